@@ -1,0 +1,102 @@
+# Run `make help` for the targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+JOBS ?= $(shell nproc)
+
+LIBRARIES := libmicrohttpd libcrypto json-c libcurl yaml-0.1
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection
+SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+
+# Expanded late: `make demo` installs pkg-config and the libraries before it compiles.
+SW_CPPFLAGS = -std=c17 -D_GNU_SOURCE -I. $(shell pkg-config --cflags $(LIBRARIES))
+SW_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack
+SW_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+SOURCES := $(sort $(shell find shared certs webhook extender cli -name '*.c'))
+TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/support/*.c tests/tools/*.c))
+C_FILES := $(sort $(shell find shared certs webhook extender cli tests -name '*.[ch]'))
+SCRIPTS := .ci/run $(sort $(shell find scripts tests -name '*.sh' -o -name '*.bash' -o -name '*.bats'))
+
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out cli/main.c,$(SOURCES)))
+SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+
+SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
+SANITIZED := $(BUILD)/sanitized
+QUIET := $(if $(V),,@)
+
+.PHONY: all demo test test-unit test-e2e deps lint typecheck format clean help
+.PHONY: sanitized test-programs libraries
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/sliceward ## Build build/sliceward (V=1 shows the commands)
+
+demo: ## Show sliceward at work on a real control plane (KEEP=1 leaves it running)
+	@scripts/setup.sh demo
+	+@$(SUBMAKE) -s all
+	@SLICEWARD=$(abspath $(BUILD))/sliceward KEEP=$(KEEP) exec scripts/demo.sh
+
+test: test-unit test-e2e ## Install what is missing, then run every test
+
+test-unit: sanitized ## Run the unit tests
+	@scripts/run-unit-tests.sh $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
+
+test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
+	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) bats --print-output-on-failure $(or $(E2E),tests/e2e)
+
+deps: ## Install the compiler and the libraries
+	@scripts/setup.sh build
+
+lint: ## Run clang-format, clang-tidy, shellcheck and the check of includes
+	@scripts/setup.sh lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck --external-sources $(SCRIPTS)
+	@scripts/check-includes.sh
+	+@$(SUBMAKE) -k $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
+
+typecheck: deps ## Compile the source with warnings as errors
+	+@$(SUBMAKE) -s BUILD=$(BUILD)/typecheck CFLAGS='$(CFLAGS) -Werror' all
+
+format: ## Format the C source
+	@clang-format -i $(C_FILES)
+
+clean: ## Remove everything built
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+sanitized:
+	@scripts/setup.sh test
+	+@$(SUBMAKE) -s BUILD=$(SANITIZED) CFLAGS='-O1 -g -fno-omit-frame-pointer $(SANITIZERS)' test-programs
+
+test-programs: $(BUILD)/sliceward $(UNIT_TESTS) $(TEST_TOOLS)
+
+libraries:
+	@pkg-config --print-errors --exists $(LIBRARIES) || \
+		{ echo 'Libraries are missing. On Debian or Ubuntu, `make deps` installs them.' >&2; exit 2; }
+
+# Tests leave most fields of a row, and cmocka's argument, unnamed.
+$(BUILD)/tests/%.o: WARNINGS += -Wno-missing-field-initializers -Wno-unused-parameter
+
+$(BUILD)/%.o: %.c Makefile | libraries
+	@mkdir -p $(@D)
+	$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,@echo "cc $<")
+	$(QUIET)$(CC) $(SW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -pthread -MMD -MP -c $< -o $@
+
+$(BUILD)/libsliceward.a: $(OBJECTS)
+	$(QUIET)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/sliceward: $(BUILD)/cli/main.o $(BUILD)/libsliceward.a
+	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) -o $@
+
+$(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(SUPPORT) $(BUILD)/libsliceward.a
+	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) $(shell pkg-config --libs cmocka) -o $@
+
+tidy/%: %
+	@output=$$(clang-tidy --quiet $< -- $(SW_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output"; exit 1; }
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

@@ -1,0 +1,35 @@
+#include "shared/report/audit.h"
+
+#include "cli/print.h"
+#include "cli/source.h"
+#include "shared/base/clock.h"
+
+static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
+{
+    SW_AUTO_SOURCE struct sw_source source = {0};
+    SW_AUTO_UNREF const struct sw_cluster *cluster =
+        sw_source_open(&source, options, err) ? sw_source_read(&source, true, err) : NULL;
+    bool breached = false;
+
+    if (!cluster)
+        return SW_EXIT_FAILED;
+    /* A mistyped name must not pass for a clean namespace. */
+    if (options->namespace && !sw_cluster_get(cluster, SW_KIND_NAMESPACE, options->namespace) &&
+        !sw_table_get(cluster->gpu_pods, options->namespace)) {
+        sw_fail(err, "there is no namespace \"%s\"", options->namespace);
+        return SW_EXIT_FAILED;
+    }
+
+    SW_AUTO_JSON struct json_object *result =
+        sw_audit(cluster, options->namespace, sw_now(), &breached);
+    return sw_print_result(options, result, sw_audit_layout, breached, err);
+}
+
+const struct sw_command sw_command_audit = {
+    .name = "audit",
+    .summary = "List the running pods that break a rule. It changes nothing.",
+    .flags = SW_TEXTS("namespace", "output"),
+    .examples = "  sliceward audit\n"
+                "  sliceward audit --context staging --config sliceward.yaml -o json\n",
+    .run = run,
+};

@@ -1,0 +1,38 @@
+#include <curl/curl.h>
+#include <malloc.h>
+
+#include "cli/options.h"
+#include "cli/print.h"
+
+static enum sw_exit run(int argc, char **argv, struct sw_error *err)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_BUF struct sw_buf help = {0};
+    struct sw_options options = {0};
+
+    if (!sw_options_parse(argc, argv, &options, &arena, err))
+        return SW_EXIT_FAILED;
+    if (!options.help)
+        return options.command->run(&options, err);
+    sw_options_help(options.command, &help);
+    return sw_print(&help, err) ? SW_EXIT_OK : SW_EXIT_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+    struct sw_error err = {0};
+
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 2); /* or each thread keeps the memory of the largest body it has parsed */
+#endif
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        sw_print_problem("libcurl cannot start");
+        return SW_EXIT_FAILED;
+    }
+
+    enum sw_exit status = run(argc, argv, &err);
+    if (status == SW_EXIT_FAILED)
+        sw_print_problem(err.message);
+    curl_global_cleanup();
+    return (int)status;
+}

@@ -1,0 +1,42 @@
+/* options.h: the command line. */
+#pragma once
+
+#include "shared/base/arena.h"
+#include "shared/base/text.h"
+#include "shared/report/output.h"
+
+enum sw_exit {
+    SW_EXIT_OK,
+    SW_EXIT_FOUND,  /* a denial, or a breach */
+    SW_EXIT_FAILED, /* the command could not do its job */
+};
+
+/* What was not given is NULL. */
+struct sw_options {
+    const struct sw_command *command;
+    bool help;
+
+    const char *config, *prometheus_url, *kubeconfig, *context;
+    sw_texts snapshots;
+    const char *listen, *ops_listen, *tls_cert, *tls_key;
+    sw_texts files;
+    const char *namespace;
+    enum sw_format format;
+};
+
+struct sw_command {
+    const char *name, *summary;
+    const char *const *flags; /* beyond those that every command takes; ends with NULL */
+    const char *examples;
+
+    /* Sets `err` when it returns SW_EXIT_FAILED. */
+    enum sw_exit (*run)(const struct sw_options *options, struct sw_error *err);
+};
+
+extern const struct sw_command sw_command_serve, sw_command_check, sw_command_audit;
+
+SW_MUST_USE bool sw_options_parse(int argc, char **argv, struct sw_options *options,
+                                  struct sw_arena *arena, struct sw_error *err);
+
+/* For one command, or for the program if `command` is NULL. */
+void sw_options_help(const struct sw_command *command, struct sw_buf *out);

@@ -1,0 +1,99 @@
+#include "cli/source.h"
+
+#include <unistd.h>
+
+#include "cli/print.h"
+#include "shared/codec/config.h"
+#include "shared/codec/manifest.h"
+#include "shared/kube/list.h"
+
+void sw_source_done(struct sw_source *source)
+{
+    sw_fleet_free(source->fleet);
+    sw_kube_free(source->kube);
+    sw_unref(source->access);
+    sw_buf_done(&source->config_text);
+}
+
+const char *sw_source_name(const char *path)
+{
+    return sw_equal(path, "-") ? "stdin" : path;
+}
+
+struct json_object *sw_source_read_manifests(const char *path, bool with_lines,
+                                             struct sw_error *err)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    if (sw_equal(path, "-")
+            ? !sw_buf_read_fd(&text, STDIN_FILENO, "stdin", SW_MANIFEST_MAX_BYTES, err)
+            : !sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err))
+        return NULL;
+
+    struct json_object *documents = sw_manifest_parse(&text, with_lines, err);
+    if (!documents)
+        sw_error_in_file(err, sw_source_name(path));
+    return documents;
+}
+
+static bool read_snapshots(struct sw_fleet *fleet, const sw_texts *paths, struct sw_error *err)
+{
+    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+
+    SW_EACH (path, *paths) {
+        SW_AUTO_JSON struct json_object *documents = sw_source_read_manifests(*path, false, err);
+
+        if (!documents)
+            return false;
+        if (!sw_manifest_visit(documents, sw_inventory_add, &inventory, err))
+            return sw_error_in_file(err, sw_source_name(*path));
+    }
+    if (inventory.objects[SW_KIND_NODE].count == 0)
+        sw_print_problem(
+            "warning: the snapshot has no nodes, so pods are judged only by what they ask for");
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
+    return true;
+}
+
+bool sw_source_open(struct sw_source *source, const struct sw_options *options,
+                    struct sw_error *err)
+{
+    if (options->config &&
+        !sw_buf_read_file(&source->config_text, options->config, SW_CONFIG_MAX_BYTES, err))
+        return false;
+
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        sw_config_parse(sw_buf_text(&source->config_text), source->config_text.length, err);
+    if (!settings)
+        return sw_error_in_file(err, options->config);
+
+    source->fleet = sw_fleet_new(settings);
+    if (options->snapshots.count > 0)
+        return read_snapshots(source->fleet, &options->snapshots, err);
+
+    source->access = sw_access_find(options->kubeconfig, options->context, err);
+    source->kube = source->access ? sw_kube_new(source->access, err) : NULL;
+    return source->kube != NULL;
+}
+
+const struct sw_cluster *sw_source_read(struct sw_source *source, bool needs_pods,
+                                        struct sw_error *err)
+{
+    for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_NODE_TWIN; kind++) {
+        SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
+        bool needed = sw_kinds[kind].required && (needs_pods || kind != SW_KIND_POD);
+        struct sw_error cause = {0};
+
+        if (sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
+            sw_fleet_replace(source->fleet, kind, &listing.objects);
+        } else if (!needed && listing.response.status == SW_HTTP_FORBIDDEN) {
+            sw_error_prefix(&cause, "warning: going on without %s", sw_kinds[kind].plural);
+            sw_print_problem(cause.message);
+        } else if (sw_kinds[kind].required || listing.response.status != SW_HTTP_NOT_FOUND) {
+            *err = cause;
+            return NULL;
+        }
+    }
+    return sw_fleet_view(source->fleet);
+}

@@ -1,0 +1,222 @@
+#include "extender/publish/changes.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "extender/publish/drift.h"
+#include "extender/publish/notes.h"
+#include "shared/codec/kinds.h"
+#include "shared/codec/status.h"
+
+enum {
+    MAX_NAME_LENGTH = 253,
+    HASHED_NAME_LENGTH = 200,
+    MAX_STATUS_VALUES = 1000000,
+};
+
+struct finder {
+    const struct sw_advice *advice;
+    const struct sw_cluster *cluster;
+    enum sw_kind kind;
+    struct sw_arena *arena;
+    struct sw_map wanted; /* by key */
+    sw_changes changes;
+};
+
+const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena)
+{
+    const char *exact = sw_arena_printf(arena, "%s-%s", workload.kind, workload.name);
+    char *name = (char *)sw_arena_text(arena, exact);
+    size_t length = strlen(name), kind_length = strlen(workload.kind);
+    bool valid =
+        length <= MAX_NAME_LENGTH && isalpha((unsigned char)name[0]) && !strchr(workload.kind, '-');
+
+    for (size_t i = 0; i < length; i++) {
+        unsigned char c = (unsigned char)name[i];
+        bool inner = i > 0 && i + 1 < length;
+
+        valid &= (isalnum(c) && (i < kind_length || !isupper(c))) || (inner && c == '-') ||
+                 (inner && c == '.' && isalnum((unsigned char)name[i - 1]) &&
+                  isalnum((unsigned char)name[i + 1]));
+        name[i] = (char)tolower(c);
+    }
+    if (valid)
+        return name;
+
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)name[i]))
+            name[i] = i == 0 ? 'x' : '-';
+    return sw_arena_printf(arena, "%.*s-%016" PRIx64, HASHED_NAME_LENGTH, name, sw_hash(exact));
+}
+
+static const char *text_of(const struct finder *finder, struct json_object *json)
+{
+    return sw_arena_text(finder->arena, sw_json_dump(json));
+}
+
+static struct sw_change *add_change(struct finder *finder, enum sw_change_kind what,
+                                    const struct sw_meta *target)
+{
+    struct sw_change *change = SW_PUSH(finder->arena, finder->changes);
+
+    *change = (struct sw_change){
+        what, finder->kind, target->namespace, target->key, target->version, "", ""};
+    return change;
+}
+
+/* In a merge patch, null removes a key. */
+static void patch_note(struct json_object *patch, const sw_labels *published, const char *key,
+                       const char *note)
+{
+    if (!sw_text_still_holds(sw_labels_get(published, key), note))
+        sw_json_set(patch, key, note ? sw_json_new_text(note) : NULL);
+}
+
+static void annotate(struct finder *finder, const struct sw_meta *target,
+                     const sw_labels *published, struct sw_notes notes)
+{
+    SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
+    struct json_object *metadata = sw_json_set_object(patch, "metadata"),
+                       *annotations = sw_json_set_object(metadata, "annotations");
+
+    sw_json_set_text(metadata, "uid", target->uid); /* refused if the name has a new owner */
+    patch_note(annotations, published, SW_NOTE_USAGE, notes.usage);
+    patch_note(annotations, published, SW_NOTE_ADVICE, notes.advice);
+    if (json_object_object_length(annotations) > 0)
+        add_change(finder, SW_CHANGE_ANNOTATE, target)->body = text_of(finder, patch);
+}
+
+/* An object that is newer than the advice waits for the next one. */
+static bool was_considered(const struct finder *finder, const struct sw_meta *object)
+{
+    const struct sw_meta *seen = sw_cluster_get(finder->advice->cluster, finder->kind, object->key);
+
+    return seen && sw_equal(seen->uid, object->uid);
+}
+
+static void annotate_nodes(struct finder *finder)
+{
+    const struct sw_host *host;
+
+    SW_TABLE_EACH (host, finder->cluster->objects[SW_KIND_NODE]) {
+        const struct sw_node_advice *node = sw_advice_node(finder->advice, host->meta.name);
+        SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+        if (was_considered(finder, &host->meta))
+            annotate(finder, &host->meta, &host->node->annotations,
+                     node ? sw_node_notes(node, &scratch) : (struct sw_notes){0});
+    }
+}
+
+static void annotate_pods(struct finder *finder)
+{
+    SW_EACH (profile, finder->advice->profiles) {
+        SW_AUTO_ARENA struct sw_arena scratch = {0};
+        const struct sw_notes notes = sw_pod_notes(finder->advice, *profile, &scratch);
+
+        SW_EACH (seen, (*profile)->pods) {
+            const struct sw_pod *pod =
+                sw_cluster_get(finder->cluster, SW_KIND_POD, (*seen)->meta.key);
+
+            if (pod && pod->gpu && was_considered(finder, &pod->meta) &&
+                sw_pod_is_placed(pod) == sw_pod_is_placed(*seen))
+                annotate(finder, &pod->meta, &pod->gpu->annotations,
+                         sw_pod_is_placed(pod) ? notes : (struct sw_notes){0});
+        }
+    }
+}
+
+static const char *status_patch(const struct finder *finder, struct json_object *status)
+{
+    return sw_arena_printf(finder->arena, "[{\"op\":\"add\",\"path\":\"/status\",\"value\":%s}]",
+                           sw_json_dump(status));
+}
+
+static const char *new_object(const struct finder *finder, const struct sw_meta *meta,
+                              const struct sw_meta *owner_node)
+{
+    SW_AUTO_JSON struct json_object *object = sw_json_new_object();
+    struct json_object *metadata = sw_json_set_object(object, "metadata");
+
+    sw_json_set_text(object, "apiVersion", SW_API_VERSION);
+    sw_json_set_text(object, "kind", sw_kinds[finder->kind].name);
+    sw_json_set_text(metadata, "name", meta->name);
+    if (owner_node) {
+        struct json_object *owner =
+            sw_json_append(sw_json_set_array(metadata, "ownerReferences"), sw_json_new_object());
+
+        sw_json_set_text(owner, "apiVersion", "v1");
+        sw_json_set_text(owner, "kind", "Node");
+        sw_json_set_text(owner, "name", owner_node->name);
+        sw_json_set_text(owner, "uid", owner_node->uid);
+    }
+    return text_of(finder, object);
+}
+
+/* Takes over `taken`, the status. */
+static void want(struct finder *finder, const char *namespace, const char *name,
+                 const struct sw_meta *owner_node, struct json_object *taken)
+{
+    SW_AUTO_JSON struct json_object *status = taken;
+    const char *key = *namespace ? sw_arena_printf(finder->arena, "%s/%s", namespace, name) : name;
+    const struct sw_published *published = sw_cluster_get(finder->cluster, finder->kind, key);
+
+    sw_map_set(&finder->wanted, finder->arena, key, key);
+    if (!published) {
+        const struct sw_meta meta = {
+            .key = key, .namespace = namespace, .name = name, .version = ""};
+        struct sw_change *change = add_change(finder, SW_CHANGE_CREATE, &meta);
+
+        change->body = new_object(finder, &meta, owner_node);
+        change->status = status_patch(finder, status);
+        return;
+    }
+
+    struct sw_error ignored = {0};
+    SW_AUTO_JSON struct json_object *old =
+        sw_json_parse(published->status, strlen(published->status), MAX_STATUS_VALUES, &ignored);
+    if (!sw_status_still_holds(old, status)) {
+        sw_status_keep_times(old, status);
+        add_change(finder, SW_CHANGE_SET_STATUS, &published->meta)->status =
+            status_patch(finder, status);
+    }
+}
+
+static void delete_unwanted(struct finder *finder)
+{
+    const struct sw_meta *published;
+
+    SW_TABLE_EACH (published, finder->cluster->objects[finder->kind]) {
+        if (sw_map_get(&finder->wanted, published->key))
+            continue;
+
+        SW_AUTO_JSON struct json_object *options = sw_json_new_object();
+        sw_json_set_text(sw_json_set_object(options, "preconditions"), "uid", published->uid);
+        add_change(finder, SW_CHANGE_DELETE, published)->body = text_of(finder, options);
+    }
+}
+
+sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster *cluster,
+                           enum sw_kind kind, struct sw_arena *arena)
+{
+    struct finder finder = {.advice = advice, .cluster = cluster, .kind = kind, .arena = arena};
+
+    if (kind == SW_KIND_NODE) {
+        annotate_nodes(&finder);
+    } else if (kind == SW_KIND_POD) {
+        annotate_pods(&finder);
+    } else if (kind == SW_KIND_NODE_TWIN) {
+        SW_EACH (node, advice->nodes)
+            want(&finder, "", (*node)->host->meta.name, &(*node)->host->meta,
+                 sw_node_status_encode(advice, *node));
+        delete_unwanted(&finder);
+    } else if (kind == SW_KIND_WORKLOAD_PROFILE) {
+        SW_EACH (profile, advice->profiles)
+            if ((*profile)->pods.count > 0)
+                want(&finder, (*profile)->namespace,
+                     sw_profile_object_name((*profile)->workload, arena), NULL,
+                     sw_profile_status_encode(*profile));
+        delete_unwanted(&finder);
+    }
+    return finder.changes;
+}

@@ -1,0 +1,217 @@
+#include "extender/publish/publisher.h"
+
+#include "extender/publish/changes.h"
+#include "shared/base/clock.h"
+#include "shared/base/log.h"
+
+enum {
+    POLL_MS = 200,
+    REST_FACTOR = 4,
+    WRITE_GAP_MS = 10,
+    WRITE_TIMEOUT_MS = 15000,
+    WRITES_PER_PASS = 200, /* then the advice is read again, as it may have moved on */
+    ECHO_MS = 30000,       /* how long a write may take to come back through the watch */
+    TROUBLE_PAUSE_MS = 2000,
+    FORBIDDEN_PAUSE_MS = 30000,
+};
+
+/* A write that the cache does not show yet, and that must not be made twice. */
+struct echo {
+    const char *seen_version;
+    uint64_t content;
+    int64_t until_ms;
+};
+
+struct kind_state {
+    enum sw_kind kind;
+    const char *rights; /* to grant, if a write is forbidden */
+
+    /* What the last pass worked from; it need not run again until one of these changes. */
+    const struct sw_advice *advice;
+    const struct sw_table *objects;
+    int64_t paused_until_ms;
+    bool forbidden;
+
+    struct sw_arena arena;
+    struct sw_map echoes; /* by key */
+};
+
+struct writer {
+    struct sw_kube *kube;
+    const struct sw_task *task;
+    struct sw_response response;
+    struct sw_error err;
+};
+
+static bool send_write(struct writer *writer, const char *method, const struct sw_buf *path,
+                       const char *content_type, const char *body)
+{
+    const struct sw_call call = {method, path->data,       content_type,
+                                 body,   WRITE_TIMEOUT_MS, .task = writer->task};
+
+    return sw_kube_call(writer->kube, &call, &writer->response, &writer->err);
+}
+
+static bool carry_out(struct writer *writer, const struct sw_change *change)
+{
+    SW_AUTO_BUF struct sw_buf collection = {0};
+    SW_AUTO_BUF struct sw_buf path = {0};
+
+    sw_kube_add_collection(writer->kube, &collection, change->kind, change->namespace);
+    sw_kube_add_object(writer->kube, &path, change->kind, change->key);
+    if (change->what == SW_CHANGE_ANNOTATE)
+        return send_write(writer, "PATCH", &path, "application/merge-patch+json", change->body);
+    if (change->what == SW_CHANGE_DELETE)
+        return send_write(writer, "DELETE", &path, "application/json", change->body);
+
+    /* The API server drops a status that comes with a new object. */
+    if (change->what == SW_CHANGE_CREATE &&
+        !send_write(writer, "POST", &collection, "application/json", change->body))
+        return false;
+    sw_buf_add(&path, "/status");
+    return send_write(writer, "PATCH", &path, "application/json-patch+json", change->status);
+}
+
+/* Returns how long to leave the whole kind alone, or 0 if only this object was at fault. */
+static int64_t note_failure(struct kind_state *state, const struct writer *writer,
+                            const struct sw_change *change)
+{
+    long status = writer->response.status;
+    const char *name = sw_kinds[change->kind].name;
+
+    /* The object, or its namespace, went or came while we were writing. The watch will tell. */
+    if (status == SW_HTTP_NOT_FOUND || status == SW_HTTP_CONFLICT ||
+        strstr(writer->err.message, "metadata.uid") ||
+        strstr(sw_buf_text(&writer->response.body), "NamespaceTerminating") ||
+        !sw_task_wait(writer->task, 0))
+        return 0;
+
+    if (status == SW_HTTP_FORBIDDEN && strstr(writer->err.message, " cannot ")) {
+        if (!state->forbidden)
+            sw_log(SW_LOG_ERROR, "cannot publish advice: %s; grant %s", writer->err.message,
+                   state->rights);
+        state->forbidden = true;
+        return FORBIDDEN_PAUSE_MS;
+    }
+    sw_log_limited(SW_LOG_WARNING, state->rights, "cannot publish to %s %s: %s", name, change->key,
+                   writer->err.message);
+    if (status / 100 == 4 && status != SW_HTTP_TOO_MANY_REQUESTS && status != SW_HTTP_UNAUTHORIZED)
+        return 0;
+    return SW_MAX(TROUBLE_PAUSE_MS, SW_MIN(writer->response.retry_after_seconds, SW_MINUTE) * 1000);
+}
+
+/* A new object's status holds the time, so only its identity counts. */
+static uint64_t content_of(const struct sw_change *change)
+{
+    return sw_hash(change->body) ^ (change->what == SW_CHANGE_CREATE ? 0 : sw_hash(change->status));
+}
+
+static void expect_echo(struct sw_map *echoes, struct sw_arena *arena,
+                        const struct sw_change *change, int64_t until_ms)
+{
+    struct echo *echo = SW_NEW(arena, struct echo, 1);
+
+    *echo = (struct echo){sw_arena_text(arena, change->seen_version), content_of(change), until_ms};
+    sw_map_set(echoes, arena, sw_arena_text(arena, change->key), echo);
+}
+
+/* Returns false if some changes were left for the next pass. */
+static bool write_changes(struct kind_state *state, struct writer *writer,
+                          const sw_changes *changes)
+{
+    struct sw_arena arena = {0};
+    struct sw_map echoes = {0};
+    size_t writes = 0;
+    bool complete = true;
+
+    SW_EACH (change, *changes) {
+        const struct echo *echo = sw_map_get(&state->echoes, change->key);
+        int64_t now_ms = sw_monotonic_ms(), pause_ms = 0;
+
+        if (echo && now_ms < echo->until_ms && echo->content == content_of(change) &&
+            sw_equal(echo->seen_version, change->seen_version)) {
+            expect_echo(&echoes, &arena, change, echo->until_ms);
+            continue;
+        }
+        if (writes++ >= WRITES_PER_PASS || now_ms < state->paused_until_ms ||
+            !sw_task_wait(writer->task, WRITE_GAP_MS)) {
+            complete = false;
+            continue;
+        }
+
+        if (carry_out(writer, change))
+            state->forbidden = false;
+        else
+            pause_ms = note_failure(state, writer, change);
+        if (pause_ms > 0) {
+            state->paused_until_ms = sw_monotonic_ms() + pause_ms;
+            complete = false;
+        } else {
+            expect_echo(&echoes, &arena, change, now_ms + ECHO_MS);
+        }
+    }
+    sw_arena_done(&state->arena);
+    state->arena = arena;
+    state->echoes = echoes;
+    return complete;
+}
+
+static void forget_inputs(struct kind_state *state)
+{
+    sw_unref(SW_TAKE(state->advice));
+    sw_unref(SW_TAKE(state->objects));
+}
+
+/* Returns the time spent comparing. */
+static int64_t publish_kind(struct kind_state *state, struct writer *writer,
+                            const struct sw_advisor *advisor)
+{
+    int64_t started_ms = sw_monotonic_ms();
+    if (!sw_fleet_knows(advisor->fleet, state->kind) || started_ms < state->paused_until_ms)
+        return 0;
+
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_slot_get(advisor->advice);
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(advisor->fleet);
+    const struct sw_table *objects =
+        state->kind == SW_KIND_POD ? cluster->gpu_pods : cluster->objects[state->kind];
+    if (!advice || (advice == state->advice && objects == state->objects))
+        return 0;
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_changes changes = sw_changes_find(advice, cluster, state->kind, &scratch);
+    int64_t spent_ms = sw_monotonic_ms() - started_ms;
+
+    forget_inputs(state);
+    if (write_changes(state, writer, &changes)) {
+        state->advice = sw_ref(advice);
+        state->objects = sw_ref(objects);
+    }
+    return spent_ms;
+}
+
+void sw_publisher_run(const struct sw_task *task, void *context)
+{
+    const struct sw_publisher *publisher = context;
+    struct writer writer = {.kube = publisher->kube, .task = task};
+    struct kind_state states[] = {
+        {.kind = SW_KIND_NODE_TWIN,
+         .rights = "create and delete on nodetwins, and patch on nodetwins/status"},
+        {.kind = SW_KIND_NODE, .rights = "patch on nodes"},
+        {.kind = SW_KIND_WORKLOAD_PROFILE,
+         .rights = "create and delete on workloadprofiles, and patch on workloadprofiles/status"},
+        {.kind = SW_KIND_POD, .rights = "patch on pods"},
+    };
+    int64_t spent_ms;
+
+    do {
+        spent_ms = 0;
+        for (size_t i = 0; i < SW_COUNT(states); i++)
+            spent_ms += publish_kind(&states[i], &writer, publisher->advisor);
+    } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
+
+    for (size_t i = 0; i < SW_COUNT(states); i++) {
+        forget_inputs(&states[i]);
+        sw_arena_done(&states[i].arena);
+    }
+    sw_response_done(&writer.response);
+}

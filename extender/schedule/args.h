@@ -1,0 +1,41 @@
+/* args.h: what kube-scheduler sends an extender. */
+#pragma once
+
+#include "shared/base/reader.h"
+#include "shared/fleet/hearing.h"
+#include "shared/http/route.h"
+
+/* A full list of 5,000 nodes, each with its images. */
+#define SW_EXTENDER_MAX_BYTES (96 * SW_MIB)
+
+struct sw_offered_node {
+    const char *name;
+    struct json_object *json;   /* borrowed: its name, its Node, or its victims by UID */
+    const struct sw_node *node; /* only if the whole Node was sent */
+    const struct sw_host *host; /* made from that */
+};
+
+/* A zeroed one is empty. */
+struct sw_args {
+    struct json_object *tree; /* an array that keeps all the JSON alive */
+    struct sw_arena arena;
+    const struct sw_pod *pod;
+    bool whole_nodes; /* the scheduler is not nodeCacheCapable */
+    SW_LIST(struct sw_offered_node) nodes;
+};
+
+void sw_args_done(struct sw_args *args);
+#define SW_AUTO_ARGS SW_CLEANUP(sw_args_done)
+
+enum sw_verb {
+    SW_VERB_FILTER, /* and prioritize */
+    SW_VERB_PREEMPT,
+};
+
+/* On failure it writes a 400 to `reply`. */
+SW_MUST_USE bool sw_args_read(struct sw_args *args, enum sw_verb verb,
+                              const struct sw_request *request, struct sw_reply *reply);
+
+/* Borrowed; NULL if the node is unknown. A Node in the request is newer than the cache's. */
+const struct sw_host *sw_args_host(struct sw_offered_node *offered,
+                                   const struct sw_cluster *cluster, int64_t now);

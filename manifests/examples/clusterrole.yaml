@@ -1,0 +1,21 @@
+# Every right that `sliceward serve` uses. `check` and `audit` need only `list`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sliceward
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins, workloadprofiles]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins/status, workloadprofiles/status]
+    verbs: [patch]

@@ -1,0 +1,130 @@
+#!/usr/bin/env bash
+# Shows sliceward refusing, placing and advising on a real control plane. Run it with `make demo`.
+# `scripts/demo.sh stop FOLDER` ends a demo that KEEP=1 left running.
+set -euo pipefail
+
+# shellcheck source=scripts/lib/cluster.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib/cluster.sh"
+
+DEMO=$ROOT/manifests/demo
+ON_L4='.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"'
+
+heading() { printf '\n== %s\n' "$*"; }
+
+# show ARGUMENT...: prints a kubectl command, and runs it in the demo's folder.
+show() {
+    printf '$ kubectl %s\n' "$*"
+    (cd "$CLUSTER" && kubectl "$@" 2>&1)
+}
+
+# show_denial FILE RULE
+show_denial() {
+    local output
+    output=$(show create -f "$1") || true
+    fold -s -w 120 <<<"$output"
+    [[ $output == *"denied the request: $2:"* ]] || die "$1 should have been denied by $2"
+}
+
+# show_annotations ARGUMENT...: the part of `kubectl describe` that sliceward writes.
+show_annotations() {
+    printf '$ kubectl describe %s\n' "$*"
+    kubectl describe "$@" | awk '/^[A-Z]/ { shown = /^(Name|Annotations):/ } shown'
+}
+
+has_advice() { kubectl get "$@" -o 'jsonpath={.metadata.annotations.sliceward\.io/gpu-advice}' | grep -q .; }
+
+is_published() {
+    local nodes workloads
+    nodes=$(grep -vc '^#' "$DEMO/nodes.txt") workloads=$(grep -vc '^#' "$DEMO/workloads.txt")
+    [[ $(kubectl get nts,wp -A -o json |
+        jq '[.items[].status | .gpuSlicingRecommendation.mode // .gpu.intensity // empty] | length') == $((nodes + workloads)) ]] &&
+        has_advice node a100-1 && has_advice -n research pod "$(deployment_pod_name notebook)"
+}
+
+load_fleet() {
+    local row
+    {
+        namespace research
+        namespace checkout '{"environment": "production"}'
+        grep -v '^#' "$DEMO/nodes.txt" | while read -r -a row; do
+            gpu_node "${row[@]}"
+        done
+        workload_pods <"$DEMO/workloads.txt"
+    } | kubectl create -f - >/dev/null
+
+    gpu_pod research two-replicas 2 "$ON_L4" >"$CLUSTER/two-replicas.json"
+    gpu_pod checkout payments 1 "$ON_L4" >"$CLUSTER/production-on-l4.json"
+    gpu_pod research experiment 1 "$ON_L4" >"$CLUSTER/experiment.json"
+}
+
+start_everything() {
+    echo "Starting etcd, kube-apiserver, kube-scheduler, Prometheus and sliceward on 127.0.0.1."
+    echo "There is no GPU here: the nodes are API objects, and their week of telemetry is generated."
+    HOURS_AHEAD=24 workload_telemetry <"$DEMO/workloads.txt" | load_telemetry
+    start_prometheus
+    start_control_plane
+    install_crds
+    load_fleet
+    start_sliceward --prometheus-url "$(prometheus_url)"
+    start_scheduler names
+    enable_validation
+    wait_for "sliceward's advice" is_published
+}
+
+tour() {
+    heading "Two replicas of a time-sliced GPU are not two GPUs"
+    show_denial two-replicas.json multi-replica
+
+    heading "Production gets no shared GPU"
+    show_denial production-on-l4.json shared-in-production
+
+    heading "A new pod goes to the quiet card: l4-1 runs at about 80%, l4-2 at 36% and l4-3 at 10%"
+    show create -f experiment.json
+    wait_for "the pod to be placed" node_of research experiment
+    show -n research get pod experiment -o custom-columns=NAME:.metadata.name,NODE:.spec.nodeName
+    [[ $(node_of research experiment) == l4-3 ]] || die "the pod should have gone to l4-3"
+
+    heading "How each node should be sliced"
+    show get nts
+
+    heading "How each workload uses its GPUs"
+    show get wp -A
+
+    heading "The same advice, where people already look"
+    show_annotations node a100-1
+    echo
+    show_annotations -n research pod "$(deployment_pod_name notebook)"
+}
+
+leave_running() {
+    trap - EXIT
+    heading "The demo is still running"
+    cat <<TEXT
+To reach it:  export KUBECONFIG=$CLUSTER/admin.kubeconfig PATH=$CLUSTER/bin:\$PATH
+sliceward:    $(sliceward_url), with health and metrics on $(ops_url)
+Prometheus:   $(prometheus_url) (the generated telemetry runs out in a day)
+Logs:         $CLUSTER/*.log
+To stop it:   $ROOT/scripts/demo.sh stop $CLUSTER
+TEXT
+}
+
+if [[ ${1:-} == stop ]]; then
+    CLUSTER=${2:-}
+    CLUSTER=${CLUSTER%/}
+    [[ -e $CLUSTER/admin.kubeconfig && -e $CLUSTER/tokens.csv ]] || die "\"$CLUSTER\" is not the folder of a demo"
+    cluster_destroy
+    exit
+fi
+
+SLICEWARD=${SLICEWARD:-$ROOT/build/sliceward}
+CLUSTER=
+trap 'trap "" INT TERM HUP; [[ -z $CLUSTER ]] || cluster_destroy' EXIT
+trap 'exit 130' INT TERM HUP
+cluster_create
+start_everything
+tour
+if [[ ${KEEP:-0} != 0 ]]; then
+    leave_running
+else
+    printf '\nStopping everything. To look around instead, run: make demo KEEP=1\n'
+fi

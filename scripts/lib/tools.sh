@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Where the control plane's programs are. scripts/setup.sh installs the missing ones.
+
+KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34.3}
+TOOL_CACHE=${SLICEWARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sliceward}
+KUBERNETES_CACHE=$TOOL_CACHE/kubernetes-$KUBERNETES_VERSION
+SERVER_CACHE=$TOOL_CACHE/servers
+
+# is_wanted_kubernetes FILE: is it a Kubernetes program of our minor version?
+is_wanted_kubernetes() {
+    local version
+    [[ -x $1 ]] || return 1
+    case ${1##*/} in
+    kubectl) version=$("$1" version --client 2>/dev/null) ;;
+    *) version=$("$1" --version 2>/dev/null) ;;
+    esac
+    [[ $version == *" v${KUBERNETES_VERSION%.*}."* ]]
+}
+
+# find_tool NAME: prints the program's path, or fails.
+find_tool() {
+    local name=$1 path
+    case $name in
+    kube*)
+        for path in "${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS/$name}" "$(type -P "$name")" \
+            "$KUBERNETES_CACHE/bin/$name"; do
+            if is_wanted_kubernetes "$path"; then
+                echo "$path"
+                return
+            fi
+        done
+        return 1
+        ;;
+    *) PATH=$PATH:$SERVER_CACHE/usr/bin type -P "$name" ;;
+    esac
+}

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs cmocka programs, showing a program's whole output only if it fails.
+set -uo pipefail
+
+(($# > 0)) || { echo "no unit tests were given" >&2 && exit 2; }
+status=0
+for program; do
+    if output=$("$program" 2>&1); then
+        printf '%s %s\n' "$(grep -F '[  PASSED  ]' <<<"$output")" "${program##*/}"
+    else
+        grep -vE '^\[ (RUN     |      OK) \]' <<<"$output"
+        echo "${program##*/} failed"
+        status=1
+    fi
+done
+exit "$status"

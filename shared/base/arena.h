@@ -1,0 +1,36 @@
+/* arena.h: many allocations with one lifetime. A zeroed arena is ready. Not thread-safe. */
+#pragma once
+
+#include "shared/base/macros.h"
+
+struct sw_arena {
+    struct sw_arena_chunk *chunks;
+};
+
+void sw_arena_done(struct sw_arena *arena);
+#define SW_AUTO_ARENA SW_CLEANUP(sw_arena_done)
+
+/* Moves all that `other` holds into `arena`, leaving it empty. */
+void sw_arena_take(struct sw_arena *arena, struct sw_arena *other);
+
+/* Zeroed, and aligned for pointers, 64-bit integers and doubles. */
+__attribute__((returns_nonnull)) void *sw_arena_alloc(struct sw_arena *arena, size_t count,
+                                                      size_t size);
+#define SW_NEW(arena, type, count) ((type *)sw_arena_alloc(arena, count, sizeof(type)))
+
+const char *sw_arena_text(struct sw_arena *arena, const char *text);
+const char *sw_arena_slice(struct sw_arena *arena, const char *text, size_t length);
+SW_PRINTF(2, 3) const char *sw_arena_printf(struct sw_arena *arena, const char *format, ...);
+
+/* Appends a zeroed element to an SW_LIST that only SW_PUSH has filled, and yields its address.
+ * Earlier elements may move. */
+#define SW_PUSH(arena, list) \
+    ((list).items = sw_arena_grow(arena, (list).items, (list).count, sizeof *(list).items), \
+     &(list).items[(list).count++])
+__attribute__((returns_nonnull)) void *sw_arena_grow(struct sw_arena *arena, void *items,
+                                                     size_t count, size_t size);
+
+/* qsort for an SW_LIST, which may be empty. */
+typedef int sw_compare_fn(const void *a, const void *b);
+#define SW_SORT(list, compare) sw_sort((list).items, (list).count, sizeof *(list).items, compare)
+void sw_sort(void *items, size_t count, size_t size, sw_compare_fn *compare);

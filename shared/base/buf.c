@@ -1,0 +1,174 @@
+#include "shared/base/buf.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/text.h"
+
+void sw_buf_done(struct sw_buf *buf)
+{
+    free(buf->data);
+    *buf = (struct sw_buf){0};
+}
+
+const char *sw_buf_text(const struct sw_buf *buf)
+{
+    return buf->data ? buf->data : "";
+}
+
+/* Returns where `length` more bytes and a NUL may be written. */
+static char *reserve(struct sw_buf *buf, size_t length)
+{
+    size_t needed = buf->length + length + 1;
+
+    if (!buf->data || needed > buf->capacity) {
+        buf->capacity = SW_MAX(needed, buf->capacity * 2 + 64);
+        buf->data = sw_must(realloc(buf->data, buf->capacity));
+    }
+    return buf->data + buf->length;
+}
+
+static void commit(struct sw_buf *buf, size_t length)
+{
+    buf->length += length;
+    buf->data[buf->length] = '\0';
+}
+
+void sw_buf_append(struct sw_buf *buf, const void *bytes, size_t length)
+{
+    memcpy(reserve(buf, length), bytes, length);
+    commit(buf, length);
+}
+
+void sw_buf_add(struct sw_buf *buf, const char *text)
+{
+    sw_buf_append(buf, text, strlen(text));
+}
+
+void sw_buf_vprintf(struct sw_buf *buf, const char *format, va_list args)
+{
+    SW_AUTO_FREE char *text = NULL;
+    int length = vasprintf(&text, format, args);
+
+    sw_buf_add(buf, sw_must(length < 0 ? NULL : text));
+}
+
+void sw_buf_printf(struct sw_buf *buf, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    sw_buf_vprintf(buf, format, args);
+    va_end(args);
+}
+
+void sw_buf_separate(struct sw_buf *buf, const char *separator)
+{
+    if (buf->length > 0)
+        sw_buf_add(buf, separator);
+}
+
+void sw_buf_add_printable(struct sw_buf *buf, const char *text)
+{
+    while (*text) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        size_t length = sw_utf8_length(text);
+        bool control = bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
+
+        if (length == 0 || control) {
+            sw_buf_printf(buf, "\\x%02x", bytes[0]);
+            length = 1;
+        } else {
+            sw_buf_append(buf, text, length);
+        }
+        text += length;
+    }
+}
+
+void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text)
+{
+    for (; *text; text++) {
+        if (isalnum((unsigned char)*text) || strchr("-._~", *text))
+            sw_buf_append(buf, text, 1);
+        else
+            sw_buf_printf(buf, "%%%02X", (unsigned char)*text);
+    }
+}
+
+void sw_buf_add_base64(struct sw_buf *buf, const char *text)
+{
+    size_t length = strlen(text);
+    unsigned char *out = (unsigned char *)reserve(buf, (length + 2) / 3 * 4);
+
+    commit(buf, (size_t)EVP_EncodeBlock(out, (const unsigned char *)text, (int)length));
+}
+
+SW_DEFINE_CLEANUP(EVP_ENCODE_CTX *, EVP_ENCODE_CTX_free)
+
+bool sw_buf_add_from_base64(struct sw_buf *buf, const char *base64)
+{
+    SW_CLEANUP(EVP_ENCODE_CTX_freep) EVP_ENCODE_CTX *decoder = sw_must(EVP_ENCODE_CTX_new());
+    size_t length = strlen(base64);
+    unsigned char *out = (unsigned char *)reserve(buf, length);
+    int body = 0, tail = 0;
+
+    EVP_DecodeInit(decoder);
+    /* OpenSSL takes a dash as the end of the data, so PEM would decode to nothing. */
+    bool ok =
+        length < INT_MAX && !strchr(base64, '-') &&
+        EVP_DecodeUpdate(decoder, out, &body, (const unsigned char *)base64, (int)length) >= 0 &&
+        EVP_DecodeFinal(decoder, out + body, &tail) == 1;
+    commit(buf, ok ? (size_t)body + (size_t)tail : 0);
+    return ok;
+}
+
+void sw_buf_truncate(struct sw_buf *buf, size_t length)
+{
+    if (length < buf->length) {
+        buf->length = length;
+        buf->data[length] = '\0';
+    }
+}
+
+void sw_buf_trim_end(struct sw_buf *buf)
+{
+    while (buf->length > 0 && isspace((unsigned char)buf->data[buf->length - 1]))
+        sw_buf_truncate(buf, buf->length - 1);
+}
+
+bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, size_t limit,
+                    struct sw_error *err)
+{
+    const size_t block = 16384;
+
+    sw_buf_truncate(buf, 0);
+    for (;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, reserve(buf, block), block));
+
+        commit(buf, got > 0 ? (size_t)got : 0);
+        if (got < 0)
+            return sw_fail(err, "cannot read %s: %s", name, strerror(errno));
+        if (buf->length > limit)
+            return sw_fail(err, "%s is larger than %zu MiB", name, limit / SW_MIB);
+        if (got == 0)
+            return true;
+    }
+}
+
+bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit, struct sw_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return sw_fail(err, "cannot read %s: %s", path, strerror(errno));
+
+    bool ok = sw_buf_read_fd(buf, fd, path, limit, err);
+    close(fd);
+    return ok;
+}

@@ -1,0 +1,175 @@
+#include "shared/base/json.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/text.h"
+
+enum {
+    MAX_DEPTH = 128
+};
+
+SW_DEFINE_CLEANUP(struct json_tokener *, json_tokener_free)
+
+/* Returns the offset of the quote that closes the string opened at `at`, or `length`. */
+static size_t string_end(const char *text, size_t length, size_t at, bool *has_nul)
+{
+    *has_nul = false;
+    for (at++; at < length && text[at] != '"'; at++) {
+        if (text[at] == '\\') {
+            *has_nul |= length - at > 5 && memcmp(text + at, "\\u0000", 6) == 0;
+            at++;
+        }
+    }
+    return SW_MIN(at, length);
+}
+
+/* Refuses what json-c would let through or mishandle: comments, single quotes, NaN, a key that it
+ * would cut at a NUL, and more values than we have memory for. Its strict mode cannot be used,
+ * because in 0.18 that rejects valid text. */
+static bool screen(const char *text, size_t length, size_t max_values, struct sw_error *err)
+{
+    size_t values = 0;
+    bool has_nul = false;
+
+    for (size_t at = 0; at < length; at++) {
+        switch (text[at]) {
+        case '"':
+            at = string_end(text, length, at, &has_nul);
+            break;
+        case ':':
+            if (has_nul)
+                return sw_fail(err, "a key before byte %zu holds a NUL", at);
+            break;
+        case '{':
+        case '[':
+        case ',':
+            if (++values > max_values)
+                return sw_fail(err, "the JSON holds more than %zu values", max_values);
+            break;
+        default:
+            if (!text[at] || !strchr("}] \n\r\t0123456789+-.Etruefalsn", text[at]))
+                return sw_fail(err, "not JSON: unexpected character at byte %zu", at);
+        }
+    }
+    return true;
+}
+
+struct json_object *sw_json_parse(const char *text, size_t length, size_t max_values,
+                                  struct sw_error *err)
+{
+    if (length > INT_MAX) {
+        sw_fail(err, "the JSON is larger than 2 GiB");
+        return NULL;
+    }
+    if (!screen(text, length, max_values, err))
+        return NULL;
+
+    SW_CLEANUP(json_tokener_freep)
+    struct json_tokener *tokener = sw_must(json_tokener_new_ex(MAX_DEPTH));
+    SW_AUTO_JSON struct json_object *value = json_tokener_parse_ex(tokener, text, (int)length);
+    enum json_tokener_error error = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+
+    if (error == json_tokener_continue)
+        sw_fail(err, "not JSON: it ends too soon, after %zu bytes", length);
+    else if (error != json_tokener_success)
+        sw_fail(err, "not JSON: %s at byte %zu", json_tokener_error_desc(error), end);
+    else if (end != length)
+        sw_fail(err, "not JSON: more text follows the value, at byte %zu", end);
+    else if (!json_object_is_type(value, json_type_object) &&
+             !json_object_is_type(value, json_type_array))
+        sw_fail(err, "expected a JSON object or array");
+    else
+        return SW_TAKE(value);
+    return NULL;
+}
+
+const char *sw_json_dump(struct json_object *value)
+{
+    int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
+
+    return sw_must((char *)json_object_to_json_string_ext(value, flags));
+}
+
+struct json_object *sw_json_new_object(void)
+{
+    return sw_must(json_object_new_object());
+}
+
+struct json_object *sw_json_new_array(void)
+{
+    return sw_must(json_object_new_array());
+}
+
+struct json_object *sw_json_new_text(const char *text)
+{
+    SW_AUTO_BUF struct sw_buf repaired = {0};
+    const char *valid_from = text;
+
+    while (*text) {
+        size_t length = sw_utf8_length(text);
+
+        if (length == 0) {
+            sw_buf_append(&repaired, valid_from, (size_t)(text - valid_from));
+            sw_buf_add(&repaired, "\xEF\xBF\xBD");
+            valid_from = text + 1;
+        }
+        text += SW_MAX(length, 1);
+    }
+    if (repaired.length == 0)
+        return sw_must(json_object_new_string(valid_from));
+    sw_buf_add(&repaired, valid_from);
+    return sw_must(json_object_new_string(repaired.data));
+}
+
+struct json_object *sw_json_set(struct json_object *object, const char *key,
+                                struct json_object *value)
+{
+    sw_must(json_object_object_add(object, key, value) == 0 ? object : NULL);
+    return value;
+}
+
+struct json_object *sw_json_append(struct json_object *array, struct json_object *value)
+{
+    sw_must(json_object_array_add(array, value) == 0 ? array : NULL);
+    return value;
+}
+
+struct json_object *sw_json_set_object(struct json_object *object, const char *key)
+{
+    return sw_json_set(object, key, sw_json_new_object());
+}
+
+struct json_object *sw_json_set_array(struct json_object *object, const char *key)
+{
+    return sw_json_set(object, key, sw_json_new_array());
+}
+
+void sw_json_set_text(struct json_object *object, const char *key, const char *text)
+{
+    sw_json_set(object, key, sw_json_new_text(text));
+}
+
+void sw_json_set_int(struct json_object *object, const char *key, int64_t value)
+{
+    sw_json_set(object, key, sw_must(json_object_new_int64(value)));
+}
+
+void sw_json_set_bool(struct json_object *object, const char *key, bool value)
+{
+    sw_json_set(object, key, sw_must(json_object_new_boolean(value)));
+}
+
+void sw_json_set_number(struct json_object *object, const char *key, double value)
+{
+    double rounded = round(value * 100) / 100;
+    char text[32];
+
+    if (!isfinite(rounded))
+        return;
+    snprintf(text, sizeof text, "%.15g", rounded);
+    sw_json_set(object, key, sw_must(json_object_new_double_s(rounded, text)));
+}

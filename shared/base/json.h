@@ -1,0 +1,39 @@
+/* json.h: parsing JSON with json-c, and building it. reader.h takes values out of a tree.
+ * A tree belongs to one thread. */
+#pragma once
+
+#include <json.h>
+
+#include "shared/base/buf.h"
+
+SW_DEFINE_CLEANUP(struct json_object *, json_object_put)
+#define SW_AUTO_JSON SW_CLEANUP(json_object_putp)
+
+/* Parses one object or array. json-c spends up to 800 bytes on a value, so `max_values` is what
+ * bounds memory. Returns NULL with `err` set. */
+SW_MUST_USE struct json_object *sw_json_parse(const char *text, size_t length, size_t max_values,
+                                              struct sw_error *err);
+
+/* Compact text, valid until `value` changes or is freed. */
+const char *sw_json_dump(struct json_object *value);
+
+struct json_object *sw_json_new_object(void);
+struct json_object *sw_json_new_array(void);
+
+/* Bytes that are not UTF-8 become U+FFFD, since json-c would pass them on. */
+struct json_object *sw_json_new_text(const char *text);
+
+/* Both take over `value`, and return it borrowed. */
+struct json_object *sw_json_set(struct json_object *object, const char *key,
+                                struct json_object *value);
+struct json_object *sw_json_append(struct json_object *array, struct json_object *value);
+
+/* These add a member; the first two return it borrowed. */
+struct json_object *sw_json_set_object(struct json_object *object, const char *key);
+struct json_object *sw_json_set_array(struct json_object *object, const char *key);
+void sw_json_set_text(struct json_object *object, const char *key, const char *text);
+void sw_json_set_int(struct json_object *object, const char *key, int64_t value);
+void sw_json_set_bool(struct json_object *object, const char *key, bool value);
+
+/* Rounded to two decimals. NaN, which means unknown, adds nothing. */
+void sw_json_set_number(struct json_object *object, const char *key, double value);

@@ -1,0 +1,17 @@
+/* log.h: one line per message on standard error, from any thread. Control characters are escaped,
+ * so nobody's text can forge a line. */
+#pragma once
+
+#include "shared/base/macros.h"
+
+enum sw_log_level {
+    SW_LOG_INFO,
+    SW_LOG_WARNING,
+    SW_LOG_ERROR,
+};
+
+SW_PRINTF(2, 3) void sw_log(enum sw_log_level level, const char *format, ...);
+
+/* Logs at most once a minute for each `topic`, and then says how many lines were held back. */
+SW_PRINTF(3, 4)
+void sw_log_limited(enum sw_log_level level, const char *topic, const char *format, ...);

@@ -1,0 +1,15 @@
+/* map.h: a scratch index from text to any pointer, in an arena. A zeroed map is empty. */
+#pragma once
+
+#include "shared/base/arena.h"
+
+struct sw_map {
+    struct sw_map_entry *entries;
+    size_t count, capacity;
+};
+
+/* NULL if absent. */
+void *sw_map_get(const struct sw_map *map, const char *key);
+
+/* Adds or replaces. `key` is not copied. */
+void sw_map_set(struct sw_map *map, struct sw_arena *arena, const char *key, const void *value);

@@ -1,0 +1,145 @@
+#include "shared/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+const char *sw_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool sw_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+
+    return length >= suffix_length && sw_equal(text + length - suffix_length, suffix);
+}
+
+bool sw_is_one_of(const char *text, const char *const *choices)
+{
+    for (; *choices; choices++)
+        if (sw_equal(text, *choices))
+            return true;
+    return false;
+}
+
+bool sw_starts_with_one_of(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (sw_after(text, *prefixes))
+            return true;
+    return false;
+}
+
+/* Levenshtein's distance, ignoring case. Long texts are simply far apart. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[64], length = strlen(b);
+    if (length >= SW_COUNT(row))
+        return SIZE_MAX;
+
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t j = 1; j <= length; j++) {
+            bool same = tolower((unsigned char)*a) == tolower((unsigned char)b[j - 1]);
+            size_t replaced = diagonal + !same, shifted = SW_MIN(row[j], row[j - 1]) + 1;
+
+            diagonal = row[j];
+            row[j] = SW_MIN(replaced, shifted);
+        }
+    }
+    return row[length];
+}
+
+const char *sw_closest(const char *text, const char *const *choices)
+{
+    const char *best = NULL;
+    size_t length = strlen(text), best_distance = SIZE_MAX;
+
+    for (; *choices; choices++) {
+        size_t distance = edit_distance(text, *choices);
+        bool plausible =
+            distance <= SW_MAX(length / 3, 2) || (length >= 4 && strcasestr(*choices, text));
+
+        if (plausible && distance < best_distance) {
+            best = *choices;
+            best_distance = distance;
+        }
+    }
+    return best;
+}
+
+bool sw_texts_contain(const sw_texts *texts, const char *text)
+{
+    SW_EACH (item, *texts)
+        if (sw_equal(*item, text))
+            return true;
+    return false;
+}
+
+bool sw_parse_int(const char *text, int64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    long long parsed = strtoll(text, &end, 10);
+    if (errno != 0 || end == text || *end || isspace((unsigned char)*text))
+        return false;
+    *value = parsed;
+    return true;
+}
+
+bool sw_parse_double(const char *text, double *value)
+{
+    char *end;
+    double parsed = strtod(text, &end);
+
+    if (end == text || *end || text[strspn(text, "+-.0123456789eE")] || !isfinite(parsed))
+        return false;
+    *value = parsed;
+    return true;
+}
+
+size_t sw_utf8_length(const char *text)
+{
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xC0 || bytes[0] >= 0xF8)
+        return 0;
+
+    size_t length = 2 + (size_t)(bytes[0] >= 0xE0) + (size_t)(bytes[0] >= 0xF0);
+    uint32_t code = bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+
+    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    return code < smallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+const char *sw_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* FNV-1a, folded so that the low bits depend on all of it. */
+uint64_t sw_hash(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return hash ^ hash >> 32;
+}

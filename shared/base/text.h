@@ -1,0 +1,39 @@
+/* text.h: questions about C strings. */
+#pragma once
+
+#include <string.h>
+
+#include "shared/base/macros.h"
+
+typedef SW_LIST(const char *) sw_texts;
+
+static inline bool sw_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+/* What follows `prefix` in `text`, or NULL if it starts otherwise. */
+const char *sw_after(const char *text, const char *prefix);
+bool sw_ends_with(const char *text, const char *suffix);
+
+/* `choices` ends with NULL, as one made by SW_TEXTS does. */
+#define SW_TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+bool sw_is_one_of(const char *text, const char *const *choices);
+bool sw_starts_with_one_of(const char *text, const char *const *prefixes);
+
+/* The choice that `text` is probably a slip for, or NULL. */
+const char *sw_closest(const char *text, const char *const *choices);
+
+bool sw_texts_contain(const sw_texts *texts, const char *text);
+
+/* The whole text as a decimal number. Nothing is stored on failure. */
+SW_MUST_USE bool sw_parse_int(const char *text, int64_t *value);
+SW_MUST_USE bool sw_parse_double(const char *text, double *value);
+
+/* The bytes of the valid UTF-8 character at `text`, or 0. */
+size_t sw_utf8_length(const char *text);
+
+/* "s", unless `count` is 1. */
+const char *sw_plural(size_t count);
+
+uint64_t sw_hash(const char *text);

@@ -1,0 +1,254 @@
+#include "shared/codec/config.h"
+
+#include <math.h>
+
+#include "shared/base/clock.h"
+#include "shared/base/yaml.h"
+#include "shared/codec/fields.h"
+#include "shared/model/quantity.h"
+#include "shared/policy/rule.h"
+
+static const char *const *rule_ids(struct sw_arena *arena)
+{
+    const char **ids = SW_NEW(arena, const char *, sw_rule_count + 1);
+
+    for (size_t i = 0; i < sw_rule_count; i++)
+        ids[i] = sw_rules[i]->id;
+    return ids;
+}
+
+/* A pattern that no namespace can match would silently protect nothing. */
+static const char *decode_pattern(const struct sw_json *at, const char *pattern,
+                                  struct sw_arena *arena)
+{
+    if (!*pattern || pattern[strspn(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-*?[]!")])
+        sw_json_fail(at,
+                     "\"%.80s\" can match no namespace: use a name in lower case, or a glob such "
+                     "as \"prod-*\"",
+                     pattern);
+    return sw_arena_text(arena, pattern);
+}
+
+static void decode_production(const struct sw_json *root, struct sw_settings *settings,
+                              struct sw_arena *arena)
+{
+    const struct sw_json production = sw_json_get(root, "production");
+    const struct sw_json names = sw_json_get(&production, "namespaces"),
+                         labels = sw_json_get(&production, "namespaceLabels");
+
+    sw_json_allow_keys(&production, SW_TEXTS("namespaces", "namespaceLabels"));
+    SW_JSON_ITEMS (name, &names)
+        *SW_PUSH(arena, settings->production_patterns) =
+            decode_pattern(&name, sw_json_as_text(&name), arena);
+    settings->production_labels = sw_decode_labels(&labels, "", arena);
+}
+
+static void decode_pool_shape(const struct sw_json *item, struct sw_declared_pool *pool,
+                              struct sw_arena *arena)
+{
+    const struct sw_json resources = sw_json_get(item, "resources"),
+                         taints = sw_json_get(item, "taints");
+
+    SW_JSON_MEMBERS (resource, &resources)
+        if (!sw_resource_is_gpu(resource.key) &&
+            !sw_is_one_of(resource.key, SW_TEXTS("cpu", "memory")))
+            sw_json_fail(&resource, "not a GPU resource such as " SW_GPU ", nor cpu or memory");
+    sw_decode_gpu_amounts(&resources, &pool->resources, arena);
+    if (pool->resources.count == 0)
+        *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_QUANTITY_MAX};
+
+    const struct sw_json cpu = sw_json_get(&resources, "cpu"),
+                         memory = sw_json_get(&resources, "memory");
+    pool->cpu_milli = sw_decode_quantity(&cpu, 1000);
+    pool->memory_bytes = sw_decode_quantity(&memory, 1);
+
+    SW_JSON_ITEMS (entry, &taints) {
+        const struct sw_json effect = sw_json_get(&entry, "effect");
+        const struct sw_taint taint = sw_decode_taint(&entry, arena);
+
+        sw_json_allow_keys(&entry, SW_TEXTS("key", "value", "effect"));
+        sw_json_required_text(&entry, "key");
+        sw_json_required_text(&entry, "effect");
+        sw_json_as_choice(&effect, SW_TEXTS("NoSchedule", "NoExecute", "PreferNoSchedule"));
+        if (sw_taint_is_lasting(&taint))
+            *SW_PUSH(arena, pool->taints) = taint;
+    }
+}
+
+static void decode_pools(const struct sw_json *root, struct sw_settings *settings,
+                         struct sw_arena *arena)
+{
+    static const enum sw_sharing sharings[] = {SW_SHARING_NONE, SW_SHARING_TIME_SLICING,
+                                               SW_SHARING_MPS};
+    const struct sw_json pools = sw_json_get(root, "pools");
+
+    SW_JSON_ITEMS (item, &pools) {
+        const struct sw_json labels = sw_json_get(&item, "nodeLabels"),
+                             sharing = sw_json_get(&item, "sharing");
+        struct sw_declared_pool pool = {.node_labels = sw_decode_labels(&labels, "", arena)};
+
+        sw_json_allow_keys(&item, SW_TEXTS("name", "nodeLabels", "sharing", "resources", "taints"));
+        pool.name = *sw_json_text(&item, "name") ? sw_decode_text(&item, "name", arena)
+                                                 : sw_arena_printf(arena, "pools[%zu]", item.index);
+        if (sharing.value)
+            pool.sharing =
+                sharings[sw_json_as_choice(&sharing, SW_TEXTS("none", "time-slicing", "mps"))];
+        if (pool.node_labels.count == 0)
+            sw_json_fail(&item, "a pool needs \"nodeLabels\", or it would take in every node");
+        SW_EACH (earlier, settings->pools)
+            if (sw_equal(earlier->name, pool.name))
+                sw_json_fail(&item, "there is already a pool named \"%.80s\"", pool.name);
+        decode_pool_shape(&item, &pool, arena);
+        *SW_PUSH(arena, settings->pools) = pool;
+    }
+}
+
+static enum sw_mode decode_mode(const struct sw_json *at)
+{
+    /* YAML reads a bare `off` as false. */
+    if (sw_json_is(at, json_type_boolean) && !sw_json_as_bool(at))
+        return SW_MODE_OFF;
+    return (enum sw_mode)sw_json_as_choice(at, sw_mode_names);
+}
+
+static void decode_scope(const struct sw_json *parent, struct sw_scope *scope,
+                         struct sw_arena *arena)
+{
+    const struct sw_json rules = sw_json_get(parent, "rules"),
+                         cap = sw_json_get(parent, "replicaCap");
+
+    sw_json_allow_keys(&rules, rule_ids(arena));
+    SW_JSON_MEMBERS (rule, &rules)
+        *SW_PUSH(arena, scope->rules) =
+            (struct sw_rule_mode){sw_arena_text(arena, rule.key), decode_mode(&rule)};
+
+    scope->sets_cap = cap.value != NULL;
+    scope->replica_cap = !cap.value || sw_equal(sw_json_as_text(&cap), "none")
+                             ? SW_NO_CAP
+                             : sw_json_as_int(&cap, 0, INT32_MAX);
+}
+
+static void decode_scopes(const struct sw_json *root, struct sw_settings *settings,
+                          struct sw_arena *arena)
+{
+    const struct sw_json namespaces = sw_json_get(root, "namespaces");
+
+    decode_scope(root, &settings->everywhere, arena);
+    SW_JSON_MEMBERS (member, &namespaces) {
+        struct sw_scope *scope = SW_PUSH(arena, settings->scopes);
+
+        sw_json_allow_keys(&member, SW_TEXTS("rules", "replicaCap"));
+        scope->pattern = decode_pattern(&member, member.key, arena);
+        decode_scope(&member, scope, arena);
+    }
+}
+
+static void decode_exemptions(const struct sw_json *root, struct sw_settings *settings,
+                              struct sw_arena *arena)
+{
+    const struct sw_json exemptions = sw_json_get(root, "exemptions");
+
+    SW_JSON_ITEMS (item, &exemptions) {
+        const struct sw_json namespace = sw_json_get(&item, "namespace"),
+                             rule = sw_json_get(&item, "rule");
+        struct sw_exemption *exemption = SW_PUSH(arena, settings->exemptions);
+
+        sw_json_allow_keys(&item, SW_TEXTS("namespace", "rule", "reason", "expires"));
+        exemption->pattern =
+            decode_pattern(&namespace, sw_json_required_text(&item, "namespace"), arena);
+        sw_json_required_text(&item, "rule");
+        exemption->rule = sw_rules[sw_json_as_choice(&rule, rule_ids(arena))]->id;
+        exemption->reason = sw_arena_text(arena, sw_json_required_text(&item, "reason"));
+        exemption->expires = sw_json_time(&item, "expires");
+    }
+}
+
+static double number_or(const struct sw_json *object, const char *key, double min, double max,
+                        double fallback)
+{
+    const struct sw_json member = sw_json_get(object, key);
+
+    return member.value ? sw_json_as_number(&member, min, max) : fallback;
+}
+
+static void decode_engine(const struct sw_json *root, struct sw_engine_settings *out)
+{
+    const struct sw_json engine = sw_json_get(root, "engine"),
+                         window = sw_json_get(&engine, "window");
+    const struct sw_json basis = sw_json_get(&engine, "memoryBasis"),
+                         replicas = sw_json_get(&engine, "maxReplicas");
+
+    sw_json_allow_keys(&engine, SW_TEXTS("window", "idleBelow", "underUsedBelow",
+                                         "memoryUnderUsedBelow", "lowBelow", "mediumBelow",
+                                         "memoryBasis", "memoryMargin", "maxReplicas"));
+    if (window.value && (!sw_duration_parse(sw_json_as_text(&window), &out->window_seconds) ||
+                         out->window_seconds < 15 * SW_MINUTE || out->window_seconds > 90 * SW_DAY))
+        sw_json_fail(&window, "expected a duration from 15m to 90d, such as 7d or 36h");
+
+    out->idle_below = number_or(&engine, "idleBelow", 0, 100, out->idle_below);
+    out->under_used_below = number_or(&engine, "underUsedBelow", 0, 100, out->under_used_below);
+    out->memory_under_used_below =
+        number_or(&engine, "memoryUnderUsedBelow", 0, 100, out->memory_under_used_below);
+    out->low_below = number_or(&engine, "lowBelow", 0, 100, out->low_below);
+    out->medium_below = number_or(&engine, "mediumBelow", 0, 100, out->medium_below);
+    out->memory_margin = number_or(&engine, "memoryMargin", 1, 10, out->memory_margin);
+    if (basis.value)
+        out->memory_basis =
+            (enum sw_memory_basis)sw_json_as_choice(&basis, SW_TEXTS("peak", "p95"));
+    if (replicas.value)
+        out->max_replicas = (int)sw_json_as_int(&replicas, 2, 48);
+
+    if (out->idle_below > out->under_used_below)
+        sw_json_fail(&engine, "idleBelow (%g) is above underUsedBelow (%g)", out->idle_below,
+                     out->under_used_below);
+    if (out->low_below > out->medium_below)
+        sw_json_fail(&engine, "lowBelow (%g) is above mediumBelow (%g)", out->low_below,
+                     out->medium_below);
+}
+
+static void decode_prices(const struct sw_json *root, struct sw_settings *settings,
+                          struct sw_arena *arena)
+{
+    const double least = 0.0001, most = 100000;
+    const struct sw_json prices = sw_json_get(root, "prices"),
+                         types = sw_json_get(&prices, "instanceTypes");
+
+    sw_json_allow_keys(&prices, SW_TEXTS("discount", "instanceTypes"));
+    settings->discount = number_or(&prices, "discount", 0, 0.99, 0);
+    SW_JSON_MEMBERS (type, &types) {
+        sw_json_allow_keys(&type, SW_TEXTS("onDemand", "spot"));
+        *SW_PUSH(arena, settings->prices) = (struct sw_price){
+            .instance_type = sw_arena_text(arena, type.key),
+            .on_demand = number_or(&type, "onDemand", least, most, NAN),
+            .spot = number_or(&type, "spot", least, most, NAN),
+        };
+    }
+}
+
+const struct sw_settings *sw_config_parse(const char *text, size_t length, struct sw_error *err)
+{
+    SW_AUTO_JSON struct json_object *document = sw_yaml_parse_one(text, length, err);
+    if (!document)
+        return NULL;
+
+    SW_AUTO_UNREF struct sw_settings *settings = sw_settings_new();
+    struct sw_arena *arena = sw_object_arena(settings);
+    const struct sw_json root = sw_json_root(document, err);
+    const struct sw_json autoscaled = sw_json_get(&root, "autoscaled"),
+                         workloads = sw_json_get(&root, "workloads");
+
+    sw_json_allow_keys(&root,
+                       SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
+                                "namespaces", "exemptions", "workloads", "engine", "prices"));
+    decode_production(&root, settings, arena);
+    decode_pools(&root, settings, arena);
+    decode_scopes(&root, settings, arena);
+    decode_exemptions(&root, settings, arena);
+    decode_engine(&root, &settings->engine);
+    decode_prices(&root, settings, arena);
+    if (autoscaled.value)
+        settings->autoscaled = sw_json_as_bool(&autoscaled) ? SW_AUTOSCALED_YES : SW_AUTOSCALED_NO;
+    if (workloads.value)
+        settings->deny_workloads = sw_json_as_choice(&workloads, SW_TEXTS("warn", "deny")) == 1;
+    return sw_failed(err) ? NULL : SW_TAKE(settings);
+}

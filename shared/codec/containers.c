@@ -1,0 +1,160 @@
+#include "shared/codec/containers.h"
+
+#include "shared/codec/fields.h"
+#include "shared/model/quantity.h"
+
+#define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
+
+struct decoder {
+    struct sw_gpu_spec *gpu;
+    struct sw_arena *arena;
+    bool scheduled_by_kai;
+};
+
+static void add_fraction(const struct decoder *decoder, const struct sw_fraction_key *key,
+                         const char *amount, const char *container)
+{
+    *SW_PUSH(decoder->arena, decoder->gpu->fractions) =
+        (struct sw_fraction){key, sw_arena_text(decoder->arena, amount), container};
+}
+
+static void add_bypass(const struct decoder *decoder, enum sw_bypass_kind kind,
+                       const char *container, const char *detail)
+{
+    *SW_PUSH(decoder->arena, decoder->gpu->bypasses) =
+        (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail)};
+}
+
+static void decode_annotations(struct decoder *decoder, const struct sw_json *annotations)
+{
+    SW_JSON_MEMBERS (annotation, annotations) {
+        const struct sw_fraction_key *key = sw_fraction_key_find(annotation.key, true);
+
+        if (key) {
+            add_fraction(decoder, key, sw_json_as_text(&annotation), "");
+            decoder->scheduled_by_kai = true;
+        } else if (sw_after(annotation.key, "nvidia.cdi.k8s.io/") ||
+                   (sw_after(annotation.key, "cdi.k8s.io/") &&
+                    strstr(sw_json_as_text(&annotation), "nvidia.com/"))) {
+            add_bypass(decoder, SW_BYPASS_CDI, "", annotation.key);
+        }
+    }
+}
+
+static void decode_fractions(const struct decoder *decoder, const struct sw_json *list,
+                             const struct sw_container *container)
+{
+    SW_JSON_MEMBERS (resource, list) {
+        const struct sw_fraction_key *key = sw_fraction_key_find(resource.key, false);
+
+        if (key && sw_decode_quantity(&resource, 1000) > 0)
+            add_fraction(decoder, key, sw_quantity_text(&resource), container->name);
+    }
+}
+
+/* A template has no request where it has only a limit. */
+static int64_t requested(const struct sw_json *requests, const struct sw_json *limits,
+                         const char *resource, int64_t scale)
+{
+    const struct sw_json request = sw_json_get(requests, resource),
+                         limit = sw_json_get(limits, resource);
+
+    return sw_decode_quantity(request.value ? &request : &limit, scale);
+}
+
+static void decode_resources(const struct decoder *decoder, const struct sw_json *item,
+                             struct sw_container *container)
+{
+    const struct sw_json resources = sw_json_get(item, "resources");
+    const struct sw_json limits = sw_json_get(&resources, "limits"),
+                         requests = sw_json_get(&resources, "requests");
+
+    sw_decode_gpu_amounts(&limits, &container->gpus, decoder->arena);
+    sw_decode_gpu_amounts(&requests, &container->gpus, decoder->arena);
+    decode_fractions(decoder, &limits, container);
+    decode_fractions(decoder, &requests, container);
+    container->cpu_milli = requested(&requests, &limits, "cpu", 1000);
+    container->memory_bytes = requested(&requests, &limits, "memory", 1);
+}
+
+/* The last setting of a variable wins. KAI sets this one from a ConfigMap for its own pods. */
+static void decode_environment(const struct decoder *decoder, const struct sw_json *item,
+                               const char *container)
+{
+    const struct sw_json variables = sw_json_get(item, "env");
+    const char *devices = "";
+
+    SW_JSON_ITEMS (variable, &variables) {
+        if (!sw_equal(sw_json_text(&variable, "name"), "NVIDIA_VISIBLE_DEVICES"))
+            continue;
+        if (!sw_json_get(&variable, "valueFrom").value)
+            devices = sw_json_text(&variable, "value");
+        else
+            devices = decoder->scheduled_by_kai ? "" : "a value from elsewhere";
+    }
+    if (!sw_is_one_of(devices, SW_TEXTS("", "none", "void")))
+        add_bypass(decoder, SW_BYPASS_ENVIRONMENT, container, devices);
+}
+
+/* Anywhere in the path, since "//var/run/./" and "/var/lib/../run" name the same folder. */
+static void decode_mounts(const struct decoder *decoder, const struct sw_json *item,
+                          const char *container)
+{
+    const struct sw_json mounts = sw_json_get(item, "volumeMounts");
+
+    SW_JSON_ITEMS (mount, &mounts) {
+        const char *path = sw_json_text(&mount, "mountPath");
+
+        if (strstr(path, DEVICE_MOUNT_ROOT "/"))
+            add_bypass(decoder, SW_BYPASS_MOUNT, container, path);
+    }
+}
+
+static void decode_list(const struct decoder *decoder, const struct sw_json *spec, const char *key,
+                        enum sw_container_kind kind)
+{
+    const struct sw_json list = sw_json_get(spec, key);
+
+    SW_JSON_ITEMS (item, &list) {
+        const struct sw_json security = sw_json_get(&item, "securityContext");
+        struct sw_container *container = SW_PUSH(decoder->arena, decoder->gpu->containers);
+        bool sidecar =
+            kind == SW_CONTAINER_INIT && sw_equal(sw_json_text(&item, "restartPolicy"), "Always");
+
+        container->name = sw_decode_text(&item, "name", decoder->arena);
+        container->kind = sidecar ? SW_CONTAINER_SIDECAR : kind;
+        container->privileged = sw_json_bool(&security, "privileged");
+        decode_resources(decoder, &item, container);
+        decode_environment(decoder, &item, container->name);
+        decode_mounts(decoder, &item, container->name);
+    }
+}
+
+/* How many cards the pod takes a part of. Aliyun's gpu-mem counts memory, not cards. */
+static int64_t count_fraction_cards(const struct sw_gpu_spec *gpu,
+                                    const struct sw_json *annotations)
+{
+    int64_t cards = 0;
+
+    if (!sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &cards))
+        SW_EACH (container, gpu->containers)
+            SW_EACH (request, container->gpus)
+                if (!sw_fraction_key_find(request->resource, false))
+                    cards = sw_quantity_add(cards, request->count);
+    return SW_MIN(SW_MAX(cards, 1), INT32_MAX);
+}
+
+void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
+                          struct sw_gpu_spec *gpu, struct sw_arena *arena)
+{
+    struct decoder decoder = {gpu, arena, false};
+
+    decode_annotations(&decoder, annotations);
+    decode_list(&decoder, spec, "containers", SW_CONTAINER_APP);
+    if (gpu->containers.count == 0)
+        sw_json_fail(spec, "a pod needs at least one container");
+    decode_list(&decoder, spec, "initContainers", SW_CONTAINER_INIT);
+    decode_list(&decoder, spec, "ephemeralContainers", SW_CONTAINER_EPHEMERAL);
+    if (gpu->fractions.count > 0)
+        gpu->fraction_cards = count_fraction_cards(gpu, annotations);
+}

@@ -1,0 +1,10 @@
+/* containers.h: finds every way in which a pod's containers and annotations take GPUs. Used by
+ * pod.c alone. */
+#pragma once
+
+#include "shared/base/reader.h"
+#include "shared/model/pod.h"
+
+/* Fills in the containers, fractions and bypasses. */
+void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
+                          struct sw_gpu_spec *gpu, struct sw_arena *arena);

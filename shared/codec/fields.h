@@ -1,0 +1,24 @@
+/* fields.h: the fields that many objects have. As in reader.h, errors are recorded at the place.
+ * Text is copied into `arena`. */
+#pragma once
+
+#include "shared/base/reader.h"
+#include "shared/model/objects.h"
+
+/* `namespace` is NULL for a cluster-wide object; else it stands in for a missing one. */
+struct sw_meta sw_decode_meta(const struct sw_json *object, const char *namespace,
+                              struct sw_arena *arena);
+
+/* Only the keys that start with `prefix`. */
+sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct sw_arena *arena);
+sw_texts sw_decode_texts(const struct sw_json *list, struct sw_arena *arena);
+const char *sw_decode_text(const struct sw_json *object, const char *key, struct sw_arena *arena);
+
+/* A quantity may be text or a number. 0 if absent. */
+int64_t sw_decode_quantity(const struct sw_json *at, int64_t scale);
+const char *sw_quantity_text(const struct sw_json *at);
+
+/* The GPU resources above zero in a resource list, merged into `amounts` by taking the larger. */
+void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, struct sw_arena *arena);
+
+struct sw_taint sw_decode_taint(const struct sw_json *taint, struct sw_arena *arena);

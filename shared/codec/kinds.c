@@ -1,0 +1,77 @@
+#include "shared/codec/kinds.h"
+
+#include "shared/codec/claim.h"
+#include "shared/codec/fields.h"
+#include "shared/codec/node.h"
+#include "shared/codec/pod.h"
+
+#define DRA_VERSIONS \
+    SW_TEXTS("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
+
+static void *decode_namespace(const struct sw_json *object, const char *unused)
+{
+    struct sw_namespace *namespace = sw_object_new(sizeof *namespace, NULL);
+    const struct sw_json metadata = sw_json_get(object, "metadata"),
+                         labels = sw_json_get(&metadata, "labels");
+
+    (void)unused;
+    namespace->meta = sw_decode_meta(object, NULL, sw_object_arena(namespace));
+    namespace->labels = sw_decode_labels(&labels, "", sw_object_arena(namespace));
+    return namespace;
+}
+
+static void *decode_published(const struct sw_json *object, const char *namespace)
+{
+    struct sw_published *published = sw_object_new(sizeof *published, NULL);
+    const struct sw_json status = sw_json_get(object, "status");
+
+    published->meta = sw_decode_meta(object, namespace, sw_object_arena(published));
+    published->status =
+        sw_arena_text(sw_object_arena(published), status.value ? sw_json_dump(status.value) : "{}");
+    return published;
+}
+
+const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
+    [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, true, sw_node_decode},
+    [SW_KIND_NAMESPACE] = {"Namespace", "namespaces", SW_TEXTS("v1"), false, true,
+                           decode_namespace},
+    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, true, sw_pod_decode},
+    [SW_KIND_CLAIM] = {"ResourceClaim", "resourceclaims", DRA_VERSIONS, true, false,
+                       sw_claim_decode},
+    [SW_KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_VERSIONS,
+                                true, false, sw_claim_template_decode},
+    [SW_KIND_DEVICE_CLASS] = {"DeviceClass", "deviceclasses", DRA_VERSIONS, false, false,
+                              sw_device_class_decode},
+    [SW_KIND_NODE_TWIN] = {"NodeTwin", "nodetwins", SW_TEXTS(SW_API_VERSION), false, false,
+                           decode_published},
+    [SW_KIND_WORKLOAD_PROFILE] = {"WorkloadProfile", "workloadprofiles", SW_TEXTS(SW_API_VERSION),
+                                  true, false, decode_published},
+};
+
+static bool same_group(const char *a, const char *b)
+{
+    size_t length = strchr(a, '/') ? strcspn(a, "/") + 1 : 0;
+
+    return length > 0 ? strncmp(a, b, length) == 0 : !strchr(b, '/');
+}
+
+enum sw_kind sw_kind_find(const char *api_version, const char *name)
+{
+    enum sw_kind kind = 0;
+
+    while (kind < SW_KIND_COUNT &&
+           !(sw_equal(sw_kinds[kind].name, name) &&
+             (!*api_version || same_group(api_version, sw_kinds[kind].api_versions[0]))))
+        kind++;
+    return kind;
+}
+
+const void *sw_decode(enum sw_kind kind, const struct sw_json *object, const char *namespace)
+{
+    if (!object->value)
+        sw_json_fail(object, "expected a %s, found nothing", sw_kinds[kind].name);
+
+    SW_AUTO_UNREF const void *decoded =
+        sw_kinds[kind].decode(object, sw_kinds[kind].namespaced ? namespace : NULL);
+    return sw_failed(object->err) ? NULL : SW_TAKE(decoded);
+}

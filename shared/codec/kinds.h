@@ -1,0 +1,27 @@
+/* kinds.h: each kind of object that we read: its names in the API, and how to decode it. */
+#pragma once
+
+#include "shared/base/reader.h"
+#include "shared/model/objects.h"
+
+#define SW_API_VERSION "sliceward.io/v1alpha1"
+
+struct sw_kind_info {
+    const char *name, *plural;
+    const char *const *api_versions; /* the preferred one first; ends with NULL */
+    bool namespaced;
+    bool required; /* no verdict can be given before these are listed */
+
+    /* Returns a new object, which is only good if no error was recorded. `namespace` stands in
+     * for a missing one. */
+    void *(*decode)(const struct sw_json *object, const char *namespace);
+};
+
+extern const struct sw_kind_info sw_kinds[SW_KIND_COUNT];
+
+/* SW_KIND_COUNT if we do not read it. An empty `api_version` matches any group. */
+enum sw_kind sw_kind_find(const char *api_version, const char *name);
+
+/* Returns a new object, or NULL with the error recorded at the place. */
+SW_MUST_USE const void *sw_decode(enum sw_kind kind, const struct sw_json *object,
+                                  const char *namespace);

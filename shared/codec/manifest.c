@@ -1,0 +1,97 @@
+#include "shared/codec/manifest.h"
+
+#include "shared/base/yaml.h"
+
+struct json_object *sw_manifest_parse(const struct sw_buf *text, bool with_lines,
+                                      struct sw_error *err)
+{
+    struct sw_error not_json = {0};
+    const char *start = sw_buf_text(text);
+    struct json_object *json = with_lines || *start != '{'
+                                   ? NULL
+                                   : sw_json_parse(start, text->length, SIZE_MAX, &not_json);
+
+    if (!json)
+        return sw_yaml_parse(start, text->length, err);
+
+    struct json_object *documents = sw_json_new_array();
+    sw_json_append(documents, json);
+    return documents;
+}
+
+struct walk {
+    sw_manifest_visitor *visit;
+    void *context;
+};
+
+static void visit_value(const struct walk *walk, const struct sw_json *place,
+                        const char *list_version, const char *list_kind)
+{
+    const struct sw_json object = sw_json_root(place->value, place->err);
+
+    if (!place->value || sw_failed(place->err))
+        return;
+    if (sw_json_is(place, json_type_array)) {
+        SW_JSON_ITEMS (item, &object)
+            visit_value(walk, &item, list_version, list_kind);
+        return;
+    }
+    if (!sw_json_is(place, json_type_object)) {
+        sw_fail(place->err, "expected a Kubernetes object, found %.60s",
+                sw_json_dump(place->value));
+        place->err->line = sw_json_line(place);
+        return;
+    }
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_json items = sw_json_get(&object, "items");
+    const char *kind = sw_json_text(&object, "kind"),
+               *version = sw_json_text(&object, "apiVersion");
+
+    if (sw_ends_with(kind, "List") && (items.value || sw_equal(kind, "List"))) {
+        const char *item_kind = sw_arena_slice(&scratch, kind, strlen(kind) - strlen("List"));
+
+        SW_JSON_ITEMS (item, &items)
+            visit_value(walk, &item, *item_kind ? version : "", item_kind);
+    } else if (!sw_failed(place->err)) {
+        walk->visit(&object, *version ? version : list_version, *kind ? kind : list_kind,
+                    walk->context);
+    }
+}
+
+bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit, void *context,
+                       struct sw_error *err)
+{
+    const struct sw_json root = sw_json_root(documents, err);
+
+    visit_value(&(struct walk){visit, context}, &root, "", "");
+    return !sw_failed(err);
+}
+
+void sw_inventory_done(struct sw_inventory *inventory)
+{
+    for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_objects_unref(&inventory->objects[kind]);
+    sw_arena_done(&inventory->arena);
+}
+
+void sw_inventory_add(const struct sw_json *object, const char *api_version, const char *kind_name,
+                      void *context)
+{
+    struct sw_inventory *inventory = context;
+    enum sw_kind kind = sw_kind_find(api_version, kind_name);
+
+    if (!*kind_name)
+        sw_json_fail(object, "this is no Kubernetes object: it has no \"kind\"");
+    if (kind == SW_KIND_COUNT)
+        return;
+
+    const struct sw_json metadata = sw_json_get(object, "metadata");
+    const char *name = sw_json_required_text(&metadata, "name");
+    const void *decoded =
+        sw_decode(kind, object, inventory->namespace ? inventory->namespace : "default");
+    if (decoded)
+        *SW_PUSH(&inventory->arena, inventory->objects[kind]) = decoded;
+    else
+        sw_error_prefix(object->err, "%s%s%.100s", kind_name, *name ? " " : "", name);
+}

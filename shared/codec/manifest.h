@@ -1,0 +1,32 @@
+/* manifest.h: Kubernetes objects in a file, as people write them or as kubectl prints them. */
+#pragma once
+
+#include "shared/codec/kinds.h"
+#include "shared/model/cluster.h"
+
+#define SW_MANIFEST_MAX_BYTES (2000 * SW_MIB)
+
+/* Returns an array of documents, or NULL with `err` set. Large JSON is read faster without lines.
+ */
+SW_MUST_USE struct json_object *sw_manifest_parse(const struct sw_buf *text, bool with_lines,
+                                                  struct sw_error *err);
+
+/* `object` is a root of its own. `kind` comes from its List if it states none, and may be empty. */
+typedef void sw_manifest_visitor(const struct sw_json *object, const char *api_version,
+                                 const char *kind, void *context);
+
+/* Visits each object, those in Lists too, until one records an error. Returns false then. */
+SW_MUST_USE bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit,
+                                   void *context, struct sw_error *err);
+
+/* The objects of the kinds that we read. A zeroed one is empty. */
+struct sw_inventory {
+    struct sw_arena arena;
+    sw_objects objects[SW_KIND_COUNT];
+    const char *namespace; /* for objects that state none; "default" if NULL */
+};
+
+void sw_inventory_done(struct sw_inventory *inventory);
+
+/* A visitor whose context is an inventory. It passes over other kinds. */
+sw_manifest_visitor sw_inventory_add;

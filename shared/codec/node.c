@@ -1,0 +1,94 @@
+#include "shared/codec/node.h"
+
+#include <stdlib.h>
+
+#include "shared/codec/fields.h"
+
+enum {
+    MAX_HAMI_VALUES = 10000
+};
+
+static void add_hami_card(struct sw_node *node, int64_t memory_mib, const char *type,
+                          size_t type_length)
+{
+    node->hami.cards++;
+    node->hami.card_mib = SW_MAX(node->hami.card_mib, memory_mib);
+    node->hami.product = sw_arena_slice(sw_object_arena(node), type, type_length);
+}
+
+/* HAMi lists its cards as JSON, or earlier as "uuid,count,MiB,cores,type,numa,healthy:" each. A
+ * list that cannot be read still tells us that HAMi is there. */
+static void decode_hami(struct sw_node *node, const char *text)
+{
+    struct sw_error ignored = {0};
+    SW_AUTO_JSON struct json_object *parsed =
+        sw_json_parse(text, strlen(text), MAX_HAMI_VALUES, &ignored);
+    const struct sw_json cards = sw_json_root(parsed, &ignored);
+
+    node->hami.present = *text != '\0';
+    SW_JSON_ITEMS (card, &cards) {
+        const struct sw_json memory = sw_json_get(&card, "devmem");
+        const char *type = sw_json_text(&card, "type");
+
+        add_hami_card(node, sw_json_as_int(&memory, 0, INT32_MAX), type, strlen(type));
+    }
+    for (const char *card = text; !parsed && *card;
+         card += strcspn(card, ":"), card += *card == ':') {
+        const char *fields[5] = {card};
+
+        for (size_t i = 1; i < SW_COUNT(fields); i++) {
+            const char *end = fields[i - 1] + strcspn(fields[i - 1], ",:");
+
+            fields[i] = *end == ',' ? end + 1 : end;
+        }
+
+        long memory_mib = strtol(fields[2], NULL, 10);
+        if (memory_mib > 0 && memory_mib <= INT32_MAX)
+            add_hami_card(node, memory_mib, fields[4], strcspn(fields[4], ",:"));
+    }
+}
+
+static bool has_autoscaler_key(const struct sw_json *map)
+{
+    SW_JSON_MEMBERS (member, map)
+        if (sw_starts_with_one_of(member.key,
+                                  SW_TEXTS("karpenter.sh/", "cluster-autoscaler.kubernetes.io/")))
+            return true;
+    return false;
+}
+
+void *sw_node_decode(const struct sw_json *object, const char *namespace)
+{
+    struct sw_node *node = sw_object_new(sizeof *node, NULL);
+    struct sw_arena *arena = sw_object_arena(node);
+    const struct sw_json metadata = sw_json_get(object, "metadata");
+    const struct sw_json labels = sw_json_get(&metadata, "labels"),
+                         annotations = sw_json_get(&metadata, "annotations");
+    const struct sw_json spec = sw_json_get(object, "spec"), taints = sw_json_get(&spec, "taints");
+    const struct sw_json status = sw_json_get(object, "status");
+    const struct sw_json allocatable = sw_json_get(&status, "allocatable"),
+                         capacity = sw_json_get(&status, "capacity");
+    const struct sw_json cpu = sw_json_get(&allocatable, "cpu"),
+                         memory = sw_json_get(&allocatable, "memory");
+
+    node->meta = sw_decode_meta(object, namespace, arena);
+    node->labels = sw_decode_labels(&labels, "", arena);
+    node->annotations = sw_decode_labels(&annotations, SW_PREFIX, arena);
+    node->autoscaled = has_autoscaler_key(&labels) || has_autoscaler_key(&annotations);
+    SW_JSON_ITEMS (item, &taints) {
+        const struct sw_taint taint = sw_decode_taint(&item, arena);
+
+        node->autoscaled |= sw_ends_with(taint.key, "ClusterAutoscaler");
+        if (sw_taint_is_lasting(&taint))
+            *SW_PUSH(arena, node->taints) = taint;
+    }
+
+    sw_decode_gpu_amounts(&allocatable, &node->allocatable, arena);
+    sw_decode_gpu_amounts(&capacity, &node->capacity, arena);
+    node->cpu_milli = sw_decode_quantity(&cpu, 1000);
+    node->memory_bytes = sw_decode_quantity(&memory, 1);
+
+    node->hami.product = "";
+    decode_hami(node, sw_json_text(&annotations, "hami.io/node-nvidia-register"));
+    return node;
+}

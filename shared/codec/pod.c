@@ -1,0 +1,198 @@
+#include "shared/codec/pod.h"
+
+#include "shared/codec/containers.h"
+#include "shared/codec/fields.h"
+#include "shared/model/quantity.h"
+#include "shared/model/workload.h"
+
+static void decode_requirements(const struct sw_json *term, const char *key, sw_term *out,
+                                struct sw_arena *arena)
+{
+    const struct sw_json list = sw_json_get(term, key);
+
+    SW_JSON_ITEMS (item, &list) {
+        const struct sw_json op = sw_json_get(&item, "operator"),
+                             values = sw_json_get(&item, "values");
+
+        *SW_PUSH(arena, *out) = (struct sw_requirement){
+            .key = sw_decode_text(&item, "key", arena),
+            .on_name = sw_equal(key, "matchFields"),
+            .op = (enum sw_operator)sw_json_as_choice(
+                &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
+            .values = sw_decode_texts(&values, arena),
+        };
+    }
+}
+
+static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu,
+                             struct sw_arena *arena)
+{
+    const struct sw_json selector = sw_json_get(spec, "nodeSelector"),
+                         tolerations = sw_json_get(spec, "tolerations");
+    const struct sw_json gates = sw_json_get(spec, "schedulingGates");
+    const struct sw_json affinity = sw_json_get(spec, "affinity"),
+                         node_affinity = sw_json_get(&affinity, "nodeAffinity");
+    const struct sw_json required =
+        sw_json_get(&node_affinity, "requiredDuringSchedulingIgnoredDuringExecution");
+    const struct sw_json terms = sw_json_get(&required, "nodeSelectorTerms");
+
+    gpu->node_selector = sw_decode_labels(&selector, "", arena);
+    gpu->has_affinity = required.value != NULL;
+    SW_JSON_ITEMS (item, &terms) {
+        sw_term *term = SW_PUSH(arena, gpu->affinity);
+
+        decode_requirements(&item, "matchExpressions", term, arena);
+        decode_requirements(&item, "matchFields", term, arena);
+    }
+    SW_JSON_ITEMS (item, &tolerations) {
+        const struct sw_taint same = sw_decode_taint(&item, arena);
+
+        *SW_PUSH(arena, gpu->tolerations) = (struct sw_toleration){
+            same.key, sw_decode_text(&item, "operator", arena), same.value, same.effect};
+    }
+    SW_JSON_ITEMS (gate, &gates)
+        gpu->gated = true;
+}
+
+/* Once a claim has been made from a template, that claim is what counts. */
+static const char *generated_claim(const struct sw_json *status, const char *name)
+{
+    const struct sw_json statuses = sw_json_get(status, "resourceClaimStatuses");
+
+    SW_JSON_ITEMS (item, &statuses)
+        if (sw_equal(sw_json_text(&item, "name"), name))
+            return sw_json_text(&item, "resourceClaimName");
+    return "";
+}
+
+static void decode_claims(const struct sw_json *spec, const struct sw_json *status,
+                          const char *namespace, struct sw_gpu_spec *gpu, struct sw_arena *arena)
+{
+    const struct sw_json claims = sw_json_get(spec, "resourceClaims");
+
+    SW_JSON_ITEMS (item, &claims) {
+        const struct sw_json source = sw_json_get(&item, "source"); /* up to Kubernetes 1.30 */
+        const struct sw_json *names = source.value ? &source : &item;
+        const char *claim = sw_json_text(names, "resourceClaimName");
+
+        claim = *claim ? claim : generated_claim(status, sw_json_text(&item, "name"));
+        const char *name =
+            sw_arena_text(arena, *claim ? claim : sw_json_text(names, "resourceClaimTemplateName"));
+        *SW_PUSH(arena, gpu->claims) = (struct sw_claim_use){
+            .kind = *claim ? SW_KIND_CLAIM : SW_KIND_CLAIM_TEMPLATE,
+            .name = name,
+            .key = sw_arena_printf(arena, "%s/%s", namespace, name),
+        };
+    }
+}
+
+static struct sw_workload decode_workload(const struct sw_json *metadata, const char *pod_name,
+                                          struct sw_arena *arena)
+{
+    const struct sw_json owners = sw_json_get(metadata, "ownerReferences"),
+                         map = sw_json_get(metadata, "labels");
+    struct sw_workload owner = {"Pod", pod_name};
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_labels labels = sw_decode_labels(&map, "", &scratch);
+
+    /* A static pod's owner is its node, which is no workload. */
+    SW_JSON_ITEMS (item, &owners)
+        if ((item.index == 0 || sw_json_bool(&item, "controller")) &&
+            !sw_equal(sw_json_text(&item, "kind"), "Node"))
+            owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
+    return sw_workload_of_owner(arena, owner, &labels);
+}
+
+/* A pod-level request replaces the containers' sum, and the runtime's overhead comes on top. */
+static int64_t with_pod_level(const struct sw_json *spec, const char *resource, int64_t scale,
+                              int64_t containers)
+{
+    const struct sw_json resources = sw_json_get(spec, "resources"),
+                         requests = sw_json_get(&resources, "requests");
+    const struct sw_json request = sw_json_get(&requests, resource);
+    const struct sw_json overheads = sw_json_get(spec, "overhead"),
+                         overhead = sw_json_get(&overheads, resource);
+
+    return sw_quantity_add(request.value ? sw_decode_quantity(&request, scale) : containers,
+                           sw_decode_quantity(&overhead, scale));
+}
+
+/* Returns the pod's GPU part, still open to changes, or NULL if it needs none. */
+static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json *object,
+                                       const struct sw_json *spec)
+{
+    const struct sw_json metadata = sw_json_get(object, "metadata"),
+                         status = sw_json_get(object, "status");
+    const struct sw_json annotations = sw_json_get(&metadata, "annotations");
+    SW_AUTO_ARENA struct sw_arena parts = {0};
+    struct sw_gpu_spec *gpu = SW_NEW(&parts, struct sw_gpu_spec, 1);
+
+    pod->node_name = sw_decode_text(spec, "nodeName", sw_object_arena(pod));
+    sw_containers_decode(spec, &annotations, gpu, &parts);
+    decode_claims(spec, &status, pod->meta.namespace, gpu, &parts);
+    sw_pod_add_up(pod, gpu, &parts);
+    pod->cpu_milli = with_pod_level(spec, "cpu", 1000, pod->cpu_milli);
+    pod->memory_bytes = with_pod_level(spec, "memory", 1, pod->memory_bytes);
+    if (gpu->demand.count + gpu->fractions.count + gpu->claims.count + gpu->bypasses.count == 0)
+        return NULL;
+
+    gpu->copies = 1;
+    gpu->workload = decode_workload(&metadata, pod->meta.name, &parts);
+    gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
+    decode_placement(spec, gpu, &parts);
+    sw_arena_take(sw_object_arena(pod), &parts);
+    pod->gpu = gpu;
+    return gpu;
+}
+
+void *sw_pod_decode(const struct sw_json *object, const char *namespace)
+{
+    struct sw_pod *pod = sw_object_new(sizeof *pod, NULL);
+    const struct sw_json spec = sw_json_get(object, "spec"), status = sw_json_get(object, "status");
+    int64_t started = sw_json_time(&status, "startTime");
+
+    pod->meta = sw_decode_meta(object, namespace, sw_object_arena(pod));
+    pod->started = started > 0 ? started : pod->meta.created;
+    pod->finished = sw_is_one_of(sw_json_text(&status, "phase"), SW_TEXTS("Succeeded", "Failed"));
+    decode_spec(pod, object, &spec);
+    return pod;
+}
+
+/* Any kind of object may hold a template, so a count of another type is not ours to refuse. */
+static int64_t count_copies(const struct sw_json *template)
+{
+    struct sw_error ignored = {0};
+    const struct sw_json parent =
+        sw_json_root(template->parent ? template->parent->value : NULL, &ignored);
+    const struct sw_json replicas = sw_json_get(&parent, "replicas"),
+                         parallelism = sw_json_get(&parent, "parallelism");
+    int64_t copies = sw_json_as_int(replicas.value ? &replicas : &parallelism, 0, INT32_MAX);
+
+    return SW_MAX(copies, 1);
+}
+
+const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
+                                            const struct sw_json *spec, const char *namespace,
+                                            struct sw_workload owner)
+{
+    SW_AUTO_UNREF struct sw_pod *pod = sw_object_new(sizeof *pod, NULL);
+    struct sw_arena *arena = sw_object_arena(pod);
+    SW_AUTO_BUF struct sw_buf key = {0};
+
+    sw_buf_printf(&key, "%s/%s/%s/", namespace, owner.kind, owner.name);
+    sw_json_add_path(&key, spec);
+    pod->meta = (struct sw_meta){sw_arena_text(arena, key.data),
+                                 sw_arena_text(arena, namespace),
+                                 sw_arena_text(arena, owner.name),
+                                 "",
+                                 "",
+                                 0};
+
+    struct sw_gpu_spec *gpu = decode_spec(pod, template, spec);
+    if (gpu) {
+        gpu->workload = (struct sw_workload){sw_arena_text(arena, owner.kind), pod->meta.name};
+        gpu->is_template = true;
+        gpu->copies = count_copies(template);
+    }
+    return sw_failed(spec->err) ? NULL : SW_TAKE(pod);
+}

@@ -1,0 +1,153 @@
+#include "shared/codec/status.h"
+
+#include "shared/base/clock.h"
+
+static void set_bytes(struct json_object *object, const char *key, double mib)
+{
+    if (mib >= 0)
+        sw_json_set_int(object, key, llround(mib * (double)SW_MIB));
+}
+
+static void set_known_text(struct json_object *object, const char *key, const char *text)
+{
+    if (*text)
+        sw_json_set_text(object, key, text);
+}
+
+static void set_known_count(struct json_object *object, const char *key, int64_t count)
+{
+    if (count > 0)
+        sw_json_set_int(object, key, count);
+}
+
+static void encode_hardware(struct json_object *out, const struct sw_node_advice *node, int64_t now)
+{
+    const struct sw_host *host = node->host;
+    enum sw_sharing sharing = sw_host_sharing(host, now);
+
+    set_known_text(out, "model", host->hardware.product);
+    set_known_count(out, "count", host->hardware.cards);
+    set_known_count(out, "memoryBytes", host->hardware.card_mib * (int64_t)SW_MIB);
+    sw_json_set_text(
+        out, "sharing",
+        sharing == SW_SHARING_NONE && sw_host_has_mig(host) ? "mig" : sw_sharing_name(sharing));
+
+    struct json_object *resources = sw_json_set_array(out, "resources");
+    SW_EACH (offer, host->offers) {
+        struct json_object *resource = sw_json_append(resources, sw_json_new_object());
+
+        sw_json_set_text(resource, "name", offer->resource);
+        sw_json_set_text(resource, "sharing", sw_sharing_name(sw_offer_sharing(host, offer, now)));
+        set_known_text(resource, "migProfile", offer->mig_profile);
+        set_known_count(resource, "devices", offer->devices);
+        set_known_count(resource, "replicas", offer->replicas);
+    }
+
+    struct json_object *slicing = sw_json_set_object(out, "slicing");
+    sw_json_set_bool(slicing, "supported", !node->unsliceable);
+    struct json_object *modes = sw_json_set_array(slicing, "modes");
+    if (!node->unsliceable && node->supports_mig)
+        sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_MIG)));
+    if (!node->unsliceable)
+        sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_TIME)));
+}
+
+static void encode_recommendation(struct json_object *out,
+                                  const struct sw_recommendation *recommendation)
+{
+    sw_json_set_text(out, "reason", recommendation->reason);
+    sw_json_set_number(out, "confidence", recommendation->confidence);
+    if (recommendation->mode == SW_SLICING_NO_ADVICE)
+        return;
+
+    sw_json_set_text(out, "mode", sw_slicing_name(recommendation->mode));
+    sw_json_set_text(out, "sliceType",
+                     recommendation->profile ? recommendation->profile->name : "");
+    sw_json_set_int(out, "slicesPerGPU", recommendation->slices_per_gpu);
+    sw_json_set_int(out, "totalSlices", recommendation->total_slices);
+    sw_json_set_number(out, "estimatedUtilizationGain", recommendation->gain);
+
+    struct json_object *list = sw_json_set_array(out, "displaced");
+    SW_EACH (displaced, recommendation->displaced) {
+        struct json_object *item = sw_json_append(list, sw_json_new_object());
+
+        sw_json_set_text(item, "namespace", displaced->profile->namespace);
+        sw_json_set_text(item, "kind", displaced->profile->workload.kind);
+        sw_json_set_text(item, "name", displaced->profile->workload.name);
+        sw_json_set_text(item, "reason", displaced->reason);
+    }
+}
+
+static void add_condition(struct json_object *list, const char *type, bool holds,
+                          const char *reason, const char *message, int64_t now)
+{
+    struct json_object *condition = sw_json_append(list, sw_json_new_object());
+
+    sw_json_set_text(condition, "type", type);
+    sw_json_set_text(condition, "status", holds ? "True" : "False");
+    sw_json_set_text(condition, "reason", reason);
+    sw_json_set_text(condition, "message", message);
+    sw_json_set_text(condition, "lastTransitionTime", sw_time_format(now).text);
+}
+
+struct json_object *sw_node_status_encode(const struct sw_advice *advice,
+                                          const struct sw_node_advice *node)
+{
+    static const char *const telemetry_reasons[] = {"Current", "Stale", "NoSeries", "NoPrometheus"};
+    const struct sw_recommendation *recommendation = &node->recommendation;
+    struct json_object *status = sw_json_new_object();
+
+    encode_hardware(sw_json_set_object(status, "hardware"), node, advice->now);
+    if (!node->unsliceable)
+        encode_recommendation(sw_json_set_object(status, "gpuSlicingRecommendation"),
+                              recommendation);
+
+    struct json_object *conditions = sw_json_set_array(status, "conditions");
+    add_condition(conditions, "TelemetryCurrent", node->telemetry == SW_TELEMETRY_FRESH,
+                  telemetry_reasons[node->telemetry], node->telemetry_note, advice->now);
+    if (recommendation->mode == SW_SLICING_NO_ADVICE)
+        add_condition(conditions, "AdviceAvailable", false,
+                      node->unsliceable ? "NotSliceable" : "NoData", recommendation->reason,
+                      advice->now);
+    else if (recommendation->in_place)
+        add_condition(conditions, "AdviceAvailable", true, "AlreadyApplied",
+                      "the node is set up as advised", advice->now);
+    else
+        add_condition(conditions, "AdviceAvailable", true, "ChangeAdvised",
+                      "see gpuSlicingRecommendation", advice->now);
+    return status;
+}
+
+struct json_object *sw_profile_status_encode(const struct sw_profile *profile)
+{
+    struct json_object *status = sw_json_new_object(),
+                       *workload = sw_json_set_object(status, "workload");
+    struct json_object *gpu = sw_json_set_object(status, "gpu");
+
+    sw_json_set_text(workload, "kind", profile->workload.kind);
+    sw_json_set_text(workload, "name", profile->workload.name);
+
+    sw_json_set_text(gpu, "status", sw_status_name(profile->status));
+    if (profile->status != SW_STATUS_NO_DATA) {
+        sw_json_set_text(gpu, "intensity", sw_intensity_name(profile->intensity));
+        sw_json_set_bool(gpu, "upperBound", profile->upper_bound);
+    }
+    set_known_text(gpu, "model", profile->model);
+    set_known_text(gpu, "migProfile", profile->mig_profile);
+    sw_json_set_int(gpu, "pods", profile->placed_pods);
+    sw_json_set_int(gpu, "gpusPerPod", profile->gpus_per_pod);
+    sw_json_set_int(gpu, "gpus", profile->gpus);
+    sw_json_set_int(gpu, "samples", (int64_t)profile->utilization.samples);
+    sw_json_set_number(gpu, "utilizationP95", profile->utilization.p95);
+    sw_json_set_number(gpu, "utilizationAvg", profile->utilization.mean);
+    set_bytes(gpu, "memoryUsedP95Bytes", profile->memory_mib.p95);
+    set_bytes(gpu, "memoryUsedPeakBytes", profile->memory_mib.peak);
+    set_bytes(gpu, "memoryTotalBytes", profile->memory_total_mib);
+
+    sw_json_set_bool(gpu, "priced", !isnan(profile->monthly_cost));
+    sw_json_set_number(gpu, "monthlyCostUSD", profile->monthly_cost);
+    sw_json_set_number(gpu, "perPodMonthlyCostUSD",
+                       profile->monthly_cost / (double)SW_MAX(profile->placed_pods, 1));
+    sw_json_set_number(gpu, "unusedMonthlyCostUSD", profile->unused_monthly_cost);
+    return status;
+}

@@ -1,0 +1,80 @@
+#include "shared/engine/advice.h"
+
+#include "shared/engine/node.h"
+#include "shared/engine/profile.h"
+
+const char *sw_status_name(enum sw_status status)
+{
+    static const char *const names[] = {"no-data", "idle", "under-used", "ok"};
+
+    return names[status];
+}
+
+const char *sw_intensity_name(enum sw_intensity intensity)
+{
+    static const char *const names[] = {"low", "medium", "high"};
+
+    return names[intensity];
+}
+
+const char *sw_slicing_name(enum sw_slicing slicing)
+{
+    static const char *const names[] = {"", "none", "time-slicing", "mig"};
+
+    return names[slicing];
+}
+
+static void advice_done(void *object)
+{
+    const struct sw_advice *advice = object;
+
+    sw_unref(advice->cluster);
+    sw_unref(advice->history);
+}
+
+static int compare_profiles(const void *a, const void *b)
+{
+    return strcmp((*(struct sw_profile *const *)a)->key, (*(struct sw_profile *const *)b)->key);
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return strcmp((*(struct sw_node_advice *const *)a)->host->meta.name,
+                  (*(struct sw_node_advice *const *)b)->host->meta.name);
+}
+
+struct sw_advice *sw_advice_new(const struct sw_cluster *cluster, const struct sw_history *history,
+                                int64_t now)
+{
+    struct sw_advice *advice = sw_object_new(sizeof *advice, advice_done);
+    struct sw_arena *arena = sw_object_arena(advice);
+    SW_CLEANUP(sw_usage_done) struct sw_usage usage = sw_usage_join(cluster, history, now);
+
+    *advice =
+        (struct sw_advice){.cluster = sw_ref(cluster), .history = sw_ref(history), .now = now};
+    SW_EACH (group, usage.groups) {
+        struct sw_profile *profile = sw_profile_new(&usage, *group, arena);
+
+        (*group)->profile = profile;
+        *SW_PUSH(arena, advice->profiles) = profile;
+        sw_map_set(&advice->profiles_by_key, arena, profile->key, profile);
+    }
+    SW_EACH (site, usage.sites) {
+        const struct sw_host *host = (*site)->host;
+
+        if (!host || host->offers.count == 0)
+            continue;
+
+        struct sw_node_advice *node = sw_node_advice_new(&usage, *site, arena);
+        *SW_PUSH(arena, advice->nodes) = node;
+        sw_map_set(&advice->nodes_by_name, arena, host->meta.name, node);
+    }
+    SW_SORT(advice->profiles, compare_profiles);
+    SW_SORT(advice->nodes, compare_nodes);
+    return advice;
+}
+
+const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, const char *name)
+{
+    return sw_map_get(&advice->nodes_by_name, name);
+}

@@ -1,0 +1,122 @@
+/* advice.h: everything that the engine concludes from one view and one history. An object
+ * (base/object.h). Scores, NodeTwins, WorkloadProfiles and annotations all read this. Utilisation
+ * is in per cent, and NaN stands for unknown. docs/advice.md has the definitions. */
+#pragma once
+
+#include "shared/base/map.h"
+#include "shared/model/cluster.h"
+#include "shared/model/history.h"
+
+enum sw_status {
+    SW_STATUS_NO_DATA,
+    SW_STATUS_IDLE,
+    SW_STATUS_UNDER_USED,
+    SW_STATUS_OK,
+};
+
+enum sw_intensity {
+    SW_INTENSITY_LOW,
+    SW_INTENSITY_MEDIUM,
+    SW_INTENSITY_HIGH,
+    SW_INTENSITY_COUNT,
+};
+
+struct sw_summary {
+    size_t samples; /* steps with data */
+    double mean, p95, peak;
+};
+
+struct sw_profile {
+    const char *key; /* "NAMESPACE/KIND/NAME" */
+    const char *namespace;
+    struct sw_workload workload;
+    SW_LIST(const struct sw_pod *) pods; /* waiting and finished ones too; empty if it is gone */
+
+    enum sw_status status;
+    enum sw_intensity intensity; /* meaningless without data */
+    const char *model;           /* empty if unknown */
+    const char *mig_profile;     /* empty unless it runs on slices */
+    int64_t placed_pods, gpus_per_pod, gpus;
+    bool must_not_share;
+
+    /* As measured on its GPUs. On a shared card these are the card's, so an upper bound. */
+    struct sw_summary utilization, memory_mib;
+    double memory_total_mib;
+    bool upper_bound;
+
+    /* Its own part, for adding up: `load` is in per cent of a whole card. */
+    struct sw_summary load;
+    double memory_need_mib;
+    bool saturates_slice;
+
+    double monthly_cost, unused_monthly_cost;
+};
+
+enum sw_slicing {
+    SW_SLICING_NO_ADVICE, /* `reason` says why */
+    SW_SLICING_NONE,
+    SW_SLICING_TIME,
+    SW_SLICING_MIG,
+};
+
+struct sw_displaced {
+    const struct sw_profile *profile;
+    const char *reason;
+};
+
+struct sw_recommendation {
+    enum sw_slicing mode;
+    const struct sw_mig_profile *profile; /* for SW_SLICING_MIG */
+    int64_t slices_per_gpu, total_slices;
+    const char *reason;
+    bool in_place; /* the node is set up this way already */
+    double gain, confidence;
+    SW_LIST(struct sw_displaced) displaced;
+};
+
+enum sw_telemetry {
+    SW_TELEMETRY_FRESH,
+    SW_TELEMETRY_STALE,       /* there is history, but nothing recent */
+    SW_TELEMETRY_NO_SERIES,   /* Prometheus answers, but has nothing for this node */
+    SW_TELEMETRY_UNAVAILABLE, /* Prometheus is not set, or does not answer */
+};
+
+/* The last few minutes on the devices behind one resource. */
+struct sw_recent_load {
+    const char *resource;
+    double utilization, memory_used; /* both in per cent */
+};
+
+struct sw_node_advice {
+    const struct sw_host *host;
+    enum sw_telemetry telemetry;
+    const char *telemetry_note;
+    struct sw_summary utilization; /* the mean over its cards */
+    size_t workloads;              /* with data */
+    SW_LIST(struct sw_recent_load) recent;
+
+    const char *unsliceable; /* why it cannot be sliced, or NULL */
+    bool supports_mig;
+    struct sw_recommendation recommendation;
+};
+
+struct sw_advice {
+    const struct sw_cluster *cluster;
+    const struct sw_history *history;
+    int64_t now;
+    SW_LIST(struct sw_profile *) profiles;  /* by key */
+    SW_LIST(struct sw_node_advice *) nodes; /* GPU nodes, by name */
+    struct sw_map nodes_by_name, profiles_by_key;
+};
+
+/* Takes its own references. */
+struct sw_advice *sw_advice_new(const struct sw_cluster *cluster, const struct sw_history *history,
+                                int64_t now);
+
+/* NULL for a node without GPUs, or one that is newer than the advice. */
+const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, const char *name);
+
+/* The words of the API: "under-used", "medium", "time-slicing". */
+const char *sw_status_name(enum sw_status status);
+const char *sw_intensity_name(enum sw_intensity intensity);
+const char *sw_slicing_name(enum sw_slicing slicing);

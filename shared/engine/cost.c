@@ -1,0 +1,38 @@
+#include "shared/engine/cost.h"
+
+#include <math.h>
+
+#define HOURS_A_MONTH 730.0
+
+static bool is_spot(const sw_labels *labels)
+{
+    static const struct sw_label marks[] = {
+        {"karpenter.sh/capacity-type", "spot"},
+        {"eks.amazonaws.com/capacityType", "SPOT"},
+        {"cloud.google.com/gke-spot", "true"},
+        {"cloud.google.com/gke-preemptible", "true"},
+        {"kubernetes.azure.com/scalesetpriority", "spot"},
+    };
+
+    for (size_t i = 0; i < SW_COUNT(marks); i++)
+        if (sw_labels_has(labels, marks[i].key, marks[i].value))
+            return true;
+    return false;
+}
+
+double sw_card_monthly_cost(const struct sw_settings *settings, const struct sw_host *host)
+{
+    if (!host || host->hardware.cards == 0)
+        return NAN;
+
+    const char *type = sw_labels_first(&host->labels, SW_TEXTS("node.kubernetes.io/instance-type",
+                                                               "beta.kubernetes.io/instance-type"));
+    SW_EACH (price, settings->prices) {
+        if (!sw_equal(price->instance_type, type))
+            continue;
+
+        double hourly = is_spot(&host->labels) ? price->spot : price->on_demand;
+        return hourly * (1 - settings->discount) * HOURS_A_MONTH / (double)host->hardware.cards;
+    }
+    return NAN;
+}

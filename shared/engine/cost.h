@@ -1,0 +1,7 @@
+/* cost.h: what a GPU costs. */
+#pragma once
+
+#include "shared/model/host.h"
+
+/* USD a month for one physical card of the host. NaN if it has no price, or `host` is NULL. */
+double sw_card_monthly_cost(const struct sw_settings *settings, const struct sw_host *host);

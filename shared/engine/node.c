@@ -1,0 +1,215 @@
+#include "shared/engine/node.h"
+
+#include "shared/base/clock.h"
+#include "shared/engine/recommend.h"
+#include "shared/engine/stats.h"
+
+/* Data is recent for this many steps. Load is the mean of the newest two, as the last may hold
+ * only one sample. */
+enum {
+    RECENT_STEPS = 3,
+    LOAD_STEPS = 2,
+};
+
+struct mean {
+    double sum, weight;
+};
+
+static void mean_add(struct mean *mean, double value, double weight)
+{
+    if (!isnan(value)) {
+        mean->sum += value * weight;
+        mean->weight += weight;
+    }
+}
+
+static double mean_of(const struct mean *mean)
+{
+    return mean->weight > 0 ? mean->sum / mean->weight : NAN;
+}
+
+/* A card's own row says nothing while the card is cut into slices. */
+static bool is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step)
+{
+    SW_EACH (device, site->devices)
+        if (*(*device)->mig_profile && !*card->mig_profile && sw_after((*device)->id, card->id) &&
+            sw_sample_exists(sw_series_list_at(&(*device)->series, step)))
+            return true;
+    return false;
+}
+
+static struct sw_summary measure(const struct sw_usage *usage, const struct sw_site *site)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    size_t steps = site->devices.count > 0 ? usage->steps : 0;
+    float *values = SW_NEW(&scratch, float, steps);
+
+    for (size_t i = 0; i < steps; i++) {
+        int64_t step = usage->history->first_step + (int64_t)i;
+        struct mean mean = {0};
+
+        SW_EACH (device, site->devices)
+            if (!is_sliced_at(site, *device, step))
+                mean_add(&mean, sw_series_list_at(&(*device)->series, step).utilization,
+                         (*device)->card_share);
+        values[i] = (float)mean_of(&mean);
+    }
+    return sw_summarize(values, steps);
+}
+
+static struct sw_recent_load recent_load(const struct sw_usage *usage, const struct sw_site *site,
+                                         const struct sw_offer *offer)
+{
+    struct mean utilization = {0}, memory = {0};
+    int64_t newest = sw_step_of(usage->now);
+
+    SW_EACH (device, site->devices) {
+        double total_mib = isnan((*device)->total_mib) ? (double)site->host->hardware.card_mib
+                                                       : (*device)->total_mib;
+        size_t taken = 0;
+
+        if (!sw_equal((*device)->mig_profile, offer->mig_profile))
+            continue;
+        for (int64_t step = newest; step >= newest - RECENT_STEPS && taken < LOAD_STEPS; step--) {
+            const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
+
+            taken += isnan(sample.utilization) ? 0 : 1;
+            mean_add(&utilization, sample.utilization, 1);
+            if (total_mib > 0)
+                mean_add(&memory, 100 * sample.memory_mib / total_mib, 1);
+        }
+    }
+    return (struct sw_recent_load){offer->resource, mean_of(&utilization), mean_of(&memory)};
+}
+
+static void judge_telemetry(const struct sw_history *history, struct sw_node_advice *node)
+{
+    bool recent = false;
+
+    SW_EACH (load, node->recent)
+        recent |= !isnan(load->utilization);
+
+    if (history->read_at == 0) {
+        node->telemetry = SW_TELEMETRY_UNAVAILABLE;
+        node->telemetry_note = history->problem;
+    } else if (node->utilization.samples == 0) {
+        node->telemetry = SW_TELEMETRY_NO_SERIES;
+        node->telemetry_note = "Prometheus has no DCGM utilisation for this node; check that "
+                               "dcgm-exporter runs on it and is scraped";
+    } else if (*history->problem || !recent) {
+        node->telemetry = SW_TELEMETRY_STALE;
+        node->telemetry_note = *history->problem
+                                   ? history->problem
+                                   : "no DCGM data has arrived from this node for 15 minutes";
+    } else {
+        node->telemetry = SW_TELEMETRY_FRESH;
+        node->telemetry_note = "DCGM data is current";
+    }
+}
+
+static const char *why_unsliceable(const struct sw_host *host)
+{
+    const struct sw_hardware *hardware = &host->hardware;
+    bool nvidia_plugin = false;
+
+    SW_EACH (offer, host->offers)
+        nvidia_plugin |= sw_resource_is_nvidia(offer->resource);
+    if (hardware->hami || !nvidia_plugin)
+        return "a fractional scheduler divides its GPUs";
+    if (!*hardware->product)
+        return "no label names its GPU model";
+    if (!hardware->model && !(hardware->mig_disallowed && hardware->card_mib > 0))
+        return "its GPU model is not in the catalogue";
+    return hardware->cards == 0 ? "no label gives its number of GPUs" : NULL;
+}
+
+/* Was `other` there when `anchor` left, or is it there with it now? A successor that starts in the
+ * step where `anchor` ends was not. */
+static bool outlasts(const struct sw_tenant *other, const struct sw_tenant *anchor)
+{
+    if (anchor->pod)
+        return other->pod != NULL;
+    return other->from_step < anchor->to_step && other->to_step >= anchor->to_step;
+}
+
+/* A workload's pods count only while they were there together, not one after another. */
+static void add_stay(struct sw_stay *stay, const struct sw_site *site,
+                     const struct sw_tenant *anchor)
+{
+    double cards = 0;
+    int64_t gpus = 0;
+
+    SW_EACH (tenant, site->tenants) {
+        if (*tenant == anchor || ((*tenant)->group == anchor->group && outlasts(*tenant, anchor))) {
+            gpus += (*tenant)->gpus;
+            cards += isnan((*tenant)->cards) ? (double)(*tenant)->gpus : (*tenant)->cards;
+        }
+    }
+    stay->gpus = SW_MAX(stay->gpus, gpus);
+    stay->cards = fmax(stay->cards, cards);
+}
+
+static sw_stays collect_stays(const struct sw_site *site, struct sw_arena *scratch)
+{
+    sw_stays stays = {0};
+
+    SW_EACH (tenant, site->tenants) {
+        const struct sw_profile *profile = (*tenant)->group->profile;
+        struct sw_stay *stay = NULL;
+
+        if (profile->status == SW_STATUS_NO_DATA && !(*tenant)->pod)
+            continue;
+        SW_EACH (existing, stays)
+            if (existing->profile == profile)
+                stay = existing;
+        if (!stay) {
+            stay = SW_PUSH(scratch, stays);
+            stay->profile = profile;
+        }
+        add_stay(stay, site, *tenant);
+    }
+    return stays;
+}
+
+static int compare_stays(const void *a, const void *b)
+{
+    return strcmp(((const struct sw_stay *)a)->profile->key,
+                  ((const struct sw_stay *)b)->profile->key);
+}
+
+/* Half a day of history can mislead, so confidence grows until there is a whole one. */
+static double confidence(const struct sw_node_advice *node, const sw_stays *stays)
+{
+    size_t steps = 0;
+
+    SW_EACH (stay, *stays)
+        steps = SW_MAX(steps, stay->profile->utilization.samples);
+    return fmin(1, (double)node->workloads / 10) *
+           fmin(1, (double)steps * SW_STEP_SECONDS / SW_DAY);
+}
+
+struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const struct sw_site *site,
+                                          struct sw_arena *arena)
+{
+    struct sw_node_advice *node = SW_NEW(arena, struct sw_node_advice, 1);
+    const struct sw_hardware *hardware = &site->host->hardware;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_stays stays = collect_stays(site, &scratch);
+
+    node->host = site->host;
+    node->utilization = measure(usage, site);
+    SW_EACH (offer, site->host->offers)
+        *SW_PUSH(arena, node->recent) = recent_load(usage, site, offer);
+    judge_telemetry(usage->history, node);
+
+    SW_SORT(stays, compare_stays);
+    SW_EACH (stay, stays)
+        node->workloads += stay->profile->status != SW_STATUS_NO_DATA;
+    node->unsliceable = why_unsliceable(site->host);
+    node->supports_mig =
+        hardware->model && hardware->model->profiles.count > 0 && !hardware->mig_disallowed;
+    node->recommendation = sw_recommend(node, &stays, &usage->cluster->settings->engine, arena);
+    if (node->recommendation.mode != SW_SLICING_NO_ADVICE)
+        node->recommendation.confidence = confidence(node, &stays);
+    return node;
+}

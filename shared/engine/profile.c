@@ -1,0 +1,171 @@
+#include "shared/engine/profile.h"
+
+#include "shared/engine/cost.h"
+#include "shared/engine/sharing.h"
+#include "shared/engine/stats.h"
+#include "shared/policy/production.h"
+
+/* A slice this busy at p95 is holding its workload back. */
+#define SATURATED_PERCENT 90.0
+
+static float *unknown_steps(const struct sw_usage *usage, struct sw_arena *arena)
+{
+    float *values = SW_NEW(arena, float, usage->steps);
+
+    for (size_t i = 0; i < usage->steps; i++)
+        values[i] = NAN;
+    return values;
+}
+
+static void fold_mean(float *mean, float value, float count)
+{
+    *mean = count == 1 ? value : *mean + (value - *mean) / count;
+}
+
+/* The total memory of the largest device that the tenant may be using. */
+static double memory_total(const struct sw_tenant *tenant)
+{
+    const struct sw_host *host = tenant->site->host;
+    double total = NAN;
+
+    SW_EACH (device, tenant->site->devices)
+        if (sw_tenant_may_use(tenant, *device))
+            total = fmax(total, (*device)->total_mib);
+    if (!isnan(total) || !host)
+        return total;
+
+    const struct sw_mig_profile *slice =
+        sw_mig_profile_find(host->hardware.model, tenant->mig_profile);
+    int64_t stated = slice ? slice->memory_mib : *tenant->mig_profile ? 0 : host->hardware.card_mib;
+    return stated > 0 ? (double)stated : NAN;
+}
+
+static void measure(const struct sw_usage *usage, const struct sw_group *group,
+                    struct sw_profile *profile)
+{
+    const struct sw_engine_settings *settings = &usage->cluster->settings->engine;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    float *utilization = unknown_steps(usage, &scratch), *load = unknown_steps(usage, &scratch);
+    float *memory = unknown_steps(usage, &scratch), *own_memory = unknown_steps(usage, &scratch);
+    float *pods = SW_NEW(&scratch, float, usage->steps);
+
+    SW_EACH (tenant, group->tenants) {
+        for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
+            const struct sw_reading reading = sw_tenant_at(usage, *tenant, step);
+            size_t i = (size_t)(step - usage->history->first_step);
+
+            memory[i] = fmaxf(memory[i], reading.measured.memory_mib);
+            own_memory[i] = fmaxf(own_memory[i], reading.own.memory_mib);
+            if (isnan(reading.measured.utilization))
+                continue;
+            pods[i]++;
+            fold_mean(&utilization[i], reading.measured.utilization, pods[i]);
+            fold_mean(&load[i], reading.own.utilization, pods[i]);
+            profile->upper_bound |= (*tenant)->shares;
+        }
+    }
+
+    const struct sw_summary own = sw_summarize(own_memory, usage->steps);
+    profile->utilization = sw_summarize(utilization, usage->steps);
+    profile->load = sw_summarize(load, usage->steps);
+    profile->memory_mib = sw_summarize(memory, usage->steps);
+    profile->memory_need_mib =
+        (settings->memory_basis == SW_MEMORY_PEAK ? own.peak : own.p95) * settings->memory_margin;
+}
+
+static void classify(const struct sw_engine_settings *settings, struct sw_profile *profile)
+{
+    double p95 = profile->utilization.p95;
+    double memory_percent = 100 * profile->memory_mib.p95 / profile->memory_total_mib;
+
+    if (profile->utilization.samples == 0)
+        profile->status = SW_STATUS_NO_DATA;
+    else if (p95 < settings->idle_below)
+        profile->status = SW_STATUS_IDLE;
+    else if (p95 < settings->under_used_below || memory_percent < settings->memory_under_used_below)
+        profile->status = SW_STATUS_UNDER_USED;
+    else
+        profile->status = SW_STATUS_OK;
+
+    if (profile->load.p95 < settings->low_below)
+        profile->intensity = SW_INTENSITY_LOW;
+    else
+        profile->intensity =
+            profile->load.p95 < settings->medium_below ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH;
+    profile->saturates_slice =
+        *profile->mig_profile && !profile->upper_bound && p95 >= SATURATED_PERCENT;
+}
+
+/* Prefers a pod that runs now, then the latest; the name only makes the choice repeatable. */
+static bool is_more_typical(const struct sw_tenant *a, const struct sw_tenant *b)
+{
+    if ((a->pod != NULL) != (b->pod != NULL))
+        return a->pod != NULL;
+    return a->to_step != b->to_step ? a->to_step > b->to_step
+                                    : strcmp(a->site->name, b->site->name) < 0;
+}
+
+static void describe_hardware(const struct sw_group *group, struct sw_profile *profile)
+{
+    const struct sw_tenant *typical = NULL;
+
+    SW_EACH (tenant, group->tenants) {
+        if (!typical || is_more_typical(*tenant, typical))
+            typical = *tenant;
+        profile->gpus_per_pod = SW_MAX(profile->gpus_per_pod, (*tenant)->gpus);
+    }
+    if (!typical) {
+        SW_EACH (pod, group->pods)
+            SW_EACH (demand, (*pod)->gpu->demand)
+                profile->gpus_per_pod = SW_MAX(profile->gpus_per_pod, demand->count);
+        return;
+    }
+
+    profile->mig_profile = typical->mig_profile;
+    profile->memory_total_mib = memory_total(typical);
+    if (typical->site->host)
+        profile->model = typical->site->host->hardware.product;
+    if (!*profile->model && typical->site->devices.count > 0)
+        profile->model = typical->site->devices.items[0]->model_name;
+}
+
+static void add_up_holdings(const struct sw_settings *settings, const struct sw_group *group,
+                            struct sw_profile *profile)
+{
+    double cost = 0;
+
+    SW_EACH (tenant, group->tenants) {
+        if (!(*tenant)->pod)
+            continue;
+        profile->placed_pods++;
+        profile->gpus += (*tenant)->gpus;
+        cost += (*tenant)->cards * sw_card_monthly_cost(settings, (*tenant)->site->host);
+    }
+    profile->monthly_cost = profile->gpus > 0 ? cost : NAN;
+    profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
+}
+
+struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_group *group,
+                                  struct sw_arena *arena)
+{
+    struct sw_profile *profile = SW_NEW(arena, struct sw_profile, 1);
+
+    *profile = (struct sw_profile){
+        .key = sw_workload_key(arena, group->namespace, group->workload),
+        .namespace = group->namespace,
+        .workload = {group->workload.kind, sw_arena_text(arena, group->workload.name)},
+        .model = "",
+        .mig_profile = "",
+        .memory_total_mib = NAN,
+        .must_not_share = sw_is_production(usage->cluster, group->namespace),
+    };
+    SW_EACH (pod, group->pods) {
+        *SW_PUSH(arena, profile->pods) = *pod;
+        profile->must_not_share |= sw_pod_refuses_sharing(*pod);
+    }
+    describe_hardware(group, profile);
+    measure(usage, group, profile);
+    classify(&usage->cluster->settings->engine, profile);
+    add_up_holdings(usage->cluster->settings, group, profile);
+    return profile;
+}

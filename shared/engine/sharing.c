@@ -1,0 +1,223 @@
+#include "shared/engine/sharing.h"
+
+static bool is_shared(const struct sw_offer *offer)
+{
+    return offer && offer->sharing > SW_SHARING_UNKNOWN;
+}
+
+static bool covers(const struct sw_holding *holding, int64_t step)
+{
+    return step >= holding->from_step && step <= holding->to_step;
+}
+
+static void read_request(struct sw_tenant *tenant)
+{
+    const struct sw_host *host = tenant->site->host;
+    const struct sw_gpu_spec *spec = tenant->pod->gpu;
+    int64_t card_mib = host ? host->hardware.card_mib : 0;
+    const struct sw_fraction *fraction = sw_pod_fraction(tenant->pod, card_mib);
+
+    if (fraction) {
+        tenant->shares = true;
+        tenant->gpus = spec->fraction_cards;
+        tenant->cards =
+            (double)tenant->gpus * sw_fraction_share(fraction->key, fraction->amount, card_mib);
+        return;
+    }
+    SW_EACH (demand, spec->demand) {
+        const struct sw_offer *offer = host ? sw_host_offer(host, demand->resource) : NULL;
+
+        tenant->gpus = SW_MIN(tenant->gpus + demand->count, INT32_MAX);
+        tenant->cards += offer ? (double)demand->count * sw_offer_card_share(host, offer) : NAN;
+        tenant->shares |= is_shared(offer);
+        if (offer)
+            tenant->mig_profile = offer->mig_profile;
+    }
+}
+
+/* For a pod that is gone, or that holds its GPUs by claim. A name that came back, as in a
+ * StatefulSet, has held several devices in turn: the last ones count. */
+static void read_holdings(struct sw_tenant *tenant)
+{
+    const struct sw_host *host = tenant->site->host;
+    int64_t last_step = INT64_MIN;
+
+    SW_EACH (holding, tenant->holdings)
+        last_step = SW_MAX(last_step, holding->to_step);
+    SW_EACH (holding, tenant->holdings) {
+        double replicas = 1;
+
+        if (!covers(holding, last_step))
+            continue;
+        for (size_t i = 0; host && i < host->offers.count; i++) {
+            const struct sw_offer *offer = &host->offers.items[i];
+
+            if (is_shared(offer) && sw_equal(offer->mig_profile, holding->device->mig_profile)) {
+                tenant->shares = true;
+                replicas = (double)SW_MAX(offer->replicas, 1);
+            }
+        }
+        tenant->gpus++;
+        tenant->cards += holding->device->card_share / replicas;
+        tenant->mig_profile = holding->device->mig_profile;
+    }
+}
+
+/* On a shared card the exporter names one pod at a time, but a pod keeps its card for life. */
+static void set_span(const struct sw_history *history, struct sw_tenant *tenant)
+{
+    int64_t started =
+        tenant->pod ? SW_MAX(sw_step_of(tenant->pod->started), history->first_step) : INT64_MAX;
+
+    tenant->from_step = started;
+    tenant->to_step = tenant->pod ? history->last_step : INT64_MIN;
+    SW_EACH (holding, tenant->holdings) {
+        if (tenant->shares && holding->to_step >= started) {
+            holding->from_step = SW_MIN(holding->from_step, started);
+            holding->to_step = history->last_step;
+        }
+        tenant->from_step = SW_MIN(tenant->from_step, holding->from_step);
+        tenant->to_step = SW_MAX(tenant->to_step, holding->to_step);
+    }
+    tenant->from_step = SW_MAX(tenant->from_step, history->first_step);
+}
+
+static bool has_known_device(const struct sw_tenant *tenant, int64_t step)
+{
+    SW_EACH (holding, tenant->holdings)
+        if (covers(holding, step))
+            return true;
+    return false;
+}
+
+/* A pod that shares, and that the exporter has not named, may be on any device of its kind. */
+static bool is_unlocated(const struct sw_tenant *tenant, int64_t step)
+{
+    return tenant->shares && tenant->pod && step >= sw_step_of(tenant->pod->started) &&
+           !has_known_device(tenant, step);
+}
+
+static bool is_of_kind(const struct sw_tenant *tenant, const struct sw_device *device)
+{
+    return sw_equal(device->mig_profile, tenant->mig_profile);
+}
+
+bool sw_tenant_may_use(const struct sw_tenant *tenant, const struct sw_device *device)
+{
+    SW_EACH (holding, tenant->holdings)
+        if (holding->device == device)
+            return true;
+    return tenant->holdings.count == 0 && is_of_kind(tenant, device);
+}
+
+static float devices_of_kind(const struct sw_tenant *tenant)
+{
+    float count = 0;
+
+    SW_EACH (device, tenant->site->devices)
+        count += (float)is_of_kind(tenant, *device);
+    return count;
+}
+
+static void add_resident(struct sw_usage *usage, struct sw_device *device, int64_t step,
+                         float weight)
+{
+    if (!device->residents)
+        device->residents = SW_NEW(&usage->arena, float, usage->steps);
+    device->residents[step - usage->history->first_step] += weight;
+}
+
+static void count_as_resident(struct sw_usage *usage, const struct sw_tenant *tenant)
+{
+    float choices = devices_of_kind(tenant);
+
+    for (int64_t step = tenant->from_step; step <= tenant->to_step; step++) {
+        SW_EACH (holding, tenant->holdings)
+            if (covers(holding, step))
+                add_resident(usage, holding->device, step, 1);
+        if (!is_unlocated(tenant, step))
+            continue;
+        SW_EACH (device, tenant->site->devices)
+            if (is_of_kind(tenant, *device))
+                add_resident(usage, *device, step, 1 / choices);
+    }
+}
+
+void sw_site_settle(struct sw_usage *usage, struct sw_site *site)
+{
+    SW_EACH (tenant, site->tenants) {
+        if ((*tenant)->pod)
+            read_request(*tenant);
+        if ((*tenant)->gpus == 0)
+            read_holdings(*tenant);
+        set_span(usage->history, *tenant);
+        if ((*tenant)->shares)
+            count_as_resident(usage, *tenant);
+    }
+}
+
+static float residents_at(const struct sw_usage *usage, const struct sw_device *device,
+                          int64_t step)
+{
+    return device->residents[step - usage->history->first_step];
+}
+
+/* Adds to a sum that is NaN until it has a first term. */
+static void accumulate(float *sum, float term)
+{
+    if (!isnan(term))
+        *sum = isnan(*sum) ? term : *sum + term;
+}
+
+static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
+                                      int64_t step)
+{
+    struct sw_reading reading = {{NAN, NAN}, {NAN, NAN}};
+    float choices = devices_of_kind(tenant);
+
+    SW_EACH (device, tenant->site->devices) {
+        if (!is_of_kind(tenant, *device))
+            continue;
+
+        const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
+        float part = 1 / choices / residents_at(usage, *device, step);
+
+        reading.measured.utilization = fmaxf(reading.measured.utilization, sample.utilization);
+        reading.measured.memory_mib = fmaxf(reading.measured.memory_mib, sample.memory_mib);
+        accumulate(&reading.own.utilization,
+                   sample.utilization * part * (float)(*device)->card_share);
+        accumulate(&reading.own.memory_mib, sample.memory_mib * part);
+    }
+    reading.own.utilization = fminf(reading.own.utilization, reading.measured.utilization);
+    reading.own.memory_mib = fminf(reading.own.memory_mib, reading.measured.memory_mib);
+    return reading;
+}
+
+struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
+                               int64_t step)
+{
+    struct sw_reading reading = {{NAN, NAN}, {NAN, NAN}};
+    float busy_devices = 0;
+
+    if (is_unlocated(tenant, step))
+        return unlocated_at(usage, tenant, step);
+
+    SW_EACH (holding, tenant->holdings) {
+        if (!covers(holding, step))
+            continue;
+
+        const struct sw_device *device = holding->device;
+        const struct sw_sample sample =
+            sw_series_list_at(tenant->shares ? &device->series : &holding->series, step);
+        float part = tenant->shares ? 1 / residents_at(usage, device, step) : 1;
+
+        busy_devices += (float)!isnan(sample.utilization);
+        accumulate(&reading.measured.utilization, sample.utilization);
+        accumulate(&reading.own.utilization, sample.utilization * part * (float)device->card_share);
+        reading.measured.memory_mib = fmaxf(reading.measured.memory_mib, sample.memory_mib);
+        reading.own.memory_mib = fmaxf(reading.own.memory_mib, sample.memory_mib * part);
+    }
+    reading.measured.utilization /= fmaxf(busy_devices, 1);
+    reading.own.utilization /= fmaxf(busy_devices, 1);
+    return reading;
+}

@@ -1,0 +1,73 @@
+/* usage.h: DCGM's series joined to nodes, pods and workloads. The engine's scratch: it borrows the
+ * view and the history, and lives for one computation. */
+#pragma once
+
+#include "shared/engine/advice.h"
+
+typedef SW_LIST(const struct sw_series *) sw_series_list;
+
+/* A card or a MIG slice. */
+struct sw_device {
+    const char *id, *mig_profile, *model_name;
+    double total_mib;
+    double card_share; /* 1 for a card */
+    sw_series_list series;
+    float *residents; /* on a shared device, the pods on it at each step; else NULL */
+};
+
+/* A device that the exporter has tied to a pod. */
+struct sw_holding {
+    struct sw_device *device;
+    sw_series_list series;
+    int64_t from_step, to_step;
+};
+
+/* One pod's stay on one node. */
+struct sw_tenant {
+    const struct sw_pod *pod; /* NULL unless it is there now */
+    struct sw_site *site;
+    struct sw_group *group;
+    SW_LIST(struct sw_holding) holdings; /* may be empty on a shared node */
+    const char *mig_profile;
+    bool shares;
+    int64_t gpus; /* cards, slices or replicas */
+    double cards; /* the physical cards that those amount to */
+    int64_t from_step, to_step;
+};
+
+/* A node, which may be gone. */
+struct sw_site {
+    const char *name;
+    const struct sw_host *host; /* NULL if it is gone */
+    SW_LIST(struct sw_device *) devices;
+    SW_LIST(struct sw_tenant *) tenants;
+};
+
+/* A workload. */
+struct sw_group {
+    const char *namespace;
+    struct sw_workload workload;
+    SW_LIST(const struct sw_pod *) pods;
+    SW_LIST(struct sw_tenant *) tenants;
+    const struct sw_profile *profile; /* once computed */
+};
+
+struct sw_usage {
+    struct sw_arena arena;
+    const struct sw_cluster *cluster;
+    const struct sw_history *history;
+    int64_t now;
+    size_t steps;
+    SW_LIST(struct sw_site *) sites;
+    SW_LIST(struct sw_group *) groups;
+};
+
+SW_MUST_USE struct sw_usage sw_usage_join(const struct sw_cluster *cluster,
+                                          const struct sw_history *history, int64_t now);
+void sw_usage_done(struct sw_usage *usage);
+
+const char *sw_workload_key(struct sw_arena *arena, const char *namespace,
+                            struct sw_workload workload);
+
+/* The largest of the series' values, since they are copies of one measurement. */
+struct sw_sample sw_series_list_at(const sw_series_list *list, int64_t step);

@@ -1,0 +1,49 @@
+#include "shared/fleet/advisor.h"
+
+#include "shared/base/clock.h"
+#include "shared/engine/advice.h"
+
+enum {
+    POLL_MS = 100,
+    REST_FACTOR = 4,      /* on a large fleet, compute for at most a fifth of the time */
+    MAX_AGE_SECONDS = 30, /* the time is an input too: data grows stale, and labels overdue */
+};
+
+/* Tables are copied on write, so an unchanged one keeps its address. */
+static bool is_current(const struct sw_advice *advice, const struct sw_cluster *cluster,
+                       const struct sw_history *history)
+{
+    const struct sw_cluster *used = advice->cluster;
+
+    return advice->history == history && sw_now() - advice->now < MAX_AGE_SECONDS &&
+           used->settings == cluster->settings && used->gpu_pods == cluster->gpu_pods &&
+           used->objects[SW_KIND_NODE] == cluster->objects[SW_KIND_NODE] &&
+           used->objects[SW_KIND_NAMESPACE] == cluster->objects[SW_KIND_NAMESPACE];
+}
+
+static void update(const struct sw_advisor *advisor)
+{
+    if (!sw_fleet_is_synced(advisor->fleet))
+        return;
+
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(advisor->fleet);
+    SW_AUTO_UNREF const struct sw_history *history = sw_slot_get(advisor->history);
+    SW_AUTO_UNREF const struct sw_advice *last = sw_slot_get(advisor->advice);
+    if (!history || (last && is_current(last, cluster, history)))
+        return;
+
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, sw_now());
+    sw_slot_set(advisor->advice, advice);
+}
+
+void sw_advisor_run(const struct sw_task *task, void *context)
+{
+    int64_t spent_ms;
+
+    do {
+        int64_t started_ms = sw_monotonic_ms();
+
+        update(context);
+        spent_ms = sw_monotonic_ms() - started_ms;
+    } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
+}

@@ -1,0 +1,42 @@
+/* hearing.h: what one request needs in order to judge a pod: a view, the few objects that the view
+ * lacks, and the ledger. It lives on one thread.
+ *
+ * The network threads must not block, so they open a hearing with `may_block` false. If that turns
+ * out to need a fetch, `must_block` is set: give up, and run the request again on a worker. */
+#pragma once
+
+#include "shared/fleet/fleet.h"
+
+struct sw_hearing {
+    struct sw_fleet *fleet;
+    const struct sw_cluster *cluster; /* the fleet's view, with what was fetched laid over it */
+    int64_t now;
+    bool synced; /* if not, the view is no ground for any verdict */
+    bool may_block, must_block;
+
+    size_t fetches;
+    bool namespace_in_doubt;
+    bool holds_ledger;
+};
+
+SW_MUST_USE struct sw_hearing sw_hearing_open(struct sw_fleet *fleet, bool may_block);
+void sw_hearing_close(struct sw_hearing *hearing);
+#define SW_AUTO_HEARING SW_CLEANUP(sw_hearing_close)
+
+/* Reads an object afresh into the hearing's view. Returns false if it could not be read; that it
+ * does not exist is an answer. Pointers into the earlier view, and cases, go out of date. */
+bool sw_hearing_fetch(struct sw_hearing *hearing, enum sw_kind kind, const char *key);
+
+/* Fetches whichever of the pod's namespace, claims and named node the view lacks. */
+void sw_hearing_prepare(struct sw_hearing *hearing, const struct sw_pod *pod);
+
+/* Fetches a node if the view lacks it, or does not show it offering the pod's resources. */
+void sw_hearing_prepare_node(struct sw_hearing *hearing, const struct sw_pod *pod,
+                             const char *name);
+
+/* Call it after all fetching. Under a replica cap it holds the ledger until the hearing closes. */
+struct sw_case sw_hearing_case(struct sw_hearing *hearing, const struct sw_pod *pod,
+                               enum sw_stage stage);
+
+/* Notes that the pod is about to hold this many shared replicas. Never call it for a dry run. */
+void sw_hearing_reserve(struct sw_hearing *hearing, const struct sw_case *c, int64_t replicas);

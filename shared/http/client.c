@@ -1,0 +1,295 @@
+#include "shared/http/client.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/arena.h"
+#include "shared/base/clock.h"
+#include "shared/base/text.h"
+
+#define MAX_BODY_BYTES (256 * SW_MIB)
+
+enum {
+    CONNECT_TIMEOUT_MS = 10000,
+    KEEPALIVE_IDLE_SECONDS = 15, /* with Linux's 9 probes, a dead peer is found in a minute */
+    KEEPALIVE_INTERVAL_SECONDS = 5,
+    POLL_MS = 250,
+};
+
+/* Serves one call at a time. The multi handle owns the connection, and lets us wait on a task. */
+struct handle {
+    CURLM *multi;
+    CURL *easy;
+    struct handle *next;
+};
+
+struct sw_client {
+    pthread_mutex_t lock;
+    struct handle *idle;
+};
+
+struct transfer {
+    CURL *easy;
+    const struct sw_call *call;
+    struct sw_response *response;
+    struct sw_arena arena;
+    struct curl_slist *headers, *connect_to;
+    int64_t heard_ms;
+    bool ended_by_caller;
+    char problem[CURL_ERROR_SIZE];
+};
+
+SW_DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
+
+void sw_response_done(struct sw_response *response)
+{
+    sw_buf_done(&response->body);
+    *response = (struct sw_response){0};
+}
+
+struct sw_client *sw_client_new(void)
+{
+    struct sw_client *client = sw_calloc(1, sizeof *client);
+
+    pthread_mutex_init(&client->lock, NULL);
+    return client;
+}
+
+void sw_client_free(struct sw_client *client)
+{
+    if (!client)
+        return;
+    while (client->idle) {
+        struct handle *handle = client->idle;
+
+        client->idle = handle->next;
+        curl_easy_cleanup(handle->easy);
+        curl_multi_cleanup(handle->multi);
+        free(handle);
+    }
+    pthread_mutex_destroy(&client->lock);
+    free(client);
+}
+
+static struct handle *borrow_handle(struct sw_client *client)
+{
+    pthread_mutex_lock(&client->lock);
+    struct handle *handle = client->idle;
+    if (handle)
+        client->idle = handle->next;
+    pthread_mutex_unlock(&client->lock);
+
+    if (!handle) {
+        handle = sw_calloc(1, sizeof *handle);
+        handle->multi = sw_must(curl_multi_init());
+        handle->easy = sw_must(curl_easy_init());
+    }
+    return handle;
+}
+
+static void return_handle(struct sw_client *client, struct handle *handle)
+{
+    curl_easy_reset(handle->easy);
+    pthread_mutex_lock(&client->lock);
+    handle->next = client->idle;
+    client->idle = handle;
+    pthread_mutex_unlock(&client->lock);
+}
+
+static bool is_set(const char *text)
+{
+    return text && *text;
+}
+
+static const char *url_part(CURLU *url, CURLUPart part, struct sw_arena *arena)
+{
+    char *text = NULL;
+    const char *copy =
+        curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0) == CURLUE_OK
+            ? sw_arena_text(arena, text)
+            : "";
+
+    curl_free(text);
+    return copy;
+}
+
+bool sw_url_check(const char *text, struct sw_error *err)
+{
+    SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    if (curl_url_set(url, CURLUPART_URL, text, 0) != CURLUE_OK || strpbrk(text, "?#") ||
+        !sw_is_one_of(url_part(url, CURLUPART_SCHEME, &scratch), SW_TEXTS("http", "https")))
+        return sw_fail(err, "expected a URL such as https://host:port, with no query");
+    return true;
+}
+
+static void add_header(struct transfer *transfer, const char *name, const char *value)
+{
+    transfer->headers = sw_must(curl_slist_append(
+        transfer->headers, sw_arena_printf(&transfer->arena, "%s: %s", name, value)));
+}
+
+static void set_address(struct transfer *transfer, const struct sw_endpoint *endpoint)
+{
+    SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
+    struct sw_arena *arena = &transfer->arena;
+
+    curl_url_set(url, CURLUPART_URL, endpoint->url, 0);
+    const char *host = url_part(url, CURLUPART_HOST, arena),
+               *port = url_part(url, CURLUPART_PORT, arena);
+
+    /* libcurl verifies the URL's host, so the URL gets the name and the connection the address. */
+    if (is_set(endpoint->server_name)) {
+        transfer->connect_to =
+            sw_must(curl_slist_append(NULL, sw_arena_printf(arena, "::%s:%s", host, port)));
+        curl_easy_setopt(transfer->easy, CURLOPT_CONNECT_TO, transfer->connect_to);
+        curl_url_set(url, CURLUPART_HOST, endpoint->server_name, 0);
+        add_header(transfer, "Host", sw_arena_printf(arena, "%s:%s", host, port));
+    }
+
+    const char *base = url_part(url, CURLUPART_URL, arena);
+    int length = (int)strlen(base) - sw_ends_with(base, "/");
+    curl_easy_setopt(transfer->easy, CURLOPT_URL,
+                     sw_arena_printf(arena, "%.*s%s", length, base, transfer->call->path));
+
+    if (is_set(endpoint->proxy)) {
+        curl_easy_setopt(transfer->easy, CURLOPT_PROXY, endpoint->proxy);
+        curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
+    } else if (sw_is_one_of(host, SW_TEXTS("localhost", "[::1]")) || sw_after(host, "127.")) {
+        curl_easy_setopt(transfer->easy, CURLOPT_PROXY, "");
+    }
+}
+
+static void set_pem(CURL *easy, CURLoption option, const char *pem)
+{
+    if (is_set(pem))
+        curl_easy_setopt(easy, option,
+                         &((struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
+}
+
+static void set_credentials(struct transfer *transfer, const struct sw_endpoint *endpoint)
+{
+    CURL *easy = transfer->easy;
+
+    set_pem(easy, CURLOPT_CAINFO_BLOB, endpoint->ca_pem);
+    set_pem(easy, CURLOPT_SSLCERT_BLOB, endpoint->cert_pem);
+    set_pem(easy, CURLOPT_SSLKEY_BLOB, endpoint->key_pem);
+    if (is_set(endpoint->ca_pem)) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint->insecure ? 0L : 1L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint->insecure ? 0L : 2L);
+    if (is_set(endpoint->token))
+        add_header(transfer, "Authorization",
+                   sw_arena_printf(&transfer->arena, "Bearer %s", endpoint->token));
+}
+
+static size_t on_body(char *bytes, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    struct sw_response *response = transfer->response;
+    size_t length = size * count;
+
+    transfer->heard_ms = sw_monotonic_ms();
+    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    if (transfer->call->stream && response->status == SW_HTTP_OK) {
+        transfer->ended_by_caller = !transfer->call->stream(transfer->call->context, bytes, length);
+        return transfer->ended_by_caller ? 0 : length;
+    }
+    response->too_large = response->body.length + length > MAX_BODY_BYTES;
+    if (response->too_large)
+        return 0;
+    sw_buf_append(&response->body, bytes, length);
+    return length;
+}
+
+static void set_request(struct transfer *transfer)
+{
+    const struct sw_call *call = transfer->call;
+    CURL *easy = transfer->easy;
+
+#if LIBCURL_VERSION_NUM >= 0x075500
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "sliceward");
+    curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout_ms);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_IDLE_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_INTERVAL_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->problem);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
+
+    add_header(transfer, "Accept", "application/json");
+    if (call->body) {
+        add_header(transfer, "Content-Type", call->content_type);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body);
+    }
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+}
+
+static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *err)
+{
+    const struct sw_call *call = transfer->call;
+    struct curl_waitfd stop = {.fd = call->task ? sw_task_fd(call->task) : -1,
+                               .events = CURL_WAIT_POLLIN};
+    int running = 1, queued;
+
+    while (curl_multi_perform(multi, &running) == CURLM_OK && running) {
+        transfer->response->fell_silent =
+            call->silence_ms > 0 && sw_monotonic_ms() - transfer->heard_ms > call->silence_ms;
+        if (transfer->response->fell_silent)
+            return sw_fail(err, "the connection fell silent");
+        curl_multi_poll(multi, &stop, call->task ? 1 : 0, POLL_MS, NULL);
+        if (stop.revents)
+            return sw_fail(err, "stopped");
+    }
+
+    const CURLMsg *message = curl_multi_info_read(multi, &queued);
+    CURLcode code = message ? message->data.result : CURLE_FAILED_INIT;
+    if (transfer->response->too_large)
+        return sw_fail(err, "the answer is larger than %zu MiB", MAX_BODY_BYTES / SW_MIB);
+    if (code != CURLE_OK && !transfer->ended_by_caller)
+        return sw_fail(err, "%s",
+                       *transfer->problem ? transfer->problem : curl_easy_strerror(code));
+    return true;
+}
+
+bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
+                    const struct sw_call *call, struct sw_response *response, struct sw_error *err)
+{
+    struct handle *handle = borrow_handle(client);
+    struct transfer transfer = {
+        .easy = handle->easy, .call = call, .response = response, .heard_ms = sw_monotonic_ms()};
+    curl_off_t retry_after = 0;
+
+    sw_response_done(response);
+    set_address(&transfer, endpoint);
+    set_credentials(&transfer, endpoint);
+    set_request(&transfer);
+
+    curl_multi_add_handle(handle->multi, handle->easy);
+    bool ok = perform(handle->multi, &transfer, err);
+    curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    curl_easy_getinfo(handle->easy, CURLINFO_RETRY_AFTER, &retry_after);
+    response->retry_after_seconds = retry_after;
+    curl_multi_remove_handle(handle->multi, handle->easy);
+
+    return_handle(client, handle);
+    curl_slist_free_all(transfer.headers);
+    curl_slist_free_all(transfer.connect_to);
+    sw_arena_done(&transfer.arena);
+    return ok;
+}

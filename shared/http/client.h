@@ -1,0 +1,54 @@
+/* client.h: HTTP calls on libcurl. A client may be used from several threads at once, and keeps
+ * its connections open between calls. */
+#pragma once
+
+#include "shared/base/task.h"
+#include "shared/http/route.h"
+
+/* Text that is NULL or empty is not set. */
+struct sw_endpoint {
+    const char *url;    /* may have a path, which every call's path follows */
+    const char *ca_pem; /* if set, the only authorities that are trusted */
+    const char *cert_pem, *key_pem;
+    const char *token;
+    const char *server_name; /* the name to verify, if it is not the URL's */
+    const char *proxy;       /* else the environment's, except for loopback */
+    bool insecure;
+};
+
+struct sw_call {
+    const char *method; /* GET if NULL */
+    const char *path;
+    const char *content_type, *body;
+    int64_t timeout_ms;
+    int64_t silence_ms;         /* gives up when nothing arrives for this long; 0 for never */
+    const struct sw_task *task; /* gives up when it is told to stop; may be NULL */
+
+    /* If set, takes the body of a 200 as it arrives, and returns false to end the call. */
+    bool (*stream)(void *context, const char *bytes, size_t length);
+    void *context;
+};
+
+struct sw_response {
+    long status; /* 0 if there was no answer */
+    struct sw_buf body;
+    int64_t retry_after_seconds;
+    bool fell_silent, too_large;
+};
+
+void sw_response_done(struct sw_response *response);
+#define SW_AUTO_RESPONSE SW_CLEANUP(sw_response_done)
+
+struct sw_client;
+
+/* Call curl_global_init() first. */
+struct sw_client *sw_client_new(void);
+void sw_client_free(struct sw_client *client);
+
+/* True if the server answered in full, whatever its status. */
+SW_MUST_USE bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
+                                const struct sw_call *call, struct sw_response *response,
+                                struct sw_error *err);
+
+/* Is this an http or https URL? The error does not repeat it, as it may hold a password. */
+SW_MUST_USE bool sw_url_check(const char *url, struct sw_error *err);

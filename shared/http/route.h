@@ -1,0 +1,56 @@
+/* route.h: what a request handler sees. */
+#pragma once
+
+#include "shared/base/json.h"
+
+enum sw_http_status {
+    SW_HTTP_OK = 200,
+    SW_HTTP_BAD_REQUEST = 400,
+    SW_HTTP_UNAUTHORIZED = 401,
+    SW_HTTP_FORBIDDEN = 403,
+    SW_HTTP_NOT_FOUND = 404,
+    SW_HTTP_METHOD_NOT_ALLOWED = 405,
+    SW_HTTP_CONFLICT = 409,
+    SW_HTTP_GONE = 410,
+    SW_HTTP_TOO_LARGE = 413,
+    SW_HTTP_UNPROCESSABLE = 422,
+    SW_HTTP_TOO_MANY_REQUESTS = 429,
+    SW_HTTP_UNAVAILABLE = 503,
+};
+
+struct sw_request {
+    const char *body;
+    size_t length;
+    bool may_block; /* true on a worker, false on a network thread */
+};
+
+struct sw_reply {
+    enum sw_http_status status;
+    const char *content_type;
+    struct sw_buf body;
+};
+
+enum sw_handled {
+    SW_REPLIED,
+    SW_MUST_BLOCK, /* nothing was done: call again on a worker */
+};
+
+/* Called on several threads at once. */
+typedef enum sw_handled sw_handler(void *context, const struct sw_request *request,
+                                   struct sw_reply *reply);
+
+struct sw_route {
+    const char *method, *path;
+    size_t max_body;
+    sw_handler *handle;
+    void *context;
+};
+
+/* Both return SW_REPLIED. */
+enum sw_handled sw_reply_json(struct sw_reply *reply, struct json_object *body);
+SW_PRINTF(3, 4)
+enum sw_handled sw_reply_text(struct sw_reply *reply, enum sw_http_status status,
+                              const char *format, ...);
+
+/* The answer of every route that needs the cache, until it is synced. */
+enum sw_handled sw_reply_not_synced(struct sw_reply *reply);

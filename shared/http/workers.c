@@ -1,0 +1,83 @@
+#include "shared/http/workers.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/task.h"
+
+struct sw_workers {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct sw_job *first, **end;
+    bool finishing;
+    size_t count;
+    struct sw_task *tasks[];
+};
+
+/* NULL when it is time to end. */
+static struct sw_job *next_job(struct sw_workers *workers)
+{
+    pthread_mutex_lock(&workers->lock);
+    while (!workers->first && !workers->finishing)
+        pthread_cond_wait(&workers->changed, &workers->lock);
+
+    struct sw_job *job = workers->first;
+    if (job)
+        workers->first = job->next;
+    if (!workers->first)
+        workers->end = &workers->first;
+    pthread_mutex_unlock(&workers->lock);
+    return job;
+}
+
+static void work(const struct sw_task *task, void *context)
+{
+    (void)task;
+    for (struct sw_job *job; (job = next_job(context));)
+        job->run(job);
+}
+
+struct sw_workers *sw_workers_start(size_t count)
+{
+    struct sw_workers *workers = sw_calloc(1, sizeof *workers + count * sizeof(struct sw_task *));
+
+    pthread_mutex_init(&workers->lock, NULL);
+    pthread_cond_init(&workers->changed, NULL);
+    workers->end = &workers->first;
+    workers->count = count;
+    for (size_t i = 0; i < count; i++)
+        workers->tasks[i] = sw_task_start("worker", work, workers);
+    return workers;
+}
+
+bool sw_workers_submit(struct sw_workers *workers, struct sw_job *job)
+{
+    pthread_mutex_lock(&workers->lock);
+    bool taken = !workers->finishing;
+    if (taken) {
+        job->next = NULL;
+        *workers->end = job;
+        workers->end = &job->next;
+        pthread_cond_signal(&workers->changed);
+    }
+    pthread_mutex_unlock(&workers->lock);
+    return taken;
+}
+
+void sw_workers_finish(struct sw_workers *workers)
+{
+    pthread_mutex_lock(&workers->lock);
+    workers->finishing = true;
+    pthread_cond_broadcast(&workers->changed);
+    pthread_mutex_unlock(&workers->lock);
+    for (size_t i = 0; i < workers->count; i++)
+        sw_task_stop(workers->tasks[i]);
+}
+
+void sw_workers_free(struct sw_workers *workers)
+{
+    pthread_cond_destroy(&workers->changed);
+    pthread_mutex_destroy(&workers->lock);
+    free(workers);
+}

@@ -1,0 +1,31 @@
+/* access.h: where the API server is and how to prove who we are, as a kubeconfig or a pod's
+ * service account says. An object (base/object.h). Text that is not set is empty. */
+#pragma once
+
+#include "shared/http/client.h"
+#include "shared/model/labels.h"
+
+/* A program that prints credentials, such as `aws eks get-token`. */
+struct sw_exec_plugin {
+    const char *command, *api_version, *install_hint;
+    sw_texts args;
+    sw_texts env;     /* "NAME=VALUE" */
+    const char *info; /* KUBERNETES_EXEC_INFO */
+};
+
+struct sw_access {
+    struct sw_endpoint endpoint; /* with the credentials that were given inline */
+    const char *token_file, *cert_file, *key_file;
+    struct sw_exec_plugin exec;
+    const char *namespace; /* the context's */
+    bool in_cluster;
+};
+
+/* Looks where kubectl does: in `kubeconfig` if it is given, else in $KUBECONFIG's files or
+ * ~/.kube/config; failing those, in the pod. `context` may be NULL. Returns NULL with `err` set. */
+SW_MUST_USE const struct sw_access *sw_access_find(const char *kubeconfig, const char *context,
+                                                   struct sw_error *err);
+
+/* `directory` holds the service account's `token` and `ca.crt`. */
+SW_MUST_USE const struct sw_access *sw_access_in_cluster(const char *directory,
+                                                         struct sw_error *err);

@@ -1,0 +1,161 @@
+#include "shared/kube/api.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/clock.h"
+#include "shared/base/log.h"
+#include "shared/base/slot.h"
+#include "shared/kube/credentials.h"
+
+enum {
+    FETCH_TIMEOUT_MS = 2000,
+    MAX_STATUS_VALUES = 10000,
+};
+
+struct sw_kube {
+    struct sw_client *client;
+    struct sw_slot credentials;
+    pthread_mutex_t renewing; /* so that a plugin runs once, not once for each thread */
+    atomic_size_t versions[SW_KIND_COUNT];
+};
+
+struct sw_kube *sw_kube_new(const struct sw_access *access, struct sw_error *err)
+{
+    SW_AUTO_UNREF const struct sw_credentials *credentials =
+        sw_credentials_read(access, sw_now(), err);
+    if (!credentials)
+        return NULL;
+
+    struct sw_kube *kube = sw_calloc(1, sizeof *kube);
+    kube->client = sw_client_new();
+    sw_slot_init(&kube->credentials);
+    sw_slot_set(&kube->credentials, credentials);
+    pthread_mutex_init(&kube->renewing, NULL);
+    return kube;
+}
+
+void sw_kube_free(struct sw_kube *kube)
+{
+    if (!kube)
+        return;
+    sw_client_free(kube->client);
+    sw_slot_done(&kube->credentials);
+    pthread_mutex_destroy(&kube->renewing);
+    free(kube);
+}
+
+/* Trades the caller's reference for newer credentials. If there are none, the old may still work.
+ */
+static const struct sw_credentials *renew(struct sw_kube *kube, const struct sw_credentials *old)
+{
+    struct sw_error err = {0};
+
+    pthread_mutex_lock(&kube->renewing);
+    SW_AUTO_UNREF const struct sw_credentials *current = sw_slot_get(&kube->credentials);
+    SW_AUTO_UNREF const struct sw_credentials *fresh =
+        current == old ? sw_credentials_read(old->access, sw_now(), &err) : NULL;
+    if (fresh)
+        sw_slot_set(&kube->credentials, fresh);
+    pthread_mutex_unlock(&kube->renewing);
+
+    if (sw_failed(&err))
+        sw_log_limited(SW_LOG_WARNING, "credentials", "cannot renew the credentials: %s",
+                       err.message);
+    sw_unref(old);
+    return sw_slot_get(&kube->credentials);
+}
+
+static bool fail_with_status(const struct sw_response *response, struct sw_error *err)
+{
+    struct sw_error ignored = {0};
+    SW_AUTO_JSON struct json_object *status = sw_json_parse(
+        sw_buf_text(&response->body), response->body.length, MAX_STATUS_VALUES, &ignored);
+    const struct sw_json root = sw_json_root(status, &ignored);
+    const char *message = sw_json_text(&root, "message");
+
+    return sw_fail(err, "the API server answered %ld%s%s", response->status, *message ? ": " : "",
+                   message);
+}
+
+bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_response *response,
+                  struct sw_error *err)
+{
+    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_slot_get(&kube->credentials);
+
+    if (sw_now() >= credentials->expires)
+        credentials = renew(kube, credentials);
+
+    bool answered = sw_client_call(kube->client, &credentials->endpoint, call, response, err);
+    if (answered && response->status == SW_HTTP_UNAUTHORIZED) {
+        credentials = renew(kube, credentials);
+        answered = sw_client_call(kube->client, &credentials->endpoint, call, response, err);
+    }
+    return answered && (response->status / 100 == 2 || fail_with_status(response, err));
+}
+
+/* A name of dots would be read as a step in the path. */
+static void add_segment(struct sw_buf *path, const char *name)
+{
+    sw_buf_add(path, "/");
+    sw_buf_add_url_encoded(path, name[strspn(name, ".")] ? name : "-");
+}
+
+void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
+                            const char *namespace)
+{
+    const char *version = sw_kinds[kind].api_versions[atomic_load(&kube->versions[kind])];
+
+    sw_buf_printf(path, "/%s/%s", strchr(version, '/') ? "apis" : "api", version);
+    if (*namespace) {
+        add_segment(path, "namespaces");
+        add_segment(path, namespace);
+    }
+    add_segment(path, sw_kinds[kind].plural);
+}
+
+void sw_kube_add_object(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
+                        const char *key)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const char *slash = sw_kinds[kind].namespaced ? strchr(key, '/') : NULL;
+
+    sw_kube_add_collection(kube, path, kind,
+                           slash ? sw_arena_slice(&scratch, key, (size_t)(slash - key)) : "");
+    add_segment(path, slash ? slash + 1 : key);
+}
+
+bool sw_kube_try_next_version(struct sw_kube *kube, enum sw_kind kind)
+{
+    size_t next = atomic_load(&kube->versions[kind]) + 1;
+    bool exists = sw_kinds[kind].api_versions[next] != NULL;
+
+    atomic_store(&kube->versions[kind], exists ? next : 0);
+    return exists;
+}
+
+static bool fetch(void *context, enum sw_kind kind, const char *key, const void **object,
+                  struct sw_error *err)
+{
+    SW_AUTO_RESPONSE struct sw_response response = {0};
+    SW_AUTO_BUF struct sw_buf path = {0};
+
+    *object = NULL;
+    sw_kube_add_object(context, &path, kind, key);
+    if (sw_kube_call(context, &(struct sw_call){.path = path.data, .timeout_ms = FETCH_TIMEOUT_MS},
+                     &response, err)) {
+        SW_AUTO_JSON struct json_object *json = sw_json_parse(
+            sw_buf_text(&response.body), response.body.length, SW_KUBE_MAX_VALUES, err);
+        const struct sw_json root = sw_json_root(json, err);
+
+        *object = sw_decode(kind, &root, "");
+    }
+    return *object || response.status == SW_HTTP_NOT_FOUND ||
+           sw_error_prefix(err, "cannot read %s %s", sw_kinds[kind].name, key);
+}
+
+struct sw_fetcher sw_kube_fetcher(struct sw_kube *kube)
+{
+    return (struct sw_fetcher){fetch, kube};
+}

@@ -1,0 +1,33 @@
+/* api.h: calls to the Kubernetes API server. Safe from any thread. */
+#pragma once
+
+#include "shared/codec/kinds.h"
+#include "shared/fleet/fleet.h"
+#include "shared/kube/access.h"
+
+/* An object reaches 3 MiB, and a page of a list holds hundreds. */
+#define SW_KUBE_MAX_VALUES ((size_t)20 * 1000 * 1000)
+
+struct sw_kube;
+
+/* Reads the credentials once, so that bad ones fail at the start. Returns NULL with `err` set. */
+SW_MUST_USE struct sw_kube *sw_kube_new(const struct sw_access *access, struct sw_error *err);
+void sw_kube_free(struct sw_kube *kube);
+SW_DEFINE_CLEANUP(struct sw_kube *, sw_kube_free)
+
+/* True for a 2xx. Else `err` holds the server's own words, and `response` its status. After a 401
+ * the credentials are read again, and the call is repeated once. */
+SW_MUST_USE bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call,
+                              struct sw_response *response, struct sw_error *err);
+
+/* Adds the path of a kind's collection in one namespace, or in all for "". */
+void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
+                            const char *namespace);
+void sw_kube_add_object(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
+                        const char *key);
+
+/* Turns to the kind's next API version. Returns false when that brings it back to the first. */
+bool sw_kube_try_next_version(struct sw_kube *kube, enum sw_kind kind);
+
+/* Reads single objects, with a timeout that suits a request in flight. */
+struct sw_fetcher sw_kube_fetcher(struct sw_kube *kube);

@@ -1,0 +1,82 @@
+#include "shared/kube/credentials.h"
+
+#include "shared/base/clock.h"
+#include "shared/base/object.h"
+#include "shared/base/reader.h"
+#include "shared/kube/exec.h"
+
+enum {
+    REREAD_SECONDS = 60, /* the kubelet rotates a pod's token well before it expires */
+    EXPIRY_MARGIN_SECONDS = 10,
+    MAX_REPLY_VALUES = 1000,
+};
+
+static void credentials_done(void *object)
+{
+    sw_unref(((struct sw_credentials *)object)->access);
+}
+
+static bool read_file(struct sw_credentials *credentials, const char *path, const char **text,
+                      struct sw_error *err)
+{
+    SW_AUTO_BUF struct sw_buf contents = {0};
+
+    if (!*path)
+        return true;
+    if (!sw_buf_read_file(&contents, path, SW_MIB, err))
+        return false;
+    sw_buf_trim_end(&contents);
+    if (contents.length == 0)
+        return sw_fail(err, "%s is empty", path);
+    *text = sw_arena_text(sw_object_arena(credentials), contents.data);
+    return true;
+}
+
+static bool run_plugin(struct sw_credentials *credentials, const struct sw_exec_plugin *plugin,
+                       struct sw_error *err)
+{
+    struct sw_arena *arena = sw_object_arena(credentials);
+    struct sw_endpoint *endpoint = &credentials->endpoint;
+    SW_AUTO_BUF struct sw_buf output = {0};
+
+    if (!sw_exec_run(plugin, &output, err))
+        return false;
+
+    SW_AUTO_JSON struct json_object *reply =
+        sw_json_parse(sw_buf_text(&output), output.length, MAX_REPLY_VALUES, err);
+    const struct sw_json root = sw_json_root(reply, err), status = sw_json_get(&root, "status");
+    int64_t expires = sw_json_time(&status, "expirationTimestamp");
+
+    endpoint->token = sw_arena_text(arena, sw_json_text(&status, "token"));
+    if (*sw_json_text(&status, "clientCertificateData")) {
+        endpoint->cert_pem = sw_arena_text(arena, sw_json_text(&status, "clientCertificateData"));
+        endpoint->key_pem = sw_arena_text(arena, sw_json_required_text(&status, "clientKeyData"));
+    } else if (!*endpoint->token) {
+        sw_json_fail(&status, "it holds neither a token nor a client certificate");
+    }
+    credentials->expires = expires > 0 ? expires - EXPIRY_MARGIN_SECONDS : INT64_MAX;
+    return !sw_failed(err) || sw_error_prefix(err, "the output of %s", plugin->command);
+}
+
+const struct sw_credentials *sw_credentials_read(const struct sw_access *access, int64_t now,
+                                                 struct sw_error *err)
+{
+    SW_AUTO_UNREF struct sw_credentials *credentials =
+        sw_object_new(sizeof *credentials, credentials_done);
+    struct sw_endpoint *endpoint = &credentials->endpoint;
+
+    *credentials = (struct sw_credentials){access->endpoint, now + REREAD_SECONDS, sw_ref(access)};
+    if (!read_file(credentials, access->token_file, &endpoint->token, err) ||
+        !read_file(credentials, access->cert_file, &endpoint->cert_pem, err) ||
+        !read_file(credentials, access->key_file, &endpoint->key_pem, err))
+        return NULL;
+
+    bool has_token = endpoint->token && *endpoint->token;
+    if (*access->exec.command && !has_token && !run_plugin(credentials, &access->exec, err))
+        return NULL;
+    if (endpoint->token && strpbrk(endpoint->token, "\r\n")) {
+        sw_fail(err, "the token holds a line break");
+        return NULL;
+    }
+    return SW_TAKE(credentials);
+}

@@ -1,0 +1,123 @@
+#include "shared/kube/exec.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shared/base/clock.h"
+
+enum {
+    TIMEOUT_MS = 120000 /* long enough for a login in a browser */
+};
+
+static bool sets_same_variable(const sw_texts *settings, const char *setting)
+{
+    size_t length = strcspn(setting, "=") + 1;
+
+    SW_EACH (earlier, *settings)
+        if (strncmp(*earlier, setting, length) == 0)
+            return true;
+    return false;
+}
+
+static sw_texts environment_for(const struct sw_exec_plugin *plugin, struct sw_arena *arena)
+{
+    sw_texts env = {0};
+
+    *SW_PUSH(arena, env) = sw_arena_printf(arena, "KUBERNETES_EXEC_INFO=%s", plugin->info);
+    SW_EACH (setting, plugin->env)
+        *SW_PUSH(arena, env) = *setting;
+    for (char **setting = environ; *setting; setting++)
+        if (!sets_same_variable(&env, *setting))
+            *SW_PUSH(arena, env) = *setting;
+    *SW_PUSH(arena, env) = NULL;
+    return env;
+}
+
+/* Returns 0 or an errno. */
+static int spawn(const struct sw_exec_plugin *plugin, int output_fd, pid_t *pid)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_texts env = environment_for(plugin, &scratch);
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sw_texts argv = {0};
+    sigset_t none, all;
+
+    *SW_PUSH(&scratch, argv) = plugin->command;
+    SW_EACH (arg, plugin->args)
+        *SW_PUSH(&scratch, argv) = *arg;
+    *SW_PUSH(&scratch, argv) = NULL;
+
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
+
+    /* We block and ignore signals that the plugin must get. */
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    int error = posix_spawnp(pid, plugin->command, &actions, &attributes, (char *const *)argv.items,
+                             (char *const *)env.items);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+/* False if the plugin takes too long or prints too much. */
+static bool collect(int fd, struct sw_buf *output)
+{
+    int64_t deadline_ms = sw_monotonic_ms() + TIMEOUT_MS;
+    struct pollfd readable = {.fd = fd, .events = POLLIN};
+    char block[4096];
+
+    while (output->length <= SW_MIB) {
+        int64_t left_ms = deadline_ms - sw_monotonic_ms();
+
+        if (left_ms <= 0 || TEMP_FAILURE_RETRY(poll(&readable, 1, (int)left_ms)) <= 0)
+            break;
+
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
+        if (got <= 0)
+            return got == 0;
+        sw_buf_append(output, block, (size_t)got);
+    }
+    return false;
+}
+
+bool sw_exec_run(const struct sw_exec_plugin *plugin, struct sw_buf *output, struct sw_error *err)
+{
+    int fds[2], status = 0;
+    pid_t pid;
+
+    if (pipe2(fds, O_CLOEXEC) < 0)
+        return sw_fail(err, "cannot run %s: %s", plugin->command, strerror(errno));
+
+    int error = spawn(plugin, fds[1], &pid);
+    close(fds[1]);
+    bool complete = error == 0 && collect(fds[0], output);
+    close(fds[0]);
+    if (error != 0)
+        return sw_fail(err, "cannot run the kubeconfig's credential plugin %s: %s%s%s",
+                       plugin->command, strerror(error), *plugin->install_hint ? ". " : "",
+                       plugin->install_hint);
+
+    if (!complete)
+        kill(pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    if (!complete)
+        return sw_fail(err, "the credential plugin %s took over two minutes, or printed over 1 MiB",
+                       plugin->command);
+    if (!WIFEXITED(status) || WEXITSTATUS(status) != 0)
+        return sw_fail(err, "the credential plugin %s failed with status %d", plugin->command,
+                       WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    return true;
+}

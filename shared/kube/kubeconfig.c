@@ -1,0 +1,241 @@
+#include "shared/kube/kubeconfig.h"
+
+#include "shared/base/object.h"
+#include "shared/base/reader.h"
+#include "shared/base/yaml.h"
+
+#define MAX_FILE_BYTES (16 * SW_MIB)
+
+struct reader {
+    const sw_texts *files;
+    struct json_object *documents; /* one for each file */
+    struct sw_access *access;
+    struct sw_arena *arena;
+    struct sw_error *err;
+};
+
+/* A context, a cluster or a user, with the file that defines it. */
+struct entry {
+    struct sw_json body;
+    const char *file;
+};
+
+static bool load_files(struct reader *reader)
+{
+    SW_EACH (file, *reader->files) {
+        SW_AUTO_BUF struct sw_buf text = {0};
+
+        if (!sw_buf_read_file(&text, *file, MAX_FILE_BYTES, reader->err))
+            return false;
+
+        struct json_object *document =
+            sw_yaml_parse_one(sw_buf_text(&text), text.length, reader->err);
+        if (!document)
+            return sw_error_in_file(reader->err, *file);
+        sw_json_append(reader->documents, document);
+    }
+    return true;
+}
+
+static struct sw_json document_at(const struct reader *reader, size_t index)
+{
+    return sw_json_root(json_object_array_get_idx(reader->documents, index), reader->err);
+}
+
+/* `what` is "context", "cluster" or "user". */
+static bool find_entry(const struct reader *reader, const char *what, const char *name,
+                       struct entry *entry)
+{
+    for (size_t i = 0; i < reader->files->count; i++) {
+        const struct sw_json root = document_at(reader, i),
+                             list = sw_json_get(&root, sw_arena_printf(reader->arena, "%ss", what));
+
+        SW_JSON_ITEMS (item, &list) {
+            if (sw_equal(sw_json_text(&item, "name"), name)) {
+                *entry = (struct entry){sw_json_root(sw_json_get(&item, what).value, reader->err),
+                                        reader->files->items[i]};
+                return !sw_failed(reader->err) || sw_error_in_file(reader->err, entry->file);
+            }
+        }
+        if (sw_failed(reader->err))
+            return sw_error_in_file(reader->err, reader->files->items[i]);
+    }
+    sw_fail(reader->err, "%s%s: there is no %s named \"%s\"", reader->files->items[0],
+            reader->files->count > 1 ? " and the other kubeconfig files" : "", what, name);
+    return false;
+}
+
+static const char *text_of(const struct reader *reader, const struct sw_json *object,
+                           const char *key)
+{
+    return sw_arena_text(reader->arena, sw_json_text(object, key));
+}
+
+/* A relative path starts at the folder of the file that holds it. */
+static const char *resolve(const struct reader *reader, const struct entry *entry, const char *path)
+{
+    const char *slash = strrchr(entry->file, '/');
+
+    if (!*path || *path == '/' || !slash)
+        return sw_arena_text(reader->arena, path);
+    return sw_arena_printf(reader->arena, "%.*s/%s", (int)(slash - entry->file), entry->file, path);
+}
+
+static const char *path_of(const struct reader *reader, const struct entry *entry, const char *key)
+{
+    return resolve(reader, entry, sw_json_text(&entry->body, key));
+}
+
+static const char *decoded(const struct reader *reader, const struct entry *entry, const char *key)
+{
+    const struct sw_json data = sw_json_get(&entry->body, key);
+    SW_AUTO_BUF struct sw_buf pem = {0};
+
+    if (!sw_buf_add_from_base64(&pem, sw_json_as_text(&data)))
+        sw_json_fail(&data, "not valid base64");
+    return sw_arena_text(reader->arena, sw_buf_text(&pem));
+}
+
+static bool read_cluster(const struct reader *reader, const struct entry *cluster)
+{
+    const struct sw_json server = sw_json_get(&cluster->body, "server");
+    const char *url = sw_json_required_text(&cluster->body, "server"),
+               *ca_file = path_of(reader, cluster, "certificate-authority");
+    struct sw_endpoint *endpoint = &reader->access->endpoint;
+    SW_AUTO_BUF struct sw_buf ca = {0};
+    struct sw_error cause = {0};
+
+    endpoint->url =
+        sw_arena_printf(reader->arena, "%s%s", strstr(url, "://") ? "" : "https://", url);
+    endpoint->server_name = text_of(reader, &cluster->body, "tls-server-name");
+    endpoint->proxy = text_of(reader, &cluster->body, "proxy-url");
+    endpoint->insecure = sw_json_bool(&cluster->body, "insecure-skip-tls-verify");
+    endpoint->ca_pem = decoded(reader, cluster, "certificate-authority-data");
+
+    if (!sw_url_check(endpoint->url, &cause))
+        sw_json_fail(&server, "%s", cause.message);
+    if (!*endpoint->ca_pem && *ca_file) {
+        if (!sw_buf_read_file(&ca, ca_file, MAX_FILE_BYTES, &cause))
+            sw_json_fail(&cluster->body, "%s", cause.message);
+        else if (ca.length == 0) /* or the system's authorities would be trusted instead */
+            sw_json_fail(&cluster->body, "%s is empty", ca_file);
+        endpoint->ca_pem = sw_arena_text(reader->arena, sw_buf_text(&ca));
+    }
+    return !sw_failed(reader->err) || sw_error_in_file(reader->err, cluster->file);
+}
+
+static void describe_cluster(struct json_object *out, const struct sw_endpoint *endpoint,
+                             const struct entry *cluster)
+{
+    const struct sw_json extensions = sw_json_get(&cluster->body, "extensions");
+    SW_AUTO_BUF struct sw_buf ca = {0};
+
+    sw_buf_add_base64(&ca, endpoint->ca_pem);
+    sw_json_set_text(out, "server", endpoint->url);
+    sw_json_set_text(out, "tls-server-name", endpoint->server_name);
+    sw_json_set_text(out, "proxy-url", endpoint->proxy);
+    sw_json_set_text(out, "certificate-authority-data", sw_buf_text(&ca));
+    sw_json_set_bool(out, "insecure-skip-tls-verify", endpoint->insecure);
+    SW_JSON_ITEMS (item, &extensions)
+        if (sw_equal(sw_json_text(&item, "name"), "client.authentication.k8s.io/exec"))
+            sw_json_set(out, "config", json_object_get(sw_json_get(&item, "extension").value));
+}
+
+static void read_exec(const struct reader *reader, const struct entry *user,
+                      const struct entry *cluster)
+{
+    const struct sw_json exec = sw_json_get(&user->body, "exec");
+    const struct sw_json args = sw_json_get(&exec, "args"), env = sw_json_get(&exec, "env");
+    struct sw_exec_plugin *plugin = &reader->access->exec;
+
+    if (!exec.value)
+        return;
+
+    const char *command = sw_json_required_text(&exec, "command");
+    plugin->command = strchr(command, '/') ? resolve(reader, user, command)
+                                           : sw_arena_text(reader->arena, command);
+    plugin->api_version = sw_arena_text(reader->arena, sw_json_required_text(&exec, "apiVersion"));
+    plugin->install_hint = text_of(reader, &exec, "installHint");
+    SW_JSON_ITEMS (arg, &args)
+        *SW_PUSH(reader->arena, plugin->args) = sw_arena_text(reader->arena, sw_json_as_text(&arg));
+    SW_JSON_ITEMS (item, &env)
+        *SW_PUSH(reader->arena, plugin->env) =
+            sw_arena_printf(reader->arena, "%s=%s", sw_json_required_text(&item, "name"),
+                            sw_json_text(&item, "value"));
+
+    SW_AUTO_JSON struct json_object *info = sw_json_new_object();
+    sw_json_set_text(info, "apiVersion", plugin->api_version);
+    sw_json_set_text(info, "kind", "ExecCredential");
+    struct json_object *spec = sw_json_set_object(info, "spec");
+    sw_json_set_bool(spec, "interactive", false);
+    if (sw_json_bool(&exec, "provideClusterInfo"))
+        describe_cluster(sw_json_set_object(spec, "cluster"), &reader->access->endpoint, cluster);
+    plugin->info = sw_arena_text(reader->arena, sw_json_dump(info));
+}
+
+static bool read_user(const struct reader *reader, const struct entry *user,
+                      const struct entry *cluster)
+{
+    struct sw_access *access = reader->access;
+
+    access->endpoint.token = text_of(reader, &user->body, "token");
+    access->endpoint.cert_pem = decoded(reader, user, "client-certificate-data");
+    access->endpoint.key_pem = decoded(reader, user, "client-key-data");
+    access->token_file = path_of(reader, user, "tokenFile");
+    access->cert_file =
+        *access->endpoint.cert_pem ? "" : path_of(reader, user, "client-certificate");
+    access->key_file = *access->endpoint.key_pem ? "" : path_of(reader, user, "client-key");
+    read_exec(reader, user, cluster);
+
+    /* Ignoring one of these would act as somebody else. */
+    for (const char *const *key = SW_TEXTS("auth-provider", "username", "as"); *key; key++) {
+        const struct sw_json unsupported = sw_json_get(&user->body, *key);
+
+        if (unsupported.value)
+            sw_json_fail(&unsupported,
+                         "not supported; use a token, a client certificate or an exec plugin");
+    }
+    return !sw_failed(reader->err) || sw_error_in_file(reader->err, user->file);
+}
+
+static const char *current_context(const struct reader *reader)
+{
+    for (size_t i = 0; i < reader->files->count; i++) {
+        const struct sw_json root = document_at(reader, i);
+        const char *name = sw_json_text(&root, "current-context");
+
+        if (sw_failed(reader->err)) {
+            sw_error_in_file(reader->err, reader->files->items[i]);
+            return NULL;
+        }
+        if (*name)
+            return name;
+    }
+    sw_fail(reader->err, "%s sets no current-context: choose one with --context",
+            reader->files->items[0]);
+    return NULL;
+}
+
+bool sw_kubeconfig_read(const sw_texts *files, const char *context_name, struct sw_access *access,
+                        struct sw_error *err)
+{
+    SW_AUTO_JSON struct json_object *documents = sw_json_new_array();
+    struct reader reader = {files, documents, access, sw_object_arena(access), err};
+    struct entry context = {0}, cluster = {0}, user = {0};
+
+    if (!load_files(&reader))
+        return false;
+    context_name = context_name ? context_name : current_context(&reader);
+    if (!context_name || !find_entry(&reader, "context", context_name, &context))
+        return false;
+
+    const char *cluster_name = sw_json_required_text(&context.body, "cluster"),
+               *user_name = sw_json_text(&context.body, "user");
+    access->namespace = text_of(&reader, &context.body, "namespace");
+    if (sw_failed(err))
+        return sw_error_in_file(err, context.file);
+    if (!find_entry(&reader, "cluster", cluster_name, &cluster) || !read_cluster(&reader, &cluster))
+        return false;
+    return !*user_name ||
+           (find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster));
+}

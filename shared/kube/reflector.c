@@ -1,0 +1,248 @@
+#include "shared/kube/reflector.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "shared/base/clock.h"
+#include "shared/base/log.h"
+#include "shared/kube/list.h"
+
+#define MAX_EVENT_BYTES (16 * SW_MIB)
+
+enum {
+    FIRST_BACKOFF_MS = 400,
+    MAX_BACKOFF_MS = 15000,
+    ABSENT_KIND_POLL_MS = 5000, /* asking for a kind that is not served costs the server nothing */
+    HEALTHY_WATCH_MS = 1000,    /* a watch that ends sooner, with nothing in it, has failed */
+    SILENCE_MS = 150000,        /* bookmarks come each minute, unless the whole cluster is quiet */
+    WATCH_SECONDS = 300,
+    WATCH_GRACE_SECONDS = 30,
+};
+
+struct state {
+    const struct sw_reflector *reflector;
+    const struct sw_task *task;
+    struct sw_buf version; /* where to watch from; empty when a list is due */
+    struct sw_buf line;
+    size_t events;
+    struct sw_error err;
+
+    int64_t backoff_ms, retry_after_ms;
+    bool failing;
+    long failed_status;
+};
+
+static void set_version(struct state *state, const char *version)
+{
+    sw_buf_truncate(&state->version, 0);
+    sw_buf_add(&state->version, version);
+}
+
+/* Logs a failure when it begins or changes, not each time that it repeats. */
+static void note_failure(struct state *state, const struct sw_response *response)
+{
+    enum sw_kind kind = state->reflector->kind;
+    const char *plural = sw_kinds[kind].plural;
+    bool repeated = state->failing && state->failed_status == response->status;
+
+    state->failing = true;
+    state->failed_status = response->status;
+    state->retry_after_ms = SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000;
+    if (repeated || !sw_task_wait(state->task, 0))
+        return;
+
+    if (response->status == SW_HTTP_NOT_FOUND &&
+        sw_equal(sw_kinds[kind].api_versions[0], SW_API_VERSION))
+        sw_log(SW_LOG_WARNING,
+               "no %s are published until their CRD exists: kubectl apply -f manifests/crds/",
+               plural);
+    else if (response->status == SW_HTTP_NOT_FOUND && !sw_kinds[kind].required)
+        sw_log(SW_LOG_INFO, "this cluster serves no %s", plural);
+    else if (response->status == SW_HTTP_FORBIDDEN)
+        sw_log(SW_LOG_ERROR, "%s; grant get, list and watch on %s", state->err.message, plural);
+    else
+        sw_log(sw_kinds[kind].required ? SW_LOG_ERROR : SW_LOG_WARNING, "%s; trying again",
+               state->err.message);
+}
+
+static void note_success(struct state *state)
+{
+    if (state->failing)
+        sw_log(SW_LOG_INFO, "reading %s again", sw_kinds[state->reflector->kind].plural);
+    state->failing = false;
+}
+
+static bool list(struct state *state)
+{
+    const struct sw_reflector *reflector = state->reflector;
+    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
+
+    if (!sw_kube_list(reflector->kube, reflector->kind, state->task, &listing, &state->err)) {
+        if (listing.response.status == SW_HTTP_NOT_FOUND && !sw_kinds[reflector->kind].required)
+            sw_fleet_forget(reflector->fleet, reflector->kind);
+        note_failure(state, &listing.response);
+        return false;
+    }
+    sw_fleet_replace(reflector->fleet, reflector->kind, &listing.objects);
+    set_version(state, listing.version);
+    return true;
+}
+
+/* An object that can no longer be read is dropped, so that nothing is judged by its past. */
+static void apply(const struct state *state, const struct sw_json *object, bool deleted)
+{
+    const struct sw_reflector *reflector = state->reflector;
+    SW_AUTO_UNREF const void *decoded =
+        deleted ? NULL : sw_kube_decode(reflector->kind, object->value);
+
+    if (decoded) {
+        sw_fleet_put(reflector->fleet, reflector->kind, decoded);
+        return;
+    }
+
+    SW_AUTO_BUF struct sw_buf key = {0};
+    const struct sw_json metadata = sw_json_get(object, "metadata");
+    if (sw_kinds[reflector->kind].namespaced)
+        sw_buf_printf(&key, "%s/", sw_json_text(&metadata, "namespace"));
+    sw_buf_add(&key, sw_json_text(&metadata, "name"));
+    sw_fleet_remove(reflector->fleet, reflector->kind, key.data);
+}
+
+/* Returns false if the watch cannot go on. Whatever was missed, a new list makes up for. */
+static bool handle_event(struct state *state)
+{
+    SW_AUTO_JSON struct json_object *event =
+        sw_json_parse(state->line.data, state->line.length, SW_KUBE_MAX_VALUES, &state->err);
+    const struct sw_json root = sw_json_root(event, &state->err),
+                         object = sw_json_get(&root, "object");
+    const char *type = sw_json_required_text(&root, "type");
+
+    if (sw_equal(type, "ERROR")) {
+        const struct sw_json code = sw_json_get(&object, "code");
+
+        if (sw_json_as_int(&code, 0, INT32_MAX) != SW_HTTP_GONE)
+            sw_fail(&state->err, "the API server reported: %s", sw_json_text(&object, "message"));
+        return false;
+    }
+
+    const struct sw_json metadata = sw_json_get(&object, "metadata");
+    const char *version = sw_json_required_text(&metadata, "resourceVersion");
+    if (sw_failed(&state->err))
+        return false;
+    if (!sw_equal(type, "BOOKMARK"))
+        apply(state, &object, sw_equal(type, "DELETED"));
+    set_version(state, version);
+    state->events++;
+    note_success(state);
+    return true;
+}
+
+/* Events are lines, split anywhere across chunks. */
+static bool on_bytes(void *context, const char *bytes, size_t length)
+{
+    struct state *state = context;
+
+    while (length > 0) {
+        const char *newline = memchr(bytes, '\n', length);
+        size_t taken = newline ? (size_t)(newline - bytes) + 1 : length;
+
+        sw_buf_append(&state->line, bytes, taken);
+        bytes += taken;
+        length -= taken;
+
+        bool ok = state->line.length <= MAX_EVENT_BYTES ||
+                  sw_fail(&state->err, "an event is over 16 MiB");
+        if (!ok || (newline && state->line.length > 1 && !handle_event(state))) {
+            set_version(state, "");
+            return false;
+        }
+        if (newline)
+            sw_buf_truncate(&state->line, 0);
+    }
+    return true;
+}
+
+/* Returns whether the next attempt may follow at once. */
+static bool watch(struct state *state)
+{
+    const struct sw_reflector *reflector = state->reflector;
+    int64_t seconds = WATCH_SECONDS + random() % WATCH_SECONDS, started_ms = sw_monotonic_ms();
+    SW_AUTO_RESPONSE struct sw_response response = {0};
+    SW_AUTO_BUF struct sw_buf path = {0};
+
+    sw_kube_add_collection(reflector->kube, &path, reflector->kind, "");
+    sw_buf_printf(
+        &path,
+        "?watch=1&allowWatchBookmarks=true&timeoutSeconds=%" PRId64 "&resourceVersion=", seconds);
+    sw_buf_add_url_encoded(&path, state->version.data);
+    sw_buf_done(&state->line);
+    state->events = 0;
+
+    const struct sw_call call = {
+        .path = path.data,
+        .timeout_ms = (seconds + WATCH_GRACE_SECONDS) * 1000,
+        .silence_ms = reflector->silence_ms > 0 ? reflector->silence_ms : SILENCE_MS,
+        .task = state->task,
+        .stream = on_bytes,
+        .context = state,
+    };
+    bool ended_well =
+        sw_kube_call(reflector->kube, &call, &response, &state->err) && !sw_failed(&state->err);
+
+    /* A version from the future, as after etcd is restored, gives a watch that says nothing. */
+    if (response.fell_silent || response.status == SW_HTTP_GONE ||
+        response.status == SW_HTTP_NOT_FOUND) {
+        set_version(state, "");
+    } else if (!ended_well) {
+        sw_error_prefix(&state->err, "cannot watch %s", sw_kinds[reflector->kind].plural);
+        note_failure(state, &response);
+        /* Being refused the watch must not freeze the view. */
+        if (response.status == SW_HTTP_FORBIDDEN)
+            set_version(state, "");
+        return false;
+    }
+    return state->events > 0 || response.fell_silent ||
+           sw_monotonic_ms() - started_ms >= HEALTHY_WATCH_MS;
+}
+
+/* Doubles, with up to as much again at random, so that replicas do not come back in step. */
+static int64_t next_backoff_ms(struct state *state)
+{
+    int64_t first_ms = state->reflector->first_backoff_ms > 0 ? state->reflector->first_backoff_ms
+                                                              : FIRST_BACKOFF_MS;
+    bool absent = state->failing && state->failed_status == SW_HTTP_NOT_FOUND;
+
+    state->backoff_ms = SW_MIN(SW_MAX(state->backoff_ms * 2, first_ms),
+                               absent ? ABSENT_KIND_POLL_MS / 2 : MAX_BACKOFF_MS);
+
+    int64_t wait_ms = state->backoff_ms + random() % state->backoff_ms;
+    return SW_MAX(wait_ms, state->retry_after_ms);
+}
+
+void sw_reflector_run(const struct sw_task *task, void *context)
+{
+    struct state state = {.reflector = context, .task = task};
+    bool healthy;
+
+    do {
+        int64_t started_ms = sw_monotonic_ms();
+
+        state.err = (struct sw_error){0};
+        state.retry_after_ms = 0;
+        healthy = state.version.length > 0;
+        if (!healthy && list(&state)) {
+            healthy = true;
+            malloc_trim(0);
+            if (state.failed_status != SW_HTTP_FORBIDDEN)
+                note_success(&state);
+        }
+        healthy = healthy && watch(&state);
+        if (healthy || (state.version.length > 0 &&
+                        sw_monotonic_ms() - started_ms > 2 * (int64_t)MAX_BACKOFF_MS))
+            state.backoff_ms = 0;
+    } while (sw_task_wait(task, healthy ? 0 : next_backoff_ms(&state)));
+
+    sw_buf_done(&state.version);
+    sw_buf_done(&state.line);
+}

@@ -1,0 +1,122 @@
+#include "shared/model/catalogue.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "shared/base/text.h"
+
+/* Seven-slice cards differ only in their profiles' sizes: GB as named, then usable MiB. */
+#define SEVEN_SLICES(gb1, mib1, gb2, mib2, gb4, mib4, gb8, mib8) \
+    { \
+        {"1g." #gb1 "gb", 19, 1, 1, 7, mib1}, {"1g." #gb2 "gb", 15, 1, 2, 4, mib2}, \
+            {"2g." #gb2 "gb", 14, 2, 2, 3, mib2}, {"3g." #gb4 "gb", 9, 3, 4, 2, mib4}, \
+            {"4g." #gb4 "gb", 5, 4, 4, 1, mib4}, {"7g." #gb8 "gb", 0, 7, 8, 1, mib8}, \
+    }
+#define FOUR_SLICES(gb1, mib1, gb2, mib2, gb4, mib4) \
+    { \
+        {"1g." #gb1 "gb", 14, 1, 1, 4, mib1}, {"2g." #gb2 "gb", 5, 2, 2, 2, mib2}, \
+            {"4g." #gb4 "gb", 0, 4, 4, 1, mib4}, \
+    }
+#define MIG(table) \
+    { \
+        table, SW_COUNT(table) \
+    }
+
+static const struct sw_mig_profile a30[] = FOUR_SLICES(6, 5952, 12, 11968, 24, 24000);
+static const struct sw_mig_profile rtx_pro_6000[] = FOUR_SLICES(24, 23680, 48, 47616, 96, 95616);
+static const struct sw_mig_profile a100_40[] =
+    SEVEN_SLICES(5, 4864, 10, 9856, 20, 19968, 40, 40192);
+static const struct sw_mig_profile a100_80[] =
+    SEVEN_SLICES(10, 9728, 20, 19968, 40, 40192, 80, 80640);
+static const struct sw_mig_profile h100_80[] =
+    SEVEN_SLICES(10, 9984, 20, 20096, 40, 40320, 80, 81152);
+static const struct sw_mig_profile h100_nvl[] =
+    SEVEN_SLICES(12, 11008, 24, 22144, 47, 47488, 94, 95360);
+static const struct sw_mig_profile gh200[] =
+    SEVEN_SLICES(12, 11264, 24, 23552, 48, 47616, 96, 95232);
+static const struct sw_mig_profile h200[] =
+    SEVEN_SLICES(18, 16384, 35, 33024, 71, 71168, 141, 143104);
+static const struct sw_mig_profile b200[] =
+    SEVEN_SLICES(23, 20992, 45, 45312, 90, 91648, 180, 182784);
+
+/* The first match wins, so a name's narrower spellings come first. */
+static const struct sw_gpu_model models[] = {
+    {"T4", "T4", 15360, 65, 320, {0}},
+    {"V100 32GB", "V100 32GB", 32768, 125, 900, {0}},
+    {"V100 16GB", "V100", 16384, 125, 900, {0}},
+    {"A10", "A10", 23028, 125, 600, {0}},
+    {"A10G", "A10G", 23028, 70, 600, {0}},
+    {"A30", "A30", 24576, 165, 933, MIG(a30)},
+    {"A40", "A40", 46068, 150, 696, {0}},
+    {"L4", "L4", 23034, 121, 300, {0}},
+    {"L40S", "L40S", 46068, 362, 864, {0}},
+    {"A100 80GB", "A100 80GB", 81920, 312, 2039, MIG(a100_80)},
+    {"A100 40GB", "A100", 40960, 312, 1555, MIG(a100_40)},
+    {"H100 NVL", "H100 NVL", 95830, 835, 3900, MIG(h100_nvl)},
+    {"H100 PCIe", "H100 PCIe", 81559, 756, 2000, MIG(h100_80)},
+    {"H100 80GB", "H100", 81559, 989, 3350, MIG(h100_80)},
+    {"H200", "H200", 143771, 989, 4800, MIG(h200)},
+    {"GH200", "GH200", 97871, 989, 4000, MIG(gh200)},
+    {"B200", "B200", 183359, 2250, 8000, MIG(b200)},
+    {"RTX PRO 6000", "RTX PRO 6000", 97887, 480, 1600, MIG(rtx_pro_6000)},
+};
+
+static bool has_word(const char *text, const char *word, size_t length)
+{
+    for (const char *at = text; *at; at++)
+        if ((at == text || !isalnum((unsigned char)at[-1])) && strncasecmp(at, word, length) == 0 &&
+            !isalnum((unsigned char)at[length]))
+            return true;
+    return false;
+}
+
+static bool has_all_words(const char *text, const char *words)
+{
+    while (*words) {
+        size_t length = strcspn(words, " ");
+
+        if (!has_word(text, words, length))
+            return false;
+        words += length + strspn(words + length, " ");
+    }
+    return true;
+}
+
+/* Reported memory moves by a few per cent with ECC and the driver. */
+static bool has_memory(const struct sw_gpu_model *model, int64_t memory_mib)
+{
+    return memory_mib == 0 || llabs(memory_mib - model->memory_mib) <= model->memory_mib / 8;
+}
+
+const struct sw_gpu_model *sw_gpu_model_find(const char *product, int64_t memory_mib)
+{
+    for (size_t i = 0; i < SW_COUNT(models); i++)
+        if (has_all_words(product, models[i].words) && has_memory(&models[i], memory_mib))
+            return &models[i];
+
+    /* A bare "a100" with 80 GB: the family and the memory tell. */
+    for (size_t i = 0; i < SW_COUNT(models) && memory_mib > 0; i++)
+        if (has_word(product, models[i].words, strcspn(models[i].words, " ")) &&
+            !sw_after(models[i].words, "RTX") && has_memory(&models[i], memory_mib))
+            return &models[i];
+    return NULL;
+}
+
+const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *model, const char *name)
+{
+    if (!model)
+        return NULL;
+    SW_EACH (profile, model->profiles)
+        if (sw_after(name, profile->name))
+            return profile;
+    return NULL;
+}
+
+double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name)
+{
+    bool known = model && model->profiles.count > 0;
+    int per_card = known ? model->profiles.items[model->profiles.count - 1].compute_slices : 7;
+    long slices = strtol(name, NULL, 10); /* every name starts with its compute slices */
+
+    return slices > 0 && slices < per_card ? (double)slices / per_card : 1;
+}

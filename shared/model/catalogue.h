@@ -1,0 +1,33 @@
+/* catalogue.h: the GPU models that we know, and the MIG profiles of each. */
+#pragma once
+
+#include "shared/base/macros.h"
+
+struct sw_mig_profile {
+    const char *name; /* "3g.40gb" */
+    int id;           /* for nvidia-smi mig -cgi */
+    int compute_slices, memory_slices;
+    int per_card;
+    int64_t memory_mib; /* usable */
+};
+
+struct sw_gpu_model {
+    const char *name;
+    const char *words; /* all must be whole words of a product's name */
+    int64_t memory_mib;
+    int tflops, bandwidth_gbs;
+
+    /* Smallest first, ending with the whole card. Empty on a card without MIG. */
+    SW_LIST(const struct sw_mig_profile) profiles;
+};
+
+/* Finds the model for a product label, a DCGM model name or a cloud's accelerator name. Where the
+ * name leaves the size open, `memory_mib` (a card's; 0 if unknown) decides. NULL if not known. */
+const struct sw_gpu_model *sw_gpu_model_find(const char *product, int64_t memory_mib);
+
+/* `name` may carry a suffix such as ".me" or ".shared". NULL if `model` is, or has no such one. */
+const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *model,
+                                                 const char *name);
+
+/* The share of a card's compute that a slice of this profile holds, from 0 to 1. */
+double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name);

@@ -1,0 +1,160 @@
+#include "shared/model/cluster.h"
+
+static void cluster_done(void *object)
+{
+    const struct sw_cluster *cluster = object;
+
+    sw_unref(cluster->settings);
+    sw_unref(cluster->pools);
+    for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_unref(cluster->objects[kind]);
+    sw_unref(cluster->gpu_pods);
+    sw_unref(cluster->placed_pods);
+}
+
+static void regroup(struct sw_cluster *cluster)
+{
+    sw_unref(cluster->pools);
+    cluster->pools = sw_pools_new(cluster->objects[SW_KIND_NODE], cluster->settings);
+}
+
+struct sw_cluster *sw_cluster_new(const struct sw_settings *settings)
+{
+    struct sw_cluster *cluster = sw_object_new(sizeof *cluster, cluster_done);
+
+    cluster->settings = sw_ref(settings);
+    regroup(cluster);
+    return cluster;
+}
+
+static struct sw_cluster *own(const struct sw_cluster **place)
+{
+    const struct sw_cluster *old = *place;
+    if (!sw_object_is_shared(old))
+        return (struct sw_cluster *)old;
+
+    struct sw_cluster *cluster = sw_object_new(sizeof *cluster, cluster_done);
+    cluster->settings = sw_ref(old->settings);
+    cluster->pools = sw_ref(old->pools);
+    for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
+        cluster->objects[kind] = sw_ref(old->objects[kind]);
+    cluster->gpu_pods = sw_ref(old->gpu_pods);
+    cluster->placed_pods = sw_ref(old->placed_pods);
+    sw_unref(old);
+    *place = cluster;
+    return cluster;
+}
+
+const void *sw_cluster_get(const struct sw_cluster *cluster, enum sw_kind kind, const char *key)
+{
+    return sw_table_get(cluster->objects[kind], key);
+}
+
+const struct sw_host *sw_cluster_host(const struct sw_cluster *cluster, const char *name)
+{
+    return sw_cluster_get(cluster, SW_KIND_NODE, name);
+}
+
+typedef void index_fn(struct sw_table **table, const char *key, const void *object);
+
+/* Adds the object to every index that it belongs in, or removes it. */
+static void update_indexes(struct sw_cluster *cluster, enum sw_kind kind,
+                           const struct sw_meta *object, index_fn *update)
+{
+    const struct sw_pod *pod = kind == SW_KIND_POD ? (const struct sw_pod *)object : NULL;
+
+    if (pod && pod->gpu)
+        update(&cluster->gpu_pods, object->namespace, object);
+    if (pod && pod->gpu && sw_pod_is_placed(pod))
+        update(&cluster->placed_pods, pod->node_name, object);
+    update(&cluster->objects[kind], object->key, object);
+}
+
+/* `known` holds the hosts to remember from. Returns whether the pools must be made again. */
+static bool insert(struct sw_cluster *cluster, enum sw_kind kind, const struct sw_meta *object,
+                   const struct sw_table *known, int64_t now)
+{
+    const void *old = sw_cluster_get(cluster, kind, object->key);
+    SW_AUTO_UNREF const struct sw_host *host = NULL;
+    bool pools_changed = false;
+
+    if (kind == SW_KIND_NODE) {
+        const struct sw_host *previous = old ? old : sw_table_get(known, object->key);
+
+        host = sw_host_new((const struct sw_node *)object, previous, cluster->settings, now);
+        object = &host->meta;
+        pools_changed = !sw_pools_still_hold(old, host);
+    }
+    if (old)
+        update_indexes(cluster, kind, old, sw_table_remove);
+    update_indexes(cluster, kind, object, sw_table_add);
+    return pools_changed;
+}
+
+void sw_cluster_put_all(const struct sw_cluster **place, enum sw_kind kind,
+                        const sw_objects *objects, int64_t now)
+{
+    struct sw_cluster *cluster = own(place);
+    bool pools_changed = false;
+
+    SW_EACH (object, *objects)
+        pools_changed |= insert(cluster, kind, *object, NULL, now);
+    if (pools_changed)
+        regroup(cluster);
+}
+
+void sw_cluster_put(const struct sw_cluster **place, enum sw_kind kind, const void *object,
+                    int64_t now)
+{
+    sw_cluster_put_all(place, kind, &(sw_objects){&object, 1}, now);
+}
+
+void sw_cluster_replace_all(const struct sw_cluster **place, enum sw_kind kind,
+                            const sw_objects *objects, int64_t now)
+{
+    struct sw_cluster *cluster = own(place);
+    SW_AUTO_UNREF const struct sw_table *old = SW_TAKE(cluster->objects[kind]);
+
+    if (kind == SW_KIND_POD) {
+        sw_unref(SW_TAKE(cluster->gpu_pods));
+        sw_unref(SW_TAKE(cluster->placed_pods));
+    }
+    SW_EACH (object, *objects)
+        insert(cluster, kind, *object, old, now);
+    if (kind == SW_KIND_NODE)
+        regroup(cluster);
+}
+
+void sw_cluster_remove(const struct sw_cluster **place, enum sw_kind kind, const char *key)
+{
+    const void *old = sw_cluster_get(*place, kind, key);
+    if (!old)
+        return;
+
+    struct sw_cluster *cluster = own(place);
+    update_indexes(cluster, kind, old, sw_table_remove);
+    if (kind == SW_KIND_NODE)
+        regroup(cluster);
+}
+
+void sw_cluster_configure(const struct sw_cluster **place, const struct sw_settings *settings,
+                          int64_t now)
+{
+    struct sw_cluster *cluster = own(place);
+    SW_AUTO_UNREF const struct sw_settings *old = cluster->settings;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_host *host;
+    sw_objects nodes = {0};
+
+    cluster->settings = sw_ref(settings);
+    SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE])
+        *SW_PUSH(&arena, nodes) = host->node;
+    sw_cluster_replace_all(place, SW_KIND_NODE, &nodes, now);
+}
+
+void sw_objects_unref(sw_objects *objects)
+{
+    SW_EACH (object, *objects)
+        sw_unref(*object);
+    *objects = (sw_objects){0};
+}

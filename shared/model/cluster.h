@@ -1,0 +1,41 @@
+/* cluster.h: one consistent view of a cluster, with the settings that it was read under.
+ *
+ * A view is an object (base/object.h), immutable once shared. The functions that change one copy it
+ * first if anyone else holds it, which is cheap: nearly all of it stays shared with the original.
+ */
+#pragma once
+
+#include "shared/model/pod.h"
+#include "shared/model/pools.h"
+
+typedef SW_LIST(const void *) sw_objects;
+
+struct sw_cluster {
+    const struct sw_settings *settings;
+    const struct sw_pools *pools;
+
+    /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_host`. */
+    struct sw_table *objects[SW_KIND_COUNT];
+    struct sw_table *gpu_pods;    /* those with a GPU part, by namespace */
+    struct sw_table *placed_pods; /* those of them that are placed, by node */
+};
+
+struct sw_cluster *sw_cluster_new(const struct sw_settings *settings);
+
+/* Borrowed from the view; NULL if absent. */
+const void *sw_cluster_get(const struct sw_cluster *cluster, enum sw_kind kind, const char *key);
+const struct sw_host *sw_cluster_host(const struct sw_cluster *cluster, const char *name);
+
+/* These take their own references. */
+void sw_cluster_put(const struct sw_cluster **cluster, enum sw_kind kind, const void *object,
+                    int64_t now);
+void sw_cluster_put_all(const struct sw_cluster **cluster, enum sw_kind kind,
+                        const sw_objects *objects, int64_t now);
+void sw_cluster_replace_all(const struct sw_cluster **cluster, enum sw_kind kind,
+                            const sw_objects *objects, int64_t now);
+void sw_cluster_remove(const struct sw_cluster **cluster, enum sw_kind kind, const char *key);
+void sw_cluster_configure(const struct sw_cluster **cluster, const struct sw_settings *settings,
+                          int64_t now);
+
+/* Drops the list's references. */
+void sw_objects_unref(sw_objects *objects);

@@ -1,0 +1,57 @@
+/* history.h: what DCGM measured over the window, in steps of five minutes. An object
+ * (base/object.h). Step N ends at N * SW_STEP_SECONDS; the newest may be still under way. */
+#pragma once
+
+#include <math.h>
+
+#include "shared/base/object.h"
+
+#define SW_STEP_SECONDS INT64_C(300)
+
+/* The step that holds a time. */
+static inline int64_t sw_step_of(int64_t seconds)
+{
+    return (seconds + SW_STEP_SECONDS - 1) / SW_STEP_SECONDS;
+}
+
+/* NaN stands for no data. */
+struct sw_sample {
+    float utilization; /* the step's mean, in per cent of the card or the MIG slice */
+    float memory_mib;  /* the step's maximum */
+};
+
+/* One card or MIG slice, while the exporter tied it to one pod or to none. */
+struct sw_series {
+    const char *key;
+    const char *device;          /* tells cards and slices apart, within a node */
+    const char *mig_profile;     /* empty for a whole card */
+    const char *hostname;        /* a node's name, or the exporter pod's */
+    const char *node_label;      /* the node, if the scrape configuration adds it */
+    const char *exporter;        /* "NAMESPACE/NAME" of the exporter's pod, if known */
+    const char *namespace, *pod; /* empty when no pod is named */
+    const char *model_name;
+    float total_mib;
+
+    int64_t first_step;
+    SW_LIST(struct sw_sample) samples;
+};
+
+struct sw_history {
+    int64_t first_step, last_step;
+    SW_LIST(struct sw_series) series;
+    int64_t read_at;     /* when Prometheus last answered; 0 if it has not, or too long ago */
+    const char *problem; /* why the last read gave nothing; empty if it worked */
+};
+
+static inline struct sw_sample sw_series_at(const struct sw_series *series, int64_t step)
+{
+    int64_t index = step - series->first_step;
+
+    return index >= 0 && (size_t)index < series->samples.count ? series->samples.items[index]
+                                                               : (struct sw_sample){NAN, NAN};
+}
+
+static inline bool sw_sample_exists(struct sw_sample sample)
+{
+    return !isnan(sample.utilization) || !isnan(sample.memory_mib);
+}

@@ -1,0 +1,137 @@
+#include "shared/model/labels.h"
+
+static size_t lower_bound(const sw_labels *labels, const char *key)
+{
+    size_t low = 0, high = labels->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (strcmp(labels->items[middle].key, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, const char *value)
+{
+    size_t at = lower_bound(labels, key), later = labels->count - at;
+
+    if (later == 0 || !sw_equal(labels->items[at].key, key)) {
+        struct sw_label *place = SW_PUSH(arena, *labels) - later;
+
+        memmove(place + 1, place, later * sizeof *place);
+    }
+    labels->items[at] = (struct sw_label){key, value};
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+    return strcmp(((const struct sw_label *)a)->key, ((const struct sw_label *)b)->key);
+}
+
+void sw_labels_sort(sw_labels *labels)
+{
+    SW_SORT(*labels, compare_labels);
+}
+
+const char *sw_labels_get(const sw_labels *labels, const char *key)
+{
+    size_t at = lower_bound(labels, key);
+
+    return at < labels->count && sw_equal(labels->items[at].key, key) ? labels->items[at].value
+                                                                      : NULL;
+}
+
+const char *sw_labels_first(const sw_labels *labels, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        const char *value = sw_labels_get(labels, *keys);
+
+        if (value)
+            return value;
+    }
+    return "";
+}
+
+int64_t sw_labels_count(const sw_labels *labels, const char *key)
+{
+    const char *text = sw_labels_get(labels, key);
+    int64_t count;
+
+    return text && sw_parse_int(text, &count) && count > 0 ? count : 0;
+}
+
+bool sw_labels_has(const sw_labels *labels, const char *key, const char *value)
+{
+    const char *actual = sw_labels_get(labels, key);
+
+    return actual && sw_equal(actual, value);
+}
+
+bool sw_labels_contain(const sw_labels *labels, const sw_labels *wanted)
+{
+    SW_EACH (label, *wanted)
+        if (!sw_labels_has(labels, label->key, label->value))
+            return false;
+    return true;
+}
+
+bool sw_requirement_accepts(const struct sw_requirement *requirement, const char *value)
+{
+    int64_t actual, bound;
+
+    switch (requirement->op) {
+    case SW_OP_IN:
+        return value && sw_texts_contain(&requirement->values, value);
+    case SW_OP_NOT_IN:
+        return !value || !sw_texts_contain(&requirement->values, value);
+    case SW_OP_EXISTS:
+        return value != NULL;
+    case SW_OP_DOES_NOT_EXIST:
+        return value == NULL;
+    case SW_OP_GT:
+    case SW_OP_LT:
+        break;
+    }
+    if (!value || requirement->values.count != 1 || !sw_parse_int(value, &actual) ||
+        !sw_parse_int(requirement->values.items[0], &bound))
+        return false;
+    return requirement->op == SW_OP_GT ? actual > bound : actual < bound;
+}
+
+bool sw_toleration_covers(const struct sw_toleration *toleration, const struct sw_taint *taint)
+{
+    int64_t actual, bound;
+
+    if ((*toleration->effect && !sw_equal(toleration->effect, taint->effect)) ||
+        (*toleration->key && !sw_equal(toleration->key, taint->key)))
+        return false;
+    if (sw_is_one_of(toleration->op, SW_TEXTS("", "Equal")))
+        return sw_equal(toleration->value, taint->value);
+    if (sw_is_one_of(toleration->op, SW_TEXTS("Gt", "Lt")))
+        return sw_parse_int(taint->value, &actual) && sw_parse_int(toleration->value, &bound) &&
+               (sw_equal(toleration->op, "Gt") ? actual > bound : actual < bound);
+    return sw_equal(toleration->op, "Exists");
+}
+
+bool sw_taint_is_lasting(const struct sw_taint *taint)
+{
+    static const char *const passing[] = {
+        "node.kubernetes.io/",
+        "node.cloudprovider.kubernetes.io/",
+        "node.cluster.x-k8s.io/uninitialized",
+        "ToBeDeletedByClusterAutoscaler",
+        "startup-taint.cluster-autoscaler.kubernetes.io/",
+        "status-taint.cluster-autoscaler.kubernetes.io/",
+        "karpenter.sh/disrupt",
+        "karpenter.sh/unregistered",
+        NULL,
+    };
+
+    return sw_is_one_of(taint->effect, SW_TEXTS("NoSchedule", "NoExecute")) &&
+           !sw_starts_with_one_of(taint->key, passing) &&
+           !sw_ends_with(taint->key, "/agent-not-ready");
+}

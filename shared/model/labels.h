@@ -1,0 +1,69 @@
+/* labels.h: label sets, and the parts of a pod that choose nodes. Matching follows kube-scheduler.
+ */
+#pragma once
+
+#include "shared/base/arena.h"
+#include "shared/base/text.h"
+
+#define SW_PREFIX "sliceward.io/"
+
+struct sw_label {
+    const char *key, *value;
+};
+
+/* Sorted by key. Annotations use the same type. */
+typedef SW_LIST(struct sw_label) sw_labels;
+
+/* Adds or replaces. The texts are not copied. */
+void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, const char *value);
+
+/* For labels with distinct keys that were pushed in any order. */
+void sw_labels_sort(sw_labels *labels);
+
+/* NULL if absent. */
+const char *sw_labels_get(const sw_labels *labels, const char *key);
+
+/* The value of the first of `keys` that is present, or "". */
+const char *sw_labels_first(const sw_labels *labels, const char *const *keys);
+
+/* 0 if absent or not a positive integer. */
+int64_t sw_labels_count(const sw_labels *labels, const char *key);
+
+bool sw_labels_has(const sw_labels *labels, const char *key, const char *value);
+bool sw_labels_contain(const sw_labels *labels, const sw_labels *wanted);
+
+enum sw_operator {
+    SW_OP_IN,
+    SW_OP_NOT_IN,
+    SW_OP_EXISTS,
+    SW_OP_DOES_NOT_EXIST,
+    SW_OP_GT,
+    SW_OP_LT,
+};
+
+struct sw_requirement {
+    const char *key;
+    bool on_name; /* from matchFields: it tests the node's name, not a label */
+    enum sw_operator op;
+    sw_texts values;
+};
+
+/* All of a term's requirements must hold. An empty term matches no node. */
+typedef SW_LIST(struct sw_requirement) sw_term;
+
+/* `value` is NULL for a label that is absent. */
+bool sw_requirement_accepts(const struct sw_requirement *requirement, const char *value);
+
+struct sw_taint {
+    const char *key, *value, *effect;
+};
+typedef SW_LIST(struct sw_taint) sw_taints;
+
+struct sw_toleration {
+    const char *key, *op, *value, *effect;
+};
+
+bool sw_toleration_covers(const struct sw_toleration *toleration, const struct sw_taint *taint);
+
+/* Does the taint keep pods off for good? Preferences, cordons and health taints do not. */
+bool sw_taint_is_lasting(const struct sw_taint *taint);

@@ -1,0 +1,9 @@
+#include "shared/model/objects.h"
+
+int64_t sw_amounts_get(const sw_amounts *amounts, const char *resource)
+{
+    SW_EACH (amount, *amounts)
+        if (sw_equal(amount->resource, resource))
+            return amount->count;
+    return 0;
+}

@@ -1,0 +1,70 @@
+/* objects.h: the Kubernetes objects that we keep, cut down to what we read. Each is an object in
+ * the sense of base/object.h and starts with `struct sw_meta`. Text is never NULL. */
+#pragma once
+
+#include "shared/base/object.h"
+#include "shared/model/dialect.h"
+
+enum sw_kind {
+    SW_KIND_NODE,
+    SW_KIND_NAMESPACE,
+    SW_KIND_POD,
+    SW_KIND_CLAIM,
+    SW_KIND_CLAIM_TEMPLATE,
+    SW_KIND_DEVICE_CLASS,
+    SW_KIND_NODE_TWIN,
+    SW_KIND_WORKLOAD_PROFILE,
+    SW_KIND_COUNT,
+};
+
+struct sw_meta {
+    const char *key; /* "NAMESPACE/NAME", or the name alone */
+    const char *namespace, *name, *uid, *version;
+    int64_t created;
+};
+
+struct sw_amount {
+    const char *resource;
+    int64_t count;
+};
+typedef SW_LIST(struct sw_amount) sw_amounts;
+
+/* 0 if absent. */
+int64_t sw_amounts_get(const sw_amounts *amounts, const char *resource);
+
+struct sw_namespace {
+    struct sw_meta meta;
+    sw_labels labels;
+};
+
+/* A node as the API server shows it. host.h has what we make of that. */
+struct sw_node {
+    struct sw_meta meta;
+    sw_labels labels;
+    sw_labels annotations;            /* only ours */
+    sw_taints taints;                 /* only the lasting ones */
+    sw_amounts allocatable, capacity; /* GPU resources above zero */
+    int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
+    bool autoscaled;                  /* Karpenter or the cluster autoscaler has marked it */
+
+    struct {
+        bool present;
+        int64_t cards, card_mib;
+        const char *product;
+    } hami;
+};
+
+/* A ResourceClaim, a ResourceClaimTemplate or a DeviceClass. */
+struct sw_claim {
+    struct sw_meta meta;
+    bool names_gpu_driver;
+    sw_texts device_classes;
+    const char *extended_resource; /* what a class lets pods ask for by name; else empty */
+    enum sw_sharing strategy;
+};
+
+/* One of our own objects, as last seen in the cluster. */
+struct sw_published {
+    struct sw_meta meta;
+    const char *status; /* JSON */
+};

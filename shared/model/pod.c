@@ -1,0 +1,88 @@
+#include "shared/model/pod.h"
+
+#include "shared/model/quantity.h"
+
+const char *sw_container_noun(const struct sw_container *container)
+{
+    static const char *const nouns[] = {"container", "init container", "sidecar container",
+                                        "ephemeral container"};
+
+    return nouns[container->kind];
+}
+
+static int64_t container_amount(const struct sw_container *container, const char *resource)
+{
+    if (sw_equal(resource, "cpu"))
+        return container->cpu_milli;
+    if (sw_equal(resource, "memory"))
+        return container->memory_bytes;
+    return sw_amounts_get(&container->gpus, resource);
+}
+
+/* An init container runs alone but for the sidecars before it; everything else runs together. */
+static int64_t total(const struct sw_gpu_spec *spec, const char *resource)
+{
+    int64_t apps = 0, sidecars = 0, init_peak = 0;
+
+    SW_EACH (container, spec->containers) {
+        int64_t amount = container_amount(container, resource);
+
+        if (container->kind == SW_CONTAINER_APP)
+            apps = sw_quantity_add(apps, amount);
+        else if (container->kind == SW_CONTAINER_SIDECAR)
+            sidecars = sw_quantity_add(sidecars, amount);
+        else if (container->kind == SW_CONTAINER_INIT)
+            init_peak = SW_MAX(init_peak, sw_quantity_add(sidecars, amount));
+    }
+    return SW_MAX(sw_quantity_add(apps, sidecars), init_peak);
+}
+
+void sw_pod_add_up(struct sw_pod *pod, struct sw_gpu_spec *spec, struct sw_arena *arena)
+{
+    pod->cpu_milli = total(spec, "cpu");
+    pod->memory_bytes = total(spec, "memory");
+    SW_EACH (container, spec->containers)
+        SW_EACH (request, container->gpus)
+            if (sw_amounts_get(&spec->demand, request->resource) == 0)
+                *SW_PUSH(arena, spec->demand) =
+                    (struct sw_amount){request->resource, total(spec, request->resource)};
+}
+
+bool sw_pod_requests_gpu(const struct sw_pod *pod)
+{
+    return pod->gpu && (pod->gpu->demand.count > 0 || pod->gpu->fractions.count > 0);
+}
+
+bool sw_pod_is_placed(const struct sw_pod *pod)
+{
+    return *pod->node_name && !pod->finished;
+}
+
+bool sw_pod_refuses_sharing(const struct sw_pod *pod)
+{
+    const char *value = sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_SHARED_GPU);
+
+    return value && strcasecmp(value, "never") == 0;
+}
+
+bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b)
+{
+    return a->meta.created != b->meta.created ? a->meta.created < b->meta.created
+                                              : strcmp(a->meta.key, b->meta.key) < 0;
+}
+
+const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t card_mib)
+{
+    SW_EACH (fraction, pod->gpu->fractions)
+        if (sw_fraction_share(fraction->key, fraction->amount, card_mib) != 1)
+            return fraction;
+    return NULL;
+}
+
+bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod)
+{
+    bool replaced = pod->gpu->is_template && !other->gpu->is_template &&
+                    sw_same_workload(other->gpu->workload, pod->gpu->workload);
+
+    return !other->finished && !replaced && !sw_equal(other->meta.key, pod->meta.key);
+}

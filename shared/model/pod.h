@@ -1,0 +1,107 @@
+/* pod.h: a pod, or the template of one. An object, as in objects.h. */
+#pragma once
+
+#include "shared/model/objects.h"
+
+#define SW_ANNOTATION_SHARED_GPU SW_PREFIX "shared-gpu"
+
+enum sw_container_kind {
+    SW_CONTAINER_APP,
+    SW_CONTAINER_INIT,
+    SW_CONTAINER_SIDECAR,
+    SW_CONTAINER_EPHEMERAL,
+};
+
+struct sw_container {
+    const char *name;
+    enum sw_container_kind kind;
+    sw_amounts gpus; /* above zero */
+    int64_t cpu_milli, memory_bytes;
+    bool privileged;
+};
+
+/* A request for part of a card, or for all of it in a fractional scheduler's words. */
+struct sw_fraction {
+    const struct sw_fraction_key *key;
+    const char *amount;
+    const char *container; /* empty for an annotation */
+};
+
+/* A way of reaching GPUs that the scheduler does not count. */
+struct sw_bypass {
+    enum sw_bypass_kind {
+        SW_BYPASS_ENVIRONMENT,
+        SW_BYPASS_MOUNT,
+        SW_BYPASS_CDI,
+    } kind;
+    const char *container; /* empty for an annotation */
+    const char *detail;    /* the value, the mount's path or the annotation's key */
+};
+
+struct sw_claim_use {
+    enum sw_kind kind; /* a claim, which other pods may name too, or a template */
+    const char *name, *key;
+};
+
+struct sw_workload {
+    const char *kind, *name;
+};
+
+static inline bool sw_same_workload(struct sw_workload a, struct sw_workload b)
+{
+    return sw_equal(a.kind, b.kind) && sw_equal(a.name, b.name);
+}
+
+/* Only pods that touch GPUs have this part. */
+struct sw_gpu_spec {
+    struct sw_workload workload;
+    sw_labels annotations; /* only ours */
+    SW_LIST(struct sw_container) containers;
+    sw_amounts demand; /* what the scheduler reserves for the whole pod */
+    SW_LIST(struct sw_fraction) fractions;
+    int64_t fraction_cards;
+    SW_LIST(struct sw_claim_use) claims;
+    SW_LIST(struct sw_bypass) bypasses;
+
+    sw_labels node_selector;
+    bool has_affinity;
+    SW_LIST(sw_term) affinity; /* required terms, of which one must match */
+    SW_LIST(struct sw_toleration) tolerations;
+    bool gated;
+    bool is_template;
+    int64_t copies; /* the pods that a template stands for; 1 for a pod */
+};
+
+struct sw_pod {
+    struct sw_meta meta;
+    const char *node_name; /* empty until it is bound */
+    int64_t started;
+    bool finished; /* Succeeded or Failed: it holds nothing any more */
+    int64_t cpu_milli, memory_bytes;
+    const struct sw_gpu_spec *gpu; /* NULL for most pods */
+};
+
+/* "container", "init container", ... */
+const char *sw_container_noun(const struct sw_container *container);
+
+/* Sets the pod's totals from the containers in `spec`, as the scheduler adds them up. */
+void sw_pod_add_up(struct sw_pod *pod, struct sw_gpu_spec *spec, struct sw_arena *arena);
+
+/* Does it ask for a GPU by resource or by fraction? */
+bool sw_pod_requests_gpu(const struct sw_pod *pod);
+
+/* Is it bound to a node, and not finished? */
+bool sw_pod_is_placed(const struct sw_pod *pod);
+
+/* Has it asked, by annotation, never to share a GPU? */
+bool sw_pod_refuses_sharing(const struct sw_pod *pod);
+
+/* A total order, by creation and then by name. */
+bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b);
+
+/* Its first request that is for less than a whole card of this size (0 if unknown), or NULL. */
+const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t card_mib);
+
+/* Will `other` hold its GPUs while `pod` holds its own? A template's pods replace its workload's
+ * present ones. Both must have a GPU part. */
+bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod);

@@ -1,0 +1,83 @@
+#include "shared/model/settings.h"
+
+#include <fnmatch.h>
+
+#include "shared/base/clock.h"
+
+const char *const sw_mode_names[] = {"off", "audit", "warn", "enforce", NULL};
+
+struct sw_settings *sw_settings_new(void)
+{
+    struct sw_settings *settings = sw_object_new(sizeof *settings, NULL);
+
+    settings->everywhere = (struct sw_scope){.pattern = "*", .replica_cap = SW_NO_CAP};
+    settings->engine = (struct sw_engine_settings){
+        .window_seconds = 7 * SW_DAY,
+        .idle_below = 5,
+        .under_used_below = 40,
+        .memory_under_used_below = 30,
+        .low_below = 25,
+        .medium_below = 70,
+        .memory_basis = SW_MEMORY_PEAK,
+        .memory_margin = 1.3,
+        .max_replicas = 4,
+    };
+    return settings;
+}
+
+bool sw_pattern_matches(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, 0) == 0;
+}
+
+const struct sw_rule_mode *sw_scope_rule(const struct sw_scope *scope, const char *rule)
+{
+    SW_EACH (entry, scope->rules)
+        if (sw_equal(entry->rule, rule))
+            return entry;
+    return NULL;
+}
+
+/* The scope that sets `rule` for a namespace, or its cap if `rule` is NULL. */
+static const struct sw_scope *deciding_scope(const struct sw_settings *settings,
+                                             const char *namespace, const char *rule)
+{
+    const struct sw_scope *first = NULL;
+
+    SW_EACH (scope, settings->scopes) {
+        if (rule ? !sw_scope_rule(scope, rule) : !scope->sets_cap)
+            continue;
+        if (sw_equal(scope->pattern, namespace))
+            return scope;
+        if (!first && sw_pattern_matches(scope->pattern, namespace))
+            first = scope;
+    }
+    return first;
+}
+
+const struct sw_rule_mode *sw_settings_override(const struct sw_settings *settings,
+                                                const char *namespace, const char *rule)
+{
+    const struct sw_scope *scope = deciding_scope(settings, namespace, rule);
+
+    return scope ? sw_scope_rule(scope, rule) : NULL;
+}
+
+int64_t sw_settings_replica_cap(const struct sw_settings *settings, const char *namespace)
+{
+    const struct sw_scope *scope = deciding_scope(settings, namespace, NULL);
+
+    return (scope ? scope : &settings->everywhere)->replica_cap;
+}
+
+const struct sw_exemption *sw_settings_exemption(const struct sw_settings *settings,
+                                                 const char *namespace, const char *rule,
+                                                 int64_t now)
+{
+    SW_EACH (exemption, settings->exemptions)
+        if (sw_equal(exemption->rule, rule) &&
+            (exemption->expires == 0 || now < exemption->expires) &&
+            sw_pattern_matches(exemption->pattern, namespace))
+            return exemption;
+    return NULL;
+}

@@ -1,0 +1,105 @@
+/* settings.h: the config file as plain data. An object (base/object.h). */
+#pragma once
+
+#include "shared/model/objects.h"
+
+enum sw_mode {
+    SW_MODE_OFF,
+    SW_MODE_AUDIT,
+    SW_MODE_WARN,
+    SW_MODE_ENFORCE,
+};
+
+/* Indexed by enum sw_mode, and ended by NULL. */
+extern const char *const sw_mode_names[];
+
+struct sw_rule_mode {
+    const char *rule;
+    enum sw_mode mode;
+};
+
+#define SW_NO_CAP INT64_C(-1)
+
+/* What may differ from one namespace to the next. */
+struct sw_scope {
+    const char *pattern; /* a name or a glob */
+    SW_LIST(struct sw_rule_mode) rules;
+    bool sets_cap;
+    int64_t replica_cap;
+};
+
+struct sw_exemption {
+    const char *pattern, *rule, *reason;
+    int64_t expires; /* 0 for never */
+};
+
+struct sw_declared_pool {
+    const char *name;
+    sw_labels node_labels;
+    enum sw_sharing sharing;
+    sw_amounts resources;
+    int64_t cpu_milli, memory_bytes; /* 0 if not given */
+    sw_taints taints;
+};
+
+struct sw_price {
+    const char *instance_type;
+    double on_demand, spot; /* USD a node-hour; NaN if not given */
+};
+
+enum sw_memory_basis {
+    SW_MEMORY_PEAK,
+    SW_MEMORY_P95,
+};
+
+struct sw_engine_settings {
+    int64_t window_seconds;
+    double idle_below, under_used_below, memory_under_used_below; /* per cent */
+    double low_below, medium_below;
+    enum sw_memory_basis memory_basis;
+    double memory_margin;
+    int max_replicas;
+};
+
+enum sw_autoscaled {
+    SW_AUTOSCALED_DETECT,
+    SW_AUTOSCALED_YES,
+    SW_AUTOSCALED_NO,
+};
+
+struct sw_settings {
+    sw_texts production_patterns;
+    sw_labels production_labels;
+    SW_LIST(struct sw_declared_pool) pools;
+    enum sw_autoscaled autoscaled;
+
+    struct sw_scope everywhere;
+    SW_LIST(struct sw_scope) scopes;
+    SW_LIST(struct sw_exemption) exemptions;
+    bool deny_workloads;
+
+    struct sw_engine_settings engine;
+    double discount;
+    SW_LIST(struct sw_price) prices;
+};
+
+/* The defaults, for the caller to change before sharing them. */
+struct sw_settings *sw_settings_new(void);
+
+bool sw_pattern_matches(const char *pattern, const char *name);
+
+/* The mode that the config gives a rule for this namespace in particular, or NULL. An exact name
+ * wins, then the first glob that sets the rule. */
+const struct sw_rule_mode *sw_settings_override(const struct sw_settings *settings,
+                                                const char *namespace, const char *rule);
+
+/* NULL if the scope does not set the rule. */
+const struct sw_rule_mode *sw_scope_rule(const struct sw_scope *scope, const char *rule);
+
+/* Chosen as an override is, else the global one. May be SW_NO_CAP. */
+int64_t sw_settings_replica_cap(const struct sw_settings *settings, const char *namespace);
+
+/* The exemption in force at `now`, or NULL. */
+const struct sw_exemption *sw_settings_exemption(const struct sw_settings *settings,
+                                                 const char *namespace, const char *rule,
+                                                 int64_t now);

@@ -1,0 +1,230 @@
+#include "shared/policy/candidates.h"
+
+static bool requirement_holds(const struct sw_requirement *requirement, const struct sw_host *host)
+{
+    if (requirement->on_name)
+        return sw_requirement_accepts(requirement, host->node ? host->meta.name : "");
+
+    const char *value = sw_labels_get(&host->labels, requirement->key);
+    if (value || host->node)
+        return sw_requirement_accepts(requirement, value);
+
+    /* A pool's future nodes may carry any label, but two are not left open. */
+    if (sw_equal(requirement->key, SW_LABEL_HOSTNAME))
+        return sw_requirement_accepts(requirement, "");
+    if (sw_equal(requirement->key, SW_LABEL_STRATEGY))
+        return sw_requirement_accepts(requirement, sw_sharing_name(host->declared->sharing));
+    return true;
+}
+
+static bool term_holds(const sw_term *term, const struct sw_host *host)
+{
+    SW_EACH (requirement, *term)
+        if (!requirement_holds(requirement, host))
+            return false;
+    return term->count > 0;
+}
+
+bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host)
+{
+    SW_EACH (label, pod->gpu->node_selector) {
+        const struct sw_requirement equal = {
+            .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
+
+        if (!requirement_holds(&equal, host))
+            return false;
+    }
+    SW_EACH (term, pod->gpu->affinity)
+        if (term_holds(term, host))
+            return true;
+    return !pod->gpu->has_affinity;
+}
+
+bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
+{
+    /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
+    if (pod->gpu->is_template && sw_resource_is_gpu(taint->key))
+        return true;
+    SW_EACH (toleration, pod->gpu->tolerations)
+        if (sw_toleration_covers(toleration, taint))
+            return true;
+    return false;
+}
+
+static bool offers_all(const struct sw_host *host, const struct sw_pod *pod)
+{
+    SW_EACH (demand, pod->gpu->demand) {
+        const struct sw_offer *offer = sw_host_offer(host, demand->resource);
+
+        if (!offer)
+            return false;
+        /* An empty pool of whole GPUs will not grow the labels that mark sharing. */
+        if (!host->node && offer->sharing == SW_SHARING_NONE &&
+            sw_pod_asks_sharing(pod, demand->resource) != SW_SHARING_NONE)
+            return false;
+    }
+    return true;
+}
+
+static bool tolerates_all(const struct sw_pod *pod, const struct sw_host *host)
+{
+    SW_EACH (taint, host->taints)
+        if (!sw_pod_tolerates(pod, taint))
+            return false;
+    return true;
+}
+
+bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod)
+{
+    return (host->cpu_milli == 0 || pod->cpu_milli <= host->cpu_milli) &&
+           (host->memory_bytes == 0 || pod->memory_bytes <= host->memory_bytes);
+}
+
+static bool is_large_enough(const struct sw_host *host, const struct sw_pod *pod)
+{
+    SW_EACH (demand, pod->gpu->demand)
+        if (demand->count > sw_host_offer(host, demand->resource)->count)
+            return false;
+    return sw_host_has_room(host, pod);
+}
+
+/* Might the pod fit some hosts of the pool and not others? */
+static bool tells_apart(const struct sw_pod *pod, const struct sw_pool *pool)
+{
+    const sw_texts *own_keys = &pool->hosts.items[0]->own_keys;
+
+    SW_EACH (label, pod->gpu->node_selector)
+        if (sw_texts_contain(own_keys, label->key))
+            return true;
+    SW_EACH (term, pod->gpu->affinity)
+        SW_EACH (requirement, *term)
+            if (requirement->on_name || sw_texts_contain(own_keys, requirement->key))
+                return true;
+    return pod->cpu_milli > pool->least_cpu_milli || pod->memory_bytes > pool->least_memory_bytes;
+}
+
+static sw_candidates named_candidate(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                     struct sw_arena *arena)
+{
+    const struct sw_host **host = SW_NEW(arena, const struct sw_host *, 1);
+    sw_candidates candidates = {0};
+
+    *host = sw_cluster_host(cluster, pod->node_name);
+    if (*host && offers_all(*host, pod))
+        *SW_PUSH(arena, candidates) = (struct sw_candidate){host, 1};
+    return candidates;
+}
+
+sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                 struct sw_arena *arena)
+{
+    sw_candidates large = {0}, small = {0};
+
+    if (pod->gpu->demand.count == 0)
+        return large;
+    if (*pod->node_name)
+        return named_candidate(cluster, pod, arena);
+
+    SW_EACH (pool, cluster->pools->all) {
+        if (!offers_all(pool->hosts.items[0], pod) || !tolerates_all(pod, pool->hosts.items[0]))
+            continue;
+
+        size_t alike = tells_apart(pod, pool) ? 1 : pool->hosts.count;
+        for (size_t i = 0; i < pool->hosts.count; i += alike) {
+            const struct sw_host *const *host = &pool->hosts.items[i];
+
+            if (sw_pod_selects(pod, *host)) {
+                sw_candidates *list = is_large_enough(*host, pod) ? &large : &small;
+
+                *SW_PUSH(arena, *list) = (struct sw_candidate){host, alike};
+            }
+        }
+    }
+    return large.count > 0 ? large : small;
+}
+
+/* The weakest sharing among the nodes that a requirement accepts. */
+static enum sw_sharing requirement_sharing(const struct sw_requirement *requirement,
+                                           const char *resource)
+{
+    enum sw_sharing weakest = SW_SHARING_MPS;
+    int64_t bound;
+
+    if (requirement->op == SW_OP_EXISTS && sw_equal(requirement->key, SW_LABEL_GKE_STRATEGY))
+        return sw_label_sharing(resource, requirement->key, "time-sharing");
+    if (requirement->on_name || requirement->values.count == 0)
+        return SW_SHARING_NONE;
+    if (requirement->op == SW_OP_GT && sw_parse_int(requirement->values.items[0], &bound) &&
+        bound >= 1 && sw_label_sharing(resource, requirement->key, "1") == SW_SHARING_NONE)
+        return sw_label_sharing(resource, requirement->key, "2");
+    if (requirement->op != SW_OP_IN)
+        return SW_SHARING_NONE;
+
+    SW_EACH (value, requirement->values)
+        weakest = SW_MIN(weakest, sw_label_sharing(resource, requirement->key, *value));
+    return weakest;
+}
+
+enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resource)
+{
+    enum sw_sharing asked =
+        sw_resource_is_shared(resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
+    enum sw_sharing by_all_terms = pod->gpu->affinity.count > 0 ? SW_SHARING_MPS : SW_SHARING_NONE;
+
+    SW_EACH (label, pod->gpu->node_selector)
+        asked = SW_MAX(asked, sw_label_sharing(resource, label->key, label->value));
+    SW_EACH (term, pod->gpu->affinity) {
+        enum sw_sharing by_term = SW_SHARING_NONE;
+
+        SW_EACH (requirement, *term)
+            by_term = SW_MAX(by_term, requirement_sharing(requirement, resource));
+        by_all_terms = SW_MIN(by_all_terms, by_term);
+    }
+    return SW_MAX(asked, by_all_terms);
+}
+
+static bool term_requires_label(const sw_term *term, const char *key, const char *value)
+{
+    SW_EACH (requirement, *term)
+        if (requirement->op == SW_OP_IN && requirement->values.count == 1 &&
+            sw_equal(requirement->key, key) && sw_equal(requirement->values.items[0], value))
+            return true;
+    return false;
+}
+
+bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char *value)
+{
+    if (sw_labels_has(&pod->gpu->node_selector, key, value))
+        return true;
+    SW_EACH (term, pod->gpu->affinity)
+        if (!term_requires_label(term, key, value))
+            return false;
+    return pod->gpu->affinity.count > 0;
+}
+
+bool sw_label_is_generic(const char *key)
+{
+    return sw_is_one_of(key, SW_TEXTS("kubernetes.io/os", "kubernetes.io/arch",
+                                      "beta.kubernetes.io/os", "beta.kubernetes.io/arch")) ||
+           sw_starts_with_one_of(
+               key, SW_TEXTS("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"));
+}
+
+/* Ruling nodes out, as steering does, chooses no pool. */
+static bool chooses_nodes(const struct sw_requirement *requirement)
+{
+    return requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST &&
+           !sw_label_is_generic(requirement->key);
+}
+
+bool sw_pod_is_unselective(const struct sw_pod *pod)
+{
+    SW_EACH (label, pod->gpu->node_selector)
+        if (!sw_label_is_generic(label->key))
+            return false;
+    SW_EACH (term, pod->gpu->affinity)
+        SW_EACH (requirement, *term)
+            if (chooses_nodes(requirement))
+                return false;
+    return !*pod->node_name;
+}

@@ -1,0 +1,33 @@
+/* candidates.h: the hosts where a pod could ever land. */
+#pragma once
+
+#include "shared/model/cluster.h"
+
+/* `count` hosts that no rule can tell apart, from `hosts[0]` on. */
+struct sw_candidate {
+    const struct sw_host *const *hosts;
+    size_t count;
+};
+typedef SW_LIST(struct sw_candidate) sw_candidates;
+
+/* The hosts that offer the pod's GPU resources and that its selectors and tolerations allow,
+ * without those too small to hold it, unless that leaves none. With nodeName set, that node. */
+sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                 struct sw_arena *arena);
+
+/* Do the pod's nodeSelector and required affinity accept the host? */
+bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host);
+bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);
+bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod);
+
+/* The sharing that the pod's own request or selectors insist on for a resource. */
+enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resource);
+
+/* Do its selectors accept only nodes with this label? */
+bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char *value);
+
+/* Does it choose nodes by nothing but zone, OS and architecture? */
+bool sw_pod_is_unselective(const struct sw_pod *pod);
+
+/* Is this the key of a zone, region, OS or architecture label? */
+bool sw_label_is_generic(const char *key);

@@ -1,0 +1,104 @@
+#include "shared/policy/claims.h"
+
+static bool is_for_gpu(const struct sw_cluster *cluster, const struct sw_claim *claim)
+{
+    SW_EACH (name, claim->device_classes) {
+        const struct sw_claim *class = sw_cluster_get(cluster, SW_KIND_DEVICE_CLASS, *name);
+
+        if (sw_is_one_of(*name, SW_TEXTS("gpu.nvidia.com", "mig.nvidia.com")) ||
+            (class && class->names_gpu_driver))
+            return true;
+    }
+    return claim->names_gpu_driver;
+}
+
+static enum sw_sharing strategy_of(const struct sw_cluster *cluster, const struct sw_claim *claim)
+{
+    enum sw_sharing strategy = claim->strategy;
+
+    SW_EACH (name, claim->device_classes) {
+        const struct sw_claim *class = sw_cluster_get(cluster, SW_KIND_DEVICE_CLASS, *name);
+
+        if (class && claim->strategy == SW_SHARING_NONE)
+            strategy = SW_MAX(strategy, class->strategy);
+    }
+    return strategy;
+}
+
+static bool names_claim(const struct sw_pod *pod, const struct sw_claim_use *wanted)
+{
+    SW_EACH (use, pod->gpu->claims)
+        if (use->kind == SW_KIND_CLAIM && sw_equal(use->name, wanted->name))
+            return true;
+    return false;
+}
+
+/* Of two waiting pods the older may be placed, or each would keep the other waiting for ever. */
+static const struct sw_pod *find_neighbour(const struct sw_case *c, const struct sw_claim_use *use)
+{
+    const struct sw_pod *other, *found = c->pod->gpu->copies > 1 ? c->pod : NULL;
+
+    SW_TABLE_MATCHES (other, c->cluster->gpu_pods, c->pod->meta.namespace) {
+        if (!sw_pod_is_beside(other, c->pod) || !names_claim(other, use))
+            continue;
+        if (c->stage != SW_STAGE_ADMISSION && !sw_pod_is_placed(other) &&
+            !sw_pod_is_older(other, c->pod))
+            continue;
+        if (!found || sw_pod_refuses_sharing(other))
+            found = other;
+    }
+    return found;
+}
+
+static struct sw_share share_of(const struct sw_case *c, const struct sw_claim_use *use)
+{
+    const struct sw_claim *claim = sw_cluster_get(c->cluster, use->kind, use->key);
+    struct sw_share share = {SW_SHARE_CLAIM, SW_SHARING_UNKNOWN, .replicas = 1, .claim = use};
+
+    if (!claim)
+        return share;
+    if (!is_for_gpu(c->cluster, claim))
+        return (struct sw_share){0};
+    share.neighbour = use->kind == SW_KIND_CLAIM ? find_neighbour(c, use) : NULL;
+    share.sharing = strategy_of(c->cluster, claim);
+    if (share.neighbour)
+        share.sharing = SW_MAX(share.sharing, SW_SHARING_TIME_SLICING);
+    return share.sharing == SW_SHARING_NONE ? (struct sw_share){0} : share;
+}
+
+struct sw_share sw_claims_share(const struct sw_case *c)
+{
+    struct sw_share strongest = {0};
+    int64_t shared = 0;
+
+    SW_EACH (use, c->pod->gpu->claims) {
+        const struct sw_share share = share_of(c, use);
+
+        shared += share.replicas;
+        if (share.sharing > strongest.sharing)
+            strongest = share;
+    }
+    strongest.replicas = shared;
+    return strongest;
+}
+
+bool sw_claims_name_gpu(const struct sw_cluster *cluster, const struct sw_pod *pod)
+{
+    SW_EACH (use, pod->gpu->claims) {
+        const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
+
+        if (claim && is_for_gpu(cluster, claim))
+            return true;
+    }
+    return false;
+}
+
+bool sw_claims_provide(const struct sw_cluster *cluster, const char *resource)
+{
+    const struct sw_claim *class;
+
+    SW_TABLE_EACH (class, cluster->objects[SW_KIND_DEVICE_CLASS])
+        if (sw_equal(class->extended_resource, resource))
+            return true;
+    return false;
+}

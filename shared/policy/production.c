@@ -1,0 +1,52 @@
+#include "shared/policy/production.h"
+
+static bool says(const char *text, const char *word)
+{
+    return text && strcasecmp(text, word) == 0;
+}
+
+static bool says_production(const char *text)
+{
+    return says(text, "production") || says(text, "prod");
+}
+
+static const sw_labels *labels_of(const struct sw_cluster *cluster, const char *name)
+{
+    static const sw_labels none;
+    const struct sw_namespace *namespace = sw_cluster_get(cluster, SW_KIND_NAMESPACE, name);
+
+    return namespace ? &namespace->labels : &none;
+}
+
+static bool is_configured(const struct sw_settings *settings, const char *name,
+                          const sw_labels *labels)
+{
+    SW_EACH (pattern, settings->production_patterns)
+        if (sw_pattern_matches(*pattern, name))
+            return true;
+    SW_EACH (label, settings->production_labels)
+        if (sw_labels_has(labels, label->key, label->value))
+            return true;
+    return false;
+}
+
+static bool is_conventional(const char *name, const sw_labels *labels)
+{
+    return says_production(name) || says_production(sw_labels_get(labels, "environment")) ||
+           says_production(sw_labels_get(labels, "env"));
+}
+
+bool sw_is_production(const struct sw_cluster *cluster, const char *namespace)
+{
+    const sw_labels *labels = labels_of(cluster, namespace);
+    const char *stated = sw_labels_get(labels, SW_LABEL_PRODUCTION);
+
+    return is_configured(cluster->settings, namespace, labels) || says(stated, "true") ||
+           (!says(stated, "false") && is_conventional(namespace, labels));
+}
+
+bool sw_opted_out_of_production(const struct sw_cluster *cluster, const char *namespace)
+{
+    return is_conventional(namespace, labels_of(cluster, namespace)) &&
+           !sw_is_production(cluster, namespace);
+}

@@ -1,0 +1,12 @@
+/* production.h: which namespaces are production. */
+#pragma once
+
+#include "shared/model/cluster.h"
+
+#define SW_LABEL_PRODUCTION SW_PREFIX "production"
+
+/* A namespace that the view lacks is judged by its name alone. */
+bool sw_is_production(const struct sw_cluster *cluster, const char *namespace);
+
+/* Would it be production, but for its label sliceward.io/production=false? */
+bool sw_opted_out_of_production(const struct sw_cluster *cluster, const char *namespace);

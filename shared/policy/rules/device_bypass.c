@@ -1,0 +1,50 @@
+/* rules/device_bypass.c
+ *
+ * The container toolkit hands out GPUs to whoever names them. The scheduler never hears of it, so
+ * a card that was given to one pod alone is shared after all.
+ *
+ * Reads:  NVIDIA_VISIBLE_DEVICES, mounts under /var/run/nvidia-container-devices, CDI annotations
+ * Allows: the values "none", "void" and empty; anything where NVIDIA's own agents run
+ */
+#include "shared/policy/rule.h"
+
+static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+{
+    (void)host;
+    *breach = (struct sw_share){0};
+    return c->pod->gpu->bypasses.count > 0;
+}
+
+static void explain(const struct sw_case *c, const struct sw_share *breach,
+                    struct sw_explanation *out)
+{
+    /* The last, so that a new ephemeral container gives a new message. */
+    const struct sw_bypass *bypass = &c->pod->gpu->bypasses.items[c->pod->gpu->bypasses.count - 1];
+
+    (void)breach;
+    switch (bypass->kind) {
+    case SW_BYPASS_ENVIRONMENT:
+        sw_buf_printf(&out->what, "container \"%s\" sets NVIDIA_VISIBLE_DEVICES to %.60s",
+                      bypass->container, bypass->detail);
+        break;
+    case SW_BYPASS_MOUNT:
+        sw_buf_printf(&out->what, "container \"%s\" mounts %.100s", bypass->container,
+                      bypass->detail);
+        break;
+    case SW_BYPASS_CDI:
+        sw_buf_printf(&out->what, "the annotation %.100s names CDI devices", bypass->detail);
+        break;
+    }
+    sw_buf_add(&out->harm, "which takes GPUs that it did not request, even from other pods");
+    sw_buf_add(&out->fix, "Remove it, and ask for GPUs in resources.limits alone");
+}
+
+const struct sw_rule sw_rule_device_bypass = {
+    .id = "device-bypass",
+    .default_mode = SW_MODE_WARN,
+    .off_in = SW_TEXTS("kube-system", "gpu-operator", "nvidia-gpu-operator", "nvidia-device-plugin",
+                       "kai-resource-reservation"),
+    .node_reason = "the pod takes GPUs that it did not request",
+    .check = check,
+    .explain = explain,
+};

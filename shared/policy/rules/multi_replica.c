@@ -1,0 +1,60 @@
+/* rules/multi_replica.c
+ *
+ * The device plugin picks replicas without regard to cards, so two replicas may be two turns on
+ * one card.
+ *
+ * Reads:  the GPU limits of every container, init container and sidecar
+ * Allows: one replica per container; any number of whole cards or plain MIG slices; several MPS
+ *         replicas on a GKE node with one GPU, where they add up
+ */
+#include "shared/policy/candidates.h"
+#include "shared/policy/rule.h"
+
+static bool replicas_add_up(const struct sw_case *c, const struct sw_host *host,
+                            const char *resource)
+{
+    const struct sw_offer *offer = sw_host_offer(host, resource);
+
+    if (host == &sw_host_as_asked) /* the node to come may have one GPU */
+        return sw_pod_requires_label(c->pod, SW_LABEL_GKE_STRATEGY, "mps");
+    return offer && offer->several_replicas_ok;
+}
+
+static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+{
+    *breach = (struct sw_share){0};
+    SW_EACH (container, c->pod->gpu->containers) {
+        SW_EACH (request, container->gpus) {
+            if (request->count <= 1 || replicas_add_up(c, host, request->resource))
+                continue;
+
+            enum sw_sharing sharing = sw_case_sharing(c, host, request->resource);
+            if (sharing > breach->sharing)
+                *breach = (struct sw_share){SW_SHARE_NODE, sharing, request->count,
+                                            .container = container, .request = request};
+        }
+    }
+    return breach->kind != SW_SHARE_NONE;
+}
+
+static void explain(const struct sw_case *c, const struct sw_share *breach,
+                    struct sw_explanation *out)
+{
+    const char *many = breach->request->count == 2 ? "two" : "several";
+    const char *device = sw_resource_mig_profile(breach->request->resource) ? "slice" : "card";
+
+    (void)c;
+    sw_share_describe(breach, &out->what);
+    sw_buf_printf(&out->harm, "so it may get %s %s one %s, not %s %ss", many,
+                  breach->sharing == SW_SHARING_MPS ? "shares of" : "turns on", device, many,
+                  device);
+    sw_buf_add(&out->fix, "Ask for 1");
+}
+
+const struct sw_rule sw_rule_multi_replica = {
+    .id = "multi-replica",
+    .default_mode = SW_MODE_ENFORCE,
+    .node_reason = "several replicas of a shared GPU are not several GPUs",
+    .check = check,
+    .explain = explain,
+};

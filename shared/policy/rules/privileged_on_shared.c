@@ -1,0 +1,44 @@
+/* rules/privileged_on_shared.c
+ *
+ * A privileged container can reset or reconfigure a card under the other pods on it.
+ *
+ * Reads:  securityContext.privileged of every kind of container, and every way of sharing
+ * Allows: unset or false; a privileged pod with a GPU of its own
+ */
+#include "shared/policy/rule.h"
+
+static const struct sw_container *first_privileged(const struct sw_pod *pod)
+{
+    SW_EACH (container, pod->gpu->containers)
+        if (container->privileged)
+            return container;
+    return NULL;
+}
+
+static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+{
+    if (!first_privileged(c->pod))
+        return false;
+    *breach = sw_case_share(c, host);
+    return breach->kind != SW_SHARE_NONE;
+}
+
+static void explain(const struct sw_case *c, const struct sw_share *breach,
+                    struct sw_explanation *out)
+{
+    const struct sw_container *container = first_privileged(c->pod);
+
+    sw_share_describe(breach, &out->what);
+    sw_buf_printf(&out->harm,
+                  "and %s \"%s\" is privileged, so it can reset the card under its neighbours",
+                  sw_container_noun(container), container->name);
+    sw_buf_add(&out->fix, "Remove securityContext.privileged");
+}
+
+const struct sw_rule sw_rule_privileged_on_shared = {
+    .id = "privileged-on-shared",
+    .default_mode = SW_MODE_WARN,
+    .node_reason = "a privileged pod must not share a GPU",
+    .check = check,
+    .explain = explain,
+};

@@ -1,0 +1,43 @@
+/* rules/replica_cap.c
+ *
+ * A ResourceQuota cannot limit a namespace's replicas where replicas and whole GPUs have one name.
+ *
+ * Reads:  the namespace's cap, the replicas that its other pods hold, and every way of sharing
+ * Allows: anything up to the cap, or without one; whole cards and plain MIG slices
+ */
+#include <inttypes.h>
+
+#include "shared/model/quantity.h"
+#include "shared/policy/rule.h"
+
+static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+{
+    if (c->replica_cap == SW_NO_CAP)
+        return false;
+    *breach = sw_case_share(c, host);
+    return breach->replicas > 0 &&
+           c->replicas_in_use + sw_quantity_multiply(breach->replicas, c->pod->gpu->copies) >
+               c->replica_cap;
+}
+
+static void explain(const struct sw_case *c, const struct sw_share *breach,
+                    struct sw_explanation *out)
+{
+    sw_share_describe(breach, &out->what);
+    if (c->pod->gpu->copies > 1)
+        sw_buf_printf(&out->what, " in each of %" PRId64 " pods", c->pod->gpu->copies);
+    sw_buf_printf(&out->harm,
+                  "and namespace \"%s\" already holds %" PRId64 " of its %" PRId64
+                  " shared replicas",
+                  c->pod->meta.namespace, c->replicas_in_use, c->replica_cap);
+    sw_buf_add(&out->fix, "Free a replica, or have its replicaCap raised");
+}
+
+const struct sw_rule sw_rule_replica_cap = {
+    .id = "replica-cap",
+    .default_mode = SW_MODE_ENFORCE,
+    .passes_with_time = true,
+    .node_reason = "the namespace holds all the shared replicas that it may",
+    .check = check,
+    .explain = explain,
+};

@@ -1,0 +1,53 @@
+/* rules/shared_in_production.c
+ *
+ * Pods on a shared GPU have no fault isolation: one of them can take its time or its memory, or
+ * crash it for all.
+ *
+ * Reads:  the namespace, the annotation sliceward.io/shared-gpu, and every way of sharing
+ * Allows: whole cards and plain MIG slices; anything in other namespaces
+ */
+#include "shared/policy/rule.h"
+
+static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+{
+    if (c->protection == SW_UNPROTECTED)
+        return false;
+    *breach = c->protection == SW_PROTECTED_BY_NEIGHBOUR ? c->claim_share : sw_case_share(c, host);
+    return breach->kind != SW_SHARE_NONE;
+}
+
+static void explain(const struct sw_case *c, const struct sw_share *breach,
+                    struct sw_explanation *out)
+{
+    const char *namespace = c->pod->meta.namespace;
+
+    sw_share_describe(breach, &out->what);
+    sw_buf_add(&out->fix, sw_share_remedy(breach));
+    switch (c->protection) {
+    case SW_PROTECTED_BY_ANNOTATION:
+        sw_buf_add(&out->harm, "and the pod is annotated " SW_ANNOTATION_SHARED_GPU ": never");
+        break;
+    case SW_PROTECTED_BY_NEIGHBOUR:
+        sw_buf_add(&out->harm, "and that pod is annotated " SW_ANNOTATION_SHARED_GPU ": never");
+        break;
+    case SW_PROTECTED_IN_DOUBT:
+        sw_buf_printf(&out->harm, "and namespace \"%s\" could not be read, so it may be production",
+                      namespace);
+        sw_buf_separate(&out->fix, ". ");
+        sw_buf_add(&out->fix, "Try again");
+        break;
+    default:
+        sw_buf_printf(&out->harm,
+                      "and namespace \"%s\" is production, where a neighbour must not be able to "
+                      "slow or crash it",
+                      namespace);
+    }
+}
+
+const struct sw_rule sw_rule_shared_in_production = {
+    .id = "shared-in-production",
+    .default_mode = SW_MODE_ENFORCE,
+    .node_reason = "this pod must not share a GPU",
+    .check = check,
+    .explain = explain,
+};

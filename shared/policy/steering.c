@@ -1,0 +1,215 @@
+#include "shared/policy/steering.h"
+
+#include "shared/policy/candidates.h"
+#include "shared/policy/verdict.h"
+
+struct plan {
+    const struct sw_case *c;
+    struct sw_arena *arena;
+    sw_candidates allowed, barred;
+    sw_term exclusions;
+};
+
+/* Would a host that time-slices this resource, and no other, be refused? */
+static bool is_barred_from_sharing(const struct sw_case *c, const char *resource,
+                                   struct sw_arena *arena)
+{
+    struct sw_host host = {.meta.name = "", .hardware.card_mib = 1};
+
+    SW_EACH (demand, c->pod->gpu->demand)
+        *SW_PUSH(arena, host.offers) = (struct sw_offer){
+            .resource = demand->resource,
+            .sharing =
+                sw_equal(demand->resource, resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE,
+        };
+
+    const struct sw_bar bar = sw_verdict_bar(c, &host);
+    return bar.rule && !bar.whatever_node;
+}
+
+/* Does nothing if the label would take a good host from the pod, or contradict its selectors. */
+static void exclude_label(struct plan *plan, const char *key, const char *value)
+{
+    struct sw_requirement *exclusion = NULL;
+
+    if (sw_pod_requires_label(plan->c->pod, key, value))
+        return;
+    SW_EACH (candidate, plan->allowed)
+        if (sw_labels_has(&candidate->hosts[0]->labels, key, value))
+            return;
+
+    SW_EACH (existing, plan->exclusions)
+        if (sw_equal(existing->key, key))
+            exclusion = existing;
+    if (!exclusion) {
+        exclusion = SW_PUSH(plan->arena, plan->exclusions);
+        *exclusion = (struct sw_requirement){.key = key, .op = SW_OP_NOT_IN};
+    }
+    if (!sw_texts_contain(&exclusion->values, value))
+        *SW_PUSH(plan->arena, exclusion->values) = value;
+}
+
+static bool is_excluded(const struct plan *plan, const struct sw_host *host)
+{
+    SW_EACH (exclusion, plan->exclusions)
+        if (!exclusion->on_name &&
+            !sw_requirement_accepts(exclusion, sw_labels_get(&host->node->labels, exclusion->key)))
+            return true;
+    return false;
+}
+
+static bool is_only_on_shared_hosts(const struct sw_cluster *cluster, const struct sw_label *label,
+                                    const char *resource)
+{
+    SW_EACH (pool, cluster->pools->all) {
+        const struct sw_host *host = pool->hosts.items[0];
+        const struct sw_offer *offer = sw_host_offer(host, resource);
+
+        if (offer && offer->sharing <= SW_SHARING_UNKNOWN &&
+            sw_labels_has(&host->labels, label->key, label->value))
+            return false;
+    }
+    return !sw_label_is_generic(label->key);
+}
+
+/* "Not all of these labels" cannot be ANDed into a term, so one label must stand for the pool. */
+static const struct sw_label *pool_mark(const struct sw_cluster *cluster,
+                                        const struct sw_declared_pool *pool, const char *resource)
+{
+    const struct sw_label *mark = NULL;
+
+    if (pool->sharing == SW_SHARING_NONE)
+        return NULL;
+    SW_EACH (label, pool->node_labels)
+        if (is_only_on_shared_hosts(cluster, label, resource) &&
+            (!mark || strstr(label->key, "pool") || strstr(label->key, "group")))
+            mark = label;
+    return mark;
+}
+
+static void exclude_by_labels(struct plan *plan, const char *resource)
+{
+    const struct sw_cluster *cluster = plan->c->cluster;
+    sw_term marks = {0};
+
+    sw_add_standing_marks(&marks, plan->arena, resource);
+    SW_EACH (mark, marks)
+        SW_EACH (value, mark->values)
+            exclude_label(plan, mark->key, *value);
+
+    SW_EACH (pool, cluster->settings->pools) {
+        const struct sw_label *mark = pool_mark(cluster, pool, resource);
+
+        if (mark)
+            exclude_label(plan, mark->key, mark->value);
+    }
+
+    /* Older label sets mark sharing with values that only the nodes can tell us. */
+    SW_EACH (candidate, plan->barred) {
+        const struct sw_host *host = candidate->hosts[0];
+
+        if (host->node && !is_excluded(plan, host))
+            SW_EACH (label, host->labels)
+                if (sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE)
+                    exclude_label(plan, label->key, label->value);
+    }
+}
+
+/* Names from an earlier call count, so that steering twice changes nothing. */
+static size_t names_excluded_already(const struct sw_pod *pod)
+{
+    size_t most = 0;
+
+    SW_EACH (term, pod->gpu->affinity) {
+        size_t count = 0;
+
+        SW_EACH (requirement, *term)
+            count += requirement->on_name && requirement->op == SW_OP_NOT_IN;
+        most = SW_MAX(most, count);
+    }
+    return most;
+}
+
+static void exclude_by_names(struct plan *plan)
+{
+    size_t named = names_excluded_already(plan->c->pod);
+
+    SW_EACH (candidate, plan->barred) {
+        const struct sw_host *first = candidate->hosts[0];
+
+        /* A name is excluded for good, so a host in doubt is kept if it is the pod's only hope. */
+        if (!first->node || (plan->allowed.count == 0 && sw_verdict_bar(plan->c, first).in_doubt))
+            continue;
+        for (size_t i = 0; i < candidate->count && named < SW_STEERING_MAX_NAMES; i++) {
+            if (is_excluded(plan, candidate->hosts[i]))
+                continue;
+
+            struct sw_requirement *exclusion = SW_PUSH(plan->arena, plan->exclusions);
+            *exclusion = (struct sw_requirement){
+                .key = "metadata.name", .on_name = true, .op = SW_OP_NOT_IN};
+            *SW_PUSH(plan->arena, exclusion->values) = candidate->hosts[i]->meta.name;
+            named++;
+        }
+    }
+}
+
+sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena)
+{
+    struct plan plan = {.c = c, .arena = arena};
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(c);
+
+    if (*c->pod->node_name || verdict.outcome == SW_OUTCOME_DENIED)
+        return plan.exclusions;
+
+    const sw_candidates candidates = sw_candidates_find(c->cluster, c->pod, arena);
+    SW_EACH (candidate, candidates) {
+        const struct sw_bar bar = sw_verdict_bar(c, candidate->hosts[0]);
+        sw_candidates *list =
+            bar.rule && !(bar.in_doubt && bar.whatever_node) ? &plan.barred : &plan.allowed;
+
+        *SW_PUSH(arena, *list) = *candidate;
+    }
+    SW_EACH (demand, c->pod->gpu->demand)
+        if (is_barred_from_sharing(c, demand->resource, arena))
+            exclude_by_labels(&plan, demand->resource);
+    exclude_by_names(&plan);
+    return plan.exclusions;
+}
+
+static bool term_excludes(const sw_term *term, const struct sw_requirement *exclusion,
+                          const char *value)
+{
+    SW_EACH (requirement, *term)
+        if (requirement->op == SW_OP_NOT_IN && requirement->on_name == exclusion->on_name &&
+            sw_equal(requirement->key, exclusion->key) &&
+            sw_texts_contain(&requirement->values, value))
+            return true;
+    return false;
+}
+
+sw_term sw_steering_missing(const sw_term *exclusions, const sw_term *term, struct sw_arena *arena)
+{
+    sw_term missing = {0};
+
+    SW_EACH (exclusion, *exclusions) {
+        bool implied = true;
+
+        SW_EACH (value, exclusion->values)
+            implied &= term_excludes(term, exclusion, *value);
+        if (!implied)
+            *SW_PUSH(arena, missing) = *exclusion;
+    }
+    return missing;
+}
+
+bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_host *host,
+                            const struct sw_offer *offer)
+{
+    /* A resource that is shared by its very name is refused outright, never steered. */
+    if (offer->sharing <= SW_SHARING_UNKNOWN || sw_resource_is_shared(offer->resource))
+        return false;
+    SW_EACH (label, host->node->labels)
+        if (sw_label_sharing(offer->resource, label->key, label->value) != SW_SHARING_NONE)
+            return false;
+    return !host->declared || !pool_mark(cluster, host->declared, offer->resource);
+}

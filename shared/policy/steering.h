@@ -1,0 +1,19 @@
+/* steering.h: node affinity that keeps a pod off the hosts that it is barred from, for clusters
+ * where no extender can. */
+#pragma once
+
+#include "shared/policy/case.h"
+
+/* A pod spec is stored and watched whole, so the list of names must not follow the fleet's size. */
+#define SW_STEERING_MAX_NAMES 50
+
+/* The NotIn requirements that every term of the pod's required affinity should have. Empty for a
+ * pod that may share, that is bound already, or that admission would deny. */
+sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena);
+
+/* Those of `exclusions` that `term` does not imply already. */
+sw_term sw_steering_missing(const sw_term *exclusions, const sw_term *term, struct sw_arena *arena);
+
+/* Is `offer` shared, with no label by which steering could exclude the host? */
+bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_host *host,
+                            const struct sw_offer *offer);

@@ -1,0 +1,213 @@
+#include "shared/report/audit.h"
+
+#include "shared/base/clock.h"
+#include "shared/base/map.h"
+#include "shared/policy/production.h"
+#include "shared/policy/steering.h"
+#include "shared/policy/verdict.h"
+
+struct auditor {
+    const struct sw_cluster *cluster;
+    const char *namespace;
+    int64_t now;
+    struct sw_arena *arena;
+    struct json_object *items, *exemptions;
+    struct sw_map items_by_key;
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp((*(const struct sw_meta *const *)a)->key,
+                  (*(const struct sw_meta *const *)b)->key);
+}
+
+static sw_objects sorted(const struct sw_table *table, struct sw_arena *arena)
+{
+    sw_objects objects = {0};
+    const void *object;
+
+    SW_TABLE_EACH (object, table)
+        *SW_PUSH(arena, objects) = object;
+    SW_SORT(objects, compare_keys);
+    return objects;
+}
+
+static void append_once(struct json_object *item, const char *key, const char *text)
+{
+    struct json_object *list = json_object_object_get(item, key);
+
+    for (size_t i = 0; i < json_object_array_length(list); i++)
+        if (sw_equal(json_object_get_string(json_object_array_get_idx(list, i)), text))
+            return;
+    sw_json_append(list, sw_json_new_text(text));
+}
+
+static void add_breach(struct auditor *auditor, const struct sw_pod *pod,
+                       const struct sw_finding *finding)
+{
+    const struct sw_workload *workload = &pod->gpu->workload;
+    const char *key = sw_arena_printf(auditor->arena, "%s/%s/%s/%s", pod->meta.namespace,
+                                      workload->kind, workload->name, finding->rule);
+    struct json_object *item = sw_map_get(&auditor->items_by_key, key);
+
+    if (!item) {
+        item = sw_json_append(auditor->items, sw_json_new_object());
+        sw_map_set(&auditor->items_by_key, auditor->arena, key, item);
+        sw_json_set_text(item, "namespace", pod->meta.namespace);
+        sw_json_set_text(item, "kind", workload->kind);
+        sw_json_set_text(item, "name", workload->name);
+        sw_json_set_text(item, "rule", finding->rule);
+        sw_json_set_text(item, "mode", sw_mode_names[finding->mode]);
+        sw_json_set_array(item, "pods");
+        sw_json_set_array(item, "nodes");
+        sw_json_set_text(item, "message", finding->message);
+        sw_json_set_text(item, "fix", finding->fix);
+    }
+    append_once(item, "pods", pod->meta.name);
+    append_once(item, "nodes", pod->node_name);
+}
+
+static void add_exempt_pod(const struct auditor *auditor, const struct sw_pod *pod,
+                           const struct sw_finding *finding)
+{
+    const struct sw_settings *settings = auditor->cluster->settings;
+    const struct sw_exemption *exemption =
+        sw_settings_exemption(settings, pod->meta.namespace, finding->rule, auditor->now);
+
+    append_once(json_object_array_get_idx(auditor->exemptions,
+                                          (size_t)(exemption - settings->exemptions.items)),
+                "pods", pod->meta.key);
+}
+
+static void audit_pods(struct auditor *auditor)
+{
+    const sw_objects pods = sorted(auditor->cluster->placed_pods, auditor->arena);
+
+    SW_EACH (object, pods) {
+        const struct sw_pod *pod = *object;
+
+        if (auditor->namespace && !sw_equal(pod->meta.namespace, auditor->namespace))
+            continue;
+
+        const struct sw_host *host = sw_cluster_host(auditor->cluster, pod->node_name);
+        const struct sw_case c = sw_case_open(auditor->cluster, pod, SW_STAGE_AUDIT, auditor->now);
+        SW_AUTO_VERDICT struct sw_verdict verdict =
+            sw_verdict_place(&c, host ? host : &sw_host_unseen);
+        SW_EACH (finding, verdict.findings) {
+            if (finding->outcome == SW_OUTCOME_EXEMPT)
+                add_exempt_pod(auditor, pod, finding);
+            else
+                add_breach(auditor, pod, finding);
+        }
+    }
+}
+
+static void list_exemptions(const struct auditor *auditor)
+{
+    SW_EACH (exemption, auditor->cluster->settings->exemptions) {
+        struct json_object *item = sw_json_append(auditor->exemptions, sw_json_new_object());
+
+        sw_json_set_text(item, "namespace", exemption->pattern);
+        sw_json_set_text(item, "rule", exemption->rule);
+        sw_json_set_text(item, "reason", exemption->reason);
+        if (exemption->expires != 0)
+            sw_json_set_text(item, "expires", sw_time_format(exemption->expires).text);
+        sw_json_set_bool(item, "expired",
+                         exemption->expires != 0 && auditor->now >= exemption->expires);
+        sw_json_set_array(item, "pods");
+    }
+}
+
+static void list_opted_out(const struct auditor *auditor, struct json_object *out)
+{
+    const sw_objects namespaces =
+        sorted(auditor->cluster->objects[SW_KIND_NAMESPACE], auditor->arena);
+
+    SW_EACH (object, namespaces) {
+        const char *name = ((const struct sw_meta *)*object)->name;
+
+        if (sw_opted_out_of_production(auditor->cluster, name) &&
+            (!auditor->namespace || sw_equal(name, auditor->namespace)))
+            sw_json_append(out, sw_json_new_text(name));
+    }
+}
+
+static void list_unmarked_nodes(const struct auditor *auditor, struct json_object *out)
+{
+    const sw_objects hosts = sorted(auditor->cluster->objects[SW_KIND_NODE], auditor->arena);
+
+    SW_EACH (object, hosts) {
+        const struct sw_host *host = *object;
+        bool unmarked = false;
+
+        SW_EACH (offer, host->offers)
+            unmarked |= sw_steering_needs_name(auditor->cluster, host, offer);
+        if (unmarked)
+            sw_json_append(out, sw_json_new_text(host->meta.name));
+    }
+}
+
+struct json_object *sw_audit(const struct sw_cluster *cluster, const char *namespace, int64_t now,
+                             bool *breached)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct json_object *result = sw_json_new_object();
+    struct auditor auditor = {
+        .cluster = cluster, .namespace = namespace, .now = now, .arena = &scratch};
+
+    auditor.items = sw_json_set_array(result, "items");
+    auditor.exemptions = sw_json_set_array(result, "exemptions");
+    list_exemptions(&auditor);
+    audit_pods(&auditor);
+    list_opted_out(&auditor, sw_json_set_array(result, "optedOutNamespaces"));
+    list_unmarked_nodes(&auditor, sw_json_set_array(result, "unmarkedSharedNodes"));
+    *breached = json_object_array_length(auditor.items) > 0;
+    return result;
+}
+
+static void lay_out_names(struct sw_buf *out, const struct sw_json *result, const char *key,
+                          const char *heading)
+{
+    const struct sw_json names = sw_json_get(result, key);
+
+    SW_JSON_ITEMS (name, &names) {
+        if (name.index == 0)
+            sw_buf_printf(out, "\n%s\n", heading);
+        sw_output_line(out, "    %s", sw_json_as_text(&name));
+    }
+}
+
+void sw_audit_layout(const struct sw_json *result, struct sw_buf *out)
+{
+    static const struct sw_column breach_columns[] = {
+        {"NAMESPACE", "namespace"}, {"KIND", "kind"},   {"NAME", "name"}, {"RULE", "rule"},
+        {"MODE", "mode"},           {"NODES", "nodes"}, {"PODS", "pods"},
+    };
+    static const struct sw_column exemption_columns[] = {
+        {"NAMESPACE", "namespace"}, {"RULE", "rule"}, {"EXPIRES", "expires"},
+        {"EXPIRED", "expired"},     {"PODS", "pods"}, {"REASON", "reason"},
+    };
+    const struct sw_json items = sw_json_get(result, "items"),
+                         exemptions = sw_json_get(result, "exemptions");
+
+    if (json_object_array_length(items.value) == 0)
+        sw_buf_add(out, "No running pod breaks a rule.\n");
+    else
+        sw_output_table(out, &items, breach_columns, SW_COUNT(breach_columns));
+    SW_JSON_ITEMS (item, &items) {
+        sw_buf_add(out, "\n");
+        sw_output_line(out, "%s %s/%s", sw_json_text(&item, "kind"),
+                       sw_json_text(&item, "namespace"), sw_json_text(&item, "name"));
+        sw_output_line(out, "    %s", sw_json_text(&item, "message"));
+    }
+
+    if (json_object_array_length(exemptions.value) > 0) {
+        sw_buf_add(out, "\nExemptions:\n");
+        sw_output_table(out, &exemptions, exemption_columns, SW_COUNT(exemption_columns));
+    }
+    lay_out_names(out, result, "optedOutNamespaces",
+                  "Namespaces that opted out of production with " SW_LABEL_PRODUCTION "=false:");
+    lay_out_names(
+        out, result, "unmarkedSharedNodes",
+        "Shared nodes that steering cannot exclude by label (declare their pool in the config):");
+}

@@ -1,0 +1,170 @@
+#include "shared/report/output.h"
+
+#include <yaml.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/arena.h"
+#include "shared/base/text.h"
+
+enum {
+    COLUMN_GAP = 3,
+    MAX_LISTED = 3, /* of a list in one cell */
+};
+
+const char *const sw_format_names[] = {"table", "json", "yaml", NULL};
+
+static int on_yaml_text(void *out, unsigned char *bytes, size_t length)
+{
+    sw_buf_append(out, bytes, length);
+    return 1;
+}
+
+/* Our trees hold only valid UTF-8, so libyaml can fail only for want of memory. */
+static void emit(yaml_emitter_t *emitter, yaml_event_t *event, int initialized)
+{
+    sw_must(initialized && yaml_emitter_emit(emitter, event) ? emitter : NULL);
+}
+
+static void emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_style_t style)
+{
+    yaml_event_t event;
+
+    emit(emitter, &event,
+         yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, 1, 1,
+                                      style));
+}
+
+static void emit_value(yaml_emitter_t *emitter, const struct sw_json *at)
+{
+    yaml_event_t event;
+
+    if (sw_json_is(at, json_type_object)) {
+        emit(emitter, &event,
+             yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_MAPPING_STYLE));
+        SW_JSON_MEMBERS (member, at) {
+            emit_scalar(emitter, member.key, YAML_PLAIN_SCALAR_STYLE);
+            emit_value(emitter, &member);
+        }
+        emit(emitter, &event, yaml_mapping_end_event_initialize(&event));
+    } else if (sw_json_is(at, json_type_array)) {
+        emit(
+            emitter, &event,
+            yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_SEQUENCE_STYLE));
+        SW_JSON_ITEMS (item, at)
+            emit_value(emitter, &item);
+        emit(emitter, &event, yaml_sequence_end_event_initialize(&event));
+    } else if (sw_json_is(at, json_type_string)) { /* always quoted, so that "no" stays text */
+        emit_scalar(emitter, sw_json_as_text(at), YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+    } else {
+        emit_scalar(emitter, sw_json_dump(at->value), YAML_PLAIN_SCALAR_STYLE);
+    }
+}
+
+static void add_yaml(const struct sw_json *root, struct sw_buf *out)
+{
+    yaml_emitter_t emitter;
+    yaml_event_t event;
+
+    sw_must(yaml_emitter_initialize(&emitter) ? &emitter : NULL);
+    yaml_emitter_set_output(&emitter, on_yaml_text, out);
+    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_emitter_set_width(&emitter, -1);
+    emit(&emitter, &event, yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING));
+    emit(&emitter, &event, yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1));
+    emit_value(&emitter, root);
+    emit(&emitter, &event, yaml_document_end_event_initialize(&event, 1));
+    emit(&emitter, &event, yaml_stream_end_event_initialize(&event));
+    yaml_emitter_delete(&emitter);
+}
+
+void sw_output_format(struct json_object *result, enum sw_format format, sw_layout *layout,
+                      struct sw_buf *out)
+{
+    const int pretty =
+        JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    struct sw_error unused = {0};
+    const struct sw_json root = sw_json_root(result, &unused);
+
+    switch (format) {
+    case SW_FORMAT_TABLE:
+        layout(&root, out);
+        break;
+    case SW_FORMAT_JSON:
+        sw_buf_printf(out, "%s\n", json_object_to_json_string_ext(result, pretty));
+        break;
+    case SW_FORMAT_YAML:
+        add_yaml(&root, out);
+        break;
+    }
+}
+
+void sw_output_line(struct sw_buf *out, const char *format, ...)
+{
+    SW_AUTO_BUF struct sw_buf line = {0};
+    va_list args;
+
+    va_start(args, format);
+    sw_buf_vprintf(&line, format, args);
+    va_end(args);
+    sw_buf_add_printable(out, line.data);
+    sw_buf_add(out, "\n");
+}
+
+static const char *cell_text(const struct sw_json *value, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    if (sw_json_is(value, json_type_array)) {
+        size_t count = json_object_array_length(value->value);
+
+        for (size_t i = 0; i < SW_MIN(count, (size_t)MAX_LISTED); i++) {
+            sw_buf_separate(&text, ",");
+            sw_buf_add_printable(
+                &text, json_object_get_string(json_object_array_get_idx(value->value, i)));
+        }
+        if (count > MAX_LISTED)
+            sw_buf_printf(&text, " +%zu", count - MAX_LISTED);
+    } else if (value->value) {
+        sw_buf_add_printable(&text, json_object_get_string(value->value));
+    }
+    return text.length > 0 ? sw_arena_text(arena, text.data) : "-";
+}
+
+static size_t width_of(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text++)
+        width += (*text & 0xC0) == 0x80 ? 0 : 1;
+    return width;
+}
+
+void sw_output_table(struct sw_buf *out, const struct sw_json *items,
+                     const struct sw_column *columns, size_t count)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    size_t *widths = SW_NEW(&scratch, size_t, count);
+    sw_texts cells = {0};
+
+    if (count == 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        *SW_PUSH(&scratch, cells) = columns[i].title;
+    SW_JSON_ITEMS (item, items) {
+        for (size_t i = 0; i < count; i++) {
+            const struct sw_json value = sw_json_get(&item, columns[i].key);
+
+            *SW_PUSH(&scratch, cells) = cell_text(&value, &scratch);
+        }
+    }
+
+    for (size_t i = 0; i < cells.count; i++)
+        widths[i % count] = SW_MAX(widths[i % count], width_of(cells.items[i]));
+    for (size_t i = 0; i < cells.count; i++) {
+        if (i % count == count - 1)
+            sw_buf_printf(out, "%s\n", cells.items[i]);
+        else
+            sw_buf_printf(out, "%s%*s", cells.items[i],
+                          (int)(widths[i % count] - width_of(cells.items[i]) + COLUMN_GAP), "");
+    }
+}

@@ -1,0 +1,84 @@
+#include "shared/telemetry/collector.h"
+
+#include "shared/base/log.h"
+#include "shared/telemetry/dcgm.h"
+#include "shared/telemetry/draft.h"
+
+enum {
+    REFRESH_MS = 30000, /* dcgm-exporter's own interval */
+    FIRST_RETRY_MS = 1000,
+};
+
+const struct sw_history *sw_history_after_failure(const struct sw_history *last,
+                                                  const char *problem, int64_t now)
+{
+    SW_CLEANUP(sw_draft_done)
+    struct sw_draft draft = {.first_step = sw_step_of(now), .last_step = sw_step_of(now)};
+    bool keep = last && now - last->read_at < SW_STALE_HISTORY_SECONDS;
+
+    if (keep && last->problem == problem)
+        return sw_ref(last);
+    if (keep) {
+        draft.first_step = last->first_step;
+        draft.last_step = last->last_step;
+        sw_draft_carry_over(&draft, last, INT64_MAX);
+    }
+
+    struct sw_history *history = sw_draft_finish(&draft);
+    history->read_at = keep ? last->read_at : 0;
+    history->problem = problem;
+    return history;
+}
+
+static int64_t window_seconds(struct sw_fleet *fleet)
+{
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+
+    return cluster->settings->engine.window_seconds;
+}
+
+/* Returns whether Prometheus gave any series. */
+static bool refresh(const struct sw_collector *collector, const struct sw_prometheus *prometheus)
+{
+    SW_AUTO_UNREF const struct sw_history *last = sw_slot_get(collector->history);
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *history =
+        sw_dcgm_read(prometheus, last, window_seconds(collector->fleet), sw_now(), &err);
+    bool was_failing = last && *last->problem;
+
+    if (!sw_task_wait(prometheus->task, 0))
+        return false;
+    if (!history) {
+        if (!was_failing)
+            sw_log(SW_LOG_WARNING, "%s; admission and the filter do not need it", err.message);
+        history = sw_history_after_failure(
+            last, "Prometheus cannot be read; sliceward's log says why", sw_now());
+    } else if (!last || was_failing) {
+        sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus", history->series.count);
+    }
+    sw_slot_set(collector->history, history);
+    return !*history->problem && history->series.count > 0;
+}
+
+void sw_collector_run(const struct sw_task *task, void *context)
+{
+    const struct sw_collector *collector = context;
+
+    if (!collector->prometheus_url) {
+        SW_AUTO_UNREF const struct sw_history *none = sw_history_after_failure(
+            NULL, "sliceward was started without --prometheus-url", sw_now());
+
+        sw_slot_set(collector->history, none);
+        return;
+    }
+
+    const struct sw_prometheus prometheus = {
+        sw_client_new(), {.url = collector->prometheus_url}, task};
+    int64_t wait_ms = 0;
+    do
+        wait_ms = refresh(collector, &prometheus)
+                      ? REFRESH_MS
+                      : SW_MIN(SW_MAX(wait_ms * 2, FIRST_RETRY_MS), REFRESH_MS);
+    while (sw_task_wait(task, wait_ms));
+    sw_client_free(prometheus.client);
+}

@@ -1,0 +1,26 @@
+/* collector.h: a thread that keeps the history current. */
+#pragma once
+
+#include "shared/base/clock.h"
+#include "shared/base/slot.h"
+#include "shared/base/task.h"
+#include "shared/fleet/fleet.h"
+#include "shared/model/history.h"
+
+/* How long the last history is still used while Prometheus cannot be read. */
+#define SW_STALE_HISTORY_SECONDS SW_HOUR
+
+/* All that this points to must outlive the task. */
+struct sw_collector {
+    const char *prometheus_url; /* NULL if there is none */
+    struct sw_fleet *fleet;     /* for the settings */
+    struct sw_slot *history;    /* written after each attempt, even a failed one */
+};
+
+/* A task whose context is a `struct sw_collector`. */
+sw_task_fn sw_collector_run;
+
+/* What to use when a read has failed: `last`, which may be NULL, for as long as it may be kept,
+ * else an empty history. `problem` is published, so it must be a constant. */
+SW_MUST_USE const struct sw_history *sw_history_after_failure(const struct sw_history *last,
+                                                              const char *problem, int64_t now);

@@ -1,0 +1,29 @@
+/* draft.h: a history while it is being put together. */
+#pragma once
+
+#include "shared/base/map.h"
+#include "shared/model/history.h"
+
+/* Zero it, then set the steps. */
+struct sw_draft {
+    int64_t first_step, last_step;
+    struct sw_arena arena;
+    SW_LIST(struct sw_series *) all; /* their samples are on the heap */
+    struct sw_map by_key;
+};
+
+void sw_draft_done(struct sw_draft *draft);
+
+/* The series with the key of `identity`. If it is new, the texts of `identity` are copied. */
+struct sw_series *sw_draft_series(struct sw_draft *draft, const struct sw_series *identity);
+
+/* Keeps the larger value, since two for one step are copies. NaN changes nothing. */
+void sw_draft_record(const struct sw_draft *draft, struct sw_series *series, int64_t step,
+                     struct sw_sample sample);
+
+/* Takes over what `history` holds for the steps of the draft before `end_step`. */
+void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *history,
+                         int64_t end_step);
+
+/* Returns a new history of the series that have samples, with no `read_at` or `problem` yet. */
+struct sw_history *sw_draft_finish(const struct sw_draft *draft);

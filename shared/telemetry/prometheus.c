@@ -1,0 +1,83 @@
+#include "shared/telemetry/prometheus.h"
+
+#include <inttypes.h>
+
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+#include "shared/model/history.h"
+
+enum {
+    TIMEOUT_MS = 125000, /* Prometheus gives up after two minutes */
+    MAX_REPLY_VALUES = 5000000,
+};
+
+double sw_prometheus_point(const struct sw_json *point, int64_t *step)
+{
+    double value = NAN;
+
+    *step = 0;
+    SW_JSON_ITEMS (item, point) {
+        if (item.index == 0)
+            *step = llround(sw_json_as_number(&item, 0, 1e12) / SW_STEP_SECONDS);
+        else if (!sw_parse_double(sw_json_as_text(&item), &value))
+            value = NAN;
+    }
+    return value;
+}
+
+static enum sw_query_result read_reply(const struct sw_response *response, sw_series_visitor *visit,
+                                       void *context, struct sw_error *err)
+{
+    SW_AUTO_JSON struct json_object *reply =
+        sw_json_parse(sw_buf_text(&response->body), response->body.length, MAX_REPLY_VALUES, err);
+    const struct sw_json root = sw_json_root(reply, err), data = sw_json_get(&root, "data"),
+                         warnings = sw_json_get(&root, "warnings");
+    const struct sw_json result = sw_json_get(&data, "result");
+
+    if (response->status != SW_HTTP_OK) {
+        const char *message = sw_json_text(&root, "error");
+
+        sw_fail(err, "it answered %ld%s%s", response->status, *message ? ": " : "", message);
+        return response->status == SW_HTTP_UNPROCESSABLE ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
+    }
+    if (!sw_equal(sw_json_text(&root, "status"), "success") ||
+        !sw_equal(sw_json_text(&data, "resultType"), "matrix"))
+        sw_json_fail(&root, "this is not the answer to a range query");
+
+    SW_JSON_ITEMS (warning, &warnings)
+        sw_log_limited(SW_LOG_WARNING, "prometheus warning", "Prometheus warns: %s",
+                       sw_json_as_text(&warning));
+    SW_JSON_ITEMS (series, &result) {
+        const struct sw_json labels = sw_json_get(&series, "metric"),
+                             points = sw_json_get(&series, "values");
+
+        visit(context, &labels, &points);
+    }
+    return sw_failed(err) ? SW_QUERY_FAILED : SW_QUERY_OK;
+}
+
+enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus, const char *query,
+                                         int64_t first_step, int64_t last_step,
+                                         sw_series_visitor *visit, void *context,
+                                         struct sw_error *err)
+{
+    SW_AUTO_RESPONSE struct sw_response response = {0};
+    SW_AUTO_BUF struct sw_buf form = {0};
+
+    sw_buf_printf(&form, "start=%" PRId64 "&end=%" PRId64 "&step=%" PRId64 "&query=",
+                  first_step * SW_STEP_SECONDS, last_step * SW_STEP_SECONDS, SW_STEP_SECONDS);
+    sw_buf_add_url_encoded(&form, query);
+
+    const struct sw_call call = {
+        .method = "POST",
+        .path = "/api/v1/query_range",
+        .content_type = "application/x-www-form-urlencoded",
+        .body = form.data,
+        .timeout_ms = TIMEOUT_MS,
+        .task = prometheus->task,
+    };
+    *err = (struct sw_error){0};
+    if (!sw_client_call(prometheus->client, &prometheus->endpoint, &call, &response, err))
+        return response.too_large ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
+    return read_reply(&response, visit, context, err);
+}

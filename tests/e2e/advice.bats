@@ -1,0 +1,140 @@
+#!/usr/bin/env bats
+# From a real Prometheus, holding generated telemetry, to scores, objects and annotations.
+
+load helper
+
+setup_file() {
+    local row
+    cluster_create
+    {
+        grep -v l4-1 "$ROOT/manifests/demo/workloads.txt" | workload_telemetry
+        grep l4-1 "$ROOT/manifests/demo/workloads.txt" | HONOR_LABELS=yes workload_telemetry
+        spike
+    } | load_telemetry
+    # Too few samples for a day of this fleet, so that the reads must be split.
+    start_prometheus --query.max-samples 3000
+    start_control_plane
+    {
+        namespace research
+        namespace checkout '{"environment": "production"}'
+        grep -v '^#' "$ROOT/manifests/demo/nodes.txt" | while read -r -a row; do gpu_node "${row[@]}"; done
+        gpu_node silent whole
+        gpu_pod research unseen 1 '.spec.nodeName = "silent"'
+        gpu_node cpu whole | jq 'del(.metadata.labels, .status)'
+        workload_pods <"$ROOT/manifests/demo/workloads.txt"
+    } | create
+    start_sliceward --prometheus-url "$(prometheus_url)"
+}
+
+# One sample of high memory, a day ago and between the ends of two steps.
+spike() {
+    local now
+    now=$(date +%s)
+    printf 'DCGM_FI_DEV_FB_USED{Hostname="a100-1",UUID="GPU-a100-1-0",namespace="research",pod="%s"} 30000 %d\n' \
+        "$(deployment_pod_name embedder)" $((now - now % 300 - 86400 + 17))
+}
+
+note() { kubectl get "${@:2}" -o "jsonpath={.metadata.annotations.sliceward\.io/gpu-$1}"; }
+twin() { kubectl get nts "$1" -o json | jq -cr ".status | $2"; }
+profile() { kubectl -n research get wp "$1" -o json | jq -cr ".status.gpu | $2"; }
+promql() { curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | jq -r '.data.result[0].value[1]'; }
+is_near() { jq -en "($1 - $2) | fabs < 0.05" || { say "$1 is not near $2" && return 1; }; }
+
+# Every write that the API server has taken for what sliceward publishes to.
+writes() {
+    kubectl get --raw /metrics | awk '/^apiserver_request_total.*resource="(nodes|pods|nodetwins|workloadprofiles)"/ &&
+        !/verb="(GET|LIST|WATCH)"/ { sum += $NF } END { print sum }'
+}
+
+@test "missing CRDs stop nothing else, and are named once" {
+    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on each GPU, 16 slices in all." note advice node a100-1
+    wait_for "the pod's advice" mentions "Idle: " note advice -n research pod "$(deployment_pod_name notebook)"
+    equals "$(grep -c 'no nodetwins are published until their CRD exists' "$CLUSTER/sliceward.log")" 1
+}
+
+@test "eight A100s with mostly medium workloads are advised half-card slices" {
+    install_crds
+    wait_for "the twin" prints '["mig","3g.40gb",2,16]' twin a100-1 '.gpuSlicingRecommendation | [.mode, .sliceType, .slicesPerGPU, .totalSlices]'
+    equals "$(twin a100-1 '[.gpuSlicingRecommendation.displaced[].name]')" '["fine-tune"]'
+    equals "$(twin a100-1 '.hardware | [.count, .memoryBytes, .sharing, .slicing.modes]')" '[8,85899345920,"none",["mig","time-slicing"]]'
+}
+
+@test "a node without telemetry gets no advice, and a node without GPUs no twin" {
+    wait_for "the twin" prints '[null,"NoSeries","NoData"]' twin silent '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
+    run -1 kubectl get nts cpu
+    equals "$(note advice node cpu)" ""
+}
+
+@test "a workload's figures match PromQL" {
+    local series
+    series="DCGM_FI_DEV_GPU_UTIL{exported_pod=\"$(deployment_pod_name embedder)\"}[7d]"
+    wait_for "the profile" prints '["under-used","medium",1]' profile deployment-embedder '[.status, .intensity, .gpus]'
+    is_near "$(profile deployment-embedder .utilizationP95)" "$(promql "quantile_over_time(0.95, $series)")"
+    is_near "$(profile deployment-embedder .utilizationAvg)" "$(promql "avg_over_time($series)")"
+    equals "$(profile deployment-embedder '[.memoryUsedP95Bytes, .memoryUsedPeakBytes, .memoryTotalBytes] | map(. / 1048576)')" '[21000,30000,81920]'
+    (($(profile deployment-embedder .samples) >= 2015))
+}
+
+@test "plain pod labels, shared cards and MIG slices are all read" {
+    wait_for "pod labels" prints '["high",true]' profile deployment-renderer '[.intensity, .upperBound]'
+    wait_for "a slice" prints '["under-used","1g.10gb",20]' profile deployment-spell-check '[.status, .migProfile, (.utilizationAvg | round)]'
+    lacks "$(kubectl get wp -A)" dcgm-exporter
+}
+
+@test "the quiet card scores highest, and gets the pod" {
+    gpu_pod research new 1 '.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"' >"$CLUSTER/pod.json"
+    jq '{Pod: ., NodeNames: ["l4-1", "l4-2", "l4-3"]}' "$CLUSTER/pod.json" | post /prioritize |
+        jq -e 'map(.Score) | 0 <= .[0] and .[0] < .[1] and .[1] < .[2] and .[2] <= 10'
+
+    start_scheduler nodes
+    create <"$CLUSTER/pod.json"
+    wait_for "the pod" prints l4-3 node_of research new
+    stop scheduler
+}
+
+@test "kubectl describe shows every line whole" {
+    run -0 kubectl describe nodes
+    contains "$output" "Keep whole GPUs for research/fine-tune"
+    kubectl get nodes,pods -A -o json | jq -e '[.items[].metadata.annotations // {} | .[] | split("\n")[] | length] | max < 130'
+}
+
+@test "objects and advice go with their node or workload" {
+    kubectl -n research delete pod new "$(deployment_pod_name upscaler)"
+    kubectl -n research patch pod unseen --subresource status --type merge -p '{"status": {"phase": "Succeeded"}}'
+    kubectl delete node l4-2
+    wait_for "the profile to go" mentions NotFound kubectl -n research get wp deployment-upscaler
+    wait_for "the twin to go" mentions NotFound kubectl get nts l4-2
+    wait_for "the finished pod's note to go" prints "" note usage -n research pod unseen
+    wait_for "the empty node's advice" prints time-slicing twin silent .gpuSlicingRecommendation.mode
+    wait_for "its note" mentions "Use time-slicing" note advice node silent
+    wait_for "the last profile" prints 0 profile pod-unseen .pods
+}
+
+# A write that we provoke, on the kind that is published last, shows that a full pass has run.
+@test "a restart on an unchanged cluster writes nothing, and repairs only what was changed" {
+    local before pod
+    pod=$(deployment_pod_name notebook)
+    stop_sliceward
+    start_sliceward --prometheus-url "$(prometheus_url)"
+    for _ in settle count; do
+        before=$(writes)
+        stop_sliceward
+        kubectl -n research annotate pod "$pod" --overwrite sliceward.io/gpu-advice=edited
+        start_sliceward --prometheus-url "$(prometheus_url)"
+        wait_for "the repair" mentions "Idle: " note advice -n research pod "$pod"
+    done
+    equals "$(($(writes) - before))" 2
+}
+
+@test "without Prometheus the advice says so, and the filter still works" {
+    stop_sliceward
+    stop prometheus
+    start_sliceward --prometheus-url "$(prometheus_url)"
+    wait_for "the twin" prints '[null,"NoPrometheus","NoData"]' twin a100-1 '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
+    wait_for "the note" mentions "No data: Prometheus cannot be read" note advice node a100-1
+    wait_for "the old advice to go" prints "" note advice -n research pod "$(deployment_pod_name notebook)"
+    equals "$(gpu_pod checkout a 1 '{Pod: ., NodeNames: ["l4-1", "a100-1"]}' | post /filter | jq -c .NodeNames)" '["a100-1"]'
+
+    start_prometheus
+    wait_for "the advice to return" prints mig twin a100-1 .gpuSlicingRecommendation.mode
+}

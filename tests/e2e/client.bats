@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Kubeconfigs, paging and reconnection, against a real kube-apiserver.
+
+load helper
+
+setup_file() {
+    cluster_create
+    start_control_plane
+    # The pod that matters is last by name, and so on the second page.
+    {
+        gpu_node l4 time-slicing
+        namespace prod
+        gpu_pod default a 0 | jq -c 'range(520) as $i | .metadata.name = "filler-\($i)"'
+        gpu_pod prod slipped-in 1 '.spec.nodeName = "l4"'
+    } | create >/dev/null
+}
+
+# finds_the_breach FLAG...
+finds_the_breach() {
+    run -1 --separate-stderr "$SLICEWARD" audit -o json "$@"
+    equals "$(jq -c '[.items[] | .name, .rule]' <<<"$output")" '["slipped-in","shared-in-production"]'
+}
+
+passes() { gpu_pod prod a 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter | jq -c .NodeNames; }
+
+@test "a token, and a list of several pages" {
+    write_kubeconfig inline "{token: '$(<"$CLUSTER/sliceward.token")'}"
+    finds_the_breach --kubeconfig "$CLUSTER/inline.kubeconfig"
+}
+
+@test "a client certificate, in files or inline" {
+    issue_certificate client /CN=sliceward extendedKeyUsage=clientAuth
+    write_kubeconfig files "{client-certificate: client.crt, client-key: client.key}"
+    finds_the_breach --kubeconfig "$CLUSTER/files.kubeconfig"
+    "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/files.kubeconfig" config view --flatten >"$BATS_TEST_TMPDIR/flat"
+    finds_the_breach --kubeconfig "$BATS_TEST_TMPDIR/flat"
+}
+
+@test "an exec plugin" {
+    write_kubeconfig plugin "{exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: jq,
+        args: [-n, '{status: {token: env.TOKEN}}'], env: [{name: TOKEN, value: '$(<"$CLUSTER/sliceward.token")'}]}}"
+    finds_the_breach --kubeconfig "$CLUSTER/plugin.kubeconfig"
+}
+
+@test "a KUBECONFIG list, and --context" {
+    echo '{current-context: other, contexts: [{name: other, context: {cluster: gone}}]}' >"$BATS_TEST_TMPDIR/first"
+    local list=$BATS_TEST_TMPDIR/missing:$BATS_TEST_TMPDIR/first:$CLUSTER/sliceward.kubeconfig
+    KUBECONFIG=$list run -2 "$SLICEWARD" audit
+    contains "$output" 'no cluster named "gone"'
+    KUBECONFIG=$list finds_the_breach --context local
+}
+
+@test "the server is verified, under tls-server-name if that is set" {
+    sed 's/certificate-authority:/tls-server-name: api.local.test, &/' "$CLUSTER/sliceward.kubeconfig" >"$CLUSTER/named"
+    finds_the_breach --kubeconfig "$CLUSTER/named"
+
+    sed -i 's/api.local.test/other.local.test/' "$CLUSTER/named"
+    run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/named"
+    contains "$output" "other.local.test"
+
+    sed 's/, certificate-authority: ca.crt//' "$CLUSTER/sliceward.kubeconfig" >"$CLUSTER/untrusting"
+    run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/untrusting"
+    contains "$output" "certificate"
+}
+
+@test "a snapshot from kubectl gives the same, as YAML and as JSON" {
+    for format in yaml json; do
+        kubectl get nodes,namespaces,pods -A -o "$format" >"$BATS_TEST_TMPDIR/snapshot"
+        finds_the_breach --snapshot "$BATS_TEST_TMPDIR/snapshot"
+    done
+}
+
+@test "check needs no right to pods, and audit says that it does" {
+    issue_certificate reader /CN=reader extendedKeyUsage=clientAuth
+    write_kubeconfig reader "{client-certificate: reader.crt, client-key: reader.key}"
+    kubectl create clusterrole reader --verb list --resource nodes,namespaces
+    kubectl create clusterrolebinding reader --clusterrole reader --user reader
+    wait_for "the role" kubectl get nodes --as reader
+
+    run -1 "$SLICEWARD" check -f - --kubeconfig "$CLUSTER/reader.kubeconfig" < <(gpu_pod prod a 1)
+    contains "$output" "warning: going on without pods"
+    run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/reader.kubeconfig"
+    contains "$output" "cannot list pods: the API server answered 403"
+}
+
+@test "it outlasts the API server, which comes back with a rotated token" {
+    start_sliceward
+    stop apiserver
+    equals "$(passes l4)" '[]'
+    curl -fsS "$(ops_url)/readyz"
+
+    local old
+    old=$(<"$CLUSTER/sliceward.token")
+    openssl rand -hex 16 >"$CLUSTER/sliceward.token"
+    sed -i "s/$old/$(<"$CLUSTER/sliceward.token")/" "$CLUSTER/tokens.csv"
+    start_apiserver
+    gpu_node l4 whole NVIDIA-L4 4 | jq '{metadata: {labels: .metadata.labels}}' | kubectl patch node l4 --patch-file /dev/stdin
+    WAIT_SECONDS=120 wait_for "the watch to resume" prints '["l4"]' passes l4
+}

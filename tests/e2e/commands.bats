@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# check and audit on snapshots, and the command line itself.
+
+load helper
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    {
+        gpu_node l4 time-slicing | jq '.spec.taints = [{key: "nvidia.com/gpu", effect: "NoSchedule"}]'
+        gpu_node liar unlabelled | jq '.spec.taints = [{key: "team", effect: "NoSchedule"}]'
+        namespace dev
+        namespace lab '{"env": "prod", "sliceward.io/production": "false"}'
+    } | jq -s '{kind: "List", items: .}' >cluster.json
+    cat >app.yaml <<'YAML'
+# Source: chart/templates/empty.yaml
+---
+apiVersion: v1
+kind: Service
+metadata: {name: api}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+spec:
+  template:
+    spec:
+      containers:
+        - name: proxy
+        - name: modèle
+          resources:
+            limits:
+              nvidia.com/gpu: 2
+YAML
+}
+
+check() { "$SLICEWARD" check --snapshot cluster.json "$@"; }
+verdicts() { check -o json "$@" | jq -c '[.items[] | .verdict]'; }
+
+@test "check names the file, the line, the verdict and the fix" {
+    run -1 check -f app.yaml -n dev
+    equals "${lines[0]}" "app.yaml:16: deny: Deployment dev/api"
+    contains "${lines[1]}" 'container "modèle" asks for 2 nvidia.com/gpu'
+    contains "${lines[1]}" 'Ask for 1'
+
+    sed -i 's/gpu: 2/gpu: "1"/' app.yaml
+    run -0 check -f app.yaml -n dev
+    run -1 check -f app.yaml -n prod
+}
+
+@test "check reads folders and standard input, and prints JSON and YAML" {
+    mkdir -p tree/deep tree/.hidden
+    cp app.yaml tree/deep/a.yml
+    echo '{{ broken' | tee tree/README.md >tree/.hidden/b.yaml
+    gpu_pod dev b 1 '{kind: "List", items: [.spec.tolerations = [{operator: "Exists"}]]}' >tree/list.json
+    equals "$(verdicts -f tree -f - <app.yaml)" '["deny","allow","deny"]'
+    run -1 check -f app.yaml -o yaml
+    contains "$output" '  verdict: "deny"'
+}
+
+@test "check reads files as people save them" {
+    local expected variant
+    expected=$(check -f - <app.yaml) || true
+    sed 's/$/\r/' app.yaml >crlf
+    { printf '\xEF\xBB\xBF' && cat app.yaml; } >bom
+    iconv -f UTF-8 -t UTF-16 crlf >utf-16
+    head -c -1 app.yaml >no-last-newline
+    for variant in crlf bom utf-16 no-last-newline; do
+        run -1 check -f - <"$variant"
+        equals "$output" "$expected"
+    done
+}
+
+@test "check finds templates in any kind, and says what it cannot judge" {
+    cat >custom.yaml <<'YAML'
+kind: Cluster
+metadata: {name: ray}
+spec:
+  head: {template: {spec: {containers: [{name: head}]}}}
+  workers:
+    - template: {spec: {containers: [{name: worker, resources: {limits: {nvidia.com/gpu: 2}}}]}}
+---
+kind: Model
+metadata: {name: short}
+spec: {predictor: {resources: {limits: {nvidia.com/gpu: 1}, requests: {nvidia.com/gpu: 1}}}}
+---
+kind: ResourceQuota
+metadata: {name: quota}
+spec: {hard: {nvidia.com/gpu: 4}}
+YAML
+    equals "$(check -f custom.yaml -o json | jq -c '[.items[] | [.line, .verdict, .path]]')" \
+        '[[6,"deny","spec.workers[0].template.spec"],[10,"not-judged","spec.predictor.resources.limits.nvidia.com/gpu"]]'
+}
+
+@test "namespaces, claims and earlier pods in the input count" {
+    local uses='del(.spec.containers[0].resources) | .spec.resourceClaims = [{name: "gpu", resourceClaimName: "c"}]'
+    { gpu_pod dev a 1 "$uses" && gpu_pod dev b 1 "$uses" && gpu_claim dev c; } | jq -s . >pods.json
+    namespace dev '{"env": "prod"}' >namespace.json
+    equals "$(verdicts -f pods.json)" '["allow","allow"]'
+    equals "$(verdicts -f pods.json -f namespace.json)" '["allow","deny"]'
+
+    jq '.[0] as $pod | [.[2], {kind: "Deployment", metadata: $pod.metadata, spec: {replicas: 2, template: {spec: $pod.spec}}}]' pods.json >replicas.json
+    equals "$(verdicts -f replicas.json -f namespace.json)" '["deny"]'
+}
+
+@test "bad input exits with 2 and names its place" {
+    sed -i 's/gpu: 2/gpu: two/' app.yaml
+    run -2 check -f app.yaml
+    equals "$output" 'sliceward: app.yaml:19: spec.template.spec.containers[1].resources.limits.nvidia.com/gpu: "two" is not a quantity'
+
+    printf 'rules:\n  multireplica: warn\n' >config.yaml
+    run -2 "$SLICEWARD" audit --snapshot cluster.json --config config.yaml
+    equals "$output" 'sliceward: config.yaml:2: rules: unknown key "multireplica"; did you mean "multi-replica"?'
+
+    mkdir empty
+    run -2 check -f empty
+    run -2 check -f missing.yaml
+    run -2 "$SLICEWARD" audit --snapshot config.yaml
+    run -2 "$SLICEWARD" audit --snapshot cluster.json -n typo
+    run -2 "$SLICEWARD" audit
+    contains "$output" "give --kubeconfig FILE or --snapshot FILE"
+}
+
+@test "audit groups by workload, and lists where the rules do not reach" {
+    { printf '%s\n' 'prod api l4 0 -' 'prod api liar 0 -' 'dev trainer l4 0,1 -' 'dev fine l4 0 -' | workload_pods; } |
+        jq -s '.[1].metadata.name = "api-second"' >pods.json
+    echo 'exemptions: [{namespace: dev, rule: multi-replica, reason: "for\e[2J now", expires: 2999-01-01}]' >config.yaml
+
+    run -1 "$SLICEWARD" audit --snapshot cluster.json --snapshot pods.json --config config.yaml -o json
+    equals "$(jq -c '[.items[] | [.kind, .name, .rule, (.pods | length)]]' <<<"$output")" '[["Deployment","api","shared-in-production",2]]'
+    equals "$(jq -c '[(.exemptions[0].pods | length), .optedOutNamespaces, .unmarkedSharedNodes]' <<<"$output")" '[1,["lab"],["liar"]]'
+
+    run -0 "$SLICEWARD" audit --snapshot cluster.json --snapshot pods.json --config config.yaml -n dev
+    contains "$output" "No running pod breaks a rule."
+    contains "$output" 'for\x1b[2J now'
+}
+
+@test "flags go anywhere, and slips are named" {
+    run -1 "$SLICEWARD" -f app.yaml --snapshot=cluster.json check
+    run -0 "$SLICEWARD" check --help
+    contains "$output" "Examples:"
+    mentions 'did you mean "check"' "$SLICEWARD" chekc
+    mentions 'did you mean "--snapshot"' "$SLICEWARD" audit --snapshots x
+    mentions 'audit takes no --listen' "$SLICEWARD" audit --listen :1
+    mentions 'expected a URL' "$SLICEWARD" serve --prometheus-url prometheus:9090
+}
+
+@test "the example config is valid" {
+    run -0 "$SLICEWARD" audit --snapshot cluster.json --config "$ROOT/manifests/examples/sliceward.yaml"
+}

@@ -1,0 +1,170 @@
+#!/usr/bin/env bats
+# A mixed fleet under a real kube-scheduler, guarded in each of the three ways alone.
+
+load helper
+
+setup_file() {
+    cluster_create
+    start_control_plane
+    {
+        namespace dev
+        namespace prod
+        namespace capped
+        gpu_node whole-1 whole NVIDIA-A100-SXM4-80GB 8 81920
+        gpu_node whole-2 whole NVIDIA-A100-SXM4-80GB 8 81920
+        # Shared nodes are larger, so that the default scheduler prefers them.
+        {
+            gpu_node shared-sliced time-slicing
+            gpu_node shared-mps mps
+            gpu_node shared-unlabelled unlabelled
+            gpu_node shared-old time-slicing | jq 'del(.metadata.labels["nvidia.com/gpu.sharing-strategy"])'
+            gpu_node shared-gke time-slicing | jq '.metadata.labels |= {"kubernetes.io/hostname",
+                "cloud.google.com/gke-accelerator": "nvidia-l4", "cloud.google.com/gke-gpu-sharing-strategy": "time-sharing"}'
+            gpu_node shared-declared whole NVIDIA-L4 4 | jq '.metadata.labels.pool = "cheap"'
+        } | jq '.status.allocatable.cpu = "960"'
+    } | create
+    echo '{pools: [{nodeLabels: {pool: cheap}, sharing: time-slicing}], namespaces: {capped: {replicaCap: 3}}}' >"$CLUSTER/config.yaml"
+    start_sliceward --config "$CLUSTER/config.yaml"
+}
+
+teardown() {
+    stop scheduler
+    kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all
+    wait_for "the webhooks to go" is_unguarded
+    kubectl delete pods --all -A --wait=false
+    wait_for "the pods to go" prints "" kubectl get pods -A -o name
+}
+
+is_steering() { mentions NotIn kubectl create --dry-run=server -o json -f - < <(gpu_pod prod probe 1); }
+
+# bind PATH NAMESPACE POD NODE
+bind() {
+    jq -n --arg pod "$3" --arg node "$4" '{apiVersion: "v1", kind: "Binding", metadata: {name: $pod}, target: {name: $node}}' |
+        kubectl create --raw "/api/v1/namespaces/$2/$1" -f -
+}
+
+try_binding() {
+    gpu_pod prod probe 1 '.spec.schedulerName = "nobody"' | create
+    bind 'pods/probe/binding?dryRun=All' prod probe shared-sliced
+}
+
+is_unguarded() { ! is_steering && ! is_validating && mentions Success try_binding; }
+
+enable_guard() {
+    register_webhook binding-guard
+    wait_for "the guard" mentions shared-in-production try_binding
+    kubectl -n prod delete pod probe
+}
+
+WANTS_CPU='.spec.containers[0].resources.requests.cpu = "8"'
+
+# Four production pods and four of two replicas, half of them with affinity of their own.
+create_protected_pods() {
+    local i own='.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms = [
+        {matchExpressions: [{key: "kubernetes.io/hostname", operator: "Exists"}]},
+        {matchFields: [{key: "metadata.name", operator: "In", values: ["shared-sliced"]}]}]'
+    for i in 1 2; do
+        gpu_pod prod "plain-$i" 1 "$WANTS_CPU"
+        gpu_pod prod "choosy-$i" 1 "$WANTS_CPU | $own"
+        gpu_pod dev "plain-$i" 2 "$WANTS_CPU"
+        gpu_pod dev "choosy-$i" 2 "$WANTS_CPU | $own"
+    done | create
+}
+
+# count JQ-CONDITION
+count() { kubectl get pods -A -o json | jq "[.items[] | select($1)] | length"; }
+on() { count "(.spec.nodeName // \"\") | startswith(\"$1\")"; }
+REFUSED='any(.status.conditions[]?; .status == "False")'
+
+all_land_on_whole_cards() {
+    create_protected_pods
+    wait_for "all to be placed" prints 8 count .spec.nodeName
+    equals "$(on whole-)" 8
+}
+
+@test "without sliceward, these pods land on shared cards" {
+    start_scheduler
+    create_protected_pods
+    wait_for "all to be placed" prints 8 count .spec.nodeName
+    (($(on shared-) > 0))
+}
+
+@test "the extender alone, given node names" {
+    start_scheduler names
+    all_land_on_whole_cards
+}
+
+@test "the extender alone, given whole nodes" {
+    start_scheduler nodes
+    all_land_on_whole_cards
+}
+
+@test "steering alone" {
+    register_webhook steering-webhook
+    wait_for "steering" is_steering
+    start_scheduler
+    all_land_on_whole_cards
+
+    gpu_pod dev may-share 1 "$WANTS_CPU" | create
+    wait_for "a pod that may share" mentions shared- node_of dev may-share
+}
+
+@test "steering leaves a doomed pod to be denied, and a steered one as it is" {
+    register_webhook steering-webhook
+    enable_validation
+    wait_for "steering" is_steering
+    is_denied shared-in-production prod doomed 1 "$(on_node shared-unlabelled)"
+    is_clean prod steered 1
+
+    local once twice
+    once=$(gpu_pod prod a 1 | kubectl create --dry-run=server -o json -f - | jq -S .spec)
+    twice=$(gpu_pod prod a 1 ".spec = $once" | kubectl create --dry-run=server -o json -f - | jq -S .spec)
+    equals "$twice" "$once"
+}
+
+@test "the binding guard alone" {
+    enable_guard
+    start_scheduler
+    create_protected_pods
+    wait_for "each to be placed or refused" prints 8 count ".spec.nodeName or $REFUSED"
+    wait_for "a repeated refusal" mentions "refused 2 times or more. The scheduler may pick this node again" kubectl get pods -A -o json
+    equals "$(on shared-)" 0
+    (($(metric 'sliceward_repeated_binding_refusals_total{rule="multi-replica"}') > 0))
+}
+
+@test "the guard covers the older bindings resource, and claims that came late" {
+    local uses='del(.spec.containers[0].resources) | .spec.resourceClaims = [{name: "gpu", resourceClaimName: .metadata.name}]'
+    enable_guard
+    { gpu_pod prod old 1 && gpu_pod prod sliced 1 "$uses" && gpu_pod prod own 1 "$uses"; } | create
+    mentions shared-in-production bind bindings prod old shared-mps
+    bind bindings prod old whole-1
+
+    mentions "does not exist yet" bind bindings prod own whole-1
+    { gpu_claim prod sliced TimeSlicing && gpu_claim prod own; } | create
+    mentions "sharing strategy TimeSlicing" bind pods/sliced/binding prod sliced whole-1
+    bind pods/own/binding prod own whole-1
+}
+
+@test "the extender alone holds a cap through a burst" {
+    local i
+    for i in {1..10}; do
+        gpu_pod capped "burst-$i" 1 "$WANTS_CPU"
+    done | create
+    start_scheduler names
+    wait_for "all to be placed" prints 10 count .spec.nodeName
+    (($(on shared-) >= 1 && $(on shared-) <= 3))
+}
+
+@test "preemption evicts nobody on a node that the filter would refuse" {
+    kubectl create priorityclass urgent --value 1000
+    kubectl create priorityclass modest --value 10
+    {
+        gpu_pod dev cheapest-victim 4 '.spec.nodeName = "shared-sliced"'
+        gpu_pod dev victim 8 '.spec.nodeName = "whole-1" | .spec.priorityClassName = "modest"'
+        gpu_pod prod urgent 1 '.spec.priorityClassName = "urgent" | .spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+            .nodeSelectorTerms = [{matchExpressions: [{key: "kubernetes.io/hostname", operator: "In", values: ["shared-sliced", "whole-1"]}]}]'
+    } | create
+    start_scheduler names
+    wait_for "the urgent pod" prints whole-1 node_of prod urgent
+    equals "$(kubectl -n dev get pods -o name)" pod/cheapest-victim
+}

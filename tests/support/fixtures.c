@@ -1,0 +1,133 @@
+#include "tests/support/fixtures.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/yaml.h"
+#include "shared/codec/config.h"
+#include "shared/codec/manifest.h"
+
+const struct sw_settings *settings_of(const char *config)
+{
+    struct sw_error err = {0};
+    const struct sw_settings *settings =
+        sw_config_parse(config ? config : "", config ? strlen(config) : 0, &err);
+
+    assert_string_equal(err.message, "");
+    return settings;
+}
+
+struct sw_fleet *fleet_of(const char *config, const char *objects)
+{
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_settings *settings = settings_of(config);
+    SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(objects, strlen(objects), &err);
+    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+    struct sw_fleet *fleet = sw_fleet_new(settings);
+
+    if (!documents || !sw_manifest_visit(documents, sw_inventory_add, &inventory, &err))
+        fail_msg("bad fixture, line %u: %s", err.line, err.message);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
+    return fleet;
+}
+
+const struct sw_cluster *cluster_of(const char *config, const char *objects)
+{
+    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(config, objects);
+
+    return sw_fleet_view(fleet);
+}
+
+struct json_object *json_of(const char *yaml)
+{
+    struct sw_error err = {0};
+    struct json_object *json = sw_yaml_parse_one(yaml, strlen(yaml), &err);
+
+    assert_string_equal(err.message, "");
+    return json;
+}
+
+const void *object_of(enum sw_kind kind, const char *yaml)
+{
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *json = json_of(yaml);
+    const struct sw_json root = sw_json_root(json, &err);
+    const void *object = sw_decode(kind, &root, "default");
+
+    assert_string_equal(err.message, "");
+    return object;
+}
+
+const char *text_at(struct json_object *root, const char *pointer)
+{
+    struct json_object *value = NULL;
+
+    if (json_pointer_get(root, pointer, &value) != 0 || !value)
+        return "";
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value)
+                                                        : sw_json_dump(value);
+}
+
+struct json_object *call_raw(sw_handler *handle, void *context, const char *body, size_t length,
+                             enum sw_http_status *status)
+{
+    struct sw_reply reply = {0};
+    struct sw_error not_json = {0};
+
+    assert_int_equal(handle(context, &(struct sw_request){body, length, true}, &reply), SW_REPLIED);
+
+    struct json_object *json =
+        sw_json_parse(reply.body.data, reply.body.length, SIZE_MAX, &not_json);
+    if (!json) {
+        json = sw_json_new_object();
+        sw_json_set_text(json, "text", reply.body.data);
+    }
+    *status = reply.status;
+    sw_buf_done(&reply.body);
+    return json;
+}
+
+struct json_object *call(sw_handler *handle, void *context, const char *yaml)
+{
+    SW_AUTO_JSON struct json_object *request = json_of(yaml);
+    const char *body = sw_json_dump(request);
+    enum sw_http_status status;
+    struct json_object *reply = call_raw(handle, context, body, strlen(body), &status);
+
+    if (status != SW_HTTP_OK)
+        fail_msg("got %d: %s", status, sw_json_dump(reply));
+    return reply;
+}
+
+static struct sw_arena paths;
+static char *folder;
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info;
+    (void)type;
+    (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(void)
+{
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *write_file(const char *name, const char *text)
+{
+    if (!folder) {
+        folder = sw_must(mkdtemp((char *)sw_arena_text(&paths, P_tmpdir "/sliceward-test.XXXXXX")));
+        atexit(remove_folder);
+    }
+
+    const char *path = sw_arena_printf(&paths, "%s/%s", folder, name);
+    FILE *file = sw_must(fopen(path, "w"));
+    fputs(text, file);
+    fclose(file);
+    return path;
+}

@@ -1,0 +1,72 @@
+#include "tests/support/scene.h"
+
+#include "shared/telemetry/draft.h"
+
+static const char *namespace_of(const struct use *use, struct sw_arena *arena)
+{
+    return strchr(use->pod, '/') ? sw_arena_slice(arena, use->pod, strcspn(use->pod, "/")) : "dev";
+}
+
+static const char *name_of(const struct use *use)
+{
+    return strchr(use->pod, '/') ? strchr(use->pod, '/') + 1 : use->pod;
+}
+
+const struct sw_history *scene_history(const struct scene *scene)
+{
+    SW_CLEANUP(sw_draft_done)
+    struct sw_draft draft = {.first_step = sw_step_of(NOW) - SCENE_STEPS + 1,
+                             .last_step = sw_step_of(NOW)};
+
+    for (const struct use *use = scene->uses; use->pod; use++) {
+        const struct sw_series identity = {
+            .key = sw_arena_printf(&draft.arena, "%d %s", use->card, use->pod),
+            .device = sw_arena_printf(&draft.arena, "GPU-%d/", use->card),
+            .mig_profile = use->profile ? use->profile : "",
+            .hostname = "node",
+            .node_label = "",
+            .exporter = "",
+            .model_name = "",
+            .namespace = namespace_of(use, &draft.arena),
+            .pod = name_of(use),
+            .total_mib = scene->total_mib > 0 ? scene->total_mib : NAN,
+        };
+        struct sw_series *series = sw_draft_series(&draft, &identity);
+
+        for (int step = SW_MAX(use->from, 1); step <= (use->to > 0 ? use->to : SCENE_STEPS); step++)
+            sw_draft_record(&draft, series, draft.first_step + step - 1,
+                            (struct sw_sample){use->utilization, use->memory_mib});
+    }
+
+    struct sw_history *history = sw_draft_finish(&draft);
+    history->read_at = NOW;
+    return history;
+}
+
+static void add_bare_pod(struct sw_buf *objects, const struct scene *scene, const struct use *use)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    uint64_t cards = 0;
+
+    for (const struct use *other = scene->uses; other->pod; other++)
+        if (sw_equal(other->pod, use->pod))
+            cards |= UINT64_C(1) << other->card;
+    sw_buf_printf(objects,
+                  POD_WITH("%s", "%s", "", "nodeName: node, " LIMITS("nvidia.com/%s%s: %d")),
+                  namespace_of(use, &arena), name_of(use), use->profile ? "mig-" : "gpu",
+                  use->profile ? use->profile : "", __builtin_popcountll(cards));
+}
+
+const struct sw_advice *scene_advice(const struct scene *scene)
+{
+    SW_AUTO_BUF struct sw_buf objects = {0};
+
+    sw_buf_add(&objects, scene->objects);
+    for (const struct use *use = scene->uses; use->pod && !scene->lists_pods; use++)
+        if (*use->pod)
+            add_bare_pod(&objects, scene, use);
+
+    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(scene->config, objects.data);
+    SW_AUTO_UNREF const struct sw_history *history = scene_history(scene);
+    return sw_advice_new(cluster, history, NOW);
+}

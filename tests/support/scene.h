@@ -1,0 +1,26 @@
+/* scene.h: a cluster with a generated history, for tests of the engine and of what it publishes. */
+#pragma once
+
+#include "shared/engine/advice.h"
+#include "tests/support/fixtures.h"
+
+#define SCENE_STEPS 576 /* two days */
+
+/* One steady series on the node "node". */
+struct use {
+    const char *pod; /* in "dev", unless it says "NAMESPACE/NAME"; "" for none */
+    int card;
+    float utilization, memory_mib;
+    const char *profile; /* of a MIG slice; may be NULL */
+    int from, to;        /* its steps, counted from 1; 0 for the first and the last */
+};
+
+struct scene {
+    const char *objects, *config;
+    struct use uses[10]; /* up to the first with no `pod` */
+    float total_mib;     /* of each device; 0 if not exported */
+    bool lists_pods; /* `objects` has the pods; else a bare one is made for each name in `uses` */
+};
+
+const struct sw_history *scene_history(const struct scene *scene);
+const struct sw_advice *scene_advice(const struct scene *scene);

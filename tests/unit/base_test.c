@@ -1,0 +1,153 @@
+#include <stdlib.h>
+
+#include "shared/base/clock.h"
+#include "shared/base/map.h"
+#include "shared/base/table.h"
+#include "tests/support/fixtures.h"
+
+static const struct time_row {
+    const char *text;
+    int64_t seconds; /* 0 if it is refused */
+} times[] = {
+    {"2027-01-15T08:00:00Z", NOW},
+    {"2027-01-15T08:00:00.123456Z", NOW},
+    {"2027-01-15T10:30:00+02:30", NOW},
+    {"2027-01-15", NOW - 8 * SW_HOUR},
+    {"2027-02-30", 0},
+    {"01/02/2027", 0},
+    {"27-01-15", 0},
+    {"2027-01-15T08:00:00", 0},
+    {"tomorrow", 0},
+};
+
+static void test_time(void **state)
+{
+    const struct time_row *row = *state;
+    int64_t seconds = 0;
+
+    assert_int_equal(sw_time_parse(row->text, &seconds), row->seconds != 0);
+    assert_int_equal(seconds, row->seconds);
+}
+
+static const struct time_row durations[] = {
+    {"7d", 7 * SW_DAY}, {"1d12h", 36 * SW_HOUR},      {"90s", 90}, {"7", 0}, {"-1d", 0},
+    {"1.5d", 0},        {"99999999999999999999w", 0},
+};
+
+static void test_duration(void **state)
+{
+    const struct time_row *row = *state;
+    int64_t seconds = 0;
+
+    assert_int_equal(sw_duration_parse(row->text, &seconds), row->seconds != 0);
+    assert_int_equal(seconds, row->seconds);
+}
+
+static void printable_text_cannot_forge_a_line_or_drive_a_terminal(void **state)
+{
+    SW_AUTO_BUF struct sw_buf out = {0};
+
+    sw_buf_add_printable(&out, "a\nb\x1b[2J caf\xc3\xa9 \xc2\x9b \xff \xed\xa0\x80");
+    assert_string_equal(out.data, "a\\x0ab\\x1b[2J caf\xc3\xa9 \\xc2\\x9b \\xff \\xed\\xa0\\x80");
+}
+
+static void json_text_is_always_utf8(void **state)
+{
+    SW_AUTO_JSON struct json_object *text = sw_json_new_text("a\xff\xc3\xa9\xc3");
+
+    assert_string_equal(json_object_get_string(text), "a\xEF\xBF\xBD\xc3\xa9\xEF\xBF\xBD");
+}
+
+static void base64_goes_both_ways(void **state)
+{
+    SW_AUTO_BUF struct sw_buf out = {0};
+
+    sw_buf_add_base64(&out, "turns");
+    assert_true(sw_buf_add_from_base64(&out, "dHVy\nbnM="));
+    assert_false(sw_buf_add_from_base64(&out, "-----BEGIN"));
+    assert_false(sw_buf_add_from_base64(&out, "d*VybnM="));
+    assert_string_equal(out.data, "dHVybnM=turns");
+}
+
+static void a_file_over_its_limit_is_refused(void **state)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct sw_error err = {0};
+
+    assert_false(sw_buf_read_file(&text, "/dev/zero", SW_MIB, &err));
+    assert_string_equal(err.message, "/dev/zero is larger than 1 MiB");
+}
+
+enum {
+    KEYS = 3000
+};
+
+/* Random changes, checked against an array, while an earlier version is held unchanged. */
+static void a_table_agrees_with_an_array_and_leaves_old_versions_alone(void **state)
+{
+    static const char **objects[KEYS];
+    static bool present[KEYS], was_present[KEYS];
+    SW_AUTO_UNREF struct sw_table *table = NULL;
+    SW_AUTO_UNREF const struct sw_table *earlier = NULL;
+    const void *object;
+    size_t expected = 0, visited = 0;
+
+    srandom(1);
+    for (size_t i = 0; i < KEYS; i++) {
+        objects[i] = sw_object_new(sizeof(char *), NULL);
+        *objects[i] = sw_arena_printf(sw_object_arena(objects[i]), "key %zu", i / 2);
+    }
+    for (int turn = 0; turn < 20000; turn++) {
+        size_t i = (size_t)random() % KEYS;
+
+        (present[i] ? sw_table_remove : sw_table_add)(&table, *objects[i], objects[i]);
+        present[i] = !present[i];
+        if (turn == 10000) {
+            earlier = sw_ref(table);
+            memcpy(was_present, present, sizeof present);
+        }
+    }
+
+    for (size_t i = 0; i < KEYS; i++) {
+        bool found = false, found_earlier = false;
+
+        SW_TABLE_MATCHES (object, table, *objects[i])
+            found |= object == objects[i];
+        SW_TABLE_MATCHES (object, earlier, *objects[i])
+            found_earlier |= object == objects[i];
+        assert_int_equal(found, present[i]);
+        assert_int_equal(found_earlier, was_present[i]);
+        expected += present[i];
+        sw_unref(objects[i]);
+    }
+    SW_TABLE_EACH (object, table)
+        visited++;
+    assert_int_equal(visited, expected);
+}
+
+static void a_map_keeps_its_entries_as_it_grows(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    struct sw_map map = {0};
+
+    assert_null(sw_map_get(&map, "0"));
+    for (int i = 0; i < 1000; i++)
+        sw_map_set(&map, &arena, sw_arena_printf(&arena, "%d", i % 500),
+                   sw_arena_printf(&arena, "%d", i));
+    assert_int_equal(map.count, 500);
+    assert_string_equal(sw_map_get(&map, "7"), "507");
+    assert_null(sw_map_get(&map, "500"));
+}
+
+int main(void)
+{
+    ADD_ROWS(times, test_time);
+    ADD_ROWS(durations, test_duration);
+    ADD_TEST(printable_text_cannot_forge_a_line_or_drive_a_terminal);
+    ADD_TEST(json_text_is_always_utf8);
+    ADD_TEST(base64_goes_both_ways);
+    ADD_TEST(a_file_over_its_limit_is_refused);
+    ADD_TEST(a_table_agrees_with_an_array_and_leaves_old_versions_alone);
+    ADD_TEST(a_map_keeps_its_entries_as_it_grows);
+    return run_added();
+}

@@ -1,0 +1,151 @@
+#include "extender/publish/changes.h"
+#include "extender/publish/drift.h"
+#include "extender/publish/notes.h"
+#include "shared/codec/status.h"
+#include "tests/support/scene.h"
+
+static const struct text_row {
+    const char *name, *published, *current;
+    bool holds;
+} texts[] = {
+    {"a few points", "busy 9% and 20.1 GiB", "busy 12% and 21.0 GiB", true},
+    {"many points", "busy 9%", "busy 19%", false},
+    {"much memory", "20.1 GiB", "30.1 GiB", false},
+    {"a line that breaks elsewhere", "needs 9.9\nGiB now", "needs 10.0 GiB\nnow", true},
+    {"a count", "3 replicas", "4 replicas", false},
+    {"a profile", "1g.10gb", "1g.12gb", false},
+    {"more text", "a", "ab", false},
+    {"removed", "a", NULL, false},
+    {"never there", NULL, NULL, true},
+};
+
+static void test_text(void **state)
+{
+    const struct text_row *row = *state;
+
+    assert_int_equal(sw_text_still_holds(row->published, row->current), row->holds);
+}
+
+#define ONE_POD(utilization, memory) \
+    { \
+        A100("node"), .uses = { {"a", 0, utilization, memory} } \
+    }
+
+/* The kinds that need a write when what was published for `before` meets the advice of `after`. */
+static const struct change_row {
+    const char *name;
+    struct scene before, after;
+    const char *writes;
+} changes[] = {
+    {"nothing changes", ONE_POD(50, 25000), ONE_POD(50, 25000), ""},
+    {"numbers wobble", ONE_POD(50, 25000), ONE_POD(52, 25600), ""},
+    {"load moves", ONE_POD(50, 25000), ONE_POD(60, 25000), "Node Pod NodeTwin WorkloadProfile "},
+    {"the status changes", ONE_POD(39, 25000), ONE_POD(41, 25000), "Pod WorkloadProfile "},
+};
+
+static const char *published_for(const struct sw_advice *advice, struct sw_arena *arena)
+{
+    const struct sw_node_advice *node = sw_advice_node(advice, "node");
+    const struct sw_notes of_node = sw_node_notes(node, arena),
+                          of_pod = sw_pod_notes(advice, advice->profiles.items[0], arena);
+    SW_AUTO_JSON struct json_object *twin = sw_node_status_encode(advice, node);
+    SW_AUTO_JSON struct json_object *profile = sw_profile_status_encode(advice->profiles.items[0]);
+
+#define NOTES "annotations: {" SW_NOTE_USAGE ": \"%s\", " SW_NOTE_ADVICE ": \"%s\"}"
+    return sw_arena_printf(
+        arena,
+        NODE_WITH("node", NOTES, "", "") POD_WITH(
+            "dev", "a", NOTES,
+            GPUS(
+                1) ", nodeName: node") "---\n{kind: NodeTwin, metadata: {name: node}, status: %s}\n"
+                                       "---\n{kind: WorkloadProfile, metadata: {namespace: dev, "
+                                       "name: pod-a}, status: %s}\n",
+        of_node.usage, of_node.advice, of_pod.usage, of_pod.advice, sw_json_dump(twin),
+        sw_json_dump(profile));
+}
+
+static void test_change(void **state)
+{
+    static const char *const names[] = {[SW_KIND_NODE] = "Node ",
+                                        [SW_KIND_POD] = "Pod ",
+                                        [SW_KIND_NODE_TWIN] = "NodeTwin ",
+                                        [SW_KIND_WORKLOAD_PROFILE] = "WorkloadProfile "};
+    const struct change_row *row = *state;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_advice *before = scene_advice(&row->before);
+    SW_AUTO_UNREF const struct sw_advice *after = scene_advice(&row->after);
+    SW_AUTO_UNREF const struct sw_cluster *cluster =
+        cluster_of(NULL, published_for(before, &arena));
+    SW_AUTO_BUF struct sw_buf writes = {0};
+
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (sw_changes_find(after, cluster, kind, &arena).count > 0)
+            sw_buf_add(&writes, names[kind]);
+    assert_string_equal(sw_buf_text(&writes), row->writes);
+}
+
+static void only_our_own_notes_are_removed(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){NODE_WITH(
+        "cpu", "uid: u, annotations: {" SW_NOTE_ADVICE ": old, sliceward.io/hint: mine}", "", "")});
+    const sw_changes found = sw_changes_find(advice, advice->cluster, SW_KIND_NODE, &arena);
+
+    assert_int_equal(found.count, 1);
+    assert_string_equal(found.items[0].body, "{\"metadata\":{\"annotations\":{\"" SW_NOTE_ADVICE
+                                             "\":null},\"uid\":\"u\"}}");
+}
+
+static void a_condition_keeps_its_time_until_it_changes(void **state)
+{
+#define CONDITIONS(second, time) \
+    "{conditions: [{type: A, status: 'True', lastTransitionTime: " time \
+    "}, {type: B, status: '" second "', lastTransitionTime: " time "}]}"
+    SW_AUTO_JSON struct json_object *published = json_of(CONDITIONS("True", "then"));
+    SW_AUTO_JSON struct json_object *current = json_of(CONDITIONS("False", "now"));
+
+    sw_status_keep_times(published, current);
+    assert_string_equal(text_at(current, "/conditions/0/lastTransitionTime"), "then");
+    assert_string_equal(text_at(current, "/conditions/1/lastTransitionTime"), "now");
+}
+
+#define FIFTY "a-name-that-goes-on-and-on-and-on-and-on-and-on-00"
+
+static void no_line_is_too_long_for_kubectl_describe(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+        A100("node"),
+        .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
+    const char *text = sw_node_notes(sw_advice_node(advice, "node"), &arena).advice;
+
+    assert_contains(text, "Keep whole GPUs for");
+    for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
+        assert_true(strlen(SW_NOTE_ADVICE ": ") + strcspn(text, "\n") < 130);
+}
+
+static void object_names_are_valid_and_distinct(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *odd = sw_profile_object_name((struct sw_workload){"Thing", "My_Job:1"}, &arena);
+
+    assert_string_equal(
+        sw_profile_object_name((struct sw_workload){"Deployment", "api.v2"}, &arena),
+        "deployment-api.v2");
+    assert_contains(odd, "thing-my-job-1-");
+    assert_string_not_equal(
+        odd, sw_profile_object_name((struct sw_workload){"Thing", "My:Job_1"}, &arena));
+    assert_true(strlen(sw_profile_object_name(
+                    (struct sw_workload){"Pod", FIFTY FIFTY FIFTY FIFTY FIFTY}, &arena)) <= 253);
+}
+
+int main(void)
+{
+    ADD_ROWS(texts, test_text);
+    ADD_ROWS(changes, test_change);
+    ADD_TEST(only_our_own_notes_are_removed);
+    ADD_TEST(a_condition_keeps_its_time_until_it_changes);
+    ADD_TEST(no_line_is_too_long_for_kubectl_describe);
+    ADD_TEST(object_names_are_valid_and_distinct);
+    return run_added();
+}

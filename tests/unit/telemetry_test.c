@@ -1,0 +1,129 @@
+#include <curl/curl.h>
+
+#include "shared/telemetry/dcgm.h"
+#include "tests/support/peer.h"
+#include "tests/support/scene.h"
+
+#define MATRIX(series) \
+    REPLY(200, \
+          "{\"status\":\"success\",\"data\":{\"resultType\":\"matrix\",\"result\":[" series "]}}")
+#define SERIES(labels, value) \
+    "{\"metric\":{\"UUID\":\"GPU-0\"," labels "},\"values\":[[1800000000,\"" value "\"]]}"
+#define NOTHING MATRIX("")
+#define ONLY_UTILIZATION(series) MATRIX(series), NOTHING, NOTHING, NOTHING
+#define HELD "\"Hostname\":\"node\",\"namespace\":\"dev\",\"pod\":\"a\""
+
+static const struct sw_history *read_from(struct peer *peer, const struct sw_history *previous,
+                                          int64_t steps, struct sw_error *err)
+{
+    const struct sw_prometheus prometheus = {.client = sw_client_new(),
+                                             .endpoint.url = peer_url(peer)};
+    const struct sw_history *history =
+        sw_dcgm_read(&prometheus, previous, steps * SW_STEP_SECONDS, NOW, err);
+
+    sw_client_free(prometheus.client);
+    return history;
+}
+
+#define OBJECTS \
+    A100("node") \
+    POD_WITH("dev", "a", "", GPUS(1) ", nodeName: node") \
+    POD_WITH("ops", "metrics-x", "", GPUS(0) ", nodeName: node")
+
+/* What pod dev/a and its node read at the newest step. */
+static const struct row {
+    const char *name;
+    const char *replies[5];
+    double of_pod, of_node;
+} rows[] = {
+    {"pod", {ONLY_UTILIZATION(SERIES(HELD, "30"))}, 30, 30},
+    {"exported_pod",
+     {ONLY_UTILIZATION(SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"x\","
+                              "\"exported_namespace\":\"dev\",\"exported_pod\":\"a\"",
+                              "30"))},
+     30,
+     30},
+    {"a free GPU is not the exporter's",
+     {ONLY_UTILIZATION(SERIES(
+         "\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"nvidia-dcgm-exporter-x\"", "0"))},
+     NAN,
+     0},
+    {"whatever it is called",
+     {ONLY_UTILIZATION(
+         SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"metrics-x\"", "0"))},
+     NAN,
+     0},
+    {"hostname holds the exporter's name",
+     {ONLY_UTILIZATION(
+         SERIES("\"hostname\":\"metrics-x\",\"namespace\":\"ops\",\"pod\":\"metrics-x\"", "7"))},
+     NAN,
+     7},
+    {"a pod gives its node away",
+     {ONLY_UTILIZATION(SERIES("\"hostname\":\"other\",\"namespace\":\"dev\",\"pod\":\"a\"", "7"))},
+     7,
+     7},
+    {"copies are not added up",
+     {ONLY_UTILIZATION(
+         SERIES(HELD ",\"replica\":\"0\"", "30") "," SERIES(HELD ",\"replica\":\"1\"", "31"))},
+     31,
+     31},
+    {"the blank sentinel", {ONLY_UTILIZATION(SERIES(HELD, "9223372036854775794"))}, NAN, NAN},
+    {"NaN", {ONLY_UTILIZATION(SERIES(HELD, "NaN"))}, NAN, NAN},
+    {"infinity", {ONLY_UTILIZATION(SERIES(HELD, "+Inf"))}, NAN, NAN},
+};
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+    AUTO_PEER struct peer *peer = peer_start(row->replies);
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *history = read_from(peer, NULL, 3, &err);
+    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, OBJECTS);
+
+    assert_string_equal(err.message, "");
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, NOW);
+    assert_int_equal(advice->profiles.count, 1);
+    assert_near(advice->profiles.items[0]->utilization.mean, row->of_pod);
+    assert_near(sw_advice_node(advice, "node")->utilization.mean, row->of_node);
+}
+
+static const struct failure_row {
+    const char *name, *reply, *message;
+} failures[] = {
+    {"a login page", REPLY(200, "<html>"), "cannot read Prometheus: not JSON"},
+    {"another API", REPLY(200, "{\"status\":\"success\"}"), "not the answer to a range query"},
+    {"points of the wrong type", MATRIX("{\"metric\":{},\"values\":[[\"a\",1]]}"),
+     "values[0][0]: expected a number"},
+    {"an error", REPLY(503, "{\"error\":\"query timed out\"}"), "it answered 503: query timed out"},
+};
+
+static void test_failure(void **state)
+{
+    const struct failure_row *row = *state;
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(row->reply));
+    struct sw_error err = {0};
+
+    assert_null(read_from(peer, NULL, 3, &err));
+    assert_contains(err.message, row->message);
+}
+
+static void a_refresh_asks_only_for_the_newest_steps(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(ONLY_UTILIZATION("")));
+    SW_AUTO_UNREF const struct sw_history *previous =
+        scene_history(&(struct scene){.uses = {{"a", 0, 50, 100}}});
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *history = read_from(peer, previous, 100, &err);
+
+    assert_contains(peer_request(peer, 0), "start=1799999700&end=1800000000&step=300&");
+    assert_int_equal(history->series.items[0].samples.count, 98);
+}
+
+int main(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    ADD_ROWS(rows, test_row);
+    ADD_ROWS(failures, test_failure);
+    ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
+    return run_added();
+}

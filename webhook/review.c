@@ -1,0 +1,158 @@
+#include "webhook/review.h"
+
+#include "shared/base/log.h"
+#include "shared/codec/kinds.h"
+#include "shared/http/metrics.h"
+
+enum {
+    MAX_VALUES = 400000 /* two objects of 1.5 MiB, etcd's limit, hold fewer */
+};
+
+static const struct sw_metric malformed_total = {
+    "sliceward_malformed_reviews_total",
+    SW_COUNTER,
+    "Admission reviews that could not be read.",
+    NULL,
+};
+
+static struct json_object *member_or_new(struct json_object *object, const char *key,
+                                         struct json_object *(*make)(void))
+{
+    struct json_object *member = json_object_object_get(object, key);
+
+    return member ? member : sw_json_set(object, key, make());
+}
+
+void sw_review_deny(struct sw_review *review, const char *message)
+{
+    sw_buf_separate(&review->denial, "\n");
+    sw_buf_add_printable(&review->denial, message);
+}
+
+void sw_review_warn(struct sw_review *review, const char *message)
+{
+    SW_AUTO_BUF struct sw_buf line = {0};
+
+    sw_buf_add_printable(&line, message); /* the API server drops a warning with a newline */
+    sw_json_append(member_or_new(review->response, "warnings", sw_json_new_array),
+                   sw_json_new_text(sw_buf_text(&line)));
+}
+
+void sw_review_annotate(struct sw_review *review, const char *key, const char *value)
+{
+    sw_json_set_text(member_or_new(review->response, "auditAnnotations", sw_json_new_object), key,
+                     value);
+}
+
+const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct sw_json *at)
+{
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_decode(SW_KIND_POD, at, review->namespace);
+
+    if (pod && !sw_equal(pod->meta.namespace, review->namespace))
+        sw_json_fail(at, "the pod is in namespace \"%s\", but the request is for \"%s\"",
+                     pod->meta.namespace, review->namespace);
+    return sw_failed(at->err) ? NULL : SW_TAKE(pod);
+}
+
+enum sw_review_result sw_review_prepare(struct sw_hearing *hearing, const struct sw_pod *pod)
+{
+    if (!hearing->synced)
+        return SW_REVIEW_NOT_SYNCED;
+    sw_hearing_prepare(hearing, pod);
+    return hearing->must_block ? SW_REVIEW_MUST_BLOCK : SW_REVIEW_DONE;
+}
+
+static const char *either(const char *preferred, const char *fallback)
+{
+    return *preferred ? preferred : fallback;
+}
+
+static void read_request(const struct sw_json *request, struct sw_review *review)
+{
+    const struct sw_json kind = sw_json_get(request, "kind"),
+                         operation = sw_json_get(request, "operation");
+
+    review->object = sw_json_get(request, "object");
+    review->old_object = sw_json_get(request, "oldObject");
+    review->subresource = sw_json_text(request, "subResource");
+    review->dry_run = sw_json_bool(request, "dryRun");
+    if (operation.value)
+        review->operation = (enum sw_operation)sw_json_as_choice(
+            &operation, SW_TEXTS("CREATE", "UPDATE", "DELETE", "CONNECT"));
+
+    const struct sw_json metadata = sw_json_get(&review->object, "metadata");
+    review->kind =
+        either(sw_json_text(&kind, "kind"), either(sw_json_text(&review->object, "kind"), "Pod"));
+    review->namespace = either(sw_json_text(request, "namespace"),
+                               either(sw_json_text(&metadata, "namespace"), "default"));
+    review->name =
+        either(sw_json_text(&metadata, "name"),
+               either(sw_json_text(request, "name"), sw_json_text(&metadata, "generateName")));
+}
+
+static void note_malformed(const struct sw_error *err)
+{
+    sw_metric_add(&malformed_total, NULL, 1);
+    sw_log_limited(SW_LOG_WARNING, "malformed review", "cannot read an admission review: %s",
+                   err->message);
+}
+
+static void set_decision(struct sw_review *review, enum sw_http_status denial_code)
+{
+    sw_json_set_bool(review->response, "allowed", review->denial.length == 0);
+    if (review->denial.length > 0) {
+        struct json_object *status = sw_json_set_object(review->response, "status");
+
+        sw_json_set_int(status, "code", denial_code);
+        sw_json_set_text(status, "message", review->denial.data);
+    }
+    sw_buf_done(&review->denial);
+}
+
+enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request *request,
+                                struct sw_reply *reply, sw_reviewer *reviewer)
+{
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *parsed =
+        sw_json_parse(request->body, request->length, MAX_VALUES, &err);
+    const struct sw_json root = sw_json_root(parsed, &err), body = sw_json_get(&root, "request");
+    const char *uid = sw_json_required_text(&body, "uid");
+
+    if (sw_failed(&err)) {
+        note_malformed(&err);
+        return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "not an AdmissionReview: %s", err.message);
+    }
+
+    SW_AUTO_JSON struct json_object *answer = sw_json_new_object();
+    sw_json_set_text(answer, "apiVersion", "admission.k8s.io/v1");
+    sw_json_set_text(answer, "kind", "AdmissionReview");
+
+    struct sw_review review = {.fleet = fleet,
+                               .may_block = request->may_block,
+                               .response = sw_json_set_object(answer, "response")};
+    sw_json_set_text(review.response, "uid", uid);
+    read_request(&body, &review);
+
+    enum sw_review_result result = sw_failed(&err) ? SW_REVIEW_DONE : reviewer(&review);
+    if (sw_failed(&err)) {
+        note_malformed(&err);
+        sw_error_prefix(&err, "sliceward cannot read this request");
+        sw_review_deny(&review, err.message);
+        result = SW_REVIEW_DONE;
+    }
+    set_decision(&review, sw_failed(&err) ? SW_HTTP_BAD_REQUEST : SW_HTTP_FORBIDDEN);
+
+    switch (result) {
+    case SW_REVIEW_MUST_BLOCK:
+        return SW_MUST_BLOCK;
+    case SW_REVIEW_NOT_SYNCED:
+        return sw_reply_not_synced(reply);
+    case SW_REVIEW_UNAVAILABLE:
+        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
+                             "sliceward cannot read %s/%s from the API server", review.namespace,
+                             review.name);
+    case SW_REVIEW_DONE:
+        break;
+    }
+    return sw_reply_json(reply, answer);
+}

@@ -1,0 +1,87 @@
+#include "webhook/validate.h"
+
+#include "webhook/binding.h"
+#include "webhook/record.h"
+#include "webhook/workload.h"
+
+static enum sw_review_result review_new_pod(struct sw_review *review)
+{
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
+    if (!pod || !pod->gpu)
+        return SW_REVIEW_DONE;
+
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
+    if (readiness != SW_REVIEW_DONE)
+        return readiness;
+
+    const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&c);
+    if (verdict.outcome != SW_OUTCOME_DENIED && !review->dry_run)
+        sw_hearing_reserve(&hearing, &c, verdict.replicas);
+    sw_record_verdict(review, "pod", &verdict);
+    return SW_REVIEW_DONE;
+}
+
+static bool has_finding(const struct sw_verdict *verdict, const struct sw_finding *wanted)
+{
+    SW_EACH (finding, verdict->findings)
+        if (sw_equal(finding->message, wanted->message))
+            return true;
+    return false;
+}
+
+static struct sw_verdict judge_as_it_is(struct sw_hearing *hearing, const struct sw_pod *pod)
+{
+    if (!pod->gpu)
+        return (struct sw_verdict){0};
+
+    const struct sw_case c = sw_hearing_case(hearing, pod, SW_STAGE_AUDIT);
+    return sw_verdict_admit(&c);
+}
+
+/* Only what the new container adds counts: a pod that already breaks a rule may be debugged. */
+static enum sw_review_result review_ephemeral_container(struct sw_review *review)
+{
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
+    if (!pod || !pod->gpu)
+        return SW_REVIEW_DONE;
+
+    SW_AUTO_UNREF const struct sw_pod *old =
+        review->old_object.value ? sw_review_pod(review, &review->old_object) : NULL;
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
+    if (readiness != SW_REVIEW_DONE)
+        return readiness;
+
+    SW_AUTO_VERDICT struct sw_verdict before =
+        old ? judge_as_it_is(&hearing, old) : (struct sw_verdict){0};
+    SW_AUTO_VERDICT struct sw_verdict after = judge_as_it_is(&hearing, pod);
+    SW_AUTO_VERDICT struct sw_verdict added = {0};
+    SW_EACH (finding, after.findings)
+        if (!has_finding(&before, finding))
+            sw_verdict_add(&added, *finding);
+    sw_record_verdict(review, "ephemeral-container", &added);
+    return SW_REVIEW_DONE;
+}
+
+static enum sw_review_result validate(struct sw_review *review)
+{
+    if (review->operation != SW_CREATE && review->operation != SW_UPDATE)
+        return SW_REVIEW_DONE;
+    if (sw_equal(review->kind, "Binding"))
+        return sw_review_binding(review);
+    if (!sw_equal(review->kind, "Pod"))
+        return *review->subresource ? SW_REVIEW_DONE : sw_review_workload(review);
+    if (sw_equal(review->subresource, "ephemeralcontainers"))
+        return review_ephemeral_container(review);
+
+    /* No other update can change a pod's GPUs. */
+    return review->operation == SW_CREATE ? review_new_pod(review) : SW_REVIEW_DONE;
+}
+
+enum sw_handled sw_validate_handle(void *fleet, const struct sw_request *request,
+                                   struct sw_reply *reply)
+{
+    return sw_review_serve(fleet, request, reply, validate);
+}

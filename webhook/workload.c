@@ -1,0 +1,76 @@
+#include "webhook/workload.h"
+
+#include "shared/codec/pod.h"
+#include "webhook/record.h"
+
+/* The places on the way to a template, which point at one another and so must not be copied. */
+struct template_path {
+    struct sw_json spec, job, job_spec, template, pod_spec;
+};
+
+static void find_template(const struct sw_json *object, struct template_path *path)
+{
+    path->spec = sw_json_get(object, "spec");
+    path->job = sw_json_get(&path->spec, "jobTemplate");
+    path->job_spec = sw_json_get(&path->job, "spec");
+    path->template = sw_json_get(path->job.value ? &path->job_spec : &path->spec, "template");
+    path->pod_spec = sw_json_get(&path->template, "spec");
+}
+
+static int64_t wanted_pods(const struct sw_json *spec)
+{
+    const struct sw_json replicas = sw_json_get(spec, "replicas"),
+                         parallelism = sw_json_get(spec, "parallelism");
+    const struct sw_json *count = replicas.value ? &replicas : &parallelism;
+
+    if (sw_json_bool(spec, "suspend"))
+        return 0;
+    return count->value ? sw_json_as_int(count, INT32_MIN, INT32_MAX) : 1;
+}
+
+enum sw_review_result sw_review_workload(struct sw_review *review)
+{
+    const struct sw_json metadata = sw_json_get(&review->object, "metadata");
+    bool is_update = review->operation == SW_UPDATE;
+    struct template_path new, old;
+
+    if (!review->object.value)
+        sw_json_fail(&review->object, "expected a %s, found nothing", review->kind);
+    find_template(&review->object, &new);
+    find_template(&review->old_object, &old);
+    if (!new.pod_spec.value || sw_json_get(&metadata, "deletionTimestamp").value ||
+        (is_update && json_object_equal(new.template.value, old.template.value)))
+        return SW_REVIEW_DONE;
+
+    SW_AUTO_UNREF const struct sw_pod *pod =
+        sw_pod_template_decode(&new.template, &new.pod_spec, review->namespace,
+                               (struct sw_workload){review->kind, review->name});
+    if (!pod || !pod->gpu)
+        return SW_REVIEW_DONE;
+
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
+    if (readiness != SW_REVIEW_DONE)
+        return readiness;
+
+    const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
+    bool scales_down = is_update && wanted_pods(&new.spec) < wanted_pods(&old.spec);
+    bool may_deny = hearing.cluster->settings->deny_workloads && !scales_down;
+    SW_AUTO_VERDICT struct sw_verdict of_pod = sw_verdict_admit(&c);
+    SW_AUTO_VERDICT struct sw_verdict verdict = {0};
+
+    SW_EACH (original, of_pod.findings) {
+        struct sw_finding finding = *original;
+
+        /* Its pods can wait for a cap to have room, as they would for a quota. */
+        if (finding.outcome == SW_OUTCOME_DENIED &&
+            (!may_deny || sw_rule_find(finding.rule)->passes_with_time)) {
+            finding.outcome = SW_OUTCOME_WARNED;
+            finding.message =
+                sw_arena_printf(&verdict.arena, "its pods will be denied: %s", finding.message);
+        }
+        sw_verdict_add(&verdict, finding);
+    }
+    sw_record_verdict(review, "workload", &verdict);
+    return SW_REVIEW_DONE;
+}
