@@ -133,6 +133,7 @@ start_apiserver() {
 }
 
 # start_control_plane [APISERVER-FLAG...]: sliceward's user gets the example ClusterRole, no more.
+# shellcheck disable=SC2120
 start_control_plane() {
     local clients peers
     clients=http://127.0.0.1:$(port etcd) peers=http://127.0.0.1:$(port etcd-peer)
@@ -163,6 +164,7 @@ load_telemetry() {
 prometheus_url() { echo "http://127.0.0.1:$(port prometheus)"; }
 
 # start_prometheus [FLAG...]: it scrapes nothing.
+# shellcheck disable=SC2120
 start_prometheus() {
     echo '{}' >"$CLUSTER/prometheus.yaml"
     start prometheus "$CLUSTER/bin/prometheus" --config.file "$CLUSTER/prometheus.yaml" \

@@ -124,7 +124,7 @@ YAML
 @test "audit groups by workload, and lists where the rules do not reach" {
     { printf '%s\n' 'prod api l4 0 -' 'prod api liar 0 -' 'dev trainer l4 0,1 -' 'dev fine l4 0 -' | workload_pods; } |
         jq -s '.[1].metadata.name = "api-second"' >pods.json
-    echo 'exemptions: [{namespace: dev, rule: multi-replica, reason: "for\e[2J now", expires: 2999-01-01}]' >config.yaml
+    printf '%s\n' 'exemptions: [{namespace: dev, rule: multi-replica, reason: "for\e[2J now", expires: 2999-01-01}]' >config.yaml
 
     run -1 "$SLICEWARD" audit --snapshot cluster.json --snapshot pods.json --config config.yaml -o json
     equals "$(jq -c '[.items[] | [.kind, .name, .rule, (.pods | length)]]' <<<"$output")" '[["Deployment","api","shared-in-production",2]]'

@@ -148,11 +148,11 @@ all_land_on_whole_cards() {
 @test "the extender alone holds a cap through a burst" {
     local i
     for i in {1..10}; do
-        gpu_pod capped "burst-$i" 1 "$WANTS_CPU"
+        gpu_pod capped "burst-$i" 1 '.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"'
     done | create
     start_scheduler names
-    wait_for "all to be placed" prints 10 count .spec.nodeName
-    (($(on shared-) >= 1 && $(on shared-) <= 3))
+    wait_for "each to be placed or refused" prints 10 count ".spec.nodeName or $REFUSED"
+    equals "$(on shared-)" 3
 }
 
 @test "preemption evicts nobody on a node that the filter would refuse" {
