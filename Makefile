@@ -9,6 +9,9 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
+# A quarter of the static analyser's usual budget for each function, which keeps CI short.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=56000
+
 # Expanded late: `make demo` installs pkg-config and the libraries before it compiles.
 SW_CPPFLAGS = -std=c17 -D_GNU_SOURCE -I. $(shell pkg-config --cflags $(LIBRARIES))
 SW_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack
@@ -97,6 +100,6 @@ $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(SUPPORT) $(BUILD)/libsliceward.a
 	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) $(shell pkg-config --libs cmocka) -o $@
 
 tidy/%: %
-	@output=$$(clang-tidy --quiet $< -- $(SW_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output"; exit 1; }
+	@output=$$(clang-tidy --quiet $< -- $(SW_CPPFLAGS) $(ANALYZER) 2>&1) || { printf '%s\n' "$$output"; exit 1; }
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

@@ -24,13 +24,13 @@ struct echo {
 
 struct kind_state {
     enum sw_kind kind;
+    bool forbidden;
     const char *rights; /* to grant, if a write is forbidden */
 
     /* What the last pass worked from; it need not run again until one of these changes. */
     const struct sw_advice *advice;
     const struct sw_table *objects;
     int64_t paused_until_ms;
-    bool forbidden;
 
     struct sw_arena arena;
     struct sw_map echoes; /* by key */

@@ -144,8 +144,10 @@ static const char *node_of(struct joiner *joiner, const struct sw_series *series
     const struct sw_pod *exporter = sw_cluster_get(cluster, SW_KIND_POD, series->exporter);
     const struct sw_pod *holder = find_pod(joiner, series->namespace, series->pod);
 
-    if (sw_cluster_host(cluster, series->hostname))
-        return series->hostname;
+    const struct sw_host *named = sw_cluster_host(cluster, series->hostname);
+
+    if (named)
+        return named->meta.name;
     if (*series->node_label)
         return series->node_label;
     if (exporter && *exporter->node_name)
