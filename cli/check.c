@@ -74,6 +74,15 @@ static bool add_path(struct input *input, const char *path, struct sw_error *err
            sw_fail(err, "%s holds no .yaml, .yml or .json file", path);
 }
 
+/* A `helm template` that failed must not pass for a clean chart. */
+static bool has_documents(const struct input *input)
+{
+    SW_EACH (file, input->files)
+        if (json_object_array_length(file->documents) > 0)
+            return true;
+    return false;
+}
+
 static const char *default_namespace(const struct sw_options *options,
                                      const struct sw_source *source)
 {
@@ -95,6 +104,10 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     SW_EACH (path, options->files)
         if (!add_path(&input, *path, err))
             return SW_EXIT_FAILED;
+    if (!has_documents(&input)) {
+        sw_fail(err, "the input is empty");
+        return SW_EXIT_FAILED;
+    }
 
     SW_AUTO_UNREF const struct sw_cluster *cluster =
         sw_source_open(&source, options, err) ? sw_source_read(&source, false, err) : NULL;

@@ -152,6 +152,8 @@ static enum sw_review_result steer(struct sw_review *review)
 
     if (exclusions.count > 0)
         build_patch(patch, review->object.value, pod, &exclusions);
+    else if (!review->dry_run)
+        sw_hearing_promise(&hearing, &c);
     if (json_object_array_length(patch) > 0)
         attach_patch(review, patch);
     return SW_REVIEW_DONE;

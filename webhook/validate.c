@@ -15,7 +15,10 @@ static enum sw_review_result review_new_pod(struct sw_review *review)
     if (readiness != SW_REVIEW_DONE)
         return readiness;
 
-    const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
+    struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
+    if (!review->dry_run)
+        sw_hearing_redeem(&hearing, &c);
+
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&c);
     if (verdict.outcome != SW_OUTCOME_DENIED && !review->dry_run)
         sw_hearing_reserve(&hearing, &c, verdict.replicas);

@@ -30,6 +30,11 @@ static const struct field {
     {"memoryUsedPeakBytes", {512 * 1048576.0, 0.1}, NULL},
     {"memoryTotalBytes", {0, 0.05}, NULL},
     {"unusedMonthlyCostUSD", {0, 0.05}, "monthlyCostUSD"},
+    {"monthlySavingsUSD", {0, 0.05}, NULL},
+    {"smActiveAvg", {5, 0}, NULL},
+    {"smOccupancyAvg", {5, 0}, NULL},
+    {"memoryBandwidthAvg", {5, 0}, NULL},
+    {"powerAvgWatts", {10, 0.1}, NULL},
 };
 
 static bool is_close(double a, double b, struct tolerance tolerance, double scale)

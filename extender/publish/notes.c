@@ -5,8 +5,6 @@
 #include "shared/base/buf.h"
 #include "shared/base/clock.h"
 
-#define MIB_PER_GIB 1024.0
-
 enum {
     MAX_NAMED_WORKLOADS = 5
 };
@@ -65,7 +63,9 @@ static void add_displaced(struct sw_buf *out, const struct sw_recommendation *ad
         const struct sw_displaced *displaced = &advice->displaced.items[i];
 
         sw_buf_printf(out, "\n%s %s/%s: it %s.",
-                      advice->mode == SW_SLICING_MIG ? "Keep whole GPUs for" : "Move to whole GPUs",
+                      displaced->lacks_room            ? "Move"
+                      : advice->mode == SW_SLICING_MIG ? "Keep whole GPUs for"
+                                                       : "Move to whole GPUs",
                       displaced->profile->namespace, displaced->profile->workload.name,
                       displaced->reason);
     }
@@ -105,44 +105,48 @@ static void add_pod_usage(struct sw_buf *out, const struct sw_profile *profile)
                   profile->upper_bound ? "shared " : "", device, profile->utilization.mean,
                   profile->utilization.p95, span(&profile->utilization));
     if (profile->memory_mib.samples > 0)
-        sw_buf_printf(out, "\nMemory peaks at %.1f GiB", profile->memory_mib.peak / MIB_PER_GIB);
+        sw_buf_printf(out, "\nMemory peaks at %.1f GiB", profile->memory_mib.peak / SW_MIB_PER_GIB);
     if (profile->memory_mib.samples > 0 && !isnan(profile->memory_total_mib))
-        sw_buf_printf(out, " of %.1f GiB", profile->memory_total_mib / MIB_PER_GIB);
+        sw_buf_printf(out, " of %.1f GiB", profile->memory_total_mib / SW_MIB_PER_GIB);
     if (profile->memory_mib.samples > 0)
         sw_buf_add(out, ".");
     if (profile->upper_bound)
         sw_buf_add(out, "\nThese figures include its neighbours, so they are an upper bound.");
 }
 
-static const char *pod_advice(const struct sw_profile *profile)
+static const char *advice_without_suggestions(const struct sw_profile *profile)
 {
-    bool could_shrink = profile->gpus_per_pod <= 1 && profile->intensity != SW_INTENSITY_HIGH &&
-                        profile->memory_need_mib * 2 <= profile->memory_total_mib;
-
     if ((int64_t)profile->utilization.samples * SW_STEP_SECONDS < SW_HOUR)
         return profile->status == SW_STATUS_IDLE
                    ? "Idle so far, but under an hour of data is too little to act on."
                    : "Under an hour of data is too little to act on.";
-    if (profile->status == SW_STATUS_IDLE)
-        return "Idle: scale it to zero while it is not needed.";
     if (profile->saturates_slice)
         return "It saturates its MIG slice, and needs a larger one.";
-    if (profile->upper_bound)
-        return profile->utilization.p95 >= 90
+    if (profile->looks_busy)
+        return "It looks busy but does little: its kernels use a small part of the GPU. Try larger "
+               "batches.";
+    if (profile->shares)
+        return profile->is_crowded
                    ? "Its shared GPU is crowded: if it runs slowly, move it to a GPU of its own."
-                   : "It shares a GPU that has time to spare. No change is needed.";
-    if (profile->status == SW_STATUS_OK)
-        return "It makes good use of its GPU. No change is needed.";
-    if (!could_shrink)
-        return profile->intensity == SW_INTENSITY_HIGH
-                   ? "Under-used in memory only: a GPU as fast with less memory would do, or "
-                     "larger batches."
-                   : "Under-used, but no slice would hold it: give it more work, or fewer GPUs.";
-    if (*profile->mig_profile)
-        return "Under-used: a smaller MIG slice may do.";
-    return profile->must_not_share
-               ? "Under-used: a MIG slice or a smaller GPU would do. It must not be time-sliced."
-               : "Under-used: a MIG slice, a time-sliced GPU or a smaller one would do.";
+                   : "It shares a GPU already. No change is needed.";
+    return profile->status == SW_STATUS_OK
+               ? "It makes good use of its GPU. No change is needed."
+               : "Under-used, but nothing smaller is known to hold it: give it more work.";
+}
+
+static void add_pod_advice(struct sw_buf *out, const struct sw_profile *profile)
+{
+    if (profile->shares && profile->must_not_share)
+        sw_buf_add(
+            out,
+            "It shares a GPU, which a rule forbids: move it to a GPU or a MIG slice of its own.\n");
+    else if (profile->suggestions.count == 0)
+        sw_buf_add(out, advice_without_suggestions(profile));
+    else if (profile->status == SW_STATUS_UNDER_USED)
+        sw_buf_add(out, profile->suggestions.count > 1 ? "Under-used. Any one of these would do:\n"
+                                                       : "Under-used. ");
+    SW_EACH (suggestion, profile->suggestions)
+        sw_buf_printf(out, "%s\n", suggestion->message);
 }
 
 struct sw_notes sw_pod_notes(const struct sw_advice *advice, const struct sw_profile *profile,
@@ -157,6 +161,8 @@ struct sw_notes sw_pod_notes(const struct sw_advice *advice, const struct sw_pro
                           : "Prometheus has no DCGM utilisation for this workload yet");
         return (struct sw_notes){wrap(&usage, arena), NULL};
     }
+    SW_AUTO_BUF struct sw_buf what_to_do = {0};
     add_pod_usage(&usage, profile);
-    return (struct sw_notes){wrap(&usage, arena), pod_advice(profile)};
+    add_pod_advice(&what_to_do, profile);
+    return (struct sw_notes){wrap(&usage, arena), wrap(&what_to_do, arena)};
 }

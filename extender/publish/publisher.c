@@ -10,9 +10,9 @@ enum {
     WRITE_GAP_MS = 10,
     WRITE_TIMEOUT_MS = 15000,
     WRITES_PER_PASS = 200, /* then the advice is read again, as it may have moved on */
-    ECHO_MS = 30000,       /* how long a write may take to come back through the watch */
-    TROUBLE_PAUSE_MS = 2000,
-    FORBIDDEN_PAUSE_MS = 30000,
+    ECHO_MS = 30000,       /* before the same write is tried again, whether or not it worked */
+    TROUBLE_PAUSE_MS = 3000,
+    FAILURES_BEFORE_PAUSE = 5,
 };
 
 /* A write that the cache does not show yet, and that must not be made twice. */
@@ -25,6 +25,7 @@ struct echo {
 struct kind_state {
     enum sw_kind kind;
     bool forbidden;
+    size_t failures;    /* in a row */
     const char *rights; /* to grant, if a write is forbidden */
 
     /* What the last pass worked from; it need not run again until one of these changes. */
@@ -72,32 +73,40 @@ static bool carry_out(struct writer *writer, const struct sw_change *change)
     return send_write(writer, "PATCH", &path, "application/json-patch+json", change->status);
 }
 
-/* Returns how long to leave the whole kind alone, or 0 if only this object was at fault. */
-static int64_t note_failure(struct kind_state *state, const struct writer *writer,
-                            const struct sw_change *change)
+static void pause_kind(struct kind_state *state, const struct sw_response *response)
+{
+    state->paused_until_ms =
+        sw_monotonic_ms() +
+        SW_MAX(TROUBLE_PAUSE_MS, SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000);
+    state->failures = 0;
+}
+
+/* Returns whether this object may be at fault. It then waits its turn, and holds up no other. */
+static bool note_failure(struct kind_state *state, const struct writer *writer,
+                         const struct sw_change *change)
 {
     long status = writer->response.status;
-    const char *name = sw_kinds[change->kind].name;
 
     /* The object, or its namespace, went or came while we were writing. The watch will tell. */
     if (status == SW_HTTP_NOT_FOUND || status == SW_HTTP_CONFLICT ||
         strstr(writer->err.message, "metadata.uid") ||
         strstr(sw_buf_text(&writer->response.body), "NamespaceTerminating") ||
         !sw_task_wait(writer->task, 0))
-        return 0;
+        return true;
 
-    if (status == SW_HTTP_FORBIDDEN && strstr(writer->err.message, " cannot ")) {
-        if (!state->forbidden)
-            sw_log(SW_LOG_ERROR, "cannot publish advice: %s; grant %s", writer->err.message,
-                   state->rights);
-        state->forbidden = true;
-        return FORBIDDEN_PAUSE_MS;
-    }
-    sw_log_limited(SW_LOG_WARNING, state->rights, "cannot publish to %s %s: %s", name, change->key,
-                   writer->err.message);
-    if (status / 100 == 4 && status != SW_HTTP_TOO_MANY_REQUESTS && status != SW_HTTP_UNAUTHORIZED)
-        return 0;
-    return SW_MAX(TROUBLE_PAUSE_MS, SW_MIN(writer->response.retry_after_seconds, SW_MINUTE) * 1000);
+    if (status != SW_HTTP_FORBIDDEN || !strstr(writer->err.message, " in API group "))
+        sw_log_limited(SW_LOG_WARNING, state->rights, "cannot publish to %s %s: %s",
+                       sw_kinds[change->kind].name, change->key, writer->err.message);
+    else if (!state->forbidden)
+        sw_log(SW_LOG_ERROR, "cannot publish advice: %s; grant %s", writer->err.message,
+               state->rights);
+    state->forbidden |= status == SW_HTTP_FORBIDDEN;
+
+    bool servers_fault =
+        status == 0 || status == SW_HTTP_TOO_MANY_REQUESTS || status == SW_HTTP_UNAUTHORIZED;
+    if (servers_fault || ++state->failures >= FAILURES_BEFORE_PAUSE)
+        pause_kind(state, &writer->response);
+    return !servers_fault;
 }
 
 /* A new object's status holds the time, so only its identity counts. */
@@ -126,7 +135,7 @@ static bool write_changes(struct kind_state *state, struct writer *writer,
 
     SW_EACH (change, *changes) {
         const struct echo *echo = sw_map_get(&state->echoes, change->key);
-        int64_t now_ms = sw_monotonic_ms(), pause_ms = 0;
+        int64_t now_ms = sw_monotonic_ms();
 
         if (echo && now_ms < echo->until_ms && echo->content == content_of(change) &&
             sw_equal(echo->seen_version, change->seen_version)) {
@@ -139,16 +148,13 @@ static bool write_changes(struct kind_state *state, struct writer *writer,
             continue;
         }
 
-        if (carry_out(writer, change))
-            state->forbidden = false;
-        else
-            pause_ms = note_failure(state, writer, change);
-        if (pause_ms > 0) {
-            state->paused_until_ms = sw_monotonic_ms() + pause_ms;
-            complete = false;
-        } else {
+        bool written = carry_out(writer, change);
+        if (written)
+            state->failures = 0;
+        if (written || note_failure(state, writer, change))
             expect_echo(&echoes, &arena, change, now_ms + ECHO_MS);
-        }
+        else
+            complete = false;
     }
     sw_arena_done(&state->arena);
     state->arena = arena;

@@ -138,9 +138,37 @@ spec:
                       minimum: 0
                       maximum: 1
                       description: It reaches 1 with ten workloads and a day of history.
+                    cardsFreed:
+                      type: integer
+                      description: Cards in use today that this layout would leave empty.
+                    monthlySavingsUSD:
+                      type: number
+                      description: What those cards cost. Absent if the node has no price.
+                    mixedLayout:
+                      type: object
+                      description: >-
+                        A MIG layout made to measure for the workloads here now. It is offered when
+                        some are displaced, or when it needs fewer cards than the uniform one.
+                      properties:
+                        cardsFreed: {type: integer, description: Cards in use today that it would leave empty.}
+                        cards:
+                          type: array
+                          description: The cards that it needs.
+                          items:
+                            type: object
+                            properties:
+                              gpu: {type: integer, description: The card's index.}
+                              slices:
+                                type: array
+                                description: Its MIG profiles. Empty for a card that stays whole.
+                                items: {type: string}
+                              workloads:
+                                type: array
+                                description: NAMESPACE/KIND/NAME of whom each slice, or the card, is for.
+                                items: {type: string}
                     displaced:
                       type: array
-                      description: Workloads that the layout cannot hold. They need whole cards.
+                      description: Workloads that the layout cannot hold. They need whole cards, or another node.
                       items:
                         type: object
                         required: [namespace, kind, name, reason]

@@ -110,3 +110,32 @@ spec:
                     unusedMonthlyCostUSD:
                       type: number
                       description: The monthly cost times the share of time that its GPUs do nothing.
+                    smActiveAvg:
+                      type: number
+                      description: The mean share of multiprocessors at work, in per cent.
+                    smOccupancyAvg:
+                      type: number
+                      description: Their mean occupancy, in per cent.
+                    memoryBandwidthAvg:
+                      type: number
+                      description: The mean share of memory bandwidth in use, in per cent.
+                    powerAvgWatts:
+                      type: number
+                      description: The mean power of one of its cards, whoever else is on it.
+                    busyButDoesLittle:
+                      type: boolean
+                      description: Set when kernels run much of the time, but use little of the GPU.
+                    suggestions:
+                      type: array
+                      description: Alternatives, so their savings do not add up. Empty with under an hour of data.
+                      items:
+                        type: object
+                        required: [kind, message]
+                        properties:
+                          kind:
+                            type: string
+                            enum: [scale-to-zero, time-slicing, mig, smaller-gpu]
+                            description: What to do.
+                          message: {type: string, description: "The same, in plain words."}
+                          target: {type: string, description: "The MIG profile, replica count or GPU model."}
+                          monthlySavingsUSD: {type: number, description: Absent if a price is missing.}

@@ -172,3 +172,11 @@ bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit, struct
     close(fd);
     return ok;
 }
+
+bool sw_buf_read_secret(struct sw_buf *buf, const char *path, struct sw_error *err)
+{
+    if (!sw_buf_read_file(buf, path, SW_MIB, err))
+        return false;
+    sw_buf_trim_end(buf);
+    return buf->length > 0 || sw_fail(err, "%s is empty", path);
+}

@@ -43,4 +43,7 @@ SW_MUST_USE bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, si
 SW_MUST_USE bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,
                                   struct sw_error *err);
 
+/* For a token, a password or PEM: without white space at its end, and never empty. */
+SW_MUST_USE bool sw_buf_read_secret(struct sw_buf *buf, const char *path, struct sw_error *err);
+
 #define SW_MIB ((size_t)1 << 20)

@@ -1,9 +1,7 @@
 #include "shared/codec/config.h"
 
-#include <math.h>
-
-#include "shared/base/clock.h"
 #include "shared/base/yaml.h"
+#include "shared/codec/config_advice.h"
 #include "shared/codec/fields.h"
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
@@ -55,7 +53,7 @@ static void decode_pool_shape(const struct sw_json *item, struct sw_declared_poo
             sw_json_fail(&resource, "not a GPU resource such as " SW_GPU ", nor cpu or memory");
     sw_decode_gpu_amounts(&resources, &pool->resources, arena);
     if (pool->resources.count == 0)
-        *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_QUANTITY_MAX};
+        *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_ANY_NUMBER};
 
     const struct sw_json cpu = sw_json_get(&resources, "cpu"),
                          memory = sw_json_get(&resources, "memory");
@@ -163,68 +161,6 @@ static void decode_exemptions(const struct sw_json *root, struct sw_settings *se
     }
 }
 
-static double number_or(const struct sw_json *object, const char *key, double min, double max,
-                        double fallback)
-{
-    const struct sw_json member = sw_json_get(object, key);
-
-    return member.value ? sw_json_as_number(&member, min, max) : fallback;
-}
-
-static void decode_engine(const struct sw_json *root, struct sw_engine_settings *out)
-{
-    const struct sw_json engine = sw_json_get(root, "engine"),
-                         window = sw_json_get(&engine, "window");
-    const struct sw_json basis = sw_json_get(&engine, "memoryBasis"),
-                         replicas = sw_json_get(&engine, "maxReplicas");
-
-    sw_json_allow_keys(&engine, SW_TEXTS("window", "idleBelow", "underUsedBelow",
-                                         "memoryUnderUsedBelow", "lowBelow", "mediumBelow",
-                                         "memoryBasis", "memoryMargin", "maxReplicas"));
-    if (window.value && (!sw_duration_parse(sw_json_as_text(&window), &out->window_seconds) ||
-                         out->window_seconds < 15 * SW_MINUTE || out->window_seconds > 90 * SW_DAY))
-        sw_json_fail(&window, "expected a duration from 15m to 90d, such as 7d or 36h");
-
-    out->idle_below = number_or(&engine, "idleBelow", 0, 100, out->idle_below);
-    out->under_used_below = number_or(&engine, "underUsedBelow", 0, 100, out->under_used_below);
-    out->memory_under_used_below =
-        number_or(&engine, "memoryUnderUsedBelow", 0, 100, out->memory_under_used_below);
-    out->low_below = number_or(&engine, "lowBelow", 0, 100, out->low_below);
-    out->medium_below = number_or(&engine, "mediumBelow", 0, 100, out->medium_below);
-    out->memory_margin = number_or(&engine, "memoryMargin", 1, 10, out->memory_margin);
-    if (basis.value)
-        out->memory_basis =
-            (enum sw_memory_basis)sw_json_as_choice(&basis, SW_TEXTS("peak", "p95"));
-    if (replicas.value)
-        out->max_replicas = (int)sw_json_as_int(&replicas, 2, 48);
-
-    if (out->idle_below > out->under_used_below)
-        sw_json_fail(&engine, "idleBelow (%g) is above underUsedBelow (%g)", out->idle_below,
-                     out->under_used_below);
-    if (out->low_below > out->medium_below)
-        sw_json_fail(&engine, "lowBelow (%g) is above mediumBelow (%g)", out->low_below,
-                     out->medium_below);
-}
-
-static void decode_prices(const struct sw_json *root, struct sw_settings *settings,
-                          struct sw_arena *arena)
-{
-    const double least = 0.0001, most = 100000;
-    const struct sw_json prices = sw_json_get(root, "prices"),
-                         types = sw_json_get(&prices, "instanceTypes");
-
-    sw_json_allow_keys(&prices, SW_TEXTS("discount", "instanceTypes"));
-    settings->discount = number_or(&prices, "discount", 0, 0.99, 0);
-    SW_JSON_MEMBERS (type, &types) {
-        sw_json_allow_keys(&type, SW_TEXTS("onDemand", "spot"));
-        *SW_PUSH(arena, settings->prices) = (struct sw_price){
-            .instance_type = sw_arena_text(arena, type.key),
-            .on_demand = number_or(&type, "onDemand", least, most, NAN),
-            .spot = number_or(&type, "spot", least, most, NAN),
-        };
-    }
-}
-
 const struct sw_settings *sw_config_parse(const char *text, size_t length, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *document = sw_yaml_parse_one(text, length, err);
@@ -237,15 +173,14 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
     const struct sw_json autoscaled = sw_json_get(&root, "autoscaled"),
                          workloads = sw_json_get(&root, "workloads");
 
-    sw_json_allow_keys(&root,
-                       SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
-                                "namespaces", "exemptions", "workloads", "engine", "prices"));
+    sw_json_allow_keys(&root, SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
+                                       "namespaces", "exemptions", "workloads", "engine", "prices",
+                                       "gpuModels", "prometheus"));
     decode_production(&root, settings, arena);
     decode_pools(&root, settings, arena);
     decode_scopes(&root, settings, arena);
     decode_exemptions(&root, settings, arena);
-    decode_engine(&root, &settings->engine);
-    decode_prices(&root, settings, arena);
+    sw_config_decode_advice(&root, settings);
     if (autoscaled.value)
         settings->autoscaled = sw_json_as_bool(&autoscaled) ? SW_AUTOSCALED_YES : SW_AUTOSCALED_NO;
     if (workloads.value)

@@ -25,14 +25,16 @@ static void add_bypass(const struct decoder *decoder, enum sw_bypass_kind kind,
         (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail)};
 }
 
-static void decode_annotations(struct decoder *decoder, const struct sw_json *annotations)
+/* "gpu-memory" is a likely name for a mere note, such as "40GB". KAI takes only bare numbers. */
+static void decode_annotations(const struct decoder *decoder, const struct sw_json *annotations)
 {
     SW_JSON_MEMBERS (annotation, annotations) {
         const struct sw_fraction_key *key = sw_fraction_key_find(annotation.key, true);
+        double number;
 
-        if (key) {
+        if (key && (key->unit != SW_FRACTION_MIB ||
+                    sw_parse_double(sw_json_as_text(&annotation), &number))) {
             add_fraction(decoder, key, sw_json_as_text(&annotation), "");
-            decoder->scheduled_by_kai = true;
         } else if (sw_after(annotation.key, "nvidia.cdi.k8s.io/") ||
                    (sw_after(annotation.key, "cdi.k8s.io/") &&
                     strstr(sw_json_as_text(&annotation), "nvidia.com/"))) {
@@ -134,13 +136,14 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *spe
 static int64_t count_fraction_cards(const struct sw_gpu_spec *gpu,
                                     const struct sw_json *annotations)
 {
-    int64_t cards = 0;
+    int64_t cards = 0, annotated = 0;
 
-    if (!sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &cards))
-        SW_EACH (container, gpu->containers)
-            SW_EACH (request, container->gpus)
-                if (!sw_fraction_key_find(request->resource, false))
-                    cards = sw_quantity_add(cards, request->count);
+    SW_EACH (container, gpu->containers)
+        SW_EACH (request, container->gpus)
+            if (!sw_fraction_key_find(request->resource, false))
+                cards = sw_quantity_add(cards, request->count);
+    if (sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &annotated))
+        cards = SW_MAX(cards, annotated);
     return SW_MIN(SW_MAX(cards, 1), INT32_MAX);
 }
 
@@ -150,6 +153,11 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
     struct decoder decoder = {gpu, arena, false};
 
     decode_annotations(&decoder, annotations);
+    /* Only a pod that counts as sharing is excused, so that posing as one gets past no other rule.
+     */
+    decoder.scheduled_by_kai =
+        sw_starts_with_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
+        sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, 0);
     decode_list(&decoder, spec, "containers", SW_CONTAINER_APP);
     if (gpu->containers.count == 0)
         sw_json_fail(spec, "a pod needs at least one container");

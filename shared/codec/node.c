@@ -1,5 +1,6 @@
 #include "shared/codec/node.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "shared/codec/fields.h"
@@ -43,8 +44,10 @@ static void decode_hami(struct sw_node *node, const char *text)
         }
 
         long memory_mib = strtol(fields[2], NULL, 10);
+        const char *type =
+            fields[isdigit((unsigned char)*fields[3]) ? 4 : 3]; /* Volcano has no cores */
         if (memory_mib > 0 && memory_mib <= INT32_MAX)
-            add_hami_card(node, memory_mib, fields[4], strcspn(fields[4], ",:"));
+            add_hami_card(node, memory_mib, type, strcspn(type, ",:"));
     }
 }
 
@@ -90,5 +93,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
 
     node->hami.product = "";
     decode_hami(node, sw_json_text(&annotations, "hami.io/node-nvidia-register"));
+    if (!node->hami.present && sw_amounts_get(&node->allocatable, SW_GPU) == 0)
+        decode_hami(node, sw_json_text(&annotations, "volcano.sh/node-vgpu-register"));
     return node;
 }

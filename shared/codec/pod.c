@@ -123,7 +123,9 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 {
     const struct sw_json metadata = sw_json_get(object, "metadata"),
                          status = sw_json_get(object, "status");
-    const struct sw_json annotations = sw_json_get(&metadata, "annotations");
+    /* An operator that puts a pod's spec inline puts its annotations there too. */
+    const struct sw_json annotations =
+        sw_json_get(object == spec ? spec : &metadata, "annotations");
     SW_AUTO_ARENA struct sw_arena parts = {0};
     struct sw_gpu_spec *gpu = SW_NEW(&parts, struct sw_gpu_spec, 1);
 

@@ -52,6 +52,27 @@ static void encode_hardware(struct json_object *out, const struct sw_node_advice
         sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_TIME)));
 }
 
+static void encode_mixed_layout(struct json_object *out,
+                                const struct sw_recommendation *recommendation)
+{
+    sw_json_set_int(out, "cardsFreed", recommendation->mixed_cards_freed);
+
+    struct json_object *cards = sw_json_set_array(out, "cards");
+    SW_EACH (card, recommendation->mixed) {
+        struct json_object *item = sw_json_append(cards, sw_json_new_object());
+
+        sw_json_set_int(item, "gpu", card - recommendation->mixed.items);
+        struct json_object *slices = sw_json_set_array(item, "slices"),
+                           *workloads = sw_json_set_array(item, "workloads");
+        SW_EACH (slice, card->slices) {
+            sw_json_append(slices, sw_json_new_text(slice->profile->name));
+            sw_json_append(workloads, sw_json_new_text(slice->workload->key));
+        }
+        if (card->whole_for)
+            sw_json_append(workloads, sw_json_new_text(card->whole_for->key));
+    }
+}
+
 static void encode_recommendation(struct json_object *out,
                                   const struct sw_recommendation *recommendation)
 {
@@ -66,6 +87,10 @@ static void encode_recommendation(struct json_object *out,
     sw_json_set_int(out, "slicesPerGPU", recommendation->slices_per_gpu);
     sw_json_set_int(out, "totalSlices", recommendation->total_slices);
     sw_json_set_number(out, "estimatedUtilizationGain", recommendation->gain);
+    sw_json_set_int(out, "cardsFreed", recommendation->cards_freed);
+    sw_json_set_number(out, "monthlySavingsUSD", recommendation->monthly_savings);
+    if (recommendation->mixed.count > 0)
+        encode_mixed_layout(sw_json_set_object(out, "mixedLayout"), recommendation);
 
     struct json_object *list = sw_json_set_array(out, "displaced");
     SW_EACH (displaced, recommendation->displaced) {
@@ -118,6 +143,29 @@ struct json_object *sw_node_status_encode(const struct sw_advice *advice,
     return status;
 }
 
+static void encode_activity(struct json_object *gpu, const struct sw_profile *profile)
+{
+    static const char *const keys[SW_ACTIVITY_COUNT] = {"smActiveAvg", "smOccupancyAvg",
+                                                        "memoryBandwidthAvg", "powerAvgWatts"};
+
+    for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
+        sw_json_set_number(gpu, keys[i], profile->activity[i]);
+    if (profile->looks_busy)
+        sw_json_set_bool(gpu, "busyButDoesLittle", true);
+}
+
+static void encode_suggestions(struct json_object *list, const struct sw_profile *profile)
+{
+    SW_EACH (suggestion, profile->suggestions) {
+        struct json_object *item = sw_json_append(list, sw_json_new_object());
+
+        sw_json_set_text(item, "kind", sw_suggestion_name(suggestion->kind));
+        sw_json_set_text(item, "message", suggestion->message);
+        set_known_text(item, "target", suggestion->target);
+        sw_json_set_number(item, "monthlySavingsUSD", suggestion->monthly_savings);
+    }
+}
+
 struct json_object *sw_profile_status_encode(const struct sw_profile *profile)
 {
     struct json_object *status = sw_json_new_object(),
@@ -149,5 +197,7 @@ struct json_object *sw_profile_status_encode(const struct sw_profile *profile)
     sw_json_set_number(gpu, "perPodMonthlyCostUSD",
                        profile->monthly_cost / (double)SW_MAX(profile->placed_pods, 1));
     sw_json_set_number(gpu, "unusedMonthlyCostUSD", profile->unused_monthly_cost);
+    encode_activity(gpu, profile);
+    encode_suggestions(sw_json_set_array(gpu, "suggestions"), profile);
     return status;
 }

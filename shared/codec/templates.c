@@ -20,6 +20,14 @@ static bool is_gpu_request(const struct sw_json *member)
            !sw_equal(sw_quantity_text(member), "0");
 }
 
+/* As in Spark's `gpu: {name: nvidia.com/gpu, quantity: 2}`. */
+static bool names_gpu_resource(const struct sw_json *member)
+{
+    return sw_json_is(member, json_type_string) &&
+           sw_resource_is_gpu(json_object_get_string(member->value)) &&
+           sw_json_get(member->parent, "quantity").value;
+}
+
 void sw_templates_find(const struct sw_json *at, const struct sw_template_visitor *visitor)
 {
     if (sw_json_is(at, json_type_array))
@@ -28,18 +36,20 @@ void sw_templates_find(const struct sw_json *at, const struct sw_template_visito
     if (!sw_json_is(at, json_type_object))
         return;
 
-    if (is_pod_spec(at)) {
-        const struct sw_json nothing = sw_json_root(NULL, at->err);
-
-        visitor->found(visitor->context,
-                       at->key && sw_equal(at->key, "spec") ? at->parent : &nothing, at);
-        return;
-    }
+    bool is_spec = is_pod_spec(at);
+    if (is_spec)
+        visitor->found(visitor->context, at->key && sw_equal(at->key, "spec") ? at->parent : at,
+                       at);
     SW_JSON_MEMBERS (member, at) {
+        if (is_spec && sw_is_one_of(member.key, SW_TEXTS("containers", "initContainers",
+                                                         "ephemeralContainers", "affinity")))
+            continue;
         if (is_gpu_request(&member))
-            visitor->stray_request(visitor->context, &member);
-        else if (!sw_is_one_of(member.key,
-                               SW_TEXTS("status", "metadata", "nodeSelector", "matchLabels")))
+            visitor->stray_request(visitor->context, &member, member.key);
+        else if (names_gpu_resource(&member))
+            visitor->stray_request(visitor->context, &member, sw_json_as_text(&member));
+        else if (!sw_is_one_of(member.key, SW_TEXTS("status", "metadata", "nodeSelector",
+                                                    "matchLabels", "tolerations")))
             sw_templates_find(&member, visitor);
     }
 }

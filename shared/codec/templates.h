@@ -4,11 +4,11 @@
 #include "shared/base/reader.h"
 
 struct sw_template_visitor {
-    /* `template` is what holds the pod's metadata, and may have no value. */
+    /* `template` is what holds the pod's metadata, or is the spec itself if that is inline. */
     void (*found)(void *context, const struct sw_json *template, const struct sw_json *spec);
 
     /* A GPU request outside any pod spec, as some operators' shorthands have. */
-    void (*stray_request)(void *context, const struct sw_json *request);
+    void (*stray_request)(void *context, const struct sw_json *request, const char *resource);
     void *context;
 };
 

@@ -24,6 +24,13 @@ const char *sw_slicing_name(enum sw_slicing slicing)
     return names[slicing];
 }
 
+const char *sw_suggestion_name(enum sw_suggestion_kind kind)
+{
+    static const char *const names[] = {"scale-to-zero", "time-slicing", "mig", "smaller-gpu"};
+
+    return names[kind];
+}
+
 static void advice_done(void *object)
 {
     const struct sw_advice *advice = object;

@@ -26,6 +26,22 @@ struct sw_summary {
     double mean, p95, peak;
 };
 
+#define SW_MIB_PER_GIB 1024.0
+
+enum sw_suggestion_kind {
+    SW_SUGGEST_SCALE_TO_ZERO,
+    SW_SUGGEST_TIME_SLICING,
+    SW_SUGGEST_MIG,
+    SW_SUGGEST_SMALLER_GPU,
+};
+
+struct sw_suggestion {
+    enum sw_suggestion_kind kind;
+    const char *message;
+    const char *target; /* the profile, replica count or model; may be empty */
+    double monthly_savings;
+};
+
 struct sw_profile {
     const char *key; /* "NAMESPACE/KIND/NAME" */
     const char *namespace;
@@ -37,7 +53,7 @@ struct sw_profile {
     const char *model;           /* empty if unknown */
     const char *mig_profile;     /* empty unless it runs on slices */
     int64_t placed_pods, gpus_per_pod, gpus;
-    bool must_not_share;
+    bool shares, must_not_share;
 
     /* As measured on its GPUs. On a shared card these are the card's, so an upper bound. */
     struct sw_summary utilization, memory_mib;
@@ -47,9 +63,15 @@ struct sw_profile {
     /* Its own part, for adding up: `load` is in per cent of a whole card. */
     struct sw_summary load;
     double memory_need_mib;
-    bool saturates_slice;
+
+    /* Judged only by its time on the kind of device that it has now. */
+    bool saturates_slice, is_crowded;
+
+    double activity[SW_ACTIVITY_COUNT]; /* means; the card's where it is shared */
+    bool looks_busy; /* kernels run much of the time, but use little of the GPU */
 
     double monthly_cost, unused_monthly_cost;
+    SW_LIST(struct sw_suggestion) suggestions; /* alternatives, so their savings do not add up */
 };
 
 enum sw_slicing {
@@ -62,7 +84,20 @@ enum sw_slicing {
 struct sw_displaced {
     const struct sw_profile *profile;
     const char *reason;
+    bool lacks_room; /* it would fit a slice, but there are too few */
 };
+
+struct sw_planned_slice {
+    const struct sw_mig_profile *profile;
+    const struct sw_profile *workload;
+};
+
+/* One card of a mixed layout: cut into slices, or kept whole for a workload. */
+struct sw_card_layout {
+    SW_LIST(struct sw_planned_slice) slices;
+    const struct sw_profile *whole_for;
+};
+typedef SW_LIST(struct sw_card_layout) sw_card_layouts;
 
 struct sw_recommendation {
     enum sw_slicing mode;
@@ -72,6 +107,11 @@ struct sw_recommendation {
     bool in_place; /* the node is set up this way already */
     double gain, confidence;
     SW_LIST(struct sw_displaced) displaced;
+    int64_t cards_freed;    /* of those that the workloads hold today */
+    double monthly_savings; /* if those cards are given up or put to other use */
+
+    sw_card_layouts mixed; /* another way, on cards with MIG; empty if it is no better */
+    int64_t mixed_cards_freed;
 };
 
 enum sw_telemetry {
@@ -119,4 +159,5 @@ const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, cons
 /* The words of the API: "under-used", "medium", "time-slicing". */
 const char *sw_status_name(enum sw_status status);
 const char *sw_intensity_name(enum sw_intensity intensity);
+const char *sw_suggestion_name(enum sw_suggestion_kind kind);
 const char *sw_slicing_name(enum sw_slicing slicing);

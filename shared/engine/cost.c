@@ -27,12 +27,18 @@ double sw_card_monthly_cost(const struct sw_settings *settings, const struct sw_
 
     const char *type = sw_labels_first(&host->labels, SW_TEXTS("node.kubernetes.io/instance-type",
                                                                "beta.kubernetes.io/instance-type"));
-    SW_EACH (price, settings->prices) {
-        if (!sw_equal(price->instance_type, type))
-            continue;
+    const char *region =
+        sw_labels_first(&host->labels, SW_TEXTS("topology.kubernetes.io/region",
+                                                "failure-domain.beta.kubernetes.io/region"));
+    const struct sw_price *found = NULL;
 
-        double hourly = is_spot(&host->labels) ? price->spot : price->on_demand;
-        return hourly * (1 - settings->discount) * HOURS_A_MONTH / (double)host->hardware.cards;
-    }
-    return NAN;
+    SW_EACH (price, settings->prices)
+        if (sw_equal(price->instance_type, type) &&
+            (*price->region ? sw_equal(price->region, region) : !found))
+            found = price;
+    if (!found)
+        return NAN;
+
+    double hourly = is_spot(&host->labels) ? found->spot : found->on_demand;
+    return hourly * (1 - settings->discount) * HOURS_A_MONTH / (double)host->hardware.cards;
 }

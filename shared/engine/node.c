@@ -1,6 +1,7 @@
 #include "shared/engine/node.h"
 
 #include "shared/base/clock.h"
+#include "shared/engine/cost.h"
 #include "shared/engine/recommend.h"
 #include "shared/engine/stats.h"
 
@@ -10,23 +11,6 @@ enum {
     RECENT_STEPS = 3,
     LOAD_STEPS = 2,
 };
-
-struct mean {
-    double sum, weight;
-};
-
-static void mean_add(struct mean *mean, double value, double weight)
-{
-    if (!isnan(value)) {
-        mean->sum += value * weight;
-        mean->weight += weight;
-    }
-}
-
-static double mean_of(const struct mean *mean)
-{
-    return mean->weight > 0 ? mean->sum / mean->weight : NAN;
-}
 
 /* A card's own row says nothing while the card is cut into slices. */
 static bool is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step)
@@ -46,13 +30,13 @@ static struct sw_summary measure(const struct sw_usage *usage, const struct sw_s
 
     for (size_t i = 0; i < steps; i++) {
         int64_t step = usage->history->first_step + (int64_t)i;
-        struct mean mean = {0};
+        struct sw_mean mean = {0};
 
         SW_EACH (device, site->devices)
             if (!is_sliced_at(site, *device, step))
-                mean_add(&mean, sw_series_list_at(&(*device)->series, step).utilization,
-                         (*device)->card_share);
-        values[i] = (float)mean_of(&mean);
+                sw_mean_add(&mean, sw_series_list_at(&(*device)->series, step).utilization,
+                            (*device)->card_share);
+        values[i] = (float)sw_mean_of(&mean);
     }
     return sw_summarize(values, steps);
 }
@@ -60,7 +44,7 @@ static struct sw_summary measure(const struct sw_usage *usage, const struct sw_s
 static struct sw_recent_load recent_load(const struct sw_usage *usage, const struct sw_site *site,
                                          const struct sw_offer *offer)
 {
-    struct mean utilization = {0}, memory = {0};
+    struct sw_mean utilization = {0}, memory = {0};
     int64_t newest = sw_step_of(usage->now);
 
     SW_EACH (device, site->devices) {
@@ -74,12 +58,12 @@ static struct sw_recent_load recent_load(const struct sw_usage *usage, const str
             const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
 
             taken += isnan(sample.utilization) ? 0 : 1;
-            mean_add(&utilization, sample.utilization, 1);
+            sw_mean_add(&utilization, sample.utilization, 1);
             if (total_mib > 0)
-                mean_add(&memory, 100 * sample.memory_mib / total_mib, 1);
+                sw_mean_add(&memory, 100 * sample.memory_mib / total_mib, 1);
         }
     }
-    return (struct sw_recent_load){offer->resource, mean_of(&utilization), mean_of(&memory)};
+    return (struct sw_recent_load){offer->resource, sw_mean_of(&utilization), sw_mean_of(&memory)};
 }
 
 static void judge_telemetry(const struct sw_history *history, struct sw_node_advice *node)
@@ -149,7 +133,8 @@ static void add_stay(struct sw_stay *stay, const struct sw_site *site,
     stay->cards = fmax(stay->cards, cards);
 }
 
-static sw_stays collect_stays(const struct sw_site *site, struct sw_arena *scratch)
+static sw_stays collect_stays(const struct sw_site *site, size_t node_steps,
+                              struct sw_arena *scratch)
 {
     sw_stays stays = {0};
 
@@ -167,7 +152,15 @@ static sw_stays collect_stays(const struct sw_site *site, struct sw_arena *scrat
             stay->profile = profile;
         }
         add_stay(stay, site, *tenant);
+        stay->is_there_now |= (*tenant)->pod != NULL;
+        stay->presence +=
+            (double)((*tenant)->to_step - (*tenant)->from_step + 1) * (double)(*tenant)->gpus;
     }
+    SW_EACH (stay, stays)
+        stay->presence =
+            stay->is_there_now
+                ? 1
+                : fmin(1, stay->presence / fmax(1, (double)stay->gpus * (double)node_steps));
     return stays;
 }
 
@@ -183,7 +176,9 @@ static double confidence(const struct sw_node_advice *node, const sw_stays *stay
     size_t steps = 0;
 
     SW_EACH (stay, *stays)
-        steps = SW_MAX(steps, stay->profile->utilization.samples);
+        steps += stay->profile->utilization.samples;
+    if (node->utilization.samples > 0)
+        steps = SW_MIN(steps, node->utilization.samples);
     return fmin(1, (double)node->workloads / 10) *
            fmin(1, (double)steps * SW_STEP_SECONDS / SW_DAY);
 }
@@ -194,7 +189,6 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     struct sw_node_advice *node = SW_NEW(arena, struct sw_node_advice, 1);
     const struct sw_hardware *hardware = &site->host->hardware;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    sw_stays stays = collect_stays(site, &scratch);
 
     node->host = site->host;
     node->utilization = measure(usage, site);
@@ -202,6 +196,7 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
         *SW_PUSH(arena, node->recent) = recent_load(usage, site, offer);
     judge_telemetry(usage->history, node);
 
+    sw_stays stays = collect_stays(site, node->utilization.samples, &scratch);
     SW_SORT(stays, compare_stays);
     SW_EACH (stay, stays)
         node->workloads += stay->profile->status != SW_STATUS_NO_DATA;
@@ -209,6 +204,9 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     node->supports_mig =
         hardware->model && hardware->model->profiles.count > 0 && !hardware->mig_disallowed;
     node->recommendation = sw_recommend(node, &stays, &usage->cluster->settings->engine, arena);
+    node->recommendation.monthly_savings =
+        (double)node->recommendation.cards_freed *
+        sw_card_monthly_cost(usage->cluster->settings, site->host);
     if (node->recommendation.mode != SW_SLICING_NO_ADVICE)
         node->recommendation.confidence = confidence(node, &stays);
     return node;

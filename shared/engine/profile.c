@@ -3,10 +3,16 @@
 #include "shared/engine/cost.h"
 #include "shared/engine/sharing.h"
 #include "shared/engine/stats.h"
+#include "shared/engine/suggest.h"
 #include "shared/policy/production.h"
+#include "shared/policy/verdict.h"
 
-/* A slice this busy at p95 is holding its workload back. */
+/* A slice this busy at p95, or a shared card on average, is holding its workloads back. */
 #define SATURATED_PERCENT 90.0
+
+/* Of the time in which kernels run. */
+#define LITTLE_SM_SHARE 0.25
+#define LITTLE_BANDWIDTH_SHARE 0.05
 
 static float *unknown_steps(const struct sw_usage *usage, struct sw_arena *arena)
 {
@@ -48,6 +54,7 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     float *utilization = unknown_steps(usage, &scratch), *load = unknown_steps(usage, &scratch);
     float *memory = unknown_steps(usage, &scratch), *own_memory = unknown_steps(usage, &scratch);
     float *pods = SW_NEW(&scratch, float, usage->steps);
+    float *as_now = unknown_steps(usage, &scratch);
 
     SW_EACH (tenant, group->tenants) {
         for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
@@ -61,16 +68,51 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
             pods[i]++;
             fold_mean(&utilization[i], reading.measured.utilization, pods[i]);
             fold_mean(&load[i], reading.own.utilization, pods[i]);
-            profile->upper_bound |= (*tenant)->shares;
+            profile->upper_bound |= reading.is_upper_bound;
+            if ((*tenant)->shares == profile->shares &&
+                sw_equal((*tenant)->mig_profile, profile->mig_profile))
+                as_now[i] = fmaxf(as_now[i], reading.measured.utilization);
         }
     }
 
     const struct sw_summary own = sw_summarize(own_memory, usage->steps);
+    const struct sw_summary present = sw_summarize(as_now, usage->steps);
+
+    profile->saturates_slice =
+        *profile->mig_profile && !profile->shares && present.p95 >= SATURATED_PERCENT;
+    profile->is_crowded = profile->shares && present.mean >= SATURATED_PERCENT;
     profile->utilization = sw_summarize(utilization, usage->steps);
     profile->load = sw_summarize(load, usage->steps);
     profile->memory_mib = sw_summarize(memory, usage->steps);
     profile->memory_need_mib =
         (settings->memory_basis == SW_MEMORY_PEAK ? own.peak : own.p95) * settings->memory_margin;
+}
+
+static void measure_activity(const struct sw_group *group, struct sw_profile *profile)
+{
+    struct sw_mean means[SW_ACTIVITY_COUNT] = {0};
+
+    SW_EACH (tenant, group->tenants)
+        SW_EACH (holding, (*tenant)->holdings)
+            SW_EACH (series, holding->series)
+                SW_EACH (hour, (*series)->hours)
+                    for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
+                        sw_mean_add(&means[i], hour->means[i], 1);
+    for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
+        profile->activity[i] = sw_mean_of(&means[i]);
+}
+
+/* Utilisation only says that some kernel ran. The profiling counters can stick at exactly 0 after
+ * a fault, which proves nothing. */
+static bool looks_busy(const struct sw_engine_settings *settings, const struct sw_profile *profile)
+{
+    double busy = profile->utilization.mean, sm = profile->activity[SW_SM_ACTIVE],
+           bandwidth = profile->activity[SW_MEMORY_BANDWIDTH];
+
+    if (!(busy >= settings->under_used_below) || profile->shares)
+        return false;
+    return sm > 0 ? sm < busy * LITTLE_SM_SHARE
+                  : bandwidth > 0 && bandwidth < busy * LITTLE_BANDWIDTH_SHARE;
 }
 
 static void classify(const struct sw_engine_settings *settings, struct sw_profile *profile)
@@ -92,8 +134,6 @@ static void classify(const struct sw_engine_settings *settings, struct sw_profil
     else
         profile->intensity =
             profile->load.p95 < settings->medium_below ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH;
-    profile->saturates_slice =
-        *profile->mig_profile && !profile->upper_bound && p95 >= SATURATED_PERCENT;
 }
 
 /* Prefers a pod that runs now, then the latest; the name only makes the choice repeatable. */
@@ -105,7 +145,9 @@ static bool is_more_typical(const struct sw_tenant *a, const struct sw_tenant *b
                                     : strcmp(a->site->name, b->site->name) < 0;
 }
 
-static void describe_hardware(const struct sw_group *group, struct sw_profile *profile)
+/* Returns the host where it typically runs, or NULL. */
+static const struct sw_host *describe_hardware(const struct sw_group *group,
+                                               struct sw_profile *profile)
 {
     const struct sw_tenant *typical = NULL;
 
@@ -118,7 +160,7 @@ static void describe_hardware(const struct sw_group *group, struct sw_profile *p
         SW_EACH (pod, group->pods)
             SW_EACH (demand, (*pod)->gpu->demand)
                 profile->gpus_per_pod = SW_MAX(profile->gpus_per_pod, demand->count);
-        return;
+        return NULL;
     }
 
     profile->mig_profile = typical->mig_profile;
@@ -127,6 +169,7 @@ static void describe_hardware(const struct sw_group *group, struct sw_profile *p
         profile->model = typical->site->host->hardware.product;
     if (!*profile->model && typical->site->devices.count > 0)
         profile->model = typical->site->devices.items[0]->model_name;
+    return typical->site->host;
 }
 
 static void add_up_holdings(const struct sw_settings *settings, const struct sw_group *group,
@@ -138,11 +181,28 @@ static void add_up_holdings(const struct sw_settings *settings, const struct sw_
         if (!(*tenant)->pod)
             continue;
         profile->placed_pods++;
+        profile->shares |= (*tenant)->shares;
         profile->gpus += (*tenant)->gpus;
         cost += (*tenant)->cards * sw_card_monthly_cost(settings, (*tenant)->site->host);
     }
     profile->monthly_cost = profile->gpus > 0 ? cost : NAN;
-    profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
+}
+
+/* Would the webhook refuse the workload's pods one time-sliced replica each? */
+static bool is_refused_replicas(const struct sw_usage *usage, const struct sw_profile *profile)
+{
+    const struct sw_pod *pod = NULL;
+
+    SW_EACH (candidate, profile->pods)
+        if (sw_pod_is_placed(*candidate) && (!pod || sw_pod_is_older(pod, *candidate)))
+            pod = *candidate;
+    if (!pod || profile->gpus_per_pod != 1 || pod->gpu->demand.count != 1)
+        return false;
+
+    struct sw_case c = sw_case_open(usage->cluster, pod, SW_STAGE_PLACEMENT, usage->now);
+    if (!profile->shares)
+        c.replicas_in_use += profile->gpus - 1;
+    return sw_verdict_bars_sharing(&c, pod->gpu->demand.items[0].resource);
 }
 
 struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_group *group,
@@ -163,9 +223,14 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
         *SW_PUSH(arena, profile->pods) = *pod;
         profile->must_not_share |= sw_pod_refuses_sharing(*pod);
     }
-    describe_hardware(group, profile);
-    measure(usage, group, profile);
-    classify(&usage->cluster->settings->engine, profile);
+    const struct sw_host *host = describe_hardware(group, profile);
     add_up_holdings(usage->cluster->settings, group, profile);
+    measure(usage, group, profile);
+    measure_activity(group, profile);
+    classify(&usage->cluster->settings->engine, profile);
+    profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);
+    profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
+    profile->must_not_share |= is_refused_replicas(usage, profile);
+    sw_suggest(usage->cluster, host, profile, arena);
     return profile;
 }

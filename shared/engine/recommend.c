@@ -3,14 +3,13 @@
 #include <inttypes.h>
 
 #include "shared/base/buf.h"
-
-#define MIB_PER_GIB 1024.0
+#include "shared/engine/layout.h"
 
 /* The workloads of the intensity that decides. */
 struct deciders {
     enum sw_intensity intensity;
     size_t count;
-    double memory_need_mib; /* the largest, among those that a slice could hold at all */
+    double memory_need_mib; /* the largest that half a card holds, if any does */
     int saturated_slices;   /* the compute slices of the largest profile that one saturates */
 };
 
@@ -49,6 +48,16 @@ static int saturated_slices(const struct draft *draft, const struct sw_profile *
     return slice && profile->saturates_slice ? slice->compute_slices : 0;
 }
 
+static double half_card_mib(const struct draft *draft)
+{
+    int64_t mib = draft->node->supports_mig ? 0 : draft->hardware->card_mib / 2;
+
+    for (size_t i = 0; draft->node->supports_mig && i < draft->hardware->model->profiles.count; i++)
+        if (draft->hardware->model->profiles.items[i].per_card >= 2)
+            mib = SW_MAX(mib, draft->hardware->model->profiles.items[i].memory_mib);
+    return (double)mib;
+}
+
 static void find_deciders(struct draft *draft)
 {
     struct deciders *deciders = &draft->deciders;
@@ -61,14 +70,20 @@ static void find_deciders(struct draft *draft)
         if (counts[intensity] >= deciders->count)
             *deciders = (struct deciders){.intensity = intensity, .count = counts[intensity]};
 
+    double largest = 0;
     SW_EACH (stay, *draft->stays) {
-        if (decides(draft, stay->profile)) {
-            deciders->memory_need_mib =
-                fmax(deciders->memory_need_mib, stay->profile->memory_need_mib);
-            deciders->saturated_slices =
-                SW_MAX(deciders->saturated_slices, saturated_slices(draft, stay->profile));
-        }
+        double need = stay->profile->memory_need_mib;
+
+        if (!decides(draft, stay->profile))
+            continue;
+        largest = fmax(largest, need);
+        if (need <= half_card_mib(draft))
+            deciders->memory_need_mib = fmax(deciders->memory_need_mib, need);
+        deciders->saturated_slices =
+            SW_MAX(deciders->saturated_slices, saturated_slices(draft, stay->profile));
     }
+    if (deciders->memory_need_mib == 0)
+        deciders->memory_need_mib = largest;
 }
 
 static void set_layout(struct draft *draft, enum sw_slicing mode,
@@ -103,22 +118,19 @@ static void choose_profile(struct draft *draft)
 
         set_layout(draft, SW_SLICING_MIG, profile, profile->per_card);
         sw_buf_printf(&draft->reason, "; a %s slice holds the %.1f GiB that the largest needs",
-                      profile->name, deciders->memory_need_mib / MIB_PER_GIB);
+                      profile->name, deciders->memory_need_mib / SW_MIB_PER_GIB);
         if (deciders->saturated_slices >= first->compute_slices)
             sw_buf_add(&draft->reason, ", and a smaller slice is saturated today");
         return;
     }
 
-    const struct sw_mig_profile *half = first;
-    SW_EACH (profile, draft->hardware->model->profiles)
-        half = profile->per_card == 2 ? profile : half;
     keep_whole(draft);
-    if (half && deciders->memory_need_mib <= (double)half->memory_mib)
+    if (deciders->memory_need_mib <= half_card_mib(draft))
         sw_buf_add(&draft->reason, ", but one saturates even half a card");
     else
         sw_buf_printf(&draft->reason,
                       ", but the largest needs %.1f GiB, more than half a card holds",
-                      deciders->memory_need_mib / MIB_PER_GIB);
+                      deciders->memory_need_mib / SW_MIB_PER_GIB);
 }
 
 static int compare_descending(const void *left, const void *right)
@@ -130,20 +142,35 @@ static int compare_descending(const void *left, const void *right)
 
 /* The summed p95 if the heaviest pods land on one card. Free replicas go to more like the heaviest.
  */
-static double worst_summed_load(const struct draft *draft, int64_t replicas)
+static double worst_summed_load(const struct draft *draft, int64_t replicas,
+                                bool (*counts)(const struct draft *, const struct sw_profile *))
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_LIST(double) loads = {0};
     double sum = 0;
 
     SW_EACH (stay, *draft->stays)
-        for (int64_t pod = 0; decides(draft, stay->profile) && pod < SW_MIN(stay->gpus, replicas);
+        for (int64_t pod = 0; counts(draft, stay->profile) && pod < SW_MIN(stay->gpus, replicas);
              pod++)
             *SW_PUSH(&scratch, loads) = stay->profile->load.p95;
     SW_SORT(loads, compare_descending);
     for (size_t i = 0; loads.count > 0 && i < (size_t)replicas; i++)
         sum += loads.items[i < loads.count ? i : 0];
     return sum;
+}
+
+/* The parts of a card's load can never add up to more than it, so a card that is always full says
+ * nothing but that its pods want more. Returns the pods on each such card, or 0. */
+static int64_t crowd_size(const struct draft *draft)
+{
+    int64_t pods = 0;
+    bool crowded = false;
+
+    SW_EACH (stay, *draft->stays) {
+        pods += stay->is_there_now && stay->profile->shares ? stay->gpus : 0;
+        crowded |= stay->is_there_now && stay->profile->is_crowded;
+    }
+    return crowded ? (pods + draft->hardware->cards - 1) / draft->hardware->cards : 0;
 }
 
 static void choose_replicas(struct draft *draft, int max_replicas)
@@ -159,22 +186,30 @@ static void choose_replicas(struct draft *draft, int max_replicas)
             return;
         }
     }
-    for (int replicas = draft->deciders.intensity == SW_INTENSITY_LOW ? max_replicas : 2;
-         replicas >= 2; replicas--) {
-        if (need * replicas <= card_mib && worst_summed_load(draft, replicas) <= 100) {
+
+    int replicas = draft->deciders.intensity == SW_INTENSITY_LOW ? max_replicas : 2;
+    int64_t crowd = crowd_size(draft);
+    if (crowd > 0 && crowd <= replicas) {
+        replicas = (int)crowd - 1;
+        sw_buf_printf(&draft->reason, ", but %" PRId64 " to a card keep it full", crowd);
+        if (replicas < 2)
+            return;
+    }
+    for (; replicas >= 2; replicas--) {
+        if (need * replicas <= card_mib && worst_summed_load(draft, replicas, decides) <= 100) {
             set_layout(draft, SW_SLICING_TIME, NULL, replicas);
             sw_buf_printf(&draft->reason, "; %d fit on one card, at up to %.1f GiB each", replicas,
-                          need / MIB_PER_GIB);
+                          need / SW_MIB_PER_GIB);
             return;
         }
     }
     if (need * 2 > card_mib)
         sw_buf_printf(&draft->reason,
                       ", but the largest needs %.1f GiB, more than half a card holds",
-                      need / MIB_PER_GIB);
+                      need / SW_MIB_PER_GIB);
     else
         sw_buf_printf(&draft->reason, ", but two of them add up to %.0f%% of a card",
-                      worst_summed_load(draft, 2));
+                      worst_summed_load(draft, 2, decides));
 }
 
 /* Why the layout cannot hold a workload, or NULL if it can. */
@@ -198,76 +233,177 @@ static const char *why_displaced(const struct draft *draft, const struct sw_prof
     return NULL;
 }
 
-/* Packs what was seen into the layout. The work stays the same; the cards that hold it change. */
-static void pack(struct draft *draft)
+static bool fits(const struct draft *draft, const struct sw_profile *profile)
 {
-    struct sw_recommendation *result = &draft->result;
-    double held = 0, held_by_displaced = 0, whole_cards = 0, slices = 0, work = 0, busiest = 0;
+    return !why_displaced(draft, profile);
+}
+
+/* A workload counts for the share of the time that it was there, so that those that ran one after
+ * another are not added up. */
+struct packing {
+    double held, held_by_displaced, whole_cards, slices, work, busiest;
+    const struct sw_stay *largest_displaced;
+};
+
+static struct packing pack(const struct draft *draft)
+{
+    struct packing packing = {0};
 
     SW_EACH (stay, *draft->stays) {
-        const char *reason = why_displaced(draft, stay->profile);
+        double gpus = (double)stay->gpus * stay->presence, cards = stay->cards * stay->presence;
+        const struct sw_stay *largest = packing.largest_displaced;
 
-        held += stay->cards;
-        work += is_measured(stay->profile) ? stay->profile->load.mean * (double)stay->gpus : 0;
-        if (reason) {
-            *SW_PUSH(draft->arena, result->displaced) =
-                (struct sw_displaced){stay->profile, reason};
-            held_by_displaced += stay->cards;
-            whole_cards += (double)stay->gpus;
-        } else {
-            slices += (double)stay->gpus;
-            busiest = fmax(busiest, stay->profile->load.p95);
+        packing.held += cards;
+        packing.work += is_measured(stay->profile) ? stay->profile->load.mean * gpus : 0;
+        if (fits(draft, stay->profile)) {
+            packing.slices += gpus;
+            packing.busiest = fmax(packing.busiest, stay->profile->load.p95);
+            continue;
         }
+        packing.held_by_displaced += cards;
+        packing.whole_cards += gpus;
+        if (!largest || cards > largest->cards * largest->presence)
+            packing.largest_displaced = stay;
     }
-    if (held_by_displaced * 2 >= held) {
-        size_t count = result->displaced.count;
+    return packing;
+}
 
-        keep_whole(draft);
+/* Sums of shares of a card are not exact. */
+static double round_up(double cards)
+{
+    return ceil(cards - 1e-6);
+}
+
+static void warn_of_slow_peaks(struct draft *draft, const struct packing *packing)
+{
+    const struct sw_recommendation *result = &draft->result;
+
+    if (result->profile) {
+        double slice_percent =
+            100 * sw_mig_profile_share(draft->hardware->model, result->profile->name);
+
+        if (packing->busiest > slice_percent)
+            sw_buf_printf(&draft->reason,
+                          ". The busiest reaches %.0f%% of a card at p95, above a slice's %.0f%%, "
+                          "so its peaks will run slower",
+                          packing->busiest, slice_percent);
+    } else if (worst_summed_load(draft, result->slices_per_gpu, fits) > 100) {
         sw_buf_printf(
             &draft->reason,
-            ". But %zu workload%s that no slice could hold take%s half of the GPUs in use, or more",
-            count, sw_plural(count), count == 1 ? "s" : "");
+            ". If the busiest meet on one card they want %.0f%% of it at p95, and will run slower",
+            worst_summed_load(draft, result->slices_per_gpu, fits));
+    }
+}
+
+/* The work stays the same; the cards that hold it change. */
+static void weigh_layout(struct draft *draft)
+{
+    struct sw_recommendation *result = &draft->result;
+    const struct packing packing = pack(draft);
+
+    if (packing.largest_displaced && packing.held_by_displaced * 2 >= packing.held) {
+        const struct sw_profile *largest = packing.largest_displaced->profile;
+
+        sw_buf_printf(&draft->reason,
+                      ". But workloads that no slice could hold take half of the GPUs in use, or "
+                      "more: %s/%s %s",
+                      largest->namespace, largest->workload.name, why_displaced(draft, largest));
+        keep_whole(draft);
         return;
     }
+    SW_EACH (stay, *draft->stays)
+        if (!fits(draft, stay->profile))
+            *SW_PUSH(draft->arena, result->displaced) =
+                (struct sw_displaced){stay->profile, why_displaced(draft, stay->profile), false};
 
-    double cards_after = whole_cards + ceil(slices / (double)result->slices_per_gpu);
-    result->gain = fmax(0, fmin(100, work / cards_after) - work / ceil(held - 1e-9));
+    double before = fmax(1, round_up(packing.held));
+    double after = fmax(1, round_up(packing.whole_cards +
+                                    round_up(packing.slices) / (double)result->slices_per_gpu));
+    result->gain = fmax(0, fmin(100, packing.work / after) - packing.work / before);
+    result->cards_freed = (int64_t)fmax(0, fmin(before, (double)draft->hardware->cards) - after);
+    warn_of_slow_peaks(draft, &packing);
+}
 
-    double slice_percent =
-        result->profile ? 100 * sw_mig_profile_share(draft->hardware->model, result->profile->name)
-                        : 100;
-    if (busiest > slice_percent)
-        sw_buf_printf(&draft->reason,
-                      ". The busiest reaches %.0f%% of a card at p95, above a slice's %.0f%%, so "
-                      "its peaks will run slower",
-                      busiest, slice_percent);
+/* Fewer, larger slices than today's may not hold all that runs on the node now. */
+static void list_overflow(struct draft *draft)
+{
+    struct sw_recommendation *result = &draft->result;
+    bool sliced = result->mode != SW_SLICING_NONE;
+    int64_t room = result->total_slices;
+
+    SW_EACH (stay, *draft->stays)
+        if (stay->is_there_now && result->mode == SW_SLICING_MIG && !fits(draft, stay->profile))
+            room -= stay->gpus * result->slices_per_gpu;
+    SW_EACH (stay, *draft->stays) {
+        if (!stay->is_there_now || (sliced && !fits(draft, stay->profile)))
+            continue;
+        if (stay->gpus <= room)
+            room -= stay->gpus;
+        else
+            *SW_PUSH(draft->arena, result->displaced) =
+                (struct sw_displaced){stay->profile, "finds no room left on this node", true};
+    }
+}
+
+/* For what runs now: a layout made to measure cannot wait for workloads that may never return. */
+static void offer_mixed_layout(struct draft *draft)
+{
+    struct sw_recommendation *result = &draft->result;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    double held = 0, uniform_cards = 0;
+    sw_stays present = {0};
+
+    SW_EACH (stay, *draft->stays) {
+        if (!stay->is_there_now)
+            continue;
+        *SW_PUSH(&scratch, present) = *stay;
+        held += stay->cards;
+        uniform_cards +=
+            (double)stay->gpus /
+            (result->profile && fits(draft, stay->profile) ? (double)result->slices_per_gpu : 1);
+    }
+
+    const sw_card_layouts cards = sw_layout_mixed(draft->hardware->model, &present, draft->arena);
+    bool better = result->displaced.count > 0 || (double)cards.count < round_up(uniform_cards);
+    if (better && cards.count > 0 && cards.items[0].slices.count > 0 &&
+        cards.count <= (size_t)draft->hardware->cards) {
+        result->mixed = cards;
+        result->mixed_cards_freed = (int64_t)fmax(0, round_up(held) - (double)cards.count);
+    }
 }
 
 static bool is_in_place(const struct sw_host *host, const struct sw_recommendation *result)
 {
+    bool any = false;
+
     SW_EACH (offer, host->offers) {
+        bool isolated = offer->sharing <= SW_SHARING_UNKNOWN;
         bool same_profile =
             sw_equal(offer->mig_profile, result->profile ? result->profile->name : "");
         bool same_sharing = result->mode == SW_SLICING_TIME
                                 ? offer->sharing == SW_SHARING_TIME_SLICING &&
                                       offer->replicas == result->slices_per_gpu
-                                : offer->sharing <= SW_SHARING_UNKNOWN;
+                                : isolated;
+        bool kept_for_displaced =
+            result->profile && result->displaced.count > 0 && isolated && !*offer->mig_profile;
 
-        if (!same_profile || !same_sharing)
+        any |= same_profile && same_sharing;
+        if (!(same_profile && same_sharing) && !kept_for_displaced)
             return false;
     }
-    return true;
+    return any;
 }
 
 /* Why there can be no advice, or NULL. */
-static const char *why_no_advice(const struct draft *draft)
+static const char *why_no_advice(const struct draft *draft,
+                                 const struct sw_engine_settings *settings)
 {
     const struct sw_node_advice *node = draft->node;
     double held = 0, unmeasured = 0;
 
     SW_EACH (stay, *draft->stays) {
-        held += stay->cards;
-        unmeasured += is_measured(stay->profile) ? 0 : stay->cards;
+        held += stay->cards * stay->presence;
+        unmeasured += is_measured(stay->profile) ? 0 : stay->cards * stay->presence;
     }
     bool mostly_unmeasured = draft->stays->count > 0 && unmeasured * 2 >= held;
 
@@ -279,6 +415,8 @@ static const char *why_no_advice(const struct draft *draft)
     if (mostly_unmeasured)
         return "No data: the pods that hold half of its GPUs in use, or more, have no telemetry "
                "yet.";
+    if (draft->stays->count == 0 && node->utilization.p95 >= settings->idle_below)
+        return "No data: its GPUs were busy, but the exporter does not say for which pods.";
     return NULL;
 }
 
@@ -299,7 +437,10 @@ static void advise_for_workloads(struct draft *draft, int max_replicas)
         choose_replicas(draft, max_replicas);
     }
     if (draft->result.mode != SW_SLICING_NONE)
-        pack(draft);
+        weigh_layout(draft);
+    list_overflow(draft);
+    if (draft->node->supports_mig)
+        offer_mixed_layout(draft);
 }
 
 struct sw_recommendation sw_recommend(const struct sw_node_advice *node, const sw_stays *stays,
@@ -309,7 +450,7 @@ struct sw_recommendation sw_recommend(const struct sw_node_advice *node, const s
     SW_CLEANUP(draft_done)
     struct draft draft = {
         .node = node, .hardware = &node->host->hardware, .stays = stays, .arena = arena};
-    const char *obstacle = why_no_advice(&draft);
+    const char *obstacle = why_no_advice(&draft, settings);
 
     if (obstacle)
         return (struct sw_recommendation){

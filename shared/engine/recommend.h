@@ -8,6 +8,8 @@ struct sw_stay {
     const struct sw_profile *profile;
     int64_t gpus; /* cards, slices or replicas */
     double cards; /* the physical cards that those amount to */
+    bool is_there_now;
+    double presence; /* 1 if it is; else the share of the node's history that it was there for */
 };
 typedef SW_LIST(struct sw_stay) sw_stays;
 

@@ -1,5 +1,8 @@
 #include "shared/engine/sharing.h"
 
+/* Pods' peaks in a step may come at different moments, and so add up to more than the card's. */
+#define PEAKS_APART 1.25F
+
 static bool is_shared(const struct sw_offer *offer)
 {
     return offer && offer->sharing > SW_SHARING_UNKNOWN;
@@ -15,7 +18,8 @@ static void read_request(struct sw_tenant *tenant)
     const struct sw_host *host = tenant->site->host;
     const struct sw_gpu_spec *spec = tenant->pod->gpu;
     int64_t card_mib = host ? host->hardware.card_mib : 0;
-    const struct sw_fraction *fraction = sw_pod_fraction(tenant->pod, card_mib);
+    const struct sw_fraction *fraction =
+        sw_pod_fraction(tenant->pod, host ? sw_host_divisible_mib(host) : 0);
 
     if (fraction) {
         tenant->shares = true;
@@ -35,6 +39,20 @@ static void read_request(struct sw_tenant *tenant)
     }
 }
 
+/* The pods that the exporter named on a device in the middle of a holding. More than one shows that
+ * it was shared then, whatever has become of its node. */
+static double holders_during(const struct sw_site *site, const struct sw_holding *holding)
+{
+    int64_t middle = holding->from_step + (holding->to_step - holding->from_step) / 2;
+    double holders = 1;
+
+    SW_EACH (tenant, site->tenants)
+        SW_EACH (other, (*tenant)->holdings)
+            holders += other != holding && other->device == holding->device &&
+                       other->from_step < middle && other->to_step > middle;
+    return holders;
+}
+
 /* For a pod that is gone, or that holds its GPUs by claim. A name that came back, as in a
  * StatefulSet, has held several devices in turn: the last ones count. */
 static void read_holdings(struct sw_tenant *tenant)
@@ -45,10 +63,11 @@ static void read_holdings(struct sw_tenant *tenant)
     SW_EACH (holding, tenant->holdings)
         last_step = SW_MAX(last_step, holding->to_step);
     SW_EACH (holding, tenant->holdings) {
-        double replicas = 1;
-
         if (!covers(holding, last_step))
             continue;
+
+        double replicas = holders_during(tenant->site, holding);
+        tenant->shares |= replicas > 1;
         for (size_t i = 0; host && i < host->offers.count; i++) {
             const struct sw_offer *offer = &host->offers.items[i];
 
@@ -172,7 +191,7 @@ static void accumulate(float *sum, float term)
 static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
                                       int64_t step)
 {
-    struct sw_reading reading = {{NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {true, {NAN, NAN}, {NAN, NAN}};
     float choices = devices_of_kind(tenant);
 
     SW_EACH (device, tenant->site->devices) {
@@ -193,10 +212,30 @@ static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct
     return reading;
 }
 
+/* Newer exporters measure each pod, and put the card's own row beside theirs. Older ones copy the
+ * card's figure to every pod, and a pod whose processes were not found reads 0. */
+static bool is_measured_alone(const struct sw_holding *holding, int64_t step)
+{
+    float card_mib = NAN, pods_mib = 0;
+
+    if (!holding->series.items[0]->is_virtual ||
+        !(sw_series_list_at(&holding->series, step).memory_mib > 0))
+        return false;
+    SW_EACH (series, holding->device->series) {
+        float memory_mib = sw_series_at(*series, step).memory_mib;
+
+        if (!(*series)->is_virtual)
+            card_mib = fmaxf(card_mib, memory_mib);
+        else if (!isnan(memory_mib))
+            pods_mib += memory_mib;
+    }
+    return pods_mib <= card_mib * PEAKS_APART;
+}
+
 struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
                                int64_t step)
 {
-    struct sw_reading reading = {{NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {false, {NAN, NAN}, {NAN, NAN}};
     float busy_devices = 0;
 
     if (is_unlocated(tenant, step))
@@ -207,10 +246,12 @@ struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_ten
             continue;
 
         const struct sw_device *device = holding->device;
+        bool divided = tenant->shares && !is_measured_alone(holding, step);
         const struct sw_sample sample =
-            sw_series_list_at(tenant->shares ? &device->series : &holding->series, step);
-        float part = tenant->shares ? 1 / residents_at(usage, device, step) : 1;
+            sw_series_list_at(divided ? &device->series : &holding->series, step);
+        float part = divided ? 1 / residents_at(usage, device, step) : 1;
 
+        reading.is_upper_bound |= divided;
         busy_devices += (float)!isnan(sample.utilization);
         accumulate(&reading.measured.utilization, sample.utilization);
         accumulate(&reading.own.utilization, sample.utilization * part * (float)device->card_share);

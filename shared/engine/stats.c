@@ -31,3 +31,16 @@ struct sw_summary sw_summarize(float *values, size_t count)
         .peak = values[known - 1],
     };
 }
+
+void sw_mean_add(struct sw_mean *mean, double value, double weight)
+{
+    if (!isnan(value)) {
+        mean->sum += value * weight;
+        mean->weight += weight;
+    }
+}
+
+double sw_mean_of(const struct sw_mean *mean)
+{
+    return mean->weight > 0 ? mean->sum / mean->weight : NAN;
+}

@@ -8,8 +8,8 @@ struct joiner {
     struct sw_usage *usage;
     struct sw_arena *arena;
     struct sw_map sites, groups, tenants;
-    struct sw_map groups_by_name; /* "NAMESPACE/NAME" to a group_list of those with pods */
-    struct sw_map nodes_by_hostname;
+    struct sw_map groups_by_name;  /* "NAMESPACE/NAME" to a group_list of those with pods */
+    struct sw_map nodes_by_origin; /* by an exporter's hostname, and by a card's UUID */
 };
 typedef SW_LIST(struct sw_group *) group_list;
 
@@ -164,6 +164,14 @@ static const char *origin_of(const struct sw_series *series)
     return *series->hostname ? series->hostname : series->device;
 }
 
+/* Empty if the exporter gave only the card's index. */
+static const char *uuid_of(const struct joiner *joiner, const struct sw_series *series)
+{
+    return sw_after(series->device, "GPU-")
+               ? sw_arena_slice(joiner->arena, series->device, strcspn(series->device, "/"))
+               : "";
+}
+
 static struct sw_device *device_of(struct joiner *joiner, struct sw_site *site,
                                    const struct sw_series *series)
 {
@@ -173,7 +181,9 @@ static struct sw_device *device_of(struct joiner *joiner, struct sw_site *site,
 
     struct sw_device *device = SW_NEW(joiner->arena, struct sw_device, 1);
     const struct sw_gpu_model *model =
-        site->host ? site->host->hardware.model : sw_gpu_model_find(series->model_name, 0);
+        site->host
+            ? site->host->hardware.model
+            : sw_gpu_model_find(&joiner->usage->cluster->settings->models, series->model_name, 0);
     *device = (struct sw_device){
         .id = series->device,
         .mig_profile = series->mig_profile,
@@ -208,20 +218,30 @@ static void add_series(struct joiner *joiner, const struct sw_series *series)
     const char *node = node_of(joiner, series);
 
     if (!node)
-        node = sw_map_get(&joiner->nodes_by_hostname, origin_of(series));
+        node = sw_map_get(&joiner->nodes_by_origin, origin_of(series));
+    if (!node)
+        node = sw_map_get(&joiner->nodes_by_origin, uuid_of(joiner, series));
 
     struct sw_site *site = site_named(joiner, node ? node : origin_of(series));
     struct sw_device *device = device_of(joiner, site, series);
     *SW_PUSH(joiner->arena, device->series) = series;
     device->total_mib = fmax(device->total_mib, series->total_mib);
 
-    /* A named pod that holds no GPU is the exporter, under a name that did not give it away. */
-    const struct sw_pod *pod = find_pod(joiner, series->namespace, series->pod);
-    if (!*series->pod || (pod && !holds_gpu(joiner->usage->cluster, pod)))
+    /* On a free GPU the pod that is named may be the exporter. For a living pod we can tell. */
+    const char *key = sw_arena_printf(joiner->arena, "%s/%s", series->namespace, series->pod);
+    const struct sw_pod *pod = sw_cluster_get(joiner->usage->cluster, SW_KIND_POD, key);
+    if (!*series->pod ||
+        (pod ? !holds_gpu(joiner->usage->cluster, pod) : sw_equal(key, series->exporter)))
         return;
 
-    struct sw_group *group = pod ? group_of(joiner, series->namespace, pod->gpu->workload)
-                                 : group_of_gone_pod(joiner, series->namespace, series->pod);
+    struct sw_group *group;
+    if (pod)
+        group = group_of(joiner, series->namespace, pod->gpu->workload);
+    else if (*series->owner_kind)
+        group = group_of(joiner, series->namespace,
+                         (struct sw_workload){series->owner_kind, series->owner_name});
+    else
+        group = group_of_gone_pod(joiner, series->namespace, series->pod);
     add_holding(joiner, tenant_at(joiner, site, group, series->pod), device, series);
 }
 
@@ -243,12 +263,14 @@ struct sw_usage sw_usage_join(const struct sw_cluster *cluster, const struct sw_
         if (holds_gpu(cluster, pod))
             add_pod(&joiner, pod);
 
-    /* One series that gives its node away does so for all from the same exporter. */
+    /* One series that gives its node away does so for all from its exporter or its card. */
     SW_EACH (series, history->series) {
-        const char *node = node_of(&joiner, series);
+        const char *node = node_of(&joiner, series), *uuid = uuid_of(&joiner, series);
 
         if (node)
-            sw_map_set(&joiner.nodes_by_hostname, joiner.arena, origin_of(series), node);
+            sw_map_set(&joiner.nodes_by_origin, joiner.arena, origin_of(series), node);
+        if (node && *uuid)
+            sw_map_set(&joiner.nodes_by_origin, joiner.arena, uuid, node);
     }
     SW_EACH (series, history->series)
         add_series(&joiner, series);

@@ -3,6 +3,7 @@
 #include "shared/base/clock.h"
 #include "shared/base/log.h"
 #include "shared/model/quantity.h"
+#include "shared/policy/verdict.h"
 
 /* What is still missing after this many counts as unknown, which is the safe side. */
 enum {
@@ -98,4 +99,20 @@ void sw_hearing_reserve(struct sw_hearing *hearing, const struct sw_case *c, int
 {
     if (hearing->holds_ledger)
         sw_ledger_reserve(sw_fleet_ledger(hearing->fleet), c, replicas);
+}
+
+void sw_hearing_promise(struct sw_hearing *hearing, const struct sw_case *c)
+{
+    int64_t replicas = hearing->holds_ledger ? sw_verdict_optional_replicas(c) : 0;
+
+    if (replicas > 0)
+        sw_ledger_promise(sw_fleet_ledger(hearing->fleet), c, replicas);
+}
+
+void sw_hearing_redeem(struct sw_hearing *hearing, struct sw_case *c)
+{
+    int64_t replicas = hearing->holds_ledger ? sw_verdict_optional_replicas(c) : 0;
+
+    if (replicas > 0 && sw_ledger_redeem(sw_fleet_ledger(hearing->fleet), c, replicas))
+        c->replicas_in_use -= replicas;
 }

@@ -40,3 +40,8 @@ struct sw_case sw_hearing_case(struct sw_hearing *hearing, const struct sw_pod *
 
 /* Notes that the pod is about to hold this many shared replicas. Never call it for a dry run. */
 void sw_hearing_reserve(struct sw_hearing *hearing, const struct sw_case *c, int64_t replicas);
+
+/* For a pod that could land on shared or whole GPUs: steering calls the first if it leaves it free
+ * to, and validation the second before it judges. Never call them for a dry run. */
+void sw_hearing_promise(struct sw_hearing *hearing, const struct sw_case *c);
+void sw_hearing_redeem(struct sw_hearing *hearing, struct sw_case *c);

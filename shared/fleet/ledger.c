@@ -6,10 +6,16 @@
 #include "shared/base/alloc.h"
 #include "shared/model/quantity.h"
 
+/* From mutation to validation, with other webhooks between. */
+enum {
+    PROMISE_SECONDS = 5
+};
+
 struct entry {
     const struct sw_pod *pod;
     int64_t replicas, expires;
     bool placed;
+    bool promised; /* by steering, to a pod that has no name or uid yet */
     struct entry *next;
 };
 
@@ -38,7 +44,8 @@ static void prune(struct sw_ledger *ledger, const struct sw_meta *pod, int64_t n
     for (struct entry **link = &ledger->entries; *link;) {
         struct entry *entry = *link;
 
-        if (entry->expires <= now || (pod && is_same_pod(&entry->pod->meta, pod))) {
+        if (entry->expires <= now ||
+            (pod && !entry->promised && is_same_pod(&entry->pod->meta, pod))) {
             *link = entry->next;
             sw_unref(entry->pod);
             free(entry);
@@ -71,6 +78,8 @@ static bool is_pending(const struct entry *entry, const struct sw_case *c)
     const struct sw_meta *meta = &entry->pod->meta;
     const struct sw_pod *seen = sw_cluster_get(c->cluster, SW_KIND_POD, meta->key);
 
+    if (entry->promised)
+        return c->stage == SW_STAGE_ADMISSION && sw_equal(meta->namespace, c->pod->meta.namespace);
     if (!sw_equal(meta->namespace, c->pod->meta.namespace) || sw_equal(meta->key, c->pod->meta.key))
         return false;
     if (seen && !is_same_pod(&seen->meta, meta))
@@ -89,21 +98,44 @@ int64_t sw_ledger_pending(struct sw_ledger *ledger, const struct sw_case *c)
     return replicas;
 }
 
+static void add(struct sw_ledger *ledger, const struct sw_case *c, struct entry fields)
+{
+    struct entry *entry = sw_calloc(1, sizeof *entry);
+
+    *entry = fields;
+    entry->pod = sw_ref(c->pod);
+    entry->next = ledger->entries;
+    ledger->entries = entry;
+}
+
 void sw_ledger_reserve(struct sw_ledger *ledger, const struct sw_case *c, int64_t replicas)
 {
-    prune(ledger, &c->pod->meta, c->now);
-    if (replicas == 0)
-        return;
+    bool placed = c->stage == SW_STAGE_PLACEMENT || *c->pod->node_name;
 
-    struct entry *entry = sw_calloc(1, sizeof *entry);
-    *entry = (struct entry){
-        .pod = sw_ref(c->pod),
-        .replicas = replicas,
-        .expires = c->now + SW_LEDGER_SECONDS,
-        .placed = c->stage == SW_STAGE_PLACEMENT || *c->pod->node_name,
-        .next = ledger->entries,
-    };
-    ledger->entries = entry;
+    prune(ledger, &c->pod->meta, c->now);
+    if (replicas > 0)
+        add(ledger, c,
+            (struct entry){
+                .replicas = replicas, .expires = c->now + SW_LEDGER_SECONDS, .placed = placed});
+}
+
+void sw_ledger_promise(struct sw_ledger *ledger, const struct sw_case *c, int64_t replicas)
+{
+    add(ledger, c,
+        (struct entry){
+            .replicas = replicas, .expires = c->now + PROMISE_SECONDS, .promised = true});
+}
+
+bool sw_ledger_redeem(struct sw_ledger *ledger, const struct sw_case *c, int64_t replicas)
+{
+    for (struct entry *entry = ledger->entries; entry; entry = entry->next) {
+        if (entry->promised && entry->replicas == replicas && entry->expires > c->now &&
+            is_pending(entry, c)) {
+            entry->expires = INT64_MIN;
+            return true;
+        }
+    }
+    return false;
 }
 
 void sw_ledger_release(struct sw_ledger *ledger, const struct sw_meta *pod)

@@ -24,5 +24,11 @@ int64_t sw_ledger_pending(struct sw_ledger *ledger, const struct sw_case *c);
 /* With the lock: replaces the pod's entry. */
 void sw_ledger_reserve(struct sw_ledger *ledger, const struct sw_case *c, int64_t replicas);
 
+/* With the lock. Steering promises replicas to a pod that it leaves free to share, or a burst would
+ * all be left free. The pod has no identity yet, so validation redeems any promise of the same size
+ * in the namespace, and says whether there was one. */
+void sw_ledger_promise(struct sw_ledger *ledger, const struct sw_case *c, int64_t replicas);
+bool sw_ledger_redeem(struct sw_ledger *ledger, const struct sw_case *c, int64_t replicas);
+
 /* Without the lock: the pod is gone. */
 void sw_ledger_release(struct sw_ledger *ledger, const struct sw_meta *pod);

@@ -184,6 +184,12 @@ static void set_credentials(struct transfer *transfer, const struct sw_endpoint 
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint->insecure ? 0L : 2L);
+    if (is_set(endpoint->username)) {
+        curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->username);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->password);
+    }
+    if (is_set(endpoint->header_value))
+        add_header(transfer, endpoint->header_name, endpoint->header_value);
     if (is_set(endpoint->token))
         add_header(transfer, "Authorization",
                    sw_arena_printf(&transfer->arena, "Bearer %s", endpoint->token));

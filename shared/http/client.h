@@ -11,6 +11,8 @@ struct sw_endpoint {
     const char *ca_pem; /* if set, the only authorities that are trusted */
     const char *cert_pem, *key_pem;
     const char *token;
+    const char *username, *password;
+    const char *header_name, *header_value;
     const char *server_name; /* the name to verify, if it is not the URL's */
     const char *proxy;       /* else the environment's, except for loopback */
     bool insecure;

@@ -22,8 +22,9 @@
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 enum {
-    MAX_CONNECTIONS = 900, /* within the usual limit of 1,024 open files */
-    IDLE_SECONDS = 120,    /* above Go's 90, since Go does not send a POST again */
+    MAX_CONNECTIONS = 900,         /* within the usual limit of 1,024 open files */
+    IDLE_SECONDS = 120,            /* above Go's 90, since Go does not send a POST again */
+    LARGE_BODY_BYTES = 256 * 1024, /* parsing more would hold up a network thread */
     DRAIN_MS = 10000,
     DRAIN_POLL_MS = 10,
 };
@@ -115,7 +116,9 @@ static void run_on_worker(struct sw_job *job)
 
 static enum MHD_Result finish(struct sw_server *server, struct exchange *exchange)
 {
-    if (exchange->answered || call_handler(exchange, false) == SW_REPLIED)
+    bool slow_to_parse = exchange->body.length > LARGE_BODY_BYTES && server->options.workers > 0;
+
+    if (exchange->answered || (!slow_to_parse && call_handler(exchange, false) == SW_REPLIED))
         return send_reply(server, exchange);
 
     exchange->answered = true;

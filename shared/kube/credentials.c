@@ -23,11 +23,8 @@ static bool read_file(struct sw_credentials *credentials, const char *path, cons
 
     if (!*path)
         return true;
-    if (!sw_buf_read_file(&contents, path, SW_MIB, err))
+    if (!sw_buf_read_secret(&contents, path, err))
         return false;
-    sw_buf_trim_end(&contents);
-    if (contents.length == 0)
-        return sw_fail(err, "%s is empty", path);
     *text = sw_arena_text(sw_object_arena(credentials), contents.data);
     return true;
 }

@@ -13,6 +13,7 @@
 enum {
     FIRST_BACKOFF_MS = 400,
     MAX_BACKOFF_MS = 15000,
+    UNREACHABLE_BACKOFF_MS = 1000, /* a server that is not there cannot be overloaded */
     ABSENT_KIND_POLL_MS = 5000, /* asking for a kind that is not served costs the server nothing */
     HEALTHY_WATCH_MS = 1000,    /* a watch that ends sooner, with nothing in it, has failed */
     SILENCE_MS = 150000,        /* bookmarks come each minute, unless the whole cluster is quiet */
@@ -29,8 +30,9 @@ struct state {
     struct sw_error err;
 
     int64_t backoff_ms, retry_after_ms;
-    bool failing;
+    size_t failures; /* in a row, with one status */
     long failed_status;
+    bool reported;
 };
 
 static void set_version(struct state *state, const char *version)
@@ -44,13 +46,20 @@ static void note_failure(struct state *state, const struct sw_response *response
 {
     enum sw_kind kind = state->reflector->kind;
     const char *plural = sw_kinds[kind].plural;
-    bool repeated = state->failing && state->failed_status == response->status;
 
-    state->failing = true;
+    if (state->failed_status != response->status) {
+        state->failures = 0;
+        state->backoff_ms = 0;
+    }
+    state->failures++;
     state->failed_status = response->status;
     state->retry_after_ms = SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000;
-    if (repeated || !sw_task_wait(state->task, 0))
+
+    /* An API server that is starting forbids everything for a moment. */
+    if (state->failures != (response->status == SW_HTTP_FORBIDDEN ? 3 : 1) ||
+        !sw_task_wait(state->task, 0))
         return;
+    state->reported = true;
 
     if (response->status == SW_HTTP_NOT_FOUND &&
         sw_equal(sw_kinds[kind].api_versions[0], SW_API_VERSION))
@@ -68,9 +77,10 @@ static void note_failure(struct state *state, const struct sw_response *response
 
 static void note_success(struct state *state)
 {
-    if (state->failing)
+    if (state->reported)
         sw_log(SW_LOG_INFO, "reading %s again", sw_kinds[state->reflector->kind].plural);
-    state->failing = false;
+    state->reported = false;
+    state->failures = 0;
 }
 
 static bool list(struct state *state)
@@ -211,10 +221,13 @@ static int64_t next_backoff_ms(struct state *state)
 {
     int64_t first_ms = state->reflector->first_backoff_ms > 0 ? state->reflector->first_backoff_ms
                                                               : FIRST_BACKOFF_MS;
-    bool absent = state->failing && state->failed_status == SW_HTTP_NOT_FOUND;
+    int64_t most_ms = MAX_BACKOFF_MS;
 
-    state->backoff_ms = SW_MIN(SW_MAX(state->backoff_ms * 2, first_ms),
-                               absent ? ABSENT_KIND_POLL_MS / 2 : MAX_BACKOFF_MS);
+    if (state->failures > 0 && state->failed_status == 0)
+        most_ms = UNREACHABLE_BACKOFF_MS;
+    else if (state->failures > 0 && state->failed_status == SW_HTTP_NOT_FOUND)
+        most_ms = ABSENT_KIND_POLL_MS / 2;
+    state->backoff_ms = SW_MIN(SW_MAX(state->backoff_ms * 2, first_ms), most_ms);
 
     int64_t wait_ms = state->backoff_ms + random() % state->backoff_ms;
     return SW_MAX(wait_ms, state->retry_after_ms);

@@ -41,24 +41,24 @@ static const struct sw_mig_profile b200[] =
 
 /* The first match wins, so a name's narrower spellings come first. */
 static const struct sw_gpu_model models[] = {
-    {"T4", "T4", 15360, 65, 320, {0}},
-    {"V100 32GB", "V100 32GB", 32768, 125, 900, {0}},
-    {"V100 16GB", "V100", 16384, 125, 900, {0}},
-    {"A10", "A10", 23028, 125, 600, {0}},
-    {"A10G", "A10G", 23028, 70, 600, {0}},
-    {"A30", "A30", 24576, 165, 933, MIG(a30)},
-    {"A40", "A40", 46068, 150, 696, {0}},
-    {"L4", "L4", 23034, 121, 300, {0}},
-    {"L40S", "L40S", 46068, 362, 864, {0}},
-    {"A100 80GB", "A100 80GB", 81920, 312, 2039, MIG(a100_80)},
-    {"A100 40GB", "A100", 40960, 312, 1555, MIG(a100_40)},
-    {"H100 NVL", "H100 NVL", 95830, 835, 3900, MIG(h100_nvl)},
-    {"H100 PCIe", "H100 PCIe", 81559, 756, 2000, MIG(h100_80)},
-    {"H100 80GB", "H100", 81559, 989, 3350, MIG(h100_80)},
-    {"H200", "H200", 143771, 989, 4800, MIG(h200)},
-    {"GH200", "GH200", 97871, 989, 4000, MIG(gh200)},
-    {"B200", "B200", 183359, 2250, 8000, MIG(b200)},
-    {"RTX PRO 6000", "RTX PRO 6000", 97887, 480, 1600, MIG(rtx_pro_6000)},
+    {"T4", "T4", 15360, 65, 320, {0}, false},
+    {"V100 32GB", "V100 32GB", 32768, 125, 900, {0}, true},
+    {"V100 16GB", "V100", 16384, 125, 900, {0}, true},
+    {"A10", "A10", 23028, 125, 600, {0}, false},
+    {"A10G", "A10G", 23028, 70, 600, {0}, false},
+    {"A30", "A30", 24576, 165, 933, MIG(a30), false},
+    {"A40", "A40", 46068, 150, 696, {0}, false},
+    {"L4", "L4", 23034, 121, 300, {0}, false},
+    {"L40S", "L40S", 46068, 362, 864, {0}, false},
+    {"A100 80GB", "A100 80GB", 81920, 312, 2039, MIG(a100_80), false},
+    {"A100 40GB", "A100", 40960, 312, 1555, MIG(a100_40), false},
+    {"H100 NVL", "H100 NVL", 95830, 835, 3900, MIG(h100_nvl), false},
+    {"H100 PCIe", "H100 PCIe", 81559, 756, 2000, MIG(h100_80), false},
+    {"H100 80GB", "H100", 81559, 989, 3350, MIG(h100_80), false},
+    {"H200", "H200", 143771, 989, 4800, MIG(h200), false},
+    {"GH200", "GH200", 97871, 989, 4000, MIG(gh200), false},
+    {"B200", "B200", 183359, 2250, 8000, MIG(b200), false},
+    {"RTX PRO 6000", "RTX PRO 6000", 97887, 480, 1600, MIG(rtx_pro_6000), false},
 };
 
 static bool has_word(const char *text, const char *word, size_t length)
@@ -88,11 +88,21 @@ static bool has_memory(const struct sw_gpu_model *model, int64_t memory_mib)
     return memory_mib == 0 || llabs(memory_mib - model->memory_mib) <= model->memory_mib / 8;
 }
 
-const struct sw_gpu_model *sw_gpu_model_find(const char *product, int64_t memory_mib)
+const struct sw_gpu_model *sw_gpu_model_at(const sw_gpu_models *own, size_t index)
 {
-    for (size_t i = 0; i < SW_COUNT(models); i++)
-        if (has_all_words(product, models[i].words) && has_memory(&models[i], memory_mib))
-            return &models[i];
+    if (index < own->count)
+        return &own->items[index];
+    return index - own->count < SW_COUNT(models) ? &models[index - own->count] : NULL;
+}
+
+const struct sw_gpu_model *sw_gpu_model_find(const sw_gpu_models *own, const char *product,
+                                             int64_t memory_mib)
+{
+    const struct sw_gpu_model *model;
+
+    for (size_t i = 0; (model = sw_gpu_model_at(own, i)); i++)
+        if (has_all_words(product, model->words) && has_memory(model, memory_mib))
+            return model;
 
     /* A bare "a100" with 80 GB: the family and the memory tell. */
     for (size_t i = 0; i < SW_COUNT(models) && memory_mib > 0; i++)

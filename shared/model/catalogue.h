@@ -19,11 +19,18 @@ struct sw_gpu_model {
 
     /* Smallest first, ending with the whole card. Empty on a card without MIG. */
     SW_LIST(const struct sw_mig_profile) profiles;
+    bool retired; /* current CUDA has dropped it, so it is never suggested */
 };
+
+typedef SW_LIST(struct sw_gpu_model) sw_gpu_models;
+
+/* The user's `own` models, then ours. NULL past the last. */
+const struct sw_gpu_model *sw_gpu_model_at(const sw_gpu_models *own, size_t index);
 
 /* Finds the model for a product label, a DCGM model name or a cloud's accelerator name. Where the
  * name leaves the size open, `memory_mib` (a card's; 0 if unknown) decides. NULL if not known. */
-const struct sw_gpu_model *sw_gpu_model_find(const char *product, int64_t memory_mib);
+const struct sw_gpu_model *sw_gpu_model_find(const sw_gpu_models *own, const char *product,
+                                             int64_t memory_mib);
 
 /* `name` may carry a suffix such as ".me" or ".shared". NULL if `model` is, or has no such one. */
 const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *model,

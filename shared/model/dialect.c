@@ -119,6 +119,18 @@ enum sw_sharing sw_label_sharing(const char *resource, const char *key, const ch
     return SW_SHARING_NONE;
 }
 
+enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource)
+{
+    enum sw_sharing strongest = SW_SHARING_NONE;
+
+    SW_EACH (label, *labels) {
+        enum sw_sharing sign = sw_label_sharing(resource, label->key, label->value);
+
+        strongest = SW_MAX(strongest, sign);
+    }
+    return strongest;
+}
+
 void sw_add_standing_marks(sw_term *marks, struct sw_arena *arena, const char *resource)
 {
     for (size_t i = 0; i < SW_COUNT(strategy_labels) && sw_resource_is_nvidia(resource); i++) {

@@ -48,6 +48,9 @@ struct sw_label_key sw_resource_label(const char *resource, const char *property
 /* What one node label says about the sharing of `resource`. */
 enum sw_sharing sw_label_sharing(const char *resource, const char *key, const char *value);
 
+/* The strongest sign among them. */
+enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource);
+
 /* Adds the labels that mark `resource` as shared on any node, now or later. */
 void sw_add_standing_marks(sw_term *marks, struct sw_arena *arena, const char *resource);
 

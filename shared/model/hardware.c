@@ -106,7 +106,8 @@ static void read_model(struct sw_host *host, const char *profile)
     if (hardware->card_mib == 0 && !*profile) /* under a profile the label describes one slice */
         hardware->card_mib = labelled_card_mib(&host->labels);
 
-    hardware->model = sw_gpu_model_find(hardware->product, hardware->card_mib);
+    hardware->model =
+        sw_gpu_model_find(&host->settings->models, hardware->product, hardware->card_mib);
     if (hardware->card_mib == 0 && hardware->model)
         hardware->card_mib = hardware->model->memory_mib;
 }
@@ -129,17 +130,14 @@ static enum sw_sharing read_sharing(const struct sw_host *host, const struct sw_
                                     int64_t advertised)
 {
     const struct sw_declared_pool *pool = host->declared;
-    bool outnumbered = offer->devices > 0 && advertised > offer->devices && !host->hardware.hami;
-    enum sw_sharing sharing = sw_resource_is_shared(offer->resource) || outnumbered
-                                  ? SW_SHARING_TIME_SLICING
-                                  : SW_SHARING_NONE;
+    bool outnumbered = offer->devices > 0 && advertised > offer->devices &&
+                       advertised != SW_ANY_NUMBER && !host->hardware.hami;
+    enum sw_sharing sharing = sw_labels_sharing(&host->labels, offer->resource);
 
-    SW_EACH (label, host->labels) {
-        enum sw_sharing sign = sw_label_sharing(offer->resource, label->key, label->value);
-
-        sharing = SW_MAX(sharing, sign);
-    }
-    if (pool)
+    if (sw_resource_is_shared(offer->resource) || outnumbered)
+        sharing = SW_MAX(sharing, SW_SHARING_TIME_SLICING);
+    if (pool && (sw_amounts_get(&pool->resources, offer->resource) > 0 ||
+                 sw_amounts_get(&pool->resources, SW_GPU) == SW_ANY_NUMBER))
         return SW_MAX(sharing, pool->sharing);
 
     bool described = host->describing || offer->devices > 0 ||
@@ -187,8 +185,8 @@ static void add_offer(struct sw_host *host, const struct sw_amount *amount, int6
     offer->devices = stated_devices(host, offer);
     offer->sharing = read_sharing(host, offer, advertised);
     count_replicas(host, offer, advertised);
-    offer->several_replicas_ok =
-        offer->devices == 1 && sw_labels_has(&host->labels, SW_LABEL_GKE_STRATEGY, "mps");
+    offer->several_replicas_ok = (offer->devices == 1 || (offer->devices == 0 && !host->node)) &&
+                                 sw_labels_has(&host->labels, SW_LABEL_GKE_STRATEGY, "mps");
 
     /* HAMi advertises each card many times, but gives a pod distinct cards. */
     if (host->hardware.hami && offer->sharing == SW_SHARING_NONE && offer->devices > 0)

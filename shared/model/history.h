@@ -20,6 +20,23 @@ struct sw_sample {
     float memory_mib;  /* the step's maximum */
 };
 
+#define SW_STEPS_PER_HOUR 12
+
+/* Finer measures of work than utilisation. Each is in per cent, but for power in watts. */
+enum sw_activity {
+    SW_SM_ACTIVE,
+    SW_SM_OCCUPANCY,
+    SW_MEMORY_BANDWIDTH,
+    SW_POWER,
+    SW_ACTIVITY_COUNT,
+};
+
+/* An hour's means; NaN for what is not exported. Hour N ends with step N * SW_STEPS_PER_HOUR. */
+struct sw_hour {
+    int64_t hour;
+    float means[SW_ACTIVITY_COUNT];
+};
+
 /* One card or MIG slice, while the exporter tied it to one pod or to none. */
 struct sw_series {
     const char *key;
@@ -27,13 +44,19 @@ struct sw_series {
     const char *mig_profile;     /* empty for a whole card */
     const char *hostname;        /* a node's name, or the exporter pod's */
     const char *node_label;      /* the node, if the scrape configuration adds it */
-    const char *exporter;        /* "NAMESPACE/NAME" of the exporter's pod, if known */
-    const char *namespace, *pod; /* empty when no pod is named */
+    const char *exporter;        /* "NAMESPACE/NAME" of what seems to be the exporter's pod */
+    const char *namespace, *pod; /* may be empty, or on a free GPU the exporter's */
     const char *model_name;
     float total_mib;
+    bool is_virtual; /* from the exporter's virtual-GPU mode */
+
+    /* The pod's workload as kube-state-metrics knows it; else empty. */
+    const char *owner_kind, *owner_name;
+    bool owner_settled; /* there is no need to ask again */
 
     int64_t first_step;
     SW_LIST(struct sw_sample) samples;
+    SW_LIST(struct sw_hour) hours; /* in no order */
 };
 
 struct sw_history {
@@ -41,6 +64,7 @@ struct sw_history {
     SW_LIST(struct sw_series) series;
     int64_t read_at;     /* when Prometheus last answered; 0 if it has not, or too long ago */
     const char *problem; /* why the last read gave nothing; empty if it worked */
+    uint64_t source;     /* differs with the selector and the tenant */
 };
 
 static inline struct sw_sample sw_series_at(const struct sw_series *series, int64_t step)

@@ -104,8 +104,9 @@ static void set_fingerprint(struct sw_host *host)
 {
     SW_AUTO_BUF struct sw_buf all = {0};
 
-    sw_buf_printf(&all, "%zu %zu %" PRId64 " %d %d;", host->labels.count, host->taints.count,
-                  host->hardware.card_mib, host->hardware.hami, host->node == NULL);
+    sw_buf_printf(&all, "%zu %zu %" PRId64 " %d %d %d;", host->labels.count, host->taints.count,
+                  host->hardware.card_mib, host->hardware.hami, host->node == NULL,
+                  host->describing == host->node);
     SW_EACH (label, host->labels) {
         bool own = host->node && is_own_label(host, label);
 
@@ -196,6 +197,11 @@ bool sw_host_has_mig(const struct sw_host *host)
         if (*offer->mig_profile)
             return true;
     return false;
+}
+
+int64_t sw_host_divisible_mib(const struct sw_host *host)
+{
+    return host->hardware.hami ? host->hardware.card_mib : 0;
 }
 
 double sw_offer_card_share(const struct sw_host *host, const struct sw_offer *offer)

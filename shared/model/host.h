@@ -23,7 +23,7 @@ struct sw_hardware {
     const struct sw_gpu_model *model; /* NULL if not in the catalogue */
     int64_t cards, card_mib;          /* physical; 0 if unknown */
     bool mig_disallowed;              /* the node says that it cannot do MIG, whatever its model */
-    bool hami;
+    bool hami;                        /* or Volcano's port of it */
 };
 
 struct sw_host {
@@ -66,6 +66,9 @@ enum sw_sharing sw_offer_sharing(const struct sw_host *host, const struct sw_off
 enum sw_sharing sw_host_sharing(const struct sw_host *host, int64_t now);
 
 bool sw_host_has_mig(const struct sw_host *host);
+
+/* The memory of a card that HAMi or Volcano divides here; 0 if neither does. */
+int64_t sw_host_divisible_mib(const struct sw_host *host);
 
 /* The part of a physical card that one unit of the offer holds. */
 double sw_offer_card_share(const struct sw_host *host, const struct sw_offer *offer);

@@ -32,10 +32,22 @@ static int compare_pools(const void *left, const void *right)
     return strcmp(a->hosts.items[0]->meta.name, b->hosts.items[0]->meta.name);
 }
 
+/* An autoscaler may have started a smaller node than the pool can have. */
+static bool stands_for(const struct sw_host *host, const struct sw_declared_pool *pool)
+{
+    SW_EACH (amount, pool->resources) {
+        const struct sw_offer *offer = sw_host_offer(host, amount->resource);
+
+        if (amount->count != SW_ANY_NUMBER && (!offer || offer->count < amount->count))
+            return false;
+    }
+    return host->node && sw_labels_contain(&host->labels, &pool->node_labels);
+}
+
 static bool has_live_node(const host_list *hosts, const struct sw_declared_pool *pool)
 {
     SW_EACH (host, *hosts)
-        if ((*host)->node && sw_labels_contain(&(*host)->labels, &pool->node_labels))
+        if (stands_for(*host, pool))
             return true;
     return false;
 }

@@ -1,7 +1,9 @@
 /* settings.h: the config file as plain data. An object (base/object.h). */
 #pragma once
 
+#include "shared/model/catalogue.h"
 #include "shared/model/objects.h"
+#include "shared/model/quantity.h"
 
 enum sw_mode {
     SW_MODE_OFF,
@@ -33,6 +35,9 @@ struct sw_exemption {
     int64_t expires; /* 0 for never */
 };
 
+/* What a pool offers if it does not say. No quantity is this large. */
+#define SW_ANY_NUMBER (SW_QUANTITY_MAX + 1)
+
 struct sw_declared_pool {
     const char *name;
     sw_labels node_labels;
@@ -43,6 +48,7 @@ struct sw_declared_pool {
 };
 
 struct sw_price {
+    const char *region; /* empty for any */
     const char *instance_type;
     double on_demand, spot; /* USD a node-hour; NaN if not given */
 };
@@ -59,6 +65,13 @@ struct sw_engine_settings {
     enum sw_memory_basis memory_basis;
     double memory_margin;
     int max_replicas;
+};
+
+/* Text that is not set is NULL. */
+struct sw_prometheus_settings {
+    const char *bearer_token_file, *username, *password_file, *ca_file;
+    const char *tenant_header, *tenant;
+    sw_labels selector;
 };
 
 enum sw_autoscaled {
@@ -79,6 +92,8 @@ struct sw_settings {
     bool deny_workloads;
 
     struct sw_engine_settings engine;
+    sw_gpu_models models;
+    struct sw_prometheus_settings prometheus;
     double discount;
     SW_LIST(struct sw_price) prices;
 };

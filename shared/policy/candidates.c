@@ -9,11 +9,14 @@ static bool requirement_holds(const struct sw_requirement *requirement, const st
     if (value || host->node)
         return sw_requirement_accepts(requirement, value);
 
-    /* A pool's future nodes may carry any label, but two are not left open. */
+    /* A pool's future nodes may carry any label, but these are not left open. */
     if (sw_equal(requirement->key, SW_LABEL_HOSTNAME))
         return sw_requirement_accepts(requirement, "");
     if (sw_equal(requirement->key, SW_LABEL_STRATEGY))
         return sw_requirement_accepts(requirement, sw_sharing_name(host->declared->sharing));
+    if (sw_equal(requirement->key, SW_GPU ".replicas") &&
+        host->declared->sharing != SW_SHARING_NONE && requirement->op == SW_OP_IN)
+        return requirement->values.count > 1 || !sw_texts_contain(&requirement->values, "1");
     return true;
 }
 
@@ -103,6 +106,31 @@ static bool tells_apart(const struct sw_pod *pod, const struct sw_pool *pool)
     return pod->cpu_milli > pool->least_cpu_milli || pod->memory_bytes > pool->least_memory_bytes;
 }
 
+static void add_selected(const struct sw_pod *pod, const struct sw_pool *pool,
+                         struct sw_arena *arena, sw_candidates *large, sw_candidates *small)
+{
+    size_t alike = tells_apart(pod, pool) ? 1 : pool->hosts.count;
+
+    for (size_t i = 0; i < pool->hosts.count; i += alike) {
+        const struct sw_host *const *host = &pool->hosts.items[i];
+
+        if (sw_pod_selects(pod, *host)) {
+            sw_candidates *list = is_large_enough(*host, pod) ? large : small;
+
+            *SW_PUSH(arena, *list) = (struct sw_candidate){host, alike};
+        }
+    }
+}
+
+/* Its device plugin may not have started yet, and no binding will follow to catch the pod. */
+static bool is_labelled_shared(const struct sw_host *host, const struct sw_pod *pod)
+{
+    SW_EACH (demand, pod->gpu->demand)
+        if (sw_labels_sharing(&host->labels, demand->resource) != SW_SHARING_NONE)
+            return true;
+    return false;
+}
+
 static sw_candidates named_candidate(const struct sw_cluster *cluster, const struct sw_pod *pod,
                                      struct sw_arena *arena)
 {
@@ -110,7 +138,7 @@ static sw_candidates named_candidate(const struct sw_cluster *cluster, const str
     sw_candidates candidates = {0};
 
     *host = sw_cluster_host(cluster, pod->node_name);
-    if (*host && offers_all(*host, pod))
+    if (*host && (offers_all(*host, pod) || is_labelled_shared(*host, pod)))
         *SW_PUSH(arena, candidates) = (struct sw_candidate){host, 1};
     return candidates;
 }
@@ -125,22 +153,21 @@ sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct 
     if (*pod->node_name)
         return named_candidate(cluster, pod, arena);
 
-    SW_EACH (pool, cluster->pools->all) {
-        if (!offers_all(pool->hosts.items[0], pod) || !tolerates_all(pod, pool->hosts.items[0]))
-            continue;
-
-        size_t alike = tells_apart(pod, pool) ? 1 : pool->hosts.count;
-        for (size_t i = 0; i < pool->hosts.count; i += alike) {
-            const struct sw_host *const *host = &pool->hosts.items[i];
-
-            if (sw_pod_selects(pod, *host)) {
-                sw_candidates *list = is_large_enough(*host, pod) ? &large : &small;
-
-                *SW_PUSH(arena, *list) = (struct sw_candidate){host, alike};
-            }
-        }
-    }
+    SW_EACH (pool, cluster->pools->all)
+        if (offers_all(pool->hosts.items[0], pod) && tolerates_all(pod, pool->hosts.items[0]))
+            add_selected(pod, pool, arena, &large, &small);
     return large.count > 0 ? large : small;
+}
+
+sw_candidates sw_candidates_selected(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                     struct sw_arena *arena)
+{
+    sw_candidates selected = {0};
+
+    SW_EACH (pool, cluster->pools->all)
+        if (offers_all(pool->hosts.items[0], pod))
+            add_selected(pod, pool, arena, &selected, &selected);
+    return selected;
 }
 
 /* The weakest sharing among the nodes that a requirement accepts. */
@@ -171,8 +198,7 @@ enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resour
         sw_resource_is_shared(resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
     enum sw_sharing by_all_terms = pod->gpu->affinity.count > 0 ? SW_SHARING_MPS : SW_SHARING_NONE;
 
-    SW_EACH (label, pod->gpu->node_selector)
-        asked = SW_MAX(asked, sw_label_sharing(resource, label->key, label->value));
+    asked = SW_MAX(asked, sw_labels_sharing(&pod->gpu->node_selector, resource));
     SW_EACH (term, pod->gpu->affinity) {
         enum sw_sharing by_term = SW_SHARING_NONE;
 

@@ -15,6 +15,10 @@ typedef SW_LIST(struct sw_candidate) sw_candidates;
 sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct sw_pod *pod,
                                  struct sw_arena *arena);
 
+/* The same, whatever their taints and their size. */
+sw_candidates sw_candidates_selected(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                     struct sw_arena *arena);
+
 /* Do the pod's nodeSelector and required affinity accept the host? */
 bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host);
 bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);

@@ -82,8 +82,7 @@ enum sw_sharing sw_case_sharing(const struct sw_case *c, const struct sw_host *h
         return sharing;
 
     /* The scheduler has seen an offer that we have not, unless DRA stands in for the resource. */
-    SW_EACH (label, host->labels)
-        sharing = SW_MAX(sharing, sw_label_sharing(resource, label->key, label->value));
+    sharing = SW_MAX(sharing, sw_labels_sharing(&host->labels, resource));
     return host->node && sw_claims_provide(c->cluster, resource)
                ? sharing
                : SW_MAX(sharing, SW_SHARING_UNKNOWN);
@@ -111,7 +110,7 @@ static struct sw_share node_share(const struct sw_case *c, const struct sw_host 
 
 struct sw_share sw_case_share(const struct sw_case *c, const struct sw_host *host)
 {
-    const struct sw_fraction *fraction = sw_pod_fraction(c->pod, host->hardware.card_mib);
+    const struct sw_fraction *fraction = sw_pod_fraction(c->pod, sw_host_divisible_mib(host));
     if (fraction)
         return (struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
                                  c->pod->gpu->fraction_cards, .fraction = fraction};

@@ -66,6 +66,11 @@ static struct sw_share share_of(const struct sw_case *c, const struct sw_claim_u
     return share.sharing == SW_SHARING_NONE ? (struct sw_share){0} : share;
 }
 
+static bool has_protected_neighbour(const struct sw_share *share)
+{
+    return share->neighbour && sw_pod_refuses_sharing(share->neighbour);
+}
+
 struct sw_share sw_claims_share(const struct sw_case *c)
 {
     struct sw_share strongest = {0};
@@ -75,7 +80,8 @@ struct sw_share sw_claims_share(const struct sw_case *c)
         const struct sw_share share = share_of(c, use);
 
         shared += share.replicas;
-        if (share.sharing > strongest.sharing)
+        if (!has_protected_neighbour(&strongest) &&
+            (share.sharing > strongest.sharing || has_protected_neighbour(&share)))
             strongest = share;
     }
     strongest.replicas = shared;

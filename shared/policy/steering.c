@@ -10,23 +10,6 @@ struct plan {
     sw_term exclusions;
 };
 
-/* Would a host that time-slices this resource, and no other, be refused? */
-static bool is_barred_from_sharing(const struct sw_case *c, const char *resource,
-                                   struct sw_arena *arena)
-{
-    struct sw_host host = {.meta.name = "", .hardware.card_mib = 1};
-
-    SW_EACH (demand, c->pod->gpu->demand)
-        *SW_PUSH(arena, host.offers) = (struct sw_offer){
-            .resource = demand->resource,
-            .sharing =
-                sw_equal(demand->resource, resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE,
-        };
-
-    const struct sw_bar bar = sw_verdict_bar(c, &host);
-    return bar.rule && !bar.whatever_node;
-}
-
 /* Does nothing if the label would take a good host from the pod, or contradict its selectors. */
 static void exclude_label(struct plan *plan, const char *key, const char *value)
 {
@@ -52,8 +35,9 @@ static void exclude_label(struct plan *plan, const char *key, const char *value)
 static bool is_excluded(const struct plan *plan, const struct sw_host *host)
 {
     SW_EACH (exclusion, plan->exclusions)
-        if (!exclusion->on_name &&
-            !sw_requirement_accepts(exclusion, sw_labels_get(&host->node->labels, exclusion->key)))
+        if (!sw_requirement_accepts(
+                exclusion, exclusion->on_name ? host->meta.name
+                                              : sw_labels_get(&host->node->labels, exclusion->key)))
             return true;
     return false;
 }
@@ -72,6 +56,14 @@ static bool is_only_on_shared_hosts(const struct sw_cluster *cluster, const stru
     return !sw_label_is_generic(label->key);
 }
 
+/* How unlikely a label is to turn up on whole nodes later. */
+static int specificity(const struct sw_label *label)
+{
+    if (strstr(label->key, "pool") || strstr(label->key, "group"))
+        return 2;
+    return strstr(label->key, "kubernetes.io/") || strstr(label->key, "karpenter.") ? 0 : 1;
+}
+
 /* "Not all of these labels" cannot be ANDed into a term, so one label must stand for the pool. */
 static const struct sw_label *pool_mark(const struct sw_cluster *cluster,
                                         const struct sw_declared_pool *pool, const char *resource)
@@ -82,7 +74,7 @@ static const struct sw_label *pool_mark(const struct sw_cluster *cluster,
         return NULL;
     SW_EACH (label, pool->node_labels)
         if (is_only_on_shared_hosts(cluster, label, resource) &&
-            (!mark || strstr(label->key, "pool") || strstr(label->key, "group")))
+            (!mark || specificity(label) > specificity(mark)))
             mark = label;
     return mark;
 }
@@ -153,6 +145,13 @@ static void exclude_by_names(struct plan *plan)
     }
 }
 
+static bool is_barred(const struct sw_case *c, const struct sw_candidate *candidate)
+{
+    const struct sw_bar bar = sw_verdict_bar(c, candidate->hosts[0]);
+
+    return bar.rule && !(bar.in_doubt && bar.whatever_node);
+}
+
 sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena)
 {
     struct plan plan = {.c = c, .arena = arena};
@@ -163,14 +162,26 @@ sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena)
 
     const sw_candidates candidates = sw_candidates_find(c->cluster, c->pod, arena);
     SW_EACH (candidate, candidates) {
-        const struct sw_bar bar = sw_verdict_bar(c, candidate->hosts[0]);
-        sw_candidates *list =
-            bar.rule && !(bar.in_doubt && bar.whatever_node) ? &plan.barred : &plan.allowed;
+        sw_candidates *list = is_barred(c, candidate) ? &plan.barred : &plan.allowed;
 
         *SW_PUSH(arena, *list) = *candidate;
     }
+
+    /* Affinity is for good and a full cap is not, so that steers only a pod with somewhere to go.
+     */
+    struct sw_case lasting = *c;
+    if (plan.allowed.count == 0)
+        lasting.replica_cap = SW_NO_CAP;
+    plan.c = c = &lasting;
+
+    /* A pod can gain tolerations, and a node can lose its taints. */
+    const sw_candidates selected = sw_candidates_selected(c->cluster, c->pod, arena);
+    SW_EACH (candidate, selected)
+        if (is_barred(c, candidate))
+            *SW_PUSH(arena, plan.barred) = *candidate;
+
     SW_EACH (demand, c->pod->gpu->demand)
-        if (is_barred_from_sharing(c, demand->resource, arena))
+        if (sw_verdict_bars_sharing(c, demand->resource))
             exclude_by_labels(&plan, demand->resource);
     exclude_by_names(&plan);
     return plan.exclusions;
@@ -208,8 +219,16 @@ bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_ho
     /* A resource that is shared by its very name is refused outright, never steered. */
     if (offer->sharing <= SW_SHARING_UNKNOWN || sw_resource_is_shared(offer->resource))
         return false;
-    SW_EACH (label, host->node->labels)
-        if (sw_label_sharing(offer->resource, label->key, label->value) != SW_SHARING_NONE)
-            return false;
+    if (sw_labels_sharing(&host->node->labels, offer->resource) != SW_SHARING_NONE)
+        return false;
     return !host->declared || !pool_mark(cluster, host->declared, offer->resource);
+}
+
+bool sw_steering_misses_pool(const struct sw_cluster *cluster, const struct sw_declared_pool *pool)
+{
+    SW_EACH (amount, pool->resources)
+        if (pool->sharing != SW_SHARING_NONE && !sw_resource_is_shared(amount->resource) &&
+            !pool_mark(cluster, pool, amount->resource))
+            return true;
+    return false;
 }

@@ -17,3 +17,6 @@ sw_term sw_steering_missing(const sw_term *exclusions, const sw_term *term, stru
 /* Is `offer` shared, with no label by which steering could exclude the host? */
 bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_host *host,
                             const struct sw_offer *offer);
+
+/* Is the pool shared, with no label that whole nodes lack? */
+bool sw_steering_misses_pool(const struct sw_cluster *cluster, const struct sw_declared_pool *pool);

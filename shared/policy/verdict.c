@@ -70,12 +70,14 @@ static bool is_enforced(const struct sw_case *c, const struct sw_rule *rule)
 }
 
 /* A gated pod may be given its selectors later. And a denied pod never goes Pending, so a pool of
- * whole GPUs that we cannot see would never scale up from zero. */
+ * whole GPUs that we cannot see would never scale up from zero. But a pod that only has to
+ * wait is better denied, and retried, than steered away for good. */
 static bool may_find_other_nodes(const struct sw_case *c, const struct sw_rule *rule)
 {
     struct sw_share breach;
 
-    if (rule->check(c, &sw_host_as_asked, &breach) && breach.sharing != SW_SHARING_UNKNOWN)
+    if (rule->passes_with_time ||
+        (rule->check(c, &sw_host_as_asked, &breach) && breach.sharing != SW_SHARING_UNKNOWN))
         return false;
     return c->pod->gpu->gated ||
            (c->cluster->pools->may_hide_pools && sw_pod_is_unselective(c->pod));
@@ -146,4 +148,36 @@ struct sw_bar sw_verdict_bar(const struct sw_case *c, const struct sw_host *host
                                   breach.kind != SW_SHARE_NODE};
     }
     return bar;
+}
+
+bool sw_verdict_bars_sharing(const struct sw_case *c, const char *resource)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    /* Its cards are so small that no request for memory is a fraction of one. */
+    struct sw_host host = {.meta.name = "", .hardware = {.card_mib = 1, .hami = true}};
+
+    SW_EACH (demand, c->pod->gpu->demand)
+        *SW_PUSH(&scratch, host.offers) = (struct sw_offer){
+            .resource = demand->resource,
+            .sharing =
+                sw_equal(demand->resource, resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE,
+        };
+
+    const struct sw_bar bar = sw_verdict_bar(c, &host);
+    return bar.rule && !bar.whatever_node;
+}
+
+int64_t sw_verdict_optional_replicas(const struct sw_case *c)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_candidates candidates = sw_candidates_find(c->cluster, c->pod, &scratch);
+    int64_t least = INT64_MAX, most = 0;
+
+    SW_EACH (candidate, candidates) {
+        int64_t replicas = sw_case_share(c, candidate->hosts[0]).replicas;
+
+        least = SW_MIN(least, replicas);
+        most = SW_MAX(most, replicas);
+    }
+    return least == 0 ? most : 0;
 }

@@ -55,3 +55,10 @@ struct sw_bar {
     bool whatever_node;         /* the node has no part in it */
 };
 struct sw_bar sw_verdict_bar(const struct sw_case *c, const struct sw_host *host);
+
+/* Would a host that time-slices this resource, and no other, be refused for that? */
+bool sw_verdict_bars_sharing(const struct sw_case *c, const char *resource);
+
+/* The replicas that the pod may come to hold, if it could as well land where it holds none; else 0.
+ */
+int64_t sw_verdict_optional_replicas(const struct sw_case *c);

@@ -2,6 +2,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/map.h"
+#include "shared/codec/kinds.h"
 #include "shared/policy/production.h"
 #include "shared/policy/steering.h"
 #include "shared/policy/verdict.h"
@@ -11,7 +12,7 @@ struct auditor {
     const char *namespace;
     int64_t now;
     struct sw_arena *arena;
-    struct json_object *items, *exemptions;
+    struct json_object *result, *items, *exemptions;
     struct sw_map items_by_key;
 };
 
@@ -79,6 +80,14 @@ static void add_exempt_pod(const struct auditor *auditor, const struct sw_pod *p
                 "pods", pod->meta.key);
 }
 
+/* A snapshot may lack what a verdict rests on, and silence would pass for a clean result. */
+static void note_missing(const struct auditor *auditor, enum sw_kind kind, const char *key)
+{
+    if (!sw_cluster_get(auditor->cluster, kind, key))
+        append_once(auditor->result, "missingObjects",
+                    sw_arena_printf(auditor->arena, "%s %s", sw_kinds[kind].name, key));
+}
+
 static void audit_pods(struct auditor *auditor)
 {
     const sw_objects pods = sorted(auditor->cluster->placed_pods, auditor->arena);
@@ -88,6 +97,11 @@ static void audit_pods(struct auditor *auditor)
 
         if (auditor->namespace && !sw_equal(pod->meta.namespace, auditor->namespace))
             continue;
+
+        note_missing(auditor, SW_KIND_NAMESPACE, pod->meta.namespace);
+        note_missing(auditor, SW_KIND_NODE, pod->node_name);
+        SW_EACH (use, pod->gpu->claims)
+            note_missing(auditor, use->kind, use->key);
 
         const struct sw_host *host = sw_cluster_host(auditor->cluster, pod->node_name);
         const struct sw_case c = sw_case_open(auditor->cluster, pod, SW_STAGE_AUDIT, auditor->now);
@@ -152,15 +166,23 @@ struct json_object *sw_audit(const struct sw_cluster *cluster, const char *names
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct json_object *result = sw_json_new_object();
-    struct auditor auditor = {
-        .cluster = cluster, .namespace = namespace, .now = now, .arena = &scratch};
+    struct auditor auditor = {.cluster = cluster,
+                              .namespace = namespace,
+                              .now = now,
+                              .arena = &scratch,
+                              .result = result};
 
     auditor.items = sw_json_set_array(result, "items");
     auditor.exemptions = sw_json_set_array(result, "exemptions");
+    sw_json_set_array(result, "missingObjects");
     list_exemptions(&auditor);
     audit_pods(&auditor);
     list_opted_out(&auditor, sw_json_set_array(result, "optedOutNamespaces"));
     list_unmarked_nodes(&auditor, sw_json_set_array(result, "unmarkedSharedNodes"));
+    struct json_object *pools = sw_json_set_array(result, "unmarkedSharedPools");
+    SW_EACH (pool, cluster->settings->pools)
+        if (sw_steering_misses_pool(cluster, pool))
+            sw_json_append(pools, sw_json_new_text(pool->name));
     *breached = json_object_array_length(auditor.items) > 0;
     return result;
 }
@@ -210,4 +232,8 @@ void sw_audit_layout(const struct sw_json *result, struct sw_buf *out)
     lay_out_names(
         out, result, "unmarkedSharedNodes",
         "Shared nodes that steering cannot exclude by label (declare their pool in the config):");
+    lay_out_names(out, result, "unmarkedSharedPools",
+                  "Shared pools that steering cannot exclude (give each a label of its own):");
+    lay_out_names(out, result, "missingObjects",
+                  "Pods name these, but they were not found, so a breach may have been missed:");
 }

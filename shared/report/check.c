@@ -110,7 +110,7 @@ static bool repeats_a_limit(const struct sw_json *request)
                                   request->key);
 }
 
-static void on_stray_request(void *context, const struct sw_json *request)
+static void on_stray_request(void *context, const struct sw_json *request, const char *resource)
 {
     static const char fix[] = "Check the pod that its controller makes: kubectl get pod NAME -o "
                               "yaml | sliceward check -f -";
@@ -119,7 +119,7 @@ static void on_stray_request(void *context, const struct sw_json *request)
     if (repeats_a_limit(request))
         return;
     sw_buf_printf(&message, "cannot judge this request for %s, which is not in a pod template. %s",
-                  request->key, fix);
+                  resource, fix);
     add_finding(add_item(context, request, sw_json_line(request), NOT_JUDGED), NOT_JUDGED,
                 NOT_JUDGED, message.data, fix);
 }
@@ -152,6 +152,25 @@ static void check_object(const struct sw_json *object, const char *api_version, 
     }
 }
 
+/* Applying a Namespace leaves alone the labels that it does not name. */
+static void keep_existing_labels(const struct sw_cluster *cluster, const sw_objects *namespaces)
+{
+    SW_EACH (object, *namespaces) {
+        struct sw_namespace *namespace = (struct sw_namespace *)*object; /* not shared yet */
+        const struct sw_namespace *existing =
+            sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace->meta.key);
+
+        for (size_t i = 0; existing && i < existing->labels.count; i++) {
+            const struct sw_label *label = &existing->labels.items[i];
+            struct sw_arena *arena = sw_object_arena(namespace);
+
+            if (!sw_labels_get(&namespace->labels, label->key))
+                sw_labels_set(&namespace->labels, arena, sw_arena_text(arena, label->key),
+                              sw_arena_text(arena, label->value));
+        }
+    }
+}
+
 struct json_object *sw_check(const struct sw_cluster *cluster, const sw_manifest_files *files,
                              const char *namespace, int64_t now, bool *denied, struct sw_error *err)
 {
@@ -165,6 +184,7 @@ struct json_object *sw_check(const struct sw_cluster *cluster, const sw_manifest
     SW_EACH (file, *files)
         if (!sw_failed(err) && !sw_manifest_visit(file->documents, add_context, &inventory, err))
             sw_error_in_file(err, file->name);
+    keep_existing_labels(cluster, &inventory.objects[SW_KIND_NAMESPACE]);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_cluster_put_all(&checker.cluster, kind, &inventory.objects[kind], now);
 

@@ -11,7 +11,7 @@ struct sw_manifest_file {
 typedef SW_LIST(struct sw_manifest_file) sw_manifest_files;
 
 /* Judges the files' pods in order, each as if those admitted before it were running. The files'
- * namespaces and claims replace the cluster's. `namespace` stands in for a missing one.
+ * namespaces and claims are laid over the cluster's. `namespace` stands in for a missing one.
  * Returns the result, or NULL with `err` naming the file and the line. */
 SW_MUST_USE struct json_object *sw_check(const struct sw_cluster *cluster,
                                          const sw_manifest_files *files, const char *namespace,

@@ -27,26 +27,28 @@ const struct sw_history *sw_history_after_failure(const struct sw_history *last,
     struct sw_history *history = sw_draft_finish(&draft);
     history->read_at = keep ? last->read_at : 0;
     history->problem = problem;
+    history->source = keep ? last->source : 0;
     return history;
 }
 
-static int64_t window_seconds(struct sw_fleet *fleet)
-{
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
-
-    return cluster->settings->engine.window_seconds;
-}
-
 /* Returns whether Prometheus gave any series. */
-static bool refresh(const struct sw_collector *collector, const struct sw_prometheus *prometheus)
+static bool refresh(const struct sw_collector *collector, struct sw_client *client,
+                    const struct sw_task *task)
 {
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(collector->fleet);
     SW_AUTO_UNREF const struct sw_history *last = sw_slot_get(collector->history);
+    SW_CLEANUP(sw_prometheus_close)
+    struct sw_prometheus prometheus = {.client = client, .task = task};
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_history *history =
-        sw_dcgm_read(prometheus, last, window_seconds(collector->fleet), sw_now(), &err);
+        sw_prometheus_open(&prometheus, collector->prometheus_url, &cluster->settings->prometheus,
+                           &err)
+            ? sw_dcgm_read(&prometheus, last, cluster->settings->engine.window_seconds, sw_now(),
+                           &err)
+            : NULL;
     bool was_failing = last && *last->problem;
 
-    if (!sw_task_wait(prometheus->task, 0))
+    if (!sw_task_wait(task, 0))
         return false;
     if (!history) {
         if (!was_failing)
@@ -72,13 +74,12 @@ void sw_collector_run(const struct sw_task *task, void *context)
         return;
     }
 
-    const struct sw_prometheus prometheus = {
-        sw_client_new(), {.url = collector->prometheus_url}, task};
+    struct sw_client *client = sw_client_new();
     int64_t wait_ms = 0;
     do
-        wait_ms = refresh(collector, &prometheus)
+        wait_ms = refresh(collector, client, task)
                       ? REFRESH_MS
                       : SW_MIN(SW_MAX(wait_ms * 2, FIRST_RETRY_MS), REFRESH_MS);
     while (sw_task_wait(task, wait_ms));
-    sw_client_free(prometheus.client);
+    sw_client_free(client);
 }

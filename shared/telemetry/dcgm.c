@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
-#include "shared/base/text.h"
-#include "shared/telemetry/draft.h"
+#include "shared/base/log.h"
+#include "shared/telemetry/owners.h"
+#include "shared/telemetry/promql.h"
 
 /* Old exporters print a huge number for a blank reading. */
-#define MAX_MEMORY_MIB 2000000000.0
+#define BLANK_FROM 2000000000
 
 enum {
     REREAD_STEPS = 2, /* the newest steps were incomplete when they were last read */
@@ -19,12 +20,26 @@ enum measure {
     UTILIZATION,
     MEMORY_USED,
     MEMORY_TOTAL,
+    ACTIVITY,
+};
+
+/* The steps being read, and what the queries for them have shown. */
+struct chunk {
+    const struct sw_prometheus *prometheus;
+    struct sw_draft *draft;
+    struct sw_arena arena;
+    int64_t first_step, last_step;
+    size_t most_series;
+    enum sw_query_result result; /* no query is sent after one has failed */
+    struct sw_error *err;
 };
 
 struct reading {
     struct sw_draft *draft;
     enum measure measure;
+    enum sw_activity activity;
     size_t series_seen;
+    bool met_blank;
 };
 
 static const char *first_label(const struct sw_json *labels, const char *const *names)
@@ -62,9 +77,12 @@ static struct sw_series identify(const struct sw_json *labels, struct sw_arena *
             first_label(labels, SW_TEXTS("node", "kubernetes_node", "node_name", "nodename")),
         .exporter = from_exporter ? sw_arena_printf(arena, "%s/%s", namespace, pod) : "",
         .namespace = first_label(labels, SW_TEXTS("exported_namespace", "namespace")),
-        .pod = from_exporter ? sw_json_text(labels, "exported_pod") : pod,
+        .pod = first_label(labels, SW_TEXTS("exported_pod", "pod")),
         .model_name = sw_json_text(labels, "modelName"),
         .total_mib = NAN,
+        .is_virtual = *sw_json_text(labels, "vgpu") != '\0',
+        .owner_kind = "",
+        .owner_name = "",
     };
 
     /* Slices that are made again reuse their numbers. */
@@ -87,55 +105,102 @@ static void on_series(void *context, const struct sw_json *labels, const struct 
         int64_t step;
         double value = sw_prometheus_point(&point, &step);
 
-        if (!(value >= 0 && value < (reading->measure == UTILIZATION ? 101 : MAX_MEMORY_MIB)))
+        bool blank = value >= (reading->measure == UTILIZATION ? 101 : BLANK_FROM / 1000);
+
+        reading->met_blank |= blank;
+        if (blank || !(value >= 0))
             continue;
         if (reading->measure == UTILIZATION)
             sw_draft_record(reading->draft, series, step,
                             (struct sw_sample){(float)fmin(value, 100), NAN});
         else if (reading->measure == MEMORY_USED)
             sw_draft_record(reading->draft, series, step, (struct sw_sample){NAN, (float)value});
+        else if (reading->measure == ACTIVITY)
+            sw_draft_record_hour(reading->draft, series, step / SW_STEPS_PER_HOUR,
+                                 reading->activity, (float)value);
         else
             series->total_mib = fmaxf(series->total_mib, (float)value);
     }
 }
 
-/* Stores the most series that any one query returned. */
-static enum sw_query_result read_chunk(const struct sw_prometheus *prometheus,
-                                       struct sw_draft *draft, int64_t first_step,
-                                       int64_t last_step, size_t *most_series, struct sw_error *err)
+static void ask(struct chunk *chunk, struct reading *reading, const char *text)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const char *chunk =
-        sw_arena_printf(&scratch, "[%" PRId64 "s]", (last_step - first_step + 1) * SW_STEP_SECONDS);
-    const char *usable = sw_arena_printf(
-        &scratch, "max_over_time(DCGM_FI_DEV_FB_USED%s) + min_over_time(DCGM_FI_DEV_FB_FREE%s)",
-        chunk, chunk);
-    const struct {
-        enum measure measure;
-        const char *query;
-    } queries[] = {
-        /* For a MIG slice GPU_UTIL is absent or 0, and the engine's activity stands in for it. */
-        {UTILIZATION, "avg_over_time(DCGM_FI_DEV_GPU_UTIL{GPU_I_PROFILE=\"\"}[5m])"},
-        {UTILIZATION, "100 * avg_over_time(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_PROFILE!=\"\"}[5m])"
-                      " or avg_over_time(DCGM_FI_DEV_GPU_UTIL{GPU_I_PROFILE!=\"\"}[5m]) > 0"},
-        {MEMORY_USED, "max_over_time(DCGM_FI_DEV_FB_USED[5m])"},
-        {MEMORY_TOTAL,
-         sw_arena_printf(&scratch, "%s + max_over_time(DCGM_FI_DEV_FB_RESERVED%s) or %s", usable,
-                         chunk, usable)},
+    struct sw_query query = {text, chunk->first_step, chunk->last_step, 1, on_series, reading};
+
+    if (chunk->result != SW_QUERY_OK)
+        return;
+    if (reading->measure == MEMORY_TOTAL)
+        query.first_step = query.last_step;
+    if (reading->measure == ACTIVITY) {
+        query.stride = SW_STEPS_PER_HOUR;
+        query.first_step += (query.stride - query.first_step % query.stride) % query.stride;
+        query.last_step += (query.stride - query.last_step % query.stride) % query.stride;
+    }
+    chunk->result = sw_prometheus_query(chunk->prometheus, &query, chunk->err);
+    chunk->most_series = SW_MAX(chunk->most_series, reading->series_seen);
+}
+
+static const char *metric(struct chunk *chunk, const char *name, const char *matchers)
+{
+    return sw_promql_selector(&chunk->arena, sw_arena_printf(&chunk->arena, "DCGM_FI_%s", name),
+                              matchers, &chunk->prometheus->selector);
+}
+
+/* One blank reading spoils its whole step. Filtering takes a subquery, which costs many times more,
+ * so it is sent only after a blank has been met, and keeps only the spoiled steps. */
+static void read_steps_of(struct chunk *chunk, enum measure measure, const char *function,
+                          const char *selector)
+{
+    struct reading reading = {.draft = chunk->draft, .measure = measure};
+
+    ask(chunk, &reading, sw_arena_printf(&chunk->arena, "%s(%s[5m])", function, selector));
+    if (reading.met_blank)
+        ask(chunk, &reading,
+            sw_arena_printf(&chunk->arena, "%s((%s < %d)[5m:10s]) and max_over_time(%s[5m]) >= %d",
+                            function, selector, BLANK_FROM, selector, BLANK_FROM));
+}
+
+static void read_activity(struct chunk *chunk)
+{
+    static const struct {
+        const char *name;
+        int scale;
+    } sources[SW_ACTIVITY_COUNT] = {
+        [SW_SM_ACTIVE] = {"PROF_SM_ACTIVE", 100},
+        [SW_SM_OCCUPANCY] = {"PROF_SM_OCCUPANCY", 100},
+        [SW_MEMORY_BANDWIDTH] = {"PROF_DRAM_ACTIVE", 100},
+        [SW_POWER] = {"DEV_POWER_USAGE", 1},
     };
 
-    *most_series = 0;
-    for (size_t i = 0; i < SW_COUNT(queries); i++) {
-        struct reading reading = {draft, queries[i].measure, 0};
-        int64_t from = reading.measure == MEMORY_TOTAL ? last_step : first_step;
-        enum sw_query_result result = sw_prometheus_query(prometheus, queries[i].query, from,
-                                                          last_step, on_series, &reading, err);
+    for (enum sw_activity activity = 0; activity < SW_ACTIVITY_COUNT; activity++)
+        ask(chunk,
+            &(struct reading){.draft = chunk->draft, .measure = ACTIVITY, .activity = activity},
+            sw_arena_printf(&chunk->arena, "%d * avg_over_time(%s[1h])", sources[activity].scale,
+                            metric(chunk, sources[activity].name, "")));
+}
 
-        if (result != SW_QUERY_OK)
-            return result;
-        *most_series = SW_MAX(*most_series, reading.series_seen);
-    }
-    return SW_QUERY_OK;
+static void read_chunk(struct chunk *chunk)
+{
+    struct sw_arena *arena = &chunk->arena;
+    const char *range = sw_arena_printf(
+        arena, "[%" PRId64 "s]", (chunk->last_step - chunk->first_step + 1) * SW_STEP_SECONDS);
+    const char *used = metric(chunk, "DEV_FB_USED", ""), *on_slices = "GPU_I_PROFILE!=\"\"";
+    const char *usable = sw_arena_printf(arena, "max_over_time(%s%s) + min_over_time(%s%s)", used,
+                                         range, metric(chunk, "DEV_FB_FREE", ""), range);
+
+    read_steps_of(chunk, UTILIZATION, "avg_over_time",
+                  metric(chunk, "DEV_GPU_UTIL", "GPU_I_PROFILE=\"\""));
+    /* For a MIG slice GPU_UTIL is absent or 0, and the engine's activity stands in for it. */
+    ask(chunk, &(struct reading){.draft = chunk->draft, .measure = UTILIZATION},
+        sw_arena_printf(arena, "100 * avg_over_time(%s[5m]) or avg_over_time(%s[5m]) > 0",
+                        metric(chunk, "PROF_GR_ENGINE_ACTIVE", on_slices),
+                        metric(chunk, "DEV_GPU_UTIL", on_slices)));
+    read_steps_of(chunk, MEMORY_USED, "max_over_time", used);
+    ask(chunk, &(struct reading){.draft = chunk->draft, .measure = MEMORY_TOTAL},
+        sw_arena_printf(arena, "%s + max_over_time(%s%s) or %s", usable,
+                        metric(chunk, "DEV_FB_RESERVED", ""), range, usable));
+    read_activity(chunk);
+    sw_arena_done(arena);
 }
 
 /* Newest first, in chunks sized by the number of series that the last one had. */
@@ -145,21 +210,36 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_draft *
     int64_t steps = FIRST_CHUNK_STEPS, ceiling = MAX_CHUNK_STEPS;
 
     for (int64_t last = draft->last_step; last >= first_step;) {
-        size_t series;
-
         steps = SW_MIN(steps, last - first_step + 1);
-        enum sw_query_result result =
-            read_chunk(prometheus, draft, last - steps + 1, last, &series, err);
-        if (result == SW_QUERY_OK) {
+
+        struct chunk chunk = {.prometheus = prometheus,
+                              .draft = draft,
+                              .first_step = last - steps + 1,
+                              .last_step = last,
+                              .err = err};
+        read_chunk(&chunk);
+        if (chunk.result == SW_QUERY_OK) {
             last -= steps;
-            steps = SW_MIN(ceiling, SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(series, 1), 1));
-        } else if (result == SW_QUERY_TOO_LARGE && steps > 1) {
+            steps = SW_MIN(ceiling,
+                           SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1), 1));
+            if (prometheus->progress)
+                prometheus->progress((double)(draft->last_step - last) /
+                                     (double)(draft->last_step - first_step + 1));
+        } else if (chunk.result == SW_QUERY_TOO_LARGE && steps > 1) {
             ceiling = steps /= 2;
         } else {
             return false;
         }
     }
     return true;
+}
+
+static uint64_t source_of(const struct sw_prometheus *prometheus)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const char *tenant = prometheus->endpoint.header_value;
+
+    return sw_hash(sw_promql_selector(&scratch, tenant ? tenant : "", "", &prometheus->selector));
 }
 
 const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
@@ -169,7 +249,8 @@ const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
     SW_CLEANUP(sw_draft_done) struct sw_draft draft = {.last_step = sw_step_of(now)};
     int64_t from = draft.first_step = draft.last_step - window_seconds / SW_STEP_SECONDS + 1;
 
-    if (previous && previous->series.count > 0 && previous->first_step <= draft.first_step) {
+    if (previous && previous->series.count > 0 && previous->source == source_of(prometheus) &&
+        previous->first_step <= draft.first_step) {
         from = SW_MAX(from, SW_MIN(previous->last_step, draft.last_step) - REREAD_STEPS + 1);
         sw_draft_carry_over(&draft, previous, from);
     }
@@ -178,7 +259,15 @@ const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
         return NULL;
     }
 
+    struct sw_error cause = {0};
+    if (!sw_owners_read(prometheus, &draft, &cause))
+        sw_log_limited(
+            SW_LOG_WARNING, "owners",
+            "cannot read kube-state-metrics, so pods that are gone go by their names: %s",
+            cause.message);
+
     struct sw_history *history = sw_draft_finish(&draft);
     history->read_at = now;
+    history->source = source_of(prometheus);
     return history;
 }

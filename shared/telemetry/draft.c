@@ -30,6 +30,10 @@ static struct sw_series copy_identity(const struct sw_series *series, struct sw_
         .pod = sw_arena_text(arena, series->pod),
         .model_name = sw_arena_text(arena, series->model_name),
         .total_mib = series->total_mib,
+        .is_virtual = series->is_virtual,
+        .owner_kind = sw_arena_text(arena, series->owner_kind),
+        .owner_name = sw_arena_text(arena, series->owner_name),
+        .owner_settled = series->owner_settled,
     };
 }
 
@@ -79,6 +83,21 @@ void sw_draft_record(const struct sw_draft *draft, struct sw_series *series, int
     kept->memory_mib = fmaxf(kept->memory_mib, sample.memory_mib);
 }
 
+void sw_draft_record_hour(struct sw_draft *draft, struct sw_series *series, int64_t hour,
+                          enum sw_activity activity, float mean)
+{
+    struct sw_hour *kept = NULL;
+
+    for (size_t i = series->hours.count; i > 0 && !kept; i--)
+        if (series->hours.items[i - 1].hour == hour)
+            kept = &series->hours.items[i - 1];
+    if (!kept) {
+        kept = SW_PUSH(&draft->arena, series->hours);
+        *kept = (struct sw_hour){hour, {NAN, NAN, NAN, NAN}};
+    }
+    kept->means[activity] = fmaxf(kept->means[activity], mean);
+}
+
 void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *history, int64_t end_step)
 {
     SW_EACH (old, history->series) {
@@ -87,6 +106,10 @@ void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *histor
 
         for (int64_t step = old->first_step; step < end; step++)
             sw_draft_record(draft, series, step, sw_series_at(old, step));
+        SW_EACH (hour, old->hours)
+            if (hour->hour * SW_STEPS_PER_HOUR >= draft->first_step &&
+                hour->hour * SW_STEPS_PER_HOUR < end_step)
+                *SW_PUSH(&draft->arena, series->hours) = *hour;
     }
 }
 
@@ -119,6 +142,9 @@ struct sw_history *sw_draft_finish(const struct sw_draft *draft)
         series->samples.count = end - start;
         series->samples.items = memcpy(SW_NEW(arena, struct sw_sample, end - start),
                                        samples + start, (end - start) * sizeof *samples);
+        series->hours.items = SW_NEW(arena, struct sw_hour, (*entry)->hours.count);
+        SW_EACH (hour, (*entry)->hours)
+            series->hours.items[series->hours.count++] = *hour;
     }
     SW_SORT(history->series, compare_series);
     return history;

@@ -21,6 +21,9 @@ struct sw_series *sw_draft_series(struct sw_draft *draft, const struct sw_series
 void sw_draft_record(const struct sw_draft *draft, struct sw_series *series, int64_t step,
                      struct sw_sample sample);
 
+void sw_draft_record_hour(struct sw_draft *draft, struct sw_series *series, int64_t hour,
+                          enum sw_activity activity, float mean);
+
 /* Takes over what `history` holds for the steps of the draft before `end_step`. */
 void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *history,
                          int64_t end_step);

@@ -11,6 +11,39 @@ enum {
     MAX_REPLY_VALUES = 5000000,
 };
 
+static bool read_secret(struct sw_prometheus *prometheus, const char *path, const char **text,
+                        struct sw_error *err)
+{
+    SW_AUTO_BUF struct sw_buf contents = {0};
+
+    if (path && sw_buf_read_secret(&contents, path, err))
+        *text = sw_arena_text(&prometheus->arena, contents.data);
+    return !path || *text;
+}
+
+bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
+                        const struct sw_prometheus_settings *settings, struct sw_error *err)
+{
+    struct sw_endpoint *endpoint = &prometheus->endpoint;
+
+    *endpoint = (struct sw_endpoint){.url = url,
+                                     .username = settings->username,
+                                     .header_name = settings->tenant_header,
+                                     .header_value = settings->tenant};
+    prometheus->selector = settings->selector;
+    if (!read_secret(prometheus, settings->bearer_token_file, &endpoint->token, err) ||
+        !read_secret(prometheus, settings->password_file, &endpoint->password, err) ||
+        !read_secret(prometheus, settings->ca_file, &endpoint->ca_pem, err))
+        return false;
+    return !endpoint->token || !strpbrk(endpoint->token, "\r\n") ||
+           sw_fail(err, "%s holds more than one line", settings->bearer_token_file);
+}
+
+void sw_prometheus_close(struct sw_prometheus *prometheus)
+{
+    sw_arena_done(&prometheus->arena);
+}
+
 double sw_prometheus_point(const struct sw_json *point, int64_t *step)
 {
     double value = NAN;
@@ -56,17 +89,16 @@ static enum sw_query_result read_reply(const struct sw_response *response, sw_se
     return sw_failed(err) ? SW_QUERY_FAILED : SW_QUERY_OK;
 }
 
-enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus, const char *query,
-                                         int64_t first_step, int64_t last_step,
-                                         sw_series_visitor *visit, void *context,
-                                         struct sw_error *err)
+enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
+                                         const struct sw_query *query, struct sw_error *err)
 {
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf form = {0};
 
     sw_buf_printf(&form, "start=%" PRId64 "&end=%" PRId64 "&step=%" PRId64 "&query=",
-                  first_step * SW_STEP_SECONDS, last_step * SW_STEP_SECONDS, SW_STEP_SECONDS);
-    sw_buf_add_url_encoded(&form, query);
+                  query->first_step * SW_STEP_SECONDS, query->last_step * SW_STEP_SECONDS,
+                  query->stride * SW_STEP_SECONDS);
+    sw_buf_add_url_encoded(&form, query->text);
 
     const struct sw_call call = {
         .method = "POST",
@@ -79,5 +111,5 @@ enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
     *err = (struct sw_error){0};
     if (!sw_client_call(prometheus->client, &prometheus->endpoint, &call, &response, err))
         return response.too_large ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
-    return read_reply(&response, visit, context, err);
+    return read_reply(&response, query->visit, query->context, err);
 }

@@ -1,14 +1,31 @@
-/* prometheus.h: range queries against Prometheus's HTTP API. */
+/* prometheus.h: range queries against Prometheus's HTTP API, or Thanos's or Mimir's. */
 #pragma once
 
 #include "shared/base/reader.h"
 #include "shared/http/client.h"
+#include "shared/model/settings.h"
 
+/* Zero it, and set `client`; then open it. */
 struct sw_prometheus {
     struct sw_client *client;
-    struct sw_endpoint endpoint;
     const struct sw_task *task; /* may be NULL */
+
+    /* Told the share of a long read that is done, from 0 to 1. May be NULL. */
+    void (*progress)(double done);
+
+    struct sw_arena arena;
+    struct sw_endpoint endpoint;
+    sw_labels selector; /* to add to every query */
 };
+
+/* Reads the files that the settings name, so open it afresh for each read: they may rotate. It
+ * borrows `url` and `settings`. */
+SW_MUST_USE bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
+                                    const struct sw_prometheus_settings *settings,
+                                    struct sw_error *err);
+
+/* Leaves the client alone. */
+void sw_prometheus_close(struct sw_prometheus *prometheus);
 
 enum sw_query_result {
     SW_QUERY_OK,
@@ -20,12 +37,18 @@ enum sw_query_result {
 typedef void sw_series_visitor(void *context, const struct sw_json *labels,
                                const struct sw_json *points);
 
-/* Evaluates `query` at the end of each step from `first_step` to `last_step`. Sets `err` unless it
- * returns SW_QUERY_OK. */
+/* It is evaluated at the end of `first_step`, and of every `stride` steps up to `last_step`. */
+struct sw_query {
+    const char *text;
+    int64_t first_step, last_step, stride;
+    sw_series_visitor *visit;
+    void *context;
+};
+
+/* Sets `err` unless it returns SW_QUERY_OK. */
 SW_MUST_USE enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
-                                                     const char *query, int64_t first_step,
-                                                     int64_t last_step, sw_series_visitor *visit,
-                                                     void *context, struct sw_error *err);
+                                                     const struct sw_query *query,
+                                                     struct sw_error *err);
 
 /* Reads one point. The value is NaN for "NaN" and the infinities. */
 double sw_prometheus_point(const struct sw_json *point, int64_t *step);

@@ -108,16 +108,7 @@ workload() {
 }
 
 @test "the cap holds through a burst of 50 pods" {
-    local pod i pids=()
-    pod=$(gpu_pod capped NAME 1 "$(on_node l4)")
-    for i in {1..50}; do
-        curl -s -o /dev/null -w '%{http_code}\n' --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
-            -H 'Content-Type: application/json' -d "${pod/NAME/burst-$i}" \
-            "https://127.0.0.1:$(port apiserver)/api/v1/namespaces/capped/pods" >>"$CLUSTER/codes" &
-        pids+=($!)
-    done
-    wait "${pids[@]}"
-    equals "$(sort "$CLUSTER/codes" | uniq -c | xargs)" "5 201 45 403"
+    equals "$(burst capped 50 "$(on_node l4)" | sort | uniq -c | xargs)" "5 201 45 403"
 
     kubectl -n capped delete "$(kubectl -n capped get pods -o name | head -n 1)"
     wait_for "the freed replica" is_clean capped next 1 "$(on_node l4)"

@@ -98,6 +98,21 @@ writes() {
     kubectl get nodes,pods -A -o json | jq -e '[.items[].metadata.annotations // {} | .[] | split("\n")[] | length] | max < 130'
 }
 
+@test "pods that cannot be written to hold up no others" {
+    jq -n --arg url "$(sliceward_url)/missing" '{
+        apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingWebhookConfiguration", metadata: {name: "broken"},
+        webhooks: [{name: "broken.example.com", clientConfig: {url: $url}, admissionReviewVersions: ["v1"], sideEffects: "None",
+            namespaceSelector: {matchLabels: {environment: "production"}},
+            rules: [{apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["UPDATE"]}]}]}' | create
+    wait_for "the webhook" mentions "failed calling webhook" kubectl -n checkout label pods --all --dry-run=server a=b
+    { gpu_pod checkout stuck 1 '.spec.nodeName = "silent"' && gpu_pod research free 1 '.spec.nodeName = "silent"'; } | create
+    wait_for "the other pod's note" mentions "No data" note usage -n research pod free
+
+    kubectl delete validatingwebhookconfiguration broken
+    kubectl -n checkout delete pod stuck
+    kubectl -n research delete pod free
+}
+
 @test "objects and advice go with their node or workload" {
     kubectl -n research delete pod new "$(deployment_pod_name upscaler)"
     kubectl -n research patch pod unseen --subresource status --type merge -p '{"status": {"phase": "Succeeded"}}'

@@ -84,12 +84,16 @@ kind: Model
 metadata: {name: short}
 spec: {predictor: {resources: {limits: {nvidia.com/gpu: 1}, requests: {nvidia.com/gpu: 1}}}}
 ---
+kind: Mixed
+metadata: {name: beside}
+spec: {containers: [{name: proxy}], gpu: {name: nvidia.com/gpu, quantity: 2}}
+---
 kind: ResourceQuota
 metadata: {name: quota}
 spec: {hard: {nvidia.com/gpu: 4}}
 YAML
     equals "$(check -f custom.yaml -o json | jq -c '[.items[] | [.line, .verdict, .path]]')" \
-        '[[6,"deny","spec.workers[0].template.spec"],[10,"not-judged","spec.predictor.resources.limits.nvidia.com/gpu"]]'
+        '[[6,"deny","spec.workers[0].template.spec"],[10,"not-judged","spec.predictor.resources.limits.nvidia.com/gpu"],[14,"not-judged","spec.gpu.name"]]'
 }
 
 @test "namespaces, claims and earlier pods in the input count" {
@@ -103,6 +107,12 @@ YAML
     equals "$(verdicts -f replicas.json -f namespace.json)" '["deny"]'
 }
 
+@test "a Namespace in the input keeps the labels that the cluster gave it" {
+    namespace shop '{"env": "prod"}' >shop.json
+    sed -i 's/gpu: 2/gpu: 1/' app.yaml
+    equals "$(verdicts --snapshot shop.json -f app.yaml -n shop -f <(namespace shop '{"team": "a"}'))" '["deny"]'
+}
+
 @test "bad input exits with 2 and names its place" {
     sed -i 's/gpu: 2/gpu: two/' app.yaml
     run -2 check -f app.yaml
@@ -114,6 +124,7 @@ YAML
 
     mkdir empty
     run -2 check -f empty
+    run -2 check -f - </dev/null
     run -2 check -f missing.yaml
     run -2 "$SLICEWARD" audit --snapshot config.yaml
     run -2 "$SLICEWARD" audit --snapshot cluster.json -n typo
@@ -129,6 +140,7 @@ YAML
     run -1 "$SLICEWARD" audit --snapshot cluster.json --snapshot pods.json --config config.yaml -o json
     equals "$(jq -c '[.items[] | [.kind, .name, .rule, (.pods | length)]]' <<<"$output")" '[["Deployment","api","shared-in-production",2]]'
     equals "$(jq -c '[(.exemptions[0].pods | length), .optedOutNamespaces, .unmarkedSharedNodes]' <<<"$output")" '[1,["lab"],["liar"]]'
+    equals "$(jq -c .missingObjects <<<"$output")" '["Namespace prod"]'
 
     run -0 "$SLICEWARD" audit --snapshot cluster.json --snapshot pods.json --config config.yaml -n dev
     contains "$output" "No running pod breaks a rule."

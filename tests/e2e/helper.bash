@@ -44,6 +44,18 @@ set_gpus() {
         -p "{\"status\": {\"allocatable\": {\"nvidia.com/gpu\": \"$2\"}, \"capacity\": {\"nvidia.com/gpu\": \"$2\"}}}"
 }
 
+# burst NAMESPACE COUNT [JQ-FILTER]: creates that many pods at once, and prints the HTTP statuses.
+burst() {
+    local pod pids=()
+    pod=$(gpu_pod "$1" "" 1 ".metadata = {generateName: \"burst-\"} | ${3:-.}")
+    for _ in $(seq "$2"); do
+        curl -s -o /dev/null -w '%{http_code}\n' --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
+            -H 'Content-Type: application/json' -d "$pod" "https://127.0.0.1:$(port apiserver)/api/v1/namespaces/$1/pods" &
+        pids+=($!)
+    done
+    wait "${pids[@]}"
+}
+
 # metric SERIES: its value, or 0.
 metric() { curl -fsS "$(ops_url)/metrics" | awk -v series="$1" '$1 == series { value = $2 } END { print value + 0 }'; }
 

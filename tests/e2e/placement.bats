@@ -155,6 +155,14 @@ all_land_on_whole_cards() {
     equals "$(on shared-)" 3
 }
 
+@test "steering holds a cap through a burst of pods that could go anywhere" {
+    register_webhook steering-webhook
+    enable_validation
+    wait_for "steering" is_steering
+    equals "$(burst capped 50 | sort -u)" 201
+    equals "$(count '.spec.affinity == null')" 3
+}
+
 @test "preemption evicts nobody on a node that the filter would refuse" {
     kubectl create priorityclass urgent --value 1000
     kubectl create priorityclass modest --value 10

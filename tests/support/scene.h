@@ -19,6 +19,7 @@ struct scene {
     const char *objects, *config;
     struct use uses[10]; /* up to the first with no `pod` */
     float total_mib;     /* of each device; 0 if not exported */
+    bool virtual_gpus;
     bool lists_pods; /* `objects` has the pods; else a bare one is made for each name in `uses` */
 };
 

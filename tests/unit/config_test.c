@@ -46,6 +46,10 @@ static const struct error_row {
      "a date such as 2027-01-31"},
     {"a window with no unit", "engine: {window: 7}", 1, "such as 7d"},
     {"crossed thresholds", "engine: {lowBelow: 80}", 1, "lowBelow (80) is above mediumBelow (70)"},
+    {"memory with no unit", "gpuModels: [{name: X9, memory: 46068}]", 1, "with its unit"},
+    {"a selector that would be PromQL", "prometheus:\n  selector: {'a=\"b\"} or up{c': d}", 2,
+     "not the name of a Prometheus label"},
+    {"a user with no password", "prometheus: {username: a}", 1, "go together"},
     {"a second document", "rules: {}\n---\nrules: {}", 3, "a second document"},
     {"a list for the whole file", "- a", 1, "expected a mapping"},
 };

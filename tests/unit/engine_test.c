@@ -47,6 +47,14 @@ static const struct profile_row {
      "{utilizationP95: 80, upperBound: true, intensity: low}"},
     {"the same, when none does", {SLICED BARE("a") BARE("b"), .lists_pods = true, .uses = {{"", 0, 80, 16000}}}, "{utilizationP95: 80, intensity: medium}"},
     {"a slice is judged as a slice, and weighed as a card", {MIG, .uses = {{"a", 0, 70, 8000, "1g.10gb"}}}, "{status: ok, intensity: low, migProfile: 1g.10gb}"},
+    {"pods measured one by one", {SLICED, .virtual_gpus = true, .uses = {{"a", 0, 10, 2000}, {"b", 0, 60, 9000}, {"", 0, 70, 11000}}},
+     "{utilizationP95: 10, upperBound: false, intensity: low}"},
+    {"a pod whose processes were not found", {SLICED, .virtual_gpus = true, .uses = {{"a", 0, 0, 0}, {"b", 0, 0, 0}, {"", 0, 70, 11000}}},
+     "{utilizationP95: 70, upperBound: true}"},
+    {"copies of a card whose node is gone", {POD_WITH("dev", "a", "", GPUS(1)), .lists_pods = true, .uses = {{"a", 0, 60, 900}, {"b", 0, 60, 900}, {"c", 0, 60, 900}}},
+     "{intensity: low, upperBound: true}"},
+    {"a region's price comes first", {PRICED(", topology.kubernetes.io/region: eu"), "prices: {instanceTypes: {g6: {onDemand: 9}}, regions: {eu: {instanceTypes: {g6: {onDemand: 1}}}}}",
+      {{"a", 0, 20, 1000}}}, "{monthlyCostUSD: 182.5}"},
     {"a replica costs its share", {PRICED(""), PRICES, {{"a", 0, 20, 1000}}}, "{priced: true, monthlyCostUSD: 182.5, unusedMonthlyCostUSD: 146}"},
     {"a spot node needs a spot price", {PRICED(", karpenter.sh/capacity-type: spot"), PRICES, {{"a", 0, 20, 1000}}}, "{priced: false}"},
 };
@@ -71,6 +79,25 @@ static const struct advice_row {
     {"displaced workloads", {BIG, .uses = {{"a", 0, 10, 5000}, {"b", 1, 10, 5000}, {"c", 2, 10, 5000}, {"d", 3, 10, 5000}, {"e", 4, 30, 30000}, {"f", 5, 10, 500}, {"f", 6, 10, 500}}},
      "{sliceType: 1g.10gb, displaced: [{namespace: dev, kind: Pod, name: e, reason: needs more memory than a slice has}, {namespace: dev, kind: Pod, name: f, reason: uses several GPUs}]}"},
     {"displaced workloads that hold half", {BIG, .uses = {{"a", 0, 10, 5000}, {"b", 1, 10, 5000}, {"c", 2, 90, 500}, {"c", 3, 90, 500}}}, "{mode: none}", "half of the GPUs in use"},
+    {"one large workload is displaced, and vetoes nothing", {BIG, .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 70000}}},
+     "{sliceType: 1g.10gb, cardsFreed: 1, mixedLayout: {cardsFreed: 1, cards: [{gpu: 0, slices: [1g.10gb, 1g.10gb], workloads: [dev/Pod/a, dev/Pod/b]},"
+     "{gpu: 1, slices: [], workloads: [dev/Pod/c]}]}}"},
+    {"a mixed layout on fewer cards", {BIG, .uses = {{"a", 0, 27, 9000}, {"b", 1, 27, 9000}, {"c", 2, 27, 9000}}},
+     "{sliceType: 3g.40gb, cardsFreed: 1, mixedLayout: {cardsFreed: 2, cards: [{gpu: 0, slices: [2g.20gb, 2g.20gb, 2g.20gb], workloads: [dev/Pod/a, dev/Pod/b, dev/Pod/c]}]}}"},
+    {"a short job long ago does not outweigh the rest", {BIG BARE("a") BARE("b"), .lists_pods = true,
+      .uses = {{"a", 0, 40, 9000}, {"b", 1, 40, 9000}, {"burn", 2, 99, 900, .to = 2}, {"burn", 3, 99, 900, .to = 2}, {"burn", 4, 99, 900, .to = 2}}}, "{sliceType: 3g.40gb}"},
+    {"jobs that ran in turn gain nothing", {BIG, .lists_pods = true, .uses = {{"a", 0, 10, 900, .to = 192}, {"b", 0, 10, 900, .from = 193, .to = 384}, {"c", 0, 10, 900, .from = 385}}},
+     "{mode: mig, estimatedUtilizationGain: 0, cardsFreed: 0, confidence: 0.3}"},
+    {"a slice that was saturated before a move", {NODE("node", A100_LABELS, "nvidia.com/mig-3g.40gb: 16")
+      POD_WITH("dev", "api-7d9c6b5f44-bbbbb", "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", LIMITS("nvidia.com/mig-3g.40gb: 1") ", nodeName: node"),
+      .lists_pods = true, .uses = {{"api-5f6d7c8b9-ccccc", 1, 99, 900, "1g.10gb", .to = 299}, {"api-7d9c6b5f44-bbbbb", 0, 30, 900, "3g.40gb", .from = 300}}}, "{mode: mig}"},
+    {"a card that is always full", {SLICED, .uses = {{"a", 0, 99, 9000}, {"b", 0, 99, 9000}, {"c", 0, 99, 9000}, {"d", 0, 99, 9000}}},
+     "{slicesPerGPU: 3, displaced: [{namespace: dev, kind: Pod, name: d, reason: finds no room left on this node}]}", "4 to a card keep it full"},
+    {"heavier neighbours", {SMALL, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 5, 900}, {"d", 3, 60, 900}, {"e", 4, 60, 900}}}, "{slicesPerGPU: 4}", "they want 130% of it"},
+    {"busy cards with no pod named", {BIG, .uses = {{"", 0, 90, 900}}}, "{mode: null}", "does not say for which pods"},
+    {"a model from the config", {NODE("node", GFD("NVIDIA-X9-PCIe", 2, 1, "none"), "nvidia.com/gpu: 2"),
+      "gpuModels: [{name: X9, memory: 64Gi, migProfiles: [{name: 4g.64gb, id: 0, memorySlices: 4, memory: 63Gi}, {name: 1g.16gb, id: 14, memorySlices: 1, memory: 15Gi}]}]",
+      {{"a", 0, 10, 900}}}, "{sliceType: 1g.16gb, totalSlices: 8}"},
     {"low without MIG", {SMALL, .uses = {{"a", 0, 10, 3000}}}, "{mode: time-slicing, sliceType: '', slicesPerGPU: 4, totalSlices: 32}"},
     {"fewer replicas for memory", {SMALL, .uses = {{"a", 0, 10, 5500}}}, "{slicesPerGPU: 3}"},
     {"medium without MIG", {SMALL, .uses = {{"a", 0, 60, 3000}, {"b", 1, 30, 3000}}}, "{mode: time-slicing, slicesPerGPU: 2}"},
@@ -82,6 +109,28 @@ static const struct advice_row {
     {"pods without telemetry are not no workloads", {BIG BARE("a"), .lists_pods = true}, "{mode: null, confidence: 0}", "No data: "},
     {"half a day lowers confidence", {BIG, .uses = {{"a", 0, 10, 5000, .from = 433}, {"b", 1, 10, 5000, .from = 433}}}, "{confidence: 0.1}"},
     {"an unknown model", {NODE("node", GFD("NVIDIA-RTX-A1000", 1, 1, "none"), "nvidia.com/gpu: 1"), .uses = {{"a", 0, 10, 500}}}, "{mode: null, reason: null}"},
+};
+
+#define PRICED_BIG NODE("node", A100_LABELS ", node.kubernetes.io/instance-type: big", "nvidia.com/gpu: 8")
+#define PRICED_L4 NODE("l4", GFD("NVIDIA-L4", 1, 1, "none") ", node.kubernetes.io/instance-type: small", "nvidia.com/gpu: 1")
+#define TWO_PRICES "prices: {instanceTypes: {big: {onDemand: 56}, small: {onDemand: 1}}}"
+
+/* A card of the big node costs 5,110 a month. */
+static const struct suggestion_row {
+    const char *name;
+    struct scene scene;
+    const char *suggestions;
+} suggestions[] = {
+    {"idle", {PRICED_BIG, TWO_PRICES, {{"a", 0, 1, 900}}}, "scale-to-zero  5110;"},
+    {"idle with a busy spell", {PRICED_BIG, TWO_PRICES, {{"a", 0, 0, 900}, {"a", 0, 96, 900, .from = 1, .to = 6}}}, "scale-to-zero  5059;"},
+    {"under an hour of data", {PRICED_BIG, TWO_PRICES, {{"a", 0, 1, 900, .from = SCENE_STEPS - 10}}}, ""},
+    {"light", {PRICED_BIG PRICED_L4, TWO_PRICES, {{"a", 0, 10, 5000}}}, "time-slicing 4 replicas 3832;mig 1g.10gb 4380;smaller-gpu L4 4380;"},
+    {"no price is no saving", {BIG, .uses = {{"a", 0, 30, 25000}}}, "time-slicing 2 replicas nan;mig 3g.40gb nan;smaller-gpu A100 40GB nan;"},
+    {"production is not told to share", {BIG, .uses = {{"prod/a", 0, 30, 25000}}}, "mig 3g.40gb nan;smaller-gpu A100 40GB nan;"},
+    {"nor is a namespace with no replicas left", {SMALL, "replicaCap: 0", {{"a", 0, 30, 5000}}}, "smaller-gpu T4 nan;"},
+    {"too much memory", {BIG, .uses = {{"a", 0, 10, 60000}}}, ""},
+    {"busy, with little memory", {BIG, .uses = {{"a", 0, 60, 15000}}}, "smaller-gpu A100 40GB nan;"},
+    {"well used", {BIG, .uses = {{"a", 0, 60, 40000}}}, ""},
 };
 /* clang-format on */
 
@@ -119,6 +168,18 @@ static void test_advice(void **state)
     assert_fields(json_object_object_get(status, "gpuSlicingRecommendation"), row->recommendation);
     assert_contains(text_at(status, "/gpuSlicingRecommendation/reason"),
                     row->reason ? row->reason : "");
+}
+
+static void test_suggestions(void **state)
+{
+    const struct suggestion_row *row = *state;
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    SW_EACH (suggestion, advice->profiles.items[0]->suggestions)
+        sw_buf_printf(&text, "%s %s %.0f;", sw_suggestion_name(suggestion->kind),
+                      suggestion->target, fabs(suggestion->monthly_savings));
+    assert_string_equal(sw_buf_text(&text), row->suggestions);
 }
 
 static void p95_is_interpolated_and_skips_gaps(void **state)
@@ -182,6 +243,7 @@ int main(void)
 {
     ADD_ROWS(profiles, test_profile);
     ADD_ROWS(advices, test_advice);
+    ADD_ROWS(suggestions, test_suggestions);
     ADD_ROWS(scores, test_score);
     ADD_TEST(p95_is_interpolated_and_skips_gaps);
     ADD_TEST(advice_goes_stale_and_is_then_withdrawn);

@@ -182,7 +182,8 @@ static const struct model_row {
 static void test_model(void **state)
 {
     const struct model_row *row = *state;
-    const struct sw_gpu_model *model = sw_gpu_model_find(row->product, row->mib);
+    const struct sw_gpu_model *model =
+        sw_gpu_model_find(&(sw_gpu_models){0}, row->product, row->mib);
 
     assert_string_equal(model ? model->name : "?", row->model);
 }

@@ -124,6 +124,16 @@ static void no_line_is_too_long_for_kubectl_describe(void **state)
         assert_true(strlen(SW_NOTE_ADVICE ": ") + strcspn(text, "\n") < 130);
 }
 
+static void a_production_pod_that_shares_is_told_to_move(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_advice *advice =
+        scene_advice(&(struct scene){L4("node"), .uses = {{"prod/a", 0, 20, 100}}});
+
+    assert_contains(sw_pod_notes(advice, advice->profiles.items[0], &arena).advice,
+                    "which a rule forbids");
+}
+
 static void object_names_are_valid_and_distinct(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -146,6 +156,7 @@ int main(void)
     ADD_TEST(only_our_own_notes_are_removed);
     ADD_TEST(a_condition_keeps_its_time_until_it_changes);
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
+    ADD_TEST(a_production_pod_that_shares_is_told_to_move);
     ADD_TEST(object_names_are_valid_and_distinct);
     return run_added();
 }

@@ -10,7 +10,8 @@
 #define SERIES(labels, value) \
     "{\"metric\":{\"UUID\":\"GPU-0\"," labels "},\"values\":[[1800000000,\"" value "\"]]}"
 #define NOTHING MATRIX("")
-#define ONLY_UTILIZATION(series) MATRIX(series), NOTHING, NOTHING, NOTHING
+#define FOUR(reply) reply, reply, reply, reply
+#define ONLY_UTILIZATION(series) MATRIX(series), FOUR(NOTHING), FOUR(NOTHING), NOTHING
 #define HELD "\"Hostname\":\"node\",\"namespace\":\"dev\",\"pod\":\"a\""
 
 static const struct sw_history *read_from(struct peer *peer, const struct sw_history *previous,
@@ -33,7 +34,7 @@ static const struct sw_history *read_from(struct peer *peer, const struct sw_his
 /* What pod dev/a and its node read at the newest step. */
 static const struct row {
     const char *name;
-    const char *replies[5];
+    const char *replies[11];
     double of_pod, of_node;
 } rows[] = {
     {"pod", {ONLY_UTILIZATION(SERIES(HELD, "30"))}, 30, 30},
@@ -53,6 +54,10 @@ static const struct row {
          SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"metrics-x\"", "0"))},
      NAN,
      0},
+    {"a workload with a container called exporter",
+     {ONLY_UTILIZATION(SERIES(HELD ",\"container\":\"exporter\"", "30"))},
+     30,
+     30},
     {"hostname holds the exporter's name",
      {ONLY_UTILIZATION(
          SERIES("\"hostname\":\"metrics-x\",\"namespace\":\"ops\",\"pod\":\"metrics-x\"", "7"))},
@@ -109,14 +114,37 @@ static void test_failure(void **state)
 
 static void a_refresh_asks_only_for_the_newest_steps(void **state)
 {
-    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(ONLY_UTILIZATION("")));
-    SW_AUTO_UNREF const struct sw_history *previous =
-        scene_history(&(struct scene){.uses = {{"a", 0, 50, 100}}});
+    AUTO_PEER struct peer *first = peer_start(SW_TEXTS(ONLY_UTILIZATION(SERIES(HELD, "30"))));
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(ONLY_UTILIZATION(SERIES(HELD, "20"))));
     struct sw_error err = {0};
-    SW_AUTO_UNREF const struct sw_history *history = read_from(peer, previous, 100, &err);
+    SW_AUTO_UNREF const struct sw_history *previous = read_from(first, NULL, 10, &err);
+    SW_AUTO_UNREF const struct sw_history *history = read_from(peer, previous, 10, &err);
 
     assert_contains(peer_request(peer, 0), "start=1799999700&end=1800000000&step=300&");
-    assert_int_equal(history->series.items[0].samples.count, 98);
+    assert_near(sw_series_at(&history->series.items[0], sw_step_of(NOW)).utilization, 20);
+}
+
+static void a_tenant_and_a_token_are_sent_and_a_selector_stays_text(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(401, "")));
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_settings *settings = settings_of(sw_arena_printf(
+        &arena, "prometheus: {tenant: team-a, bearerTokenFile: %s, selector: {cluster: 'a\"}'}}",
+        write_file("token", "secret\n")));
+    SW_CLEANUP(sw_prometheus_close) struct sw_prometheus prometheus = {.client = sw_client_new()};
+    struct sw_error err = {0};
+
+    assert_true(sw_prometheus_open(&prometheus,
+                                   sw_arena_printf(&arena, "%s/prometheus/", peer_url(peer)),
+                                   &settings->prometheus, &err));
+    assert_null(sw_dcgm_read(&prometheus, NULL, SW_STEP_SECONDS, NOW, &err));
+    sw_client_free(prometheus.client);
+
+    const char *request = peer_request(peer, 0);
+    assert_contains(request, "POST /prometheus/api/v1/query_range ");
+    assert_contains(request, "X-Scope-OrgID: team-a\r\n");
+    assert_contains(request, "Authorization: Bearer secret\r\n");
+    assert_contains(request, "cluster%3D%22a%5Cx22%7D%22%7D");
 }
 
 int main(void)
@@ -124,6 +152,7 @@ int main(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(rows, test_row);
     ADD_ROWS(failures, test_failure);
+    ADD_TEST(a_tenant_and_a_token_are_sent_and_a_selector_stays_text);
     ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
     return run_added();
 }

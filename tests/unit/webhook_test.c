@@ -233,6 +233,10 @@ static const struct steering_row {
      ONLY_TERM("matchExpressions: [" STANDING ", {key: nvidia.com/gpu.replicas, operator: NotIn, values: ['8']}]")},
     {"labels that do not tell", A100("big") NODE("liar", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 4"), CREATE("prod", GPUS(1)),
      ONLY_TERM("matchExpressions: [" STANDING "], matchFields: [{key: metadata.name, operator: NotIn, values: [liar]}]")},
+    {"even behind a taint", A100("big") NODE_WITH("liar", "labels: {nvidia.com/gpu.count: 1}", "taints: [{key: a, effect: NoSchedule}]", "nvidia.com/gpu: 4"), CREATE("prod", GPUS(1)),
+     ONLY_TERM("matchExpressions: [" STANDING "], matchFields: [{key: metadata.name, operator: NotIn, values: [liar]}]")},
+    {"a full cap", FLEET, CREATE("dev", GPUS(1)), ONLY_TERM("matchExpressions: [" STANDING "]"), "replicaCap: 0"},
+    {"a full cap, with nowhere else to go", "", CREATE("dev", GPUS(1)), NULL, "replicaCap: 0"},
     {"a declared pool, by a label that whole nodes lack", NODE("big", A100_LABELS ", a-team: ml", "nvidia.com/gpu: 8"), CREATE("prod", GPUS(1)),
      ONLY_TERM("matchExpressions: [" STANDING ", {key: tier, operator: NotIn, values: [cheap]}]"),
      "pools: [{nodeLabels: {a-team: ml, kubernetes.io/os: linux, tier: cheap}, sharing: time-slicing}]"},
@@ -286,12 +290,45 @@ static void steering_names_a_bounded_number_of_nodes_and_only_once(void **state)
     assert_string_equal(text_at(second, "/response/patch"), "");
 }
 
+static void a_node_whose_labels_are_away_is_excluded_by_name(void **state)
+{
+    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, FLEET);
+    SW_AUTO_UNREF const void *unlabelled =
+        object_of(SW_KIND_NODE, NODE("l4", "", "nvidia.com/gpu: 4"));
+
+    sw_fleet_put(fleet, SW_KIND_NODE, unlabelled);
+    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, fleet, CREATE("prod", GPUS(1)));
+    SW_AUTO_JSON struct json_object *patch = patch_in(reply);
+    assert_contains(sw_json_dump(patch), "\"values\":[\"l4\"]");
+}
+
+static bool is_steered(struct sw_fleet *fleet)
+{
+    SW_AUTO_JSON struct json_object *reply =
+        call(sw_mutate_handle, fleet, REVIEW("Pod", "dev", "object: {spec: {" GPUS(1) "}}"));
+
+    return *text_at(reply, "/response/patch") != '\0';
+}
+
+static void a_burst_is_steered_once_the_cap_is_promised(void **state)
+{
+    AUTO_FLEET struct sw_fleet *fleet = fleet_of("replicaCap: 2", L4("l4") A100("big"));
+
+    assert_false(is_steered(fleet));
+    assert_true(is_allowed(fleet, CAPPED("a", ""))); /* its promise becomes its reservation */
+    assert_false(is_steered(fleet));
+    assert_true(is_steered(fleet));
+    assert_false(is_allowed(fleet, CREATE("dev", GPUS(1) ON_L4)));
+}
+
 int main(void)
 {
     ADD_ROWS(rows, test_row);
     ADD_ROWS(without_uid, test_without_uid);
     ADD_ROWS(steerings, test_steering);
     ADD_TEST(the_cap_counts_pods_that_the_watch_has_not_shown);
+    ADD_TEST(a_burst_is_steered_once_the_cap_is_promised);
+    ADD_TEST(a_node_whose_labels_are_away_is_excluded_by_name);
     ADD_TEST(a_reservation_expires);
     ADD_TEST(the_guard_holds_the_cap_among_waiting_pods);
     ADD_TEST(what_the_cache_lacks_is_fetched_on_a_worker);

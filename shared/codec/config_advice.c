@@ -1,0 +1,217 @@
+#include "shared/codec/config_advice.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "shared/base/clock.h"
+#include "shared/codec/fields.h"
+
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+static double number_or(const struct sw_json *object, const char *key, double min, double max,
+                        double fallback)
+{
+    const struct sw_json member = sw_json_get(object, key);
+
+    return member.value ? sw_json_as_number(&member, min, max) : fallback;
+}
+
+static void decode_engine(const struct sw_json *root, struct sw_engine_settings *out)
+{
+    const struct sw_json engine = sw_json_get(root, "engine"),
+                         window = sw_json_get(&engine, "window");
+    const struct sw_json basis = sw_json_get(&engine, "memoryBasis"),
+                         replicas = sw_json_get(&engine, "maxReplicas");
+
+    sw_json_allow_keys(&engine, SW_TEXTS("window", "idleBelow", "underUsedBelow",
+                                         "memoryUnderUsedBelow", "lowBelow", "mediumBelow",
+                                         "memoryBasis", "memoryMargin", "maxReplicas"));
+    if (window.value && (!sw_duration_parse(sw_json_as_text(&window), &out->window_seconds) ||
+                         out->window_seconds < 15 * SW_MINUTE || out->window_seconds > 90 * SW_DAY))
+        sw_json_fail(&window, "expected a duration from 15m to 90d, such as 7d or 36h");
+
+    out->idle_below = number_or(&engine, "idleBelow", 0, 100, out->idle_below);
+    out->under_used_below = number_or(&engine, "underUsedBelow", 0, 100, out->under_used_below);
+    out->memory_under_used_below =
+        number_or(&engine, "memoryUnderUsedBelow", 0, 100, out->memory_under_used_below);
+    out->low_below = number_or(&engine, "lowBelow", 0, 100, out->low_below);
+    out->medium_below = number_or(&engine, "mediumBelow", 0, 100, out->medium_below);
+    out->memory_margin = number_or(&engine, "memoryMargin", 1, 10, out->memory_margin);
+    if (basis.value)
+        out->memory_basis =
+            (enum sw_memory_basis)sw_json_as_choice(&basis, SW_TEXTS("peak", "p95"));
+    if (replicas.value)
+        out->max_replicas = (int)sw_json_as_int(&replicas, 2, 48);
+
+    if (out->idle_below > out->under_used_below)
+        sw_json_fail(&engine, "idleBelow (%g) is above underUsedBelow (%g)", out->idle_below,
+                     out->under_used_below);
+    if (out->low_below > out->medium_below)
+        sw_json_fail(&engine, "lowBelow (%g) is above mediumBelow (%g)", out->low_below,
+                     out->medium_below);
+}
+
+static void decode_price_list(const struct sw_json *parent, const char *region,
+                              struct sw_settings *settings, struct sw_arena *arena)
+{
+    const double least = 0.0001, most = 100000;
+    const struct sw_json types = sw_json_get(parent, "instanceTypes");
+
+    SW_JSON_MEMBERS (type, &types) {
+        sw_json_allow_keys(&type, SW_TEXTS("onDemand", "spot"));
+        *SW_PUSH(arena, settings->prices) = (struct sw_price){
+            .region = region,
+            .instance_type = sw_arena_text(arena, type.key),
+            .on_demand = number_or(&type, "onDemand", least, most, NAN),
+            .spot = number_or(&type, "spot", least, most, NAN),
+        };
+    }
+}
+
+static void decode_prices(const struct sw_json *root, struct sw_settings *settings,
+                          struct sw_arena *arena)
+{
+    const struct sw_json prices = sw_json_get(root, "prices"),
+                         regions = sw_json_get(&prices, "regions");
+
+    sw_json_allow_keys(&prices, SW_TEXTS("discount", "instanceTypes", "regions"));
+    settings->discount = number_or(&prices, "discount", 0, 0.99, 0);
+    decode_price_list(&prices, "", settings, arena);
+    SW_JSON_MEMBERS (region, &regions) {
+        sw_json_allow_keys(&region, SW_TEXTS("instanceTypes"));
+        decode_price_list(&region, sw_arena_text(arena, region.key), settings, arena);
+    }
+}
+
+static int64_t decode_mib(const struct sw_json *object)
+{
+    const struct sw_json memory = sw_json_get(object, "memory");
+    int64_t mib = sw_decode_quantity(&memory, 1) / (int64_t)SW_MIB;
+
+    if (mib < 1024 || mib > INT32_MAX)
+        sw_json_fail(&memory,
+                     "expected an amount of memory with its unit, such as 48Gi or 46068Mi");
+    return mib;
+}
+
+static int count_in(const struct sw_json *object, const char *key, int64_t min, int64_t max)
+{
+    const struct sw_json member = sw_json_get(object, key);
+
+    sw_json_required_text(object, key);
+    return (int)sw_json_as_int(&member, min, max);
+}
+
+static int compare_profiles(const void *left, const void *right)
+{
+    const struct sw_mig_profile *a = left, *b = right;
+
+    return a->memory_slices != b->memory_slices ? a->memory_slices - b->memory_slices
+                                                : a->compute_slices - b->compute_slices;
+}
+
+static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *model,
+                            struct sw_arena *arena)
+{
+    const struct sw_json list = sw_json_get(item, "migProfiles");
+    SW_LIST(struct sw_mig_profile) profiles = {0};
+
+    SW_JSON_ITEMS (entry, &list) {
+        struct sw_mig_profile *profile = SW_PUSH(arena, profiles);
+        const char *name = sw_arena_text(arena, sw_json_required_text(&entry, "name"));
+
+        sw_json_allow_keys(&entry, SW_TEXTS("name", "id", "memorySlices", "memory"));
+        if (*name < '1' || *name > '9' || !sw_after(name + 1, "g.") ||
+            name[strspn(name, LETTERS_AND_DIGITS ".")])
+            sw_json_fail(&entry, "expected a name such as 3g.40gb");
+        *profile = (struct sw_mig_profile){name,        count_in(&entry, "id", 0, 255),
+                                           *name - '0', count_in(&entry, "memorySlices", 1, 16),
+                                           0,           decode_mib(&entry)};
+    }
+    if (profiles.count == 0 || sw_failed(item->err))
+        return;
+
+    SW_SORT(profiles, compare_profiles);
+    const struct sw_mig_profile whole = profiles.items[profiles.count - 1];
+    if (whole.memory_mib < model->memory_mib - model->memory_mib / 8)
+        sw_json_fail(&list, "list the profile that takes the whole card too");
+    SW_EACH (profile, profiles)
+        profile->per_card = SW_MIN(whole.compute_slices / profile->compute_slices,
+                                   whole.memory_slices / profile->memory_slices);
+    model->profiles.items = profiles.items;
+    model->profiles.count = profiles.count;
+}
+
+static void decode_models(const struct sw_json *root, struct sw_settings *settings,
+                          struct sw_arena *arena)
+{
+    const struct sw_json models = sw_json_get(root, "gpuModels");
+
+    SW_JSON_ITEMS (item, &models) {
+        struct sw_gpu_model *model = SW_PUSH(arena, settings->models);
+        char *words = (char *)sw_arena_text(arena, sw_json_required_text(&item, "name"));
+
+        sw_json_allow_keys(&item,
+                           SW_TEXTS("name", "memory", "tflops", "bandwidthGBs", "migProfiles"));
+        model->name = sw_arena_text(arena, words);
+        for (char *at = words; *at; at++)
+            *at = isalnum((unsigned char)*at) ? *at : ' ';
+        model->words = words + strspn(words, " ");
+        if (!*model->words)
+            sw_json_fail(&item, "a model's name needs a word to match");
+        model->memory_mib = decode_mib(&item);
+        model->tflops = (int)number_or(&item, "tflops", 1, 1e6, 0);
+        model->bandwidth_gbs = (int)number_or(&item, "bandwidthGBs", 1, 1e6, 0);
+        decode_profiles(&item, model, arena);
+    }
+}
+
+static const char *optional_text(const struct sw_json *object, const char *key,
+                                 struct sw_arena *arena)
+{
+    const char *text = sw_decode_text(object, key, arena);
+
+    if (strpbrk(text, "\r\n"))
+        sw_json_fail(object, "\"%s\" holds a line break", key);
+    return *text ? text : NULL;
+}
+
+static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_settings *out,
+                              struct sw_arena *arena)
+{
+    const struct sw_json prometheus = sw_json_get(root, "prometheus"),
+                         selector = sw_json_get(&prometheus, "selector");
+    const char *header = optional_text(&prometheus, "tenantHeader", arena);
+
+    sw_json_allow_keys(&prometheus, SW_TEXTS("bearerTokenFile", "username", "passwordFile",
+                                             "caFile", "tenant", "tenantHeader", "selector"));
+    *out = (struct sw_prometheus_settings){
+        .bearer_token_file = optional_text(&prometheus, "bearerTokenFile", arena),
+        .username = optional_text(&prometheus, "username", arena),
+        .password_file = optional_text(&prometheus, "passwordFile", arena),
+        .ca_file = optional_text(&prometheus, "caFile", arena),
+        .tenant_header = header ? header : "X-Scope-OrgID",
+        .tenant = optional_text(&prometheus, "tenant", arena),
+        .selector = sw_decode_labels(&selector, "", arena),
+    };
+    if (!out->username != !out->password_file)
+        sw_json_fail(&prometheus, "\"username\" and \"passwordFile\" go together");
+    if (out->username && out->bearer_token_file)
+        sw_json_fail(&prometheus, "give a token or a password, not both");
+    if (header && header[strspn(header, LETTERS_AND_DIGITS "-_")])
+        sw_json_fail(&prometheus, "\"%.60s\" is not the name of a header", header);
+    SW_JSON_MEMBERS (label, &selector)
+        if (!*label.key || isdigit((unsigned char)*label.key) ||
+            label.key[strspn(label.key, LETTERS_AND_DIGITS "_")])
+            sw_json_fail(&label, "not the name of a Prometheus label");
+}
+
+void sw_config_decode_advice(const struct sw_json *root, struct sw_settings *settings)
+{
+    struct sw_arena *arena = sw_object_arena(settings);
+
+    decode_engine(root, &settings->engine);
+    decode_prices(root, settings, arena);
+    decode_models(root, settings, arena);
+    decode_prometheus(root, &settings->prometheus, arena);
+}

@@ -1,0 +1,8 @@
+/* config_advice.h: the keys of the config file that the engine and its telemetry use. */
+#pragma once
+
+#include "shared/base/reader.h"
+#include "shared/model/settings.h"
+
+/* Used by config.c alone. */
+void sw_config_decode_advice(const struct sw_json *root, struct sw_settings *settings);

@@ -1,0 +1,9 @@
+/* suggest.h: what to do about one workload. */
+#pragma once
+
+#include "shared/engine/advice.h"
+
+/* Fills in the suggestions of a profile whose figures are set. `host` is where it typically runs,
+ * and may be NULL. */
+void sw_suggest(const struct sw_cluster *cluster, const struct sw_host *host,
+                struct sw_profile *profile, struct sw_arena *arena);

@@ -1,0 +1,130 @@
+#include "shared/telemetry/owners.h"
+
+#include <inttypes.h>
+
+#include "shared/model/workload.h"
+#include "shared/telemetry/promql.h"
+
+enum {
+    NAMES_PER_QUERY = 200,
+    SETTLED_STEPS = 2, /* a pod this old that kube-state-metrics does not know, it never will */
+};
+
+/* One step up the chain of owners. */
+static const struct hop {
+    const char *kind, *metric, *label;
+} hops[] = {
+    {"Pod", "kube_pod_owner", "pod"},
+    {"ReplicaSet", "kube_replicaset_owner", "replicaset"},
+    {"Job", "kube_job_owner", "job_name"},
+};
+
+struct lookup {
+    const struct hop *hop;
+    struct sw_arena *arena;
+    struct sw_map owners; /* by "NAMESPACE/NAME"; an object with no owner is its own */
+};
+
+typedef SW_LIST(struct sw_series *) series_list;
+
+static void on_owner(void *context, const struct sw_json *labels, const struct sw_json *points)
+{
+    struct lookup *lookup = context;
+    const char *name = sw_json_text(labels, lookup->hop->label),
+               *kind = sw_json_text(labels, "owner_kind");
+    const char *key =
+        sw_arena_printf(lookup->arena, "%s/%s", sw_json_text(labels, "namespace"), name);
+    struct sw_workload *owner = SW_NEW(lookup->arena, struct sw_workload, 1);
+
+    (void)points;
+    if (sw_equal(sw_json_text(labels, "owner_is_controller"), "false") &&
+        sw_map_get(&lookup->owners, key))
+        return;
+
+    /* Go no higher than we can for a living pod, or a workload's history would be split in two. */
+    bool owned = lookup->hop == hops
+                     ? !sw_is_one_of(kind, SW_TEXTS("", "<none>", "Node"))
+                     : sw_is_one_of(kind, SW_TEXTS("Deployment", "Rollout", "CronJob"));
+    owner->kind = sw_arena_text(lookup->arena, owned ? kind : lookup->hop->kind);
+    owner->name = sw_arena_text(lookup->arena, owned ? sw_json_text(labels, "owner_name") : name);
+    sw_map_set(&lookup->owners, lookup->arena, key, owner);
+}
+
+static bool look_up(const struct sw_prometheus *prometheus, const struct sw_draft *draft,
+                    const sw_texts *names, struct lookup *lookup, struct sw_error *err)
+{
+    int64_t seconds = (draft->last_step - draft->first_step + 1) * SW_STEP_SECONDS;
+
+    for (size_t start = 0; start < names->count; start += NAMES_PER_QUERY) {
+        const sw_texts batch = {names->items + start,
+                                SW_MIN(names->count - start, (size_t)NAMES_PER_QUERY)};
+        const char *matcher = sw_promql_one_of(lookup->arena, lookup->hop->label, &batch);
+        const char *selector =
+            sw_promql_selector(lookup->arena, lookup->hop->metric, matcher, &prometheus->selector);
+        const char *text =
+            sw_arena_printf(lookup->arena, "max_over_time(%s[%" PRId64 "s])", selector, seconds);
+
+        if (sw_prometheus_query(
+                prometheus,
+                &(struct sw_query){text, draft->last_step, draft->last_step, 1, on_owner, lookup},
+                err) != SW_QUERY_OK)
+            return false;
+    }
+    return true;
+}
+
+static struct sw_workload current_owner(const struct sw_series *series)
+{
+    return *series->owner_kind ? (struct sw_workload){series->owner_kind, series->owner_name}
+                               : (struct sw_workload){"Pod", series->pod};
+}
+
+static bool climb(const struct sw_prometheus *prometheus, struct sw_draft *draft,
+                  const series_list *pending, const struct hop *hop, struct sw_error *err)
+{
+    struct lookup lookup = {.hop = hop, .arena = &draft->arena};
+    struct sw_map listed = {0};
+    sw_texts names = {0};
+
+    SW_EACH (series, *pending) {
+        const struct sw_workload owner = current_owner(*series);
+
+        if (sw_equal(owner.kind, hop->kind) && !sw_map_get(&listed, owner.name)) {
+            sw_map_set(&listed, lookup.arena, owner.name, owner.name);
+            *SW_PUSH(lookup.arena, names) = owner.name;
+        }
+    }
+    if (!look_up(prometheus, draft, &names, &lookup, err))
+        return false;
+
+    SW_EACH (series, *pending) {
+        struct sw_workload owner = current_owner(*series);
+        const struct sw_workload *found =
+            sw_map_get(&lookup.owners,
+                       sw_arena_printf(lookup.arena, "%s/%s", (*series)->namespace, owner.name));
+
+        if (!sw_equal(owner.kind, hop->kind) || (!found && hop == hops))
+            continue;
+        owner = found ? *found : sw_workload_of_owner(lookup.arena, owner, &(sw_labels){0});
+        (*series)->owner_kind = owner.kind;
+        (*series)->owner_name = owner.name;
+    }
+    return true;
+}
+
+bool sw_owners_read(const struct sw_prometheus *prometheus, struct sw_draft *draft,
+                    struct sw_error *err)
+{
+    series_list pending = {0};
+
+    SW_EACH (series, draft->all)
+        if (*(*series)->pod && !(*series)->owner_settled)
+            *SW_PUSH(&draft->arena, pending) = *series;
+    for (size_t i = 0; i < SW_COUNT(hops); i++)
+        if (!climb(prometheus, draft, &pending, &hops[i], err))
+            return false;
+    SW_EACH (series, pending)
+        (*series)->owner_settled =
+            *(*series)->owner_kind || (*series)->first_step <= draft->last_step - SETTLED_STEPS;
+    return true;
+}

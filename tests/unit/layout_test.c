@@ -1,0 +1,87 @@
+#include "shared/engine/layout.h"
+
+#include <stdlib.h>
+
+#include "tests/support/fixtures.h"
+
+/* Where NVIDIA lets a profile start, as bits over the card's memory slices. */
+static unsigned legal_starts(const struct sw_mig_profile *profile, int card_slices)
+{
+    if (profile->memory_slices == 1)
+        return card_slices == 8 ? 0x7F : 0x0F;
+    if (profile->memory_slices == 2)
+        return card_slices == 4 ? 0x05 : profile->compute_slices == 1 ? 0x55 : 0x15;
+    return profile->compute_slices == 3 ? 0x11 : 0x01;
+}
+
+static bool can_place(const struct sw_card_layout *card, size_t next, unsigned taken,
+                      int card_slices)
+{
+    if (next == card->slices.count)
+        return true;
+
+    const struct sw_mig_profile *profile = card->slices.items[next].profile;
+    for (unsigned start = 0; start < 8; start++) {
+        unsigned range = ((1U << profile->memory_slices) - 1) << start;
+
+        if ((legal_starts(profile, card_slices) >> start & 1) && !(taken & range) &&
+            can_place(card, next + 1, taken | range, card_slices))
+            return true;
+    }
+    return false;
+}
+
+static void check_random_layout(const struct sw_gpu_model *model)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    int64_t wanted = 0, given = 0;
+    sw_stays stays = {0};
+
+    for (long count = 1 + random() % 12; count > 0; count--) {
+        struct sw_profile *profile = SW_NEW(&arena, struct sw_profile, 1);
+        double load = (double)(random() % (random() % 2 ? 20 : 100));
+
+        *profile = (struct sw_profile){
+            .key = sw_arena_printf(&arena, "%ld", count),
+            .status = SW_STATUS_OK,
+            .intensity = load < 70 ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH,
+            .mig_profile = "",
+            .gpus_per_pod = 1,
+            .load.p95 = load,
+            .memory_need_mib = (double)(random() % (model->memory_mib / (1 + random() % 8))),
+        };
+        *SW_PUSH(&arena, stays) = (struct sw_stay){profile, 1 + random() % 3};
+        wanted += stays.items[stays.count - 1].gpus;
+    }
+
+    const sw_card_layouts cards = sw_layout_mixed(model, &stays, &arena);
+    SW_EACH (card, cards) {
+        assert_true(
+            can_place(card, 0, 0, model->profiles.items[model->profiles.count - 1].memory_slices));
+        assert_true((card->slices.count == 0) == (card->whole_for != NULL));
+        SW_EACH (slice, card->slices)
+            assert_true(slice->workload->memory_need_mib <= (double)slice->profile->memory_mib);
+        given += card->whole_for ? 1 : (int64_t)card->slices.count;
+    }
+    assert_int_equal(given, wanted);
+}
+
+static void every_layout_is_legal_and_holds_its_workloads(void **state)
+{
+    const struct sw_gpu_model *model;
+    size_t with_mig = 0;
+
+    srandom(1);
+    for (size_t i = 0; (model = sw_gpu_model_at(&(sw_gpu_models){0}, i)); i++) {
+        with_mig += model->profiles.count > 0;
+        for (int round = 0; round < 500 && model->profiles.count > 0; round++)
+            check_random_layout(model);
+    }
+    assert_true(with_mig >= 10);
+}
+
+int main(void)
+{
+    ADD_TEST(every_layout_is_legal_and_holds_its_workloads);
+    return run_added();
+}
