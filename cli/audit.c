@@ -22,7 +22,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 
     SW_AUTO_JSON struct json_object *result =
         sw_audit(cluster, options->namespace, sw_now(), &breached);
-    return sw_print_result(options, result, sw_audit_layout, breached, err);
+    return sw_print_result(options, result, &sw_audit_layouts, breached, err);
 }
 
 const struct sw_command sw_command_audit = {

@@ -116,7 +116,8 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 
     SW_AUTO_JSON struct json_object *result = sw_check(
         cluster, &input.files, default_namespace(options, &source), sw_now(), &denied, err);
-    return result ? sw_print_result(options, result, sw_check_layout, denied, err) : SW_EXIT_FAILED;
+    return result ? sw_print_result(options, result, &sw_check_layouts, denied, err)
+                  : SW_EXIT_FAILED;
 }
 
 const struct sw_command sw_command_check = {

@@ -29,8 +29,15 @@ static const struct flag {
     {"tls-key", 0, false, FLAG_TEXT, AT(tls_key), "FILE", "its key"},
     {"filename", 'f', false, FLAG_LIST, AT(files), "FILE|DIR|-", "manifests; may be repeated"},
     {"namespace", 'n', false, FLAG_TEXT, AT(namespace), "NAME",
-     "check: for objects that name none; audit: only this one"},
-    {"output", 'o', false, FLAG_FORMAT, AT(format), "FORMAT", "table, json or yaml"},
+     "only this one; for check, that of objects that name none"},
+    {"status", 0, false, FLAG_LIST, AT(statuses), "STATUS",
+     "only idle, under-used, ok or no-data workloads; may be repeated"},
+    {"window", 0, false, FLAG_TEXT, AT(window), "DURATION",
+     "how much history to read (default 7d)"},
+    {"at", 0, false, FLAG_TEXT, AT(at), "TIME", "where the window ends (default: now)"},
+    {"out", 0, false, FLAG_TEXT, AT(out), "DIR", "also write the runbook and its files here"},
+    {"output", 'o', false, FLAG_FORMAT, AT(format), "FORMAT",
+     "table, json or yaml; for a report also csv"},
     {"config", 0, true, FLAG_TEXT, AT(config), "FILE", "sliceward's config file"},
     {"kubeconfig", 0, true, FLAG_TEXT, AT(kubeconfig), "FILE",
      "default: as kubectl finds it, else the pod's account"},
@@ -41,8 +48,8 @@ static const struct flag {
     {"help", 'h', true, FLAG_SWITCH, AT(help), NULL, "show this"},
 };
 
-static const struct sw_command *const commands[] = {&sw_command_serve, &sw_command_check,
-                                                    &sw_command_audit};
+static const struct sw_command *const commands[] = {
+    &sw_command_serve, &sw_command_check, &sw_command_audit, &sw_command_report, &sw_command_plan};
 
 /* getopt returns this plus a flag's index for one that has no letter. */
 enum {
@@ -95,8 +102,13 @@ static bool take_word(struct sw_options *options, const char *word, struct sw_er
 {
     const char *names[SW_COUNT(commands) + 1] = {0};
 
+    if (options->command && options->command->argument && !options->argument) {
+        options->argument = word;
+        return true;
+    }
     if (options->command)
-        return sw_fail(err, "%s takes no argument, but got \"%s\"", options->command->name, word);
+        return sw_fail(err, "%s has no use for \"%s\"; see sliceward %s --help",
+                       options->command->name, word, options->command->name);
     if (sw_equal(word, "help"))
         return options->help = true;
     for (size_t i = 0; i < SW_COUNT(commands); i++) {
@@ -137,7 +149,10 @@ static bool check_together(const struct sw_options *options, const bool *given,
                            struct sw_error *err)
 {
     if (!options->command)
-        return sw_fail(err, "give a command: serve, check or audit; see sliceward --help");
+        return sw_fail(err, "give a command; see sliceward --help");
+    if (options->command->argument && !options->argument)
+        return sw_fail(err, "usage: sliceward %s %s", options->command->name,
+                       options->command->argument);
     for (size_t i = 0; i < SW_COUNT(flags); i++)
         if (given[i] && !takes(options->command, &flags[i]))
             return sw_fail(err, "%s takes no --%s; see sliceward %s --help", options->command->name,
@@ -200,8 +215,9 @@ void sw_options_help(const struct sw_command *command, struct sw_buf *out)
         return;
     }
 
-    sw_buf_printf(out, "%s\n\nUsage: sliceward %s [FLAGS]\n\nFlags:\n", command->summary,
-                  command->name);
+    sw_buf_printf(out, "%s\n\nUsage: sliceward %s%s%s [FLAGS]\n\nFlags:\n", command->summary,
+                  command->name, command->argument ? " " : "",
+                  command->argument ? command->argument : "");
     for (const struct flag *flag = flags; flag < flags + SW_COUNT(flags); flag++) {
         SW_AUTO_BUF struct sw_buf spelling = {0};
 

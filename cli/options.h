@@ -14,18 +14,21 @@ enum sw_exit {
 /* What was not given is NULL. */
 struct sw_options {
     const struct sw_command *command;
+    const char *argument;
     bool help;
 
     const char *config, *prometheus_url, *kubeconfig, *context;
     sw_texts snapshots;
     const char *listen, *ops_listen, *tls_cert, *tls_key;
     sw_texts files;
-    const char *namespace;
+    const char *namespace, *window, *at, *out;
+    sw_texts statuses;
     enum sw_format format;
 };
 
 struct sw_command {
     const char *name, *summary;
+    const char *argument;     /* what its one argument is; NULL if it takes none */
     const char *const *flags; /* beyond those that every command takes; ends with NULL */
     const char *examples;
 
@@ -33,7 +36,8 @@ struct sw_command {
     enum sw_exit (*run)(const struct sw_options *options, struct sw_error *err);
 };
 
-extern const struct sw_command sw_command_serve, sw_command_check, sw_command_audit;
+extern const struct sw_command sw_command_serve, sw_command_check, sw_command_audit,
+    sw_command_report, sw_command_plan;
 
 SW_MUST_USE bool sw_options_parse(int argc, char **argv, struct sw_options *options,
                                   struct sw_arena *arena, struct sw_error *err);

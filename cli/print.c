@@ -11,11 +11,15 @@ bool sw_print(const struct sw_buf *text, struct sw_error *err)
 }
 
 enum sw_exit sw_print_result(const struct sw_options *options, struct json_object *result,
-                             sw_layout *layout, bool found, struct sw_error *err)
+                             const struct sw_layouts *layouts, bool found, struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
-    sw_output_format(result, options->format, layout, &text);
+    if (options->format == SW_FORMAT_CSV && !layouts->csv) {
+        sw_fail(err, "%s has no CSV; that is for reports", options->command->name);
+        return SW_EXIT_FAILED;
+    }
+    sw_output_format(result, options->format, layouts, &text);
     if (!sw_print(&text, err))
         return SW_EXIT_FAILED;
     return found ? SW_EXIT_FOUND : SW_EXIT_OK;

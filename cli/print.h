@@ -8,7 +8,7 @@ SW_MUST_USE bool sw_print(const struct sw_buf *text, struct sw_error *err);
 
 /* Prints a result in the format asked for, and gives the command's exit status. */
 enum sw_exit sw_print_result(const struct sw_options *options, struct json_object *result,
-                             sw_layout *layout, bool found, struct sw_error *err);
+                             const struct sw_layouts *layouts, bool found, struct sw_error *err);
 
 /* One line on standard error. */
 void sw_print_problem(const char *message);

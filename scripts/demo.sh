@@ -7,6 +7,7 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/lib/cluster.sh"
 
 DEMO=$ROOT/manifests/demo
+PRICES=$ROOT/manifests/examples/prices.yaml
 ON_L4='.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"'
 
 heading() { printf '\n== %s\n' "$*"; }
@@ -29,6 +30,12 @@ show_denial() {
 show_annotations() {
     printf '$ kubectl describe %s\n' "$*"
     kubectl describe "$@" | awk '/^[A-Z]/ { shown = /^(Name|Annotations):/ } shown'
+}
+
+# show_sliceward ARGUMENT...
+show_sliceward() {
+    printf '$ sliceward %s --config prices.yaml --prometheus-url %s\n' "$*" "$(prometheus_url)"
+    "$SLICEWARD" "$@" --config "$PRICES" --prometheus-url "$(prometheus_url)" --kubeconfig "$CLUSTER/sliceward.kubeconfig"
 }
 
 has_advice() { kubectl get "$@" -o 'jsonpath={.metadata.annotations.sliceward\.io/gpu-advice}' | grep -q .; }
@@ -65,7 +72,7 @@ start_everything() {
     start_control_plane
     install_crds
     load_fleet
-    start_sliceward --prometheus-url "$(prometheus_url)"
+    start_sliceward --config "$PRICES" --prometheus-url "$(prometheus_url)"
     start_scheduler names
     enable_validation
     wait_for "sliceward's advice" is_published
@@ -88,12 +95,20 @@ tour() {
     show get nts
 
     heading "How each workload uses its GPUs"
-    show get wp -A
+    show -n checkout get wp
 
     heading "The same advice, where people already look"
     show_annotations node a100-1
     echo
     show_annotations -n research pod "$(deployment_pod_name notebook)"
+
+    heading "What is wasted, at example list prices"
+    show_sliceward report workloads
+    echo
+    show_sliceward report nodes
+
+    heading "How to apply one node's advice, and undo it"
+    show_sliceward plan a100-1
 }
 
 leave_running() {

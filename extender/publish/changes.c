@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "extender/publish/drift.h"
+#include "extender/publish/event.h"
 #include "extender/publish/notes.h"
 #include "shared/codec/kinds.h"
 #include "shared/codec/status.h"
@@ -60,7 +61,7 @@ static struct sw_change *add_change(struct finder *finder, enum sw_change_kind w
     struct sw_change *change = SW_PUSH(finder->arena, finder->changes);
 
     *change = (struct sw_change){
-        what, finder->kind, target->namespace, target->key, target->version, "", ""};
+        what, finder->kind, target->namespace, target->key, target->version, "", "", ""};
     return change;
 }
 
@@ -108,6 +109,28 @@ static void annotate_nodes(struct finder *finder)
     }
 }
 
+/* An Event lasts an hour, so an annotation remembers that it was sent. */
+static void notify_if_idle(struct finder *finder, const struct sw_profile *profile,
+                           const struct sw_pod *seen, const struct sw_pod *pod)
+{
+    bool idle = false;
+
+    SW_EACH (candidate, profile->idle_for_a_day)
+        idle |= *candidate == seen;
+    if (!idle || sw_labels_get(&pod->gpu->annotations, SW_NOTE_IDLE_EVENT))
+        return;
+
+    SW_AUTO_JSON struct json_object *event = sw_idle_event(pod, finder->advice->now);
+    SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
+    struct json_object *metadata = sw_json_set_object(patch, "metadata");
+    struct sw_change *change = add_change(finder, SW_CHANGE_NOTIFY, &pod->meta);
+
+    sw_json_set_text(metadata, "uid", pod->meta.uid);
+    sw_json_set_text(sw_json_set_object(metadata, "annotations"), SW_NOTE_IDLE_EVENT, "sent");
+    change->event = text_of(finder, event);
+    change->body = text_of(finder, patch);
+}
+
 static void annotate_pods(struct finder *finder)
 {
     SW_EACH (profile, finder->advice->profiles) {
@@ -117,11 +140,15 @@ static void annotate_pods(struct finder *finder)
         SW_EACH (seen, (*profile)->pods) {
             const struct sw_pod *pod =
                 sw_cluster_get(finder->cluster, SW_KIND_POD, (*seen)->meta.key);
+            size_t before = finder->changes.count;
 
-            if (pod && pod->gpu && was_considered(finder, &pod->meta) &&
-                sw_pod_is_placed(pod) == sw_pod_is_placed(*seen))
-                annotate(finder, &pod->meta, &pod->gpu->annotations,
-                         sw_pod_is_placed(pod) ? notes : (struct sw_notes){0});
+            if (!pod || !pod->gpu || !was_considered(finder, &pod->meta) ||
+                sw_pod_is_placed(pod) != sw_pod_is_placed(*seen))
+                continue;
+            annotate(finder, &pod->meta, &pod->gpu->annotations,
+                     sw_pod_is_placed(pod) ? notes : (struct sw_notes){0});
+            if (finder->changes.count == before) /* one change to an object at a time */
+                notify_if_idle(finder, *profile, *seen, pod);
         }
     }
 }

@@ -5,6 +5,7 @@
 
 enum sw_change_kind {
     SW_CHANGE_ANNOTATE,   /* `body` is a merge patch */
+    SW_CHANGE_NOTIFY,     /* `event` is an Event, and `body` a merge patch that says it was sent */
     SW_CHANGE_CREATE,     /* `body` is the object, and `status` a JSON patch to follow it */
     SW_CHANGE_SET_STATUS, /* `status` is a JSON patch */
     SW_CHANGE_DELETE,     /* `body` is the options */
@@ -15,7 +16,7 @@ struct sw_change {
     enum sw_kind kind;
     const char *namespace, *key;
     const char *seen_version; /* of the object that the change was worked out from; "" if none */
-    const char *body, *status;
+    const char *body, *status, *event;
 };
 typedef SW_LIST(struct sw_change) sw_changes;
 

@@ -53,6 +53,17 @@ static bool send_write(struct writer *writer, const char *method, const struct s
     return sw_kube_call(writer->kube, &call, &writer->response, &writer->err);
 }
 
+static bool send_event(struct writer *writer, const struct sw_change *change)
+{
+    SW_AUTO_BUF struct sw_buf path = {0};
+
+    sw_buf_add(&path, "/apis/events.k8s.io/v1/namespaces/");
+    sw_buf_add_url_encoded(&path, change->namespace);
+    sw_buf_add(&path, "/events");
+    return send_write(writer, "POST", &path, "application/json", change->event) ||
+           writer->response.status == SW_HTTP_CONFLICT;
+}
+
 static bool carry_out(struct writer *writer, const struct sw_change *change)
 {
     SW_AUTO_BUF struct sw_buf collection = {0};
@@ -60,7 +71,9 @@ static bool carry_out(struct writer *writer, const struct sw_change *change)
 
     sw_kube_add_collection(writer->kube, &collection, change->kind, change->namespace);
     sw_kube_add_object(writer->kube, &path, change->kind, change->key);
-    if (change->what == SW_CHANGE_ANNOTATE)
+    if (change->what == SW_CHANGE_NOTIFY && !send_event(writer, change))
+        return false;
+    if (change->what == SW_CHANGE_ANNOTATE || change->what == SW_CHANGE_NOTIFY)
         return send_write(writer, "PATCH", &path, "application/merge-patch+json", change->body);
     if (change->what == SW_CHANGE_DELETE)
         return send_write(writer, "DELETE", &path, "application/json", change->body);
@@ -205,7 +218,7 @@ void sw_publisher_run(const struct sw_task *task, void *context)
         {.kind = SW_KIND_NODE, .rights = "patch on nodes"},
         {.kind = SW_KIND_WORKLOAD_PROFILE,
          .rights = "create and delete on workloadprofiles, and patch on workloadprofiles/status"},
-        {.kind = SW_KIND_POD, .rights = "patch on pods"},
+        {.kind = SW_KIND_POD, .rights = "patch on pods, and create on events"},
     };
     int64_t spent_ms;
 

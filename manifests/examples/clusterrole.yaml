@@ -1,4 +1,4 @@
-# Every right that `sliceward serve` uses. `check` and `audit` need only `list`.
+# Every right that `sliceward serve` uses. The other commands need only `list`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -19,3 +19,6 @@ rules:
   - apiGroups: [sliceward.io]
     resources: [nodetwins/status, workloadprofiles/status]
     verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
 # Prints Kubernetes objects as JSON. There is no kubelet, so a node is only its API object.
 
-# gpu_node NAME KIND [PRODUCT CARDS MIB]
+# gpu_node NAME KIND [PRODUCT CARDS MIB INSTANCE-TYPE]
 # KIND is whole, time-slicing, renamed or mps (four replicas of each card), mig-1g.10gb (seven
 # slices of each), or unlabelled (four replicas that only the count gives away).
 gpu_node() {
     jq -n --arg name "$1" --arg kind "$2" --arg product "${3:-NVIDIA-L4}" \
-        --argjson cards "${4:-1}" --arg mib "${5:-23034}" '
+        --argjson cards "${4:-1}" --arg mib "${5:-23034}" --arg type "${6:-unpriced}" '
         def sliced($strategy; $suffix): {
             "nvidia.com/gpu.product": ($product + $suffix),
             "nvidia.com/gpu.replicas": "4",
@@ -29,6 +29,7 @@ gpu_node() {
             apiVersion: "v1", kind: "Node",
             metadata: {name: $name, labels: ({
                 "kubernetes.io/hostname": $name,
+                "node.kubernetes.io/instance-type": $type,
                 "nvidia.com/gpu.product": $product,
                 "nvidia.com/gpu.count": "\($cards)",
                 "nvidia.com/gpu.memory": $mib,

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "shared/base/clock.h"
 #include "shared/codec/fields.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -26,9 +25,9 @@ static void decode_engine(const struct sw_json *root, struct sw_engine_settings 
     sw_json_allow_keys(&engine, SW_TEXTS("window", "idleBelow", "underUsedBelow",
                                          "memoryUnderUsedBelow", "lowBelow", "mediumBelow",
                                          "memoryBasis", "memoryMargin", "maxReplicas"));
-    if (window.value && (!sw_duration_parse(sw_json_as_text(&window), &out->window_seconds) ||
-                         out->window_seconds < 15 * SW_MINUTE || out->window_seconds > 90 * SW_DAY))
-        sw_json_fail(&window, "expected a duration from 15m to 90d, such as 7d or 36h");
+    struct sw_error cause = {0};
+    if (window.value && !sw_window_parse(sw_json_as_text(&window), &out->window_seconds, &cause))
+        sw_json_fail(&window, "%s", cause.message);
 
     out->idle_below = number_or(&engine, "idleBelow", 0, 100, out->idle_below);
     out->under_used_below = number_or(&engine, "underUsedBelow", 0, 100, out->under_used_below);

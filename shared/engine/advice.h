@@ -53,6 +53,8 @@ struct sw_profile {
     const char *model;           /* empty if unknown */
     const char *mig_profile;     /* empty unless it runs on slices */
     int64_t placed_pods, gpus_per_pod, gpus;
+    double cards; /* the physical cards that `gpus` amount to */
+    SW_LIST(const struct sw_pod *) idle_for_a_day;
     bool shares, must_not_share;
 
     /* As measured on its GPUs. On a shared card these are the card's, so an upper bound. */
@@ -73,6 +75,16 @@ struct sw_profile {
     double monthly_cost, unused_monthly_cost;
     SW_LIST(struct sw_suggestion) suggestions; /* alternatives, so their savings do not add up */
 };
+
+/* A workload's presence on one node, at its largest. */
+struct sw_stay {
+    const struct sw_profile *profile;
+    int64_t gpus; /* cards, slices or replicas */
+    double cards; /* the physical cards that those amount to */
+    bool is_there_now;
+    double presence; /* 1 if it is; else the share of the node's history that it was there for */
+};
+typedef SW_LIST(struct sw_stay) sw_stays;
 
 enum sw_slicing {
     SW_SLICING_NO_ADVICE, /* `reason` says why */
@@ -134,6 +146,7 @@ struct sw_node_advice {
     struct sw_summary utilization; /* the mean over its cards */
     size_t workloads;              /* with data */
     SW_LIST(struct sw_recent_load) recent;
+    sw_stays residents; /* by key */
 
     const char *unsliceable; /* why it cannot be sliced, or NULL */
     bool supports_mig;

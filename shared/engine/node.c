@@ -133,8 +133,7 @@ static void add_stay(struct sw_stay *stay, const struct sw_site *site,
     stay->cards = fmax(stay->cards, cards);
 }
 
-static sw_stays collect_stays(const struct sw_site *site, size_t node_steps,
-                              struct sw_arena *scratch)
+static sw_stays collect_stays(const struct sw_site *site, size_t node_steps, struct sw_arena *arena)
 {
     sw_stays stays = {0};
 
@@ -148,7 +147,7 @@ static sw_stays collect_stays(const struct sw_site *site, size_t node_steps,
             if (existing->profile == profile)
                 stay = existing;
         if (!stay) {
-            stay = SW_PUSH(scratch, stays);
+            stay = SW_PUSH(arena, stays);
             stay->profile = profile;
         }
         add_stay(stay, site, *tenant);
@@ -188,7 +187,6 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
 {
     struct sw_node_advice *node = SW_NEW(arena, struct sw_node_advice, 1);
     const struct sw_hardware *hardware = &site->host->hardware;
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
 
     node->host = site->host;
     node->utilization = measure(usage, site);
@@ -196,8 +194,9 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
         *SW_PUSH(arena, node->recent) = recent_load(usage, site, offer);
     judge_telemetry(usage->history, node);
 
-    sw_stays stays = collect_stays(site, node->utilization.samples, &scratch);
+    sw_stays stays = collect_stays(site, node->utilization.samples, arena);
     SW_SORT(stays, compare_stays);
+    node->residents = stays;
     SW_EACH (stay, stays)
         node->workloads += stay->profile->status != SW_STATUS_NO_DATA;
     node->unsliceable = why_unsliceable(site->host);

@@ -115,6 +115,24 @@ static bool looks_busy(const struct sw_engine_settings *settings, const struct s
                   : bandwidth > 0 && bandwidth < busy * LITTLE_BANDWIDTH_SHARE;
 }
 
+/* A few missing steps prove nothing either way, but most of the day must have been seen. */
+static bool was_idle_for_a_day(const struct sw_usage *usage, const struct sw_tenant *tenant)
+{
+    const int64_t steps = 24 * (int64_t)SW_STEPS_PER_HOUR, first = sw_step_of(usage->now) - steps;
+    int64_t seen = 0;
+
+    if (!tenant->pod || tenant->from_step > first)
+        return false;
+    for (int64_t step = first; step <= tenant->to_step; step++) {
+        float utilization = sw_tenant_at(usage, tenant, step).measured.utilization;
+
+        if (utilization >= usage->cluster->settings->engine.idle_below)
+            return false;
+        seen += !isnan(utilization);
+    }
+    return seen * 10 >= steps * 9;
+}
+
 static void classify(const struct sw_engine_settings *settings, struct sw_profile *profile)
 {
     double p95 = profile->utilization.p95;
@@ -183,6 +201,7 @@ static void add_up_holdings(const struct sw_settings *settings, const struct sw_
         profile->placed_pods++;
         profile->shares |= (*tenant)->shares;
         profile->gpus += (*tenant)->gpus;
+        profile->cards += (*tenant)->cards;
         cost += (*tenant)->cards * sw_card_monthly_cost(settings, (*tenant)->site->host);
     }
     profile->monthly_cost = profile->gpus > 0 ? cost : NAN;
@@ -231,6 +250,9 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
     profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);
     profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
     profile->must_not_share |= is_refused_replicas(usage, profile);
+    SW_EACH (tenant, group->tenants)
+        if (was_idle_for_a_day(usage, *tenant))
+            *SW_PUSH(arena, profile->idle_for_a_day) = (*tenant)->pod;
     sw_suggest(usage->cluster, host, profile, arena);
     return profile;
 }

@@ -11,6 +11,9 @@
 #define SW_LABEL_GKE_STRATEGY "cloud.google.com/gke-gpu-sharing-strategy"
 #define SW_LABEL_GKE_CLIENTS "cloud.google.com/gke-max-shared-clients-per-gpu"
 #define SW_LABEL_HOSTNAME "kubernetes.io/hostname"
+#define SW_POOL_LABELS \
+    "cloud.google.com/gke-nodepool", "karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", \
+        "kubernetes.azure.com/agentpool"
 
 /* When signs disagree, the later one here wins. */
 enum sw_sharing {

@@ -191,6 +191,17 @@ enum sw_sharing sw_host_sharing(const struct sw_host *host, int64_t now)
     return strongest;
 }
 
+const char *sw_host_pool_name(const struct sw_host *host)
+{
+    const char *name =
+        host->declared
+            ? host->declared->name
+            : sw_labels_first(&host->labels,
+                              SW_TEXTS(SW_POOL_LABELS, "node.kubernetes.io/instance-type"));
+
+    return *name ? name : *host->hardware.product ? host->hardware.product : "unknown";
+}
+
 bool sw_host_has_mig(const struct sw_host *host)
 {
     SW_EACH (offer, host->offers)

@@ -65,6 +65,9 @@ enum sw_sharing sw_offer_sharing(const struct sw_host *host, const struct sw_off
 /* The strongest sharing among its offers. */
 enum sw_sharing sw_host_sharing(const struct sw_host *host, int64_t now);
 
+/* Its declared pool, else its cloud's, else its instance type or GPU model. */
+const char *sw_host_pool_name(const struct sw_host *host);
+
 bool sw_host_has_mig(const struct sw_host *host);
 
 /* The memory of a card that HAMi or Volcano divides here; 0 if neither does. */

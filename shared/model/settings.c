@@ -25,6 +25,13 @@ struct sw_settings *sw_settings_new(void)
     return settings;
 }
 
+bool sw_window_parse(const char *text, int64_t *seconds, struct sw_error *err)
+{
+    if (!sw_duration_parse(text, seconds) || *seconds < 15 * SW_MINUTE || *seconds > 90 * SW_DAY)
+        return sw_fail(err, "expected a duration from 15m to 90d, such as 7d or 36h");
+    return true;
+}
+
 bool sw_pattern_matches(const char *pattern, const char *name)
 {
     return fnmatch(pattern, name, 0) == 0;

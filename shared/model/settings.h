@@ -101,6 +101,8 @@ struct sw_settings {
 /* The defaults, for the caller to change before sharing them. */
 struct sw_settings *sw_settings_new(void);
 
+SW_MUST_USE bool sw_window_parse(const char *text, int64_t *seconds, struct sw_error *err);
+
 bool sw_pattern_matches(const char *pattern, const char *name);
 
 /* The mode that the config gives a rule for this namespace in particular, or NULL. An exact name

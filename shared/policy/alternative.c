@@ -77,15 +77,8 @@ static void add_selector(const struct sw_case *c, const struct alternative *alte
                          struct sw_buf *out)
 {
     static const char *const keys[] = {
-        SW_LABEL_PRODUCT,
-        SW_LABEL_GKE_ACCELERATOR,
-        "cloud.google.com/gke-nodepool",
-        "karpenter.sh/nodepool",
-        "eks.amazonaws.com/nodegroup",
-        "kubernetes.azure.com/agentpool",
-        SW_LABEL_STRATEGY,
-        "node.kubernetes.io/instance-type",
-        SW_LABEL_HOSTNAME,
+        SW_LABEL_PRODUCT,  SW_LABEL_GKE_ACCELERATOR,           SW_POOL_LABELS,
+        SW_LABEL_STRATEGY, "node.kubernetes.io/instance-type", SW_LABEL_HOSTNAME,
     };
     const struct sw_host *host = alternative->host;
 

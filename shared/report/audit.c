@@ -6,6 +6,7 @@
 #include "shared/policy/production.h"
 #include "shared/policy/steering.h"
 #include "shared/policy/verdict.h"
+#include "shared/report/columns.h"
 
 struct auditor {
     const struct sw_cluster *cluster;
@@ -199,15 +200,15 @@ static void lay_out_names(struct sw_buf *out, const struct sw_json *result, cons
     }
 }
 
-void sw_audit_layout(const struct sw_json *result, struct sw_buf *out)
+static void lay_out(const struct sw_json *result, struct sw_buf *out)
 {
     static const struct sw_column breach_columns[] = {
-        {"NAMESPACE", "namespace"}, {"KIND", "kind"},   {"NAME", "name"}, {"RULE", "rule"},
-        {"MODE", "mode"},           {"NODES", "nodes"}, {"PODS", "pods"},
+        {"NAMESPACE", "/namespace"}, {"KIND", "/kind"},   {"NAME", "/name"}, {"RULE", "/rule"},
+        {"MODE", "/mode"},           {"NODES", "/nodes"}, {"PODS", "/pods"},
     };
     static const struct sw_column exemption_columns[] = {
-        {"NAMESPACE", "namespace"}, {"RULE", "rule"}, {"EXPIRES", "expires"},
-        {"EXPIRED", "expired"},     {"PODS", "pods"}, {"REASON", "reason"},
+        {"NAMESPACE", "/namespace"}, {"RULE", "/rule"}, {"EXPIRES", "/expires"},
+        {"EXPIRED", "/expired"},     {"PODS", "/pods"}, {"REASON", "/reason"},
     };
     const struct sw_json items = sw_json_get(result, "items"),
                          exemptions = sw_json_get(result, "exemptions");
@@ -215,7 +216,7 @@ void sw_audit_layout(const struct sw_json *result, struct sw_buf *out)
     if (json_object_array_length(items.value) == 0)
         sw_buf_add(out, "No running pod breaks a rule.\n");
     else
-        sw_output_table(out, &items, breach_columns, SW_COUNT(breach_columns));
+        sw_columns_add_text(out, &items, breach_columns, SW_COUNT(breach_columns));
     SW_JSON_ITEMS (item, &items) {
         sw_buf_add(out, "\n");
         sw_output_line(out, "%s %s/%s", sw_json_text(&item, "kind"),
@@ -225,7 +226,7 @@ void sw_audit_layout(const struct sw_json *result, struct sw_buf *out)
 
     if (json_object_array_length(exemptions.value) > 0) {
         sw_buf_add(out, "\nExemptions:\n");
-        sw_output_table(out, &exemptions, exemption_columns, SW_COUNT(exemption_columns));
+        sw_columns_add_text(out, &exemptions, exemption_columns, SW_COUNT(exemption_columns));
     }
     lay_out_names(out, result, "optedOutNamespaces",
                   "Namespaces that opted out of production with " SW_LABEL_PRODUCTION "=false:");
@@ -237,3 +238,5 @@ void sw_audit_layout(const struct sw_json *result, struct sw_buf *out)
     lay_out_names(out, result, "missingObjects",
                   "Pods name these, but they were not found, so a breach may have been missed:");
 }
+
+const struct sw_layouts sw_audit_layouts = {lay_out, NULL};

@@ -8,4 +8,4 @@
 struct json_object *sw_audit(const struct sw_cluster *cluster, const char *namespace, int64_t now,
                              bool *breached);
 
-sw_layout sw_audit_layout;
+extern const struct sw_layouts sw_audit_layouts;

@@ -198,7 +198,7 @@ struct json_object *sw_check(const struct sw_cluster *cluster, const sw_manifest
     return sw_failed(err) ? NULL : SW_TAKE(result);
 }
 
-void sw_check_layout(const struct sw_json *result, struct sw_buf *out)
+static void lay_out(const struct sw_json *result, struct sw_buf *out)
 {
     const struct sw_json items = sw_json_get(result, "items");
     size_t total = 0, denied = 0, warned = 0, unjudged = 0;
@@ -224,3 +224,5 @@ void sw_check_layout(const struct sw_json *result, struct sw_buf *out)
         sw_output_line(out, "%zu with GPUs: %zu denied, %zu with warnings, %zu not judged.", total,
                        denied, warned, unjudged);
 }
+
+const struct sw_layouts sw_check_layouts = {lay_out, NULL};

@@ -17,4 +17,4 @@ SW_MUST_USE struct json_object *sw_check(const struct sw_cluster *cluster,
                                          const sw_manifest_files *files, const char *namespace,
                                          int64_t now, bool *denied, struct sw_error *err);
 
-sw_layout sw_check_layout;
+extern const struct sw_layouts sw_check_layouts;

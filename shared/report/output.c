@@ -3,15 +3,8 @@
 #include <yaml.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/arena.h"
-#include "shared/base/text.h"
 
-enum {
-    COLUMN_GAP = 3,
-    MAX_LISTED = 3, /* of a list in one cell */
-};
-
-const char *const sw_format_names[] = {"table", "json", "yaml", NULL};
+const char *const sw_format_names[] = {"table", "json", "yaml", "csv", NULL};
 
 static int on_yaml_text(void *out, unsigned char *bytes, size_t length)
 {
@@ -77,8 +70,8 @@ static void add_yaml(const struct sw_json *root, struct sw_buf *out)
     yaml_emitter_delete(&emitter);
 }
 
-void sw_output_format(struct json_object *result, enum sw_format format, sw_layout *layout,
-                      struct sw_buf *out)
+void sw_output_format(struct json_object *result, enum sw_format format,
+                      const struct sw_layouts *layouts, struct sw_buf *out)
 {
     const int pretty =
         JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
@@ -87,7 +80,10 @@ void sw_output_format(struct json_object *result, enum sw_format format, sw_layo
 
     switch (format) {
     case SW_FORMAT_TABLE:
-        layout(&root, out);
+        layouts->table(&root, out);
+        break;
+    case SW_FORMAT_CSV:
+        layouts->csv(&root, out);
         break;
     case SW_FORMAT_JSON:
         sw_buf_printf(out, "%s\n", json_object_to_json_string_ext(result, pretty));
@@ -108,63 +104,4 @@ void sw_output_line(struct sw_buf *out, const char *format, ...)
     va_end(args);
     sw_buf_add_printable(out, line.data);
     sw_buf_add(out, "\n");
-}
-
-static const char *cell_text(const struct sw_json *value, struct sw_arena *arena)
-{
-    SW_AUTO_BUF struct sw_buf text = {0};
-
-    if (sw_json_is(value, json_type_array)) {
-        size_t count = json_object_array_length(value->value);
-
-        for (size_t i = 0; i < SW_MIN(count, (size_t)MAX_LISTED); i++) {
-            sw_buf_separate(&text, ",");
-            sw_buf_add_printable(
-                &text, json_object_get_string(json_object_array_get_idx(value->value, i)));
-        }
-        if (count > MAX_LISTED)
-            sw_buf_printf(&text, " +%zu", count - MAX_LISTED);
-    } else if (value->value) {
-        sw_buf_add_printable(&text, json_object_get_string(value->value));
-    }
-    return text.length > 0 ? sw_arena_text(arena, text.data) : "-";
-}
-
-static size_t width_of(const char *text)
-{
-    size_t width = 0;
-
-    for (; *text; text++)
-        width += (*text & 0xC0) == 0x80 ? 0 : 1;
-    return width;
-}
-
-void sw_output_table(struct sw_buf *out, const struct sw_json *items,
-                     const struct sw_column *columns, size_t count)
-{
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    size_t *widths = SW_NEW(&scratch, size_t, count);
-    sw_texts cells = {0};
-
-    if (count == 0)
-        return;
-    for (size_t i = 0; i < count; i++)
-        *SW_PUSH(&scratch, cells) = columns[i].title;
-    SW_JSON_ITEMS (item, items) {
-        for (size_t i = 0; i < count; i++) {
-            const struct sw_json value = sw_json_get(&item, columns[i].key);
-
-            *SW_PUSH(&scratch, cells) = cell_text(&value, &scratch);
-        }
-    }
-
-    for (size_t i = 0; i < cells.count; i++)
-        widths[i % count] = SW_MAX(widths[i % count], width_of(cells.items[i]));
-    for (size_t i = 0; i < cells.count; i++) {
-        if (i % count == count - 1)
-            sw_buf_printf(out, "%s\n", cells.items[i]);
-        else
-            sw_buf_printf(out, "%s%*s", cells.items[i],
-                          (int)(widths[i % count] - width_of(cells.items[i]) + COLUMN_GAP), "");
-    }
 }

@@ -1,0 +1,23 @@
+/* advice.h: the reports of workloads and of nodes. */
+#pragma once
+
+#include "shared/engine/advice.h"
+#include "shared/report/output.h"
+
+struct sw_workload_filter {
+    const char *namespace; /* NULL for all */
+    unsigned statuses;     /* a bit for each enum sw_status; 0 for all */
+};
+
+/* Adds the status of this name to the filter. */
+SW_MUST_USE bool sw_workload_filter_add_status(struct sw_workload_filter *filter, const char *name,
+                                               struct sw_error *err);
+
+/* Most wasted money first; then, among those with no price, most wasted GPUs. */
+struct json_object *sw_report_workloads(const struct sw_advice *advice,
+                                        const struct sw_workload_filter *filter);
+
+/* With `pools` beside `items`. */
+struct json_object *sw_report_nodes(const struct sw_advice *advice);
+
+extern const struct sw_layouts sw_workloads_layouts, sw_nodes_layouts;

@@ -1,0 +1,120 @@
+#include "shared/report/plan_files.h"
+
+#include <inttypes.h>
+
+static void add_header(struct sw_buf *out, const char *name)
+{
+    sw_buf_printf(out, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n", name);
+}
+
+/* Cards `first` up to `end`, or all of them if `end` is 0. Without a profile they stay whole. */
+static void add_entry(struct sw_buf *out, int64_t first, int64_t end,
+                      const struct sw_mig_profile *profile)
+{
+    sw_buf_add(out, end == 0 ? "        - devices: all" : "        - devices: [");
+    for (int64_t card = first; card < end; card++)
+        sw_buf_printf(out, "%" PRId64 "%s", card, card + 1 < end ? ", " : "]");
+    sw_buf_printf(out, "\n          mig-enabled: %s\n", profile ? "true" : "false");
+    if (profile)
+        sw_buf_printf(out, "          mig-devices:\n            \"%s\": %d\n", profile->name,
+                      profile->per_card);
+}
+
+/* The profile of a stock layout such as "all-1g.10gb", if every node that uses it agrees on what
+ * it means; else NULL. */
+static const struct sw_mig_profile *stock_profile(const struct sw_cluster *cluster,
+                                                  const char *layout)
+{
+    const struct sw_mig_profile *agreed = NULL;
+    const struct sw_host *host;
+
+    SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE]) {
+        if (!sw_labels_has(&host->labels, SW_LABEL_MIG_CONFIG, layout))
+            continue;
+
+        const char *name = sw_after(layout, "all-");
+        const struct sw_mig_profile *profile =
+            name ? sw_mig_profile_find(host->hardware.model, name) : NULL;
+        if (!profile || !sw_equal(profile->name, name) ||
+            (agreed && agreed->per_card != profile->per_card))
+            return NULL;
+        agreed = profile;
+    }
+    return agreed;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
+                           const struct sw_cluster *cluster, sw_texts *unknown,
+                           struct sw_arena *arena)
+{
+    const struct sw_host *host;
+    sw_texts in_use = {0};
+
+    SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE]) {
+        const char *layout = sw_labels_first(&host->labels, SW_TEXTS(SW_LABEL_MIG_CONFIG));
+
+        if (!sw_is_one_of(layout, SW_TEXTS("", "all-disabled", plan->name)) &&
+            !sw_texts_contain(&in_use, layout))
+            *SW_PUSH(arena, in_use) = layout;
+    }
+    SW_SORT(in_use, compare_texts);
+
+    add_header(out, SW_MIG_CONFIGMAP);
+    sw_buf_add(out,
+               "data:\n  config.yaml: |\n    version: v1\n    mig-configs:\n      all-disabled:\n");
+    add_entry(out, 0, 0, NULL);
+    SW_EACH (layout, in_use) {
+        const struct sw_mig_profile *profile = stock_profile(cluster, *layout);
+
+        if (!profile) {
+            *SW_PUSH(arena, *unknown) = *layout;
+            continue;
+        }
+        sw_buf_printf(out, "      all-%s:\n", profile->name);
+        add_entry(out, 0, 0, profile);
+    }
+    sw_buf_printf(out, "      %s:\n", plan->name);
+    add_entry(out, 0, plan->sliced < plan->cards ? plan->sliced : 0, plan->profile);
+    if (plan->sliced < plan->cards)
+        add_entry(out, plan->sliced, plan->cards, NULL);
+}
+
+const char *sw_plan_plugin_key(int64_t replicas, struct sw_arena *arena)
+{
+    return replicas > 1 ? sw_arena_printf(arena, "time-slicing-%" PRId64, replicas) : "whole";
+}
+
+/* The plugin refuses `replicas: 1`; whole cards are a config with no sharing at all. */
+static void add_plugin_key(struct sw_buf *out, const char *key, int64_t replicas, bool renamed)
+{
+    sw_buf_printf(out, "  %s: |\n    version: v1\n", key);
+    if (replicas > 1)
+        sw_buf_printf(out,
+                      "    sharing:\n"
+                      "      timeSlicing:\n"
+                      "        renameByDefault: %s\n"
+                      "        failRequestsGreaterThanOne: true\n"
+                      "        resources:\n"
+                      "          - name: " SW_GPU "\n"
+                      "            replicas: %" PRId64 "\n",
+                      renamed ? "true" : "false", replicas);
+}
+
+void sw_plan_plugin_patch(struct sw_buf *out, int64_t replicas, bool renamed,
+                          struct sw_arena *arena)
+{
+    sw_buf_add(out, "data:\n");
+    add_plugin_key(out, sw_plan_plugin_key(replicas, arena), replicas, renamed);
+}
+
+void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, struct sw_arena *arena)
+{
+    add_header(out, SW_PLUGIN_CONFIGMAP);
+    sw_plan_plugin_patch(out, replicas, false, arena);
+    add_plugin_key(out, "default", 1, false);
+}
