@@ -18,20 +18,20 @@ SW_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack
 SW_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 SOURCES := $(sort $(shell find shared certs webhook extender cli -name '*.c'))
-TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/support/*.c tests/tools/*.c))
+TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/support/*.c tests/tools/*.c tests/bench/*.c))
 C_FILES := $(sort $(shell find shared certs webhook extender cli tests -name '*.[ch]'))
 SCRIPTS := .ci/run $(sort $(shell find scripts tests -name '*.sh' -o -name '*.bash' -o -name '*.bats'))
 
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out cli/main.c,$(SOURCES)))
 SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
-TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c tests/bench/*.c))
 
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 SANITIZED := $(BUILD)/sanitized
 QUIET := $(if $(V),,@)
 
-.PHONY: all demo test test-unit test-e2e deps lint typecheck format clean help
+.PHONY: all demo test test-unit test-e2e bench-advice deps lint typecheck format clean help
 .PHONY: sanitized test-programs libraries
 .DELETE_ON_ERROR:
 
@@ -49,6 +49,12 @@ test-unit: sanitized ## Run the unit tests
 
 test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
 	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) bats --print-output-on-failure $(or $(E2E),tests/e2e)
+
+bench-advice: ## Replay a trace through the engine (TRACES=DIR holds genai_pod_gpu.csv.gz)
+	@test -r '$(TRACES)/genai_pod_gpu.csv.gz' || { echo 'Set TRACES; docs/advice.md says where to get them.' >&2; exit 2; }
+	@scripts/setup.sh bench
+	+@$(SUBMAKE) -s $(BUILD)/tests/bench/advice_replay
+	@gzip -dc '$(TRACES)/genai_pod_gpu.csv.gz' | $(BUILD)/tests/bench/advice_replay
 
 deps: ## Install the compiler and the libraries
 	@scripts/setup.sh build
@@ -70,7 +76,7 @@ clean: ## Remove everything built
 	rm -rf $(BUILD)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 
 sanitized:
 	@scripts/setup.sh test
@@ -89,6 +95,8 @@ $(BUILD)/%.o: %.c Makefile | libraries
 	@mkdir -p $(@D)
 	$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,@echo "cc $<")
 	$(QUIET)$(CC) $(SW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -pthread -MMD -MP -c $< -o $@
+
+$(BUILD)/shared/report/page.o: shared/report/page.html
 
 $(BUILD)/libsliceward.a: $(OBJECTS)
 	$(QUIET)rm -f $@ && $(AR) qcs $@ $^

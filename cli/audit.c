@@ -8,7 +8,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
     SW_AUTO_SOURCE struct sw_source source = {0};
     SW_AUTO_UNREF const struct sw_cluster *cluster =
-        sw_source_open(&source, options, err) ? sw_source_read(&source, true, err) : NULL;
+        sw_source_open(&source, options, err) ? sw_source_read(&source, SW_READ_FLEET, err) : NULL;
     bool breached = false;
 
     if (!cluster)

@@ -110,7 +110,9 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     }
 
     SW_AUTO_UNREF const struct sw_cluster *cluster =
-        sw_source_open(&source, options, err) ? sw_source_read(&source, false, err) : NULL;
+        sw_source_open(&source, options, err)
+            ? sw_source_read(&source, SW_READ_PODS_IF_ALLOWED, err)
+            : NULL;
     if (!cluster)
         return SW_EXIT_FAILED;
 

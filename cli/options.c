@@ -35,9 +35,13 @@ static const struct flag {
     {"window", 0, false, FLAG_TEXT, AT(window), "DURATION",
      "how much history to read (default 7d)"},
     {"at", 0, false, FLAG_TEXT, AT(at), "TIME", "where the window ends (default: now)"},
+    {"baseline", 0, false, FLAG_TEXT, AT(baseline), "TIME",
+     "scorecard: show the window that ends then beside it"},
+    {"by-label", 0, false, FLAG_TEXT, AT(by_label), "KEY",
+     "chargeback: by this label of pods or namespaces"},
     {"out", 0, false, FLAG_TEXT, AT(out), "DIR", "also write the runbook and its files here"},
     {"output", 'o', false, FLAG_FORMAT, AT(format), "FORMAT",
-     "table, json or yaml; for a report also csv"},
+     "table, json or yaml; for a report also csv or html"},
     {"config", 0, true, FLAG_TEXT, AT(config), "FILE", "sliceward's config file"},
     {"kubeconfig", 0, true, FLAG_TEXT, AT(kubeconfig), "FILE",
      "default: as kubectl finds it, else the pod's account"},
@@ -48,8 +52,9 @@ static const struct flag {
     {"help", 'h', true, FLAG_SWITCH, AT(help), NULL, "show this"},
 };
 
-static const struct sw_command *const commands[] = {
-    &sw_command_serve, &sw_command_check, &sw_command_audit, &sw_command_report, &sw_command_plan};
+static const struct sw_command *const commands[] = {&sw_command_serve, &sw_command_check,
+                                                    &sw_command_audit, &sw_command_report,
+                                                    &sw_command_plan,  &sw_command_doctor};
 
 /* getopt returns this plus a flag's index for one that has no letter. */
 enum {
@@ -209,9 +214,10 @@ void sw_options_help(const struct sw_command *command, struct sw_buf *out)
                         "sliceward COMMAND [FLAGS]\n\nCommands:\n");
         for (size_t i = 0; i < SW_COUNT(commands); i++)
             sw_buf_printf(out, "  %-7s %s\n", commands[i]->name, commands[i]->summary);
-        sw_buf_add(out, "\nRun `sliceward COMMAND --help` for its flags.\n"
-                        "Exit status: 1 for a denial or a breach, 2 if the command could not do "
-                        "its job, else 0.\n");
+        sw_buf_add(
+            out, "\nRun `sliceward COMMAND --help` for its flags.\n"
+                 "Exit status: 1 for a denial, a breach or an error, 2 if the command could not do "
+                 "its job, else 0.\n");
         return;
     }
 

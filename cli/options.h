@@ -7,7 +7,7 @@
 
 enum sw_exit {
     SW_EXIT_OK,
-    SW_EXIT_FOUND,  /* a denial, or a breach */
+    SW_EXIT_FOUND,  /* a denial, a breach or an error */
     SW_EXIT_FAILED, /* the command could not do its job */
 };
 
@@ -21,7 +21,7 @@ struct sw_options {
     sw_texts snapshots;
     const char *listen, *ops_listen, *tls_cert, *tls_key;
     sw_texts files;
-    const char *namespace, *window, *at, *out;
+    const char *namespace, *window, *at, *baseline, *by_label, *out;
     sw_texts statuses;
     enum sw_format format;
 };
@@ -37,7 +37,7 @@ struct sw_command {
 };
 
 extern const struct sw_command sw_command_serve, sw_command_check, sw_command_audit,
-    sw_command_report, sw_command_plan;
+    sw_command_report, sw_command_plan, sw_command_doctor;
 
 SW_MUST_USE bool sw_options_parse(int argc, char **argv, struct sw_options *options,
                                   struct sw_arena *arena, struct sw_error *err);

@@ -46,7 +46,11 @@ static bool write_files(const char *folder, struct json_object *plan, struct sw_
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_advise_once(options, err);
+    SW_AUTO_STUDY struct sw_study study = {0};
+    SW_AUTO_UNREF const struct sw_advice *advice =
+        sw_study_open(&study, options, SW_READ_FLEET, err)
+            ? sw_study_advise(&study, options->at, err)
+            : NULL;
     SW_AUTO_JSON struct json_object *plan = advice ? sw_plan(advice, options->argument, err) : NULL;
 
     if (!plan || (options->out && !write_files(options->out, plan, err)))

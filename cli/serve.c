@@ -5,6 +5,7 @@
 #include "certs/keypair.h"
 #include "cli/reload.h"
 #include "cli/source.h"
+#include "extender/api/api.h"
 #include "extender/publish/publisher.h"
 #include "extender/schedule/args.h"
 #include "extender/schedule/filter.h"
@@ -69,6 +70,8 @@ static void background_start(struct background *background, const struct sw_sour
         return;
 
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
+        if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE)
+            continue;
         background->reflectors[kind] =
             (struct sw_reflector){.kube = source->kube, .fleet = source->fleet, .kind = kind};
         start_task(background, "reflector", sw_reflector_run, &background->reflectors[kind]);
@@ -142,6 +145,7 @@ static enum sw_exit serve_until_signal(const struct sw_options *options, struct 
     int received;
 
     background_init(&background, options, source);
+    struct sw_api api = {.kube = source->kube, .advice = &background.advice};
     const struct sw_route ops_routes[] = {
         {"GET", "/healthz", 0, handle_health, NULL},
         {"GET", "/readyz", 0, handle_readiness, fleet},
@@ -153,6 +157,10 @@ static enum sw_exit serve_until_signal(const struct sw_options *options, struct 
         {"POST", "/filter", SW_EXTENDER_MAX_BYTES, sw_filter_handle, fleet},
         {"POST", "/preempt", SW_EXTENDER_MAX_BYTES, sw_preempt_handle, fleet},
         {"POST", "/prioritize", SW_EXTENDER_MAX_BYTES, sw_prioritize_handle, &background.advisor},
+        {"GET", "/v1/workloads", 0, sw_api_handle, &api},
+        {"GET", "/v1/workloads/facets", 0, sw_api_handle, &api},
+        {"GET", "/v1/nodes", 0, sw_api_handle, &api},
+        {"GET", "/v1/readiness", 0, sw_api_handle, &api},
         ops_routes[0],
         ops_routes[1],
     };

@@ -77,12 +77,18 @@ bool sw_source_open(struct sw_source *source, const struct sw_options *options,
     return source->kube != NULL;
 }
 
-const struct sw_cluster *sw_source_read(struct sw_source *source, bool needs_pods,
+const struct sw_cluster *sw_source_read(struct sw_source *source, enum sw_reading reading,
                                         struct sw_error *err)
 {
-    for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_NODE_TWIN; kind++) {
+    for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {
+        enum sw_kind_use use = sw_kinds[kind].use;
+        if (use == SW_USE_TO_PUBLISH ||
+            (use == SW_USE_TO_DIAGNOSE && reading != SW_READ_TO_DIAGNOSE))
+            continue;
+
         SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
-        bool needed = sw_kinds[kind].required && (needs_pods || kind != SW_KIND_POD);
+        bool needed =
+            use == SW_USE_ALWAYS && (reading != SW_READ_PODS_IF_ALLOWED || kind != SW_KIND_POD);
         struct sw_error cause = {0};
 
         if (sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
@@ -90,7 +96,7 @@ const struct sw_cluster *sw_source_read(struct sw_source *source, bool needs_pod
         } else if (!needed && listing.response.status == SW_HTTP_FORBIDDEN) {
             sw_error_prefix(&cause, "warning: going on without %s", sw_kinds[kind].plural);
             sw_print_problem(cause.message);
-        } else if (sw_kinds[kind].required || listing.response.status != SW_HTTP_NOT_FOUND) {
+        } else if (use == SW_USE_ALWAYS || listing.response.status != SW_HTTP_NOT_FOUND) {
             *err = cause;
             return NULL;
         }

@@ -18,10 +18,16 @@ void sw_source_done(struct sw_source *source);
 SW_MUST_USE bool sw_source_open(struct sw_source *source, const struct sw_options *options,
                                 struct sw_error *err);
 
+enum sw_reading {
+    SW_READ_PODS_IF_ALLOWED,
+    SW_READ_FLEET,
+    SW_READ_TO_DIAGNOSE, /* ConfigMaps and quotas as well */
+};
+
 /* Lists a live cluster once, and returns a new view of the fleet, or NULL with `err` set. What a
  * command can do without is passed over with a warning if we may not read it. */
-SW_MUST_USE const struct sw_cluster *sw_source_read(struct sw_source *source, bool needs_pods,
-                                                    struct sw_error *err);
+SW_MUST_USE const struct sw_cluster *sw_source_read(struct sw_source *source,
+                                                    enum sw_reading reading, struct sw_error *err);
 
 /* Reads a file of manifests, or standard input for "-". NULL with `err` naming the place. */
 SW_MUST_USE struct json_object *sw_source_read_manifests(const char *path, bool with_lines,

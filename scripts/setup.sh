@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job needs and this machine lacks, saying so first.
-# Usage: scripts/setup.sh build|demo|test|lint|kubernetes
+# Usage: scripts/setup.sh build|demo|test|bench|lint|kubernetes
 set -euo pipefail
 
 here=$(dirname "${BASH_SOURCE[0]}")
@@ -60,6 +60,17 @@ need_harness_tools() {
     need_command jq jq
     need_command awk mawk
     [[ -e /etc/ssl/certs/ca-certificates.crt ]] || missing+=(ca-certificates)
+}
+
+# Ubuntu's package installs a snap.
+need_browser() {
+    if find_browser >/dev/null; then
+        return
+    elif grep -qsi ubuntu /etc/os-release; then
+        missing+=(chromium-browser)
+    else
+        missing+=(chromium)
+    fi
 }
 
 # Installing these packages would start etcd and Prometheus as system services, so they are
@@ -141,10 +152,16 @@ demo | test)
     if [[ $1 == test ]]; then
         need_library cmocka libcmocka-dev
         need_command bats bats
+        need_browser
     fi
     install_missing
     unpack_servers
     install_kubernetes
+    ;;
+bench)
+    need_build_tools
+    need_library cmocka libcmocka-dev
+    install_missing
     ;;
 lint)
     need_build_tools
@@ -155,5 +172,5 @@ lint)
     install_missing
     ;;
 kubernetes) install_kubernetes ;;
-*) die "usage: $0 build|demo|test|lint|kubernetes" ;;
+*) die "usage: $0 build|demo|test|bench|lint|kubernetes" ;;
 esac

@@ -22,3 +22,6 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  - apiGroups: [authentication.k8s.io, authorization.k8s.io]
+    resources: [tokenreviews, subjectaccessreviews]
+    verbs: [create]

@@ -34,3 +34,5 @@ find_tool() {
     *) PATH=$PATH:$SERVER_CACHE/usr/bin type -P "$name" ;;
     esac
 }
+
+find_browser() { type -P chromium || type -P google-chrome || type -P chromium-browser; }

@@ -173,3 +173,8 @@ void sw_json_set_number(struct json_object *object, const char *key, double valu
     snprintf(text, sizeof text, "%.15g", rounded);
     sw_json_set(object, key, sw_must(json_object_new_double_s(rounded, text)));
 }
+
+void sw_json_count(struct json_object *object, const char *key)
+{
+    sw_json_set_int(object, key, json_object_get_int64(json_object_object_get(object, key)) + 1);
+}

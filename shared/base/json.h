@@ -37,3 +37,6 @@ void sw_json_set_bool(struct json_object *object, const char *key, bool value);
 
 /* Rounded to two decimals. NaN, which means unknown, adds nothing. */
 void sw_json_set_number(struct json_object *object, const char *key, double value);
+
+/* Adds one to a member, which starts at 0. */
+void sw_json_count(struct json_object *object, const char *key);

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "shared/base/arena.h"
+
 const char *sw_after(const char *text, const char *prefix)
 {
     size_t length = strlen(prefix);
@@ -82,6 +84,16 @@ bool sw_texts_contain(const sw_texts *texts, const char *text)
         if (sw_equal(*item, text))
             return true;
     return false;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sw_texts_sort(sw_texts *texts)
+{
+    SW_SORT(*texts, compare_texts);
 }
 
 bool sw_parse_int(const char *text, int64_t *value)

@@ -25,6 +25,7 @@ bool sw_starts_with_one_of(const char *text, const char *const *prefixes);
 const char *sw_closest(const char *text, const char *const *choices);
 
 bool sw_texts_contain(const sw_texts *texts, const char *text);
+void sw_texts_sort(sw_texts *texts);
 
 /* The whole text as a decimal number. Nothing is stored on failure. */
 SW_MUST_USE bool sw_parse_int(const char *text, int64_t *value);

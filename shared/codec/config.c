@@ -175,7 +175,7 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
 
     sw_json_allow_keys(&root, SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
                                        "namespaces", "exemptions", "workloads", "engine", "prices",
-                                       "gpuModels", "prometheus"));
+                                       "gpuModels", "prometheus", "scorecard"));
     decode_production(&root, settings, arena);
     decode_pools(&root, settings, arena);
     decode_scopes(&root, settings, arena);

@@ -205,6 +205,21 @@ static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_s
             sw_json_fail(&label, "not the name of a Prometheus label");
 }
 
+static void decode_scorecard(const struct sw_json *root, struct sw_settings *settings,
+                             struct sw_arena *arena)
+{
+    const struct sw_json rows = sw_json_get(root, "scorecard");
+
+    SW_JSON_ITEMS (row, &rows) {
+        sw_json_allow_keys(&row, SW_TEXTS("name", "query", "unit"));
+        *SW_PUSH(arena, settings->scorecard) = (struct sw_scorecard_row){
+            .name = sw_arena_text(arena, sw_json_required_text(&row, "name")),
+            .query = sw_arena_text(arena, sw_json_required_text(&row, "query")),
+            .unit = sw_decode_text(&row, "unit", arena),
+        };
+    }
+}
+
 void sw_config_decode_advice(const struct sw_json *root, struct sw_settings *settings)
 {
     struct sw_arena *arena = sw_object_arena(settings);
@@ -212,5 +227,6 @@ void sw_config_decode_advice(const struct sw_json *root, struct sw_settings *set
     decode_engine(root, &settings->engine);
     decode_prices(root, settings, arena);
     decode_models(root, settings, arena);
+    decode_scorecard(root, settings, arena);
     decode_prometheus(root, &settings->prometheus, arena);
 }

@@ -3,6 +3,7 @@
 #include "shared/codec/claim.h"
 #include "shared/codec/fields.h"
 #include "shared/codec/node.h"
+#include "shared/codec/plugin_config.h"
 #include "shared/codec/pod.h"
 
 #define DRA_VERSIONS \
@@ -32,20 +33,24 @@ static void *decode_published(const struct sw_json *object, const char *namespac
 }
 
 const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
-    [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, true, sw_node_decode},
-    [SW_KIND_NAMESPACE] = {"Namespace", "namespaces", SW_TEXTS("v1"), false, true,
+    [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, SW_USE_ALWAYS, sw_node_decode},
+    [SW_KIND_NAMESPACE] = {"Namespace", "namespaces", SW_TEXTS("v1"), false, SW_USE_ALWAYS,
                            decode_namespace},
-    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, true, sw_pod_decode},
-    [SW_KIND_CLAIM] = {"ResourceClaim", "resourceclaims", DRA_VERSIONS, true, false,
+    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, SW_USE_ALWAYS, sw_pod_decode},
+    [SW_KIND_CLAIM] = {"ResourceClaim", "resourceclaims", DRA_VERSIONS, true, SW_USE_IF_SERVED,
                        sw_claim_decode},
     [SW_KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_VERSIONS,
-                                true, false, sw_claim_template_decode},
-    [SW_KIND_DEVICE_CLASS] = {"DeviceClass", "deviceclasses", DRA_VERSIONS, false, false,
+                                true, SW_USE_IF_SERVED, sw_claim_template_decode},
+    [SW_KIND_DEVICE_CLASS] = {"DeviceClass", "deviceclasses", DRA_VERSIONS, false, SW_USE_IF_SERVED,
                               sw_device_class_decode},
-    [SW_KIND_NODE_TWIN] = {"NodeTwin", "nodetwins", SW_TEXTS(SW_API_VERSION), false, false,
-                           decode_published},
+    [SW_KIND_NODE_TWIN] = {"NodeTwin", "nodetwins", SW_TEXTS(SW_API_VERSION), false,
+                           SW_USE_TO_PUBLISH, decode_published},
     [SW_KIND_WORKLOAD_PROFILE] = {"WorkloadProfile", "workloadprofiles", SW_TEXTS(SW_API_VERSION),
-                                  true, false, decode_published},
+                                  true, SW_USE_TO_PUBLISH, decode_published},
+    [SW_KIND_CONFIG_MAP] = {"ConfigMap", "configmaps", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
+                            sw_plugin_config_decode},
+    [SW_KIND_QUOTA] = {"ResourceQuota", "resourcequotas", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
+                       sw_quota_decode},
 };
 
 static bool same_group(const char *a, const char *b)

@@ -6,11 +6,19 @@
 
 #define SW_API_VERSION "sliceward.io/v1alpha1"
 
+/* Who reads a kind. */
+enum sw_kind_use {
+    SW_USE_ALWAYS, /* no verdict can be given before it is listed */
+    SW_USE_IF_SERVED,
+    SW_USE_TO_PUBLISH,
+    SW_USE_TO_DIAGNOSE,
+};
+
 struct sw_kind_info {
     const char *name, *plural;
     const char *const *api_versions; /* the preferred one first; ends with NULL */
     bool namespaced;
-    bool required; /* no verdict can be given before these are listed */
+    enum sw_kind_use use;
 
     /* Returns a new object, which is only good if no error was recorded. `namespace` stands in
      * for a missing one. */

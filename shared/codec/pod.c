@@ -87,20 +87,17 @@ static void decode_claims(const struct sw_json *spec, const struct sw_json *stat
 }
 
 static struct sw_workload decode_workload(const struct sw_json *metadata, const char *pod_name,
-                                          struct sw_arena *arena)
+                                          const sw_labels *labels, struct sw_arena *arena)
 {
-    const struct sw_json owners = sw_json_get(metadata, "ownerReferences"),
-                         map = sw_json_get(metadata, "labels");
+    const struct sw_json owners = sw_json_get(metadata, "ownerReferences");
     struct sw_workload owner = {"Pod", pod_name};
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_labels labels = sw_decode_labels(&map, "", &scratch);
 
     /* A static pod's owner is its node, which is no workload. */
     SW_JSON_ITEMS (item, &owners)
         if ((item.index == 0 || sw_json_bool(&item, "controller")) &&
             !sw_equal(sw_json_text(&item, "kind"), "Node"))
             owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
-    return sw_workload_of_owner(arena, owner, &labels);
+    return sw_workload_of_owner(arena, owner, labels);
 }
 
 /* A pod-level request replaces the containers' sum, and the runtime's overhead comes on top. */
@@ -139,7 +136,9 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
         return NULL;
 
     gpu->copies = 1;
-    gpu->workload = decode_workload(&metadata, pod->meta.name, &parts);
+    const struct sw_json labels = sw_json_get(&metadata, "labels");
+    gpu->labels = sw_decode_labels(&labels, "", &parts);
+    gpu->workload = decode_workload(&metadata, pod->meta.name, &gpu->labels, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
     sw_arena_take(sw_object_arena(pod), &parts);

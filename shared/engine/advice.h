@@ -60,6 +60,7 @@ struct sw_profile {
     /* As measured on its GPUs. On a shared card these are the card's, so an upper bound. */
     struct sw_summary utilization, memory_mib;
     double memory_total_mib;
+    SW_LIST(float) trend; /* mean utilisation over equal parts of the window, for a chart */
     bool upper_bound;
 
     /* Its own part, for adding up: `load` is in per cent of a whole card. */
@@ -139,6 +140,11 @@ struct sw_recent_load {
     double utilization, memory_used; /* both in per cent */
 };
 
+struct sw_card_load {
+    const char *id;
+    double utilization; /* the window's mean; of its slices if it has some */
+};
+
 struct sw_node_advice {
     const struct sw_host *host;
     enum sw_telemetry telemetry;
@@ -146,7 +152,9 @@ struct sw_node_advice {
     struct sw_summary utilization; /* the mean over its cards */
     size_t workloads;              /* with data */
     SW_LIST(struct sw_recent_load) recent;
-    sw_stays residents; /* by key */
+    sw_stays residents;                 /* by key */
+    SW_LIST(struct sw_card_load) cards; /* those that have series */
+    bool names_pods;                    /* the exporter has tied a device here to a pod */
 
     const char *unsliceable; /* why it cannot be sliced, or NULL */
     bool supports_mig;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define HOURS_A_MONTH 730.0
-
 static bool is_spot(const sw_labels *labels)
 {
     static const struct sw_label marks[] = {
@@ -40,5 +38,5 @@ double sw_card_monthly_cost(const struct sw_settings *settings, const struct sw_
         return NAN;
 
     double hourly = is_spot(&host->labels) ? found->spot : found->on_demand;
-    return hourly * (1 - settings->discount) * HOURS_A_MONTH / (double)host->hardware.cards;
+    return hourly * (1 - settings->discount) * SW_HOURS_A_MONTH / (double)host->hardware.cards;
 }

@@ -12,16 +12,6 @@ enum {
     LOAD_STEPS = 2,
 };
 
-/* A card's own row says nothing while the card is cut into slices. */
-static bool is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step)
-{
-    SW_EACH (device, site->devices)
-        if (*(*device)->mig_profile && !*card->mig_profile && sw_after((*device)->id, card->id) &&
-            sw_sample_exists(sw_series_list_at(&(*device)->series, step)))
-            return true;
-    return false;
-}
-
 static struct sw_summary measure(const struct sw_usage *usage, const struct sw_site *site)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -33,12 +23,35 @@ static struct sw_summary measure(const struct sw_usage *usage, const struct sw_s
         struct sw_mean mean = {0};
 
         SW_EACH (device, site->devices)
-            if (!is_sliced_at(site, *device, step))
+            if (!sw_device_is_sliced_at(site, *device, step))
                 sw_mean_add(&mean, sw_series_list_at(&(*device)->series, step).utilization,
                             (*device)->card_share);
         values[i] = (float)sw_mean_of(&mean);
     }
     return sw_summarize(values, steps);
+}
+
+/* A device's id starts with its card's. */
+static void measure_cards(const struct sw_usage *usage, const struct sw_site *site,
+                          struct sw_node_advice *node, struct sw_arena *arena)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_mean *means = SW_NEW(&scratch, struct sw_mean, site->devices.count);
+
+    SW_EACH (device, site->devices) {
+        const char *id = sw_arena_slice(&scratch, (*device)->id, strcspn((*device)->id, "/"));
+        size_t i = 0;
+
+        while (i < node->cards.count && !sw_equal(node->cards.items[i].id, id))
+            i++;
+        if (i == node->cards.count)
+            SW_PUSH(arena, node->cards)->id = sw_arena_text(arena, id);
+        for (int64_t step = usage->history->first_step; step <= usage->history->last_step; step++)
+            if (!sw_device_is_sliced_at(site, *device, step))
+                sw_mean_add(&means[i], sw_series_list_at(&(*device)->series, step).utilization,
+                            (*device)->card_share);
+        node->cards.items[i].utilization = sw_mean_of(&means[i]);
+    }
 }
 
 static struct sw_recent_load recent_load(const struct sw_usage *usage, const struct sw_site *site,
@@ -190,6 +203,9 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
 
     node->host = site->host;
     node->utilization = measure(usage, site);
+    measure_cards(usage, site, node, arena);
+    SW_EACH (tenant, site->tenants)
+        node->names_pods |= (*tenant)->holdings.count > 0;
     SW_EACH (offer, site->host->offers)
         *SW_PUSH(arena, node->recent) = recent_load(usage, site, offer);
     judge_telemetry(usage->history, node);

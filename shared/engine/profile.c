@@ -14,6 +14,10 @@
 #define LITTLE_SM_SHARE 0.25
 #define LITTLE_BANDWIDTH_SHARE 0.05
 
+enum {
+    TREND_POINTS = 64
+};
+
 static float *unknown_steps(const struct sw_usage *usage, struct sw_arena *arena)
 {
     float *values = SW_NEW(arena, float, usage->steps);
@@ -46,8 +50,22 @@ static double memory_total(const struct sw_tenant *tenant)
     return stated > 0 ? (double)stated : NAN;
 }
 
+static void set_trend(struct sw_profile *profile, const float *utilization, size_t steps,
+                      struct sw_arena *arena)
+{
+    size_t stride = (steps + TREND_POINTS - 1) / TREND_POINTS;
+
+    for (size_t start = 0; start < steps; start += stride) {
+        struct sw_mean mean = {0};
+
+        for (size_t i = start; i < SW_MIN(start + stride, steps); i++)
+            sw_mean_add(&mean, utilization[i], 1);
+        *SW_PUSH(arena, profile->trend) = (float)sw_mean_of(&mean);
+    }
+}
+
 static void measure(const struct sw_usage *usage, const struct sw_group *group,
-                    struct sw_profile *profile)
+                    struct sw_profile *profile, struct sw_arena *arena)
 {
     const struct sw_engine_settings *settings = &usage->cluster->settings->engine;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -81,6 +99,7 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     profile->saturates_slice =
         *profile->mig_profile && !profile->shares && present.p95 >= SATURATED_PERCENT;
     profile->is_crowded = profile->shares && present.mean >= SATURATED_PERCENT;
+    set_trend(profile, utilization, usage->steps, arena);
     profile->utilization = sw_summarize(utilization, usage->steps);
     profile->load = sw_summarize(load, usage->steps);
     profile->memory_mib = sw_summarize(memory, usage->steps);
@@ -244,7 +263,7 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
     }
     const struct sw_host *host = describe_hardware(group, profile);
     add_up_holdings(usage->cluster->settings, group, profile);
-    measure(usage, group, profile);
+    measure(usage, group, profile, arena);
     measure_activity(group, profile);
     classify(&usage->cluster->settings->engine, profile);
     profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);

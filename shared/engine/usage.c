@@ -278,3 +278,12 @@ struct sw_usage sw_usage_join(const struct sw_cluster *cluster, const struct sw_
         sw_site_settle(&usage, *site);
     return usage;
 }
+
+bool sw_device_is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step)
+{
+    SW_EACH (device, site->devices)
+        if (*(*device)->mig_profile && !*card->mig_profile && sw_after((*device)->id, card->id) &&
+            sw_sample_exists(sw_series_list_at(&(*device)->series, step)))
+            return true;
+    return false;
+}

@@ -71,3 +71,6 @@ const char *sw_workload_key(struct sw_arena *arena, const char *namespace,
 
 /* The largest of the series' values, since they are copies of one measurement. */
 struct sw_sample sw_series_list_at(const sw_series_list *list, int64_t step);
+
+/* A card's own row says nothing while the card is cut into slices. */
+bool sw_device_is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step);

@@ -56,7 +56,7 @@ bool sw_fleet_knows(const struct sw_fleet *fleet, enum sw_kind kind)
 bool sw_fleet_is_synced(const struct sw_fleet *fleet)
 {
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        if (sw_kinds[kind].required && !sw_fleet_knows(fleet, kind))
+        if (sw_kinds[kind].use == SW_USE_ALWAYS && !sw_fleet_knows(fleet, kind))
             return false;
     return true;
 }

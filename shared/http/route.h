@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/base/json.h"
+#include "shared/model/labels.h"
 
 enum sw_http_status {
     SW_HTTP_OK = 200,
@@ -22,6 +23,10 @@ struct sw_request {
     const char *body;
     size_t length;
     bool may_block; /* true on a worker, false on a network thread */
+
+    const char *path;
+    const char *authorization;      /* the header; may be NULL */
+    SW_LIST(struct sw_label) query; /* decoded, in order; a name may repeat */
 };
 
 struct sw_reply {

@@ -42,6 +42,8 @@ struct exchange {
     struct sw_job job; /* first, so that a worker can get from the job to the exchange */
     struct MHD_Connection *connection;
     const struct sw_route *route;
+    struct sw_arena arena;
+    struct sw_request request;
     struct sw_buf body;
     struct sw_reply reply;
     bool answered; /* the rest of the body is read only to be dropped */
@@ -56,6 +58,8 @@ static enum MHD_Result send_reply(const struct sw_server *server, struct exchang
     MHD_add_response_header(sw_must(response), MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type);
     if (reply->status == SW_HTTP_METHOD_NOT_ALLOWED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, exchange->route->method);
+    if (reply->status == SW_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (atomic_load(&server->draining))
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
 
@@ -72,6 +76,17 @@ static void refuse_size(struct exchange *exchange)
     exchange->answered = true;
 }
 
+static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    struct exchange *exchange = context;
+
+    (void)kind;
+    *SW_PUSH(&exchange->arena, exchange->request.query) =
+        (struct sw_label){name, value ? value : ""};
+    return MHD_YES;
+}
+
 static enum MHD_Result begin(struct sw_server *server, struct exchange *exchange, const char *path,
                              const char *method)
 {
@@ -84,6 +99,10 @@ static enum MHD_Result begin(struct sw_server *server, struct exchange *exchange
         if (sw_equal(server->options.routes[i].path, path))
             route = &server->options.routes[i];
     exchange->route = route;
+    exchange->request.path = route ? route->path : "";
+    exchange->request.authorization = MHD_lookup_connection_value(
+        exchange->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, on_parameter, exchange);
 
     /* A reply queued now closes the connection, which spares us the body. */
     if (!route)
@@ -100,10 +119,10 @@ static enum MHD_Result begin(struct sw_server *server, struct exchange *exchange
 
 static enum sw_handled call_handler(struct exchange *exchange, bool may_block)
 {
-    const struct sw_request request = {sw_buf_text(&exchange->body), exchange->body.length,
-                                       may_block};
-
-    return exchange->route->handle(exchange->route->context, &request, &exchange->reply);
+    exchange->request.body = sw_buf_text(&exchange->body);
+    exchange->request.length = exchange->body.length;
+    exchange->request.may_block = may_block;
+    return exchange->route->handle(exchange->route->context, &exchange->request, &exchange->reply);
 }
 
 static void run_on_worker(struct sw_job *job)
@@ -165,6 +184,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (!exchange)
         return;
     sw_buf_done(&exchange->body);
+    sw_arena_done(&exchange->arena);
     sw_buf_done(&exchange->reply.body);
     free(exchange);
     atomic_fetch_sub(&server->in_flight, 1);

@@ -61,18 +61,17 @@ static void note_failure(struct state *state, const struct sw_response *response
         return;
     state->reported = true;
 
-    if (response->status == SW_HTTP_NOT_FOUND &&
-        sw_equal(sw_kinds[kind].api_versions[0], SW_API_VERSION))
+    if (response->status == SW_HTTP_NOT_FOUND && sw_kinds[kind].use == SW_USE_TO_PUBLISH)
         sw_log(SW_LOG_WARNING,
                "no %s are published until their CRD exists: kubectl apply -f manifests/crds/",
                plural);
-    else if (response->status == SW_HTTP_NOT_FOUND && !sw_kinds[kind].required)
+    else if (response->status == SW_HTTP_NOT_FOUND && sw_kinds[kind].use != SW_USE_ALWAYS)
         sw_log(SW_LOG_INFO, "this cluster serves no %s", plural);
     else if (response->status == SW_HTTP_FORBIDDEN)
         sw_log(SW_LOG_ERROR, "%s; grant get, list and watch on %s", state->err.message, plural);
     else
-        sw_log(sw_kinds[kind].required ? SW_LOG_ERROR : SW_LOG_WARNING, "%s; trying again",
-               state->err.message);
+        sw_log(sw_kinds[kind].use == SW_USE_ALWAYS ? SW_LOG_ERROR : SW_LOG_WARNING,
+               "%s; trying again", state->err.message);
 }
 
 static void note_success(struct state *state)
@@ -89,7 +88,8 @@ static bool list(struct state *state)
     SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
 
     if (!sw_kube_list(reflector->kube, reflector->kind, state->task, &listing, &state->err)) {
-        if (listing.response.status == SW_HTTP_NOT_FOUND && !sw_kinds[reflector->kind].required)
+        if (listing.response.status == SW_HTTP_NOT_FOUND &&
+            sw_kinds[reflector->kind].use != SW_USE_ALWAYS)
             sw_fleet_forget(reflector->fleet, reflector->kind);
         note_failure(state, &listing.response);
         return false;

@@ -55,6 +55,7 @@ static inline bool sw_same_workload(struct sw_workload a, struct sw_workload b)
 /* Only pods that touch GPUs have this part. */
 struct sw_gpu_spec {
     struct sw_workload workload;
+    sw_labels labels;
     sw_labels annotations; /* only ours */
     SW_LIST(struct sw_container) containers;
     sw_amounts demand; /* what the scheduler reserves for the whole pod */

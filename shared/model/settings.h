@@ -74,6 +74,10 @@ struct sw_prometheus_settings {
     sw_labels selector;
 };
 
+struct sw_scorecard_row {
+    const char *name, *query, *unit;
+};
+
 enum sw_autoscaled {
     SW_AUTOSCALED_DETECT,
     SW_AUTOSCALED_YES,
@@ -93,6 +97,7 @@ struct sw_settings {
 
     struct sw_engine_settings engine;
     sw_gpu_models models;
+    SW_LIST(struct sw_scorecard_row) scorecard;
     struct sw_prometheus_settings prometheus;
     double discount;
     SW_LIST(struct sw_price) prices;

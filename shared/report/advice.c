@@ -34,20 +34,24 @@ static int compare_by_waste(const void *left, const void *right)
     return difference != 0 ? (difference > 0) - (difference < 0) : strcmp(a->key, b->key);
 }
 
-struct json_object *sw_report_workloads(const struct sw_advice *advice,
-                                        const struct sw_workload_filter *filter)
+sw_profiles sw_choose_workloads(const struct sw_advice *advice,
+                                const struct sw_workload_filter *filter, struct sw_arena *arena)
 {
-    struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    SW_LIST(const struct sw_profile *) chosen = {0};
+    sw_profiles chosen = {0};
 
     SW_EACH (profile, advice->profiles)
         if ((!filter->namespace || sw_equal((*profile)->namespace, filter->namespace)) &&
             (filter->statuses == 0 || filter->statuses & 1U << (*profile)->status))
-            *SW_PUSH(&scratch, chosen) = *profile;
+            *SW_PUSH(arena, chosen) = *profile;
     SW_SORT(chosen, compare_by_waste);
+    return chosen;
+}
 
-    SW_EACH (profile, chosen) {
+struct json_object *sw_report_workloads(const sw_profiles *workloads)
+{
+    struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
+
+    SW_EACH (profile, *workloads) {
         SW_AUTO_JSON struct json_object *status = sw_profile_status_encode(*profile);
         struct json_object *item = sw_json_append(items, sw_json_new_object());
 
@@ -163,14 +167,12 @@ static const char *short_advice(const struct sw_recommendation *recommendation,
 static void add_to_pool(struct pool *pool, const struct sw_node_advice *node,
                         struct sw_arena *arena)
 {
-    const char *advice = short_advice(&node->recommendation, arena);
 
     pool->nodes++;
     pool->gpus += node->host->hardware.cards;
     pool->cards_freed += node->recommendation.cards_freed;
     pool->savings += node->recommendation.monthly_savings;
-    sw_json_set_int(pool->advice, advice,
-                    json_object_get_int64(json_object_object_get(pool->advice, advice)) + 1);
+    sw_json_count(pool->advice, short_advice(&node->recommendation, arena));
 }
 
 static void encode_pools(struct json_object *out, const struct sw_advice *advice)

@@ -13,9 +13,13 @@ struct sw_workload_filter {
 SW_MUST_USE bool sw_workload_filter_add_status(struct sw_workload_filter *filter, const char *name,
                                                struct sw_error *err);
 
+typedef SW_LIST(const struct sw_profile *) sw_profiles;
+
 /* Most wasted money first; then, among those with no price, most wasted GPUs. */
-struct json_object *sw_report_workloads(const struct sw_advice *advice,
-                                        const struct sw_workload_filter *filter);
+sw_profiles sw_choose_workloads(const struct sw_advice *advice,
+                                const struct sw_workload_filter *filter, struct sw_arena *arena);
+
+struct json_object *sw_report_workloads(const sw_profiles *workloads);
 
 /* With `pools` beside `items`. */
 struct json_object *sw_report_nodes(const struct sw_advice *advice);

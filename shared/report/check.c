@@ -23,7 +23,8 @@ static void add_context(const struct sw_json *object, const char *api_version,
 {
     enum sw_kind kind = sw_kind_find(api_version, kind_name);
 
-    if (kind != SW_KIND_POD && kind != SW_KIND_NODE && kind != SW_KIND_COUNT)
+    if (kind == SW_KIND_NAMESPACE ||
+        (kind != SW_KIND_COUNT && sw_kinds[kind].use == SW_USE_IF_SERVED))
         sw_inventory_add(object, api_version, kind_name, context);
 }
 

@@ -4,7 +4,7 @@
 
 #include "shared/base/alloc.h"
 
-const char *const sw_format_names[] = {"table", "json", "yaml", "csv", NULL};
+const char *const sw_format_names[] = {"table", "json", "yaml", "csv", "html", NULL};
 
 static int on_yaml_text(void *out, unsigned char *bytes, size_t length)
 {
@@ -90,6 +90,8 @@ void sw_output_format(struct json_object *result, enum sw_format format,
         break;
     case SW_FORMAT_YAML:
         add_yaml(&root, out);
+        break;
+    case SW_FORMAT_HTML:
         break;
     }
 }

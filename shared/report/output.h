@@ -8,6 +8,7 @@ enum sw_format {
     SW_FORMAT_JSON,
     SW_FORMAT_YAML,
     SW_FORMAT_CSV,
+    SW_FORMAT_HTML, /* page.h writes it, not sw_output_format() */
 };
 
 /* Indexed by enum sw_format, and ended by NULL. */

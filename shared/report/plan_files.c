@@ -43,11 +43,6 @@ static const struct sw_mig_profile *stock_profile(const struct sw_cluster *clust
     return agreed;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
                            const struct sw_cluster *cluster, sw_texts *unknown,
                            struct sw_arena *arena)
@@ -62,7 +57,7 @@ void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
             !sw_texts_contain(&in_use, layout))
             *SW_PUSH(arena, in_use) = layout;
     }
-    SW_SORT(in_use, compare_texts);
+    sw_texts_sort(&in_use);
 
     add_header(out, SW_MIG_CONFIGMAP);
     sw_buf_add(out,

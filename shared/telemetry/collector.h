@@ -21,6 +21,6 @@ struct sw_collector {
 sw_task_fn sw_collector_run;
 
 /* What to use when a read has failed: `last`, which may be NULL, for as long as it may be kept,
- * else an empty history. `problem` is published, so it must be a constant. */
+ * else an empty history. `problem` is not copied. */
 SW_MUST_USE const struct sw_history *sw_history_after_failure(const struct sw_history *last,
                                                               const char *problem, int64_t now);

@@ -125,16 +125,11 @@ static struct {
     struct sw_map offered; /* by pod, the nodes' names as joined() gives them */
 } judge = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static const char *joined(sw_texts names)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
-    SW_SORT(names, compare_texts);
+    sw_texts_sort(&names);
     SW_EACH (name, names)
         sw_buf_printf(&text, "%s ", *name);
     return sw_arena_text(&judge.arena, sw_buf_text(&text));

@@ -1,0 +1,64 @@
+#include "shared/codec/plugin_config.h"
+
+#include "shared/base/yaml.h"
+#include "shared/codec/fields.h"
+
+/* Returns false for text that is not the device plugin's. */
+static bool decode_key(const char *text, struct sw_plugin_key *key)
+{
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *document =
+        strstr(text, "version") ? sw_yaml_parse_one(text, strlen(text), &err) : NULL;
+    const struct sw_json root = sw_json_root(document, &err),
+                         sharing = sw_json_get(&root, "sharing");
+    const struct sw_json mps = sw_json_get(&sharing, "mps"),
+                         sliced = sw_json_get(&sharing, "timeSlicing");
+    const struct sw_json *strategy = mps.value ? &mps : &sliced;
+    const struct sw_json resources = sw_json_get(strategy, "resources");
+
+    key->sharing = !strategy->value ? SW_SHARING_NONE
+                   : mps.value      ? SW_SHARING_MPS
+                                    : SW_SHARING_TIME_SLICING;
+    key->fails_several = sw_json_bool(strategy, "failRequestsGreaterThanOne");
+    SW_JSON_ITEMS (resource, &resources) {
+        const struct sw_json replicas = sw_json_get(&resource, "replicas");
+        int64_t count = sw_json_as_int(&replicas, 0, INT32_MAX);
+
+        key->least_replicas = resource.index == 0 ? count : SW_MIN(key->least_replicas, count);
+        if (sw_equal(sw_json_text(&resource, "name"), SW_GPU))
+            key->card_replicas = count;
+    }
+    sw_json_allow_keys(&root, SW_TEXTS("version", "flags", "resources", "sharing", "imex"));
+    return sw_equal(sw_json_text(&root, "version"), "v1") && !sw_failed(&err);
+}
+
+void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace)
+{
+    struct sw_plugin_config *config = sw_object_new(sizeof *config, NULL);
+    struct sw_arena *arena = sw_object_arena(config);
+    const struct sw_json data = sw_json_get(object, "data");
+
+    config->meta = sw_decode_meta(object, namespace, arena);
+    SW_JSON_MEMBERS (member, &data) {
+        struct sw_plugin_key key = {0};
+
+        if (decode_key(sw_json_is(&member, json_type_string) ? json_object_get_string(member.value)
+                                                             : "",
+                       &key)) {
+            key.name = sw_arena_text(arena, member.key);
+            *SW_PUSH(arena, config->keys) = key;
+        }
+    }
+    return config;
+}
+
+void *sw_quota_decode(const struct sw_json *object, const char *namespace)
+{
+    struct sw_quota *quota = sw_object_new(sizeof *quota, NULL);
+    const struct sw_json spec = sw_json_get(object, "spec"), hard = sw_json_get(&spec, "hard");
+
+    quota->meta = sw_decode_meta(object, namespace, sw_object_arena(quota));
+    SW_JSON_MEMBERS (limit, &hard)
+        quota->limits_gpus |= strstr(limit.key, "nvidia.com/") != NULL;
+    return quota;
+}

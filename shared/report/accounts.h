@@ -1,0 +1,23 @@
+/* accounts.h: the scorecard and the chargeback report. */
+#pragma once
+
+#include "shared/engine/advice.h"
+#include "shared/report/output.h"
+#include "shared/telemetry/figures.h"
+
+/* One window of the scorecard. */
+struct sw_period {
+    const struct sw_advice *advice;
+    struct sw_figures figures;
+    bool is_now; /* the cluster keeps no history, so only then is the queue known */
+};
+
+/* `baseline` may be NULL. */
+struct json_object *sw_report_scorecard(const struct sw_period *period,
+                                        const struct sw_period *baseline);
+
+/* By namespace if `label` is NULL. With `namespace` set, only that row. */
+struct json_object *sw_report_chargeback(const struct sw_advice *advice, const char *label,
+                                         const char *namespace);
+
+extern const struct sw_layouts sw_scorecard_layouts, sw_chargeback_layouts;

@@ -1,0 +1,9 @@
+/* page.h: a report as one self-contained web page. */
+#pragma once
+
+#include "shared/report/advice.h"
+
+/* The page shows the nodes and `workloads`; and `extra`, the result of the report `extra_name`,
+ * unless that is NULL. */
+void sw_page_write(struct sw_buf *out, const struct sw_advice *advice, const sw_profiles *workloads,
+                   const char *extra_name, struct json_object *extra);

@@ -1,0 +1,85 @@
+#include "shared/telemetry/figures.h"
+
+#include <inttypes.h>
+
+#include "shared/telemetry/promql.h"
+
+struct answer {
+    double value;
+    size_t series;
+};
+
+static void on_series(void *context, const struct sw_json *labels, const struct sw_json *points)
+{
+    struct answer *answer = context;
+    int64_t step;
+
+    (void)labels;
+    answer->series++;
+    SW_JSON_ITEMS (point, points)
+        answer->value = sw_prometheus_point(&point, &step);
+}
+
+/* "$window" in the query stands for the history's length. */
+static bool ask(const struct sw_prometheus *prometheus, const struct sw_history *history,
+                const char *query, double *value, struct sw_error *err)
+{
+    static const char variable[] = "$window";
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct answer answer = {NAN, 0};
+
+    for (const char *found; (found = strstr(query, variable)); query = found + strlen(variable))
+        sw_buf_printf(&text, "%.*s%" PRId64 "s", (int)(found - query), query,
+                      (history->last_step - history->first_step + 1) * SW_STEP_SECONDS);
+    sw_buf_add(&text, query);
+
+    if (sw_prometheus_query(prometheus,
+                            &(struct sw_query){text.data, history->last_step, history->last_step, 1,
+                                               on_series, &answer},
+                            err) != SW_QUERY_OK)
+        return false;
+    *value = answer.value;
+    return answer.series <= 1 ||
+           sw_fail(err, "it gives %zu series; reduce them to one, as with sum() or max()",
+                   answer.series);
+}
+
+/* The metric holds a card's last code and never resets, so this counts cards, not faults. */
+static const char *xid_query(const struct sw_prometheus *prometheus, struct sw_arena *arena)
+{
+    static const int hardware_codes[] = {48, 62, 64, 74, 79, 95, 119, 120, 140};
+    const char *xid =
+                   sw_promql_selector(arena, "DCGM_FI_DEV_XID_ERRORS", "", &prometheus->selector),
+               *any = "";
+
+    for (size_t i = 0; i < SW_COUNT(hardware_codes); i++)
+        any = sw_arena_printf(arena, "%s%s%s == %d", any, i > 0 ? " or " : "", xid,
+                              hardware_codes[i]);
+    return sw_arena_printf(arena,
+                           "count(count by (UUID) (count_over_time((%s)[$window:5m]))) or 0 * "
+                           "count(last_over_time(%s[$window]))",
+                           any, xid);
+}
+
+bool sw_figures_read(const struct sw_prometheus *prometheus, const struct sw_settings *settings,
+                     const struct sw_history *history, struct sw_figures *figures,
+                     struct sw_arena *arena, struct sw_error *err)
+{
+    const char *restarts = sw_arena_printf(
+        arena,
+        "round(sum(increase(%s[$window]) and on (namespace, pod) last_over_time(%s[$window])))",
+        sw_promql_selector(arena, "kube_pod_container_status_restarts_total", "",
+                           &prometheus->selector),
+        sw_promql_selector(arena, "kube_pod_container_resource_requests",
+                           "resource=~\"nvidia_com_.*\"", &prometheus->selector));
+
+    figures->extras = SW_NEW(arena, double, settings->scorecard.count);
+    if (!ask(prometheus, history, restarts, &figures->restarts, err) ||
+        !ask(prometheus, history, xid_query(prometheus, arena), &figures->hardware_xid_cards, err))
+        return sw_error_prefix(err, "cannot read Prometheus");
+    for (size_t i = 0; i < settings->scorecard.count; i++)
+        if (!ask(prometheus, history, settings->scorecard.items[i].query, &figures->extras[i], err))
+            return sw_error_prefix(err, "the scorecard's row \"%s\"",
+                                   settings->scorecard.items[i].name);
+    return true;
+}
