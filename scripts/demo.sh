@@ -49,13 +49,10 @@ is_published() {
 }
 
 load_fleet() {
-    local row
     {
         namespace research
         namespace checkout '{"environment": "production"}'
-        grep -v '^#' "$DEMO/nodes.txt" | while read -r -a row; do
-            gpu_node "${row[@]}"
-        done
+        demo_nodes
         workload_pods <"$DEMO/workloads.txt"
     } | kubectl create -f - >/dev/null
 

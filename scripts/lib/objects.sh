@@ -40,6 +40,14 @@ gpu_node() {
         }'
 }
 
+# demo_nodes: the nodes of manifests/demo/nodes.txt.
+demo_nodes() {
+    local row
+    grep -v '^#' "$ROOT/manifests/demo/nodes.txt" | while read -r -a row; do
+        gpu_node "${row[@]}"
+    done
+}
+
 # namespace NAME [LABELS-AS-JSON]
 namespace() {
     jq -n --arg name "$1" --argjson labels "${2:-null}" \

@@ -4,7 +4,6 @@
 load helper
 
 setup_file() {
-    local row
     cluster_create
     {
         grep -v l4-1 "$ROOT/manifests/demo/workloads.txt" | workload_telemetry
@@ -17,7 +16,7 @@ setup_file() {
     {
         namespace research
         namespace checkout '{"environment": "production"}'
-        grep -v '^#' "$ROOT/manifests/demo/nodes.txt" | while read -r -a row; do gpu_node "${row[@]}"; done
+        demo_nodes
         gpu_node silent whole
         gpu_pod research unseen 1 '.spec.nodeName = "silent"'
         gpu_node cpu whole | jq 'del(.metadata.labels, .status)'

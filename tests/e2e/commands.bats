@@ -160,3 +160,11 @@ YAML
 @test "the example config is valid" {
     run -0 "$SLICEWARD" audit --snapshot cluster.json --config "$ROOT/manifests/examples/sliceward.yaml"
 }
+
+@test "CSV holds no formulas, and there is no plan without data" {
+    gpu_pod dev '=HYPERLINK("a","b")' 1 >pod.json
+    run -0 --separate-stderr "$SLICEWARD" report workloads --snapshot cluster.json --snapshot pod.json -o csv
+    contains "$output" "dev,Pod,\"'=HYPERLINK(\"\"a\"\",\"\"b\"\")\",no-data"
+    run -2 "$SLICEWARD" plan l4 --snapshot cluster.json
+    contains "$output" 'cannot plan for node "l4". No data: '
+}

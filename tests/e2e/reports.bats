@@ -1,0 +1,250 @@
+#!/usr/bin/env bats
+# report, plan, doctor and the read API, on the demo's fleet with generated telemetry.
+
+load helper
+
+setup_file() {
+    cluster_create
+    { workload_telemetry <"$ROOT/manifests/demo/workloads.txt" && odd_series; } | load_telemetry
+    start_prometheus
+    start_control_plane
+    {
+        namespace checkout '{"environment": "production", "team": "shop"}'
+        namespace research
+        namespace gpu-operator
+        demo_nodes
+        workload_pods <"$ROOT/manifests/demo/workloads.txt"
+        gpu_pod research waiting 2
+    } | create
+    {
+        cat "$ROOT/manifests/examples/prices.yaml"
+        cat <<'YAML'
+scorecard: [{name: Latency, unit: s, query: "max(max_over_time(latency[$window]))"}]
+YAML
+    } >"$CLUSTER/config.yaml"
+    start_sliceward --prometheus-url "$(prometheus_url)"
+}
+
+# steady SERIES VALUE [SECONDS-AGO [SECONDS]]
+steady() {
+    local start=$((NOW - ${3:-86400}))
+    seq "$start" 300 $((start + ${4:-86400})) | awk -v series="$1" -v value="$2" '{ print series, value, $1 }'
+}
+
+odd_series() {
+    local card='Hostname="a100-1",UUID="GPU-a100-1-7",namespace="research"' tuning
+    NOW=$(($(date +%s) / 300 * 300 + 100))
+    tuning="Hostname=\"a100-1\",UUID=\"GPU-a100-1-6\",namespace=\"research\",pod=\"$(deployment_pod_name fine-tune)\""
+
+    # Two hours of a pod that is gone, whose name does not give its Job away. One reading is blank.
+    steady "DCGM_FI_DEV_GPU_UTIL{$card,pod=\"odd\"}" 30 172800 6900
+    steady "DCGM_FI_DEV_FB_USED{$card,pod=\"odd\"}" 9000 172800 0
+    steady "DCGM_FI_DEV_FB_USED{$card,pod=\"odd\"}" 9223372036854775794 172770 0
+    steady "DCGM_FI_DEV_FB_USED{$card,pod=\"odd\"}" 1000 172740 6900
+    steady 'kube_pod_owner{namespace="research",pod="odd",owner_kind="Job",owner_name="run-abc",owner_is_controller="true"}' 1 172800 0
+    steady 'kube_job_owner{namespace="research",job_name="run-abc",owner_kind="CronJob",owner_name="nightly"}' 1 172800 0
+
+    steady "DCGM_FI_PROF_SM_ACTIVE{$tuning}" 0.1
+    steady "DCGM_FI_DEV_POWER_USAGE{$tuning}" 120
+    steady 'DCGM_FI_DEV_XID_ERRORS{UUID="a"}' 79
+    steady 'DCGM_FI_DEV_XID_ERRORS{UUID="b"}' 31
+    steady latency 0.25
+}
+
+sliceward() { "$SLICEWARD" --kubeconfig "$CLUSTER/admin.kubeconfig" --config "$CLUSTER/config.yaml" --prometheus-url "$(prometheus_url)" "$@"; }
+
+# ask JQ-FILTER ARGUMENT...
+ask() { sliceward "${@:2}" -o json | jq -cr "$1"; }
+of() { ask ".items[] | select(.name == \"$1\") | .gpu | $2" report workloads; }
+
+# api PATH [TOKEN-OWNER [CURL-ARGUMENT...]]
+api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/${2:-admin}.token")" "${@:3}" "$(sliceward_url)$1"; }
+
+@test "workloads come most wasted money first, and can be filtered" {
+    equals "$(ask '.items[0] | [.name, .gpu.monthlyCostUSD, .gpu.suggestions[0].kind]' report workloads)" '["notebook",2504.54,"scale-to-zero"]'
+    equals "$(ask '[.items[].gpu.unusedMonthlyCostUSD // empty] | . == (sort | reverse)' report workloads)" true
+    equals "$(ask '[.items[].name]' report workloads -n checkout --status under-used --status idle)" '["fraud-model"]'
+    equals "$(ask '[.items[].gpu.samples] | max' report workloads --window 2h --at "$(date -u -d '3 days ago' +%FT%TZ)")" 24
+    equals "$(sliceward report workloads -o csv | sed -n '2s/,low,.*//p')" research,Deployment,notebook,idle
+}
+
+@test "a pod that is gone finds its workload through kube-state-metrics, and a blank reading hides no peak" {
+    equals "$(of nightly '[.pods, .priced, .utilizationAvg, .memoryUsedPeakBytes / 1048576]')" '[0,false,30,9000]'
+}
+
+@test "a workload that looks busy but does little is flagged" {
+    equals "$(of fine-tune '[.smActiveAvg, .powerAvgWatts, .busyButDoesLittle]')" '[10,120,true]'
+    equals "$(of pretrain .busyButDoesLittle)" null
+}
+
+@test "nodes are rolled up by pool" {
+    equals "$(ask '.pools[0] | [.name, .nodes, .nodesByAdvice]' report nodes)" '["p4de.24xlarge",2,{"3g.40gb x2":1,"none":1}]'
+}
+
+@test "chargeback adds up to the nodes' bill" {
+    local day=(--window 1d --at "$(date -u -d '1 day ago' +%FT%TZ)")
+    # 24 hours of two p4de.24xlarge, one NC24ads and three g6.xlarge.
+    equals "$(ask '[.billUSD, ([.items[].costUSD] | add * 100 | round / 100), ([.items[].gpuHours] | add | round)]' report chargeback "${day[@]}")" '[1463.57,1463.57,480]'
+    equals "$(ask '.items[0] | [.name, .wholeGPUHours, .migGPUHours]' report chargeback "${day[@]}")" '["checkout",24,6.86]'
+    equals "$(ask '[.items[].name]' report chargeback --by-label team)" '["(no label)","shop","unallocated"]'
+}
+
+@test "the scorecard has every group, and a baseline" {
+    local figures
+    figures=$(ask '.items | map({(.id): [.value, .baseline]}) | add' report scorecard --window 3d --baseline "$(date -u -d '3 days ago' +%FT%TZ)")
+    equals "$(jq -c '[.pendingPods, .finishedJobs, .costPerFinishedJob, .hardwareXidCards, .restarts, .Latency]' <<<"$figures")" \
+        '[[1,null],[1,0],[6.86,null],[1,null],[null,null],[0.25,null]]'
+    # The waiting pod wants two GPUs: it cannot use a100-1's last card, nor any slice or replica.
+    jq -e '.freeGPUs[0] == .strandedGPUs[0] and .freeGPUs[0] > 3 and .activeHours[0] < .allocatedHours[0] and
+        (.utilizationP95[0] - .utilizationP95[1] | fabs) <= 1' <<<"$figures"
+}
+
+@test "Prometheus behind TLS and a password, with a selector" {
+    cat >"$CLUSTER/web.yaml" <<'YAML'
+tls_server_config: {cert_file: server.crt, key_file: server.key}
+basic_auth_users: {reader: "$2b$04$QS6R65glKyG.0zopYbHRrOoL4chvVUZwYq0JzhKWKAETtCR5YVuYi"} # test-password
+YAML
+    cp -r "$CLUSTER/tsdb" "$CLUSTER/tsdb-copy"
+    start guarded "$CLUSTER/bin/prometheus" --config.file "$CLUSTER/prometheus.yaml" --storage.tsdb.path "$CLUSTER/tsdb-copy" \
+        --web.listen-address "127.0.0.1:$(port guarded)" --web.config.file "$CLUSTER/web.yaml" --web.route-prefix /metrics-store
+    local url
+    url=https://127.0.0.1:$(port guarded)/metrics-store
+    wait_until_up guarded "$url/-/ready" -u reader:test-password
+    echo test-password >"$CLUSTER/password"
+
+    echo "prometheus: {caFile: $CLUSTER/ca.crt, username: reader, passwordFile: $CLUSTER/password, selector: {Hostname: l4-1}}" >"$CLUSTER/guarded.yaml"
+    equals "$(ask '[.items[] | select(.gpu.samples > 0) | .name]' report workloads --config "$CLUSTER/guarded.yaml" --prometheus-url "$url")" '["renderer"]'
+    echo wrong >"$CLUSTER/password"
+    run -2 sliceward report nodes --config "$CLUSTER/guarded.yaml" --prometheus-url "$url"
+    contains "$output" 401
+    stop guarded
+}
+
+@test "the page works in a browser, and names stay text" {
+    local page=$BATS_TEST_TMPDIR/page.html flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update)
+    ((EUID != 0)) || flags+=(--no-sandbox)
+    gpu_pod research '</script><img src=x>' 1 >"$BATS_TEST_TMPDIR/odd.json"
+    kubectl get nodes,namespaces,pods -A -o json >"$BATS_TEST_TMPDIR/cluster.json"
+    "$SLICEWARD" report scorecard -o html --snapshot "$BATS_TEST_TMPDIR/cluster.json" --snapshot "$BATS_TEST_TMPDIR/odd.json" \
+        --config "$CLUSTER/config.yaml" --prometheus-url "$(prometheus_url)" >"$page"
+    cat >>"$page" <<'HTML'
+<script>
+const all = selector => [...document.querySelectorAll(selector)];
+const names = () => all("#workloads td:first-child").map(cell => cell.textContent);
+const seen = [all(".card").length, all("img").length, all("#extra tbody tr").length, names()[0], names().some(name => name.includes("<img"))];
+seen.push(all("#workloads path")[0].getTotalLength() > 0);
+all("#workloads th button").find(button => button.textContent === "GPUs").click();
+seen.push(names()[0]);
+search.value = "RANK";
+search.dispatchEvent(new Event("input"));
+seen.push(names().length);
+wanted.value = "ok";
+wanted.dispatchEvent(new Event("change"));
+document.title = [...seen, names()].join(" ");
+</script>
+HTML
+    mentions "<title>20 0 17 research/notebook true true research/pretrain 2 checkout/ranker</title>" \
+        timeout 120 "$(find_browser)" "${flags[@]}" --user-data-dir="$BATS_TEST_TMPDIR/browser" --dump-dom "file://$page"
+}
+
+@test "the read API needs a token that may get the path" {
+    echo unknown >"$CLUSTER/nobody.token"
+    equals "$(curl -s -o /dev/null -w '%{http_code}' --cacert "$CLUSTER/ca.crt" "$(sliceward_url)/v1/nodes")" 401
+    equals "$(api /v1/nodes nobody -o /dev/null -w '%{http_code}')" 401
+    equals "$(api /v1/nodes sliceward -o /dev/null -w '%{http_code}')" 403
+
+    kubectl create clusterrole advice-reader --verb get --non-resource-url /v1/nodes
+    kubectl create clusterrolebinding advice-reader --clusterrole advice-reader --user sliceward
+    wait_for "the role" mentions a100-mig api /v1/nodes sliceward
+    equals "$(api /v1/workloads sliceward -o /dev/null -w '%{http_code}')" 403
+}
+
+@test "the read API pages, counts and diagnoses, as its OpenAPI file says" {
+    local first second path
+    first=$(api '/v1/workloads?gpu=idle&gpu=ok&limit=4')
+    second=$(api "/v1/workloads?gpu=idle&gpu=ok&limit=4&continue=$(jq -r .continue <<<"$first")")
+    equals "$(jq -sc '[.[0].total, ([.[].items[].name] | unique | length), .[1].continue]' <<<"$first$second")" '[6,6,null]'
+    equals "$(api '/v1/workloads/facets?namespace=checkout' | jq -c .gpu)" '{"no-data":0,"idle":0,"under-used":1,"ok":2}'
+    equals "$(api /v1/readiness | jq -c '[.ready, .items[0].check]')" '[true,"metrics.dcgm"]'
+    mentions 'is no status' api '/v1/workloads?gpu=busy'
+
+    equals "$(grep -c '^  /v1' "$ROOT/docs/openapi.yaml")" 4
+    while read -r path; do
+        api "$path" admin --fail
+    done < <(sed -n 's|^  \(/v1.*\):|\1|p' "$ROOT/docs/openapi.yaml")
+}
+
+@test "a pod that has held an idle GPU for a day gets one Event" {
+    local pod
+    pod=$(deployment_pod_name notebook)
+    wait_for "the Event" mentions "has held an idle GPU for a day" kubectl -n research describe pod "$pod"
+    wait_for "its record" mentions sliceward.io/idle-event kubectl -n research get pod "$pod" -o json
+    equals "$(kubectl get events -A --field-selector reason=IdleGPU -o name | wc -l)" 1
+}
+
+@test "doctor finds each fault, with its fix" {
+    run -0 sliceward doctor
+    contains "$output" "ok: metrics.dcgm"
+    {
+        namespace prod-eu
+        namespace pre-prod
+        gpu_node edited time-slicing | jq '.metadata.labels += {"nvidia.com/device-plugin.config": "any", "karpenter.sh/nodepool": "a"}'
+        gpu_node lost whole | jq '.metadata.labels += {"nvidia.com/device-plugin.config": "typo", "nvidia.com/mig.config.state": "failed"}'
+        gpu_node liar unlabelled | jq '.status.allocatable["nvidia.com/gpu"] = "8"'
+    } | create
+    kubectl -n gpu-operator create configmap plugin \
+        --from-literal 'any={version: v1, sharing: {timeSlicing: {resources: [{name: nvidia.com/gpu, replicas: 2}]}}}'
+
+    run -1 sliceward doctor -o json
+    equals "$(jq '[.items[] | select(.fix == "")] | length' <<<"$output")" 0
+    equals "$(jq -r '.items[] | "\(.message | split(" ") | .[-3:] | join(" ")) \(.subjects | join(";"))" | rtrimstr(" ")' <<<"$output")" "\
+no DCGM series. edited;liar;lost
+every GPU node. ConfigMap gpu-operator/plugin, key any
+have several replicas. ConfigMap gpu-operator/plugin, key any
+the plugin's ConfigMap. lost (typo)
+but not reloaded. edited (any)
+on these nodes. lost
+count as shared. liar (nvidia.com/gpu)
+memory between them. liar (nvidia.com/gpu)
+may share GPUs. prod-eu
+might be denied.
+take every replica. research"
+    kubectl delete node edited lost liar
+
+    run -1 sliceward doctor --prometheus-url "$(ops_url)"
+    contains "$output" "error: metrics.dcgm: There is no current telemetry: cannot read Prometheus: it answered 404"
+}
+
+# follow PLAN-FOLDER JQ-CONDITION: runs those steps. Nothing here builds slices, so it does not wait.
+follow() {
+    jq -r ".items[] | select($2) | .commands[] | select(startswith(\"kubectl wait\") | not)" "$1/plan.json" >"$1/steps.sh"
+    (cd "$1" && PATH=$CLUSTER/bin:$PATH KUBECONFIG=$CLUSTER/admin.kubeconfig HOME=$CLUSTER bash -eu steps.sh)
+}
+
+state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (.metadata.labels // {} | with_entries(select(.value != "all-disabled")))]'; }
+
+@test "a plan's commands run on a real API server, and its rollback restores what was there" {
+    local node folder before
+    jq -n '{apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata: {name: "clusterpolicies.nvidia.com"},
+        spec: {group: "nvidia.com", scope: "Cluster", names: {kind: "ClusterPolicy", plural: "clusterpolicies"},
+            versions: [{name: "v1", served: true, storage: true, schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}' | create
+    wait_for "the CRD" kubectl get clusterpolicy
+    create <<<'---
+{apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: cluster-policy}, spec: {devicePlugin: {config: {name: plugin}}}}'
+
+    contains "$(sliceward plan l4-3)" "nothing to do"
+    run -2 sliceward plan nowhere
+    for node in a100-1 l4-2; do
+        folder=$BATS_TEST_TMPDIR/$node before=$(state)
+        sliceward plan "$node" --out "$folder" -o json >"$folder.json"
+        mv "$folder.json" "$folder/plan.json"
+        follow "$folder" '.title != "To undo it"'
+        [[ $(state) != "$before" ]]
+        follow "$folder" '.title == "To undo it"'
+        equals "$(state)" "$before"
+    done
+
+    contains "$(<"$BATS_TEST_TMPDIR/a100-1/runbook.txt")" "nvidia-smi mig -cgi 9,9 -C"
+    contains "$(kubectl -n gpu-operator get configmap sliceward-mig-layouts -o 'jsonpath={.data.config\.yaml}')" "- devices: [7]"
+    equals "$(kubectl -n gpu-operator get configmap plugin -o json | jq -c '.data | keys')" '["any","time-slicing-2"]'
+}

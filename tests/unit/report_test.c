@@ -1,0 +1,98 @@
+#include "shared/engine/accounts.h"
+#include "shared/report/doctor.h"
+#include "shared/report/plan.h"
+#include "tests/support/scene.h"
+
+#define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
+#define A100_WITH(labels) NODE("node", A100_LABELS ", " labels, "nvidia.com/gpu: 8")
+#define OTHER(layout) \
+    NODE("other", A100_LABELS ", nvidia.com/mig.config: " layout, "nvidia.com/gpu: 8")
+
+/* clang-format off */
+static const struct row {
+    const char *name;
+    struct scene scene;
+    const char *says;
+} plans[] = {
+    {"the single strategy hands out slices as cards", {A100("node"), LIGHT}, "a pod that expects a whole card may get a slice"},
+    {"the mixed strategy renames the resource", {A100_WITH("nvidia.com/mig.strategy: mixed"), LIGHT}, "from nvidia.com/gpu to nvidia.com/mig-1g.10gb"},
+    {"the command by hand", {A100("node"), LIGHT}, "nvidia-smi mig -cgi 19,19,19,19,19,19,19 -C"},
+    {"other nodes keep their stock layout", {A100("node") OTHER("all-2g.20gb"), LIGHT},
+     "all-2g.20gb:\n        - devices: all\n          mig-enabled: true\n          mig-devices:\n            \"2g.20gb\": 3"},
+    {"or are named", {A100("node") OTHER("all-balanced"), LIGHT}, "nodes use the layout \"all-balanced\""},
+    {"the way back is today's label, quoted", {A100_WITH("nvidia.com/mig.config: \"$(a) 'b'\""), LIGHT}, "--overwrite 'nvidia.com/mig.config=$(a) '\\''b'\\'''"},
+    {"Karpenter", {A100_WITH("karpenter.sh/nodepool: gpus"), LIGHT}, "in NodePool gpus"},
+    {"GKE", {A100_WITH("cloud.google.com/gke-accelerator: nvidia-a100-80gb"), LIGHT}, "belongs in the node pool's definition"},
+    {"time-slicing", {WHOLE_L4("node"), LIGHT}, "failRequestsGreaterThanOne: true"},
+    {"never a lone key", {WHOLE_L4("node"), LIGHT}, "replicas: 4\n  default: |\n"},
+    {"time-slicing moves the displaced", {WHOLE_L4("node"), .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 90, 3000}}},
+     "Pod dev/c: it has high intensity, so give it 1 GPU on another node first."},
+    {"whole cards are a config with no sharing", {L4("node"), .uses = {{"a", 0, 85, 3000}}}, "data:\n  whole: |\n    version: v1\n\n"},
+}, diagnoses[] = {
+    {"no GPUs", {""}, "No node offers a GPU"},
+    {"no series", {A100("node")}, "DCGM_FI_DEV_GPU_UTIL"},
+    {"no free memory", {A100("node"), LIGHT}, "DCGM_FI_DEV_FB_FREE"},
+    {"no activity for slices", {NODE("node", A100_LABELS, "nvidia.com/mig-1g.10gb: 7"), .uses = {{"a", 0, NAN, 900, "1g.10gb"}}}, "PROF_GR_ENGINE_ACTIVE"},
+    {"no pod labels", {A100("node") POD("dev", GPUS(1) ", nodeName: node"), .uses = {{"", 0, 10, 900}}}, "DCGM_EXPORTER_KUBERNETES=true"},
+    {"a renamed resource", {NODE("node", L4_LABELS, "nvidia.com/gpu.shared: 4") POD("dev", LIMITS("nvidia.com/gpu.shared: 1") ", nodeName: node"), .uses = {{"", 0, 10, 900}}},
+     "NVIDIA_RESOURCE_NAMES"},
+    {"a node that nothing describes", {NODE("node", "", "nvidia.com/gpu: 4")}, "Nothing describes"},
+    {"one replica", {"---\n{kind: ConfigMap, metadata: {name: a}, data: {a: '{version: v1, sharing: {mps: {resources: [{replicas: 1}]}}}'}}"}, "fewer than 2 replicas"},
+    {"a shared pool with no limit", {L4("node")}, "no namespace has a cap or a quota"},
+    {"a quota will do", {L4("node") "---\n{kind: ResourceQuota, metadata: {name: a}, spec: {hard: {requests.nvidia.com/gpu: 2}}}"}, "ok: policy"},
+};
+/* clang-format on */
+
+static void assert_shows(struct json_object *result, const struct sw_layouts *layouts,
+                         const char *part)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    sw_output_format(result, SW_FORMAT_TABLE, layouts, &text);
+    json_object_put(result);
+    assert_contains(text.data, part);
+}
+
+static void test_plan(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+
+    assert_shows(sw_plan(advice, "node", &(struct sw_error){0}), &sw_plan_layouts, row->says);
+}
+
+static void test_diagnosis(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    bool failed;
+
+    assert_shows(sw_doctor(advice, NULL, &failed), &sw_doctor_layouts, row->says);
+}
+
+/* Each reserves 12 of the card's 48 hours. One does a quarter of the work, so it pays for
+ * half of 12 and half of a quarter of 24. */
+static void replicas_are_charged_by_reservation_and_use(void **state)
+{
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+        NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
+        "prices: {instanceTypes: {g6: {onDemand: 2}}}",
+        {{"a/p", 0, 10, 1000}, {"b/p", 0, 30, 1000}, {"", 0, 40, 2000}},
+        .virtual_gpus = true});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+
+    assert_near(accounts.owners.items[0]->replica_hours, 9);
+    assert_near(accounts.owners.items[1]->cost, 30);
+    assert_near(accounts.unallocated.cost, 48);
+    assert_near(accounts.bill, 96);
+    assert_near(accounts.active_hours, 19.2);
+    assert_near(accounts.cost_per_active_hour, 5);
+}
+
+int main(void)
+{
+    ADD_ROWS(plans, test_plan);
+    ADD_ROWS(diagnoses, test_diagnosis);
+    ADD_TEST(replicas_are_charged_by_reservation_and_use);
+    return run_added();
+}
