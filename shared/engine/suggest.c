@@ -48,7 +48,7 @@ static void suggest_time_slicing(const struct suggester *s)
             profile->monthly_cost * (1 - 1.0 / replicas),
             sw_arena_printf(
                 s->arena,
-                "Time-slice its GPU into %d replicas: it needs %.1f GiB and %.0f%% of a card.",
+                "Use a GPU time-sliced into %d replicas: it needs %.1f GiB and %.0f%% of a card.",
                 replicas, profile->memory_need_mib / SW_MIB_PER_GIB, profile->load.p95));
         return;
     }
@@ -158,8 +158,8 @@ void sw_suggest(const struct sw_cluster *cluster, const struct sw_host *host,
         return;
     if (profile->utilization.p95 < s.settings->under_used_below && profile->gpus_per_pod == 1 &&
         !host->hardware.hami) {
+        suggest_mig(&s); /* first, since it isolates */
         suggest_time_slicing(&s);
-        suggest_mig(&s);
     }
     suggest_smaller_gpu(&s);
 }
