@@ -77,6 +77,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     node->meta = sw_decode_meta(object, namespace, arena);
     node->labels = sw_decode_labels(&labels, "", arena);
     node->annotations = sw_decode_labels(&annotations, SW_PREFIX, arena);
+    node->cordoned = sw_json_bool(&spec, "unschedulable");
     node->autoscaled = has_autoscaler_key(&labels) || has_autoscaler_key(&annotations);
     SW_JSON_ITEMS (item, &taints) {
         const struct sw_taint taint = sw_decode_taint(&item, arena);

@@ -15,7 +15,7 @@ struct books {
 
     double steps_at[101]; /* card-steps by their utilisation, in whole per cent */
     struct sw_mean idle, memory_full, job_cost;
-    double measured_bill, priced_active_hours;
+    double measured_bill, priced_active_hours, capacity_hours, covered_hours;
 };
 
 void sw_accounts_done(struct sw_accounts *accounts)
@@ -126,6 +126,23 @@ static double capacity_hours(const struct sw_usage *usage, const struct sw_site 
            hours_between(SW_MAX(from, usage->history->first_step), usage->history->last_step);
 }
 
+/* The share of its billed time in which a node sent utilisation at all. */
+static double coverage(const struct sw_usage *usage, const struct sw_site *site, double capacity)
+{
+    double steps = 0;
+
+    if (!site->host || site->host->hardware.cards == 0 || capacity == 0)
+        return 1;
+    for (int64_t step = usage->history->first_step; step <= usage->history->last_step; step++) {
+        bool seen = false;
+
+        SW_EACH (device, site->devices)
+            seen = seen || !isnan(sw_series_list_at(&(*device)->series, step).utilization);
+        steps += seen;
+    }
+    return steps / SW_STEPS_PER_HOUR * (double)site->host->hardware.cards / capacity;
+}
+
 static bool is_finished_job(const struct sw_tenant *tenant)
 {
     return !tenant->pod && sw_ends_with(tenant->group->workload.kind, "Job");
@@ -183,8 +200,12 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
     accounts->allocated_hours += reserved * scale;
     accounts->active_hours += active;
     accounts->bill += isnan(hourly) ? 0 : capacity * hourly;
-    if (!isnan(hourly) && measured > 0) {
-        books->measured_bill += capacity * hourly;
+
+    double covered = capacity * coverage(books->usage, site, capacity);
+    books->capacity_hours += capacity;
+    books->covered_hours += covered;
+    if (!isnan(hourly)) {
+        books->measured_bill += covered * hourly;
         books->priced_active_hours += active;
     }
 }
@@ -225,6 +246,8 @@ struct sw_accounts sw_accounts_of(const struct sw_advice *advice, const char *la
     accounts.active_hours = books.idle.weight > 0 ? accounts.active_hours : NAN;
     accounts.cost_per_active_hour =
         books.priced_active_hours > 0 ? books.measured_bill / books.priced_active_hours : NAN;
+    accounts.coverage_percent =
+        books.capacity_hours > 0 ? 100 * books.covered_hours / books.capacity_hours : NAN;
     accounts.cost_per_finished_job = sw_mean_of(&books.job_cost);
     return accounts;
 }

@@ -21,7 +21,8 @@ struct sw_accounts {
     /* Over the steps that have data; NaN if there are none. */
     double utilization_median, utilization_p95, idle_percent, memory_full_percent;
     double allocated_hours, active_hours;
-    double cost_per_active_hour; /* of the nodes that have both a price and data */
+    double coverage_percent;     /* of the nodes' time */
+    double cost_per_active_hour; /* over the time for which a node has both a price and data */
     size_t finished_jobs;
     double cost_per_finished_job;
 };

@@ -116,6 +116,7 @@ struct sw_recommendation {
     enum sw_slicing mode;
     const struct sw_mig_profile *profile; /* for SW_SLICING_MIG */
     int64_t slices_per_gpu, total_slices;
+    int64_t whole_cards; /* under MIG, those to leave whole for the displaced */
     const char *reason;
     bool in_place; /* the node is set up this way already */
     double gain, confidence;
@@ -154,7 +155,10 @@ struct sw_node_advice {
     SW_LIST(struct sw_recent_load) recent;
     sw_stays residents;                 /* by key */
     SW_LIST(struct sw_card_load) cards; /* those that have series */
-    bool names_pods;                    /* the exporter has tied a device here to a pod */
+    const struct sw_profile
+        *awaited_by; /* one that must not share, with a pod that selects the node */
+    bool has_memory;
+    bool names_pods; /* the exporter has tied a device here to a pod */
 
     const char *unsliceable; /* why it cannot be sliced, or NULL */
     bool supports_mig;

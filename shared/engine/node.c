@@ -4,6 +4,7 @@
 #include "shared/engine/cost.h"
 #include "shared/engine/recommend.h"
 #include "shared/engine/stats.h"
+#include "shared/policy/candidates.h"
 
 /* Data is recent for this many steps. Load is the mean of the newest two, as the last may hold
  * only one sample. */
@@ -46,10 +47,13 @@ static void measure_cards(const struct sw_usage *usage, const struct sw_site *si
             i++;
         if (i == node->cards.count)
             SW_PUSH(arena, node->cards)->id = sw_arena_text(arena, id);
-        for (int64_t step = usage->history->first_step; step <= usage->history->last_step; step++)
+        for (int64_t step = usage->history->first_step; step <= usage->history->last_step; step++) {
+            const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
+
+            node->has_memory |= !isnan(sample.memory_mib);
             if (!sw_device_is_sliced_at(site, *device, step))
-                sw_mean_add(&means[i], sw_series_list_at(&(*device)->series, step).utilization,
-                            (*device)->card_share);
+                sw_mean_add(&means[i], sample.utilization, (*device)->card_share);
+        }
         node->cards.items[i].utilization = sw_mean_of(&means[i]);
     }
 }
@@ -195,6 +199,21 @@ static double confidence(const struct sw_node_advice *node, const sw_stays *stay
            fmin(1, (double)steps * SW_STEP_SECONDS / SW_DAY);
 }
 
+/* A pod that would take any node does not count, or every new one would change the advice. */
+static const struct sw_profile *awaited_by(const struct sw_usage *usage, const struct sw_host *host)
+{
+    const struct sw_profile *first = NULL;
+
+    SW_EACH (waiting, usage->waiting) {
+        const struct sw_profile *profile = waiting->group->profile;
+
+        if (profile->must_not_share && (!first || strcmp(profile->key, first->key) < 0) &&
+            !sw_pod_is_unselective(waiting->pod) && sw_pod_selects(waiting->pod, host))
+            first = profile;
+    }
+    return first;
+}
+
 struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const struct sw_site *site,
                                           struct sw_arena *arena)
 {
@@ -202,6 +221,7 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     const struct sw_hardware *hardware = &site->host->hardware;
 
     node->host = site->host;
+    node->awaited_by = awaited_by(usage, site->host);
     node->utilization = measure(usage, site);
     measure_cards(usage, site, node, arena);
     SW_EACH (tenant, site->tenants)

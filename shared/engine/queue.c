@@ -10,8 +10,8 @@ struct room {
     int64_t cpu_milli, memory_bytes;
 };
 
-static int64_t free_units(const struct sw_cluster *cluster, const struct sw_host *host,
-                          const struct sw_offer *offer)
+int64_t sw_free_units(const struct sw_cluster *cluster, const struct sw_host *host,
+                      const struct sw_offer *offer)
 {
     const struct sw_pod *pod;
     int64_t taken = 0;
@@ -73,7 +73,7 @@ struct sw_queue sw_queue_of(const struct sw_cluster *cluster, int64_t now)
 
     SW_EACH (room, rooms) {
         SW_EACH (offer, (*room)->host->offers) {
-            int64_t units = free_units(cluster, (*room)->host, offer);
+            int64_t units = sw_free_units(cluster, (*room)->host, offer);
             double cards = (double)units * sw_offer_card_share((*room)->host, offer);
             bool usable = waiting.count == 0;
 

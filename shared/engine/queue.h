@@ -10,3 +10,7 @@ struct sw_queue {
 };
 
 struct sw_queue sw_queue_of(const struct sw_cluster *cluster, int64_t now);
+
+/* What is left of an offer. */
+int64_t sw_free_units(const struct sw_cluster *cluster, const struct sw_host *host,
+                      const struct sw_offer *offer);

@@ -173,19 +173,37 @@ static int64_t crowd_size(const struct draft *draft)
     return crowded ? (pods + draft->hardware->cards - 1) / draft->hardware->cards : 0;
 }
 
+static bool forbids_time_slicing(struct draft *draft)
+{
+    const struct sw_profile *protected = draft->node->awaited_by;
+
+    SW_EACH (stay, *draft->stays)
+        if (!protected && stay->profile->must_not_share)
+    protected = stay->profile;
+    if (protected)
+        sw_buf_printf(&draft->reason, ", but %s/%s%s must not share a GPU", protected->namespace,
+                      protected->workload.name,
+                      draft->node->awaited_by ? ", which is waiting for such a node," : "");
+    return protected != NULL;
+}
+
+static void advise_for_no_workloads(struct draft *draft, int max_replicas)
+{
+    sw_buf_add(&draft->reason, "No GPU workloads were seen here");
+    keep_whole(draft);
+    if (forbids_time_slicing(draft))
+        return;
+    set_layout(draft, SW_SLICING_TIME, NULL, max_replicas);
+    sw_buf_add(&draft->reason, "; time-slicing suits small jobs and is the easiest to undo");
+}
+
 static void choose_replicas(struct draft *draft, int max_replicas)
 {
     double need = draft->deciders.memory_need_mib, card_mib = (double)draft->hardware->card_mib;
 
     keep_whole(draft);
-    SW_EACH (stay, *draft->stays) {
-        if (stay->profile->must_not_share) {
-            sw_buf_printf(&draft->reason,
-                          ", but %s/%s must not share a GPU, and this card has no MIG",
-                          stay->profile->namespace, stay->profile->workload.name);
-            return;
-        }
-    }
+    if (forbids_time_slicing(draft))
+        return;
 
     int replicas = draft->deciders.intensity == SW_INTENSITY_LOW ? max_replicas : 2;
     int64_t crowd = crowd_size(draft);
@@ -228,6 +246,10 @@ static const char *why_displaced(const struct draft *draft, const struct sw_prof
         return "has high intensity";
     if (profile->memory_need_mib > slice_mib)
         return "needs more memory than a slice has";
+    if (result->profile && profile->intensity > draft->deciders.intensity &&
+        profile->load.mean >
+            2 * 100 * sw_mig_profile_share(draft->hardware->model, result->profile->name))
+        return "does over twice the work that a slice can";
     if (result->profile && saturated_slices(draft, profile) >= result->profile->compute_slices)
         return "saturates a slice of this size";
     return NULL;
@@ -295,6 +317,22 @@ static void warn_of_slow_peaks(struct draft *draft, const struct packing *packin
     }
 }
 
+/* For all the displaced that are there now; and for the largest of those that come and go, if that
+ * takes no slice from a pod that is running. One card is always left to slice. */
+static int64_t cards_to_keep_whole(const struct draft *draft)
+{
+    int64_t per_gpu = draft->result.slices_per_gpu, slices = 0, whole = 0;
+
+    SW_EACH (stay, *draft->stays)
+        *(fits(draft, stay->profile) ? &slices : &whole) += stay->is_there_now ? stay->gpus : 0;
+
+    int64_t spare = draft->hardware->cards - SW_MAX((slices + per_gpu - 1) / per_gpu, 1);
+    SW_EACH (stay, *draft->stays)
+        if (!fits(draft, stay->profile) && stay->gpus <= spare)
+            whole = SW_MAX(whole, stay->gpus);
+    return SW_MIN(whole, draft->hardware->cards - 1);
+}
+
 /* The work stays the same; the cards that hold it change. */
 static void weigh_layout(struct draft *draft)
 {
@@ -316,8 +354,10 @@ static void weigh_layout(struct draft *draft)
             *SW_PUSH(draft->arena, result->displaced) =
                 (struct sw_displaced){stay->profile, why_displaced(draft, stay->profile), false};
 
+    result->whole_cards = result->profile ? cards_to_keep_whole(draft) : 0;
+
     double before = fmax(1, round_up(packing.held));
-    double after = fmax(1, round_up(packing.whole_cards +
+    double after = fmax(1, round_up(fmax(packing.whole_cards, (double)result->whole_cards) +
                                     round_up(packing.slices) / (double)result->slices_per_gpu));
     result->gain = fmax(0, fmin(100, packing.work / after) - packing.work / before);
     result->cards_freed = (int64_t)fmax(0, fmin(before, (double)draft->hardware->cards) - after);
@@ -329,11 +369,8 @@ static void list_overflow(struct draft *draft)
 {
     struct sw_recommendation *result = &draft->result;
     bool sliced = result->mode != SW_SLICING_NONE;
-    int64_t room = result->total_slices;
+    int64_t room = result->total_slices - result->whole_cards * result->slices_per_gpu;
 
-    SW_EACH (stay, *draft->stays)
-        if (stay->is_there_now && result->mode == SW_SLICING_MIG && !fits(draft, stay->profile))
-            room -= stay->gpus * result->slices_per_gpu;
     SW_EACH (stay, *draft->stays) {
         if (!stay->is_there_now || (sliced && !fits(draft, stay->profile)))
             continue;
@@ -374,6 +411,7 @@ static void offer_mixed_layout(struct draft *draft)
 
 static bool is_in_place(const struct sw_host *host, const struct sw_recommendation *result)
 {
+    int64_t whole_cards = 0;
     bool any = false;
 
     SW_EACH (offer, host->offers) {
@@ -388,10 +426,11 @@ static bool is_in_place(const struct sw_host *host, const struct sw_recommendati
             result->profile && result->displaced.count > 0 && isolated && !*offer->mig_profile;
 
         any |= same_profile && same_sharing;
+        whole_cards += kept_for_displaced ? offer->count : 0;
         if (!(same_profile && same_sharing) && !kept_for_displaced)
             return false;
     }
-    return any;
+    return any && whole_cards >= result->whole_cards;
 }
 
 /* Why there can be no advice, or NULL. */
@@ -415,6 +454,8 @@ static const char *why_no_advice(const struct draft *draft,
     if (mostly_unmeasured)
         return "No data: the pods that hold half of its GPUs in use, or more, have no telemetry "
                "yet.";
+    if (draft->stays->count == 0 && node->names_pods)
+        return "No data: pods have held its GPUs, but their series have no utilisation.";
     if (draft->stays->count == 0 && node->utilization.p95 >= settings->idle_below)
         return "No data: its GPUs were busy, but the exporter does not say for which pods.";
     return NULL;
@@ -456,13 +497,8 @@ struct sw_recommendation sw_recommend(const struct sw_node_advice *node, const s
         return (struct sw_recommendation){
             .mode = SW_SLICING_NO_ADVICE, .reason = obstacle, .gain = NAN};
 
-    if (stays->count > 0) {
-        advise_for_workloads(&draft, settings->max_replicas);
-    } else {
-        set_layout(&draft, SW_SLICING_TIME, NULL, settings->max_replicas);
-        sw_buf_add(&draft.reason, "No GPU workloads were seen here; time-slicing suits small jobs "
-                                  "and is the easiest to undo");
-    }
+    (stays->count > 0 ? advise_for_workloads : advise_for_no_workloads)(&draft,
+                                                                        settings->max_replicas);
     draft.result.reason = sw_arena_printf(arena, "%s.", draft.reason.data);
     draft.result.in_place = is_in_place(node->host, &draft.result);
     return draft.result;

@@ -129,6 +129,8 @@ static void add_pod(struct joiner *joiner, const struct sw_pod *pod)
     *SW_PUSH(joiner->arena, group->pods) = pod;
     if (sw_pod_is_placed(pod))
         tenant_at(joiner, site_named(joiner, pod->node_name), group, pod->meta.name)->pod = pod;
+    else if (!pod->finished)
+        *SW_PUSH(joiner->arena, joiner->usage->waiting) = (struct sw_waiting){pod, group};
 }
 
 static const struct sw_pod *find_pod(struct joiner *joiner, const char *namespace, const char *name)

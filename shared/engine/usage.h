@@ -52,6 +52,12 @@ struct sw_group {
     const struct sw_profile *profile; /* once computed */
 };
 
+/* A pod that has no node yet. */
+struct sw_waiting {
+    const struct sw_pod *pod;
+    const struct sw_group *group;
+};
+
 struct sw_usage {
     struct sw_arena arena;
     const struct sw_cluster *cluster;
@@ -60,6 +66,7 @@ struct sw_usage {
     size_t steps;
     SW_LIST(struct sw_site *) sites;
     SW_LIST(struct sw_group *) groups;
+    SW_LIST(struct sw_waiting) waiting;
 };
 
 SW_MUST_USE struct sw_usage sw_usage_join(const struct sw_cluster *cluster,

@@ -47,7 +47,8 @@ struct sw_node {
     sw_taints taints;                 /* only the lasting ones */
     sw_amounts allocatable, capacity; /* GPU resources above zero */
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
-    bool autoscaled;                  /* Karpenter or the cluster autoscaler has marked it */
+    bool cordoned;
+    bool autoscaled; /* Karpenter or the cluster autoscaler has marked it */
 
     struct {
         bool present;

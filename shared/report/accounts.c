@@ -23,6 +23,7 @@ static row_list rows_of(const struct sw_period *period, struct sw_arena *arena)
         {"utilisation", "utilizationMedian", "Median", "%", a.utilization_median},
         {"utilisation", "utilizationP95", "p95", "%", a.utilization_p95},
         {"utilisation", "idleTime", "Idle time", "%", a.idle_percent},
+        {"utilisation", "coverage", "Time with telemetry", "%", a.coverage_percent},
         {"queueing", "pendingPods", "Pending GPU pods", "pods", if_now * (double)queue.pending},
         {"queueing", "meanWait", "Their mean wait", "minutes",
          if_now * queue.mean_wait_seconds / 60},

@@ -40,7 +40,7 @@ static void check_series(struct sw_diagnosis *d)
 
 static void check_nodes(struct sw_diagnosis *d)
 {
-    sw_texts silent = {0}, stale = {0}, unnamed = {0}, renamed = {0};
+    sw_texts partial = {0}, silent = {0}, stale = {0}, unnamed = {0}, renamed = {0};
 
     SW_EACH (entry, d->advice->nodes) {
         const struct sw_node_advice *node = *entry;
@@ -54,6 +54,12 @@ static void check_nodes(struct sw_diagnosis *d)
 
         if (node->cards.count == 0)
             list = &silent;
+        else if (node->utilization.samples == 0 || !node->has_memory)
+            *SW_PUSH(&d->arena, partial) =
+                sw_arena_printf(&d->arena, "%s (DCGM_FI_%s)", node->host->meta.name,
+                                node->utilization.samples > 0 ? "DEV_FB_USED"
+                                : sw_host_has_mig(node->host) ? "PROF_GR_ENGINE_ACTIVE"
+                                                              : "DEV_GPU_UTIL");
         else if (node->telemetry == SW_TELEMETRY_STALE)
             list = &stale;
         else if (occupied && !node->names_pods)
@@ -64,6 +70,9 @@ static void check_nodes(struct sw_diagnosis *d)
     sw_diagnose(d, SW_SEVERITY_WARNING, &silent, "These GPU nodes have no DCGM series.",
                 "Check that dcgm-exporter tolerates their taints and is scraped, and that it has "
                 "NODE_NAME set.");
+    sw_diagnose(d, SW_SEVERITY_WARNING, &partial,
+                "These GPU nodes lack a series, so they get no advice.",
+                "Add it to the counters file of their dcgm-exporter.");
     sw_diagnose(d, SW_SEVERITY_WARNING, &stale, "These GPU nodes have sent nothing for 15 minutes.",
                 "Check their dcgm-exporter pods.");
     sw_diagnose(d, SW_SEVERITY_WARNING, &unnamed,

@@ -2,13 +2,15 @@
 #include "shared/report/doctor.h"
 #include "shared/report/plan_files.h"
 
+#define FEWER_REPLICAS "Use fewer replicas, or MIG; `sliceward report nodes` says what fits."
+
 enum {
     MAX_SENSIBLE_REPLICAS = 4
 };
 
 static void check_configs(struct sw_diagnosis *d)
 {
-    sw_texts lone = {0}, lenient = {0}, invalid = {0};
+    sw_texts lone = {0}, lenient = {0}, invalid = {0}, many = {0};
     const struct sw_plugin_config *config;
 
     SW_TABLE_EACH (config, d->cluster->objects[SW_KIND_CONFIG_MAP]) {
@@ -22,11 +24,15 @@ static void check_configs(struct sw_diagnosis *d)
                 *SW_PUSH(&d->arena, lenient) = subject;
             if (key->sharing != SW_SHARING_NONE && key->least_replicas < 2)
                 *SW_PUSH(&d->arena, invalid) = subject;
+            if (SW_MAX(key->card_replicas, key->least_replicas) > MAX_SENSIBLE_REPLICAS)
+                *SW_PUSH(&d->arena, many) = subject;
         }
     }
     sw_diagnose(d, SW_SEVERITY_ERROR, &invalid,
                 "The device plugin refuses a config with fewer than 2 replicas.",
                 "To stop sharing, leave `sharing` out.");
+    sw_diagnose(d, SW_SEVERITY_WARNING, &many, "These configs make more than 4 replicas of a GPU.",
+                FEWER_REPLICAS);
     sw_diagnose(d, SW_SEVERITY_WARNING, &lone,
                 "A lone key that turns on sharing may apply to every GPU node.",
                 "Add a key with no sharing, make it the default, and label the shared nodes "
@@ -137,7 +143,7 @@ static void check_nodes(struct sw_diagnosis *d)
                 "Run GPU feature discovery on them, or declare their pool in the config.");
     sw_diagnose(d, SW_SEVERITY_WARNING, &crowded,
                 "These nodes have more than 4 replicas of a GPU, with one memory between them.",
-                "Use fewer replicas, or MIG; `sliceward report nodes` says what fits.");
+                FEWER_REPLICAS);
 }
 
 void sw_check_device_plugin(struct sw_diagnosis *d)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "shared/engine/queue.h"
 #include "shared/report/plan_files.h"
 
 #define OPERATOR "kubectl -n \"$GPU_OPERATOR_NAMESPACE\""
@@ -74,24 +75,6 @@ static const struct sw_displaced *find_displaced(const struct planner *p,
     return NULL;
 }
 
-/* Whole cards are kept for the displaced: for all that are there now, and for the largest of those
- * that come and go. */
-static int64_t cards_to_keep_whole(const struct planner *p)
-{
-    int64_t now = 0, largest = 0;
-
-    SW_EACH (resident, p->node->residents) {
-        const struct sw_displaced *displaced = find_displaced(p, resident->profile);
-
-        if (displaced && !displaced->lacks_room) {
-            now += resident->is_there_now ? resident->gpus : 0;
-            largest =
-                SW_MAX(largest, resident->gpus < p->host->hardware.cards ? resident->gpus : 0);
-        }
-    }
-    return SW_MIN(SW_MAX(now, largest), p->host->hardware.cards - 1);
-}
-
 static bool uses_mixed_strategy(const struct planner *p)
 {
     return sw_labels_has(&p->host->labels, "nvidia.com/mig.strategy", "mixed");
@@ -100,15 +83,14 @@ static bool uses_mixed_strategy(const struct planner *p)
 static void work_out_changes(struct planner *p)
 {
     const struct sw_mig_profile *profile = p->target->profile;
-    int64_t cards = p->host->hardware.cards, sliced = profile ? cards - cards_to_keep_whole(p) : 0;
+    int64_t cards = p->host->hardware.cards, sliced = profile ? cards - p->target->whole_cards : 0;
 
     p->mig = (struct sw_mig_plan){"all-disabled", profile, sliced, cards};
     p->resource = p->target->mode == SW_SLICING_TIME && sw_host_offer(p->host, SW_GPU ".shared")
                       ? SW_GPU ".shared"
                       : SW_GPU;
     if (profile) {
-        p->mig.name = sw_arena_printf(p->arena, "sliceward-%" PRId64 "-of-%" PRId64 "-%s", sliced,
-                                      cards, profile->name);
+        p->mig.name = sw_plan_mig_name(&p->mig, p->arena);
         if (sliced < cards || uses_mixed_strategy(p))
             p->resource = sw_arena_printf(p->arena, "nvidia.com/mig-%s", profile->name);
     }
@@ -155,6 +137,21 @@ static void describe_advice(struct planner *p)
                 "\"mixed\".");
 }
 
+/* Names a node that has this many whole GPUs free, or says that none has. */
+static const char *where_to_go(const struct planner *p, int64_t gpus)
+{
+    SW_EACH (node, p->advice->nodes) {
+        const struct sw_host *host = (*node)->host;
+        const struct sw_offer *offer = sw_host_offer(host, SW_GPU);
+
+        if (host != p->host && offer && offer->sharing == SW_SHARING_NONE && !*offer->mig_profile &&
+            !host->node->cordoned && sw_free_units(p->advice->cluster, host, offer) >= gpus)
+            return sw_arena_printf(p->arena, "%s has that many free, of model %s", host->meta.name,
+                                   host->hardware.product);
+    }
+    return "no node has that many whole GPUs free, so add one before you go on";
+}
+
 static void describe_resident(const struct planner *p, const struct sw_stay *resident)
 {
     const struct sw_profile *profile = resident->profile;
@@ -171,8 +168,9 @@ static void describe_resident(const struct planner *p, const struct sw_stay *res
     sw_buf_printf(&line, "%s %s/%s%s: ", profile->workload.kind, profile->namespace,
                   profile->workload.name, resident->is_there_now ? "" : " (not there now)");
     if (displaced && !stays_whole)
-        sw_buf_printf(&line, "it %s, so give it %" PRId64 " GPU%s on another node first",
-                      displaced->reason, resident->gpus, sw_plural((size_t)resident->gpus));
+        sw_buf_printf(&line, "it %s, so give it %" PRId64 " GPU%s on another node first (%s)",
+                      displaced->reason, resident->gpus, sw_plural((size_t)resident->gpus),
+                      where_to_go(p, resident->gpus));
     else if (*asks_for && !sw_equal(asks_for, wanted))
         sw_buf_printf(&line, "change its request from %s to %s", asks_for, wanted);
     else
@@ -182,7 +180,7 @@ static void describe_resident(const struct planner *p, const struct sw_stay *res
     NOTE(p, "%s.", line.data);
 }
 
-static void prepare(struct planner *p)
+static void list_affected(struct planner *p)
 {
     begin_step(p, "Who is affected");
     SW_EACH (resident, p->node->residents)
@@ -192,20 +190,43 @@ static void prepare(struct planner *p)
                                         " label may change: check the pods that select on it."
                                       : "No GPU workload was seen on this node.");
 
+    if (p->target->mode == SW_SLICING_TIME && p->target->displaced.count > 0 &&
+        sw_equal(p->resource, SW_GPU))
+        NOTE(p, "Warning: a replica is also " SW_GPU
+                ", so a workload that moved could come back onto one. Give it the "
+                "nodeSelector " SW_LABEL_STRATEGY ": none.");
+}
+
+static void prepare(struct planner *p)
+{
     begin_step(p, "Save today's state, and empty the node");
     NOTE(p, "NVIDIA's operator does not drain your pods. Set the variable to the namespace that it "
             "runs in.");
     RUN(p, "GPU_OPERATOR_NAMESPACE=gpu-operator");
-    RUN(p, "kubectl get clusterpolicy cluster-policy -o jsonpath='{.spec}' > "
-           "clusterpolicy-before.json");
+    if (p->target->profile)
+        RUN(p, "[ -s mig-before.txt ] || kubectl get clusterpolicy cluster-policy -o "
+               "jsonpath='{.spec.mig.strategy},{.spec.migManager.config.name}{\"\\n\"}' > "
+               "mig-before.txt");
     RUN(p, "kubectl cordon %s", p->name);
     RUN(p, "kubectl drain %s --ignore-daemonsets", p->name);
+}
+
+static void uncordon(const struct planner *p)
+{
+    if (p->host->node->cordoned)
+        NOTE(p, "The node was cordoned before, so it is left that way.");
+    else
+        RUN(p, "kubectl uncordon %s", p->name);
 }
 
 static void set_mig_layout(const struct planner *p, const char *layout)
 {
     RUN(p, "kubectl label node %s --overwrite %s", p->name,
         quoted(p, sw_arena_printf(p->arena, SW_LABEL_MIG_CONFIG "=%s", layout)));
+}
+
+static void wait_for_mig(const struct planner *p)
+{
     /* The state says "success" from the last change until the manager has noticed this one. */
     RUN(p,
         "kubectl wait node %s --timeout=1m "
@@ -253,6 +274,7 @@ static void change_mig(struct planner *p)
         }
     }
     set_mig_layout(p, p->mig.name);
+    wait_for_mig(p);
 }
 
 static void change_plugin(struct planner *p)
@@ -262,7 +284,7 @@ static void change_plugin(struct planner *p)
 
     sw_plan_plugin_patch(&file, replicas, sw_resource_is_shared(p->resource), p->arena);
     add_file(p, "device-plugin-key.yaml", &file);
-    sw_plan_plugin_configmap(&file, replicas, p->arena);
+    sw_plan_plugin_configmap(&file, replicas, sw_resource_is_shared(p->resource), p->arena);
     add_file(p, "device-plugin.yaml", &file);
 
     begin_step(p, replicas > 1 ? "Turn time-slicing on" : "Turn sharing off");
@@ -279,7 +301,7 @@ static void change_plugin(struct planner *p)
            "'{\"spec\": {\"devicePlugin\": {\"config\": {\"name\": \"" SW_PLUGIN_CONFIGMAP
            "\", \"default\": \"default\"}}}}'");
     RUN(p, "kubectl label node %s --overwrite " SW_LABEL_PLUGIN_CONFIG "=%s", p->name,
-        sw_plan_plugin_key(replicas, p->arena));
+        sw_plan_plugin_key(replicas, sw_resource_is_shared(p->resource), p->arena));
 }
 
 static void check_afterwards(struct planner *p)
@@ -291,7 +313,7 @@ static void check_afterwards(struct planner *p)
          (p->mig.cards - kept) * p->target->slices_per_gpu, p->resource,
          kept > 0 ? sw_arena_printf(p->arena, " and %" PRId64 " " SW_GPU, kept) : "");
     RUN(p, "kubectl get node %s -o jsonpath='{.status.allocatable}'", p->name);
-    RUN(p, "kubectl uncordon %s", p->name);
+    uncordon(p);
 }
 
 static void undo(struct planner *p)
@@ -300,14 +322,12 @@ static void undo(struct planner *p)
                *key = sw_labels_get(&p->host->labels, SW_LABEL_PLUGIN_CONFIG);
 
     begin_step(p, "To undo it");
-    NOTE(p, "Also put back the requests that were changed.");
+    NOTE(p, "Also put back the requests that were changed. A key that was added for the device "
+            "plugin stays, and applies to no node.");
     if (p->changes_mig && !layout && sw_host_has_mig(p->host))
         NOTE(p, "Warning: today's slices were not made by the MIG manager, so no label brings them "
                 "back. Note them down first.");
     RUN(p, "kubectl drain %s --ignore-daemonsets", p->name);
-    RUN(p, "kubectl patch clusterpolicy cluster-policy --type json -p \"[{\\\"op\\\": "
-           "\\\"replace\\\", \\\"path\\\": \\\"/spec\\\", \\\"value\\\": $(cat "
-           "clusterpolicy-before.json)}]\"");
     if (p->changes_plugin && key)
         RUN(p, "kubectl label node %s --overwrite %s", p->name,
             quoted(p, sw_arena_printf(p->arena, SW_LABEL_PLUGIN_CONFIG "=%s", key)));
@@ -315,7 +335,20 @@ static void undo(struct planner *p)
         RUN(p, "kubectl label node %s " SW_LABEL_PLUGIN_CONFIG "-", p->name);
     if (p->changes_mig)
         set_mig_layout(p, layout ? layout : "all-disabled");
-    RUN(p, "kubectl uncordon %s", p->name);
+    if (p->target->profile) {
+        NOTE(
+            p,
+            "The cluster's MIG settings go back only when no node uses a layout of ours any more.");
+        RUN(p, "IFS=, read -r STRATEGY LAYOUTS < mig-before.txt");
+        RUN(p,
+            "kubectl get nodes -o jsonpath='{.items[*].metadata.labels.nvidia\\.com/mig\\.config}' "
+            "| grep -q sliceward- || " PATCH_POLICY
+            "\"{\\\"spec\\\": {\\\"mig\\\": {\\\"strategy\\\": \\\"${STRATEGY:-single}\\\"}, "
+            "\\\"migManager\\\": {\\\"config\\\": {\\\"name\\\": \\\"$LAYOUTS\\\"}}}}\"");
+    }
+    if (p->changes_mig)
+        wait_for_mig(p);
+    uncordon(p);
 }
 
 struct json_object *sw_plan(const struct sw_advice *advice, const char *name, struct sw_error *err)
@@ -347,6 +380,8 @@ struct json_object *sw_plan(const struct sw_advice *advice, const char *name, st
     p.files = sw_json_set_array(result, "files");
     work_out_changes(&p);
     describe_advice(&p);
+    if (!p.target->in_place || p.target->displaced.count > 0)
+        list_affected(&p);
     if (p.target->in_place)
         return result;
 

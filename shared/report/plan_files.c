@@ -43,6 +43,39 @@ static const struct sw_mig_profile *stock_profile(const struct sw_cluster *clust
     return agreed;
 }
 
+const char *sw_plan_mig_name(const struct sw_mig_plan *plan, struct sw_arena *arena)
+{
+    return sw_arena_printf(arena, "sliceward-%" PRId64 "-of-%" PRId64 "-%dx%s", plan->sliced,
+                           plan->cards, plan->profile->per_card, plan->profile->name);
+}
+
+static void add_layout(struct sw_buf *out, const struct sw_mig_plan *plan)
+{
+    sw_buf_printf(out, "      %s:\n", plan->name);
+    add_entry(out, 0, plan->sliced < plan->cards ? plan->sliced : 0, plan->profile);
+    if (plan->sliced < plan->cards)
+        add_entry(out, plan->sliced, plan->cards, NULL);
+}
+
+/* Finds the plan that gave a node its layout, by trying each that it could have had. */
+static bool find_earlier_plan(const struct sw_cluster *cluster, struct sw_mig_plan *plan,
+                              struct sw_arena *arena)
+{
+    const struct sw_host *host;
+
+    SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE]) {
+        if (!host->hardware.model || !sw_labels_has(&host->labels, SW_LABEL_MIG_CONFIG, plan->name))
+            continue;
+        plan->cards = host->hardware.cards;
+        SW_EACH (profile, host->hardware.model->profiles)
+            for (plan->profile = profile, plan->sliced = 1; plan->sliced <= plan->cards;
+                 plan->sliced++)
+                if (sw_equal(sw_plan_mig_name(plan, arena), plan->name))
+                    return true;
+    }
+    return false;
+}
+
 void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
                            const struct sw_cluster *cluster, sw_texts *unknown,
                            struct sw_arena *arena)
@@ -65,23 +98,21 @@ void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
     add_entry(out, 0, 0, NULL);
     SW_EACH (layout, in_use) {
         const struct sw_mig_profile *profile = stock_profile(cluster, *layout);
+        struct sw_mig_plan earlier = {.name = *layout, .profile = profile};
 
-        if (!profile) {
+        if (profile || find_earlier_plan(cluster, &earlier, arena))
+            add_layout(out, &earlier);
+        else
             *SW_PUSH(arena, *unknown) = *layout;
-            continue;
-        }
-        sw_buf_printf(out, "      all-%s:\n", profile->name);
-        add_entry(out, 0, 0, profile);
     }
-    sw_buf_printf(out, "      %s:\n", plan->name);
-    add_entry(out, 0, plan->sliced < plan->cards ? plan->sliced : 0, plan->profile);
-    if (plan->sliced < plan->cards)
-        add_entry(out, plan->sliced, plan->cards, NULL);
+    add_layout(out, plan);
 }
 
-const char *sw_plan_plugin_key(int64_t replicas, struct sw_arena *arena)
+const char *sw_plan_plugin_key(int64_t replicas, bool renamed, struct sw_arena *arena)
 {
-    return replicas > 1 ? sw_arena_printf(arena, "time-slicing-%" PRId64, replicas) : "whole";
+    return replicas > 1 ? sw_arena_printf(arena, "sliceward-time-slicing-%" PRId64 "%s", replicas,
+                                          renamed ? "-renamed" : "")
+                        : "sliceward-whole";
 }
 
 /* The plugin refuses `replicas: 1`; whole cards are a config with no sharing at all. */
@@ -104,12 +135,13 @@ void sw_plan_plugin_patch(struct sw_buf *out, int64_t replicas, bool renamed,
                           struct sw_arena *arena)
 {
     sw_buf_add(out, "data:\n");
-    add_plugin_key(out, sw_plan_plugin_key(replicas, arena), replicas, renamed);
+    add_plugin_key(out, sw_plan_plugin_key(replicas, renamed, arena), replicas, renamed);
 }
 
-void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, struct sw_arena *arena)
+void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, bool renamed,
+                              struct sw_arena *arena)
 {
     add_header(out, SW_PLUGIN_CONFIGMAP);
-    sw_plan_plugin_patch(out, replicas, false, arena);
+    sw_plan_plugin_patch(out, replicas, renamed, arena);
     add_plugin_key(out, "default", 1, false);
 }

@@ -22,12 +22,14 @@ void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
                            const struct sw_cluster *cluster, sw_texts *unknown,
                            struct sw_arena *arena);
 
-/* "time-slicing-4", or "whole" for 1. */
-const char *sw_plan_plugin_key(int64_t replicas, struct sw_arena *arena);
+/* Both names say all that they stand for, so one that exists already means the same. */
+const char *sw_plan_mig_name(const struct sw_mig_plan *plan, struct sw_arena *arena);
+const char *sw_plan_plugin_key(int64_t replicas, bool renamed, struct sw_arena *arena);
 
 /* A merge patch that adds the key for `replicas` to an existing ConfigMap. */
 void sw_plan_plugin_patch(struct sw_buf *out, int64_t replicas, bool renamed,
                           struct sw_arena *arena);
 
 /* For a cluster with none. A lone key could apply to every node, so it has a default as well. */
-void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, struct sw_arena *arena);
+void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, bool renamed,
+                              struct sw_arena *arena);

@@ -143,7 +143,7 @@ wanted.dispatchEvent(new Event("change"));
 document.title = [...seen, names()].join(" ");
 </script>
 HTML
-    mentions "<title>20 0 17 research/notebook true true research/pretrain 2 checkout/ranker</title>" \
+    mentions "<title>20 0 18 research/notebook true true research/pretrain 2 checkout/ranker</title>" \
         timeout 120 "$(find_browser)" "${flags[@]}" --user-data-dir="$BATS_TEST_TMPDIR/browser" --dump-dom "file://$page"
 }
 
@@ -230,7 +230,8 @@ state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (
             versions: [{name: "v1", served: true, storage: true, schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}' | create
     wait_for "the CRD" kubectl get clusterpolicy
     create <<<'---
-{apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: cluster-policy}, spec: {devicePlugin: {config: {name: plugin}}}}'
+{apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: cluster-policy}, spec: {
+  devicePlugin: {config: {name: plugin}}, mig: {strategy: single}, migManager: {config: {name: stock}}}}'
 
     contains "$(sliceward plan l4-3)" "nothing to do"
     run -2 sliceward plan nowhere
@@ -246,5 +247,5 @@ state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (
 
     contains "$(<"$BATS_TEST_TMPDIR/a100-1/runbook.txt")" "nvidia-smi mig -cgi 9,9 -C"
     contains "$(kubectl -n gpu-operator get configmap sliceward-mig-layouts -o 'jsonpath={.data.config\.yaml}')" "- devices: [7]"
-    equals "$(kubectl -n gpu-operator get configmap plugin -o json | jq -c '.data | keys')" '["any","time-slicing-2"]'
+    equals "$(kubectl -n gpu-operator get configmap plugin -o json | jq -c '.data | keys')" '["any","sliceward-time-slicing-2"]'
 }

@@ -5,6 +5,7 @@
 
 #define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
 #define A100_WITH(labels) NODE("node", A100_LABELS ", " labels, "nvidia.com/gpu: 8")
+#define RUNS(name) POD_WITH("dev", name, "", GPUS(1) ", nodeName: node")
 #define OTHER(layout) \
     NODE("other", A100_LABELS ", nvidia.com/mig.config: " layout, "nvidia.com/gpu: 8")
 
@@ -19,6 +20,10 @@ static const struct row {
     {"the command by hand", {A100("node"), LIGHT}, "nvidia-smi mig -cgi 19,19,19,19,19,19,19 -C"},
     {"other nodes keep their stock layout", {A100("node") OTHER("all-2g.20gb"), LIGHT},
      "all-2g.20gb:\n        - devices: all\n          mig-enabled: true\n          mig-devices:\n            \"2g.20gb\": 3"},
+    {"or an earlier plan's", {A100("node") OTHER("sliceward-7-of-8-2x3g.40gb"), LIGHT}, "2x3g.40gb:\n        - devices: [0, 1, 2, 3, 4, 5, 6]"},
+    {"a cordon stays", {NODE_WITH("node", LABELS("node", A100_LABELS), "unschedulable: true", "nvidia.com/gpu: 8"), LIGHT}, "left that way"},
+    {"running pods come before one that may return", {NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 3, 1, "none"), "nvidia.com/gpu: 3") RUNS("a") RUNS("b") RUNS("c"), .lists_pods = true,
+      .uses = {{"a", 0, 30, 900, .from = 9}, {"b", 1, 30, 900, .from = 9}, {"c", 2, 30, 900}, {"job", 0, 90, 900, .to = 8}, {"job", 1, 90, 900, .to = 8}}}, "on 3 of its 3 GPUs"},
     {"or are named", {A100("node") OTHER("all-balanced"), LIGHT}, "nodes use the layout \"all-balanced\""},
     {"the way back is today's label, quoted", {A100_WITH("nvidia.com/mig.config: \"$(a) 'b'\""), LIGHT}, "--overwrite 'nvidia.com/mig.config=$(a) '\\''b'\\'''"},
     {"Karpenter", {A100_WITH("karpenter.sh/nodepool: gpus"), LIGHT}, "in NodePool gpus"},
@@ -26,13 +31,14 @@ static const struct row {
     {"time-slicing", {WHOLE_L4("node"), LIGHT}, "failRequestsGreaterThanOne: true"},
     {"never a lone key", {WHOLE_L4("node"), LIGHT}, "replicas: 4\n  default: |\n"},
     {"time-slicing moves the displaced", {WHOLE_L4("node"), .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 90, 3000}}},
-     "Pod dev/c: it has high intensity, so give it 1 GPU on another node first."},
-    {"whole cards are a config with no sharing", {L4("node"), .uses = {{"a", 0, 85, 3000}}}, "data:\n  whole: |\n    version: v1\n\n"},
+     "Pod dev/c: it has high intensity, so give it 1 GPU on another node first (no node has that many whole GPUs free"},
+    {"whole cards are a config with no sharing", {L4("node"), .uses = {{"a", 0, 85, 3000}}}, "data:\n  sliceward-whole: |\n    version: v1\n\n"},
 }, diagnoses[] = {
     {"no GPUs", {""}, "No node offers a GPU"},
     {"no series", {A100("node")}, "DCGM_FI_DEV_GPU_UTIL"},
     {"no free memory", {A100("node"), LIGHT}, "DCGM_FI_DEV_FB_FREE"},
     {"no activity for slices", {NODE("node", A100_LABELS, "nvidia.com/mig-1g.10gb: 7"), .uses = {{"a", 0, NAN, 900, "1g.10gb"}}}, "PROF_GR_ENGINE_ACTIVE"},
+    {"one node lacks a series", {A100("node"), .uses = {{"a", 0, 10, NAN}}}, "node (DCGM_FI_DEV_FB_USED)"},
     {"no pod labels", {A100("node") POD("dev", GPUS(1) ", nodeName: node"), .uses = {{"", 0, 10, 900}}}, "DCGM_EXPORTER_KUBERNETES=true"},
     {"a renamed resource", {NODE("node", L4_LABELS, "nvidia.com/gpu.shared: 4") POD("dev", LIMITS("nvidia.com/gpu.shared: 1") ", nodeName: node"), .uses = {{"", 0, 10, 900}}},
      "NVIDIA_RESOURCE_NAMES"},
@@ -89,10 +95,23 @@ static void replicas_are_charged_by_reservation_and_use(void **state)
     assert_near(accounts.cost_per_active_hour, 5);
 }
 
+static void cost_per_active_hour_counts_only_time_with_data(void **state)
+{
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+        NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
+        "prices: {instanceTypes: {g6: {onDemand: 2}}}",
+        {{"a", 0, 50, 1000, .from = 433}}});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+
+    assert_near(accounts.coverage_percent, 25);
+    assert_near(accounts.cost_per_active_hour, 4);
+}
+
 int main(void)
 {
     ADD_ROWS(plans, test_plan);
     ADD_ROWS(diagnoses, test_diagnosis);
     ADD_TEST(replicas_are_charged_by_reservation_and_use);
+    ADD_TEST(cost_per_active_hour_counts_only_time_with_data);
     return run_added();
 }
