@@ -141,12 +141,13 @@ void sw_cluster_configure(const struct sw_cluster **place, const struct sw_setti
                           int64_t now)
 {
     struct sw_cluster *cluster = own(place);
-    SW_AUTO_UNREF const struct sw_settings *old = cluster->settings;
+    const struct sw_settings *old = cluster->settings;
     SW_AUTO_ARENA struct sw_arena arena = {0};
     const struct sw_host *host;
     sw_objects nodes = {0};
 
     cluster->settings = sw_ref(settings);
+    sw_unref(old);
     SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE])
         *SW_PUSH(&arena, nodes) = host->node;
     sw_cluster_replace_all(place, SW_KIND_NODE, &nodes, now);
