@@ -65,6 +65,18 @@ static struct sw_change *add_change(struct finder *finder, enum sw_change_kind w
     return change;
 }
 
+/* Makes `patch` a merge patch of the target's annotations, and returns those, borrowed. It is
+ * refused if the name has a new owner. */
+static struct json_object *begin_annotation_patch(struct json_object *patch,
+                                                  const struct sw_meta *target)
+{
+    struct json_object *metadata = sw_json_set_object(patch, "metadata");
+    struct json_object *annotations = sw_json_set_object(metadata, "annotations");
+
+    sw_json_set_text(metadata, "uid", target->uid);
+    return annotations;
+}
+
 /* In a merge patch, null removes a key. */
 static void patch_note(struct json_object *patch, const sw_labels *published, const char *key,
                        const char *note)
@@ -77,10 +89,8 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
                      const sw_labels *published, struct sw_notes notes)
 {
     SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
-    struct json_object *metadata = sw_json_set_object(patch, "metadata"),
-                       *annotations = sw_json_set_object(metadata, "annotations");
+    struct json_object *annotations = begin_annotation_patch(patch, target);
 
-    sw_json_set_text(metadata, "uid", target->uid); /* refused if the name has a new owner */
     patch_note(annotations, published, SW_NOTE_USAGE, notes.usage);
     patch_note(annotations, published, SW_NOTE_ADVICE, notes.advice);
     if (json_object_object_length(annotations) > 0)
@@ -122,11 +132,9 @@ static void notify_if_idle(struct finder *finder, const struct sw_profile *profi
 
     SW_AUTO_JSON struct json_object *event = sw_idle_event(pod, finder->advice->now);
     SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
-    struct json_object *metadata = sw_json_set_object(patch, "metadata");
     struct sw_change *change = add_change(finder, SW_CHANGE_NOTIFY, &pod->meta);
 
-    sw_json_set_text(metadata, "uid", pod->meta.uid);
-    sw_json_set_text(sw_json_set_object(metadata, "annotations"), SW_NOTE_IDLE_EVENT, "sent");
+    sw_json_set_text(begin_annotation_patch(patch, &pod->meta), SW_NOTE_IDLE_EVENT, "sent");
     change->event = text_of(finder, event);
     change->body = text_of(finder, patch);
 }

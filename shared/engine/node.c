@@ -187,11 +187,11 @@ static int compare_stays(const void *a, const void *b)
 }
 
 /* Half a day of history can mislead, so confidence grows until there is a whole one. */
-static double confidence(const struct sw_node_advice *node, const sw_stays *stays)
+static double confidence(const struct sw_node_advice *node)
 {
     size_t steps = 0;
 
-    SW_EACH (stay, *stays)
+    SW_EACH (stay, node->residents)
         steps += stay->profile->utilization.samples;
     if (node->utilization.samples > 0)
         steps = SW_MIN(steps, node->utilization.samples);
@@ -230,19 +230,18 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
         *SW_PUSH(arena, node->recent) = recent_load(usage, site, offer);
     judge_telemetry(usage->history, node);
 
-    sw_stays stays = collect_stays(site, node->utilization.samples, arena);
-    SW_SORT(stays, compare_stays);
-    node->residents = stays;
-    SW_EACH (stay, stays)
+    node->residents = collect_stays(site, node->utilization.samples, arena);
+    SW_SORT(node->residents, compare_stays);
+    SW_EACH (stay, node->residents)
         node->workloads += stay->profile->status != SW_STATUS_NO_DATA;
     node->unsliceable = why_unsliceable(site->host);
     node->supports_mig =
         hardware->model && hardware->model->profiles.count > 0 && !hardware->mig_disallowed;
-    node->recommendation = sw_recommend(node, &stays, &usage->cluster->settings->engine, arena);
+    node->recommendation = sw_recommend(node, &usage->cluster->settings->engine, arena);
     node->recommendation.monthly_savings =
         (double)node->recommendation.cards_freed *
         sw_card_monthly_cost(usage->cluster->settings, site->host);
     if (node->recommendation.mode != SW_SLICING_NO_ADVICE)
-        node->recommendation.confidence = confidence(node, &stays);
+        node->recommendation.confidence = confidence(node);
     return node;
 }

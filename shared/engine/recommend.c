@@ -175,16 +175,16 @@ static int64_t crowd_size(const struct draft *draft)
 
 static bool forbids_time_slicing(struct draft *draft)
 {
-    const struct sw_profile *protected = draft->node->awaited_by;
+    const struct sw_profile *objector = draft->node->awaited_by;
 
     SW_EACH (stay, *draft->stays)
-        if (!protected && stay->profile->must_not_share)
-    protected = stay->profile;
-    if (protected)
-        sw_buf_printf(&draft->reason, ", but %s/%s%s must not share a GPU", protected->namespace,
-                      protected->workload.name,
+        if (!objector && stay->profile->must_not_share)
+            objector = stay->profile;
+    if (objector)
+        sw_buf_printf(&draft->reason, ", but %s/%s%s must not share a GPU", objector->namespace,
+                      objector->workload.name,
                       draft->node->awaited_by ? ", which is waiting for such a node," : "");
-    return protected != NULL;
+    return objector != NULL;
 }
 
 static void advise_for_no_workloads(struct draft *draft, int max_replicas)
@@ -309,11 +309,15 @@ static void warn_of_slow_peaks(struct draft *draft, const struct packing *packin
                           ". The busiest reaches %.0f%% of a card at p95, above a slice's %.0f%%, "
                           "so its peaks will run slower",
                           packing->busiest, slice_percent);
-    } else if (worst_summed_load(draft, result->slices_per_gpu, fits) > 100) {
+        return;
+    }
+
+    double summed = worst_summed_load(draft, result->slices_per_gpu, fits);
+    if (summed > 100) {
         sw_buf_printf(
             &draft->reason,
             ". If the busiest meet on one card they want %.0f%% of it at p95, and will run slower",
-            worst_summed_load(draft, result->slices_per_gpu, fits));
+            summed);
     }
 }
 
@@ -484,21 +488,23 @@ static void advise_for_workloads(struct draft *draft, int max_replicas)
         offer_mixed_layout(draft);
 }
 
-struct sw_recommendation sw_recommend(const struct sw_node_advice *node, const sw_stays *stays,
+struct sw_recommendation sw_recommend(const struct sw_node_advice *node,
                                       const struct sw_engine_settings *settings,
                                       struct sw_arena *arena)
 {
     SW_CLEANUP(draft_done)
     struct draft draft = {
-        .node = node, .hardware = &node->host->hardware, .stays = stays, .arena = arena};
+        .node = node, .hardware = &node->host->hardware, .stays = &node->residents, .arena = arena};
     const char *obstacle = why_no_advice(&draft, settings);
 
     if (obstacle)
         return (struct sw_recommendation){
             .mode = SW_SLICING_NO_ADVICE, .reason = obstacle, .gain = NAN};
 
-    (stays->count > 0 ? advise_for_workloads : advise_for_no_workloads)(&draft,
-                                                                        settings->max_replicas);
+    if (node->residents.count > 0)
+        advise_for_workloads(&draft, settings->max_replicas);
+    else
+        advise_for_no_workloads(&draft, settings->max_replicas);
     draft.result.reason = sw_arena_printf(arena, "%s.", draft.reason.data);
     draft.result.in_place = is_in_place(node->host, &draft.result);
     return draft.result;

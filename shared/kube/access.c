@@ -44,7 +44,7 @@ const struct sw_access *sw_access_in_cluster(const char *directory, struct sw_er
         sw_arena_printf(arena, "https://%s%s%s:%s", ipv6 ? "[" : "", host, ipv6 ? "]" : "", port);
     access->endpoint.ca_pem = sw_arena_text(arena, sw_buf_text(&ca));
     access->token_file = sw_arena_printf(arena, "%s/token", directory);
-    access->in_cluster = true;
+
     return SW_TAKE(access);
 }
 

@@ -18,7 +18,6 @@ struct sw_access {
     const char *token_file, *cert_file, *key_file;
     struct sw_exec_plugin exec;
     const char *namespace; /* the context's */
-    bool in_cluster;
 };
 
 /* Looks where kubectl does: in `kubeconfig` if it is given, else in $KUBECONFIG's files or
