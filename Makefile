@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 JOBS ?= $(shell nproc)
 
-LIBRARIES := libmicrohttpd libcrypto json-c libcurl yaml-0.1
+LIBRARIES := libmicrohttpd gnutls libcrypto json-c libcurl yaml-0.1
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
@@ -18,7 +18,7 @@ SW_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack
 SW_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 SOURCES := $(sort $(shell find shared certs webhook extender cli -name '*.c'))
-TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/support/*.c tests/tools/*.c tests/bench/*.c))
+TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/support/*.c tests/tools/*.c tests/bench/*.c tests/bench/*/*.c tests/fuzz/*.c))
 C_FILES := $(sort $(shell find shared certs webhook extender cli tests -name '*.[ch]'))
 SCRIPTS := .ci/run $(sort $(shell find scripts tests -name '*.sh' -o -name '*.bash' -o -name '*.bats'))
 
@@ -31,7 +31,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(J
 SANITIZED := $(BUILD)/sanitized
 QUIET := $(if $(V),,@)
 
-.PHONY: all demo test test-unit test-e2e bench-advice deps lint typecheck format clean help
+.PHONY: all demo test test-unit test-e2e deps lint typecheck format clean help
 .PHONY: sanitized test-programs libraries
 .DELETE_ON_ERROR:
 
@@ -49,12 +49,6 @@ test-unit: sanitized ## Run the unit tests
 
 test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
 	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) bats --print-output-on-failure $(or $(E2E),tests/e2e)
-
-bench-advice: ## Replay a trace through the engine (TRACES=DIR holds genai_pod_gpu.csv.gz)
-	@test -r '$(TRACES)/genai_pod_gpu.csv.gz' || { echo 'Set TRACES; docs/advice.md says where to get them.' >&2; exit 2; }
-	@scripts/setup.sh bench
-	+@$(SUBMAKE) -s $(BUILD)/tests/bench/advice_replay
-	@gzip -dc '$(TRACES)/genai_pod_gpu.csv.gz' | $(BUILD)/tests/bench/advice_replay
 
 deps: ## Install the compiler and the libraries
 	@scripts/setup.sh build
@@ -76,7 +70,7 @@ clean: ## Remove everything built
 	rm -rf $(BUILD)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile mk/*.mk
 
 sanitized:
 	@scripts/setup.sh test
@@ -109,5 +103,7 @@ $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(SUPPORT) $(BUILD)/libsliceward.a
 
 tidy/%: %
 	@output=$$(clang-tidy --quiet $< -- $(SW_CPPFLAGS) $(ANALYZER) 2>&1) || { printf '%s\n' "$$output"; exit 1; }
+
+include $(sort $(wildcard mk/*.mk))
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

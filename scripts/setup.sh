@@ -48,6 +48,7 @@ need_build_tools() {
     need_command pkg-config pkg-config
     [[ -e /usr/include/stdio.h ]] || missing+=(libc6-dev)
     need_library libmicrohttpd libmicrohttpd-dev
+    need_library gnutls libgnutls28-dev
     need_library openssl libssl-dev
     need_library json-c libjson-c-dev
     need_library libcurl libcurl4-openssl-dev
