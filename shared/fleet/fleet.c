@@ -12,6 +12,7 @@ struct sw_fleet {
     pthread_mutex_t writer;
     struct sw_slot view;
     atomic_bool listed[SW_KIND_COUNT];
+    _Atomic int64_t touched_ms[SW_KIND_COUNT];
     struct sw_ledger *ledger;
     struct sw_fetcher fetcher;
 };
@@ -51,6 +52,18 @@ struct sw_ledger *sw_fleet_ledger(struct sw_fleet *fleet)
 bool sw_fleet_knows(const struct sw_fleet *fleet, enum sw_kind kind)
 {
     return atomic_load(&fleet->listed[kind]);
+}
+
+void sw_fleet_touch(struct sw_fleet *fleet, enum sw_kind kind)
+{
+    atomic_store(&fleet->touched_ms[kind], sw_monotonic_ms());
+}
+
+int64_t sw_fleet_age_ms(const struct sw_fleet *fleet, enum sw_kind kind)
+{
+    int64_t touched_ms = atomic_load(&fleet->touched_ms[kind]);
+
+    return touched_ms > 0 ? sw_monotonic_ms() - touched_ms : -1;
 }
 
 bool sw_fleet_is_synced(const struct sw_fleet *fleet)

@@ -23,6 +23,12 @@ bool sw_fleet_is_synced(const struct sw_fleet *fleet);
 /* Has this kind been listed, and not gone from the API since? */
 bool sw_fleet_knows(const struct sw_fleet *fleet, enum sw_kind kind);
 
+/* Notes that the API server has just given a list, an event or a bookmark for this kind. */
+void sw_fleet_touch(struct sw_fleet *fleet, enum sw_kind kind);
+
+/* The time since it last did; negative if it never has. */
+int64_t sw_fleet_age_ms(const struct sw_fleet *fleet, enum sw_kind kind);
+
 /* These take their own references. */
 void sw_fleet_replace(struct sw_fleet *fleet, enum sw_kind kind, const sw_objects *objects);
 void sw_fleet_put(struct sw_fleet *fleet, enum sw_kind kind, const void *object);

@@ -96,6 +96,7 @@ static bool list(struct state *state)
     }
     sw_fleet_replace(reflector->fleet, reflector->kind, &listing.objects);
     set_version(state, listing.version);
+    sw_fleet_touch(reflector->fleet, reflector->kind);
     return true;
 }
 
@@ -143,6 +144,7 @@ static bool handle_event(struct state *state)
     if (!sw_equal(type, "BOOKMARK"))
         apply(state, &object, sw_equal(type, "DELETED"));
     set_version(state, version);
+    sw_fleet_touch(state->reflector->fleet, state->reflector->kind);
     state->events++;
     note_success(state);
     return true;
