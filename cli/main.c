@@ -3,19 +3,23 @@
 
 #include "cli/options.h"
 #include "cli/print.h"
+#include "shared/base/version.h"
 
 static enum sw_exit run(int argc, char **argv, struct sw_error *err)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_BUF struct sw_buf help = {0};
+    SW_AUTO_BUF struct sw_buf text = {0};
     struct sw_options options = {0};
 
     if (!sw_options_parse(argc, argv, &options, &arena, err))
         return SW_EXIT_FAILED;
-    if (!options.help)
+    if (options.help)
+        sw_options_help(options.command, &text);
+    else if (options.version)
+        sw_buf_add(&text, "sliceward " SW_VERSION "\n");
+    else
         return options.command->run(&options, err);
-    sw_options_help(options.command, &help);
-    return sw_print(&help, err) ? SW_EXIT_OK : SW_EXIT_FAILED;
+    return sw_print(&text, err) ? SW_EXIT_OK : SW_EXIT_FAILED;
 }
 
 int main(int argc, char **argv)

@@ -27,6 +27,21 @@ static const struct flag {
     {"tls-cert", 0, false, FLAG_TEXT, AT(tls_cert), "FILE",
      "the serving certificate (default: self-signed, for localhost)"},
     {"tls-key", 0, false, FLAG_TEXT, AT(tls_key), "FILE", "its key"},
+    {"tls-secret", 0, false, FLAG_TEXT, AT(tls_secret), "NAMESPACE/NAME",
+     "make and renew a CA and certificates in this Secret"},
+    {"tls-name", 0, false, FLAG_LIST, AT(tls_names), "NAME",
+     "a DNS name or IP address for that certificate; may be repeated"},
+    {"webhook-config", 0, false, FLAG_TEXT, AT(webhook_config), "NAME",
+     "keep that CA in the webhook configurations of this name"},
+    {"client-ca", 0, false, FLAG_TEXT, AT(client_ca), "FILE",
+     "the scheduler must show a client certificate from this CA"},
+    {"require-client-cert", 0, false, FLAG_SWITCH, AT(require_client_cert), NULL,
+     "the same, trusting the CA of --tls-secret"},
+    {"lease", 0, false, FLAG_TEXT, AT(lease), "NAMESPACE/NAME",
+     "publish only while holding this Lease"},
+    {"shutdown-delay", 0, false, FLAG_TEXT, AT(shutdown_delay), "DURATION",
+     "after SIGTERM, fail /readyz but serve for this long (default 0s)"},
+    {"log-format", 0, false, FLAG_TEXT, AT(log_format), "FORMAT", "text (the default) or json"},
     {"filename", 'f', false, FLAG_LIST, AT(files), "FILE|DIR|-", "manifests; may be repeated"},
     {"namespace", 'n', false, FLAG_TEXT, AT(namespace), "NAME",
      "only this one; for check, that of objects that name none"},
@@ -49,6 +64,7 @@ static const struct flag {
     {"snapshot", 0, true, FLAG_LIST, AT(snapshots), "FILE",
      "read the cluster from kubectl's output; may be repeated"},
     {"prometheus-url", 0, true, FLAG_TEXT, AT(prometheus_url), "URL", "where the DCGM metrics are"},
+    {"version", 0, true, FLAG_SWITCH, AT(version), NULL, "show the version"},
     {"help", 'h', true, FLAG_SWITCH, AT(help), NULL, "show this"},
 };
 
@@ -116,6 +132,8 @@ static bool take_word(struct sw_options *options, const char *word, struct sw_er
                        options->command->name, word, options->command->name);
     if (sw_equal(word, "help"))
         return options->help = true;
+    if (sw_equal(word, "version"))
+        return options->version = true;
     for (size_t i = 0; i < SW_COUNT(commands); i++) {
         names[i] = commands[i]->name;
         if (sw_equal(word, names[i]))
@@ -155,7 +173,7 @@ static bool check_together(const struct sw_options *options, const bool *given,
 {
     if (!options->command)
         return sw_fail(err, "give a command; see sliceward --help");
-    if (options->command->argument && !options->argument)
+    if (options->command->argument && !options->command->argument_optional && !options->argument)
         return sw_fail(err, "usage: sliceward %s %s", options->command->name,
                        options->command->argument);
     for (size_t i = 0; i < SW_COUNT(flags); i++)
@@ -165,8 +183,6 @@ static bool check_together(const struct sw_options *options, const bool *given,
     if (options->snapshots.count > 0 && (options->kubeconfig || options->context))
         return sw_fail(err, "--snapshot and --%s name two sources; give one",
                        options->kubeconfig ? "kubeconfig" : "context");
-    if (!options->tls_cert != !options->tls_key)
-        return sw_fail(err, "--tls-cert and --tls-key go together");
     return !options->prometheus_url || sw_url_check(options->prometheus_url, err) ||
            sw_error_prefix(err, "--prometheus-url");
 }
@@ -204,7 +220,7 @@ bool sw_options_parse(int argc, char **argv, struct sw_options *options, struct 
     for (; optind < argc; optind++)
         if (!take_word(options, argv[optind], err))
             return false;
-    return options->help || check_together(options, given, err);
+    return options->help || options->version || check_together(options, given, err);
 }
 
 void sw_options_help(const struct sw_command *command, struct sw_buf *out)
@@ -215,7 +231,7 @@ void sw_options_help(const struct sw_command *command, struct sw_buf *out)
         for (size_t i = 0; i < SW_COUNT(commands); i++)
             sw_buf_printf(out, "  %-7s %s\n", commands[i]->name, commands[i]->summary);
         sw_buf_add(
-            out, "\nRun `sliceward COMMAND --help` for its flags.\n"
+            out, "\nRun `sliceward COMMAND --help` for its flags, or `sliceward --version`.\n"
                  "Exit status: 1 for a denial, a breach or an error, 2 if the command could not do "
                  "its job, else 0.\n");
         return;
@@ -232,7 +248,7 @@ void sw_options_help(const struct sw_command *command, struct sw_buf *out)
         if (flag->letter)
             sw_buf_printf(&spelling, "-%c, ", flag->letter);
         sw_buf_printf(&spelling, "--%s %s", flag->name, flag->value ? flag->value : "");
-        sw_buf_printf(out, "  %-27s %s\n", spelling.data, flag->help);
+        sw_buf_printf(out, "  %-28s %s\n", spelling.data, flag->help);
     }
     sw_buf_printf(out, "\nExamples:\n%s", command->examples);
 }

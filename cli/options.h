@@ -15,11 +15,14 @@ enum sw_exit {
 struct sw_options {
     const struct sw_command *command;
     const char *argument;
-    bool help;
+    bool help, version;
 
     const char *config, *prometheus_url, *kubeconfig, *context;
     sw_texts snapshots;
-    const char *listen, *ops_listen, *tls_cert, *tls_key;
+    const char *listen, *ops_listen, *tls_cert, *tls_key, *tls_secret, *webhook_config, *client_ca;
+    sw_texts tls_names;
+    bool require_client_cert;
+    const char *lease, *shutdown_delay, *log_format;
     sw_texts files;
     const char *namespace, *window, *at, *baseline, *by_label, *out;
     sw_texts statuses;
@@ -28,7 +31,8 @@ struct sw_options {
 
 struct sw_command {
     const char *name, *summary;
-    const char *argument;     /* what its one argument is; NULL if it takes none */
+    const char *argument; /* what its one argument is; NULL if it takes none */
+    bool argument_optional;
     const char *const *flags; /* beyond those that every command takes; ends with NULL */
     const char *examples;
 

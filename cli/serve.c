@@ -200,6 +200,10 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     SW_AUTO_SOURCE struct sw_source source = {0};
     SW_CLEANUP(sw_keypair_done) struct sw_keypair pair = {0};
 
+    if (!options->tls_cert != !options->tls_key) {
+        sw_fail(err, "--tls-cert and --tls-key go together");
+        return SW_EXIT_FAILED;
+    }
     if (!sw_source_open(&source, options, err) || !get_keypair(options, &pair, err))
         return SW_EXIT_FAILED;
     if (source.kube)
@@ -210,7 +214,9 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 const struct sw_command sw_command_serve = {
     .name = "serve",
     .summary = "Run the admission webhook, the scheduler extender and the advice engine.",
-    .flags = SW_TEXTS("listen", "ops-listen", "tls-cert", "tls-key"),
+    .flags = SW_TEXTS("listen", "ops-listen", "tls-cert", "tls-key", "tls-secret", "tls-name",
+                      "webhook-config", "client-ca", "require-client-cert", "lease",
+                      "shutdown-delay", "log-format"),
     .examples = "  sliceward serve --tls-cert tls.crt --tls-key tls.key --prometheus-url "
                 "http://prometheus:9090\n"
                 "  sliceward serve --snapshot cluster.yaml --listen 127.0.0.1:8443\n",
