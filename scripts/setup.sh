@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job needs and this machine lacks, saying so first.
-# Usage: scripts/setup.sh build|demo|test|bench|lint|kubernetes
+# Usage: scripts/setup.sh build|demo|test|coverage|bench|speed|fuzz|lint|kubernetes|helm
 set -euo pipefail
 
 here=$(dirname "${BASH_SOURCE[0]}")
@@ -10,6 +10,7 @@ source "$here/lib/common.sh"
 source "$here/lib/tools.sh"
 
 KUBERNETES_DOWNLOAD_URL=${KUBERNETES_DOWNLOAD_URL:-https://dl.k8s.io/release}
+HELM_DOWNLOAD_URL=${HELM_DOWNLOAD_URL:-https://get.helm.sh}
 
 missing=()
 apt_is_current=
@@ -74,6 +75,11 @@ need_browser() {
     fi
 }
 
+need_fuzzer() {
+    need_command clang clang
+    compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null || missing+=(libclang-rt-dev)
+}
+
 # Installing these packages would start etcd and Prometheus as system services, so they are
 # unpacked into the cache instead.
 unpack_servers() {
@@ -96,45 +102,53 @@ unpack_servers() {
     rm -r "$SERVER_CACHE/packages"
 }
 
-# download_kubernetes NAME: nothing reaches bin/ unless its checksum is right.
-download_kubernetes() {
-    local name=$1 arch url expected actual partial=$KUBERNETES_CACHE/$1.partial
+architecture() {
     case $(uname -m) in
-    x86_64) arch=amd64 ;;
-    aarch64) arch=arm64 ;;
-    *) arch=$(uname -m) ;;
+    x86_64) echo amd64 ;;
+    aarch64) echo arm64 ;;
+    *) uname -m ;;
     esac
-    url=$KUBERNETES_DOWNLOAD_URL/v$KUBERNETES_VERSION/bin/linux/$arch/$name
+}
 
+# download URL CHECKSUM-URL FILE: FILE is made only if its checksum is right.
+download() {
+    local url=$1 partial=$3.partial expected actual
     say "Downloading $url"
-    mkdir -p "$KUBERNETES_CACHE/bin"
-    expected=$(curl -fsSL --retry 2 "$url.sha256") || die "cannot download $url.sha256"
+    expected=$(curl -fsSL --retry 2 "$2") || die "cannot download $2"
     curl -fsSL --retry 2 -o "$partial" "$url" || die "cannot download $url"
     actual=$(sha256sum <"$partial")
     if [[ ${actual%% *} != "${expected%% *}" ]]; then
         rm "$partial"
         die "$url has checksum ${actual%% *}, but ${expected%% *} was published"
     fi
-    chmod +x "$partial"
-    mv "$partial" "$KUBERNETES_CACHE/bin/$name"
+    mv "$partial" "$3"
+}
+
+find_conda() { type -P micromamba || type -P conda; }
+
+# install_from_conda FOLDER PACKAGE...
+install_from_conda() {
+    rm -rf "$1"
+    "$(find_conda)" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
 }
 
 install_kubernetes() {
-    local absent=() name conda
+    local absent=() name url
     for name in kube-apiserver kube-scheduler kubectl; do
         find_tool "$name" >/dev/null || absent+=("$name")
     done
     ((${#absent[@]} > 0)) || return 0
 
     say "Installing Kubernetes $KUBERNETES_VERSION into $KUBERNETES_CACHE: ${absent[*]}"
-    if conda=$(type -P micromamba || type -P conda); then
-        rm -rf "$KUBERNETES_CACHE"
-        "$conda" create --yes --quiet --prefix "$KUBERNETES_CACHE" \
-            --override-channels --channel conda-forge \
-            "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" >&2
+    if find_conda >/dev/null; then
+        install_from_conda "$KUBERNETES_CACHE" \
+            "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION"
     else
+        mkdir -p "$KUBERNETES_CACHE/bin"
         for name in "${absent[@]}"; do
-            download_kubernetes "$name"
+            url=$KUBERNETES_DOWNLOAD_URL/v$KUBERNETES_VERSION/bin/linux/$(architecture)/$name
+            download "$url" "$url.sha256" "$KUBERNETES_CACHE/bin/$name"
+            chmod +x "$KUBERNETES_CACHE/bin/$name"
         done
     fi
     for name in "${absent[@]}"; do
@@ -142,26 +156,66 @@ install_kubernetes() {
     done
 }
 
+install_helm() {
+    local url archive=$HELM_CACHE/helm.tar.gz
+    ! find_tool helm >/dev/null || return 0
+
+    say "Installing Helm $HELM_VERSION into $HELM_CACHE"
+    if find_conda >/dev/null; then
+        install_from_conda "$HELM_CACHE" "kubernetes-helm=$HELM_VERSION"
+    else
+        url=$HELM_DOWNLOAD_URL/helm-v$HELM_VERSION-linux-$(architecture).tar.gz
+        mkdir -p "$HELM_CACHE/bin"
+        download "$url" "$url.sha256sum" "$archive"
+        tar -xzf "$archive" -C "$HELM_CACHE/bin" --no-same-owner --strip-components 1 "linux-$(architecture)/helm"
+        rm "$archive"
+    fi
+    "$HELM_CACHE/bin/helm" version >/dev/null || die "Helm $HELM_VERSION does not run on this machine"
+}
+
+install_opa() {
+    ! find_tool opa >/dev/null || return 0
+    find_conda >/dev/null || die "put opa, or micromamba or conda to install it with, on the PATH"
+    say "Installing OPA $OPA_VERSION into $OPA_CACHE"
+    install_from_conda "$OPA_CACHE" "opa=$OPA_VERSION"
+}
+
+# Also installs the system packages that have been asked for so far.
+install_control_plane() {
+    need_build_tools
+    need_harness_tools
+    install_missing
+    unpack_servers
+    install_kubernetes
+}
+
+need_test_runners() {
+    need_library cmocka libcmocka-dev
+    need_command bats bats
+}
+
 case ${1:-} in
 build)
     need_build_tools
     install_missing
     ;;
-demo | test)
-    need_build_tools
-    need_harness_tools
-    if [[ $1 == test ]]; then
-        need_library cmocka libcmocka-dev
-        need_command bats bats
-        need_browser
-    fi
-    install_missing
-    unpack_servers
-    install_kubernetes
+demo) install_control_plane ;;
+test | coverage)
+    need_test_runners
+    need_browser
+    [[ $1 == test ]] || need_command gcovr gcovr
+    install_control_plane
+    install_helm
     ;;
-bench)
+speed)
+    need_test_runners
+    install_control_plane
+    install_opa
+    ;;
+bench | fuzz)
     need_build_tools
     need_library cmocka libcmocka-dev
+    [[ $1 == bench ]] || need_fuzzer
     install_missing
     ;;
 lint)
@@ -173,5 +227,6 @@ lint)
     install_missing
     ;;
 kubernetes) install_kubernetes ;;
-*) die "usage: $0 build|demo|test|bench|lint|kubernetes" ;;
+helm) install_helm ;;
+*) die "usage: $0 build|demo|test|coverage|bench|speed|fuzz|lint|kubernetes|helm" ;;
 esac

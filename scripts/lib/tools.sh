@@ -1,9 +1,13 @@
 # shellcheck shell=bash
-# Where the control plane's programs are. scripts/setup.sh installs the missing ones.
+# Where the control plane's programs, Helm and OPA are. scripts/setup.sh installs the missing ones.
 
 KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34.3}
+HELM_VERSION=${HELM_VERSION:-4.2.0}
+OPA_VERSION=${OPA_VERSION:-1.17.0}
 TOOL_CACHE=${SLICEWARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sliceward}
 KUBERNETES_CACHE=$TOOL_CACHE/kubernetes-$KUBERNETES_VERSION
+HELM_CACHE=$TOOL_CACHE/helm-$HELM_VERSION
+OPA_CACHE=$TOOL_CACHE/opa-$OPA_VERSION
 SERVER_CACHE=$TOOL_CACHE/servers
 
 # is_wanted_kubernetes FILE: is it a Kubernetes program of our minor version?
@@ -31,7 +35,7 @@ find_tool() {
         done
         return 1
         ;;
-    *) PATH=$PATH:$SERVER_CACHE/usr/bin type -P "$name" ;;
+    *) PATH=$PATH:$SERVER_CACHE/usr/bin:$HELM_CACHE/bin:$OPA_CACHE/bin type -P "$name" ;;
     esac
 }
 
