@@ -2,6 +2,7 @@
 
 #include "shared/base/log.h"
 #include "shared/codec/kinds.h"
+#include "shared/codec/pod.h"
 #include "shared/http/metrics.h"
 
 enum {
@@ -13,6 +14,45 @@ static const struct sw_metric malformed_total = {
     SW_COUNTER,
     "Admission reviews that could not be read.",
     NULL,
+};
+
+/* What any reviewer reads of a pod, a binding or a workload. A template stays whole, since an
+ * update is passed only if nothing at all in it has changed. */
+static const struct sw_shape metadata_shape[] = {
+    {.key = "generateName"},
+    {.key = "deletionTimestamp"},
+    {.members = sw_pod_metadata_shape},
+};
+static const struct sw_shape spec_shape[] = {
+    {.key = "template"},    {.key = "jobTemplate"}, {.key = "replicas"},
+    {.key = "parallelism"}, {.key = "suspend"},     {.members = sw_pod_spec_shape},
+};
+static const struct sw_shape object_shape[] = {
+    {.key = "kind"},
+    {.key = "metadata", .members = metadata_shape},
+    {.key = "spec", .members = spec_shape},
+    {.key = "target"},
+    {.members = sw_pod_shape},
+};
+static const struct sw_shape kind_shape[] = {
+    {.key = "kind"},
+    {0},
+};
+static const struct sw_shape request_shape[] = {
+    {.key = "uid"},
+    {.key = "kind", .members = kind_shape},
+    {.key = "name"},
+    {.key = "namespace"},
+    {.key = "operation"},
+    {.key = "subResource"},
+    {.key = "dryRun"},
+    {.key = "object", .members = object_shape},
+    {.key = "oldObject", .members = object_shape},
+    {0},
+};
+static const struct sw_shape review_shape[] = {
+    {.key = "request", .members = request_shape},
+    {0},
 };
 
 static struct json_object *member_or_new(struct json_object *object, const char *key,
@@ -114,7 +154,7 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
 {
     struct sw_error err = {0};
     SW_AUTO_JSON struct json_object *parsed =
-        sw_json_parse(request->body, request->length, MAX_VALUES, &err);
+        sw_json_pick(request->body, request->length, review_shape, MAX_VALUES, &err);
     const struct sw_json root = sw_json_root(parsed, &err), body = sw_json_get(&root, "request");
     const char *uid = sw_json_required_text(&body, "uid");
 

@@ -52,6 +52,12 @@ void sw_buf_add(struct sw_buf *buf, const char *text)
     sw_buf_append(buf, text, strlen(text));
 }
 
+void sw_buf_add_char(struct sw_buf *buf, char c)
+{
+    *reserve(buf, 1) = c;
+    commit(buf, 1);
+}
+
 void sw_buf_vprintf(struct sw_buf *buf, const char *format, va_list args)
 {
     SW_AUTO_FREE char *text = NULL;

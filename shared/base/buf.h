@@ -19,6 +19,7 @@ const char *sw_buf_text(const struct sw_buf *buf);
 
 void sw_buf_append(struct sw_buf *buf, const void *bytes, size_t length);
 void sw_buf_add(struct sw_buf *buf, const char *text);
+void sw_buf_add_char(struct sw_buf *buf, char c);
 SW_PRINTF(2, 3) void sw_buf_printf(struct sw_buf *buf, const char *format, ...);
 SW_PRINTF(2, 0) void sw_buf_vprintf(struct sw_buf *buf, const char *format, va_list args);
 

@@ -1,15 +1,12 @@
 #include "shared/base/json.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "shared/base/alloc.h"
 #include "shared/base/text.h"
 
-enum {
-    MAX_DEPTH = 128
-};
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 SW_DEFINE_CLEANUP(struct json_tokener *, json_tokener_free)
 
@@ -60,15 +57,15 @@ static bool screen(const char *text, size_t length, size_t max_values, struct sw
 struct json_object *sw_json_parse(const char *text, size_t length, size_t max_values,
                                   struct sw_error *err)
 {
-    if (length > INT_MAX) {
-        sw_fail(err, "the JSON is larger than 2 GiB");
+    if (length > SW_JSON_MAX_BYTES) {
+        sw_fail(err, "the JSON is larger than 1 GiB");
         return NULL;
     }
     if (!screen(text, length, max_values, err))
         return NULL;
 
     SW_CLEANUP(json_tokener_freep)
-    struct json_tokener *tokener = sw_must(json_tokener_new_ex(MAX_DEPTH));
+    struct json_tokener *tokener = sw_must(json_tokener_new_ex(SW_JSON_MAX_DEPTH));
     SW_AUTO_JSON struct json_object *value = json_tokener_parse_ex(tokener, text, (int)length);
     enum json_tokener_error error = json_tokener_get_error(tokener);
     size_t end = json_tokener_get_parse_end(tokener);
@@ -85,6 +82,43 @@ struct json_object *sw_json_parse(const char *text, size_t length, size_t max_va
     else
         return SW_TAKE(value);
     return NULL;
+}
+
+/* The text is valid, so only a lack of memory can make this fail. */
+struct json_object *sw_json_parse_checked(const char *text, size_t length)
+{
+    SW_CLEANUP(json_tokener_freep)
+    struct json_tokener *tokener = sw_must(json_tokener_new_ex(SW_JSON_MAX_DEPTH));
+    struct json_object *value = json_tokener_parse_ex(tokener, text, (int)length);
+
+    sw_must(json_tokener_get_error(tokener) == json_tokener_success ? tokener : NULL);
+    return value;
+}
+
+void sw_buf_add_json_text(struct sw_buf *buf, const char *text)
+{
+    const char *plain_from = text;
+
+    sw_buf_add_char(buf, '"');
+    while (*text) {
+        unsigned char byte = (unsigned char)*text;
+        size_t length = byte < 0x80 ? 1 : sw_utf8_length(text);
+
+        if (length > 0 && byte >= ' ' && byte != '"' && byte != '\\') {
+            text += length;
+            continue;
+        }
+        sw_buf_append(buf, plain_from, (size_t)(text - plain_from));
+        if (length == 0)
+            sw_buf_add(buf, REPLACEMENT_CHARACTER);
+        else if (byte < ' ')
+            sw_buf_printf(buf, "\\u%04x", byte);
+        else
+            sw_buf_append(buf, (const char[]){'\\', *text}, 2);
+        plain_from = ++text;
+    }
+    sw_buf_append(buf, plain_from, (size_t)(text - plain_from));
+    sw_buf_add_char(buf, '"');
 }
 
 const char *sw_json_dump(struct json_object *value)
@@ -114,7 +148,7 @@ struct json_object *sw_json_new_text(const char *text)
 
         if (length == 0) {
             sw_buf_append(&repaired, valid_from, (size_t)(text - valid_from));
-            sw_buf_add(&repaired, "\xEF\xBF\xBD");
+            sw_buf_add(&repaired, REPLACEMENT_CHARACTER);
             valid_from = text + 1;
         }
         text += SW_MAX(length, 1);

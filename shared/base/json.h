@@ -9,10 +9,19 @@
 SW_DEFINE_CLEANUP(struct json_object *, json_object_put)
 #define SW_AUTO_JSON SW_CLEANUP(json_object_putp)
 
+#define SW_JSON_MAX_DEPTH 128
+#define SW_JSON_MAX_BYTES ((size_t)1 << 30)
+
 /* Parses one object or array. json-c spends up to 800 bytes on a value, so `max_values` is what
  * bounds memory. Returns NULL with `err` set. */
 SW_MUST_USE struct json_object *sw_json_parse(const char *text, size_t length, size_t max_values,
                                               struct sw_error *err);
+
+/* For one value of any type that scan.h has passed. NULL for null. */
+struct json_object *sw_json_parse_checked(const char *text, size_t length);
+
+/* Adds `text` in quotes, as sw_json_new_text() would be written: for a large reply with no tree. */
+void sw_buf_add_json_text(struct sw_buf *buf, const char *text);
 
 /* Compact text, valid until `value` changes or is freed. */
 const char *sw_json_dump(struct json_object *value);

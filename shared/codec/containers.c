@@ -5,6 +5,31 @@
 
 #define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
 
+static const struct sw_shape mount_shape[] = {
+    {.key = "mountPath"},
+    {0},
+};
+static const struct sw_shape security_shape[] = {
+    {.key = "privileged"},
+    {0},
+};
+static const struct sw_shape container_shape[] = {
+    {.key = "name"},
+    {.key = "resources"},
+    {.key = "env"},
+    {.key = "volumeMounts", .members = mount_shape},
+    {.key = "securityContext", .members = security_shape},
+    {.key = "restartPolicy"},
+    {0},
+};
+const struct sw_shape sw_containers_shape[] = {
+    {.key = "containers", .members = container_shape},
+    {.key = "initContainers", .members = container_shape},
+    {.key = "ephemeralContainers", .members = container_shape},
+    {.key = "schedulerName"},
+    {0},
+};
+
 struct decoder {
     struct sw_gpu_spec *gpu;
     struct sw_arena *arena;

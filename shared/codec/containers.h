@@ -2,8 +2,11 @@
  * pod.c alone. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/base/shape.h"
 #include "shared/model/pod.h"
+
+/* The members of a pod's spec that it reads. */
+extern const struct sw_shape sw_containers_shape[];
 
 /* Fills in the containers, fractions and bypasses. */
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,

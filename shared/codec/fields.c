@@ -2,6 +2,15 @@
 
 #include "shared/model/quantity.h"
 
+const struct sw_shape sw_meta_shape[] = {
+    {.key = "name"},
+    {.key = "namespace"},
+    {.key = "uid"},
+    {.key = "resourceVersion"},
+    {.key = "creationTimestamp"},
+    {0},
+};
+
 const char *sw_decode_text(const struct sw_json *object, const char *key, struct sw_arena *arena)
 {
     return sw_arena_text(arena, sw_json_text(object, key));

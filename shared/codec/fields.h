@@ -2,8 +2,11 @@
  * Text is copied into `arena`. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/base/shape.h"
 #include "shared/model/objects.h"
+
+/* The members of `metadata` that sw_decode_meta() reads. */
+extern const struct sw_shape sw_meta_shape[];
 
 /* `namespace` is NULL for a cluster-wide object; else it stands in for a missing one. */
 struct sw_meta sw_decode_meta(const struct sw_json *object, const char *namespace,

@@ -9,6 +9,24 @@
 #define DRA_VERSIONS \
     SW_TEXTS("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
 
+static const struct sw_shape labelled_shape[] = {
+    {.key = "labels"},
+    {.members = sw_meta_shape},
+};
+static const struct sw_shape namespace_shape[] = {
+    {.key = "metadata", .members = labelled_shape},
+    {0},
+};
+
+/* Kinds with few or small objects drop only the bulk of their metadata. */
+static const struct sw_shape body_shape[] = {
+    {.key = "metadata", .members = sw_meta_shape},
+    {.key = "spec"},
+    {.key = "status"},
+    {.key = "data"},
+    {0},
+};
+
 static void *decode_namespace(const struct sw_json *object, const char *unused)
 {
     struct sw_namespace *namespace = sw_object_new(sizeof *namespace, NULL);
@@ -33,24 +51,26 @@ static void *decode_published(const struct sw_json *object, const char *namespac
 }
 
 const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
-    [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, SW_USE_ALWAYS, sw_node_decode},
+    [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, SW_USE_ALWAYS, sw_node_decode,
+                      sw_node_shape},
     [SW_KIND_NAMESPACE] = {"Namespace", "namespaces", SW_TEXTS("v1"), false, SW_USE_ALWAYS,
-                           decode_namespace},
-    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, SW_USE_ALWAYS, sw_pod_decode},
+                           decode_namespace, namespace_shape},
+    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, SW_USE_ALWAYS, sw_pod_decode,
+                     sw_pod_shape},
     [SW_KIND_CLAIM] = {"ResourceClaim", "resourceclaims", DRA_VERSIONS, true, SW_USE_IF_SERVED,
-                       sw_claim_decode},
+                       sw_claim_decode, body_shape},
     [SW_KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_VERSIONS,
-                                true, SW_USE_IF_SERVED, sw_claim_template_decode},
+                                true, SW_USE_IF_SERVED, sw_claim_template_decode, body_shape},
     [SW_KIND_DEVICE_CLASS] = {"DeviceClass", "deviceclasses", DRA_VERSIONS, false, SW_USE_IF_SERVED,
-                              sw_device_class_decode},
+                              sw_device_class_decode, body_shape},
     [SW_KIND_NODE_TWIN] = {"NodeTwin", "nodetwins", SW_TEXTS(SW_API_VERSION), false,
-                           SW_USE_TO_PUBLISH, decode_published},
+                           SW_USE_TO_PUBLISH, decode_published, body_shape},
     [SW_KIND_WORKLOAD_PROFILE] = {"WorkloadProfile", "workloadprofiles", SW_TEXTS(SW_API_VERSION),
-                                  true, SW_USE_TO_PUBLISH, decode_published},
+                                  true, SW_USE_TO_PUBLISH, decode_published, body_shape},
     [SW_KIND_CONFIG_MAP] = {"ConfigMap", "configmaps", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
-                            sw_plugin_config_decode},
+                            sw_plugin_config_decode, body_shape},
     [SW_KIND_QUOTA] = {"ResourceQuota", "resourcequotas", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
-                       sw_quota_decode},
+                       sw_quota_decode, body_shape},
 };
 
 static bool same_group(const char *a, const char *b)

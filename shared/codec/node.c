@@ -9,6 +9,28 @@ enum {
     MAX_HAMI_VALUES = 10000
 };
 
+static const struct sw_shape metadata_shape[] = {
+    {.key = "labels"},
+    {.key = "annotations"},
+    {.members = sw_meta_shape},
+};
+static const struct sw_shape spec_shape[] = {
+    {.key = "taints"},
+    {.key = "unschedulable"},
+    {0},
+};
+static const struct sw_shape status_shape[] = {
+    {.key = "allocatable"},
+    {.key = "capacity"},
+    {0},
+};
+const struct sw_shape sw_node_shape[] = {
+    {.key = "metadata", .members = metadata_shape},
+    {.key = "spec", .members = spec_shape},
+    {.key = "status", .members = status_shape},
+    {0},
+};
+
 static void add_hami_card(struct sw_node *node, int64_t memory_mib, const char *type,
                           size_t type_length)
 {

@@ -5,6 +5,49 @@
 #include "shared/model/quantity.h"
 #include "shared/model/workload.h"
 
+static const struct sw_shape owner_shape[] = {
+    {.key = "kind"},
+    {.key = "name"},
+    {.key = "controller"},
+    {0},
+};
+const struct sw_shape sw_pod_metadata_shape[] = {
+    {.key = "labels"},
+    {.key = "annotations"},
+    {.key = "ownerReferences", .members = owner_shape},
+    {.members = sw_meta_shape},
+};
+static const struct sw_shape affinity_shape[] = {
+    {.key = "nodeAffinity"},
+    {0},
+};
+static const struct sw_shape toleration_shape[] = {
+    {.key = "key"}, {.key = "operator"}, {.key = "value"}, {.key = "effect"}, {0},
+};
+const struct sw_shape sw_pod_spec_shape[] = {
+    {.key = "nodeName"},
+    {.key = "nodeSelector"},
+    {.key = "affinity", .members = affinity_shape},
+    {.key = "tolerations", .members = toleration_shape},
+    {.key = "schedulingGates"},
+    {.key = "resourceClaims"},
+    {.key = "resources"},
+    {.key = "overhead"},
+    {.members = sw_containers_shape},
+};
+static const struct sw_shape status_shape[] = {
+    {.key = "phase"},
+    {.key = "startTime"},
+    {.key = "resourceClaimStatuses"},
+    {0},
+};
+const struct sw_shape sw_pod_shape[] = {
+    {.key = "metadata", .members = sw_pod_metadata_shape},
+    {.key = "spec", .members = sw_pod_spec_shape},
+    {.key = "status", .members = status_shape},
+    {0},
+};
+
 static void decode_requirements(const struct sw_json *term, const char *key, sw_term *out,
                                 struct sw_arena *arena)
 {

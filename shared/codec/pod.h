@@ -1,8 +1,13 @@
 /* pod.h: decodes a Pod, or the template of one. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/base/shape.h"
 #include "shared/model/pod.h"
+
+extern const struct sw_shape sw_pod_shape[];
+
+/* Two of its parts, for a shape that adds to them. */
+extern const struct sw_shape sw_pod_metadata_shape[], sw_pod_spec_shape[];
 
 /* Call it through sw_decode(). */
 void *sw_pod_decode(const struct sw_json *object, const char *namespace);

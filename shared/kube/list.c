@@ -11,6 +11,17 @@ enum {
     MAX_RETRY_AFTER_SECONDS = 30,
 };
 
+static const struct sw_shape page_metadata_shape[] = {
+    {.key = "resourceVersion"},
+    {.key = "continue"},
+    {0},
+};
+static const struct sw_shape page_shape[] = {
+    {.key = "metadata", .members = page_metadata_shape},
+    {.key = "items", .walked = true},
+    {0},
+};
+
 void sw_listing_done(struct sw_listing *listing)
 {
     sw_objects_unref(&listing->objects);
@@ -39,15 +50,17 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
 {
     const struct sw_buf *body = &listing->response.body;
     SW_AUTO_JSON struct json_object *page =
-        sw_json_parse(sw_buf_text(body), body->length, SW_KUBE_MAX_VALUES, err);
+        sw_json_pick(sw_buf_text(body), body->length, page_shape, SW_KUBE_MAX_VALUES, err);
     const struct sw_json root = sw_json_root(page, err), metadata = sw_json_get(&root, "metadata"),
                          items = sw_json_get(&root, "items");
 
     listing->version =
         sw_arena_text(&listing->arena, sw_json_required_text(&metadata, "resourceVersion"));
     *token = sw_arena_text(&listing->arena, sw_json_text(&metadata, "continue"));
-    SW_JSON_ITEMS (item, &items) {
-        const void *object = sw_kube_decode(kind, item.value);
+
+    SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, sw_buf_text(body), body->length);
+    while (sw_json_walk_next(&walk, sw_kinds[kind].shape, SW_KUBE_MAX_VALUES)) {
+        const void *object = sw_kube_decode(kind, walk.item.value);
 
         if (object)
             *SW_PUSH(&listing->arena, listing->objects) = object;

@@ -123,8 +123,13 @@ static void apply(const struct state *state, const struct sw_json *object, bool 
 /* Returns false if the watch cannot go on. Whatever was missed, a new list makes up for. */
 static bool handle_event(struct state *state)
 {
+    /* The object of an ERROR is a Status. */
+    const struct sw_shape object_shape[] = {
+        {.key = "code"}, {.key = "message"}, {.members = sw_kinds[state->reflector->kind].shape}};
+    const struct sw_shape shape[] = {
+        {.key = "type"}, {.key = "object", .members = object_shape}, {0}};
     SW_AUTO_JSON struct json_object *event =
-        sw_json_parse(state->line.data, state->line.length, SW_KUBE_MAX_VALUES, &state->err);
+        sw_json_pick(state->line.data, state->line.length, shape, SW_KUBE_MAX_VALUES, &state->err);
     const struct sw_json root = sw_json_root(event, &state->err),
                          object = sw_json_get(&root, "object");
     const char *type = sw_json_required_text(&root, "type");

@@ -1,0 +1,212 @@
+#include "shared/base/shape.h"
+
+#include <string.h>
+
+struct picker {
+    struct sw_scan *scan;
+    struct sw_buf kept;
+    size_t values;
+};
+
+const struct sw_shape *sw_shape_find(const struct sw_shape *shape, const char *key, size_t length)
+{
+    for (; shape->key; shape++) {
+        if (shape->key[0] == '*')
+            return shape;
+        if (shape->any_case ? strncasecmp(shape->key, key, length) == 0
+                            : shape->key[0] == key[0] && strncmp(shape->key, key, length) == 0)
+            if (shape->key[length] == '\0')
+                return shape;
+    }
+    return shape->members ? sw_shape_find(shape->members, key, length) : NULL;
+}
+
+static bool is_plain_string(struct sw_span value)
+{
+    return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
+}
+
+/* json-c undoes a key's escapes, so that we cannot disagree with it. */
+static const struct sw_shape *find_quoted(const struct sw_shape *shape, struct sw_span key)
+{
+    if (is_plain_string(key))
+        return sw_shape_find(shape, key.text + 1, key.length - 2);
+
+    SW_AUTO_JSON struct json_object *text = sw_json_parse_checked(key.text, key.length);
+    return sw_shape_find(shape, json_object_get_string(text),
+                         (size_t)json_object_get_string_len(text));
+}
+
+static void keep(struct picker *picker, struct sw_span span)
+{
+    sw_buf_append(&picker->kept, span.text, span.length);
+}
+
+static void keep_whole(struct picker *picker)
+{
+    size_t before = picker->scan->values;
+
+    keep(picker, sw_scan_value(picker->scan));
+    picker->values += picker->scan->values - before;
+}
+
+/* Its stand-in is an array that holds only where it starts. */
+static void keep_offset(struct picker *picker)
+{
+    sw_buf_printf(&picker->kept, "[%td]", picker->scan->at - picker->scan->text);
+    sw_scan_value(picker->scan);
+    picker->values += 2;
+}
+
+static void pick_value(struct picker *picker, const struct sw_shape *shape);
+
+static void pick_members(struct picker *picker, const struct sw_shape *shape)
+{
+    struct sw_scan *scan = picker->scan;
+    size_t kept = 0;
+
+    picker->values++;
+    sw_buf_add_char(&picker->kept, '{');
+    for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
+        const struct sw_span key = sw_scan_key(scan);
+        const struct sw_shape *member = scan->failed ? NULL : find_quoted(shape, key);
+
+        if (!member) {
+            sw_scan_value(scan);
+            continue;
+        }
+        if (kept++ > 0)
+            sw_buf_add_char(&picker->kept, ',');
+        keep(picker, key);
+        sw_buf_add_char(&picker->kept, ':');
+        if (member->walked && sw_scan_peek(scan) == '[')
+            keep_offset(picker);
+        else
+            pick_value(picker, member->members);
+    }
+    sw_buf_add_char(&picker->kept, '}');
+}
+
+static void pick_items(struct picker *picker, const struct sw_shape *shape)
+{
+    picker->values++;
+    sw_buf_add_char(&picker->kept, '[');
+    for (size_t i = 0; sw_scan_next(picker->scan, i, ']'); i++) {
+        if (i > 0)
+            sw_buf_add_char(&picker->kept, ',');
+        pick_value(picker, shape);
+    }
+    sw_buf_add_char(&picker->kept, ']');
+}
+
+/* A value of another type than the decoder expects is kept too, for it to refuse. */
+static void pick_value(struct picker *picker, const struct sw_shape *shape)
+{
+    char first = sw_scan_peek(picker->scan);
+
+    if (shape && first == '{')
+        pick_members(picker, shape);
+    else if (shape && first == '[')
+        pick_items(picker, shape);
+    else
+        keep_whole(picker);
+}
+
+/* NULL for null, and with the error set. */
+static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_shape *shape,
+                                     size_t max_values)
+{
+    struct picker picker = {.scan = scan};
+    struct json_object *tree = NULL;
+
+    pick_value(&picker, shape);
+    if (!scan->failed && picker.values > max_values)
+        sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
+    else if (!scan->failed) /* with the NUL, which is what ends a bare number */
+        tree = sw_json_parse_checked(picker.kept.data, picker.kept.length + 1);
+    sw_buf_done(&picker.kept);
+    return tree;
+}
+
+struct json_object *sw_json_pick(const char *text, size_t length, const struct sw_shape *shape,
+                                 size_t max_values, struct sw_error *err)
+{
+    struct sw_scan scan = {.text = text, .at = text, .end = text + length, .err = err};
+    char first = sw_scan_peek(&scan);
+
+    if (length > SW_JSON_MAX_BYTES)
+        sw_scan_fail(&scan, "the JSON is larger than 1 GiB");
+
+    SW_AUTO_JSON struct json_object *tree = pick_tree(&scan, shape, max_values);
+    sw_scan_peek(&scan);
+    if (scan.at != scan.end)
+        sw_scan_fail(&scan, "not JSON: more text follows the value, at byte %td", scan.at - text);
+    if (first != '{' && first != '[')
+        sw_scan_fail(&scan, "expected a JSON object or array");
+    return scan.failed ? NULL : SW_TAKE(tree);
+}
+
+struct sw_json_walk sw_json_walk(const struct sw_json *array, const char *text, size_t length)
+{
+    struct sw_json_walk walk = {
+        .item = {.parent = array, .err = array->err},
+        .scan = {.text = text, .at = text + length, .end = text + length, .err = array->err},
+    };
+
+    SW_JSON_ITEMS (offset, array)
+        walk.scan.at = text + sw_json_as_int(&offset, 0, (int64_t)length);
+    return walk;
+}
+
+void sw_json_walk_done(struct sw_json_walk *walk)
+{
+    json_object_put(SW_TAKE(walk->item.value));
+}
+
+static bool advance(struct sw_json_walk *walk)
+{
+    sw_json_walk_done(walk);
+    if (walk->scan.at == walk->scan.end || !sw_scan_next(&walk->scan, walk->count, ']')) {
+        walk->scan.at = walk->scan.end;
+        return false;
+    }
+    walk->item.index = walk->count++;
+    sw_scan_peek(&walk->scan);
+    return true;
+}
+
+static void pick_item(struct sw_json_walk *walk, const struct sw_shape *shape, size_t max_values)
+{
+    const char *start = walk->scan.at;
+    struct sw_error err = {0};
+
+    walk->scan.err = &err;
+    walk->item.value = pick_tree(&walk->scan, shape, max_values);
+    walk->scan.err = walk->item.err;
+    walk->raw = (struct sw_span){start, (size_t)(walk->scan.at - start)};
+    if (sw_failed(&err))
+        sw_json_fail(&walk->item, "%s", err.message);
+}
+
+bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_shape *shape, size_t max_values)
+{
+    if (!advance(walk))
+        return false;
+    pick_item(walk, shape, max_values);
+    return true;
+}
+
+const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
+{
+    static const struct sw_shape nothing[] = {{0}};
+
+    if (!advance(walk))
+        return NULL;
+    walk->raw = sw_scan_value(&walk->scan);
+    if (is_plain_string(walk->raw))
+        return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);
+
+    walk->scan.at = walk->raw.text;
+    pick_item(walk, nothing, 1);
+    return sw_arena_text(arena, sw_json_as_text(&walk->item));
+}

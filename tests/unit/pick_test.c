@@ -1,0 +1,256 @@
+/* The pre-pass against json-c alone, on chosen and on seeded random documents. */
+#include <stdlib.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/shape.h"
+#include "tests/support/testing.h"
+
+static const struct sw_shape inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
+static const struct sw_shape every[] = {{.key = "*", .members = inner}, {0}};
+static const struct sw_shape outer[] = {
+    {.key = "b", .members = outer},
+    {.key = "Map", .members = every, .any_case = true},
+    {.members = inner},
+};
+static const struct sw_shape page[] = {{.key = "items", .walked = true}, {0}};
+
+#define TIMES_8(text) text text text text text text text text
+
+static const struct row {
+    const char *name, *text, *kept, *error;
+} rows[] = {
+    {"drops the rest", " {\"x\": [1], \"a\": {\"x\": 2}, \"abc\": 3, \"\": 4} \n",
+     "{\"a\":{\"x\":2}}"},
+    {"each item", "{\"ab\":[{\"a\":1,\"x\":2},3,null]}", "{\"ab\":[{\"a\":1},3,null]}"},
+    {"any case, any key", "{\"mAP\":{\"k\":{\"a\":1,\"A\":2}}}", "{\"mAP\":{\"k\":{\"a\":1}}}"},
+    {"an escaped key", "{\"\\u0061b\":{\"\\u0061\":1,\"\\u0078\":2}}", "{\"ab\":{\"a\":1}}"},
+    {"the last of two keys wins", "{\"a\":1,\"\\u0061\":2}", "{\"a\":2}"},
+    {"dropped values are not counted", "{\"x\":[" TIMES_8("1,2,") "3]}", "{}"},
+    {"kept values are", "{\"a\":[" TIMES_8("1,2,") "3]}", .error = "more than 10 values"},
+    {"a NUL in a key", "{\"a\\u0000b\":1}", .error = "holds a NUL"},
+    {"a NUL in a dropped key", "{\"x\":{\"\\u0000\":1}}", .error = "holds a NUL"},
+    {"a fault in what is dropped", "{\"x\":[1}],\"a\":1}", .error = "character at byte 7"},
+    {"a comma at the end", "{\"a\":1,}", .error = "character at byte 7"},
+    {"deep in what is dropped", "{\"x\":" TIMES_8(TIMES_8("[[[")), .error = "too deep"},
+    {"empty", "", .error = "ends too soon"},
+    {"cut short", "{\"a\":\"\\u00", .error = "ends too soon"},
+    {"text after it", "{} {}", .error = "more text follows"},
+    {"a bare number", "1", .error = "object or array"},
+};
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *tree =
+        sw_json_pick(row->text, strlen(row->text), outer, 10, &err);
+
+    assert_string_equal(sw_json_dump(tree), row->kept ? row->kept : "null");
+    assert_int_equal(sw_failed(&err), row->error != NULL);
+    assert_contains(err.message, row->error ? row->error : "");
+}
+
+static void the_depth_limit_is_that_of_the_full_parse(void **state)
+{
+    for (int depth = SW_JSON_MAX_DEPTH - 2; depth <= SW_JSON_MAX_DEPTH + 2; depth++) {
+        for (int filled = 0; filled <= 1; filled++) {
+            SW_AUTO_BUF struct sw_buf text = {0};
+            struct sw_error err = {0};
+
+            for (int i = 0; i < 2 * depth; i++)
+                sw_buf_add(&text, i < depth ? "[" : i == depth && filled ? "1]" : "]");
+
+            SW_AUTO_JSON struct json_object *full =
+                sw_json_parse(text.data, text.length, SIZE_MAX, &err);
+            SW_AUTO_JSON struct json_object *picked =
+                sw_json_pick(text.data, text.length, outer, SIZE_MAX, &err);
+            assert_int_equal(picked != NULL, full != NULL);
+        }
+    }
+}
+
+#define ANY(choices) (choices)[(size_t)random() % SW_COUNT(choices)]
+
+static void add_random_value(struct sw_buf *out, int depth)
+{
+    /* clang-format off */
+    static const char *const keys[] = {
+        "a", "b", "ab", "abc", "A", "map", "Map", "", "*", "\\u0061", "a\\u0062", "\\\\u0000",
+        "k:{\\\"a\\\":1}", "\\ud83d", "\xC3\xA9"};
+    static const char *const scalars[] = {
+        "null", "true", "false", "0", "-0", "12", "-1.50", "1e999", "2E-3", "0.1e+2", "\"\"",
+        "99999999999999999999", "\"a\"", "\"}],:[{\"", "\"ends with \\\\\"", "\"\\\"\\/\\b\\f\\n\\r\\t\"",
+        "\"\\u0000\"", "\"\\ud83d\\ude00\\udc00\"", "\"\xFF\x80 more than eight bytes \xA2\xDC\x7F\""};
+    /* clang-format on */
+    static const char *const spaces[] = {"", "", "", " ", "\n\t\r "};
+    long type = depth == 0 ? 0 : depth < 5 ? random() % 4 : 3;
+    bool is_object = type <= 1;
+
+    sw_buf_add(out, ANY(spaces));
+    if (type == 3) {
+        sw_buf_add(out, ANY(scalars));
+    } else {
+        sw_buf_add(out, is_object ? "{" : "[");
+        for (long left = random() % 5; left > 0; left--) {
+            if (is_object)
+                sw_buf_printf(out, "%s\"%s\"%s:", ANY(spaces), ANY(keys), ANY(spaces));
+            add_random_value(out, depth + 1);
+            sw_buf_add(out, left > 1 ? "," : "");
+        }
+        sw_buf_add(out, is_object ? "}" : "]");
+    }
+    sw_buf_add(out, ANY(spaces));
+}
+
+/* Does to a whole tree what the pre-pass does to text. */
+static struct json_object *prune(struct json_object *value, const struct sw_shape *shape)
+{
+    if (shape && json_object_is_type(value, json_type_array)) {
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            prune(json_object_array_get_idx(value, i), shape);
+    } else if (shape && json_object_is_type(value, json_type_object)) {
+        for (struct lh_entry *next, *at = json_object_get_object(value)->head; at; at = next) {
+            const char *key = lh_entry_k(at);
+            const struct sw_shape *member = sw_shape_find(shape, key, strlen(key));
+
+            next = at->next;
+            if (member)
+                prune(lh_entry_v(at), member->members);
+            else
+                json_object_object_del(value, key);
+        }
+    }
+    return value;
+}
+
+/* Returns whether the pre-pass accepts the text. The copy lets ASan see a read past its end. */
+static bool agrees_with_full_parse(const struct sw_buf *text)
+{
+    struct sw_error err = {0}, full_err = {0};
+    SW_AUTO_FREE char *exact = memcpy(sw_calloc(1, text->length), text->data, text->length);
+    SW_AUTO_JSON struct json_object *picked =
+        sw_json_pick(exact, text->length, outer, SIZE_MAX, &err);
+    SW_AUTO_JSON struct json_object *full = sw_json_parse(exact, text->length, SIZE_MAX, &full_err);
+
+    assert_int_equal(sw_failed(&err), picked == NULL);
+    if (picked && !sw_equal(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
+        fail_msg("%s\nwas picked as %s", text->data, sw_json_dump(picked));
+    return picked != NULL;
+}
+
+static void random_documents_read_as_in_full(void **state)
+{
+    static const char damage[] = "\"\\{}[],:0u-.e \t/'N";
+    size_t refused = 0;
+
+    srandom(1);
+    for (int round = 0; round < 3000; round++) {
+        SW_AUTO_BUF struct sw_buf text = {0};
+
+        add_random_value(&text, 0);
+        assert_true(agrees_with_full_parse(&text));
+        for (int i = 0; i < 4; i++) {
+            char *byte = &text.data[(size_t)random() % text.length], original = *byte;
+
+            *byte = ANY(damage);
+            refused += !agrees_with_full_parse(&text);
+            *byte = original;
+        }
+        sw_buf_truncate(&text, 1 + (size_t)random() % text.length);
+        agrees_with_full_parse(&text);
+    }
+    assert_true(refused > 3000 && refused < 12000);
+}
+
+static void a_walk_gives_each_item_and_its_text(void **state)
+{
+    srandom(2);
+    for (int round = 0; round < 300; round++) {
+        SW_AUTO_BUF struct sw_buf text = {0};
+        struct sw_error err = {0};
+        size_t count = (size_t)round % 6, seen = 0;
+
+        sw_buf_add(&text, "{\"items\":[0],\"it\\u0065ms\": [");
+        for (size_t i = 0; i < count; i++) {
+            sw_buf_add(&text, i > 0 ? "," : "");
+            add_random_value(&text, 1);
+        }
+        sw_buf_add(&text, "],\"x\":[1]}");
+
+        SW_AUTO_JSON struct json_object *full = sw_json_parse(text.data, text.length, 99999, &err);
+        SW_AUTO_JSON struct json_object *tree = sw_json_pick(text.data, text.length, page, 9, &err);
+        const struct sw_json root = sw_json_root(tree, &err), items = sw_json_get(&root, "items");
+        SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, text.data, text.length);
+
+        while (sw_json_walk_next(&walk, outer, SIZE_MAX)) {
+            struct json_object *item =
+                json_object_array_get_idx(json_object_object_get(full, "items"), seen++);
+            SW_AUTO_FREE char *raw = strndup(walk.raw.text, walk.raw.length);
+            SW_AUTO_JSON struct json_object *echoed = json_tokener_parse(raw);
+
+            assert_string_equal(sw_json_dump(echoed), sw_json_dump(item));
+            assert_string_equal(sw_json_dump(walk.item.value), sw_json_dump(prune(item, outer)));
+        }
+        assert_int_equal(seen, count);
+        assert_false(sw_json_walk_next(&walk, outer, SIZE_MAX));
+        assert_string_equal(err.message, "");
+    }
+}
+
+static const struct row text_rows[] = {
+    {"names", "{\"items\":[\"a\" , \"\\u0062\\n\",\"\"]}", "a|b\n||", ""},
+    {"no list", "{\"items\":null}", "", ""},
+    {"not a list", "{\"items\":7}", "", "items: expected a list, found 7"},
+    {"not a name", "{\"items\":[\"a\",7]}", "a||", "items[1]: expected text, found 7"},
+    {"a NUL in a name", "{\"items\":[\"a\\u0000\"]}", "|", "items[0]: the text holds a NUL"},
+    {"too large", "{\"items\":[[1],\"a\"]}", "|a|", "items[0]: the JSON holds more than 1 values"},
+};
+
+static void test_text_row(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_BUF struct sw_buf all = {0};
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *tree =
+        sw_json_pick(row->text, strlen(row->text), page, 9, &err);
+    const struct sw_json root = sw_json_root(tree, &err), items = sw_json_get(&root, "items");
+    SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, row->text, strlen(row->text));
+
+    for (const char *text; (text = sw_json_walk_text(&walk, &arena));)
+        sw_buf_printf(&all, "%s|", text);
+    assert_string_equal(sw_buf_text(&all), row->kept);
+    assert_string_equal(err.message, row->error);
+}
+
+static void text_written_to_a_buffer_reads_as_from_a_tree(void **state)
+{
+    srandom(3);
+    for (int round = 0; round < 2000; round++) {
+        char text[12] = "\xC3\xA9";
+        SW_AUTO_BUF struct sw_buf json = {0};
+        struct sw_error err = {0};
+
+        for (size_t i = (size_t)round % 3; i < sizeof text - 1; i++)
+            text[i] = (char)random();
+        sw_buf_add(&json, "[");
+        sw_buf_add_json_text(&json, text);
+        sw_buf_add(&json, "]");
+
+        SW_AUTO_JSON struct json_object *read = sw_json_pick(json.data, json.length, NULL, 2, &err);
+        SW_AUTO_JSON struct json_object *expected = sw_json_new_text(text);
+        assert_string_equal(err.message, "");
+        assert_true(json_object_equal(json_object_array_get_idx(read, 0), expected));
+    }
+}
+
+int main(void)
+{
+    ADD_ROWS(rows, test_row);
+    ADD_ROWS(text_rows, test_text_row);
+    ADD_TEST(the_depth_limit_is_that_of_the_full_parse);
+    ADD_TEST(random_documents_read_as_in_full);
+    ADD_TEST(a_walk_gives_each_item_and_its_text);
+    ADD_TEST(text_written_to_a_buffer_reads_as_from_a_tree);
+    return run_added();
+}

@@ -1,0 +1,177 @@
+/* A member that a shape drops reads as absent, which could turn a denial into an allow. So this
+ * test is linked between the decoders and json-c (mk/shapes.mk), and fails when one of them asks a
+ * picked object for a member outside its shape, or looks at the whole of it. */
+#include "shared/codec/kinds.h"
+#include "tests/support/fixtures.h"
+#include "webhook/mutate.h"
+#include "webhook/validate.h"
+
+static struct sw_arena arena;
+static struct sw_buf misreads;
+
+/* The objects of the latest tree that lost members. */
+static SW_LIST(struct picked {
+    const struct json_object *object;
+    const struct sw_shape *shape;
+}) picked;
+
+__typeof__(sw_json_pick) __real_sw_json_pick, __wrap_sw_json_pick;
+__typeof__(json_object_object_get) __real_json_object_object_get, __wrap_json_object_object_get;
+__typeof__(json_object_get_object) __real_json_object_get_object, __wrap_json_object_get_object;
+__typeof__(json_object_equal) __real_json_object_equal, __wrap_json_object_equal;
+
+static void note_picked(struct json_object *value, const struct sw_shape *shape)
+{
+    if (shape && json_object_is_type(value, json_type_array)) {
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            note_picked(json_object_array_get_idx(value, i), shape);
+    } else if (shape && json_object_is_type(value, json_type_object)) {
+        *SW_PUSH(&arena, picked) = (struct picked){value, shape};
+        for (struct lh_entry *at = __real_json_object_get_object(value)->head; at; at = at->next)
+            note_picked(lh_entry_v(at),
+                        sw_shape_find(shape, lh_entry_k(at), strlen(lh_entry_k(at)))->members);
+    }
+}
+
+static void check_read(const struct json_object *object, const char *key)
+{
+    SW_EACH (known, picked)
+        if (known->object == object && !sw_shape_find(known->shape, key, strlen(key)))
+            sw_buf_printf(&misreads, "%s is read, but not in the shape that has %s. ", key,
+                          known->shape->key);
+}
+
+struct json_object *__wrap_sw_json_pick(const char *text, size_t length,
+                                        const struct sw_shape *shape, size_t max_values,
+                                        struct sw_error *err)
+{
+    struct json_object *tree = __real_sw_json_pick(text, length, shape, max_values, err);
+
+    picked.count = 0;
+    note_picked(tree, shape);
+    return tree;
+}
+
+struct json_object *__wrap_json_object_object_get(const struct json_object *object, const char *key)
+{
+    check_read(object, key);
+    return __real_json_object_object_get(object, key);
+}
+
+struct lh_table *__wrap_json_object_get_object(const struct json_object *object)
+{
+    check_read(object, "*");
+    return __real_json_object_get_object(object);
+}
+
+int __wrap_json_object_equal(struct json_object *a, struct json_object *b)
+{
+    check_read(a, "*");
+    check_read(b, "*");
+    return __real_json_object_equal(a, b);
+}
+
+static void start(void)
+{
+    picked.count = 0;
+    sw_buf_done(&misreads);
+}
+
+/* clang-format off */
+#define META \
+    "name: a, namespace: prod, uid: u, labels: {a: b}, annotations: {gpu-fraction: '0.5'}, " \
+    "ownerReferences: [{kind: Job, name: j}, {kind: Job, name: k, controller: true}]"
+#define CONTAINERS \
+    "[{name: c, securityContext: {privileged: true}, volumeMounts: [{mountPath: /nvidia-container-devices/0}], " \
+    "env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}], resources: {limits: {nvidia.com/gpu: 1}, requests: {cpu: 1}}}]"
+#define POD_SPEC \
+    "containers: " CONTAINERS ", initContainers: " CONTAINERS ", ephemeralContainers: " CONTAINERS ", " \
+    "tolerations: [{operator: Exists}], resourceClaims: [{name: g}], resources: {}, overhead: {}" TERMS(TERM("a", "NotIn", "b"))
+#define FULL_POD "{metadata: {" META "}, spec: {" POD_SPEC "}, status: {resourceClaimStatuses: [{name: g}]}}"
+#define PLAIN_POD "{metadata: {}, spec: {" GPUS(1) ", affinity: {}}, status: {}}"
+#define TEMPLATE(spec) "template: {metadata: {" META "}, spec: {" spec "}}"
+#define WORKLOAD(spec) "{metadata: {" META "}, spec: {" spec "}, status: {}}"
+#define REVIEW(kind, fields) "{request: {uid: u, kind: {kind: " kind "}, namespace: prod, " fields "}}"
+
+static const struct review_row {
+    const char *name, *review;
+} reviews[] = {
+    {"a pod with everything", REVIEW("Pod", "object: " FULL_POD)},
+    {"a pod to steer", REVIEW("Pod", "object: " PLAIN_POD)},
+    {"a debug container", REVIEW("Pod", "operation: UPDATE, subResource: ephemeralcontainers, object: " FULL_POD ", oldObject: " FULL_POD)},
+    {"a binding", REVIEW("Binding", "object: {metadata: {name: waiting}, target: {name: l4}}")},
+    {"a Job", REVIEW("Job", "operation: UPDATE, object: " WORKLOAD(TEMPLATE(POD_SPEC)) ", oldObject: " WORKLOAD(TEMPLATE(GPUS(1))))},
+    {"a CronJob", REVIEW("CronJob", "object: " WORKLOAD("jobTemplate: {spec: {" TEMPLATE(POD_SPEC) "}}"))},
+};
+
+static const char *const any_object =
+    "{metadata: {" META "}, data: {a: b}, status: {allocatable: {}, capacity: {}, resourceClaimStatuses: [{name: g}]}, "
+    "spec: {" POD_SPEC ", taints: [{key: a}], hard: {}, selectors: [{}], spec: {}, devices: {requests: [{}], config: [{}]}}}";
+/* clang-format on */
+
+static void test_review(void **state)
+{
+    static sw_handler *const handlers[] = {sw_validate_handle, sw_mutate_handle};
+    const struct review_row *row = *state;
+
+    start();
+
+    SW_CLEANUP(sw_fleet_freep)
+    struct sw_fleet *fleet =
+        fleet_of(NULL, L4("l4") A100("big") POD_WITH("prod", "waiting", "", GPUS(1)));
+    for (size_t i = 0; i < SW_COUNT(handlers); i++) {
+        SW_AUTO_JSON struct json_object *request = json_of(row->review);
+        const char *body = sw_json_dump(request);
+        struct sw_reply reply = {0};
+
+        handlers[i](fleet, &(struct sw_request){.body = body, .length = strlen(body)}, &reply);
+        assert_true(picked.count > 0);
+        picked.count = 0;
+        assert_string_equal(sw_buf_text(&misreads), "");
+        assert_contains(reply.body.data, "\"allowed\"");
+        assert_lacks(reply.body.data, "cannot read");
+        sw_buf_done(&reply.body);
+    }
+}
+
+static const char *misreads_of(enum sw_kind kind, const struct sw_shape *shape)
+{
+    start();
+
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *whole = json_of(any_object);
+    const char *text = sw_json_dump(whole);
+    SW_AUTO_JSON struct json_object *tree = sw_json_pick(text, strlen(text), shape, SIZE_MAX, &err);
+    const struct sw_json root = sw_json_root(tree, &err);
+
+    sw_unref(sw_decode(kind, &root, ""));
+    assert_string_equal(err.message, "");
+    return sw_buf_text(&misreads);
+}
+
+static void each_kind_reads_within_its_shape(void **state)
+{
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
+        assert_non_null(sw_kinds[kind].shape);
+        assert_string_equal(misreads_of(kind, sw_kinds[kind].shape), "");
+    }
+}
+
+static void a_shape_that_drops_too_much_is_caught(void **state)
+{
+    static const struct sw_shape one[] = {{.key = "a"}, {0}};
+    static const struct sw_shape metadata[] = {{.key = "labels", .members = one}, {0}};
+    static const struct sw_shape shape[] = {{.key = "metadata", .members = metadata}, {0}};
+    const char *found = misreads_of(SW_KIND_NAMESPACE, shape);
+
+    assert_contains(found, "uid is read");
+    assert_contains(found, "* is read");
+}
+
+int main(void)
+{
+    ADD_ROWS(reviews, test_review);
+    ADD_TEST(each_kind_reads_within_its_shape);
+    ADD_TEST(a_shape_that_drops_too_much_is_caught);
+    return run_added();
+}
