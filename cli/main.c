@@ -1,8 +1,10 @@
 #include <curl/curl.h>
 #include <malloc.h>
+#include <stdlib.h>
 
 #include "cli/options.h"
 #include "cli/print.h"
+#include "shared/base/log.h"
 #include "shared/base/version.h"
 
 static enum sw_exit run(int argc, char **argv, struct sw_error *err)
@@ -29,13 +31,16 @@ int main(int argc, char **argv)
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 2); /* or each thread keeps the memory of the largest body it has parsed */
 #endif
+    unsetenv("SSLKEYLOGFILE"); /* or libcurl and GnuTLS would write each session's keys to it */
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
         sw_print_problem("libcurl cannot start");
         return SW_EXIT_FAILED;
     }
 
     enum sw_exit status = run(argc, argv, &err);
-    if (status == SW_EXIT_FAILED)
+    if (status == SW_EXIT_FAILED && sw_log_format() == SW_LOG_JSON)
+        sw_log(SW_LOG_ERROR, "%s", err.message);
+    else if (status == SW_EXIT_FAILED)
         sw_print_problem(err.message);
     curl_global_cleanup();
     return (int)status;

@@ -3,6 +3,7 @@
 #include "extender/publish/changes.h"
 #include "shared/base/clock.h"
 #include "shared/base/log.h"
+#include "shared/http/metrics.h"
 
 enum {
     POLL_MS = 200,
@@ -13,6 +14,13 @@ enum {
     ECHO_MS = 30000,       /* before the same write is tried again, whether or not it worked */
     TROUBLE_PAUSE_MS = 3000,
     FAILURES_BEFORE_PAUSE = 5,
+};
+
+static const struct sw_metric writes_total = {
+    "sliceward_writes_total",
+    SW_COUNTER,
+    "Changes that this replica has tried to publish.",
+    SW_TEXTS("kind", "result"),
 };
 
 /* A write that the cache does not show yet, and that must not be made twice. */
@@ -39,6 +47,7 @@ struct kind_state {
 
 struct writer {
     struct sw_kube *kube;
+    const struct sw_lease *lease;
     const struct sw_task *task;
     struct sw_response response;
     struct sw_error err;
@@ -47,8 +56,13 @@ struct writer {
 static bool send_write(struct writer *writer, const char *method, const struct sw_buf *path,
                        const char *content_type, const char *body)
 {
-    const struct sw_call call = {method, path->data,       content_type,
-                                 body,   WRITE_TIMEOUT_MS, .task = writer->task};
+    const struct sw_call call = {.method = method,
+                                 .path = path->data,
+                                 .content_type = content_type,
+                                 .body = body,
+                                 .timeout_ms = WRITE_TIMEOUT_MS,
+                                 .task = writer->task,
+                                 .deadline_ms = sw_lease_deadline_ms(writer->lease)};
 
     return sw_kube_call(writer->kube, &call, &writer->response, &writer->err);
 }
@@ -107,7 +121,7 @@ static bool note_failure(struct kind_state *state, const struct writer *writer,
         !sw_task_wait(writer->task, 0))
         return true;
 
-    if (status != SW_HTTP_FORBIDDEN || !strstr(writer->err.message, " in API group "))
+    if (!sw_kube_lacks_right(status, &writer->err))
         sw_log_limited(SW_LOG_WARNING, state->rights, "cannot publish to %s %s: %s",
                        sw_kinds[change->kind].name, change->key, writer->err.message);
     else if (!state->forbidden)
@@ -156,12 +170,14 @@ static bool write_changes(struct kind_state *state, struct writer *writer,
             continue;
         }
         if (writes++ >= WRITES_PER_PASS || now_ms < state->paused_until_ms ||
-            !sw_task_wait(writer->task, WRITE_GAP_MS)) {
+            !sw_lease_is_held(writer->lease) || !sw_task_wait(writer->task, WRITE_GAP_MS)) {
             complete = false;
             continue;
         }
 
         bool written = carry_out(writer, change);
+        sw_metric_add(&writes_total,
+                      SW_TEXTS(sw_kinds[state->kind].name, written ? "success" : "failure"), 1);
         if (written)
             state->failures = 0;
         if (written || note_failure(state, writer, change))
@@ -186,6 +202,10 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
                             const struct sw_advisor *advisor)
 {
     int64_t started_ms = sw_monotonic_ms();
+    if (!sw_lease_is_held(writer->lease)) {
+        forget_inputs(state);
+        return 0;
+    }
     if (!sw_fleet_knows(advisor->fleet, state->kind) || started_ms < state->paused_until_ms)
         return 0;
 
@@ -211,7 +231,7 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
 void sw_publisher_run(const struct sw_task *task, void *context)
 {
     const struct sw_publisher *publisher = context;
-    struct writer writer = {.kube = publisher->kube, .task = task};
+    struct writer writer = {.kube = publisher->kube, .lease = publisher->lease, .task = task};
     struct kind_state states[] = {
         {.kind = SW_KIND_NODE_TWIN,
          .rights = "create and delete on nodetwins, and patch on nodetwins/status"},
@@ -222,6 +242,10 @@ void sw_publisher_run(const struct sw_task *task, void *context)
     };
     int64_t spent_ms;
 
+    for (size_t i = 0; i < SW_COUNT(states); i++) {
+        sw_metric_start(&writes_total, SW_TEXTS(sw_kinds[states[i].kind].name, "success"));
+        sw_metric_start(&writes_total, SW_TEXTS(sw_kinds[states[i].kind].name, "failure"));
+    }
     do {
         spent_ms = 0;
         for (size_t i = 0; i < SW_COUNT(states); i++)

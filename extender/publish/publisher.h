@@ -1,13 +1,15 @@
-/* publisher.h: the one thread that writes to the cluster. It writes only what has changed. */
+/* publisher.h: the thread that writes advice to the cluster. It writes only what has changed, and
+ * only while it holds the Lease. */
 #pragma once
 
 #include "shared/fleet/advisor.h"
-#include "shared/kube/api.h"
+#include "shared/kube/lease.h"
 
-/* Both must outlive the task. */
+/* All three must outlive the task. */
 struct sw_publisher {
     struct sw_kube *kube;
     const struct sw_advisor *advisor;
+    const struct sw_lease *lease;
 };
 
 /* A task whose context is a `struct sw_publisher`. */

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "shared/base/buf.h"
 #include "shared/base/clock.h"
+#include "shared/base/json.h"
 #include "shared/base/text.h"
 
 enum {
@@ -20,18 +20,53 @@ static struct topic {
 } topics[1024];
 static pthread_mutex_t topics_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static const char *const level_names[] = {"info", "warning", "error"};
+static enum sw_log_format line_format;
+
+void sw_log_set_format(enum sw_log_format format)
+{
+    line_format = format;
+}
+
+enum sw_log_format sw_log_format(void)
+{
+    return line_format;
+}
+
+static void add_text(struct sw_buf *line, enum sw_log_level level, const char *message,
+                     size_t held_back)
+{
+    sw_buf_printf(line, "%s %s: %s", sw_time_format(sw_now()).text, level_names[level], message);
+    if (held_back > 0)
+        sw_buf_printf(line, " (and %zu more like it)", held_back);
+}
+
+static void add_json(struct sw_buf *line, enum sw_log_level level, const char *message,
+                     size_t held_back)
+{
+    SW_AUTO_JSON struct json_object *entry = sw_json_new_object();
+
+    sw_json_set_text(entry, "time", sw_time_format(sw_now()).text);
+    sw_json_set_text(entry, "level", level_names[level]);
+    sw_json_set_text(entry, "message", message);
+    if (held_back > 0)
+        sw_json_set_int(entry, "repeats", (int64_t)held_back);
+    sw_buf_add(line, sw_json_dump(entry));
+}
+
 SW_PRINTF(3, 0)
 static void write_line(enum sw_log_level level, size_t held_back, const char *format, va_list args)
 {
-    static const char *const names[] = {"info", "warning", "error"};
+    SW_AUTO_BUF struct sw_buf printable = {0};
     SW_AUTO_BUF struct sw_buf line = {0};
     char message[MESSAGE_MAX_BYTES];
 
     vsnprintf(message, sizeof message, format, args);
-    sw_buf_printf(&line, "%s %s: ", sw_time_format(sw_now()).text, names[level]);
-    sw_buf_add_printable(&line, message);
-    if (held_back > 0)
-        sw_buf_printf(&line, " (and %zu more like it)", held_back);
+    sw_buf_add_printable(&printable, message);
+    if (line_format == SW_LOG_JSON)
+        add_json(&line, level, sw_buf_text(&printable), held_back);
+    else
+        add_text(&line, level, sw_buf_text(&printable), held_back);
     sw_buf_add(&line, "\n");
     fputs(line.data, stderr);
 }

@@ -10,6 +10,15 @@ enum sw_log_level {
     SW_LOG_ERROR,
 };
 
+enum sw_log_format {
+    SW_LOG_TEXT,
+    SW_LOG_JSON, /* an object with time, level, message and, if lines were held back, repeats */
+};
+
+/* Set it before any thread starts. */
+void sw_log_set_format(enum sw_log_format format);
+enum sw_log_format sw_log_format(void);
+
 SW_PRINTF(2, 3) void sw_log(enum sw_log_level level, const char *format, ...);
 
 /* Logs at most once a minute for each `topic`, and then says how many lines were held back. */

@@ -253,7 +253,11 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
                                .events = CURL_WAIT_POLLIN};
     int running = 1, queued;
 
-    while (curl_multi_perform(multi, &running) == CURLM_OK && running) {
+    for (;;) {
+        if (call->deadline_ms != 0 && sw_monotonic_ms() >= call->deadline_ms)
+            return sw_fail(err, "its deadline has passed");
+        if (curl_multi_perform(multi, &running) != CURLM_OK || !running)
+            break;
         transfer->response->fell_silent =
             call->silence_ms > 0 && sw_monotonic_ms() - transfer->heard_ms > call->silence_ms;
         if (transfer->response->fell_silent)

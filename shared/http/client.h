@@ -29,6 +29,9 @@ struct sw_call {
     /* If set, takes the body of a 200 as it arrives, and returns false to end the call. */
     bool (*stream)(void *context, const char *bytes, size_t length);
     void *context;
+
+    /* Nothing is sent after this time on the monotonic clock; 0 for no such time. */
+    int64_t deadline_ms;
 };
 
 struct sw_response {

@@ -1,5 +1,5 @@
-/* metrics.h: the process's counters and gauges, in Prometheus's text format. Safe from any thread.
- */
+/* metrics.h: the process's metrics, in Prometheus's text format. Safe from any thread. Once a
+ * series exists, an update takes no lock and allocates nothing. */
 #pragma once
 
 #include "shared/base/text.h"
@@ -8,9 +8,10 @@
 enum sw_metric_type {
     SW_COUNTER,
     SW_GAUGE,
+    SW_HISTOGRAM, /* of seconds */
 };
 
-/* Define each as a static constant. It is shown from its first update on. */
+/* Define each as a static constant. A series is shown from its first update on. */
 struct sw_metric {
     const char *name;
     enum sw_metric_type type;
@@ -18,9 +19,17 @@ struct sw_metric {
     const char *const *labels; /* their names, ending with NULL; NULL for none */
 };
 
-/* `values` has one for each label. Keep them to a bounded set. */
+/* In all of these, `values` has one for each label. Keep them to a bounded set. */
+
+/* Shows the series at 0, so that rate() sees its first event. */
+void sw_metric_start(const struct sw_metric *metric, const char *const *values);
+
 void sw_metric_add(const struct sw_metric *metric, const char *const *values, double amount);
+
+/* NaN, which means unknown, hides the series. */
 void sw_metric_set(const struct sw_metric *metric, const char *const *values, double value);
+
+void sw_metric_observe(const struct sw_metric *metric, const char *const *values, double seconds);
 
 /* GET /metrics. It needs no context. */
 sw_handler sw_metrics_handle;

@@ -49,6 +49,7 @@ struct sw_route {
     size_t max_body;
     sw_handler *handle;
     void *context;
+    bool needs_trusted_client; /* as tls.h judges one */
 };
 
 /* Both return SW_REPLIED. */

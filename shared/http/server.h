@@ -2,14 +2,16 @@
 #pragma once
 
 #include "shared/http/route.h"
+#include "shared/http/tls.h"
 
 /* All that this points to must outlive the server. */
 struct sw_server_options {
-    const char *address;            /* as for sw_listen() */
-    const char *cert_pem, *key_pem; /* both NULL for plain HTTP */
+    const char *address; /* as for sw_listen() */
+    struct sw_tls *tls;  /* NULL for plain HTTP */
     const struct sw_route *routes;
     size_t route_count;
     unsigned threads;
+    unsigned max_connections;
     size_t workers; /* at least 1 if a handler may return SW_MUST_BLOCK */
 };
 
@@ -21,5 +23,9 @@ SW_MUST_USE struct sw_server *sw_server_start(const struct sw_server_options *op
 
 uint16_t sw_server_port(const struct sw_server *server);
 
+/* From now on each reply closes its connection, so that clients move to another replica. */
+void sw_server_send_clients_away(struct sw_server *server);
+
 /* Refuses new connections, lets the requests in flight finish, then frees. Accepts NULL. */
 void sw_server_stop(struct sw_server *server);
+SW_DEFINE_CLEANUP(struct sw_server *, sw_server_stop)

@@ -95,6 +95,11 @@ bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_re
     return answered && (response->status / 100 == 2 || fail_with_status(response, err));
 }
 
+bool sw_kube_lacks_right(long status, const struct sw_error *err)
+{
+    return status == SW_HTTP_FORBIDDEN && strstr(err->message, " in API group ");
+}
+
 /* A name of dots would be read as a step in the path. */
 static void add_segment(struct sw_buf *path, const char *name)
 {

@@ -20,6 +20,9 @@ SW_DEFINE_CLEANUP(struct sw_kube *, sw_kube_free)
 SW_MUST_USE bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call,
                               struct sw_response *response, struct sw_error *err);
 
+/* Was a call that failed so refused by RBAC, and not by an admission rule or a quota? */
+bool sw_kube_lacks_right(long status, const struct sw_error *err);
+
 /* Adds the path of a kind's collection in one namespace, or in all for "". */
 void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
                             const char *namespace);

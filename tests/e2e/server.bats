@@ -86,6 +86,105 @@ refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(slicewa
     wait_until_up sliceward "$(sliceward_url)/readyz" --insecure
 }
 
+served() { openssl s_client -connect "127.0.0.1:$(port sliceward)" </dev/null 2>/dev/null | openssl x509; }
+has_expired() { (($(date -d "$(openssl x509 -in "$1" -noout -enddate | cut -d = -f 2)" +%s) < $(date +%s))); }
+
+# extender_status ROUTE [CERTIFICATE]
+extender_status() {
+    status_of ${2:+--cert "$CLUSTER/$2.crt" --key "$CLUSTER/$2.key"} \
+        -d "$(gpu_pod dev a 1 '{Pod: ., NodeNames: ["l4"]}')" "$(sliceward_url)/$1"
+}
+
+@test "a changed certificate is picked up, and a half-written pair is not" {
+    local name
+    stop_sliceward
+    for name in live next; do
+        issue_certificate "$name" "/CN=$name" subjectAltName=IP:127.0.0.1
+    done
+    cp "$CLUSTER/live.crt" "$CLUSTER/first.crt"
+    launch_sliceward --snapshot "$CLUSTER/snapshot.json" --tls-cert "$CLUSTER/live.crt" --tls-key "$CLUSTER/live.key"
+
+    cp "$CLUSTER/next.crt" "$CLUSTER/live.crt"
+    wait_for "the mismatch" grep "keeping the last good certificate: the key in" "$CLUSTER/sliceward.log"
+    head -c 300 "$CLUSTER/ca.crt" >>"$CLUSTER/live.crt"
+    cp "$CLUSTER/next.key" "$CLUSTER/live.key"
+    wait_for "the damage" grep "certificate 2 in .* is damaged or cut short" "$CLUSTER/sliceward.log"
+    equals "$(served)" "$(<"$CLUSTER/first.crt")"
+
+    cp "$CLUSTER/next.crt" "$CLUSTER/live.crt"
+    wait_for "the new certificate" prints "$(<"$CLUSTER/next.crt")" served
+}
+
+@test "with --client-ca the extender needs a good client certificate, and admission none" {
+    local route
+    stop_sliceward
+    issue_certificate good /CN=scheduler extendedKeyUsage=clientAuth
+    openssl req -new -key "$CLUSTER/good.key" -subj /CN=scheduler |
+        openssl x509 -req -CA "$CLUSTER/ca.crt" -CAkey "$CLUSTER/ca.key" -days 0 -out "$CLUSTER/expired.crt"
+    wait_for "it to expire" has_expired "$CLUSTER/expired.crt"
+    cp "$CLUSTER/good.key" "$CLUSTER/expired.key"
+    CLUSTER=$BATS_TEST_TMPDIR make_foreign_client
+    cp "$BATS_TEST_TMPDIR"/foreign.* "$CLUSTER"
+    cp "$CLUSTER/ca.crt" "$CLUSTER/clients.crt"
+    launch_sliceward --snapshot "$CLUSTER/snapshot.json" --client-ca "$CLUSTER/clients.crt"
+
+    for route in filter preempt prioritize; do
+        equals "$(for name in good "" foreign server expired; do extender_status "$route" "$name" && echo; done | xargs)" \
+            "200 403 403 403 403"
+    done
+    for cause in "none was sent" "not from a trusted CA" "not for client authentication" "has expired"; do
+        contains "$(<"$CLUSTER/sliceward.log")" "$cause"
+    done
+    equals "$(status_of --data-binary "@$CLUSTER/review.json" "$(sliceward_url)/validate")" 200
+
+    cp "$BATS_TEST_TMPDIR/ca.crt" "$CLUSTER/clients.crt"
+    wait_for "the new CA" prints 200 extender_status filter foreign
+    equals "$(extender_status filter good)" 403
+}
+
+# Its CA has the same name as ours.
+make_foreign_client() {
+    openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=local-ca \
+        -keyout "$CLUSTER/ca.key" -out "$CLUSTER/ca.crt" 2>/dev/null
+    issue_certificate foreign /CN=scheduler extendedKeyUsage=clientAuth
+}
+
+@test "requests are counted and timed by route, and unknown paths add no series" {
+    post /validate <"$CLUSTER/review.json"
+    post /validate <<<'{'
+    post /anything <<<'{}'
+    equals "$(metric 'sliceward_requests_total{route="/validate",code="200"}')" 1
+    equals "$(metric 'sliceward_requests_total{route="/validate",code="400"}')" 1
+    equals "$(metric 'sliceward_requests_total{route="other",code="404"}')" 1
+    equals "$(metric 'sliceward_request_duration_seconds_bucket{route="/validate",le="+Inf"}')" 2
+    run -0 curl -fsS "$(ops_url)/metrics"
+    contains "$output" 'sliceward_requests_total{route="/mutate",code="503"} 0'
+    lacks "$output" anything
+    "$CLUSTER/bin/promtool" check metrics <<<"$output"
+}
+
+@test "flags that cannot work are refused by name" {
+    local flags message
+    while IFS='|' read -r flags message; do
+        # shellcheck disable=SC2086
+        run -2 "$SLICEWARD" serve $flags
+        contains "$output" "$message"
+    done <<'ROWS'
+--tls-cert a|--tls-cert and --tls-key go together
+--tls-cert a --tls-key b --tls-secret a/b|name two certificates
+--tls-secret a/b|--tls-secret needs a --tls-name
+--tls-secret b --tls-name x|--tls-secret takes NAMESPACE/NAME, not "b"
+--tls-secret a/b --tls-name x,y|--tls-name takes a DNS name or an IP address
+--webhook-config a|--webhook-config needs --tls-secret
+--require-client-cert|--require-client-cert needs --tls-secret
+--lease a/../b|--lease takes NAMESPACE/NAME
+--lease a/b --snapshot c|--lease needs a cluster
+--shutdown-delay 5|--shutdown-delay takes a duration
+--log-format xml|--log-format takes text or json
+--log-format json --tls-cert a|"level":"error","message":"--tls-cert and
+ROWS
+}
+
 @test "it does not start on a port in use, or with a key that does not fit" {
     run -2 "$SLICEWARD" serve --snapshot "$CLUSTER/snapshot.json" --listen "127.0.0.1:$(port sliceward)"
     contains "$output" "cannot listen on 127.0.0.1:$(port sliceward): Address already in use"

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "certs/keypair.h"
+#include "certs/files.h"
 #include "extender/schedule/args.h"
 #include "shared/base/map.h"
 #include "shared/http/server.h"
@@ -190,16 +190,17 @@ static int serve(char **argv)
 {
     static const struct sw_route routes[] = {{"POST", "/filter", SW_MIB, on_filter},
                                              {"GET", "/report", 0, on_report}};
-    static struct sw_keypair pair;
+    static struct sw_cert_files files;
     static struct sw_buf objects;
     struct sw_error err = {0};
 
-    if (sw_keypair_load(&pair, argv[3], argv[4], &err) &&
+    files.tls = sw_tls_new(false);
+    if (sw_cert_files_load_pair(&files, argv[3], argv[4], &err) &&
         sw_buf_read_file(&objects, argv[5], 64 * SW_MIB, &err)) {
         judge.cluster = cluster_of(NULL, objects.data);
-        if (sw_server_start(&(struct sw_server_options){argv[2], pair.cert_pem.data,
-                                                        pair.key_pem.data, routes, SW_COUNT(routes),
-                                                        1},
+        if (sw_server_start(&(struct sw_server_options){argv[2], files.tls, routes,
+                                                        SW_COUNT(routes), .threads = 1,
+                                                        .max_connections = 64},
                             &err))
             pause();
     }

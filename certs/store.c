@@ -1,0 +1,141 @@
+#include "certs/store.h"
+
+#include "shared/base/log.h"
+
+#define RIGHTS "get and update on it"
+
+enum {
+    TRIES = 3,              /* after a 409, the next read shows what the winner wrote */
+    LONGEST_PLAIN_WORD = 40 /* in an error; a line of PEM has 64 */
+};
+
+/* What is not base64 reads as empty, and so is replaced. */
+static void read_pem(const struct sw_json *object, const char *key, struct sw_buf *out)
+{
+    if (!sw_buf_add_from_base64(out, sw_json_text(object, key)))
+        sw_buf_truncate(out, 0);
+}
+
+static void set_pem(struct json_object *object, const char *key, const struct sw_buf *pem)
+{
+    SW_AUTO_BUF struct sw_buf base64 = {0};
+
+    sw_buf_add_base64(&base64, sw_buf_text(pem));
+    sw_json_set_text(object, key, base64.data);
+}
+
+/* An admission policy may quote the object that it refuses, keys and all. */
+static void cut_before_keys(struct sw_error *err)
+{
+    static const char base64[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/";
+
+    for (char *at = err->message; *at; at++)
+        if (strspn(at, base64) > LONGEST_PLAIN_WORD)
+            memcpy(at, "...", sizeof "...");
+}
+
+static bool write_secret(struct sw_document *document, const struct sw_secret *stored,
+                         const struct sw_secret *next, struct sw_error *err)
+{
+    struct json_object *data = json_object_object_get(document->json, "data");
+    SW_AUTO_BUF struct sw_buf changed = {0};
+
+    if (!data)
+        data = sw_json_set_object(document->json, "data");
+    for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++) {
+        if (sw_equal(sw_secret_pem(stored, key), sw_secret_pem(next, key)))
+            continue;
+        set_pem(data, sw_secret_keys[key], &next->pem[key]);
+        sw_buf_separate(&changed, ", ");
+        sw_buf_add(&changed, sw_secret_keys[key]);
+    }
+    if (!sw_document_write(document, err))
+        return false;
+    sw_log(SW_LOG_INFO, "wrote %s to the Secret %s", changed.data, document->key);
+    return true;
+}
+
+static void try_secret(struct sw_document *document, const sw_texts *names,
+                       struct sw_secret *last_good, struct sw_error *err)
+{
+    SW_AUTO_SECRET struct sw_secret stored = {0};
+    SW_AUTO_SECRET struct sw_secret next = {0};
+
+    if (!sw_document_read(document, err))
+        return;
+    if (!document->json) {
+        sw_fail(err, "there is no Secret %s; create it, with no data", document->key);
+        return;
+    }
+
+    const struct sw_json root = sw_json_root(document->json, err),
+                         data = sw_json_get(&root, "data");
+    for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++)
+        read_pem(&data, sw_secret_keys[key], &stored.pem[key]);
+    if (!sw_failed(err) &&
+        sw_renew(&(struct sw_renewal){&stored, last_good, *names, sw_now()}, &next, err) &&
+        (sw_secret_equal(&stored, &next) || write_secret(document, &stored, &next, err)))
+        sw_secret_copy(last_good, &next);
+    else if (!sw_secret_can_serve(last_good, sw_now()) && sw_secret_can_serve(&stored, sw_now()))
+        sw_secret_copy(last_good, &stored); /* it is due, but better than none */
+}
+
+void sw_store_secret(struct sw_document *document, const sw_texts *names,
+                     struct sw_secret *last_good)
+{
+    struct sw_error err;
+    int tries = 0;
+
+    do {
+        err = (struct sw_error){0};
+        try_secret(document, names, last_good, &err);
+    } while (document->status == SW_HTTP_CONFLICT && ++tries < TRIES);
+    cut_before_keys(&err);
+    sw_document_report(document, &err, RIGHTS);
+    sw_document_done(document);
+}
+
+/* Returns whether any entry was changed. */
+static bool mend_entries(struct json_object *configuration, const struct sw_secret *secret,
+                         const char *still_needed, struct sw_error *err)
+{
+    const struct sw_json root = sw_json_root(configuration, err),
+                         webhooks = sw_json_get(&root, "webhooks");
+    bool changed = false;
+
+    SW_JSON_ITEMS (webhook, &webhooks) {
+        const struct sw_json client = sw_json_get(&webhook, "clientConfig");
+        SW_AUTO_BUF struct sw_buf bundle = {0};
+        SW_AUTO_BUF struct sw_buf mended = {0};
+
+        read_pem(&client, "caBundle", &bundle);
+        if (sw_json_is(&client, json_type_object) &&
+            sw_bundle_mend(sw_buf_text(&bundle), secret, still_needed, sw_now(), &mended)) {
+            set_pem(client.value, "caBundle", &mended);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+bool sw_store_bundles(struct sw_document *document, const struct sw_secret *secret,
+                      const char *still_needed)
+{
+    struct sw_error err;
+    bool was_wrong = false;
+    int tries = 0;
+
+    do {
+        err = (struct sw_error){0};
+        if (!sw_document_read(document, &err) ||
+            !mend_entries(document->json, secret, still_needed, &err))
+            break;
+        was_wrong = true;
+        if (sw_document_write(document, &err))
+            sw_log_limited(SW_LOG_INFO, document->plural, "set caBundle in %s %s", document->plural,
+                           document->key);
+    } while (document->status == SW_HTTP_CONFLICT && ++tries < TRIES);
+    sw_document_report(document, &err, RIGHTS);
+    sw_document_done(document);
+    return !was_wrong && !sw_failed(&err);
+}

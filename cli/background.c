@@ -1,0 +1,71 @@
+#include "cli/background.h"
+
+void sw_background_init(struct sw_background *background, const struct sw_options *options,
+                        struct sw_source *source)
+{
+    struct sw_tls *tls = sw_tls_new(options->client_ca || options->require_client_cert);
+
+    *background = (struct sw_background){
+        .tls = tls,
+        .collector = {options->prometheus_url, source->fleet, &background->history},
+        .advisor = {source->fleet, &background->history, &background->advice},
+        .publisher = {source->kube, &background->advisor, &background->lease},
+        .reloader = {options->config, &source->config_text, source->fleet},
+        .cert_files = {.tls = tls},
+        .keeper = {source->kube, tls, options->tls_secret, options->tls_names,
+                   options->webhook_config, options->require_client_cert},
+    };
+    sw_slot_init(&background->history);
+    sw_slot_init(&background->advice);
+    sw_lease_init(&background->lease, source->kube, options->lease);
+}
+
+static void start_task(struct sw_background *background, const char *name, sw_task_fn *run,
+                       void *context)
+{
+    *SW_PUSH(&background->arena, background->tasks) = sw_task_start(name, run, context);
+}
+
+void sw_background_start(struct sw_background *background, const struct sw_source *source)
+{
+    start_task(background, "collector", sw_collector_run, &background->collector);
+    start_task(background, "advisor", sw_advisor_run, &background->advisor);
+    if (background->reloader.path)
+        start_task(background, "reloader", sw_reloader_run, &background->reloader);
+    if (background->cert_files.cert.path || background->cert_files.client_ca.path)
+        start_task(background, "cert-files", sw_cert_files_run, &background->cert_files);
+    if (!source->kube)
+        return;
+
+    if (background->keeper.secret)
+        start_task(background, "keeper", sw_keeper_run, &background->keeper);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
+        if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE)
+            continue;
+        background->reflectors[kind] =
+            (struct sw_reflector){.kube = source->kube, .fleet = source->fleet, .kind = kind};
+        start_task(background, "reflector", sw_reflector_run, &background->reflectors[kind]);
+    }
+    if (background->lease.document.key)
+        background->electing = sw_task_start("lease", sw_lease_run, &background->lease);
+    background->publishing = sw_task_start("publisher", sw_publisher_run, &background->publisher);
+}
+
+void sw_background_resign(struct sw_background *background)
+{
+    sw_task_stop(SW_TAKE(background->publishing));
+    sw_task_stop(SW_TAKE(background->electing));
+}
+
+void sw_background_done(struct sw_background *background)
+{
+    sw_background_resign(background);
+    while (background->tasks.count > 0)
+        sw_task_stop(background->tasks.items[--background->tasks.count]);
+    sw_arena_done(&background->arena);
+    sw_lease_done(&background->lease);
+    sw_cert_files_done(&background->cert_files);
+    sw_tls_free(background->tls);
+    sw_slot_done(&background->history);
+    sw_slot_done(&background->advice);
+}

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# For tests that run several sliceward processes. Each is a user of its own, in the group
+# "replicas", which has the example ClusterRole and what the test grants.
+
+replica_url() { echo "https://127.0.0.1:$(port "$1")"; }
+replica_ops() { echo "http://127.0.0.1:$(port "$1-ops")"; }
+replica_log() { cat "$CLUSTER/$1.log"; }
+signal() { kill "-$1" "$(<"$CLUSTER/$2.pid")"; }
+
+# start_replicas_cluster [APISERVER-FLAG...]
+start_replicas_cluster() {
+    local name
+    for name in a b; do
+        issue_certificate "user-$name" "/CN=$name/O=replicas" extendedKeyUsage=clientAuth
+        write_kubeconfig "$name" "{client-certificate: user-$name.crt, client-key: user-$name.key}"
+        port "$name" && port "$name-ops"
+    done >/dev/null
+    start_control_plane "$@"
+    kubectl create clusterrolebinding replicas --clusterrole sliceward --group replicas
+    gpu_node whole whole | create
+}
+
+# grant ROLE CREATE-CLUSTERROLE-FLAG...
+grant() {
+    kubectl create clusterrole "$@"
+    kubectl create clusterrolebinding "$1" --clusterrole "$1" --group replicas
+}
+
+# launch_replica NAME FLAG...: does not wait for it.
+launch_replica() {
+    start "$1" "$SLICEWARD" serve --kubeconfig "$CLUSTER/$1.kubeconfig" \
+        --listen "127.0.0.1:$(port "$1")" --ops-listen "127.0.0.1:$(port "$1-ops")" "${@:2}"
+}
+
+wait_for_replicas() {
+    local name
+    for name; do
+        wait_until_up "$name" "$(replica_ops "$name")/readyz"
+    done
+}
+
+# Leaks are reported at exit.
+stop_replicas() {
+    local name
+    for name in a b; do
+        ! is_running "$name" || signal CONT "$name"
+        stop "$name" TERM
+    done
+    ! grep -sE -A 30 'Sanitizer|runtime error' "$CLUSTER"/[ab].log
+}
+
+# replica_metric NAME SERIES: prints nothing if there is no such series.
+replica_metric() { curl -fsS "$(replica_ops "$1")/metrics" | awk -v series="$2" '$1 == series { print $2 }'; }
+
+# webhook_config Validating|Mutating CA-BUNDLE REPLICA...: every pod must pass each of the replicas.
+webhook_config() {
+    local name urls=()
+    for name in "${@:3}"; do
+        urls+=("$(replica_url "$name")")
+    done
+    jq -n --arg kind "$1" --arg bundle "$2" --args '{
+        apiVersion: "admissionregistration.k8s.io/v1", kind: ($kind + "WebhookConfiguration"),
+        metadata: {name: "sliceward"},
+        webhooks: $ARGS.positional | to_entries | map({
+            name: "entry-\(.key).sliceward.io",
+            clientConfig: {url: (.value + {Validating: "/validate", Mutating: "/mutate"}[$kind]), caBundle: $bundle},
+            admissionReviewVersions: ["v1"], sideEffects: "NoneOnDryRun", failurePolicy: "Fail",
+            rules: [{apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"]}]
+        })
+    }' "${urls[@]}"
+}
+
+# Creates pods as dry runs, 20 a second, until check_traffic. Each answer is a line of traffic.log.
+start_traffic() {
+    gpu_pod default traffic 1 >"$CLUSTER/traffic.json"
+    : >"$CLUSTER/traffic.log"
+    start traffic curl -sS --no-buffer --rate 20/s -w '%{stderr}status %{http_code}\n' -o "$CLUSTER/traffic.out" \
+        --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
+        -H 'Content-Type: application/json' -d "@$CLUSTER/traffic.json" \
+        "https://127.0.0.1:$(port apiserver)/api/v1/namespaces/default/pods?dryRun=All&fieldManager=[1-100000]"
+    more_traffic
+}
+
+traffic_count() { wc -l <"$CLUSTER/traffic.log"; }
+traffic_has_passed() { (($(traffic_count) > $1)); }
+more_traffic() { wait_for "more requests" traffic_has_passed $(($(traffic_count) + 5)); }
+
+check_traffic() {
+    more_traffic
+    stop traffic
+    equals "$(head -n -1 "$CLUSTER/traffic.log" | sort -u)" "status 201"
+}

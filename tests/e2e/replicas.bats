@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# Two replicas and a Lease. The API server's audit log tells who wrote. The tests are the steps of
+# one story.
+
+load helper
+load replicas
+
+setup_file() {
+    cluster_create
+    grep ' l4-1 ' "$ROOT/manifests/demo/workloads.txt" >"$CLUSTER/workloads.txt"
+    workload_telemetry <"$CLUSTER/workloads.txt" | load_telemetry
+    start_prometheus
+    jq -n '{apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["RequestReceived"], rules: [
+        {level: "None", resources: [{group: "coordination.k8s.io"}]},
+        {level: "Metadata", userGroups: ["replicas"], verbs: ["create", "update", "patch", "delete"]}]}' >"$CLUSTER/audit.json"
+    start_replicas_cluster --audit-policy-file "$CLUSTER/audit.json" --audit-log-path "$CLUSTER/audit.log"
+    install_crds
+    {
+        cut -d ' ' -f 1 "$CLUSTER/workloads.txt" | sort -u | while read -r name; do namespace "$name"; done
+        demo_nodes | jq 'select(.metadata.name == "l4-1")'
+        workload_pods <"$CLUSTER/workloads.txt"
+    } | create
+}
+
+launch() {
+    launch_replica "$1" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" --lease default/sliceward \
+        --prometheus-url "$(prometheus_url)" --config "$ROOT/manifests/examples/prices.yaml" --log-format json "${@:2}"
+}
+
+leads() { prints 1 replica_metric "$1" sliceward_leader; }
+lease() { kubectl get lease sliceward -o json | jq -r ".spec.$1"; }
+has_twin() { kubectl get nts "$1" -o json | jq -e .status.hardware; }
+readiness() { curl -s -o /dev/null -w '%{http_code}' "$(replica_ops "$1")/readyz"; }
+a_has_validated() { (($(replica_metric a 'sliceward_requests_total{route="/validate",code="200"}') > 0)); }
+
+# written_by REPLICA: the name of the object, for each write.
+written_by() { jq -r --arg user "$1" 'select(.user.username == $user) | .objectRef.name' "$CLUSTER/audit.log"; }
+
+# publishes NODE: adds a node, and waits until everything has been published for it.
+publishes() {
+    gpu_node "$1" whole | create
+    wait_for "a twin for $1" has_twin "$1"
+    wait_for "a note on $1" mentions sliceward.io/ kubectl get node "$1" -o 'jsonpath={.metadata.annotations}'
+}
+
+@test "without the right to the Lease a replica answers, writes nothing, and says what to grant" {
+    launch a
+    wait_for_replicas a
+    wait_for "the advice" mentions "grant create on leases, and get and update on this one" replica_log a
+    wait_for "the engine" prints 1 replica_metric a 'sliceward_node_telemetry{state="fresh"}'
+    equals "$(replica_metric a sliceward_leader)" 0
+    equals "$(written_by a)" ""
+}
+
+@test "only the holder writes" {
+    grant new-leases --verb create --resource leases
+    grant own-lease --verb get,update --resource leases --resource-name sliceward
+    wait_for "a leader" leads a
+    contains "$(lease holderIdentity)" "$(uname -n)_"
+    launch b --shutdown-delay 1m
+    wait_for_replicas b
+    wait_for "the engine" prints 1 replica_metric b 'sliceward_node_telemetry{state="fresh"}'
+    publishes first
+    contains "$(written_by a)" first
+    equals "$(written_by b)" ""
+    equals "$(replica_metric b sliceward_leader)" 0
+}
+
+@test "the metrics pass promtool, and a follower's figures match the report" {
+    local report series
+    curl -fsS "$(replica_ops b)/metrics" | "$CLUSTER/bin/promtool" check metrics
+    report=$("$SLICEWARD" report workloads -o json --kubeconfig "$CLUSTER/admin.kubeconfig" \
+        --prometheus-url "$(prometheus_url)" --config "$ROOT/manifests/examples/prices.yaml")
+    jq -e --argjson cost "$(replica_metric b sliceward_monthly_cost_usd)" \
+        --argjson unused "$(replica_metric b sliceward_unused_monthly_cost_usd)" \
+        '$cost > 0 and ([.items[].gpu.monthlyCostUSD] | add - $cost | fabs < 0.1) and
+            ([.items[].gpu.unusedMonthlyCostUSD] | add - $unused | fabs < 1)' <<<"$report"
+    for status in idle under-used ok no-data; do
+        equals "$(replica_metric b "sliceward_workloads{status=\"$status\"}")" \
+            "$(jq --arg status "$status" '[.items[] | select(.gpu.status == $status)] | length' <<<"$report")"
+    done
+    equals "$(replica_metric b 'sliceward_node_telemetry{state="no-series"}')" 2
+    equals "$(replica_metric b "sliceward_build_info{version=\"$("$SLICEWARD" --version | cut -d ' ' -f 2)\"}")" 1
+    for series in 'sliceward_cache_age_seconds{kind="Node"}' sliceward_telemetry_age_seconds; do
+        jq -e '. >= 0 and . < 600' <<<"$(replica_metric b "$series" | grep . || echo null)"
+    done
+}
+
+@test "a leader that is paused is replaced, and writes nothing when it wakes" {
+    local before
+    wait_for "the pods' notes" prints "$(wc -l <"$CLUSTER/workloads.txt")" \
+        jq -rs '[.[] | select(.objectRef.resource == "pods") | .objectRef.name] | unique | length' "$CLUSTER/audit.log"
+    signal STOP a
+    gpu_node while-paused whole | create
+    wait_for "the other to lead" leads b
+    equals "$(lease leaseTransitions)" 1
+    publishes second
+    equals "$(written_by b | sort -u | xargs)" "second while-paused"
+
+    before=$(written_by a)
+    signal CONT a
+    equals "$(replica_metric a sliceward_leader)" 0
+    publishes third
+    wait_for "it to say so" mentions "no longer leading" replica_log a
+    equals "$(written_by a)" "$before"
+}
+
+@test "on SIGTERM the Lease is handed on, and no request is lost while clients move" {
+    local bundle
+    bundle=$(base64 -w0 "$CLUSTER/ca.crt")
+    webhook_config Validating "$bundle" b | create
+    wait_for "the API server to call it" is_validating
+    start_traffic
+
+    signal TERM b
+    wait_for "readiness to fail" prints 503 readiness b
+    wait_for "the release" mentions "released the Lease" replica_log b
+    wait_for "the other to lead" leads a
+    RESOURCE=nvidia.com/gpu.shared is_denied multi-replica default probe 2
+
+    # As a Service would drop an endpoint that is not ready.
+    webhook_config Validating "$bundle" a | kubectl replace -f -
+    wait_for "the API server to move" a_has_validated
+    more_traffic
+    stop b TERM
+    check_traffic
+}
+
+@test "every line of the log is JSON" {
+    stop_replicas
+    equals "$(lease holderIdentity)" ""
+    jq -es 'length > 5 and all(.level | IN("info", "warning", "error")) and all(.time | fromdate > 0) and all(.message)' \
+        "$CLUSTER/a.log" "$CLUSTER/b.log"
+    equals "$(grep -c 'grant create on leases' "$CLUSTER/a.log")" 1
+}
