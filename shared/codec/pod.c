@@ -19,6 +19,8 @@ const struct sw_shape sw_pod_metadata_shape[] = {
 };
 static const struct sw_shape affinity_shape[] = {
     {.key = "nodeAffinity"},
+    {.key = "podAffinity"},
+    {.key = "podAntiAffinity"},
     {0},
 };
 static const struct sw_shape toleration_shape[] = {
@@ -30,6 +32,7 @@ const struct sw_shape sw_pod_spec_shape[] = {
     {.key = "affinity", .members = affinity_shape},
     {.key = "tolerations", .members = toleration_shape},
     {.key = "schedulingGates"},
+    {.key = "topologySpreadConstraints"},
     {.key = "resourceClaims"},
     {.key = "resources"},
     {.key = "overhead"},
@@ -47,6 +50,8 @@ const struct sw_shape sw_pod_shape[] = {
     {.key = "status", .members = status_shape},
     {0},
 };
+
+#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
 static void decode_requirements(const struct sw_json *term, const char *key, sw_term *out,
                                 struct sw_arena *arena)
@@ -67,6 +72,34 @@ static void decode_requirements(const struct sw_json *term, const char *key, sw_
     }
 }
 
+static sw_term decode_term(const struct sw_json *at, struct sw_arena *arena)
+{
+    sw_term term = {0};
+
+    decode_requirements(at, "matchExpressions", &term, arena);
+    decode_requirements(at, "matchFields", &term, arena);
+    return term;
+}
+
+static bool has_preferences(const struct sw_json *spec)
+{
+    const struct sw_json affinity = sw_json_get(spec, "affinity"),
+                         constraints = sw_json_get(spec, "topologySpreadConstraints");
+
+    for (const char *const *key = SW_TEXTS("nodeAffinity", "podAffinity", "podAntiAffinity"); *key;
+         key++) {
+        const struct sw_json kind = sw_json_get(&affinity, *key),
+                             terms = sw_json_get(&kind, PREFERRED);
+
+        SW_JSON_ITEMS (term, &terms)
+            return true;
+    }
+    SW_JSON_ITEMS (constraint, &constraints)
+        if (sw_equal(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
+            return true;
+    return false;
+}
+
 static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu,
                              struct sw_arena *arena)
 {
@@ -77,15 +110,19 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
                          node_affinity = sw_json_get(&affinity, "nodeAffinity");
     const struct sw_json required =
         sw_json_get(&node_affinity, "requiredDuringSchedulingIgnoredDuringExecution");
-    const struct sw_json terms = sw_json_get(&required, "nodeSelectorTerms");
+    const struct sw_json terms = sw_json_get(&required, "nodeSelectorTerms"),
+                         preferred = sw_json_get(&node_affinity, PREFERRED);
 
     gpu->node_selector = sw_decode_labels(&selector, "", arena);
     gpu->has_affinity = required.value != NULL;
-    SW_JSON_ITEMS (item, &terms) {
-        sw_term *term = SW_PUSH(arena, gpu->affinity);
+    SW_JSON_ITEMS (item, &terms)
+        *SW_PUSH(arena, gpu->affinity) = decode_term(&item, arena);
+    SW_JSON_ITEMS (item, &preferred) {
+        const struct sw_json weight = sw_json_get(&item, "weight"),
+                             term = sw_json_get(&item, "preference");
 
-        decode_requirements(&item, "matchExpressions", term, arena);
-        decode_requirements(&item, "matchFields", term, arena);
+        *SW_PUSH(arena, gpu->preferences) = (struct sw_preference){
+            sw_json_as_int(&weight, 0, INT32_MAX), decode_term(&term, arena)};
     }
     SW_JSON_ITEMS (item, &tolerations) {
         const struct sw_taint same = sw_decode_taint(&item, arena);
@@ -170,6 +207,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     struct sw_gpu_spec *gpu = SW_NEW(&parts, struct sw_gpu_spec, 1);
 
     pod->node_name = sw_decode_text(spec, "nodeName", sw_object_arena(pod));
+    pod->has_preferences = has_preferences(spec);
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, &status, pod->meta.namespace, gpu, &parts);
     sw_pod_add_up(pod, gpu, &parts);

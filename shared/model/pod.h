@@ -52,6 +52,12 @@ static inline bool sw_same_workload(struct sw_workload a, struct sw_workload b)
     return sw_equal(a.kind, b.kind) && sw_equal(a.name, b.name);
 }
 
+/* A term of preferred node affinity. */
+struct sw_preference {
+    int64_t weight;
+    sw_term term;
+};
+
 /* Only pods that touch GPUs have this part. */
 struct sw_gpu_spec {
     struct sw_workload workload;
@@ -67,6 +73,7 @@ struct sw_gpu_spec {
     sw_labels node_selector;
     bool has_affinity;
     SW_LIST(sw_term) affinity; /* required terms, of which one must match */
+    SW_LIST(struct sw_preference) preferences;
     SW_LIST(struct sw_toleration) tolerations;
     bool gated;
     bool is_template;
@@ -77,7 +84,8 @@ struct sw_pod {
     struct sw_meta meta;
     const char *node_name; /* empty until it is bound */
     int64_t started;
-    bool finished; /* Succeeded or Failed: it holds nothing any more */
+    bool finished;        /* Succeeded or Failed: it holds nothing any more */
+    bool has_preferences; /* soft affinity, anti-affinity or spread constraints of its own */
     int64_t cpu_milli, memory_bytes;
     const struct sw_gpu_spec *gpu; /* NULL for most pods */
 };
