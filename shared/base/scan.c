@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The API server takes objects that nest 10,000 deep, and wraps them in lists and reviews. */
+enum {
+    MAX_DEPTH = 10100
+};
+
 void sw_scan_fail(struct sw_scan *scan, const char *format, ...)
 {
     va_list args;
@@ -100,7 +105,7 @@ static void pass_escape(struct sw_scan *scan, bool in_key)
     if (scan->at < digits + 4)
         fail_here(scan);
     else if (in_key && memcmp(digits, "0000", 4) == 0) /* json-c would cut the key there */
-        sw_scan_fail(scan, "a key before byte %td holds a NUL", scan->at - scan->text);
+        scan->oddity = "a key holds a NUL";
 }
 
 static inline void pass_string(struct sw_scan *scan, bool is_key)
@@ -157,8 +162,10 @@ static inline bool next(struct sw_scan *scan, size_t index, char close)
     }
     if (index > 0)
         expect(scan, ',');
-    else if (scan->depth >= SW_JSON_MAX_DEPTH)
+    else if (scan->depth >= MAX_DEPTH)
         sw_scan_fail(scan, "not JSON: nesting too deep at byte %td", scan->at - scan->text);
+    else if (scan->depth >= SW_JSON_MAX_DEPTH)
+        scan->oddity = "the JSON's nesting is too deep";
     return !scan->failed;
 }
 

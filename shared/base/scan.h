@@ -1,5 +1,4 @@
-/* scan.h: steps through JSON text, checking its grammar (RFC 8259) and building nothing. Used by
- * shape.c alone.
+/* scan.h: steps through JSON text, checking its grammar (RFC 8259) and building nothing.
  *
  * The first fault sets `err` and `failed` and moves to the end, so every loop stops: scan straight
  * through, then test `failed` once. */
@@ -14,8 +13,9 @@ struct sw_span {
 
 struct sw_scan {
     const char *text, *at, *end;
-    size_t depth;  /* the objects and arrays that are open */
-    size_t values; /* passed by sw_scan_value() so far */
+    size_t depth;       /* the objects and arrays that are open */
+    size_t values;      /* passed by sw_scan_value() so far */
+    const char *oddity; /* why json-c could not take what was passed, though it is JSON; or NULL */
     bool failed;
     struct sw_error *err;
 };

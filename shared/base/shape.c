@@ -50,11 +50,20 @@ static void keep_whole(struct picker *picker)
     picker->values += picker->scan->values - before;
 }
 
+/* json-c never sees the value, so its limits do not apply. Anyone can create such an object. */
+static void drop(struct sw_scan *scan)
+{
+    const char *oddity = scan->oddity;
+
+    sw_scan_value(scan);
+    scan->oddity = oddity;
+}
+
 /* Its stand-in is an array that holds only where it starts. */
 static void keep_offset(struct picker *picker)
 {
     sw_buf_printf(&picker->kept, "[%td]", picker->scan->at - picker->scan->text);
-    sw_scan_value(picker->scan);
+    drop(picker->scan);
     picker->values += 2;
 }
 
@@ -69,10 +78,11 @@ static void pick_members(struct picker *picker, const struct sw_shape *shape)
     sw_buf_add_char(&picker->kept, '{');
     for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
         const struct sw_span key = sw_scan_key(scan);
-        const struct sw_shape *member = scan->failed ? NULL : find_quoted(shape, key);
+        const struct sw_shape *member =
+            scan->failed || scan->oddity ? NULL : find_quoted(shape, key);
 
         if (!member) {
-            sw_scan_value(scan);
+            drop(scan);
             continue;
         }
         if (kept++ > 0)
@@ -119,8 +129,11 @@ static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_shape
     struct picker picker = {.scan = scan};
     struct json_object *tree = NULL;
 
+    scan->oddity = NULL;
     pick_value(&picker, shape);
-    if (!scan->failed && picker.values > max_values)
+    if (!scan->failed && scan->oddity)
+        sw_fail(scan->err, "%s", scan->oddity);
+    else if (!scan->failed && picker.values > max_values)
         sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
     else if (!scan->failed) /* with the NUL, which is what ends a bare number */
         tree = sw_json_parse_checked(picker.kept.data, picker.kept.length + 1);

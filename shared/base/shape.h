@@ -2,7 +2,7 @@
  *
  * json-c spends most of its time and memory on members that nobody looks at. A shape names the ones
  * that matter; the rest of the text is checked and dropped before json-c sees it. What is kept
- * reads exactly as after sw_json_parse(), which accepts all that is accepted here. A member that
+ * reads exactly as after sw_json_parse(), whose limits apply only to that part. A member that
  * the shape omits reads as absent, so keep each shape beside its decoder: shape_test.c compares the
  * two.
  *

@@ -59,9 +59,14 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
     *token = sw_arena_text(&listing->arena, sw_json_text(&metadata, "continue"));
 
     SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, sw_buf_text(body), body->length);
-    while (sw_json_walk_next(&walk, sw_kinds[kind].shape, SW_KUBE_MAX_VALUES)) {
-        const void *object = sw_kube_decode(kind, walk.item.value);
+    struct sw_error odd = {0};
+    for (walk.item.err = &odd; sw_json_walk_next(&walk, sw_kinds[kind].shape, SW_KUBE_MAX_VALUES);
+         odd.message[0] = '\0') {
+        const void *object = sw_failed(&odd) ? NULL : sw_kube_decode(kind, walk.item.value);
 
+        if (sw_failed(&odd))
+            sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over a %s: %s",
+                           sw_kinds[kind].name, odd.message);
         if (object)
             *SW_PUSH(&listing->arena, listing->objects) = object;
     }

@@ -6,6 +6,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/log.h"
+#include "shared/codec/fields.h"
 #include "shared/kube/list.h"
 
 #define MAX_EVENT_BYTES (16 * SW_MIB)
@@ -113,23 +114,39 @@ static void apply(const struct state *state, const struct sw_json *object, bool 
     }
 
     SW_AUTO_BUF struct sw_buf key = {0};
-    const struct sw_json metadata = sw_json_get(object, "metadata");
+    struct sw_error ignored = {0};
+    const struct sw_json root = sw_json_root(object->value, &ignored),
+                         metadata = sw_json_get(&root, "metadata");
     if (sw_kinds[reflector->kind].namespaced)
         sw_buf_printf(&key, "%s/", sw_json_text(&metadata, "namespace"));
     sw_buf_add(&key, sw_json_text(&metadata, "name"));
     sw_fleet_remove(reflector->fleet, reflector->kind, key.data);
 }
 
-/* Returns false if the watch cannot go on. Whatever was missed, a new list makes up for. */
-static bool handle_event(struct state *state)
+static struct json_object *pick_event(const struct sw_buf *line, const struct sw_shape *members,
+                                      struct sw_error *err)
 {
     /* The object of an ERROR is a Status. */
     const struct sw_shape object_shape[] = {
-        {.key = "code"}, {.key = "message"}, {.members = sw_kinds[state->reflector->kind].shape}};
+        {.key = "code"}, {.key = "message"}, {.members = members}};
     const struct sw_shape shape[] = {
         {.key = "type"}, {.key = "object", .members = object_shape}, {0}};
-    SW_AUTO_JSON struct json_object *event =
-        sw_json_pick(state->line.data, state->line.length, shape, SW_KUBE_MAX_VALUES, &state->err);
+
+    return sw_json_pick(line->data, line->length, shape, SW_KUBE_MAX_VALUES, err);
+}
+
+/* Returns false if the watch cannot go on. Whatever was missed, a new list makes up for. */
+static bool handle_event(struct state *state)
+{
+    static const struct sw_shape name_only[] = {{.key = "metadata", .members = sw_meta_shape}, {0}};
+    const struct sw_kind_info *kind = &sw_kinds[state->reflector->kind];
+    struct sw_error odd = {0};
+    SW_AUTO_JSON struct json_object *event = pick_event(&state->line, kind->shape, &odd);
+
+    if (!event && (event = pick_event(&state->line, name_only, &state->err)))
+        sw_log_limited(SW_LOG_WARNING, kind->name, "passing over a %s: %s", kind->name,
+                       odd.message);
+
     const struct sw_json root = sw_json_root(event, &state->err),
                          object = sw_json_get(&root, "object");
     const char *type = sw_json_required_text(&root, "type");
@@ -147,7 +164,7 @@ static bool handle_event(struct state *state)
     if (sw_failed(&state->err))
         return false;
     if (!sw_equal(type, "BOOKMARK"))
-        apply(state, &object, sw_equal(type, "DELETED"));
+        apply(state, &object, sw_equal(type, "DELETED") || sw_failed(&odd));
     set_version(state, version);
     sw_fleet_touch(state->reflector->fleet, state->reflector->kind);
     state->events++;

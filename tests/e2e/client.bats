@@ -70,6 +70,15 @@ passes() { gpu_pod prod a 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter | jq 
     done
 }
 
+@test "objects that the API server takes and json-c cannot hold stop nothing" {
+    local deep
+    deep=$(printf '{"f:a":%.0s' {1..500})'{}'$(printf '}%.0s' {1..500})
+    gpu_pod default nul 0 '.spec.volumes = [{name: "a", csi: {driver: "a", volumeAttributes: {"a\u0000": "b"}}}]' | create
+    gpu_claim default deep MPS | sed "s/\"MPS\"/$deep/" |
+        kubectl create --raw /apis/resource.k8s.io/v1/namespaces/default/resourceclaims -f - >/dev/null
+    finds_the_breach --kubeconfig "$CLUSTER/sliceward.kubeconfig"
+}
+
 @test "check needs no right to pods, and audit says that it does" {
     issue_certificate reader /CN=reader extendedKeyUsage=clientAuth
     write_kubeconfig reader "{client-certificate: reader.crt, client-key: reader.key}"

@@ -14,6 +14,9 @@
     REPLY(200, "{\"metadata\":{\"resourceVersion\":\"" #version "\",\"continue\":\"" next \
                "\"},\"items\":[" items "]}")
 #define EVENT(type, object) "{\"type\":\"" type "\",\"object\":" object "}\n"
+#define ODD(name, version) \
+    "{\"metadata\":{\"name\":\"" name "\",\"resourceVersion\":\"" #version \
+    "\",\"labels\":{\"\\u0000\":\"\"}}}"
 #define FIRST_LIST PAGE(5, "", OBJECT("a", 1))
 #define SECOND_LIST PAGE(9, "", OBJECT("b", 8))
 #define KUBECONFIG(cluster, user) \
@@ -71,6 +74,19 @@ static const struct script_row {
      {PAGE(5, "", "{\"metadata\":{\"name\":7}}," OBJECT("a", 1))},
      "watch=1",
      "a"},
+    {"nor does one that json-c cannot hold",
+     {PAGE(5, "", ODD("b", 2) "," OBJECT("a", 1))},
+     "watch=1",
+     "a"},
+    {"in a watch it is dropped",
+     {FIRST_LIST, REPLY(200, EVENT("MODIFIED", ODD("a", 6)) EVENT("ADDED", OBJECT("b", 7)))},
+     "resourceVersion=7 ",
+     "b"},
+    {"as is one with no name",
+     {FIRST_LIST, REPLY(200, EVENT("ADDED", "{\"metadata\":{\"name\":7,\"resourceVersion\":\"6\"}}")
+                                 EVENT("ADDED", OBJECT("b", 7)))},
+     "resourceVersion=7 ",
+     "ab"},
     {"events split anywhere",
      {FIRST_LIST, REPLY(200, "{\"type\":\"ADD" PAUSE "ED\",\"object\":" OBJECT("b", 6) "}\n" EVENT(
                                  "DELETED", OBJECT("a", 7)))},

@@ -28,10 +28,13 @@ static const struct row {
     {"dropped values are not counted", "{\"x\":[" TIMES_8("1,2,") "3]}", "{}"},
     {"kept values are", "{\"a\":[" TIMES_8("1,2,") "3]}", .error = "more than 10 values"},
     {"a NUL in a key", "{\"a\\u0000b\":1}", .error = "holds a NUL"},
-    {"a NUL in a dropped key", "{\"x\":{\"\\u0000\":1}}", .error = "holds a NUL"},
+    {"a NUL in a dropped key", "{\"x\":{\"\\u0000\":1}}", "{}"},
     {"a fault in what is dropped", "{\"x\":[1}],\"a\":1}", .error = "character at byte 7"},
     {"a comma at the end", "{\"a\":1,}", .error = "character at byte 7"},
-    {"deep in what is dropped", "{\"x\":" TIMES_8(TIMES_8("[[[")), .error = "too deep"},
+    {"deep in what is dropped", "{\"x\":" TIMES_8(TIMES_8("[[[")) TIMES_8(TIMES_8("]]]")) "}",
+     "{}"},
+    {"deep in what is kept", "{\"a\":" TIMES_8(TIMES_8("[[[")) TIMES_8(TIMES_8("]]]")) "}",
+     .error = "too deep"},
     {"empty", "", .error = "ends too soon"},
     {"cut short", "{\"a\":\"\\u00", .error = "ends too soon"},
     {"text after it", "{} {}", .error = "more text follows"},
@@ -133,7 +136,8 @@ static bool agrees_with_full_parse(const struct sw_buf *text)
     SW_AUTO_JSON struct json_object *full = sw_json_parse(exact, text->length, SIZE_MAX, &full_err);
 
     assert_int_equal(sw_failed(&err), picked == NULL);
-    if (picked && !sw_equal(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
+    if (picked && !strstr(full_err.message, "holds a NUL") &&
+        !sw_equal(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
         fail_msg("%s\nwas picked as %s", text->data, sw_json_dump(picked));
     return picked != NULL;
 }
