@@ -23,7 +23,7 @@ static void input_done(struct input *input)
 
 static bool add_file(struct input *input, const char *path, struct sw_error *err)
 {
-    struct json_object *documents = sw_source_read_manifests(path, true, err);
+    struct json_object *documents = sw_source_read_manifests(path, false, err);
 
     if (documents)
         *SW_PUSH(&input->arena, input->files) = (struct sw_manifest_file){

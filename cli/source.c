@@ -20,7 +20,7 @@ const char *sw_source_name(const char *path)
     return sw_equal(path, "-") ? "stdin" : path;
 }
 
-struct json_object *sw_source_read_manifests(const char *path, bool with_lines,
+struct json_object *sw_source_read_manifests(const char *path, bool is_snapshot,
                                              struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
@@ -30,7 +30,7 @@ struct json_object *sw_source_read_manifests(const char *path, bool with_lines,
             : !sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err))
         return NULL;
 
-    struct json_object *documents = sw_manifest_parse(&text, with_lines, err);
+    struct json_object *documents = sw_manifest_parse(&text, is_snapshot, err);
     if (!documents)
         sw_error_in_file(err, sw_source_name(path));
     return documents;
@@ -41,7 +41,7 @@ static bool read_snapshots(struct sw_fleet *fleet, const sw_texts *paths, struct
     SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
 
     SW_EACH (path, *paths) {
-        SW_AUTO_JSON struct json_object *documents = sw_source_read_manifests(*path, false, err);
+        SW_AUTO_JSON struct json_object *documents = sw_source_read_manifests(*path, true, err);
 
         if (!documents)
             return false;

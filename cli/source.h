@@ -30,7 +30,7 @@ SW_MUST_USE const struct sw_cluster *sw_source_read(struct sw_source *source,
                                                     enum sw_reading reading, struct sw_error *err);
 
 /* Reads a file of manifests, or standard input for "-". NULL with `err` naming the place. */
-SW_MUST_USE struct json_object *sw_source_read_manifests(const char *path, bool with_lines,
+SW_MUST_USE struct json_object *sw_source_read_manifests(const char *path, bool is_snapshot,
                                                          struct sw_error *err);
 
 /* How a path is named to the user. */

@@ -37,7 +37,7 @@ bool sw_time_parse(const char *text, int64_t *seconds)
     if (!rest || (size_t)(rest - text) != strlen("2000-01-01"))
         return false;
     if (*rest) {
-        rest = strptime(rest, "T%H:%M:%S", &fields);
+        rest = strchr("Tt ", *rest) ? strptime(rest + 1, "%H:%M:%S", &fields) : NULL;
         if (rest && *rest == '.')
             rest += 1 + strspn(rest + 1, "0123456789");
         rest = rest ? strptime(rest, "%z", &fields) : NULL;

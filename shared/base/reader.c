@@ -4,6 +4,8 @@
 #include "shared/base/text.h"
 #include "shared/base/yaml.h"
 
+#define DECIMAL_POINT "a number with a decimal point, not a comma"
+
 struct sw_json sw_json_root(struct json_object *value, struct sw_error *err)
 {
     return (struct sw_json){.value = value, .err = err};
@@ -46,6 +48,9 @@ void sw_json_fail(const struct sw_json *at, const char *format, ...)
     va_start(args, format);
     sw_buf_vprintf(&message, format, args);
     va_end(args);
+    if (sw_json_is(at, json_type_string) && at->parent && sw_yaml_made(at->parent->value) &&
+        strstr(json_object_get_string(at->value), "{{"))
+        sw_buf_add(&message, SW_YAML_TEMPLATE_HINT);
     sw_fail(at->err, "%s", message.data);
     at->err->line = sw_json_line(at);
 }
@@ -115,13 +120,13 @@ bool sw_json_next_member(const struct sw_json *object, struct sw_json *member)
 static bool is_yaml_scalar(const struct sw_json *at)
 {
     return at->value && !sw_json_is(at, json_type_object) && !sw_json_is(at, json_type_array) &&
-           at->parent && sw_yaml_start_line(at->parent->value) > 0;
+           at->parent && sw_yaml_made(at->parent->value);
 }
 
 const char *sw_json_as_text(const struct sw_json *at)
 {
     if (!sw_json_is(at, json_type_string) && is_yaml_scalar(at))
-        return json_object_get_string(at->value);
+        return sw_yaml_scalar_text(at->value);
     if (!expect(at, json_type_string, "text"))
         return "";
 
@@ -140,9 +145,8 @@ double sw_json_as_number(const struct sw_json *at, double min, double max)
         value = json_object_get_double(at->value);
     } else if (!is_yaml_scalar(at) || !sw_parse_double(sw_json_as_text(at), &value)) {
         if (at->value)
-            fail_type(at, is_yaml_scalar(at) && strchr(sw_json_as_text(at), ',')
-                              ? "a number with a decimal point, not a comma"
-                              : "a number");
+            fail_type(at, is_yaml_scalar(at) && strchr(sw_json_as_text(at), ',') ? DECIMAL_POINT
+                                                                                 : "a number");
         return 0;
     }
     if (value >= min && value <= max)
@@ -204,13 +208,28 @@ size_t sw_json_as_choice(const struct sw_json *at, const char *const *choices)
     return 0;
 }
 
+/* In `{onDemand: 0,805}` the comma ends the price, and what follows it is a key with no value. */
+static bool follows_decimal_comma(const struct sw_json *previous, const struct sw_json *member)
+{
+    return sw_json_is(previous, json_type_int) && !member->value && *member->key &&
+           !member->key[strspn(member->key, "0123456789.")];
+}
+
 void sw_json_allow_keys(const struct sw_json *object, const char *const *keys)
 {
+    struct sw_json previous = {0};
+
     SW_JSON_MEMBERS (member, object) {
-        if (sw_failed(object->err) || sw_is_one_of(member.key, keys))
-            continue;
-        fail_unknown(object, "key", member.key, keys);
-        object->err->line = sw_json_line(&member);
+        if (sw_failed(object->err))
+            return;
+        if (follows_decimal_comma(&previous, &member)) {
+            sw_json_fail(&previous, "expected " DECIMAL_POINT ", found %.40s,%.40s",
+                         sw_json_dump(previous.value), member.key);
+        } else if (!sw_is_one_of(member.key, keys)) {
+            fail_unknown(object, "key", member.key, keys);
+            object->err->line = sw_json_line(&member);
+        }
+        previous = member;
     }
 }
 

@@ -7,24 +7,44 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/arena.h"
+#include "shared/base/encoding.h"
 #include "shared/base/map.h"
+#include "shared/base/scan.h"
 #include "shared/base/text.h"
+
+#define NOT_YAML "not valid YAML"
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+/* What aliases may expand to. Whoever reads the tree copies it, so this stops "billion laughs". */
+#define MAX_ALIASED_BYTES (32 * SW_MIB)
 
 enum {
     MAX_DEPTH = 100,
-    MAX_ALIASED_VALUES = 1000000, /* what aliases may expand to: stops "billion laughs" */
+    MAX_ALIASED_VALUES = 1000000,
+
+    /* With aliases counted as copies. A value costs up to 850 bytes, and most cost about 150. */
+    MAX_SETTINGS_VALUES = 200000,
+    MAX_VALUES = 5000000,
+    MAX_LARGE_VALUES = 100000000,
+};
+
+/* How a text is read. */
+struct manner {
+    size_t max_values;
+    bool keeps_spelling, json_first;
 };
 
 /* The user data of every mapping and list. */
 struct lines {
     unsigned start;
-    struct json_object *children; /* of the container's type, with lines for values */
+    unsigned *children; /* in the container's order */
+    size_t count;
 };
 
 /* A finished value, with what it would cost to walk if its aliases were copies. */
 struct node {
     struct json_object *value;
-    size_t size, height;
+    size_t size, bytes, height;
 };
 
 struct loader {
@@ -33,9 +53,9 @@ struct loader {
     struct sw_arena arena;
     struct sw_map anchors;        /* of struct node */
     struct json_object *anchored; /* keeps their values alive */
-    size_t aliased_values;
-    const char *text;
-    size_t length;
+    size_t values, aliased_values, aliased_bytes;
+    struct manner manner;
+    const char *text; /* from sw_encoding_normalize() */
     struct sw_error *err;
 };
 
@@ -44,41 +64,49 @@ static void lines_free(struct json_object *container, void *data)
     struct lines *lines = data;
 
     (void)container;
-    json_object_put(lines->children);
+    free(lines->children);
     free(lines);
+}
+
+static bool is_container(struct json_object *value)
+{
+    return json_object_is_type(value, json_type_object) ||
+           json_object_is_type(value, json_type_array);
 }
 
 static struct lines *lines_of(struct json_object *value)
 {
-    bool container =
-        json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array);
-
-    return container ? json_object_get_userdata(value) : NULL;
+    return is_container(value) ? json_object_get_userdata(value) : NULL;
 }
 
-static struct json_object *container_new(struct json_object *(*make)(void), unsigned line)
+static struct json_object *with_lines(struct json_object *container, unsigned line)
 {
-    struct json_object *container = make();
     struct lines *lines = sw_calloc(1, sizeof *lines);
 
-    *lines = (struct lines){line, make()};
+    lines->start = line;
     json_object_set_userdata(container, lines, lines_free);
     return container;
 }
 
+/* `key` must be new to the container. */
 static void add_child(struct json_object *container, const char *key, struct json_object *value,
                       unsigned line)
 {
-    struct json_object *children = lines_of(container)->children;
-    struct json_object *number = sw_must(json_object_new_int64(line));
+    struct lines *lines = lines_of(container);
 
-    if (key) {
+    if (!lines->children || (lines->count & (lines->count - 1)) == 0)
+        lines->children =
+            sw_must(reallocarray(lines->children, SW_MAX(lines->count * 2, 1), sizeof line));
+    lines->children[lines->count++] = line;
+    if (key)
         sw_json_set(container, key, value);
-        sw_json_set(children, key, number);
-    } else {
+    else
         sw_json_append(container, value);
-        sw_json_append(children, number);
-    }
+}
+
+bool sw_yaml_made(struct json_object *container)
+{
+    return lines_of(container) != NULL;
 }
 
 unsigned sw_yaml_start_line(struct json_object *container)
@@ -94,8 +122,20 @@ unsigned sw_yaml_child_line(struct json_object *container, const char *key, size
 
     if (!lines || json_object_is_type(container, json_type_object) != (key != NULL))
         return 0;
-    return (unsigned)json_object_get_int(key ? json_object_object_get(lines->children, key)
-                                             : json_object_array_get_idx(lines->children, index));
+    if (key) {
+        const struct lh_entry *entry = json_object_get_object(container)->head;
+
+        for (index = 0; entry && !sw_equal(lh_entry_k(entry), key); entry = entry->next)
+            index++;
+    }
+    return index < lines->count ? lines->children[index] : 0;
+}
+
+const char *sw_yaml_scalar_text(struct json_object *scalar)
+{
+    const char *spelling = json_object_get_userdata(scalar);
+
+    return spelling ? spelling : json_object_get_string(scalar);
 }
 
 static unsigned event_line(const struct loader *loader)
@@ -109,19 +149,33 @@ static bool fail_at(struct loader *loader, unsigned line, const char *problem)
     return sw_fail(loader->err, "%s", problem);
 }
 
-/* Names the two usual causes, which libyaml's own words hide. */
+static unsigned line_at(const char *text, size_t offset)
+{
+    unsigned line = 1;
+
+    for (size_t i = 0; i < offset && text[i]; i++)
+        line += text[i] == '\n';
+    return line;
+}
+
+/* Names the usual causes, which libyaml's own words hide. */
 static const char *hint_for_line(const struct loader *loader, unsigned line)
 {
-    const char *start = loader->text, *end = start + loader->length;
+    const char *start = loader->text, *previous = start;
 
-    for (const char *newline; line > 1 && (newline = memchr(start, '\n', (size_t)(end - start)));
-         line--)
+    for (const char *newline; line > 1 && (newline = strchr(start, '\n')); line--) {
+        previous = start;
         start = newline + 1;
+    }
 
-    const char *newline = memchr(start, '\n', (size_t)(end - start));
-    size_t length = (size_t)((newline ? newline : end) - start);
+    size_t length = strcspn(start, "\n");
     if (memmem(start, length, "{{", 2))
-        return " (this looks like an unrendered template: use the output of `helm template`)";
+        return SW_YAML_TEMPLATE_HINT;
+    if (sw_after(start, "```"))
+        return " (remove this Markdown fence)";
+    /* One after a colon is noticed only on the next line. */
+    if (memmem(previous, (size_t)(start - previous) + length, NO_BREAK_SPACE, 2))
+        return " (there is a no-break space here or just above: type an ordinary one)";
     return memchr(start, '\t', length) ? " (YAML must be indented with spaces, not tabs)" : "";
 }
 
@@ -136,11 +190,10 @@ static bool advance(struct loader *loader)
     /* A key with no colon is noticed only on the line after it. */
     bool in_key = parser->context && strstr(parser->context, "simple key");
     unsigned line = (unsigned)(in_key ? parser->context_mark : parser->problem_mark).line + 1;
-    if (parser->error == YAML_READER_ERROR) /* an encoding error has only an offset */
-        for (size_t i = 0; i < SW_MIN(parser->problem_offset, loader->length); i++)
-            line += loader->text[i] == '\n';
+    if (parser->error == YAML_READER_ERROR) /* a forbidden character has only an offset */
+        line = line_at(loader->text, parser->problem_offset);
     loader->err->line = line;
-    return sw_fail(loader->err, "not valid YAML: %s%s",
+    return sw_fail(loader->err, NOT_YAML ": %s%s",
                    parser->problem ? parser->problem : "out of memory",
                    hint_for_line(loader, line));
 }
@@ -191,6 +244,17 @@ static struct json_object *scalar_value(const yaml_event_t *event)
     return sw_must(json_object_new_string_len(text, (int)event->data.scalar.length));
 }
 
+static void load_scalar(const struct loader *loader, struct node *node)
+{
+    node->value = scalar_value(&loader->event);
+    node->bytes = loader->event.data.scalar.length;
+    if (loader->manner.keeps_spelling && (json_object_is_type(node->value, json_type_boolean) ||
+                                          json_object_is_type(node->value, json_type_int)))
+        json_object_set_userdata(node->value,
+                                 sw_strdup((const char *)loader->event.data.scalar.value),
+                                 json_object_free_userdata);
+}
+
 static bool load_node(struct loader *loader, size_t depth, struct node *node);
 
 /* Loads the value that starts at the current event. The caller owns `*value`, even on failure. */
@@ -202,13 +266,14 @@ static bool load_child(struct loader *loader, size_t depth, struct node *parent,
 
     *value = child.value;
     parent->size += child.size;
+    parent->bytes += child.bytes;
     parent->height = SW_MAX(parent->height, child.height + 1);
     return ok;
 }
 
 static bool load_list(struct loader *loader, size_t depth, struct node *node)
 {
-    node->value = container_new(sw_json_new_array, event_line(loader));
+    node->value = with_lines(sw_json_new_array(), event_line(loader));
     while (advance(loader)) {
         if (loader->event.type == YAML_SEQUENCE_END_EVENT)
             return true;
@@ -234,14 +299,11 @@ static bool merge(struct json_object *mapping, struct json_object *source)
     if (!json_object_is_type(source, json_type_object))
         return false;
 
+    const unsigned *line = lines_of(source)->children;
     for (const struct lh_entry *entry = json_object_get_object(source)->head; entry;
-         entry = entry->next) {
-        const char *key = lh_entry_k(entry);
-
-        if (!json_object_object_get_ex(mapping, key, NULL))
-            add_child(mapping, key, json_object_get(lh_entry_v(entry)),
-                      sw_yaml_child_line(source, key, 0));
-    }
+         entry = entry->next, line++)
+        if (!json_object_object_get_ex(mapping, lh_entry_k(entry), NULL))
+            add_child(mapping, lh_entry_k(entry), json_object_get(lh_entry_v(entry)), *line);
     return true;
 }
 
@@ -255,6 +317,8 @@ static char *load_key(struct loader *loader, struct json_object *mapping)
 
     if (!key || strlen(key) != event->data.scalar.length)
         sw_fail(loader->err, "a key must be plain text%s", hint_for_line(loader, line));
+    else if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && sw_after(key, NO_BREAK_SPACE))
+        sw_fail(loader->err, "this line is not indented%s", hint_for_line(loader, line));
     else if (json_object_object_get_ex(mapping, key, NULL))
         sw_fail(loader->err, "key \"%.80s\" was already given on line %u", key,
                 sw_yaml_child_line(mapping, key, 0));
@@ -269,7 +333,7 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
     SW_AUTO_JSON struct json_object *merged = NULL;
     unsigned merge_line = 0;
 
-    node->value = container_new(sw_json_new_object, event_line(loader));
+    node->value = with_lines(sw_json_new_object(), event_line(loader));
     while (advance(loader)) {
         if (loader->event.type == YAML_MAPPING_END_EVENT)
             return !merged || merge(node->value, merged) ||
@@ -278,10 +342,13 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
         unsigned line = event_line(loader);
         SW_AUTO_FREE char *key = load_key(loader, node->value);
         SW_AUTO_JSON struct json_object *value = NULL;
+        bool merges = key && sw_equal(key, "<<") &&
+                      loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
         if (!key || !advance(loader) || !load_child(loader, depth, node, &value))
             return false;
 
-        if (sw_equal(key, "<<")) {
+        node->bytes += strlen(key);
+        if (merges) {
             merged = merged ? merged : sw_json_new_array();
             sw_json_append(merged, SW_TAKE(value));
             merge_line = line;
@@ -299,8 +366,11 @@ static bool load_alias(struct loader *loader, size_t depth, struct node *node)
 
     if (!anchored)
         return fail_at(loader, event_line(loader), "this alias names no earlier anchor");
+    loader->values += anchored->size - 1;
     loader->aliased_values += anchored->size;
-    if (loader->aliased_values > MAX_ALIASED_VALUES || depth + anchored->height > MAX_DEPTH)
+    loader->aliased_bytes += anchored->bytes;
+    if (loader->values > loader->manner.max_values || loader->aliased_values > MAX_ALIASED_VALUES ||
+        loader->aliased_bytes > MAX_ALIASED_BYTES || depth + anchored->height > MAX_DEPTH)
         return fail_at(loader, event_line(loader), "aliases expand to too much");
     *node = *anchored;
     json_object_get(node->value);
@@ -314,6 +384,11 @@ static bool load_node(struct loader *loader, size_t depth, struct node *node)
 
     if (depth > MAX_DEPTH)
         return fail_at(loader, event_line(loader), "nested too deeply");
+    if (++loader->values > loader->manner.max_values) {
+        loader->err->line = event_line(loader);
+        return sw_fail(loader->err, "the file holds more than %zu values",
+                       loader->manner.max_values);
+    }
     if (event->type == YAML_ALIAS_EVENT)
         return load_alias(loader, depth, node);
 
@@ -326,7 +401,7 @@ static bool load_node(struct loader *loader, size_t depth, struct node *node)
     const char *name = anchor ? sw_arena_text(&loader->arena, (const char *)anchor) : NULL;
 
     if (event->type == YAML_SCALAR_EVENT)
-        node->value = scalar_value(event);
+        load_scalar(loader, node);
     else if (!(event->type == YAML_SEQUENCE_START_EVENT ? load_list : load_mapping)(loader, depth,
                                                                                     node))
         return false;
@@ -350,15 +425,24 @@ static void loader_done(struct loader *loader)
     json_object_put(loader->anchored);
 }
 
-static struct json_object *load_documents(const char *text, size_t length, struct sw_error *err)
+static struct json_object *load_documents(const struct sw_buf *text, const struct manner *manner,
+                                          struct sw_error *err)
 {
     SW_CLEANUP(loader_done)
     struct loader loader = {
-        .anchored = sw_json_new_array(), .text = text, .length = length, .err = err};
-    SW_AUTO_JSON struct json_object *documents = container_new(sw_json_new_array, 1);
+        .anchored = sw_json_new_array(), .manner = *manner, .text = text->data, .err = err};
+    SW_AUTO_JSON struct json_object *documents = with_lines(sw_json_new_array(), 1);
+
+    /* libyaml's time grows with the square of their number, and Kubernetes has no use for them. */
+    const char *directive = strstr(text->data, "\n%TAG");
+    if (directive || sw_after(text->data, "%TAG")) {
+        fail_at(&loader, directive ? line_at(text->data, (size_t)(directive - text->data) + 1) : 1,
+                "%TAG directives are not read");
+        return NULL;
+    }
 
     sw_must(yaml_parser_initialize(&loader.parser) ? &loader : NULL);
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, length);
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text->data, text->length);
     while (advance(&loader)) {
         if (loader.event.type == YAML_STREAM_END_EVENT)
             return SW_TAKE(documents);
@@ -378,28 +462,89 @@ static struct json_object *load_documents(const char *text, size_t length, struc
     return NULL;
 }
 
+/* Marks a tree that json-c has read as ours, though with no lines. */
+static struct json_object *adopt(struct json_object *value)
+{
+    if (json_object_is_type(value, json_type_array))
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            adopt(json_object_array_get_idx(value, i));
+    if (json_object_is_type(value, json_type_object))
+        for (const struct lh_entry *entry = json_object_get_object(value)->head; entry;
+             entry = entry->next)
+            adopt(lh_entry_v(entry));
+    return is_container(value) ? with_lines(value, 0) : value;
+}
+
+static struct json_object *load_json(const struct sw_buf *text, size_t max_values)
+{
+    struct json_object *json =
+        sw_json_parse(text->data, text->length, max_values, &(struct sw_error){0});
+    if (!json)
+        return NULL;
+
+    struct json_object *documents = with_lines(sw_json_new_array(), 1);
+    add_child(documents, NULL, adopt(json), 1);
+    return documents;
+}
+
+/* kubectl reads JSON objects that follow one another, as jq prints them. If the text is several,
+ * this adds it with a marker before each, and its lines unmoved if each starts one. */
+static bool mark_json_documents(const struct sw_buf *text, struct sw_buf *out)
+{
+    struct sw_error ignored = {0};
+    struct sw_scan scan = {
+        .text = text->data, .at = text->data, .end = text->data + text->length, .err = &ignored};
+    size_t count = 0;
+
+    for (const char *done = scan.at; sw_scan_peek(&scan) == '{'; done = scan.at, count++) {
+        sw_buf_append(out, done, (size_t)(scan.at - done));
+        sw_buf_add(out, scan.at == scan.text || scan.at[-1] == '\n' ? "--- " : "\n--- ");
+
+        const struct sw_span object = sw_scan_value(&scan);
+        sw_buf_append(out, object.text, object.length);
+    }
+    return count > 1 && !scan.failed && scan.at == scan.end;
+}
+
+static struct json_object *parse(const char *saved, size_t length, const struct manner *manner,
+                                 struct sw_error *err)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+    SW_AUTO_BUF struct sw_buf marked = {0};
+    struct sw_error cause = {0};
+
+    if (!sw_encoding_normalize(&text, saved, length, err))
+        return NULL;
+
+    struct json_object *documents =
+        manner->json_first ? load_json(&text, manner->max_values) : NULL;
+    documents = documents ? documents : load_documents(&text, manner, &cause);
+    if (!documents && sw_after(cause.message, NOT_YAML)) {
+        /* Some JSON is not YAML 1.1: escaped surrogate pairs, and very long keys. */
+        documents = mark_json_documents(&text, &marked) ? load_documents(&marked, manner, &cause)
+                                                        : load_json(&text, manner->max_values);
+    }
+    if (!documents)
+        *err = cause;
+    return documents;
+}
+
 struct json_object *sw_yaml_parse(const char *text, size_t length, struct sw_error *err)
 {
-    struct sw_error yaml_err = {0}, json_err = {0};
-    struct json_object *documents = load_documents(text, length, &yaml_err);
-    if (documents)
-        return documents;
+    return parse(text, length, &(struct manner){.max_values = MAX_VALUES}, err);
+}
 
-    /* Some JSON is not YAML 1.1: escaped surrogate pairs, and very long keys. */
-    struct json_object *json = sw_json_parse(text, length, SIZE_MAX, &json_err);
-    if (!json || !sw_after(yaml_err.message, "not valid YAML")) {
-        json_object_put(json);
-        *err = yaml_err;
-        return NULL;
-    }
-    documents = container_new(sw_json_new_array, 1);
-    add_child(documents, NULL, json, 1);
-    return documents;
+struct json_object *sw_yaml_parse_large(const char *text, size_t length, struct sw_error *err)
+{
+    return parse(text, length, &(struct manner){.max_values = MAX_LARGE_VALUES, .json_first = true},
+                 err);
 }
 
 struct json_object *sw_yaml_parse_one(const char *text, size_t length, struct sw_error *err)
 {
-    SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(text, length, err);
+    SW_AUTO_JSON struct json_object *documents =
+        parse(text, length,
+              &(struct manner){.max_values = MAX_SETTINGS_VALUES, .keeps_spelling = true}, err);
     if (!documents)
         return NULL;
 

@@ -1,5 +1,6 @@
 #include "shared/codec/config.h"
 
+#include "shared/base/map.h"
 #include "shared/base/yaml.h"
 #include "shared/codec/config_advice.h"
 #include "shared/codec/fields.h"
@@ -79,6 +80,7 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
     static const enum sw_sharing sharings[] = {SW_SHARING_NONE, SW_SHARING_TIME_SLICING,
                                                SW_SHARING_MPS};
     const struct sw_json pools = sw_json_get(root, "pools");
+    struct sw_map names = {0};
 
     SW_JSON_ITEMS (item, &pools) {
         const struct sw_json labels = sw_json_get(&item, "nodeLabels"),
@@ -93,9 +95,9 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
                 sharings[sw_json_as_choice(&sharing, SW_TEXTS("none", "time-slicing", "mps"))];
         if (pool.node_labels.count == 0)
             sw_json_fail(&item, "a pool needs \"nodeLabels\", or it would take in every node");
-        SW_EACH (earlier, settings->pools)
-            if (sw_equal(earlier->name, pool.name))
-                sw_json_fail(&item, "there is already a pool named \"%.80s\"", pool.name);
+        if (sw_map_get(&names, pool.name))
+            sw_json_fail(&item, "there is already a pool named \"%.80s\"", pool.name);
+        sw_map_set(&names, arena, pool.name, pool.name);
         decode_pool_shape(&item, &pool, arena);
         *SW_PUSH(arena, settings->pools) = pool;
     }

@@ -134,9 +134,13 @@ static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *mod
     const struct sw_mig_profile whole = profiles.items[profiles.count - 1];
     if (whole.memory_mib < model->memory_mib - model->memory_mib / 8)
         sw_json_fail(&list, "list the profile that takes the whole card too");
-    SW_EACH (profile, profiles)
+    SW_EACH (profile, profiles) {
         profile->per_card = SW_MIN(whole.compute_slices / profile->compute_slices,
                                    whole.memory_slices / profile->memory_slices);
+        if (profile->per_card == 0)
+            sw_json_fail(&list, "%s has more compute than %s, which takes the whole card",
+                         profile->name, whole.name);
+    }
     model->profiles.items = profiles.items;
     model->profiles.count = profiles.count;
 }

@@ -2,27 +2,43 @@
 
 #include "shared/base/yaml.h"
 
-struct json_object *sw_manifest_parse(const struct sw_buf *text, bool with_lines,
+struct json_object *sw_manifest_parse(const struct sw_buf *text, bool is_snapshot,
                                       struct sw_error *err)
 {
-    struct sw_error not_json = {0};
-    const char *start = sw_buf_text(text);
-    struct json_object *json = with_lines || *start != '{'
-                                   ? NULL
-                                   : sw_json_parse(start, text->length, SIZE_MAX, &not_json);
-
-    if (!json)
-        return sw_yaml_parse(start, text->length, err);
-
-    struct json_object *documents = sw_json_new_array();
-    sw_json_append(documents, json);
-    return documents;
+    return (is_snapshot ? sw_yaml_parse_large : sw_yaml_parse)(sw_buf_text(text), text->length,
+                                                               err);
 }
 
 struct walk {
     sw_manifest_visitor *visit;
     void *context;
 };
+
+/* Passing over a `kind: namespace` would let production go unseen. */
+static void refuse_wrong_case(const struct sw_json *object, const char *version, const char *kind)
+{
+    const struct sw_json place = sw_json_get(object, "kind");
+
+    for (size_t i = 0; i < SW_KIND_COUNT; i++)
+        if (strcasecmp(kind, sw_kinds[i].name) == 0 && !sw_equal(kind, sw_kinds[i].name) &&
+            sw_kind_find(version, sw_kinds[i].name) == i)
+            sw_json_fail(&place, "unknown value \"%s\"; did you mean \"%s\"?", kind,
+                         sw_kinds[i].name);
+}
+
+/* In quotes a placeholder is valid YAML, and would pass for a namespace that is not production. */
+static void refuse_placeholder(const struct sw_json *object)
+{
+    struct sw_error ignored = {0};
+    const struct sw_json lenient = sw_json_root(object->value, &ignored),
+                         metadata = sw_json_get(&lenient, "metadata");
+    struct sw_json namespace = sw_json_get(&metadata, "namespace");
+    const char *name = sw_json_as_text(&namespace);
+
+    namespace.err = object->err;
+    if (strstr(name, "{{") || strstr(name, "${"))
+        sw_json_fail(&namespace, "\"%.80s\" is a placeholder, not a name", name);
+}
 
 static void visit_value(const struct walk *walk, const struct sw_json *place,
                         const char *list_version, const char *list_kind)
@@ -48,6 +64,8 @@ static void visit_value(const struct walk *walk, const struct sw_json *place,
     const char *kind = sw_json_text(&object, "kind"),
                *version = sw_json_text(&object, "apiVersion");
 
+    refuse_wrong_case(&object, version, kind);
+    refuse_placeholder(&object);
     if (sw_ends_with(kind, "List") && (items.value || sw_equal(kind, "List"))) {
         const char *item_kind = sw_arena_slice(&scratch, kind, strlen(kind) - strlen("List"));
 

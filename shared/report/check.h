@@ -6,7 +6,7 @@
 
 struct sw_manifest_file {
     const char *name;
-    struct json_object *documents; /* from sw_manifest_parse(), with lines */
+    struct json_object *documents; /* from sw_manifest_parse(), not as a snapshot */
 };
 typedef SW_LIST(struct sw_manifest_file) sw_manifest_files;
 

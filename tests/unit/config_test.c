@@ -47,6 +47,10 @@ static const struct error_row {
     {"a window with no unit", "engine: {window: 7}", 1, "such as 7d"},
     {"crossed thresholds", "engine: {lowBelow: 80}", 1, "lowBelow (80) is above mediumBelow (70)"},
     {"memory with no unit", "gpuModels: [{name: X9, memory: 46068}]", 1, "with its unit"},
+    {"a profile that fits no card",
+     "gpuModels: [{name: X9, memory: 8Gi, migProfiles: [{name: 2g.4gb, id: 1, memorySlices: 1, "
+     "memory: 4Gi}, {name: 1g.8gb, id: 0, memorySlices: 2, memory: 8Gi}]}]",
+     1, "2g.4gb has more compute than 1g.8gb"},
     {"a selector that would be PromQL", "prometheus:\n  selector: {'a=\"b\"} or up{c': d}", 2,
      "not the name of a Prometheus label"},
     {"a user with no password", "prometheus: {username: a}", 1, "go together"},

@@ -63,7 +63,7 @@ static const struct text_row yaml_rows[] = {
     {"tabs", "a:\n\tb: 1", .error = "spaces, not tabs", 2},
     {"a Helm template", "a: 1\nb: {{ .Values.b }}", .error = "unrendered template", 2},
     {"a Helm condition", "a: 1\n{{- if .Values.b }}\n", .error = "unrendered template", 2},
-    {"bad UTF-8", "a: 1\nb: \xff\n", .error = "not valid YAML", 2},
+    {"bad UTF-8", "a: 1\nb: \xff\n", .error = "save the file as UTF-8", 2},
     {"an alias of itself", "&a [*a]", .error = "no earlier anchor", 1},
     {"a billion laughs",
      "a: &a [x]\n" LAUGH("b", "a") LAUGH("c", "b") LAUGH("d", "c") LAUGH("e", "d") LAUGH("f", "e")
