@@ -29,8 +29,9 @@ static sw_texts environment_for(const struct sw_exec_plugin *plugin, struct sw_a
     sw_texts env = {0};
 
     *SW_PUSH(arena, env) = sw_arena_printf(arena, "KUBERNETES_EXEC_INFO=%s", plugin->info);
-    SW_EACH (setting, plugin->env)
-        *SW_PUSH(arena, env) = *setting;
+    for (size_t i = plugin->env.count; i > 0; i--) /* the last setting of a variable wins */
+        if (!sets_same_variable(&env, plugin->env.items[i - 1]))
+            *SW_PUSH(arena, env) = plugin->env.items[i - 1];
     for (char **setting = environ; *setting; setting++)
         if (!sets_same_variable(&env, *setting))
             *SW_PUSH(arena, env) = *setting;

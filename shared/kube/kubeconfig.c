@@ -1,5 +1,7 @@
 #include "shared/kube/kubeconfig.h"
 
+#include <arpa/inet.h>
+
 #include "shared/base/object.h"
 #include "shared/base/reader.h"
 #include "shared/base/yaml.h"
@@ -49,16 +51,21 @@ static bool find_entry(const struct reader *reader, const char *what, const char
     for (size_t i = 0; i < reader->files->count; i++) {
         const struct sw_json root = document_at(reader, i),
                              list = sw_json_get(&root, sw_arena_printf(reader->arena, "%ss", what));
+        bool found = false;
 
         SW_JSON_ITEMS (item, &list) {
-            if (sw_equal(sw_json_text(&item, "name"), name)) {
-                *entry = (struct entry){sw_json_root(sw_json_get(&item, what).value, reader->err),
-                                        reader->files->items[i]};
-                return !sw_failed(reader->err) || sw_error_in_file(reader->err, entry->file);
-            }
+            if (!sw_equal(sw_json_text(&item, "name"), name))
+                continue;
+            if (found)
+                sw_json_fail(&item, "there is already a %s named \"%s\"", what, name);
+            *entry = (struct entry){sw_json_root(sw_json_get(&item, what).value, reader->err),
+                                    reader->files->items[i]};
+            found = true;
         }
         if (sw_failed(reader->err))
             return sw_error_in_file(reader->err, reader->files->items[i]);
+        if (found)
+            return true;
     }
     sw_fail(reader->err, "%s%s: there is no %s named \"%s\"", reader->files->items[0],
             reader->files->count > 1 ? " and the other kubeconfig files" : "", what, name);
@@ -96,6 +103,18 @@ static const char *decoded(const struct reader *reader, const struct entry *entr
     return sw_arena_text(reader->arena, sw_buf_text(&pem));
 }
 
+/* Go lets a SOCKS proxy look up the server's name, which libcurl does only under socks5h. */
+static const char *read_proxy(const struct reader *reader, const struct entry *cluster)
+{
+    const struct sw_json proxy = sw_json_get(&cluster->body, "proxy-url");
+    const char *url = sw_json_as_text(&proxy), *socks = sw_after(url, "socks5://");
+
+    if (*url && !socks &&
+        !sw_starts_with_one_of(url, SW_TEXTS("http://", "https://", "socks5h://")))
+        sw_json_fail(&proxy, "expected a URL that starts with http://, https:// or socks5://");
+    return sw_arena_printf(reader->arena, "%s%s", socks ? "socks5h://" : "", socks ? socks : url);
+}
+
 static bool read_cluster(const struct reader *reader, const struct entry *cluster)
 {
     const struct sw_json server = sw_json_get(&cluster->body, "server");
@@ -108,12 +127,15 @@ static bool read_cluster(const struct reader *reader, const struct entry *cluste
     endpoint->url =
         sw_arena_printf(reader->arena, "%s%s", strstr(url, "://") ? "" : "https://", url);
     endpoint->server_name = text_of(reader, &cluster->body, "tls-server-name");
-    endpoint->proxy = text_of(reader, &cluster->body, "proxy-url");
+    endpoint->proxy = read_proxy(reader, cluster);
     endpoint->insecure = sw_json_bool(&cluster->body, "insecure-skip-tls-verify");
     endpoint->ca_pem = decoded(reader, cluster, "certificate-authority-data");
 
     if (!sw_url_check(endpoint->url, &cause))
         sw_json_fail(&server, "%s", cause.message);
+    if (endpoint->insecure && (*endpoint->ca_pem || *ca_file))
+        sw_json_fail(&cluster->body,
+                     "give a certificate authority or insecure-skip-tls-verify, not both");
     if (!*endpoint->ca_pem && *ca_file) {
         if (!sw_buf_read_file(&ca, ca_file, MAX_FILE_BYTES, &cause))
             sw_json_fail(&cluster->body, "%s", cause.message);
@@ -133,7 +155,7 @@ static void describe_cluster(struct json_object *out, const struct sw_endpoint *
     sw_buf_add_base64(&ca, endpoint->ca_pem);
     sw_json_set_text(out, "server", endpoint->url);
     sw_json_set_text(out, "tls-server-name", endpoint->server_name);
-    sw_json_set_text(out, "proxy-url", endpoint->proxy);
+    sw_json_set_text(out, "proxy-url", sw_json_text(&cluster->body, "proxy-url"));
     sw_json_set_text(out, "certificate-authority-data", sw_buf_text(&ca));
     sw_json_set_bool(out, "insecure-skip-tls-verify", endpoint->insecure);
     SW_JSON_ITEMS (item, &extensions)
@@ -150,6 +172,11 @@ static void read_exec(const struct reader *reader, const struct entry *user,
 
     if (!exec.value)
         return;
+
+    const struct sw_json mode = sw_json_get(&exec, "interactiveMode");
+    if (sw_equal(sw_json_as_text(&mode), "Always"))
+        sw_json_fail(&mode,
+                     "the plugin gets no terminal; use IfAvailable, and log in with kubectl first");
 
     const char *command = sw_json_required_text(&exec, "command");
     plugin->command = strchr(command, '/') ? resolve(reader, user, command)
@@ -185,17 +212,39 @@ static bool read_user(const struct reader *reader, const struct entry *user,
     access->cert_file =
         *access->endpoint.cert_pem ? "" : path_of(reader, user, "client-certificate");
     access->key_file = *access->endpoint.key_pem ? "" : path_of(reader, user, "client-key");
-    read_exec(reader, user, cluster);
+
+    bool has_certificate = *access->endpoint.cert_pem || *access->cert_file;
+    if (has_certificate && !*access->endpoint.key_pem && !*access->key_file)
+        sw_json_fail(&user->body, "a client certificate needs client-key or client-key-data");
+    if (!has_certificate) /* as in kubectl, the plugin is the last resort */
+        read_exec(reader, user, cluster);
 
     /* Ignoring one of these would act as somebody else. */
     for (const char *const *key = SW_TEXTS("auth-provider", "username", "as"); *key; key++) {
         const struct sw_json unsupported = sw_json_get(&user->body, *key);
 
-        if (unsupported.value)
+        if (unsupported.value && *json_object_get_string(unsupported.value))
             sw_json_fail(&unsupported,
                          "not supported; use a token, a client certificate or an exec plugin");
     }
     return !sw_failed(reader->err) || sw_error_in_file(reader->err, user->file);
+}
+
+/* kubectl sends no credentials in the clear. We do only where they stay on this machine. */
+static bool may_carry_credentials(const struct reader *reader)
+{
+    const struct sw_endpoint *endpoint = &reader->access->endpoint;
+    const char *rest = sw_after(endpoint->url, "http://");
+    struct in_addr address;
+
+    if (!rest)
+        return strncasecmp(endpoint->url, "https://", strlen("https://")) == 0;
+    if (*endpoint->proxy || strchr(rest, '@'))
+        return false;
+
+    const char *host = sw_arena_slice(reader->arena, rest, strcspn(rest, ":/"));
+    return sw_equal(host, "localhost") || sw_after(rest, "[::1]") ||
+           (sw_after(host, "127.") && inet_pton(AF_INET, host, &address) == 1);
 }
 
 static const char *current_context(const struct reader *reader)
@@ -236,6 +285,6 @@ bool sw_kubeconfig_read(const sw_texts *files, const char *context_name, struct 
         return sw_error_in_file(err, context.file);
     if (!find_entry(&reader, "cluster", cluster_name, &cluster) || !read_cluster(&reader, &cluster))
         return false;
-    return !*user_name ||
+    return !*user_name || !may_carry_credentials(&reader) ||
            (find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster));
 }
