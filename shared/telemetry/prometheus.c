@@ -3,12 +3,27 @@
 #include <inttypes.h>
 
 #include "shared/base/log.h"
+#include "shared/base/shape.h"
 #include "shared/base/text.h"
 #include "shared/model/history.h"
 
 enum {
     TIMEOUT_MS = 125000, /* Prometheus gives up after two minutes */
-    MAX_REPLY_VALUES = 5000000,
+    MAX_VALUES = 100000, /* in one series, whose 11,000 points at most take three each */
+};
+
+/* The series are read one at a time, so memory follows the reply's text and not its tree. */
+static const struct sw_shape data_shape[] = {
+    {.key = "resultType"},
+    {.key = "result", .walked = true},
+    {0},
+};
+static const struct sw_shape reply_shape[] = {
+    {.key = "status"},
+    {.key = "error"},
+    {.key = "warnings"},
+    {.key = "data", .members = data_shape},
+    {0},
 };
 
 static bool read_secret(struct sw_prometheus *prometheus, const char *path, const char **text,
@@ -61,16 +76,19 @@ double sw_prometheus_point(const struct sw_json *point, int64_t *step)
 static enum sw_query_result read_reply(const struct sw_response *response, sw_series_visitor *visit,
                                        void *context, struct sw_error *err)
 {
+    const char *body = sw_buf_text(&response->body);
     SW_AUTO_JSON struct json_object *reply =
-        sw_json_parse(sw_buf_text(&response->body), response->body.length, MAX_REPLY_VALUES, err);
+        sw_json_pick(body, response->body.length, reply_shape, MAX_VALUES, err);
     const struct sw_json root = sw_json_root(reply, err), data = sw_json_get(&root, "data"),
                          warnings = sw_json_get(&root, "warnings");
     const struct sw_json result = sw_json_get(&data, "result");
 
     if (response->status != SW_HTTP_OK) {
-        const char *message = sw_json_text(&root, "error");
+        /* Mimir and proxies say what is wrong in plain text, such as "no org id". */
+        const char *message = reply ? sw_json_text(&root, "error") : strchr(body, '<') ? "" : body;
 
-        sw_fail(err, "it answered %ld%s%s", response->status, *message ? ": " : "", message);
+        sw_fail(err, "it answered %ld%s%.*s", response->status, *message ? ": " : "",
+                (int)strcspn(message, "\r\n"), message);
         return response->status == SW_HTTP_UNPROCESSABLE ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
     }
     if (!sw_equal(sw_json_text(&root, "status"), "success") ||
@@ -80,9 +98,11 @@ static enum sw_query_result read_reply(const struct sw_response *response, sw_se
     SW_JSON_ITEMS (warning, &warnings)
         sw_log_limited(SW_LOG_WARNING, "prometheus warning", "Prometheus warns: %s",
                        sw_json_as_text(&warning));
-    SW_JSON_ITEMS (series, &result) {
-        const struct sw_json labels = sw_json_get(&series, "metric"),
-                             points = sw_json_get(&series, "values");
+
+    SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
+    while (!sw_failed(err) && sw_json_walk_next(&series, NULL, MAX_VALUES)) {
+        const struct sw_json labels = sw_json_get(&series.item, "metric"),
+                             points = sw_json_get(&series.item, "values");
 
         visit(context, &labels, &points);
     }
