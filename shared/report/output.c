@@ -70,11 +70,27 @@ static void add_yaml(const struct sw_json *root, struct sw_buf *out)
     yaml_emitter_delete(&emitter);
 }
 
-void sw_output_format(struct json_object *result, enum sw_format format,
-                      const struct sw_layouts *layouts, struct sw_buf *out)
+/* JSON lets DEL and the C1 controls stand as they are, and a terminal may obey them. */
+static void add_json(struct json_object *result, struct sw_buf *out)
 {
     const int pretty =
         JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    const char *text = sw_must((char *)json_object_to_json_string_ext(result, pretty));
+
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (at[0] == 0xC2 && at[1] < 0xA0)
+            sw_buf_printf(out, "\\u%04x", *++at);
+        else if (*at == 0x7F)
+            sw_buf_add(out, "\\u007f");
+        else
+            sw_buf_add_char(out, (char)*at);
+    }
+    sw_buf_add(out, "\n");
+}
+
+void sw_output_format(struct json_object *result, enum sw_format format,
+                      const struct sw_layouts *layouts, struct sw_buf *out)
+{
     struct sw_error unused = {0};
     const struct sw_json root = sw_json_root(result, &unused);
 
@@ -86,7 +102,7 @@ void sw_output_format(struct json_object *result, enum sw_format format,
         layouts->csv(&root, out);
         break;
     case SW_FORMAT_JSON:
-        sw_buf_printf(out, "%s\n", json_object_to_json_string_ext(result, pretty));
+        add_json(result, out);
         break;
     case SW_FORMAT_YAML:
         add_yaml(&root, out);
