@@ -1,0 +1,76 @@
+#include "tests/fuzz/fuzz.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const struct fuzz_target fuzz_targets[] = {
+    {"config", fuzz_config},         {"kubeconfig", fuzz_kubeconfig}, {"manifest", fuzz_manifest},
+    {"prometheus", fuzz_prometheus}, {"quantity", fuzz_quantity},     {0},
+};
+
+sw_texts fuzz_seed_paths(const char *target, struct sw_arena *arena)
+{
+    sw_texts paths = {0};
+    glob_t found;
+
+    REQUIRE(glob(sw_arena_printf(arena, "tests/fuzz/seeds/%s/*", target), 0, NULL, &found) == 0,
+            "run it in the root of the repository");
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        *SW_PUSH(arena, paths) = sw_arena_text(arena, found.gl_pathv[i]);
+    globfree(&found);
+    return paths;
+}
+
+struct sw_buf fuzz_read_seed(const char *path)
+{
+    struct sw_buf seed = {0};
+    struct sw_error err = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    REQUIRE(fd >= 0 && sw_buf_read_fd(&seed, fd, path, SW_MIB, &err), path);
+    close(fd);
+    return seed;
+}
+
+void fuzz_broken(const char *promise, const char *detail, const char *file, int line)
+{
+    printf("%s:%d: broken: %s\n%.3000s\n", file, line, promise, detail ? detail : "");
+    fflush(stdout);
+    abort();
+}
+
+bool is_printable(const char *text, const char *allowed)
+{
+    for (size_t length; *text; text += length) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        bool control = bytes[0] < ' ' || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
+
+        length = sw_utf8_length(text);
+        if (length == 0 || (control && !strchr(allowed, *text)))
+            return false;
+    }
+    return true;
+}
+
+void require_same_however_saved(const char *text, size_t length, describer *read)
+{
+    SW_AUTO_BUF struct sw_buf clean = {0};
+    SW_AUTO_BUF struct sw_buf saved = {0};
+    SW_AUTO_BUF struct sw_buf other = {0};
+    bool wide = length % 2 == 0; /* one way for each input halves the cost */
+
+    sw_buf_add(&saved, wide ? "\xFF\xFE" : "\xEF\xBB\xBF");
+    for (size_t i = 0; i < length; i++) {
+        if (!text[i] || text[i] == '\r' || (unsigned char)text[i] > 0x7F)
+            return;
+        if (text[i] == '\n')
+            sw_buf_append(&saved, "\r", wide ? 2 : 1);
+        sw_buf_append(&saved, (char[]){text[i], 0}, wide ? 2 : 1);
+    }
+    read(text, length, &clean);
+    read(saved.data, saved.length, &other);
+    REQUIRE(sw_equal(sw_buf_text(&clean), sw_buf_text(&other)), sw_buf_text(&other));
+}

@@ -1,0 +1,47 @@
+/* fuzz.h: the fuzz targets, and what they share. docs/testing.md says how to run them. */
+#pragma once
+
+#include "shared/model/history.h"
+#include "tests/support/fixtures.h"
+
+/* `input` has no NUL after it. A target aborts if the code under test breaks a promise, and else
+ * returns whether that code accepted the input. */
+typedef bool fuzz_fn(const char *input, size_t length);
+fuzz_fn fuzz_config, fuzz_kubeconfig, fuzz_manifest, fuzz_prometheus, fuzz_quantity;
+
+struct fuzz_target {
+    const char *name; /* also of its folder in seeds/, and of its dictionary */
+    fuzz_fn *run;
+};
+
+/* Ends with a zeroed one. */
+extern const struct fuzz_target fuzz_targets[];
+
+/* The paths of a target's seeds, from the root of the repository. */
+sw_texts fuzz_seed_paths(const char *target, struct sw_arena *arena);
+struct sw_buf fuzz_read_seed(const char *path);
+
+/* `detail` is text that helps to see what went wrong. */
+#define REQUIRE(condition, detail) \
+    ((condition) ? (void)0 : fuzz_broken(#condition, detail, __FILE__, __LINE__))
+_Noreturn void fuzz_broken(const char *promise, const char *detail, const char *file, int line);
+
+/* Valid UTF-8, with no control character but those in `allowed`. */
+bool is_printable(const char *text, const char *allowed);
+
+/* `read` must describe a text, or its refusal, in the same words however it is saved. */
+typedef void describer(const char *text, size_t length, struct sw_buf *out);
+void require_same_however_saved(const char *text, size_t length, describer *read);
+
+/* A new fleet with a node of each sharing dialect, running pods, claims and a replica cap. With
+ * `settings` NULL it has its own. */
+struct sw_fleet *sample_fleet(const struct sw_settings *settings);
+
+/* Makes every report and plan, and requires each format to keep text as text. With `history` NULL,
+ * one is generated for the cluster's pods. */
+void require_sound_reports(const struct sw_cluster *cluster, const struct sw_history *history);
+
+struct sw_layouts;
+
+/* The same for one result, which it takes over. */
+void require_sound_output(struct json_object *result, const struct sw_layouts *layouts);

@@ -1,0 +1,84 @@
+/* manifest.c: YAML or JSON, as the input of `check` and as a snapshot. */
+#include "shared/report/check.h"
+#include "tests/fuzz/fuzz.h"
+
+#define NAME "input.yaml"
+
+static struct json_object *parse(const char *text, size_t length, bool is_snapshot,
+                                 struct sw_error *err)
+{
+    SW_AUTO_BUF struct sw_buf file = {0};
+
+    sw_buf_append(&file, text, length);
+    return sw_manifest_parse(&file, is_snapshot, err);
+}
+
+/* Returns the result, or NULL. */
+static struct json_object *check(const char *text, size_t length, struct sw_error *err)
+{
+    static const struct sw_cluster *cluster;
+    SW_AUTO_JSON struct json_object *documents = parse(text, length, false, err);
+    bool denied = false, shows_denial = false;
+
+    if (!documents) {
+        REQUIRE(err->line > 0 && err->line <= length + 1, err->message);
+        sw_error_in_file(err, NAME);
+        return NULL;
+    }
+    if (!cluster) {
+        SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+
+        cluster = sw_fleet_view(fleet);
+    }
+
+    const sw_manifest_files files = {&(struct sw_manifest_file){NAME, documents}, 1};
+    struct json_object *result = sw_check(cluster, &files, "dev", NOW, &denied, err);
+    REQUIRE(result ? !sw_failed(err) : sw_after(err->message, NAME) != NULL, err->message);
+
+    const struct sw_json root = sw_json_root(result, err), items = sw_json_get(&root, "items");
+    SW_JSON_ITEMS (item, &items)
+        shows_denial |= sw_equal(sw_json_text(&item, "verdict"), "deny");
+    REQUIRE(!result || denied == shows_denial, sw_json_dump(result));
+    return result;
+}
+
+static void describe(const char *text, size_t length, struct sw_buf *out)
+{
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *result = check(text, length, &err);
+
+    sw_buf_add(out, result ? sw_json_dump(result) : err.message);
+}
+
+static void use_as_snapshot(const char *text, size_t length)
+{
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *documents = parse(text, length, true, &err);
+    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+
+    if (!documents || !sw_manifest_visit(documents, sw_inventory_add, &inventory, &err)) {
+        REQUIRE(sw_failed(&err), "");
+        return;
+    }
+    if (inventory.objects[SW_KIND_NODE].count == 0)
+        return;
+
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        settings_of("prices: {instanceTypes: {p4: {onDemand: 27, spot: 9}}}");
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_cluster_new(settings);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_cluster_replace_all(&cluster, kind, &inventory.objects[kind], NOW);
+    require_sound_reports(cluster, NULL);
+}
+
+bool fuzz_manifest(const char *input, size_t length)
+{
+    struct json_object *result = check(input, length, &(struct sw_error){0});
+    bool accepted = result != NULL;
+
+    if (accepted)
+        require_sound_output(result, &sw_check_layouts);
+    require_same_however_saved(input, length, describe);
+    use_as_snapshot(input, length);
+    return accepted;
+}

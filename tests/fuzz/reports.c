@@ -1,0 +1,145 @@
+/* reports.c: what must hold for all that the commands print, whatever they have read. */
+#include "shared/base/yaml.h"
+#include "shared/engine/accounts.h"
+#include "shared/report/accounts.h"
+#include "shared/report/audit.h"
+#include "shared/report/doctor.h"
+#include "shared/report/page.h"
+#include "shared/report/plan.h"
+#include "shared/telemetry/draft.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+    STEPS = 6
+};
+
+/* A spreadsheet runs a cell that starts like a formula, unless it is a number. */
+static void require_no_formula(const char *csv)
+{
+    bool quoted = false, at_start = true;
+
+    for (const char *at = csv; *at; at++) {
+        bool number = *at == '-' && strchr(",\r", at[1 + strspn(at + 1, "0123456789.e+-")]);
+
+        REQUIRE(!at_start || number || !strchr("=+-@\t", *at), at);
+        quoted ^= *at == '"';
+        at_start = (!quoted && strchr(",\n", *at)) || (at_start && strchr("\" ", *at));
+    }
+    REQUIRE(!quoted, csv);
+}
+
+void require_sound_output(struct json_object *result, const struct sw_layouts *layouts)
+{
+    for (enum sw_format format = 0; format < (layouts->csv ? SW_FORMAT_HTML : SW_FORMAT_CSV);
+         format++) {
+        SW_AUTO_BUF struct sw_buf out = {0};
+        struct sw_error err = {0};
+
+        sw_output_format(result, format, layouts, &out);
+        const char *text = sw_buf_text(&out);
+        REQUIRE(is_printable(text, format == SW_FORMAT_CSV ? "\r\n" : "\n"), text);
+        if (format == SW_FORMAT_CSV)
+            require_no_formula(text);
+        if (format != SW_FORMAT_JSON && format != SW_FORMAT_YAML)
+            continue;
+
+        SW_AUTO_JSON struct json_object *again =
+            format == SW_FORMAT_JSON ? sw_json_parse(text, out.length, SIZE_MAX, &err)
+                                     : sw_yaml_parse_one(text, out.length, &err);
+        REQUIRE(again && sw_equal(sw_json_dump(again), sw_json_dump(result)), text);
+    }
+    json_object_put(result);
+}
+
+static size_t count_tags(const char *page)
+{
+    size_t count = 0;
+
+    for (; (page = strchr(page, '<')); page++)
+        count++;
+    return count;
+}
+
+static void require_sound_page(const struct sw_advice *advice, const sw_profiles *workloads)
+{
+    extern const char sw_page_template[];
+    SW_AUTO_BUF struct sw_buf page = {0};
+
+    sw_page_write(&page, advice, workloads, NULL, NULL);
+    REQUIRE(count_tags(page.data) == count_tags(sw_page_template), "the data holds markup");
+}
+
+static void require_accounts_add_up(const struct sw_advice *advice)
+{
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    double total = accounts.unallocated.cost, slack = 1e-6 * (1 + accounts.bill);
+
+    REQUIRE(total >= -slack, "more is charged than the nodes cost");
+    SW_EACH (owner, accounts.owners) {
+        REQUIRE((*owner)->cost >= 0, (*owner)->name);
+        total += (*owner)->cost;
+    }
+    REQUIRE(fabs(total - accounts.bill) <= slack, "the rows are not the bill");
+}
+
+/* Each placed pod has a device of its own, with a load that follows from its name. */
+static const struct sw_history *history_for(const struct sw_cluster *cluster)
+{
+    SW_CLEANUP(sw_draft_done)
+    struct sw_draft draft = {.first_step = sw_step_of(NOW) - STEPS + 1,
+                             .last_step = sw_step_of(NOW)};
+    const struct sw_pod *pod;
+
+    SW_TABLE_EACH (pod, cluster->placed_pods) {
+        const char *profile = pod->gpu->demand.count > 0
+                                  ? sw_resource_mig_profile(pod->gpu->demand.items[0].resource)
+                                  : NULL;
+        struct sw_series *series =
+            sw_draft_series(&draft, &(struct sw_series){.key = pod->meta.key,
+                                                        .device = pod->meta.key,
+                                                        .mig_profile = profile ? profile : "",
+                                                        .hostname = pod->node_name,
+                                                        .namespace = pod->meta.namespace,
+                                                        .pod = pod->meta.name,
+                                                        .total_mib = NAN,
+                                                        .node_label = "",
+                                                        .exporter = "",
+                                                        .model_name = "",
+                                                        .owner_kind = "",
+                                                        .owner_name = ""});
+        float load = (float)((unsigned char)*pod->meta.name % 32 * 3);
+
+        for (int64_t step = draft.first_step; step <= draft.last_step; step++)
+            sw_draft_record(&draft, series, step, (struct sw_sample){load, 200 * load});
+    }
+
+    struct sw_history *history = sw_draft_finish(&draft);
+    history->read_at = NOW;
+    return history;
+}
+
+void require_sound_reports(const struct sw_cluster *cluster, const struct sw_history *history)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_history *used = history ? sw_ref(history) : history_for(cluster);
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, used, NOW);
+    const sw_profiles workloads =
+        sw_choose_workloads(advice, &(struct sw_workload_filter){0}, &arena);
+    const struct sw_period period = {.advice = advice, .figures = {NAN, NAN}, .is_now = true};
+    bool found;
+
+    require_accounts_add_up(advice);
+    require_sound_page(advice, &workloads);
+    require_sound_output(sw_report_workloads(&workloads), &sw_workloads_layouts);
+    require_sound_output(sw_report_nodes(advice), &sw_nodes_layouts);
+    require_sound_output(sw_report_chargeback(advice, "team", NULL), &sw_chargeback_layouts);
+    require_sound_output(sw_report_scorecard(&period, NULL), &sw_scorecard_layouts);
+    require_sound_output(sw_audit(cluster, NULL, NOW, &found), &sw_audit_layouts);
+    require_sound_output(sw_doctor(advice, NULL, &found), &sw_doctor_layouts);
+    SW_EACH (node, advice->nodes) {
+        struct json_object *plan = sw_plan(advice, (*node)->host->meta.name, &(struct sw_error){0});
+
+        if (plan)
+            require_sound_output(plan, &sw_plan_layouts);
+    }
+}

@@ -1,0 +1,49 @@
+/* sample.c: the cluster that fuzzed requests, configs and histories meet. */
+#include "shared/codec/manifest.h"
+#include "tests/fuzz/fuzz.h"
+
+/* clang-format off */
+#define PRICED(type) ", node.kubernetes.io/instance-type: " type ", topology.kubernetes.io/region: eu"
+
+static const char config[] =
+    "{namespaces: {capped: {replicaCap: 2}}, workloads: deny, rules: {device-bypass: enforce},"
+    " pools: [{name: empty, nodeLabels: {pool: empty}, sharing: mps, taints: [{key: pool, effect: NoSchedule}]}],"
+    " prices: {instanceTypes: {p4: {onDemand: 27}, g6: {onDemand: 0.8}}}}";
+
+static const char objects[] =
+    NODE("big", A100_LABELS PRICED("p4"), "nvidia.com/gpu: 8, cpu: 96, memory: 1Ti")
+    NODE("l4", L4_LABELS PRICED("g6"), "nvidia.com/gpu: 4, cpu: 4")
+    NODE("mig", A100_LABELS ", nvidia.com/mig.strategy: mixed", "nvidia.com/mig-1g.10gb: 7")
+    NODE("x9", GFD("X9", 2, 1, "none"), "nvidia.com/gpu: 2")
+    GKE("gke", "mps", 4)
+    HAMI("hami")
+    NAMESPACE("dev", "team: a") NAMESPACE("prod", "") NAMESPACE("capped", "tier: live")
+    CLAIM("prod", "sliced", STRATEGY("TimeSlicing")) CLAIM("dev", "plain", "")
+    POD_WITH("dev", "a", "uid: a", GPUS(1) ", nodeName: big")
+    POD_WITH("dev", "m", "uid: m", LIMITS("nvidia.com/mig-1g.10gb: 1") ", nodeName: mig")
+    POD_WITH("dev", "x", "uid: x", GPUS(1) ", nodeName: x9")
+    POD_WITH("capped", "b", "uid: b", GPUS(1) ", nodeName: l4")
+    POD_WITH("prod", "c", "uid: c", GPUS(2) ", nodeName: l4")
+    POD_WITH("prod", "waiting", "uid: w", GPUS(1));
+/* clang-format on */
+
+struct sw_fleet *sample_fleet(const struct sw_settings *settings)
+{
+    static const struct sw_settings *own;
+    static struct sw_inventory inventory;
+
+    if (!own) {
+        struct sw_error err = {0};
+        SW_AUTO_JSON struct json_object *documents =
+            sw_manifest_parse(&(struct sw_buf){(char *)objects, strlen(objects)}, true, &err);
+
+        REQUIRE(documents && sw_manifest_visit(documents, sw_inventory_add, &inventory, &err),
+                err.message);
+        own = settings_of(config);
+    }
+
+    struct sw_fleet *fleet = sw_fleet_new(settings ? settings : own);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
+    return fleet;
+}

@@ -1,0 +1,3 @@
+prices:
+  instanceTypes:
+    g6: {onDemand: 0,805}

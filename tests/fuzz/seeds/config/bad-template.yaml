@@ -1,0 +1,2 @@
+rules:
+	multi-replica: {{ .Values.mode }}

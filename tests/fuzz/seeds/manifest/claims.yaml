@@ -1,0 +1,3 @@
+--- {"apiVersion":"resource.k8s.io/v1","kind":"DeviceClass","metadata":{"name":"gpu.nvidia.com"},"spec":{"extendedResourceName":"nvidia.com/gpu","config":[{"opaque":{"driver":"gpu.nvidia.com","parameters":{"sharing":{"strategy":"MPS"}}}}]}}
+--- {"kind":"ResourceClaimTemplate","metadata":{"name":"t","namespace":"prod"},"spec":{"spec":{"devices":{"requests":[{"name":"g","firstAvailable":[{"deviceClassName":"gpu.nvidia.com"}]}]}}}}
+--- {"kind":"Job","metadata":{"name":"a","namespace":"prod"},"spec":{"parallelism":3,"template":{"spec":{"containers":[{"name":"a"}],"resourceClaims":[{"name":"a","resourceClaimTemplateName":"t"},{"name":"b","resourceClaimName":"sliced"}]}}}}

@@ -1,0 +1,7 @@
+--- {"kind":"Node","metadata":{"name":"big","labels":{"cloud.google.com/gke-accelerator":"nvidia-l4","cloud.google.com/gke-gpu-sharing-strategy":"time-sharing","cloud.google.com/gke-max-shared-clients-per-gpu":"4","node.kubernetes.io/instance-type":"p4","cloud.google.com/gke-spot":"true"}},"status":{"allocatable":{"nvidia.com/gpu":"4"}}}
+--- {"kind":"Node","metadata":{"name":"mig","labels":{"nvidia.com/gpu.product":"NVIDIA-H100-80GB-HBM3-MIG-1g.10gb-SHARED","nvidia.com/mig-1g.10gb.replicas":"2","nvidia.com/gpu.sharing-strategy":"mps","nvidia.com/device-plugin.config":"a"}},"status":{"allocatable":{"nvidia.com/mig-1g.10gb":"14"},"capacity":{"nvidia.com/gpu.shared":"4"}}}
+--- {"kind":"Node","metadata":{"name":"hami","annotations":{"hami.io/node-nvidia-register":"a,10,23034,100,NVIDIA-L4,0,true:"}},"status":{"allocatable":{"nvidia.com/gpu":"10"}}}
+--- {"kind":"Pod","metadata":{"name":"z","namespace":"prod"},"spec":{"nodeName":"big","containers":[{"name":"a","resources":{"limits":{"nvidia.com/gpu":"2"}}}]}}
+--- {"kind":"Pod","metadata":{"name":"b"},"spec":{"nodeName":"mig","containers":[{"name":"a","resources":{"limits":{"nvidia.com/mig-1g.10gb":"1"}}}]}}
+--- {"kind":"ConfigMap","metadata":{"name":"a"},"data":{"a":"{version: v1, sharing: {timeSlicing: {resources: [{name: nvidia.com/gpu, replicas: 4}]}}}"}}
+--- {"kind":"ResourceQuota","metadata":{"name":"a"},"spec":{"hard":{"requests.nvidia.com/gpu":2}}}
