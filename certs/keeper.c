@@ -7,7 +7,7 @@
 #define ADMISSION_GROUP "/apis/admissionregistration.k8s.io/v1"
 
 enum {
-    POLL_MS = 2000, /* a watch would need the right to list Secrets */
+    POLL_MS = 2000,    /* a watch would need the right to list Secrets */
     SETTLE_ROUNDS = 2, /* for every API server to have read a new caBundle */
 };
 
@@ -87,7 +87,8 @@ static bool serve_latest(struct state *state, int64_t now, struct sw_error *err)
     if (sw_secret_equal(&state->latest, &state->served) || !may_switch(state, now))
         return true;
     if (!sw_equal(chain, sw_secret_pem(&state->served, SW_TLS_CRT)) &&
-        !sw_serve_certificate(state->keeper->tls, chain, sw_secret_pem(&state->latest, SW_TLS_KEY), err))
+        !sw_serve_certificate(state->keeper->tls, chain, sw_secret_pem(&state->latest, SW_TLS_KEY),
+                              err))
         return false;
     sw_secret_copy(&state->served, &state->latest);
     sw_record_ca_expiry(sw_secret_ca_expiry(&state->served));

@@ -41,7 +41,8 @@ const char *sw_secret_pem(const struct sw_secret *secret, enum sw_secret_key key
 
 struct sw_renewal {
     const struct sw_secret *stored;
-    const struct sw_secret *last_good; /* its CA vouches for the next, if `stored` has lost its own */
+    const struct sw_secret
+        *last_good; /* its CA vouches for the next, if `stored` has lost its own */
     sw_texts names;
     int64_t now;
 };

@@ -216,9 +216,9 @@ static bool add_extension(X509 *cert, X509 *issuer, int nid, const char *value)
 static bool add_names(X509 *cert, const struct sw_cert_order *order)
 {
     SW_CLEANUP(names_freep)
-    GENERAL_NAMES *names =
-        order->names_of ? X509_get_ext_d2i(order->names_of, NID_subject_alt_name, NULL, NULL)
-                        : NULL;
+    GENERAL_NAMES *names = order->names_of
+                               ? X509_get_ext_d2i(order->names_of, NID_subject_alt_name, NULL, NULL)
+                               : NULL;
 
     if (!names)
         names = sw_must(GENERAL_NAMES_new());

@@ -150,8 +150,9 @@ static bool fetch(void *context, enum sw_kind kind, const char *key, const void 
     sw_kube_add_object(context, &path, kind, key);
     if (sw_kube_call(context, &(struct sw_call){.path = path.data, .timeout_ms = FETCH_TIMEOUT_MS},
                      &response, err)) {
-        SW_AUTO_JSON struct json_object *json = sw_json_parse(
-            sw_buf_text(&response.body), response.body.length, SW_KUBE_MAX_VALUES, err);
+        SW_AUTO_JSON struct json_object *json =
+            sw_json_pick(sw_buf_text(&response.body), response.body.length, sw_kinds[kind].shape,
+                         SW_KUBE_MAX_VALUES, err);
         const struct sw_json root = sw_json_root(json, err);
 
         *object = sw_decode(kind, &root, "");

@@ -1,5 +1,6 @@
 #include "tests/fuzz/mutator.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "shared/base/arena.h"
@@ -108,11 +109,9 @@ static const struct place *find_learned(const struct place *like, bool same_key,
 static struct json_object *with_changed_bytes(struct json_object *value)
 {
     char bytes[256];
-    const char *text = value ? json_object_get_string(value) : "";
-    size_t length = SW_MIN(strlen(text), sizeof bytes / 2);
 
-    memcpy(bytes, text, length);
-    length = LLVMFuzzerMutate((uint8_t *)bytes, length, sizeof bytes);
+    snprintf(bytes, sizeof bytes / 2, "%s", value ? json_object_get_string(value) : "");
+    size_t length = LLVMFuzzerMutate((uint8_t *)bytes, strlen(bytes), sizeof bytes);
     return json_object_new_string_len(bytes, (int)length);
 }
 

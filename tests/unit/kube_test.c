@@ -177,6 +177,17 @@ static void names_stay_inside_their_path_segment(void **state)
     assert_contains(peer_request(peer, 0), "GET /api/v1/namespaces/-/pods/..%2Fx%3Fy ");
 }
 
+static void an_object_is_fetched_whatever_its_unread_parts_hold(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(200, "{\"x\":{\"\\u0000\":1}}")));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
+    SW_AUTO_UNREF const void *object = NULL;
+    struct sw_error err = {0};
+
+    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_NAMESPACE, "a", &object, &err));
+    assert_non_null(object);
+}
+
 static void proxy_url_is_used(void **state)
 {
     AUTO_PEER struct peer *proxy = peer_start(SW_TEXTS(REPLY(403, "")));
@@ -275,6 +286,7 @@ int main(void)
     ADD_TEST(a_refused_token_is_read_again);
     ADD_TEST(an_older_api_version_is_tried);
     ADD_TEST(names_stay_inside_their_path_segment);
+    ADD_TEST(an_object_is_fetched_whatever_its_unread_parts_hold);
     ADD_TEST(proxy_url_is_used);
     ADD_TEST(a_pod_uses_its_service_account);
     ADD_TEST(a_plugin_gets_its_arguments_and_environment);
