@@ -30,6 +30,9 @@ int main(int argc, char **argv)
 
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 2); /* or each thread keeps the memory of the largest body it has parsed */
+    /* Left alone, this grows with the largest block freed, and later bodies fragment the heap. */
+    mallopt(M_MMAP_THRESHOLD, (int)SW_MIB);
+    mallopt(M_TRIM_THRESHOLD, (int)(4 * SW_MIB));
 #endif
     unsetenv("SSLKEYLOGFILE"); /* or libcurl and GnuTLS would write each session's keys to it */
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {

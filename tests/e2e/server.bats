@@ -38,6 +38,7 @@ refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(slicewa
     equals "$(status_of --data-binary "@$CLUSTER/large" -H 'Transfer-Encoding: chunked' "$(sliceward_url)/validate")" 413
     equals "$(status_of -d '{"request":' "$(sliceward_url)/validate")" 400
     equals "$(status_of "$(sliceward_url)/validate")" 405
+    equals "$(status_of -d '{}' "$(sliceward_url)/validate%00x")" 404
     equals "$(status_of -d '{}' "$(ops_url)/validate")" 404
     equals "$(status_of --data-binary "@$CLUSTER/review.json" "$(sliceward_url)/validate")" 200
 }

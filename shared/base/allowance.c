@@ -1,0 +1,147 @@
+#include "shared/base/allowance.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "shared/base/buf.h"
+
+#define BUDGET (160 * SW_MIB)
+#define RESERVE (16 * SW_MIB) /* beyond the budget, for middling requests */
+#define MIDDLING (4 * SW_MIB)
+
+/* These need no budget: connections bound how many bodies there are, and threads how many trees. */
+#define SMALL_BODY ((size_t)32 * 1024)
+#define SMALL_REQUEST SW_MIB
+
+/* json-c 0.16 on 64 bits, with malloc's overhead. allowance_test.c checks them. */
+enum {
+    OBJECT_BYTES = 650, /* beyond those of any value */
+    VALUE_BYTES = 200,
+    TREE_BYTES_PER_BYTE = 3, /* a string, and the tokener's buffer, which doubles */
+    DECODED_BYTES_PER_VALUE = 32,
+    DECODED_BYTES_PER_TREE = 512,
+};
+
+enum {
+    HEAVY_BYTES = 256 * 1024,
+    HEAVY_CONTAINERS = 4096,
+};
+
+static atomic_size_t taken_by_all;
+static _Thread_local struct sw_allowance *current;
+
+static bool refuse(struct sw_allowance *allowance, size_t needed, struct sw_error *err)
+{
+    allowance->shortage = needed > BUDGET ? SW_SHORTAGE_ALWAYS : SW_SHORTAGE_NOW;
+    return sw_allowance_explain(allowance, err);
+}
+
+bool sw_allowance_explain(const struct sw_allowance *allowance, struct sw_error *err)
+{
+    if (allowance->shortage == SW_SHORTAGE_ALWAYS)
+        return sw_fail(err, "reading this request would take more than %zu MiB of memory",
+                       BUDGET / SW_MIB);
+    return sw_fail(err, "other requests hold the memory that this one needs; try again");
+}
+
+static bool claim(struct sw_allowance *allowance, size_t exempt, struct sw_error *err)
+{
+    size_t needed =
+        allowance->body + allowance->decoded + allowance->trees[0] + allowance->trees[1];
+    if (needed <= SW_MAX(exempt, allowance->taken))
+        return true;
+
+    size_t more = needed - allowance->taken, ceiling = BUDGET + (needed <= MIDDLING ? RESERVE : 0),
+           seen = atomic_load(&taken_by_all);
+    do {
+        if (seen + more > ceiling)
+            return refuse(allowance, needed, err);
+    } while (!atomic_compare_exchange_weak(&taken_by_all, &seen, seen + more));
+    allowance->taken = needed;
+    return true;
+}
+
+bool sw_allowance_claim_body(struct sw_allowance *allowance, size_t length, struct sw_error *err)
+{
+    allowance->body = SW_MAX(allowance->body, 2 * length);
+    return claim(allowance, 2 * SMALL_BODY, err);
+}
+
+void sw_allowance_charge_to(struct sw_allowance *allowance)
+{
+    current = allowance;
+    if (allowance) /* a handler that is called again starts afresh */
+        allowance->decoded = allowance->trees[0] = allowance->trees[1] = 0;
+}
+
+struct census {
+    size_t objects, values;
+};
+
+static struct census take_census(const char *text, size_t length)
+{
+    struct census census = {.values = 1};
+    bool in_string = false;
+
+    for (size_t at = 0; at < length; at++) {
+        if (text[at] == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            at += text[at] == '\\';
+        } else {
+            census.objects += text[at] == '{';
+            census.values += text[at] == ',' || text[at] == '{' || text[at] == '[';
+        }
+    }
+    return census;
+}
+
+bool sw_allowance_claim_tree(const char *text, size_t length, struct sw_error *err)
+{
+    if (!current)
+        return true;
+    if (current->shortage != SW_SHORTAGE_NONE)
+        return sw_allowance_explain(current, err);
+
+    const struct census census = take_census(text, length);
+    size_t tree = census.objects * OBJECT_BYTES + census.values * VALUE_BYTES +
+                  length * TREE_BYTES_PER_BYTE,
+           *smaller = &current->trees[current->trees[1] < current->trees[0]];
+
+    *smaller = SW_MAX(*smaller, tree);
+    current->decoded += length + census.values * DECODED_BYTES_PER_VALUE + DECODED_BYTES_PER_TREE;
+    return claim(current, SMALL_REQUEST, err);
+}
+
+void sw_allowance_release(struct sw_allowance *allowance, size_t kept)
+{
+    if (allowance->taken <= kept)
+        return;
+#ifdef __GLIBC__
+    /* A tree is many small blocks, which malloc would keep from the next large body. */
+    if (allowance->taken > allowance->body + MIDDLING)
+        malloc_trim(0);
+#endif
+    atomic_fetch_sub(&taken_by_all, allowance->taken - kept);
+    *allowance =
+        (struct sw_allowance){.shortage = allowance->shortage, .body = kept, .taken = kept};
+}
+
+static size_t count_up_to(const char *text, size_t length, char byte, size_t most)
+{
+    size_t count = 0;
+
+    for (const char *at = text;
+         count < most && (at = memchr(at, byte, length - (size_t)(at - text))); at++)
+        count++;
+    return count;
+}
+
+bool sw_json_is_heavy(const char *text, size_t length)
+{
+    return length > HEAVY_BYTES || (length > 3 * (size_t)HEAVY_CONTAINERS &&
+                                    count_up_to(text, length, '{', HEAVY_CONTAINERS) +
+                                            count_up_to(text, length, '[', HEAVY_CONTAINERS) >=
+                                        HEAVY_CONTAINERS);
+}

@@ -1,0 +1,128 @@
+#include <malloc.h>
+
+#include "shared/base/allowance.h"
+#include "shared/base/json.h"
+#include "tests/support/testing.h"
+
+#define KIB ((size_t)1024)
+
+#if defined(__SANITIZE_ADDRESS__)
+#define HAS_ASAN 1
+#elif defined(__has_feature)
+#define HAS_ASAN __has_feature(address_sanitizer)
+#endif
+
+#if HAS_ASAN
+size_t __sanitizer_get_current_allocated_bytes(void); /* gcc ships no header for it */
+#endif
+
+static size_t heap_in_use(void)
+{
+#if HAS_ASAN
+    return __sanitizer_get_current_allocated_bytes();
+#else
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+#endif
+}
+
+static enum sw_shortage claim_body(struct sw_allowance *allowance, size_t length)
+{
+    struct sw_error err = {0};
+    bool granted = sw_allowance_claim_body(allowance, length, &err);
+
+    assert_int_equal(granted, !sw_failed(&err));
+    return allowance->shortage;
+}
+
+static enum sw_shortage try_body(size_t length)
+{
+    struct sw_allowance allowance = {0};
+    enum sw_shortage shortage = claim_body(&allowance, length);
+
+    sw_allowance_release(&allowance, 0);
+    return shortage;
+}
+
+static void test_large_requests_leave_room_for_smaller_ones(void **state)
+{
+    struct sw_allowance large = {0}, middling[4] = {0};
+
+    assert_int_equal(try_body(80 * SW_MIB + 1), SW_SHORTAGE_ALWAYS);
+    assert_int_equal(claim_body(&large, 80 * SW_MIB), SW_SHORTAGE_NONE);
+    assert_int_equal(try_body(2 * SW_MIB + 1), SW_SHORTAGE_NOW);
+    for (size_t i = 0; i < SW_COUNT(middling); i++)
+        assert_int_equal(claim_body(&middling[i], 2 * SW_MIB), SW_SHORTAGE_NONE);
+    assert_int_equal(try_body(32 * KIB + 1), SW_SHORTAGE_NOW);
+    assert_int_equal(try_body(32 * KIB), SW_SHORTAGE_NONE);
+
+    for (size_t i = 0; i < SW_COUNT(middling); i++)
+        sw_allowance_release(&middling[i], 0);
+    sw_allowance_release(&large, 60 * SW_MIB); /* its reply is still being sent */
+    assert_int_equal(try_body(50 * SW_MIB + 1), SW_SHORTAGE_NOW);
+    sw_allowance_release(&large, 0);
+    assert_int_equal(try_body(80 * SW_MIB), SW_SHORTAGE_NONE);
+}
+
+/* Each item is a format that takes its index. */
+static const struct tree_row {
+    const char *name, *open, *item, *close;
+    bool is_heavy;
+} trees[] = {
+    {"empty objects", "[", "{}", "]", true},
+    {"empty arrays", "[", "[]", "]", true},
+    {"numbers", "[", "1.5", "]"},
+    {"members", "{", "\"%d\":\"\"", "}"},
+    {"variables", "[", "{\"name\":\"V%d\",\"value\":\"x\"}", "]", true},
+    {"brackets in strings", "[", "\"\\\"{[,\\\\\"", "]", true},
+};
+
+static void test_a_claim_covers_its_tree(void **state)
+{
+    const struct tree_row *row = *state;
+    struct sw_allowance allowance = {0};
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct sw_error err = {0};
+
+    sw_buf_add(&text, row->open);
+    for (int i = 0; i < 11000; i++) { /* json-c's table has just doubled */
+        sw_buf_add(&text, i > 0 ? "," : "");
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+        sw_buf_printf(&text, row->item, i);
+    }
+    sw_buf_add(&text, row->close);
+    assert_int_equal(sw_json_is_heavy(text.data, text.length), row->is_heavy);
+
+    sw_allowance_charge_to(&allowance);
+    assert_true(sw_allowance_claim_tree(text.data, text.length, &err));
+    sw_allowance_charge_to(NULL);
+
+    size_t before = heap_in_use();
+    SW_AUTO_JSON struct json_object *tree = json_tokener_parse(text.data);
+    size_t spent = heap_in_use() - before, claimed = allowance.taken;
+    sw_allowance_release(&allowance, 0);
+    assert_true(spent <= claimed && claimed < 6 * spent);
+}
+
+static void test_a_walk_adds_up_what_is_decoded(void **state)
+{
+    struct sw_allowance allowance = {0};
+    struct sw_error err = {0};
+    size_t items = 0;
+
+    sw_allowance_charge_to(&allowance);
+    while (sw_allowance_claim_tree("{}", 2, &err))
+        items++;
+    sw_allowance_charge_to(NULL);
+    sw_allowance_release(&allowance, 0);
+    assert_true(items > 100000 && items < 400000);
+    assert_string_equal(err.message, "reading this request would take more than 160 MiB of memory");
+    assert_true(sw_allowance_claim_tree("{}", 2, &err));
+}
+
+int main(void)
+{
+    ADD_TEST(test_large_requests_leave_room_for_smaller_ones);
+    ADD_ROWS(trees, test_a_claim_covers_its_tree);
+    ADD_TEST(test_a_walk_adds_up_what_is_decoded);
+    return run_added();
+}
