@@ -1,21 +1,28 @@
 #include "shared/base/arena.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "shared/base/alloc.h"
+#include "shared/base/buf.h"
 
 enum {
     ALIGNMENT = 8,
-    FIRST_CHUNK_BYTES = 128, /* most arenas hold one pod's few strings */
+    SMALLEST_CHUNK_BYTES = 128,
     LARGEST_CHUNK_BYTES = 64 * 1024,
 };
 
+/* So that AddressSanitizer sees an overrun. */
+#ifdef __SANITIZE_ADDRESS__
+#define CHUNK_PER_ALLOCATION true
+#else
+#define CHUNK_PER_ALLOCATION false
+#endif
+
 struct sw_arena_chunk {
     struct sw_arena_chunk *next;
-    size_t used, size;
+    uint32_t used, size; /* both 0 if it holds one large allocation */
     _Alignas(ALIGNMENT) char bytes[];
 };
 
@@ -38,14 +45,32 @@ void sw_arena_take(struct sw_arena *arena, struct sw_arena *other)
     *end = SW_TAKE(other->chunks);
 }
 
-static size_t next_chunk_size(const struct sw_arena_chunk *last, size_t needed)
+static struct sw_arena_chunk *add_chunk(struct sw_arena_chunk **link, size_t size)
 {
-    size_t size = last ? SW_MIN(last->size * 2, (size_t)LARGEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
+    struct sw_arena_chunk *chunk = sw_must(malloc(sizeof *chunk + size));
 
-#ifdef __SANITIZE_ADDRESS__
-    size = 0; /* a chunk for each allocation, so that an overrun is seen */
-#endif
-    return SW_MAX(size, needed);
+    *chunk = (struct sw_arena_chunk){.next = *link};
+    return *link = chunk;
+}
+
+/* The cache has an arena for each object, so room left over counts: chunks grow slowly, and what
+ * would take most of one gets its own, behind the one in use. */
+static void *place(struct sw_arena *arena, size_t bytes, size_t alignment)
+{
+    struct sw_arena_chunk *chunk = arena->chunks;
+    size_t size = chunk ? chunk->size : 0;
+    size_t start = chunk ? (chunk->used + alignment - 1) & ~(alignment - 1) : 0;
+
+    if (!chunk || start + bytes > size || CHUNK_PER_ALLOCATION) {
+        size = SW_MIN(SW_MAX(size + size / 4, SMALLEST_CHUNK_BYTES), LARGEST_CHUNK_BYTES);
+        if (bytes > size / 4 * 3 || CHUNK_PER_ALLOCATION)
+            return add_chunk(chunk ? &chunk->next : &arena->chunks, bytes)->bytes;
+        chunk = add_chunk(&arena->chunks, size);
+        chunk->size = (uint32_t)size;
+        start = 0;
+    }
+    chunk->used = (uint32_t)(start + bytes);
+    return chunk->bytes + start;
 }
 
 void *sw_arena_alloc(struct sw_arena *arena, size_t count, size_t size)
@@ -54,25 +79,17 @@ void *sw_arena_alloc(struct sw_arena *arena, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
         return sw_must(NULL);
 
-    struct sw_arena_chunk *chunk = arena->chunks;
-    size_t start = chunk ? (chunk->used + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : 0;
-
-    if (!chunk || start + bytes > chunk->size) {
-        size_t chunk_size = next_chunk_size(chunk, bytes);
-
-        chunk = sw_calloc(1, sizeof *chunk + chunk_size);
-        chunk->next = arena->chunks;
-        chunk->size = chunk_size;
-        arena->chunks = chunk;
-        start = 0;
-    }
-    chunk->used = start + bytes;
-    return chunk->bytes + start;
+    return memset(place(arena, bytes, ALIGNMENT), 0, bytes);
 }
 
 const char *sw_arena_slice(struct sw_arena *arena, const char *text, size_t length)
 {
-    return length == 0 ? "" : memcpy(sw_arena_alloc(arena, length + 1, 1), text, length);
+    if (length == 0)
+        return "";
+
+    char *copy = place(arena, length + 1, 1);
+    copy[length] = '\0';
+    return memcpy(copy, text, length);
 }
 
 const char *sw_arena_text(struct sw_arena *arena, const char *text)
@@ -82,13 +99,13 @@ const char *sw_arena_text(struct sw_arena *arena, const char *text)
 
 const char *sw_arena_printf(struct sw_arena *arena, const char *format, ...)
 {
-    SW_AUTO_FREE char *text = NULL;
+    SW_AUTO_BUF struct sw_buf text = {0};
     va_list args;
 
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    sw_buf_vprintf(&text, format, args);
     va_end(args);
-    return sw_arena_text(arena, sw_must(length < 0 ? NULL : text));
+    return sw_arena_text(arena, text.data);
 }
 
 /* A list's capacity is its count rounded up to a power of two, so it need not be stored. */
@@ -99,6 +116,15 @@ void *sw_arena_grow(struct sw_arena *arena, void *items, size_t count, size_t si
     if ((count & (count - 1)) != 0)
         return items;
     return memcpy(sw_arena_alloc(arena, count * 2, size), items, count * size);
+}
+
+void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size)
+{
+    size_t capacity = 1;
+
+    while (capacity < count)
+        capacity *= 2;
+    return count > 0 ? sw_arena_alloc(arena, capacity, size) : NULL;
 }
 
 void sw_sort(void *items, size_t count, size_t size, sw_compare_fn *compare)

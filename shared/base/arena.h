@@ -30,6 +30,10 @@ SW_PRINTF(2, 3) const char *sw_arena_printf(struct sw_arena *arena, const char *
 __attribute__((returns_nonnull)) void *sw_arena_grow(struct sw_arena *arena, void *items,
                                                      size_t count, size_t size);
 
+/* The zeroed items of a list of known length, without the smaller copies that SW_PUSH would leave
+ * behind. SW_PUSH may go on from there. NULL for none. */
+void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size);
+
 /* qsort for an SW_LIST, which may be empty. */
 typedef int sw_compare_fn(const void *a, const void *b);
 #define SW_SORT(list, compare) sw_sort((list).items, (list).count, sizeof *(list).items, compare)

@@ -29,7 +29,7 @@ static char *reserve(struct sw_buf *buf, size_t length)
     size_t needed = buf->length + length + 1;
 
     if (!buf->data || needed > buf->capacity) {
-        buf->capacity = SW_MAX(needed, buf->capacity * 2 + 64);
+        buf->capacity = SW_MAX(needed, buf->capacity * 2 + 248);
         buf->data = sw_must(realloc(buf->data, buf->capacity));
     }
     return buf->data + buf->length;
@@ -60,10 +60,16 @@ void sw_buf_add_char(struct sw_buf *buf, char c)
 
 void sw_buf_vprintf(struct sw_buf *buf, const char *format, va_list args)
 {
-    SW_AUTO_FREE char *text = NULL;
-    int length = vasprintf(&text, format, args);
+    char small[256]; /* not the buffer itself, which an argument may point into */
+    SW_AUTO_FREE char *large = NULL;
+    va_list again;
 
-    sw_buf_add(buf, sw_must(length < 0 ? NULL : text));
+    va_copy(again, args);
+    int length = vsnprintf(small, sizeof small, format, args);
+    if ((size_t)length >= sizeof small && vasprintf(&large, format, again) < 0)
+        large = sw_must(NULL);
+    va_end(again);
+    sw_buf_add(buf, large ? large : small);
 }
 
 void sw_buf_printf(struct sw_buf *buf, const char *format, ...)
@@ -85,7 +91,12 @@ void sw_buf_add_printable(struct sw_buf *buf, const char *text)
 {
     while (*text) {
         const unsigned char *bytes = (const unsigned char *)text;
-        size_t length = sw_utf8_length(text);
+        size_t length = 0;
+
+        while (bytes[length] >= ' ' && bytes[length] <= '~')
+            length++;
+        length = length > 0 ? length : sw_utf8_length(text);
+
         bool control = bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
 
         if (length == 0 || control) {

@@ -144,7 +144,7 @@ struct json_object *sw_json_new_text(const char *text)
     const char *valid_from = text;
 
     while (*text) {
-        size_t length = sw_utf8_length(text);
+        size_t length = (unsigned char)*text < 0x80 ? 1 : sw_utf8_length(text);
 
         if (length == 0) {
             sw_buf_append(&repaired, valid_from, (size_t)(text - valid_from));

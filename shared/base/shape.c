@@ -69,13 +69,20 @@ static void keep_offset(struct picker *picker)
 
 static void pick_value(struct picker *picker, const struct sw_shape *shape);
 
+static bool surely_lacks(struct sw_span value, const char *text)
+{
+    return value.length > 0 && is_plain_string(value) &&
+           !memmem(value.text, value.length, text, strlen(text));
+}
+
 static void pick_members(struct picker *picker, const struct sw_shape *shape)
 {
     struct sw_scan *scan = picker->scan;
-    size_t kept = 0;
+    struct sw_buf *kept = &picker->kept;
+    size_t start = kept->length, values = ++picker->values;
+    bool unwanted = false;
 
-    picker->values++;
-    sw_buf_add_char(&picker->kept, '{');
+    sw_buf_add_char(kept, '{');
     for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
         const struct sw_span key = sw_scan_key(scan);
         const struct sw_shape *member =
@@ -85,16 +92,27 @@ static void pick_members(struct picker *picker, const struct sw_shape *shape)
             drop(scan);
             continue;
         }
-        if (kept++ > 0)
-            sw_buf_add_char(&picker->kept, ',');
+        if (kept->length > start + 1)
+            sw_buf_add_char(kept, ',');
         keep(picker, key);
-        sw_buf_add_char(&picker->kept, ':');
+        sw_buf_add_char(kept, ':');
+
+        size_t value_at = kept->length;
         if (member->walked && sw_scan_peek(scan) == '[')
             keep_offset(picker);
         else
             pick_value(picker, member->members);
+        if (member->only_if_holding)
+            unwanted =
+                surely_lacks((struct sw_span){kept->data + value_at, kept->length - value_at},
+                             member->only_if_holding);
     }
-    sw_buf_add_char(&picker->kept, '}');
+    sw_buf_add_char(kept, '}');
+    if (unwanted) {
+        sw_buf_truncate(kept, start);
+        sw_buf_add(kept, "null");
+        picker->values = values;
+    }
 }
 
 static void pick_items(struct picker *picker, const struct sw_shape *shape)

@@ -23,6 +23,11 @@ struct sw_shape {
     /* Of the value, or of each item if it is an array. NULL keeps it whole. */
     const struct sw_shape *members;
 
+    /* If this member is a string that surely lacks this text, the object that holds it becomes
+     * null. The decoder must then have no use for any of it. At most one member of a shape has
+     * this. */
+    const char *only_if_holding;
+
     bool any_case; /* Go matches field names so */
     bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */
 };

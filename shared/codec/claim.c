@@ -6,9 +6,8 @@
 
 static struct sw_claim *claim_new(const struct sw_json *object, const char *namespace)
 {
-    struct sw_claim *claim = sw_object_new(sizeof *claim, NULL);
+    struct sw_claim *claim = sw_decode_new(sizeof *claim, object, namespace);
 
-    claim->meta = sw_decode_meta(object, namespace, sw_object_arena(claim));
     claim->extended_resource = "";
     return claim;
 }

@@ -4,9 +4,16 @@
 #include "shared/model/quantity.h"
 
 #define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
+#define DEVICES_VARIABLE "NVIDIA_VISIBLE_DEVICES"
 
+static const struct sw_shape variable_shape[] = {
+    {.key = "name", .only_if_holding = DEVICES_VARIABLE},
+    {.key = "value"},
+    {.key = "valueFrom"},
+    {0},
+};
 static const struct sw_shape mount_shape[] = {
-    {.key = "mountPath"},
+    {.key = "mountPath", .only_if_holding = DEVICE_MOUNT_ROOT},
     {0},
 };
 static const struct sw_shape security_shape[] = {
@@ -16,7 +23,7 @@ static const struct sw_shape security_shape[] = {
 static const struct sw_shape container_shape[] = {
     {.key = "name"},
     {.key = "resources"},
-    {.key = "env"},
+    {.key = "env", .members = variable_shape},
     {.key = "volumeMounts", .members = mount_shape},
     {.key = "securityContext", .members = security_shape},
     {.key = "restartPolicy"},
@@ -112,7 +119,7 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
     const char *devices = "";
 
     SW_JSON_ITEMS (variable, &variables) {
-        if (!sw_equal(sw_json_text(&variable, "name"), "NVIDIA_VISIBLE_DEVICES"))
+        if (!sw_equal(sw_json_text(&variable, "name"), DEVICES_VARIABLE))
             continue;
         if (!sw_json_get(&variable, "valueFrom").value)
             devices = sw_json_text(&variable, "value");
@@ -137,18 +144,18 @@ static void decode_mounts(const struct decoder *decoder, const struct sw_json *i
     }
 }
 
-static void decode_list(const struct decoder *decoder, const struct sw_json *spec, const char *key,
+static void decode_list(const struct decoder *decoder, const struct sw_json *list,
                         enum sw_container_kind kind)
 {
-    const struct sw_json list = sw_json_get(spec, key);
+    struct sw_gpu_spec *gpu = decoder->gpu;
 
-    SW_JSON_ITEMS (item, &list) {
+    SW_JSON_ITEMS (item, list) {
         const struct sw_json security = sw_json_get(&item, "securityContext");
-        struct sw_container *container = SW_PUSH(decoder->arena, decoder->gpu->containers);
+        struct sw_container *container = &gpu->containers.items[gpu->containers.count++];
         bool sidecar =
             kind == SW_CONTAINER_INIT && sw_equal(sw_json_text(&item, "restartPolicy"), "Always");
 
-        container->name = sw_decode_text(&item, "name", decoder->arena);
+        container->name = sw_decode_word(&item, "name", decoder->arena);
         container->kind = sidecar ? SW_CONTAINER_SIDECAR : kind;
         container->privileged = sw_json_bool(&security, "privileged");
         decode_resources(decoder, &item, container);
@@ -176,18 +183,24 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
                           struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
     struct decoder decoder = {gpu, arena, false};
+    const struct sw_json apps = sw_json_get(spec, "containers"),
+                         inits = sw_json_get(spec, "initContainers"),
+                         ephemerals = sw_json_get(spec, "ephemeralContainers");
 
+    gpu->containers.items =
+        SW_NEW(arena, struct sw_container,
+               sw_count_items(&apps) + sw_count_items(&inits) + sw_count_items(&ephemerals));
     decode_annotations(&decoder, annotations);
     /* Only a pod that counts as sharing is excused, so that posing as one gets past no other rule.
      */
     decoder.scheduled_by_kai =
         sw_starts_with_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
         sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, 0);
-    decode_list(&decoder, spec, "containers", SW_CONTAINER_APP);
+    decode_list(&decoder, &apps, SW_CONTAINER_APP);
     if (gpu->containers.count == 0)
         sw_json_fail(spec, "a pod needs at least one container");
-    decode_list(&decoder, spec, "initContainers", SW_CONTAINER_INIT);
-    decode_list(&decoder, spec, "ephemeralContainers", SW_CONTAINER_EPHEMERAL);
+    decode_list(&decoder, &inits, SW_CONTAINER_INIT);
+    decode_list(&decoder, &ephemerals, SW_CONTAINER_EPHEMERAL);
     if (gpu->fractions.count > 0)
         gpu->fraction_cards = count_fraction_cards(gpu, annotations);
 }

@@ -1,5 +1,6 @@
 #include "shared/codec/fields.h"
 
+#include "shared/base/intern.h"
 #include "shared/model/quantity.h"
 
 const struct sw_shape sw_meta_shape[] = {
@@ -16,33 +17,52 @@ const char *sw_decode_text(const struct sw_json *object, const char *key, struct
     return sw_arena_text(arena, sw_json_text(object, key));
 }
 
-struct sw_meta sw_decode_meta(const struct sw_json *object, const char *namespace,
-                              struct sw_arena *arena)
+const char *sw_decode_word(const struct sw_json *object, const char *key, struct sw_arena *arena)
+{
+    return sw_intern(arena, sw_json_text(object, key));
+}
+
+size_t sw_count_items(const struct sw_json *list)
+{
+    return sw_json_is(list, json_type_array) ? json_object_array_length(list->value) : 0;
+}
+
+void *sw_decode_new(size_t size, const struct sw_json *object, const char *namespace)
 {
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const char *name = sw_json_text(&metadata, "name"),
-               *stated = sw_json_text(&metadata, "namespace");
-    struct sw_meta meta = {
-        .namespace = namespace ? sw_arena_text(arena, *stated ? stated : namespace) : "",
-        .uid = sw_decode_text(&metadata, "uid", arena),
-        .version = sw_decode_text(&metadata, "resourceVersion", arena),
-        .created = sw_json_time(&metadata, "creationTimestamp"),
-    };
+               *stated = sw_json_text(&metadata, "namespace"),
+               *uid = sw_json_text(&metadata, "uid"),
+               *version = sw_json_text(&metadata, "resourceVersion");
+    const char *prefix = !namespace ? "" : *stated ? stated : namespace;
 
-    meta.key = namespace ? sw_arena_printf(arena, "%s/%s", meta.namespace, name)
-                         : sw_arena_text(arena, name);
-    meta.name = meta.key + strlen(meta.key) - strlen(name);
+    /* Its own text follows the struct, so a pod without GPUs takes a single allocation. */
+    size_t text_bytes = strlen(prefix) + strlen(name) + strlen(uid) + strlen(version) + 4;
+    struct sw_meta *meta = sw_object_new(size + text_bytes, NULL);
+    char *text = (char *)meta + size;
+
+    meta->key = text;
+    meta->name = text = stpcpy(stpcpy(text, prefix), namespace ? "/" : "");
+    meta->uid = text = stpcpy(text, name) + 1;
+    meta->version = text = stpcpy(text, uid) + 1;
+    stpcpy(text, version);
+    meta->namespace = sw_intern(sw_object_arena(meta), prefix);
+    meta->created = sw_json_time(&metadata, "creationTimestamp");
     return meta;
 }
 
 sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct sw_arena *arena)
 {
-    sw_labels labels = {0};
+    size_t count = 0;
 
     SW_JSON_MEMBERS (member, map)
+        count += sw_after(member.key, prefix) != NULL;
+
+    sw_labels labels = {sw_arena_list(arena, count, sizeof *labels.items), 0};
+    SW_JSON_MEMBERS (member, map)
         if (sw_after(member.key, prefix))
-            *SW_PUSH(arena, labels) = (struct sw_label){
-                sw_arena_text(arena, member.key), sw_arena_text(arena, sw_json_as_text(&member))};
+            labels.items[labels.count++] = (struct sw_label){
+                sw_intern(arena, member.key), sw_arena_text(arena, sw_json_as_text(&member))};
     sw_labels_sort(&labels);
     return labels;
 }
@@ -87,15 +107,15 @@ void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, stru
         if (amount)
             amount->count = SW_MAX(amount->count, count);
         else
-            *SW_PUSH(arena, *amounts) = (struct sw_amount){sw_arena_text(arena, member.key), count};
+            *SW_PUSH(arena, *amounts) = (struct sw_amount){sw_intern(arena, member.key), count};
     }
 }
 
 struct sw_taint sw_decode_taint(const struct sw_json *taint, struct sw_arena *arena)
 {
     return (struct sw_taint){
-        .key = sw_decode_text(taint, "key", arena),
+        .key = sw_decode_word(taint, "key", arena),
         .value = sw_decode_text(taint, "value", arena),
-        .effect = sw_decode_text(taint, "effect", arena),
+        .effect = sw_decode_word(taint, "effect", arena),
     };
 }

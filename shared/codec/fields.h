@@ -5,17 +5,23 @@
 #include "shared/base/shape.h"
 #include "shared/model/objects.h"
 
-/* The members of `metadata` that sw_decode_meta() reads. */
+/* The members of `metadata` that sw_decode_new() reads. */
 extern const struct sw_shape sw_meta_shape[];
 
-/* `namespace` is NULL for a cluster-wide object; else it stands in for a missing one. */
-struct sw_meta sw_decode_meta(const struct sw_json *object, const char *namespace,
-                              struct sw_arena *arena);
+/* A new object of `size` bytes, with only its `meta` filled in. `namespace` is NULL for a
+ * cluster-wide object; else it stands in for a missing one. */
+void *sw_decode_new(size_t size, const struct sw_json *object, const char *namespace);
 
 /* Only the keys that start with `prefix`. */
 sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct sw_arena *arena);
 sw_texts sw_decode_texts(const struct sw_json *list, struct sw_arena *arena);
 const char *sw_decode_text(const struct sw_json *object, const char *key, struct sw_arena *arena);
+
+/* For text that many objects have in common: see intern.h. */
+const char *sw_decode_word(const struct sw_json *object, const char *key, struct sw_arena *arena);
+
+/* 0 for what is not a list. */
+size_t sw_count_items(const struct sw_json *list);
 
 /* A quantity may be text or a number. 0 if absent. */
 int64_t sw_decode_quantity(const struct sw_json *at, int64_t scale);

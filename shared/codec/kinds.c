@@ -29,22 +29,20 @@ static const struct sw_shape body_shape[] = {
 
 static void *decode_namespace(const struct sw_json *object, const char *unused)
 {
-    struct sw_namespace *namespace = sw_object_new(sizeof *namespace, NULL);
+    struct sw_namespace *namespace = sw_decode_new(sizeof *namespace, object, NULL);
     const struct sw_json metadata = sw_json_get(object, "metadata"),
                          labels = sw_json_get(&metadata, "labels");
 
     (void)unused;
-    namespace->meta = sw_decode_meta(object, NULL, sw_object_arena(namespace));
     namespace->labels = sw_decode_labels(&labels, "", sw_object_arena(namespace));
     return namespace;
 }
 
 static void *decode_published(const struct sw_json *object, const char *namespace)
 {
-    struct sw_published *published = sw_object_new(sizeof *published, NULL);
+    struct sw_published *published = sw_decode_new(sizeof *published, object, namespace);
     const struct sw_json status = sw_json_get(object, "status");
 
-    published->meta = sw_decode_meta(object, namespace, sw_object_arena(published));
     published->status =
         sw_arena_text(sw_object_arena(published), status.value ? sw_json_dump(status.value) : "{}");
     return published;

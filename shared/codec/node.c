@@ -84,7 +84,7 @@ static bool has_autoscaler_key(const struct sw_json *map)
 
 void *sw_node_decode(const struct sw_json *object, const char *namespace)
 {
-    struct sw_node *node = sw_object_new(sizeof *node, NULL);
+    struct sw_node *node = sw_decode_new(sizeof *node, object, namespace);
     struct sw_arena *arena = sw_object_arena(node);
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const struct sw_json labels = sw_json_get(&metadata, "labels"),
@@ -96,7 +96,6 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     const struct sw_json cpu = sw_json_get(&allocatable, "cpu"),
                          memory = sw_json_get(&allocatable, "memory");
 
-    node->meta = sw_decode_meta(object, namespace, arena);
     node->labels = sw_decode_labels(&labels, "", arena);
     node->annotations = sw_decode_labels(&annotations, SW_PREFIX, arena);
     node->cordoned = sw_json_bool(&spec, "unschedulable");

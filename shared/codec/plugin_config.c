@@ -34,11 +34,10 @@ static bool decode_key(const char *text, struct sw_plugin_key *key)
 
 void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace)
 {
-    struct sw_plugin_config *config = sw_object_new(sizeof *config, NULL);
+    struct sw_plugin_config *config = sw_decode_new(sizeof *config, object, namespace);
     struct sw_arena *arena = sw_object_arena(config);
     const struct sw_json data = sw_json_get(object, "data");
 
-    config->meta = sw_decode_meta(object, namespace, arena);
     SW_JSON_MEMBERS (member, &data) {
         struct sw_plugin_key key = {0};
 
@@ -54,10 +53,9 @@ void *sw_plugin_config_decode(const struct sw_json *object, const char *namespac
 
 void *sw_quota_decode(const struct sw_json *object, const char *namespace)
 {
-    struct sw_quota *quota = sw_object_new(sizeof *quota, NULL);
+    struct sw_quota *quota = sw_decode_new(sizeof *quota, object, namespace);
     const struct sw_json spec = sw_json_get(object, "spec"), hard = sw_json_get(&spec, "hard");
 
-    quota->meta = sw_decode_meta(object, namespace, sw_object_arena(quota));
     SW_JSON_MEMBERS (limit, &hard)
         quota->limits_gpus |= strstr(limit.key, "nvidia.com/") != NULL;
     return quota;

@@ -63,7 +63,7 @@ static void decode_requirements(const struct sw_json *term, const char *key, sw_
                              values = sw_json_get(&item, "values");
 
         *SW_PUSH(arena, *out) = (struct sw_requirement){
-            .key = sw_decode_text(&item, "key", arena),
+            .key = sw_decode_word(&item, "key", arena),
             .on_name = sw_equal(key, "matchFields"),
             .op = (enum sw_operator)sw_json_as_choice(
                 &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
@@ -124,11 +124,12 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
         *SW_PUSH(arena, gpu->preferences) = (struct sw_preference){
             sw_json_as_int(&weight, 0, INT32_MAX), decode_term(&term, arena)};
     }
+    gpu->tolerations.items = SW_NEW(arena, struct sw_toleration, sw_count_items(&tolerations));
     SW_JSON_ITEMS (item, &tolerations) {
         const struct sw_taint same = sw_decode_taint(&item, arena);
 
-        *SW_PUSH(arena, gpu->tolerations) = (struct sw_toleration){
-            same.key, sw_decode_text(&item, "operator", arena), same.value, same.effect};
+        gpu->tolerations.items[gpu->tolerations.count++] = (struct sw_toleration){
+            same.key, sw_decode_word(&item, "operator", arena), same.value, same.effect};
     }
     SW_JSON_ITEMS (gate, &gates)
         gpu->gated = true;
@@ -206,7 +207,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     SW_AUTO_ARENA struct sw_arena parts = {0};
     struct sw_gpu_spec *gpu = SW_NEW(&parts, struct sw_gpu_spec, 1);
 
-    pod->node_name = sw_decode_text(spec, "nodeName", sw_object_arena(pod));
+    pod->node_name = sw_decode_word(spec, "nodeName", sw_object_arena(pod));
     pod->has_preferences = has_preferences(spec);
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, &status, pod->meta.namespace, gpu, &parts);
@@ -229,11 +230,10 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 
 void *sw_pod_decode(const struct sw_json *object, const char *namespace)
 {
-    struct sw_pod *pod = sw_object_new(sizeof *pod, NULL);
+    struct sw_pod *pod = sw_decode_new(sizeof *pod, object, namespace);
     const struct sw_json spec = sw_json_get(object, "spec"), status = sw_json_get(object, "status");
     int64_t started = sw_json_time(&status, "startTime");
 
-    pod->meta = sw_decode_meta(object, namespace, sw_object_arena(pod));
     pod->started = started > 0 ? started : pod->meta.created;
     pod->finished = sw_is_one_of(sw_json_text(&status, "phase"), SW_TEXTS("Succeeded", "Failed"));
     decode_spec(pod, object, &spec);

@@ -44,6 +44,19 @@ const void *sw_kube_decode(enum sw_kind kind, struct json_object *json)
     return object;
 }
 
+/* Takes over `object`, and returns it or its equal in the view. */
+static const void *prefer_known(const struct sw_cluster *view, enum sw_kind kind,
+                                const struct sw_meta *object)
+{
+    const struct sw_meta *known = view ? sw_cluster_get(view, kind, object->key) : NULL;
+
+    if (!known || !*object->version || !sw_equal(known->version, object->version) ||
+        !sw_equal(known->uid, object->uid))
+        return object;
+    sw_unref(object);
+    return kind == SW_KIND_NODE ? sw_ref(((const struct sw_host *)known)->node) : sw_ref(known);
+}
+
 /* Stores the token for the next page, which is empty after the last. */
 static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char **token,
                       struct sw_error *err)
@@ -58,6 +71,8 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
         sw_arena_text(&listing->arena, sw_json_required_text(&metadata, "resourceVersion"));
     *token = sw_arena_text(&listing->arena, sw_json_text(&metadata, "continue"));
 
+    SW_AUTO_UNREF const struct sw_cluster *view =
+        listing->fleet ? sw_fleet_view(listing->fleet) : NULL;
     SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, sw_buf_text(body), body->length);
     struct sw_error odd = {0};
     for (walk.item.err = &odd; sw_json_walk_next(&walk, sw_kinds[kind].shape, SW_KUBE_MAX_VALUES);
@@ -68,7 +83,7 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
             sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over a %s: %s",
                            sw_kinds[kind].name, odd.message);
         if (object)
-            *SW_PUSH(&listing->arena, listing->objects) = object;
+            *SW_PUSH(&listing->arena, listing->objects) = prefer_known(view, kind, object);
     }
     return !sw_failed(err);
 }

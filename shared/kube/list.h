@@ -5,6 +5,10 @@
 
 /* A zeroed one is empty. */
 struct sw_listing {
+    /* Optional. Objects that it holds at the same version are taken from it, so that a relist does
+     * not need the cache's memory twice over. */
+    struct sw_fleet *fleet;
+
     struct sw_arena arena;
     sw_objects objects;
     const char *version;         /* where a watch takes over */

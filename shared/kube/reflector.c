@@ -86,7 +86,7 @@ static void note_success(struct state *state)
 static bool list(struct state *state)
 {
     const struct sw_reflector *reflector = state->reflector;
-    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
+    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {.fleet = reflector->fleet};
 
     if (!sw_kube_list(reflector->kube, reflector->kind, state->task, &listing, &state->err)) {
         if (listing.response.status == SW_HTTP_NOT_FOUND &&

@@ -7,7 +7,9 @@
 
 static const struct sw_shape inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
 static const struct sw_shape every[] = {{.key = "*", .members = inner}, {0}};
+static const struct sw_shape named[] = {{.key = "a", .only_if_holding = "GPU"}, {.key = "b"}, {0}};
 static const struct sw_shape outer[] = {
+    {.key = "env", .members = named},
     {.key = "b", .members = outer},
     {.key = "Map", .members = every, .any_case = true},
     {.members = inner},
@@ -25,6 +27,14 @@ static const struct row {
     {"any case, any key", "{\"mAP\":{\"k\":{\"a\":1,\"A\":2}}}", "{\"mAP\":{\"k\":{\"a\":1}}}"},
     {"an escaped key", "{\"\\u0061b\":{\"\\u0061\":1,\"\\u0078\":2}}", "{\"ab\":{\"a\":1}}"},
     {"the last of two keys wins", "{\"a\":1,\"\\u0061\":2}", "{\"a\":2}"},
+    {"an unwanted item keeps its place",
+     "{\"env\":[{\"b\":[" TIMES_8("1,2,") "3],\"a\":\"x\"},{\"a\":\"a GPU\"}]}",
+     "{\"env\":[null,{\"a\":\"a GPU\"}]}"},
+    {"an item in doubt is kept", "{\"env\":[{\"a\":\"\\u0047PU\"},{\"a\":7},{\"b\":1}]}",
+     "{\"env\":[{\"a\":\"GPU\"},{\"a\":7},{\"b\":1}]}"},
+    {"an item's last name counts", "{\"env\":[{\"a\":\"x\",\"\\u0061\":\"GPU\"}]}",
+     "{\"env\":[{\"a\":\"GPU\"}]}"},
+    {"an item that is cut short", "{\"env\":[{\"a\":\"", .error = "ends too soon"},
     {"dropped values are not counted", "{\"x\":[" TIMES_8("1,2,") "3]}", "{}"},
     {"kept values are", "{\"a\":[" TIMES_8("1,2,") "3]}", .error = "more than 10 values"},
     {"a NUL in a key", "{\"a\\u0000b\":1}", .error = "holds a NUL"},
