@@ -1,6 +1,5 @@
 #include "shared/kube/api.h"
 
-#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -12,7 +11,6 @@
 
 enum {
     FETCH_TIMEOUT_MS = 2000,
-    MAX_RETRIES = 10, /* as in client-go */
     MAX_STATUS_VALUES = 10000,
 };
 
@@ -81,8 +79,8 @@ static bool fail_with_status(const struct sw_response *response, struct sw_error
                    message);
 }
 
-static bool call_once(struct sw_kube *kube, const struct sw_call *call,
-                      struct sw_response *response, struct sw_error *err)
+bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_response *response,
+                  struct sw_error *err)
 {
     SW_AUTO_UNREF const struct sw_credentials *credentials = sw_slot_get(&kube->credentials);
 
@@ -94,30 +92,7 @@ static bool call_once(struct sw_kube *kube, const struct sw_call *call,
         credentials = renew(kube, credentials);
         answered = sw_client_call(kube->client, &credentials->endpoint, call, response, err);
     }
-    return answered;
-}
-
-static bool asks_to_retry(const struct sw_response *response)
-{
-    return response->retry_after_seconds > 0 &&
-           (response->status == SW_HTTP_TOO_MANY_REQUESTS || response->status / 100 == 5);
-}
-
-bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_response *response,
-                  struct sw_error *err)
-{
-    struct sw_call next = *call;
-    int64_t until_ms = sw_monotonic_ms() + call->timeout_ms;
-
-    for (int retries = 0; call_once(kube, &next, response, err); retries++) {
-        int64_t wait_ms = SW_MIN(response->retry_after_seconds, SW_HOUR) * 1000;
-
-        next.timeout_ms = until_ms - sw_monotonic_ms() - wait_ms;
-        if (!asks_to_retry(response) || retries == MAX_RETRIES || next.timeout_ms <= 0 ||
-            (call->task ? !sw_task_wait(call->task, wait_ms) : poll(NULL, 0, (int)wait_ms) < 0))
-            return response->status / 100 == 2 || fail_with_status(response, err);
-    }
-    return false;
+    return answered && (response->status / 100 == 2 || fail_with_status(response, err));
 }
 
 bool sw_kube_lacks_right(long status, const struct sw_error *err)

@@ -16,8 +16,7 @@ void sw_kube_free(struct sw_kube *kube);
 SW_DEFINE_CLEANUP(struct sw_kube *, sw_kube_free)
 
 /* True for a 2xx. Else `err` holds the server's own words, and `response` its status. After a 401
- * the credentials are read again, and the call is repeated once. A 429 or 5xx with Retry-After is
- * tried again, up to 10 times, while the call's timeout allows. */
+ * the credentials are read again, and the call is repeated once. */
 SW_MUST_USE bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call,
                               struct sw_response *response, struct sw_error *err);
 

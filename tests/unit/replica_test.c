@@ -142,23 +142,6 @@ static void test_a_late_write_is_not_sent(void **state)
     assert_contains(peer_request(peer, 0), "/in-time");
 }
 
-#define BUSY(seconds) "HTTP/1.1 429 X\r\nRetry-After: " #seconds "\r\nConnection: close\r\n\r\n"
-
-static void test_retry_after_is_obeyed_within_the_timeout(void **state)
-{
-    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(BUSY(1), REPLY(200, ""), BUSY(600)));
-    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
-    SW_AUTO_RESPONSE struct sw_response response = {0};
-    const struct sw_call call = {.path = "/", .timeout_ms = 60000};
-    struct sw_error err = {0};
-    int64_t started_ms = sw_monotonic_ms();
-
-    assert_true(sw_kube_call(kube, &call, &response, &err));
-    assert_true(sw_monotonic_ms() - started_ms >= 1000);
-    assert_false(sw_kube_call(kube, &call, &response, &err));
-    assert_string_equal(err.message, "the API server answered 429");
-}
-
 static void test_release_tries_again_after_a_conflict(void **state)
 {
     AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(OURS, CONFLICT, OURS, LEASE("", "2002")));
@@ -203,7 +186,6 @@ int main(void)
     ADD_ROWS(elections, test_election);
     ADD_TEST(test_a_pause_ends_the_lead_with_no_call);
     ADD_TEST(test_a_late_write_is_not_sent);
-    ADD_TEST(test_retry_after_is_obeyed_within_the_timeout);
     ADD_TEST(test_release_tries_again_after_a_conflict);
     ADD_TEST(test_the_loser_of_a_race_takes_the_winners_ca);
     return run_added();
