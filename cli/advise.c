@@ -38,6 +38,8 @@ bool sw_study_open(struct sw_study *study, const struct sw_options *options,
         sw_source_open(&source, options, err) ? sw_source_read(&source, reading, err) : NULL;
     if (!study->cluster)
         return false;
+    snprintf(study->namespace, sizeof study->namespace, "%s",
+             sw_source_namespace(&source, options));
     if (!options->window)
         study->window_seconds = study->cluster->settings->engine.window_seconds;
     if (!options->prometheus_url)

@@ -10,6 +10,7 @@ struct sw_study {
     const struct sw_cluster *cluster;
     struct sw_prometheus prometheus; /* its client is NULL without --prometheus-url */
     int64_t window_seconds;
+    char namespace[256]; /* as sw_source_namespace() gave it */
 };
 
 void sw_study_done(struct sw_study *study);

@@ -83,14 +83,6 @@ static bool has_documents(const struct input *input)
     return false;
 }
 
-static const char *default_namespace(const struct sw_options *options,
-                                     const struct sw_source *source)
-{
-    if (options->namespace)
-        return options->namespace;
-    return source->access && *source->access->namespace ? source->access->namespace : "default";
-}
-
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
     SW_CLEANUP(input_done) struct input input = {0};
@@ -117,7 +109,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
         return SW_EXIT_FAILED;
 
     SW_AUTO_JSON struct json_object *result = sw_check(
-        cluster, &input.files, default_namespace(options, &source), sw_now(), &denied, err);
+        cluster, &input.files, sw_source_namespace(&source, options), sw_now(), &denied, err);
     return result ? sw_print_result(options, result, &sw_check_layouts, denied, err)
                   : SW_EXIT_FAILED;
 }

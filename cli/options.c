@@ -44,7 +44,7 @@ static const struct flag {
     {"log-format", 0, false, FLAG_TEXT, AT(log_format), "FORMAT", "text (the default) or json"},
     {"filename", 'f', false, FLAG_LIST, AT(files), "FILE|DIR|-", "manifests; may be repeated"},
     {"namespace", 'n', false, FLAG_TEXT, AT(namespace), "NAME",
-     "only this one; for check, that of objects that name none"},
+     "only this one; for check and explain, that of what names none"},
     {"status", 0, false, FLAG_LIST, AT(statuses), "STATUS",
      "only idle, under-used, ok or no-data workloads; may be repeated"},
     {"window", 0, false, FLAG_TEXT, AT(window), "DURATION",
@@ -68,9 +68,9 @@ static const struct flag {
     {"help", 'h', true, FLAG_SWITCH, AT(help), NULL, "show this"},
 };
 
-static const struct sw_command *const commands[] = {&sw_command_serve, &sw_command_check,
-                                                    &sw_command_audit, &sw_command_report,
-                                                    &sw_command_plan,  &sw_command_doctor};
+static const struct sw_command *const commands[] = {
+    &sw_command_serve, &sw_command_check,   &sw_command_audit, &sw_command_report,
+    &sw_command_plan,  &sw_command_explain, &sw_command_doctor};
 
 /* getopt returns this plus a flag's index for one that has no letter. */
 enum {

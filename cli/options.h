@@ -41,7 +41,7 @@ struct sw_command {
 };
 
 extern const struct sw_command sw_command_serve, sw_command_check, sw_command_audit,
-    sw_command_report, sw_command_plan, sw_command_doctor;
+    sw_command_report, sw_command_plan, sw_command_explain, sw_command_doctor;
 
 SW_MUST_USE bool sw_options_parse(int argc, char **argv, struct sw_options *options,
                                   struct sw_arena *arena, struct sw_error *err);

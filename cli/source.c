@@ -15,6 +15,13 @@ void sw_source_done(struct sw_source *source)
     sw_buf_done(&source->config_text);
 }
 
+const char *sw_source_namespace(const struct sw_source *source, const struct sw_options *options)
+{
+    if (options->namespace)
+        return options->namespace;
+    return source->access && *source->access->namespace ? source->access->namespace : "default";
+}
+
 const char *sw_source_name(const char *path)
 {
     return sw_equal(path, "-") ? "stdin" : path;

@@ -35,3 +35,6 @@ SW_MUST_USE struct json_object *sw_source_read_manifests(const char *path, bool 
 
 /* How a path is named to the user. */
 const char *sw_source_name(const char *path);
+
+/* For what names none: that of -n, else the context's, else "default". */
+const char *sw_source_namespace(const struct sw_source *source, const struct sw_options *options);

@@ -93,6 +93,7 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
 
     patch_note(annotations, published, SW_NOTE_USAGE, notes.usage);
     patch_note(annotations, published, SW_NOTE_ADVICE, notes.advice);
+    patch_note(annotations, published, SW_NOTE_PLACEMENT, notes.placement);
     if (json_object_object_length(annotations) > 0)
         add_change(finder, SW_CHANGE_ANNOTATE, target)->body = text_of(finder, patch);
 }
@@ -143,7 +144,7 @@ static void annotate_pods(struct finder *finder)
 {
     SW_EACH (profile, finder->advice->profiles) {
         SW_AUTO_ARENA struct sw_arena scratch = {0};
-        const struct sw_notes notes = sw_pod_notes(finder->advice, *profile, &scratch);
+        struct sw_notes notes = sw_pod_notes(finder->advice, *profile, &scratch);
 
         SW_EACH (seen, (*profile)->pods) {
             const struct sw_pod *pod =
@@ -153,6 +154,7 @@ static void annotate_pods(struct finder *finder)
             if (!pod || !pod->gpu || !was_considered(finder, &pod->meta) ||
                 sw_pod_is_placed(pod) != sw_pod_is_placed(*seen))
                 continue;
+            notes.placement = sw_placement_note(finder->advice, *seen, &scratch);
             annotate(finder, &pod->meta, &pod->gpu->annotations,
                      sw_pod_is_placed(pod) ? notes : (struct sw_notes){0});
             if (finder->changes.count == before) /* one change to an object at a time */

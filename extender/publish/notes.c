@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "extender/publish/neighbours.h"
 #include "shared/base/buf.h"
 #include "shared/base/clock.h"
 
@@ -94,7 +95,7 @@ struct sw_notes sw_node_notes(const struct sw_node_advice *node, struct sw_arena
     if (!node->unsliceable)
         sw_buf_add(&advice, recommendation->reason);
     add_displaced(&advice, recommendation);
-    return (struct sw_notes){wrap(&usage, arena), wrap(&advice, arena)};
+    return (struct sw_notes){wrap(&usage, arena), wrap(&advice, arena), NULL};
 }
 
 static void add_pod_usage(struct sw_buf *out, const struct sw_profile *profile)
@@ -159,10 +160,21 @@ struct sw_notes sw_pod_notes(const struct sw_advice *advice, const struct sw_pro
                       advice->history->read_at == 0
                           ? advice->history->problem
                           : "Prometheus has no DCGM utilisation for this workload yet");
-        return (struct sw_notes){wrap(&usage, arena), NULL};
+        return (struct sw_notes){wrap(&usage, arena), NULL, NULL};
     }
     SW_AUTO_BUF struct sw_buf what_to_do = {0};
     add_pod_usage(&usage, profile);
     add_pod_advice(&what_to_do, profile);
-    return (struct sw_notes){wrap(&usage, arena), wrap(&what_to_do, arena)};
+    return (struct sw_notes){wrap(&usage, arena), wrap(&what_to_do, arena), NULL};
+}
+
+const char *sw_placement_note(const struct sw_advice *advice, const struct sw_pod *pod,
+                              struct sw_arena *arena)
+{
+    const struct sw_node_advice *node = sw_advice_node(advice, pod->node_name);
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    if (node)
+        sw_neighbours_describe(&node->outlook, pod, &text);
+    return wrap(&text, arena);
 }

@@ -5,6 +5,7 @@
 
 #define SW_NOTE_USAGE SW_PREFIX "gpu-usage"
 #define SW_NOTE_ADVICE SW_PREFIX "gpu-advice"
+#define SW_NOTE_PLACEMENT SW_PREFIX "gpu-placement"
 
 /* With its key before it, a line stays under 130 characters. */
 #define SW_NOTE_WIDTH 100
@@ -12,6 +13,7 @@
 /* NULL for a note that should not be there. */
 struct sw_notes {
     const char *usage, *advice;
+    const char *placement; /* only on pods */
 };
 
 struct sw_notes sw_node_notes(const struct sw_node_advice *node, struct sw_arena *arena);
@@ -19,3 +21,7 @@ struct sw_notes sw_node_notes(const struct sw_node_advice *node, struct sw_arena
 /* For each placed pod of the workload. */
 struct sw_notes sw_pod_notes(const struct sw_advice *advice, const struct sw_profile *profile,
                              struct sw_arena *arena);
+
+/* Whom a placed pod shares its GPUs with, and what to expect. `pod` is from the advice's view. */
+const char *sw_placement_note(const struct sw_advice *advice, const struct sw_pod *pod,
+                              struct sw_arena *arena);

@@ -2,9 +2,49 @@
 
 #include "shared/base/log.h"
 #include "shared/codec/kinds.h"
+#include "shared/codec/node.h"
+#include "shared/codec/pod.h"
 
 enum {
-    MAX_VALUES = 3000000
+    MAX_VALUES = 50000, /* that we keep of the pod and the victims */
+    MAX_NODE_VALUES = 10000,
+    MAX_NODES = 30000,
+};
+
+/* Go matches field names in any case, and old schedulers send them in lower case. */
+static const struct sw_shape list_shape[] = {
+    {.key = "items", .walked = true},
+    {0},
+};
+static const struct sw_shape filter_shape[] = {
+    {.key = "Pod", .any_case = true, .members = sw_pod_shape},
+    {.key = "NodeNames", .any_case = true, .walked = true},
+    {.key = "Nodes", .any_case = true, .members = list_shape},
+    {0},
+};
+static const struct sw_shape uid_shape[] = {
+    {.key = "uid"},
+    {0},
+};
+static const struct sw_shape victim_shape[] = {
+    {.key = "UID", .any_case = true},
+    {.key = "metadata", .members = uid_shape},
+    {0},
+};
+static const struct sw_shape victims_shape[] = {
+    {.key = "Pods", .any_case = true, .members = victim_shape},
+    {.key = "NumPDBViolations", .any_case = true},
+    {0},
+};
+static const struct sw_shape by_node_shape[] = {
+    {.key = "*", .members = victims_shape},
+    {0},
+};
+static const struct sw_shape preempt_shape[] = {
+    {.key = "Pod", .any_case = true, .members = sw_pod_shape},
+    {.key = "NodeNameToMetaVictims", .any_case = true, .members = by_node_shape},
+    {.key = "NodeNameToVictims", .any_case = true, .members = by_node_shape},
+    {0},
 };
 
 void sw_args_done(struct sw_args *args)
@@ -15,10 +55,8 @@ void sw_args_done(struct sw_args *args)
     }
     sw_unref(args->pod);
     sw_arena_done(&args->arena);
-    json_object_put(args->tree);
 }
 
-/* Go matches field names in any case, and old schedulers send them in lower case. */
 static struct sw_json field(const struct sw_json *object, const char *name)
 {
     SW_JSON_MEMBERS (member, object)
@@ -27,28 +65,40 @@ static struct sw_json field(const struct sw_json *object, const char *name)
     return sw_json_get(object, name);
 }
 
-static void read_nodes(struct sw_args *args, const struct sw_json *root)
+/* Takes the walk's current item. */
+static struct sw_offered_node *add_node(struct sw_args *args, const struct sw_json_walk *walk,
+                                        const char *name)
+{
+    struct sw_offered_node *offered = SW_PUSH(&args->arena, args->nodes);
+
+    *offered = (struct sw_offered_node){.name = name, .json = walk->raw};
+    if (args->nodes.count > MAX_NODES)
+        sw_json_fail(walk->item.parent, "it offers more than %d nodes", MAX_NODES);
+    return offered;
+}
+
+static void read_nodes(struct sw_args *args, const struct sw_json *root,
+                       const struct sw_request *request)
 {
     const struct sw_json names = field(root, "NodeNames"), list = field(root, "Nodes"),
                          items = sw_json_get(&list, "items");
+    SW_AUTO_WALK struct sw_json_walk walk =
+        sw_json_walk(names.value ? &names : &items, request->body, request->length);
 
     args->whole_nodes = !names.value;
     if (!names.value && !list.value)
         sw_json_fail(root, "it has neither \"NodeNames\" nor \"Nodes\"");
-    SW_JSON_ITEMS (name, &names)
-        *SW_PUSH(&args->arena, args->nodes) =
-            (struct sw_offered_node){.name = sw_json_as_text(&name), .json = name.value};
-    if (!args->whole_nodes)
-        return;
 
-    SW_JSON_ITEMS (item, &items) {
-        const struct sw_json metadata = sw_json_get(&item, "metadata");
-        struct sw_offered_node *offered = SW_PUSH(&args->arena, args->nodes);
+    for (const char *name;
+         names.value && !sw_failed(root->err) && (name = sw_json_walk_text(&walk, &args->arena));)
+        add_node(args, &walk, name);
+    while (!sw_failed(root->err) && sw_json_walk_next(&walk, sw_node_shape, MAX_NODE_VALUES)) {
+        const struct sw_json metadata = sw_json_get(&walk.item, "metadata");
+        struct sw_offered_node *offered = add_node(
+            args, &walk, sw_arena_text(&args->arena, sw_json_required_text(&metadata, "name")));
 
-        *offered = (struct sw_offered_node){.name = sw_json_required_text(&metadata, "name"),
-                                            .json = item.value};
         if (args->pod && args->pod->gpu)
-            offered->node = sw_decode(SW_KIND_NODE, &item, "");
+            offered->node = sw_decode(SW_KIND_NODE, &walk.item, "");
     }
 }
 
@@ -61,8 +111,8 @@ static void read_victims(struct sw_args *args, const struct sw_json *root)
     SW_JSON_MEMBERS (member, args->whole_nodes ? &whole : &by_uid) {
         const struct sw_json pods = field(&member, "Pods"),
                              violations = field(&member, "NumPDBViolations");
-        struct json_object *victims = sw_json_new_object(),
-                           *uids = sw_json_set_array(victims, "Pods");
+        SW_AUTO_JSON struct json_object *victims = sw_json_new_object();
+        struct json_object *uids = sw_json_set_array(victims, "Pods");
 
         sw_json_set_int(victims, "NumPDBViolations", sw_json_as_int(&violations, 0, INT32_MAX));
         SW_JSON_ITEMS (pod, &pods) {
@@ -73,8 +123,10 @@ static void read_victims(struct sw_args *args, const struct sw_json *root)
             sw_json_set_text(sw_json_append(uids, sw_json_new_object()), "UID",
                              sw_json_as_text(&uid));
         }
+
+        const char *text = sw_arena_text(&args->arena, sw_json_dump(victims));
         *SW_PUSH(&args->arena, args->nodes) = (struct sw_offered_node){
-            .name = member.key, .json = sw_json_append(args->tree, victims)};
+            .name = sw_arena_text(&args->arena, member.key), .json = {text, strlen(text)}};
     }
 }
 
@@ -82,18 +134,17 @@ bool sw_args_read(struct sw_args *args, enum sw_verb verb, const struct sw_reque
                   struct sw_reply *reply)
 {
     struct sw_error err = {0};
-
-    args->tree = sw_json_new_array();
-    const struct sw_json root = sw_json_root(
-        sw_json_append(args->tree, sw_json_parse(request->body, request->length, MAX_VALUES, &err)),
-        &err);
+    SW_AUTO_JSON struct json_object *tree =
+        sw_json_pick(request->body, request->length,
+                     verb == SW_VERB_PREEMPT ? preempt_shape : filter_shape, MAX_VALUES, &err);
+    const struct sw_json root = sw_json_root(tree, &err);
     const struct sw_json pod = field(&root, "Pod");
 
     args->pod = sw_decode(SW_KIND_POD, &pod, "default");
     if (verb == SW_VERB_PREEMPT)
         read_victims(args, &root);
     else
-        read_nodes(args, &root);
+        read_nodes(args, &root, request);
     if (!sw_failed(&err))
         return true;
 
@@ -112,4 +163,11 @@ const struct sw_host *sw_args_host(struct sw_offered_node *offered,
     if (offered->node && !offered->host)
         offered->host = sw_host_new(offered->node, cached, cluster->settings, now);
     return offered->host ? offered->host : cached;
+}
+
+struct sw_buf *sw_args_begin_reply(struct sw_reply *reply)
+{
+    reply->status = SW_HTTP_OK;
+    reply->content_type = "application/json";
+    return &reply->body;
 }

@@ -1,23 +1,22 @@
 /* args.h: what kube-scheduler sends an extender. */
 #pragma once
 
-#include "shared/base/reader.h"
-#include "shared/fleet/hearing.h"
+#include "shared/base/shape.h"
 #include "shared/http/route.h"
+#include "shared/model/cluster.h"
 
 /* A full list of 5,000 nodes, each with its images. */
 #define SW_EXTENDER_MAX_BYTES (96 * SW_MIB)
 
 struct sw_offered_node {
     const char *name;
-    struct json_object *json;   /* borrowed: its name, its Node, or its victims by UID */
+    struct sw_span json;        /* its name, its Node, or its victims by UID */
     const struct sw_node *node; /* only if the whole Node was sent */
     const struct sw_host *host; /* made from that */
 };
 
-/* A zeroed one is empty. */
+/* It borrows from the request's body. A zeroed one is empty. */
 struct sw_args {
-    struct json_object *tree; /* an array that keeps all the JSON alive */
     struct sw_arena arena;
     const struct sw_pod *pod;
     bool whole_nodes; /* the scheduler is not nodeCacheCapable */
@@ -39,3 +38,6 @@ SW_MUST_USE bool sw_args_read(struct sw_args *args, enum sw_verb verb,
 /* Borrowed; NULL if the node is unknown. A Node in the request is newer than the cache's. */
 const struct sw_host *sw_args_host(struct sw_offered_node *offered,
                                    const struct sw_cluster *cluster, int64_t now);
+
+/* Makes `reply` a 200 whose body, JSON, the caller writes. */
+struct sw_buf *sw_args_begin_reply(struct sw_reply *reply);

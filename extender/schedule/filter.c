@@ -1,6 +1,8 @@
 #include "extender/schedule/filter.h"
 
 #include "extender/schedule/args.h"
+#include "shared/base/clock.h"
+#include "shared/fleet/hearing.h"
 #include "shared/policy/verdict.h"
 
 /* The scheduler can be ahead of our cache, and a pod refused for that may wait five minutes for
@@ -37,39 +39,82 @@ static void judge(struct sw_hearing *hearing, struct sw_args *args, enum sw_verb
         sw_hearing_reserve(hearing, &c, replicas);
 }
 
-static void encode_filter(struct json_object *answer, const struct sw_args *args,
-                          const struct sw_rule **bars)
+/* With one node left the scheduler asks for no scores, so this is the last that we hear. */
+static void assume_if_decided(struct sw_fleet *fleet, const struct sw_args *args,
+                              const struct sw_rule **bars)
 {
-    struct json_object *passing =
-        args->whole_nodes ? sw_json_set_array(sw_json_set_object(answer, "Nodes"), "items")
-                          : sw_json_set_array(answer, "NodeNames");
-    /* Unresolvable, since evicting pods changes nothing about a node's sharing. */
-    struct json_object *refused = sw_json_set_object(answer, "FailedAndUnresolvableNodes");
-    SW_AUTO_BUF struct sw_buf reason = {0};
+    const char *only = NULL;
 
-    sw_json_set_object(answer, "FailedNodes");
-    sw_json_set_text(answer, "Error", "");
     for (size_t i = 0; i < args->nodes.count; i++) {
-        if (!bars[i]) {
-            sw_json_append(passing, json_object_get(args->nodes.items[i].json));
-            continue;
-        }
-        sw_buf_truncate(&reason, 0);
-        sw_buf_printf(&reason, "node(s) refused by sliceward's rule %s: %s", bars[i]->id,
-                      bars[i]->node_reason);
-        sw_json_set_text(refused, args->nodes.items[i].name, reason.data);
+        if (!bars[i] && only)
+            return;
+        if (!bars[i])
+            only = args->nodes.items[i].name;
     }
+    if (only)
+        sw_assume(sw_fleet_assumptions(fleet), args->pod, only, sw_now());
 }
 
-static void encode_preempt(struct json_object *answer, const struct sw_args *args,
+/* Before each member or item. */
+static void add_comma(struct sw_buf *out)
+{
+    if (out->data[out->length - 1] != '[' && out->data[out->length - 1] != '{')
+        sw_buf_add_char(out, ',');
+}
+
+static void add_key(struct sw_buf *out, const char *key)
+{
+    add_comma(out);
+    sw_buf_add_json_text(out, key);
+    sw_buf_add_char(out, ':');
+}
+
+static void encode_filter(struct sw_buf *out, const struct sw_args *args,
+                          const struct sw_rule **bars)
+{
+    SW_AUTO_BUF struct sw_buf reason = {0};
+    const struct sw_rule *reason_of = NULL;
+
+    sw_buf_add(out, args->whole_nodes ? "{\"Nodes\":{\"items\":[" : "{\"NodeNames\":[");
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i]) {
+            add_comma(out);
+            sw_buf_append(out, args->nodes.items[i].json.text, args->nodes.items[i].json.length);
+        }
+    }
+    sw_buf_add(out, args->whole_nodes ? "]}" : "]");
+
+    /* Unresolvable, since evicting pods changes nothing about a node's sharing. */
+    sw_buf_add(out, ",\"FailedAndUnresolvableNodes\":{");
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i])
+            continue;
+        if (bars[i] != reason_of) {
+            SW_AUTO_BUF struct sw_buf text = {0};
+
+            reason_of = bars[i];
+            sw_buf_printf(&text, "node(s) refused by sliceward's rule %s: %s", reason_of->id,
+                          reason_of->node_reason);
+            sw_buf_truncate(&reason, 0);
+            sw_buf_add_json_text(&reason, text.data);
+        }
+        add_key(out, args->nodes.items[i].name);
+        sw_buf_append(out, reason.data, reason.length);
+    }
+    sw_buf_add(out, "},\"FailedNodes\":{},\"Error\":\"\"}");
+}
+
+static void encode_preempt(struct sw_buf *out, const struct sw_args *args,
                            const struct sw_rule **bars)
 {
-    struct json_object *acceptable = sw_json_set_object(answer, "NodeNameToMetaVictims");
-
-    for (size_t i = 0; i < args->nodes.count; i++)
-        if (!bars[i])
-            sw_json_set(acceptable, args->nodes.items[i].name,
-                        json_object_get(args->nodes.items[i].json));
+    sw_buf_add(out, "{\"NodeNameToMetaVictims\":{");
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i]) {
+            add_key(out, args->nodes.items[i].name);
+            sw_buf_add(out, args->nodes.items[i].json.text);
+        }
+    }
+    sw_buf_add(out, "}}");
 }
 
 static enum sw_handled serve(struct sw_fleet *fleet, enum sw_verb verb,
@@ -92,9 +137,11 @@ static enum sw_handled serve(struct sw_fleet *fleet, enum sw_verb verb,
         judge(&hearing, &args, verb, bars);
     }
 
-    SW_AUTO_JSON struct json_object *answer = sw_json_new_object();
-    (verb == SW_VERB_FILTER ? encode_filter : encode_preempt)(answer, &args, bars);
-    return sw_reply_json(reply, answer);
+    if (verb == SW_VERB_FILTER)
+        assume_if_decided(fleet, &args, bars);
+    (verb == SW_VERB_FILTER ? encode_filter : encode_preempt)(sw_args_begin_reply(reply), &args,
+                                                              bars);
+    return SW_REPLIED;
 }
 
 enum sw_handled sw_filter_handle(void *fleet, const struct sw_request *request,

@@ -1,8 +1,26 @@
 #include "extender/schedule/prioritize.h"
 
 #include "extender/schedule/args.h"
-#include "shared/engine/score.h"
 #include "shared/fleet/advisor.h"
+#include "shared/fleet/hearing.h"
+#include "shared/fleet/placing.h"
+
+static void encode_scores(struct sw_buf *out, const struct sw_args *args,
+                          const struct sw_entrant *entrants)
+{
+    static const char *const numbers[SW_SCORE_MAX + 1] = {"0", "1", "2", "3", "4", "5",
+                                                          "6", "7", "8", "9", "10"};
+
+    sw_buf_add_char(out, '[');
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        sw_buf_add(out, i > 0 ? ",{\"Host\":" : "{\"Host\":");
+        sw_buf_add_json_text(out, args->nodes.items[i].name);
+        sw_buf_add(out, ",\"Score\":");
+        sw_buf_add(out, numbers[entrants[i].score]);
+        sw_buf_add_char(out, '}');
+    }
+    sw_buf_add_char(out, ']');
+}
 
 enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *request,
                                      struct sw_reply *reply)
@@ -17,14 +35,14 @@ enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *req
         return sw_reply_not_synced(reply);
 
     SW_AUTO_UNREF const struct sw_advice *advice = sw_slot_get(advisor->advice);
-    SW_AUTO_JSON struct json_object *scores = sw_json_new_array();
-    SW_EACH (offered, args.nodes) {
-        struct json_object *score = sw_json_append(scores, sw_json_new_object());
 
-        sw_json_set_text(score, "Host", offered->name);
-        sw_json_set_int(score, "Score",
-                        sw_score(hearing.cluster, advice, args.pod,
-                                 sw_args_host(offered, hearing.cluster, hearing.now)));
-    }
-    return sw_reply_json(reply, scores);
+    struct sw_entrant *entrants = SW_NEW(&args.arena, struct sw_entrant, args.nodes.count);
+
+    for (size_t i = 0; i < args.nodes.count; i++)
+        entrants[i].host = sw_args_host(&args.nodes.items[i], hearing.cluster, hearing.now);
+    sw_place(sw_fleet_assumptions(advisor->fleet), hearing.cluster, advice, args.pod, entrants,
+             args.nodes.count, hearing.now);
+
+    encode_scores(sw_args_begin_reply(reply), &args, entrants);
+    return SW_REPLIED;
 }

@@ -230,6 +230,15 @@ YAML
     start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0
 }
 
+# start_shipped_scheduler: with manifests/examples/scheduler.yaml, and only its places changed.
+start_shipped_scheduler() {
+    issue_certificate client /CN=kube-scheduler extendedKeyUsage=clientAuth
+    sed -e "s|SLICEWARD_URL|$(sliceward_url)|" -e "s|/etc/kubernetes/sliceward|$CLUSTER|" \
+        -e "s|/etc/kubernetes/scheduler.conf|$CLUSTER/admin.kubeconfig|" -e 's|sliceward.sliceward.svc|api.local.test|' \
+        "$ROOT/manifests/examples/scheduler.yaml" >"$CLUSTER/scheduler.yaml"
+    start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0 --leader-elect=false
+}
+
 # node_of NAMESPACE POD: fails while the pod has none.
 node_of() { kubectl -n "$1" get pod "$2" -o 'jsonpath={.spec.nodeName}' | grep .; }
 

@@ -31,6 +31,13 @@ const char *sw_suggestion_name(enum sw_suggestion_kind kind)
     return names[kind];
 }
 
+enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load)
+{
+    if (load < settings->low_below)
+        return SW_INTENSITY_LOW;
+    return load < settings->medium_below ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH;
+}
+
 static void advice_done(void *object)
 {
     const struct sw_advice *advice = object;
@@ -48,6 +55,23 @@ static int compare_nodes(const void *a, const void *b)
 {
     return strcmp((*(struct sw_node_advice *const *)a)->host->meta.name,
                   (*(struct sw_node_advice *const *)b)->host->meta.name);
+}
+
+static void prepare_scores(struct sw_advice *advice, struct sw_arena *arena)
+{
+    const struct sw_cluster *cluster = advice->cluster;
+
+    advice->mix = sw_mix_of(cluster, arena);
+    SW_EACH (entry, advice->nodes) {
+        struct sw_node_advice *node = *entry;
+        const struct sw_occupancy *occupancy = sw_cluster_occupancy(cluster, node->host->meta.name);
+        const struct sw_room *room = &node->outlook.room;
+
+        node->gpu_pods = occupancy ? occupancy->gpu_pods : 0;
+        node->outlook = sw_outlook_of(cluster, advice, node->host, NULL, arena);
+        node->takers = sw_mix_takers(&advice->mix, cluster, room, advice->now, arena);
+        node->fragmentation = sw_fragmentation(node->takers, room, &room->space);
+    }
 }
 
 struct sw_advice *sw_advice_new(const struct sw_cluster *cluster, const struct sw_history *history,
@@ -78,6 +102,7 @@ struct sw_advice *sw_advice_new(const struct sw_cluster *cluster, const struct s
     }
     SW_SORT(advice->profiles, compare_profiles);
     SW_SORT(advice->nodes, compare_nodes);
+    prepare_scores(advice, arena);
     return advice;
 }
 

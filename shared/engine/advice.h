@@ -4,6 +4,8 @@
 #pragma once
 
 #include "shared/base/map.h"
+#include "shared/engine/mix.h"
+#include "shared/engine/outlook.h"
 #include "shared/model/cluster.h"
 #include "shared/model/history.h"
 
@@ -66,6 +68,9 @@ struct sw_profile {
     /* Its own part, for adding up: `load` is in per cent of a whole card. */
     struct sw_summary load;
     double memory_need_mib;
+
+    /* What to expect of one more pod: from its time alone on a device, if it has had an hour. */
+    struct sw_summary best_load, best_memory_mib;
 
     /* Judged only by its time on the kind of device that it has now. */
     bool saturates_slice, is_crowded;
@@ -135,10 +140,11 @@ enum sw_telemetry {
     SW_TELEMETRY_UNAVAILABLE, /* Prometheus is not set, or does not answer */
 };
 
-/* The last few minutes on the devices behind one resource. */
-struct sw_recent_load {
-    const char *resource;
-    double utilization, memory_used; /* both in per cent */
+/* The last few minutes on one card or slice, less what pods that have left are known to use. */
+struct sw_recent_use {
+    const char *mig_profile;
+    double load, memory_mib, total_mib;
+    sw_texts pods; /* the keys of those that the exporter has named on it */
 };
 
 struct sw_card_load {
@@ -150,11 +156,12 @@ struct sw_node_advice {
     const struct sw_host *host;
     enum sw_telemetry telemetry;
     const char *telemetry_note;
-    struct sw_summary utilization; /* the mean over its cards */
-    size_t workloads;              /* with data */
-    SW_LIST(struct sw_recent_load) recent;
-    sw_stays residents;                 /* by key */
-    SW_LIST(struct sw_card_load) cards; /* those that have series */
+    struct sw_summary utilization;        /* the mean over its cards */
+    size_t workloads;                     /* with data */
+    SW_LIST(struct sw_recent_use) recent; /* of the devices that have data */
+    int recent_xid;                       /* a hardware fault on one of them; else 0 */
+    sw_stays residents;                   /* by key */
+    SW_LIST(struct sw_card_load) cards;   /* those that have series */
     const struct sw_profile
         *awaited_by; /* one that must not share, with a pod that selects the node */
     bool has_memory;
@@ -163,6 +170,12 @@ struct sw_node_advice {
     const char *unsliceable; /* why it cannot be sliced, or NULL */
     bool supports_mig;
     struct sw_recommendation recommendation;
+
+    /* For scores, which work these out again once `gpu_pods` differs from the occupancy's. */
+    uint64_t gpu_pods;
+    struct sw_outlook outlook;
+    const struct sw_takers *takers;
+    double fragmentation;
 };
 
 struct sw_advice {
@@ -172,6 +185,7 @@ struct sw_advice {
     SW_LIST(struct sw_profile *) profiles;  /* by key */
     SW_LIST(struct sw_node_advice *) nodes; /* GPU nodes, by name */
     struct sw_map nodes_by_name, profiles_by_key;
+    struct sw_mix mix;
 };
 
 /* Takes its own references. */
@@ -180,6 +194,8 @@ struct sw_advice *sw_advice_new(const struct sw_cluster *cluster, const struct s
 
 /* NULL for a node without GPUs, or one that is newer than the advice. */
 const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, const char *name);
+
+enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load);
 
 /* The words of the API: "under-used", "medium", "time-slicing". */
 const char *sw_status_name(enum sw_status status);

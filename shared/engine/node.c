@@ -58,38 +58,64 @@ static void measure_cards(const struct sw_usage *usage, const struct sw_site *si
     }
 }
 
-static struct sw_recent_load recent_load(const struct sw_usage *usage, const struct sw_site *site,
-                                         const struct sw_offer *offer)
+static bool holds_at(const struct sw_tenant *tenant, const struct sw_device *device, int64_t step)
 {
-    struct sw_mean utilization = {0}, memory = {0};
+    SW_EACH (holding, tenant->holdings)
+        if (holding->device == device && step >= holding->from_step && step <= holding->to_step)
+            return true;
+    return false;
+}
+
+static struct sw_sample without_the_departed(const struct sw_site *site,
+                                             const struct sw_device *device, int64_t step)
+{
+    struct sw_sample sample = sw_series_list_at(&device->series, step);
+
+    SW_EACH (tenant, site->tenants) {
+        if ((*tenant)->pod || !holds_at(*tenant, device, step))
+            continue;
+
+        const struct sw_appetite gone = sw_appetite_of_profile((*tenant)->group->profile);
+        if (gone.load_from == SW_FROM_HISTORY)
+            sample.utilization -=
+                fminf(sample.utilization, (float)(gone.load / device->card_share));
+        if (gone.memory_from == SW_FROM_HISTORY)
+            sample.memory_mib -= fminf(sample.memory_mib, (float)gone.memory_mib);
+    }
+    return sample;
+}
+
+static void add_recent_use(const struct sw_usage *usage, const struct sw_site *site,
+                           const struct sw_device *device, struct sw_node_advice *node,
+                           struct sw_arena *arena)
+{
+    struct sw_mean load = {0}, memory = {0};
     int64_t newest = sw_step_of(usage->now);
 
-    SW_EACH (device, site->devices) {
-        double total_mib = isnan((*device)->total_mib) ? (double)site->host->hardware.card_mib
-                                                       : (*device)->total_mib;
-        size_t taken = 0;
+    SW_EACH (series, device->series)
+        if ((*series)->xid_step > newest - SW_RECENT_XID_STEPS)
+            node->recent_xid = (*series)->xid;
 
-        if (!sw_equal((*device)->mig_profile, offer->mig_profile))
-            continue;
-        for (int64_t step = newest; step >= newest - RECENT_STEPS && taken < LOAD_STEPS; step--) {
-            const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
+    for (int64_t step = newest; step >= newest - RECENT_STEPS && load.weight < LOAD_STEPS; step--) {
+        const struct sw_sample sample = without_the_departed(site, device, step);
 
-            taken += isnan(sample.utilization) ? 0 : 1;
-            sw_mean_add(&utilization, sample.utilization, 1);
-            if (total_mib > 0)
-                sw_mean_add(&memory, 100 * sample.memory_mib / total_mib, 1);
-        }
+        sw_mean_add(&load, sample.utilization, 1);
+        sw_mean_add(&memory, sample.memory_mib, 1);
     }
-    return (struct sw_recent_load){offer->resource, sw_mean_of(&utilization), sw_mean_of(&memory)};
+    if (load.weight == 0)
+        return;
+
+    struct sw_recent_use *use = SW_PUSH(arena, node->recent);
+    *use = (struct sw_recent_use){
+        device->mig_profile, sw_mean_of(&load), sw_mean_of(&memory), device->total_mib, {0}};
+    SW_EACH (tenant, site->tenants)
+        if ((*tenant)->pod && (*tenant)->shares &&
+            holds_at(*tenant, device, usage->history->last_step))
+            *SW_PUSH(arena, use->pods) = (*tenant)->pod->meta.key;
 }
 
 static void judge_telemetry(const struct sw_history *history, struct sw_node_advice *node)
 {
-    bool recent = false;
-
-    SW_EACH (load, node->recent)
-        recent |= !isnan(load->utilization);
-
     if (history->read_at == 0) {
         node->telemetry = SW_TELEMETRY_UNAVAILABLE;
         node->telemetry_note = history->problem;
@@ -97,7 +123,7 @@ static void judge_telemetry(const struct sw_history *history, struct sw_node_adv
         node->telemetry = SW_TELEMETRY_NO_SERIES;
         node->telemetry_note = "Prometheus has no DCGM utilisation for this node; check that "
                                "dcgm-exporter runs on it and is scraped";
-    } else if (*history->problem || !recent) {
+    } else if (*history->problem || node->recent.count == 0) {
         node->telemetry = SW_TELEMETRY_STALE;
         node->telemetry_note = *history->problem
                                    ? history->problem
@@ -226,8 +252,8 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     measure_cards(usage, site, node, arena);
     SW_EACH (tenant, site->tenants)
         node->names_pods |= (*tenant)->holdings.count > 0;
-    SW_EACH (offer, site->host->offers)
-        *SW_PUSH(arena, node->recent) = recent_load(usage, site, offer);
+    SW_EACH (device, site->devices)
+        add_recent_use(usage, site, *device, node, arena);
     judge_telemetry(usage->history, node);
 
     node->residents = collect_stays(site, node->utilization.samples, arena);

@@ -73,6 +73,8 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     float *memory = unknown_steps(usage, &scratch), *own_memory = unknown_steps(usage, &scratch);
     float *pods = SW_NEW(&scratch, float, usage->steps);
     float *as_now = unknown_steps(usage, &scratch);
+    float *load_alone = unknown_steps(usage, &scratch),
+          *memory_alone = unknown_steps(usage, &scratch);
 
     SW_EACH (tenant, group->tenants) {
         for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
@@ -81,6 +83,10 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
 
             memory[i] = fmaxf(memory[i], reading.measured.memory_mib);
             own_memory[i] = fmaxf(own_memory[i], reading.own.memory_mib);
+            if (!reading.is_divided) {
+                load_alone[i] = fmaxf(load_alone[i], reading.own.utilization);
+                memory_alone[i] = fmaxf(memory_alone[i], reading.own.memory_mib);
+            }
             if (isnan(reading.measured.utilization))
                 continue;
             pods[i]++;
@@ -105,6 +111,13 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     profile->memory_mib = sw_summarize(memory, usage->steps);
     profile->memory_need_mib =
         (settings->memory_basis == SW_MEMORY_PEAK ? own.peak : own.p95) * settings->memory_margin;
+
+    profile->best_load = sw_summarize(load_alone, usage->steps);
+    profile->best_memory_mib = sw_summarize(memory_alone, usage->steps);
+    if (profile->best_load.samples < SW_STEPS_PER_HOUR) {
+        profile->best_load = profile->load;
+        profile->best_memory_mib = own;
+    }
 }
 
 static void measure_activity(const struct sw_group *group, struct sw_profile *profile)
@@ -166,11 +179,7 @@ static void classify(const struct sw_engine_settings *settings, struct sw_profil
     else
         profile->status = SW_STATUS_OK;
 
-    if (profile->load.p95 < settings->low_below)
-        profile->intensity = SW_INTENSITY_LOW;
-    else
-        profile->intensity =
-            profile->load.p95 < settings->medium_below ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH;
+    profile->intensity = sw_intensity_of_load(settings, profile->load.p95);
 }
 
 /* Prefers a pod that runs now, then the latest; the name only makes the choice repeatable. */

@@ -1,65 +1,116 @@
+/* score.c: from costs to the scheduler's eleven scores.
+ *
+ * One point is worth 100 of the default plugins' at the shipped weight, which is more than they
+ * give for spreading. So the winner needs to lead by one, and no more: a user's own preference is
+ * worth two points, and must be able to overturn anything but a risk. */
 #include "shared/engine/score.h"
 
-/* Utilisation leads, because many servers allocate nearly all memory whatever they do. */
-#define UTILIZATION_WEIGHT 0.7
+#include "shared/base/alloc.h"
 
-/* A node without data is not an idle node. */
-#define LEAST_ASSUMED_LOAD 0.5
+enum {
+    SCORE_RUNNER_UP = 9,
+    SCORE_SAFE = 8,
+    SCORE_RISKY = 6, /* and down to 0 as the risk grows */
+    RUNNERS_UP = 10,
+};
 
-/* The part of the offer that would be handed out with the pod there. */
-static double allocated_with(const struct sw_cluster *cluster, const struct sw_host *host,
-                             const struct sw_offer *offer, int64_t count)
+#define NOTABLE_RISK 1000.0
+#define RISK_PER_POINT 30000.0
+
+struct standing {
+    struct sw_entrant *entrant; /* NULL if the node could not be assessed */
+    double risk, cost;
+};
+
+static struct standing stand(const struct sw_contest *contest, struct sw_entrant *entrant)
 {
-    const struct sw_pod *other;
-    double taken = (double)count;
+    struct sw_assessment assessment;
+    struct standing standing = {0};
 
-    SW_TABLE_MATCHES (other, cluster->placed_pods, host->meta.name)
-        taken += (double)sw_amounts_get(&other->gpu->demand, offer->resource);
-    return fmin(1, taken / (double)offer->count);
-}
-
-/* From 0 to 1; NaN without fresh telemetry. */
-static double measured_load(const struct sw_advice *advice, const struct sw_host *host,
-                            const struct sw_offer *offer)
-{
-    const struct sw_node_advice *node = advice ? sw_advice_node(advice, host->meta.name) : NULL;
-
-    if (!node)
-        return NAN;
-    SW_EACH (load, node->recent) {
-        double memory = isnan(load->memory_used) ? load->utilization : fmin(100, load->memory_used);
-
-        if (sw_equal(load->resource, offer->resource))
-            return (UTILIZATION_WEIGHT * load->utilization + (1 - UTILIZATION_WEIGHT) * memory) /
-                   100;
+    if (!sw_assess(contest, entrant->host, &assessment))
+        return standing;
+    standing.entrant = entrant;
+    for (enum sw_cost_term term = 0; term < SW_TERM_COUNT; term++) {
+        standing.cost += assessment.terms[term];
+        if (term <= SW_LAST_RISK)
+            standing.risk = standing.cost;
     }
-    return NAN;
+    return standing;
 }
 
-static double suitability(const struct sw_cluster *cluster, const struct sw_advice *advice,
-                          const struct sw_host *host, const struct sw_amount *demand)
+/* The name settles a tie, so that we know the winner. */
+static bool is_ahead(const struct standing *a, const struct standing *b)
 {
-    const struct sw_offer *offer = sw_host_offer(host, demand->resource);
-    if (!offer)
-        return 0;
-
-    /* Neighbours cannot slow a pod with its own device, so pack, and keep room for large jobs. */
-    double allocated = allocated_with(cluster, host, offer, demand->count);
-    if (offer->sharing <= SW_SHARING_UNKNOWN)
-        return (1 + allocated) / 2;
-
-    double load = measured_load(advice, host, offer);
-    return 1 - (isnan(load) ? LEAST_ASSUMED_LOAD + (1 - LEAST_ASSUMED_LOAD) * allocated : load);
+    return a->cost != b->cost
+               ? a->cost < b->cost
+               : strcmp(a->entrant->host->meta.name, b->entrant->host->meta.name) < 0;
 }
 
-int sw_score(const struct sw_cluster *cluster, const struct sw_advice *advice,
-             const struct sw_pod *pod, const struct sw_host *host)
-{
-    double worst = 1;
+struct podium {
+    const struct standing *places[1 + RUNNERS_UP];
+    size_t count;
+};
 
-    if (!host || !pod->gpu || pod->gpu->demand.count == 0)
-        return 0;
-    SW_EACH (demand, pod->gpu->demand)
-        worst = fmin(worst, suitability(cluster, advice, host, demand));
-    return (int)lround(SW_SCORE_MAX * worst);
+static void offer_place(struct podium *podium, const struct standing *standing)
+{
+    size_t at = podium->count;
+
+    if (at < SW_COUNT(podium->places))
+        podium->count++;
+    for (; at > 0 && is_ahead(standing, podium->places[at - 1]); at--)
+        if (at < podium->count)
+            podium->places[at] = podium->places[at - 1];
+    if (at < podium->count)
+        podium->places[at] = standing;
+}
+
+static int score_behind(const struct sw_pod *pod, const struct standing *standing,
+                        const struct podium *podium)
+{
+    double risk = standing->risk - podium->places[0]->risk;
+
+    if (risk >= NOTABLE_RISK)
+        return (int)fmax(0, SCORE_RISKY - floor(risk / RISK_PER_POINT));
+    return pod->has_preferences || !is_ahead(podium->places[podium->count - 1], standing)
+               ? SCORE_RUNNER_UP
+               : SCORE_SAFE;
+}
+
+const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct sw_entrant *entrants,
+                                      size_t count)
+{
+    const struct sw_pod *pod = contest->pod;
+    SW_AUTO_FREE struct standing *standings = sw_calloc(count, sizeof *standings);
+    bool needs_gpus = sw_ask_count(pod) > 0, has_plain_nodes = false;
+    struct podium podium = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        entrants[i].score = 0;
+        has_plain_nodes |= !entrants[i].host || entrants[i].host->offers.count == 0;
+    }
+    /* A pod with a claim may need the GPU nodes, and one without requests strands nothing. */
+    if (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0))
+        return NULL;
+
+    /* How an ordinary pod is spread over ordinary nodes is none of our business. */
+    if (!needs_gpus && has_plain_nodes) {
+        for (struct sw_entrant *entrant = entrants; entrant < entrants + count; entrant++)
+            entrant->score = !entrant->host || entrant->host->offers.count == 0 ? SW_SCORE_MAX
+                             : pod->has_preferences                             ? SCORE_RUNNER_UP
+                                                                                : SCORE_SAFE;
+        return NULL;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        standings[i] = stand(contest, &entrants[i]);
+        if (standings[i].entrant)
+            offer_place(&podium, &standings[i]);
+    }
+    if (podium.count == 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (standings[i].entrant)
+            entrants[i].score = score_behind(pod, &standings[i], &podium);
+    podium.places[0]->entrant->score = SW_SCORE_MAX;
+    return podium.places[0]->entrant;
 }

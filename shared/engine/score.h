@@ -1,10 +1,63 @@
-/* score.h: how well a node suits a pod. */
+/* score.h: which of the nodes on offer suits a pod best, and why. docs/placement.md has the
+ * reasons for the terms and their sizes. */
 #pragma once
 
 #include "shared/engine/advice.h"
+#include "shared/policy/case.h"
 
 #define SW_SCORE_MAX 10
 
-/* From 0 to SW_SCORE_MAX. `cluster` may be newer than `advice`, which may be NULL. */
-int sw_score(const struct sw_cluster *cluster, const struct sw_advice *advice,
-             const struct sw_pod *pod, const struct sw_host *host);
+/* A node's cost is the sum of these, in thousandths of a card. Those up to SW_LAST_RISK are risks
+ * to the pod, and dwarf the rest. */
+enum sw_cost_term {
+    SW_TERM_MEMORY,
+    SW_TERM_XID,
+    SW_TERM_RULE,
+    SW_TERM_OVERLOAD,
+    SW_TERM_FULL,
+    SW_TERM_PREFERENCE,
+    SW_TERM_CROWDING,
+    SW_TERM_FRAGMENTATION,
+    SW_TERM_ADVICE,
+    SW_TERM_PACKING,
+    SW_TERM_COUNT,
+    SW_LAST_RISK = SW_TERM_OVERLOAD,
+};
+
+/* "memory", "fragmentation", ... */
+const char *sw_term_name(enum sw_cost_term term);
+
+/* A pod that is looking for a node. It borrows everything. */
+struct sw_contest {
+    const struct sw_cluster *cluster;
+    const struct sw_advice *advice; /* may be older than the view, or NULL */
+    const struct sw_map *assumed;   /* an sw_pod_list by node name; may be NULL */
+    const struct sw_pod *pod;
+    int64_t now;
+    struct sw_case c; /* both only for a pod that asks for GPUs */
+    struct sw_appetite appetite;
+};
+
+struct sw_contest sw_contest_open(const struct sw_cluster *cluster, const struct sw_advice *advice,
+                                  const struct sw_map *assumed, const struct sw_pod *pod,
+                                  int64_t now);
+
+struct sw_assessment {
+    double terms[SW_TERM_COUNT];
+    struct sw_forecast forecast; /* for the pod's first GPU request */
+    bool fits;                   /* by our count of GPUs, CPU and memory */
+};
+
+/* False if the host has no GPUs, or not the kind that the pod asks for. */
+SW_MUST_USE bool sw_assess(const struct sw_contest *contest, const struct sw_host *host,
+                           struct sw_assessment *assessment);
+
+struct sw_entrant {
+    const struct sw_host *host; /* may be NULL for a node that we do not know */
+    int score;                  /* set by sw_score_all(), from 0 to SW_SCORE_MAX */
+};
+
+/* Scores are relative to the best node. Returns the one that alone has the top score, where the
+ * scheduler will most likely put the pod; or NULL if we have no favourite. */
+const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct sw_entrant *entrants,
+                                      size_t count);

@@ -191,7 +191,7 @@ static void accumulate(float *sum, float term)
 static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
                                       int64_t step)
 {
-    struct sw_reading reading = {true, {NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {true, false, {NAN, NAN}, {NAN, NAN}};
     float choices = devices_of_kind(tenant);
 
     SW_EACH (device, tenant->site->devices) {
@@ -201,6 +201,7 @@ static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct
         const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
         float part = 1 / choices / residents_at(usage, *device, step);
 
+        reading.is_divided |= choices > 1 || part < 1;
         reading.measured.utilization = fmaxf(reading.measured.utilization, sample.utilization);
         reading.measured.memory_mib = fmaxf(reading.measured.memory_mib, sample.memory_mib);
         accumulate(&reading.own.utilization,
@@ -235,7 +236,7 @@ static bool is_measured_alone(const struct sw_holding *holding, int64_t step)
 struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
                                int64_t step)
 {
-    struct sw_reading reading = {false, {NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {false, false, {NAN, NAN}, {NAN, NAN}};
     float busy_devices = 0;
 
     if (is_unlocated(tenant, step))
@@ -252,6 +253,7 @@ struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_ten
         float part = divided ? 1 / residents_at(usage, device, step) : 1;
 
         reading.is_upper_bound |= divided;
+        reading.is_divided |= part < 1;
         busy_devices += (float)!isnan(sample.utilization);
         accumulate(&reading.measured.utilization, sample.utilization);
         accumulate(&reading.own.utilization, sample.utilization * part * (float)device->card_share);

@@ -14,6 +14,7 @@ struct sw_fleet {
     atomic_bool listed[SW_KIND_COUNT];
     _Atomic int64_t touched_ms[SW_KIND_COUNT];
     struct sw_ledger *ledger;
+    struct sw_assumptions *assumptions;
     struct sw_fetcher fetcher;
 };
 
@@ -26,6 +27,7 @@ struct sw_fleet *sw_fleet_new(const struct sw_settings *settings)
     sw_slot_init(&fleet->view);
     sw_slot_set(&fleet->view, empty);
     fleet->ledger = sw_ledger_new();
+    fleet->assumptions = sw_assumptions_new();
     return fleet;
 }
 
@@ -34,6 +36,7 @@ void sw_fleet_free(struct sw_fleet *fleet)
     if (!fleet)
         return;
     sw_ledger_free(fleet->ledger);
+    sw_assumptions_free(fleet->assumptions);
     sw_slot_done(&fleet->view);
     pthread_mutex_destroy(&fleet->writer);
     free(fleet);
@@ -47,6 +50,11 @@ const struct sw_cluster *sw_fleet_view(struct sw_fleet *fleet)
 struct sw_ledger *sw_fleet_ledger(struct sw_fleet *fleet)
 {
     return fleet->ledger;
+}
+
+struct sw_assumptions *sw_fleet_assumptions(struct sw_fleet *fleet)
+{
+    return fleet->assumptions;
 }
 
 bool sw_fleet_knows(const struct sw_fleet *fleet, enum sw_kind kind)
@@ -120,8 +128,10 @@ void sw_fleet_remove(struct sw_fleet *fleet, enum sw_kind kind, const char *key)
     SW_AUTO_UNREF const struct sw_meta *removed = sw_ref(sw_cluster_get(next, kind, key));
 
     sw_cluster_remove(&next, kind, key);
-    if (removed && kind == SW_KIND_POD)
+    if (removed && kind == SW_KIND_POD) {
         sw_ledger_release(fleet->ledger, removed);
+        sw_assumptions_drop(fleet->assumptions, removed);
+    }
     end_write(fleet, next);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shared/base/error.h"
+#include "shared/fleet/assumptions.h"
 #include "shared/fleet/ledger.h"
 
 struct sw_fleet;
@@ -16,6 +17,7 @@ SW_DEFINE_CLEANUP(struct sw_fleet *, sw_fleet_free)
 /* Returns a new reference. */
 SW_MUST_USE const struct sw_cluster *sw_fleet_view(struct sw_fleet *fleet);
 struct sw_ledger *sw_fleet_ledger(struct sw_fleet *fleet);
+struct sw_assumptions *sw_fleet_assumptions(struct sw_fleet *fleet);
 
 /* Have nodes, namespaces and pods each been listed? Once true, it stays true. */
 bool sw_fleet_is_synced(const struct sw_fleet *fleet);

@@ -33,11 +33,6 @@ struct sw_ledger *sw_ledger_new(void)
     return ledger;
 }
 
-static bool is_same_pod(const struct sw_meta *a, const struct sw_meta *b)
-{
-    return sw_equal(a->key, b->key) && sw_equal(a->uid, b->uid);
-}
-
 /* Drops the entries that have expired by `now`, and that of `pod` if it is given. */
 static void prune(struct sw_ledger *ledger, const struct sw_meta *pod, int64_t now)
 {
@@ -45,7 +40,7 @@ static void prune(struct sw_ledger *ledger, const struct sw_meta *pod, int64_t n
         struct entry *entry = *link;
 
         if (entry->expires <= now ||
-            (pod && !entry->promised && is_same_pod(&entry->pod->meta, pod))) {
+            (pod && !entry->promised && sw_is_same_object(&entry->pod->meta, pod))) {
             *link = entry->next;
             sw_unref(entry->pod);
             free(entry);
@@ -82,7 +77,7 @@ static bool is_pending(const struct entry *entry, const struct sw_case *c)
         return c->stage == SW_STAGE_ADMISSION && sw_equal(meta->namespace, c->pod->meta.namespace);
     if (!sw_equal(meta->namespace, c->pod->meta.namespace) || sw_equal(meta->key, c->pod->meta.key))
         return false;
-    if (seen && !is_same_pod(&seen->meta, meta))
+    if (seen && !sw_is_same_object(&seen->meta, meta))
         seen = NULL;
     return c->stage == SW_STAGE_ADMISSION ? !seen : entry->placed && !(seen && *seen->node_name);
 }

@@ -10,6 +10,7 @@ static void cluster_done(void *object)
         sw_unref(cluster->objects[kind]);
     sw_unref(cluster->gpu_pods);
     sw_unref(cluster->placed_pods);
+    sw_unref(cluster->occupancies);
 }
 
 static void regroup(struct sw_cluster *cluster)
@@ -40,6 +41,7 @@ static struct sw_cluster *own(const struct sw_cluster **place)
         cluster->objects[kind] = sw_ref(old->objects[kind]);
     cluster->gpu_pods = sw_ref(old->gpu_pods);
     cluster->placed_pods = sw_ref(old->placed_pods);
+    cluster->occupancies = sw_ref(old->occupancies);
     sw_unref(old);
     *place = cluster;
     return cluster;
@@ -55,14 +57,49 @@ const struct sw_host *sw_cluster_host(const struct sw_cluster *cluster, const ch
     return sw_cluster_get(cluster, SW_KIND_NODE, name);
 }
 
-typedef void index_fn(struct sw_table **table, const char *key, const void *object);
+const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster *cluster, const char *node)
+{
+    return sw_table_get(cluster->occupancies, node);
+}
+
+enum change {
+    REMOVE = -1,
+    ADD = 1,
+};
+
+/* No node is this large, and with it no sum overflows, so what is added can be taken away. */
+#define MOST_COUNTED (INT64_C(1) << 46)
+
+static void update_occupancy(struct sw_cluster *cluster, const struct sw_pod *pod,
+                             enum change change)
+{
+    const struct sw_occupancy *old = sw_cluster_occupancy(cluster, pod->node_name);
+    SW_AUTO_UNREF struct sw_occupancy *new = sw_object_new(sizeof *new, NULL);
+
+    if (old) {
+        *new = *old;
+        sw_table_remove(&cluster->occupancies, pod->node_name, old);
+    }
+    new->node = sw_arena_text(sw_object_arena(new), pod->node_name);
+    new->pods += change;
+    new->cpu_milli += change *SW_MIN(pod->cpu_milli, MOST_COUNTED);
+    new->memory_bytes += change *SW_MIN(pod->memory_bytes, MOST_COUNTED);
+    if (pod->gpu)
+        new->gpu_pods ^= sw_hash(pod->meta.key) * 31 + sw_hash(pod->meta.uid);
+    if (new->pods > 0)
+        sw_table_add(&cluster->occupancies, new->node, new);
+}
 
 /* Adds the object to every index that it belongs in, or removes it. */
 static void update_indexes(struct sw_cluster *cluster, enum sw_kind kind,
-                           const struct sw_meta *object, index_fn *update)
+                           const struct sw_meta *object, enum change change)
 {
+    void (*update)(struct sw_table **, const char *, const void *) =
+        change == ADD ? sw_table_add : sw_table_remove;
     const struct sw_pod *pod = kind == SW_KIND_POD ? (const struct sw_pod *)object : NULL;
 
+    if (pod && sw_pod_is_placed(pod))
+        update_occupancy(cluster, pod, change);
     if (pod && pod->gpu)
         update(&cluster->gpu_pods, object->namespace, object);
     if (pod && pod->gpu && sw_pod_is_placed(pod))
@@ -86,8 +123,8 @@ static bool insert(struct sw_cluster *cluster, enum sw_kind kind, const struct s
         pools_changed = !sw_pools_still_hold(old, host);
     }
     if (old)
-        update_indexes(cluster, kind, old, sw_table_remove);
-    update_indexes(cluster, kind, object, sw_table_add);
+        update_indexes(cluster, kind, old, REMOVE);
+    update_indexes(cluster, kind, object, ADD);
     return pools_changed;
 }
 
@@ -118,6 +155,7 @@ void sw_cluster_replace_all(const struct sw_cluster **place, enum sw_kind kind,
     if (kind == SW_KIND_POD) {
         sw_unref(SW_TAKE(cluster->gpu_pods));
         sw_unref(SW_TAKE(cluster->placed_pods));
+        sw_unref(SW_TAKE(cluster->occupancies));
     }
     SW_EACH (object, *objects)
         insert(cluster, kind, *object, old, now);
@@ -132,7 +170,7 @@ void sw_cluster_remove(const struct sw_cluster **place, enum sw_kind kind, const
         return;
 
     struct sw_cluster *cluster = own(place);
-    update_indexes(cluster, kind, old, sw_table_remove);
+    update_indexes(cluster, kind, old, REMOVE);
     if (kind == SW_KIND_NODE)
         regroup(cluster);
 }

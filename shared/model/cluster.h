@@ -10,6 +10,13 @@
 
 typedef SW_LIST(const void *) sw_objects;
 
+/* What the placed pods on one node add up to. */
+struct sw_occupancy {
+    const char *node;
+    int64_t pods, cpu_milli, memory_bytes;
+    uint64_t gpu_pods; /* a digest, which changes when one comes or goes; 0 for none */
+};
+
 struct sw_cluster {
     const struct sw_settings *settings;
     const struct sw_pools *pools;
@@ -18,6 +25,7 @@ struct sw_cluster {
     struct sw_table *objects[SW_KIND_COUNT];
     struct sw_table *gpu_pods;    /* those with a GPU part, by namespace */
     struct sw_table *placed_pods; /* those of them that are placed, by node */
+    struct sw_table *occupancies; /* by node, of every kind of pod */
 };
 
 struct sw_cluster *sw_cluster_new(const struct sw_settings *settings);
@@ -25,6 +33,7 @@ struct sw_cluster *sw_cluster_new(const struct sw_settings *settings);
 /* Borrowed from the view; NULL if absent. */
 const void *sw_cluster_get(const struct sw_cluster *cluster, enum sw_kind kind, const char *key);
 const struct sw_host *sw_cluster_host(const struct sw_cluster *cluster, const char *name);
+const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster *cluster, const char *node);
 
 /* These take their own references. */
 void sw_cluster_put(const struct sw_cluster **cluster, enum sw_kind kind, const void *object,

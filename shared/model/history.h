@@ -37,6 +37,12 @@ struct sw_hour {
     float means[SW_ACTIVITY_COUNT];
 };
 
+/* The Xids that mean a fault of the card, and not of a program on it. */
+#define SW_HARDWARE_XIDS 48, 62, 64, 74, 79, 95, 119, 120, 140
+
+/* One counts as recent for a day. */
+#define SW_RECENT_XID_STEPS (INT64_C(24) * SW_STEPS_PER_HOUR)
+
 /* One card or MIG slice, while the exporter tied it to one pod or to none. */
 struct sw_series {
     const char *key;
@@ -53,6 +59,10 @@ struct sw_series {
     /* The pod's workload as kube-state-metrics knows it; else empty. */
     const char *owner_kind, *owner_name;
     bool owner_settled; /* there is no need to ask again */
+
+    /* The latest hardware Xid, and the step in which it first showed; else 0. */
+    int xid;
+    int64_t xid_step;
 
     int64_t first_step;
     SW_LIST(struct sw_sample) samples;

@@ -202,6 +202,11 @@ const char *sw_host_pool_name(const struct sw_host *host)
     return *name ? name : *host->hardware.product ? host->hardware.product : "unknown";
 }
 
+bool sw_host_is_like(const struct sw_host *a, const struct sw_host *b)
+{
+    return a == b || memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0;
+}
+
 bool sw_host_has_mig(const struct sw_host *host)
 {
     SW_EACH (offer, host->offers)

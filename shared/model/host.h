@@ -70,6 +70,10 @@ const char *sw_host_pool_name(const struct sw_host *host);
 
 bool sw_host_has_mig(const struct sw_host *host);
 
+/* Do they offer the same GPUs, under the same labels but for those that each node has its own of?
+ */
+bool sw_host_is_like(const struct sw_host *a, const struct sw_host *b);
+
 /* The memory of a card that HAMi or Volcano divides here; 0 if neither does. */
 int64_t sw_host_divisible_mib(const struct sw_host *host);
 

@@ -25,6 +25,12 @@ struct sw_meta {
     int64_t created;
 };
 
+/* A name can come back, with another uid. */
+static inline bool sw_is_same_object(const struct sw_meta *a, const struct sw_meta *b)
+{
+    return sw_equal(a->key, b->key) && sw_equal(a->uid, b->uid);
+}
+
 struct sw_amount {
     const char *resource;
     int64_t count;

@@ -1,6 +1,28 @@
 #include "shared/model/pod.h"
 
+#include "shared/base/object.h"
 #include "shared/model/quantity.h"
+
+/* The copy points into the original. */
+struct unbound {
+    struct sw_pod pod;
+    const struct sw_pod *original;
+};
+
+static void unbound_done(void *object)
+{
+    sw_unref(((const struct unbound *)object)->original);
+}
+
+const struct sw_pod *sw_pod_unbound(const struct sw_pod *pod)
+{
+    struct unbound *copy = sw_object_new(sizeof *copy, unbound_done);
+
+    *copy = (struct unbound){*pod, sw_ref(pod)};
+    copy->pod.node_name = "";
+    copy->pod.finished = false;
+    return &copy->pod;
+}
 
 const char *sw_container_noun(const struct sw_container *container)
 {

@@ -90,6 +90,9 @@ struct sw_pod {
     const struct sw_gpu_spec *gpu; /* NULL for most pods */
 };
 
+/* Returns a new pod that is the same, but waits for a node. */
+SW_MUST_USE const struct sw_pod *sw_pod_unbound(const struct sw_pod *pod);
+
 /* "container", "init container", ... */
 const char *sw_container_noun(const struct sw_container *container);
 

@@ -43,6 +43,17 @@ bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host)
     return !pod->gpu->has_affinity;
 }
 
+double sw_pod_preference(const struct sw_pod *pod, const struct sw_host *host)
+{
+    double met = 0, all = 0;
+
+    SW_EACH (preference, pod->gpu->preferences) {
+        all += (double)preference->weight;
+        met += term_holds(&preference->term, host) ? (double)preference->weight : 0;
+    }
+    return all > 0 ? met / all : 1;
+}
+
 bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
 {
     /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
@@ -69,7 +80,7 @@ static bool offers_all(const struct sw_host *host, const struct sw_pod *pod)
     return true;
 }
 
-static bool tolerates_all(const struct sw_pod *pod, const struct sw_host *host)
+bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_host *host)
 {
     SW_EACH (taint, host->taints)
         if (!sw_pod_tolerates(pod, taint))
@@ -154,7 +165,8 @@ sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct 
         return named_candidate(cluster, pod, arena);
 
     SW_EACH (pool, cluster->pools->all)
-        if (offers_all(pool->hosts.items[0], pod) && tolerates_all(pod, pool->hosts.items[0]))
+        if (offers_all(pool->hosts.items[0], pod) &&
+            sw_pod_tolerates_all(pod, pool->hosts.items[0]))
             add_selected(pod, pool, arena, &large, &small);
     return large.count > 0 ? large : small;
 }

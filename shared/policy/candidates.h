@@ -21,7 +21,11 @@ sw_candidates sw_candidates_selected(const struct sw_cluster *cluster, const str
 
 /* Do the pod's nodeSelector and required affinity accept the host? */
 bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host);
+
+/* The part of its preferred node affinity, by weight, that the host meets; 1 if it has none. */
+double sw_pod_preference(const struct sw_pod *pod, const struct sw_host *host);
 bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);
+bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_host *host);
 bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod);
 
 /* The sharing that the pod's own request or selectors insist on for a resource. */

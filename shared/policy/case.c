@@ -9,10 +9,11 @@
 
 const struct sw_host sw_host_as_asked = {.meta.name = ""}, sw_host_unseen = {.meta.name = ""};
 
-static struct sw_case open_without_usage(const struct sw_cluster *cluster, const struct sw_pod *pod,
-                                         enum sw_stage stage, int64_t now)
+struct sw_case sw_case_open_uncounted(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                      enum sw_stage stage, int64_t now)
 {
-    struct sw_case c = {.cluster = cluster, .pod = pod, .stage = stage, .now = now};
+    struct sw_case c = {
+        .cluster = cluster, .pod = pod, .stage = stage, .now = now, .replica_cap = SW_NO_CAP};
 
     c.claim_share = sw_claims_share(&c);
     if (sw_is_production(cluster, pod->meta.namespace))
@@ -35,7 +36,8 @@ static int64_t certain_replicas(const struct sw_case *c, const struct sw_host *h
 static int64_t replicas_held(const struct sw_case *judged, const struct sw_pod *pod)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const struct sw_case c = open_without_usage(judged->cluster, pod, SW_STAGE_AUDIT, judged->now);
+    const struct sw_case c =
+        sw_case_open_uncounted(judged->cluster, pod, SW_STAGE_AUDIT, judged->now);
     const sw_candidates candidates = sw_candidates_find(c.cluster, pod, &arena);
     int64_t most = candidates.count > 0 ? 0 : certain_replicas(&c, &sw_host_as_asked);
 
@@ -58,7 +60,7 @@ static bool counts_against(const struct sw_case *c, const struct sw_pod *other)
 struct sw_case sw_case_open(const struct sw_cluster *cluster, const struct sw_pod *pod,
                             enum sw_stage stage, int64_t now)
 {
-    struct sw_case c = open_without_usage(cluster, pod, stage, now);
+    struct sw_case c = sw_case_open_uncounted(cluster, pod, stage, now);
     const struct sw_pod *other;
 
     c.replica_cap = sw_settings_replica_cap(cluster->settings, pod->meta.namespace);

@@ -54,6 +54,10 @@ struct sw_case {
 struct sw_case sw_case_open(const struct sw_cluster *cluster, const struct sw_pod *pod,
                             enum sw_stage stage, int64_t now);
 
+/* The same as if there were no cap, which spares it counting the namespace's pods. */
+struct sw_case sw_case_open_uncounted(const struct sw_cluster *cluster, const struct sw_pod *pod,
+                                      enum sw_stage stage, int64_t now);
+
 /* Two stand-ins for a host. On the first, the pod gets exactly the sharing that it asks for. The
  * second is a node that the view lacks, where nothing can be ruled out. */
 extern const struct sw_host sw_host_as_asked, sw_host_unseen;

@@ -150,6 +150,22 @@ struct sw_bar sw_verdict_bar(const struct sw_case *c, const struct sw_host *host
     return bar;
 }
 
+bool sw_verdict_objects(const struct sw_case *c, const struct sw_host *host)
+{
+    const struct sw_settings *settings = c->cluster->settings;
+    const char *namespace = c->pod->meta.namespace;
+
+    for (size_t i = 0; i < sw_rule_count; i++) {
+        struct sw_share breach;
+
+        if (sw_rules[i]->check(c, host, &breach) &&
+            sw_rule_mode(sw_rules[i], settings, namespace) != SW_MODE_OFF &&
+            !sw_settings_exemption(settings, namespace, sw_rules[i]->id, c->now))
+            return true;
+    }
+    return false;
+}
+
 bool sw_verdict_bars_sharing(const struct sw_case *c, const char *resource)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};

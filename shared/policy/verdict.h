@@ -56,6 +56,9 @@ struct sw_bar {
 };
 struct sw_bar sw_verdict_bar(const struct sw_case *c, const struct sw_host *host);
 
+/* Would the pod break a rule on the host, even one that only warns or audits? */
+bool sw_verdict_objects(const struct sw_case *c, const struct sw_host *host);
+
 /* Would a host that time-slices this resource, and no other, be refused for that? */
 bool sw_verdict_bars_sharing(const struct sw_case *c, const char *resource);
 

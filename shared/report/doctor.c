@@ -11,6 +11,7 @@ static const struct check {
     {"metrics.dcgm", sw_check_metrics},
     {"device-plugin", sw_check_device_plugin},
     {"policy", sw_check_policy},
+    {"placement", sw_check_placement},
 };
 
 void sw_diagnose(struct sw_diagnosis *diagnosis, enum sw_severity severity,

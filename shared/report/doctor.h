@@ -29,6 +29,7 @@ void sw_diagnose(struct sw_diagnosis *diagnosis, enum sw_severity severity,
 void sw_check_metrics(struct sw_diagnosis *diagnosis);
 void sw_check_device_plugin(struct sw_diagnosis *diagnosis);
 void sw_check_policy(struct sw_diagnosis *diagnosis);
+void sw_check_placement(struct sw_diagnosis *diagnosis);
 
 /* Runs every check, or only the one named `only`. `failed` says whether any found an error. */
 struct json_object *sw_doctor(const struct sw_advice *advice, const char *only, bool *failed);

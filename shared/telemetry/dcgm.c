@@ -21,6 +21,7 @@ enum measure {
     MEMORY_USED,
     MEMORY_TOTAL,
     ACTIVITY,
+    XID,
 };
 
 /* The steps being read, and what the queries for them have shown. */
@@ -62,7 +63,9 @@ static bool names_the_exporter(const struct sw_json *labels, const char *hostnam
                         SW_TEXTS("exporter", "dcgm-exporter", "nvidia-dcgm-exporter"));
 }
 
-static struct sw_series identify(const struct sw_json *labels, struct sw_arena *arena)
+/* An Xid belongs to the card, whichever pod is named beside it. */
+static struct sw_series identify(const struct sw_json *labels, enum measure measure,
+                                 struct sw_arena *arena)
 {
     const char *hostname = first_label(labels, SW_TEXTS("Hostname", "hostname"));
     const char *namespace = sw_json_text(labels, "namespace"), *pod = sw_json_text(labels, "pod");
@@ -77,7 +80,7 @@ static struct sw_series identify(const struct sw_json *labels, struct sw_arena *
             first_label(labels, SW_TEXTS("node", "kubernetes_node", "node_name", "nodename")),
         .exporter = from_exporter ? sw_arena_printf(arena, "%s/%s", namespace, pod) : "",
         .namespace = first_label(labels, SW_TEXTS("exported_namespace", "namespace")),
-        .pod = first_label(labels, SW_TEXTS("exported_pod", "pod")),
+        .pod = measure == XID ? "" : first_label(labels, SW_TEXTS("exported_pod", "pod")),
         .model_name = sw_json_text(labels, "modelName"),
         .total_mib = NAN,
         .is_virtual = *sw_json_text(labels, "vgpu") != '\0',
@@ -93,11 +96,23 @@ static struct sw_series identify(const struct sw_json *labels, struct sw_arena *
     return series;
 }
 
+static void record_xid(struct sw_series *series, int64_t step, double code)
+{
+    static const int hardware_codes[] = {SW_HARDWARE_XIDS};
+
+    for (size_t i = 0; i < SW_COUNT(hardware_codes); i++) {
+        if (code == hardware_codes[i] && step > series->xid_step) {
+            series->xid = hardware_codes[i];
+            series->xid_step = step;
+        }
+    }
+}
+
 static void on_series(void *context, const struct sw_json *labels, const struct sw_json *points)
 {
     struct reading *reading = context;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_series identity = identify(labels, &scratch);
+    const struct sw_series identity = identify(labels, reading->measure, &scratch);
     struct sw_series *series = sw_draft_series(reading->draft, &identity);
 
     reading->series_seen++;
@@ -115,6 +130,8 @@ static void on_series(void *context, const struct sw_json *labels, const struct 
                             (struct sw_sample){(float)fmin(value, 100), NAN});
         else if (reading->measure == MEMORY_USED)
             sw_draft_record(reading->draft, series, step, (struct sw_sample){NAN, (float)value});
+        else if (reading->measure == XID)
+            record_xid(series, step, value);
         else if (reading->measure == ACTIVITY)
             sw_draft_record_hour(reading->draft, series, step / SW_STEPS_PER_HOUR,
                                  reading->activity, (float)value);
@@ -179,6 +196,19 @@ static void read_activity(struct chunk *chunk)
                             metric(chunk, sources[activity].name, "")));
 }
 
+/* The metric holds a card's last code for ever, so only a change of it is news. */
+static void read_xids(struct chunk *chunk)
+{
+    static const char card[] = "(UUID, gpu, Hostname, hostname)";
+    const char *xid = metric(chunk, "DEV_XID_ERRORS", "");
+
+    if (chunk->last_step > chunk->draft->last_step - SW_RECENT_XID_STEPS)
+        ask(chunk, &(struct reading){.draft = chunk->draft, .measure = XID},
+            sw_arena_printf(&chunk->arena,
+                            "%s > 0 unless on %s (max by %s (%s) == max by %s (%s offset 5m))", xid,
+                            card, card, xid, card, xid));
+}
+
 static void read_chunk(struct chunk *chunk)
 {
     struct sw_arena *arena = &chunk->arena;
@@ -200,6 +230,7 @@ static void read_chunk(struct chunk *chunk)
         sw_arena_printf(arena, "%s + max_over_time(%s%s) or %s", usable,
                         metric(chunk, "DEV_FB_RESERVED", ""), range, usable));
     read_activity(chunk);
+    read_xids(chunk);
     sw_arena_done(arena);
 }
 

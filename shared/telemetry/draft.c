@@ -34,6 +34,8 @@ static struct sw_series copy_identity(const struct sw_series *series, struct sw_
         .owner_kind = sw_arena_text(arena, series->owner_kind),
         .owner_name = sw_arena_text(arena, series->owner_name),
         .owner_settled = series->owner_settled,
+        .xid = series->xid,
+        .xid_step = series->xid_step,
     };
 }
 
@@ -133,15 +135,16 @@ struct sw_history *sw_draft_finish(const struct sw_draft *draft)
             start++;
         while (start < end && !sw_sample_exists(samples[end - 1]))
             end--;
-        if (start == end)
+        if (start == end && (*entry)->xid_step <= draft->last_step - SW_RECENT_XID_STEPS)
             continue;
 
         struct sw_series *series = SW_PUSH(arena, history->series);
         *series = copy_identity(*entry, arena);
         series->first_step = (*entry)->first_step + (int64_t)start;
         series->samples.count = end - start;
-        series->samples.items = memcpy(SW_NEW(arena, struct sw_sample, end - start),
-                                       samples + start, (end - start) * sizeof *samples);
+        series->samples.items = SW_NEW(arena, struct sw_sample, end - start);
+        for (size_t i = start; i < end; i++)
+            series->samples.items[i - start] = samples[i];
         series->hours.items = SW_NEW(arena, struct sw_hour, (*entry)->hours.count);
         SW_EACH (hour, (*entry)->hours)
             series->hours.items[series->hours.count++] = *hour;

@@ -28,5 +28,6 @@ void sw_draft_record_hour(struct sw_draft *draft, struct sw_series *series, int6
 void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *history,
                          int64_t end_step);
 
-/* Returns a new history of the series that have samples, with no `read_at` or `problem` yet. */
+/* Returns a new history of the series that have samples or a recent Xid, with no `read_at` or
+ * `problem` yet. */
 struct sw_history *sw_draft_finish(const struct sw_draft *draft);

@@ -47,7 +47,7 @@ static bool ask(const struct sw_prometheus *prometheus, const struct sw_history 
 /* The metric holds a card's last code and never resets, so this counts cards, not faults. */
 static const char *xid_query(const struct sw_prometheus *prometheus, struct sw_arena *arena)
 {
-    static const int hardware_codes[] = {48, 62, 64, 74, 79, 95, 119, 120, 140};
+    static const int hardware_codes[] = {SW_HARDWARE_XIDS};
     const char *xid =
                    sw_promql_selector(arena, "DCGM_FI_DEV_XID_ERRORS", "", &prometheus->selector),
                *any = "";

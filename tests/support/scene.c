@@ -12,6 +12,11 @@ static const char *name_of(const struct use *use)
     return strchr(use->pod, '/') ? strchr(use->pod, '/') + 1 : use->pod;
 }
 
+static const char *node_of(const struct use *use)
+{
+    return use->node ? use->node : "node";
+}
+
 const struct sw_history *scene_history(const struct scene *scene)
 {
     SW_CLEANUP(sw_draft_done)
@@ -20,10 +25,13 @@ const struct sw_history *scene_history(const struct scene *scene)
 
     for (const struct use *use = scene->uses; use->pod; use++) {
         const struct sw_series identity = {
-            .key = sw_arena_printf(&draft.arena, "%d %s", use->card, use->pod),
-            .device = sw_arena_printf(&draft.arena, "GPU-%d/", use->card),
+            .key = sw_arena_printf(&draft.arena, "%s %d %s", node_of(use), use->card, use->pod),
+            .device =
+                sw_arena_printf(&draft.arena, "GPU-%s%d/", use->node ? use->node : "", use->card),
             .mig_profile = use->profile ? use->profile : "",
-            .hostname = "node",
+            .hostname = node_of(use),
+            .xid = 79,
+            .xid_step = use->xid_step > 0 ? draft.first_step + use->xid_step - 1 : 0,
             .owner_kind = "",
             .owner_name = "",
             .is_virtual = scene->virtual_gpus && *use->pod,
@@ -54,10 +62,10 @@ static void add_bare_pod(struct sw_buf *objects, const struct scene *scene, cons
     for (const struct use *other = scene->uses; other->pod; other++)
         if (sw_equal(other->pod, use->pod))
             cards |= UINT64_C(1) << other->card;
-    sw_buf_printf(objects,
-                  POD_WITH("%s", "%s", "", "nodeName: node, " LIMITS("nvidia.com/%s%s: %d")),
-                  namespace_of(use, &arena), name_of(use), use->profile ? "mig-" : "gpu",
-                  use->profile ? use->profile : "", __builtin_popcountll(cards));
+    sw_buf_printf(objects, POD_WITH("%s", "%s", "", "nodeName: %s, " LIMITS("nvidia.com/%s%s: %d")),
+                  namespace_of(use, &arena), name_of(use), node_of(use),
+                  use->profile ? "mig-" : "gpu", use->profile ? use->profile : "",
+                  __builtin_popcountll(cards));
 }
 
 const struct sw_advice *scene_advice(const struct scene *scene)

@@ -6,13 +6,15 @@
 
 #define SCENE_STEPS 576 /* two days */
 
-/* One steady series on the node "node". */
+/* One steady series. */
 struct use {
     const char *pod; /* in "dev", unless it says "NAMESPACE/NAME"; "" for none */
     int card;
     float utilization, memory_mib;
     const char *profile; /* of a MIG slice; may be NULL */
     int from, to;        /* its steps, counted from 1; 0 for the first and the last */
+    const char *node;    /* "node" if NULL */
+    int xid_step;        /* in which the card fell off the bus; 0 for never */
 };
 
 struct scene {

@@ -1,5 +1,4 @@
 #include "shared/codec/status.h"
-#include "shared/engine/score.h"
 #include "shared/engine/stats.h"
 #include "shared/telemetry/collector.h"
 #include "tests/support/scene.h"
@@ -214,41 +213,12 @@ static void advice_goes_stale_and_is_then_withdrawn(void **state)
     assert_string_equal(sw_advice_node(none, "node")->recommendation.reason, "No data: down.");
 }
 
-static const struct score_row {
-    const char *name;
-    struct scene scene;
-    int score;
-} scores[] = {
-    {"a quiet card", {SLICED, .uses = {{"a", 0, 10, 2303}}}, 9},
-    {"a quiet card that is full", {SLICED, .uses = {{"a", 0, 10, 23034}}}, 6},
-    {"a busy card", {SLICED, .uses = {{"a", 0, 80, 2303}}}, 4},
-    {"a saturated card", {SLICED, .uses = {{"a", 0, 100, 23034}}}, 0},
-    {"busy only in the past", {SLICED, .uses = {{"a", 0, 0, 0}, {"a", 0, 100, 0, .to = 500}}}, 10},
-    {"no data is not idle", {SLICED}, 4},
-    {"old data is no data", {SLICED, .uses = {{"a", 0, 0, 0, .to = 500}}}, 3},
-    {"an empty whole node", {BIG}, 6},
-    {"whole nodes are packed",
-     {BIG, .uses = {{"a", 0, 99, 0}, {"a", 1, 99, 0}, {"a", 2, 99, 0}}},
-     8},
-};
-
-static void test_score(void **state)
-{
-    const struct score_row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
-    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, POD("dev", GPUS(1)));
-
-    assert_int_equal(
-        sw_score(advice->cluster, advice, pod, sw_cluster_host(advice->cluster, "node")),
-        row->score);
-}
-
 int main(void)
 {
     ADD_ROWS(profiles, test_profile);
     ADD_ROWS(advices, test_advice);
     ADD_ROWS(suggestions, test_suggestions);
-    ADD_ROWS(scores, test_score);
+
     ADD_TEST(p95_is_interpolated_and_skips_gaps);
     ADD_TEST(advice_goes_stale_and_is_then_withdrawn);
     return run_added();

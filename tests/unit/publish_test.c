@@ -51,7 +51,7 @@ static const char *published_for(const struct sw_advice *advice, struct sw_arena
     SW_AUTO_JSON struct json_object *twin = sw_node_status_encode(advice, node);
     SW_AUTO_JSON struct json_object *profile = sw_profile_status_encode(advice->profiles.items[0]);
 
-#define NOTES "annotations: {" SW_NOTE_USAGE ": \"%s\", " SW_NOTE_ADVICE ": \"%s\"}"
+#define NOTES "annotations: {" SW_NOTE_USAGE ": \"%s\", " SW_NOTE_ADVICE ": \"%s\"%s}"
     return sw_arena_printf(
         arena,
         NODE_WITH("node", NOTES, "", "") POD_WITH(
@@ -60,8 +60,10 @@ static const char *published_for(const struct sw_advice *advice, struct sw_arena
                 1) ", nodeName: node") "---\n{kind: NodeTwin, metadata: {name: node}, status: %s}\n"
                                        "---\n{kind: WorkloadProfile, metadata: {namespace: dev, "
                                        "name: pod-a}, status: %s}\n",
-        of_node.usage, of_node.advice, of_pod.usage, of_pod.advice, sw_json_dump(twin),
-        sw_json_dump(profile));
+        of_node.usage, of_node.advice, "", of_pod.usage, of_pod.advice,
+        sw_arena_printf(arena, ", " SW_NOTE_PLACEMENT ": \"%s\"",
+                        sw_placement_note(advice, advice->profiles.items[0]->pods.items[0], arena)),
+        sw_json_dump(twin), sw_json_dump(profile));
 }
 
 static void test_change(void **state)

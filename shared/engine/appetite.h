@@ -1,0 +1,34 @@
+/* appetite.h: what a pod is expected to use of one GPU. */
+#pragma once
+
+#include "shared/model/pod.h"
+
+#define SW_HINT_UTILIZATION SW_PREFIX "expected-gpu-utilization"
+#define SW_HINT_MEMORY SW_PREFIX "expected-gpu-memory"
+
+enum sw_evidence {
+    SW_FROM_DEFAULT,
+    SW_FROM_HINT,
+    SW_FROM_HISTORY,
+};
+
+struct sw_appetite {
+    double load;       /* in per cent of a whole card */
+    double memory_mib; /* NaN by default, which stands for the share of the device that it holds */
+    enum sw_evidence load_from, memory_from;
+};
+
+struct sw_advice;
+struct sw_profile;
+
+/* From its workload's history, else its hints, else the default. `advice` may be NULL. */
+struct sw_appetite sw_appetite_of_pod(const struct sw_advice *advice, const struct sw_pod *pod);
+
+/* The same for a pod that is gone, and so has no hints. */
+struct sw_appetite sw_appetite_of_profile(const struct sw_profile *profile);
+
+/* The key of a hint that the pod has and that cannot be read, or NULL. */
+const char *sw_appetite_bad_hint(const struct sw_pod *pod);
+
+/* "default", "hint" or "history". */
+const char *sw_evidence_name(enum sw_evidence evidence);

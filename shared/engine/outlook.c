@@ -1,0 +1,245 @@
+#include "shared/engine/outlook.h"
+
+#include "shared/engine/advice.h"
+
+/* After this long a pod shows in its card's recent figures, named or not. */
+#define SETTLED_SECONDS (2 * SW_STEP_SECONDS)
+
+/* What the pods on a device that its measurement already includes are known to use. */
+struct accounted {
+    double load, memory_mib;
+    const struct sw_recent_use *measurement; /* NULL without fresh telemetry */
+};
+
+struct builder {
+    const struct sw_advice *advice;
+    struct sw_arena *arena;
+    struct sw_outlook outlook;
+    struct accounted accounted[SW_ROOM_DEVICES];
+};
+
+/* MPS holds each replica to its share, so neighbours can take neither its time nor its memory. */
+static bool is_contended(const struct sw_stock *stock)
+{
+    return stock->offer->sharing == SW_SHARING_TIME_SLICING;
+}
+
+static double load_on(const struct sw_stock *stock, const struct sw_appetite *appetite)
+{
+    return appetite->load * SW_WHOLE_CARD / stock->size;
+}
+
+static double memory_on(const struct sw_stock *stock, const struct sw_pressure *device,
+                        const struct sw_appetite *appetite)
+{
+    return isnan(appetite->memory_mib) ? device->total_mib * stock->unit / stock->size
+                                       : appetite->memory_mib;
+}
+
+static double stated_mib(const struct sw_host *host, const struct sw_offer *offer)
+{
+    const struct sw_mig_profile *slice =
+        sw_mig_profile_find(host->hardware.model, offer->mig_profile);
+    int64_t mib = slice ? slice->memory_mib : *offer->mig_profile ? 0 : host->hardware.card_mib;
+
+    return mib > 0 ? (double)mib : NAN;
+}
+
+static void add_measurements(struct builder *builder, const struct sw_node_advice *node)
+{
+    const struct sw_room *room = &builder->outlook.room;
+
+    SW_EACH (stock, room->stocks) {
+        size_t next = stock->first, end = stock->first + stock->count;
+
+        for (size_t i = next; i < end; i++)
+            builder->outlook.pressures[i].total_mib = stated_mib(room->host, stock->offer);
+        if (!node || node->telemetry != SW_TELEMETRY_FRESH)
+            continue;
+        SW_EACH (use, node->recent) {
+            if (next == end || !sw_equal(use->mig_profile, stock->offer->mig_profile))
+                continue;
+
+            struct sw_pressure *device = &builder->outlook.pressures[next];
+            *device = (struct sw_pressure){
+                use->load, isnan(use->memory_mib) ? 0 : use->memory_mib,
+                isnan(use->total_mib) ? device->total_mib : use->total_mib, true};
+            builder->accounted[next++].measurement = use;
+        }
+    }
+}
+
+/* SIZE_MAX if the exporter names it on none of the stock's devices. */
+static size_t named_device(const struct builder *builder, const struct sw_stock *stock,
+                           const struct sw_pod *pod)
+{
+    for (size_t i = stock->first; i < stock->first + stock->count; i++)
+        if (builder->accounted[i].measurement &&
+            sw_texts_contain(&builder->accounted[i].measurement->pods, pod->meta.key))
+            return i;
+    return SIZE_MAX;
+}
+
+/* Of the devices with the fewest replicas in use, the one whose figures most call for a pod. */
+static size_t likely_device(const struct builder *builder, const struct sw_stock *stock)
+{
+    const int32_t *free = builder->outlook.room.space.free;
+    size_t best = stock->first;
+    double most = -INFINITY;
+
+    for (size_t i = stock->first; i < stock->first + stock->count; i++) {
+        const struct sw_pressure *device = &builder->outlook.pressures[i];
+        double unexplained =
+            device->load - builder->accounted[i].load +
+            (device->memory_mib - builder->accounted[i].memory_mib) / SW_MIB_PER_GIB;
+
+        if (free[i] > free[best] || (free[i] == free[best] && unexplained > most)) {
+            best = i;
+            most = unexplained;
+        }
+    }
+    return best;
+}
+
+/* A measurement shows a pod as it is now, and its history what it may come to: the larger counts.
+ * A pod that no measurement includes yet comes on top. */
+static void add_pressure(struct builder *builder, const struct sw_seat *seat, bool settled)
+{
+    const struct sw_appetite appetite = sw_appetite_of_pod(builder->advice, seat->pod);
+    struct sw_pressure *device = &builder->outlook.pressures[seat->device];
+    struct accounted *accounted = &builder->accounted[seat->device];
+    double load = fmin(100, load_on(seat->stock, &appetite));
+    double memory_mib = fmax(0, memory_on(seat->stock, device, &appetite));
+
+    if (settled && device->measured && appetite.load_from != SW_FROM_DEFAULT)
+        device->load = fmax(device->load, accounted->load += load);
+    else if (!settled || !device->measured)
+        device->load += load;
+
+    if (settled && device->measured && appetite.memory_from != SW_FROM_DEFAULT)
+        device->memory_mib = fmax(device->memory_mib, accounted->memory_mib += memory_mib);
+    else if (!settled || !device->measured || isnan(accounted->measurement->memory_mib))
+        device->memory_mib += memory_mib;
+}
+
+/* Pods are seated in this order, so that guesses fill the gaps that facts leave. */
+enum turn {
+    TURN_NAMED,
+    TURN_SETTLED,
+    TURN_NEW,
+};
+
+static void seat(struct builder *builder, const struct sw_pod *pod, enum turn turn)
+{
+    struct sw_outlook *outlook = &builder->outlook;
+    bool is_old = *pod->node_name && builder->advice &&
+                  pod->started <= builder->advice->now - SETTLED_SECONDS;
+
+    for (size_t i = 0; i < sw_ask_count(pod); i++) {
+        struct sw_ask ask = sw_ask_of(&outlook->room, pod, i);
+
+        if (!ask.stock)
+            continue;
+        if (!sw_stock_has_replicas(ask.stock)) {
+            if (turn == TURN_NEW)
+                sw_space_take(&outlook->room.space, &ask);
+            continue;
+        }
+
+        size_t named = *pod->node_name ? named_device(builder, ask.stock, pod) : SIZE_MAX;
+        if (turn != (named != SIZE_MAX ? TURN_NAMED : is_old ? TURN_SETTLED : TURN_NEW))
+            continue;
+
+        struct sw_seat *taken = SW_PUSH(builder->arena, outlook->seats);
+        *taken = (struct sw_seat){pod, ask.stock,
+                                  named != SIZE_MAX ? named : likely_device(builder, ask.stock),
+                                  named != SIZE_MAX || ask.stock->count == 1};
+        outlook->room.space.free[taken->device] =
+            SW_MAX(outlook->room.space.free[taken->device] - ask.each, 0);
+        ask.count--;
+        sw_space_take(&outlook->room.space, &ask);
+        add_pressure(builder, taken, turn != TURN_NEW);
+    }
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    return sw_pod_is_older(*(const struct sw_pod *const *)a, *(const struct sw_pod *const *)b) ? -1
+                                                                                               : 1;
+}
+
+struct sw_outlook sw_outlook_of(const struct sw_cluster *cluster, const struct sw_advice *advice,
+                                const struct sw_host *host, const sw_pod_list *assumed,
+                                struct sw_arena *arena)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct builder builder = {
+        .advice = advice, .arena = arena, .outlook.room = sw_room_empty(host, arena)};
+    struct sw_room *room = &builder.outlook.room;
+    const struct sw_pod *placed;
+    sw_pod_list pods = {0};
+
+    builder.outlook.pressures = SW_NEW(arena, struct sw_pressure, room->devices);
+    add_measurements(&builder, advice ? sw_advice_node(advice, host->meta.name) : NULL);
+    sw_room_set_occupancy(room, sw_cluster_occupancy(cluster, host->meta.name));
+
+    SW_TABLE_MATCHES (placed, cluster->placed_pods, host->meta.name)
+        *SW_PUSH(&scratch, pods) = placed;
+    SW_SORT(pods, compare_ages);
+    for (size_t i = 0; assumed && i < assumed->count; i++) {
+        *SW_PUSH(&scratch, pods) = assumed->items[i];
+        sw_space_take_cpu_and_memory(&room->space, assumed->items[i]);
+    }
+    for (enum turn turn = TURN_NAMED; turn <= TURN_NEW; turn++)
+        SW_EACH (pod, pods)
+            seat(&builder, *pod, turn);
+    return builder.outlook;
+}
+
+static void add_outcome(struct sw_forecast *sum, const struct sw_stock *stock,
+                        const struct sw_pressure *device, const struct sw_appetite *appetite)
+{
+    double load = load_on(stock, appetite), memory_mib = memory_on(stock, device, appetite);
+    double before = 0, total_mib = device->total_mib;
+
+    if (is_contended(stock)) {
+        before = device->load;
+        memory_mib += device->memory_mib;
+    } else {
+        load *= (double)stock->size / stock->unit;
+        total_mib *= (double)stock->unit / stock->size;
+    }
+    sum->load += before + load;
+    sum->memory_mib += memory_mib;
+    sum->total_mib += total_mib;
+    sum->overflow_chance += memory_mib > total_mib + 1;
+    sum->overload_chance += before + load > 100;
+    sum->added_overload += fmax(0, before + load - fmax(before, 100));
+    sum->measured &= device->measured;
+}
+
+struct sw_forecast sw_forecast_of(const struct sw_outlook *outlook, const struct sw_stock *stock,
+                                  const struct sw_appetite *appetite)
+{
+    const int32_t *free = outlook->room.space.free;
+    struct sw_forecast sum = {.measured = true};
+    size_t end = stock->first + (is_contended(stock) ? stock->count : 1);
+    int32_t most_free = 0;
+    double devices = 0;
+
+    for (size_t i = stock->first; i < end; i++)
+        most_free = SW_MAX(most_free, free[i]);
+    for (size_t i = stock->first; i < end; i++) {
+        if (free[i] == most_free) {
+            add_outcome(&sum, stock, &outlook->pressures[i], appetite);
+            devices++;
+        }
+    }
+    return (struct sw_forecast){sum.load / devices,
+                                sum.memory_mib / devices,
+                                sum.total_mib / devices,
+                                sum.overflow_chance / devices,
+                                sum.overload_chance / devices,
+                                sum.added_overload / devices,
+                                sum.measured};
+}

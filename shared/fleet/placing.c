@@ -1,0 +1,15 @@
+#include "shared/fleet/placing.h"
+
+void sw_place(struct sw_assumptions *assumptions, const struct sw_cluster *cluster,
+              const struct sw_advice *advice, const struct sw_pod *pod, struct sw_entrant *entrants,
+              size_t count, int64_t now)
+{
+    sw_assumptions_drop(assumptions, &pod->meta);
+
+    SW_AUTO_ASSUMED struct sw_assumed assumed = sw_assumptions_read(assumptions, cluster, now);
+    const struct sw_contest contest = sw_contest_open(cluster, advice, &assumed.by_node, pod, now);
+    const struct sw_entrant *winner = sw_score_all(&contest, entrants, count);
+
+    if (winner)
+        sw_assume(assumptions, pod, winner->host->meta.name, now);
+}

@@ -1,0 +1,253 @@
+/* contention.c: keeps a pool of time-sliced cards partly full of measured training jobs, each at a
+ * constant load, and counts the cards that are asked for more than they have.
+ *
+ * sliceward gets what DCGM would show: a card's figures, cut off at its capacity, under the names
+ * of all its pods or of one. Each job has run alone for an hour before, at up to a tenth more or
+ * less load and a twentieth more memory. A round lasts five minutes.
+ *
+ * Usage: contention JOBS.csv CARDS-PER-NODE PERCENT-FULL all|one default|sliceward WEIGHT SEED
+ * Prints, in per cent: pods on an overloaded card, cards short of memory, and demand unserved. */
+#include <stdio.h>
+
+#include "shared/telemetry/draft.h"
+#include "tests/bench/placement/csv.h"
+#include "tests/bench/placement/sim.h"
+
+enum {
+    CARDS = 256,
+    CARD_MIB = 16384,
+    HEAVIEST_JOB = 50,
+    BURST = 50,
+    ROUNDS = 40,
+    MEASURED_ROUNDS = 20,
+    MAX_STEPS = 128,
+};
+
+struct job {
+    const char *name;
+    struct sw_sample use;
+};
+
+struct tenant {
+    struct pod pod;
+    const struct job *job;
+};
+
+struct pool {
+    struct sim sim;
+    struct sw_draft draft;
+    struct sim chance; /* for arrivals and departures, so that they are the same under any policy */
+    bool names_all;
+    SW_LIST(struct job) jobs;
+    struct tenant *tenants[CARDS * REPLICAS];
+    size_t count, arrived;
+};
+
+static void pool_done(struct pool *pool)
+{
+    sim_done(&pool->sim);
+    sw_draft_done(&pool->draft);
+}
+
+static void record(struct pool *pool, const char *node, int card, const struct pod *pod,
+                   struct sw_sample sample)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_series identity = {
+        .key = sw_arena_printf(&scratch, "%s %d %s", node, card, pod ? pod->name : ""),
+        .device = sw_arena_printf(&scratch, "%d/", card),
+        .hostname = node,
+        .namespace = pod ? "default" : "",
+        .pod = pod ? pod->name : "",
+        .owner_kind = pod ? "Deployment" : "",
+        .owner_name = pod ? pod->workload : "",
+        .total_mib = CARD_MIB,
+        .mig_profile = "",
+        .node_label = "",
+        .exporter = "",
+        .model_name = "",
+    };
+
+    sw_draft_record(&pool->draft, sw_draft_series(&pool->draft, &identity),
+                    sw_step_of(pool->sim.now), sample);
+}
+
+static void read_jobs(struct pool *pool, const char *path)
+{
+    struct sw_arena *arena = &pool->sim.arena;
+    const struct csv csv = csv_read(path, arena);
+
+    for (size_t row = 0; row < csv.rows.count; row++)
+        if (csv_number(&csv, row, "gpu_util") <= HEAVIEST_JOB)
+            *SW_PUSH(arena, pool->jobs) = (struct job){
+                sw_arena_printf(arena, "job%zu", row),
+                {(float)csv_number(&csv, row, "gpu_util"), (float)csv_number(&csv, row, "gmem")}};
+    if (pool->jobs.count == 0)
+        die("%s has no job at or under %d %%", path, HEAVIEST_JOB);
+}
+
+static void run_jobs_alone(struct pool *pool)
+{
+    int64_t start = pool->sim.now;
+
+    SW_EACH (job, pool->jobs) {
+        float error = 0.9F + (float)sim_random(&pool->chance, 201) / 1000;
+
+        for (int step = 1; step <= SW_STEPS_PER_HOUR; step++) {
+            pool->sim.now = start + step * SW_STEP_SECONDS;
+            record(pool, job->name, 0, &(struct pod){.name = job->name, .workload = job->name},
+                   (struct sw_sample){job->use.utilization * error, job->use.memory_mib * 1.05F});
+        }
+    }
+}
+
+static size_t card_of(const struct pool *pool, const struct pod *pod)
+{
+    return (size_t)(pod->node - pool->sim.nodes.items) * (size_t)pod->node->cards +
+           (size_t)pod->card;
+}
+
+static void add_up(const struct pool *pool, struct sw_sample *demand)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        struct sw_sample *card = &demand[card_of(pool, &pool->tenants[i]->pod)];
+
+        card->utilization += pool->tenants[i]->job->use.utilization;
+        card->memory_mib += pool->tenants[i]->job->use.memory_mib;
+    }
+}
+
+static void let_a_step_pass(struct pool *pool)
+{
+    struct sw_sample seen[CARDS] = {0};
+    bool named[CARDS] = {0};
+    size_t card = 0;
+
+    pool->sim.now += SW_STEP_SECONDS;
+    if (pool->sim.policy != POLICY_SLICEWARD)
+        return;
+    sim_catch_up(&pool->sim);
+    add_up(pool, seen);
+    for (size_t i = 0; i < CARDS; i++)
+        seen[i] = (struct sw_sample){fminf(seen[i].utilization, 100),
+                                     fminf(seen[i].memory_mib, CARD_MIB)};
+    for (size_t i = 0; i < pool->count; i++) {
+        const struct pod *pod = &pool->tenants[i]->pod;
+
+        if (pool->names_all || !named[card_of(pool, pod)])
+            record(pool, pod->node->name, pod->card, pod, seen[card_of(pool, pod)]);
+        named[card_of(pool, pod)] = true;
+    }
+    SW_EACH (node, pool->sim.nodes)
+        for (int i = 0; i < node->cards; i++, card++)
+            if (!named[card])
+                record(pool, node->name, i, NULL, seen[card]);
+}
+
+static void advise(struct pool *pool)
+{
+    if (pool->sim.policy != POLICY_SLICEWARD)
+        return;
+
+    SW_AUTO_UNREF struct sw_history *history = sw_draft_finish(&pool->draft);
+    history->last_step = sw_step_of(pool->sim.now);
+    history->read_at = pool->sim.now;
+    sim_advise(&pool->sim, history);
+}
+
+static void play_round(struct pool *pool, size_t leaving, size_t arriving)
+{
+    struct sim *sim = &pool->sim;
+
+    let_a_step_pass(pool);
+    for (; leaving > 0; leaving--) {
+        struct tenant **place = &pool->tenants[sim_random(&pool->chance, pool->count)];
+
+        sim_remove(sim, &(*place)->pod);
+        *place = pool->tenants[--pool->count];
+    }
+    advise(pool);
+    for (; arriving > 0; arriving--) {
+        struct tenant *tenant = pool->tenants[pool->count++] =
+            SW_NEW(&sim->arena, struct tenant, 1);
+
+        tenant->job = &pool->jobs.items[sim_random(&pool->chance, pool->jobs.count)];
+        tenant->pod =
+            (struct pod){.name = sw_arena_printf(&sim->arena, "pod-%05zu", pool->arrived++),
+                         .workload = tenant->job->name,
+                         .models = "",
+                         .cpu_milli = 2000,
+                         .memory_mib = 8192,
+                         .created = sim->now + 1,
+                         .cards = 1,
+                         .each = SW_WHOLE_CARD / REPLICAS,
+                         .replica = true};
+        sim_bind(sim, &tenant->pod, sim_schedule(sim, &tenant->pod), -1);
+    }
+}
+
+struct outcome {
+    double overloaded_pods, short_cards, unserved;
+};
+
+static void measure(const struct pool *pool, struct outcome *sum)
+{
+    struct sw_sample demand[CARDS] = {0};
+    double excess = 0, all = 0;
+
+    add_up(pool, demand);
+    for (size_t i = 0; i < pool->count; i++)
+        if (demand[card_of(pool, &pool->tenants[i]->pod)].utilization > 100)
+            sum->overloaded_pods += 100.0 / (double)pool->count;
+    for (size_t i = 0; i < CARDS; i++) {
+        sum->short_cards += demand[i].memory_mib > CARD_MIB ? 100.0 / CARDS : 0;
+        excess += fmaxf(0, demand[i].utilization - 100);
+        all += demand[i].utilization;
+    }
+    sum->unserved += 100 * excess / all;
+}
+
+int main(int argc, char **argv)
+{
+    int64_t cards, percent, weight, seed;
+
+    if (argc != 8 || !sw_parse_int(argv[2], &cards) || cards < 1 || cards > MAX_CARDS ||
+        CARDS % cards != 0 || !sw_parse_int(argv[3], &percent) || percent < 10 || percent > 100 ||
+        !sw_parse_int(argv[6], &weight) || !sw_parse_int(argv[7], &seed))
+        die("usage: contention JOBS.csv CARDS-PER-NODE PERCENT-FULL all|one POLICY WEIGHT SEED");
+
+    SW_CLEANUP(pool_done)
+    struct pool pool = {
+        .sim = sim_open(sw_equal(argv[5], "sliceward") ? POLICY_SLICEWARD : POLICY_DEFAULT,
+                        (int)weight, (int)seed),
+        .chance = sim_open(POLICY_DEFAULT, 0, (int)-seed),
+        .names_all = sw_equal(argv[4], "all"),
+    };
+    size_t target = (size_t)(percent * CARDS * REPLICAS / 100);
+    struct outcome sum = {0};
+
+    pool.draft.first_step = sw_step_of(pool.sim.now) + 1;
+    pool.draft.last_step = pool.draft.first_step + MAX_STEPS;
+    for (int64_t i = 0; i < CARDS / cards; i++)
+        *SW_PUSH(&pool.sim.arena, pool.sim.nodes) =
+            (struct node){.name = sw_arena_printf(&pool.sim.arena, "node-%03d", (int)i),
+                          .model = "Tesla-V100-SXM2-16GB",
+                          .cpu_milli = 12000 * cards,
+                          .memory_mib = 49152 * cards,
+                          .cards = (int)cards,
+                          .sliced = true};
+    sim_start(&pool.sim);
+    read_jobs(&pool, argv[1]);
+    run_jobs_alone(&pool);
+
+    while (pool.count < target)
+        play_round(&pool, 0, SW_MIN(target - pool.count, (size_t)BURST));
+    for (int round = 0; round < ROUNDS; round++) {
+        play_round(&pool, BURST, BURST);
+        if (round >= ROUNDS - MEASURED_ROUNDS)
+            measure(&pool, &sum);
+    }
+    printf("%.3f %.3f %.3f\n", sum.overloaded_pods / MEASURED_ROUNDS,
+           sum.short_cards / MEASURED_ROUNDS, sum.unserved / MEASURED_ROUNDS);
+    return 0;
+}

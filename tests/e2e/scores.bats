@@ -1,0 +1,120 @@
+#!/usr/bin/env bats
+# Scores under a real kube-scheduler with the shipped configuration, on generated telemetry.
+
+load helper
+
+# Eight quiet cards with two pods each; one that is hot and one that is full, with one pod each.
+residents() {
+    local i
+    for i in {1..8}; do
+        echo "dev first-$i quiet-$i 0 - 4 2000 23034"
+        echo "dev second-$i quiet-$i 0 - 4 2000 23034"
+    done
+    echo "dev burner hot 0 - 85 2000 23034"
+    echo "dev hoarder full 0 - 2 21000 23034"
+    echo "dev trainer used 0 - 80 8000 81920"
+}
+
+# xid NODE CODE SECONDS-AGO: the card has shown this code since then, and 0 before.
+xid() {
+    awk -v node="$1" -v code="$2" -v ago="$3" -v now="$(date +%s)" 'BEGIN {
+        for (t = now - 4 * 86400; t < now + 7200; t += 120)
+            printf "DCGM_FI_DEV_XID_ERRORS{Hostname=\"%s\",gpu=\"0\",UUID=\"GPU-%s-0\"} %d %d\n", node, node, t < now - ago ? 0 : code, t
+    }'
+}
+
+setup_file() {
+    local node
+    cluster_create
+    { residents | workload_telemetry && xid fallen 79 3600 && xid mended 79 259200 && xid empty 13 3600; } | load_telemetry
+    start_prometheus
+    start_control_plane
+    {
+        namespace dev
+        for node in quiet-{1..8} hot full; do gpu_node "$node" time-slicing; done
+        for node in used empty fallen mended; do gpu_node "$node" whole NVIDIA-A100-SXM4-80GB 8 81920; done
+        residents | workload_pods
+    } | create
+    start_sliceward --prometheus-url "$(prometheus_url)" --client-ca "$CLUSTER/ca.crt"
+    wait_for "the advice" mentions Expect placement "$(deployment_pod_name burner)"
+}
+
+teardown() { stop scheduler; }
+
+placement() { kubectl -n dev get pod "$1" -o 'jsonpath={.metadata.annotations.sliceward\.io/gpu-placement}'; }
+explain() { "$SLICEWARD" explain --kubeconfig "$CLUSTER/sliceward.kubeconfig" --prometheus-url "$(prometheus_url)" "$@"; }
+nodes_of_burst() { kubectl -n dev get pods -l burst -o json | jq -r '[.items[].spec.nodeName] | sort | join(" ")'; }
+
+SHARED='.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"'
+WHOLE='.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-A100-SXM4-80GB"'
+TRAINER='.metadata.ownerReferences = [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "trainer-7d9c6b5f44", uid: "t"}]'
+
+prefers() {
+    echo ".spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution =
+        [{weight: 1, preference: {matchExpressions: [{key: \"kubernetes.io/hostname\", operator: \"In\", values: [\"$1\"]}]}}]"
+}
+
+@test "explain gives the verdict, the score and its terms" {
+    gpu_pod dev new 1 "$TRAINER" >"$CLUSTER/pod.json"
+    run -0 explain -f "$CLUSTER/pod.json" -o json
+    equals "$(jq -c '.pod | [.utilizationFrom, .memoryBytes / 1048576]' <<<"$output")" '["history",8000]'
+    equals "$(jq -c '.items[0] | [.name, .verdict, .score]' <<<"$output")" '["used","allow",10]'
+    equals "$(jq -c '[.items[] | select(.terms.xid) | [.name, .recentXid]]' <<<"$output")" '[["fallen",79]]'
+    equals "$(jq -c '[.items[] | select(.terms.memory).name], [.items[] | select(.terms.overload).name]' <<<"$output" | xargs)" "[full] [hot]"
+
+    run -0 explain -f - < <(gpu_pod dev two 2)
+    contains "$output" "hot: multi-replica: "
+    run -2 explain missing -n dev
+    contains "$output" 'there is no pod "missing" in namespace "dev"'
+}
+
+@test "a bound pod is explained without competing with itself" {
+    run -0 explain "$(deployment_pod_name burner)" -n dev -o json
+    equals "$(jq -c '[.pod.node, (.items[] | select(.name == "hot") | .terms.overload)]' <<<"$output")" '["hot",null]'
+}
+
+@test "eight heavy pods in a burst take the eight quiet cards" {
+    local i
+    for i in {1..8}; do
+        gpu_pod dev "heavy-$i" 1 "$SHARED | $TRAINER | .metadata.labels.burst = \"yes\""
+    done | create
+    start_shipped_scheduler
+    wait_for "the burst" prints "$(echo quiet-{1..8})" nodes_of_burst
+    wait_for "the note" mentions "It shares the node's GPU with 2 other pods: first-" placement heavy-1
+    kubectl -n dev delete pods -l burst
+}
+
+@test "preferred affinity beats packing, and yields to a risk" {
+    start_shipped_scheduler
+    {
+        gpu_pod dev packed 1 "$WHOLE"
+        gpu_pod dev choosy 1 "$WHOLE | $(prefers empty)"
+        gpu_pod dev rash 1 "$SHARED | $(prefers hot)"
+    } | create
+    wait_for "packing" prints used node_of dev packed
+    wait_for "the preference" prints empty node_of dev choosy
+    wait_for "the risk" mentions quiet- node_of dev rash
+}
+
+@test "doctor names the GPU nodes that have no taint" {
+    kubectl taint node --all nvidia.com/gpu=present:NoSchedule
+    kubectl taint node hot nvidia.com/gpu-
+    run "$SLICEWARD" doctor --kubeconfig "$CLUSTER/admin.kubeconfig" -o json
+    equals "$(sed -n '/^{/,$p' <<<"$output" | jq -c '[.items[] | select(.check == "placement").subjects[]]')" '["hot"]'
+}
+
+@test "the scheduler goes on while sliceward is down" {
+    stop_sliceward
+    start_shipped_scheduler
+    gpu_pod dev alone 1 | create
+    wait_for "the pod" node_of dev alone
+}
+
+@test "the simulations run on any pod list, and honour its gpu_spec" {
+    local packing=$BUILD/tests/bench/placement/packing
+    printf '%s\n' sn,cpu_milli,memory_mib,gpu,model a,96000,400000,8,T4 b,96000,400000,8,V100 >"$CLUSTER/nodes.csv"
+    printf '%s\r\n' name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec 'p,1000,1000,1,500,T4|A10' >"$CLUSTER/pods.csv"
+    for policy in default MostAllocated best-fit FGD sliceward; do
+        prints "50.000 0 0" "$packing" "$CLUSTER/nodes.csv" "$CLUSTER/pods.csv" fractional "$policy" 10 1
+    done
+}
