@@ -45,7 +45,8 @@ install_missing() {
 }
 
 need_build_tools() {
-    need_command "${CC:-cc}" gcc
+    local compiler=${CC:-cc}
+    need_command "${compiler%% *}" gcc
     need_command pkg-config pkg-config
     [[ -e /usr/include/stdio.h ]] || missing+=(libc6-dev)
     need_library libmicrohttpd libmicrohttpd-dev
