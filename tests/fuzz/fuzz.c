@@ -6,9 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "shared/base/shape.h"
+
 const struct fuzz_target fuzz_targets[] = {
-    {"config", fuzz_config},         {"kubeconfig", fuzz_kubeconfig}, {"manifest", fuzz_manifest},
-    {"prometheus", fuzz_prometheus}, {"quantity", fuzz_quantity},     {0},
+    {"config", fuzz_config},     {"extender", fuzz_extender},
+    {"json", fuzz_json},         {"kubeconfig", fuzz_kubeconfig},
+    {"manifest", fuzz_manifest}, {"prometheus", fuzz_prometheus},
+    {"quantity", fuzz_quantity}, {"review", fuzz_review},
+    {"watch", fuzz_watch},       {0},
 };
 
 sw_texts fuzz_seed_paths(const char *target, struct sw_arena *arena)
@@ -53,6 +58,26 @@ bool is_printable(const char *text, const char *allowed)
             return false;
     }
     return true;
+}
+
+struct json_object *fuzz_call(sw_handler *handle, void *context, const char *body, size_t length)
+{
+    const struct sw_request request = {.body = body, .length = length, .may_block = true};
+    struct sw_reply reply = {0};
+    struct sw_error err = {0};
+
+    REQUIRE(handle(context, &request, &reply) == SW_REPLIED, "");
+
+    SW_AUTO_BUF struct sw_buf text = reply.body;
+    if (reply.status != SW_HTTP_OK) {
+        REQUIRE(reply.status == SW_HTTP_BAD_REQUEST && is_printable(text.data, "\n"), text.data);
+        return NULL;
+    }
+
+    /* Whole nodes are echoed, with whatever they hold that only the pre-pass can take. */
+    struct json_object *answer = sw_json_pick(text.data, text.length, NULL, SIZE_MAX, &err);
+    REQUIRE(answer || !sw_after(err.message, "not JSON"), text.data);
+    return answer;
 }
 
 void require_same_however_saved(const char *text, size_t length, describer *read)

@@ -7,7 +7,8 @@
 /* `input` has no NUL after it. A target aborts if the code under test breaks a promise, and else
  * returns whether that code accepted the input. */
 typedef bool fuzz_fn(const char *input, size_t length);
-fuzz_fn fuzz_config, fuzz_kubeconfig, fuzz_manifest, fuzz_prometheus, fuzz_quantity;
+fuzz_fn fuzz_config, fuzz_extender, fuzz_json, fuzz_kubeconfig, fuzz_manifest, fuzz_prometheus,
+    fuzz_quantity, fuzz_review, fuzz_watch;
 
 struct fuzz_target {
     const char *name; /* also of its folder in seeds/, and of its dictionary */
@@ -33,9 +34,19 @@ bool is_printable(const char *text, const char *allowed);
 typedef void describer(const char *text, size_t length, struct sw_buf *out);
 void require_same_however_saved(const char *text, size_t length, describer *read);
 
+/* Calls a handler, which must answer in JSON or refuse in one printable line. NULL for the second.
+ */
+struct json_object *fuzz_call(sw_handler *handle, void *context, const char *body, size_t length);
+
 /* A new fleet with a node of each sharing dialect, running pods, claims and a replica cap. With
  * `settings` NULL it has its own. */
 struct sw_fleet *sample_fleet(const struct sw_settings *settings);
+
+/* Borrowed: a view of that fleet. */
+const struct sw_cluster *sample_cluster(void);
+
+/* Generated: each placed pod has a device of its own, with a load that follows from its name. */
+const struct sw_history *history_for(const struct sw_cluster *cluster);
 
 /* Makes every report and plan, and requires each format to keep text as text. With `history` NULL,
  * one is generated for the cluster's pods. */

@@ -16,7 +16,6 @@ static struct json_object *parse(const char *text, size_t length, bool is_snapsh
 /* Returns the result, or NULL. */
 static struct json_object *check(const char *text, size_t length, struct sw_error *err)
 {
-    static const struct sw_cluster *cluster;
     SW_AUTO_JSON struct json_object *documents = parse(text, length, false, err);
     bool denied = false, shows_denial = false;
 
@@ -25,14 +24,9 @@ static struct json_object *check(const char *text, size_t length, struct sw_erro
         sw_error_in_file(err, NAME);
         return NULL;
     }
-    if (!cluster) {
-        SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
-
-        cluster = sw_fleet_view(fleet);
-    }
 
     const sw_manifest_files files = {&(struct sw_manifest_file){NAME, documents}, 1};
-    struct json_object *result = sw_check(cluster, &files, "dev", NOW, &denied, err);
+    struct json_object *result = sw_check(sample_cluster(), &files, "dev", NOW, &denied, err);
     REQUIRE(result ? !sw_failed(err) : sw_after(err->message, NAME) != NULL, err->message);
 
     const struct sw_json root = sw_json_root(result, err), items = sw_json_get(&root, "items");

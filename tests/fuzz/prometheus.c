@@ -77,9 +77,6 @@ bool fuzz_prometheus(const char *input, size_t length)
     if (!history || history->series.count == 0)
         return false;
     require_plausible(history);
-
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
-    require_sound_reports(cluster, history);
+    require_sound_reports(sample_cluster(), history);
     return true;
 }

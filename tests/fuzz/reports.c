@@ -6,12 +6,7 @@
 #include "shared/report/doctor.h"
 #include "shared/report/page.h"
 #include "shared/report/plan.h"
-#include "shared/telemetry/draft.h"
 #include "tests/fuzz/fuzz.h"
-
-enum {
-    STEPS = 6
-};
 
 /* A spreadsheet runs a cell that starts like a formula, unless it is a number. */
 static void require_no_formula(const char *csv)
@@ -80,42 +75,6 @@ static void require_accounts_add_up(const struct sw_advice *advice)
         total += (*owner)->cost;
     }
     REQUIRE(fabs(total - accounts.bill) <= slack, "the rows are not the bill");
-}
-
-/* Each placed pod has a device of its own, with a load that follows from its name. */
-static const struct sw_history *history_for(const struct sw_cluster *cluster)
-{
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = sw_step_of(NOW) - STEPS + 1,
-                             .last_step = sw_step_of(NOW)};
-    const struct sw_pod *pod;
-
-    SW_TABLE_EACH (pod, cluster->placed_pods) {
-        const char *profile = pod->gpu->demand.count > 0
-                                  ? sw_resource_mig_profile(pod->gpu->demand.items[0].resource)
-                                  : NULL;
-        struct sw_series *series =
-            sw_draft_series(&draft, &(struct sw_series){.key = pod->meta.key,
-                                                        .device = pod->meta.key,
-                                                        .mig_profile = profile ? profile : "",
-                                                        .hostname = pod->node_name,
-                                                        .namespace = pod->meta.namespace,
-                                                        .pod = pod->meta.name,
-                                                        .total_mib = NAN,
-                                                        .node_label = "",
-                                                        .exporter = "",
-                                                        .model_name = "",
-                                                        .owner_kind = "",
-                                                        .owner_name = ""});
-        float load = (float)((unsigned char)*pod->meta.name % 32 * 3);
-
-        for (int64_t step = draft.first_step; step <= draft.last_step; step++)
-            sw_draft_record(&draft, series, step, (struct sw_sample){load, 200 * load});
-    }
-
-    struct sw_history *history = sw_draft_finish(&draft);
-    history->read_at = NOW;
-    return history;
 }
 
 void require_sound_reports(const struct sw_cluster *cluster, const struct sw_history *history)

@@ -1,6 +1,11 @@
 /* sample.c: the cluster that fuzzed requests, configs and histories meet. */
 #include "shared/codec/manifest.h"
+#include "shared/telemetry/draft.h"
 #include "tests/fuzz/fuzz.h"
+
+enum {
+    STEPS = 6
+};
 
 /* clang-format off */
 #define PRICED(type) ", node.kubernetes.io/instance-type: " type ", topology.kubernetes.io/region: eu"
@@ -46,4 +51,51 @@ struct sw_fleet *sample_fleet(const struct sw_settings *settings)
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
     return fleet;
+}
+
+const struct sw_cluster *sample_cluster(void)
+{
+    static const struct sw_cluster *cluster;
+
+    if (!cluster) {
+        SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+
+        cluster = sw_fleet_view(fleet);
+    }
+    return cluster;
+}
+
+const struct sw_history *history_for(const struct sw_cluster *cluster)
+{
+    SW_CLEANUP(sw_draft_done)
+    struct sw_draft draft = {.first_step = sw_step_of(NOW) - STEPS + 1,
+                             .last_step = sw_step_of(NOW)};
+    const struct sw_pod *pod;
+
+    SW_TABLE_EACH (pod, cluster->placed_pods) {
+        const char *profile = pod->gpu->demand.count > 0
+                                  ? sw_resource_mig_profile(pod->gpu->demand.items[0].resource)
+                                  : NULL;
+        struct sw_series *series =
+            sw_draft_series(&draft, &(struct sw_series){.key = pod->meta.key,
+                                                        .device = pod->meta.key,
+                                                        .mig_profile = profile ? profile : "",
+                                                        .hostname = pod->node_name,
+                                                        .namespace = pod->meta.namespace,
+                                                        .pod = pod->meta.name,
+                                                        .total_mib = NAN,
+                                                        .node_label = "",
+                                                        .exporter = "",
+                                                        .model_name = "",
+                                                        .owner_kind = "",
+                                                        .owner_name = ""});
+        float load = (float)((unsigned char)*pod->meta.name % 32 * 3);
+
+        for (int64_t step = draft.first_step; step <= draft.last_step; step++)
+            sw_draft_record(&draft, series, step, (struct sw_sample){load, 200 * load});
+    }
+
+    struct sw_history *history = sw_draft_finish(&draft);
+    history->read_at = NOW;
+    return history;
 }

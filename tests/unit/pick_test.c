@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/shape.h"
+#include "tests/support/prune.h"
 #include "tests/support/testing.h"
 
 static const struct sw_shape inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
@@ -113,27 +113,6 @@ static void add_random_value(struct sw_buf *out, int depth)
         sw_buf_add(out, is_object ? "}" : "]");
     }
     sw_buf_add(out, ANY(spaces));
-}
-
-/* Does to a whole tree what the pre-pass does to text. */
-static struct json_object *prune(struct json_object *value, const struct sw_shape *shape)
-{
-    if (shape && json_object_is_type(value, json_type_array)) {
-        for (size_t i = 0; i < json_object_array_length(value); i++)
-            prune(json_object_array_get_idx(value, i), shape);
-    } else if (shape && json_object_is_type(value, json_type_object)) {
-        for (struct lh_entry *next, *at = json_object_get_object(value)->head; at; at = next) {
-            const char *key = lh_entry_k(at);
-            const struct sw_shape *member = sw_shape_find(shape, key, strlen(key));
-
-            next = at->next;
-            if (member)
-                prune(lh_entry_v(at), member->members);
-            else
-                json_object_object_del(value, key);
-        }
-    }
-    return value;
 }
 
 /* Returns whether the pre-pass accepts the text. The copy lets ASan see a read past its end. */

@@ -1,0 +1,119 @@
+/* extender.c: /filter, /preempt and /prioritize, against the request as json-c alone reads it. */
+#include "extender/schedule/filter.h"
+#include "extender/schedule/prioritize.h"
+#include "shared/codec/kinds.h"
+#include "shared/engine/advice.h"
+#include "shared/fleet/advisor.h"
+#include "shared/policy/verdict.h"
+#include "tests/fuzz/fuzz.h"
+
+static struct json_object *answer_of(sw_handler *handle, const char *body, size_t length)
+{
+    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+
+    return fuzz_call(handle, fleet, body, length);
+}
+
+static struct json_object *scores_of(const char *body, size_t length)
+{
+    static struct sw_slot history, advice;
+    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+
+    if (!advice.object) {
+        SW_AUTO_UNREF const struct sw_history *generated = history_for(sample_cluster());
+        SW_AUTO_UNREF const struct sw_advice *made =
+            sw_advice_new(sample_cluster(), generated, NOW);
+
+        sw_slot_init(&history);
+        sw_slot_init(&advice);
+        sw_slot_set(&history, generated);
+        sw_slot_set(&advice, made);
+    }
+    return fuzz_call(sw_prioritize_handle,
+                     &(struct sw_advisor){.fleet = fleet, .history = &history, .advice = &advice},
+                     body, length);
+}
+
+/* Field names match in any case, which this leaves to the unit tests. */
+static bool is_plain(const struct sw_json *request)
+{
+    static const char *const fields[] = {
+        "Pod", "Nodes", "NodeNames", "NodeNameToVictims", "NodeNameToMetaVictims", NULL};
+
+    SW_JSON_MEMBERS (member, request)
+        if (!sw_is_one_of(member.key, fields))
+            return false;
+    return request->value != NULL;
+}
+
+static void require_not_barred(const struct sw_pod *pod, const char *node)
+{
+    if (!pod->gpu)
+        return;
+
+    const struct sw_case c = sw_case_open(sample_cluster(), pod, SW_STAGE_PLACEMENT, NOW);
+    const struct sw_host *host = sw_cluster_host(sample_cluster(), node);
+    REQUIRE(!sw_verdict_bar(&c, host ? host : &sw_host_unseen).rule, node);
+}
+
+/* The scheduler takes a name that it did not offer for an error, and mangles a per cent sign. */
+static void require_sound_filter(const struct sw_json *request, const struct sw_pod *pod,
+                                 const struct sw_json *answer)
+{
+    const struct sw_json offered = sw_json_get(request, "NodeNames"),
+                         passing = sw_json_get(answer, "NodeNames"),
+                         refused = sw_json_get(answer, "FailedAndUnresolvableNodes"),
+                         resolvable = sw_json_get(answer, "FailedNodes");
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    sw_texts names = {0}, passed = {0};
+
+    SW_JSON_MEMBERS (reason, &refused)
+        REQUIRE(!strchr(sw_json_as_text(&reason), '%'), reason.key);
+    SW_JSON_ITEMS (name, &offered) {
+        if (!is_printable(sw_json_as_text(&name), ""))
+            return;
+        *SW_PUSH(&arena, names) = sw_json_as_text(&name);
+    }
+    SW_JSON_ITEMS (name, &passing) {
+        REQUIRE(sw_texts_contain(&names, sw_json_as_text(&name)), sw_json_as_text(&name));
+        require_not_barred(pod, sw_json_as_text(&name));
+        *SW_PUSH(&arena, passed) = sw_json_as_text(&name);
+    }
+    SW_EACH (name, names)
+        REQUIRE(sw_texts_contain(&passed, *name) !=
+                    (sw_json_get(&refused, *name).value || sw_json_get(&resolvable, *name).value),
+                *name);
+}
+
+bool fuzz_extender(const char *input, size_t length)
+{
+    struct sw_error err = {0}, ignored = {0};
+    SW_AUTO_JSON struct json_object *filtered = answer_of(sw_filter_handle, input, length);
+    SW_AUTO_JSON struct json_object *preempted = answer_of(sw_preempt_handle, input, length);
+    SW_AUTO_JSON struct json_object *scored = scores_of(input, length);
+    SW_AUTO_JSON struct json_object *full = sw_json_parse(input, length, SIZE_MAX, &ignored);
+    const struct sw_json request = sw_json_root(full, &ignored),
+                         filter = sw_json_root(filtered, &ignored),
+                         scores = sw_json_root(scored, &err),
+                         preempt = sw_json_root(preempted, &err),
+                         victims = sw_json_get(&preempt, "NodeNameToMetaVictims");
+
+    SW_JSON_ITEMS (item, &scores) {
+        const struct sw_json score = sw_json_get(&item, "Score");
+
+        REQUIRE(sw_json_is(&score, json_type_int), sw_json_dump(scored));
+        sw_json_as_int(&score, 0, 10);
+    }
+    REQUIRE(!sw_failed(&err), err.message);
+    if (!is_plain(&request))
+        return false;
+
+    const struct sw_json object = sw_json_root(sw_json_get(&request, "Pod").value, &err);
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_decode(SW_KIND_POD, &object, "default");
+    REQUIRE(pod || (!filtered && !preempted), err.message);
+    if (filtered)
+        require_sound_filter(&request, pod, &filter);
+    SW_JSON_MEMBERS (node, &victims)
+        require_not_barred(pod, node.key);
+    return filtered || (victims.value && json_object_object_length(victims.value) > 0);
+}
