@@ -1,0 +1,294 @@
+/* What must hold for any pod on any cluster, asked of the handlers themselves. Each test also
+ * counts what it met, so that a generator gone tame fails it. */
+#include "extender/schedule/filter.h"
+#include "extender/schedule/prioritize.h"
+#include "shared/base/clock.h"
+#include "shared/codec/kinds.h"
+#include "shared/engine/accounts.h"
+#include "shared/fleet/advisor.h"
+#include "shared/policy/candidates.h"
+#include "tests/support/steer.h"
+#include "tests/support/world.h"
+#include "webhook/mutate.h"
+#include "webhook/validate.h"
+
+enum {
+    WORLDS = 30,
+    PODS = 8,
+};
+
+/* One pod in one world. */
+struct trial {
+    struct world *world;
+    struct world_pod parts;
+    const char *pod;
+};
+
+#define assert_holds(trial, condition, node) \
+    do { \
+        if (!(condition)) \
+            fail_msg("%s\nis false on %s for %s\nin %s", #condition, node, (trial)->pod, \
+                     (trial)->world->description); \
+    } while (0)
+
+static const char *pod_text(const struct trial *trial, const char *node)
+{
+    return sw_arena_printf(
+        &trial->world->arena,
+        "{metadata: {namespace: %s, name: new, uid: new, %s}, spec: {%s, nodeName: '%s'}}",
+        trial->parts.namespace, trial->parts.metadata, trial->parts.spec, node);
+}
+
+static struct trial trial_in(struct world *world)
+{
+    struct trial trial = {world, world_pod(world)};
+
+    trial.pod = pod_text(&trial, "");
+    return trial;
+}
+
+static struct json_object *review(const struct trial *trial, sw_handler *handle, const char *kind,
+                                  const char *object)
+{
+    return call(
+        handle, trial->world->fleet,
+        sw_arena_printf(
+            &trial->world->arena,
+            "{request: {uid: u, dryRun: true, kind: {kind: %s}, namespace: %s, object: %s}}", kind,
+            trial->parts.namespace, object));
+}
+
+enum answer {
+    ALLOWED,
+    WARNED,
+    DENIED,
+};
+
+static enum answer validate(const struct trial *trial, const char *kind, const char *object)
+{
+    SW_AUTO_JSON struct json_object *reply = review(trial, sw_validate_handle, kind, object);
+
+    assert_lacks(text_at(reply, "/response/status/code"), "400");
+    if (sw_equal(text_at(reply, "/response/allowed"), "false"))
+        return DENIED;
+    return *text_at(reply, "/response/warnings") ? WARNED : ALLOWED;
+}
+
+static struct json_object *extend(const struct trial *trial, sw_handler *handle, void *context,
+                                  bool whole_nodes)
+{
+    struct sw_arena *arena = &trial->world->arena;
+    const char *names = "";
+
+    for (size_t i = 0; i < WORLD_NODES; i++)
+        names = sw_arena_printf(arena, "%s%s, ", names, trial->world->names[i]);
+    return call(handle, context,
+                whole_nodes ? sw_arena_printf(arena, "{Pod: %s, Nodes: {items: [%s]}}", trial->pod,
+                                              trial->world->nodes)
+                            : sw_arena_printf(arena, "{Pod: %s, NodeNames: [%sunseen]}", trial->pod,
+                                              names));
+}
+
+static bool passes(struct json_object *filtered, const char *node)
+{
+    SW_AUTO_BUF struct sw_buf quoted = {0};
+
+    sw_buf_printf(&quoted, "\"%s\"", node);
+    return strstr(text_at(filtered, "/NodeNames"), quoted.data) ||
+           strstr(text_at(filtered, "/Nodes"), quoted.data);
+}
+
+static bool is_among(const sw_candidates *candidates, const char *node)
+{
+    SW_EACH (candidate, *candidates)
+        for (size_t i = 0; i < candidate->count; i++)
+            if (sw_equal(candidate->hosts[i]->meta.name, node))
+                return true;
+    return false;
+}
+
+/* Returns whether the filter refused it a node where it could have landed. */
+static bool check_agreement(const struct trial *trial, enum answer admission)
+{
+    struct world *world = trial->world;
+    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, trial->pod);
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world->fleet);
+    const sw_candidates candidates = sw_candidates_find(cluster, pod, &world->arena);
+    enum answer pinned[WORLD_NODES];
+    bool refused = false;
+
+    for (size_t i = 0; i < WORLD_NODES; i++)
+        pinned[i] = validate(trial, "Pod", pod_text(trial, world->names[i]));
+
+    sw_fleet_put(world->fleet, SW_KIND_POD, pod);
+    SW_AUTO_JSON struct json_object *by_name = extend(trial, sw_filter_handle, world->fleet, false);
+    SW_AUTO_JSON struct json_object *whole = extend(trial, sw_filter_handle, world->fleet, true);
+    for (size_t i = 0; i < WORLD_NODES; i++) {
+        const char *node = world->names[i];
+        bool passed = passes(by_name, node),
+             bound = validate(trial, "Binding",
+                              sw_arena_printf(&world->arena,
+                                              "{metadata: {name: new}, target: {name: %s}}",
+                                              node)) != DENIED;
+
+        assert_holds(trial, passed == bound, node);
+        assert_holds(trial, passed == passes(whole, node), node);
+        if (!is_among(&candidates, node))
+            continue;
+        assert_holds(trial, admission != (passed ? DENIED : ALLOWED), node);
+
+        /* No filter or binding follows for a pod with nodeName, so only doubt may let it in. */
+        bool in_doubt = pod->gpu->claims.count > 0 && sw_equal(pod->meta.namespace, "live");
+        assert_holds(trial, passed == (pinned[i] != DENIED) || (in_doubt && pinned[i] == WARNED),
+                     node);
+        refused |= !passed;
+    }
+    sw_fleet_remove(world->fleet, SW_KIND_POD, pod->meta.key);
+    return refused;
+}
+
+static void admission_the_filter_and_the_binding_guard_agree(void **state)
+{
+    size_t answers[DENIED + 1] = {0}, let_in_but_refused = 0;
+
+    for (unsigned number = 0; number < WORLDS; number++) {
+        AUTO_WORLD struct world world = world_new(number);
+
+        for (int i = 0; i < PODS; i++) {
+            const struct trial trial = trial_in(&world);
+            enum answer admission = validate(&trial, "Pod", trial.pod);
+
+            answers[admission]++;
+            let_in_but_refused += check_agreement(&trial, admission) && admission != DENIED;
+        }
+    }
+    assert_true(answers[ALLOWED] >= 10 && answers[DENIED] >= 10 && let_in_but_refused >= 10);
+}
+
+/* Returns the number of nodes that steering took from the pod. */
+static size_t check_steering(const struct trial *trial)
+{
+    struct world *world = trial->world;
+    SW_AUTO_JSON struct json_object *object = json_of(trial->pod);
+    SW_AUTO_JSON struct json_object *answer = review(trial, sw_mutate_handle, "Pod", trial->pod);
+    assert_holds(trial, apply_patch(answer, object), "any node");
+
+    SW_AUTO_JSON struct json_object *again =
+        review(trial, sw_mutate_handle, "Pod", sw_json_dump(object));
+    SW_AUTO_JSON struct json_object *filtered =
+        extend(trial, sw_filter_handle, world->fleet, false);
+    SW_AUTO_UNREF const struct sw_pod *before = object_of(SW_KIND_POD, trial->pod);
+    SW_AUTO_UNREF const struct sw_pod *after = object_of(SW_KIND_POD, sw_json_dump(object));
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world->fleet);
+    const sw_candidates candidates = sw_candidates_find(cluster, before, &world->arena);
+    size_t taken = 0;
+
+    assert_holds(trial, !*text_at(again, "/response/patch"), "any node");
+    for (size_t i = 0; i < WORLD_NODES; i++) {
+        const char *node = world->names[i];
+        bool selected = sw_pod_selects(before, sw_cluster_host(cluster, node)),
+             kept = sw_pod_selects(after, sw_cluster_host(cluster, node));
+
+        assert_holds(trial, selected || !kept, node);
+        assert_holds(trial, kept || !is_among(&candidates, node) || !passes(filtered, node), node);
+        taken += selected && !kept;
+    }
+    return taken;
+}
+
+static void steering_never_widens_and_takes_no_good_node(void **state)
+{
+    size_t taken = 0;
+
+    for (unsigned number = 0; number < WORLDS; number++) {
+        AUTO_WORLD struct world world = world_new(number);
+
+        for (int i = 0; i < 2 * PODS; i++) {
+            const struct trial trial = trial_in(&world);
+
+            taken += check_steering(&trial);
+        }
+    }
+    assert_true(taken >= 100);
+}
+
+/* Sets a bit for each score. */
+static unsigned check_scores(const struct trial *trial, struct sw_advisor *advisor,
+                             bool whole_nodes)
+{
+    SW_AUTO_JSON struct json_object *scores =
+        extend(trial, sw_prioritize_handle, advisor, whole_nodes);
+    unsigned seen = 0;
+
+    assert_int_equal(json_object_array_length(scores), WORLD_NODES + !whole_nodes);
+    for (size_t i = 0; i < json_object_array_length(scores); i++) {
+        struct json_object *item = json_object_array_get_idx(scores, i);
+        int64_t score = -1;
+
+        assert_holds(trial,
+                     sw_parse_int(text_at(item, "/Score"), &score) && score >= 0 && score <= 10,
+                     text_at(item, "/Host"));
+        seen |= 1U << score;
+    }
+    return seen;
+}
+
+static void scores_stay_between_0_and_10(void **state)
+{
+    unsigned seen = 0;
+
+    for (unsigned number = 0; number < WORLDS; number++) {
+        AUTO_WORLD struct world world = world_new(number);
+        SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world.fleet);
+        SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
+        SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, sw_now());
+        SW_CLEANUP(sw_slot_done) struct sw_slot slot;
+
+        sw_slot_init(&slot);
+        for (int i = 0; i < PODS; i++) { /* the first comes before any advice */
+            const struct trial trial = trial_in(&world);
+
+            seen |= check_scores(
+                &trial, &(struct sw_advisor){.fleet = world.fleet, .advice = &slot}, i % 4 == 3);
+            sw_slot_set(&slot, advice);
+        }
+    }
+    assert_true(__builtin_popcount(seen) >= 4);
+}
+
+static void chargeback_adds_up_to_the_nodes_prices(void **state)
+{
+    double charged_anywhere = 0;
+
+    for (unsigned number = 0; number < 4 * WORLDS; number++) {
+        AUTO_WORLD struct world world = world_new(number);
+        SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world.fleet);
+        SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
+        SW_AUTO_UNREF const struct sw_advice *advice =
+            sw_advice_new(cluster, history, history->read_at);
+        SW_CLEANUP(sw_accounts_done)
+        struct sw_accounts accounts = sw_accounts_of(advice, number % 2 ? "team" : NULL);
+        const struct trial trial = {&world, .pod = "every pod"};
+        double bill = world.hourly_bill * WORLD_STEPS / SW_STEPS_PER_HOUR, charged = 0;
+
+        SW_EACH (owner, accounts.owners) {
+            assert_holds(&trial, (*owner)->cost >= 0 && (*owner)->replica_hours >= 0,
+                         (*owner)->name);
+            charged += (*owner)->cost;
+        }
+        assert_holds(&trial, accounts.unallocated.cost > -1e-6, "all nodes");
+        assert_holds(&trial, fabs(charged + accounts.unallocated.cost - bill) < 1e-6, "all nodes");
+        assert_holds(&trial, fabs(accounts.bill - bill) < 1e-6, "all nodes");
+        charged_anywhere += charged;
+    }
+    assert_true(charged_anywhere > 1000);
+}
+
+int main(void)
+{
+    ADD_TEST(admission_the_filter_and_the_binding_guard_agree);
+    ADD_TEST(steering_never_widens_and_takes_no_good_node);
+    ADD_TEST(scores_stay_between_0_and_10);
+    ADD_TEST(chargeback_adds_up_to_the_nodes_prices);
+    return run_added();
+}
