@@ -1,0 +1,298 @@
+/* Manifests, snapshots, configs and kubeconfigs, as people save and type them. */
+#include <iconv.h>
+#include <stdio.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/yaml.h"
+#include "shared/codec/config.h"
+#include "shared/kube/access.h"
+#include "shared/report/check.h"
+#include "tests/support/fixtures.h"
+
+#define BOM "\xEF\xBB\xBF"
+
+/* Each reads a file, and adds what it means or else fails with the file and the line. */
+typedef bool reader(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err);
+
+static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
+{
+    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, L4("l4"));
+    SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, false, err);
+    const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
+    bool denied;
+
+    if (!documents)
+        return sw_error_in_file(err, "file");
+
+    SW_AUTO_JSON struct json_object *result = sw_check(cluster, &files, "dev", NOW, &denied, err);
+    for (const char *const *part =
+             SW_TEXTS("/items/0/name", "/items/0/findings/0/rule", "/items/0/findings/1/rule",
+                      "/items/0/findings/2/rule", "/items/1");
+         *part; part++)
+        sw_buf_printf(meaning, "%s;", text_at(result, *part));
+    return result != NULL;
+}
+
+static bool read_snapshot(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
+{
+    SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, true, err);
+    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+
+    if (!documents || !sw_manifest_visit(documents, sw_inventory_add, &inventory, err))
+        return sw_error_in_file(err, "file");
+    SW_EACH (object, inventory.objects[SW_KIND_NODE]) {
+        const struct sw_node *node = *object;
+
+        sw_buf_printf(meaning, "%s;%s;%d;%d;", node->meta.name,
+                      sw_labels_first(&node->labels, SW_TEXTS("count")),
+                      (int)sw_amounts_get(&node->allocatable, SW_GPU), node->cordoned);
+    }
+    return true;
+}
+
+static bool read_config(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
+{
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        sw_config_parse(file->data, file->length, err);
+
+    if (!settings)
+        return sw_error_in_file(err, "file");
+    SW_EACH (pattern, settings->production_patterns)
+        sw_buf_printf(meaning, "%s;", *pattern);
+    SW_EACH (price, settings->prices)
+        sw_buf_printf(meaning, "%s;%g;", price->instance_type, price->on_demand);
+    sw_buf_printf(meaning, "%d;%d;", (int)settings->everywhere.replica_cap,
+                  settings->autoscaled == SW_AUTOSCALED_YES);
+    return true;
+}
+
+static bool read_kubeconfig(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
+{
+    const char *path = write_file("file", "");
+    FILE *stream = sw_must(fopen(path, "w"));
+
+    fwrite(file->data, 1, file->length, stream);
+    fclose(stream);
+
+    SW_AUTO_UNREF const struct sw_access *access = sw_access_find(path, NULL, err);
+    if (access)
+        sw_buf_printf(meaning, "%s;%d;%s;", access->endpoint.url, access->endpoint.insecure,
+                      access->endpoint.token);
+    return access != NULL;
+}
+
+/* clang-format off */
+#define MANIFEST read_manifest, "café;multi-replica;shared-in-production;privileged-on-shared;;"
+#define SNAPSHOT read_snapshot, "café😀;4;8;1;"
+#define CONFIG read_config, "no;010;café;0.805;8;1;"
+#define KUBECONFIG read_kubeconfig, "https://a;1;0123;"
+
+#define JSON_NAMESPACE "{\"kind\": \"Namespace\", \"metadata\": {\"name\": \"shop\", \"labels\": {\"env\": \"prod\"}}}"
+#define JSON_POD \
+    "{\n\t\"kind\": \"Pod\",\n\t\"metadata\": {\"name\": \"caf\\u00e9\", \"namespace\": \"shop\"},\n\t\"spec\": {\"containers\": [" \
+    "{\"securityContext\": {\"privileged\": true}, \"resources\": {\"limits\": {\"nvidia.com\\/gpu\": 2}}}]}\n}"
+
+static const struct row {
+    const char *name;
+    reader *read;
+    const char *meaning, *text;
+} rows[] = {
+    {"a manifest", MANIFEST,
+     "kind: Namespace\nmetadata:\n  name: shop\n  labels:\n    env: prod\n---\nkind: Pod\nmetadata:\n  name: café\n  namespace: shop\n"
+     "spec:\n  containers:\n  - securityContext:\n      privileged: true\n    resources:\n      limits:\n        nvidia.com/gpu: 2\n"},
+    {"with anchors, quotes and yes", MANIFEST,
+     "{kind: Namespace, metadata: &shop {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nx: &gpus {resources: {limits: {nvidia.com/gpu: '2'}}}\n"
+     "metadata: {<<: *shop, name: café, namespace: shop}\nspec: {containers: [{<<: [*gpus], securityContext: {privileged: yes}}]}\n"},
+    {"as JSON", MANIFEST, "[" JSON_NAMESPACE ",\n" JSON_POD "]\n"},
+    {"as jq prints it", MANIFEST, JSON_NAMESPACE "\n" JSON_POD "\n"},
+    {"joined from files with byte order marks", MANIFEST, JSON_NAMESPACE "\n---\n" BOM JSON_POD "\n"},
+
+    {"a snapshot", SNAPSHOT,
+     "items:\n- kind: Node\n  metadata:\n    name: café😀\n    labels:\n      count: \"4\"\n  spec:\n    unschedulable: true\n"
+     "  status:\n    allocatable:\n      nvidia.com/gpu: \"8\"\nkind: List\n"},
+    {"with anchors, bare numbers and yes", SNAPSHOT,
+     "x: &x {kind: Node}\n<<: *x\nmetadata: {name: café😀, labels: {count: 4}}\nspec: {unschedulable: Yes}\nstatus: {allocatable: {nvidia.com/gpu: 8}}\n"},
+    {"as JSON", SNAPSHOT,
+     "{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"café\\ud83d\\ude00\", \"labels\": {\"count\": 4}},\n"
+     "\"spec\": {\"unschedulable\": true}, \"status\": {\"allocatable\": {\"nvidia.com/gpu\": 8}}}]}\n"},
+
+    {"a config", CONFIG,
+     "production:\n  namespaces: ['no', '010']\nprices:\n  instanceTypes:\n    café:\n      onDemand: 0.805\nreplicaCap: 8\nautoscaled: true\n"},
+    {"with anchors, other quoting and yes", CONFIG,
+     "production: {namespaces: [no, 010]}\nnamespaces: {a: &a {replicaCap: \"8\"}}\n<<: *a\nprices: {instanceTypes: {café: {onDemand: '0.805'}}}\nautoscaled: yes\n"},
+    {"as JSON that is not YAML", CONFIG,
+     "{\"production\": {\"namespaces\": [\"no\", \"010\"]}, \"prices\": {\"instanceTypes\": {\"café\": {\"onDemand\": 0.805}}},\n"
+     "\"replicaCap\": 8, \"autoscaled\": true, \"scorecard\": [{\"name\": \"\\ud83d\\ude00\", \"query\": \"a\"}]}\n"},
+
+    {"a kubeconfig", KUBECONFIG,
+     "current-context: é\ncontexts:\n- name: é\n  context:\n    cluster: a\n    user: a\nclusters:\n- name: a\n  cluster:\n    server: https://a\n"
+     "    insecure-skip-tls-verify: true\nusers:\n- name: a\n  user:\n    token: \"0123\"\n"},
+    {"with anchors, bare numbers and yes", KUBECONFIG,
+     "current-context: &n 1\ncontexts: [{name: *n, context: {cluster: *n, user: *n}}]\nusers: [&named {name: *n, user: {token: 0123}}]\n"
+     "clusters: [{<<: *named, cluster: {server: 'https://a', insecure-skip-tls-verify: yes}}]\n"},
+    {"as JSON", KUBECONFIG,
+     "{\"current-context\": \"a\", \"contexts\": [{\"name\": \"a\", \"context\": {\"cluster\": \"a\", \"user\": \"a\"}}],\n"
+     "\"clusters\": [{\"name\": \"a\", \"cluster\": {\"server\": \"https://a\", \"insecure-skip-tls-verify\": true}}],\n"
+     "\"users\": [{\"name\": \"a\", \"user\": {\"token\": \"0123\"}}]}\n"},
+};
+
+static const struct saving {
+    const char *name, *before, *line_end, *after, *encoding;
+} savings[] = {
+    {"clean", "", "\n", "\n"},
+    {"no last newline", "", "\n", ""},
+    {"CRLF", "", "\r\n", "\r\n"},
+    {"CR", "", "\r", "\r"},
+    {"a byte order mark", BOM, "\n", "\n"},
+    {"PowerShell's >", BOM, "\r\n", "\r\n", "UTF-16LE"},
+    {"big-endian UTF-16", BOM, "\n", "\n", "UTF-16BE"},
+    {"UTF-16 with no mark", "", "\n", "\n", "UTF-16LE"},
+}, yaml_savings[] = {
+    {"comments", "# é\n", " # a: {{ b }}\n", "\n# end"},
+    {"empty documents", "---\n# none\n---\n", "\n", "\n---\n...\n"},
+};
+/* clang-format on */
+
+static struct sw_buf save(const char *text, const struct saving *saving)
+{
+    SW_AUTO_BUF struct sw_buf utf8 = {0};
+    struct sw_buf file = {0};
+
+    sw_buf_add(&utf8, saving->before);
+    for (; *text; text++)
+        if (*text == '\n')
+            sw_buf_add(&utf8, text[1] ? saving->line_end : saving->after);
+        else
+            sw_buf_append(&utf8, text, 1);
+
+    char converted[4096], *from = utf8.data, *to = converted;
+    size_t left = utf8.length, room = sizeof converted;
+    iconv_t converter = iconv_open(saving->encoding ? saving->encoding : "UTF-8", "UTF-8");
+    assert_int_equal(iconv(converter, &from, &left, &to, &room), 0);
+    iconv_close(converter);
+    sw_buf_append(&file, converted, (size_t)(to - converted));
+    return file;
+}
+
+static void assert_reads(const struct row *row, const struct saving *saving)
+{
+    SW_AUTO_BUF struct sw_buf file = save(row->text, saving);
+    SW_AUTO_BUF struct sw_buf meaning = {0};
+    struct sw_error err = {0};
+
+    if (!row->read(&file, &meaning, &err) || !sw_equal(sw_buf_text(&meaning), row->meaning))
+        fail_msg("with %s: \"%s\" %s", saving->name, sw_buf_text(&meaning), err.message);
+}
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+
+    for (size_t i = 0; i < SW_COUNT(savings); i++)
+        assert_reads(row, &savings[i]);
+    for (size_t i = 0; i < SW_COUNT(yaml_savings) && !strchr("{[", *row->text); i++)
+        assert_reads(row, &yaml_savings[i]);
+}
+
+/* clang-format off */
+static const struct refusal {
+    const char *name;
+    reader *read; /* NULL for all four */
+    const char *text, *place, *cause;
+} refusals[] = {
+    {"tabs", NULL, "a:\n\tb: 1\n", "file:2: ", "spaces, not tabs"},
+    {"a Helm template", NULL, "a: 1\nb: {{ .Values.b }}\n", "file:2: ", "unrendered template"},
+    {"no-break spaces for an indent", NULL, "a:\n\u00a0\u00a0b: 1\n", "file:2: ", "no-break space"},
+    {"one after a colon", NULL, "a:\u00a01\nb: 2\n", "file:2: ", "no-break space"},
+    {"a Markdown fence", NULL, "```yaml\na: 1\n```\n", "file:1: ", "Markdown fence"},
+    {"a template in quotes", read_manifest, "kind: Pod\nspec:\n  " GPUS("{{ .Values.gpus }}") "\n", "file:3: ", "unrendered template"},
+    {"for the namespace", read_manifest, "kind: Pod\nmetadata:\n  namespace: '{{ .Release.Namespace }}'\n", "file:3: ", "unrendered template"},
+    {"a variable for it", read_manifest, "kind: Pod\nmetadata:\n  namespace: ${STAGE}\n", "file:3: ", "is a placeholder"},
+    {"a kind in the wrong case", read_manifest, "apiVersion: v1\nkind: namespace\n", "file:2: ", "did you mean \"Namespace\""},
+    {"the second of jq's objects", read_manifest, JSON_NAMESPACE "\n{\n\"kind\": []}\n", "file:3: ", "expected text"},
+    {"a decimal comma in braces", read_config, "prices:\n  instanceTypes:\n    a: {onDemand: 1,805}\n", "file:3: ",
+     "onDemand: expected a number with a decimal point, not a comma, found 1,805"},
+};
+/* clang-format on */
+
+static void test_refusal(void **state)
+{
+    static reader *const readers[] = {read_manifest, read_snapshot, read_config, read_kubeconfig};
+    const struct refusal *row = *state;
+
+    for (size_t i = 0; i < SW_COUNT(savings) * (row->read ? 1 : SW_COUNT(readers)); i++) {
+        SW_AUTO_BUF struct sw_buf file = save(row->text, &savings[i % SW_COUNT(savings)]);
+        SW_AUTO_BUF struct sw_buf meaning = {0};
+        struct sw_error err = {0};
+
+        assert_false(
+            (row->read ? row->read : readers[i / SW_COUNT(savings)])(&file, &meaning, &err));
+        assert_contains(err.message, row->place);
+        assert_contains(err.message, row->cause);
+    }
+}
+
+#define BYTES(text) text, sizeof text - 1
+
+static const struct encoding_row {
+    const char *name, *bytes;
+    size_t length;
+    const char *cause;
+} encodings[] = {
+    {"Latin-1", BYTES("a: 1\r\nb: caf\xe9\r\n"), "another encoding"},
+    {"a NUL", BYTES("a: 1\nb: \0\n"), "holds a NUL"},
+    {"half a surrogate pair", BYTES("\xFF\xFE\n\0\x3D\xD8x\0"), "another encoding"},
+    {"UTF-16 cut short", BYTES("\xFF\xFE\n\0x"), "another encoding"},
+};
+
+static void test_encoding(void **state)
+{
+    const struct encoding_row *row = *state;
+    struct sw_error err = {0};
+
+    assert_null(sw_yaml_parse(row->bytes, row->length, &err));
+    assert_contains(err.message, row->cause);
+    assert_int_equal(err.line, 2);
+}
+
+/* The text is `start`, then `unit` so many times, then `end`. */
+static const struct limit_row {
+    const char *name, *start, *unit;
+    size_t times;
+    const char *end, *cause;
+} limits[] = {
+    {"values, within the limit", "[", "~,", 199999, "]"},
+    {"and past it", "[", "~,", 200000, "]", "more than 200000 values"},
+    {"aliases count as copies", "[&a [1,2,3,4,5,6,7,8,9],", "*a,", 20000, "]",
+     "expand to too much"},
+    {"a long text under many aliases", "[&a ", "x", 40000,
+     ", &b [*a,*a,*a,*a,*a,*a,*a,*a,*a,*a], &c [*b,*b,*b,*b,*b,*b,*b,*b,*b,*b], "
+     "[*c,*c,*c,*c,*c,*c,*c,*c]]",
+     "expand to too much"},
+    {"nesting in blocks", "", "- ", 1000, "a", "nested too deeply"},
+    {"tag directives", "%YAML 1.1\n", "%TAG !a! b\n", 2, "--- a", "%TAG directives"},
+};
+
+static void test_limit(void **state)
+{
+    const struct limit_row *row = *state;
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct sw_error err = {0};
+
+    sw_buf_add(&text, row->start);
+    for (size_t i = 0; i < row->times; i++)
+        sw_buf_add(&text, row->unit);
+    sw_buf_add(&text, row->end);
+    json_object_put(sw_yaml_parse_one(text.data, text.length, &err));
+    assert_int_equal(sw_failed(&err), row->cause != NULL);
+    assert_contains(err.message, row->cause ? row->cause : "");
+}
+
+int main(void)
+{
+    ADD_ROWS(rows, test_row);
+    ADD_ROWS(refusals, test_refusal);
+    ADD_ROWS(encodings, test_encoding);
+    ADD_ROWS(limits, test_limit);
+    return run_added();
+}
