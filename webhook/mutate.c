@@ -1,6 +1,7 @@
 #include "webhook/mutate.h"
 
 #include "shared/http/metrics.h"
+#include "shared/policy/claims.h"
 #include "shared/policy/steering.h"
 
 static const struct sw_metric steered_total = {
@@ -119,6 +120,52 @@ static void build_patch(struct json_object *patch, struct json_object *object,
     }
 }
 
+static void steer(struct sw_review *review, struct sw_hearing *hearing, const struct sw_pod *pod,
+                  struct json_object *patch)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_case c = sw_hearing_case(hearing, pod, SW_STAGE_ADMISSION);
+    const sw_term exclusions = sw_steering_exclusions(&c, &scratch);
+    size_t operations = json_object_array_length(patch);
+
+    if (exclusions.count > 0)
+        build_patch(patch, review->object.value, pod, &exclusions);
+    else if (!review->dry_run)
+        sw_hearing_promise(hearing, &c);
+    if (json_object_array_length(patch) == operations)
+        return;
+
+    sw_review_annotate(review, "steered", "added node affinity that excludes shared GPUs");
+    if (!review->dry_run)
+        sw_metric_add(&steered_total, NULL, 1);
+}
+
+/* Fractions, and other vendors' resources, can be placed only by the scheduler that defines them.
+ */
+static bool suits_stock_scheduler(const struct sw_cluster *cluster, const struct sw_pod *pod)
+{
+    SW_EACH (amount, pod->gpu->demand)
+        if (!sw_resource_is_nvidia(amount->resource))
+            return false;
+    return pod->gpu->fractions.count == 0 &&
+           (pod->gpu->demand.count > 0 || sw_claims_name_gpu(cluster, pod));
+}
+
+static void route(struct sw_review *review, const struct sw_cluster *cluster,
+                  const struct sw_pod *pod, struct json_object *patch)
+{
+    const struct sw_json spec = sw_json_get(&review->object, "spec");
+    const char *named = sw_json_text(&spec, "schedulerName"),
+               *wanted = cluster->settings->scheduler_name;
+
+    if (!wanted || *pod->node_name || sw_equal(named, wanted) ||
+        !sw_is_one_of(named, SW_TEXTS("", "default-scheduler")) ||
+        !suits_stock_scheduler(cluster, pod))
+        return;
+    add_operation(patch, "/spec/schedulerName", sw_json_new_text(wanted));
+    sw_review_annotate(review, "routed", wanted);
+}
+
 static void attach_patch(struct sw_review *review, struct json_object *patch)
 {
     SW_AUTO_BUF struct sw_buf encoded = {0};
@@ -126,18 +173,15 @@ static void attach_patch(struct sw_review *review, struct json_object *patch)
     sw_buf_add_base64(&encoded, sw_json_dump(patch));
     sw_json_set_text(review->response, "patchType", "JSONPatch");
     sw_json_set_text(review->response, "patch", encoded.data);
-    sw_review_annotate(review, "steered", "added node affinity that excludes shared GPUs");
-    if (!review->dry_run)
-        sw_metric_add(&steered_total, NULL, 1);
 }
 
-static enum sw_review_result steer(struct sw_review *review)
+static enum sw_review_result mutate(struct sw_review *review)
 {
     if (review->operation != SW_CREATE || !sw_equal(review->kind, "Pod") || *review->subresource)
         return SW_REVIEW_DONE;
 
     SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
-    if (!pod || !pod->gpu || pod->gpu->demand.count == 0)
+    if (!pod || !pod->gpu || pod->gpu->demand.count + pod->gpu->claims.count == 0)
         return SW_REVIEW_DONE;
 
     SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
@@ -145,15 +189,10 @@ static enum sw_review_result steer(struct sw_review *review)
     if (readiness != SW_REVIEW_DONE)
         return readiness;
 
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_AUTO_JSON struct json_object *patch = sw_json_new_array();
-    const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
-    const sw_term exclusions = sw_steering_exclusions(&c, &scratch);
-
-    if (exclusions.count > 0)
-        build_patch(patch, review->object.value, pod, &exclusions);
-    else if (!review->dry_run)
-        sw_hearing_promise(&hearing, &c);
+    if (pod->gpu->demand.count > 0)
+        steer(review, &hearing, pod, patch);
+    route(review, hearing.cluster, pod, patch);
     if (json_object_array_length(patch) > 0)
         attach_patch(review, patch);
     return SW_REVIEW_DONE;
@@ -162,5 +201,5 @@ static enum sw_review_result steer(struct sw_review *review)
 enum sw_handled sw_mutate_handle(void *fleet, const struct sw_request *request,
                                  struct sw_reply *reply)
 {
-    return sw_review_serve(fleet, request, reply, steer);
+    return sw_review_serve(fleet, request, reply, mutate);
 }

@@ -7,6 +7,10 @@
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
 
+enum {
+    MAX_NAME_LENGTH = 253
+};
+
 static const char *const *rule_ids(struct sw_arena *arena)
 {
     const char **ids = SW_NEW(arena, const char *, sw_rule_count + 1);
@@ -163,6 +167,28 @@ static void decode_exemptions(const struct sw_json *root, struct sw_settings *se
     }
 }
 
+/* The API server would refuse every pod that was given a name which is no DNS subdomain. */
+static const char *decode_scheduler_name(const struct sw_json *root, struct sw_arena *arena)
+{
+    const struct sw_json at = sw_json_get(root, "schedulerName");
+    const char *name = sw_json_as_text(&at);
+
+    if (!*name)
+        return NULL;
+    for (const char *part = name;; part++) {
+        size_t length = strspn(part, "abcdefghijklmnopqrstuvwxyz0123456789-");
+        bool is_label = length > 0 && part[0] != '-' && part[length - 1] != '-';
+
+        part += length;
+        if (is_label && !*part && part - name <= MAX_NAME_LENGTH)
+            return sw_arena_text(arena, name);
+        if (!is_label || *part != '.')
+            break;
+    }
+    sw_json_fail(&at, "\"%.80s\" is no scheduler's name: use lower case, digits and dashes", name);
+    return NULL;
+}
+
 const struct sw_settings *sw_config_parse(const char *text, size_t length, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *document = sw_yaml_parse_one(text, length, err);
@@ -177,11 +203,12 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
 
     sw_json_allow_keys(&root, SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
                                        "namespaces", "exemptions", "workloads", "engine", "prices",
-                                       "gpuModels", "prometheus", "scorecard"));
+                                       "gpuModels", "prometheus", "scorecard", "schedulerName"));
     decode_production(&root, settings, arena);
     decode_pools(&root, settings, arena);
     decode_scopes(&root, settings, arena);
     decode_exemptions(&root, settings, arena);
+    settings->scheduler_name = decode_scheduler_name(&root, arena);
     sw_config_decode_advice(&root, settings);
     if (autoscaled.value)
         settings->autoscaled = sw_json_as_bool(&autoscaled) ? SW_AUTOSCALED_YES : SW_AUTOSCALED_NO;

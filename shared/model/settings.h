@@ -94,6 +94,7 @@ struct sw_settings {
     SW_LIST(struct sw_scope) scopes;
     SW_LIST(struct sw_exemption) exemptions;
     bool deny_workloads;
+    const char *scheduler_name; /* that /mutate gives GPU pods; NULL for none */
 
     struct sw_engine_settings engine;
     sw_gpu_models models;
