@@ -203,6 +203,8 @@ build)
 demo) install_control_plane ;;
 test | coverage)
     need_test_runners
+    need_command git git
+    need_command groff groff-base
     need_browser
     [[ $1 == test ]] || need_command gcovr gcovr
     install_control_plane

@@ -1,0 +1,127 @@
+#!/usr/bin/env bats
+# What a user gets from the source archive, from a clone, and in the image.
+
+load helper
+
+# build FOLDER MAKE-ARGUMENT...: as a user would, but unoptimised, which is quicker.
+build() { env -u MAKEFLAGS -u MAKELEVEL -u BUILD make -s -j"$(nproc)" -C "$1" CFLAGS=-O0 "${@:2}"; }
+
+setup_file() {
+    cluster_create
+    start_control_plane
+    { namespace prod && gpu_node shared time-slicing; } | create
+    gpu_pod prod api 1 >"$CLUSTER/pod.json"
+
+    build "$ROOT" dist BUILD="$CLUSTER/dist"
+    mkdir "$CLUSTER/source"
+    tar -xzf "$CLUSTER"/dist/sliceward-*.tar.gz -C "$CLUSTER/source" --strip-components 1
+    cp -r "$CLUSTER/source" "$CLUSTER/origin"
+    build "$CLUSTER/source" install DESTDIR="$CLUSTER/staged" PREFIX="/opt/a b"
+    build "$CLUSTER/source" rootfs ROOTFS="$CLUSTER/rootfs"
+    export INSTALLED="$CLUSTER/staged/opt/a b"
+}
+
+teardown() { stop_sliceward; }
+
+denies() { mentions shared-in-production post /validate < <(jq '{request: {uid: "u", namespace: "prod", object: .}}' "$CLUSTER/pod.json"); }
+
+# works PREFIX
+works() {
+    cd "$BATS_TEST_TMPDIR" || return
+    run -1 "$1/bin/sliceward" check -f "$CLUSTER/pod.json" --kubeconfig "$CLUSTER/admin.kubeconfig"
+    contains "$output" shared-in-production
+    PATH=$1/bin:$PATH run -0 "$CLUSTER/bin/kubectl" sliceward report nodes -o html --kubeconfig "$CLUSTER/admin.kubeconfig"
+    contains "$output" NVIDIA-L4
+    SLICEWARD=$1/bin/sliceward start_sliceward
+    denies
+}
+
+@test "installed from the archive, it works with its source gone" {
+    mv "$CLUSTER/source" "$CLUSTER/moved"
+    works "$INSTALLED"
+}
+
+@test "installed from a clone, it works, and uninstall removes it" {
+    git -C "$CLUSTER/origin" init -q
+    git -C "$CLUSTER/origin" add .
+    git -C "$CLUSTER/origin" -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q -m Source
+    git clone -q "file://$CLUSTER/origin" "$CLUSTER/clone"
+    build "$CLUSTER/clone" install PREFIX="$CLUSTER/prefix"
+    equals "$(git -C "$CLUSTER/clone" status --short)" ""
+    works "$CLUSTER/prefix"
+    build "$CLUSTER/clone" uninstall PREFIX="$CLUSTER/prefix"
+    equals "$(find "$CLUSTER/prefix" ! -type d)" ""
+}
+
+# completes WORD...: what bash offers for the last.
+completes() {
+    # shellcheck disable=SC2034
+    local COMP_WORDS=(sliceward "$@") COMP_CWORD=$# COMPREPLY=()
+    _sliceward sliceward "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+    echo "${COMPREPLY[*]}"
+}
+
+@test "the man page and the completions have every command and flag" {
+    local page command flag commands
+    # shellcheck disable=SC1091
+    source "$INSTALLED/share/bash-completion/completions/sliceward"
+    equals "$(groff -man -ww -z "$INSTALLED/share/man/man1/sliceward.1" 2>&1)" ""
+    page=$(groff -man -Tascii -P -cbou -rLL=300n "$INSTALLED/share/man/man1/sliceward.1")
+    commands=$("$SLICEWARD" --help | awk '/^  [a-z]/ { print $1 }' | xargs)
+    contains "$commands" "serve check"
+    equals "$(completes "")" "$commands --help --version"
+    for command in $commands; do
+        contains "$page" "sliceward $command"
+        for flag in $("$SLICEWARD" "$command" --help | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p'); do
+            contains "$page" "$flag"
+            contains " $(completes "$command" --) " " $flag "
+            grep -qF -- "'*$flag" "$INSTALLED/share/zsh/site-functions/_sliceward"
+        done
+    done
+    equals "$(completes report n)" nodes
+    equals "$(completes report -o j)" json
+    equals "$(completes check -f "$CLUSTER/pod")" "$CLUSTER/pod.json"
+    equals "$(completes serve --listen "")" ""
+}
+
+@test "the image's files are under 30 MB, and hold one program" {
+    (($(du -sb "$CLUSTER/rootfs" | cut -f 1) < 30000000))
+    equals "$(cd "$CLUSTER/rootfs" && find . -type f -perm /111 ! -name '*.so*')" ./usr/bin/sliceward
+    equals "$(find "$CLUSTER/rootfs" -perm /6022 -o ! -perm -004)" ""
+}
+
+# Only root may call chroot; anyone else gets the right from a user namespace.
+in_image() {
+    if ((EUID == 0)); then
+        IN_IMAGE=(chroot --userspec 65532:65532 --groups '' "$CLUSTER/rootfs")
+    else
+        IN_IMAGE=(unshare --map-user 65532 --map-group 65532 --root "$CLUSTER/rootfs")
+    fi
+    IN_IMAGE+=("$(sed -n 's/^ENTRYPOINT \["\(.*\)"\]/\1/p' "$ROOT/Containerfile")")
+}
+
+@test "it serves from the image's files as a non-root user, finding the API server by name" {
+    local image=$CLUSTER/rootfs account=$CLUSTER/rootfs/var/run/secrets/kubernetes.io/serviceaccount
+    # What a kubelet would mount.
+    umask 022
+    echo '127.0.0.1 api.local.test' >"$image/etc/hosts"
+    install -D -m 644 "$CLUSTER/sliceward.token" "$account/token"
+    install -m 644 "$CLUSTER/ca.crt" "$account"
+    install -D -m 644 -t "$image$CLUSTER" "$CLUSTER"/server.{crt,key}
+
+    in_image
+    KUBERNETES_SERVICE_HOST=api.local.test KUBERNETES_SERVICE_PORT=$(port apiserver) no_proxy='*' \
+        start sliceward "${IN_IMAGE[@]}" serve --listen "127.0.0.1:$(port sliceward)" --ops-listen "127.0.0.1:$(port sliceward-ops)" \
+        --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key"
+    wait_until_up sliceward "$(ops_url)/readyz"
+    denies
+    run -1 grep -E '^Uid:\s+0\s|^CapEff:.*[1-9a-f]$' "/proc/$(<"$CLUSTER/sliceward.pid")/status"
+
+    # With no CA named, as for a hosted Prometheus, the image's own bundle decides.
+    sed -e 's/127.0.0.1/api.local.test/; s/, certificate-authority: ca.crt//' \
+        -e "s/tokenFile: [a-z.]*/token: \"$(<"$CLUSTER/sliceward.token")\"/" "$CLUSTER/sliceward.kubeconfig" >"$image/kubeconfig"
+    no_proxy='*' run -2 "${IN_IMAGE[@]}" audit --kubeconfig /kubeconfig
+    contains "$output" certificate
+    cat "$CLUSTER/ca.crt" >>"$image/etc/ssl/certs/ca-certificates.crt"
+    no_proxy='*' run -0 "${IN_IMAGE[@]}" audit --kubeconfig /kubeconfig
+}
