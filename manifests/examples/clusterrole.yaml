@@ -1,8 +1,13 @@
-# Every right that `sliceward serve` uses. The other commands need only `list`.
+# Generated from manifests/chart by `make manifests`. Do not edit.
+---
+# What `sliceward serve` needs across the cluster. The other commands need only `list`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
 rules:
   - apiGroups: [""]
     resources: [namespaces]
@@ -22,6 +27,9 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
-  - apiGroups: [authentication.k8s.io, authorization.k8s.io]
-    resources: [tokenreviews, subjectaccessreviews]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
     verbs: [create]

@@ -1,19 +1,35 @@
+# Generated from manifests/chart by `make manifests`. Do not edit.
+# Replace SLICEWARD_URL with where sliceward serves (https://HOST:PORT), and SLICEWARD_CA with the
+# base64 of the CA that signed its certificate.
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
 webhooks:
   - name: steering.sliceward.io
-    clientConfig: {url: "SLICEWARD_URL/mutate", caBundle: SLICEWARD_CA}
+    clientConfig:
+      url: "SLICEWARD_URL/mutate"
+      caBundle: SLICEWARD_CA
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
     # Another webhook may add a GPU, or a term of affinity, after this one has run.
     reinvocationPolicy: IfNeeded
     rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     matchConditions:
       - name: asks-for-an-nvidia-gpu
-        expression: >-
-          (object.spec.containers + object.spec.?initContainers.orValue([])).exists(container,
-            container.?resources.?limits.orValue({}).exists(name, name.matches('^nvidia[.]com/(gpu|mig-)')))
+        expression: |-
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              name.matches('^(nvidia[.]com/(gpu|mig-))') && container.resources.limits[name] != '0'))

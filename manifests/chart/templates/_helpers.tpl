@@ -1,0 +1,76 @@
+{{/* Short enough for "-scheduler" to follow. */}}
+{{- define "sliceward.name" -}}
+{{- $name := contains "sliceward" .Release.Name | ternary .Release.Name (print .Release.Name "-sliceward") -}}
+{{- .Values.fullnameOverride | default $name | trunc 53 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "sliceward.host" -}}
+{{ include "sliceward.name" . }}.{{ .Release.Namespace }}.svc
+{{- end }}
+
+{{- define "sliceward.labels" -}}
+app.kubernetes.io/name: sliceward
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* The rest of this file's templates that take a list take the root context first. */}}
+
+{{/* Takes a component: server or scheduler. */}}
+{{- define "sliceward.selector" -}}
+{{ include "sliceward.labels" (first .) }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{/* Each takes a suffix for the name, and ends inside `labels`. */}}
+{{- define "sliceward.clusterMetadata" -}}
+metadata:
+  name: {{ include "sliceward.name" (first .) }}{{ last . }}
+  labels:
+    {{- include "sliceward.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{- define "sliceward.metadata" -}}
+metadata:
+  name: {{ include "sliceward.name" (first .) }}{{ last . }}
+  namespace: {{ (first .).Release.Namespace | quote }}
+  labels:
+    {{- include "sliceward.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{/* Takes a suffix for the service account's name. */}}
+{{- define "sliceward.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "sliceward.name" (first .) }}{{ last . }}
+    namespace: {{ (first .).Release.Namespace | quote }}
+{{- end }}
+
+{{/* These two are empty for false. */}}
+{{- define "sliceward.mutates" -}}
+{{ if and .Values.steering.enabled (not .Values.auditOnly) }}true{{ end }}
+{{- end }}
+
+{{- define "sliceward.routes" -}}
+{{ if and (include "sliceward.mutates" .) (or .Values.scheduler.routeGpuPods .Values.config.schedulerName) }}true{{ end }}
+{{- end }}
+
+{{/* The config file. Under auditOnly a rule that was switched off stays off. */}}
+{{- define "sliceward.config" -}}
+{{- $config := deepCopy .Values.config -}}
+{{- if .Values.scheduler.routeGpuPods -}}
+  {{- $_ := set $config "schedulerName" .Values.scheduler.name -}}
+{{- end -}}
+{{- if .Values.auditOnly -}}
+  {{- $rules := $config.rules | default dict -}}
+  {{- range list "device-bypass" "multi-replica" "privileged-on-shared" "replica-cap" "shared-in-production" -}}
+    {{- if not (hasKey $rules .) }}{{ $_ := set $rules . "audit" }}{{ end -}}
+  {{- end -}}
+  {{- $config = set (omit $config "schedulerName" "workloads") "rules" $rules -}}
+  {{- range $scope := append (values ($config.namespaces | default dict)) $config -}}
+    {{- range $rule, $mode := $scope.rules -}}
+      {{- if and $mode (ne (toString $mode) "off") }}{{ $_ := set $scope.rules $rule "audit" }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{ toYaml $config }}
+{{- end }}

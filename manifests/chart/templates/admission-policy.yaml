@@ -1,0 +1,60 @@
+{{- /* CEL: two objects agree in every key but those listed, so a field that Kubernetes adds is covered. */ -}}
+{{- define "sliceward.sameBut" -}}
+[dyn({{ index . 0 }}), dyn({{ index . 1 }})].all(side, side.all(key,
+  key in {{ slice . 2 | toJson }} || dyn({{ index . 0 }})[?key] == dyn({{ index . 1 }})[?key]))
+{{- end -}}
+
+{{- if .Values.admissionPolicy.enabled -}}
+{{- $name := include "sliceward.name" . -}}
+# RBAC grants a verb on a whole object. This narrows it to the fields that sliceward writes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "sliceward.clusterMetadata" (list . "") }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    {{- /* The defaults are spelled out, as server-side apply compares this field as a whole. */}}
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, nodes], operations: [UPDATE], scope: "*"}
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+        operations: [UPDATE]
+        scope: "*"
+  matchConditions:
+    - name: by-sliceward
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+  variables:
+    - {name: before, expression: "dyn(oldObject).metadata.?annotations.orValue({})"}
+    - {name: after, expression: "dyn(object).metadata.?annotations.orValue({})"}
+  validations:
+    - message: sliceward may change only its own annotations, and the caBundle of its webhooks
+      reason: Forbidden
+      expression: |-
+        {{- include "sliceward.sameBut" (list "object" "oldObject" "metadata" "webhooks") | nindent 8 }} &&
+        {{- include "sliceward.sameBut" (list "object.metadata" "oldObject.metadata" "annotations" "generation" "managedFields") | nindent 8 }}
+    # sliceward.io/shared-gpu is the pod owner's demand for a GPU of its own.
+    - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
+      reason: Forbidden
+      expression: |-
+        [variables.before, variables.after].all(side, side.all(key,
+          (key.startsWith('sliceward.io/') && key != 'sliceward.io/shared-gpu') ||
+          variables.before[?key] == variables.after[?key]))
+    - message: sliceward may change only the caBundle of its webhooks
+      reason: Forbidden
+      expression: |-
+        dyn(object).?webhooks.orValue([]).map(entry, entry.name) == dyn(oldObject).?webhooks.orValue([]).map(entry, entry.name) &&
+        dyn(object).?webhooks.orValue([]).all(entry, dyn(oldObject).webhooks.all(old, entry.name != old.name ||
+          {{- include "sliceward.sameBut" (list "entry" "old" "clientConfig") | nindent 10 }} &&
+          {{- include "sliceward.sameBut" (list "entry.clientConfig" "old.clientConfig" "caBundle") | nindent 10 }}))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+{{ include "sliceward.clusterMetadata" (list . "") }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}

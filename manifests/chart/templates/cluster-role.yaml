@@ -1,0 +1,35 @@
+# What `sliceward serve` needs across the cluster. The other commands need only `list`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "sliceward.clusterMetadata" (list . "") }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins, workloadprofiles]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins/status, workloadprofiles/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- if eq .Values.tls.mode "managed" }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [{{ include "sliceward.name" . }}]
+    verbs: [get, update]
+  {{- end }}

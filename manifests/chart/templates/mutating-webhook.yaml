@@ -1,0 +1,29 @@
+{{- if include "sliceward.mutates" . -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+{{ include "sliceward.webhookMetadata" . }}
+webhooks:
+  - name: steering.sliceward.io
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "mayFailClosed" true) | nindent 4 }}
+    # Another webhook may add a GPU, or a term of affinity, after this one has run.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: asks-for-an-nvidia-gpu
+        expression: |-
+          {{- include "sliceward.asksFor" (list "object" "nvidia[.]com/(gpu|mig-)") | nindent 10 }}
+  {{- if include "sliceward.routes" . }}
+  # A claim may be for another kind of device, so this must fail open.
+  - name: claims.sliceward.io
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate") | nindent 4 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: not-sent-above
+        expression: |-
+          !{{ include "sliceward.asksFor" (list "object" "nvidia[.]com/(gpu|mig-)") | indent 10 | trim }}
+      - name: has-a-claim
+        expression: has(object.spec.resourceClaims)
+  {{- end }}
+{{- end }}

@@ -1,0 +1,45 @@
+{{- $name := include "sliceward.name" . -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "sliceward.metadata" (list . "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "sliceward.clusterMetadata" (list . "") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+{{ include "sliceward.subjects" (list . "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "sliceward.metadata" (list . "") }}
+rules:
+  # RBAC cannot limit `create` to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update]
+  {{- if eq .Values.tls.mode "managed" }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-tls]
+    verbs: [get, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "sliceward.metadata" (list . "") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+{{ include "sliceward.subjects" (list . "") }}
+---
+# Whoever may view a namespace may read the advice about it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "sliceward.clusterMetadata" (list . "-view") }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins, workloadprofiles]
+    verbs: [get, list, watch]

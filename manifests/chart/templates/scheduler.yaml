@@ -1,0 +1,93 @@
+{{- define "sliceward.schedulerConfig" -}}
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+leaderElection:
+  resourceNamespace: {{ .Release.Namespace | quote }}
+  resourceName: {{ include "sliceward.name" . }}-scheduler
+profiles:
+  - schedulerName: {{ .Values.scheduler.name | quote }}
+# Nodes are sampled before the filter sees them, and it might refuse the whole of a sample.
+percentageOfNodesToScore: 100
+extenders:
+  # No managedResources, which would hide pods that have only a DRA claim.
+  - urlPrefix: https://{{ include "sliceward.host" . }}:{{ .Values.ports.service }}
+    filterVerb: filter
+    preemptVerb: preempt
+    prioritizeVerb: prioritize
+    weight: 10
+    ignorable: true
+    nodeCacheCapable: true
+    httpTimeout: 2s
+    enableHTTPS: true
+    tlsConfig:
+      serverName: {{ include "sliceward.host" . }}
+      caFile: /etc/scheduler/ca.crt
+      certFile: /etc/scheduler/client.crt
+      keyFile: /etc/scheduler/client.key
+{{- end -}}
+
+{{- if .Values.scheduler.enabled -}}
+{{- $name := include "sliceward.name" . -}}
+{{- $config := include "sliceward.schedulerConfig" . -}}
+{{- $tls := .Values.tls -}}
+apiVersion: v1
+kind: ConfigMap
+{{ include "sliceward.metadata" (list . "-scheduler") }}
+data:
+  config.yaml: |
+    {{- $config | nindent 4 }}
+  {{- if eq $tls.mode "secret" }}
+  ca.crt: {{ quote $tls.secret.caBundle }}
+  {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "sliceward.metadata" (list . "-scheduler") }}
+spec:
+  {{- include "sliceward.budgetSpec" (list . "scheduler") | nindent 2 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+{{ include "sliceward.metadata" (list . "-scheduler") }}
+spec:
+  {{- /* It reads its config and its CA only at its start. */}}
+  {{- include "sliceward.deploymentSpec" (dict "root" . "component" "scheduler" "suffix" "-scheduler" "replicas" .Values.scheduler.replicas "checksum" (print $config $tls.secret.caBundle | sha256sum)) | nindent 2 }}
+      containers:
+        - name: kube-scheduler
+          {{- /* A provider's version has a suffix, as in v1.34.1-eks-3025e55. */}}
+          {{- include "sliceward.container" (list .Values.scheduler (regexFind "^v[0-9.]+" .Capabilities.KubeVersion.Version)) | nindent 10 }}
+          command: [kube-scheduler]
+          args: [--config=/etc/scheduler/config.yaml]
+          ports:
+            - {name: https, containerPort: 10259}
+          readinessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          volumeMounts:
+            - {name: config, mountPath: /etc/scheduler, readOnly: true}
+      volumes:
+        # The pod waits until these keys exist. It gets neither the CA's key nor the server's.
+        - name: config
+          projected:
+            defaultMode: 288 # 0440
+            sources:
+              - configMap: {name: {{ $name }}-scheduler}
+              - secret:
+                  {{- if eq $tls.mode "managed" }}
+                  name: {{ $name }}-tls
+                  items:
+                    - {key: client.crt, path: client.crt}
+                    - {key: client.key, path: client.key}
+                  {{- else }}
+                  name: {{ eq $tls.mode "secret" | ternary $tls.secret.clientName (print $name "-client") | quote }}
+                  items:
+                    - {key: tls.crt, path: client.crt}
+                    - {key: tls.key, path: client.key}
+                  {{- end }}
+                    {{- if ne $tls.mode "secret" }}
+                    - {key: ca.crt, path: ca.crt}
+                    {{- end }}
+{{- end }}

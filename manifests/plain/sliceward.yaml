@@ -1,0 +1,470 @@
+# Generated from manifests/chart by `make manifests`. Do not edit.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sliceward
+      app.kubernetes.io/instance: "sliceward"
+      app.kubernetes.io/component: server
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+---
+# sliceward fills this in. It has no `data` here, so neither an upgrade nor a GitOps sync empties it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: sliceward-tls
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+type: Opaque
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+data:
+  config.yaml: |
+    {}
+---
+# What `sliceward serve` needs across the cluster. The other commands need only `list`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins, workloadprofiles]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins/status, workloadprofiles/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [sliceward]
+    verbs: [get, update]
+---
+# Whoever may view a namespace may read the advice about it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sliceward-view
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [sliceward.io]
+    resources: [nodetwins, workloadprofiles]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sliceward}
+subjects:
+  - kind: ServiceAccount
+    name: sliceward
+    namespace: "sliceward"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+rules:
+  # RBAC cannot limit `create` to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [sliceward]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [sliceward-tls]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sliceward}
+subjects:
+  - kind: ServiceAccount
+    name: sliceward
+    namespace: "sliceward"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  selector:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+    app.kubernetes.io/component: server
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sliceward
+      app.kubernetes.io/instance: "sliceward"
+      app.kubernetes.io/component: server
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: server
+        app.kubernetes.io/instance: sliceward
+        app.kubernetes.io/name: sliceward
+      annotations:
+        checksum/config: 44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a
+    spec:
+      serviceAccountName: sliceward
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sliceward
+              app.kubernetes.io/instance: "sliceward"
+              app.kubernetes.io/component: server
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sliceward
+              app.kubernetes.io/instance: "sliceward"
+              app.kubernetes.io/component: server
+      containers:
+        - name: sliceward
+          image: "localhost/sliceward:0.1.0"
+          imagePullPolicy: IfNotPresent
+          resources:
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          args:
+            - serve
+            - --config=/etc/sliceward/config/config.yaml
+            - --listen=:8443
+            - --ops-listen=:8080
+            - --lease=sliceward/sliceward
+            - --shutdown-delay=5s
+            - --log-format=json
+            - --tls-secret=sliceward/sliceward-tls
+            - --tls-name=sliceward.sliceward.svc
+            - --webhook-config=sliceward
+            - --require-client-cert
+          ports:
+            - {name: https, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          volumeMounts:
+            - {name: config, mountPath: /etc/sliceward/config, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: sliceward}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+webhooks:
+  - name: steering.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /mutate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    # Another webhook may add a GPU, or a term of affinity, after this one has run.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: asks-for-an-nvidia-gpu
+        expression: |-
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              name.matches('^(nvidia[.]com/(gpu|mig-))') && container.resources.limits[name] != '0'))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+webhooks:
+  # Pods that certainly ask for a GPU. While sliceward is down these wait, and nothing else does.
+  - name: gpu-pods.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: |-
+          object.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
+          object.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              name.matches('^(nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-)') && container.resources.limits[name] != '0'))
+  # Pods that may reach a GPU in another way.
+  - name: other-pods.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: not-sent-above
+        expression: |-
+          !(object.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
+            object.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
+            (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+              container.?resources.?limits.orValue({}).exists(name,
+                name.matches('^(nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-)') && container.resources.limits[name] != '0')))
+      - name: may-reach-a-gpu
+        expression: |-
+          has(object.spec.resourceClaims) ||
+          object.?metadata.?annotations.orValue({}).exists(key, key == 'gpu-memory' || key.contains('cdi.k8s.io/')) ||
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?env.orValue([]).exists(variable, variable.name == 'NVIDIA_VISIBLE_DEVICES') ||
+            container.?volumeMounts.orValue([]).exists(mount, mount.mountPath.contains('nvidia-container-devices')))
+  - name: workloads.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], operations: [CREATE, UPDATE], scope: Namespaced}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE], scope: Namespaced}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: touches-a-gpu
+        expression: |-
+          [request.kind.kind == 'Pod' ? object :
+           request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template : object.spec.template].exists(pod,
+            pod.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
+            pod.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
+            (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
+              container.?resources.?limits.orValue({}).exists(name,
+                name.matches('^(nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-)') && container.resources.limits[name] != '0')) ||
+            has(pod.spec.resourceClaims) ||
+            pod.?metadata.?annotations.orValue({}).exists(key, key == 'gpu-memory' || key.contains('cdi.k8s.io/')) ||
+            (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
+              container.?env.orValue([]).exists(variable, variable.name == 'NVIDIA_VISIBLE_DEVICES') ||
+              container.?volumeMounts.orValue([]).exists(mount, mount.mountPath.contains('nvidia-container-devices'))))
+  # A Binding does not say whether its pod has a GPU, so this sees every pod and must fail open.
+  - name: bindings.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], operations: [CREATE], scope: Namespaced}
+---
+# RBAC grants a verb on a whole object. This narrows it to the fields that sliceward writes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, nodes], operations: [UPDATE], scope: "*"}
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+        operations: [UPDATE]
+        scope: "*"
+  matchConditions:
+    - name: by-sliceward
+      expression: request.userInfo.username == 'system:serviceaccount:sliceward:sliceward'
+  variables:
+    - {name: before, expression: "dyn(oldObject).metadata.?annotations.orValue({})"}
+    - {name: after, expression: "dyn(object).metadata.?annotations.orValue({})"}
+  validations:
+    - message: sliceward may change only its own annotations, and the caBundle of its webhooks
+      reason: Forbidden
+      expression: |-
+        [dyn(object), dyn(oldObject)].all(side, side.all(key,
+          key in ["metadata","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
+        [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key,
+          key in ["annotations","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
+    # sliceward.io/shared-gpu is the pod owner's demand for a GPU of its own.
+    - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
+      reason: Forbidden
+      expression: |-
+        [variables.before, variables.after].all(side, side.all(key,
+          (key.startsWith('sliceward.io/') && key != 'sliceward.io/shared-gpu') ||
+          variables.before[?key] == variables.after[?key]))
+    - message: sliceward may change only the caBundle of its webhooks
+      reason: Forbidden
+      expression: |-
+        dyn(object).?webhooks.orValue([]).map(entry, entry.name) == dyn(oldObject).?webhooks.orValue([]).map(entry, entry.name) &&
+        dyn(object).?webhooks.orValue([]).all(entry, dyn(oldObject).webhooks.all(old, entry.name != old.name ||
+          [dyn(entry), dyn(old)].all(side, side.all(key,
+            key in ["clientConfig"] || dyn(entry)[?key] == dyn(old)[?key])) &&
+          [dyn(entry.clientConfig), dyn(old.clientConfig)].all(side, side.all(key,
+            key in ["caBundle"] || dyn(entry.clientConfig)[?key] == dyn(old.clientConfig)[?key]))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  policyName: sliceward
+  validationActions: [Deny]

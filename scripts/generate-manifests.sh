@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Writes the files in manifests/ that are made from others. With --check, fails if one is out of date.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# shellcheck source=scripts/lib/common.sh
+source scripts/lib/common.sh
+# shellcheck source=scripts/lib/tools.sh
+source scripts/lib/tools.sh
+
+helm=$(find_tool helm) || die "Helm is missing; scripts/setup.sh helm installs it"
+out=$(mktemp -d)
+trap 'rm -r "$out"' EXIT
+
+# generated FILE SOURCE: heads standard input, and keeps it for manifests/FILE.
+generated() {
+    mkdir -p "$out/$(dirname "$1")"
+    { echo "# Generated from manifests/$2 by \`make manifests\`. Do not edit." && cat; } >"$out/$1"
+}
+
+# Versions of Helm differ in their blank lines.
+render() {
+    "$helm" template sliceward manifests/chart --namespace sliceward --kube-version "$KUBERNETES_VERSION" "$@" |
+        sed -e '/^# Source: /d' -e '/^$/d'
+}
+
+# webhook_example TEMPLATE HELM-ARGUMENT...: for a sliceward that runs outside the cluster.
+webhook_example() {
+    echo "# Replace SLICEWARD_URL with where sliceward serves (https://HOST:PORT), and SLICEWARD_CA with the"
+    echo "# base64 of the CA that signed its certificate."
+    render --show-only "templates/$1" "${@:2}" |
+        sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
+}
+
+# A chart must hold its CRDs, and Helm complains of a link at every use.
+for file in manifests/crds/*.yaml; do
+    generated "chart/crds/${file##*/}" crds <"$file"
+done
+render | generated plain/sliceward.yaml chart
+render --show-only templates/cluster-role.yaml --set tls.mode=certManager | generated examples/clusterrole.yaml chart
+webhook_example validating-webhook.yaml --set bindingGuard.enabled=false | generated examples/validating-webhook.yaml chart
+webhook_example validating-webhook.yaml --set validation.enabled=false,fullnameOverride=sliceward-bindings |
+    generated examples/binding-guard.yaml chart
+webhook_example mutating-webhook.yaml | generated examples/steering-webhook.yaml chart
+
+if [[ ${1:-} != --check ]]; then
+    cp -r "$out/." manifests
+    exit
+fi
+while read -r file; do
+    diff -u "manifests/$file" "$out/$file" || die "manifests/$file is out of date; run make manifests"
+done < <(find "$out" -type f -printf '%P\n')

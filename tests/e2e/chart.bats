@@ -1,0 +1,411 @@
+#!/usr/bin/env bats
+# One release's life on a real API server, from install to uninstall. The tests run in order.
+
+load helper
+load release
+
+ACCOUNT=system:serviceaccount:sliceward:sliceward
+ON_SHARED=$(on_node shared)
+NO_GPU='del(.spec.containers[0].resources)'
+NAMES_DEVICES="$NO_GPU"' | .spec.containers[0].env = [{name: "NVIDIA_VISIBLE_DEVICES", value: "all"}]'
+USES_CLAIM="$NO_GPU"' | .spec.resourceClaims = [{name: "gpu", resourceClaimName: "card"}]'
+
+setup_file() {
+    cluster_create
+    cat >"$CLUSTER/audit.yaml" <<YAML
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, users: ["$ACCOUNT", "$ACCOUNT-scheduler"]}]
+YAML
+    start_control_plane --audit-policy-file "$CLUSTER/audit.yaml" --audit-log-path "$CLUSTER/audit.jsonl"
+    kubectl delete clusterrole,clusterrolebinding sliceward
+    kubectl create -f "$ROOT/manifests/plain/namespace.yaml"
+    {
+        namespace dev
+        namespace prod
+        namespace gpu-operator
+        gpu_claim dev card
+        {
+            gpu_node whole whole NVIDIA-A100-SXM4-80GB 8 81920
+            # Larger, so that a scheduler left to itself prefers it.
+            gpu_node shared time-slicing | jq '.status.allocatable.cpu = "960"'
+        } | jq '.metadata.labels["kubernetes.io/os"] = "linux"'
+        gpu_pod dev resident 1 '.spec.nodeName = "whole"'
+    } | create
+}
+
+# A permission that the chart forgot shows here, even if sliceward or the scheduler does without it.
+teardown() {
+    equals "$(jq -c 'select(.responseStatus.code == 403) | [.user.username, .verb, .requestURI]' "$CLUSTER/audit.jsonl" | sort -u)" ""
+}
+
+is_steered() { mentions NotIn kubectl create --dry-run=server -o json -f - < <(gpu_pod prod probe 1); }
+is_enforcing() { is_denied multi-replica dev probe 2 "$ON_SHARED" && is_steered; }
+secret() { kubectl -n sliceward get secret sliceward-tls -o 'jsonpath={.data}'; }
+entries() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o json | jq -c "[.items[].webhooks[] | $1]"; }
+as_deployment() { jq '{apiVersion: "apps/v1", kind: "Deployment", metadata: (.metadata | {name, namespace}), spec: {
+    selector: {matchLabels: {app: "a"}}, template: {metadata: (.metadata + {labels: {app: "a"}}), spec}}}'; }
+as_cronjob() { jq '{apiVersion: "batch/v1", kind: "CronJob", metadata, spec: {
+    schedule: "@daily", jobTemplate: {spec: {template: {spec: (.spec + {restartPolicy: "Never"})}}}}}'; }
+
+# bind NAMESPACE POD NODE
+bind() {
+    jq -n --arg pod "$2" --arg node "$3" '{apiVersion: "v1", kind: "Binding", metadata: {name: $pod}, target: {name: $node}}' |
+        kubectl create --raw "/api/v1/namespaces/$1/pods/$2/binding" -f -
+}
+
+@test "it renders the same bytes every time, and what is generated from it is current" {
+    local all=(--set 'scheduler.enabled=true,networkPolicy.enabled=true,monitoring.alerts.enabled=true'
+        --set 'monitoring.serviceMonitor.enabled=true,monitoring.dashboard.enabled=true' --set-json 'podLabels={"a":"1","b":"2"}')
+    helm lint --strict "$CHART" "${all[@]}"
+    equals "$(render "${all[@]}")" "$(render "${all[@]}")"
+    "$ROOT/scripts/generate-manifests.sh" --check
+    contains "$(render)" "image: \"localhost/$("$SLICEWARD" --version | tr ' ' :)\""
+    contains "$(render --set scheduler.enabled=true --kube-version v1.31.4-eks-2d5f260)" 'kube-scheduler:v1.31.4"'
+}
+
+@test "the chart knows the config's keys and rules" {
+    known() { "$SLICEWARD" audit --snapshot /dev/null --config <(echo "$1") 2>&1 | sed 's/.*expected one of: //; s/, /\n/g' | sort; }
+    equals "$(jq -r '.properties.config.properties | keys[]' "$CHART/values.schema.json" | sort)" "$(known 'zzzzzzzz: 1')"
+    equals "$(jq -r '.definitions.rules.propertyNames.enum[]' "$CHART/values.schema.json" | sort)" "$(known 'rules: {zzzzzzzz: warn}')"
+    equals "$(render --set auditOnly=true | sed -n 's/^ *\(.*\): audit$/\1/p' | sort)" "$(known 'rules: {zzzzzzzz: warn}')"
+}
+
+@test "bad values are refused, by name" {
+    local values message
+    while read -r values message; do
+        run -1 render --set "$values"
+        contains "$output" "$message"
+    done <<'ROWS'
+auditonly=true auditonly
+replicas=0 replicas
+config.pool.name=a pool
+config.rules.multi-replica=enforced multi-replica
+prometheus.url=prometheus:9090 url
+tls.mode=secret needs tls.secret.name
+tls.secret.name=mine only with tls.mode=secret
+scheduler.routeGpuPods=true needs scheduler.enabled
+scheduler.enabled=true,scheduler.routeGpuPods=true,steering.enabled=false needs steering.enabled
+scheduler.name=default-scheduler two schedulers
+ROWS
+}
+
+@test "an audit-only install refuses nothing and changes nothing, whatever the config says" {
+    deploy install --set auditOnly=true --set-json \
+        'config={"workloads": "deny", "rules": {"multi-replica": "enforce"}, "namespaces": {"prod": {"rules": {"shared-in-production": "enforce"}}}}'
+    equals "$(entries .failurePolicy | jq -c unique)" '["Ignore"]'
+    is_clean prod early 2 "$ON_SHARED"
+
+    start_replicas 2
+    is_audited() {
+        gpu_pod prod "" 2 "$ON_SHARED | .metadata.generateName = \"audited-\"" | create >>"$BATS_TEST_TMPDIR/answers"
+        (($(total 'sliceward_findings_total.*mode="audit"') >= 2))
+    }
+    wait_for "a finding" is_audited
+    run -1 grep -v '^pod/.* created$' "$BATS_TEST_TMPDIR/answers"
+    run ! is_steered
+    kubectl -n prod delete pods --all
+}
+
+@test "an upgrade to enforcing keeps the certificates and the caBundle" {
+    local before bundle
+    before=$(secret) bundle=$(jq -c '[.["ca.crt"]]' <<<"$before")
+    deploy upgrade
+    equals "$(kubectl get validatingwebhookconfiguration sliceward -o json | jq -c '[.webhooks[].clientConfig.caBundle] | unique')" "$bundle"
+    roll_out
+    wait_for "enforcement" is_enforcing
+    equals "$(secret)" "$before"
+    equals "$(entries .clientConfig.caBundle | jq -c unique)" "$bundle"
+    equals "$(entries 'select(.failurePolicy == "Fail").name')" '["gpu-pods.sliceward.io","steering.sliceward.io"]'
+
+    gpu_pod prod unbound 1 | create
+    run -1 bind prod unbound shared
+    contains "$output" shared-in-production
+}
+
+@test "one replica leads, and publishes under the chart's account" {
+    wait_for "one leader" prints 1 total sliceward_leader
+    wait_for "a NodeTwin" mentions '"count":8' kubectl get nts whole -o 'jsonpath={.status.hardware}'
+    wait_for "a profile" mentions no-data kubectl -n dev get wp
+    wait_for "an annotation" mentions sliceward.io/gpu-usage kubectl -n dev get pod resident -o yaml
+}
+
+webhook_calls() {
+    curl -fsS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
+        "https://127.0.0.1:$(port apiserver)/metrics" | awk -F '"' '/^apiserver_admission_webhook_request_total/ {
+        split($0, fields, " "); calls[$4] += fields[2] } END { for (name in calls) print name, calls[name] }' | sort
+}
+
+# goes_to ENTRIES: are these the ones that the API server calls, once for each object on standard input?
+goes_to() {
+    local objects before expected name
+    objects=$(cat) before=$(webhook_calls)
+    expected=$(for name in $1; do echo "$name $(jq -s length <<<"$objects")"; done)
+    try <<<"$objects" || true
+    equals "$(webhook_calls | join -a 1 - <(echo "$before") | awk '$2 > $3 + 0 { sub(/[.].*/, "", $1); print $1, $2 - $3 }')" "$expected"
+}
+
+@test "only what touches a GPU is sent, and only a sure GPU pod to an entry that fails closed" {
+    {
+        gpu_pod dev p 1
+        RESOURCE=nvidia.com/gpu.shared gpu_pod dev p 1
+        RESOURCE=nvidia.com/mig-1g.10gb gpu_pod dev p 1
+        gpu_pod dev p 1 ".spec.initContainers = [.spec.containers[0] | .name = \"init\"] | $NO_GPU"
+    } | goes_to "gpu-pods steering"
+    {
+        RESOURCE=volcano.sh/vgpu-number gpu_pod dev p 1
+        RESOURCE=aliyun.com/gpu-mem gpu_pod dev p 1
+        gpu_pod dev p 1 "$NO_GPU"' | .metadata.annotations = ({"gpu-fraction": "0.5"}, {"gpu-memory": "2000"})'
+    } | goes_to gpu-pods
+    {
+        gpu_pod dev p 1 "$NO_GPU"' | .metadata.annotations = ({"gpu-memory": "40GB"}, {"cdi.k8s.io/a": "nvidia.com/gpu=0"})'
+        gpu_pod dev p 1 "$NAMES_DEVICES"
+        gpu_pod dev p 1 "$USES_CLAIM"
+    } | goes_to other-pods
+    {
+        gpu_pod dev p 1 | as_deployment
+        gpu_pod dev p 1 "$USES_CLAIM" | as_cronjob
+    } | goes_to workloads
+    {
+        gpu_pod dev p 1 "$NO_GPU"
+        gpu_pod dev p 0
+        RESOURCE=amd.com/gpu gpu_pod dev p 1
+        gpu_pod dev p 1 "$NO_GPU" | as_deployment
+        gpu_pod kube-system p 1
+        gpu_pod gpu-operator p 1
+    } | goes_to ""
+}
+
+@test "its account has no other Secret, makes no pod, and changes only what is its own" {
+    local right target patch
+    while read -r -a right; do
+        run -1 kubectl auth can-i --as "$ACCOUNT" "${right[@]}"
+    done <<'ROWS'
+list secrets -n sliceward
+get secrets/other -n sliceward
+create secrets -n sliceward
+create pods -n dev
+delete pods -n dev
+create pods --subresource eviction -n dev
+patch nodes --subresource status
+update mutatingwebhookconfigurations/other
+ROWS
+
+    change() { kubectl --as "$ACCOUNT" -n dev patch --dry-run=server "$@"; }
+    change pod/resident -p '{"metadata": {"annotations": {"sliceward.io/gpu-usage": null, "sliceward.io/gpu-advice": "a"}}}'
+    while read -r target patch; do
+        run -1 change "$target" -p "$patch"
+        contains "$output" "sliceward may change only"
+    done <<'ROWS'
+pod/resident {"metadata": {"annotations": {"other": "a"}}}
+pod/resident {"metadata": {"annotations": {"sliceward.io/shared-gpu": "never"}}}
+pod/resident {"metadata": {"labels": {"sliceward.io/a": "a"}}}
+pod/resident {"metadata": {"finalizers": ["example.com/a"]}}
+pod/resident {"spec": {"containers": [{"name": "server", "image": "other"}]}}
+node/whole {"spec": {"unschedulable": true}}
+node/whole {"metadata": {"labels": {"kubernetes.io/os": null}}}
+ROWS
+
+    rewrite() { kubectl get mutatingwebhookconfiguration sliceward -o json | jq "$1" | kubectl --as "$ACCOUNT" replace --dry-run=server -f -; }
+    rewrite 'del(.webhooks[0].clientConfig.caBundle)'
+    for patch in 'del(.webhooks[0].matchConditions)' '.webhooks[0].clientConfig.service.name = "other"' \
+        '.webhooks += [.webhooks[0] | .name = "more.sliceward.io"]' 'del(.webhooks)'; do
+        run -1 rewrite "$patch"
+        contains "$output" "sliceward may change only"
+    done
+    equals "$(kubectl get validatingadmissionpolicy sliceward -o 'jsonpath={.spec.failurePolicy}')" Fail
+}
+
+# Dry runs of a pod that both entries which fail closed must answer for. Prints the HTTP statuses.
+send_pods() {
+    until [[ -e $BATS_TEST_TMPDIR/enough || ! -e $CLUSTER ]]; do
+        curl -s -o /dev/null -w '%{http_code}\n' --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
+            -H 'Content-Type: application/json' -d "$1" \
+            "https://127.0.0.1:$(port apiserver)/api/v1/namespaces/prod/pods?dryRun=All&n=[1-50]" || echo "curl failed"
+    done
+}
+
+@test "a rolling restart under load loses no request" {
+    local n senders=()
+    for n in 1 2 3 4; do
+        send_pods "$(gpu_pod prod load 1)" >"$BATS_TEST_TMPDIR/statuses-$n" 3>&- &
+        senders+=($!)
+    done
+    is_loaded() { (($(total 'sliceward_requests_total.*mutate') > 100)); }
+    restart_each() {
+        wait_for "the load" is_loaded || return
+        for n in $(replicas); do
+            start_replicas 1 && stop_replicas "$n" || return
+        done
+        wait_for "the load to reach the new replicas" is_loaded
+    }
+    run restart_each
+    touch "$BATS_TEST_TMPDIR/enough"
+    wait "${senders[@]}"
+    equals "$status" 0
+    equals "$(sort -u "$BATS_TEST_TMPDIR"/statuses-*)" 201
+    echo "# $(cat "$BATS_TEST_TMPDIR"/statuses-* | wc -l) pods were admitted during the restart" >&3
+    wait_for "one leader" prints 1 total sliceward_leader
+}
+
+# is_placed_by_the_extender POD: unlike the scheduler alone, it keeps a pod off the shared node. Each
+# is made in an exempt namespace, where neither steering nor the guard can be what did it.
+is_placed_by_the_extender() {
+    gpu_pod gpu-operator "$1" 1 '.spec.schedulerName = "sliceward" | .metadata.annotations["sliceward.io/shared-gpu"] = "never"
+        | .spec.containers[0].resources.requests.cpu = "48"' | create
+    wait_for "the pod to be placed" node_of gpu-operator "$1"
+    equals "$(node_of gpu-operator "$1")" whole || return
+    kubectl -n gpu-operator delete pod "$1"
+}
+
+@test "GPU pods go to the second scheduler, which calls the extender with its certificate" {
+    deploy upgrade --set scheduler.enabled=true,scheduler.routeGpuPods=true,networkPolicy.enabled=true
+    roll_out
+    start_second_scheduler
+    scheduler_of() { gpu_pod dev p 1 "$1" | kubectl create --dry-run=server -o 'jsonpath={.spec.schedulerName}' -f -; }
+    wait_for "routing of claims" prints sliceward scheduler_of "$USES_CLAIM"
+    prints default-scheduler scheduler_of "$NO_GPU"
+    prints volcano scheduler_of '.spec.schedulerName = "volcano"'
+
+    gpu_pod dev routed 1 | create
+    wait_for "the pod to be placed" node_of dev routed
+    is_placed_by_the_extender first
+    (($(total 'sliceward_requests_total.*prioritize.*200') > 0))
+    equals "$(cd "$CLUSTER/scheduler/etc/scheduler" && echo *)" "ca.crt client.crt client.key config.yaml"
+    run curl -s --noproxy '*' --insecure -o /dev/null -w '%{http_code}' -d '{}' "https://127.0.0.$(replicas | head -n 1):$(port https)/filter"
+    [[ $output == 40[13] ]]
+}
+
+@test "the second scheduler goes on when the CA is replaced, without a restart" {
+    local old n
+    old=$(secret | jq '.["client.crt"]') n=$(replicas | head -n 1)
+    kubectl -n sliceward patch secret sliceward-tls -p '{"data": {"ca.crt": null, "ca.key": null}}'
+    is_renewed() { [[ $(secret | jq '.["client.crt"]') != "$old" ]]; }
+    wait_for "new certificates" is_renewed
+    mount_volumes scheduler
+
+    # A new process has no open connection, and has never trusted the old CA.
+    stop "replica-$n"
+    launch_replica "$n"
+    await_replica "$n"
+    is_placed_by_the_extender renewed
+}
+
+@test "the chart's pods pass the restricted profile, and are spread" {
+    local name
+    for name in sliceward sliceward-scheduler; do
+        kubectl -n sliceward get deployment "$name" -o json | jq '.metadata.name as $name | .spec.template
+            | .metadata.name = "\($name)-\(1, 2)" | .metadata.namespace = "sliceward" | .spec.schedulerName = "sliceward"
+            | . + {apiVersion: "v1", kind: "Pod"}' | create
+        wait_for "the pods to be placed" node_of sliceward "$name-2"
+        wait_for "the pods to be placed" node_of sliceward "$name-1"
+        equals "$(kubectl -n sliceward get pods -o json -l "$(kubectl -n sliceward get pdb "$name" -o json |
+            jq -r '.spec.selector.matchLabels | to_entries | map("\(.key)=\(.value)") | join(",")')" |
+            jq -c '[.items[].spec.nodeName] | sort')" '["shared","whole"]'
+    done
+    run -1 try < <(gpu_pod sliceward unrestricted 0)
+    contains "$output" 'violates PodSecurity "restricted'
+    stop scheduler TERM
+}
+
+@test "while it is down only GPU pods wait, and audit finds what slipped through" {
+    kill_replicas
+    run -1 try < <(gpu_pod dev p 1)
+    contains "$output" "failed calling webhook"
+    is_clean dev plain 1 "$NO_GPU"
+    is_clean dev claimed 1 "$USES_CLAIM"
+    is_clean kube-system exempt 1
+    gpu_pod prod api 2 "$ON_SHARED" | as_deployment | try
+    gpu_pod dev bypass 1 "$NAMES_DEVICES"' | .spec.nodeName = "whole"' | create
+    bind prod unbound shared
+
+    run -1 "$SLICEWARD" audit --kubeconfig "$CLUSTER/admin.kubeconfig" -o json
+    equals "$(jq -c '[.items[] | [.name, .rule]] | sort' <<<"$output")" '[["bypass","device-bypass"],["unbound","shared-in-production"]]'
+}
+
+@test "the off switch lets GPU pods in, and an upgrade undoes it" {
+    from_docs operations.md '^kubectl delete validatingwebhookconfiguration'
+    wait_for "GPU pods to pass" is_clean prod p 2 "$ON_SHARED"
+    deploy upgrade
+    start_replicas 2
+    wait_for "enforcement" is_enforcing
+}
+
+# tls_secret NAME SUBJECT EXTENSION...: from the tests' own CA.
+tls_secret() {
+    issue_certificate "$@"
+    kubectl -n sliceward create secret generic "$1" --from-file "tls.crt=$CLUSTER/$1.crt" --from-file "tls.key=$CLUSTER/$1.key"
+}
+
+@test "it runs with your own certificates, and then has no right to a Secret or a webhook" {
+    tls_secret mine /CN=mine subjectAltName=DNS:sliceward.sliceward.svc extendedKeyUsage=serverAuth
+    tls_secret my-client /CN=scheduler extendedKeyUsage=clientAuth
+    from_docs operations.md '^kubectl delete validatingwebhookconfiguration'
+    kill_replicas
+    deploy upgrade --set tls.mode=secret,tls.secret.name=mine,tls.secret.clientName=my-client,scheduler.enabled=true \
+        --set-file "tls.secret.caBundle=$CLUSTER/ca.crt"
+    start_replicas 2
+    wait_for "enforcement" is_enforcing
+    start_second_scheduler
+    is_placed_by_the_extender second
+    stop scheduler TERM
+    run -0 kubectl auth can-i --as "$ACCOUNT" -n sliceward --list
+    lacks "$output" secrets
+    lacks "$output" webhookconfigurations
+}
+
+@test "under cert-manager, pods mount what it issues and it injects the CA" {
+    local objects
+    objects=$(render --set tls.mode=certManager,scheduler.enabled=true | kubectl label --local -o json -f - a=b | jq -s .)
+    query() { jq -c "$1" <<<"$objects"; }
+    equals "$(query '[.[] | select(.kind == "Deployment") | .. | .secret? // empty | .secretName // .name] | sort')" \
+        "$(query '[.[] | select(.kind == "Certificate").spec | select(.isCA | not).secretName] | sort')"
+    equals "$(query '[.[].spec.issuerRef.name // empty] | unique')" "$(query '[.[] | select(.kind == "Issuer").metadata.name] | sort')"
+    equals "$(query '[.[] | select(.webhooks).metadata.annotations["cert-manager.io/inject-ca-from"]] | unique')" \
+        "$(query '[.[] | select(.spec.dnsNames == ["sliceward.sliceward.svc"]).metadata | "\(.namespace)/\(.name)"]')"
+    equals "$(query '[.[].webhooks[]?.clientConfig | has("caBundle")] | unique')" '[false]'
+}
+
+@test "uninstalling leaves no webhook, and the documented command no annotation" {
+    kubectl -n dev annotate pod resident sliceward.io/shared-gpu=never sliceward.io/idle-event=sent
+    kill_replicas
+    from_docs install.md '^helm uninstall'
+    equals "$(kubectl get -A -o name -l app.kubernetes.io/name=sliceward \
+        validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,clusterroles,clusterrolebindings,rolebindings,secrets)" ""
+    wait_for "GPU pods to pass" is_clean prod p 2 "$ON_SHARED"
+
+    annotations() { kubectl get nodes,pods -A -o json | jq -c '[.items[].metadata.annotations // {} | keys[] | select(startswith("sliceward.io/"))] | unique'; }
+    contains "$(annotations)" gpu-advice
+    from_docs install.md '^kubectl annotate'
+    equals "$(annotations)" '["sliceward.io/shared-gpu"]'
+}
+
+@test "the plain manifests install, and applying them again takes nothing back" {
+    local before
+    kubectl apply -k "$ROOT/manifests"
+    kubectl -n sliceward get deployment sliceward -o json |
+        sed "s/8443/$(port https)/; s/8080/$(port metrics)/" | kubectl replace -f -
+    start_replicas 1
+    wait_for "enforcement" is_enforcing
+    before=$(secret && entries .clientConfig.caBundle)
+    kill_replicas
+
+    kubectl apply -k "$ROOT/manifests"
+    kubectl apply --server-side -k "$ROOT/manifests"
+    kubectl diff --server-side -k "$ROOT/manifests"
+    equals "$(secret && entries .clientConfig.caBundle)" "$before"
+    kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration sliceward
+}
+
+@test "the examples of pools, quotas, limits and priorities apply, and leave plain pods alone" {
+    local name
+    namespace research | create
+    for name in pools resource-quota limit-range priority-classes; do
+        kubectl create --validate=strict -f "$ROOT/manifests/examples/$name.yaml"
+    done
+    # With no controller to count usage, a quota would refuse whatever it covers.
+    kubectl -n research delete resourcequotas --all
+    resources() { gpu_pod research p 1 "$NO_GPU" | kubectl create --dry-run=server -o 'jsonpath={.spec.containers[0].resources.limits}' -f -; }
+    wait_for "the defaults" prints '{"memory":"8Gi"}' resources
+}

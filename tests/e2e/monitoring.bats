@@ -1,0 +1,88 @@
+#!/usr/bin/env bats
+# The alert rules, and the dashboard on a Prometheus that scrapes sliceward and holds the demo's
+# generated telemetry.
+
+load helper
+load release
+
+setup_file() {
+    cluster_create
+    # Prometheus drops scrapes that are older than its blocks, so these end now and are looked back at.
+    HOURS_AHEAD=0 workload_telemetry <"$ROOT/manifests/demo/workloads.txt" | load_telemetry
+    render --set monitoring.alerts.enabled=true,monitoring.dashboard.enabled=true,monitoring.serviceMonitor.enabled=true |
+        kubectl label --local -o json -f - a=b >"$CLUSTER/objects.json"
+    jq 'select(.kind == "PrometheusRule").spec' "$CLUSTER/objects.json" >"$CLUSTER/alerts.yaml"
+    jq -r '.data["sliceward.json"] // empty' "$CLUSTER/objects.json" >"$CLUSTER/dashboard.json"
+
+    cat >"$CLUSTER/prometheus.yaml" <<YAML
+global: {scrape_interval: 1s, evaluation_interval: 1s}
+rule_files: [alerts.yaml]
+scrape_configs: [{job_name: sliceward, static_configs: [{targets: ["127.0.0.1:$(port sliceward-ops)"]}]}]
+YAML
+    start prometheus "$CLUSTER/bin/prometheus" --config.file "$CLUSTER/prometheus.yaml" --query.lookback-delta 30m \
+        --storage.tsdb.path "$CLUSTER/tsdb" --web.listen-address "127.0.0.1:$(port prometheus)"
+    wait_until_up prometheus "$(prometheus_url)/-/ready"
+
+    start_control_plane
+    {
+        namespace research
+        namespace checkout '{"environment": "production"}'
+        demo_nodes
+        workload_pods <"$ROOT/manifests/demo/workloads.txt"
+        gpu_pod checkout waiting 1
+    } | create
+    start_sliceward --config "$ROOT/manifests/examples/prices.yaml" --prometheus-url "$(prometheus_url)"
+}
+
+# Some of everything that is counted.
+send_reviews() {
+    local review
+    review=$(gpu_pod checkout new 1 | jq '{request: {uid: "u", namespace: "checkout", object: .}}')
+    post /mutate <<<"$review"
+    post /validate <<<"$review"
+    post /validate <<<'{"request": {"uid": "u", "namespace": "checkout", "kind": {"kind": "Binding"},
+        "object": {"metadata": {"name": "waiting"}, "target": {"name": "l4-1"}}}}'
+}
+
+# has_data QUERY
+has_data() {
+    send_reviews >/dev/null
+    curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | jq -e 'any(.data.result[]; .value[1] != "NaN")'
+}
+
+@test "each alert fires when it should, and not otherwise" {
+    cp "$BATS_TEST_DIRNAME/alerts-test.yaml" "$CLUSTER"
+    "$CLUSTER/bin/promtool" check rules "$CLUSTER/alerts.yaml"
+    "$CLUSTER/bin/promtool" test rules "$CLUSTER/alerts-test.yaml"
+    for alert in $(jq -r '.groups[].rules[].alert // empty' "$CLUSTER/alerts.yaml"); do
+        grep -q "alertname: $alert" "$CLUSTER/alerts-test.yaml"
+        grep -q "\`$alert\`" "$ROOT/docs/operations.md"
+    done
+}
+
+@test "every query of the dashboard has data" {
+    local queries query
+    mapfile -t queries < <(jq -r '.panels[].targets[]?.expr | sub("\\$__rate_interval"; "1m")' "$CLUSTER/dashboard.json")
+    ((${#queries[@]} >= 20))
+    for query in "${queries[@]}"; do
+        wait_for "$query" has_data "$query"
+    done
+    # The two pods on l4-3 each report their card's load of about 10%.
+    has_data "($(grep -m 1 GPU_UTIL < <(printf '%s\n' "${queries[@]}"))) < 12 and on (node) label_replace(vector(1), \"node\", \"l4-3\", \"\", \"\")"
+}
+
+@test "the alerts read metrics that sliceward exports, and every rule can be evaluated" {
+    local name
+    for name in $(jq -r '.groups[].rules[].expr' "$CLUSTER/alerts.yaml" | grep -oP '(?<!:)sliceward_\w+' | sort -u); do
+        wait_for "$name" has_data "$name"
+    done
+    wait_for "the records" has_data 'gpu:sliceward_memory_used:mib{node="a100-mig"} and gpu:sliceward_memory_free:mib'
+    run -0 curl -fsS "$(prometheus_url)/api/v1/rules"
+    equals "$(jq -c '[.data.groups[].rules[] | select(.health == "err").name]' <<<"$output")" '[]'
+}
+
+@test "the ServiceMonitor selects the Service, and its port of metrics" {
+    jq -es '(.[] | select(.kind == "ServiceMonitor").spec) as $monitor | .[] | select(.kind == "Service")
+        | (.metadata.labels | contains($monitor.selector.matchLabels))
+        and any(.spec.ports[]; .name == $monitor.endpoints[0].port and .targetPort == "metrics")' "$CLUSTER/objects.json"
+}

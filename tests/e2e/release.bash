@@ -1,0 +1,153 @@
+# shellcheck shell=bash
+# The chart on a control plane that has no controllers and no kubelet. These functions stand in for
+# them: a pod is a process with its Deployment's arguments, volumes and service account.
+
+CHART=$ROOT/manifests/chart
+
+helm() {
+    local path
+    path=$(find_tool helm) || die "helm is missing; scripts/setup.sh test installs it"
+    HELM_CACHE_HOME=$CLUSTER/helm HELM_CONFIG_HOME=$CLUSTER/helm HELM_DATA_HOME=$CLUSTER/helm \
+        KUBECONFIG=$CLUSTER/admin.kubeconfig "$path" --namespace sliceward "$@"
+}
+
+render() { helm template sliceward "$CHART" "$@"; }
+
+# deploy install|upgrade [HELM-ARGUMENT...]: with the default values, but for free ports.
+deploy() {
+    helm "$1" sliceward "$CHART" --set "ports.https=$(port https),ports.metrics=$(port metrics)" "${@:2}"
+}
+
+# from_docs FILE PATTERN: runs the command in docs/FILE that matches.
+from_docs() {
+    local command
+    command=$(grep -E -m 1 "$2" "$ROOT/docs/$1") || die "docs/$1 has no command like $2"
+    eval "$command"
+}
+
+# mount_volume FOLDER VOLUME-AS-JSON: fails while a key that it lists is missing.
+mount_volume() {
+    local kind name items path content files
+    mkdir -p "$1"
+    while read -r kind name items; do
+        files=$(kubectl -n sliceward get "$kind" "$name" -o json | jq -r --argjson items "$items" '
+            (if .kind == "Secret" then .data else .data | map_values(@base64) end) as $data
+            | ($items // ($data | keys | map({key: ., path: .})))[]
+            | "\(.path) \($data[.key] // error("no key \(.key)"))"') && [[ $files ]] || return
+        while read -r path content; do
+            base64 -d <<<"$content" >"$1/$path.new" && mv "$1/$path.new" "$1/$path"
+        done <<<"$files"
+    done < <(jq -r '(.projected.sources // [.])[] | (.configMap // .secret) as $source
+        | "\(if .secret then "secret" else "configmap" end) \($source.name // $source.secretName) \($source.items | tojson)"' <<<"$2")
+}
+
+# mount_volumes POD: under $CLUSTER/POD, as they are now.
+mount_volumes() {
+    local path volume
+    while read -r path volume; do
+        wait_for "the volume at $path" mount_volume "$CLUSTER/$1$path" "$volume" || return
+    done < <(jq -r '.volumes as $volumes | .containers[0].volumeMounts[] | .name as $name
+        | "\(.mountPath) \($volumes[] | select(.name == $name) | tojson)"' "$CLUSTER/$1.json")
+}
+
+# prepare_pod POD DEPLOYMENT: leaves its arguments in the array `arguments`.
+prepare_pod() {
+    local spec=$CLUSTER/$1.json
+    kubectl -n sliceward get deployment "$2" -o 'jsonpath={.spec.template.spec}' >"$spec"
+    kubectl -n sliceward create token "$(jq -r .serviceAccountName "$spec")" >"$CLUSTER/$1.token"
+    write_kubeconfig "$1" "{tokenFile: $1.token}"
+    mount_volumes "$1"
+    mapfile -t arguments < <(jq -r '.containers[0].args[]' "$spec" | sed "s|=/etc/|=$CLUSTER/$1/etc/|")
+}
+
+# Like pods, replicas have the same ports and each an address of its own: replica N has 127.0.0.N.
+replicas() { find "$CLUSTER" -maxdepth 1 -name 'replica-*.serving' | sed -E 's/.*-([0-9]+)\.serving/\1/' | sort -n; }
+
+# The API server picks one of these for each new connection to the Service. It refuses loopback as an
+# IPv4 endpoint, but takes it as a name.
+publish_endpoints() {
+    replicas | jq -s --argjson port "$(port https)" '{
+        apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice",
+        metadata: {namespace: "sliceward", name: "replicas", labels: {"kubernetes.io/service-name": "sliceward"}},
+        addressType: "FQDN", ports: [{name: "https", port: $port}],
+        endpoints: map({addresses: ["127.0.0.\(.)"], conditions: {ready: true}})
+    }' | kubectl apply -f - >/dev/null
+}
+
+launch_replica() {
+    local arguments
+    mapfile -t arguments <"$CLUSTER/replica-$1.arguments"
+    start "replica-$1" "$SLICEWARD" "${arguments[@]}" --kubeconfig "$CLUSTER/replica-$1.kubeconfig"
+}
+
+await_replica() {
+    local probe
+    probe=$(jq -r '.containers[0] | .readinessProbe.httpGet as $get
+        | "\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' "$CLUSTER/replica-$1.json")
+    wait_until_up "replica-$1" "http://127.0.0.$1:$probe" --noproxy '*' && touch "$CLUSTER/replica-$1.serving"
+}
+
+# start_replicas COUNT: all at once.
+start_replicas() {
+    local first new n arguments
+    first=$(($(find "$CLUSTER" -maxdepth 1 -name 'replica-*.pid' | wc -l) + 2))
+    new=$(seq "$first" $((first + $1 - 1)))
+    for n in $new; do
+        prepare_pod "replica-$n" sliceward
+        printf '%s\n' "${arguments[@]/listen=:/listen=127.0.0.$n:}" >"$CLUSTER/replica-$n.arguments"
+    done
+    for n in $new; do launch_replica "$n"; done
+    for n in $new; do await_replica "$n" || return; done
+    publish_endpoints
+}
+
+# stop_replicas N...: as in a cluster, the signal comes before the endpoints change.
+stop_replicas() {
+    local n
+    for n; do
+        kill -TERM "$(<"$CLUSTER/replica-$n.pid")"
+        rm "$CLUSTER/replica-$n.serving"
+    done
+    publish_endpoints
+    for n; do
+        wait_for "replica $n to stop" has_stopped "replica-$n"
+        ! grep -E -A 30 'Sanitizer|runtime error' "$CLUSTER/replica-$n.log" || return
+    done
+}
+
+kill_replicas() {
+    local n
+    for n in $(replicas); do
+        stop "replica-$n"
+        rm "$CLUSTER/replica-$n.serving"
+    done
+    publish_endpoints
+}
+
+# Replaces whatever runs with two replicas of the Deployment as it is now.
+roll_out() {
+    local old
+    mapfile -t old < <(replicas)
+    start_replicas 2
+    stop_replicas "${old[@]}"
+}
+
+# total PATTERN: the sum of the series that match, over all replicas.
+total() {
+    local n
+    for n in $(replicas); do
+        curl -fsS --noproxy '*' "http://127.0.0.$n:$(port metrics)/metrics"
+    done | awk -v pattern="^$1" '$1 ~ pattern { sum += $2 } END { print sum + 0 }'
+}
+
+# Its config changes only in what a pod would be given: the paths, the Service's address, credentials.
+start_second_scheduler() {
+    local arguments credentials=$CLUSTER/scheduler.kubeconfig config=$CLUSTER/scheduler/etc/scheduler/config.yaml
+    prepare_pod scheduler sliceward-scheduler
+    sed -i -e "s|/etc/scheduler|$CLUSTER/scheduler&|" \
+        -e "s|https://sliceward.sliceward.svc:443|https://127.0.0.$(replicas | head -n 1):$(port https)|" \
+        -e "\$a clientConnection: {kubeconfig: \"$credentials\"}" "$config"
+    start scheduler "$CLUSTER/bin/kube-scheduler" "${arguments[@]}" --bind-address 127.0.0.1 --secure-port "$(port scheduler)" \
+        --authentication-kubeconfig "$credentials" --authorization-kubeconfig "$credentials"
+    wait_until_up scheduler "https://127.0.0.1:$(port scheduler)$(jq -r '.containers[0].readinessProbe.httpGet.path' "$CLUSTER/scheduler.json")" --insecure
+}
