@@ -78,7 +78,7 @@ static void formatted_text_may_have_any_length(void **state)
 #define CACHED(name) NODE_WITH(name, "uid: u, resourceVersion: '1'", "", "nvidia.com/gpu: 1")
 #define LISTED(name, uid, version) \
     "{\"metadata\":{\"name\":\"" name "\",\"uid\":\"" uid "\",\"resourceVersion\":\"" version "\"" \
-                                                                                              "}}"
+    "}}"
 
 static void a_relist_reuses_only_what_has_not_changed(void **state)
 {
