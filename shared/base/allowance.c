@@ -18,12 +18,14 @@
 enum {
     OBJECT_BYTES = 650, /* beyond those of any value */
     VALUE_BYTES = 200,
-    TREE_BYTES_PER_BYTE = 3, /* a string, and the tokener's buffer, which doubles */
+    TREE_BYTES_PER_BYTE = 10, /* json-c makes two copies; messages and the reply may quote it */
+    ODD_BYTE_BYTES = 40,      /* more, for one that each of those may have to escape or replace */
     DECODED_BYTES_PER_VALUE = 32,
     DECODED_BYTES_PER_TREE = 512,
 };
 
 enum {
+    DEL = 0x7F,
     HEAVY_BYTES = 256 * 1024,
     HEAVY_CONTAINERS = 4096,
 };
@@ -76,7 +78,7 @@ void sw_allowance_charge_to(struct sw_allowance *allowance)
 }
 
 struct census {
-    size_t objects, values;
+    size_t objects, values, odd_bytes;
 };
 
 static struct census take_census(const char *text, size_t length)
@@ -88,6 +90,7 @@ static struct census take_census(const char *text, size_t length)
         if (text[at] == '"') {
             in_string = !in_string;
         } else if (in_string) {
+            census.odd_bytes += (unsigned char)text[at] >= DEL;
             at += text[at] == '\\';
         } else {
             census.objects += text[at] == '{';
@@ -106,7 +109,7 @@ bool sw_allowance_claim_tree(const char *text, size_t length, struct sw_error *e
 
     const struct census census = take_census(text, length);
     size_t tree = census.objects * OBJECT_BYTES + census.values * VALUE_BYTES +
-                  length * TREE_BYTES_PER_BYTE,
+                  length * TREE_BYTES_PER_BYTE + census.odd_bytes * ODD_BYTE_BYTES,
            *smaller = &current->trees[current->trees[1] < current->trees[0]];
 
     *smaller = SW_MAX(*smaller, tree);
