@@ -2,9 +2,9 @@
 
 #include <malloc.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "shared/base/buf.h"
+#include "shared/base/text.h"
 
 #define BUDGET (160 * SW_MIB)
 #define RESERVE (16 * SW_MIB) /* beyond the budget, for middling requests */
@@ -90,8 +90,11 @@ static struct census take_census(const char *text, size_t length)
         if (text[at] == '"') {
             in_string = !in_string;
         } else if (in_string) {
-            census.odd_bytes += (unsigned char)text[at] >= DEL;
-            at += text[at] == '\\';
+            size_t character = (unsigned char)text[at] < DEL ? 1 : sw_utf8_length(text + at);
+
+            /* DEL and the C1 controls are escaped, and what is not UTF-8 is replaced. */
+            census.odd_bytes += character == 0 || text[at] == DEL || text[at] == '\xC2';
+            at += text[at] == '\\' ? 1 : SW_MAX(character, 1) - 1;
         } else {
             census.objects += text[at] == '{';
             census.values += text[at] == ',' || text[at] == '{' || text[at] == '[';
@@ -122,8 +125,8 @@ void sw_allowance_release(struct sw_allowance *allowance, size_t kept)
     if (allowance->taken <= kept)
         return;
 #ifdef __GLIBC__
-    /* A tree is many small blocks, which malloc would keep from the next large body. */
-    if (allowance->taken > allowance->body + MIDDLING)
+    /* Or malloc would keep what was freed resident, outside the budget. */
+    if (allowance->taken - kept > MIDDLING)
         malloc_trim(0);
 #endif
     atomic_fetch_sub(&taken_by_all, allowance->taken - kept);
