@@ -9,8 +9,9 @@ source scripts/lib/common.sh
 source scripts/lib/tools.sh
 
 helm=$(find_tool helm) || die "Helm is missing; scripts/setup.sh helm installs it"
-out=$(mktemp -d)
-trap 'rm -r "$out"' EXIT
+scratch=$(mktemp -d)
+out=$scratch/manifests
+trap 'rm -r "$scratch"' EXIT
 
 # generated FILE SOURCE: heads standard input, and keeps it for manifests/FILE.
 generated() {
@@ -18,17 +19,20 @@ generated() {
     { echo "# Generated from manifests/$2 by \`make manifests\`. Do not edit." && cat; } >"$out/$1"
 }
 
-# Versions of Helm differ in their blank lines.
+# render TEMPLATE-GLOB HELM-ARGUMENT...: versions of Helm order objects differently, and differ in
+# their blank lines, so this goes file by file.
 render() {
-    "$helm" template sliceward manifests/chart --namespace sliceward --kube-version "$KUBERNETES_VERSION" "$@" |
-        sed -e '/^# Source: /d' -e '/^$/d'
+    rm -rf "$scratch/rendered"
+    "$helm" template sliceward manifests/chart --namespace sliceward --kube-version "$KUBERNETES_VERSION" \
+        --output-dir "$scratch/rendered" "${@:2}" >/dev/null
+    find "$scratch/rendered" -name "$1" -print0 | LC_ALL=C sort -z | xargs -0 sed -e '/^# Source: /d' -e '/^$/d'
 }
 
 # webhook_example TEMPLATE HELM-ARGUMENT...: for a sliceward that runs outside the cluster.
 webhook_example() {
     echo "# Replace SLICEWARD_URL with where sliceward serves (https://HOST:PORT), and SLICEWARD_CA with the"
     echo "# base64 of the CA that signed its certificate."
-    render --show-only "templates/$1" "${@:2}" |
+    render "$@" |
         sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
 }
 
@@ -36,8 +40,8 @@ webhook_example() {
 for file in manifests/crds/*.yaml; do
     generated "chart/crds/${file##*/}" crds <"$file"
 done
-render | generated plain/sliceward.yaml chart
-render --show-only templates/cluster-role.yaml --set tls.mode=certManager | generated examples/clusterrole.yaml chart
+render '*.yaml' | generated plain/sliceward.yaml chart
+render cluster-role.yaml --set tls.mode=certManager | generated examples/clusterrole.yaml chart
 webhook_example validating-webhook.yaml --set bindingGuard.enabled=false | generated examples/validating-webhook.yaml chart
 webhook_example validating-webhook.yaml --set validation.enabled=false,fullnameOverride=sliceward-bindings |
     generated examples/binding-guard.yaml chart

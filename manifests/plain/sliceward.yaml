@@ -1,30 +1,67 @@
 # Generated from manifests/chart by `make manifests`. Do not edit.
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
+# RBAC grants a verb on a whole object. This narrows it to the fields that sliceward writes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
 metadata:
   name: sliceward
-  namespace: "sliceward"
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
 spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: sliceward
-      app.kubernetes.io/instance: "sliceward"
-      app.kubernetes.io/component: server
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, nodes], operations: [UPDATE], scope: "*"}
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+        operations: [UPDATE]
+        scope: "*"
+  matchConditions:
+    - name: by-sliceward
+      expression: request.userInfo.username == 'system:serviceaccount:sliceward:sliceward'
+  variables:
+    - {name: before, expression: "dyn(oldObject).metadata.?annotations.orValue({})"}
+    - {name: after, expression: "dyn(object).metadata.?annotations.orValue({})"}
+  validations:
+    - message: sliceward may change only its own annotations, and the caBundle of its webhooks
+      reason: Forbidden
+      expression: |-
+        [dyn(object), dyn(oldObject)].all(side, side.all(key,
+          key in ["metadata","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
+        [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key,
+          key in ["annotations","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
+    # sliceward.io/shared-gpu is the pod owner's demand for a GPU of its own.
+    - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
+      reason: Forbidden
+      expression: |-
+        [variables.before, variables.after].all(side, side.all(key,
+          (key.startsWith('sliceward.io/') && key != 'sliceward.io/shared-gpu') ||
+          variables.before[?key] == variables.after[?key]))
+    - message: sliceward may change only the caBundle of its webhooks
+      reason: Forbidden
+      expression: |-
+        dyn(object).?webhooks.orValue([]).map(entry, entry.name) == dyn(oldObject).?webhooks.orValue([]).map(entry, entry.name) &&
+        dyn(object).?webhooks.orValue([]).all(entry, dyn(oldObject).webhooks.all(old, entry.name != old.name ||
+          [dyn(entry), dyn(old)].all(side, side.all(key,
+            key in ["clientConfig"] || dyn(entry)[?key] == dyn(old)[?key])) &&
+          [dyn(entry.clientConfig), dyn(old.clientConfig)].all(side, side.all(key,
+            key in ["caBundle"] || dyn(entry.clientConfig)[?key] == dyn(old.clientConfig)[?key]))))
 ---
-apiVersion: v1
-kind: ServiceAccount
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: sliceward
-  namespace: "sliceward"
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+spec:
+  policyName: sliceward
+  validationActions: [Deny]
 ---
 # sliceward fills this in. It has no `data` here, so neither an upgrade nor a GitOps sync empties it.
 apiVersion: v1
@@ -36,18 +73,6 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
 type: Opaque
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: sliceward
-  namespace: "sliceward"
-  labels:
-    app.kubernetes.io/name: sliceward
-    app.kubernetes.io/instance: "sliceward"
-data:
-  config.yaml: |
-    {}
 ---
 # What `sliceward serve` needs across the cluster. The other commands need only `list`.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -86,6 +111,46 @@ rules:
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [sliceward]
     verbs: [get, update]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: sliceward
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+webhooks:
+  - name: steering.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /mutate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    # Another webhook may add a GPU, or a term of affinity, after this one has run.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: asks-for-an-nvidia-gpu
+        expression: |-
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              name.matches('^(nvidia[.]com/(gpu|mig-))') && container.resources.limits[name] != '0'))
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
 ---
 # Whoever may view a namespace may read the advice about it.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -149,6 +214,35 @@ subjects:
   - kind: ServiceAccount
     name: sliceward
     namespace: "sliceward"
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sliceward
+      app.kubernetes.io/instance: "sliceward"
+      app.kubernetes.io/component: server
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: sliceward
+  namespace: "sliceward"
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+data:
+  config.yaml: |
+    {}
 ---
 apiVersion: v1
 kind: Service
@@ -268,37 +362,6 @@ spec:
           configMap: {name: sliceward}
 ---
 apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata:
-  name: sliceward
-  labels:
-    app.kubernetes.io/name: sliceward
-    app.kubernetes.io/instance: "sliceward"
-webhooks:
-  - name: steering.sliceward.io
-    clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /mutate}
-    admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
-    failurePolicy: Fail
-    timeoutSeconds: 10
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
-    # Another webhook may add a GPU, or a term of affinity, after this one has run.
-    reinvocationPolicy: IfNeeded
-    rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-    matchConditions:
-      - name: asks-for-an-nvidia-gpu
-        expression: |-
-          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
-            container.?resources.?limits.orValue({}).exists(name,
-              name.matches('^(nvidia[.]com/(gpu|mig-))') && container.resources.limits[name] != '0'))
----
-apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: sliceward
@@ -405,66 +468,3 @@ webhooks:
           values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], operations: [CREATE], scope: Namespaced}
----
-# RBAC grants a verb on a whole object. This narrows it to the fields that sliceward writes.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: sliceward
-  labels:
-    app.kubernetes.io/name: sliceward
-    app.kubernetes.io/instance: "sliceward"
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    matchPolicy: Equivalent
-    namespaceSelector: {}
-    objectSelector: {}
-    resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods, nodes], operations: [UPDATE], scope: "*"}
-      - apiGroups: [admissionregistration.k8s.io]
-        apiVersions: [v1]
-        resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-        operations: [UPDATE]
-        scope: "*"
-  matchConditions:
-    - name: by-sliceward
-      expression: request.userInfo.username == 'system:serviceaccount:sliceward:sliceward'
-  variables:
-    - {name: before, expression: "dyn(oldObject).metadata.?annotations.orValue({})"}
-    - {name: after, expression: "dyn(object).metadata.?annotations.orValue({})"}
-  validations:
-    - message: sliceward may change only its own annotations, and the caBundle of its webhooks
-      reason: Forbidden
-      expression: |-
-        [dyn(object), dyn(oldObject)].all(side, side.all(key,
-          key in ["metadata","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
-        [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key,
-          key in ["annotations","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
-    # sliceward.io/shared-gpu is the pod owner's demand for a GPU of its own.
-    - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
-      reason: Forbidden
-      expression: |-
-        [variables.before, variables.after].all(side, side.all(key,
-          (key.startsWith('sliceward.io/') && key != 'sliceward.io/shared-gpu') ||
-          variables.before[?key] == variables.after[?key]))
-    - message: sliceward may change only the caBundle of its webhooks
-      reason: Forbidden
-      expression: |-
-        dyn(object).?webhooks.orValue([]).map(entry, entry.name) == dyn(oldObject).?webhooks.orValue([]).map(entry, entry.name) &&
-        dyn(object).?webhooks.orValue([]).all(entry, dyn(oldObject).webhooks.all(old, entry.name != old.name ||
-          [dyn(entry), dyn(old)].all(side, side.all(key,
-            key in ["clientConfig"] || dyn(entry)[?key] == dyn(old)[?key])) &&
-          [dyn(entry.clientConfig), dyn(old.clientConfig)].all(side, side.all(key,
-            key in ["caBundle"] || dyn(entry.clientConfig)[?key] == dyn(old.clientConfig)[?key]))))
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: sliceward
-  labels:
-    app.kubernetes.io/name: sliceward
-    app.kubernetes.io/instance: "sliceward"
-spec:
-  policyName: sliceward
-  validationActions: [Deny]
