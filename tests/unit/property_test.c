@@ -183,7 +183,6 @@ static size_t check_steering(const struct trial *trial)
     const sw_candidates candidates = sw_candidates_find(cluster, before, &world->arena);
     size_t taken = 0;
 
-    assert_holds(trial, !*text_at(again, "/response/patch"), "any node");
     for (size_t i = 0; i < WORLD_NODES; i++) {
         const char *node = world->names[i];
         bool selected = sw_pod_selects(before, sw_cluster_host(cluster, node)),
@@ -193,6 +192,7 @@ static size_t check_steering(const struct trial *trial)
         assert_holds(trial, kept || !is_among(&candidates, node) || !passes(filtered, node), node);
         taken += selected && !kept;
     }
+    assert_holds(trial, !*text_at(again, "/response/patch"), "any node");
     return taken;
 }
 
