@@ -24,7 +24,7 @@ enum {
 
     /* With aliases counted as copies. A value costs up to 850 bytes, and most cost about 150. */
     MAX_SETTINGS_VALUES = 200000,
-    MAX_VALUES = 5000000,
+    MAX_VALUES = 2000000,
     MAX_LARGE_VALUES = 100000000,
 };
 

@@ -179,6 +179,23 @@ static int64_t count_fraction_cards(const struct sw_gpu_spec *gpu,
     return SW_MIN(SW_MAX(cards, 1), INT32_MAX);
 }
 
+static bool names_too_many_resources(const struct sw_gpu_spec *gpu)
+{
+    const char *names[SW_MAX_GPU_RESOURCES];
+    sw_texts seen = {names, 0};
+
+    SW_EACH (container, gpu->containers) {
+        SW_EACH (request, container->gpus) {
+            if (sw_texts_contain(&seen, request->resource))
+                continue;
+            if (seen.count == SW_COUNT(names))
+                return true;
+            names[seen.count++] = request->resource;
+        }
+    }
+    return false;
+}
+
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
                           struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
@@ -201,6 +218,10 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
         sw_json_fail(spec, "a pod needs at least one container");
     decode_list(&decoder, &inits, SW_CONTAINER_INIT);
     decode_list(&decoder, &ephemerals, SW_CONTAINER_EPHEMERAL);
+    if (names_too_many_resources(gpu)) {
+        sw_json_fail(spec, "it names more than %d GPU resources", SW_MAX_GPU_RESOURCES);
+        gpu->containers.count = 0; /* the caller adds them up before it looks for an error */
+    }
     if (gpu->fractions.count > 0)
         gpu->fraction_cards = count_fraction_cards(gpu, annotations);
 }

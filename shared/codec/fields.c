@@ -106,6 +106,8 @@ void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, stru
                 amount = existing;
         if (amount)
             amount->count = SW_MAX(amount->count, count);
+        else if (amounts->count == SW_MAX_GPU_RESOURCES)
+            sw_json_fail(list, "it names more than %d GPU resources", SW_MAX_GPU_RESOURCES);
         else
             *SW_PUSH(arena, *amounts) = (struct sw_amount){sw_intern(arena, member.key), count};
     }

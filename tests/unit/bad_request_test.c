@@ -107,6 +107,31 @@ static void test_extender(void **state)
     assert_string_equal(text_at(preempted, "/NodeNameToMetaVictims"), row->unreadable ? "" : "{}");
 }
 
+/* The API server takes 20,000 of them, and the work grows with the square of their number. */
+static void a_pod_names_a_bounded_number_of_gpu_resources(void **state)
+{
+    for (int i = 0; i < 4; i++) {
+        const char *between = i % 2 ? "," : "}}},{\"resources\":{\"limits\":{";
+        SW_AUTO_BUF struct sw_buf limits = {0};
+        int count = 64 + i / 2;
+        enum sw_http_status status;
+
+        for (int resource = 0; resource < count; resource++) {
+            sw_buf_separate(&limits, between);
+            sw_buf_printf(&limits, "\"nvidia.com/mig-%dg\":1", resource);
+        }
+
+        SW_AUTO_JSON struct json_object *reply =
+            send(sw_validate_handle,
+                 "{\"request\":{\"uid\":\"u\",\"object\":{\"spec\":{\"containers\":[{\"resources\":"
+                 "{\"limits\":{",
+                 limits.data, "}}}]}}}}", &status);
+        assert_string_equal(text_at(reply, "/response/allowed"), count > 64 ? "false" : "true");
+        assert_contains(text_at(reply, "/response/status/message"),
+                        count > 64 ? "more than 64 GPU resources" : "");
+    }
+}
+
 static void a_raw_nul_does_not_end_the_body(void **state)
 {
     static const char body[] = "{\"request\":{\"uid\":\"u\",\"operation\":\"DELETE\"}}\0{";
@@ -139,6 +164,7 @@ int main(void)
 {
     ADD_ROWS(rows, test_review);
     ADD_ROWS(rows, test_extender);
+    ADD_TEST(a_pod_names_a_bounded_number_of_gpu_resources);
     ADD_TEST(a_raw_nul_does_not_end_the_body);
     ADD_TEST(nesting_is_passed_over_as_deep_as_the_api_server_allows);
     return run_added();
