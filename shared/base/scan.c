@@ -54,7 +54,7 @@ static inline char peek(struct sw_scan *scan)
 
 static inline void expect(struct sw_scan *scan, char wanted)
 {
-    if (peek(scan) == wanted)
+    if (current(scan) == wanted || peek(scan) == wanted)
         scan->at++;
     else
         fail_here(scan);
@@ -108,7 +108,7 @@ static void pass_escape(struct sw_scan *scan, bool in_key)
         scan->oddity = "a key holds a NUL";
 }
 
-static inline void pass_string(struct sw_scan *scan, bool is_key)
+static void pass_any_string(struct sw_scan *scan, bool is_key)
 {
     expect(scan, '"');
     while (!scan->failed) {
@@ -117,6 +117,17 @@ static inline void pass_string(struct sw_scan *scan, bool is_key)
             return;
         pass_escape(scan, is_key);
     }
+}
+
+/* Nearly every string has no space before it and no escape in it. */
+__attribute__((always_inline)) static inline void pass_string(struct sw_scan *scan, bool is_key)
+{
+    const char *last = current(scan) == '"' ? plain_end(scan->at + 1, scan->end) : scan->end;
+
+    if (last < scan->end && *last == '"')
+        scan->at = last + 1;
+    else
+        pass_any_string(scan, is_key);
 }
 
 static void pass_digits(struct sw_scan *scan)
