@@ -227,13 +227,20 @@ bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_shape *shape, 
     return true;
 }
 
+bool sw_json_walk_raw(struct sw_json_walk *walk)
+{
+    if (!advance(walk))
+        return false;
+    walk->raw = sw_scan_value(&walk->scan);
+    return true;
+}
+
 const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
 {
     static const struct sw_shape nothing[] = {{0}};
 
-    if (!advance(walk))
+    if (!sw_json_walk_raw(walk))
         return NULL;
-    walk->raw = sw_scan_value(&walk->scan);
     if (is_plain_string(walk->raw))
         return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);
 
