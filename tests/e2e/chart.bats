@@ -72,6 +72,13 @@ bind() {
     equals "$(render --set auditOnly=true | sed -n 's/^ *\(.*\): audit$/\1/p' | sort)" "$(known 'rules: {zzzzzzzz: warn}')"
 }
 
+@test "the second scheduler calls the extender as the example does" {
+    settings() { sed -nE '/^ *extenders:/,/tlsConfig:/s/^ *([a-zA-Z]+: [^ ]+)$/\1/p; s/^ *(percentageOf.*)/\1/p' | sort; }
+    run -0 settings <"$ROOT/manifests/examples/scheduler.yaml"
+    contains "$output" preemptVerb
+    equals "$(render --set scheduler.enabled=true | settings)" "$output"
+}
+
 @test "bad values are refused, by name" {
     local values message
     while read -r values message; do
