@@ -168,11 +168,7 @@ static void route(struct sw_review *review, const struct sw_cluster *cluster,
 
 static void attach_patch(struct sw_review *review, struct json_object *patch)
 {
-    SW_AUTO_BUF struct sw_buf encoded = {0};
-
-    sw_buf_add_base64(&encoded, sw_json_dump(patch));
-    sw_json_set_text(review->response, "patchType", "JSONPatch");
-    sw_json_set_text(review->response, "patch", encoded.data);
+    sw_buf_add_base64(&review->patch, sw_json_dump(patch));
 }
 
 static enum sw_review_result mutate(struct sw_review *review)

@@ -55,12 +55,11 @@ static const struct sw_shape review_shape[] = {
     {0},
 };
 
-static struct json_object *member_or_new(struct json_object *object, const char *key,
-                                         struct json_object *(*make)(void))
+static void review_done(struct sw_review *review)
 {
-    struct json_object *member = json_object_object_get(object, key);
-
-    return member ? member : sw_json_set(object, key, make());
+    sw_arena_done(&review->arena);
+    sw_buf_done(&review->denial);
+    sw_buf_done(&review->patch);
 }
 
 void sw_review_deny(struct sw_review *review, const char *message)
@@ -74,14 +73,15 @@ void sw_review_warn(struct sw_review *review, const char *message)
     SW_AUTO_BUF struct sw_buf line = {0};
 
     sw_buf_add_printable(&line, message); /* the API server drops a warning with a newline */
-    sw_json_append(member_or_new(review->response, "warnings", sw_json_new_array),
-                   sw_json_new_text(sw_buf_text(&line)));
+    *SW_PUSH(&review->arena, review->warnings) = sw_arena_text(&review->arena, sw_buf_text(&line));
 }
 
 void sw_review_annotate(struct sw_review *review, const char *key, const char *value)
 {
-    sw_json_set_text(member_or_new(review->response, "auditAnnotations", sw_json_new_object), key,
-                     value);
+    struct sw_arena *arena = &review->arena;
+
+    sw_labels_set(&review->audit_annotations, arena, sw_arena_text(arena, key),
+                  sw_arena_text(arena, value));
 }
 
 const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct sw_json *at)
@@ -137,16 +137,41 @@ static void note_malformed(const struct sw_error *err)
                    err->message);
 }
 
-static void set_decision(struct sw_review *review, enum sw_http_status denial_code)
+static void add_text(struct sw_buf *out, const char *before, const char *text)
 {
-    sw_json_set_bool(review->response, "allowed", review->denial.length == 0);
-    if (review->denial.length > 0) {
-        struct json_object *status = sw_json_set_object(review->response, "status");
+    sw_buf_add(out, before);
+    sw_buf_add_json_text(out, text);
+}
 
-        sw_json_set_int(status, "code", denial_code);
-        sw_json_set_text(status, "message", review->denial.data);
+static enum sw_handled send_answer(const struct sw_review *review, const char *uid,
+                                   enum sw_http_status denial_code, struct sw_reply *reply)
+{
+    struct sw_buf *out = &reply->body;
+
+    sw_buf_add(out, "{\"apiVersion\":\"admission.k8s.io/v1\",\"kind\":\"AdmissionReview\"");
+    add_text(out, ",\"response\":{\"uid\":", uid);
+    sw_buf_add(out, review->denial.length > 0 ? ",\"allowed\":false" : ",\"allowed\":true");
+    if (review->denial.length > 0) {
+        add_text(out, ",\"status\":{\"message\":", review->denial.data);
+        sw_buf_printf(out, ",\"code\":%d}", (int)denial_code);
     }
-    sw_buf_done(&review->denial);
+    if (review->patch.length > 0)
+        add_text(out, ",\"patchType\":\"JSONPatch\",\"patch\":", review->patch.data);
+
+    SW_EACH (warning, review->warnings)
+        add_text(out, warning == review->warnings.items ? ",\"warnings\":[" : ",", *warning);
+    sw_buf_add(out, review->warnings.count > 0 ? "]" : "");
+
+    SW_EACH (note, review->audit_annotations) {
+        add_text(out, note == review->audit_annotations.items ? ",\"auditAnnotations\":{" : ",",
+                 note->key);
+        add_text(out, ":", note->value);
+    }
+    sw_buf_add(out, review->audit_annotations.count > 0 ? "}}}" : "}}");
+
+    reply->status = SW_HTTP_OK;
+    reply->content_type = "application/json";
+    return SW_REPLIED;
 }
 
 enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request *request,
@@ -163,14 +188,8 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
         return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "not an AdmissionReview: %s", err.message);
     }
 
-    SW_AUTO_JSON struct json_object *answer = sw_json_new_object();
-    sw_json_set_text(answer, "apiVersion", "admission.k8s.io/v1");
-    sw_json_set_text(answer, "kind", "AdmissionReview");
-
-    struct sw_review review = {.fleet = fleet,
-                               .may_block = request->may_block,
-                               .response = sw_json_set_object(answer, "response")};
-    sw_json_set_text(review.response, "uid", uid);
+    SW_CLEANUP(review_done)
+    struct sw_review review = {.fleet = fleet, .may_block = request->may_block};
     read_request(&body, &review);
 
     enum sw_review_result result = sw_failed(&err) ? SW_REVIEW_DONE : reviewer(&review);
@@ -180,7 +199,6 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
         sw_review_deny(&review, err.message);
         result = SW_REVIEW_DONE;
     }
-    set_decision(&review, sw_failed(&err) ? SW_HTTP_BAD_REQUEST : SW_HTTP_FORBIDDEN);
 
     switch (result) {
     case SW_REVIEW_MUST_BLOCK:
@@ -194,5 +212,6 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
     case SW_REVIEW_DONE:
         break;
     }
-    return sw_reply_json(reply, answer);
+    return send_answer(&review, uid, sw_failed(&err) ? SW_HTTP_BAD_REQUEST : SW_HTTP_FORBIDDEN,
+                       reply);
 }

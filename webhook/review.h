@@ -26,8 +26,12 @@ struct sw_review {
     bool dry_run;
     struct sw_json object, old_object; /* an error recorded at either becomes a denial */
 
-    struct json_object *response; /* allowed, until something denies */
+    /* The answer: allowed, until something denies. */
+    struct sw_arena arena;
     struct sw_buf denial;
+    sw_texts warnings;
+    sw_labels audit_annotations;
+    struct sw_buf patch; /* a JSON patch, in base64 */
 };
 
 enum sw_review_result {
