@@ -23,6 +23,7 @@
 
 #define COST_OF_UNSUITED_ADVICE 25.0
 #define COST_PER_IDLE_CARD 5.0
+#define COST_PER_CARD_OF_A_BROKEN_SET 15.0
 
 const char *sw_term_name(enum sw_cost_term term)
 {
@@ -134,7 +135,18 @@ static double fragmentation_growth(const struct sw_node_advice *node, const stru
            (unchanged ? node->fragmentation : sw_fragmentation(node->takers, room, before));
 }
 
-/* The GPU and the CPU that would be left, the CPU counted as the cards that it usually feeds. */
+static bool is_untouched(const struct sw_room *room)
+{
+    SW_EACH (stock, room->stocks)
+        for (size_t i = stock->first; i < stock->first + stock->count; i++)
+            if (sw_stock_has_replicas(stock) || room->space.free[i] < stock->size)
+                return false;
+    return true;
+}
+
+/* The GPU and the CPU that would be left, the CPU counted as the cards that it usually feeds.
+ * A job that takes a whole node is too rare to weigh much in the mix, so the first pod on one pays
+ * extra. */
 static double packing_cost(const struct sw_contest *contest, const struct sw_room *room,
                            const struct sw_space *after)
 {
@@ -144,7 +156,8 @@ static double packing_cost(const struct sw_contest *contest, const struct sw_roo
                      ? fmin((double)after->cpu_milli / per_card, 2 * (double)room->devices)
                      : cards;
 
-    return COST_PER_IDLE_CARD * (cards + fed) / 2;
+    return COST_PER_IDLE_CARD * (cards + fed) / 2 +
+           (is_untouched(room) ? COST_PER_CARD_OF_A_BROKEN_SET * floor(cards) : 0);
 }
 
 bool sw_assess(const struct sw_contest *contest, const struct sw_host *host,

@@ -8,13 +8,19 @@
 #include "shared/policy/production.h"
 #include "shared/policy/verdict.h"
 
+/* To the paper, idle GPU is of use as long as one more pod fits. We count this part of it only as
+ * far as the CPU and memory that are left would feed it, which sees stranding coming. */
+#define FORESIGHT 0.25
+
 /* Bounds the cost of a score. */
 enum {
     MAX_SHAPES = 128
 };
 
+/* A pod's CPU and memory, and the GPU that one unit of each feeds. */
 struct variant {
     int64_t cpu_milli, memory_bytes;
+    double gpu_per_cpu, gpu_per_byte;
     double weight;
 };
 
@@ -153,8 +159,12 @@ static void add_taker(struct sw_takers *takers, const struct sw_room *room,
             kin = other;
     if (!kin)
         *(kin = SW_PUSH(arena, takers->kins)) = wanted;
-    *SW_PUSH(arena, kin->variants) =
-        (struct variant){shape->example->cpu_milli, shape->example->memory_bytes, shape->weight};
+
+    const struct sw_pod *pod = shape->example;
+    double gpu = (double)ask->count * ask->each;
+    *SW_PUSH(arena, kin->variants) = (struct variant){
+        pod->cpu_milli, pod->memory_bytes, gpu / fmax((double)pod->cpu_milli, 1e-3),
+        gpu / fmax((double)pod->memory_bytes, 1e-3), shape->weight};
 }
 
 const struct sw_takers *sw_mix_takers(struct sw_mix *mix, const struct sw_cluster *cluster,
@@ -194,10 +204,17 @@ double sw_fragmentation(const struct sw_takers *takers, const struct sw_room *ro
 
         if (amount == 0)
             continue;
-        SW_EACH (variant, kin->variants)
-            if (variant->cpu_milli <= space->cpu_milli &&
-                variant->memory_bytes <= space->memory_bytes)
-                usable += variant->weight * amount;
+        SW_EACH (variant, kin->variants) {
+            if (variant->cpu_milli > space->cpu_milli ||
+                variant->memory_bytes > space->memory_bytes)
+                continue;
+
+            double by_cpu = (double)space->cpu_milli * variant->gpu_per_cpu,
+                   by_memory = (double)space->memory_bytes * variant->gpu_per_byte,
+                   fed = SW_MIN(by_cpu, by_memory);
+            usable +=
+                variant->weight * ((1 - FORESIGHT) * amount + FORESIGHT * SW_MIN(fed, amount));
+        }
     }
     return takers->has_mix ? (double)sw_space_idle(space, room->devices) - usable : 0;
 }
