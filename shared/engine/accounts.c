@@ -71,12 +71,12 @@ static double reserved_hours(const struct sw_tenant *tenant)
            hours_between(tenant->from_step, tenant->to_step);
 }
 
-static double used_hours(const struct sw_usage *usage, const struct sw_tenant *tenant)
+static double used_hours(const struct sw_tenant *tenant)
 {
     double sum = 0;
 
     for (int64_t step = tenant->from_step; step <= tenant->to_step; step++)
-        sum += fmax(0, sw_tenant_at(usage, tenant, step).own.utilization);
+        sum += fmax(0, sw_tenant_at(tenant, step).own.utilization);
     return sum / 100 / SW_STEPS_PER_HOUR;
 }
 
@@ -121,7 +121,7 @@ static double capacity_hours(const struct sw_usage *usage, const struct sw_site 
     int64_t from = sw_step_of(site->host->meta.created);
     SW_EACH (device, site->devices)
         SW_EACH (series, (*device)->series)
-            from = SW_MIN(from, (*series)->first_step);
+            from = SW_MIN(from, (*series)->steps.first);
     return (double)site->host->hardware.cards *
            hours_between(SW_MAX(from, usage->history->first_step), usage->history->last_step);
 }
@@ -160,7 +160,7 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
     SW_EACH (tenant, site->tenants) {
         reserved += reserved_hours(*tenant);
         shared_reserved += (*tenant)->shares ? reserved_hours(*tenant) : 0;
-        shared_used += (*tenant)->shares ? used_hours(books->usage, *tenant) : 0;
+        shared_used += (*tenant)->shares ? used_hours(*tenant) : 0;
     }
 
     /* A step in which a card changes hands is claimed by both pods. */
@@ -171,8 +171,7 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
         double hours = reserved_hours(tenant);
 
         if (tenant->shares && shared_used > 0)
-            hours += USE_WEIGHT *
-                     (shared_reserved * used_hours(books->usage, tenant) / shared_used - hours);
+            hours += USE_WEIGHT * (shared_reserved * used_hours(tenant) / shared_used - hours);
         hours *= scale;
         charge(account,
                tenant->shares         ? &account->replica_hours

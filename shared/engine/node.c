@@ -13,49 +13,47 @@ enum {
     LOAD_STEPS = 2,
 };
 
-static struct sw_summary measure(const struct sw_usage *usage, const struct sw_site *site)
+/* A device's id starts with its card's. */
+static size_t card_index(struct sw_node_advice *node, const struct sw_device *device,
+                         struct sw_arena *arena)
+{
+    size_t length = strcspn(device->id, "/"), i = 0;
+
+    while (i < node->cards.count && !(strlen(node->cards.items[i].id) == length &&
+                                      sw_after(device->id, node->cards.items[i].id)))
+        i++;
+    if (i == node->cards.count)
+        SW_PUSH(arena, node->cards)->id = sw_arena_slice(arena, device->id, length);
+    return i;
+}
+
+static void measure(const struct sw_usage *usage, const struct sw_site *site,
+                    struct sw_node_advice *node, struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     size_t steps = site->devices.count > 0 ? usage->steps : 0;
+    struct sw_mean *by_card = SW_NEW(&scratch, struct sw_mean, site->devices.count),
+                   *by_step = SW_NEW(&scratch, struct sw_mean, steps);
     float *values = SW_NEW(&scratch, float, steps);
 
-    for (size_t i = 0; i < steps; i++) {
-        int64_t step = usage->history->first_step + (int64_t)i;
-        struct sw_mean mean = {0};
-
-        SW_EACH (device, site->devices)
-            if (!sw_device_is_sliced_at(site, *device, step))
-                sw_mean_add(&mean, sw_series_list_at(&(*device)->series, step).utilization,
-                            (*device)->card_share);
-        values[i] = (float)sw_mean_of(&mean);
-    }
-    return sw_summarize(values, steps);
-}
-
-/* A device's id starts with its card's. */
-static void measure_cards(const struct sw_usage *usage, const struct sw_site *site,
-                          struct sw_node_advice *node, struct sw_arena *arena)
-{
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct sw_mean *means = SW_NEW(&scratch, struct sw_mean, site->devices.count);
-
     SW_EACH (device, site->devices) {
-        const char *id = sw_arena_slice(&scratch, (*device)->id, strcspn((*device)->id, "/"));
-        size_t i = 0;
+        size_t card = card_index(node, *device, arena);
 
-        while (i < node->cards.count && !sw_equal(node->cards.items[i].id, id))
-            i++;
-        if (i == node->cards.count)
-            SW_PUSH(arena, node->cards)->id = sw_arena_text(arena, id);
-        for (int64_t step = usage->history->first_step; step <= usage->history->last_step; step++) {
+        for (size_t i = 0; i < steps; i++) {
+            int64_t step = usage->history->first_step + (int64_t)i;
             const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
 
             node->has_memory |= !isnan(sample.memory_mib);
-            if (!sw_device_is_sliced_at(site, *device, step))
-                sw_mean_add(&means[i], sample.utilization, (*device)->card_share);
+            if (!sw_device_is_sliced_at(site, *device, step)) {
+                sw_mean_add(&by_card[card], sample.utilization, (*device)->card_share);
+                sw_mean_add(&by_step[i], sample.utilization, (*device)->card_share);
+            }
         }
-        node->cards.items[i].utilization = sw_mean_of(&means[i]);
+        node->cards.items[card].utilization = sw_mean_of(&by_card[card]);
     }
+    for (size_t i = 0; i < steps; i++)
+        values[i] = (float)sw_mean_of(&by_step[i]);
+    node->utilization = sw_summarize(values, steps);
 }
 
 static bool holds_at(const struct sw_tenant *tenant, const struct sw_device *device, int64_t step)
@@ -248,8 +246,7 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
 
     node->host = site->host;
     node->awaited_by = awaited_by(usage, site->host);
-    node->utilization = measure(usage, site);
-    measure_cards(usage, site, node, arena);
+    measure(usage, site, node, arena);
     SW_EACH (tenant, site->tenants)
         node->names_pods |= (*tenant)->holdings.count > 0;
     SW_EACH (device, site->devices)

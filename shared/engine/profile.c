@@ -55,12 +55,13 @@ static void set_trend(struct sw_profile *profile, const float *utilization, size
 {
     size_t stride = (steps + TREND_POINTS - 1) / TREND_POINTS;
 
+    profile->trend.items = SW_NEW(arena, float, SW_MIN(steps, (size_t)TREND_POINTS));
     for (size_t start = 0; start < steps; start += stride) {
         struct sw_mean mean = {0};
 
         for (size_t i = start; i < SW_MIN(start + stride, steps); i++)
             sw_mean_add(&mean, utilization[i], 1);
-        *SW_PUSH(arena, profile->trend) = (float)sw_mean_of(&mean);
+        profile->trend.items[profile->trend.count++] = (float)sw_mean_of(&mean);
     }
 }
 
@@ -78,14 +79,14 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
 
     SW_EACH (tenant, group->tenants) {
         for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
-            const struct sw_reading reading = sw_tenant_at(usage, *tenant, step);
+            const struct sw_reading reading = sw_tenant_at(*tenant, step);
             size_t i = (size_t)(step - usage->history->first_step);
 
-            memory[i] = fmaxf(memory[i], reading.measured.memory_mib);
-            own_memory[i] = fmaxf(own_memory[i], reading.own.memory_mib);
+            memory[i] = sw_larger(memory[i], reading.measured.memory_mib);
+            own_memory[i] = sw_larger(own_memory[i], reading.own.memory_mib);
             if (!reading.is_divided) {
-                load_alone[i] = fmaxf(load_alone[i], reading.own.utilization);
-                memory_alone[i] = fmaxf(memory_alone[i], reading.own.memory_mib);
+                load_alone[i] = sw_larger(load_alone[i], reading.own.utilization);
+                memory_alone[i] = sw_larger(memory_alone[i], reading.own.memory_mib);
             }
             if (isnan(reading.measured.utilization))
                 continue;
@@ -95,7 +96,7 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
             profile->upper_bound |= reading.is_upper_bound;
             if ((*tenant)->shares == profile->shares &&
                 sw_equal((*tenant)->mig_profile, profile->mig_profile))
-                as_now[i] = fmaxf(as_now[i], reading.measured.utilization);
+                as_now[i] = sw_larger(as_now[i], reading.measured.utilization);
         }
     }
 
@@ -120,6 +121,17 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     }
 }
 
+static void add_hours(struct sw_mean *means, const struct sw_track *hours)
+{
+    for (int64_t hour = hours->first; hour < hours->end; hour++) {
+        float values[SW_ACTIVITY_COUNT];
+
+        sw_track_read(hours, hour, values);
+        for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
+            sw_mean_add(&means[i], values[i], 1);
+    }
+}
+
 static void measure_activity(const struct sw_group *group, struct sw_profile *profile)
 {
     struct sw_mean means[SW_ACTIVITY_COUNT] = {0};
@@ -127,9 +139,7 @@ static void measure_activity(const struct sw_group *group, struct sw_profile *pr
     SW_EACH (tenant, group->tenants)
         SW_EACH (holding, (*tenant)->holdings)
             SW_EACH (series, holding->series)
-                SW_EACH (hour, (*series)->hours)
-                    for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
-                        sw_mean_add(&means[i], hour->means[i], 1);
+                add_hours(means, &(*series)->hours);
     for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
         profile->activity[i] = sw_mean_of(&means[i]);
 }
@@ -156,7 +166,7 @@ static bool was_idle_for_a_day(const struct sw_usage *usage, const struct sw_ten
     if (!tenant->pod || tenant->from_step > first)
         return false;
     for (int64_t step = first; step <= tenant->to_step; step++) {
-        float utilization = sw_tenant_at(usage, tenant, step).measured.utilization;
+        float utilization = sw_tenant_at(tenant, step).measured.utilization;
 
         if (utilization >= usage->cluster->settings->engine.idle_below)
             return false;

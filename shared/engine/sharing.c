@@ -1,4 +1,5 @@
 #include "shared/engine/sharing.h"
+#include "shared/engine/stats.h"
 
 /* Pods' peaks in a step may come at different moments, and so add up to more than the card's. */
 #define PEAKS_APART 1.25F
@@ -141,9 +142,13 @@ static float devices_of_kind(const struct sw_tenant *tenant)
 static void add_resident(struct sw_usage *usage, struct sw_device *device, int64_t step,
                          float weight)
 {
-    if (!device->residents)
-        device->residents = SW_NEW(&usage->arena, float, usage->steps);
-    device->residents[step - usage->history->first_step] += weight;
+    struct sw_residence *last =
+        device->residents.count > 0 ? &device->residents.items[device->residents.count - 1] : NULL;
+
+    if (last && last->to_step == step - 1 && last->pods == weight)
+        last->to_step = step;
+    else
+        *SW_PUSH(&usage->arena, device->residents) = (struct sw_residence){step, step, weight};
 }
 
 static void count_as_resident(struct sw_usage *usage, const struct sw_tenant *tenant)
@@ -175,10 +180,13 @@ void sw_site_settle(struct sw_usage *usage, struct sw_site *site)
     }
 }
 
-static float residents_at(const struct sw_usage *usage, const struct sw_device *device,
-                          int64_t step)
+static float residents_at(const struct sw_device *device, int64_t step)
 {
-    return device->residents[step - usage->history->first_step];
+    float pods = 0;
+
+    SW_EACH (residence, device->residents)
+        pods += step >= residence->from_step && step <= residence->to_step ? residence->pods : 0;
+    return pods;
 }
 
 /* Adds to a sum that is NaN until it has a first term. */
@@ -188,8 +196,7 @@ static void accumulate(float *sum, float term)
         *sum = isnan(*sum) ? term : *sum + term;
 }
 
-static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
-                                      int64_t step)
+static struct sw_reading unlocated_at(const struct sw_tenant *tenant, int64_t step)
 {
     struct sw_reading reading = {true, false, {NAN, NAN}, {NAN, NAN}};
     float choices = devices_of_kind(tenant);
@@ -199,11 +206,11 @@ static struct sw_reading unlocated_at(const struct sw_usage *usage, const struct
             continue;
 
         const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
-        float part = 1 / choices / residents_at(usage, *device, step);
+        float part = 1 / choices / residents_at(*device, step);
 
         reading.is_divided |= choices > 1 || part < 1;
-        reading.measured.utilization = fmaxf(reading.measured.utilization, sample.utilization);
-        reading.measured.memory_mib = fmaxf(reading.measured.memory_mib, sample.memory_mib);
+        reading.measured.utilization = sw_larger(reading.measured.utilization, sample.utilization);
+        reading.measured.memory_mib = sw_larger(reading.measured.memory_mib, sample.memory_mib);
         accumulate(&reading.own.utilization,
                    sample.utilization * part * (float)(*device)->card_share);
         accumulate(&reading.own.memory_mib, sample.memory_mib * part);
@@ -226,21 +233,20 @@ static bool is_measured_alone(const struct sw_holding *holding, int64_t step)
         float memory_mib = sw_series_at(*series, step).memory_mib;
 
         if (!(*series)->is_virtual)
-            card_mib = fmaxf(card_mib, memory_mib);
+            card_mib = sw_larger(card_mib, memory_mib);
         else if (!isnan(memory_mib))
             pods_mib += memory_mib;
     }
     return pods_mib <= card_mib * PEAKS_APART;
 }
 
-struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
-                               int64_t step)
+struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
 {
     struct sw_reading reading = {false, false, {NAN, NAN}, {NAN, NAN}};
     float busy_devices = 0;
 
     if (is_unlocated(tenant, step))
-        return unlocated_at(usage, tenant, step);
+        return unlocated_at(tenant, step);
 
     SW_EACH (holding, tenant->holdings) {
         if (!covers(holding, step))
@@ -250,17 +256,17 @@ struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_ten
         bool divided = tenant->shares && !is_measured_alone(holding, step);
         const struct sw_sample sample =
             sw_series_list_at(divided ? &device->series : &holding->series, step);
-        float part = divided ? 1 / residents_at(usage, device, step) : 1;
+        float part = divided ? 1 / residents_at(device, step) : 1;
 
         reading.is_upper_bound |= divided;
         reading.is_divided |= part < 1;
         busy_devices += (float)!isnan(sample.utilization);
         accumulate(&reading.measured.utilization, sample.utilization);
         accumulate(&reading.own.utilization, sample.utilization * part * (float)device->card_share);
-        reading.measured.memory_mib = fmaxf(reading.measured.memory_mib, sample.memory_mib);
-        reading.own.memory_mib = fmaxf(reading.own.memory_mib, sample.memory_mib * part);
+        reading.measured.memory_mib = sw_larger(reading.measured.memory_mib, sample.memory_mib);
+        reading.own.memory_mib = sw_larger(reading.own.memory_mib, sample.memory_mib * part);
     }
-    reading.measured.utilization /= fmaxf(busy_devices, 1);
-    reading.own.utilization /= fmaxf(busy_devices, 1);
+    reading.measured.utilization /= sw_larger(busy_devices, 1);
+    reading.own.utilization /= sw_larger(busy_devices, 1);
     return reading;
 }

@@ -14,8 +14,7 @@ struct sw_reading {
 /* Once a site's series are joined: works out what its tenants hold, and who shares with whom. */
 void sw_site_settle(struct sw_usage *usage, struct sw_site *site);
 
-struct sw_reading sw_tenant_at(const struct sw_usage *usage, const struct sw_tenant *tenant,
-                               int64_t step);
+struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step);
 
 /* Might the tenant be using this device? */
 bool sw_tenant_may_use(const struct sw_tenant *tenant, const struct sw_device *device);

@@ -1,10 +1,28 @@
 #include "shared/engine/stats.h"
 
-static int compare_floats(const void *left, const void *right)
+/* Moves the value of this rank to its sorted place, with none smaller after it: Hoare's selection.
+ * Sorting would be most of the engine's time. */
+static void select_rank(float *values, ptrdiff_t count, ptrdiff_t rank)
 {
-    float a = *(const float *)left, b = *(const float *)right;
+    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+        float pivot = values[rank];
+        ptrdiff_t i = low, j = high;
 
-    return (a > b) - (a < b);
+        while (i <= j) {
+            while (values[i] < pivot)
+                i++;
+            while (pivot < values[j])
+                j--;
+            if (i <= j) {
+                float swapped = values[i];
+
+                values[i++] = values[j];
+                values[j--] = swapped;
+            }
+        }
+        low = j < rank ? i : low;
+        high = rank < i ? j : high;
+    }
 }
 
 struct sw_summary sw_summarize(float *values, size_t count)
@@ -21,14 +39,21 @@ struct sw_summary sw_summarize(float *values, size_t count)
     if (known == 0)
         return (struct sw_summary){0, NAN, NAN, NAN};
 
-    sw_sort(values, known, sizeof *values, compare_floats);
-    double rank = 0.95 * (double)(known - 1), weight = rank - floor(rank);
-    size_t lower = (size_t)rank, upper = SW_MIN(lower + 1, known - 1);
+    double rank = 0.95 * (double)(known - 1);
+    size_t lower = (size_t)rank;
+
+    select_rank(values, (ptrdiff_t)known, (ptrdiff_t)lower);
+
+    float next = values[known - 1], peak = values[lower];
+    for (size_t i = lower + 1; i < known; i++) {
+        next = SW_MIN(next, values[i]);
+        peak = SW_MAX(peak, values[i]);
+    }
     return (struct sw_summary){
         .samples = known,
         .mean = sum / (double)known,
-        .p95 = values[lower] + ((double)values[upper] - values[lower]) * weight,
-        .peak = values[known - 1],
+        .p95 = values[lower] + ((double)next - values[lower]) * (rank - floor(rank)),
+        .peak = peak,
     };
 }
 

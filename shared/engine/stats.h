@@ -16,3 +16,9 @@ void sw_mean_add(struct sw_mean *mean, double value, double weight);
 
 /* NaN if it is empty. */
 double sw_mean_of(const struct sw_mean *mean);
+
+/* As fmaxf(), which the compiler cannot inline: NaN loses to any number. */
+static inline float sw_larger(float a, float b)
+{
+    return a > b || isnan(b) ? a : b;
+}

@@ -1,12 +1,15 @@
 #include "shared/engine/usage.h"
 
+#include "shared/base/buf.h"
 #include "shared/engine/sharing.h"
+#include "shared/engine/stats.h"
 #include "shared/model/workload.h"
 #include "shared/policy/claims.h"
 
 struct joiner {
     struct sw_usage *usage;
     struct sw_arena *arena;
+    struct sw_buf key; /* for a look-up, so that only what is new is kept */
     struct sw_map sites, groups, tenants;
     struct sw_map groups_by_name;  /* "NAMESPACE/NAME" to a group_list of those with pods */
     struct sw_map nodes_by_origin; /* by an exporter's hostname, and by a card's UUID */
@@ -31,10 +34,21 @@ struct sw_sample sw_series_list_at(const sw_series_list *list, int64_t step)
     SW_EACH (series, *list) {
         const struct sw_sample sample = sw_series_at(*series, step);
 
-        merged.utilization = fmaxf(merged.utilization, sample.utilization);
-        merged.memory_mib = fmaxf(merged.memory_mib, sample.memory_mib);
+        merged.utilization = sw_larger(merged.utilization, sample.utilization);
+        merged.memory_mib = sw_larger(merged.memory_mib, sample.memory_mib);
     }
     return merged;
+}
+
+/* Valid until the next call. */
+static const char *join(struct joiner *joiner, const char *const *parts)
+{
+    sw_buf_truncate(&joiner->key, 0);
+    for (size_t i = 0; parts[i]; i++) {
+        sw_buf_add(&joiner->key, i > 0 ? "/" : "");
+        sw_buf_add(&joiner->key, parts[i]);
+    }
+    return sw_buf_text(&joiner->key);
 }
 
 static struct sw_site *site_named(struct joiner *joiner, const char *name)
@@ -54,13 +68,13 @@ static struct sw_site *site_named(struct joiner *joiner, const char *name)
 static struct sw_group *group_of(struct joiner *joiner, const char *namespace,
                                  struct sw_workload workload)
 {
-    const char *key = sw_workload_key(joiner->arena, namespace, workload);
+    const char *key = join(joiner, SW_TEXTS(namespace, workload.kind, workload.name));
     struct sw_group *group = sw_map_get(&joiner->groups, key);
 
     if (!group) {
         group = SW_NEW(joiner->arena, struct sw_group, 1);
         *group = (struct sw_group){.namespace = namespace, .workload = workload};
-        sw_map_set(&joiner->groups, joiner->arena, key, group);
+        sw_map_set(&joiner->groups, joiner->arena, sw_arena_text(joiner->arena, key), group);
         *SW_PUSH(joiner->arena, joiner->usage->groups) = group;
     }
     return group;
@@ -102,13 +116,13 @@ static struct sw_group *group_of_gone_pod(struct joiner *joiner, const char *nam
 static struct sw_tenant *tenant_at(struct joiner *joiner, struct sw_site *site,
                                    struct sw_group *group, const char *pod)
 {
-    const char *key = sw_arena_printf(joiner->arena, "%s/%s/%s", group->namespace, pod, site->name);
+    const char *key = join(joiner, SW_TEXTS(group->namespace, pod, site->name));
     struct sw_tenant *tenant = sw_map_get(&joiner->tenants, key);
 
     if (!tenant) {
         tenant = SW_NEW(joiner->arena, struct sw_tenant, 1);
         *tenant = (struct sw_tenant){.site = site, .group = group, .mig_profile = ""};
-        sw_map_set(&joiner->tenants, joiner->arena, key, tenant);
+        sw_map_set(&joiner->tenants, joiner->arena, sw_arena_text(joiner->arena, key), tenant);
         *SW_PUSH(joiner->arena, site->tenants) = tenant;
         *SW_PUSH(joiner->arena, group->tenants) = tenant;
     }
@@ -136,7 +150,7 @@ static void add_pod(struct joiner *joiner, const struct sw_pod *pod)
 static const struct sw_pod *find_pod(struct joiner *joiner, const char *namespace, const char *name)
 {
     return sw_cluster_get(joiner->usage->cluster, SW_KIND_POD,
-                          sw_arena_printf(joiner->arena, "%s/%s", namespace, name));
+                          join(joiner, SW_TEXTS(namespace, name)));
 }
 
 /* Hostname is the node's name only where the exporter is told it; else it is the exporter pod's. */
@@ -156,8 +170,7 @@ static const char *node_of(struct joiner *joiner, const struct sw_series *series
         return exporter->node_name;
 
     /* A name can come back on another node, so only a series that is still running is proof. */
-    bool current =
-        series->first_step + (int64_t)series->samples.count >= joiner->usage->history->last_step;
+    bool current = series->steps.end >= joiner->usage->history->last_step;
     return holder && sw_pod_is_placed(holder) && current ? holder->node_name : NULL;
 }
 
@@ -193,13 +206,14 @@ static struct sw_device *device_of(struct joiner *joiner, struct sw_site *site,
         .total_mib = NAN,
         .card_share = sw_mig_profile_share(model, series->mig_profile),
     };
+    site->has_slices |= *series->mig_profile != '\0';
     return *SW_PUSH(joiner->arena, site->devices) = device;
 }
 
 static void add_holding(struct joiner *joiner, struct sw_tenant *tenant, struct sw_device *device,
                         const struct sw_series *series)
 {
-    int64_t last_step = series->first_step + (int64_t)series->samples.count - 1;
+    int64_t last_step = series->steps.end - 1;
     struct sw_holding *holding = NULL;
 
     SW_EACH (existing, tenant->holdings)
@@ -208,9 +222,9 @@ static void add_holding(struct joiner *joiner, struct sw_tenant *tenant, struct 
     if (!holding) {
         holding = SW_PUSH(joiner->arena, tenant->holdings);
         *holding = (struct sw_holding){
-            .device = device, .from_step = series->first_step, .to_step = last_step};
+            .device = device, .from_step = series->steps.first, .to_step = last_step};
     }
-    holding->from_step = SW_MIN(holding->from_step, series->first_step);
+    holding->from_step = SW_MIN(holding->from_step, series->steps.first);
     holding->to_step = SW_MAX(holding->to_step, last_step);
     *SW_PUSH(joiner->arena, holding->series) = series;
 }
@@ -230,7 +244,7 @@ static void add_series(struct joiner *joiner, const struct sw_series *series)
     device->total_mib = fmax(device->total_mib, series->total_mib);
 
     /* On a free GPU the pod that is named may be the exporter. For a living pod we can tell. */
-    const char *key = sw_arena_printf(joiner->arena, "%s/%s", series->namespace, series->pod);
+    const char *key = join(joiner, SW_TEXTS(series->namespace, series->pod));
     const struct sw_pod *pod = sw_cluster_get(joiner->usage->cluster, SW_KIND_POD, key);
     if (!*series->pod ||
         (pod ? !holds_gpu(joiner->usage->cluster, pod) : sw_equal(key, series->exporter)))
@@ -278,13 +292,16 @@ struct sw_usage sw_usage_join(const struct sw_cluster *cluster, const struct sw_
         add_series(&joiner, series);
     SW_EACH (site, usage.sites)
         sw_site_settle(&usage, *site);
+    sw_buf_done(&joiner.key);
     return usage;
 }
 
 bool sw_device_is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step)
 {
+    if (!site->has_slices || *card->mig_profile)
+        return false;
     SW_EACH (device, site->devices)
-        if (*(*device)->mig_profile && !*card->mig_profile && sw_after((*device)->id, card->id) &&
+        if (*(*device)->mig_profile && sw_after((*device)->id, card->id) &&
             sw_sample_exists(sw_series_list_at(&(*device)->series, step)))
             return true;
     return false;

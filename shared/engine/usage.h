@@ -6,13 +6,19 @@
 
 typedef SW_LIST(const struct sw_series *) sw_series_list;
 
+/* A pod on a device, or the chance that it was there. */
+struct sw_residence {
+    int64_t from_step, to_step;
+    float pods;
+};
+
 /* A card or a MIG slice. */
 struct sw_device {
     const char *id, *mig_profile, *model_name;
     double total_mib;
     double card_share; /* 1 for a card */
     sw_series_list series;
-    float *residents; /* on a shared device, the pods on it at each step; else NULL */
+    SW_LIST(struct sw_residence) residents; /* of a shared device */
 };
 
 /* A device that the exporter has tied to a pod. */
@@ -40,6 +46,7 @@ struct sw_site {
     const char *name;
     const struct sw_host *host; /* NULL if it is gone */
     SW_LIST(struct sw_device *) devices;
+    bool has_slices; /* among those */
     SW_LIST(struct sw_tenant *) tenants;
 };
 

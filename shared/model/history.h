@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "shared/base/object.h"
+#include "shared/model/track.h"
 
 #define SW_STEP_SECONDS INT64_C(300)
 
@@ -20,6 +21,12 @@ struct sw_sample {
     float memory_mib;  /* the step's maximum */
 };
 
+enum sw_step_column {
+    SW_STEP_UTILIZATION,
+    SW_STEP_MEMORY,
+    SW_STEP_COLUMNS,
+};
+
 #define SW_STEPS_PER_HOUR 12
 
 /* Finer measures of work than utilisation. Each is in per cent, but for power in watts. */
@@ -29,12 +36,6 @@ enum sw_activity {
     SW_MEMORY_BANDWIDTH,
     SW_POWER,
     SW_ACTIVITY_COUNT,
-};
-
-/* An hour's means; NaN for what is not exported. Hour N ends with step N * SW_STEPS_PER_HOUR. */
-struct sw_hour {
-    int64_t hour;
-    float means[SW_ACTIVITY_COUNT];
 };
 
 /* The Xids that mean a fault of the card, and not of a program on it. */
@@ -53,6 +54,7 @@ struct sw_series {
     const char *exporter;        /* "NAMESPACE/NAME" of what seems to be the exporter's pod */
     const char *namespace, *pod; /* may be empty, or on a free GPU the exporter's */
     const char *model_name;
+    const void *names; /* the object that holds the texts above */
     float total_mib;
     bool is_virtual; /* from the exporter's virtual-GPU mode */
 
@@ -64,10 +66,11 @@ struct sw_series {
     int xid;
     int64_t xid_step;
 
-    int64_t first_step;
-    SW_LIST(struct sw_sample) samples;
-    SW_LIST(struct sw_hour) hours; /* in no order */
+    struct sw_track steps;
+    struct sw_track hours; /* means by activity. Hour N ends with step N * SW_STEPS_PER_HOUR */
 };
+
+void sw_series_done(struct sw_series *series);
 
 struct sw_history {
     int64_t first_step, last_step;
@@ -79,10 +82,11 @@ struct sw_history {
 
 static inline struct sw_sample sw_series_at(const struct sw_series *series, int64_t step)
 {
-    int64_t index = step - series->first_step;
+    float values[SW_STEP_COLUMNS] = {NAN, NAN};
 
-    return index >= 0 && (size_t)index < series->samples.count ? series->samples.items[index]
-                                                               : (struct sw_sample){NAN, NAN};
+    if (step >= series->steps.first && step < series->steps.end)
+        sw_track_read(&series->steps, step, values);
+    return (struct sw_sample){values[SW_STEP_UTILIZATION], values[SW_STEP_MEMORY]};
 }
 
 static inline bool sw_sample_exists(struct sw_sample sample)

@@ -10,9 +10,11 @@ static void check_series(struct sw_diagnosis *d)
     SW_EACH (series, d->advice->history->series) {
         bool is_slice = *series->mig_profile != '\0', utilization = false;
 
-        SW_EACH (sample, series->samples) {
-            utilization |= !isnan(sample->utilization);
-            used |= !isnan(sample->memory_mib);
+        for (int64_t step = series->steps.first; step < series->steps.end; step++) {
+            const struct sw_sample sample = sw_series_at(series, step);
+
+            utilization |= !isnan(sample.utilization);
+            used |= !isnan(sample.memory_mib);
         }
         total |= !isnan(series->total_mib);
         card_utilization |= !is_slice && utilization;

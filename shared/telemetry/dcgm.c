@@ -108,7 +108,7 @@ static void record_xid(struct sw_series *series, int64_t step, double code)
     }
 }
 
-static void on_series(void *context, const struct sw_json *labels, const struct sw_json *points)
+static void on_series(void *context, const struct sw_json *labels, const sw_points *points)
 {
     struct reading *reading = context;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -116,9 +116,9 @@ static void on_series(void *context, const struct sw_json *labels, const struct 
     struct sw_series *series = sw_draft_series(reading->draft, &identity);
 
     reading->series_seen++;
-    SW_JSON_ITEMS (point, points) {
-        int64_t step;
-        double value = sw_prometheus_point(&point, &step);
+    SW_EACH (point, *points) {
+        int64_t step = point->step;
+        double value = point->value;
 
         bool blank = value >= (reading->measure == UTILIZATION ? 101 : BLANK_FROM / 1000);
 
@@ -130,12 +130,12 @@ static void on_series(void *context, const struct sw_json *labels, const struct 
                             (struct sw_sample){(float)fmin(value, 100), NAN});
         else if (reading->measure == MEMORY_USED)
             sw_draft_record(reading->draft, series, step, (struct sw_sample){NAN, (float)value});
-        else if (reading->measure == XID)
+        else if (reading->measure == XID && step <= reading->draft->last_step)
             record_xid(series, step, value);
         else if (reading->measure == ACTIVITY)
             sw_draft_record_hour(reading->draft, series, step / SW_STEPS_PER_HOUR,
                                  reading->activity, (float)value);
-        else
+        else if (reading->measure == MEMORY_TOTAL)
             series->total_mib = fmaxf(series->total_mib, (float)value);
     }
 }
@@ -251,8 +251,8 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_draft *
         read_chunk(&chunk);
         if (chunk.result == SW_QUERY_OK) {
             last -= steps;
-            steps = SW_MIN(ceiling,
-                           SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1), 1));
+            steps = SW_MIN(ceiling, SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1),
+                                           FIRST_CHUNK_STEPS));
             if (prometheus->progress)
                 prometheus->progress((double)(draft->last_step - last) /
                                      (double)(draft->last_step - first_step + 1));

@@ -5,38 +5,63 @@
 
 #include "shared/base/alloc.h"
 
-/* Room made beyond a new step, so that a series is not copied for each one. */
+/* Each addition to a track packs a block again, so values wait until there are this many. */
 enum {
-    SPARE_STEPS = 64
+    BATCH = 40
+};
+
+struct batch {
+    struct sw_track_value *values;
+    size_t count;
+};
+
+struct entry {
+    struct sw_series series; /* first, so that a series leads to its entry */
+    struct batch steps, hours;
 };
 
 void sw_draft_done(struct sw_draft *draft)
 {
-    SW_EACH (series, draft->all)
-        free((*series)->samples.items);
+    SW_EACH (series, draft->all) {
+        free(((struct entry *)*series)->steps.values);
+        free(((struct entry *)*series)->hours.values);
+        sw_series_done(*series);
+    }
     sw_arena_done(&draft->arena);
 }
 
+/* They go in one object, which every later history shares. */
+static void copy_names(struct sw_series *series)
+{
+    const char **const names[] = {&series->key,       &series->device,     &series->mig_profile,
+                                  &series->hostname,  &series->node_label, &series->exporter,
+                                  &series->namespace, &series->pod,        &series->model_name};
+    size_t size = 0;
+
+    for (size_t i = 0; i < SW_COUNT(names); i++)
+        size += strlen(*names[i]) + 1;
+
+    char *next = sw_object_new(size, NULL);
+    series->names = next;
+    for (size_t i = 0; i < SW_COUNT(names); i++) {
+        size = strlen(*names[i]) + 1;
+        *names[i] = memcpy(next, *names[i], size);
+        next += size;
+    }
+}
+
+/* With no measurements. */
 static struct sw_series copy_identity(const struct sw_series *series, struct sw_arena *arena)
 {
-    return (struct sw_series){
-        .key = sw_arena_text(arena, series->key),
-        .device = sw_arena_text(arena, series->device),
-        .mig_profile = sw_arena_text(arena, series->mig_profile),
-        .hostname = sw_arena_text(arena, series->hostname),
-        .node_label = sw_arena_text(arena, series->node_label),
-        .exporter = sw_arena_text(arena, series->exporter),
-        .namespace = sw_arena_text(arena, series->namespace),
-        .pod = sw_arena_text(arena, series->pod),
-        .model_name = sw_arena_text(arena, series->model_name),
-        .total_mib = series->total_mib,
-        .is_virtual = series->is_virtual,
-        .owner_kind = sw_arena_text(arena, series->owner_kind),
-        .owner_name = sw_arena_text(arena, series->owner_name),
-        .owner_settled = series->owner_settled,
-        .xid = series->xid,
-        .xid_step = series->xid_step,
-    };
+    struct sw_series copy = *series;
+
+    if (!sw_ref(series->names))
+        copy_names(&copy);
+    copy.owner_kind = sw_arena_text(arena, series->owner_kind);
+    copy.owner_name = sw_arena_text(arena, series->owner_name);
+    copy.steps = (struct sw_track){.columns = SW_STEP_COLUMNS};
+    copy.hours = (struct sw_track){.columns = SW_ACTIVITY_COUNT};
+    return copy;
 }
 
 struct sw_series *sw_draft_series(struct sw_draft *draft, const struct sw_series *identity)
@@ -44,7 +69,7 @@ struct sw_series *sw_draft_series(struct sw_draft *draft, const struct sw_series
     struct sw_series *series = sw_map_get(&draft->by_key, identity->key);
 
     if (!series) {
-        series = SW_NEW(&draft->arena, struct sw_series, 1);
+        series = &SW_NEW(&draft->arena, struct entry, 1)->series;
         *series = copy_identity(identity, &draft->arena);
         sw_map_set(&draft->by_key, &draft->arena, series->key, series);
         *SW_PUSH(&draft->arena, draft->all) = series;
@@ -52,66 +77,66 @@ struct sw_series *sw_draft_series(struct sw_draft *draft, const struct sw_series
     return series;
 }
 
-static void widen(const struct sw_draft *draft, struct sw_series *series, int64_t step)
+static void flush(struct sw_track *track, struct batch *batch)
 {
-    int64_t count = (int64_t)series->samples.count, spare = SW_MAX(count, SPARE_STEPS);
-    int64_t first = count > 0 ? series->first_step : step,
-            last = count > 0 ? first + count - 1 : step;
+    sw_track_add(track, batch->values, batch->count);
+    free(batch->values);
+    *batch = (struct batch){0};
+}
 
-    if (step < first)
-        first = SW_MAX(step - spare, draft->first_step);
-    if (step > last)
-        last = SW_MIN(step + spare, draft->last_step);
-
-    struct sw_sample *samples = sw_calloc((size_t)(last - first + 1), sizeof *samples);
-    for (int64_t at = first; at <= last; at++)
-        samples[at - first] = sw_series_at(series, at);
-    free(series->samples.items);
-    series->samples.items = samples;
-    series->samples.count = (size_t)(last - first + 1);
-    series->first_step = first;
+static void add(struct sw_track *track, struct batch *batch, int64_t row, int column, float value)
+{
+    if (!(value >= 0))
+        return;
+    if (batch->count % 8 == 0)
+        batch->values =
+            sw_must(reallocarray(batch->values, batch->count + 8, sizeof *batch->values));
+    batch->values[batch->count++] = (struct sw_track_value){(int32_t)row, (uint8_t)column, value};
+    if (batch->count == BATCH)
+        flush(track, batch);
 }
 
 void sw_draft_record(const struct sw_draft *draft, struct sw_series *series, int64_t step,
                      struct sw_sample sample)
 {
-    if (!sw_sample_exists(sample) || step < draft->first_step || step > draft->last_step)
-        return;
-    if (step < series->first_step || step >= series->first_step + (int64_t)series->samples.count)
-        widen(draft, series, step);
+    struct batch *batch = &((struct entry *)series)->steps;
 
-    struct sw_sample *kept = &series->samples.items[step - series->first_step];
-    kept->utilization = fmaxf(kept->utilization, sample.utilization);
-    kept->memory_mib = fmaxf(kept->memory_mib, sample.memory_mib);
+    if (step < SW_MAX(draft->first_step, 0) || step > draft->last_step)
+        return;
+    add(&series->steps, batch, step, SW_STEP_UTILIZATION, sample.utilization);
+    add(&series->steps, batch, step, SW_STEP_MEMORY, sample.memory_mib);
 }
 
-void sw_draft_record_hour(struct sw_draft *draft, struct sw_series *series, int64_t hour,
+/* The hour in which a step lies. */
+static int64_t hour_of(int64_t step)
+{
+    return (step + SW_STEPS_PER_HOUR - 1) / SW_STEPS_PER_HOUR;
+}
+
+void sw_draft_record_hour(const struct sw_draft *draft, struct sw_series *series, int64_t hour,
                           enum sw_activity activity, float mean)
 {
-    struct sw_hour *kept = NULL;
-
-    for (size_t i = series->hours.count; i > 0 && !kept; i--)
-        if (series->hours.items[i - 1].hour == hour)
-            kept = &series->hours.items[i - 1];
-    if (!kept) {
-        kept = SW_PUSH(&draft->arena, series->hours);
-        *kept = (struct sw_hour){hour, {NAN, NAN, NAN, NAN}};
-    }
-    kept->means[activity] = fmaxf(kept->means[activity], mean);
+    if (hour >= hour_of(SW_MAX(draft->first_step, 0)) && hour <= hour_of(draft->last_step))
+        add(&series->hours, &((struct entry *)series)->hours, hour, (int)activity, mean);
 }
 
 void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *history, int64_t end_step)
 {
+    end_step = SW_MIN(end_step, draft->last_step + SW_STEPS_PER_HOUR);
     SW_EACH (old, history->series) {
         struct sw_series *series = sw_draft_series(draft, old);
-        int64_t end = SW_MIN(end_step, old->first_step + (int64_t)old->samples.count);
 
-        for (int64_t step = old->first_step; step < end; step++)
-            sw_draft_record(draft, series, step, sw_series_at(old, step));
-        SW_EACH (hour, old->hours)
-            if (hour->hour * SW_STEPS_PER_HOUR >= draft->first_step &&
-                hour->hour * SW_STEPS_PER_HOUR < end_step)
-                *SW_PUSH(&draft->arena, series->hours) = *hour;
+        series->steps =
+            sw_track_part(&old->steps, draft->first_step, SW_MIN(end_step, draft->last_step + 1));
+        series->hours = sw_track_part(&old->hours, hour_of(draft->first_step), hour_of(end_step));
+    }
+}
+
+void sw_draft_flush(struct sw_draft *draft)
+{
+    SW_EACH (series, draft->all) {
+        flush(&(*series)->steps, &((struct entry *)*series)->steps);
+        flush(&(*series)->hours, &((struct entry *)*series)->hours);
     }
 }
 
@@ -120,34 +145,33 @@ static int compare_series(const void *a, const void *b)
     return strcmp(((const struct sw_series *)a)->key, ((const struct sw_series *)b)->key);
 }
 
-struct sw_history *sw_draft_finish(const struct sw_draft *draft)
+static void history_done(void *object)
 {
-    struct sw_history *history = sw_object_new(sizeof *history, NULL);
+    SW_EACH (series, ((struct sw_history *)object)->series)
+        sw_series_done(series);
+}
+
+struct sw_history *sw_draft_finish(struct sw_draft *draft)
+{
+    struct sw_history *history = sw_object_new(sizeof *history, history_done);
     struct sw_arena *arena = sw_object_arena(history);
 
     *history = (struct sw_history){
         .first_step = draft->first_step, .last_step = draft->last_step, .problem = ""};
+    history->series.items = SW_NEW(arena, struct sw_series, draft->all.count);
+    sw_draft_flush(draft);
     SW_EACH (entry, draft->all) {
-        const struct sw_sample *samples = (*entry)->samples.items;
-        size_t start = 0, end = (*entry)->samples.count;
-
-        while (start < end && !sw_sample_exists(samples[start]))
-            start++;
-        while (start < end && !sw_sample_exists(samples[end - 1]))
-            end--;
-        if (start == end && (*entry)->xid_step <= draft->last_step - SW_RECENT_XID_STEPS)
+        const struct sw_series *drafted = *entry;
+        bool has_samples = drafted->steps.first < drafted->steps.end;
+        if (!has_samples && drafted->xid_step <= SW_MAX(draft->last_step - SW_RECENT_XID_STEPS, 0))
             continue;
 
-        struct sw_series *series = SW_PUSH(arena, history->series);
-        *series = copy_identity(*entry, arena);
-        series->first_step = (*entry)->first_step + (int64_t)start;
-        series->samples.count = end - start;
-        series->samples.items = SW_NEW(arena, struct sw_sample, end - start);
-        for (size_t i = start; i < end; i++)
-            series->samples.items[i - start] = samples[i];
-        series->hours.items = SW_NEW(arena, struct sw_hour, (*entry)->hours.count);
-        SW_EACH (hour, (*entry)->hours)
-            series->hours.items[series->hours.count++] = *hour;
+        struct sw_series *series = &history->series.items[history->series.count++];
+        *series = copy_identity(drafted, arena);
+        series->steps = sw_track_part(&drafted->steps, 0, INT64_MAX);
+        series->hours = sw_track_part(&drafted->hours, 0, INT64_MAX);
+        if (!has_samples)
+            series->steps.first = series->steps.end = SW_MAX(series->xid_step, draft->first_step);
     }
     SW_SORT(history->series, compare_series);
     return history;

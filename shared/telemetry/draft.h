@@ -8,7 +8,7 @@
 struct sw_draft {
     int64_t first_step, last_step;
     struct sw_arena arena;
-    SW_LIST(struct sw_series *) all; /* their samples are on the heap */
+    SW_LIST(struct sw_series *) all;
     struct sw_map by_key;
 };
 
@@ -21,13 +21,17 @@ struct sw_series *sw_draft_series(struct sw_draft *draft, const struct sw_series
 void sw_draft_record(const struct sw_draft *draft, struct sw_series *series, int64_t step,
                      struct sw_sample sample);
 
-void sw_draft_record_hour(struct sw_draft *draft, struct sw_series *series, int64_t hour,
+void sw_draft_record_hour(const struct sw_draft *draft, struct sw_series *series, int64_t hour,
                           enum sw_activity activity, float mean);
 
-/* Takes over what `history` holds for the steps of the draft before `end_step`. */
+/* Call it first, if at all. Takes over what `history` holds for the steps of the draft before
+ * `end_step`. */
 void sw_draft_carry_over(struct sw_draft *draft, const struct sw_history *history,
                          int64_t end_step);
 
+/* Until this is called, a series' tracks may lack what was recorded last. */
+void sw_draft_flush(struct sw_draft *draft);
+
 /* Returns a new history of the series that have samples or a recent Xid, with no `read_at` or
  * `problem` yet. */
-struct sw_history *sw_draft_finish(const struct sw_draft *draft);
+struct sw_history *sw_draft_finish(struct sw_draft *draft);

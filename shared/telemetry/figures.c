@@ -9,15 +9,14 @@ struct answer {
     size_t series;
 };
 
-static void on_series(void *context, const struct sw_json *labels, const struct sw_json *points)
+static void on_series(void *context, const struct sw_json *labels, const sw_points *points)
 {
     struct answer *answer = context;
-    int64_t step;
 
     (void)labels;
     answer->series++;
-    SW_JSON_ITEMS (point, points)
-        answer->value = sw_prometheus_point(&point, &step);
+    SW_EACH (point, *points)
+        answer->value = point->value;
 }
 
 /* "$window" in the query stands for the history's length. */

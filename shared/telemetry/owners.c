@@ -27,7 +27,7 @@ struct lookup {
 
 typedef SW_LIST(struct sw_series *) series_list;
 
-static void on_owner(void *context, const struct sw_json *labels, const struct sw_json *points)
+static void on_owner(void *context, const struct sw_json *labels, const sw_points *points)
 {
     struct lookup *lookup = context;
     const char *name = sw_json_text(labels, lookup->hop->label),
@@ -117,6 +117,7 @@ bool sw_owners_read(const struct sw_prometheus *prometheus, struct sw_draft *dra
 {
     series_list pending = {0};
 
+    sw_draft_flush(draft);
     SW_EACH (series, draft->all)
         if (*(*series)->pod && !(*series)->owner_settled)
             *SW_PUSH(&draft->arena, pending) = *series;
@@ -125,6 +126,6 @@ bool sw_owners_read(const struct sw_prometheus *prometheus, struct sw_draft *dra
             return false;
     SW_EACH (series, pending)
         (*series)->owner_settled =
-            *(*series)->owner_kind || (*series)->first_step <= draft->last_step - SETTLED_STEPS;
+            *(*series)->owner_kind || (*series)->steps.first <= draft->last_step - SETTLED_STEPS;
     return true;
 }

@@ -26,6 +26,12 @@ static const struct sw_shape reply_shape[] = {
     {0},
 };
 
+static const struct sw_shape series_shape[] = {
+    {.key = "metric"},
+    {.key = "values", .walked = true},
+    {0},
+};
+
 static bool read_secret(struct sw_prometheus *prometheus, const char *path, const char **text,
                         struct sw_error *err)
 {
@@ -59,18 +65,40 @@ void sw_prometheus_close(struct sw_prometheus *prometheus)
     sw_arena_done(&prometheus->arena);
 }
 
-double sw_prometheus_point(const struct sw_json *point, int64_t *step)
+static double number_in(struct sw_span span)
 {
-    double value = NAN;
+    size_t quotes = span.length >= 2 && span.text[0] == '"' ? 1 : 0,
+           length = span.length - 2 * quotes;
+    char text[400]; /* Prometheus writes no exponent */
+    double value;
 
-    *step = 0;
-    SW_JSON_ITEMS (item, point) {
-        if (item.index == 0)
-            *step = llround(sw_json_as_number(&item, 0, 1e12) / SW_STEP_SECONDS);
-        else if (!sw_parse_double(sw_json_as_text(&item), &value))
-            value = NAN;
+    if (length >= sizeof text)
+        return NAN;
+    memcpy(text, span.text + quotes, length);
+    text[length] = '\0';
+    return sw_parse_double(text, &value) ? value : NAN;
+}
+
+/* Points are nearly all of a reply, so they get no tree. */
+static sw_points read_points(const struct sw_json *array, struct sw_span reply,
+                             struct sw_arena *arena)
+{
+    struct sw_scan scan = sw_json_walk(array, reply.text, reply.length).scan;
+    sw_points points = {0};
+
+    while (scan.at < scan.end && sw_scan_next(&scan, points.count, ']')) {
+        double pair[2] = {NAN, NAN};
+
+        for (size_t i = 0; (i > 0 || sw_scan_peek(&scan) == '[') && sw_scan_next(&scan, i, ']');
+             i++)
+            pair[SW_MIN(i, 1)] = number_in(sw_scan_value(&scan));
+        if (!(pair[0] >= 0 && pair[0] <= 1e11)) {
+            sw_json_fail(array, "expected a time and a value");
+            break;
+        }
+        *SW_PUSH(arena, points) = (struct sw_point){llround(pair[0] / SW_STEP_SECONDS), pair[1]};
     }
-    return value;
+    return points;
 }
 
 static enum sw_query_result read_reply(const struct sw_response *response, sw_series_visitor *visit,
@@ -100,9 +128,12 @@ static enum sw_query_result read_reply(const struct sw_response *response, sw_se
                        sw_json_as_text(&warning));
 
     SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
-    while (!sw_failed(err) && sw_json_walk_next(&series, NULL, MAX_VALUES)) {
+    while (!sw_failed(err) && sw_json_walk_next(&series, series_shape, MAX_VALUES)) {
+        SW_AUTO_ARENA struct sw_arena scratch = {0};
         const struct sw_json labels = sw_json_get(&series.item, "metric"),
-                             points = sw_json_get(&series.item, "values");
+                             values = sw_json_get(&series.item, "values");
+        const sw_points points =
+            read_points(&values, (struct sw_span){body, response->body.length}, &scratch);
 
         visit(context, &labels, &points);
     }

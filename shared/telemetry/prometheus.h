@@ -33,9 +33,16 @@ enum sw_query_result {
     SW_QUERY_FAILED,
 };
 
-/* Called for each series with its labels, and its list of points. */
+struct sw_point {
+    int64_t step;
+    double value; /* NaN for "NaN" and the infinities */
+};
+
+typedef SW_LIST(struct sw_point) sw_points;
+
+/* Called for each series. */
 typedef void sw_series_visitor(void *context, const struct sw_json *labels,
-                               const struct sw_json *points);
+                               const sw_points *points);
 
 /* It is evaluated at the end of `first_step`, and of every `stride` steps up to `last_step`. */
 struct sw_query {
@@ -49,6 +56,3 @@ struct sw_query {
 SW_MUST_USE enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
                                                      const struct sw_query *query,
                                                      struct sw_error *err);
-
-/* Reads one point. The value is NaN for "NaN" and the infinities. */
-double sw_prometheus_point(const struct sw_json *point, int64_t *step);

@@ -46,14 +46,17 @@ static void answer(const struct sw_call *call, struct sw_response *response)
 static void require_plausible(const struct sw_history *history)
 {
     SW_EACH (series, history->series) {
-        REQUIRE(series->first_step >= history->first_step &&
-                    series->first_step + (int64_t)series->samples.count <= history->last_step + 1,
+        REQUIRE(series->steps.first >= history->first_step &&
+                    series->steps.end <= history->last_step + 1,
                 series->key);
         REQUIRE(!isinf(series->total_mib) && !(series->total_mib < 0), series->key);
-        SW_EACH (sample, series->samples)
-            REQUIRE(!(sample->utilization < 0) && !(sample->utilization > 100) &&
-                        !(sample->memory_mib < 0) && !isinf(sample->memory_mib),
+        for (int64_t step = series->steps.first; step < series->steps.end; step++) {
+            const struct sw_sample sample = sw_series_at(series, step);
+
+            REQUIRE(!(sample.utilization < 0) && !(sample.utilization > 100) &&
+                        !(sample.memory_mib < 0) && !isinf(sample.memory_mib),
                     series->key);
+        }
     }
 }
 

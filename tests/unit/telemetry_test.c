@@ -98,7 +98,7 @@ static const struct failure_row {
     {"a login page", REPLY(200, "<html>"), "cannot read Prometheus: not JSON"},
     {"another API", REPLY(200, "{\"status\":\"success\"}"), "not the answer to a range query"},
     {"points of the wrong type", MATRIX("{\"metric\":{},\"values\":[[\"a\",1]]}"),
-     "values[0][0]: expected a number"},
+     "values: expected a time and a value"},
     {"an error in plain text", REPLY(401, "no org id\n"), "it answered 401: no org id"},
     {"an error", REPLY(503, "{\"error\":\"query timed out\"}"), "it answered 503: query timed out"},
 };

@@ -1,0 +1,242 @@
+#include "shared/model/track.h"
+
+#include <endian.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/object.h"
+
+enum {
+    BLOCK_ROWS = 256
+};
+
+/* A value is held in hundredths, plus one, so that 0 can stand for no data. */
+typedef uint32_t cells[SW_TRACK_MAX_COLUMNS][BLOCK_ROWS];
+
+/* A code of `bits` bits for each row: 0 for no data, else the cell is least + (code - 1) * unit. */
+struct column {
+    uint32_t least, unit;
+    uint16_t offset; /* of its codes, from the start of the block */
+    uint8_t bits;
+};
+
+struct sw_track_block {
+    uint16_t first, end;     /* the rows that it holds */
+    struct column columns[]; /* and then the codes */
+};
+
+static size_t block_count(const struct sw_track *track)
+{
+    return track->end > track->first
+               ? (size_t)((track->end - 1) / BLOCK_ROWS - track->first / BLOCK_ROWS + 1)
+               : 0;
+}
+
+static const struct sw_track_block **block_at(const struct sw_track *track, int64_t row)
+{
+    return &track->blocks[row / BLOCK_ROWS - track->first / BLOCK_ROWS];
+}
+
+void sw_track_done(struct sw_track *track)
+{
+    for (size_t i = 0; i < block_count(track); i++)
+        sw_unref(track->blocks[i]);
+    free(track->blocks);
+}
+
+static uint32_t cell_of(const struct sw_track_block *block, size_t index, size_t row)
+{
+    const struct column *column = &block->columns[index];
+    size_t bit = (row - block->first) * column->bits;
+    uint64_t word;
+
+    memcpy(&word, (const char *)block + column->offset + bit / 8, sizeof word);
+
+    uint32_t code = (uint32_t)(le64toh(word) >> bit % 8 & ((UINT64_C(1) << column->bits) - 1));
+    return code > 0 ? column->least + (code - 1) * column->unit : 0;
+}
+
+/* NULL if no block holds the row. */
+static const struct sw_track_block *holder_of(const struct sw_track *track, int64_t row)
+{
+    const struct sw_track_block *block =
+        row >= track->first && row < track->end ? *block_at(track, row) : NULL;
+
+    return block && row % BLOCK_ROWS >= block->first && row % BLOCK_ROWS < block->end ? block
+                                                                                      : NULL;
+}
+
+void sw_track_read(const struct sw_track *track, int64_t row, float *values)
+{
+    const struct sw_track_block *block = holder_of(track, row);
+
+    for (size_t column = 0; column < track->columns; column++) {
+        uint32_t cell = block ? cell_of(block, column, (size_t)row % BLOCK_ROWS) : 0;
+
+        values[column] = cell > 0 ? (float)((cell - 1) / 100.0) : NAN;
+    }
+}
+
+static uint32_t common_divisor(uint32_t a, uint32_t b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
+/* Memory comes in whole MiB, and the mean of ten whole percentages in tenths: the unit finds that.
+ */
+static struct column plan_column(const uint32_t *column, size_t first, size_t end)
+{
+    uint32_t least = UINT32_MAX, most = 0, unit = 0;
+
+    for (size_t row = first; row < end; row++) {
+        least = column[row] > 0 ? SW_MIN(least, column[row]) : least;
+        most = SW_MAX(most, column[row]);
+    }
+    if (most == 0)
+        return (struct column){0};
+    for (size_t row = first; row < end && unit != 1; row++)
+        if (column[row] > 0)
+            unit = common_divisor(column[row] - least, unit);
+    unit = SW_MAX(unit, 1);
+    return (struct column){least, unit, 0,
+                           (uint8_t)(32 - __builtin_clz((most - least) / unit + 1))};
+}
+
+static void write_codes(struct sw_track_block *block, const struct column *plan,
+                        const uint32_t *column)
+{
+    unsigned char *out = (unsigned char *)block + plan->offset;
+    uint64_t waiting = 0;
+    unsigned bits = 0;
+
+    for (size_t row = block->first; row < block->end; row++) {
+        if (column[row] > 0)
+            waiting |= (uint64_t)((column[row] - plan->least) / plan->unit + 1) << bits;
+        for (bits += plan->bits; bits >= 8; bits -= 8, waiting >>= 8)
+            *out++ = (unsigned char)waiting;
+    }
+    *out = (unsigned char)waiting;
+}
+
+static bool is_blank(cells values, size_t columns, size_t row)
+{
+    for (size_t column = 0; column < columns; column++)
+        if (values[column][row] > 0)
+            return false;
+    return true;
+}
+
+/* NULL if there are no values. */
+static const struct sw_track_block *pack(cells values, size_t columns)
+{
+    struct column plans[SW_TRACK_MAX_COLUMNS];
+    size_t first = 0, end = BLOCK_ROWS,
+           size = sizeof(struct sw_track_block) + columns * sizeof *plans;
+
+    while (first < end && is_blank(values, columns, first))
+        first++;
+    while (first < end && is_blank(values, columns, end - 1))
+        end--;
+    if (first == end)
+        return NULL;
+    for (size_t i = 0; i < columns; i++) {
+        plans[i] = plan_column(values[i], first, end);
+        plans[i].offset = (uint16_t)size;
+        size += (end - first) * plans[i].bits / 8 + 1;
+    }
+
+    /* cell_of() reads a whole word. */
+    struct sw_track_block *block = sw_object_new(size + sizeof(uint64_t), NULL);
+    *block = (struct sw_track_block){(uint16_t)first, (uint16_t)end};
+    for (size_t i = 0; i < columns; i++) {
+        block->columns[i] = plans[i];
+        write_codes(block, &plans[i], values[i]);
+    }
+    return block;
+}
+
+static const struct sw_track_block *repack(const struct sw_track *track, int64_t start,
+                                           const struct sw_track_value *values, size_t count)
+{
+    cells merged = {{0}};
+
+    for (size_t row = 0; row < BLOCK_ROWS; row++) {
+        const struct sw_track_block *old = holder_of(track, start + (int64_t)row);
+
+        for (size_t column = 0; old && column < track->columns; column++)
+            merged[column][row] = cell_of(old, column, row);
+    }
+    for (const struct sw_track_value *new = values; new < values + count; new ++) {
+        if (new->row < start || new->row >= start + BLOCK_ROWS)
+            continue;
+
+        uint32_t *cell = &merged[new->column][new->row - start],
+                 rounded = (uint32_t)(new->value * 100.0 + 1.5);
+        *cell = SW_MAX(*cell, rounded);
+    }
+    return pack(merged, track->columns);
+}
+
+/* A track of these rows, which shares the blocks of `track` that they fall in. */
+static struct sw_track resized(const struct sw_track *track, int64_t first, int64_t end)
+{
+    struct sw_track copy = {track->columns, first, end, NULL};
+
+    if (first < end)
+        copy.blocks = sw_calloc(block_count(&copy), sizeof *copy.blocks);
+    for (int64_t row = SW_MAX(first, track->first); row < SW_MIN(end, track->end);
+         row += BLOCK_ROWS - row % BLOCK_ROWS)
+        *block_at(&copy, row) = sw_ref(*block_at(track, row));
+    return copy;
+}
+
+void sw_track_add(struct sw_track *track, const struct sw_track_value *values, size_t count)
+{
+    int64_t first = INT64_MAX, end = 0;
+
+    if (count == 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        first = SW_MIN(first, values[i].row);
+        end = SW_MAX(end, (int64_t)values[i].row + 1);
+    }
+
+    bool was_empty = track->first >= track->end;
+    struct sw_track grown = resized(track, was_empty ? first : SW_MIN(first, track->first),
+                                    was_empty ? end : SW_MAX(end, track->end));
+
+    /* A block at the old edge may still hold rows that sw_track_part() cut off. */
+    first = was_empty ? first : SW_MIN(first, track->end);
+    end = was_empty ? end : SW_MAX(end, track->first);
+    for (int64_t start = first - first % BLOCK_ROWS; start < end; start += BLOCK_ROWS) {
+        const struct sw_track_block **place = block_at(&grown, start);
+
+        sw_unref(*place);
+        *place = repack(track, start, values, count);
+    }
+    sw_track_done(track);
+    *track = grown;
+}
+
+static bool has_row(const struct sw_track *track, int64_t row)
+{
+    const struct sw_track_block *block = holder_of(track, row);
+
+    for (size_t column = 0; block && column < track->columns; column++)
+        if (cell_of(block, column, (size_t)row % BLOCK_ROWS) > 0)
+            return true;
+    return false;
+}
+
+struct sw_track sw_track_part(const struct sw_track *track, int64_t first, int64_t end)
+{
+    first = SW_MAX(first, track->first);
+    end = SW_MIN(end, track->end);
+    while (first < end && !has_row(track, first))
+        first++;
+    while (first < end && !has_row(track, end - 1))
+        end--;
+    return resized(track, first, SW_MAX(first, end));
+}

@@ -1,0 +1,107 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "shared/engine/stats.h"
+#include "shared/model/track.h"
+#include "tests/support/testing.h"
+
+enum {
+    ROWS = 1200,
+    COLUMNS = 3,
+};
+
+static unsigned short seed[3] = {1, 2, 3};
+
+static int below(int bound)
+{
+    return (int)(nrand48(seed) % bound);
+}
+
+/* Steady, whole and large, or in hundredths. */
+static float value_for(int column)
+{
+    return column == 0 ? 7 : column == 1 ? (float)below(2000000) : (float)(below(10001) / 100.0);
+}
+
+static void assert_holds(const struct sw_track *track, float expected[ROWS][COLUMNS])
+{
+    for (int row = 0; row < ROWS; row++) {
+        float values[COLUMNS];
+
+        sw_track_read(track, row, values);
+        for (int column = 0; column < COLUMNS; column++)
+            if (values[column] != expected[row][column] &&
+                !(isnan(values[column]) && isnan(expected[row][column])))
+                fail_msg("row %d holds %f, not %f", row, values[column], expected[row][column]);
+    }
+}
+
+static void blank(float expected[ROWS][COLUMNS], int first, int end)
+{
+    for (int row = first; row < end; row++)
+        for (int column = 0; column < COLUMNS; column++)
+            expected[row][column] = NAN;
+}
+
+static void a_track_reads_as_a_plain_array_would(void **state)
+{
+    static float expected[ROWS][COLUMNS];
+    struct sw_track track = {.columns = COLUMNS};
+
+    blank(expected, 0, ROWS);
+    for (int round = 0; round < 400; round++) {
+        struct sw_track_value values[60];
+        int count = below(60), span = 1 + below(round % 2 ? 20 : 600), first = below(ROWS - span);
+
+        for (int i = 0; i < count; i++) {
+            int row = first + below(span), column = below(COLUMNS);
+
+            values[i] = (struct sw_track_value){row, (uint8_t)column, value_for(column)};
+            expected[row][column] = fmaxf(expected[row][column], values[i].value);
+        }
+        sw_track_add(&track, values, (size_t)count);
+        if (below(8) == 0) {
+            int from = below(ROWS / 2), end = from + below(ROWS - from);
+            struct sw_track part = sw_track_part(&track, from, end);
+
+            assert_holds(&track, expected);
+            sw_track_done(&track);
+            track = part;
+            blank(expected, 0, from);
+            blank(expected, end, ROWS);
+        }
+        assert_holds(&track, expected);
+    }
+    sw_track_done(&track);
+}
+
+static int compare_floats(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+static void a_summary_is_that_of_the_sorted_values(void **state)
+{
+    for (int round = 0; round < 300; round++) {
+        float values[500];
+        size_t count = 1 + (size_t)below(500);
+
+        for (size_t i = 0; i < count; i++)
+            values[i] = (float)(round % 3 == 0 ? (int)i : below(1 + round));
+
+        const struct sw_summary summary = sw_summarize(values, count);
+        double rank = 0.95 * (double)(count - 1);
+        qsort(values, count, sizeof *values, compare_floats);
+        assert_near(summary.peak, values[count - 1]);
+        assert_near(summary.p95,
+                    values[(size_t)rank] +
+                        (rank - floor(rank)) * (values[(size_t)ceil(rank)] - values[(size_t)rank]));
+    }
+}
+
+int main(void)
+{
+    ADD_TEST(a_track_reads_as_a_plain_array_would);
+    ADD_TEST(a_summary_is_that_of_the_sorted_values);
+    return run_added();
+}
