@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "shared/base/alloc.h"
+#include "shared/base/allowance.h"
 #include "shared/base/text.h"
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
@@ -61,7 +62,7 @@ struct json_object *sw_json_parse(const char *text, size_t length, size_t max_va
         sw_fail(err, "the JSON is larger than 1 GiB");
         return NULL;
     }
-    if (!screen(text, length, max_values, err))
+    if (!screen(text, length, max_values, err) || !sw_allowance_claim_tree(text, length, err))
         return NULL;
 
     SW_CLEANUP(json_tokener_freep)

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "shared/base/allowance.h"
+
+enum {
+    LONGEST_KEY = 4096 /* far past any that a shape names, however it is escaped */
+};
+
 struct picker {
     struct sw_scan *scan;
     struct sw_buf kept;
@@ -29,7 +35,7 @@ static bool is_plain_string(struct sw_span value)
 /* json-c undoes a key's escapes, so that we cannot disagree with it. */
 static const struct sw_shape *find_quoted(const struct sw_shape *shape, struct sw_span key)
 {
-    if (is_plain_string(key))
+    if (key.length > LONGEST_KEY || is_plain_string(key))
         return sw_shape_find(shape, key.text + 1, key.length - 2);
 
     SW_AUTO_JSON struct json_object *text = sw_json_parse_checked(key.text, key.length);
@@ -153,7 +159,9 @@ static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_shape
         sw_fail(scan->err, "%s", scan->oddity);
     else if (!scan->failed && picker.values > max_values)
         sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
-    else if (!scan->failed) /* with the NUL, which is what ends a bare number */
+    else if (!scan->failed &&
+             sw_allowance_claim_tree(picker.kept.data, picker.kept.length, scan->err))
+        /* With the NUL, which is what ends a bare number. */
         tree = sw_json_parse_checked(picker.kept.data, picker.kept.length + 1);
     sw_buf_done(&picker.kept);
     return tree;
@@ -240,6 +248,8 @@ const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
     static const struct sw_shape nothing[] = {{0}};
 
     if (!sw_json_walk_raw(walk))
+        return NULL;
+    if (!sw_allowance_claim_tree(walk->raw.text, walk->raw.length, walk->scan.err))
         return NULL;
     if (is_plain_string(walk->raw))
         return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);

@@ -120,3 +120,23 @@ hold_connections() (
     is_refused_with 413 validate over -H 'Transfer-Encoding: chunked'
     stayed_under_the_cap
 }
+
+# review_of COUNT ITEM, and args_of COUNT ITEM: a request whose pod has that many containers.
+review_of() { printf '{"request":{"uid":"u","object":{"spec":{"containers":[%s0]}}}}' "$(repeat "$1" "$2,")"; }
+args_of() { printf '{"NodeNames":[],"Pod":{"spec":{"containers":[%s0]}}}' "$(repeat "$1" "$2,")"; }
+
+@test "50 bodies at once that swell when parsed stay within 256 MB" {
+    use_plain_build
+    review_of 80000 '{}' >"$CLUSTER/fits-alone"
+    review_of 190000 '{}' >"$CLUSTER/never-fits"
+    args_of 45000 '{}' >"$CLUSTER/args"
+    { printf '{"NodeNames":[],"Pod":{"metadata":{"name":"' && head -c 70M /dev/zero | tr '\0' a && printf '"}}}'; } >"$CLUSTER/one-string"
+
+    is_refused_with 200 validate fits-alone
+    run -1 grep '"allowed":true' "$BATS_TEST_TMPDIR"/reply-*
+    is_refused_with 413 validate never-fits
+    grep -q "would take more than 160 MiB of memory" "$BATS_TEST_TMPDIR"/reply-*
+    is_refused_with 400 filter args
+    equals "$(post /filter -o /dev/null -w '%{http_code}' <"$CLUSTER/one-string")" 413
+    stayed_under_the_cap
+}
