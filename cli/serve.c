@@ -15,6 +15,7 @@
 #include "shared/base/version.h"
 #include "shared/http/server.h"
 #include "webhook/mutate.h"
+#include "webhook/record.h"
 #include "webhook/validate.h"
 
 enum {
@@ -166,6 +167,7 @@ static bool serve(const struct sw_options *options, struct sw_source *source,
         .max_connections = OPS_CONNECTIONS,
     };
 
+    sw_record_start();
     SW_CLEANUP(sw_server_stopp) struct sw_server *tls = sw_server_start(&tls_options, err);
     SW_CLEANUP(sw_server_stopp)
     struct sw_server *plain = tls ? sw_server_start(&ops_options, err) : NULL;

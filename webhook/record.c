@@ -31,6 +31,12 @@ static struct refusals {
 } refusals[4096];
 static pthread_mutex_t refusals_lock = PTHREAD_MUTEX_INITIALIZER;
 
+void sw_record_start(void)
+{
+    for (size_t i = 0; i < sw_rule_count; i++)
+        sw_metric_start(&repeated_refusals_total, SW_TEXTS(sw_rules[i]->id));
+}
+
 static void trace(const struct sw_review *review, const char *subject,
                   const struct sw_finding *finding)
 {

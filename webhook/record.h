@@ -3,6 +3,9 @@
 
 #include "webhook/review.h"
 
+/* Shows at 0 the counters that alerts use. */
+void sw_record_start(void);
+
 /* `subject` is a metric label: "pod", "binding", "workload" or "ephemeral-container". A dry run
  * gets its answer, and leaves no metric and no line. */
 void sw_record_verdict(struct sw_review *review, const char *subject,

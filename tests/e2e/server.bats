@@ -160,6 +160,7 @@ make_foreign_client() {
     equals "$(metric 'sliceward_request_duration_seconds_bucket{route="/validate",le="+Inf"}')" 2
     run -0 curl -fsS "$(ops_url)/metrics"
     contains "$output" 'sliceward_requests_total{route="/mutate",code="503"} 0'
+    contains "$output" 'sliceward_repeated_binding_refusals_total{rule="multi-replica"} 0'
     lacks "$output" anything
     "$CLUSTER/bin/promtool" check metrics <<<"$output"
 }
