@@ -22,7 +22,13 @@ struct finder {
     struct sw_arena *arena;
     struct sw_map wanted; /* by key */
     sw_changes changes;
+    size_t limit;
 };
+
+static bool has_enough(const struct finder *finder)
+{
+    return finder->changes.count >= finder->limit;
+}
 
 const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena)
 {
@@ -114,7 +120,7 @@ static void annotate_nodes(struct finder *finder)
         const struct sw_node_advice *node = sw_advice_node(finder->advice, host->meta.name);
         SW_AUTO_ARENA struct sw_arena scratch = {0};
 
-        if (was_considered(finder, &host->meta))
+        if (!has_enough(finder) && was_considered(finder, &host->meta))
             annotate(finder, &host->meta, &host->node->annotations,
                      node ? sw_node_notes(node, &scratch) : (struct sw_notes){0});
     }
@@ -143,6 +149,9 @@ static void notify_if_idle(struct finder *finder, const struct sw_profile *profi
 static void annotate_pods(struct finder *finder)
 {
     SW_EACH (profile, finder->advice->profiles) {
+        if (has_enough(finder))
+            return;
+
         SW_AUTO_ARENA struct sw_arena scratch = {0};
         struct sw_notes notes = sw_pod_notes(finder->advice, *profile, &scratch);
 
@@ -151,7 +160,7 @@ static void annotate_pods(struct finder *finder)
                 sw_cluster_get(finder->cluster, SW_KIND_POD, (*seen)->meta.key);
             size_t before = finder->changes.count;
 
-            if (!pod || !pod->gpu || !was_considered(finder, &pod->meta) ||
+            if (has_enough(finder) || !pod || !pod->gpu || !was_considered(finder, &pod->meta) ||
                 sw_pod_is_placed(pod) != sw_pod_is_placed(*seen))
                 continue;
             notes.placement = sw_placement_note(finder->advice, *seen, &scratch);
@@ -219,12 +228,13 @@ static void want(struct finder *finder, const char *namespace, const char *name,
     }
 }
 
+/* A search that stopped early has not seen all that is wanted. */
 static void delete_unwanted(struct finder *finder)
 {
     const struct sw_meta *published;
 
     SW_TABLE_EACH (published, finder->cluster->objects[finder->kind]) {
-        if (sw_map_get(&finder->wanted, published->key))
+        if (has_enough(finder) || sw_map_get(&finder->wanted, published->key))
             continue;
 
         SW_AUTO_JSON struct json_object *options = sw_json_new_object();
@@ -234,9 +244,10 @@ static void delete_unwanted(struct finder *finder)
 }
 
 sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster *cluster,
-                           enum sw_kind kind, struct sw_arena *arena)
+                           enum sw_kind kind, size_t limit, struct sw_arena *arena)
 {
-    struct finder finder = {.advice = advice, .cluster = cluster, .kind = kind, .arena = arena};
+    struct finder finder = {
+        .advice = advice, .cluster = cluster, .kind = kind, .limit = limit, .arena = arena};
 
     if (kind == SW_KIND_NODE) {
         annotate_nodes(&finder);
@@ -244,12 +255,13 @@ sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_clust
         annotate_pods(&finder);
     } else if (kind == SW_KIND_NODE_TWIN) {
         SW_EACH (node, advice->nodes)
-            want(&finder, "", (*node)->host->meta.name, &(*node)->host->meta,
-                 sw_node_status_encode(advice, *node));
+            if (!has_enough(&finder))
+                want(&finder, "", (*node)->host->meta.name, &(*node)->host->meta,
+                     sw_node_status_encode(advice, *node));
         delete_unwanted(&finder);
     } else if (kind == SW_KIND_WORKLOAD_PROFILE) {
         SW_EACH (profile, advice->profiles)
-            if ((*profile)->pods.count > 0)
+            if (!has_enough(&finder) && (*profile)->pods.count > 0)
                 want(&finder, (*profile)->namespace,
                      sw_profile_object_name((*profile)->workload, arena), NULL,
                      sw_profile_status_encode(*profile));

@@ -21,9 +21,9 @@ struct sw_change {
 typedef SW_LIST(struct sw_change) sw_changes;
 
 /* Compares the advice with `cluster`, which may be newer than the advice's own view, for one kind:
- * nodes, pods, NodeTwins or WorkloadProfiles. */
+ * nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes. */
 sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster *cluster,
-                           enum sw_kind kind, struct sw_arena *arena);
+                           enum sw_kind kind, size_t limit, struct sw_arena *arena);
 
 /* "deployment-api": always a valid object name, and different for different workloads. */
 const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena);

@@ -197,6 +197,16 @@ static void forget_inputs(struct kind_state *state)
     sw_unref(SW_TAKE(state->objects));
 }
 
+/* Advice is large, and keeps its view and its history alive. */
+static void forget_old_advice(struct kind_state *states, size_t count, struct sw_slot *slot)
+{
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_slot_get(slot);
+
+    for (size_t i = 0; i < count; i++)
+        if (states[i].advice != advice)
+            forget_inputs(&states[i]);
+}
+
 /* Returns the time spent comparing. */
 static int64_t publish_kind(struct kind_state *state, struct writer *writer,
                             const struct sw_advisor *advisor)
@@ -217,7 +227,9 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
         return 0;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_changes changes = sw_changes_find(advice, cluster, state->kind, &scratch);
+    /* One more than this pass can write or pass over, which tells that more are left. */
+    const sw_changes changes = sw_changes_find(advice, cluster, state->kind,
+                                               WRITES_PER_PASS + state->echoes.count + 1, &scratch);
     int64_t spent_ms = sw_monotonic_ms() - started_ms;
 
     forget_inputs(state);
@@ -248,8 +260,10 @@ void sw_publisher_run(const struct sw_task *task, void *context)
     }
     do {
         spent_ms = 0;
-        for (size_t i = 0; i < SW_COUNT(states); i++)
+        for (size_t i = 0; i < SW_COUNT(states); i++) {
+            forget_old_advice(states, SW_COUNT(states), publisher->advisor->advice);
             spent_ms += publish_kind(&states[i], &writer, publisher->advisor);
+        }
     } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
 
     for (size_t i = 0; i < SW_COUNT(states); i++) {

@@ -81,9 +81,20 @@ static void test_change(void **state)
     SW_AUTO_BUF struct sw_buf writes = {0};
 
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        if (sw_changes_find(after, cluster, kind, &arena).count > 0)
+        if (sw_changes_find(after, cluster, kind, SIZE_MAX, &arena).count > 0)
             sw_buf_add(&writes, names[kind]);
     assert_string_equal(sw_buf_text(&writes), row->writes);
+}
+
+static void a_search_that_stops_early_deletes_nothing(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(
+        &(struct scene){A100("a") A100("b") "---\n{kind: NodeTwin, metadata: {name: b}}\n"});
+    const sw_changes found = sw_changes_find(advice, advice->cluster, SW_KIND_NODE_TWIN, 1, &arena);
+
+    assert_int_equal(found.count, 1);
+    assert_int_equal(found.items[0].what, SW_CHANGE_CREATE);
 }
 
 static void only_our_own_notes_are_removed(void **state)
@@ -91,7 +102,8 @@ static void only_our_own_notes_are_removed(void **state)
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){NODE_WITH(
         "cpu", "uid: u, annotations: {" SW_NOTE_ADVICE ": old, sliceward.io/hint: mine}", "", "")});
-    const sw_changes found = sw_changes_find(advice, advice->cluster, SW_KIND_NODE, &arena);
+    const sw_changes found =
+        sw_changes_find(advice, advice->cluster, SW_KIND_NODE, SIZE_MAX, &arena);
 
     assert_int_equal(found.count, 1);
     assert_string_equal(found.items[0].body, "{\"metadata\":{\"annotations\":{\"" SW_NOTE_ADVICE
@@ -156,6 +168,7 @@ int main(void)
     ADD_ROWS(texts, test_text);
     ADD_ROWS(changes, test_change);
     ADD_TEST(only_our_own_notes_are_removed);
+    ADD_TEST(a_search_that_stops_early_deletes_nothing);
     ADD_TEST(a_condition_keeps_its_time_until_it_changes);
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);
