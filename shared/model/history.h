@@ -72,12 +72,19 @@ struct sw_series {
 
 void sw_series_done(struct sw_series *series);
 
+/* Prometheus has answered with warnings, so data may be missing from `first_step` on. */
+struct sw_gap {
+    int64_t first_step; /* 0 if there is no gap */
+    int64_t tried_at;   /* when reading it again last failed; else 0 */
+};
+
 struct sw_history {
     int64_t first_step, last_step;
     SW_LIST(struct sw_series) series;
     int64_t read_at;     /* when Prometheus last answered; 0 if it has not, or too long ago */
     const char *problem; /* why the last read gave nothing; empty if it worked */
     uint64_t source;     /* differs with the selector and the tenant */
+    struct sw_gap gap;
 };
 
 static inline struct sw_sample sw_series_at(const struct sw_series *series, int64_t step)

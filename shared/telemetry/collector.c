@@ -28,10 +28,11 @@ const struct sw_history *sw_history_after_failure(const struct sw_history *last,
     history->read_at = keep ? last->read_at : 0;
     history->problem = problem;
     history->source = keep ? last->source : 0;
+    history->gap = keep ? last->gap : (struct sw_gap){0};
     return history;
 }
 
-/* Returns whether Prometheus gave any series. */
+/* Returns whether Prometheus gave any series, and asking again soon would add none. */
 static bool refresh(const struct sw_collector *collector, struct sw_client *client,
                     const struct sw_task *task)
 {
@@ -59,7 +60,8 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
         sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus", history->series.count);
     }
     sw_slot_set(collector->history, history);
-    return !*history->problem && history->series.count > 0;
+    return !*history->problem && history->series.count > 0 &&
+           (history->gap.first_step == 0 || history->gap.tried_at > 0);
 }
 
 void sw_collector_run(const struct sw_task *task, void *context)

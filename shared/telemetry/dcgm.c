@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "shared/base/clock.h"
 #include "shared/base/log.h"
 #include "shared/telemetry/owners.h"
 #include "shared/telemetry/promql.h"
@@ -13,7 +14,8 @@ enum {
     REREAD_STEPS = 2, /* the newest steps were incomplete when they were last read */
     FIRST_CHUNK_STEPS = 12,
     MAX_CHUNK_STEPS = 288,
-    POINTS_PER_REPLY = 100000, /* about 3 MB of JSON */
+    POINTS_PER_REPLY = 100000,   /* about 3 MB of JSON */
+    GAP_RETRY_SECONDS = SW_HOUR, /* reading a gap again can cost as much as the whole window */
 };
 
 enum measure {
@@ -32,6 +34,7 @@ struct chunk {
     int64_t first_step, last_step;
     size_t most_series;
     enum sw_query_result result; /* no query is sent after one has failed */
+    bool warned;
     struct sw_error *err;
 };
 
@@ -142,7 +145,8 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
 
 static void ask(struct chunk *chunk, struct reading *reading, const char *text)
 {
-    struct sw_query query = {text, chunk->first_step, chunk->last_step, 1, on_series, reading};
+    struct sw_query query = {text,      chunk->first_step, chunk->last_step, 1,
+                             on_series, reading,           &chunk->warned};
 
     if (chunk->result != SW_QUERY_OK)
         return;
@@ -236,7 +240,7 @@ static void read_chunk(struct chunk *chunk)
 
 /* Newest first, in chunks sized by the number of series that the last one had. */
 static bool read_steps(const struct sw_prometheus *prometheus, struct sw_draft *draft,
-                       int64_t first_step, struct sw_error *err)
+                       int64_t first_step, struct sw_gap *gap, struct sw_error *err)
 {
     int64_t steps = FIRST_CHUNK_STEPS, ceiling = MAX_CHUNK_STEPS;
 
@@ -250,6 +254,8 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_draft *
                               .err = err};
         read_chunk(&chunk);
         if (chunk.result == SW_QUERY_OK) {
+            if (chunk.warned)
+                gap->first_step = chunk.first_step;
             last -= steps;
             steps = SW_MIN(ceiling, SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1),
                                            FIRST_CHUNK_STEPS));
@@ -273,19 +279,20 @@ static uint64_t source_of(const struct sw_prometheus *prometheus)
     return sw_hash(sw_promql_selector(&scratch, tenant ? tenant : "", "", &prometheus->selector));
 }
 
-const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
-                                      const struct sw_history *previous, int64_t window_seconds,
-                                      int64_t now, struct sw_error *err)
+/* Takes the steps before `from` from `previous`, which may be NULL. The result's gap is that of
+ * this read alone. */
+static struct sw_history *read_from(const struct sw_prometheus *prometheus,
+                                    const struct sw_history *previous, int64_t first_step,
+                                    int64_t from, int64_t now, struct sw_error *err)
 {
-    SW_CLEANUP(sw_draft_done) struct sw_draft draft = {.last_step = sw_step_of(now)};
-    int64_t from = draft.first_step = draft.last_step - window_seconds / SW_STEP_SECONDS + 1;
+    SW_CLEANUP(sw_draft_done)
+    struct sw_draft draft = {.first_step = first_step, .last_step = sw_step_of(now)};
+    struct sw_gap gap = {0};
 
-    if (previous && previous->series.count > 0 && previous->source == source_of(prometheus) &&
-        previous->first_step <= draft.first_step) {
-        from = SW_MAX(from, SW_MIN(previous->last_step, draft.last_step) - REREAD_STEPS + 1);
+    from = SW_MAX(from, first_step);
+    if (previous)
         sw_draft_carry_over(&draft, previous, from);
-    }
-    if (!read_steps(prometheus, &draft, from, err)) {
+    if (!read_steps(prometheus, &draft, from, &gap, err)) {
         sw_error_prefix(err, "cannot read Prometheus");
         return NULL;
     }
@@ -300,5 +307,44 @@ const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
     struct sw_history *history = sw_draft_finish(&draft);
     history->read_at = now;
     history->source = source_of(prometheus);
+    history->gap = gap;
     return history;
+}
+
+/* Returns a new reference: to a history with no gap, or else to the same one. */
+static const struct sw_history *fill_gap(const struct sw_prometheus *prometheus,
+                                         struct sw_history *history, int64_t now)
+{
+    struct sw_error ignored = {0};
+    SW_AUTO_UNREF const struct sw_history *filled =
+        read_from(prometheus, history, history->first_step, history->gap.first_step, now, &ignored);
+
+    if (filled && filled->gap.first_step == 0)
+        return SW_TAKE(filled);
+    history->gap.tried_at = now;
+    return sw_ref(history);
+}
+
+const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
+                                      const struct sw_history *previous, int64_t window_seconds,
+                                      int64_t now, struct sw_error *err)
+{
+    int64_t last_step = sw_step_of(now),
+            first_step = last_step - window_seconds / SW_STEP_SECONDS + 1;
+
+    if (!previous || previous->series.count == 0 || previous->source != source_of(prometheus) ||
+        previous->first_step > first_step)
+        return read_from(prometheus, NULL, first_step, first_step, now, err);
+
+    int64_t from = SW_MIN(previous->last_step, last_step) - REREAD_STEPS + 1;
+    SW_AUTO_UNREF struct sw_history *history =
+        read_from(prometheus, previous, first_step, from, now, err);
+    if (!history || previous->gap.first_step == 0)
+        return SW_TAKE(history);
+
+    bool still_warns = history->gap.first_step > 0;
+    history->gap = (struct sw_gap){SW_MIN(previous->gap.first_step, from), previous->gap.tried_at};
+    return still_warns || now - history->gap.tried_at < GAP_RETRY_SECONDS
+               ? SW_TAKE(history)
+               : fill_gap(prometheus, history, now);
 }

@@ -34,7 +34,7 @@ static bool ask(const struct sw_prometheus *prometheus, const struct sw_history 
 
     if (sw_prometheus_query(prometheus,
                             &(struct sw_query){text.data, history->last_step, history->last_step, 1,
-                                               on_series, &answer},
+                                               on_series, &answer, NULL},
                             err) != SW_QUERY_OK)
         return false;
     *value = answer.value;

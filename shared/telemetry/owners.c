@@ -64,10 +64,10 @@ static bool look_up(const struct sw_prometheus *prometheus, const struct sw_draf
         const char *text =
             sw_arena_printf(lookup->arena, "max_over_time(%s[%" PRId64 "s])", selector, seconds);
 
-        if (sw_prometheus_query(
-                prometheus,
-                &(struct sw_query){text, draft->last_step, draft->last_step, 1, on_owner, lookup},
-                err) != SW_QUERY_OK)
+        if (sw_prometheus_query(prometheus,
+                                &(struct sw_query){text, draft->last_step, draft->last_step, 1,
+                                                   on_owner, lookup, NULL},
+                                err) != SW_QUERY_OK)
             return false;
     }
     return true;

@@ -101,8 +101,8 @@ static sw_points read_points(const struct sw_json *array, struct sw_span reply,
     return points;
 }
 
-static enum sw_query_result read_reply(const struct sw_response *response, sw_series_visitor *visit,
-                                       void *context, struct sw_error *err)
+static enum sw_query_result read_reply(const struct sw_response *response,
+                                       const struct sw_query *query, struct sw_error *err)
 {
     const char *body = sw_buf_text(&response->body);
     SW_AUTO_JSON struct json_object *reply =
@@ -123,9 +123,12 @@ static enum sw_query_result read_reply(const struct sw_response *response, sw_se
         !sw_equal(sw_json_text(&data, "resultType"), "matrix"))
         sw_json_fail(&root, "this is not the answer to a range query");
 
-    SW_JSON_ITEMS (warning, &warnings)
+    SW_JSON_ITEMS (warning, &warnings) {
         sw_log_limited(SW_LOG_WARNING, "prometheus warning", "Prometheus warns: %s",
                        sw_json_as_text(&warning));
+        if (query->warned)
+            *query->warned = true;
+    }
 
     SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
     while (!sw_failed(err) && sw_json_walk_next(&series, series_shape, MAX_VALUES)) {
@@ -135,7 +138,7 @@ static enum sw_query_result read_reply(const struct sw_response *response, sw_se
         const sw_points points =
             read_points(&values, (struct sw_span){body, response->body.length}, &scratch);
 
-        visit(context, &labels, &points);
+        query->visit(query->context, &labels, &points);
     }
     return sw_failed(err) ? SW_QUERY_FAILED : SW_QUERY_OK;
 }
@@ -162,5 +165,5 @@ enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
     *err = (struct sw_error){0};
     if (!sw_client_call(prometheus->client, &prometheus->endpoint, &call, &response, err))
         return response.too_large ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
-    return read_reply(&response, query->visit, query->context, err);
+    return read_reply(&response, query, err);
 }

@@ -50,6 +50,7 @@ struct sw_query {
     int64_t first_step, last_step, stride;
     sw_series_visitor *visit;
     void *context;
+    bool *warned; /* set if the reply has warnings, as one that lacks some data does. May be NULL */
 };
 
 /* Sets `err` unless it returns SW_QUERY_OK. */

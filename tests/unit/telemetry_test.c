@@ -125,6 +125,47 @@ static void a_refresh_asks_only_for_the_newest_steps(void **state)
     assert_near(sw_series_at(&history->series.items[0], sw_step_of(NOW)).utilization, 20);
 }
 
+#define PARTIAL(series) \
+    REPLY(200, "{\"status\":\"success\",\"warnings\":[\"a store is down\"]," \
+               "\"data\":{\"resultType\":\"matrix\",\"result\":[" series "]}}"), \
+        FOUR(NOTHING), FOUR(NOTHING), NOTHING
+#define WHOLE ONLY_UTILIZATION(SERIES(HELD, "30"))
+
+/* A first read of ten steps was partial. These are the replies to the refresh. */
+static const struct gap_row {
+    const char *name;
+    const char *replies[21];
+    int64_t steps_in_doubt;
+    bool was_tried;
+} gaps[] = {
+    {"a gap is read again once the warnings end", {WHOLE, WHOLE}},
+    {"but not while they last", {PARTIAL(SERIES(HELD, "30")), REPLY(500, "")}, 10},
+    {"a gap that still warns waits", {WHOLE, PARTIAL("")}, 10, true},
+    {"as does one that fails", {WHOLE, REPLY(500, "")}, 10, true},
+};
+
+static void test_gap(void **state)
+{
+    const struct gap_row *row = *state;
+    AUTO_PEER struct peer *first = peer_start(SW_TEXTS(PARTIAL(SERIES(HELD, "20"))));
+    AUTO_PEER struct peer *peer = peer_start(row->replies);
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *previous = read_from(first, NULL, 10, &err);
+    SW_AUTO_UNREF const struct sw_history *history = read_from(peer, previous, 10, &err);
+
+    assert_string_equal(err.message, "");
+    assert_near(sw_series_at(&history->series.items[0], sw_step_of(NOW)).utilization, 30);
+    assert_int_equal(history->gap.first_step,
+                     row->steps_in_doubt ? sw_step_of(NOW) - row->steps_in_doubt + 1 : 0);
+    assert_int_equal(history->gap.tried_at, row->was_tried ? NOW : 0);
+    if (!row->was_tried)
+        return;
+
+    AUTO_PEER struct peer *last = peer_start(SW_TEXTS(WHOLE, WHOLE));
+    SW_AUTO_UNREF const struct sw_history *next = read_from(last, history, 10, &err);
+    assert_int_equal(next->gap.first_step, history->gap.first_step);
+}
+
 static void a_tenant_and_a_token_are_sent_and_a_selector_stays_text(void **state)
 {
     AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(401, "")));
@@ -153,6 +194,7 @@ int main(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(rows, test_row);
     ADD_ROWS(failures, test_failure);
+    ADD_ROWS(gaps, test_gap);
     ADD_TEST(a_tenant_and_a_token_are_sent_and_a_selector_stays_text);
     ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
     return run_added();
