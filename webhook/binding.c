@@ -7,10 +7,12 @@ static bool find_pod(struct sw_hearing *hearing, const char *key, const char *ui
                      const struct sw_pod **found)
 {
     const struct sw_pod *pod = sw_cluster_get(hearing->cluster, SW_KIND_POD, key);
+    bool is_plausible = pod && !*uid;
 
-    /* The cache may lack it, or still hold an earlier pod of that name. */
-    if ((!pod || (*uid && !sw_equal(uid, pod->meta.uid))) &&
-        !sw_hearing_fetch(hearing, SW_KIND_POD, key))
+    /* The cache may lack it, or still hold an earlier pod of that name. Only a uid tells, and the
+     * API server wipes it from what is posted to `bindings`. */
+    if ((!pod || !sw_equal(uid, pod->meta.uid)) && !sw_hearing_fetch(hearing, SW_KIND_POD, key) &&
+        (hearing->must_block || !is_plausible))
         return false;
     *found = sw_ref(sw_cluster_get(hearing->cluster, SW_KIND_POD, key));
     return true;

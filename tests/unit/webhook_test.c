@@ -184,6 +184,17 @@ static void what_the_cache_lacks_is_fetched_on_a_worker(void **state)
     assert_false(is_allowed(
         fleet, REVIEW("Binding", "new",
                       "object: {metadata: {name: reborn, uid: new}, target: {name: l4}}")));
+    assert_false(is_allowed(fleet, BIND("new", "reborn", "l4")));
+}
+
+static void a_binding_with_no_uid_falls_back_on_the_cached_pod(void **state)
+{
+    AUTO_FLEET struct sw_fleet *fleet = fleet_of(
+        NULL, L4("l4") A100("big") NAMESPACE("prod", "") POD_WITH("prod", "p", "uid: u", GPUS(1)));
+
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
+    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
+    assert_true(is_allowed(fleet, BIND("prod", "p", "big")));
 }
 
 static void a_namespace_that_cannot_be_read_may_be_production(void **state)
@@ -332,6 +343,7 @@ int main(void)
     ADD_TEST(a_reservation_expires);
     ADD_TEST(the_guard_holds_the_cap_among_waiting_pods);
     ADD_TEST(what_the_cache_lacks_is_fetched_on_a_worker);
+    ADD_TEST(a_binding_with_no_uid_falls_back_on_the_cached_pod);
     ADD_TEST(a_namespace_that_cannot_be_read_may_be_production);
     ADD_TEST(steering_names_a_bounded_number_of_nodes_and_only_once);
     return run_added();
