@@ -83,7 +83,7 @@ writes() {
 @test "the quiet card scores highest, and gets the pod" {
     gpu_pod research new 1 '.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"' >"$CLUSTER/pod.json"
     jq '{Pod: ., NodeNames: ["l4-1", "l4-2", "l4-3"]}' "$CLUSTER/pod.json" | post /prioritize |
-        jq -e 'map(.Score) | 0 <= .[0] and .[0] < .[1] and .[1] < .[2] and .[2] <= 10'
+        jq -en 'input | map(.Score) | 0 <= .[0] and .[0] < .[1] and .[1] < .[2] and .[2] <= 10'
 
     start_scheduler nodes
     create <"$CLUSTER/pod.json"
@@ -94,7 +94,7 @@ writes() {
 @test "kubectl describe shows every line whole" {
     run -0 kubectl describe nodes
     contains "$output" "Keep whole GPUs for research/fine-tune"
-    kubectl get nodes,pods -A -o json | jq -e '[.items[].metadata.annotations // {} | .[] | split("\n")[] | length] | max < 130'
+    kubectl get nodes,pods -A -o json | jq -en 'input | [.items[].metadata.annotations // {} | .[] | split("\n")[] | length] | max < 130'
 }
 
 @test "pods that cannot be written to hold up no others" {

@@ -47,7 +47,7 @@ send_reviews() {
 # has_data QUERY
 has_data() {
     send_reviews >/dev/null
-    curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | jq -e 'any(.data.result[]; .value[1] != "NaN")'
+    curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | jq -en 'input | any(.data.result[]; .value[1] != "NaN")'
 }
 
 @test "each alert fires when it should, and not otherwise" {
