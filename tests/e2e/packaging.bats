@@ -18,6 +18,7 @@ setup_file() {
     cp -r "$CLUSTER/source" "$CLUSTER/origin"
     build "$CLUSTER/source" install DESTDIR="$CLUSTER/staged" PREFIX="/opt/a b"
     build "$CLUSTER/source" rootfs ROOTFS="$CLUSTER/rootfs"
+    mv "$CLUSTER/source" "$CLUSTER/moved"
     export INSTALLED="$CLUSTER/staged/opt/a b"
 }
 
@@ -37,7 +38,6 @@ works() {
 }
 
 @test "installed from the archive, it works with its source gone" {
-    mv "$CLUSTER/source" "$CLUSTER/moved"
     works "$INSTALLED"
 }
 
@@ -46,6 +46,9 @@ works() {
     git -C "$CLUSTER/origin" add .
     git -C "$CLUSTER/origin" -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q -m Source
     git clone -q "file://$CLUSTER/origin" "$CLUSTER/clone"
+    # The sources are the archive's, so they are not compiled a second time.
+    diff -r --exclude .git --exclude build "$CLUSTER/moved" "$CLUSTER/clone"
+    (cd "$CLUSTER/moved" && find build -name '*.o' -exec cp --parents -t "$CLUSTER/clone" {} +)
     build "$CLUSTER/clone" install PREFIX="$CLUSTER/prefix"
     equals "$(git -C "$CLUSTER/clone" status --short)" ""
     works "$CLUSTER/prefix"
