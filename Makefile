@@ -48,7 +48,7 @@ test-unit: sanitized ## Run the unit tests
 	@scripts/run-unit-tests.sh $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
 
 test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
-	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) bats --print-output-on-failure $(or $(E2E),tests/e2e)
+	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) JOBS=$(JOBS) scripts/run-e2e-tests.sh $(or $(E2E),$(wildcard tests/e2e/*.bats))
 
 deps: ## Install the compiler and the libraries
 	@scripts/setup.sh build

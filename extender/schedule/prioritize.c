@@ -5,6 +5,7 @@
 #include "shared/fleet/hearing.h"
 #include "shared/fleet/placing.h"
 
+/* A node that is left out scores 0, and spares the scheduler decoding it. */
 static void encode_scores(struct sw_buf *out, const struct sw_args *args,
                           const struct sw_entrant *entrants)
 {
@@ -13,7 +14,9 @@ static void encode_scores(struct sw_buf *out, const struct sw_args *args,
 
     sw_buf_add_char(out, '[');
     for (size_t i = 0; i < args->nodes.count; i++) {
-        sw_buf_add(out, i > 0 ? ",{\"Host\":" : "{\"Host\":");
+        if (entrants[i].score == 0 && args->nodes.count > SW_SCORED_NODES)
+            continue;
+        sw_buf_add(out, out->length > 1 ? ",{\"Host\":" : "{\"Host\":");
         sw_buf_add_json_text(out, args->nodes.items[i].name);
         sw_buf_add(out, ",\"Score\":");
         sw_buf_add(out, numbers[entrants[i].score]);

@@ -22,7 +22,7 @@ port() {
         ((lowest_ephemeral > 12000)) || lowest_ephemeral=32768
         candidate=$((10300 + SRANDOM % (lowest_ephemeral - 10300)))
         if ! grep -qs ":$(printf %04X "$candidate") " /proc/net/tcp /proc/net/tcp6 &&
-            ! grep -qsx "$candidate" "$CLUSTER"/*.port; then
+            ! grep -qsx "$candidate" "${CLUSTER%/*}"/sliceward.*/*.port; then
             echo "$candidate" >"$file"
         fi
     done

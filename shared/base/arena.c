@@ -127,6 +127,11 @@ void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size)
     return count > 0 ? sw_arena_alloc(arena, capacity, size) : NULL;
 }
 
+void *sw_arena_copy(struct sw_arena *arena, const void *items, size_t count, size_t size)
+{
+    return count > 0 ? memcpy(sw_arena_alloc(arena, count, size), items, count * size) : NULL;
+}
+
 void sw_sort(void *items, size_t count, size_t size, sw_compare_fn *compare)
 {
     if (count > 1)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
@@ -60,4 +61,12 @@ bool sw_task_wait(const struct sw_task *task, int64_t ms)
 int sw_task_fd(const struct sw_task *task)
 {
     return task->stop_fd;
+}
+
+/* On Linux each thread has a niceness of its own. */
+void sw_task_yield_to_requests(void)
+{
+    id_t thread = (id_t)gettid();
+
+    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + 10);
 }

@@ -17,3 +17,6 @@ bool sw_task_wait(const struct sw_task *task, int64_t ms);
 
 /* Readable once the task should stop. */
 int sw_task_fd(const struct sw_task *task);
+
+/* Lowers the calling thread's priority, for work that no request waits for. */
+void sw_task_yield_to_requests(void);

@@ -104,8 +104,8 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
         const struct sw_taint taint = sw_decode_taint(&item, arena);
 
         node->autoscaled |= sw_ends_with(taint.key, "ClusterAutoscaler");
-        if (sw_taint_is_lasting(&taint))
-            *SW_PUSH(arena, node->taints) = taint;
+        sw_taints *list = sw_taint_is_lasting(&taint) ? &node->taints : &node->passing_taints;
+        *SW_PUSH(arena, *list) = taint;
     }
 
     sw_decode_gpu_amounts(&allocatable, &node->allocatable, arena);

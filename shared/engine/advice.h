@@ -69,7 +69,8 @@ struct sw_profile {
     struct sw_summary load;
     double memory_need_mib;
 
-    /* What to expect of one more pod: from its time alone on a device, if it has had an hour. */
+    /* What to expect of one more pod: from its time on a device of its own, if it has had an
+     * hour. On a shared card, neighbours that have gone may have left no trace but their load. */
     struct sw_summary best_load, best_memory_mib;
 
     /* Judged only by its time on the kind of device that it has now. */

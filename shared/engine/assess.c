@@ -4,8 +4,9 @@
 #include "shared/policy/candidates.h"
 #include "shared/policy/verdict.h"
 
-/* Each risk outweighs the most that the next can come to. */
+/* When certain, each risk outweighs the most that the next can come to. */
 #define COST_OF_OVERFLOW 200000.0
+#define COST_PER_CARD_OF_OVERFLOW 50000.0
 #define COST_OF_XID 100000.0
 #define COST_OF_BROKEN_RULE 100000.0
 #define COST_OF_OVERLOAD 10000.0
@@ -13,7 +14,11 @@
 
 /* The scheduler offers only nodes that it knows to have room, so our count may be behind. */
 #define COST_OF_SEEMING_FULL 8000.0
-#define COST_OF_NO_PREFERENCE 8000.0
+
+/* The scheduler weighs these itself. They are here so that our favourite is the one that it picks.
+ */
+#define COST_OF_NO_PREFERENCE 1000.0
+#define COST_OF_SOFT_TAINT 2000.0
 
 /* A card without data counts as this much busier than its pods suggest. */
 #define DOUBT_POINTS 25.0
@@ -73,6 +78,15 @@ static double advice_cost(const struct sw_contest *contest, const struct sw_node
                : COST_OF_UNSUITED_ADVICE;
 }
 
+static double preference_cost(const struct sw_pod *pod, const struct sw_host *host)
+{
+    double cost = COST_OF_NO_PREFERENCE * (1 - sw_pod_preference(pod, host));
+
+    SW_EACH (taint, host->node->passing_taints)
+        cost += sw_pod_tolerates(pod, taint) ? 0 : COST_OF_SOFT_TAINT;
+    return cost;
+}
+
 /* How much of a card is in use where the pod would run. A device of its own is all in use. */
 static double crowding_cost(const struct sw_contest *contest, const struct sw_ask *ask,
                             const struct sw_forecast *forecast)
@@ -80,7 +94,7 @@ static double crowding_cost(const struct sw_contest *contest, const struct sw_as
     if (!sw_stock_has_replicas(ask->stock))
         return (double)ask->each * (double)SW_MIN(ask->count, SW_ROOM_DEVICES);
 
-    double load = fmin(forecast->load, 100) + (forecast->measured ? 0 : DOUBT_POINTS);
+    double load = forecast->load + (forecast->measured ? 0 : DOUBT_POINTS);
     return load / 100 * ask->stock->size +
            (intensity_of(contest) == SW_INTENSITY_HIGH ? COST_OF_HEAVY_SHARING : 0);
 }
@@ -93,7 +107,8 @@ static void assess_ask(const struct sw_contest *contest, const struct sw_outlook
 
     assessment->forecast = forecast;
     terms[SW_TERM_MEMORY] =
-        fmax(terms[SW_TERM_MEMORY], COST_OF_OVERFLOW * forecast.overflow_chance);
+        fmax(terms[SW_TERM_MEMORY], COST_OF_OVERFLOW * forecast.overflow_chance +
+                                        COST_PER_CARD_OF_OVERFLOW * fmin(forecast.overflow, 2));
     terms[SW_TERM_OVERLOAD] =
         fmax(terms[SW_TERM_OVERLOAD],
              COST_OF_OVERLOAD * forecast.overload_chance +
@@ -193,7 +208,7 @@ bool sw_assess(const struct sw_contest *contest, const struct sw_host *host,
     }
     if (sw_ask_count(pod) > 0) {
         terms[SW_TERM_XID] = node && node->recent_xid > 0 ? COST_OF_XID : 0;
-        terms[SW_TERM_PREFERENCE] = COST_OF_NO_PREFERENCE * (1 - sw_pod_preference(pod, host));
+        terms[SW_TERM_PREFERENCE] = preference_cost(pod, host);
         terms[SW_TERM_ADVICE] = advice_cost(contest, node);
     }
     terms[SW_TERM_FULL] = assessment->fits ? 0 : COST_OF_SEEMING_FULL;

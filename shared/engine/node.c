@@ -65,12 +65,17 @@ static bool holds_at(const struct sw_tenant *tenant, const struct sw_device *dev
 }
 
 static struct sw_sample without_the_departed(const struct sw_site *site,
-                                             const struct sw_device *device, int64_t step)
+                                             const struct sw_device *device, int64_t step,
+                                             int64_t last_step)
 {
     struct sw_sample sample = sw_series_list_at(&device->series, step);
 
     SW_EACH (tenant, site->tenants) {
-        if ((*tenant)->pod || !holds_at(*tenant, device, step))
+        /* While its series goes on, a pod that is nothing to us may be one that we have missed. */
+        bool has_left = !(*tenant)->pod &&
+                        ((*tenant)->group->pods.count > 0 || !holds_at(*tenant, device, last_step));
+
+        if (!has_left || !holds_at(*tenant, device, step))
             continue;
 
         const struct sw_appetite gone = sw_appetite_of_profile((*tenant)->group->profile);
@@ -88,14 +93,16 @@ static void add_recent_use(const struct sw_usage *usage, const struct sw_site *s
                            struct sw_arena *arena)
 {
     struct sw_mean load = {0}, memory = {0};
-    int64_t newest = sw_step_of(usage->now);
+    int64_t newest = sw_step_of(usage->now), last_step = 0;
 
-    SW_EACH (series, device->series)
+    SW_EACH (series, device->series) {
+        last_step = SW_MAX(last_step, (*series)->steps.end - 1);
         if ((*series)->xid_step > newest - SW_RECENT_XID_STEPS)
             node->recent_xid = (*series)->xid;
+    }
 
     for (int64_t step = newest; step >= newest - RECENT_STEPS && load.weight < LOAD_STEPS; step--) {
-        const struct sw_sample sample = without_the_departed(site, device, step);
+        const struct sw_sample sample = without_the_departed(site, device, step, last_step);
 
         sw_mean_add(&load, sample.utilization, 1);
         sw_mean_add(&memory, sample.memory_mib, 1);
@@ -241,6 +248,7 @@ static const struct sw_profile *awaited_by(const struct sw_usage *usage, const s
 struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const struct sw_site *site,
                                           struct sw_arena *arena)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct sw_node_advice *node = SW_NEW(arena, struct sw_node_advice, 1);
     const struct sw_hardware *hardware = &site->host->hardware;
 
@@ -250,10 +258,14 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     SW_EACH (tenant, site->tenants)
         node->names_pods |= (*tenant)->holdings.count > 0;
     SW_EACH (device, site->devices)
-        add_recent_use(usage, site, *device, node, arena);
+        add_recent_use(usage, site, *device, node, &scratch);
+    SW_MOVE(arena, node->recent);
+    SW_EACH (use, node->recent)
+        SW_MOVE(arena, use->pods);
     judge_telemetry(usage->history, node);
 
-    node->residents = collect_stays(site, node->utilization.samples, arena);
+    node->residents = collect_stays(site, node->utilization.samples, &scratch);
+    SW_MOVE(arena, node->residents);
     SW_SORT(node->residents, compare_stays);
     SW_EACH (stay, node->residents)
         node->workloads += stay->profile->status != SW_STATUS_NO_DATA;

@@ -13,7 +13,7 @@ struct accounted {
 
 struct builder {
     const struct sw_advice *advice;
-    struct sw_arena *arena;
+    struct sw_arena *scratch;
     struct sw_outlook outlook;
     struct accounted accounted[SW_ROOM_DEVICES];
 };
@@ -102,8 +102,10 @@ static size_t likely_device(const struct builder *builder, const struct sw_stock
 }
 
 /* A measurement shows a pod as it is now, and its history what it may come to: the larger counts.
- * A pod that no measurement includes yet comes on top. */
-static void add_pressure(struct builder *builder, const struct sw_seat *seat, bool settled)
+ * A pod that no measurement includes yet comes on top, and one that has just started may
+ * be still loading. */
+static void add_pressure(struct builder *builder, const struct sw_seat *seat, bool settled,
+                         bool is_old)
 {
     const struct sw_appetite appetite = sw_appetite_of_pod(builder->advice, seat->pod);
     struct sw_pressure *device = &builder->outlook.pressures[seat->device];
@@ -111,12 +113,12 @@ static void add_pressure(struct builder *builder, const struct sw_seat *seat, bo
     double load = fmin(100, load_on(seat->stock, &appetite));
     double memory_mib = fmax(0, memory_on(seat->stock, device, &appetite));
 
-    if (settled && device->measured && appetite.load_from != SW_FROM_DEFAULT)
+    if (settled && device->measured && (appetite.load_from != SW_FROM_DEFAULT || !is_old))
         device->load = fmax(device->load, accounted->load += load);
     else if (!settled || !device->measured)
         device->load += load;
 
-    if (settled && device->measured && appetite.memory_from != SW_FROM_DEFAULT)
+    if (settled && device->measured && (appetite.memory_from != SW_FROM_DEFAULT || !is_old))
         device->memory_mib = fmax(device->memory_mib, accounted->memory_mib += memory_mib);
     else if (!settled || !device->measured || isnan(accounted->measurement->memory_mib))
         device->memory_mib += memory_mib;
@@ -150,7 +152,7 @@ static void seat(struct builder *builder, const struct sw_pod *pod, enum turn tu
         if (turn != (named != SIZE_MAX ? TURN_NAMED : is_old ? TURN_SETTLED : TURN_NEW))
             continue;
 
-        struct sw_seat *taken = SW_PUSH(builder->arena, outlook->seats);
+        struct sw_seat *taken = SW_PUSH(builder->scratch, outlook->seats);
         *taken = (struct sw_seat){pod, ask.stock,
                                   named != SIZE_MAX ? named : likely_device(builder, ask.stock),
                                   named != SIZE_MAX || ask.stock->count == 1};
@@ -158,7 +160,7 @@ static void seat(struct builder *builder, const struct sw_pod *pod, enum turn tu
             SW_MAX(outlook->room.space.free[taken->device] - ask.each, 0);
         ask.count--;
         sw_space_take(&outlook->room.space, &ask);
-        add_pressure(builder, taken, turn != TURN_NEW);
+        add_pressure(builder, taken, turn != TURN_NEW, is_old);
     }
 }
 
@@ -174,7 +176,7 @@ struct sw_outlook sw_outlook_of(const struct sw_cluster *cluster, const struct s
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct builder builder = {
-        .advice = advice, .arena = arena, .outlook.room = sw_room_empty(host, arena)};
+        .advice = advice, .scratch = &scratch, .outlook.room = sw_room_empty(host, arena)};
     struct sw_room *room = &builder.outlook.room;
     const struct sw_pod *placed;
     sw_pod_list pods = {0};
@@ -193,6 +195,7 @@ struct sw_outlook sw_outlook_of(const struct sw_cluster *cluster, const struct s
     for (enum turn turn = TURN_NAMED; turn <= TURN_NEW; turn++)
         SW_EACH (pod, pods)
             seat(&builder, *pod, turn);
+    SW_MOVE(arena, builder.outlook.seats);
     return builder.outlook;
 }
 
@@ -207,12 +210,16 @@ static void add_outcome(struct sw_forecast *sum, const struct sw_stock *stock,
         memory_mib += device->memory_mib;
     } else {
         load *= (double)stock->size / stock->unit;
+        /* Nothing suggests that it wants more than it asked for. */
+        if (appetite->load_from == SW_FROM_DEFAULT)
+            load = fmin(load, 100);
         total_mib *= (double)stock->unit / stock->size;
     }
     sum->load += before + load;
     sum->memory_mib += memory_mib;
     sum->total_mib += total_mib;
     sum->overflow_chance += memory_mib > total_mib + 1;
+    sum->overflow += memory_mib > total_mib + 1 ? memory_mib / total_mib - 1 : 0;
     sum->overload_chance += before + load > 100;
     sum->added_overload += fmax(0, before + load - fmax(before, 100));
     sum->measured &= device->measured;
@@ -235,11 +242,8 @@ struct sw_forecast sw_forecast_of(const struct sw_outlook *outlook, const struct
             devices++;
         }
     }
-    return (struct sw_forecast){sum.load / devices,
-                                sum.memory_mib / devices,
-                                sum.total_mib / devices,
-                                sum.overflow_chance / devices,
-                                sum.overload_chance / devices,
-                                sum.added_overload / devices,
-                                sum.measured};
+    return (struct sw_forecast){sum.load / devices,           sum.memory_mib / devices,
+                                sum.total_mib / devices,      sum.overflow_chance / devices,
+                                sum.overflow / devices,       sum.overload_chance / devices,
+                                sum.added_overload / devices, sum.measured};
 }

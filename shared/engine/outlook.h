@@ -40,8 +40,9 @@ struct sw_outlook sw_outlook_of(const struct sw_cluster *cluster, const struct s
 struct sw_forecast {
     double load, memory_mib, total_mib; /* means, with the pod there */
     double overflow_chance;             /* that memory runs out, from 0 to 1 */
-    double overload_chance;             /* that the load passes 100 % */
-    double added_overload;              /* the mean of the points above 100 % that the pod adds */
+    double overflow;        /* the mean of what would be lacking, as a share of a device's */
+    double overload_chance; /* that the load passes 100 % */
+    double added_overload;  /* the mean of the points above 100 % that the pod adds */
     bool measured;
 };
 

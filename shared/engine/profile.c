@@ -84,7 +84,7 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
 
             memory[i] = sw_larger(memory[i], reading.measured.memory_mib);
             own_memory[i] = sw_larger(own_memory[i], reading.own.memory_mib);
-            if (!reading.is_divided) {
+            if (!reading.is_upper_bound) {
                 load_alone[i] = sw_larger(load_alone[i], reading.own.utilization);
                 memory_alone[i] = sw_larger(memory_alone[i], reading.own.memory_mib);
             }
@@ -271,15 +271,15 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
         .key = sw_workload_key(arena, group->namespace, group->workload),
         .namespace = group->namespace,
         .workload = {group->workload.kind, sw_arena_text(arena, group->workload.name)},
+        .pods = {group->pods.items, group->pods.count},
         .model = "",
         .mig_profile = "",
         .memory_total_mib = NAN,
         .must_not_share = sw_is_production(usage->cluster, group->namespace),
     };
-    SW_EACH (pod, group->pods) {
-        *SW_PUSH(arena, profile->pods) = *pod;
+    SW_MOVE(arena, profile->pods);
+    SW_EACH (pod, group->pods)
         profile->must_not_share |= sw_pod_refuses_sharing(*pod);
-    }
     const struct sw_host *host = describe_hardware(group, profile);
     add_up_holdings(usage->cluster->settings, group, profile);
     measure(usage, group, profile, arena);

@@ -1,21 +1,22 @@
 /* score.c: from costs to the scheduler's eleven scores.
  *
- * One point is worth 100 of the default plugins' at the shipped weight, which is more than they
- * give for spreading. So the winner needs to lead by one, and no more: a user's own preference is
- * worth two points, and must be able to overturn anything but a risk. */
+ * One point is worth 100 of the default plugins' at the shipped weight. They give up to 100 for an
+ * emptier node, and up to 200 for spreading a Deployment's pods, so our favourite leads by three.
+ * A user's own preference is worth 200, so for such a pod it leads by one. A risk outweighs both.
+ */
 #include "shared/engine/score.h"
 
 #include "shared/base/alloc.h"
 
 enum {
-    SCORE_RUNNER_UP = 9,
-    SCORE_SAFE = 8,
-    SCORE_RISKY = 6, /* and down to 0 as the risk grows */
-    RUNNERS_UP = 10,
+    SCORE_UP_TO_THE_USER = 9,
+    SCORE_RUNNER_UP = 7,
+    SCORE_GPU_NODE = 6, /* for a pod that has no use for it */
+    SCORE_RISKY = 4,    /* and down to 0 as the risk grows */
 };
 
 #define NOTABLE_RISK 1000.0
-#define RISK_PER_POINT 30000.0
+#define RISK_PER_POINT 40000.0
 
 struct standing {
     struct sw_entrant *entrant; /* NULL if the node could not be assessed */
@@ -47,7 +48,7 @@ static bool is_ahead(const struct standing *a, const struct standing *b)
 }
 
 struct podium {
-    const struct standing *places[1 + RUNNERS_UP];
+    const struct standing *places[SW_SCORED_NODES];
     size_t count;
 };
 
@@ -71,9 +72,12 @@ static int score_behind(const struct sw_pod *pod, const struct standing *standin
 
     if (risk >= NOTABLE_RISK)
         return (int)fmax(0, SCORE_RISKY - floor(risk / RISK_PER_POINT));
-    return pod->has_preferences || !is_ahead(podium->places[podium->count - 1], standing)
-               ? SCORE_RUNNER_UP
-               : SCORE_SAFE;
+    return pod->has_preferences ? SCORE_UP_TO_THE_USER : SCORE_RUNNER_UP;
+}
+
+static bool is_plain(const struct sw_entrant *entrant)
+{
+    return !entrant->host || entrant->host->offers.count == 0;
 }
 
 const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct sw_entrant *entrants,
@@ -81,23 +85,23 @@ const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct s
 {
     const struct sw_pod *pod = contest->pod;
     SW_AUTO_FREE struct standing *standings = sw_calloc(count, sizeof *standings);
-    bool needs_gpus = sw_ask_count(pod) > 0, has_plain_nodes = false;
+    bool needs_gpus = sw_ask_count(pod) > 0, has_plain_nodes = false, has_gpu_nodes = false;
     struct podium podium = {0};
 
     for (size_t i = 0; i < count; i++) {
         entrants[i].score = 0;
-        has_plain_nodes |= !entrants[i].host || entrants[i].host->offers.count == 0;
+        *(is_plain(&entrants[i]) ? &has_plain_nodes : &has_gpu_nodes) = true;
     }
     /* A pod with a claim may need the GPU nodes, and one without requests strands nothing. */
-    if (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0))
+    if (!has_gpu_nodes || (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0)))
         return NULL;
 
     /* How an ordinary pod is spread over ordinary nodes is none of our business. */
     if (!needs_gpus && has_plain_nodes) {
         for (struct sw_entrant *entrant = entrants; entrant < entrants + count; entrant++)
-            entrant->score = !entrant->host || entrant->host->offers.count == 0 ? SW_SCORE_MAX
-                             : pod->has_preferences                             ? SCORE_RUNNER_UP
-                                                                                : SCORE_SAFE;
+            entrant->score = is_plain(entrant)      ? SW_SCORE_MAX
+                             : pod->has_preferences ? SCORE_UP_TO_THE_USER
+                                                    : SCORE_GPU_NODE;
         return NULL;
     }
 
@@ -108,8 +112,10 @@ const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct s
     }
     if (podium.count == 0)
         return NULL;
+    /* Only a pod's own preference can take it far down the list. */
     for (size_t i = 0; i < count; i++)
-        if (standings[i].entrant)
+        if (standings[i].entrant &&
+            (pod->has_preferences || !is_ahead(podium.places[podium.count - 1], &standings[i])))
             entrants[i].score = score_behind(pod, &standings[i], &podium);
     podium.places[0]->entrant->score = SW_SCORE_MAX;
     return podium.places[0]->entrant;

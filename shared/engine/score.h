@@ -7,6 +7,9 @@
 
 #define SW_SCORE_MAX 10
 
+/* Nodes behind this many score 0, which a reply need not list. */
+#define SW_SCORED_NODES 64
+
 /* A node's cost is the sum of these, in thousandths of a card. Those up to SW_LAST_RISK are risks
  * to the pod, and dwarf the rest. */
 enum sw_cost_term {

@@ -198,7 +198,7 @@ static void accumulate(float *sum, float term)
 
 static struct sw_reading unlocated_at(const struct sw_tenant *tenant, int64_t step)
 {
-    struct sw_reading reading = {true, false, {NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {true, {NAN, NAN}, {NAN, NAN}};
     float choices = devices_of_kind(tenant);
 
     SW_EACH (device, tenant->site->devices) {
@@ -208,7 +208,6 @@ static struct sw_reading unlocated_at(const struct sw_tenant *tenant, int64_t st
         const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
         float part = 1 / choices / residents_at(*device, step);
 
-        reading.is_divided |= choices > 1 || part < 1;
         reading.measured.utilization = sw_larger(reading.measured.utilization, sample.utilization);
         reading.measured.memory_mib = sw_larger(reading.measured.memory_mib, sample.memory_mib);
         accumulate(&reading.own.utilization,
@@ -242,7 +241,7 @@ static bool is_measured_alone(const struct sw_holding *holding, int64_t step)
 
 struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
 {
-    struct sw_reading reading = {false, false, {NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {false, {NAN, NAN}, {NAN, NAN}};
     float busy_devices = 0;
 
     if (is_unlocated(tenant, step))
@@ -259,7 +258,6 @@ struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
         float part = divided ? 1 / residents_at(device, step) : 1;
 
         reading.is_upper_bound |= divided;
-        reading.is_divided |= part < 1;
         busy_devices += (float)!isnan(sample.utilization);
         accumulate(&reading.measured.utilization, sample.utilization);
         accumulate(&reading.own.utilization, sample.utilization * part * (float)device->card_share);

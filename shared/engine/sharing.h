@@ -6,7 +6,7 @@
 /* One pod at one step. NaN stands for no data. */
 struct sw_reading {
     bool is_upper_bound;
-    bool is_divided;           /* `own` is an even split among several pods */
+
     struct sw_sample measured; /* on a shared card, the card's */
     struct sw_sample own;      /* its part of that; utilisation in per cent of a whole card */
 };

@@ -10,7 +10,7 @@ struct joiner {
     struct sw_usage *usage;
     struct sw_arena *arena;
     struct sw_buf key; /* for a look-up, so that only what is new is kept */
-    struct sw_map sites, groups, tenants;
+    struct sw_map sites, groups;
     struct sw_map groups_by_name;  /* "NAMESPACE/NAME" to a group_list of those with pods */
     struct sw_map nodes_by_origin; /* by an exporter's hostname, and by a card's UUID */
 };
@@ -116,17 +116,14 @@ static struct sw_group *group_of_gone_pod(struct joiner *joiner, const char *nam
 static struct sw_tenant *tenant_at(struct joiner *joiner, struct sw_site *site,
                                    struct sw_group *group, const char *pod)
 {
-    const char *key = join(joiner, SW_TEXTS(group->namespace, pod, site->name));
-    struct sw_tenant *tenant = sw_map_get(&joiner->tenants, key);
+    SW_EACH (known, site->tenants)
+        if ((*known)->group == group && sw_equal((*known)->name, pod))
+            return *known;
 
-    if (!tenant) {
-        tenant = SW_NEW(joiner->arena, struct sw_tenant, 1);
-        *tenant = (struct sw_tenant){.site = site, .group = group, .mig_profile = ""};
-        sw_map_set(&joiner->tenants, joiner->arena, sw_arena_text(joiner->arena, key), tenant);
-        *SW_PUSH(joiner->arena, site->tenants) = tenant;
-        *SW_PUSH(joiner->arena, group->tenants) = tenant;
-    }
-    return tenant;
+    struct sw_tenant *tenant = SW_NEW(joiner->arena, struct sw_tenant, 1);
+    *tenant = (struct sw_tenant){.name = pod, .site = site, .group = group, .mig_profile = ""};
+    *SW_PUSH(joiner->arena, site->tenants) = tenant;
+    return *SW_PUSH(joiner->arena, group->tenants) = tenant;
 }
 
 static bool holds_gpu(const struct sw_cluster *cluster, const struct sw_pod *pod)

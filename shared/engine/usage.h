@@ -30,6 +30,7 @@ struct sw_holding {
 
 /* One pod's stay on one node. */
 struct sw_tenant {
+    const char *name;
     const struct sw_pod *pod; /* NULL unless it is there now */
     struct sw_site *site;
     struct sw_group *group;

@@ -1,5 +1,7 @@
 #include "shared/fleet/advisor.h"
 
+#include <malloc.h>
+
 #include "shared/base/clock.h"
 #include "shared/engine/advice.h"
 
@@ -40,10 +42,13 @@ void sw_advisor_run(const struct sw_task *task, void *context)
 {
     int64_t spent_ms;
 
+    sw_task_yield_to_requests();
     do {
         int64_t started_ms = sw_monotonic_ms();
 
         update(context);
         spent_ms = sw_monotonic_ms() - started_ms;
+        if (spent_ms > POLL_MS) /* only a large fleet leaves much to give back */
+            malloc_trim(0);
     } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
 }

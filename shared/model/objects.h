@@ -51,6 +51,7 @@ struct sw_node {
     sw_labels labels;
     sw_labels annotations;            /* only ours */
     sw_taints taints;                 /* only the lasting ones */
+    sw_taints passing_taints;         /* the others */
     sw_amounts allocatable, capacity; /* GPU resources above zero */
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
     bool cordoned;

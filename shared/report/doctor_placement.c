@@ -2,8 +2,9 @@
 #include "shared/report/doctor.h"
 
 #define FIX \
-    "Taint them, as with `kubectl taint node NAME nvidia.com/gpu=present:NoSchedule`, once GPU " \
-    "pods tolerate that; or send every pod to the extender, with no managedResources."
+    "Nothing, if your extender has no managedResources, as in the shipped config. Else taint " \
+    "them, as with `kubectl taint node NAME nvidia.com/gpu=present:NoSchedule`, once GPU pods " \
+    "tolerate that."
 
 void sw_check_placement(struct sw_diagnosis *d)
 {

@@ -25,6 +25,12 @@ static const char *why_not_offered(const struct sw_pod *pod, const struct sw_hos
             return sw_arena_printf(arena, "the pod does not tolerate its taint %s", taint->key);
     if (host->node->cordoned)
         return "it is cordoned";
+    SW_EACH (taint, host->node->passing_taints)
+        if (!sw_equal(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
+            return sw_arena_printf(arena, "it has the taint %s for now", taint->key);
+    SW_EACH (demand, pod->gpu->demand)
+        if (sw_amounts_get(&host->node->allocatable, demand->resource) == 0)
+            return "its device plugin offers no GPUs at the moment";
     return assessment->fits ? NULL : "it has too few GPUs, or too little CPU or memory, left";
 }
 

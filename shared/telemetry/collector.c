@@ -76,6 +76,8 @@ void sw_collector_run(const struct sw_task *task, void *context)
         return;
     }
 
+    sw_task_yield_to_requests();
+
     struct sw_client *client = sw_client_new();
     int64_t wait_ms = 0;
     do

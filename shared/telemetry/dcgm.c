@@ -14,8 +14,8 @@ enum {
     REREAD_STEPS = 2, /* the newest steps were incomplete when they were last read */
     FIRST_CHUNK_STEPS = 12,
     MAX_CHUNK_STEPS = 288,
-    POINTS_PER_REPLY = 100000,   /* about 3 MB of JSON */
     GAP_RETRY_SECONDS = SW_HOUR, /* reading a gap again can cost as much as the whole window */
+    POINTS_PER_REPLY = 1500000,  /* about 30 MB of JSON */
 };
 
 enum measure {

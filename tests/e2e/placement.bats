@@ -122,6 +122,8 @@ all_land_on_whole_cards() {
     equals "$twice" "$once"
 }
 
+has_repeated_refusals() { (($(metric 'sliceward_repeated_binding_refusals_total{rule="multi-replica"}') > 0)); }
+
 @test "the binding guard alone" {
     enable_guard
     start_scheduler
@@ -129,7 +131,7 @@ all_land_on_whole_cards() {
     wait_for "each to be placed or refused" prints 8 count ".spec.nodeName or $REFUSED"
     wait_for "a repeated refusal" mentions "refused 2 times or more. The scheduler may pick this node again" kubectl get pods -A -o json
     equals "$(on shared-)" 0
-    (($(metric 'sliceward_repeated_binding_refusals_total{rule="multi-replica"}') > 0))
+    wait_for "the metric" has_repeated_refusals
 }
 
 @test "the guard covers the older bindings resource, and claims that came late" {

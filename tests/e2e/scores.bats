@@ -96,6 +96,18 @@ prefers() {
     wait_for "the risk" mentions quiet- node_of dev rash
 }
 
+@test "a Deployment's pods are packed, though the scheduler would spread them" {
+    local i
+    gpu_pod dev serving 1 '{apiVersion: "apps/v1", kind: "ReplicaSet", metadata,
+        spec: {selector: {matchLabels: {burst: "yes"}}, template: {metadata: {labels: {burst: "yes"}}, spec}}}' | create
+    for i in {1..4}; do
+        gpu_pod dev "serving-$i" 1 "$WHOLE"' | .metadata += {labels: {burst: "yes"},
+            ownerReferences: [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "serving", uid: "s", controller: true}]}'
+    done | create
+    start_shipped_scheduler
+    wait_for "the pods" prints "used used used used" nodes_of_burst
+}
+
 @test "doctor names the GPU nodes that have no taint" {
     kubectl taint node --all nvidia.com/gpu=present:NoSchedule
     kubectl taint node hot nvidia.com/gpu-

@@ -31,60 +31,73 @@ static const struct row {
     const char *pod, *scores; /* of the nodes a, b and c, as far as they exist */
 } rows[] = {
     {"the quiet card wins, and an overloaded one is far behind",
-     {L4("a") L4("b") L4("c"), .uses = {{"x", 0, 80, 100, AT("a")}, {"yy", 0, 36, 100, AT("b")}, {"z", 0, 10, 100, AT("c")}}}, ONE, "5 9 10"},
+     {L4("a") L4("b") L4("c"), .uses = {{"x", 0, 80, 100, AT("a")}, {"yy", 0, 36, 100, AT("b")}, {"z", 0, 10, 100, AT("c")}}}, ONE, "4 7 10"},
     {"running out of memory is worse than the worst overload",
-     {L4("a") L4("b"), .uses = {{"x", 0, 1, 20000, AT("a")}, {"yy", 0, 100, 100, AT("b")}}}, HINTED(LOAD(100) ", " MEMORY(4Gi)), "2 10"},
+     {L4("a") L4("b"), .uses = {{"x", 0, 1, 20000, AT("a")}, {"yy", 0, 100, 100, AT("b")}}}, HINTED(LOAD(100) ", " MEMORY(4Gi)), "1 10"},
     {"a hint that fits is no overflow",
-     {L4("a") L4("b"), .uses = {{"x", 0, 1, 20000, AT("a")}, {"yy", 0, 100, 100, AT("b")}}}, HINTED(LOAD(5%) ", " MEMORY(1Gi)), "10 6"},
+     {L4("a") L4("b"), .uses = {{"x", 0, 1, 20000, AT("a")}, {"yy", 0, 100, 100, AT("b")}}}, HINTED(LOAD(5%) ", " MEMORY(1Gi)), "10 4"},
     {"history beats a hint",
      {L4("a") L4("b") WHOLE_L4("c") OF_API("api-7d9c6b5f44-bbbbb", GPUS(1) ", nodeName: c"),
       .uses = {{"", 0, 30, 0, AT("a")}, {"", 0, 0, 0, AT("b")}, {"api-7d9c6b5f44-bbbbb", 0, 90, 100, AT("c")}}, .lists_pods = true},
-     POD_WITH("dev", "new", "annotations: {" LOAD(1) "}, ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", GPUS(1)), "6 9 10"},
+     POD_WITH("dev", "new", "annotations: {" LOAD(1) "}, ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", GPUS(1)), "4 7 10"},
     {"a resident that is quiet now counts for its history",
-     {L4("a") L4("b"), .uses = {{"x", 0, 0, 0, AT("a")}, {"x", 0, 90, 0, .to = 500, AT("a")}, {"yy", 0, 20, 0, AT("b")}}}, ONE, "5 10"},
-    {"a pod that has just left does not count",
-     {L4("a") L4("b") ON("b", "yy", GPUS(1)), .uses = {{"x", 0, 90, 0, AT("a")}, {"yy", 0, 20, 0, AT("b")}}, .lists_pods = true}, ONE, "10 9"},
+     {L4("a") L4("b"), .uses = {{"x", 0, 0, 0, AT("a")}, {"x", 0, 90, 0, .to = 500, AT("a")}, {"yy", 0, 20, 0, AT("b")}}}, ONE, "3 10"},
+    {"a pod that has just finished does not count",
+     {L4("a") L4("b") ON("b", "yy", GPUS(1)) WAITING("x", GPUS(1)), .uses = {{"x", 0, 90, 0, AT("a")}, {"yy", 0, 20, 0, AT("b")}}, .lists_pods = true}, ONE, "10 7"},
+    {"but one that we know nothing of does, while it reports",
+     {L4("a") L4("b") ON("b", "yy", GPUS(1)), .uses = {{"x", 0, 90, 0, AT("a")}, {"yy", 0, 20, 0, AT("b")}}, .lists_pods = true}, ONE, "3 10"},
+    {"a pod that has only just started may be still loading",
+     {L4("a") L4("b") POD_WITH("dev", "x", "creationTimestamp: '2027-01-15T07:58:00Z'", "nodeName: a, " GPUS(1)),
+      .uses = {{"x", 0, 0, 0, .from = SCENE_STEPS, AT("a")}, {"", 0, 20, 0, AT("b")}}, .lists_pods = true}, ONE, "7 10"},
+    {"among overloaded cards the least loaded wins",
+     {L4("a") L4("b") ON("a", "v", GPUS(1)) ON("a", "w", GPUS(1)) ON("a", "x", GPUS(1)) ON("b", "yy", GPUS(1)) ON("b", "z", GPUS(1))}, ONE, "7 10"},
+    {"and the least overflow",
+     {L4("a") L4("b"), .uses = {{"x", 0, 1, 22000, AT("a")}, {"yy", 0, 1, 16000, AT("b")}}}, HINTED(MEMORY(8Gi)), "4 10"},
+    {"an unknown pod is not thought too much for the slice that it asks for",
+     {MPS("a") L4("b") ON("b", "x", GPUS(1)) ON("b", "z", GPUS(1))}, ONE, "10 3"},
+    {"a soft taint keeps a node from being our favourite",
+     {NODE_WITH("a", LABELS("a", A100_LABELS), "taints: [{key: k, effect: PreferNoSchedule}]", "nvidia.com/gpu: 8") A100("b")}, ONE, "7 10"},
     {"only the cards with the fewest replicas in use count",
-     {TWO_L4("a") TWO_L4("b"), .uses = {{"x", 0, 99, 0, AT("a")}, {"", 1, 0, 0, AT("a")}, {"yy", 0, 9, 0, AT("b")}, {"z", 1, 9, 0, AT("b")}}}, ONE, "10 9"},
+     {TWO_L4("a") TWO_L4("b"), .uses = {{"x", 0, 99, 0, AT("a")}, {"", 1, 0, 0, AT("a")}, {"yy", 0, 9, 0, AT("b")}, {"z", 1, 9, 0, AT("b")}}}, ONE, "10 7"},
     {"even if that card is the hot one",
-     {TWO_L4("a") L4("b"), .uses = {{"x", 0, 99, 0, AT("a")}, {"v", 1, 2, 0, AT("a")}, {"w", 1, 2, 0, AT("a")}, {"yy", 0, 40, 0, AT("b")}}}, ONE, "5 10"},
+     {TWO_L4("a") L4("b"), .uses = {{"x", 0, 99, 0, AT("a")}, {"v", 1, 2, 0, AT("a")}, {"w", 1, 2, 0, AT("a")}, {"yy", 0, 40, 0, AT("b")}}}, ONE, "3 10"},
     {"a pod that the exporter does not name is taken to be on the busy card",
-     {TWO_L4("a") L4("b") ON("a", "x", GPUS(1)), .uses = {{"", 0, 0, 0, AT("a")}, {"", 1, 99, 0, AT("a")}, {"", 0, 9, 0, AT("b")}}}, ONE, "10 9"},
-    {"no data is not idle", {L4("a") L4("b"), .uses = {{"x", 0, 10, 0, AT("b")}}}, ONE, "9 10"},
-    {"nor is old data", {L4("a") L4("b"), .uses = {{"", 0, 0, 0, .to = 500, AT("a")}, {"x", 0, 10, 0, AT("b")}}}, ONE, "9 10"},
-    {"without data, counts decide", {L4("a") L4("b") L4("c") ON("a", "x", GPUS(1)) ON("a", "yy", GPUS(1)) ON("b", "z", GPUS(1))}, ONE, "5 9 10"},
+     {TWO_L4("a") L4("b") ON("a", "x", GPUS(1)), .uses = {{"", 0, 0, 0, AT("a")}, {"", 1, 99, 0, AT("a")}, {"", 0, 9, 0, AT("b")}}}, ONE, "10 7"},
+    {"no data is not idle", {L4("a") L4("b"), .uses = {{"x", 0, 10, 0, AT("b")}}}, ONE, "7 10"},
+    {"nor is old data", {L4("a") L4("b"), .uses = {{"", 0, 0, 0, .to = 500, AT("a")}, {"x", 0, 10, 0, AT("b")}}}, ONE, "7 10"},
+    {"without data, counts decide", {L4("a") L4("b") L4("c") ON("a", "x", GPUS(1)) ON("a", "yy", GPUS(1)) ON("b", "z", GPUS(1))}, ONE, "3 7 10"},
     {"MPS protects from neighbours",
-     {MPS("a") L4("b"), .uses = {{"x", 0, 95, 20000, AT("a")}, {"yy", 0, 95, 0, AT("b")}}}, HINTED(LOAD(20)), "10 6"},
+     {MPS("a") L4("b"), .uses = {{"x", 0, 95, 20000, AT("a")}, {"yy", 0, 95, 0, AT("b")}}}, HINTED(LOAD(20)), "10 4"},
     {"but holds a pod to its share", {MPS("a") L4("b")}, HINTED(LOAD(20) ", " MEMORY(8Gi)), "0 10"},
     {"a card of its own can be too small", {WHOLE_L4("a") A100("b")}, HINTED(MEMORY(40Gi)), "0 10"},
-    {"a light pod takes a replica before a card", {A100("a") L4("b")}, HINTED(LOAD(10)), "9 10"},
-    {"a heavy pod takes a card before a replica", {A100("a") L4("b")}, HINTED(LOAD(90)), "10 9"},
-    {"a rule that only warns still counts", {A100("a") L4("b"), "rules: {shared-in-production: warn}"}, POD("prod", GPUS(1)), "10 3"},
-    {"a rule that is off does not", {A100("a") L4("b"), "rules: {shared-in-production: off}"}, POD("prod", GPUS(1)), "9 10"},
+    {"a light pod takes a replica before a card", {A100("a") L4("b")}, HINTED(LOAD(10)), "7 10"},
+    {"a heavy pod takes a card before a replica", {A100("a") L4("b")}, HINTED(LOAD(90)), "10 7"},
+    {"a rule that only warns still counts", {A100("a") L4("b"), "rules: {shared-in-production: warn}"}, POD("prod", GPUS(1)), "10 2"},
+    {"a rule that is off does not", {A100("a") L4("b"), "rules: {shared-in-production: off}"}, POD("prod", GPUS(1)), "7 10"},
 
-    {"a recent Xid is avoided", {A100("a") A100("b"), .uses = {{"x", 0, 10, 0, AT("a"), .xid_step = 570}}}, ONE, "3 10"},
-    {"an old one is not", {A100("a") A100("b"), .uses = {{"x", 0, 10, 0, AT("a"), .xid_step = 200}}}, ONE, "10 9"},
+    {"a recent Xid is avoided", {A100("a") A100("b"), .uses = {{"x", 0, 10, 0, AT("a"), .xid_step = 570}}}, ONE, "2 10"},
+    {"an old one is not", {A100("a") A100("b"), .uses = {{"x", 0, 10, 0, AT("a"), .xid_step = 200}}}, ONE, "10 7"},
     {"a light pod joins light ones",
-     {A100("a") A100("b"), .uses = {{"x", 0, 90, 999, AT("a")}, {"yy", 0, 10, 999, AT("b")}}}, HINTED(LOAD(10)), "9 10"},
+     {A100("a") A100("b"), .uses = {{"x", 0, 90, 999, AT("a")}, {"yy", 0, 10, 999, AT("b")}}}, HINTED(LOAD(10)), "7 10"},
     {"a heavy pod joins heavy ones",
-     {A100("a") A100("b"), .uses = {{"x", 0, 10, 999, AT("a")}, {"yy", 0, 90, 999, AT("b")}}}, HINTED(LOAD(90)), "9 10"},
+     {A100("a") A100("b"), .uses = {{"x", 0, 10, 999, AT("a")}, {"yy", 0, 90, 999, AT("b")}}}, HINTED(LOAD(90)), "7 10"},
 
-    {"whole cards are packed", {A100("a") A100("b") A100("c") ON("b", "x", GPUS(3)) ON("c", "yy", GPUS(1))}, ONE, "9 10 9"},
-    {"and so are slices", {MIG("a") MIG("b") ON("b", "x", LIMITS("nvidia.com/mig-1g.10gb: 1"))}, POD("dev", LIMITS("nvidia.com/mig-1g.10gb: 1")), "9 10"},
+    {"whole cards are packed", {A100("a") A100("b") A100("c") ON("b", "x", GPUS(3)) ON("c", "yy", GPUS(1))}, ONE, "7 10 7"},
+    {"and so are slices", {MIG("a") MIG("b") ON("b", "x", LIMITS("nvidia.com/mig-1g.10gb: 1"))}, POD("dev", LIMITS("nvidia.com/mig-1g.10gb: 1")), "7 10"},
     {"but not where that leaves too few for the cluster's pods",
-     {A100("a") A100("b") ON("a", "x", GPUS(4)) ON("b", "yy", GPUS(3)) WAITING("z", GPUS(4))}, ONE, "9 10"},
+     {A100("a") A100("b") ON("a", "x", GPUS(4)) ON("b", "yy", GPUS(3)) WAITING("z", GPUS(4))}, ONE, "7 10"},
     {"a fraction goes where it leaves no sliver",
-     {HAMI("a") HAMI("b") ON("a", "w", GPUS(1)) ON("a", "x", PERCENT(50)) ON("b", "yy", GPUS(1)) ON("b", "z", PERCENT(10))}, POD("dev", PERCENT(40)), "9 10"},
+     {HAMI("a") HAMI("b") ON("a", "w", GPUS(1)) ON("a", "x", PERCENT(50)) ON("b", "yy", GPUS(1)) ON("b", "z", PERCENT(10))}, POD("dev", PERCENT(40)), "7 10"},
     {"a model that others insist on is left to them",
-     {A100("a") WHOLE_L4("b") ON("a", "x", GPUS(1) ", nodeSelector: {nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB}")}, ONE, "9 10"},
-    {"a node that seems full comes last", {A100("a") A100("b") ON("a", "x", GPUS(8))}, ONE, "9 10"},
+     {A100("a") WHOLE_L4("b") ON("a", "x", GPUS(1) ", nodeSelector: {nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB}")}, ONE, "7 10"},
+    {"a node that seems full comes last", {A100("a") A100("b") ON("a", "x", GPUS(8))}, ONE, "7 10"},
     {"a node without the resource scores nothing", {MIG("a") PLAIN("b") A100("c")}, ONE, "0 0 10"},
     {"preferred affinity beats packing", {A100("a") A100("b") ON("a", "x", GPUS(3))}, POD("dev", GPUS(1) PREFERS("b")), "9 10"},
-    {"but not a risk", {L4("a") L4("b"), .uses = {{"x", 0, 90, 0, AT("b")}}}, POD("dev", GPUS(1) PREFERS("b")), "10 5"},
+    {"but not a risk", {L4("a") L4("b"), .uses = {{"x", 0, 90, 0, AT("b")}}}, POD("dev", GPUS(1) PREFERS("b")), "10 3"},
 
     {"a pod without GPUs goes where its CPU strands none",
-     {EIGHT("a", 40) EIGHT("b", 96) ON("a", "x", LIMITS("nvidia.com/gpu: 1, cpu: 8"))}, POD("dev", LIMITS("cpu: 30")), "9 10"},
-    {"to any plain node, if there is one", {PLAIN("a") PLAIN("b") EIGHT("c", 96)}, POD("dev", LIMITS("cpu: 1")), "10 10 8"},
+     {EIGHT("a", 40) EIGHT("b", 96) ON("a", "x", LIMITS("nvidia.com/gpu: 1, cpu: 8"))}, POD("dev", LIMITS("cpu: 30")), "7 10"},
+    {"to any plain node, if there is one", {PLAIN("a") PLAIN("b") EIGHT("c", 96)}, POD("dev", LIMITS("cpu: 1")), "10 10 6"},
     {"a pod that asks for nothing is left alone", {PLAIN("a") EIGHT("b", 96)}, POD("dev", GPUS(0)), "0 0"},
     {"and so is one with a claim", {PLAIN("a") EIGHT("b", 96)}, POD("dev", USES_CLAIM("c")), "0 0"},
 };
@@ -161,6 +174,26 @@ static void a_pod_with_one_node_left_counts_until_it_is_deleted(void **state)
     assert_int_equal(winner(&extender, ARGS("z", "a, b")), 'b');
     sw_fleet_remove(extender.advisor.fleet, SW_KIND_POD, "dev/x");
     assert_int_equal(winner(&extender, ARGS("z", "a, b")), 'a');
+}
+
+static void a_long_reply_lists_only_the_best(void **state)
+{
+    SW_CLEANUP(extender_done) struct extender extender;
+    SW_AUTO_BUF struct sw_buf nodes = {0};
+    SW_AUTO_BUF struct sw_buf args = {0};
+    SW_AUTO_BUF struct sw_buf names = {0};
+
+    for (int i = 100; i < 200; i++) {
+        sw_buf_printf(&nodes, A100("n%d"), i, i);
+        sw_buf_printf(&names, "n%d,", i);
+    }
+    sw_buf_printf(&args, ARGS("x", "%s"), names.data);
+    extender_open(&extender, nodes.data);
+
+    SW_AUTO_JSON struct json_object *reply =
+        call(sw_prioritize_handle, &extender.advisor, args.data);
+    assert_int_equal(json_object_array_length(reply), SW_SCORED_NODES);
+    assert_string_equal(text_at(reply, "/0"), "{\"Host\":\"n100\",\"Score\":10}");
 }
 
 static void assumptions_expire_and_are_bounded(void **state)
@@ -263,6 +296,7 @@ int main(void)
     ADD_ROWS(explanations, test_explanation);
     ADD_TEST(a_pod_just_scored_counts_until_the_watch_knows_better);
     ADD_TEST(a_pod_with_one_node_left_counts_until_it_is_deleted);
+    ADD_TEST(a_long_reply_lists_only_the_best);
     ADD_TEST(assumptions_expire_and_are_bounded);
     ADD_TEST(a_view_that_is_newer_than_the_advice_counts);
     return run_added();

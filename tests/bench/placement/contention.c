@@ -3,7 +3,8 @@
  *
  * sliceward gets what DCGM would show: a card's figures, cut off at its capacity, under the names
  * of all its pods or of one. Each job has run alone for an hour before, at up to a tenth more or
- * less load and a twentieth more memory. A round lasts five minutes.
+ * less load and a twentieth more memory. With "-new" after all or one, it has not. A round lasts
+ * five minutes.
  *
  * Usage: contention JOBS.csv CARDS-PER-NODE PERCENT-FULL all|one default|sliceward WEIGHT SEED
  * Prints, in per cent: pods on an overloaded card, cards short of memory, and demand unserved. */
@@ -86,7 +87,7 @@ static void read_jobs(struct pool *pool, const char *path)
         die("%s has no job at or under %d %%", path, HEAVIEST_JOB);
 }
 
-static void run_jobs_alone(struct pool *pool)
+static void run_jobs_alone(struct pool *pool, bool recorded)
 {
     int64_t start = pool->sim.now;
 
@@ -95,8 +96,10 @@ static void run_jobs_alone(struct pool *pool)
 
         for (int step = 1; step <= SW_STEPS_PER_HOUR; step++) {
             pool->sim.now = start + step * SW_STEP_SECONDS;
-            record(pool, job->name, 0, &(struct pod){.name = job->name, .workload = job->name},
-                   (struct sw_sample){job->use.utilization * error, job->use.memory_mib * 1.05F});
+            if (recorded)
+                record(
+                    pool, job->name, 0, &(struct pod){.name = job->name, .workload = job->name},
+                    (struct sw_sample){job->use.utilization * error, job->use.memory_mib * 1.05F});
         }
     }
 }
@@ -221,7 +224,7 @@ int main(int argc, char **argv)
         .sim = sim_open(sw_equal(argv[5], "sliceward") ? POLICY_SLICEWARD : POLICY_DEFAULT,
                         (int)weight, (int)seed),
         .chance = sim_open(POLICY_DEFAULT, 0, (int)-seed),
-        .names_all = sw_equal(argv[4], "all"),
+        .names_all = sw_after(argv[4], "all") != NULL,
     };
     size_t target = (size_t)(percent * CARDS * REPLICAS / 100);
     struct outcome sum = {0};
@@ -238,7 +241,7 @@ int main(int argc, char **argv)
                           .sliced = true};
     sim_start(&pool.sim);
     read_jobs(&pool, argv[1]);
-    run_jobs_alone(&pool);
+    run_jobs_alone(&pool, !strchr(argv[4], '-'));
 
     while (pool.count < target)
         play_round(&pool, 0, SW_MIN(target - pool.count, (size_t)BURST));

@@ -74,7 +74,7 @@ packing() {
 }
 
 contention() {
-    local run policy seed runs=({1,8}:{50,70,90}:all {1,8}:70:one)
+    local run policy seed runs=({1,8}:{50,70,90}:all {1,8}:70:{one,all-new,one-new})
     unpack "$TRACES/lucid_single.csv" jobs
     for run in "${runs[@]}"; do
         for policy in default sliceward; do

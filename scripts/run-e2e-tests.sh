@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Runs the given bats files, several at once, and prints each one's results when it ends.
+# Each has a control plane of its own, and much of its time is spent waiting.
+set -euo pipefail
+
+run_file() {
+    local started=$SECONDS output status=0
+    output=$(bats --tap --print-output-on-failure "$1" 2>&1) || status=1
+    printf '== %s (%d s)\n%s\n' "$1" $((SECONDS - started)) "$output"
+    return "$status"
+}
+export -f run_file
+
+# The largest files tend to take longest, so they go first.
+# shellcheck disable=SC2016
+stat --format '%s %n' -- "$@" | sort -rn | cut -d ' ' -f 2- |
+    xargs -d '\n' -n 1 -P "${E2E_JOBS:-$((JOBS < 4 ? JOBS + 1 : 4))}" bash -c 'run_file "$0"' ||
+    { echo 'Some end-to-end tests failed; look for "not ok" above.' >&2 && exit 1; }
