@@ -36,6 +36,12 @@ webhook_example() {
         sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
 }
 
+# The chart names every rule on one line of each of these files.
+rules=$(sed -n 's/^ *\.id = \(".*"\),$/\1/p' shared/policy/rules/*.c | LC_ALL=C sort | paste -sd ' ')
+mkdir -p "$out/chart/templates"
+sed "/\"multi-replica\"/s/range list .* -}}/range list $rules -}}/" manifests/chart/templates/_helpers.tpl >"$out/chart/templates/_helpers.tpl"
+sed "/\"multi-replica\"/s/\[.*\]/[${rules// /, }]/" manifests/chart/values.schema.json >"$out/chart/values.schema.json"
+
 # A chart must hold its CRDs, and Helm complains of a link at every use.
 for file in manifests/crds/*.yaml; do
     generated "chart/crds/${file##*/}" crds <"$file"
