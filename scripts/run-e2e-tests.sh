@@ -3,9 +3,18 @@
 # Each has a control plane of its own, and much of its time is spent waiting.
 set -euo pipefail
 
+# shellcheck source=scripts/lib/tools.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib/tools.sh"
+
+export TAGS=
+if ! serves_dra; then
+    echo "Kubernetes $KUBERNETES_VERSION serves no DRA, so the tests of claims are left out."
+    TAGS='!dra'
+fi
+
 run_file() {
     local started=$SECONDS output status=0
-    output=$(bats --tap --print-output-on-failure "$1" 2>&1) || status=1
+    output=$(bats --tap --print-output-on-failure ${TAGS:+--filter-tags "$TAGS"} "$1" 2>&1) || status=1
     printf '== %s (%d s)\n%s\n' "$1" $((SECONDS - started)) "$output"
     return "$status"
 }

@@ -10,6 +10,9 @@ HELM_CACHE=$TOOL_CACHE/helm-$HELM_VERSION
 OPA_CACHE=$TOOL_CACHE/opa-$OPA_VERSION
 SERVER_CACHE=$TOOL_CACHE/servers
 
+# DRA is on by default from 1.34.
+serves_dra() { (($(cut -d . -f 2 <<<"$KUBERNETES_VERSION") >= 34)); }
+
 # is_wanted_kubernetes FILE: is it a Kubernetes program of our minor version?
 is_wanted_kubernetes() {
     local version

@@ -99,6 +99,7 @@ workload() {
     RESOURCE=aliyun.com/gpu-mem is_denied Aliyun prod a 3
 }
 
+# bats test_tags=dra
 @test "a claim is judged by its strategy, and by who else names it" {
     local uses='del(.spec.containers[0].resources) | .spec.resourceClaims = [{name: "gpu", resourceClaimName: .metadata.name[0:3]}]'
     { gpu_claim prod mps MPS && gpu_claim prod own; } | create

@@ -25,7 +25,7 @@ YAML
         namespace dev
         namespace prod
         namespace gpu-operator
-        gpu_claim dev card
+        ! serves_dra || gpu_claim dev card
         {
             gpu_node whole whole NVIDIA-A100-SXM4-80GB 8 81920
             # Larger, so that a scheduler left to itself prefers it.
@@ -168,11 +168,12 @@ goes_to() {
     {
         gpu_pod dev p 1 "$NO_GPU"' | .metadata.annotations = ({"gpu-memory": "40GB"}, {"cdi.k8s.io/a": "nvidia.com/gpu=0"})'
         gpu_pod dev p 1 "$NAMES_DEVICES"
-        gpu_pod dev p 1 "$USES_CLAIM"
+        ! serves_dra || gpu_pod dev p 1 "$USES_CLAIM"
     } | goes_to other-pods
     {
         gpu_pod dev p 1 | as_deployment
-        gpu_pod dev p 1 "$USES_CLAIM" | as_cronjob
+        gpu_pod dev p 1 "$NAMES_DEVICES" | as_cronjob
+        ! serves_dra || gpu_pod dev p 1 "$USES_CLAIM" | as_cronjob
     } | goes_to workloads
     {
         gpu_pod dev p 1 "$NO_GPU"
@@ -271,7 +272,8 @@ is_placed_by_the_extender() {
     roll_out
     start_second_scheduler
     scheduler_of() { gpu_pod dev p 1 "$1" | kubectl create --dry-run=server -o 'jsonpath={.spec.schedulerName}' -f -; }
-    wait_for "routing of claims" prints sliceward scheduler_of "$USES_CLAIM"
+    wait_for "routing" prints sliceward scheduler_of .
+    ! serves_dra || wait_for "routing of claims" prints sliceward scheduler_of "$USES_CLAIM"
     prints default-scheduler scheduler_of "$NO_GPU"
     prints volcano scheduler_of '.spec.schedulerName = "volcano"'
 

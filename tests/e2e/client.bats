@@ -70,6 +70,7 @@ passes() { gpu_pod prod a 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter | jq 
     done
 }
 
+# bats test_tags=dra
 @test "objects that the API server takes and json-c cannot hold stop nothing" {
     local deep
     deep=$(printf '{"f:a":%.0s' {1..500})'{}'$(printf '}%.0s' {1..500})

@@ -134,6 +134,7 @@ has_repeated_refusals() { (($(metric 'sliceward_repeated_binding_refusals_total{
     wait_for "the metric" has_repeated_refusals
 }
 
+# bats test_tags=dra
 @test "the guard covers the older bindings resource, and claims that came late" {
     local uses='del(.spec.containers[0].resources) | .spec.resourceClaims = [{name: "gpu", resourceClaimName: .metadata.name}]'
     enable_guard
