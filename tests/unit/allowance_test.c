@@ -6,19 +6,19 @@
 
 #define KIB ((size_t)1024)
 
-#if defined(__SANITIZE_ADDRESS__)
-#define HAS_ASAN 1
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define HAS_SANITIZER_HEAP 1
 #elif defined(__has_feature)
-#define HAS_ASAN __has_feature(address_sanitizer)
+#define HAS_SANITIZER_HEAP (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
 #endif
 
-#if HAS_ASAN
+#if HAS_SANITIZER_HEAP
 size_t __sanitizer_get_current_allocated_bytes(void); /* gcc ships no header for it */
 #endif
 
 static size_t heap_in_use(void)
 {
-#if HAS_ASAN
+#if HAS_SANITIZER_HEAP
     return __sanitizer_get_current_allocated_bytes();
 #else
     return mallinfo2().uordblks + mallinfo2().hblkhd;
