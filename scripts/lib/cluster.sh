@@ -163,10 +163,10 @@ load_telemetry() {
 
 prometheus_url() { echo "http://127.0.0.1:$(port prometheus)"; }
 
-# start_prometheus [FLAG...]: it scrapes nothing.
+# start_prometheus [FLAG...]: it scrapes nothing, unless $PROMETHEUS_CONFIG says so.
 # shellcheck disable=SC2120
 start_prometheus() {
-    echo '{}' >"$CLUSTER/prometheus.yaml"
+    echo "${PROMETHEUS_CONFIG:-{\}}" >"$CLUSTER/prometheus.yaml"
     start prometheus "$CLUSTER/bin/prometheus" --config.file "$CLUSTER/prometheus.yaml" \
         --storage.tsdb.path "$CLUSTER/tsdb" --web.listen-address "127.0.0.1:$(port prometheus)" "$@"
     wait_until_up prometheus "$(prometheus_url)/-/ready"

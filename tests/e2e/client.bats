@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Kubeconfigs, paging and reconnection, against a real kube-apiserver.
+# Kubeconfigs and paging, against a real kube-apiserver.
 
 load helper
 
@@ -20,8 +20,6 @@ finds_the_breach() {
     run -1 --separate-stderr "$SLICEWARD" audit -o json "$@"
     equals "$(jq -c '[.items[] | .name, .rule]' <<<"$output")" '["slipped-in","shared-in-production"]'
 }
-
-passes() { gpu_pod prod a 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter | jq -c .NodeNames; }
 
 @test "a token, and a list of several pages" {
     write_kubeconfig inline "{token: '$(<"$CLUSTER/sliceward.token")'}"
@@ -91,19 +89,4 @@ passes() { gpu_pod prod a 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter | jq 
     contains "$output" "warning: going on without pods"
     run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/reader.kubeconfig"
     contains "$output" "cannot list pods: the API server answered 403"
-}
-
-@test "it outlasts the API server, which comes back with a rotated token" {
-    start_sliceward
-    stop apiserver
-    equals "$(passes l4)" '[]'
-    curl -fsS "$(ops_url)/readyz"
-
-    local old
-    old=$(<"$CLUSTER/sliceward.token")
-    openssl rand -hex 16 >"$CLUSTER/sliceward.token"
-    sed -i "s/$old/$(<"$CLUSTER/sliceward.token")/" "$CLUSTER/tokens.csv"
-    start_apiserver
-    gpu_node l4 whole NVIDIA-L4 4 | jq '{metadata: {labels: .metadata.labels}}' | kubectl patch node l4 --patch-file /dev/stdin
-    WAIT_SECONDS=120 wait_for "the watch to resume" prints '["l4"]' passes l4
 }

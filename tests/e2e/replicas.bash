@@ -2,6 +2,9 @@
 # For tests that run several sliceward processes. Each is a user of its own, in the group
 # "replicas", which has the example ClusterRole and what the test grants.
 
+# shellcheck source=scripts/lib/requests.sh
+source "$ROOT/scripts/lib/requests.sh"
+
 replica_url() { echo "https://127.0.0.1:$(port "$1")"; }
 replica_ops() { echo "http://127.0.0.1:$(port "$1-ops")"; }
 replica_log() { cat "$CLUSTER/$1.log"; }
@@ -51,6 +54,9 @@ stop_replicas() {
 
 # replica_metric NAME SERIES: prints nothing if there is no such series.
 replica_metric() { curl -fsS "$(replica_ops "$1")/metrics" | awk -v series="$2" '$1 == series { print $2 }'; }
+
+leads() { prints 1 replica_metric "$1" sliceward_leader; }
+has_twin() { mentions '"hardware":' api_get "/apis/sliceward.io/v1alpha1/nodetwins/$1"; }
 
 # webhook_config Validating|Mutating CA-BUNDLE REPLICA...: every pod must pass each of the replicas.
 webhook_config() {

@@ -27,11 +27,9 @@ launch() {
         --prometheus-url "$(prometheus_url)" --config "$ROOT/manifests/examples/prices.yaml" --log-format json "${@:2}"
 }
 
-leads() { prints 1 replica_metric "$1" sliceward_leader; }
 lease() { kubectl get lease sliceward -o json | jq -r ".spec.$1"; }
-has_twin() { kubectl get nts "$1" -o json | jq -e .status.hardware; }
 readiness() { curl -s -o /dev/null -w '%{http_code}' "$(replica_ops "$1")/readyz"; }
-a_has_validated() { (($(replica_metric a 'sliceward_requests_total{route="/validate",code="200"}') > 0)); }
+b_has_validated() { (($(replica_metric b 'sliceward_requests_total{route="/validate",code="200"}') > 0)); }
 
 # written_by REPLICA: the name of the object, for each write.
 written_by() { jq -r --arg user "$1" 'select(.user.username == $user) | .objectRef.name' "$CLUSTER/audit.log"; }
@@ -44,7 +42,7 @@ publishes() {
 }
 
 @test "without the right to the Lease a replica answers, writes nothing, and says what to grant" {
-    launch a
+    launch a --shutdown-delay 1m
     wait_for_replicas a
     wait_for "the advice" mentions "grant create on leases, and get and update on this one" replica_log a
     wait_for "the engine" prints 1 replica_metric a 'sliceward_node_telemetry{state="fresh"}'
@@ -57,7 +55,7 @@ publishes() {
     grant own-lease --verb get,update --resource leases --resource-name sliceward
     wait_for "a leader" leads a
     contains "$(lease holderIdentity)" "$(uname -n)_"
-    launch b --shutdown-delay 1m
+    launch b
     wait_for_replicas b
     wait_for "the engine" prints 1 replica_metric b 'sliceward_node_telemetry{state="fresh"}'
     publishes first
@@ -86,44 +84,31 @@ publishes() {
     done
 }
 
-@test "a leader that is paused is replaced, and writes nothing when it wakes" {
-    local before
-    wait_for "the pods' notes" prints "$(wc -l <"$CLUSTER/workloads.txt")" \
-        jq -rs '[.[] | select(.objectRef.resource == "pods") | .objectRef.name] | unique | length' "$CLUSTER/audit.log"
-    signal STOP a
-    gpu_node while-paused whole | create
-    wait_for "the other to lead" leads b
-    equals "$(lease leaseTransitions)" 1
-    publishes second
-    equals "$(written_by b | sort -u | xargs)" "second while-paused"
-
-    before=$(written_by a)
-    signal CONT a
-    equals "$(replica_metric a sliceward_leader)" 0
-    publishes third
-    wait_for "it to say so" mentions "no longer leading" replica_log a
-    equals "$(written_by a)" "$before"
-}
-
 @test "on SIGTERM the Lease is handed on, and no request is lost while clients move" {
     local bundle
+    wait_for "the pods' notes" prints "$(wc -l <"$CLUSTER/workloads.txt")" \
+        jq -rs '[.[] | select(.objectRef.resource == "pods") | .objectRef.name] | unique | length' "$CLUSTER/audit.log"
     bundle=$(base64 -w0 "$CLUSTER/ca.crt")
-    webhook_config Validating "$bundle" b | create
+    webhook_config Validating "$bundle" a | create
     wait_for "the API server to call it" is_validating
     start_traffic
 
-    signal TERM b
-    wait_for "readiness to fail" prints 503 readiness b
-    wait_for "the release" mentions "released the Lease" replica_log b
-    wait_for "the other to lead" leads a
+    signal TERM a
+    wait_for "readiness to fail" prints 503 readiness a
+    wait_for "the release" mentions "released the Lease" replica_log a
+    wait_for "the other to lead" leads b
     RESOURCE=nvidia.com/gpu.shared is_denied multi-replica default probe 2
 
     # As a Service would drop an endpoint that is not ready.
-    webhook_config Validating "$bundle" a | kubectl replace -f -
-    wait_for "the API server to move" a_has_validated
+    webhook_config Validating "$bundle" b | kubectl replace -f -
+    wait_for "the API server to move" b_has_validated
     more_traffic
-    stop b TERM
+    stop a TERM
     check_traffic
+
+    equals "$(lease leaseTransitions)" 1
+    publishes second
+    equals "$(written_by b | sort -u)" second
 }
 
 @test "every line of the log is JSON" {

@@ -1,0 +1,163 @@
+# shellcheck shell=bash
+# The stage for faults.bats, the stream of pods that runs through each fault, and the check after it.
+#
+#   API server, scheduler ── relay "service" ──┐           ┌── relay "api" ────── API server
+#                                              ├─ a, or b ─┤
+#                                                          └── relay "metrics" ── Prometheus
+#
+# The stream's pods that must not share have the label needs=whole, and only nodes whose names start
+# with "shared" are shared. So the check does not rest on sliceward's own judgement.
+
+# start_relay NAME PORT-NAME: tests/tools/relay.c says what it can do.
+start_relay() {
+    : >"$CLUSTER/$1.plan"
+    start "$1" "$BUILD/tests/tools/relay" "$(port "$2")" "$CLUSTER/$1.plan"
+}
+
+# plan RELAY TEXT, and route RELAY PORT-NAME: for connections to come.
+plan() { printf '%b' "$2" >"$CLUSTER/$1.next" && mv "$CLUSTER/$1.next" "$CLUSTER/$1.plan"; }
+route() { plan "$1" "$(port "$2")"; }
+
+silence() { kill -USR1 -- "-$(<"$CLUSTER/$1.pid")"; }
+sever() { kill -USR2 -- "-$(<"$CLUSTER/$1.pid")"; }
+connections() { wc -l <"$CLUSTER/$1.log"; }
+has_had_over() { (($(connections "$1") > $2)); }
+
+# roomy_node NAME KIND [JQ-FILTER]: shared ones are larger, so that the scheduler prefers them.
+roomy_node() {
+    gpu_node "$1" "$2" NVIDIA-L4 500 | jq '(.metadata.name | split("-")[0]) as $pool | .metadata.labels.pool = $pool
+        | .status.allocatable += {pods: "5000", cpu: (if $pool == "shared" then "9600" else "96" end)} | '"${3:-.}"
+}
+
+# new_token REPLICA: it is good until the Secret of the replica's name is deleted.
+new_token() {
+    kubectl -n replicas create secret generic "$1"
+    kubectl -n replicas create token "$1" --bound-object-kind Secret --bound-object-name "$1" --duration 2h >"$CLUSTER/$1.next"
+    mv "$CLUSTER/$1.next" "$CLUSTER/$1.token"
+}
+
+grant_cluster_role() { kubectl create clusterrolebinding replicas --clusterrole sliceward --group system:serviceaccounts:replicas; }
+
+create_accounts() {
+    local name
+    kubectl create namespace replicas
+    grant_cluster_role
+    kubectl create clusterrole lease --verb create,get,update --resource leases
+    kubectl create clusterrolebinding lease --clusterrole lease --group system:serviceaccounts:replicas
+    for name in a b; do
+        kubectl -n replicas create serviceaccount "$name"
+        new_token "$name"
+        write_kubeconfig "$name" "{tokenFile: $name.token}"
+        sed -i "s/:$(port apiserver)/:$(port api)/" "$CLUSTER/$name.kubeconfig"
+    done
+}
+
+launch() {
+    launch_replica "$1" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" \
+        --lease replicas/sliceward --prometheus-url "http://127.0.0.1:$(port metrics)"
+    wait_for_replicas "$1"
+    cp "$CLUSTER/$1.pid" "$CLUSTER/$1.first"
+}
+
+logs() { wait_for "$1 to log \"$2\"" grep -F "$2" "$CLUSTER/$1.log"; }
+logged_once() { equals "$(grep -cF "$2" "$CLUSTER/$1.log")" 1; }
+has_telemetry_for() { prints "$2" replica_metric "$1" 'sliceward_node_telemetry{state="fresh"}'; }
+
+# calls REPLICA JQ-CONDITION: its calls in this test, from the API server's audit log.
+calls() {
+    tail -c "+$(<"$CLUSTER/audit.start")" "$CLUSTER/audit.log" |
+        jq -cR --arg user "system:serviceaccount:replicas:$1" "fromjson? | select(.user.username == \$user) | select($2)"
+}
+has_called() { [[ $(calls "$@") ]]; }
+
+# stream_pod STATUS NAMESPACE NAME GPUS NEEDS [JQ-FILTER]
+stream_pod() {
+    request "$1" POST "/api/v1/namespaces/$2/pods" "$(gpu_pod "$2" "$3-ROUND" "$4" "
+        .metadata.labels = {round: \"ROUND\", needs: \"$5\"} | .spec.containers[0].resources.requests.cpu = \"100m\"
+        | .metadata.ownerReferences = [{apiVersion: \"batch/v1\", kind: \"Job\", name: \"$3\", uid: \"$3\", controller: true}]
+        | ${6:-.}")"
+}
+
+prepare_stream() {
+    local on_shared='.spec.nodeSelector.pool = "shared"'
+    {
+        request 201 POST /api/v1/namespaces "$(namespace new-ROUND '{"environment": "production"}')"
+        stream_pod 201 new-ROUND good-new 1 whole
+        stream_pod 201 dev good-pair 2 whole
+        stream_pod 201 dev good-sharer 1 any "$on_shared"
+        stream_pod 403 prod forbidden-production 1 whole "$on_shared"
+        stream_pod 403 dev forbidden-pair 2 whole '.spec.nodeName = "shared-2"'
+        stream_pod 201 prod plain 0 nothing 'del(.spec.containers[0].resources.limits)'
+    } >"$CLUSTER/round"
+}
+
+run_stream() {
+    local count=0
+    while [[ -e $CLUSTER/streaming ]]; do
+        count=$((count + 1))
+        send_round "$(<"$CLUSTER/round")" "$1-$count" >>"$CLUSTER/replies"
+        echo "$count" >>"$CLUSTER/rounds"
+        sleep 0.4
+    done
+}
+
+start_stream() {
+    : | tee "$CLUSTER"/{streaming,replies,rounds}
+    # shellcheck disable=SC2016
+    start stream bash -c "$(declare -f send_round run_stream)"$'\nrun_stream "$1"' "$CLUSTER" "$BATS_TEST_NUMBER"
+}
+
+stop_stream() {
+    rm -f "$CLUSTER/streaming"
+    wait_for "the stream to end" has_stopped stream
+}
+
+rounds() { wc -l <"$CLUSTER/rounds"; }
+has_sent() { (($(rounds) >= $1)); }
+
+# pods SELECTOR JQ-CONDITION: prints NAMESPACE/NAME NODE for each.
+pods() {
+    api_get "/api/v1/pods?labelSelector=$1" |
+        jq -nr "input.items[] | select($2) | \"\(.metadata.namespace)/\(.metadata.name) \(.spec.nodeName)\""
+}
+
+have_landed() { equals "$(pods "$1" .spec.nodeName | wc -l)" "$2"; }
+
+# Waits for a round that starts after this call, and for its four good pods to be placed.
+pods_keep_landing() {
+    local round=$(($(rounds) + 2))
+    wait_for "round $round" has_sent "$round" &&
+        wait_for "the pods of round $round" have_landed "round%3D$BATS_TEST_NUMBER-$round" 4
+}
+
+none_is_misplaced() { prints "" pods needs%3Dwhole '.spec.nodeName // "" | startswith("shared")'; }
+none_is_waiting() { wait_for "every pod to be placed" prints "" pods round '.spec.nodeName == null'; }
+
+# all_were_answered_rightly [GAP]: but for the replies that match that regular expression.
+all_were_answered_rightly() { equals "$(surprises <"$CLUSTER/replies" | grep -vE "${1:-^$}")" ""; }
+
+has_note() { mentions '"sliceward.io/gpu-' api_get "/api/v1/$1"; }
+
+# is_current REPLICA: the process that was launched leads, and follows namespaces, nodes and pods.
+is_current() {
+    local name=probe-$BATS_TEST_NUMBER
+    equals "$(<"$CLUSTER/$1.pid")" "$(<"$CLUSTER/$1.first")" && curl -fsS "$(replica_ops "$1")/readyz" &&
+        wait_for "$1 to lead" leads "$1" &&
+        wait_for "telemetry" has_telemetry_for "$1" 2 || return
+    {
+        namespace "$name"
+        roomy_node "$name" whole '.spec.unschedulable = true'
+        gpu_pod "$name" probe 1 ".metadata.labels.round = \"probe\" | .spec.nodeName = \"$name\""
+    } | create &&
+        wait_for "the new node's twin" has_twin "$name" &&
+        wait_for "the new pod's note" has_note "namespaces/$name/pods/probe" &&
+        kubectl label namespace "$name" environment=production &&
+        wait_for "the new label to count" is_denied shared-in-production "$name" other 1 "$(on_node shared-1)" &&
+        kubectl delete node "$name"
+}
+
+# all_is_well REPLICA [GAP]: the check after every fault.
+all_is_well() {
+    is_current "$1" && pods_keep_landing && stop_stream &&
+        all_were_answered_rightly "${2:-}" && none_is_waiting && none_is_misplaced
+}
