@@ -1,6 +1,6 @@
 #include "cli/ops.h"
 
-#include "extender/api/figures.h"
+#include "cli/gauges.h"
 #include "shared/base/clock.h"
 #include "shared/base/version.h"
 #include "shared/http/metrics.h"
@@ -10,6 +10,12 @@ static const struct sw_metric build_info = {
     SW_GAUGE,
     "Always 1.",
     SW_TEXTS("version"),
+};
+static const struct sw_metric ready = {
+    "sliceward_ready",
+    SW_GAUGE,
+    "1 if this replica answers /readyz with 200.",
+    NULL,
 };
 static const struct sw_metric leader = {
     "sliceward_leader",
@@ -78,7 +84,11 @@ enum sw_handled sw_ops_metrics(void *context, const struct sw_request *request,
     struct sw_ops *ops = context;
     struct sw_background *background = ops->background;
     SW_AUTO_UNREF const struct sw_advice *advice = sw_slot_get(&background->advice);
+    struct sw_reply readiness = {0};
 
+    sw_ops_readiness(ops, request, &readiness);
+    sw_metric_set(&ready, NULL, readiness.status == SW_HTTP_OK ? 1 : 0);
+    sw_buf_done(&readiness.body);
     sw_metric_set(&build_info, SW_TEXTS(SW_VERSION), 1);
     sw_metric_set(&leader, NULL,
                   background->publisher.kube && sw_lease_is_held(&background->lease) ? 1 : 0);
@@ -86,6 +96,6 @@ enum sw_handled sw_ops_metrics(void *context, const struct sw_request *request,
     if (background->collector.prometheus_url)
         set_telemetry_age(ops);
     if (advice)
-        sw_figures_export(advice);
+        sw_gauges_export(advice);
     return sw_metrics_handle(NULL, request, reply);
 }

@@ -4,6 +4,7 @@
 #include "shared/codec/kinds.h"
 #include "shared/codec/pod.h"
 #include "shared/http/metrics.h"
+#include "shared/policy/rule.h"
 
 enum {
     MAX_VALUES = 400000 /* two objects of 1.5 MiB, etcd's limit, hold fewer */
@@ -137,6 +138,16 @@ static void note_malformed(const struct sw_error *err)
                    err->message);
 }
 
+static bool enforces_any_rule(struct sw_fleet *fleet, const char *namespace)
+{
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+
+    for (size_t i = 0; i < sw_rule_count; i++)
+        if (sw_rule_mode(sw_rules[i], cluster->settings, namespace) == SW_MODE_ENFORCE)
+            return true;
+    return false;
+}
+
 static void add_text(struct sw_buf *out, const char *before, const char *text)
 {
     sw_buf_add(out, before);
@@ -196,6 +207,8 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
     if (sw_failed(&err)) {
         note_malformed(&err);
         sw_error_prefix(&err, "sliceward cannot read this request");
+        if (!enforces_any_rule(fleet, review.namespace)) /* then the failurePolicy decides */
+            return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
         sw_review_deny(&review, err.message);
         result = SW_REVIEW_DONE;
     }

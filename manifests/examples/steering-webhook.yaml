@@ -9,6 +9,9 @@ metadata:
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+  annotations:
+    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: steering.sliceward.io
     clientConfig:

@@ -9,6 +9,9 @@ metadata:
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+  annotations:
+    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   # Pods that certainly ask for a GPU. While sliceward is down these wait, and nothing else does.
   - name: gpu-pods.sliceward.io

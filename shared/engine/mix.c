@@ -136,13 +136,14 @@ struct sw_mix sw_mix_of(const struct sw_cluster *cluster, struct sw_arena *arena
     return mix;
 }
 
+/* A pod that names its node says nothing about the rest of the pool. */
 static bool may_run_on(const struct sw_cluster *cluster, const struct sw_pod *pod,
                        const struct sw_host *host, int64_t now)
 {
     const struct sw_case c = sw_case_open_uncounted(cluster, pod, SW_STAGE_PLACEMENT, now);
 
-    return sw_pod_selects(pod, host) && sw_pod_tolerates_all(pod, host) &&
-           !sw_verdict_bar(&c, host).rule;
+    return !sw_pod_picks_within_pool(pod, host) && sw_pod_selects(pod, host) &&
+           sw_pod_tolerates_all(pod, host) && !sw_verdict_bar(&c, host).rule;
 }
 
 static void add_taker(struct sw_takers *takers, const struct sw_room *room,

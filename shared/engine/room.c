@@ -96,12 +96,11 @@ int64_t sw_space_usable(const struct sw_space *space, const struct sw_ask *ask)
                                                                                             : 0;
 }
 
-size_t sw_space_take(struct sw_space *space, const struct sw_ask *ask)
+void sw_space_take(struct sw_space *space, const struct sw_ask *ask)
 {
     const size_t first = ask->stock->first, end = first + ask->stock->count;
     const bool replicas = sw_stock_has_replicas(ask->stock);
     bool taken[SW_ROOM_DEVICES] = {0};
-    size_t last = SIZE_MAX;
 
     for (int64_t left = ask->count; left > 0; left--) {
         size_t chosen = SIZE_MAX;
@@ -115,9 +114,7 @@ size_t sw_space_take(struct sw_space *space, const struct sw_ask *ask)
             break;
         space->free[chosen] -= ask->each;
         taken[chosen] = true;
-        last = chosen;
     }
-    return last;
 }
 
 void sw_space_take_cpu_and_memory(struct sw_space *space, const struct sw_pod *pod)

@@ -53,9 +53,8 @@ bool sw_stock_has_replicas(const struct sw_stock *stock);
 int64_t sw_space_usable(const struct sw_space *space, const struct sw_ask *ask);
 
 /* Takes what the node would hand out: a replica from the device with the fewest in use, anything
- * else from the fullest device that holds it. Stops when there is none. Returns the index of the
- * last device taken from, or SIZE_MAX. */
-size_t sw_space_take(struct sw_space *space, const struct sw_ask *ask);
+ * else from the fullest device that holds it. Stops when there is none. */
+void sw_space_take(struct sw_space *space, const struct sw_ask *ask);
 
 void sw_space_take_cpu_and_memory(struct sw_space *space, const struct sw_pod *pod);
 

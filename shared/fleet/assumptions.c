@@ -48,10 +48,11 @@ void sw_assumptions_free(struct sw_assumptions *assumptions)
     free(assumptions);
 }
 
+/* Whatever its uid: only one pod has the name at a time. */
 static void remove_pod(struct sw_assumptions *assumptions, const struct sw_meta *pod)
 {
     for (size_t i = assumptions->count; i-- > 0;)
-        if (sw_is_same_object(&assumptions->entries[i].pod->meta, pod))
+        if (sw_equal(assumptions->entries[i].pod->meta.key, pod->key))
             remove_at(assumptions, i);
 }
 

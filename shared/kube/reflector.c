@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "shared/base/clock.h"
 #include "shared/base/log.h"
@@ -35,6 +36,14 @@ struct state {
     long failed_status;
     bool reported;
 };
+
+/* Not random(), which would give every replica the same numbers. */
+static int64_t random_below(int64_t bound)
+{
+    uint32_t number = 0;
+
+    return getrandom(&number, sizeof number, GRND_NONBLOCK) > 0 ? number % bound : 0;
+}
 
 static void set_version(struct state *state, const char *version)
 {
@@ -201,7 +210,7 @@ static bool on_bytes(void *context, const char *bytes, size_t length)
 static bool watch(struct state *state)
 {
     const struct sw_reflector *reflector = state->reflector;
-    int64_t seconds = WATCH_SECONDS + random() % WATCH_SECONDS, started_ms = sw_monotonic_ms();
+    int64_t seconds = WATCH_SECONDS + random_below(WATCH_SECONDS), started_ms = sw_monotonic_ms();
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
 
@@ -253,7 +262,7 @@ static int64_t next_backoff_ms(struct state *state)
         most_ms = ABSENT_KIND_POLL_MS / 2;
     state->backoff_ms = SW_MIN(SW_MAX(state->backoff_ms * 2, first_ms), most_ms);
 
-    int64_t wait_ms = state->backoff_ms + random() % state->backoff_ms;
+    int64_t wait_ms = state->backoff_ms + random_below(state->backoff_ms);
     return SW_MAX(wait_ms, state->retry_after_ms);
 }
 

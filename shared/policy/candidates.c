@@ -102,10 +102,9 @@ static bool is_large_enough(const struct sw_host *host, const struct sw_pod *pod
     return sw_host_has_room(host, pod);
 }
 
-/* Might the pod fit some hosts of the pool and not others? */
-static bool tells_apart(const struct sw_pod *pod, const struct sw_pool *pool)
+bool sw_pod_picks_within_pool(const struct sw_pod *pod, const struct sw_host *host)
 {
-    const sw_texts *own_keys = &pool->hosts.items[0]->own_keys;
+    const sw_texts *own_keys = &host->own_keys;
 
     SW_EACH (label, pod->gpu->node_selector)
         if (sw_texts_contain(own_keys, label->key))
@@ -114,7 +113,14 @@ static bool tells_apart(const struct sw_pod *pod, const struct sw_pool *pool)
         SW_EACH (requirement, *term)
             if (requirement->on_name || sw_texts_contain(own_keys, requirement->key))
                 return true;
-    return pod->cpu_milli > pool->least_cpu_milli || pod->memory_bytes > pool->least_memory_bytes;
+    return false;
+}
+
+/* Might the pod fit some hosts of the pool and not others? */
+static bool tells_apart(const struct sw_pod *pod, const struct sw_pool *pool)
+{
+    return sw_pod_picks_within_pool(pod, pool->hosts.items[0]) ||
+           pod->cpu_milli > pool->least_cpu_milli || pod->memory_bytes > pool->least_memory_bytes;
 }
 
 static void add_selected(const struct sw_pod *pod, const struct sw_pool *pool,

@@ -22,6 +22,9 @@ sw_candidates sw_candidates_selected(const struct sw_cluster *cluster, const str
 /* Do the pod's nodeSelector and required affinity accept the host? */
 bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host);
 
+/* Do they test a name or a label that each host of this one's pool has its own of? */
+bool sw_pod_picks_within_pool(const struct sw_pod *pod, const struct sw_host *host);
+
 /* The part of its preferred node affinity, by weight, that the host meets; 1 if it has none. */
 double sw_pod_preference(const struct sw_pod *pod, const struct sw_host *host);
 bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);

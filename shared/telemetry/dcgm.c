@@ -200,7 +200,8 @@ static void read_activity(struct chunk *chunk)
                             metric(chunk, sources[activity].name, "")));
 }
 
-/* The metric holds a card's last code for ever, so only a change of it is news. */
+/* The metric holds a card's last code for ever, so only a change of it is news. A gap in scraping
+ * of up to an hour is no change. */
 static void read_xids(struct chunk *chunk)
 {
     static const char card[] = "(UUID, gpu, Hostname, hostname)";
@@ -209,8 +210,9 @@ static void read_xids(struct chunk *chunk)
     if (chunk->last_step > chunk->draft->last_step - SW_RECENT_XID_STEPS)
         ask(chunk, &(struct reading){.draft = chunk->draft, .measure = XID},
             sw_arena_printf(&chunk->arena,
-                            "%s > 0 unless on %s (max by %s (%s) == max by %s (%s offset 5m))", xid,
-                            card, card, xid, card, xid));
+                            "%s > 0 unless on %s (max by %s (%s) == (max by %s (%s offset 5m) or "
+                            "max by %s (last_over_time(%s[1h] offset 5m))))",
+                            xid, card, card, xid, card, xid, card, xid));
 }
 
 static void read_chunk(struct chunk *chunk)

@@ -26,6 +26,7 @@ static bool ask(const struct sw_prometheus *prometheus, const struct sw_history 
     static const char variable[] = "$window";
     SW_AUTO_BUF struct sw_buf text = {0};
     struct answer answer = {NAN, 0};
+    int64_t step = history->read_at / SW_STEP_SECONDS; /* the last step may end in the future */
 
     for (const char *found; (found = strstr(query, variable)); query = found + strlen(variable))
         sw_buf_printf(&text, "%.*s%" PRId64 "s", (int)(found - query), query,
@@ -33,8 +34,7 @@ static bool ask(const struct sw_prometheus *prometheus, const struct sw_history 
     sw_buf_add(&text, query);
 
     if (sw_prometheus_query(prometheus,
-                            &(struct sw_query){text.data, history->last_step, history->last_step, 1,
-                                               on_series, &answer, NULL},
+                            &(struct sw_query){text.data, step, step, 1, on_series, &answer, NULL},
                             err) != SW_QUERY_OK)
         return false;
     *value = answer.value;

@@ -21,6 +21,7 @@ static const struct sw_shape data_shape[] = {
 static const struct sw_shape reply_shape[] = {
     {.key = "status"},
     {.key = "error"},
+    {.key = "errorType"},
     {.key = "warnings"},
     {.key = "data", .members = data_shape},
     {0},
@@ -69,7 +70,7 @@ static double number_in(struct sw_span span)
 {
     size_t quotes = span.length >= 2 && span.text[0] == '"' ? 1 : 0,
            length = span.length - 2 * quotes;
-    char text[400]; /* Prometheus writes no exponent */
+    char text[64];
     double value;
 
     if (length >= sizeof text)
@@ -117,7 +118,10 @@ static enum sw_query_result read_reply(const struct sw_response *response,
 
         sw_fail(err, "it answered %ld%s%.*s", response->status, *message ? ": " : "",
                 (int)strcspn(message, "\r\n"), message);
-        return response->status == SW_HTTP_UNPROCESSABLE ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
+        return response->status == SW_HTTP_UNPROCESSABLE ||
+                       (reply && sw_equal(sw_json_text(&root, "errorType"), "timeout"))
+                   ? SW_QUERY_TOO_LARGE
+                   : SW_QUERY_FAILED;
     }
     if (!sw_equal(sw_json_text(&root, "status"), "success") ||
         !sw_equal(sw_json_text(&data, "resultType"), "matrix"))

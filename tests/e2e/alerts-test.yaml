@@ -4,7 +4,7 @@ tests:
   - name: sliceward's own health
     interval: 1m
     input_series:
-      - {series: 'sliceward_build_info{pod="a"}', values: 1x60}
+      - {series: 'sliceward_ready', values: 1x60 0x30}
       - {series: 'sliceward_leader{pod="a"}', values: 1x20 0x40}
       - {series: 'sliceward_leader{pod="b"}', values: 0x60}
       - {series: 'sliceward_cache_age_seconds{kind="pods",pod="a"}', values: 0+60x60}
@@ -20,7 +20,7 @@ tests:
         eval_time: 75m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No sliceward replica is being scraped. If none is running, GPU pods cannot be created."}
+            exp_annotations: {summary: "No sliceward replica is ready and scraped. If none is ready, GPU pods cannot be created."}
       - {alertname: SlicewardHasNoLeader, eval_time: 25m}
       - alertname: SlicewardHasNoLeader
         eval_time: 35m

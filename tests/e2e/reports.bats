@@ -208,7 +208,8 @@ count as shared. liar (nvidia.com/gpu)
 memory between them. liar (nvidia.com/gpu)
 may share GPUs. prod-eu
 might be denied.
-take every replica. research"
+take every replica. research
+worse than none. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost"
     kubectl delete node edited lost liar
 
     run -1 sliceward doctor --prometheus-url "$(ops_url)"

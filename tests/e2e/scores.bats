@@ -15,11 +15,13 @@ residents() {
     echo "dev trainer used 0 - 80 8000 81920"
 }
 
-# xid NODE CODE SECONDS-AGO: the card has shown this code since then, and 0 before.
+# xid NODE CODE SECONDS-AGO: the card has shown this code since then, and 0 before. It went
+# unscraped for 20 minutes, two hours ago.
 xid() {
     awk -v node="$1" -v code="$2" -v ago="$3" -v now="$(date +%s)" 'BEGIN {
         for (t = now - 4 * 86400; t < now + 7200; t += 120)
-            printf "DCGM_FI_DEV_XID_ERRORS{Hostname=\"%s\",gpu=\"0\",UUID=\"GPU-%s-0\"} %d %d\n", node, node, t < now - ago ? 0 : code, t
+            if (t < now - 8400 || t > now - 7200)
+                printf "DCGM_FI_DEV_XID_ERRORS{Hostname=\"%s\",gpu=\"0\",UUID=\"GPU-%s-0\"} %d %d\n", node, node, t < now - ago ? 0 : code, t
     }'
 }
 

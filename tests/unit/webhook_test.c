@@ -332,6 +332,22 @@ static void a_burst_is_steered_once_the_cap_is_promised(void **state)
     assert_false(is_allowed(fleet, CREATE("dev", GPUS(1) ON_L4)));
 }
 
+static void where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy(void **state)
+{
+    static const char body[] = "{\"request\":{\"uid\":\"u\",\"object\":{\"spec\":7}}}";
+    SW_CLEANUP(sw_fleet_freep)
+    struct sw_fleet *fleet =
+        fleet_of("rules: {multi-replica: audit, shared-in-production: audit, replica-cap: audit, "
+                 "privileged-on-shared: audit, device-bypass: audit}",
+                 "");
+    enum sw_http_status status;
+    SW_AUTO_JSON struct json_object *reply =
+        call_raw(sw_validate_handle, fleet, body, strlen(body), &status);
+
+    assert_int_equal(status, SW_HTTP_BAD_REQUEST);
+    assert_contains(text_at(reply, "/text"), "sliceward cannot read this request");
+}
+
 int main(void)
 {
     ADD_ROWS(rows, test_row);
@@ -346,5 +362,6 @@ int main(void)
     ADD_TEST(a_binding_with_no_uid_falls_back_on_the_cached_pod);
     ADD_TEST(a_namespace_that_cannot_be_read_may_be_production);
     ADD_TEST(steering_names_a_bounded_number_of_nodes_and_only_once);
+    ADD_TEST(where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy);
     return run_added();
 }

@@ -4,11 +4,11 @@ groups:
   - name: sliceward
     rules:
       - alert: SlicewardDown
-        expr: absent(sliceward_build_info)
+        expr: absent(sliceward_ready == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No sliceward replica is being scraped. If none is running, GPU pods cannot be created.
+          summary: No sliceward replica is ready and scraped. If none is ready, GPU pods cannot be created.
 
       - alert: SlicewardHasNoLeader
         expr: max(sliceward_leader) == 0

@@ -51,12 +51,12 @@ subjects:
 {{- end }}
 
 {{- define "sliceward.routes" -}}
-{{ if and (include "sliceward.mutates" .) (or .Values.scheduler.routeGpuPods .Values.config.schedulerName) }}true{{ end }}
+{{ if and (include "sliceward.mutates" .) (or .Values.scheduler.routeGpuPods (.Values.config).schedulerName) }}true{{ end }}
 {{- end }}
 
 {{/* The config file. Under auditOnly a rule that was switched off stays off. */}}
 {{- define "sliceward.config" -}}
-{{- $config := deepCopy .Values.config -}}
+{{- $config := deepCopy (.Values.config | default dict) -}}
 {{- if .Values.scheduler.routeGpuPods -}}
   {{- $_ := set $config "schedulerName" .Values.scheduler.name -}}
 {{- end -}}

@@ -28,8 +28,10 @@ has({{ . }}.spec.resourceClaims) ||
 
 {{- define "sliceward.webhookMetadata" -}}
 {{ include "sliceward.clusterMetadata" (list . "") }}
-  {{- if eq .Values.tls.mode "certManager" }}
   annotations:
+    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
+  {{- if eq .Values.tls.mode "certManager" }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "sliceward.name" . }}
   {{- end }}
 {{- end }}

@@ -1,9 +1,15 @@
 {{- /* Values that make sense alone, but not together. */ -}}
+{{- if not (regexMatch "^[a-z]" (include "sliceward.name" .)) -}}
+  {{- fail "a Service's name must start with a letter: choose another release name, or set fullnameOverride" -}}
+{{- end -}}
 {{- with .Values -}}
+{{- if or (lt (int .ports.https) 1024) (lt (int .ports.metrics) 1024) -}}
+  {{- fail "ports.https and ports.metrics must be 1024 or more, as sliceward is not root" -}}
+{{- end -}}
 {{- if and .scheduler.routeGpuPods (not .scheduler.enabled) -}}
   {{- fail "scheduler.routeGpuPods needs scheduler.enabled, or GPU pods would wait for a scheduler that is not there" -}}
 {{- end -}}
-{{- if and (or .scheduler.routeGpuPods .config.schedulerName) (not .steering.enabled) -}}
+{{- if and (or .scheduler.routeGpuPods (.config).schedulerName) (not .steering.enabled) -}}
   {{- fail "routing GPU pods to a scheduler needs steering.enabled: one webhook does both" -}}
 {{- end -}}
 {{- if eq .scheduler.name "default-scheduler" -}}

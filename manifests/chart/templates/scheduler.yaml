@@ -9,7 +9,7 @@ profiles:
 # Nodes are sampled before the filter sees them, and it might refuse the whole of a sample.
 percentageOfNodesToScore: 100
 extenders:
-  # No managedResources, which would hide pods that have only a DRA claim.
+  # No managedResources: pods without GPUs can strand them, and a DRA claim is no resource.
   - urlPrefix: https://{{ include "sliceward.host" . }}:{{ .Values.ports.service }}
     filterVerb: filter
     preemptVerb: preempt
@@ -55,7 +55,8 @@ spec:
       containers:
         - name: kube-scheduler
           {{- /* A provider's version has a suffix, as in v1.34.1-eks-3025e55. */}}
-          {{- include "sliceward.container" (list .Values.scheduler (regexFind "^v[0-9.]+" .Capabilities.KubeVersion.Version)) | nindent 10 }}
+          {{- $version := semver .Capabilities.KubeVersion.Version }}
+          {{- include "sliceward.container" (list .Values.scheduler (printf "v%d.%d.%d" $version.Major $version.Minor $version.Patch)) | nindent 10 }}
           command: [kube-scheduler]
           args: [--config=/etc/scheduler/config.yaml]
           ports:

@@ -1,4 +1,4 @@
-#include "extender/api/figures.h"
+#include "cli/gauges.h"
 
 #include "shared/http/metrics.h"
 
@@ -113,7 +113,7 @@ static void export_nodes(const struct sw_advice *advice)
     set_total(&advised_savings, &savings);
 }
 
-void sw_figures_export(const struct sw_advice *advice)
+void sw_gauges_export(const struct sw_advice *advice)
 {
     export_workloads(advice);
     export_nodes(advice);

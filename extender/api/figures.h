@@ -1,6 +1,0 @@
-/* figures.h: the engine's totals, as metrics. No label names a workload or a node. */
-#pragma once
-
-#include "shared/engine/advice.h"
-
-void sw_figures_export(const struct sw_advice *advice);
