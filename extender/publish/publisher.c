@@ -216,7 +216,13 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
         forget_inputs(state);
         return 0;
     }
-    if (!sw_fleet_knows(advisor->fleet, state->kind) || started_ms < state->paused_until_ms)
+    if (!sw_fleet_knows(advisor->fleet, state->kind)) {
+        /* The CRD is gone, so what failed while it went is due as soon as it is back. */
+        sw_arena_done(&state->arena);
+        state->echoes = (struct sw_map){0};
+        return 0;
+    }
+    if (started_ms < state->paused_until_ms)
         return 0;
 
     SW_AUTO_UNREF const struct sw_advice *advice = sw_slot_get(advisor->advice);
