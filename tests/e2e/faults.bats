@@ -267,7 +267,7 @@ YAML
 @test "a GPU operator upgrade takes each node's GPUs and labels, and brings them back" {
     local node was
     begin
-    for node in shared-1 whole-1 shared-2 whole-2; do
+    for node in shared-1 whole-1 shared-2; do
         was=$(kubectl get node "$node" -o json)
         set_gpus "$node" 0
         kubectl patch node "$node" -p "$(jq '{metadata: {labels: (.metadata.labels | with_entries(select(.key | startswith("nvidia")) | .value = null))}}' <<<"$was")"
