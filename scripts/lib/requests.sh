@@ -17,10 +17,7 @@ request() {
 
 # send_round ROUND NUMBER: prints each reply's body, and after it a line of this form:
 #   status 403 expected 201 POST URL NAME
-send_round() {
-    local round=${1#next}
-    curl --silent --config - <<<"${round//ROUND/$2}" || true
-}
+send_round() { sed "1d; s/ROUND/$2/g" <<<"$1" | curl --silent --config - || true; }
 
 # surprises: reads what send_round printed, and keeps a line for each status that was not expected.
 surprises() { awk '$1 == "status" { if ($2 != $4) print $0, body; body = ""; next } { body = body $0 }'; }

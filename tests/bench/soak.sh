@@ -127,8 +127,8 @@ churn() {
     echo "$round rounds: $((3 * round)) pods, $round nodes and $round namespaces created, and $round pods denied"
 }
 
-# total PATTERN: the sum of sliceward's series that match.
-total() { curl -fsS "$(ops_url)/metrics" | awk -v pattern="^$1" '$1 ~ pattern { sum += $2 } END { printf "%d\n", sum }'; }
+# total PATTERN: the sum of sliceward's series that match, in the last scrape.
+total() { awk -v pattern="^$1" '$1 ~ pattern { sum += $2 } END { printf "%d\n", sum }' "$CLUSTER/metrics"; }
 
 # median COLUMN THIRD: over the second or the last third of the run. The first is the warm-up.
 median() {
@@ -139,6 +139,7 @@ median() {
 
 judge() {
     local requests failed memory files
+    curl -fsS "$(ops_url)/metrics" >"$CLUSTER/metrics"
     requests=$(total sliceward_requests_total)
     # The probe of readiness fails until the first lists are in.
     failed=$((requests - $(total 'sliceward_requests_total.*(code="200"|route="/readyz")') + $(unchecked_requests)))
