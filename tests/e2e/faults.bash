@@ -88,14 +88,14 @@ prepare_stream() {
         stream_pod 403 prod forbidden-production 1 whole "$on_shared"
         stream_pod 403 dev forbidden-pair 2 whole '.spec.nodeName = "shared-2"'
         stream_pod 201 prod plain 0 nothing 'del(.spec.containers[0].resources.limits)'
-    } >"$CLUSTER/round"
+    } >"$CLUSTER/stream.round"
 }
 
 run_stream() {
     local count=0
     while [[ -e $CLUSTER/streaming ]]; do
         count=$((count + 1))
-        send_round "$(<"$CLUSTER/round")" "$1-$count" >>"$CLUSTER/replies"
+        send_round "$(<"$CLUSTER/stream.round")" "$1-$count" >>"$CLUSTER/replies"
         echo "$count" >>"$CLUSTER/rounds"
         sleep 0.4
     done
@@ -121,7 +121,7 @@ pods() {
         jq -nr "input.items[] | select($2) | \"\(.metadata.namespace)/\(.metadata.name) \(.spec.nodeName)\""
 }
 
-have_landed() { equals "$(pods "$1" .spec.nodeName | wc -l)" "$2"; }
+have_landed() { equals "$(api_get "/api/v1/pods?labelSelector=$1" | grep -o '"nodeName":' | wc -l)" "$2"; }
 
 # Waits for a round that starts after this call, and for its four good pods to be placed.
 pods_keep_landing() {
@@ -138,22 +138,35 @@ all_were_answered_rightly() { equals "$(surprises <"$CLUSTER/replies" | grep -vE
 
 has_note() { mentions '"sliceward.io/gpu-' api_get "/api/v1/$1"; }
 
+prepare_probes() {
+    local pods=/api/v1/namespaces/probe-ROUND/pods
+    request 403 POST "/api/v1/namespaces/prod/pods?dryRun=All" "$(gpu_pod prod probe 1 "$(on_node shared-1)")" >"$CLUSTER/guarded.round"
+    {
+        request 201 POST /api/v1/namespaces "$(namespace probe-ROUND)"
+        request 201 POST /api/v1/nodes "$(roomy_node probe-ROUND whole '.spec.unschedulable = true')"
+        request 201 POST $pods "$(gpu_pod probe-ROUND probe 1 '.metadata.labels.round = "0" | .spec.nodeName = "probe-ROUND"')"
+    } >"$CLUSTER/arrive.round"
+    {
+        request 200 PUT /api/v1/namespaces/probe-ROUND "$(namespace probe-ROUND '{"environment": "production"}')"
+        request 403 POST "$pods?dryRun=All" "$(gpu_pod probe-ROUND other 1 "$(on_node shared-1)")"
+    } >"$CLUSTER/relabel.round"
+    request 200 DELETE /api/v1/nodes/probe-ROUND >"$CLUSTER/depart.round"
+}
+
+# probe NAME: sends one of those rounds, and fails if an answer is not as expected.
+probe() { equals "$(send_round "$(<"$CLUSTER/$1.round")" "$BATS_TEST_NUMBER" | surprises)" ""; }
+
 # is_current REPLICA: the process that was launched leads, and follows namespaces, nodes and pods.
 is_current() {
     local name=probe-$BATS_TEST_NUMBER
     equals "$(<"$CLUSTER/$1.pid")" "$(<"$CLUSTER/$1.first")" && curl -fsS "$(replica_ops "$1")/readyz" &&
         wait_for "$1 to lead" leads "$1" &&
-        wait_for "telemetry" has_telemetry_for "$1" 2 || return
-    {
-        namespace "$name"
-        roomy_node "$name" whole '.spec.unschedulable = true'
-        gpu_pod "$name" probe 1 ".metadata.labels.round = \"probe\" | .spec.nodeName = \"$name\""
-    } | create &&
+        wait_for "telemetry" has_telemetry_for "$1" 2 &&
+        probe arrive &&
         wait_for "the new node's twin" has_twin "$name" &&
         wait_for "the new pod's note" has_note "namespaces/$name/pods/probe" &&
-        kubectl label namespace "$name" environment=production &&
-        wait_for "the new label to count" is_denied shared-in-production "$name" other 1 "$(on_node shared-1)" &&
-        kubectl delete node "$name"
+        wait_for "the namespace's new label to count" probe relabel &&
+        probe depart
 }
 
 # all_is_well REPLICA [GAP]: the check after every fault.

@@ -57,6 +57,7 @@ setup_file() {
     register_webhook validating-webhook
     start_shipped_scheduler
     prepare_stream
+    prepare_probes
 }
 
 setup() {
@@ -70,7 +71,7 @@ setup() {
 
 begin() {
     launch a
-    wait_for "the API server to call it" is_validating
+    wait_for "the API server to call it" probe guarded
     start_stream
     pods_keep_landing
 }
@@ -115,7 +116,7 @@ passes() { gpu_pod prod probe 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter |
     silence api
     WAIT_SECONDS=2 run ! is_current a
     contains "$output" "timed out waiting for the new node's twin"
-    kubectl delete node "probe-$BATS_TEST_NUMBER"
+    probe depart
 }
 
 @test "the API server is killed, and comes back" {
