@@ -20,8 +20,15 @@ run_file() {
 }
 export -f run_file
 
-# The largest files tend to take longest, so they go first.
+# run_files AT-ONCE: reads their names. The largest tend to take longest, so they go first.
 # shellcheck disable=SC2016
-stat --format '%s %n' -- "$@" | sort -rn | cut -d ' ' -f 2- |
-    xargs -d '\n' -n 1 -P "${E2E_JOBS:-$((JOBS < 4 ? JOBS + 1 : 4))}" bash -c 'run_file "$0"' ||
-    { echo 'Some end-to-end tests failed; look for "not ok" above.' >&2 && exit 1; }
+run_files() {
+    xargs -r -d '\n' stat --format '%s %n' -- | sort -rn | cut -d ' ' -f 2- |
+        xargs -r -d '\n' -n 1 -P "$1" bash -c 'run_file "$0"'
+}
+
+status=0
+{ grep -L 'file_tags=alone' -- "$@" || true; } | run_files "${E2E_JOBS:-$((JOBS < 4 ? JOBS + 1 : 4))}" || status=1
+{ grep -l 'file_tags=alone' -- "$@" || true; } | run_files 1 || status=1
+((status == 0)) || echo 'Some end-to-end tests failed; look for "not ok" above.' >&2
+exit "$status"

@@ -1,6 +1,9 @@
 #!/usr/bin/env bats
 # Clients that are too slow, too many or too large, against a server of the test's own.
 
+# A flood must arrive within the time limit, so this runs with no other file beside it.
+# bats file_tags=alone
+
 load helper
 
 setup_file() {
