@@ -12,6 +12,7 @@ if ! serves_dra; then
     TAGS='!dra'
 fi
 
+# shellcheck disable=SC2317 # xargs calls it
 run_file() {
     local started=$SECONDS output status=0
     output=$(bats --tap --print-output-on-failure ${TAGS:+--filter-tags "$TAGS"} "$1" 2>&1) || status=1

@@ -116,7 +116,7 @@ really_schedule() {
         start_sliceward --client-ca "$CLUSTER/ca.crt"
         start_shipped_scheduler
     else
-        start_scheduler
+        start_scheduler ""
     fi
     grep '"kind":"Pod"' "$WORK/objects.json" | kubectl create -f - >/dev/null
     WAIT_SECONDS=300 wait_for "the scheduler" has_tried_all "$(grep -c '"kind":"Pod"' "$WORK/objects.json")"
