@@ -20,7 +20,8 @@
 #define COST_OF_NO_PREFERENCE 1000.0
 #define COST_OF_SOFT_TAINT 2000.0
 
-/* A card without data counts as this much busier than its pods suggest. */
+/* A card without data counts as this much busier than its pods suggest. So does one of several, for
+ * each pod on it: a wrong guess at who is where hurts more on a fuller card. */
 #define DOUBT_POINTS 25.0
 
 /* A heavy pod leaves little to share, so a card of its own is the better deal. */
@@ -94,7 +95,8 @@ static double crowding_cost(const struct sw_contest *contest, const struct sw_as
     if (!sw_stock_has_replicas(ask->stock))
         return (double)ask->each * (double)SW_MIN(ask->count, SW_ROOM_DEVICES);
 
-    double load = forecast->load + (forecast->measured ? 0 : DOUBT_POINTS);
+    double load =
+        forecast->load + DOUBT_POINTS * (!forecast->measured + forecast->guessed_neighbours);
     return load / 100 * ask->stock->size +
            (intensity_of(contest) == SW_INTENSITY_HIGH ? COST_OF_HEAVY_SHARING : 0);
 }

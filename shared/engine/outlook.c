@@ -242,8 +242,14 @@ struct sw_forecast sw_forecast_of(const struct sw_outlook *outlook, const struct
             devices++;
         }
     }
-    return (struct sw_forecast){sum.load / devices,           sum.memory_mib / devices,
-                                sum.total_mib / devices,      sum.overflow_chance / devices,
-                                sum.overflow / devices,       sum.overload_chance / devices,
-                                sum.added_overload / devices, sum.measured};
+    return (struct sw_forecast){sum.load / devices,
+                                sum.memory_mib / devices,
+                                sum.total_mib / devices,
+                                sum.overflow_chance / devices,
+                                sum.overflow / devices,
+                                sum.overload_chance / devices,
+                                sum.added_overload / devices,
+                                end - stock->first > 1 ? (stock->size - most_free) / stock->unit
+                                                       : 0,
+                                sum.measured};
 }

@@ -43,6 +43,7 @@ struct sw_forecast {
     double overflow;        /* the mean of what would be lacking, as a share of a device's */
     double overload_chance; /* that the load passes 100 % */
     double added_overload;  /* the mean of the points above 100 % that the pod adds */
+    int guessed_neighbours; /* the pods on such a device, if it is one of several */
     bool measured;
 };
 
