@@ -72,7 +72,10 @@ static const struct row {
          SERIES(HELD ",\"replica\":\"0\"", "30") "," SERIES(HELD ",\"replica\":\"1\"", "31"))},
      31,
      31},
-    {"the blank sentinel", {ONLY_UTILIZATION(SERIES(HELD, "9223372036854775794"))}, NAN, NAN},
+    {"the blank sentinel",
+     {ONLY_UTILIZATION(SERIES(HELD, "9223372036854775794")), NOTHING},
+     NAN,
+     NAN},
     {"NaN", {ONLY_UTILIZATION(SERIES(HELD, "NaN"))}, NAN, NAN},
     {"infinity", {ONLY_UTILIZATION(SERIES(HELD, "+Inf"))}, NAN, NAN},
 };
@@ -123,6 +126,17 @@ static void a_refresh_asks_only_for_the_newest_steps(void **state)
 
     assert_contains(peer_request(peer, 0), "start=1799999700&end=1800000000&step=300&");
     assert_near(sw_series_at(&history->series.items[0], sw_step_of(NOW)).utilization, 20);
+}
+
+static void a_query_that_times_out_is_split(void **state)
+{
+    AUTO_PEER struct peer *peer =
+        peer_start(SW_TEXTS(REPLY(503, "{\"errorType\":\"timeout\"}"), REPLY(500, "")));
+    struct sw_error err = {0};
+
+    assert_null(read_from(peer, NULL, 4, &err));
+    assert_contains(err.message, "it answered 500");
+    assert_contains(peer_request(peer, 1), "start=1799999700&end=1800000000&");
 }
 
 #define PARTIAL(series) \
@@ -197,5 +211,6 @@ int main(void)
     ADD_ROWS(gaps, test_gap);
     ADD_TEST(a_tenant_and_a_token_are_sent_and_a_selector_stays_text);
     ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
+    ADD_TEST(a_query_that_times_out_is_split);
     return run_added();
 }
