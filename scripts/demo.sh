@@ -87,6 +87,7 @@ tour() {
     wait_for "the pod to be placed" node_of research experiment
     show -n research get pod experiment -o custom-columns=NAME:.metadata.name,NODE:.spec.nodeName
     [[ $(node_of research experiment) == l4-3 ]] || die "the pod should have gone to l4-3"
+    show_sliceward explain experiment -n research
 
     heading "How each node should be sliced"
     show get nts
