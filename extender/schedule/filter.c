@@ -1,5 +1,7 @@
 #include "extender/schedule/filter.h"
 
+#include <limits.h>
+
 #include "extender/schedule/args.h"
 #include "shared/base/clock.h"
 #include "shared/fleet/hearing.h"
@@ -19,18 +21,39 @@ static void settle_doubts(struct sw_hearing *hearing, struct sw_args *args)
             sw_hearing_prepare_node(hearing, args->pod, offered->name);
 }
 
+/* The last host that was judged, for each first byte of a fingerprint. Its pool fares alike. */
+struct precedents {
+    const struct sw_host *hosts[UCHAR_MAX + 1];
+    const struct sw_rule *bars[UCHAR_MAX + 1];
+};
+
+static const struct sw_rule *bar_of(struct precedents *seen, const struct sw_case *c,
+                                    const struct sw_host *host)
+{
+    size_t slot = host->fingerprint[0];
+
+    if (host->offers.count == 0) /* then it has no fingerprint */
+        return sw_verdict_bar(c, host).rule;
+    if (!seen->hosts[slot] || !sw_host_is_like(seen->hosts[slot], host)) {
+        seen->hosts[slot] = host;
+        seen->bars[slot] = sw_verdict_bar(c, host).rule;
+    }
+    return seen->bars[slot];
+}
+
 /* Stores in `bars` the rule that refuses each node, leaving NULL for those that pass. */
 static void judge(struct sw_hearing *hearing, struct sw_args *args, enum sw_verb verb,
                   const struct sw_rule **bars)
 {
     const struct sw_case c = sw_hearing_case(hearing, args->pod, SW_STAGE_PLACEMENT);
+    struct precedents seen = {0};
     int64_t replicas = 0;
 
     for (size_t i = 0; i < args->nodes.count; i++) {
         const struct sw_host *host = sw_args_host(&args->nodes.items[i], c.cluster, c.now);
 
         host = host ? host : &sw_host_unseen;
-        bars[i] = sw_verdict_bar(&c, host).rule;
+        bars[i] = bar_of(&seen, &c, host);
         if (!bars[i] && c.replica_cap != SW_NO_CAP)
             replicas = SW_MAX(replicas, sw_case_share(&c, host).replicas);
     }

@@ -8,6 +8,10 @@ enum {
     LONGEST_KEY = 4096 /* far past any that a shape names, however it is escaped */
 };
 
+enum {
+    SHORT_TEXT = 256
+};
+
 struct picker {
     struct sw_scan *scan;
     struct sw_buf kept;
@@ -249,7 +253,9 @@ const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
 
     if (!sw_json_walk_raw(walk))
         return NULL;
-    if (!sw_allowance_claim_tree(walk->raw.text, walk->raw.length, walk->scan.err))
+    /* A short one takes less than the copy of the body that is claimed already. */
+    if (walk->raw.length > SHORT_TEXT &&
+        !sw_allowance_claim_tree(walk->raw.text, walk->raw.length, walk->scan.err))
         return NULL;
     if (is_plain_string(walk->raw))
         return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);

@@ -1,14 +1,16 @@
 #include "shared/fleet/advisor.h"
 
 #include <malloc.h>
+#include <time.h>
 
 #include "shared/base/clock.h"
 #include "shared/engine/advice.h"
 
 enum {
     POLL_MS = 100,
-    REST_FACTOR = 4,      /* on a large fleet, compute for at most a fifth of the time */
-    MAX_AGE_SECONDS = 30, /* the time is an input too: data grows stale, and labels overdue */
+    REST_FACTOR = 19,        /* compute for a twentieth of the time, */
+    LONGEST_REST_MS = 20000, /* unless that would leave the advice older than this */
+    MAX_AGE_SECONDS = 30,    /* the time is an input too: data grows stale, and labels overdue */
 };
 
 /* Tables are copied on write, so an unchanged one keeps its address. */
@@ -38,17 +40,26 @@ static void update(const struct sw_advisor *advisor)
     sw_slot_set(advisor->advice, advice);
 }
 
+/* Not the time on the wall, or a busy machine would lengthen the rests too. */
+static int64_t thread_cpu_ms(void)
+{
+    struct timespec spent;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    return spent.tv_sec * 1000 + spent.tv_nsec / 1000000;
+}
+
 void sw_advisor_run(const struct sw_task *task, void *context)
 {
     int64_t spent_ms;
 
     sw_task_yield_to_requests();
     do {
-        int64_t started_ms = sw_monotonic_ms();
+        int64_t started_ms = thread_cpu_ms();
 
         update(context);
-        spent_ms = sw_monotonic_ms() - started_ms;
+        spent_ms = thread_cpu_ms() - started_ms;
         if (spent_ms > POLL_MS) /* only a large fleet leaves much to give back */
             malloc_trim(0);
-    } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
+    } while (sw_task_wait(task, POLL_MS + SW_MIN(REST_FACTOR * spent_ms, LONGEST_REST_MS)));
 }
