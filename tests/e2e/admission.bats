@@ -117,8 +117,10 @@ workload() {
 
 @test "a debug container that takes GPUs is noticed" {
     gpu_pod dev plain 0 | create
-    mentions 'device-bypass: container "shell"' kubectl -n dev patch pod plain --subresource ephemeralcontainers \
-        -p '{"spec": {"ephemeralContainers": [{"name": "shell", "image": "a", "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]}]}}'
+    mentions 'device-bypass: container "shell"' kubectl replace --raw /api/v1/namespaces/dev/pods/plain/ephemeralcontainers -f - < <(
+        kubectl -n dev get pod plain -o json |
+            jq '.spec.ephemeralContainers = [{name: "shell", image: "a", env: [{name: "NVIDIA_VISIBLE_DEVICES", value: "all"}]}]'
+    )
 }
 
 @test "workloads are warned, or by a setting denied, but never blocked from winding down" {

@@ -323,7 +323,7 @@ is_placed_by_the_extender() {
     run -1 try < <(gpu_pod dev p 1)
     contains "$output" "failed calling webhook"
     is_clean dev plain 1 "$NO_GPU"
-    is_clean dev claimed 1 "$USES_CLAIM"
+    ! serves_dra || is_clean dev claimed 1 "$USES_CLAIM"
     is_clean kube-system exempt 1
     gpu_pod prod api 2 "$ON_SHARED" | as_deployment | try
     gpu_pod dev bypass 1 "$NAMES_DEVICES"' | .spec.nodeName = "whole"' | create
@@ -380,8 +380,10 @@ tls_secret() {
     kubectl -n dev annotate pod resident sliceward.io/shared-gpu=never sliceward.io/idle-event=sent
     kill_replicas
     from_docs install.md '^helm uninstall'
-    equals "$(kubectl get -A -o name -l app.kubernetes.io/name=sliceward \
-        validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,clusterroles,clusterrolebindings,rolebindings,secrets)" ""
+    # The kubectl of 1.30 prints an empty list of policies as an item with no name.
+    equals "$(kubectl get -A -o json -l app.kubernetes.io/name=sliceward \
+        validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,clusterroles,clusterrolebindings,rolebindings,secrets |
+        jq -c '[.items[].metadata.name // empty]')" '[]'
     wait_for "GPU pods to pass" is_clean prod p 2 "$ON_SHARED"
 
     annotations() { kubectl get nodes,pods -A -o json | jq -c '[.items[].metadata.annotations // {} | keys[] | select(startswith("sliceward.io/"))] | unique'; }

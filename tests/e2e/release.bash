@@ -65,7 +65,7 @@ replicas() { find "$CLUSTER" -maxdepth 1 -name 'replica-*.serving' | sed -E 's/.
 
 # The API server picks one of these for each new connection to the Service. It refuses loopback as an
 # IPv4 endpoint, but takes it as a name.
-publish_endpoints() {
+publish_endpoint_slice() {
     replicas | jq -s --argjson port "$(port https)" '{
         apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice",
         metadata: {namespace: "sliceward", name: "replicas", labels: {"kubernetes.io/service-name": "sliceward"}},
@@ -73,6 +73,17 @@ publish_endpoints() {
         endpoints: map({addresses: ["127.0.0.\(.)"], conditions: {ready: true}})
     }' | kubectl apply -f - >/dev/null
 }
+
+# Older API servers read Endpoints instead. Those take no name, so this goes straight into etcd.
+publish_legacy_endpoints() {
+    replicas | jq -s --argjson port "$(port https)" '{
+        apiVersion: "v1", kind: "Endpoints", metadata: {namespace: "sliceward", name: "sliceward"},
+        subsets: [{addresses: map({ip: "127.0.0.\(.)"}), ports: [{name: "https", port: $port}]}]
+    } | {key: "/registry/services/endpoints/sliceward/sliceward", value: tojson} | map_values(@base64)' |
+        curl -fsS -o /dev/null -d @- "http://127.0.0.1:$(port etcd)/v3/kv/put"
+}
+
+publish_endpoints() { publish_endpoint_slice && publish_legacy_endpoints; }
 
 launch_replica() {
     local arguments
