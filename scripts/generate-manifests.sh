@@ -23,7 +23,7 @@ generated() {
 # their blank lines, so this goes file by file.
 render() {
     rm -rf "$scratch/rendered"
-    "$helm" template sliceward manifests/chart --namespace sliceward --kube-version "$KUBERNETES_VERSION" \
+    "$helm" template sliceward "$out/chart" --namespace sliceward --kube-version "$KUBERNETES_VERSION" \
         --output-dir "$scratch/rendered" "${@:2}" >/dev/null
     find "$scratch/rendered" -name "$1" -print0 | LC_ALL=C sort -z | xargs -0 sed -e '/^# Source: /d' -e '/^$/d'
 }
@@ -36,9 +36,32 @@ webhook_example() {
         sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
 }
 
+# rows_of TABLE: the rows of that array in dialect.c, one to a line, however they are wrapped there.
+rows_of() {
+    sed -n "/ $1\[\] = {\$/,/^};/p" shared/model/dialect.c | tr -d '\n' | grep -oE '\{"[^}]*\}|"[^"]*",' | tr -s ' ' ||
+        die "shared/model/dialect.c has no table $1"
+}
+
+as_cel_list() { echo "[$(cut -d '"' -f 2 | LC_ALL=C sort -u | sed "s/.*/'&'/" | paste -sd ,)]"; }
+define() { printf '{{- define "sliceward.%s" -}}\n%s\n{{- end }}\n' "$1" "$2"; }
+
+# What makes the API server send us a pod of another dialect than NVIDIA's.
+dialects() {
+    local resources fractions
+    resources=$(rows_of other_gpu_resources)
+    fractions=$(rows_of fraction_keys)
+    echo '{{/* Generated from shared/model/dialect.c by "make manifests". Do not edit. */}}'
+    define dialectResources "$(printf '%s\n' "$resources" "$fractions" | sed '/, true,/d' | as_cel_list)"
+    define fractionAnnotations "$(sed -n '/SW_FRACTION_MIB/!{/, true,/p}' <<<"$fractions" | as_cel_list)"
+    define memoryAnnotations "$(sed -n '/, true, SW_FRACTION_MIB/p' <<<"$fractions" | as_cel_list)"
+}
+
+mkdir -p "$out"
+cp -r manifests/chart "$out/chart"
+dialects >"$out/chart/templates/_dialects.tpl"
+
 # The chart names every rule on one line of each of these files.
 rules=$(sed -n 's/^ *\.id = \(".*"\),$/\1/p' shared/policy/rules/*.c | LC_ALL=C sort | paste -sd ' ')
-mkdir -p "$out/chart/templates"
 sed "/\"multi-replica\"/s/range list .* -}}/range list $rules -}}/" manifests/chart/templates/_helpers.tpl >"$out/chart/templates/_helpers.tpl"
 sed "/\"multi-replica\"/s/\[.*\]/[${rules// /, }]/" manifests/chart/values.schema.json >"$out/chart/values.schema.json"
 

@@ -35,4 +35,4 @@ webhooks:
         expression: |-
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              name.matches('^(nvidia[.]com/(gpu|mig-))') && container.resources.limits[name] != '0'))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)'))))

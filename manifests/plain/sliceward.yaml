@@ -144,7 +144,7 @@ webhooks:
         expression: |-
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              name.matches('^(nvidia[.]com/(gpu|mig-))') && container.resources.limits[name] != '0'))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)'))))
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -393,11 +393,11 @@ webhooks:
     matchConditions:
       - name: asks-for-a-gpu
         expression: |-
-          object.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
-          object.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
+          ['gpu-fraction'].exists(key, object.?metadata.?annotations[?key].hasValue()) ||
+          ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              name.matches('^(nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-)') && container.resources.limits[name] != '0'))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number'])))
   # Pods that may reach a GPU in another way.
   - name: other-pods.sliceward.io
     clientConfig:
@@ -416,15 +416,15 @@ webhooks:
     matchConditions:
       - name: not-sent-above
         expression: |-
-          !(object.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
-            object.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
+          !(['gpu-fraction'].exists(key, object.?metadata.?annotations[?key].hasValue()) ||
+            ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                name.matches('^(nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-)') && container.resources.limits[name] != '0')))
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']))))
       - name: may-reach-a-gpu
         expression: |-
           has(object.spec.resourceClaims) ||
-          object.?metadata.?annotations.orValue({}).exists(key, key == 'gpu-memory' || key.contains('cdi.k8s.io/')) ||
+          object.?metadata.?annotations.orValue({}).exists(key, key in ['gpu-memory'] || key.contains('cdi.k8s.io/')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?env.orValue([]).exists(variable, variable.name == 'NVIDIA_VISIBLE_DEVICES') ||
             container.?volumeMounts.orValue([]).exists(mount, mount.mountPath.contains('nvidia-container-devices')))
@@ -449,13 +449,13 @@ webhooks:
         expression: |-
           [request.kind.kind == 'Pod' ? object :
            request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template : object.spec.template].exists(pod,
-            pod.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
-            pod.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
+            ['gpu-fraction'].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            ['gpu-memory'].exists(key, pod.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                name.matches('^(nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-)') && container.resources.limits[name] != '0')) ||
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']))) ||
             has(pod.spec.resourceClaims) ||
-            pod.?metadata.?annotations.orValue({}).exists(key, key == 'gpu-memory' || key.contains('cdi.k8s.io/')) ||
+            pod.?metadata.?annotations.orValue({}).exists(key, key in ['gpu-memory'] || key.contains('cdi.k8s.io/')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?env.orValue([]).exists(variable, variable.name == 'NVIDIA_VISIBLE_DEVICES') ||
               container.?volumeMounts.orValue([]).exists(mount, mount.mountPath.contains('nvidia-container-devices'))))

@@ -1,5 +1,5 @@
 /* dialect.h: how NVIDIA, the clouds and the fractional schedulers spell GPUs and their sharing.
- * A new dialect is a row in one of the tables in dialect.c. */
+ * A new dialect is a row in one of the tables in dialect.c; `make manifests` tells the chart. */
 #pragma once
 
 #include "shared/model/labels.h"

@@ -4,23 +4,31 @@
 ({{ . }}.spec.containers + {{ . }}.spec.?initContainers.orValue([]) + {{ . }}.spec.?ephemeralContainers.orValue([]))
 {{- end }}
 
-{{/* Also takes a pattern of resources. Many charts write a limit of 0 for a pod that has no GPU. */}}
+{{- define "sliceward.isNvidiaResource" -}}
+name.matches('^nvidia[.]com/(gpu|mig-)')
+{{- end }}
+
+{{/* Also takes a test of a resource's name. Many charts write a limit of 0 for a pod that has no GPU. */}}
 {{- define "sliceward.asksFor" -}}
 {{ include "sliceward.containers" (first .) }}.exists(container,
   container.?resources.?limits.orValue({}).exists(name,
-    name.matches('^({{ last . }})') && container.resources.limits[name] != '0'))
+    container.resources.limits[name] != '0' && ({{ last . }})))
 {{- end }}
 
-{{/* KAI takes a bare number for gpu-memory; "40GB" is somebody's note. */}}
+{{- define "sliceward.asksForNvidia" -}}
+{{ include "sliceward.asksFor" (list . (include "sliceward.isNvidiaResource" .)) }}
+{{- end }}
+
+{{/* An amount of memory counts only as a bare number; "40GB" is somebody's note. */}}
 {{- define "sliceward.asksForGpu" -}}
-{{ . }}.?metadata.?annotations[?'gpu-fraction'].hasValue() ||
-{{ . }}.?metadata.?annotations[?'gpu-memory'].orValue('').matches('^[-+.0-9eE]+$') ||
-{{ include "sliceward.asksFor" (list . "nvidia[.]com/(gpu|mig-)|volcano[.]sh/vgpu-|aliyun[.]com/gpu-") }}
+{{ include "sliceward.fractionAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].hasValue()) ||
+{{ include "sliceward.memoryAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
+{{ include "sliceward.asksFor" (list . (print (include "sliceward.isNvidiaResource" .) " || name in " (include "sliceward.dialectResources" .))) }}
 {{- end }}
 
 {{- define "sliceward.mayReachGpu" -}}
 has({{ . }}.spec.resourceClaims) ||
-{{ . }}.?metadata.?annotations.orValue({}).exists(key, key == 'gpu-memory' || key.contains('cdi.k8s.io/')) ||
+{{ . }}.?metadata.?annotations.orValue({}).exists(key, key in {{ include "sliceward.memoryAnnotations" . }} || key.contains('cdi.k8s.io/')) ||
 {{ include "sliceward.containers" . }}.exists(container,
   container.?env.orValue([]).exists(variable, variable.name == 'NVIDIA_VISIBLE_DEVICES') ||
   container.?volumeMounts.orValue([]).exists(mount, mount.mountPath.contains('nvidia-container-devices')))

@@ -12,7 +12,7 @@ webhooks:
     matchConditions:
       - name: asks-for-an-nvidia-gpu
         expression: |-
-          {{- include "sliceward.asksFor" (list "object" "nvidia[.]com/(gpu|mig-)") | nindent 10 }}
+          {{- include "sliceward.asksForNvidia" "object" | nindent 10 }}
   {{- if include "sliceward.routes" . }}
   # A claim may be for another kind of device, so this must fail open.
   - name: claims.sliceward.io
@@ -22,7 +22,7 @@ webhooks:
     matchConditions:
       - name: not-sent-above
         expression: |-
-          !{{ include "sliceward.asksFor" (list "object" "nvidia[.]com/(gpu|mig-)") | indent 10 | trim }}
+          !{{ include "sliceward.asksForNvidia" "object" | indent 10 | trim }}
       - name: has-a-claim
         expression: has(object.spec.resourceClaims)
   {{- end }}
