@@ -1,6 +1,8 @@
 #include "shared/base/reader.h"
 
 #include "shared/base/clock.h"
+#include "shared/base/lines.h"
+#include "shared/base/scalar.h"
 #include "shared/base/text.h"
 #include "shared/base/yaml.h"
 
@@ -30,9 +32,9 @@ void sw_json_add_path(struct sw_buf *out, const struct sw_json *at)
 unsigned sw_json_line(const struct sw_json *at)
 {
     if (!at->parent)
-        return sw_yaml_start_line(at->value);
+        return sw_line_of(at->value);
 
-    unsigned line = sw_yaml_child_line(at->parent->value, at->key, at->index);
+    unsigned line = sw_line_of_child(at->parent->value, at->key, at->index);
     return line > 0 ? line : sw_json_line(at->parent);
 }
 
@@ -48,7 +50,7 @@ void sw_json_fail(const struct sw_json *at, const char *format, ...)
     va_start(args, format);
     sw_buf_vprintf(&message, format, args);
     va_end(args);
-    if (sw_json_is(at, json_type_string) && at->parent && sw_yaml_made(at->parent->value) &&
+    if (sw_json_is(at, json_type_string) && at->parent && sw_lines_known(at->parent->value) &&
         strstr(json_object_get_string(at->value), "{{"))
         sw_buf_add(&message, SW_YAML_TEMPLATE_HINT);
     sw_fail(at->err, "%s", message.data);
@@ -120,13 +122,13 @@ bool sw_json_next_member(const struct sw_json *object, struct sw_json *member)
 static bool is_yaml_scalar(const struct sw_json *at)
 {
     return at->value && !sw_json_is(at, json_type_object) && !sw_json_is(at, json_type_array) &&
-           at->parent && sw_yaml_made(at->parent->value);
+           at->parent && sw_lines_known(at->parent->value);
 }
 
 const char *sw_json_as_text(const struct sw_json *at)
 {
     if (!sw_json_is(at, json_type_string) && is_yaml_scalar(at))
-        return sw_yaml_scalar_text(at->value);
+        return sw_scalar_text(at->value);
     if (!expect(at, json_type_string, "text"))
         return "";
 

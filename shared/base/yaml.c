@@ -1,14 +1,13 @@
 #include "shared/base/yaml.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <yaml.h>
 
 #include "shared/base/alloc.h"
 #include "shared/base/arena.h"
 #include "shared/base/encoding.h"
+#include "shared/base/lines.h"
 #include "shared/base/map.h"
+#include "shared/base/scalar.h"
 #include "shared/base/scan.h"
 #include "shared/base/text.h"
 
@@ -34,13 +33,6 @@ struct manner {
     bool keeps_spelling, json_first;
 };
 
-/* The user data of every mapping and list. */
-struct lines {
-    unsigned start;
-    unsigned *children; /* in the container's order */
-    size_t count;
-};
-
 /* A finished value, with what it would cost to walk if its aliases were copies. */
 struct node {
     struct json_object *value;
@@ -58,85 +50,6 @@ struct loader {
     const char *text; /* from sw_encoding_normalize() */
     struct sw_error *err;
 };
-
-static void lines_free(struct json_object *container, void *data)
-{
-    struct lines *lines = data;
-
-    (void)container;
-    free(lines->children);
-    free(lines);
-}
-
-static bool is_container(struct json_object *value)
-{
-    return json_object_is_type(value, json_type_object) ||
-           json_object_is_type(value, json_type_array);
-}
-
-static struct lines *lines_of(struct json_object *value)
-{
-    return is_container(value) ? json_object_get_userdata(value) : NULL;
-}
-
-static struct json_object *with_lines(struct json_object *container, unsigned line)
-{
-    struct lines *lines = sw_calloc(1, sizeof *lines);
-
-    lines->start = line;
-    json_object_set_userdata(container, lines, lines_free);
-    return container;
-}
-
-/* `key` must be new to the container. */
-static void add_child(struct json_object *container, const char *key, struct json_object *value,
-                      unsigned line)
-{
-    struct lines *lines = lines_of(container);
-
-    if (!lines->children || (lines->count & (lines->count - 1)) == 0)
-        lines->children =
-            sw_must(reallocarray(lines->children, SW_MAX(lines->count * 2, 1), sizeof line));
-    lines->children[lines->count++] = line;
-    if (key)
-        sw_json_set(container, key, value);
-    else
-        sw_json_append(container, value);
-}
-
-bool sw_yaml_made(struct json_object *container)
-{
-    return lines_of(container) != NULL;
-}
-
-unsigned sw_yaml_start_line(struct json_object *container)
-{
-    const struct lines *lines = lines_of(container);
-
-    return lines ? lines->start : 0;
-}
-
-unsigned sw_yaml_child_line(struct json_object *container, const char *key, size_t index)
-{
-    const struct lines *lines = lines_of(container);
-
-    if (!lines || json_object_is_type(container, json_type_object) != (key != NULL))
-        return 0;
-    if (key) {
-        const struct lh_entry *entry = json_object_get_object(container)->head;
-
-        for (index = 0; entry && !sw_equal(lh_entry_k(entry), key); entry = entry->next)
-            index++;
-    }
-    return index < lines->count ? lines->children[index] : 0;
-}
-
-const char *sw_yaml_scalar_text(struct json_object *scalar)
-{
-    const char *spelling = json_object_get_userdata(scalar);
-
-    return spelling ? spelling : json_object_get_string(scalar);
-}
 
 static unsigned event_line(const struct loader *loader)
 {
@@ -198,61 +111,19 @@ static bool advance(struct loader *loader)
                    hint_for_line(loader, line));
 }
 
-static struct json_object *plain_number(const char *text)
-{
-    char digits[64], *end;
-    size_t length = 0;
-    double real;
-
-    if (strlen(text) >= sizeof digits || (!isdigit((unsigned char)*text) && !strchr("+-.", *text)))
-        return NULL;
-    for (; *text; text++)
-        if (*text != '_')
-            digits[length++] = *text;
-    digits[length] = '\0';
-
-    errno = 0;
-    long long whole = strtoll(digits, &end, 0);
-    if (errno == 0 && end != digits && !*end)
-        return sw_must(json_object_new_int64(whole));
-    if (!sw_parse_double(digits, &real))
-        return NULL;
-    /* Keeping the spelling lets a version such as 1.10 be read back as text. */
-    return sw_must(json_object_new_double_s(real, digits));
-}
-
-static struct json_object *scalar_value(const yaml_event_t *event)
-{
-    const char *text = (const char *)event->data.scalar.value;
-    const char *tag = (const char *)event->data.scalar.tag;
-
-    if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-        !(tag && sw_equal(tag, YAML_STR_TAG))) {
-        if (sw_is_one_of(text, SW_TEXTS("", "~", "null", "Null", "NULL")))
-            return NULL;
-        if (sw_is_one_of(text, SW_TEXTS("y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true",
-                                        "True", "TRUE")))
-            return sw_must(json_object_new_boolean(true));
-        if (sw_is_one_of(text, SW_TEXTS("n", "N", "no", "No", "NO", "off", "Off", "OFF", "false",
-                                        "False", "FALSE")))
-            return sw_must(json_object_new_boolean(false));
-
-        struct json_object *number = plain_number(text);
-        if (number)
-            return number;
-    }
-    return sw_must(json_object_new_string_len(text, (int)event->data.scalar.length));
-}
-
 static void load_scalar(const struct loader *loader, struct node *node)
 {
-    node->value = scalar_value(&loader->event);
-    node->bytes = loader->event.data.scalar.length;
-    if (loader->manner.keeps_spelling && (json_object_is_type(node->value, json_type_boolean) ||
-                                          json_object_is_type(node->value, json_type_int)))
-        json_object_set_userdata(node->value,
-                                 sw_strdup((const char *)loader->event.data.scalar.value),
-                                 json_object_free_userdata);
+    const yaml_event_t *event = &loader->event;
+    const char *text = (const char *)event->data.scalar.value;
+    const char *tag = (const char *)event->data.scalar.tag;
+    bool is_text =
+        event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || (tag && sw_equal(tag, YAML_STR_TAG));
+
+    node->bytes = event->data.scalar.length;
+    node->value =
+        is_text ? sw_must(json_object_new_string_len(text, (int)node->bytes)) : sw_scalar_new(text);
+    if (loader->manner.keeps_spelling)
+        sw_scalar_keep_spelling(node->value, text);
 }
 
 static bool load_node(struct loader *loader, size_t depth, struct node *node);
@@ -273,7 +144,7 @@ static bool load_child(struct loader *loader, size_t depth, struct node *parent,
 
 static bool load_list(struct loader *loader, size_t depth, struct node *node)
 {
-    node->value = with_lines(sw_json_new_array(), event_line(loader));
+    node->value = sw_lines_start(sw_json_new_array(), event_line(loader));
     while (advance(loader)) {
         if (loader->event.type == YAML_SEQUENCE_END_EVENT)
             return true;
@@ -282,7 +153,7 @@ static bool load_list(struct loader *loader, size_t depth, struct node *node)
         unsigned line = event_line(loader);
         if (!load_child(loader, depth, node, &item))
             return false;
-        add_child(node->value, NULL, SW_TAKE(item), line);
+        sw_lines_add(node->value, NULL, SW_TAKE(item), line);
     }
     return false;
 }
@@ -298,12 +169,7 @@ static bool merge(struct json_object *mapping, struct json_object *source)
     }
     if (!json_object_is_type(source, json_type_object))
         return false;
-
-    const unsigned *line = lines_of(source)->children;
-    for (const struct lh_entry *entry = json_object_get_object(source)->head; entry;
-         entry = entry->next, line++)
-        if (!json_object_object_get_ex(mapping, lh_entry_k(entry), NULL))
-            add_child(mapping, lh_entry_k(entry), json_object_get(lh_entry_v(entry)), *line);
+    sw_lines_merge(mapping, source);
     return true;
 }
 
@@ -321,7 +187,7 @@ static char *load_key(struct loader *loader, struct json_object *mapping)
         sw_fail(loader->err, "this line is not indented%s", hint_for_line(loader, line));
     else if (json_object_object_get_ex(mapping, key, NULL))
         sw_fail(loader->err, "key \"%.80s\" was already given on line %u", key,
-                sw_yaml_child_line(mapping, key, 0));
+                sw_line_of_child(mapping, key, 0));
     else
         return sw_strdup(key);
     loader->err->line = line;
@@ -333,7 +199,7 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
     SW_AUTO_JSON struct json_object *merged = NULL;
     unsigned merge_line = 0;
 
-    node->value = with_lines(sw_json_new_object(), event_line(loader));
+    node->value = sw_lines_start(sw_json_new_object(), event_line(loader));
     while (advance(loader)) {
         if (loader->event.type == YAML_MAPPING_END_EVENT)
             return !merged || merge(node->value, merged) ||
@@ -353,7 +219,7 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
             sw_json_append(merged, SW_TAKE(value));
             merge_line = line;
         } else {
-            add_child(node->value, key, SW_TAKE(value), line);
+            sw_lines_add(node->value, key, SW_TAKE(value), line);
         }
     }
     return false;
@@ -431,7 +297,7 @@ static struct json_object *load_documents(const struct sw_buf *text, const struc
     SW_CLEANUP(loader_done)
     struct loader loader = {
         .anchored = sw_json_new_array(), .manner = *manner, .text = text->data, .err = err};
-    SW_AUTO_JSON struct json_object *documents = with_lines(sw_json_new_array(), 1);
+    SW_AUTO_JSON struct json_object *documents = sw_lines_start(sw_json_new_array(), 1);
 
     /* libyaml's time grows with the square of their number, and Kubernetes has no use for them. */
     const char *directive = strstr(text->data, "\n%TAG");
@@ -457,33 +323,19 @@ static struct json_object *load_documents(const struct sw_buf *text, const struc
         if (!load_child(&loader, 0, &stream, &document))
             break;
         if (document)
-            add_child(documents, NULL, SW_TAKE(document), line);
+            sw_lines_add(documents, NULL, SW_TAKE(document), line);
     }
     return NULL;
 }
 
-/* Marks a tree that json-c has read as ours, though with no lines. */
-static struct json_object *adopt(struct json_object *value)
-{
-    if (json_object_is_type(value, json_type_array))
-        for (size_t i = 0; i < json_object_array_length(value); i++)
-            adopt(json_object_array_get_idx(value, i));
-    if (json_object_is_type(value, json_type_object))
-        for (const struct lh_entry *entry = json_object_get_object(value)->head; entry;
-             entry = entry->next)
-            adopt(lh_entry_v(entry));
-    return is_container(value) ? with_lines(value, 0) : value;
-}
-
 static struct json_object *load_json(const struct sw_buf *text, size_t max_values)
 {
-    struct json_object *json =
-        sw_json_parse(text->data, text->length, max_values, &(struct sw_error){0});
+    struct json_object *json = sw_lines_parse_json(text->data, text->length, max_values);
     if (!json)
         return NULL;
 
-    struct json_object *documents = with_lines(sw_json_new_array(), 1);
-    add_child(documents, NULL, adopt(json), 1);
+    struct json_object *documents = sw_lines_start(sw_json_new_array(), 1);
+    sw_lines_add(documents, NULL, json, sw_line_of(json));
     return documents;
 }
 
@@ -551,7 +403,7 @@ struct json_object *sw_yaml_parse_one(const char *text, size_t length, struct sw
     size_t count = json_object_array_length(documents);
     if (count > 1) {
         sw_fail(err, "a second document starts here, but only one is read");
-        err->line = sw_yaml_child_line(documents, NULL, 1);
+        err->line = sw_line_of_child(documents, NULL, 1);
         return NULL;
     }
     return count == 1 ? json_object_get(json_object_array_get_idx(documents, 0))

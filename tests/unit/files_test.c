@@ -210,6 +210,11 @@ static const struct refusal {
     {"a variable for it", read_manifest, "kind: Pod\nmetadata:\n  namespace: ${STAGE}\n", "file:3: ", "is a placeholder"},
     {"a kind in the wrong case", read_manifest, "apiVersion: v1\nkind: namespace\n", "file:2: ", "did you mean \"Namespace\""},
     {"the second of jq's objects", read_manifest, JSON_NAMESPACE "\n{\n\"kind\": []}\n", "file:3: ", "expected text"},
+    {"a wrong type in a JSON snapshot", read_snapshot, "\n{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"a\"}},\n"
+     "{\"metadata\": {\"name\": \"b\"},\n\"spec\": {\"taints\": [{},\n\n7]}}]}\n", "file:6: ", "spec.taints[1]: expected a mapping"},
+    {"in JSON that is not YAML", read_config, "{\"scorecard\": [{\"name\": \"\\ud83d\\ude00\", \"query\": \"a\"}],\n\"replicaCap\": []}\n", "file:2: ", "found a list"},
+    {"a key twice in JSON", NULL, "{\"a\": {\"b\": 1},\n\"c\": [{\"d\": 1,\n\"d\": 2}]}\n", "file:3: ", "already given on line 2"},
+    {"with another type", NULL, "{\"a\": [{\"b\": 1}, [2]],\n\"a\": [{}]}\n", "file:2: ", "already given on line 1"},
     {"a decimal comma in braces", read_config, "prices:\n  instanceTypes:\n    a: {onDemand: 1,805}\n", "file:3: ",
      "onDemand: expected a number with a decimal point, not a comma, found 1,805"},
 };
