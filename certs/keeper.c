@@ -23,12 +23,6 @@ struct state {
     struct sw_buf client_cas; /* as in service */
 };
 
-static void set_text(struct sw_buf *buf, const char *text)
-{
-    sw_buf_truncate(buf, 0);
-    sw_buf_add(buf, text);
-}
-
 static void read_secret(struct state *state)
 {
     SW_AUTO_BUF struct sw_buf cas = {0};
@@ -36,7 +30,7 @@ static void read_secret(struct state *state)
     sw_buf_add(&cas, sw_secret_pem(&state->latest, SW_CA_CRT));
     sw_store_secret(&state->secret, &state->keeper->names, &state->latest);
     if (!sw_equal(cas.data, sw_secret_pem(&state->latest, SW_CA_CRT))) {
-        set_text(&state->former_cas, cas.data);
+        sw_buf_set(&state->former_cas, cas.data);
         state->settled_rounds = 0;
     }
 }
@@ -54,7 +48,7 @@ static bool trust_clients(struct state *state, int64_t now, struct sw_error *err
         return true;
     if (!sw_tls_set_client_ca(state->keeper->tls, SW_CLIENT_CA_OWN, cas.data, err))
         return false;
-    set_text(&state->client_cas, cas.data);
+    sw_buf_set(&state->client_cas, cas.data);
     return true;
 }
 

@@ -154,6 +154,12 @@ void sw_buf_truncate(struct sw_buf *buf, size_t length)
     }
 }
 
+void sw_buf_set(struct sw_buf *buf, const char *text)
+{
+    sw_buf_truncate(buf, 0);
+    sw_buf_add(buf, text);
+}
+
 void sw_buf_trim_end(struct sw_buf *buf)
 {
     while (buf->length > 0 && isspace((unsigned char)buf->data[buf->length - 1]))
@@ -188,12 +194,4 @@ bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit, struct
     bool ok = sw_buf_read_fd(buf, fd, path, limit, err);
     close(fd);
     return ok;
-}
-
-bool sw_buf_read_secret(struct sw_buf *buf, const char *path, struct sw_error *err)
-{
-    if (!sw_buf_read_file(buf, path, SW_MIB, err))
-        return false;
-    sw_buf_trim_end(buf);
-    return buf->length > 0 || sw_fail(err, "%s is empty", path);
 }

@@ -35,6 +35,9 @@ void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text);
 void sw_buf_add_base64(struct sw_buf *buf, const char *text);
 SW_MUST_USE bool sw_buf_add_from_base64(struct sw_buf *buf, const char *base64);
 
+/* Replaces the contents. `text` must lie elsewhere. */
+void sw_buf_set(struct sw_buf *buf, const char *text);
+
 void sw_buf_truncate(struct sw_buf *buf, size_t length);
 void sw_buf_trim_end(struct sw_buf *buf);
 
@@ -43,8 +46,5 @@ SW_MUST_USE bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, si
                                 struct sw_error *err);
 SW_MUST_USE bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,
                                   struct sw_error *err);
-
-/* For a token, a password or PEM: without white space at its end, and never empty. */
-SW_MUST_USE bool sw_buf_read_secret(struct sw_buf *buf, const char *path, struct sw_error *err);
 
 #define SW_MIB ((size_t)1 << 20)

@@ -80,30 +80,21 @@ static bool is_plain(const struct sw_entrant *entrant)
     return !entrant->host || entrant->host->offers.count == 0;
 }
 
-const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct sw_entrant *entrants,
-                                      size_t count)
+/* How an ordinary pod is spread over ordinary nodes is none of our business. */
+static void favour_plain_nodes(const struct sw_pod *pod, struct sw_entrant *entrants, size_t count)
+{
+    int for_gpu_nodes = pod->has_preferences ? SCORE_UP_TO_THE_USER : SCORE_GPU_NODE;
+
+    for (size_t i = 0; i < count; i++)
+        entrants[i].score = is_plain(&entrants[i]) ? SW_SCORE_MAX : for_gpu_nodes;
+}
+
+static const struct sw_entrant *rank_by_cost(const struct sw_contest *contest,
+                                             struct sw_entrant *entrants, size_t count)
 {
     const struct sw_pod *pod = contest->pod;
     SW_AUTO_FREE struct standing *standings = sw_calloc(count, sizeof *standings);
-    bool needs_gpus = sw_ask_count(pod) > 0, has_plain_nodes = false, has_gpu_nodes = false;
     struct podium podium = {0};
-
-    for (size_t i = 0; i < count; i++) {
-        entrants[i].score = 0;
-        *(is_plain(&entrants[i]) ? &has_plain_nodes : &has_gpu_nodes) = true;
-    }
-    /* A pod with a claim may need the GPU nodes, and one without requests strands nothing. */
-    if (!has_gpu_nodes || (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0)))
-        return NULL;
-
-    /* How an ordinary pod is spread over ordinary nodes is none of our business. */
-    if (!needs_gpus && has_plain_nodes) {
-        for (struct sw_entrant *entrant = entrants; entrant < entrants + count; entrant++)
-            entrant->score = is_plain(entrant)      ? SW_SCORE_MAX
-                             : pod->has_preferences ? SCORE_UP_TO_THE_USER
-                                                    : SCORE_GPU_NODE;
-        return NULL;
-    }
 
     for (size_t i = 0; i < count; i++) {
         standings[i] = stand(contest, &entrants[i]);
@@ -119,4 +110,23 @@ const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct s
             entrants[i].score = score_behind(pod, &standings[i], &podium);
     podium.places[0]->entrant->score = SW_SCORE_MAX;
     return podium.places[0]->entrant;
+}
+
+const struct sw_entrant *sw_score_all(const struct sw_contest *contest, struct sw_entrant *entrants,
+                                      size_t count)
+{
+    const struct sw_pod *pod = contest->pod;
+    bool needs_gpus = sw_ask_count(pod) > 0, has_plain_nodes = false, has_gpu_nodes = false;
+
+    for (size_t i = 0; i < count; i++) {
+        entrants[i].score = 0;
+        *(is_plain(&entrants[i]) ? &has_plain_nodes : &has_gpu_nodes) = true;
+    }
+    /* A pod with a claim may need the GPU nodes, and one without requests strands nothing. */
+    if (!has_gpu_nodes || (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0)))
+        return NULL;
+    if (needs_gpus || !has_plain_nodes)
+        return rank_by_cost(contest, entrants, count);
+    favour_plain_nodes(pod, entrants, count);
+    return NULL;
 }

@@ -3,6 +3,7 @@
 #include "shared/base/clock.h"
 #include "shared/base/object.h"
 #include "shared/base/reader.h"
+#include "shared/base/secret.h"
 #include "shared/kube/exec.h"
 
 enum {
@@ -14,19 +15,6 @@ enum {
 static void credentials_done(void *object)
 {
     sw_unref(((struct sw_credentials *)object)->access);
-}
-
-static bool read_file(struct sw_credentials *credentials, const char *path, const char **text,
-                      struct sw_error *err)
-{
-    SW_AUTO_BUF struct sw_buf contents = {0};
-
-    if (!*path)
-        return true;
-    if (!sw_buf_read_secret(&contents, path, err))
-        return false;
-    *text = sw_arena_text(sw_object_arena(credentials), contents.data);
-    return true;
 }
 
 static bool run_plugin(struct sw_credentials *credentials, const struct sw_exec_plugin *plugin,
@@ -60,12 +48,13 @@ const struct sw_credentials *sw_credentials_read(const struct sw_access *access,
 {
     SW_AUTO_UNREF struct sw_credentials *credentials =
         sw_object_new(sizeof *credentials, credentials_done);
+    struct sw_arena *arena = sw_object_arena(credentials);
     struct sw_endpoint *endpoint = &credentials->endpoint;
 
     *credentials = (struct sw_credentials){access->endpoint, now + REREAD_SECONDS, sw_ref(access)};
-    if (!read_file(credentials, access->token_file, &endpoint->token, err) ||
-        !read_file(credentials, access->cert_file, &endpoint->cert_pem, err) ||
-        !read_file(credentials, access->key_file, &endpoint->key_pem, err))
+    if (!sw_secret_file_read(access->token_file, arena, &endpoint->token, err) ||
+        !sw_secret_file_read(access->cert_file, arena, &endpoint->cert_pem, err) ||
+        !sw_secret_file_read(access->key_file, arena, &endpoint->key_pem, err))
         return NULL;
 
     bool has_token = endpoint->token && *endpoint->token;

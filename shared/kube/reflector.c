@@ -45,12 +45,6 @@ static int64_t random_below(int64_t bound)
     return getrandom(&number, sizeof number, GRND_NONBLOCK) > 0 ? number % bound : 0;
 }
 
-static void set_version(struct state *state, const char *version)
-{
-    sw_buf_truncate(&state->version, 0);
-    sw_buf_add(&state->version, version);
-}
-
 /* Logs a failure when it begins or changes, not each time that it repeats. */
 static void note_failure(struct state *state, const struct sw_response *response)
 {
@@ -105,7 +99,7 @@ static bool list(struct state *state)
         return false;
     }
     sw_fleet_replace(reflector->fleet, reflector->kind, &listing.objects);
-    set_version(state, listing.version);
+    sw_buf_set(&state->version, listing.version);
     sw_fleet_touch(reflector->fleet, reflector->kind);
     return true;
 }
@@ -174,7 +168,7 @@ static bool handle_event(struct state *state)
         return false;
     if (!sw_equal(type, "BOOKMARK"))
         apply(state, &object, sw_equal(type, "DELETED") || sw_failed(&odd));
-    set_version(state, version);
+    sw_buf_set(&state->version, version);
     sw_fleet_touch(state->reflector->fleet, state->reflector->kind);
     state->events++;
     note_success(state);
@@ -197,7 +191,7 @@ static bool on_bytes(void *context, const char *bytes, size_t length)
         bool ok = state->line.length <= MAX_EVENT_BYTES ||
                   sw_fail(&state->err, "an event is over 16 MiB");
         if (!ok || (newline && state->line.length > 1 && !handle_event(state))) {
-            set_version(state, "");
+            sw_buf_set(&state->version, "");
             return false;
         }
         if (newline)
@@ -236,13 +230,13 @@ static bool watch(struct state *state)
     /* A version from the future, as after etcd is restored, gives a watch that says nothing. */
     if (response.fell_silent || response.status == SW_HTTP_GONE ||
         response.status == SW_HTTP_NOT_FOUND) {
-        set_version(state, "");
+        sw_buf_set(&state->version, "");
     } else if (!ended_well) {
         sw_error_prefix(&state->err, "cannot watch %s", sw_kinds[reflector->kind].plural);
         note_failure(state, &response);
         /* Being refused the watch must not freeze the view. */
         if (response.status == SW_HTTP_FORBIDDEN)
-            set_version(state, "");
+            sw_buf_set(&state->version, "");
         return false;
     }
     return state->events > 0 || response.fell_silent ||

@@ -84,8 +84,7 @@ static void add_fix(const struct sw_case *c, const struct sw_tally *tally, struc
     if (tally->breach.kind != SW_SHARE_NODE)
         return;
     if (tally->breach.sharing == SW_SHARING_UNKNOWN) {
-        sw_buf_truncate(fix, 0);
-        sw_buf_add(fix,
+        sw_buf_set(fix,
                    "Wait for the node's GPU labels, or declare its pool in sliceward's config");
         return;
     }

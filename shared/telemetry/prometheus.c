@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/base/log.h"
+#include "shared/base/secret.h"
 #include "shared/base/shape.h"
 #include "shared/base/text.h"
 #include "shared/model/history.h"
@@ -33,19 +34,10 @@ static const struct sw_shape series_shape[] = {
     {0},
 };
 
-static bool read_secret(struct sw_prometheus *prometheus, const char *path, const char **text,
-                        struct sw_error *err)
-{
-    SW_AUTO_BUF struct sw_buf contents = {0};
-
-    if (path && sw_buf_read_secret(&contents, path, err))
-        *text = sw_arena_text(&prometheus->arena, contents.data);
-    return !path || *text;
-}
-
 bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
                         const struct sw_prometheus_settings *settings, struct sw_error *err)
 {
+    struct sw_arena *arena = &prometheus->arena;
     struct sw_endpoint *endpoint = &prometheus->endpoint;
 
     *endpoint = (struct sw_endpoint){.url = url,
@@ -53,9 +45,9 @@ bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
                                      .header_name = settings->tenant_header,
                                      .header_value = settings->tenant};
     prometheus->selector = settings->selector;
-    if (!read_secret(prometheus, settings->bearer_token_file, &endpoint->token, err) ||
-        !read_secret(prometheus, settings->password_file, &endpoint->password, err) ||
-        !read_secret(prometheus, settings->ca_file, &endpoint->ca_pem, err))
+    if (!sw_secret_file_read(settings->bearer_token_file, arena, &endpoint->token, err) ||
+        !sw_secret_file_read(settings->password_file, arena, &endpoint->password, err) ||
+        !sw_secret_file_read(settings->ca_file, arena, &endpoint->ca_pem, err))
         return false;
     return !endpoint->token || !strpbrk(endpoint->token, "\r\n") ||
            sw_fail(err, "%s holds more than one line", settings->bearer_token_file);

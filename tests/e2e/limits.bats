@@ -5,15 +5,7 @@
 # bats file_tags=alone
 
 load helper
-
-setup_file() {
-    cluster_create
-    gpu_node l4 time-slicing >"$CLUSTER/snapshot.json"
-    gpu_pod dev a 2 '{request: {uid: "u", kind: {kind: "Pod"}, operation: "CREATE", namespace: "dev", object: .}}' >"$CLUSTER/review.json"
-}
-
-setup() { launch_sliceward --snapshot "$CLUSTER/snapshot.json"; }
-teardown() { stop_sliceward; }
+load standalone
 
 # The sanitizers' own memory would hide ours.
 use_plain_build() {

@@ -2,15 +2,7 @@
 # The listeners, with no control plane.
 
 load helper
-
-setup_file() {
-    cluster_create
-    gpu_node l4 time-slicing >"$CLUSTER/snapshot.json"
-    gpu_pod dev a 2 '{request: {uid: "u", kind: {kind: "Pod"}, operation: "CREATE", namespace: "dev", object: .}}' >"$CLUSTER/review.json"
-}
-
-setup() { launch_sliceward --snapshot "$CLUSTER/snapshot.json"; }
-teardown() { stop_sliceward; }
+load standalone
 
 status_of() { curl -s -o /dev/null -w '%{http_code}' --cacert "$CLUSTER/ca.crt" "$@"; }
 handshake() { openssl s_client -connect "127.0.0.1:$(port sliceward)" -cipher DEFAULT@SECLEVEL=0 "$1" </dev/null; }

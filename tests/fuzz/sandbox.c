@@ -10,7 +10,6 @@ struct sandbox sandbox;
 #define STAND_IN(function) __typeof__(function) __wrap_##function
 
 STAND_IN(sw_buf_read_file);
-STAND_IN(sw_buf_read_secret);
 STAND_IN(sw_client_call);
 STAND_IN(sw_exec_run);
 STAND_IN(sw_task_wait);
@@ -29,11 +28,6 @@ bool __wrap_sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,
         }
     }
     return sw_fail(err, "cannot read %s: No such file or directory", path);
-}
-
-bool __wrap_sw_buf_read_secret(struct sw_buf *buf, const char *path, struct sw_error *err)
-{
-    return __wrap_sw_buf_read_file(buf, path, SW_MIB, err);
 }
 
 bool __wrap_sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
