@@ -30,6 +30,9 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c tests/bench/*
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 SANITIZED := $(BUILD)/sanitized
 QUIET := $(if $(V),,@)
+LINK = $(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) -o $@
+LINK_TEST = $(LINK) $(shell pkg-config --libs cmocka)
+RUN_E2E = JOBS=$(JOBS) scripts/run-e2e-tests.sh
 
 .PHONY: all demo test test-unit test-e2e deps lint typecheck format clean help
 .PHONY: sanitized test-programs libraries
@@ -48,7 +51,7 @@ test-unit: sanitized ## Run the unit tests
 	@scripts/run-unit-tests.sh $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
 
 test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
-	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) JOBS=$(JOBS) scripts/run-e2e-tests.sh $(or $(E2E),$(wildcard tests/e2e/*.bats))
+	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) $(RUN_E2E) $(or $(E2E),$(wildcard tests/e2e/*.bats))
 
 deps: ## Install the compiler and the libraries
 	@scripts/setup.sh build
@@ -96,10 +99,10 @@ $(BUILD)/libsliceward.a: $(OBJECTS)
 	$(QUIET)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/sliceward: $(BUILD)/cli/main.o $(BUILD)/libsliceward.a
-	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) -o $@
+	$(LINK)
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(SUPPORT) $(BUILD)/libsliceward.a
-	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) $(shell pkg-config --libs cmocka) -o $@
+	$(LINK_TEST)
 
 tidy/%: %
 	@output=$$(clang-tidy --quiet $< -- $(SW_CPPFLAGS) $(ANALYZER) 2>&1) || { printf '%s\n' "$$output"; exit 1; }

@@ -1,16 +1,17 @@
 #include "certs/x509.h"
 
+#include <ctype.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "shared/base/alloc.h"
+#include "shared/base/names.h"
 
 #define CA_NAME_PREFIX "sliceward-ca-"
 
 enum {
-    MAX_DNS_NAME = 253,
     SERIAL_BITS = 127,
 };
 
@@ -162,12 +163,11 @@ static bool is_address(const char *name)
 
 bool sw_name_is_valid(const char *name)
 {
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-.";
+    SW_AUTO_FREE char *lower = sw_strdup(name);
 
-    return is_address(name) ||
-           (*name && strlen(name) <= MAX_DNS_NAME && !name[strspn(name, allowed)] && *name != '.' &&
-            !sw_ends_with(name, ".") && !strstr(name, ".."));
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return is_address(name) || sw_is_dns_name(lower, strlen(lower));
 }
 
 bool sw_cert_has_name(X509 *cert, const char *name)

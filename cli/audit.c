@@ -11,14 +11,8 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
         sw_source_open(&source, options, err) ? sw_source_read(&source, SW_READ_FLEET, err) : NULL;
     bool breached = false;
 
-    if (!cluster)
+    if (!cluster || !sw_source_check_namespace(cluster, options->namespace, err))
         return SW_EXIT_FAILED;
-    /* A mistyped name must not pass for a clean namespace. */
-    if (options->namespace && !sw_cluster_get(cluster, SW_KIND_NAMESPACE, options->namespace) &&
-        !sw_table_get(cluster->gpu_pods, options->namespace)) {
-        sw_fail(err, "there is no namespace \"%s\"", options->namespace);
-        return SW_EXIT_FAILED;
-    }
 
     SW_AUTO_JSON struct json_object *result =
         sw_audit(cluster, options->namespace, sw_now(), &breached);

@@ -1,91 +1,13 @@
 #include "shared/report/check.h"
 
-#include <errno.h>
-#include <fts.h>
-
+#include "cli/input.h"
 #include "cli/print.h"
 #include "cli/source.h"
 #include "shared/base/clock.h"
 
-struct input {
-    struct sw_arena arena;
-    sw_manifest_files files;
-};
-
-SW_DEFINE_CLEANUP(FTS *, fts_close)
-
-static void input_done(struct input *input)
-{
-    SW_EACH (file, input->files)
-        json_object_put(file->documents);
-    sw_arena_done(&input->arena);
-}
-
-static bool add_file(struct input *input, const char *path, struct sw_error *err)
-{
-    struct json_object *documents = sw_source_read_manifests(path, false, err);
-
-    if (documents)
-        *SW_PUSH(&input->arena, input->files) = (struct sw_manifest_file){
-            sw_arena_text(&input->arena, sw_source_name(path)), documents};
-    return documents != NULL;
-}
-
-static int compare_names(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bool is_manifest_name(const char *name)
-{
-    const char *extension = strrchr(name, '.');
-
-    return extension && (strcasecmp(extension, ".yaml") == 0 ||
-                         strcasecmp(extension, ".yml") == 0 || strcasecmp(extension, ".json") == 0);
-}
-
-/* A folder is read to any depth, in order of name, but for what is hidden. */
-static bool add_path(struct input *input, const char *path, struct sw_error *err)
-{
-    if (sw_equal(path, "-"))
-        return add_file(input, path, err);
-
-    SW_CLEANUP(fts_closep)
-    FTS *walk =
-        fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-    size_t before = input->files.count;
-    if (!walk)
-        return sw_fail(err, "cannot read %s: %s", path, strerror(errno));
-
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        bool named = entry->fts_level == FTS_ROOTLEVEL;
-
-        if (!named && entry->fts_name[0] == '.')
-            fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-            return sw_fail(err, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
-        else if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
-            continue;
-        else if ((named || is_manifest_name(entry->fts_name)) &&
-                 !add_file(input, entry->fts_path, err))
-            return false;
-    }
-    return input->files.count > before ||
-           sw_fail(err, "%s holds no .yaml, .yml or .json file", path);
-}
-
-/* A `helm template` that failed must not pass for a clean chart. */
-static bool has_documents(const struct input *input)
-{
-    SW_EACH (file, input->files)
-        if (json_object_array_length(file->documents) > 0)
-            return true;
-    return false;
-}
-
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
-    SW_CLEANUP(input_done) struct input input = {0};
+    SW_AUTO_INPUT struct sw_input input = {0};
     SW_AUTO_SOURCE struct sw_source source = {0};
     bool denied = false;
 
@@ -93,13 +15,8 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
         sw_fail(err, "check needs -f FILE, -f DIR, or -f - for standard input");
         return SW_EXIT_FAILED;
     }
-    SW_EACH (path, options->files)
-        if (!add_path(&input, *path, err))
-            return SW_EXIT_FAILED;
-    if (!has_documents(&input)) {
-        sw_fail(err, "the input is empty");
+    if (!sw_input_read(&input, &options->files, err))
         return SW_EXIT_FAILED;
-    }
 
     SW_AUTO_UNREF const struct sw_cluster *cluster =
         sw_source_open(&source, options, err)

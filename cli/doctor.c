@@ -21,7 +21,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     if (!advice)
         advice = sw_advice_new(study.cluster, none, sw_now());
 
-    SW_AUTO_JSON struct json_object *result = sw_doctor(advice, NULL, &failed);
+    SW_AUTO_JSON struct json_object *result = sw_doctor(advice, SW_CHECK_ALL, &failed);
     return sw_print_result(options, result, &sw_doctor_layouts, failed, err);
 }
 

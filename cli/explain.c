@@ -1,93 +1,54 @@
 #include "shared/report/explain.h"
 #include "cli/advise.h"
+#include "cli/input.h"
 #include "cli/print.h"
 #include "shared/base/clock.h"
-#include "shared/codec/manifest.h"
-#include "shared/codec/pod.h"
-#include "shared/codec/templates.h"
 
-/* The GPU pods in the files, and the object being read. */
+/* The pods in the files that ask for GPUs, and have the name if one is wanted. */
 struct search {
-    const char *default_namespace, *wanted;
-    struct sw_arena arena;
-    sw_objects pods;
-    const char *namespace;
-    struct sw_workload owner;
+    const char *wanted;
+    const struct sw_pod *first;
+    size_t count;
+    struct sw_buf names;
 };
 
 static void search_done(struct search *search)
 {
-    sw_objects_unref(&search->pods);
-    sw_arena_done(&search->arena);
+    sw_unref(search->first);
+    sw_buf_done(&search->names);
 }
 
-/* Takes over `pod`, which may be NULL. */
-static void consider(struct search *search, const struct sw_pod *pod)
-{
-    if (pod && sw_pod_requests_gpu(pod) &&
-        (!search->wanted || sw_equal(pod->meta.name, search->wanted)))
-        *SW_PUSH(&search->arena, search->pods) = pod;
-    else
-        sw_unref(pod);
-}
-
-static void on_template(void *context, const struct sw_json *template, const struct sw_json *spec)
+static void consider(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
+                     const struct sw_json *spec)
 {
     struct search *search = context;
 
-    consider(search, sw_pod_template_decode(template, spec, search->namespace, search->owner));
-}
-
-static void pass_over(void *context, const struct sw_json *request, const char *resource)
-{
-    (void)context;
-    (void)request;
-    (void)resource;
-}
-
-static void on_object(const struct sw_json *object, const char *api_version, const char *kind,
-                      void *context)
-{
-    struct search *search = context;
-    const struct sw_json metadata = sw_json_get(object, "metadata");
-    const char *namespace = sw_json_text(&metadata, "namespace");
-
-    search->namespace = *namespace ? namespace : search->default_namespace;
-    search->owner = (struct sw_workload){kind, sw_json_text(&metadata, "name")};
-    if (sw_kind_find(api_version, kind) == SW_KIND_POD)
-        consider(search, sw_decode(SW_KIND_POD, object, search->namespace));
-    else
-        sw_templates_find(object, &(struct sw_template_visitor){on_template, pass_over, search});
+    (void)spec;
+    if (!sw_pod_requests_gpu(pod) || (search->wanted && !sw_equal(origin->name, search->wanted)))
+        return;
+    if (search->count++ == 0)
+        search->first = sw_ref(pod);
+    sw_buf_separate(&search->names, ", ");
+    sw_buf_add(&search->names, origin->name);
 }
 
 /* Both return a new reference, or NULL with `err` set. */
-static const struct sw_pod *find_in_files(const struct sw_options *options, const char *namespace,
+static const struct sw_pod *find_in_files(const struct sw_options *options, struct sw_study *study,
                                           struct sw_error *err)
 {
-    SW_CLEANUP(search_done)
-    struct search search = {.default_namespace = namespace, .wanted = options->argument};
-    SW_AUTO_BUF struct sw_buf names = {0};
+    SW_AUTO_INPUT struct sw_input input = {0};
+    SW_CLEANUP(search_done) struct search search = {.wanted = options->argument};
 
-    SW_EACH (path, options->files) {
-        SW_AUTO_JSON struct json_object *documents = sw_source_read_manifests(*path, true, err);
+    if (!sw_input_read(&input, &options->files, err) ||
+        !sw_manifests_apply(&study->cluster, &input.files, study->namespace, sw_now(),
+                            &(struct sw_applied_visitor){consider, NULL, &search}, err))
+        return NULL;
+    if (search.count == 1)
+        return SW_TAKE(search.first);
 
-        if (!documents)
-            return NULL;
-        if (!sw_manifest_visit(documents, on_object, &search, err)) {
-            sw_error_in_file(err, sw_source_name(*path));
-            return NULL;
-        }
-    }
-    if (search.pods.count == 1)
-        return sw_ref(search.pods.items[0]);
-
-    SW_EACH (pod, search.pods) {
-        sw_buf_separate(&names, ", ");
-        sw_buf_add(&names, ((const struct sw_meta *)*pod)->name);
-    }
-    if (search.pods.count > 1)
-        sw_fail(err, "the input has %zu pods that ask for GPUs; name one: %.500s",
-                search.pods.count, names.data);
+    if (search.count > 1)
+        sw_fail(err, "the input has %zu pods that ask for GPUs; name one: %.500s", search.count,
+                search.names.data);
     else
         sw_fail(err, "the input has no pod or template %s%s%sthat asks for a GPU",
                 search.wanted ? "\"" : "", search.wanted ? search.wanted : "",
@@ -123,7 +84,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 
     SW_AUTO_UNREF const struct sw_pod *found =
         options->files.count > 0
-            ? find_in_files(options, study.namespace, err)
+            ? find_in_files(options, &study, err)
             : find_in_cluster(study.cluster, study.namespace, options->argument, err);
     if (!found)
         return SW_EXIT_FAILED;

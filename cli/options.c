@@ -180,6 +180,9 @@ static bool check_together(const struct sw_options *options, const bool *given,
         if (given[i] && !takes(options->command, &flags[i]))
             return sw_fail(err, "%s takes no --%s; see sliceward %s --help", options->command->name,
                            flags[i].name, options->command->name);
+    if (options->format >= SW_FORMAT_CSV && !options->command->is_report)
+        return sw_fail(err, "-o %s is for reports, not %s", sw_format_names[options->format],
+                       options->command->name);
     if (options->snapshots.count > 0 && (options->kubeconfig || options->context))
         return sw_fail(err, "--snapshot and --%s name two sources; give one",
                        options->kubeconfig ? "kubeconfig" : "context");

@@ -33,6 +33,7 @@ struct sw_command {
     const char *name, *summary;
     const char *argument; /* what its one argument is; NULL if it takes none */
     bool argument_optional;
+    bool is_report;           /* only those come as CSV and HTML */
     const char *const *flags; /* beyond those that every command takes; ends with NULL */
     const char *examples;
 

@@ -15,11 +15,6 @@ enum sw_exit sw_print_result(const struct sw_options *options, struct json_objec
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
-    if (options->format >= SW_FORMAT_CSV && !layouts->csv) {
-        sw_fail(err, "-o %s is for reports, not %s", sw_format_names[options->format],
-                options->command->name);
-        return SW_EXIT_FAILED;
-    }
     sw_output_format(result, options->format, layouts, &text);
     if (!sw_print(&text, err))
         return SW_EXIT_FAILED;

@@ -1,28 +1,47 @@
 #include "cli/advise.h"
 #include "cli/print.h"
 #include "shared/report/accounts.h"
+#include "shared/report/nodes.h"
 #include "shared/report/page.h"
 
-static bool is(const struct sw_options *options, const char *report)
+enum report {
+    WORKLOADS,
+    NODES,
+    SCORECARD,
+    CHARGEBACK,
+    NO_REPORT,
+};
+
+static const struct {
+    const char *name;
+    const struct sw_layouts *layouts;
+} reports[] = {
+    [WORKLOADS] = {"workloads", &sw_workloads_layouts},
+    [NODES] = {"nodes", &sw_nodes_layouts},
+    [SCORECARD] = {"scorecard", &sw_scorecard_layouts},
+    [CHARGEBACK] = {"chargeback", &sw_chargeback_layouts},
+};
+
+static enum report report_named(const char *name)
 {
-    return sw_equal(options->argument, report);
+    enum report report = 0;
+
+    while (report < NO_REPORT && !sw_equal(name, reports[report].name))
+        report++;
+    return report;
 }
 
-static bool check_flags(const struct sw_options *options, struct sw_workload_filter *filter,
-                        struct sw_error *err)
+static bool check_flags(const struct sw_options *options, enum report report,
+                        struct sw_workload_filter *filter, struct sw_error *err)
 {
-    if (!sw_is_one_of(options->argument, SW_TEXTS("workloads", "nodes", "scorecard", "chargeback")))
-        return sw_fail(err, "there is no report \"%s\"; expected %s", options->argument,
-                       options->command->argument);
-    if (options->statuses.count > 0 && !is(options, "workloads"))
+    if (options->statuses.count > 0 && report != WORKLOADS)
         return sw_fail(err, "--status is for the report of workloads");
-    if (options->namespace && !is(options, "workloads") &&
-        !(is(options, "chargeback") && !options->by_label))
+    if (options->namespace && report != WORKLOADS && !(report == CHARGEBACK && !options->by_label))
         return sw_fail(err,
                        "--namespace is for the report of workloads, and chargeback by namespace");
-    if (options->baseline && !is(options, "scorecard"))
+    if (options->baseline && report != SCORECARD)
         return sw_fail(err, "--baseline is for the scorecard");
-    if (options->by_label && !is(options, "chargeback"))
+    if (options->by_label && report != CHARGEBACK)
         return sw_fail(err, "--by-label is for chargeback");
 
     filter->namespace = options->namespace;
@@ -57,49 +76,62 @@ static struct json_object *scorecard(const struct sw_options *options, const str
     return sw_report_scorecard(&period, options->baseline ? &baseline : NULL);
 }
 
+/* One that has been deleted still has its history. */
+static bool check_namespace(const struct sw_advice *advice, const char *namespace,
+                            struct sw_error *err)
+{
+    SW_EACH (profile, advice->profiles)
+        if (namespace && sw_equal((*profile)->namespace, namespace))
+            return true;
+    return sw_source_check_namespace(advice->cluster, namespace, err);
+}
+
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
     SW_AUTO_STUDY struct sw_study study = {0};
     struct sw_workload_filter filter = {0};
+    enum report report = report_named(options->argument);
 
-    if (!check_flags(options, &filter, err) || !sw_study_open(&study, options, SW_READ_FLEET, err))
+    if (report == NO_REPORT) {
+        sw_fail(err, "there is no report \"%s\"; expected %s", options->argument,
+                options->command->argument);
+        return SW_EXIT_FAILED;
+    }
+    if (!check_flags(options, report, &filter, err) ||
+        !sw_study_open(&study, options, SW_READ_FLEET, err))
         return SW_EXIT_FAILED;
 
     SW_AUTO_UNREF const struct sw_advice *advice = sw_study_advise(&study, options->at, err);
-    if (!advice)
+    if (!advice || !check_namespace(advice, options->namespace, err))
         return SW_EXIT_FAILED;
 
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_JSON struct json_object *result = NULL;
     const sw_profiles workloads = sw_choose_workloads(advice, &filter, &arena);
-    const struct sw_layouts *layouts = &sw_workloads_layouts;
-    const char *beside_the_page = NULL;
 
-    if (is(options, "workloads")) {
+    if (report == WORKLOADS)
         result = sw_report_workloads(&workloads);
-    } else if (is(options, "nodes")) {
+    else if (report == NODES)
         result = sw_report_nodes(advice);
-        layouts = &sw_nodes_layouts;
-    } else {
-        beside_the_page = options->argument;
-        result = is(options, "scorecard")
-                     ? scorecard(options, &study, advice, err)
-                     : sw_report_chargeback(advice, options->by_label, options->namespace);
-        layouts = is(options, "scorecard") ? &sw_scorecard_layouts : &sw_chargeback_layouts;
-    }
+    else if (report == SCORECARD)
+        result = scorecard(options, &study, advice, err);
+    else
+        result = sw_report_chargeback(advice, options->by_label, options->namespace);
     if (!result)
         return SW_EXIT_FAILED;
     if (options->format != SW_FORMAT_HTML)
-        return sw_print_result(options, result, layouts, false, err);
+        return sw_print_result(options, result, reports[report].layouts, false, err);
 
     SW_AUTO_BUF struct sw_buf page = {0};
-    sw_page_write(&page, advice, &workloads, beside_the_page, result);
+    bool is_on_every_page = report == WORKLOADS || report == NODES;
+    sw_page_write(&page, advice, &workloads, is_on_every_page ? NULL : options->argument, result);
     return sw_print(&page, err) ? SW_EXIT_OK : SW_EXIT_FAILED;
 }
 
 const struct sw_command sw_command_report = {
     .name = "report",
     .argument = "workloads|nodes|scorecard|chargeback",
+    .is_report = true,
     .summary = "Show which GPUs are wasted, what that costs, and how to slice each node.",
     .flags = SW_TEXTS("namespace", "status", "window", "at", "baseline", "by-label", "output"),
     .examples =

@@ -22,6 +22,14 @@ const char *sw_source_namespace(const struct sw_source *source, const struct sw_
     return source->access && *source->access->namespace ? source->access->namespace : "default";
 }
 
+bool sw_source_check_namespace(const struct sw_cluster *cluster, const char *namespace,
+                               struct sw_error *err)
+{
+    return !namespace || sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace) ||
+           sw_table_get(cluster->gpu_pods, namespace) ||
+           sw_fail(err, "there is no namespace \"%s\"", namespace);
+}
+
 const char *sw_source_name(const char *path)
 {
     return sw_equal(path, "-") ? "stdin" : path;

@@ -38,3 +38,7 @@ const char *sw_source_name(const char *path);
 
 /* For what names none: that of -n, else the context's, else "default". */
 const char *sw_source_namespace(const struct sw_source *source, const struct sw_options *options);
+
+/* So that a mistyped -n does not pass for a clean namespace. `namespace` may be NULL. */
+SW_MUST_USE bool sw_source_check_namespace(const struct sw_cluster *cluster, const char *namespace,
+                                           struct sw_error *err);

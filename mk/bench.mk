@@ -10,4 +10,4 @@ bench: ## Measure speed and memory beside OPA and others (ONLY='review memory' p
 	@SLICEWARD=$(abspath $(BUILD))/sliceward SPEED=$(abspath $(SPEED_TOOL)) exec tests/bench/speed/run.sh $(ONLY)
 
 $(SPEED_TOOL): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/bench/speed/*.c)) $(BUILD)/libsliceward.a
-	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) -o $@
+	$(LINK)

@@ -9,5 +9,6 @@ coverage: ## Report the unit tests' coverage by folder (WITH_E2E=1 adds the end-
 	+@$(SUBMAKE) -s BUILD=$(COVERAGE) CFLAGS='-O0 -g --coverage -fprofile-update=atomic' test-programs
 	@find $(COVERAGE) -name '*.gcda' -delete
 	@scripts/run-unit-tests.sh $(UNIT_TESTS:$(BUILD)/%=$(COVERAGE)/%)
-	$(if $(WITH_E2E),@SLICEWARD_BUILD=$(abspath $(COVERAGE)) bats --print-output-on-failure $(or $(E2E),tests/e2e))
+	$(if $(WITH_E2E),+@$(SUBMAKE) -s all)
+	$(if $(WITH_E2E),@SLICEWARD_BUILD=$(abspath $(COVERAGE)) $(RUN_E2E) $(or $(E2E),$(wildcard tests/e2e/*.bats)))
 	@scripts/coverage.sh $(COVERAGE)

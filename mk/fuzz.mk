@@ -21,7 +21,7 @@ fuzzer:
 		$(FUZZ_BUILD)/tests/fuzz/libfuzzer
 
 $(BUILD)/tests/fuzz/libfuzzer: $(FUZZ_ENGINE:%.c=$(BUILD)/%.o) $(SUPPORT) $(BUILD)/libsliceward.a
-	$(QUIET)$(CC) $(CFLAGS) -fsanitize=fuzzer $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) $(shell pkg-config --libs cmocka) -o $@
+	$(LINK_TEST) -fsanitize=fuzzer
 
 # The objects come after the library on the linker's line, so it is searched again.
 FUZZ_PROGRAMS := $(BUILD)/tests/fuzz/libfuzzer $(BUILD)/tests/unit/seeds_test

@@ -18,6 +18,6 @@ bench-placement: ## Replay traces through the scores (TRACES=DIR; PODS=FILE for 
 	@BUILD=$(abspath $(BUILD)) JOBS=$(JOBS) tests/bench/placement/run.sh
 
 $(SIMULATIONS): %: %.o $(SIMULATOR) $(BUILD)/libsliceward.a
-	$(QUIET)$(CC) $(CFLAGS) $(SW_LDFLAGS) $(LDFLAGS) $^ $(SW_LIBS) -o $@
+	$(LINK)
 
 test-programs: $(SIMULATIONS)

@@ -16,6 +16,6 @@ test-threads: ## Run the unit tests and the concurrent end-to-end tests under Th
 	@rm -f $(THREADS)/report.*
 	@status=0; \
 	scripts/run-unit-tests.sh $(UNIT_TESTS:$(BUILD)/%=$(THREADS)/%) || status=1; \
-	SLICEWARD_BUILD=$(abspath $(THREADS)) JOBS=$(JOBS) scripts/run-e2e-tests.sh $(or $(E2E),$(THREAD_TESTS)) || status=1; \
+	SLICEWARD_BUILD=$(abspath $(THREADS)) $(RUN_E2E) $(or $(E2E),$(THREAD_TESTS)) || status=1; \
 	find $(THREADS) -maxdepth 1 -name 'report.*' -exec cat {} + | grep '' && status=1; \
 	exit $$status

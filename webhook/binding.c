@@ -19,7 +19,7 @@ static bool find_pod(struct sw_hearing *hearing, const char *key, const char *ui
 }
 
 /* The scheduler copies our message to the pod and to an event, so a count that changed each time
- * would cause two writes for every retry. */
+ * would cause two writes for every retry. This gives a lower bound for a count above 1. */
 static size_t round_down(size_t count)
 {
     size_t round = 10;

@@ -17,13 +17,13 @@ static void find_template(const struct sw_json *object, struct template_path *pa
     path->pod_spec = sw_json_get(&path->template, "spec");
 }
 
-static int64_t wanted_pods(const struct sw_json *spec)
+static int64_t wanted_pods(const struct template_path *path)
 {
-    const struct sw_json replicas = sw_json_get(spec, "replicas"),
-                         parallelism = sw_json_get(spec, "parallelism");
+    const struct sw_json replicas = sw_json_get(path->template.parent, "replicas"),
+                         parallelism = sw_json_get(path->template.parent, "parallelism");
     const struct sw_json *count = replicas.value ? &replicas : &parallelism;
 
-    if (sw_json_bool(spec, "suspend"))
+    if (sw_json_bool(&path->spec, "suspend"))
         return 0;
     return count->value ? sw_json_as_int(count, INT32_MIN, INT32_MAX) : 1;
 }
@@ -54,7 +54,7 @@ enum sw_review_result sw_review_workload(struct sw_review *review)
         return readiness;
 
     const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
-    bool scales_down = is_update && wanted_pods(&new.spec) < wanted_pods(&old.spec);
+    bool scales_down = is_update && wanted_pods(&new) < wanted_pods(&old);
     bool may_deny = hearing.cluster->settings->deny_workloads && !scales_down;
     SW_AUTO_VERDICT struct sw_verdict of_pod = sw_verdict_admit(&c);
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};

@@ -1,8 +1,9 @@
 #include "extender/api/api.h"
 
 #include "extender/api/auth.h"
-#include "shared/report/advice.h"
 #include "shared/report/doctor.h"
+#include "shared/report/nodes.h"
+#include "shared/report/workloads.h"
 
 enum {
     MAX_BUSY = 4, /* half of the workers, so that admission always has some */
@@ -76,7 +77,7 @@ static struct json_object *facets(const struct sw_advice *advice, const struct q
 static struct json_object *readiness(const struct sw_advice *advice)
 {
     bool failed;
-    struct json_object *result = sw_doctor(advice, "metrics.dcgm", &failed);
+    struct json_object *result = sw_doctor(advice, SW_CHECK_METRICS_ONLY, &failed);
 
     sw_json_set_bool(result, "ready", !failed);
     return result;
@@ -99,12 +100,14 @@ static void answer(const struct sw_api *api, const struct sw_request *request,
         return;
     }
 
-    if (sw_equal(request->path, "/v1/workloads"))
+    if (sw_equal(request->path, SW_API_WORKLOADS))
         result = page_of_workloads(advice, &query);
-    else if (sw_equal(request->path, "/v1/workloads/facets"))
+    else if (sw_equal(request->path, SW_API_FACETS))
         result = facets(advice, &query);
+    else if (sw_equal(request->path, SW_API_NODES))
+        result = sw_report_nodes(advice);
     else
-        result = sw_equal(request->path, "/v1/nodes") ? sw_report_nodes(advice) : readiness(advice);
+        result = readiness(advice);
     sw_reply_json(reply, result);
 }
 

@@ -6,11 +6,16 @@
 #include "shared/base/slot.h"
 #include "shared/kube/api.h"
 
+#define SW_API_WORKLOADS "/v1/workloads"
+#define SW_API_FACETS "/v1/workloads/facets"
+#define SW_API_NODES "/v1/nodes"
+#define SW_API_READINESS "/v1/readiness"
+
 struct sw_api {
     struct sw_kube *kube; /* NULL with a snapshot, when nobody can be let in */
     struct sw_slot *advice;
     atomic_int busy; /* requests on workers */
 };
 
-/* For every route of the API. Its context is a `struct sw_api`. */
+/* For each of those paths. Its context is a `struct sw_api`. */
 sw_handler sw_api_handle;

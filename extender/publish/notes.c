@@ -48,6 +48,12 @@ static void add_action(struct sw_buf *out, const struct sw_recommendation *advic
 {
     if (advice->mode == SW_SLICING_NONE)
         sw_buf_add(out, advice->in_place ? "Keep the GPUs whole." : "Go back to whole GPUs.");
+    else if (advice->whole_cards > 0)
+        sw_buf_printf(out,
+                      "%s MIG: %" PRId64 " x %s on all but %" PRId64 " of the GPUs, %" PRId64
+                      " slices in all.",
+                      advice->in_place ? "Keep" : "Use", advice->slices_per_gpu,
+                      advice->profile->name, advice->whole_cards, sw_slices_offered(advice));
     else if (advice->mode == SW_SLICING_MIG)
         sw_buf_printf(out, "%s MIG: %" PRId64 " x %s on each GPU, %" PRId64 " slices in all.",
                       advice->in_place ? "Keep" : "Use", advice->slices_per_gpu,
@@ -117,7 +123,7 @@ static void add_pod_usage(struct sw_buf *out, const struct sw_profile *profile)
 
 static const char *advice_without_suggestions(const struct sw_profile *profile)
 {
-    if ((int64_t)profile->utilization.samples * SW_STEP_SECONDS < SW_HOUR)
+    if (sw_profile_is_young(profile))
         return profile->status == SW_STATUS_IDLE
                    ? "Idle so far, but under an hour of data is too little to act on."
                    : "Under an hour of data is too little to act on.";
@@ -137,7 +143,7 @@ static const char *advice_without_suggestions(const struct sw_profile *profile)
 
 static void add_pod_advice(struct sw_buf *out, const struct sw_profile *profile)
 {
-    if (profile->shares && profile->must_not_share)
+    if (profile->shares_against_a_rule)
         sw_buf_add(
             out,
             "It shares a GPU, which a rule forbids: move it to a GPU or a MIG slice of its own.\n");

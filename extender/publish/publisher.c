@@ -121,13 +121,14 @@ static bool note_failure(struct kind_state *state, const struct writer *writer,
         !sw_task_wait(writer->task, 0))
         return true;
 
-    if (!sw_kube_lacks_right(status, &writer->err))
+    bool lacks_right = sw_kube_lacks_right(status, &writer->err);
+    if (!lacks_right)
         sw_log_limited(SW_LOG_WARNING, state->rights, "cannot publish to %s %s: %s",
                        sw_kinds[change->kind].name, change->key, writer->err.message);
     else if (!state->forbidden)
         sw_log(SW_LOG_ERROR, "cannot publish advice: %s; grant %s", writer->err.message,
                state->rights);
-    state->forbidden |= status == SW_HTTP_FORBIDDEN;
+    state->forbidden |= lacks_right;
 
     bool servers_fault =
         status == 0 || status == SW_HTTP_TOO_MANY_REQUESTS || status == SW_HTTP_UNAUTHORIZED;
@@ -238,6 +239,8 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
                                                WRITES_PER_PASS + state->echoes.count + 1, &scratch);
     int64_t spent_ms = sw_monotonic_ms() - started_ms;
 
+    /* Not after one good write, since another right may be still missing. */
+    state->forbidden &= changes.count > 0;
     forget_inputs(state);
     if (write_changes(state, writer, &changes)) {
         state->advice = sw_ref(advice);

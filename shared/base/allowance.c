@@ -25,9 +25,7 @@ enum {
 };
 
 enum {
-    DEL = 0x7F,
-    HEAVY_BYTES = 256 * 1024,
-    HEAVY_CONTAINERS = 4096,
+    DEL = 0x7F
 };
 
 static atomic_size_t taken_by_all;
@@ -132,22 +130,4 @@ void sw_allowance_release(struct sw_allowance *allowance, size_t kept)
     atomic_fetch_sub(&taken_by_all, allowance->taken - kept);
     *allowance =
         (struct sw_allowance){.shortage = allowance->shortage, .body = kept, .taken = kept};
-}
-
-static size_t count_up_to(const char *text, size_t length, char byte, size_t most)
-{
-    size_t count = 0;
-
-    for (const char *at = text;
-         count < most && (at = memchr(at, byte, length - (size_t)(at - text))); at++)
-        count++;
-    return count;
-}
-
-bool sw_json_is_heavy(const char *text, size_t length)
-{
-    return length > HEAVY_BYTES || (length > 3 * (size_t)HEAVY_CONTAINERS &&
-                                    count_up_to(text, length, '{', HEAVY_CONTAINERS) +
-                                            count_up_to(text, length, '[', HEAVY_CONTAINERS) >=
-                                        HEAVY_CONTAINERS);
 }

@@ -37,6 +37,3 @@ bool sw_allowance_explain(const struct sw_allowance *allowance, struct sw_error 
 
 /* Call it once the rest has been freed: it gives back all but `kept` bytes. */
 void sw_allowance_release(struct sw_allowance *allowance, size_t kept);
-
-/* Would its tree be so large that building it holds up other work? A quick guess. */
-bool sw_json_is_heavy(const char *text, size_t length);

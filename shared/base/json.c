@@ -9,6 +9,11 @@
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
+enum {
+    HEAVY_BYTES = 256 * 1024,
+    HEAVY_CONTAINERS = 4096,
+};
+
 SW_DEFINE_CLEANUP(struct json_tokener *, json_tokener_free)
 
 /* Returns the offset of the quote that closes the string opened at `at`, or `length`. */
@@ -94,6 +99,24 @@ struct json_object *sw_json_parse_checked(const char *text, size_t length)
 
     sw_must(json_tokener_get_error(tokener) == json_tokener_success ? tokener : NULL);
     return value;
+}
+
+static size_t count_up_to(const char *text, size_t length, char byte, size_t most)
+{
+    size_t count = 0;
+
+    for (const char *at = text;
+         count < most && (at = memchr(at, byte, length - (size_t)(at - text))); at++)
+        count++;
+    return count;
+}
+
+bool sw_json_is_heavy(const char *text, size_t length)
+{
+    return length > HEAVY_BYTES || (length > 3 * (size_t)HEAVY_CONTAINERS &&
+                                    count_up_to(text, length, '{', HEAVY_CONTAINERS) +
+                                            count_up_to(text, length, '[', HEAVY_CONTAINERS) >=
+                                        HEAVY_CONTAINERS);
 }
 
 void sw_buf_add_json_text(struct sw_buf *buf, const char *text)

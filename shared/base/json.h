@@ -20,6 +20,9 @@ SW_MUST_USE struct json_object *sw_json_parse(const char *text, size_t length, s
 /* For one value of any type that scan.h has passed. NULL for null. */
 struct json_object *sw_json_parse_checked(const char *text, size_t length);
 
+/* Would its tree be so large that building it holds up other work? A quick guess. */
+bool sw_json_is_heavy(const char *text, size_t length);
+
 /* Adds `text` in quotes, as sw_json_new_text() would be written: for a large reply with no tree. */
 void sw_buf_add_json_text(struct sw_buf *buf, const char *text);
 

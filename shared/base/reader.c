@@ -173,7 +173,7 @@ bool sw_json_as_bool(const struct sw_json *at)
     return expect(at, json_type_boolean, "true or false") && json_object_get_boolean(at->value);
 }
 
-int64_t sw_json_as_time(const struct sw_json *at)
+static int64_t as_time(const struct sw_json *at)
 {
     int64_t seconds = 0;
 
@@ -262,5 +262,5 @@ int64_t sw_json_time(const struct sw_json *object, const char *key)
 {
     const struct sw_json member = sw_json_get(object, key);
 
-    return sw_json_as_time(&member);
+    return as_time(&member);
 }

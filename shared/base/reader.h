@@ -35,9 +35,6 @@ int64_t sw_json_as_int(const struct sw_json *at, int64_t min, int64_t max);
 double sw_json_as_number(const struct sw_json *at, double min, double max);
 bool sw_json_as_bool(const struct sw_json *at);
 
-/* Seconds since the epoch; 0 if absent. */
-int64_t sw_json_as_time(const struct sw_json *at);
-
 /* The index of the text among `choices`, which end with NULL. */
 size_t sw_json_as_choice(const struct sw_json *at, const char *const *choices);
 

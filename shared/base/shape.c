@@ -239,7 +239,7 @@ bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_shape *shape, 
     return true;
 }
 
-bool sw_json_walk_raw(struct sw_json_walk *walk)
+static bool walk_raw(struct sw_json_walk *walk)
 {
     if (!advance(walk))
         return false;
@@ -251,7 +251,7 @@ const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
 {
     static const struct sw_shape nothing[] = {{0}};
 
-    if (!sw_json_walk_raw(walk))
+    if (!walk_raw(walk))
         return NULL;
     /* A short one takes less than the copy of the body that is claimed already. */
     if (walk->raw.length > SHORT_TEXT &&

@@ -60,9 +60,6 @@ void sw_json_walk_done(struct sw_json_walk *walk);
  * and reads as null. */
 bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_shape *shape, size_t max_values);
 
-/* Moves to the next item, and sets only `raw`. Returns false after the last. */
-bool sw_json_walk_raw(struct sw_json_walk *walk);
-
 /* For an array of strings, without a tree: the next one, copied into `arena`. NULL after the last.
  */
 const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena);

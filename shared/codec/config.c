@@ -1,15 +1,12 @@
 #include "shared/codec/config.h"
 
 #include "shared/base/map.h"
+#include "shared/base/names.h"
 #include "shared/base/yaml.h"
 #include "shared/codec/config_advice.h"
 #include "shared/codec/fields.h"
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
-
-enum {
-    MAX_NAME_LENGTH = 253
-};
 
 static const char *const *rule_ids(struct sw_arena *arena)
 {
@@ -52,10 +49,14 @@ static void decode_pool_shape(const struct sw_json *item, struct sw_declared_poo
     const struct sw_json resources = sw_json_get(item, "resources"),
                          taints = sw_json_get(item, "taints");
 
-    SW_JSON_MEMBERS (resource, &resources)
-        if (!sw_resource_is_gpu(resource.key) &&
-            !sw_is_one_of(resource.key, SW_TEXTS("cpu", "memory")))
+    SW_JSON_MEMBERS (resource, &resources) {
+        if (sw_is_one_of(resource.key, SW_TEXTS("cpu", "memory")))
+            continue;
+        if (!sw_resource_is_gpu(resource.key))
             sw_json_fail(&resource, "not a GPU resource such as " SW_GPU ", nor cpu or memory");
+        else if (sw_decode_quantity(&resource, 1) == 0)
+            sw_json_fail(&resource, "expected what one node of the pool offers, which is above 0");
+    }
     sw_decode_gpu_amounts(&resources, &pool->resources, arena);
     if (pool->resources.count == 0)
         *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_ANY_NUMBER};
@@ -175,16 +176,8 @@ static const char *decode_scheduler_name(const struct sw_json *root, struct sw_a
 
     if (!*name)
         return NULL;
-    for (const char *part = name;; part++) {
-        size_t length = strspn(part, "abcdefghijklmnopqrstuvwxyz0123456789-");
-        bool is_label = length > 0 && part[0] != '-' && part[length - 1] != '-';
-
-        part += length;
-        if (is_label && !*part && part - name <= MAX_NAME_LENGTH)
-            return sw_arena_text(arena, name);
-        if (!is_label || *part != '.')
-            break;
-    }
+    if (sw_is_dns_name(name, strlen(name)))
+        return sw_arena_text(arena, name);
     sw_json_fail(&at, "\"%.80s\" is no scheduler's name: use lower case, digits and dashes", name);
     return NULL;
 }

@@ -132,7 +132,7 @@ static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *mod
 
     SW_SORT(profiles, compare_profiles);
     const struct sw_mig_profile whole = profiles.items[profiles.count - 1];
-    if (whole.memory_mib < model->memory_mib - model->memory_mib / 8)
+    if (whole.memory_mib < model->memory_mib - sw_gpu_model_slack_mib(model))
         sw_json_fail(&list, "list the profile that takes the whole card too");
     SW_EACH (profile, profiles) {
         profile->per_card = SW_MIN(whole.compute_slices / profile->compute_slices,

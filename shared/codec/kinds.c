@@ -48,6 +48,16 @@ static void *decode_published(const struct sw_json *object, const char *namespac
     return published;
 }
 
+static void *decode_quota(const struct sw_json *object, const char *namespace)
+{
+    struct sw_quota *quota = sw_decode_new(sizeof *quota, object, namespace);
+    const struct sw_json spec = sw_json_get(object, "spec"), hard = sw_json_get(&spec, "hard");
+
+    SW_JSON_MEMBERS (limit, &hard)
+        quota->limits_gpus |= strstr(limit.key, "nvidia.com/") != NULL;
+    return quota;
+}
+
 const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
     [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, SW_USE_ALWAYS, sw_node_decode,
                       sw_node_shape},
@@ -68,7 +78,7 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
     [SW_KIND_CONFIG_MAP] = {"ConfigMap", "configmaps", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
                             sw_plugin_config_decode, body_shape},
     [SW_KIND_QUOTA] = {"ResourceQuota", "resourcequotas", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
-                       sw_quota_decode, body_shape},
+                       decode_quota, body_shape},
 };
 
 static bool same_group(const char *a, const char *b)

@@ -50,13 +50,3 @@ void *sw_plugin_config_decode(const struct sw_json *object, const char *namespac
     }
     return config;
 }
-
-void *sw_quota_decode(const struct sw_json *object, const char *namespace)
-{
-    struct sw_quota *quota = sw_decode_new(sizeof *quota, object, namespace);
-    const struct sw_json spec = sw_json_get(object, "spec"), hard = sw_json_get(&spec, "hard");
-
-    SW_JSON_MEMBERS (limit, &hard)
-        quota->limits_gpus |= strstr(limit.key, "nvidia.com/") != NULL;
-    return quota;
-}

@@ -127,6 +127,7 @@ struct json_object *sw_node_status_encode(const struct sw_advice *advice,
         encode_recommendation(sw_json_set_object(status, "gpuSlicingRecommendation"),
                               recommendation);
 
+    /* The report of nodes takes its STATE from the second of these. */
     struct json_object *conditions = sw_json_set_array(status, "conditions");
     add_condition(conditions, "TelemetryCurrent", node->telemetry == SW_TELEMETRY_FRESH,
                   telemetry_reasons[node->telemetry], node->telemetry_note, advice->now);

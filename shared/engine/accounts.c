@@ -67,8 +67,7 @@ static double hours_between(int64_t from_step, int64_t to_step)
 
 static double reserved_hours(const struct sw_tenant *tenant)
 {
-    return (isnan(tenant->cards) ? (double)tenant->gpus : tenant->cards) *
-           hours_between(tenant->from_step, tenant->to_step);
+    return sw_tenant_cards(tenant) * hours_between(tenant->from_step, tenant->to_step);
 }
 
 static double used_hours(const struct sw_tenant *tenant)

@@ -57,7 +57,9 @@ struct sw_profile {
     int64_t placed_pods, gpus_per_pod, gpus;
     double cards; /* the physical cards that `gpus` amount to */
     SW_LIST(const struct sw_pod *) idle_for_a_day;
-    bool shares, must_not_share;
+    bool shares;
+    bool must_not_share; /* even where a rule is off or waived, we never advise it to */
+    bool shares_against_a_rule;
 
     /* As measured on its GPUs. On a shared card these are the card's, so an upper bound. */
     struct sw_summary utilization, memory_mib;
@@ -82,6 +84,12 @@ struct sw_profile {
     double monthly_cost, unused_monthly_cost;
     SW_LIST(struct sw_suggestion) suggestions; /* alternatives, so their savings do not add up */
 };
+
+/* Under an hour of data is too little to act on. */
+static inline bool sw_profile_is_young(const struct sw_profile *profile)
+{
+    return profile->utilization.samples < SW_STEPS_PER_HOUR;
+}
 
 /* A workload's presence on one node, at its largest. */
 struct sw_stay {
@@ -134,6 +142,13 @@ struct sw_recommendation {
     int64_t mixed_cards_freed;
 };
 
+/* `total_slices`, less those of the cards that stay whole. */
+static inline int64_t sw_slices_offered(const struct sw_recommendation *recommendation)
+{
+    return recommendation->total_slices -
+           recommendation->whole_cards * recommendation->slices_per_gpu;
+}
+
 enum sw_telemetry {
     SW_TELEMETRY_FRESH,
     SW_TELEMETRY_STALE,       /* there is history, but nothing recent */
@@ -163,10 +178,12 @@ struct sw_node_advice {
     int recent_xid;                       /* a hardware fault on one of them; else 0 */
     sw_stays residents;                   /* by key */
     SW_LIST(struct sw_card_load) cards;   /* those that have series */
-    const struct sw_profile
-        *awaited_by; /* one that must not share, with a pod that selects the node */
+
+    /* One that must not share, with a waiting pod that selects the node; or NULL. */
+    const struct sw_profile *awaited_by;
     bool has_memory;
     bool names_pods; /* the exporter has tied a device here to a pod */
+    bool omits_pods; /* but never to one that has shared a device here for an hour */
 
     const char *unsliceable; /* why it cannot be sliced, or NULL */
     bool supports_mig;

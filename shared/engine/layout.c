@@ -5,8 +5,9 @@ enum {
     MAX_GPUS_PER_WORKLOAD = 256
 };
 
-const struct sw_mig_profile *sw_layout_slice_for(const struct sw_gpu_model *model,
-                                                 const struct sw_profile *profile)
+/* The smallest slice for a workload, or NULL if it needs whole cards. */
+static const struct sw_mig_profile *slice_for(const struct sw_gpu_model *model,
+                                              const struct sw_profile *profile)
 {
     const struct sw_mig_profile *held = sw_mig_profile_find(model, profile->mig_profile);
 
@@ -57,7 +58,7 @@ sw_card_layouts sw_layout_mixed(const struct sw_gpu_model *model, const sw_stays
     sw_card_layouts cards = {0};
 
     SW_EACH (stay, *stays) {
-        const struct sw_mig_profile *slice = sw_layout_slice_for(model, stay->profile);
+        const struct sw_mig_profile *slice = slice_for(model, stay->profile);
 
         for (int64_t i = 0; slice && i < SW_MIN(stay->gpus, MAX_GPUS_PER_WORKLOAD); i++)
             *SW_PUSH(&scratch, wanted) = (struct sw_planned_slice){slice, stay->profile};
@@ -75,9 +76,8 @@ sw_card_layouts sw_layout_mixed(const struct sw_gpu_model *model, const sw_stays
     }
 
     SW_EACH (stay, *stays)
-        for (int64_t i = 0; !sw_layout_slice_for(model, stay->profile) &&
-                            i < SW_MIN(stay->gpus, MAX_GPUS_PER_WORKLOAD);
-             i++)
+        for (int64_t i = 0;
+             !slice_for(model, stay->profile) && i < SW_MIN(stay->gpus, MAX_GPUS_PER_WORKLOAD); i++)
             SW_PUSH(arena, cards)->whole_for = stay->profile;
     return cards;
 }

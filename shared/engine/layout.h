@@ -6,7 +6,3 @@
 /* The cards that are needed, sliced ones first. A workload that no slice holds gets whole cards. */
 sw_card_layouts sw_layout_mixed(const struct sw_gpu_model *model, const sw_stays *stays,
                                 struct sw_arena *arena);
-
-/* The smallest slice for a workload, or NULL if it needs whole cards. */
-const struct sw_mig_profile *sw_layout_slice_for(const struct sw_gpu_model *model,
-                                                 const struct sw_profile *profile);

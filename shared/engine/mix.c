@@ -121,7 +121,6 @@ struct sw_mix sw_mix_of(const struct sw_cluster *cluster, struct sw_arena *arena
         shape->pods++;
     }
     SW_EACH (shape, all) {
-
         gpus += (double)(*shape)->pods * gpus_of((*shape)->example);
         cpu_milli += (double)(*shape)->pods * (double)(*shape)->example->cpu_milli;
         *SW_PUSH(arena, mix.shapes) = **shape;

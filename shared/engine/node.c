@@ -59,7 +59,7 @@ static void measure(const struct sw_usage *usage, const struct sw_site *site,
 static bool holds_at(const struct sw_tenant *tenant, const struct sw_device *device, int64_t step)
 {
     SW_EACH (holding, tenant->holdings)
-        if (holding->device == device && step >= holding->from_step && step <= holding->to_step)
+        if (holding->device == device && sw_holding_covers(holding, step))
             return true;
     return false;
 }
@@ -174,7 +174,7 @@ static void add_stay(struct sw_stay *stay, const struct sw_site *site,
     SW_EACH (tenant, site->tenants) {
         if (*tenant == anchor || ((*tenant)->group == anchor->group && outlasts(*tenant, anchor))) {
             gpus += (*tenant)->gpus;
-            cards += isnan((*tenant)->cards) ? (double)(*tenant)->gpus : (*tenant)->cards;
+            cards += sw_tenant_cards(*tenant);
         }
     }
     stay->gpus = SW_MAX(stay->gpus, gpus);
@@ -255,8 +255,13 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     node->host = site->host;
     node->awaited_by = awaited_by(usage, site->host);
     measure(usage, site, node, arena);
-    SW_EACH (tenant, site->tenants)
+    SW_EACH (tenant, site->tenants) {
+        const struct sw_pod *pod = (*tenant)->pod;
+
         node->names_pods |= (*tenant)->holdings.count > 0;
+        node->omits_pods |= pod && (*tenant)->shares && (*tenant)->holdings.count == 0 &&
+                            pod->started < usage->now - SW_HOUR;
+    }
     SW_EACH (device, site->devices)
         add_recent_use(usage, site, *device, node, &scratch);
     SW_MOVE(arena, node->recent);

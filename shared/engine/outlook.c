@@ -36,15 +36,6 @@ static double memory_on(const struct sw_stock *stock, const struct sw_pressure *
                                        : appetite->memory_mib;
 }
 
-static double stated_mib(const struct sw_host *host, const struct sw_offer *offer)
-{
-    const struct sw_mig_profile *slice =
-        sw_mig_profile_find(host->hardware.model, offer->mig_profile);
-    int64_t mib = slice ? slice->memory_mib : *offer->mig_profile ? 0 : host->hardware.card_mib;
-
-    return mib > 0 ? (double)mib : NAN;
-}
-
 static void add_measurements(struct builder *builder, const struct sw_node_advice *node)
 {
     const struct sw_room *room = &builder->outlook.room;
@@ -53,7 +44,8 @@ static void add_measurements(struct builder *builder, const struct sw_node_advic
         size_t next = stock->first, end = stock->first + stock->count;
 
         for (size_t i = next; i < end; i++)
-            builder->outlook.pressures[i].total_mib = stated_mib(room->host, stock->offer);
+            builder->outlook.pressures[i].total_mib =
+                sw_host_device_mib(room->host, stock->offer->mig_profile);
         if (!node || node->telemetry != SW_TELEMETRY_FRESH)
             continue;
         SW_EACH (use, node->recent) {
@@ -113,15 +105,22 @@ static void add_pressure(struct builder *builder, const struct sw_seat *seat, bo
     double load = fmin(100, load_on(seat->stock, &appetite));
     double memory_mib = fmax(0, memory_on(seat->stock, device, &appetite));
 
-    if (settled && device->measured && (appetite.load_from != SW_FROM_DEFAULT || !is_old))
-        device->load = fmax(device->load, accounted->load += load);
-    else if (!settled || !device->measured)
+    if (!settled || !device->measured) {
         device->load += load;
-
-    if (settled && device->measured && (appetite.memory_from != SW_FROM_DEFAULT || !is_old))
-        device->memory_mib = fmax(device->memory_mib, accounted->memory_mib += memory_mib);
-    else if (!settled || !device->measured || isnan(accounted->measurement->memory_mib))
         device->memory_mib += memory_mib;
+        return;
+    }
+    /* For an old pod with no history, the measurement is better than our default. */
+    if (appetite.load_from != SW_FROM_DEFAULT || !is_old) {
+        accounted->load += load;
+        device->load = fmax(device->load, accounted->load);
+    }
+    if (appetite.memory_from != SW_FROM_DEFAULT || !is_old) {
+        accounted->memory_mib += memory_mib;
+        device->memory_mib = fmax(device->memory_mib, accounted->memory_mib);
+    } else if (isnan(accounted->measurement->memory_mib)) {
+        device->memory_mib += memory_mib;
+    }
 }
 
 /* Pods are seated in this order, so that guesses fill the gaps that facts leave. */

@@ -41,13 +41,7 @@ static double memory_total(const struct sw_tenant *tenant)
     SW_EACH (device, tenant->site->devices)
         if (sw_tenant_may_use(tenant, *device))
             total = fmax(total, (*device)->total_mib);
-    if (!isnan(total) || !host)
-        return total;
-
-    const struct sw_mig_profile *slice =
-        sw_mig_profile_find(host->hardware.model, tenant->mig_profile);
-    int64_t stated = slice ? slice->memory_mib : *tenant->mig_profile ? 0 : host->hardware.card_mib;
-    return stated > 0 ? (double)stated : NAN;
+    return isnan(total) && host ? sw_host_device_mib(host, tenant->mig_profile) : total;
 }
 
 static void set_trend(struct sw_profile *profile, const float *utilization, size_t steps,
@@ -262,6 +256,19 @@ static bool is_refused_replicas(const struct sw_usage *usage, const struct sw_pr
     return sw_verdict_bars_sharing(&c, pod->gpu->demand.items[0].resource);
 }
 
+static bool shares_against_a_rule(const struct sw_usage *usage, const struct sw_group *group)
+{
+    SW_EACH (tenant, group->tenants) {
+        if ((*tenant)->pod && (*tenant)->shares && (*tenant)->site->host) {
+            const struct sw_case c =
+                sw_case_open(usage->cluster, (*tenant)->pod, SW_STAGE_PLACEMENT, usage->now);
+
+            return sw_verdict_objects(&c, (*tenant)->site->host);
+        }
+    }
+    return false;
+}
+
 struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_group *group,
                                   struct sw_arena *arena)
 {
@@ -288,9 +295,10 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
     profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);
     profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
     profile->must_not_share |= is_refused_replicas(usage, profile);
+    profile->shares_against_a_rule = profile->must_not_share && shares_against_a_rule(usage, group);
     SW_EACH (tenant, group->tenants)
         if (was_idle_for_a_day(usage, *tenant))
             *SW_PUSH(arena, profile->idle_for_a_day) = (*tenant)->pod;
-    sw_suggest(usage->cluster, host, profile, arena);
+    sw_suggest(usage->cluster, host, profile, usage->now, arena);
     return profile;
 }

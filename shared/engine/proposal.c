@@ -203,7 +203,7 @@ static void list_overflow(struct sw_proposal *proposal)
 {
     struct sw_recommendation *result = &proposal->result;
     bool sliced = result->mode != SW_SLICING_NONE;
-    int64_t room = result->total_slices - result->whole_cards * result->slices_per_gpu;
+    int64_t room = sw_slices_offered(result);
 
     SW_EACH (stay, *proposal->stays) {
         if (!stay->is_there_now || (sliced && !fits(proposal, stay->profile)))

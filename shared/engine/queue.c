@@ -23,8 +23,8 @@ static bool could_take(const struct sw_case *c, const struct sw_room *room,
     int64_t wanted = sw_amounts_get(&c->pod->gpu->demand, offer->resource);
 
     return wanted > 0 && wanted <= units && c->pod->cpu_milli <= room->space.cpu_milli &&
-           c->pod->memory_bytes <= room->space.memory_bytes && sw_pod_tolerates_all(c->pod, host) &&
-           sw_pod_selects(c->pod, host) && !sw_verdict_bar(c, host).rule;
+           c->pod->memory_bytes <= room->space.memory_bytes &&
+           sw_pod_obstacle(c->pod, host).kind == SW_OBSTACLE_NONE && !sw_verdict_bar(c, host).rule;
 }
 
 struct sw_queue sw_queue_of(const struct sw_cluster *cluster, int64_t now)

@@ -164,7 +164,7 @@ static bool is_in_place(const struct sw_host *host, const struct sw_recommendati
     bool any = false;
 
     SW_EACH (offer, host->offers) {
-        bool isolated = offer->sharing <= SW_SHARING_UNKNOWN;
+        bool isolated = !sw_is_surely_shared(offer->sharing);
         bool same_profile =
             sw_equal(offer->mig_profile, result->profile ? result->profile->name : "");
         bool same_sharing = result->mode == SW_SLICING_TIME

@@ -4,7 +4,7 @@
 
 bool sw_stock_has_replicas(const struct sw_stock *stock)
 {
-    return stock->offer->sharing > SW_SHARING_UNKNOWN;
+    return sw_is_surely_shared(stock->offer->sharing);
 }
 
 /* Replicas that nothing tells how to group count as those of one card. */

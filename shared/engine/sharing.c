@@ -6,12 +6,7 @@
 
 static bool is_shared(const struct sw_offer *offer)
 {
-    return offer && offer->sharing > SW_SHARING_UNKNOWN;
-}
-
-static bool covers(const struct sw_holding *holding, int64_t step)
-{
-    return step >= holding->from_step && step <= holding->to_step;
+    return offer && sw_is_surely_shared(offer->sharing);
 }
 
 static void read_request(struct sw_tenant *tenant)
@@ -64,7 +59,7 @@ static void read_holdings(struct sw_tenant *tenant)
     SW_EACH (holding, tenant->holdings)
         last_step = SW_MAX(last_step, holding->to_step);
     SW_EACH (holding, tenant->holdings) {
-        if (!covers(holding, last_step))
+        if (!sw_holding_covers(holding, last_step))
             continue;
 
         double replicas = holders_during(tenant->site, holding);
@@ -105,7 +100,7 @@ static void set_span(const struct sw_history *history, struct sw_tenant *tenant)
 static bool has_known_device(const struct sw_tenant *tenant, int64_t step)
 {
     SW_EACH (holding, tenant->holdings)
-        if (covers(holding, step))
+        if (sw_holding_covers(holding, step))
             return true;
     return false;
 }
@@ -157,7 +152,7 @@ static void count_as_resident(struct sw_usage *usage, const struct sw_tenant *te
 
     for (int64_t step = tenant->from_step; step <= tenant->to_step; step++) {
         SW_EACH (holding, tenant->holdings)
-            if (covers(holding, step))
+            if (sw_holding_covers(holding, step))
                 add_resident(usage, holding->device, step, 1);
         if (!is_unlocated(tenant, step))
             continue;
@@ -248,7 +243,7 @@ struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
         return unlocated_at(tenant, step);
 
     SW_EACH (holding, tenant->holdings) {
-        if (!covers(holding, step))
+        if (!sw_holding_covers(holding, step))
             continue;
 
         const struct sw_device *device = holding->device;

@@ -1,6 +1,5 @@
 #include "shared/engine/suggest.h"
 
-#include "shared/base/clock.h"
 #include "shared/engine/cost.h"
 
 struct suggester {
@@ -8,6 +7,7 @@ struct suggester {
     const struct sw_engine_settings *settings;
     const struct sw_host *host;
     struct sw_profile *profile;
+    int64_t now;
     struct sw_arena *arena;
 };
 
@@ -77,20 +77,18 @@ static void suggest_mig(const struct suggester *s)
 }
 
 /* The cheapest whole card of a model in this cluster; NaN if none is priced. */
-static double cheapest_card(const struct sw_cluster *cluster, const struct sw_gpu_model *model,
+static double cheapest_card(const struct suggester *s, const struct sw_gpu_model *model,
                             bool *present)
 {
     double cheapest = NAN;
 
     *present = false;
-    SW_EACH (pool, cluster->pools->all) {
+    SW_EACH (pool, s->cluster->pools->all) {
         const struct sw_host *host = pool->hosts.items[0];
-        const struct sw_offer *offer = sw_host_offer(host, SW_GPU);
 
-        if (host->hardware.model == model && offer && offer->sharing == SW_SHARING_NONE &&
-            !*offer->mig_profile) {
+        if (host->hardware.model == model && sw_host_whole_cards(host, s->now)) {
             *present = true;
-            cheapest = fmin(cheapest, sw_card_monthly_cost(cluster->settings, host));
+            cheapest = fmin(cheapest, sw_card_monthly_cost(s->cluster->settings, host));
         }
     }
     return cheapest;
@@ -105,7 +103,7 @@ static bool would_do(const struct sw_profile *profile, const struct sw_gpu_model
 
     return !smaller->retired && smaller->tflops > 0 && smaller->bandwidth_gbs > 0 &&
            current->tflops > 0 && current->bandwidth_gbs > 0 &&
-           smaller->memory_mib < current->memory_mib - current->memory_mib / 8 &&
+           smaller->memory_mib < current->memory_mib - sw_gpu_model_slack_mib(current) &&
            smaller->tflops <= current->tflops &&
            profile->memory_need_mib <= (double)smaller->memory_mib &&
            profile->load.p95 * slowdown <= 100;
@@ -123,8 +121,8 @@ static void suggest_smaller_gpu(const struct suggester *s)
                        (model = sw_gpu_model_at(&s->cluster->settings->models, i));
          i++) {
         bool present;
-        double savings = profile->monthly_cost -
-                         (double)profile->gpus * cheapest_card(s->cluster, model, &present);
+        double savings =
+            profile->monthly_cost - (double)profile->gpus * cheapest_card(s, model, &present);
 
         if (!would_do(profile, current, model) || savings <= 0)
             continue;
@@ -142,12 +140,11 @@ static void suggest_smaller_gpu(const struct suggester *s)
 }
 
 void sw_suggest(const struct sw_cluster *cluster, const struct sw_host *host,
-                struct sw_profile *profile, struct sw_arena *arena)
+                struct sw_profile *profile, int64_t now, struct sw_arena *arena)
 {
-    const struct suggester s = {cluster, &cluster->settings->engine, host, profile, arena};
+    const struct suggester s = {cluster, &cluster->settings->engine, host, profile, now, arena};
 
-    if (profile->placed_pods == 0 ||
-        (int64_t)profile->utilization.samples * SW_STEP_SECONDS < SW_HOUR)
+    if (profile->placed_pods == 0 || sw_profile_is_young(profile))
         return;
     if (profile->status == SW_STATUS_IDLE)
         suggest_scale_to_zero(&s);

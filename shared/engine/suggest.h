@@ -6,4 +6,4 @@
 /* Fills in the suggestions of a profile whose figures are set. `host` is where it typically runs,
  * and may be NULL. */
 void sw_suggest(const struct sw_cluster *cluster, const struct sw_host *host,
-                struct sw_profile *profile, struct sw_arena *arena);
+                struct sw_profile *profile, int64_t now, struct sw_arena *arena);

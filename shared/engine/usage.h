@@ -28,6 +28,11 @@ struct sw_holding {
     int64_t from_step, to_step;
 };
 
+static inline bool sw_holding_covers(const struct sw_holding *holding, int64_t step)
+{
+    return step >= holding->from_step && step <= holding->to_step;
+}
+
 /* One pod's stay on one node. */
 struct sw_tenant {
     const char *name;
@@ -41,6 +46,12 @@ struct sw_tenant {
     double cards; /* the physical cards that those amount to */
     int64_t from_step, to_step;
 };
+
+/* Where its part of a card is unknown, each of its GPUs counts as one. */
+static inline double sw_tenant_cards(const struct sw_tenant *tenant)
+{
+    return isnan(tenant->cards) ? (double)tenant->gpus : tenant->cards;
+}
 
 /* A node, which may be gone. */
 struct sw_site {

@@ -7,6 +7,7 @@
 #include "shared/base/alloc.h"
 #include "shared/base/arena.h"
 #include "shared/base/clock.h"
+#include "shared/base/names.h"
 #include "shared/base/text.h"
 
 #define MAX_BODY_BYTES (256 * SW_MIB)
@@ -158,7 +159,7 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     if (is_set(endpoint->proxy)) {
         curl_easy_setopt(transfer->easy, CURLOPT_PROXY, endpoint->proxy);
         curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
-    } else if (sw_is_one_of(host, SW_TEXTS("localhost", "[::1]")) || sw_after(host, "127.")) {
+    } else if (sw_is_loopback(host)) {
         curl_easy_setopt(transfer->easy, CURLOPT_PROXY, "");
     }
 }

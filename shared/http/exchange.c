@@ -10,6 +10,7 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/allowance.h"
+#include "shared/base/json.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/http/connections.h"

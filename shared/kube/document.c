@@ -1,6 +1,7 @@
 #include "shared/kube/document.h"
 
 #include "shared/base/log.h"
+#include "shared/base/names.h"
 
 enum {
     TIMEOUT_MS = 3000,
@@ -82,16 +83,12 @@ void sw_document_report(struct sw_document *document, const struct sw_error *err
         sw_log(SW_LOG_WARNING, "%s", err->message);
 }
 
-static size_t name_length(const char *text)
-{
-    return *text == '.' ? 0 : strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-.");
-}
-
 bool sw_document_key_is_valid(const char *key, bool namespaced)
 {
-    size_t length = name_length(key);
+    size_t length = strcspn(key, "/");
 
-    if (length > 0 && namespaced)
-        return key[length] == '/' && sw_document_key_is_valid(key + length + 1, false);
-    return length > 0 && !key[length];
+    if (!sw_is_dns_name(key, length))
+        return false;
+    return namespaced ? key[length] == '/' && sw_document_key_is_valid(key + length + 1, false)
+                      : !key[length];
 }

@@ -1,7 +1,6 @@
 #include "shared/kube/kubeconfig.h"
 
-#include <arpa/inet.h>
-
+#include "shared/base/names.h"
 #include "shared/base/object.h"
 #include "shared/base/reader.h"
 #include "shared/base/yaml.h"
@@ -235,16 +234,14 @@ static bool may_carry_credentials(const struct reader *reader)
 {
     const struct sw_endpoint *endpoint = &reader->access->endpoint;
     const char *rest = sw_after(endpoint->url, "http://");
-    struct in_addr address;
 
     if (!rest)
         return strncasecmp(endpoint->url, "https://", strlen("https://")) == 0;
     if (*endpoint->proxy || strchr(rest, '@'))
         return false;
 
-    const char *host = sw_arena_slice(reader->arena, rest, strcspn(rest, ":/"));
-    return sw_equal(host, "localhost") || sw_after(rest, "[::1]") ||
-           (sw_after(host, "127.") && inet_pton(AF_INET, host, &address) == 1);
+    size_t length = *rest == '[' ? strcspn(rest, "]") + 1 : strcspn(rest, ":/");
+    return sw_is_loopback(sw_arena_printf(reader->arena, "%.*s", (int)length, rest));
 }
 
 static const char *current_context(const struct reader *reader)

@@ -85,7 +85,8 @@ static bool has_all_words(const char *text, const char *words)
 /* Reported memory moves by a few per cent with ECC and the driver. */
 static bool has_memory(const struct sw_gpu_model *model, int64_t memory_mib)
 {
-    return memory_mib == 0 || llabs(memory_mib - model->memory_mib) <= model->memory_mib / 8;
+    return memory_mib == 0 ||
+           llabs(memory_mib - model->memory_mib) <= sw_gpu_model_slack_mib(model);
 }
 
 const struct sw_gpu_model *sw_gpu_model_at(const sw_gpu_models *own, size_t index)

@@ -38,3 +38,9 @@ const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *mode
 
 /* The share of a card's compute that a slice of this profile holds, from 0 to 1. */
 double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name);
+
+/* Drivers and vendors state one card's memory differently, by up to this much. */
+static inline int64_t sw_gpu_model_slack_mib(const struct sw_gpu_model *model)
+{
+    return model->memory_mib / 8;
+}

@@ -82,8 +82,8 @@ static void update_occupancy(struct sw_cluster *cluster, const struct sw_pod *po
     }
     new->node = sw_arena_text(sw_object_arena(new), pod->node_name);
     new->pods += change;
-    new->cpu_milli += change *SW_MIN(pod->cpu_milli, MOST_COUNTED);
-    new->memory_bytes += change *SW_MIN(pod->memory_bytes, MOST_COUNTED);
+    new->cpu_milli += SW_MIN(pod->cpu_milli, MOST_COUNTED) * change;
+    new->memory_bytes += SW_MIN(pod->memory_bytes, MOST_COUNTED) * change;
     if (pod->gpu)
         new->gpu_pods ^= sw_hash(pod->meta.key) * 31 + sw_hash(pod->meta.uid);
     if (new->pods > 0)

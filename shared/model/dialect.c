@@ -5,8 +5,6 @@
 
 #include "shared/model/quantity.h"
 
-#define SHARED_SUFFIX ".shared"
-
 static const char *const other_gpu_resources[] = {
     "volcano.sh/vgpu-number",
     "aliyun.com/gpu-mem",
@@ -57,7 +55,7 @@ const char *sw_resource_mig_profile(const char *resource)
 
 bool sw_resource_is_nvidia(const char *resource)
 {
-    return sw_equal(resource, SW_GPU) || sw_equal(resource, SW_GPU SHARED_SUFFIX) ||
+    return sw_equal(resource, SW_GPU) || sw_equal(resource, SW_GPU SW_SHARED_SUFFIX) ||
            sw_resource_mig_profile(resource);
 }
 
@@ -68,13 +66,13 @@ bool sw_resource_is_gpu(const char *resource)
 
 bool sw_resource_is_shared(const char *resource)
 {
-    return sw_ends_with(resource, SHARED_SUFFIX);
+    return sw_ends_with(resource, SW_SHARED_SUFFIX);
 }
 
 /* Renaming changes the resource, never the keys of its labels. */
 static size_t label_stem_length(const char *resource)
 {
-    return strlen(resource) - (sw_resource_is_shared(resource) ? strlen(SHARED_SUFFIX) : 0);
+    return strlen(resource) - (sw_resource_is_shared(resource) ? strlen(SW_SHARED_SUFFIX) : 0);
 }
 
 struct sw_label_key sw_resource_label(const char *resource, const char *property)

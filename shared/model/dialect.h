@@ -5,6 +5,7 @@
 #include "shared/model/labels.h"
 
 #define SW_GPU "nvidia.com/gpu"
+#define SW_SHARED_SUFFIX ".shared"
 #define SW_LABEL_PRODUCT "nvidia.com/gpu.product"
 #define SW_LABEL_STRATEGY "nvidia.com/gpu.sharing-strategy"
 #define SW_LABEL_GKE_ACCELERATOR "cloud.google.com/gke-accelerator"
@@ -22,6 +23,11 @@ enum sw_sharing {
     SW_SHARING_TIME_SLICING,
     SW_SHARING_MPS,
 };
+
+static inline bool sw_is_surely_shared(enum sw_sharing sharing)
+{
+    return sharing > SW_SHARING_UNKNOWN;
+}
 
 /* "none", "unknown", "time-slicing" or "mps". */
 const char *sw_sharing_name(enum sw_sharing sharing);

@@ -156,7 +156,7 @@ static void count_replicas(const struct sw_host *host, struct sw_offer *offer, i
         replicas = offer->devices > 0 && advertised > offer->devices
                        ? (advertised - 1) / offer->devices + 1
                        : 0;
-    offer->replicas = offer->sharing > SW_SHARING_UNKNOWN ? replicas : 1;
+    offer->replicas = sw_is_surely_shared(offer->sharing) ? replicas : 1;
 
     bool countable = offer->replicas > 0 && advertised / offer->replicas <= MAX_DEVICES;
     if (countable && !host->hardware.hami &&
@@ -178,10 +178,11 @@ static void add_offer(struct sw_host *host, const struct sw_amount *amount, int6
         return; /* a fractional scheduler's: its pods say whether they share */
 
     offer->mig_profile =
-        !profile ? uniform
-                 : sw_arena_slice(arena, profile,
-                                  strlen(profile) -
-                                      (sw_resource_is_shared(profile) ? strlen(".shared") : 0));
+        !profile
+            ? uniform
+            : sw_arena_slice(arena, profile,
+                             strlen(profile) -
+                                 (sw_resource_is_shared(profile) ? strlen(SW_SHARED_SUFFIX) : 0));
     offer->devices = stated_devices(host, offer);
     offer->sharing = read_sharing(host, offer, advertised);
     count_replicas(host, offer, advertised);

@@ -1,6 +1,7 @@
 #include "shared/model/host.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <openssl/sha.h>
 
 #include "shared/base/buf.h"
@@ -213,6 +214,23 @@ bool sw_host_has_mig(const struct sw_host *host)
         if (*offer->mig_profile)
             return true;
     return false;
+}
+
+double sw_host_device_mib(const struct sw_host *host, const char *mig_profile)
+{
+    const struct sw_mig_profile *slice = sw_mig_profile_find(host->hardware.model, mig_profile);
+    int64_t mib = slice ? slice->memory_mib : *mig_profile ? 0 : host->hardware.card_mib;
+
+    return mib > 0 ? (double)mib : NAN;
+}
+
+const struct sw_offer *sw_host_whole_cards(const struct sw_host *host, int64_t now)
+{
+    const struct sw_offer *offer = sw_host_offer(host, SW_GPU);
+
+    return offer && !*offer->mig_profile && sw_offer_sharing(host, offer, now) == SW_SHARING_NONE
+               ? offer
+               : NULL;
 }
 
 int64_t sw_host_divisible_mib(const struct sw_host *host)

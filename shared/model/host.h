@@ -74,6 +74,12 @@ bool sw_host_has_mig(const struct sw_host *host);
  */
 bool sw_host_is_like(const struct sw_host *a, const struct sw_host *b);
 
+/* The stated memory of a slice of this profile, or of a card for "". NaN if unknown. */
+double sw_host_device_mib(const struct sw_host *host, const char *mig_profile);
+
+/* Its offer of whole cards, or NULL. */
+const struct sw_offer *sw_host_whole_cards(const struct sw_host *host, int64_t now);
+
 /* The memory of a card that HAMi or Volcano divides here; 0 if neither does. */
 int64_t sw_host_divisible_mib(const struct sw_host *host);
 

@@ -77,13 +77,17 @@ int64_t sw_settings_replica_cap(const struct sw_settings *settings, const char *
     return (scope ? scope : &settings->everywhere)->replica_cap;
 }
 
+bool sw_exemption_has_expired(const struct sw_exemption *exemption, int64_t now)
+{
+    return exemption->expires != 0 && now >= exemption->expires;
+}
+
 const struct sw_exemption *sw_settings_exemption(const struct sw_settings *settings,
                                                  const char *namespace, const char *rule,
                                                  int64_t now)
 {
     SW_EACH (exemption, settings->exemptions)
-        if (sw_equal(exemption->rule, rule) &&
-            (exemption->expires == 0 || now < exemption->expires) &&
+        if (sw_equal(exemption->rule, rule) && !sw_exemption_has_expired(exemption, now) &&
             sw_pattern_matches(exemption->pattern, namespace))
             return exemption;
     return NULL;

@@ -126,3 +126,5 @@ int64_t sw_settings_replica_cap(const struct sw_settings *settings, const char *
 const struct sw_exemption *sw_settings_exemption(const struct sw_settings *settings,
                                                  const char *namespace, const char *rule,
                                                  int64_t now);
+
+bool sw_exemption_has_expired(const struct sw_exemption *exemption, int64_t now);

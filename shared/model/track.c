@@ -168,12 +168,12 @@ static const struct sw_track_block *repack(const struct sw_track *track, int64_t
         for (size_t column = 0; old && column < track->columns; column++)
             merged[column][row] = cell_of(old, column, row);
     }
-    for (const struct sw_track_value *new = values; new < values + count; new ++) {
-        if (new->row < start || new->row >= start + BLOCK_ROWS)
+    for (const struct sw_track_value *added = values; added < values + count; added++) {
+        if (added->row < start || added->row >= start + BLOCK_ROWS)
             continue;
 
-        uint32_t *cell = &merged[new->column][new->row - start],
-                 rounded = (uint32_t)(new->value * 100.0 + 1.5);
+        uint32_t *cell = &merged[added->column][added->row - start],
+                 rounded = (uint32_t)(added->value * 100.0 + 1.5);
         *cell = SW_MAX(*cell, rounded);
     }
     return pack(merged, track->columns);

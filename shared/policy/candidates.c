@@ -88,6 +88,24 @@ bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_host *host)
     return true;
 }
 
+struct sw_obstacle sw_pod_obstacle(const struct sw_pod *pod, const struct sw_host *host)
+{
+    if (!sw_pod_selects(pod, host))
+        return (struct sw_obstacle){.kind = SW_OBSTACLE_SELECTORS};
+    SW_EACH (taint, host->taints)
+        if (!sw_pod_tolerates(pod, taint))
+            return (struct sw_obstacle){SW_OBSTACLE_TAINT, taint};
+    if (host->node->cordoned)
+        return (struct sw_obstacle){.kind = SW_OBSTACLE_CORDON};
+    SW_EACH (taint, host->node->passing_taints)
+        if (!sw_equal(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
+            return (struct sw_obstacle){SW_OBSTACLE_PASSING_TAINT, taint};
+    SW_EACH (demand, pod->gpu->demand)
+        if (sw_amounts_get(&host->node->allocatable, demand->resource) == 0)
+            return (struct sw_obstacle){.kind = SW_OBSTACLE_NO_DEVICE_PLUGIN};
+    return (struct sw_obstacle){.kind = SW_OBSTACLE_NONE};
+}
+
 bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod)
 {
     return (host->cpu_milli == 0 || pod->cpu_milli <= host->cpu_milli) &&

@@ -31,6 +31,22 @@ bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);
 bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_host *host);
 bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod);
 
+/* What has the scheduler's own filters keep a pod off a node at this moment, its load aside. */
+struct sw_obstacle {
+    enum sw_obstacle_kind {
+        SW_OBSTACLE_NONE,
+        SW_OBSTACLE_SELECTORS,
+        SW_OBSTACLE_TAINT,
+        SW_OBSTACLE_CORDON,
+        SW_OBSTACLE_PASSING_TAINT,
+        SW_OBSTACLE_NO_DEVICE_PLUGIN,
+    } kind;
+    const struct sw_taint *taint;
+};
+
+/* The host must have a node. */
+struct sw_obstacle sw_pod_obstacle(const struct sw_pod *pod, const struct sw_host *host);
+
 /* The sharing that the pod's own request or selectors insist on for a resource. */
 enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resource);
 

@@ -110,15 +110,25 @@ static struct sw_share node_share(const struct sw_case *c, const struct sw_host 
     return share;
 }
 
+/* Doubt about one way of sharing must not turn into a certain breach by the other. */
+static struct sw_share together(struct sw_share strongest, const struct sw_share *other)
+{
+    if (other->sharing != SW_SHARING_UNKNOWN || strongest.sharing == SW_SHARING_UNKNOWN)
+        strongest.replicas = sw_quantity_add(strongest.replicas, other->replicas);
+    return strongest;
+}
+
 struct sw_share sw_case_share(const struct sw_case *c, const struct sw_host *host)
 {
     const struct sw_fraction *fraction = sw_pod_fraction(c->pod, sw_host_divisible_mib(host));
     if (fraction)
-        return (struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
-                                 c->pod->gpu->fraction_cards, .fraction = fraction};
+        return together((struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
+                                          c->pod->gpu->fraction_cards, .fraction = fraction},
+                        &c->claim_share);
 
     const struct sw_share share = node_share(c, host);
-    return c->claim_share.sharing > share.sharing ? c->claim_share : share;
+    return c->claim_share.sharing > share.sharing ? together(c->claim_share, &share)
+                                                  : together(share, &c->claim_share);
 }
 
 static void describe_claim(const struct sw_share *share, struct sw_buf *out)

@@ -66,7 +66,7 @@ extern const struct sw_host sw_host_as_asked, sw_host_unseen;
 enum sw_sharing sw_case_sharing(const struct sw_case *c, const struct sw_host *host,
                                 const char *resource);
 
-/* The pod's most certain way of sharing on `host`. */
+/* The pod's most certain way of sharing on `host`, with the replicas of all its ways. */
 struct sw_share sw_case_share(const struct sw_case *c, const struct sw_host *host);
 
 /* Adds, for example, `container "server" asks for 2 nvidia.com/gpu`. */

@@ -36,13 +36,18 @@ static bool is_conventional(const char *name, const sw_labels *labels)
            says_production(sw_labels_get(labels, "env"));
 }
 
+bool sw_denies_being_production(const sw_labels *labels)
+{
+    return says(sw_labels_get(labels, SW_LABEL_PRODUCTION), "false");
+}
+
 bool sw_is_production(const struct sw_cluster *cluster, const char *namespace)
 {
     const sw_labels *labels = labels_of(cluster, namespace);
-    const char *stated = sw_labels_get(labels, SW_LABEL_PRODUCTION);
 
-    return is_configured(cluster->settings, namespace, labels) || says(stated, "true") ||
-           (!says(stated, "false") && is_conventional(namespace, labels));
+    return is_configured(cluster->settings, namespace, labels) ||
+           says(sw_labels_get(labels, SW_LABEL_PRODUCTION), "true") ||
+           (!sw_denies_being_production(labels) && is_conventional(namespace, labels));
 }
 
 bool sw_opted_out_of_production(const struct sw_cluster *cluster, const char *namespace)

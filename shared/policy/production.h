@@ -8,5 +8,8 @@
 /* A namespace that the view lacks is judged by its name alone. */
 bool sw_is_production(const struct sw_cluster *cluster, const char *namespace);
 
+/* Is it labelled sliceward.io/production=false? */
+bool sw_denies_being_production(const sw_labels *labels);
+
 /* Would it be production, but for its label sliceward.io/production=false? */
 bool sw_opted_out_of_production(const struct sw_cluster *cluster, const char *namespace);

@@ -49,7 +49,7 @@ static bool is_only_on_shared_hosts(const struct sw_cluster *cluster, const stru
         const struct sw_host *host = pool->hosts.items[0];
         const struct sw_offer *offer = sw_host_offer(host, resource);
 
-        if (offer && offer->sharing <= SW_SHARING_UNKNOWN &&
+        if (offer && !sw_is_surely_shared(offer->sharing) &&
             sw_labels_has(&host->labels, label->key, label->value))
             return false;
     }
@@ -217,7 +217,7 @@ bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_ho
                             const struct sw_offer *offer)
 {
     /* A resource that is shared by its very name is refused outright, never steered. */
-    if (offer->sharing <= SW_SHARING_UNKNOWN || sw_resource_is_shared(offer->resource))
+    if (!sw_is_surely_shared(offer->sharing) || sw_resource_is_shared(offer->resource))
         return false;
     if (sw_labels_sharing(&host->node->labels, offer->resource) != SW_SHARING_NONE)
         return false;

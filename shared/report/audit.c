@@ -127,8 +127,7 @@ static void list_exemptions(const struct auditor *auditor)
         sw_json_set_text(item, "reason", exemption->reason);
         if (exemption->expires != 0)
             sw_json_set_text(item, "expires", sw_time_format(exemption->expires).text);
-        sw_json_set_bool(item, "expired",
-                         exemption->expires != 0 && auditor->now >= exemption->expires);
+        sw_json_set_bool(item, "expired", sw_exemption_has_expired(exemption, auditor->now));
         sw_json_set_array(item, "pods");
     }
 }

@@ -1,14 +1,8 @@
 /* check.h: would these manifests be admitted? */
 #pragma once
 
-#include "shared/codec/manifest.h"
+#include "shared/codec/applied.h"
 #include "shared/report/output.h"
-
-struct sw_manifest_file {
-    const char *name;
-    struct json_object *documents; /* from sw_manifest_parse(), not as a snapshot */
-};
-typedef SW_LIST(struct sw_manifest_file) sw_manifest_files;
 
 /* Judges the files' pods in order, each as if those admitted before it were running. The files'
  * namespaces and claims are laid over the cluster's. `namespace` stands in for a missing one.

@@ -38,7 +38,7 @@ void sw_diagnose(struct sw_diagnosis *diagnosis, enum sw_severity severity,
     diagnosis->worst = SW_MAX(diagnosis->worst, severity);
 }
 
-struct json_object *sw_doctor(const struct sw_advice *advice, const char *only, bool *failed)
+struct json_object *sw_doctor(const struct sw_advice *advice, enum sw_checkup checkup, bool *failed)
 {
     struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
 
@@ -47,7 +47,7 @@ struct json_object *sw_doctor(const struct sw_advice *advice, const char *only, 
         struct sw_diagnosis diagnosis = {
             .advice = advice, .cluster = advice->cluster, .check = check->name, .items = items};
 
-        if (only && !sw_equal(only, check->name))
+        if (checkup == SW_CHECK_METRICS_ONLY && check->run != sw_check_metrics)
             continue;
         check->run(&diagnosis);
         if (diagnosis.worst == SW_SEVERITY_OK)

@@ -31,7 +31,13 @@ void sw_check_device_plugin(struct sw_diagnosis *diagnosis);
 void sw_check_policy(struct sw_diagnosis *diagnosis);
 void sw_check_placement(struct sw_diagnosis *diagnosis);
 
-/* Runs every check, or only the one named `only`. `failed` says whether any found an error. */
-struct json_object *sw_doctor(const struct sw_advice *advice, const char *only, bool *failed);
+enum sw_checkup {
+    SW_CHECK_ALL,
+    SW_CHECK_METRICS_ONLY,
+};
+
+/* `failed` says whether a check found an error. */
+struct json_object *sw_doctor(const struct sw_advice *advice, enum sw_checkup checkup,
+                              bool *failed);
 
 extern const struct sw_layouts sw_doctor_layouts;

@@ -42,7 +42,7 @@ static void check_series(struct sw_diagnosis *d)
 
 static void check_nodes(struct sw_diagnosis *d)
 {
-    sw_texts partial = {0}, silent = {0}, stale = {0}, unnamed = {0}, renamed = {0};
+    sw_texts partial = {0}, silent = {0}, stale = {0}, unnamed = {0}, renamed = {0}, omitting = {0};
 
     SW_EACH (entry, d->advice->nodes) {
         const struct sw_node_advice *node = *entry;
@@ -66,6 +66,8 @@ static void check_nodes(struct sw_diagnosis *d)
             list = &stale;
         else if (occupied && !node->names_pods)
             list = is_renamed ? &renamed : &unnamed;
+        else if (node->omits_pods)
+            list = &omitting;
         if (list)
             *SW_PUSH(&d->arena, *list) = node->host->meta.name;
     }
@@ -85,6 +87,10 @@ static void check_nodes(struct sw_diagnosis *d)
                 "The exporter does not map these nodes' renamed resource to pods.",
                 "Add the renamed resource, such as nvidia.com/gpu.shared, to the exporter's "
                 "NVIDIA_RESOURCE_NAMES.");
+    sw_diagnose(d, SW_SEVERITY_WARNING, &omitting,
+                "The exporter names only some of the pods on these nodes' shared GPUs, so scores "
+                "must guess where the others are.",
+                "Set KUBERNETES_VIRTUAL_GPUS=true in the exporter.");
 }
 
 void sw_check_metrics(struct sw_diagnosis *d)

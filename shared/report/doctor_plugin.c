@@ -123,11 +123,12 @@ static void check_nodes(struct sw_diagnosis *d)
             const char *subject =
                 sw_arena_printf(&d->arena, "%s (%s)", host->meta.name, offer->resource);
 
-            if (offer->sharing > SW_SHARING_UNKNOWN && offer->replicas > MAX_SENSIBLE_REPLICAS)
+            if (sw_is_surely_shared(offer->sharing) && offer->replicas > MAX_SENSIBLE_REPLICAS)
                 *SW_PUSH(&d->arena, crowded) = subject;
             if (contradicts_labels(host, offer))
                 *SW_PUSH(&d->arena, contradicting) = subject;
-            if (offer->sharing == SW_SHARING_UNKNOWN && d->advice->now >= host->unknown_until)
+            if (offer->sharing == SW_SHARING_UNKNOWN &&
+                sw_offer_sharing(host, offer, d->advice->now) == SW_SHARING_NONE)
                 *SW_PUSH(&d->arena, undescribed) = subject;
         }
     }

@@ -33,7 +33,7 @@ static void check_namespaces(struct sw_diagnosis *d)
         SW_EACH (label, namespace->labels)
             suspect |= sounds_like_production(label->value, &d->arena);
         if (suspect && !sw_is_production(d->cluster, namespace->meta.name) &&
-            !sw_labels_has(&namespace->labels, SW_LABEL_PRODUCTION, "false"))
+            !sw_denies_being_production(&namespace->labels))
             *SW_PUSH(&d->arena, uncovered) = namespace->meta.name;
     }
     sw_diagnose(
@@ -72,7 +72,7 @@ static void check_limits(struct sw_diagnosis *d)
         fix);
 
     SW_EACH (pool, d->cluster->pools->all)
-        any_sharing |= sw_host_sharing(pool->hosts.items[0], d->advice->now) > SW_SHARING_UNKNOWN;
+        any_sharing |= sw_is_surely_shared(sw_host_sharing(pool->hosts.items[0], d->advice->now));
     SW_EACH (scope, settings->scopes)
         any_limit |= scope->replica_cap != SW_NO_CAP;
     SW_TABLE_EACH (quota, d->cluster->objects[SW_KIND_QUOTA])

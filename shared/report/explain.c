@@ -18,19 +18,23 @@ static const char *why_not_offered(const struct sw_pod *pod, const struct sw_hos
 {
     if (!assessment)
         return "it does not offer the GPU resource that the pod asks for";
-    if (!sw_pod_selects(pod, host))
+
+    const struct sw_obstacle obstacle = sw_pod_obstacle(pod, host);
+    switch (obstacle.kind) {
+    case SW_OBSTACLE_SELECTORS:
         return "the pod's nodeSelector or affinity leaves it out";
-    SW_EACH (taint, host->taints)
-        if (!sw_pod_tolerates(pod, taint))
-            return sw_arena_printf(arena, "the pod does not tolerate its taint %s", taint->key);
-    if (host->node->cordoned)
+    case SW_OBSTACLE_TAINT:
+        return sw_arena_printf(arena, "the pod does not tolerate its taint %s",
+                               obstacle.taint->key);
+    case SW_OBSTACLE_CORDON:
         return "it is cordoned";
-    SW_EACH (taint, host->node->passing_taints)
-        if (!sw_equal(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
-            return sw_arena_printf(arena, "it has the taint %s for now", taint->key);
-    SW_EACH (demand, pod->gpu->demand)
-        if (sw_amounts_get(&host->node->allocatable, demand->resource) == 0)
-            return "its device plugin offers no GPUs at the moment";
+    case SW_OBSTACLE_PASSING_TAINT:
+        return sw_arena_printf(arena, "it has the taint %s for now", obstacle.taint->key);
+    case SW_OBSTACLE_NO_DEVICE_PLUGIN:
+        return "its device plugin offers no GPUs at the moment";
+    case SW_OBSTACLE_NONE:
+        break;
+    }
     return assessment->fits ? NULL : "it has too few GPUs, or too little CPU or memory, left";
 }
 

@@ -1,6 +1,7 @@
 #include "shared/report/page.h"
 
 #include "shared/base/clock.h"
+#include "shared/report/nodes.h"
 
 #define PLACEHOLDER "REPORT_DATA"
 

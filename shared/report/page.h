@@ -1,7 +1,7 @@
 /* page.h: a report as one self-contained web page. */
 #pragma once
 
-#include "shared/report/advice.h"
+#include "shared/report/workloads.h"
 
 /* The page shows the nodes and `workloads`; and `extra`, the result of the report `extra_name`,
  * unless that is NULL. */

@@ -86,9 +86,10 @@ static void work_out_changes(struct planner *p)
     int64_t cards = p->host->hardware.cards, sliced = profile ? cards - p->target->whole_cards : 0;
 
     p->mig = (struct sw_mig_plan){"all-disabled", profile, sliced, cards};
-    p->resource = p->target->mode == SW_SLICING_TIME && sw_host_offer(p->host, SW_GPU ".shared")
-                      ? SW_GPU ".shared"
-                      : SW_GPU;
+    p->resource =
+        p->target->mode == SW_SLICING_TIME && sw_host_offer(p->host, SW_GPU SW_SHARED_SUFFIX)
+            ? SW_GPU SW_SHARED_SUFFIX
+            : SW_GPU;
     if (profile) {
         p->mig.name = sw_plan_mig_name(&p->mig, p->arena);
         if (sliced < cards || uses_mixed_strategy(p))
@@ -96,7 +97,7 @@ static void work_out_changes(struct planner *p)
     }
     p->changes_mig = profile || sw_host_has_mig(p->host);
     p->changes_plugin = p->target->mode == SW_SLICING_TIME ||
-                        sw_host_sharing(p->host, p->advice->now) > SW_SHARING_UNKNOWN;
+                        sw_is_surely_shared(sw_host_sharing(p->host, p->advice->now));
 }
 
 static void describe_advice(struct planner *p)
@@ -142,10 +143,10 @@ static const char *where_to_go(const struct planner *p, int64_t gpus)
 {
     SW_EACH (node, p->advice->nodes) {
         const struct sw_host *host = (*node)->host;
-        const struct sw_offer *offer = sw_host_offer(host, SW_GPU);
+        const struct sw_offer *offer = sw_host_whole_cards(host, p->advice->now);
 
-        if (host != p->host && offer && offer->sharing == SW_SHARING_NONE && !*offer->mig_profile &&
-            !host->node->cordoned && sw_free_units(p->advice->cluster, host, offer) >= gpus)
+        if (host != p->host && offer && !host->node->cordoned &&
+            sw_free_units(p->advice->cluster, host, offer) >= gpus)
             return sw_arena_printf(p->arena, "%s has that many free, of model %s", host->meta.name,
                                    host->hardware.product);
     }
@@ -177,6 +178,8 @@ static void describe_resident(const struct planner *p, const struct sw_stay *res
         sw_buf_printf(&line, "%s %s", *asks_for ? "keeps asking for" : "should ask for", wanted);
     if (stays_whole)
         sw_buf_printf(&line, "; it %s, so it keeps whole cards", displaced->reason);
+    if (resident->is_there_now && sw_equal(profile->workload.kind, "Pod"))
+        sw_buf_add(&line, "; it has no controller, so save its manifest and its work");
     NOTE(p, "%s.", line.data);
 }
 
@@ -197,6 +200,14 @@ static void list_affected(struct planner *p)
                 "nodeSelector " SW_LABEL_STRATEGY ": none.");
 }
 
+static void drain(const struct planner *p)
+{
+    NOTE(p,
+         "Go on only once the drain has succeeded. It discards emptyDir volumes, such as "
+         "/dev/shm. It stops at a pod that no controller would make again: delete that yourself.");
+    RUN(p, "kubectl drain %s --ignore-daemonsets --delete-emptydir-data", p->name);
+}
+
 static void prepare(struct planner *p)
 {
     begin_step(p, "Save today's state, and empty the node");
@@ -208,7 +219,7 @@ static void prepare(struct planner *p)
                "jsonpath='{.spec.mig.strategy},{.spec.migManager.config.name}{\"\\n\"}' > "
                "mig-before.txt");
     RUN(p, "kubectl cordon %s", p->name);
-    RUN(p, "kubectl drain %s --ignore-daemonsets", p->name);
+    drain(p);
 }
 
 static void uncordon(const struct planner *p)
@@ -306,11 +317,10 @@ static void change_plugin(struct planner *p)
 
 static void check_afterwards(struct planner *p)
 {
-    int64_t kept = p->target->profile ? p->mig.cards - p->mig.sliced : 0;
+    int64_t kept = p->target->whole_cards;
 
     begin_step(p, "Check, and let pods back");
-    NOTE(p, "The node should offer %" PRId64 " %s%s.",
-         (p->mig.cards - kept) * p->target->slices_per_gpu, p->resource,
+    NOTE(p, "The node should offer %" PRId64 " %s%s.", sw_slices_offered(p->target), p->resource,
          kept > 0 ? sw_arena_printf(p->arena, " and %" PRId64 " " SW_GPU, kept) : "");
     RUN(p, "kubectl get node %s -o jsonpath='{.status.allocatable}'", p->name);
     uncordon(p);
@@ -327,7 +337,7 @@ static void undo(struct planner *p)
     if (p->changes_mig && !layout && sw_host_has_mig(p->host))
         NOTE(p, "Warning: today's slices were not made by the MIG manager, so no label brings them "
                 "back. Note them down first.");
-    RUN(p, "kubectl drain %s --ignore-daemonsets", p->name);
+    drain(p);
     if (p->changes_plugin && key)
         RUN(p, "kubectl label node %s --overwrite %s", p->name,
             quoted(p, sw_arena_printf(p->arena, SW_LABEL_PLUGIN_CONFIG "=%s", key)));

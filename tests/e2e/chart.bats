@@ -65,6 +65,12 @@ bind() {
     contains "$(render --set scheduler.enabled=true --kube-version v1.31.4-eks-2d5f260)" 'kube-scheduler:v1.31.4"'
 }
 
+@test "a release exempts its own namespace, unless that is default" {
+    exempt() { render "$@" | sed -n 's/^ *values: \(\["\)/\1/p' | sort -u; }
+    contains "$(exempt)" '["sliceward","kube-system"'
+    contains "$(exempt --namespace default)" '["kube-system"'
+}
+
 @test "the chart knows the config's keys and rules" {
     known() { "$SLICEWARD" audit --snapshot /dev/null --config <(echo "$1") 2>&1 | sed 's/.*expected one of: //; s/, /\n/g' | sort; }
     equals "$(jq -r '.properties.config.properties | keys[]' "$CHART/values.schema.json" | sort)" "$(known 'zzzzzzzz: 1')"

@@ -68,6 +68,13 @@ api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUST
     equals "$(sliceward report workloads -o csv | sed -n '2s/,low,.*//p')" research,Deployment,notebook,idle
 }
 
+@test "a mistyped namespace is an error, and a wrong format is refused before anything is written" {
+    run -2 sliceward report workloads -n reserch
+    contains "$output" 'there is no namespace "reserch"'
+    run -2 sliceward plan a100-1 --out "$BATS_TEST_TMPDIR/plan" -o csv
+    [[ ! -e $BATS_TEST_TMPDIR/plan ]]
+}
+
 @test "a pod that is gone finds its workload through kube-state-metrics, and a blank reading hides no peak" {
     equals "$(of nightly '[.pods, .priced, .utilizationAvg, .memoryUsedPeakBytes / 1048576]')" '[0,false,30,9000]'
 }

@@ -70,6 +70,14 @@ prefers() {
     contains "$output" 'there is no pod "missing" in namespace "dev"'
 }
 
+@test "explain reads what check reads: folders, and the namespaces in them" {
+    mkdir "$BATS_TEST_TMPDIR/app"
+    namespace shop '{"env": "prod"}' >"$BATS_TEST_TMPDIR/app/namespace.json"
+    gpu_pod shop "" 1 '.metadata.generateName = "api-"' >"$BATS_TEST_TMPDIR/app/pod.json"
+    run -0 explain api- -f "$BATS_TEST_TMPDIR/app"
+    contains "$output" "hot: shared-in-production: "
+}
+
 @test "a bound pod is explained without competing with itself" {
     run -0 explain "$(deployment_pod_name burner)" -n dev -o json
     equals "$(jq -c '[.pod.node, (.items[] | select(.name == "hot") | .terms.overload)]' <<<"$output")" '["hot",null]'

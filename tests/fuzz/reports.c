@@ -4,6 +4,7 @@
 #include "shared/report/accounts.h"
 #include "shared/report/audit.h"
 #include "shared/report/doctor.h"
+#include "shared/report/nodes.h"
 #include "shared/report/page.h"
 #include "shared/report/plan.h"
 #include "tests/fuzz/fuzz.h"
@@ -94,7 +95,7 @@ void require_sound_reports(const struct sw_cluster *cluster, const struct sw_his
     require_sound_output(sw_report_chargeback(advice, "team", NULL), &sw_chargeback_layouts);
     require_sound_output(sw_report_scorecard(&period, NULL), &sw_scorecard_layouts);
     require_sound_output(sw_audit(cluster, NULL, NOW, &found), &sw_audit_layouts);
-    require_sound_output(sw_doctor(advice, NULL, &found), &sw_doctor_layouts);
+    require_sound_output(sw_doctor(advice, SW_CHECK_ALL, &found), &sw_doctor_layouts);
     SW_EACH (node, advice->nodes) {
         struct json_object *plan = sw_plan(advice, (*node)->host->meta.name, &(struct sw_error){0});
 

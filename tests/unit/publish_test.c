@@ -148,6 +148,31 @@ static void a_production_pod_that_shares_is_told_to_move(void **state)
                     "which a rule forbids");
 }
 
+static void but_not_that_a_rule_forbids_it_once_that_is_waived(void **state)
+{
+    for (const char *const *config =
+             SW_TEXTS("rules: {shared-in-production: off}",
+                      "exemptions: [{namespace: prod, rule: shared-in-production, reason: a}]");
+         *config; config++) {
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        SW_AUTO_UNREF const struct sw_advice *advice =
+            scene_advice(&(struct scene){L4("node"), *config, {{"prod/a", 0, 20, 100}}});
+
+        assert_contains(sw_pod_notes(advice, advice->profiles.items[0], &arena).advice,
+                        "It shares a GPU already");
+    }
+}
+
+static void a_note_counts_no_slices_on_cards_that_stay_whole(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+        A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
+
+    assert_contains(sw_node_notes(sw_advice_node(advice, "node"), &arena).advice,
+                    "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
+}
+
 static void object_names_are_valid_and_distinct(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -173,5 +198,7 @@ int main(void)
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);
     ADD_TEST(object_names_are_valid_and_distinct);
+    ADD_TEST(but_not_that_a_rule_forbids_it_once_that_is_waived);
+    ADD_TEST(a_note_counts_no_slices_on_cards_that_stay_whole);
     return run_added();
 }

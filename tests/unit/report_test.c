@@ -1,5 +1,9 @@
+#include "shared/base/yaml.h"
 #include "shared/engine/accounts.h"
+#include "shared/engine/queue.h"
+#include "shared/report/check.h"
 #include "shared/report/doctor.h"
+#include "shared/report/nodes.h"
 #include "shared/report/plan.h"
 #include "tests/support/scene.h"
 
@@ -26,6 +30,10 @@ static const struct row {
       .uses = {{"a", 0, 30, 900, .from = 9}, {"b", 1, 30, 900, .from = 9}, {"c", 2, 30, 900}, {"job", 0, 90, 900, .to = 8}, {"job", 1, 90, 900, .to = 8}}}, "on 3 of its 3 GPUs"},
     {"or are named", {A100("node") OTHER("all-balanced"), LIGHT}, "nodes use the layout \"all-balanced\""},
     {"the way back is today's label, quoted", {A100_WITH("nvidia.com/mig.config: \"$(a) 'b'\""), LIGHT}, "--overwrite 'nvidia.com/mig.config=$(a) '\\''b'\\'''"},
+    {"a bare pod would be lost", {A100("node"), LIGHT}, "it has no controller"},
+    {"/dev/shm does not stop the drain", {A100("node"), LIGHT}, "kubectl drain node --ignore-daemonsets --delete-emptydir-data"},
+    {"a node that nothing has described for long takes the displaced", {WHOLE_L4("node") NODE("plain", "", "nvidia.com/gpu: 1"), .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 90, 3000}}},
+     "plain has that many free"},
     {"Karpenter", {A100_WITH("karpenter.sh/nodepool: gpus"), LIGHT}, "in NodePool gpus"},
     {"GKE", {A100_WITH("cloud.google.com/gke-accelerator: nvidia-a100-80gb"), LIGHT}, "belongs in the node pool's definition"},
     {"time-slicing", {WHOLE_L4("node"), LIGHT}, "failRequestsGreaterThanOne: true"},
@@ -42,6 +50,8 @@ static const struct row {
     {"no pod labels", {A100("node") POD("dev", GPUS(1) ", nodeName: node"), .uses = {{"", 0, 10, 900}}}, "DCGM_EXPORTER_KUBERNETES=true"},
     {"a renamed resource", {NODE("node", L4_LABELS, "nvidia.com/gpu.shared: 4") POD("dev", LIMITS("nvidia.com/gpu.shared: 1") ", nodeName: node"), .uses = {{"", 0, 10, 900}}},
      "NVIDIA_RESOURCE_NAMES"},
+    {"one pod named on a shared card", {L4("node") RUNS("a") RUNS("b"), .lists_pods = true, .uses = {{"a", 0, 10, 900}}}, "KUBERNETES_VIRTUAL_GPUS=true"},
+    {"not production, in any letter case", {NAMESPACE("prod-eu", "sliceward.io/production: 'False'")}, "ok: policy"},
     {"a node that nothing describes", {NODE("node", "", "nvidia.com/gpu: 4")}, "Nothing describes"},
     {"one replica", {"---\n{kind: ConfigMap, metadata: {name: a}, data: {a: '{version: v1, sharing: {mps: {resources: [{replicas: 1}]}}}'}}"}, "fewer than 2 replicas"},
     {"a shared pool with no limit", {L4("node")}, "no namespace has a cap or a quota"},
@@ -73,7 +83,7 @@ static void test_diagnosis(void **state)
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
     bool failed;
 
-    assert_shows(sw_doctor(advice, NULL, &failed), &sw_doctor_layouts, row->says);
+    assert_shows(sw_doctor(advice, SW_CHECK_ALL, &failed), &sw_doctor_layouts, row->says);
 }
 
 /* Each reserves 12 of the card's 48 hours. One does a quarter of the work, so it pays for
@@ -107,11 +117,71 @@ static void cost_per_active_hour_counts_only_time_with_data(void **state)
     assert_near(accounts.cost_per_active_hour, 4);
 }
 
+static void a_node_with_no_price_blanks_no_savings_unless_it_frees_cards(void **state)
+{
+#define IN_POOL(name, labels) \
+    NODE(name, A100_LABELS ", karpenter.sh/nodepool: p" labels, "nvidia.com/gpu: 8")
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+        IN_POOL("node", ", node.kubernetes.io/instance-type: p4") IN_POOL("other", ""),
+        "prices: {instanceTypes: {p4: {onDemand: 8}}}", LIGHT});
+    SW_AUTO_JSON struct json_object *result = sw_report_nodes(advice);
+
+    assert_string_equal(text_at(result, "/pools/0/monthlySavingsUSD"), "1460");
+}
+
+#define NODE_THAT(spec) \
+    NODE_WITH("node", LABELS("node", A100_LABELS), spec, "nvidia.com/gpu: 8") POD("dev", GPUS(1))
+
+static const struct queue_row {
+    const char *name, *objects;
+    double stranded;
+} queues[] = {
+    {"a pending pod can use a free node", NODE_THAT(""), 0},
+    {"but not a cordoned one", NODE_THAT("unschedulable: true"), 8},
+    {"nor one that is not ready",
+     NODE_THAT("taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]"), 8},
+};
+
+static void test_queue(void **state)
+{
+    const struct queue_row *row = *state;
+    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, row->objects);
+
+    assert_near(sw_queue_of(cluster, NOW).stranded_cards, row->stranded);
+}
+
+#define GENERATED_POD "---\n{kind: Pod, metadata: {generateName: a-}, spec: {" GPUS(1) "}}\n"
+#define GENERATED_JOB \
+    "---\n{kind: Job, metadata: {generateName: a-}, spec: {template: {spec: {" GPUS(1) "}}}}\n"
+
+static void objects_with_generated_names_each_count_against_a_cap(void **state)
+{
+    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of("replicaCap: 1", L4("node"));
+
+    for (const char *const *text =
+             SW_TEXTS(GENERATED_POD GENERATED_POD, GENERATED_JOB GENERATED_JOB);
+         *text; text++) {
+        struct sw_error err = {0};
+        SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(*text, strlen(*text), &err);
+        const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
+        bool denied;
+        SW_AUTO_JSON struct json_object *result =
+            sw_check(cluster, &files, "dev", NOW, &denied, &err);
+
+        assert_string_equal(text_at(result, "/items/0/verdict"), "allow");
+        assert_string_equal(text_at(result, "/items/1/verdict"), "deny");
+        assert_string_equal(text_at(result, "/items/1/name"), "a-");
+    }
+}
+
 int main(void)
 {
     ADD_ROWS(plans, test_plan);
     ADD_ROWS(diagnoses, test_diagnosis);
     ADD_TEST(replicas_are_charged_by_reservation_and_use);
     ADD_TEST(cost_per_active_hour_counts_only_time_with_data);
+    ADD_ROWS(queues, test_queue);
+    ADD_TEST(a_node_with_no_price_blanks_no_savings_unless_it_frees_cards);
+    ADD_TEST(objects_with_generated_names_each_count_against_a_cap);
     return run_added();
 }

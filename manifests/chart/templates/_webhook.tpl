@@ -51,6 +51,9 @@ out, not left empty, so that neither an upgrade nor a GitOps sync takes it back.
 {{- define "sliceward.webhook" -}}
 {{- $values := .root.Values -}}
 {{- $closed := and .mayFailClosed (eq $values.webhooks.failurePolicy "Fail") (not $values.auditOnly) -}}
+{{- $exempt := $values.webhooks.exemptNamespaces | default list -}}
+{{- /* Our own namespace is exempt, unless it is the one that everybody uses. */ -}}
+{{- if ne .root.Release.Namespace "default" -}}{{- $exempt = prepend $exempt .root.Release.Namespace -}}{{- end -}}
 clientConfig:
   service: {namespace: {{ .root.Release.Namespace | quote }}, name: {{ include "sliceward.name" .root }}, port: {{ $values.ports.service }}, path: {{ .path }}}
   {{- if eq $values.tls.mode "secret" }}
@@ -60,9 +63,11 @@ admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
 failurePolicy: {{ if $closed }}Fail{{ else }}Ignore{{ end }}
 timeoutSeconds: {{ if $closed }}{{ $values.webhooks.timeoutSeconds }}{{ else }}{{ $values.webhooks.failOpenTimeoutSeconds }}{{ end }}
+{{- with $exempt }}
 namespaceSelector:
   matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: {{ prepend ($values.webhooks.exemptNamespaces | default list) .root.Release.Namespace | uniq | toJson }}
+      values: {{ uniq . | toJson }}
+{{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-/* advice.h: the reports of workloads and of nodes. */
+/* workloads.h: the report of workloads. */
 #pragma once
 
 #include "shared/engine/advice.h"
@@ -21,7 +21,4 @@ sw_profiles sw_choose_workloads(const struct sw_advice *advice,
 
 struct json_object *sw_report_workloads(const sw_profiles *workloads);
 
-/* With `pools` beside `items`. */
-struct json_object *sw_report_nodes(const struct sw_advice *advice);
-
-extern const struct sw_layouts sw_workloads_layouts, sw_nodes_layouts;
+extern const struct sw_layouts sw_workloads_layouts;

@@ -1,0 +1,35 @@
+/* applied.h: what applying some files of manifests would add to a cluster. */
+#pragma once
+
+#include "shared/codec/manifest.h"
+
+struct sw_manifest_file {
+    const char *name;
+    struct json_object *documents; /* from sw_manifest_parse(), not as a snapshot */
+};
+typedef SW_LIST(struct sw_manifest_file) sw_manifest_files;
+
+/* The object that a pod or a request is part of. */
+struct sw_origin {
+    const char *file, *namespace, *kind;
+    const char *name; /* its generateName if it has none */
+};
+
+/* What these are given lasts for the call. */
+struct sw_applied_visitor {
+    /* For a pod or a template that has a GPU part. */
+    void (*pod)(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
+                const struct sw_json *spec);
+
+    /* For a GPU request outside any pod spec. May be NULL. */
+    void (*stray_request)(void *context, const struct sw_origin *origin,
+                          const struct sw_json *request, const char *resource);
+    void *context;
+};
+
+/* Lays the files' namespaces and claims over `*cluster`, and then visits their pods in order.
+ * `namespace` stands in for a missing one. An error names the file and the line. */
+SW_MUST_USE bool sw_manifests_apply(const struct sw_cluster **cluster,
+                                    const sw_manifest_files *files, const char *namespace,
+                                    int64_t now, const struct sw_applied_visitor *visitor,
+                                    struct sw_error *err);
