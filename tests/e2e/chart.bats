@@ -144,6 +144,14 @@ ROWS
     wait_for "an annotation" mentions sliceward.io/gpu-usage kubectl -n dev get pod resident -o yaml
 }
 
+@test "the documented steps read the API" {
+    local steps
+    steps=$(sed -n '/^kubectl create clusterrole sliceward-reader/,/^```/p' "$ROOT/docs/reports.md" |
+        sed "\$d; s/127.0.0.1:8443/127.0.0.$(replicas | head -n 1):$(port https)/")
+    cd "$BATS_TEST_TMPDIR"
+    no_proxy='*' wait_for "the answer" mentions '"name":"whole"' eval "$steps"
+}
+
 webhook_calls() {
     curl -fsS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
         "https://127.0.0.1:$(port apiserver)/metrics" | awk -F '"' '/^apiserver_admission_webhook_request_total/ {
