@@ -35,8 +35,8 @@ static void read_secret(struct state *state)
     }
 }
 
-/* A scheduler's copy of the Secret lags, so a CA that the Secret has lost gets its grace here too.
- */
+/* A scheduler's copy of the Secret lags, so a CA that the Secret has lost gets its grace
+ * here too. */
 static bool trust_clients(struct state *state, int64_t now, struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf cas = {0};

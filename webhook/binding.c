@@ -56,7 +56,7 @@ enum sw_review_result sw_review_binding(struct sw_review *review)
                          target = sw_json_get(&review->object, "target");
     const char *node = sw_json_required_text(&target, "name"),
                *uid = sw_json_text(&metadata, "uid");
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
     SW_AUTO_UNREF const struct sw_pod *pod = NULL;
     SW_AUTO_BUF struct sw_buf key = {0};
 

@@ -54,8 +54,8 @@ static void add_operation(struct json_object *patch, const char *path, struct js
     sw_json_set(operation, "value", value);
 }
 
-/* For a pod without required affinity: adds one term, inside whichever of its parents are missing.
- */
+/* For a pod without required affinity: adds one term, inside whichever of its parents
+ * are missing. */
 static void add_first_term(struct json_object *patch, const char *path, size_t depth,
                            const sw_term *exclusions)
 {
@@ -140,8 +140,8 @@ static void steer(struct sw_review *review, struct sw_hearing *hearing, const st
         sw_metric_add(&steered_total, NULL, 1);
 }
 
-/* Fractions, and other vendors' resources, can be placed only by the scheduler that defines them.
- */
+/* Fractions, and other vendors' resources, can be placed only by the scheduler that
+ * defines them. */
 static bool suits_stock_scheduler(const struct sw_cluster *cluster, const struct sw_pod *pod)
 {
     SW_EACH (amount, pod->gpu->demand)
@@ -180,7 +180,7 @@ static enum sw_review_result mutate(struct sw_review *review)
     if (!pod || !pod->gpu || pod->gpu->demand.count + pod->gpu->claims.count == 0)
         return SW_REVIEW_DONE;
 
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
     enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;

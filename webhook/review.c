@@ -95,6 +95,11 @@ const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct 
     return sw_failed(at->err) ? NULL : SW_TAKE(pod);
 }
 
+struct sw_hearing sw_review_hearing(const struct sw_review *review)
+{
+    return sw_hearing_open(review->fleet, review->request->may_block, review->request->queued_ms);
+}
+
 enum sw_review_result sw_review_prepare(struct sw_hearing *hearing, const struct sw_pod *pod)
 {
     if (!hearing->synced)
@@ -200,7 +205,7 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
     }
 
     SW_CLEANUP(review_done)
-    struct sw_review review = {.fleet = fleet, .may_block = request->may_block};
+    struct sw_review review = {.fleet = fleet, .request = request};
     read_request(&body, &review);
 
     enum sw_review_result result = sw_failed(&err) ? SW_REVIEW_DONE : reviewer(&review);

@@ -19,7 +19,7 @@ enum sw_operation {
 /* Borrows from the parsed request. */
 struct sw_review {
     struct sw_fleet *fleet;
-    bool may_block;
+    const struct sw_request *request;
 
     const char *kind, *namespace, *name, *subresource;
     enum sw_operation operation;
@@ -50,6 +50,8 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
 /* Decodes `at`, the review's object or old object, as a pod. NULL with the error recorded. */
 SW_MUST_USE const struct sw_pod *sw_review_pod(const struct sw_review *review,
                                                const struct sw_json *at);
+
+SW_MUST_USE struct sw_hearing sw_review_hearing(const struct sw_review *review);
 
 /* Readies a hearing for a pod with a GPU part. Go on only if it returns SW_REVIEW_DONE. */
 enum sw_review_result sw_review_prepare(struct sw_hearing *hearing, const struct sw_pod *pod);

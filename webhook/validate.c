@@ -10,7 +10,7 @@ static enum sw_review_result review_new_pod(struct sw_review *review)
     if (!pod || !pod->gpu)
         return SW_REVIEW_DONE;
 
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
     enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;
@@ -52,7 +52,7 @@ static enum sw_review_result review_ephemeral_container(struct sw_review *review
 
     SW_AUTO_UNREF const struct sw_pod *old =
         review->old_object.value ? sw_review_pod(review, &review->old_object) : NULL;
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
     enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;

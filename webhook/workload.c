@@ -48,7 +48,7 @@ enum sw_review_result sw_review_workload(struct sw_review *review)
     if (!pod || !pod->gpu)
         return SW_REVIEW_DONE;
 
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(review->fleet, review->may_block);
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
     enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;

@@ -53,6 +53,7 @@ const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena 
     for (size_t i = 0; i < length; i++)
         if (!isalnum((unsigned char)name[i]))
             name[i] = i == 0 ? 'x' : '-';
+    /* Stored objects have these names, so the hash must never change. */
     return sw_arena_printf(arena, "%.*s-%016" PRIx64, HASHED_NAME_LENGTH, name, sw_hash(exact));
 }
 

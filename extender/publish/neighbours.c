@@ -7,8 +7,8 @@ enum {
     MAX_NAMED = 5
 };
 
-/* Whoever may read this pod may not know what runs in other namespaces, so those are only counted.
- */
+/* Whoever may read this pod may not know what runs in other namespaces, so those are
+ * only counted. */
 static void add_neighbours(const struct sw_outlook *outlook, const struct sw_seat *own,
                            struct sw_buf *out)
 {

@@ -23,11 +23,12 @@ static const struct sw_metric writes_total = {
     SW_TEXTS("kind", "result"),
 };
 
-/* A write that the cache does not show yet, and that must not be made twice. */
+/* A write that was tried, and that the cache does not show yet. */
 struct echo {
     const char *seen_version;
     uint64_t content;
-    int64_t until_ms;
+    int64_t until_ms;  /* the same one must not be made again before this */
+    int64_t failed_ms; /* 0 if it worked */
 };
 
 struct kind_state {
@@ -108,7 +109,7 @@ static void pause_kind(struct kind_state *state, const struct sw_response *respo
     state->failures = 0;
 }
 
-/* Returns whether this object may be at fault. It then waits its turn, and holds up no other. */
+/* Returns whether this object may be at fault. It then rests before its next try. */
 static bool note_failure(struct kind_state *state, const struct writer *writer,
                          const struct sw_change *change)
 {
@@ -143,48 +144,93 @@ static uint64_t content_of(const struct sw_change *change)
     return sw_hash(change->body) ^ (change->what == SW_CHANGE_CREATE ? 0 : sw_hash(change->status));
 }
 
-static void expect_echo(struct sw_map *echoes, struct sw_arena *arena,
-                        const struct sw_change *change, int64_t until_ms)
+static void remember(struct sw_map *echoes, struct sw_arena *arena, const char *key,
+                     struct echo echo)
 {
-    struct echo *echo = SW_NEW(arena, struct echo, 1);
+    echo.seen_version = sw_arena_text(arena, echo.seen_version);
+    sw_map_set(echoes, arena, sw_arena_text(arena, key),
+               sw_arena_copy(arena, &echo, 1, sizeof echo));
+}
 
-    *echo = (struct echo){sw_arena_text(arena, change->seen_version), content_of(change), until_ms};
-    sw_map_set(echoes, arena, sw_arena_text(arena, change->key), echo);
+struct turn {
+    const struct sw_change *change;
+    const struct echo *echo; /* may be NULL */
+};
+typedef SW_LIST(struct turn) turn_list;
+
+static int compare_turns(const void *left, const void *right)
+{
+    const struct turn *a = left, *b = right;
+    int64_t a_ms = a->echo ? a->echo->failed_ms : 0, b_ms = b->echo ? b->echo->failed_ms : 0;
+
+    if (a_ms != b_ms)
+        return a_ms < b_ms ? -1 : 1;
+    return a->change < b->change ? -1 : 1;
+}
+
+/* An object that fails goes to the back, so no number of them holds up another. */
+static turn_list line_up(const struct kind_state *state, const sw_changes *changes,
+                         struct sw_arena *arena)
+{
+    turn_list turns = {0};
+
+    SW_EACH (change, *changes)
+        *SW_PUSH(arena, turns) = (struct turn){change, sw_map_get(&state->echoes, change->key)};
+    SW_SORT(turns, compare_turns);
+    return turns;
+}
+
+static bool is_resting(const struct turn *turn)
+{
+    return turn->echo && sw_monotonic_ms() < turn->echo->until_ms &&
+           turn->echo->content == content_of(turn->change) &&
+           sw_equal(turn->echo->seen_version, turn->change->seen_version);
+}
+
+/* Its `until_ms` is 0 if the write is to be made again as soon as can be. */
+static struct echo write_change(struct kind_state *state, struct writer *writer,
+                                const struct sw_change *change)
+{
+    bool written = carry_out(writer, change);
+    int64_t now_ms = sw_monotonic_ms();
+
+    sw_metric_add(&writes_total,
+                  SW_TEXTS(sw_kinds[state->kind].name, written ? "success" : "failure"), 1);
+    if (written)
+        state->failures = 0;
+
+    bool rests = written || note_failure(state, writer, change);
+    return (struct echo){change->seen_version, content_of(change), rests ? now_ms + ECHO_MS : 0,
+                         written ? 0 : now_ms};
 }
 
 /* Returns false if some changes were left for the next pass. */
 static bool write_changes(struct kind_state *state, struct writer *writer,
                           const sw_changes *changes)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const turn_list turns = line_up(state, changes, &scratch);
     struct sw_arena arena = {0};
     struct sw_map echoes = {0};
     size_t writes = 0;
     bool complete = true;
 
-    SW_EACH (change, *changes) {
-        const struct echo *echo = sw_map_get(&state->echoes, change->key);
-        int64_t now_ms = sw_monotonic_ms();
+    SW_EACH (turn, turns) {
+        const char *key = turn->change->key;
 
-        if (echo && now_ms < echo->until_ms && echo->content == content_of(change) &&
-            sw_equal(echo->seen_version, change->seen_version)) {
-            expect_echo(&echoes, &arena, change, echo->until_ms);
-            continue;
-        }
-        if (writes++ >= WRITES_PER_PASS || now_ms < state->paused_until_ms ||
-            !sw_lease_is_held(writer->lease) || !sw_task_wait(writer->task, WRITE_GAP_MS)) {
+        if (is_resting(turn)) {
+            remember(&echoes, &arena, key, *turn->echo);
+        } else if (writes++ >= WRITES_PER_PASS || sw_monotonic_ms() < state->paused_until_ms ||
+                   !sw_lease_is_held(writer->lease) || !sw_task_wait(writer->task, WRITE_GAP_MS)) {
             complete = false;
-            continue;
-        }
+            if (turn->echo && turn->echo->failed_ms > 0)
+                remember(&echoes, &arena, key, *turn->echo);
+        } else {
+            const struct echo echo = write_change(state, writer, turn->change);
 
-        bool written = carry_out(writer, change);
-        sw_metric_add(&writes_total,
-                      SW_TEXTS(sw_kinds[state->kind].name, written ? "success" : "failure"), 1);
-        if (written)
-            state->failures = 0;
-        if (written || note_failure(state, writer, change))
-            expect_echo(&echoes, &arena, change, now_ms + ECHO_MS);
-        else
-            complete = false;
+            complete &= echo.until_ms > 0;
+            remember(&echoes, &arena, key, echo);
+        }
     }
     sw_arena_done(&state->arena);
     state->arena = arena;

@@ -98,7 +98,7 @@ static void read_nodes(struct sw_args *args, const struct sw_json *root,
             args, &walk, sw_arena_text(&args->arena, sw_json_required_text(&metadata, "name")));
 
         if (args->pod && args->pod->gpu)
-            offered->node = sw_decode(SW_KIND_NODE, &walk.item, "");
+            offered->node = sw_decode_stored(SW_KIND_NODE, &walk.item, "");
     }
 }
 
@@ -140,7 +140,7 @@ bool sw_args_read(struct sw_args *args, enum sw_verb verb, const struct sw_reque
     const struct sw_json root = sw_json_root(tree, &err);
     const struct sw_json pod = field(&root, "Pod");
 
-    args->pod = sw_decode(SW_KIND_POD, &pod, "default");
+    args->pod = sw_decode_stored(SW_KIND_POD, &pod, "default");
     if (verb == SW_VERB_PREEMPT)
         read_victims(args, &root);
     else

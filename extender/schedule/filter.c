@@ -149,7 +149,8 @@ static enum sw_handled serve(struct sw_fleet *fleet, enum sw_verb verb,
 
     const struct sw_rule **bars = SW_NEW(&args.arena, const struct sw_rule *, args.nodes.count);
     if (args.pod->gpu) {
-        SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(fleet, request->may_block);
+        SW_AUTO_HEARING struct sw_hearing hearing =
+            sw_hearing_open(fleet, request->may_block, request->queued_ms);
 
         if (!hearing.synced)
             return sw_reply_not_synced(reply);

@@ -33,7 +33,7 @@ enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *req
     if (!sw_args_read(&args, SW_VERB_FILTER, request, reply))
         return SW_REPLIED;
 
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(advisor->fleet, false);
+    SW_AUTO_HEARING struct sw_hearing hearing = sw_hearing_open(advisor->fleet, false, 0);
     if (!hearing.synced)
         return sw_reply_not_synced(reply);
 

@@ -145,6 +145,24 @@ void sw_buf_add_json_text(struct sw_buf *buf, const char *text)
     sw_buf_add_char(buf, '"');
 }
 
+void sw_json_replace_nuls(struct json_object *value)
+{
+    if (json_object_is_type(value, json_type_array)) {
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            sw_json_replace_nuls(json_object_array_get_idx(value, i));
+    } else if (json_object_is_type(value, json_type_object)) {
+        for (const struct lh_entry *entry = json_object_get_object(value)->head; entry;
+             entry = entry->next)
+            sw_json_replace_nuls(lh_entry_v(entry));
+    } else if (json_object_is_type(value, json_type_string)) {
+        char *text = (char *)json_object_get_string(value); /* the value's own copy */
+
+        for (int i = 0; i < json_object_get_string_len(value); i++)
+            if (text[i] == '\0')
+                text[i] = '?';
+    }
+}
+
 const char *sw_json_dump(struct json_object *value)
 {
     int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;

@@ -26,6 +26,9 @@ bool sw_json_is_heavy(const char *text, size_t length);
 /* Adds `text` in quotes, as sw_json_new_text() would be written: for a large reply with no tree. */
 void sw_buf_add_json_text(struct sw_buf *buf, const char *text);
 
+/* Turns each NUL into '?', in every string that `value` holds. Accepts NULL. */
+void sw_json_replace_nuls(struct json_object *value);
+
 /* Compact text, valid until `value` changes or is freed. */
 const char *sw_json_dump(struct json_object *value);
 

@@ -14,8 +14,8 @@ void sw_lines_add(struct json_object *container, const char *key, struct json_ob
 /* Adds the members of `source` that `mapping` lacks, with their lines. */
 void sw_lines_merge(struct json_object *mapping, struct json_object *source);
 
-/* As sw_json_parse(), but with no word of why it fails. It also refuses a key that is given twice.
- */
+/* As sw_json_parse(), but with no word of why it fails. It also refuses a key that is
+ * given twice. */
 SW_MUST_USE struct json_object *sw_lines_parse_json(const char *text, size_t length,
                                                     size_t max_values);
 

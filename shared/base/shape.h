@@ -60,6 +60,6 @@ void sw_json_walk_done(struct sw_json_walk *walk);
  * and reads as null. */
 bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_shape *shape, size_t max_values);
 
-/* For an array of strings, without a tree: the next one, copied into `arena`. NULL after the last.
- */
+/* For an array of strings, without a tree: the next one, copied into `arena`. NULL after
+ * the last. */
 const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena);

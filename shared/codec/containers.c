@@ -208,8 +208,8 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
         SW_NEW(arena, struct sw_container,
                sw_count_items(&apps) + sw_count_items(&inits) + sw_count_items(&ephemerals));
     decode_annotations(&decoder, annotations);
-    /* Only a pod that counts as sharing is excused, so that posing as one gets past no other rule.
-     */
+    /* Only a pod that counts as sharing is excused, so that posing as one gets past no
+     * other rule. */
     decoder.scheduled_by_kai =
         sw_starts_with_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
         sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, 0);

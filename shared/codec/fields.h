@@ -27,8 +27,8 @@ size_t sw_count_items(const struct sw_json *list);
 int64_t sw_decode_quantity(const struct sw_json *at, int64_t scale);
 const char *sw_quantity_text(const struct sw_json *at);
 
-/* Lists of them are searched from end to end. A node with every MIG profile offers a third of this.
- */
+/* Lists of them are searched from end to end. A node with every MIG profile offers a third
+ * of this. */
 #define SW_MAX_GPU_RESOURCES 64
 
 /* The GPU resources above zero in a resource list, merged into `amounts` by taking the larger. */

@@ -108,3 +108,23 @@ const void *sw_decode(enum sw_kind kind, const struct sw_json *object, const cha
         sw_kinds[kind].decode(object, sw_kinds[kind].namespaced ? namespace : NULL);
     return sw_failed(object->err) ? NULL : SW_TAKE(decoded);
 }
+
+const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object, const char *namespace)
+{
+    bool had_failed = sw_failed(object->err);
+    const void *decoded = sw_decode(kind, object, namespace);
+    if (decoded || had_failed)
+        return decoded;
+
+    struct sw_error ignored = {0};
+    const struct sw_json again = sw_json_root(object->value, &ignored),
+                         metadata = sw_json_get(&again, "metadata");
+    sw_json_replace_nuls(sw_json_get(&metadata, "annotations").value);
+    sw_json_replace_nuls(sw_json_get(&metadata, "ownerReferences").value);
+    sw_json_replace_nuls(sw_json_get(&again, "spec").value);
+    sw_json_replace_nuls(sw_json_get(&again, "status").value);
+    decoded = sw_decode(kind, &again, namespace);
+    if (decoded)
+        *object->err = (struct sw_error){0};
+    return decoded;
+}

@@ -34,3 +34,9 @@ enum sw_kind sw_kind_find(const char *api_version, const char *name);
 /* Returns a new object, or NULL with the error recorded at the place. */
 SW_MUST_USE const void *sw_decode(enum sw_kind kind, const struct sw_json *object,
                                   const char *namespace);
+
+/* The same, for an object that the API server has stored. That takes a NUL in free text, even by a
+ * patch that we never see, and a pod must not drop out of sight for it. So each becomes a '?' in
+ * `object`, but for those in its name and its labels, which the API server refuses. */
+SW_MUST_USE const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object,
+                                         const char *namespace);

@@ -107,7 +107,7 @@ void sw_inventory_add(const struct sw_json *object, const char *api_version, con
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const char *name = sw_json_required_text(&metadata, "name");
     const void *decoded =
-        sw_decode(kind, object, inventory->namespace ? inventory->namespace : "default");
+        sw_decode_stored(kind, object, inventory->namespace ? inventory->namespace : "default");
     if (decoded)
         *SW_PUSH(&inventory->arena, inventory->objects[kind]) = decoded;
     else

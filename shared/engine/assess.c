@@ -15,8 +15,8 @@
 /* The scheduler offers only nodes that it knows to have room, so our count may be behind. */
 #define COST_OF_SEEMING_FULL 8000.0
 
-/* The scheduler weighs these itself. They are here so that our favourite is the one that it picks.
- */
+/* The scheduler weighs these itself. They are here so that our favourite is the one that
+ * it picks. */
 #define COST_OF_NO_PREFERENCE 1000.0
 #define COST_OF_SOFT_TAINT 2000.0
 

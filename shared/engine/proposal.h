@@ -33,8 +33,8 @@ void sw_proposal_set(struct sw_proposal *proposal, enum sw_slicing mode,
 
 void sw_proposal_keep_whole(struct sw_proposal *proposal);
 
-/* The summed p95 if the heaviest pods land on one card. Free replicas go to more like the heaviest.
- */
+/* The summed p95 if the heaviest pods land on one card. Free replicas go to more like
+ * the heaviest. */
 double sw_proposal_worst_load(const struct sw_proposal *proposal, int64_t replicas,
                               bool (*counts)(const struct sw_proposal *,
                                              const struct sw_profile *));

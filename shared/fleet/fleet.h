@@ -44,8 +44,8 @@ void sw_fleet_forget(struct sw_fleet *fleet, enum sw_kind kind);
 /* Reads one object that the view lacks. It may block for a moment, on any thread. */
 struct sw_fetcher {
     /* Stores a new reference, or NULL if there is no such object. */
-    bool (*fetch)(void *context, enum sw_kind kind, const char *key, const void **object,
-                  struct sw_error *err);
+    bool (*fetch)(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                  const void **object, struct sw_error *err);
     void *context;
 };
 

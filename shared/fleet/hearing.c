@@ -5,12 +5,13 @@
 #include "shared/model/quantity.h"
 #include "shared/policy/verdict.h"
 
-/* What is still missing after this many counts as unknown, which is the safe side. */
+/* What is still missing past these counts as unknown, which is the safe side. */
 enum {
-    MAX_FETCHES = 12
+    MAX_FETCHES = 12,
+    FETCHING_MS = 2000,
 };
 
-struct sw_hearing sw_hearing_open(struct sw_fleet *fleet, bool may_block)
+struct sw_hearing sw_hearing_open(struct sw_fleet *fleet, bool may_block, int64_t queued_ms)
 {
     bool synced = sw_fleet_is_synced(fleet); /* first, so that the view is at least as new */
 
@@ -18,7 +19,8 @@ struct sw_hearing sw_hearing_open(struct sw_fleet *fleet, bool may_block)
                                .synced = synced,
                                .cluster = sw_fleet_view(fleet),
                                .now = sw_now(),
-                               .may_block = may_block};
+                               .may_block = may_block,
+                               .deadline_ms = sw_monotonic_ms() + FETCHING_MS - queued_ms};
 }
 
 void sw_hearing_close(struct sw_hearing *hearing)
@@ -37,12 +39,13 @@ bool sw_hearing_fetch(struct sw_hearing *hearing, enum sw_kind kind, const char 
     if (!fetcher)
         return true;
     hearing->must_block = !hearing->may_block;
-    if (hearing->must_block || hearing->fetches++ >= MAX_FETCHES)
+
+    int64_t left_ms = hearing->deadline_ms - sw_monotonic_ms();
+    if (hearing->must_block || hearing->fetches++ >= MAX_FETCHES || left_ms <= 0)
         return false;
 
-    if (!fetcher->fetch(fetcher->context, kind, key, &object, &err)) {
+    if (!fetcher->fetch(fetcher->context, kind, key, left_ms, &object, &err)) {
         sw_log_limited(SW_LOG_WARNING, "fetch", "%s", err.message);
-        hearing->fetches = MAX_FETCHES; /* one timeout is all that a request can afford */
         return false;
     }
     if (object)
@@ -68,6 +71,18 @@ void sw_hearing_prepare_node(struct sw_hearing *hearing, const struct sw_pod *po
         sw_hearing_fetch(hearing, SW_KIND_NODE, name);
 }
 
+/* A class may hold the sharing strategy. */
+static void prepare_claim(struct sw_hearing *hearing, const struct sw_claim_use *use)
+{
+    fetch_if_missing(hearing, use->kind, use->key);
+
+    SW_AUTO_UNREF const struct sw_claim *claim =
+        sw_ref(sw_cluster_get(hearing->cluster, use->kind, use->key));
+    for (size_t i = 0; claim && i < claim->device_classes.count; i++)
+        if (!fetch_if_missing(hearing, SW_KIND_DEVICE_CLASS, claim->device_classes.items[i]))
+            hearing->class_in_doubt = use;
+}
+
 void sw_hearing_prepare(struct sw_hearing *hearing, const struct sw_pod *pod)
 {
     hearing->namespace_in_doubt =
@@ -75,7 +90,7 @@ void sw_hearing_prepare(struct sw_hearing *hearing, const struct sw_pod *pod)
     if (*pod->node_name)
         sw_hearing_prepare_node(hearing, pod, pod->node_name);
     SW_EACH (use, pod->gpu->claims)
-        fetch_if_missing(hearing, use->kind, use->key);
+        prepare_claim(hearing, use);
 }
 
 struct sw_case sw_hearing_case(struct sw_hearing *hearing, const struct sw_pod *pod,
@@ -86,6 +101,8 @@ struct sw_case sw_hearing_case(struct sw_hearing *hearing, const struct sw_pod *
 
     if (hearing->namespace_in_doubt && c.protection == SW_UNPROTECTED)
         c.protection = SW_PROTECTED_IN_DOUBT;
+    if (hearing->class_in_doubt && c.claim_share.kind == SW_SHARE_NONE)
+        c.claim_share = sw_share_of_unread_claim(hearing->class_in_doubt);
     if (c.replica_cap != SW_NO_CAP) {
         if (!hearing->holds_ledger)
             sw_ledger_lock(ledger);

@@ -15,11 +15,16 @@ struct sw_hearing {
     bool may_block, must_block;
 
     size_t fetches;
+    int64_t deadline_ms;
     bool namespace_in_doubt;
+    const struct sw_claim_use *class_in_doubt; /* a claim whose DeviceClass could not be read */
     bool holds_ledger;
 };
 
-SW_MUST_USE struct sw_hearing sw_hearing_open(struct sw_fleet *fleet, bool may_block);
+/* All its fetches share two seconds, of which the request has spent `queued_ms` already. So while
+ * the API server hangs, no request waits longer than that, however many come. */
+SW_MUST_USE struct sw_hearing sw_hearing_open(struct sw_fleet *fleet, bool may_block,
+                                              int64_t queued_ms);
 void sw_hearing_close(struct sw_hearing *hearing);
 #define SW_AUTO_HEARING SW_CLEANUP(sw_hearing_close)
 
@@ -27,7 +32,7 @@ void sw_hearing_close(struct sw_hearing *hearing);
  * does not exist is an answer. Pointers into the earlier view, and cases, go out of date. */
 bool sw_hearing_fetch(struct sw_hearing *hearing, enum sw_kind kind, const char *key);
 
-/* Fetches whichever of the pod's namespace, claims and named node the view lacks. */
+/* Fetches whichever of the pod's namespace, claims, their classes and named node the view lacks. */
 void sw_hearing_prepare(struct sw_hearing *hearing, const struct sw_pod *pod);
 
 /* Fetches a node if the view lacks it, or does not show it offering the pod's resources. */

@@ -10,6 +10,7 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/allowance.h"
+#include "shared/base/clock.h"
 #include "shared/base/json.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
@@ -22,6 +23,7 @@ struct exchange {
     struct MHD_Connection *connection;
     struct sw_connection *client;
     double started;
+    int64_t queued_at_ms;
     const struct sw_route *route;
     struct sw_arena arena;
     struct sw_request request;
@@ -183,6 +185,7 @@ static void run_on_worker(struct sw_job *job)
 {
     struct exchange *exchange = (struct exchange *)job;
 
+    exchange->request.queued_ms = sw_monotonic_ms() - exchange->queued_at_ms;
     call_handler(exchange, true);
     MHD_resume_connection(exchange->connection);
 }
@@ -198,10 +201,15 @@ static enum MHD_Result finish(struct exchange *exchange)
         return send_reply(exchange);
 
     exchange->job.run = run_on_worker;
+    exchange->queued_at_ms = sw_monotonic_ms();
     MHD_suspend_connection(exchange->connection);
     if (!sw_workers_submit(dispatch->workers, &exchange->job)) {
-        sw_reply_text(&exchange->reply, SW_HTTP_UNAVAILABLE, "sliceward is shutting down");
-        drop_body(exchange);
+        struct sw_error err;
+
+        sw_fail(&err, "%s",
+                atomic_load(&dispatch->draining) ? "sliceward is shutting down"
+                                                 : "too many requests are waiting; try again");
+        refuse(exchange, SW_HTTP_UNAVAILABLE, &err);
         MHD_resume_connection(exchange->connection);
     }
     return MHD_YES;

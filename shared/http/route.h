@@ -17,12 +17,14 @@ enum sw_http_status {
     SW_HTTP_UNPROCESSABLE = 422,
     SW_HTTP_TOO_MANY_REQUESTS = 429,
     SW_HTTP_UNAVAILABLE = 503,
+    SW_HTTP_GATEWAY_TIMEOUT = 504,
 };
 
 struct sw_request {
     const char *body;
     size_t length;
-    bool may_block; /* true on a worker, false on a network thread */
+    bool may_block;    /* true on a worker, false on a network thread */
+    int64_t queued_ms; /* how long it waited for that worker */
 
     const char *path;
     const char *authorization;      /* the header; may be NULL */

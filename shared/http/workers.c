@@ -6,10 +6,16 @@
 #include "shared/base/alloc.h"
 #include "shared/base/task.h"
 
+/* Each holds a connection, and most of those must stay free for requests that need no worker. */
+enum {
+    MAX_WAITING = 256
+};
+
 struct sw_workers {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct sw_job *first, **end;
+    size_t waiting;
     bool finishing;
     size_t count;
     struct sw_task *tasks[];
@@ -23,8 +29,10 @@ static struct sw_job *next_job(struct sw_workers *workers)
         pthread_cond_wait(&workers->changed, &workers->lock);
 
     struct sw_job *job = workers->first;
-    if (job)
+    if (job) {
         workers->first = job->next;
+        workers->waiting--;
+    }
     if (!workers->first)
         workers->end = &workers->first;
     pthread_mutex_unlock(&workers->lock);
@@ -54,8 +62,9 @@ struct sw_workers *sw_workers_start(size_t count)
 bool sw_workers_submit(struct sw_workers *workers, struct sw_job *job)
 {
     pthread_mutex_lock(&workers->lock);
-    bool taken = !workers->finishing;
+    bool taken = !workers->finishing && workers->waiting < MAX_WAITING;
     if (taken) {
+        workers->waiting++;
         job->next = NULL;
         *workers->end = job;
         workers->end = &job->next;

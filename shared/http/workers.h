@@ -13,7 +13,7 @@ struct sw_workers;
 
 struct sw_workers *sw_workers_start(size_t count);
 
-/* Returns false, and does not take the job, once sw_workers_finish() has begun. */
+/* Returns false, and does not take the job, if many wait or sw_workers_finish() has begun. */
 SW_MUST_USE bool sw_workers_submit(struct sw_workers *workers, struct sw_job *job);
 
 /* Runs the jobs that were taken, then ends the threads. */

@@ -10,14 +10,15 @@
 #include "shared/kube/credentials.h"
 
 enum {
-    FETCH_TIMEOUT_MS = 2000,
+    PLUGIN_REST_MS = 5000, /* after it has failed */
     MAX_STATUS_VALUES = 10000,
 };
 
 struct sw_kube {
     struct sw_client *client;
     struct sw_slot credentials;
-    pthread_mutex_t renewing; /* so that a plugin runs once, not once for each thread */
+    pthread_mutex_t renewing;      /* so that a plugin runs once, not once for each thread */
+    int64_t plugin_rests_until_ms; /* under that lock */
     atomic_size_t versions[SW_KIND_COUNT];
 };
 
@@ -46,18 +47,25 @@ void sw_kube_free(struct sw_kube *kube)
     free(kube);
 }
 
-/* Trades the caller's reference for newer credentials. If there are none, the old may still work.
- */
+/* Trades the caller's reference for newer credentials, if it can get any: the old may still work.
+ * A plugin can take minutes, so nobody queues behind one. */
 static const struct sw_credentials *renew(struct sw_kube *kube, const struct sw_credentials *old)
 {
+    bool runs_plugin = *old->access->exec.command != '\0';
     struct sw_error err = {0};
 
-    pthread_mutex_lock(&kube->renewing);
+    if ((runs_plugin ? pthread_mutex_trylock : pthread_mutex_lock)(&kube->renewing) != 0)
+        return old;
+
     SW_AUTO_UNREF const struct sw_credentials *current = sw_slot_get(&kube->credentials);
     SW_AUTO_UNREF const struct sw_credentials *fresh =
-        current == old ? sw_credentials_read(old->access, sw_now(), &err) : NULL;
+        current == old && sw_monotonic_ms() >= kube->plugin_rests_until_ms
+            ? sw_credentials_read(old->access, sw_now(), &err)
+            : NULL;
     if (fresh)
         sw_slot_set(&kube->credentials, fresh);
+    if (runs_plugin && sw_failed(&err))
+        kube->plugin_rests_until_ms = sw_monotonic_ms() + PLUGIN_REST_MS;
     pthread_mutex_unlock(&kube->renewing);
 
     if (sw_failed(&err))
@@ -140,22 +148,22 @@ bool sw_kube_try_next_version(struct sw_kube *kube, enum sw_kind kind)
     return exists;
 }
 
-static bool fetch(void *context, enum sw_kind kind, const char *key, const void **object,
-                  struct sw_error *err)
+static bool fetch(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                  const void **object, struct sw_error *err)
 {
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
 
     *object = NULL;
     sw_kube_add_object(context, &path, kind, key);
-    if (sw_kube_call(context, &(struct sw_call){.path = path.data, .timeout_ms = FETCH_TIMEOUT_MS},
+    if (sw_kube_call(context, &(struct sw_call){.path = path.data, .timeout_ms = timeout_ms},
                      &response, err)) {
         SW_AUTO_JSON struct json_object *json =
             sw_json_pick(sw_buf_text(&response.body), response.body.length, sw_kinds[kind].shape,
                          SW_KUBE_MAX_VALUES, err);
         const struct sw_json root = sw_json_root(json, err);
 
-        *object = sw_decode(kind, &root, "");
+        *object = sw_decode_stored(kind, &root, "");
     }
     return *object || response.status == SW_HTTP_NOT_FOUND ||
            sw_error_prefix(err, "cannot read %s %s", sw_kinds[kind].name, key);

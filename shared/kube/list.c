@@ -33,7 +33,7 @@ const void *sw_kube_decode(enum sw_kind kind, struct json_object *json)
 {
     struct sw_error err = {0};
     const struct sw_json root = sw_json_root(json, &err);
-    const void *object = sw_decode(kind, &root, "");
+    const void *object = sw_decode_stored(kind, &root, "");
 
     if (!object) {
         const struct sw_json metadata = sw_json_get(&root, "metadata");

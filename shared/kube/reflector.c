@@ -216,10 +216,11 @@ static bool watch(struct state *state)
     sw_buf_done(&state->line);
     state->events = 0;
 
+    int64_t silence_ms = reflector->silence_ms > 0 ? reflector->silence_ms : SILENCE_MS;
     const struct sw_call call = {
         .path = path.data,
         .timeout_ms = (seconds + WATCH_GRACE_SECONDS) * 1000,
-        .silence_ms = reflector->silence_ms > 0 ? reflector->silence_ms : SILENCE_MS,
+        .silence_ms = silence_ms,
         .task = state->task,
         .stream = on_bytes,
         .context = state,
@@ -227,7 +228,10 @@ static bool watch(struct state *state)
     bool ended_well =
         sw_kube_call(reflector->kube, &call, &response, &state->err) && !sw_failed(&state->err);
 
-    /* A version from the future, as after etcd is restored, gives a watch that says nothing. */
+    /* A version from the future, as after etcd is restored, gives a watch that says nothing. A
+     * proxy may cut or refuse each one before we would, so the silence of several adds up. */
+    if (sw_fleet_age_ms(reflector->fleet, reflector->kind) > silence_ms)
+        sw_buf_set(&state->version, "");
     if (response.fell_silent || response.status == SW_HTTP_GONE ||
         response.status == SW_HTTP_NOT_FOUND) {
         sw_buf_set(&state->version, "");

@@ -72,8 +72,7 @@ struct sw_fraction_key {
         SW_FRACTION_OF_ONE,
         SW_FRACTION_PERCENT,
         SW_FRACTION_MIB,
-        SW_FRACTION_ANY, /* the unit is a setting of the cluster, so no amount is known to be whole
-                          */
+        SW_FRACTION_ANY, /* the unit is a setting of the cluster: no amount is surely whole */
     } unit;
 };
 

@@ -48,8 +48,8 @@ struct sw_host {
     const struct sw_settings *settings;
 };
 
-/* `previous`, which may be NULL, is the host made for this node before. Takes its own references.
- */
+/* `previous`, which may be NULL, is the host made for this node before. Takes its
+ * own references. */
 struct sw_host *sw_host_new(const struct sw_node *node, const struct sw_host *previous,
                             const struct sw_settings *settings, int64_t now);
 struct sw_host *sw_host_for_pool(const struct sw_declared_pool *pool,
@@ -70,8 +70,8 @@ const char *sw_host_pool_name(const struct sw_host *host);
 
 bool sw_host_has_mig(const struct sw_host *host);
 
-/* Do they offer the same GPUs, under the same labels but for those that each node has its own of?
- */
+/* Do they offer the same GPUs, under the same labels but for those that each node has its
+ * own of? */
 bool sw_host_is_like(const struct sw_host *a, const struct sw_host *b);
 
 /* The stated memory of a slice of this profile, or of a card for "". NaN if unknown. */

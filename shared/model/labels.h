@@ -1,5 +1,5 @@
-/* labels.h: label sets, and the parts of a pod that choose nodes. Matching follows kube-scheduler.
- */
+/* labels.h: label sets, and the parts of a pod that choose nodes. Matching
+ * follows kube-scheduler. */
 #pragma once
 
 #include "shared/base/arena.h"

@@ -84,8 +84,8 @@ static uint32_t common_divisor(uint32_t a, uint32_t b)
     return b == 0 ? a : common_divisor(b, a % b);
 }
 
-/* Memory comes in whole MiB, and the mean of ten whole percentages in tenths: the unit finds that.
- */
+/* Memory comes in whole MiB, and the mean of ten whole percentages in tenths: the unit
+ * finds that. */
 static struct column plan_column(const uint32_t *column, size_t first, size_t end)
 {
     uint32_t least = UINT32_MAX, most = 0, unit = 0;

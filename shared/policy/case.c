@@ -142,7 +142,7 @@ static void describe_claim(const struct sw_share *share, struct sw_buf *out)
     else if (share->neighbour)
         sw_buf_printf(out, "is also named by pod \"%s\"", share->neighbour->meta.name);
     else if (share->sharing == SW_SHARING_UNKNOWN)
-        sw_buf_add(out, "does not exist yet");
+        sw_buf_add(out, "does not exist yet, or cannot be read");
     else
         sw_buf_printf(out, "has the sharing strategy %s",
                       share->sharing == SW_SHARING_MPS ? "MPS" : "TimeSlicing");

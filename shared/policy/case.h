@@ -38,6 +38,11 @@ struct sw_share {
     const struct sw_pod *neighbour; /* another pod that names the claim, if that is the reason */
 };
 
+static inline struct sw_share sw_share_of_unread_claim(const struct sw_claim_use *use)
+{
+    return (struct sw_share){SW_SHARE_CLAIM, SW_SHARING_UNKNOWN, .replicas = 1, .claim = use};
+}
+
 /* It borrows the view and the pod, which must have a GPU part. */
 struct sw_case {
     const struct sw_cluster *cluster;

@@ -53,7 +53,7 @@ static const struct sw_pod *find_neighbour(const struct sw_case *c, const struct
 static struct sw_share share_of(const struct sw_case *c, const struct sw_claim_use *use)
 {
     const struct sw_claim *claim = sw_cluster_get(c->cluster, use->kind, use->key);
-    struct sw_share share = {SW_SHARE_CLAIM, SW_SHARING_UNKNOWN, .replicas = 1, .claim = use};
+    struct sw_share share = sw_share_of_unread_claim(use);
 
     if (!claim)
         return share;

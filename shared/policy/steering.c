@@ -167,8 +167,8 @@ sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena)
         *SW_PUSH(arena, *list) = *candidate;
     }
 
-    /* Affinity is for good and a full cap is not, so that steers only a pod with somewhere to go.
-     */
+    /* Affinity is for good and a full cap is not, so that steers only a pod with somewhere
+     * to go. */
     struct sw_case lasting = *c;
     if (plan.allowed.count == 0)
         lasting.replica_cap = SW_NO_CAP;

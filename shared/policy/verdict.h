@@ -62,6 +62,6 @@ bool sw_verdict_objects(const struct sw_case *c, const struct sw_host *host);
 /* Would a host that time-slices this resource, and no other, be refused for that? */
 bool sw_verdict_bars_sharing(const struct sw_case *c, const char *resource);
 
-/* The replicas that the pod may come to hold, if it could as well land where it holds none; else 0.
- */
+/* The replicas that the pod may come to hold, if it could as well land where it holds none;
+ * else 0. */
 int64_t sw_verdict_optional_replicas(const struct sw_case *c);

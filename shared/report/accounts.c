@@ -103,8 +103,8 @@ static void scorecard_as_csv(const struct sw_json *result, struct sw_buf *out)
 
 const struct sw_layouts sw_scorecard_layouts = {lay_out_scorecard, scorecard_as_csv};
 
-/* Rounding each row would leave the sum cents off, so each takes the change in the running total.
- */
+/* Rounding each row would leave the sum cents off, so each takes the change in the
+ * running total. */
 static void add_account(struct json_object *items, const struct sw_account *account,
                         double *running_cost)
 {

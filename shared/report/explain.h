@@ -4,8 +4,8 @@
 #include "shared/engine/advice.h"
 #include "shared/report/output.h"
 
-/* `pod` asks for GPUs and is not bound. `runs_on` names the node that it really has, or is empty.
- */
+/* `pod` asks for GPUs and is not bound. `runs_on` names the node that it really has, or
+ * is empty. */
 struct json_object *sw_explain(const struct sw_advice *advice, const struct sw_pod *pod,
                                const char *runs_on);
 

@@ -111,6 +111,7 @@ static enum sw_query_result read_reply(const struct sw_response *response,
         sw_fail(err, "it answered %ld%s%.*s", response->status, *message ? ": " : "",
                 (int)strcspn(message, "\r\n"), message);
         return response->status == SW_HTTP_UNPROCESSABLE ||
+                       response->status == SW_HTTP_GATEWAY_TIMEOUT ||
                        (reply && sw_equal(sw_json_text(&root, "errorType"), "timeout"))
                    ? SW_QUERY_TOO_LARGE
                    : SW_QUERY_FAILED;

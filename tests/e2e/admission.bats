@@ -166,6 +166,18 @@ workload() {
     equals "$(metric sliceward_config_last_reload_successful)" 1
 }
 
+@test "while the API server hangs, bindings that need it do not pile up" {
+    local binding='{"request": {"uid": "u", "kind": {"kind": "Binding"}, "namespace": "dev",
+        "object": {"metadata": {"name": "unseen"}, "target": {"name": "l4"}}}}'
+    kill -STOP "$(<"$CLUSTER/apiserver.pid")"
+    # Were each to wait out its own fetch, they would take 150 s.
+    run curl -s --parallel --parallel-immediate --parallel-max 300 --no-progress-meter --max-time 60 --cacert "$CLUSTER/ca.crt" \
+        -d "$binding" -o "$BATS_TEST_TMPDIR/reply-#1" -w '%{http_code}\n' "$(sliceward_url)/validate?[1-600]"
+    kill -CONT "$(<"$CLUSTER/apiserver.pid")"
+    equals "$(sort <<<"$output" | uniq -c | xargs)" "600 503"
+    wait_for "the API server" is_validating
+}
+
 @test "while sliceward is down, only GPU pods wait" {
     stop_sliceward
     run -1 try < <(gpu_pod dev gpu 1)

@@ -46,7 +46,7 @@ writes() {
 }
 
 @test "missing CRDs stop nothing else, and are named once" {
-    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on each GPU, 16 slices in all." note advice node a100-1
+    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all." note advice node a100-1
     wait_for "the pod's advice" mentions "Idle: " note advice -n research pod "$(deployment_pod_name notebook)"
     equals "$(grep -c 'no nodetwins are published until their CRD exists' "$CLUSTER/sliceward.log")" 1
 }

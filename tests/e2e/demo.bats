@@ -28,7 +28,7 @@ nothing_is_left() {
     contains "$output" "multi-replica: container"
     contains "$output" "shared-in-production: container"
     contains "$output" "experiment   l4-3"
-    contains "$output" "Use MIG: 2 x 3g.40gb on each GPU, 16 slices in all."
+    contains "$output" "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all."
 
     local reach stop
     reach=$(sed -n 's/^To reach it: *//p' <<<"$output") stop=$(sed -n 's/^To stop it: *//p' <<<"$output")

@@ -134,6 +134,31 @@ has_repeated_refusals() { (($(metric 'sliceward_repeated_binding_refusals_total{
     wait_for "the metric" has_repeated_refusals
 }
 
+# put_nuls_in NAMESPACE POD: wherever the API server takes one after admission.
+put_nuls_in() {
+    kubectl -n "$1" get pod "$2" -o json | jq '.spec.ephemeralContainers = [{name: "shell", image: "a",
+        env: [{name: "NVIDIA_VISIBLE_DEVICES", value: "\u0000"}]}]' | kubectl replace --raw "/api/v1/namespaces/$1/pods/$2/ephemeralcontainers" -f -
+    kubectl -n "$1" patch pod "$2" --type merge -p '{"metadata": {
+        "annotations": {"sliceward.io/a": "\u0000", "gpu-memory": "\u0000", "cdi.k8s.io/a": "\u0000"},
+        "ownerReferences": [{"apiVersion": "v1", "kind": "a\u0000", "name": "b\u0000", "uid": "c"}]}}'
+}
+
+@test "a NUL that is patched into a pod hides it from neither the guard, the filter nor audit" {
+    enable_guard
+    gpu_pod prod hidden 1 | create
+    put_nuls_in prod hidden
+    mentions shared-in-production bind bindings prod hidden shared-sliced
+    equals "$(kubectl -n prod get pod hidden -o json | jq '{Pod: ., NodeNames: ["shared-sliced", "whole-1"]}' |
+        post /filter | jq -c .NodeNames)" '["whole-1"]'
+
+    gpu_pod prod running 1 '.spec.nodeName = "shared-sliced"' | create
+    put_nuls_in prod running
+    kubectl get nodes,namespaces,pods -A -o json >"$BATS_TEST_TMPDIR/snapshot.json"
+    mentions shared-in-production "$SLICEWARD" audit --kubeconfig "$CLUSTER/admin.kubeconfig"
+    mentions shared-in-production "$SLICEWARD" audit --snapshot "$BATS_TEST_TMPDIR/snapshot.json"
+    run -1 grep "passing over" "$CLUSTER/sliceward.log"
+}
+
 # bats test_tags=dra
 @test "the guard covers the older bindings resource, and claims that came late" {
     local uses='del(.spec.containers[0].resources) | .spec.resourceClaims = [{name: "gpu", resourceClaimName: .metadata.name}]'

@@ -109,7 +109,7 @@ bool fuzz_extender(const char *input, size_t length)
         return false;
 
     const struct sw_json object = sw_json_root(sw_json_get(&request, "Pod").value, &err);
-    SW_AUTO_UNREF const struct sw_pod *pod = sw_decode(SW_KIND_POD, &object, "default");
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_decode_stored(SW_KIND_POD, &object, "default");
     REQUIRE(pod || (!filtered && !preempted), err.message);
     if (filtered)
         require_sound_filter(&request, pod, &filter);

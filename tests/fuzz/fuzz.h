@@ -34,8 +34,8 @@ bool is_printable(const char *text, const char *allowed);
 typedef void describer(const char *text, size_t length, struct sw_buf *out);
 void require_same_however_saved(const char *text, size_t length, describer *read);
 
-/* Calls a handler, which must answer in JSON or refuse in one printable line. NULL for the second.
- */
+/* Calls a handler, which must answer in JSON or refuse in one printable line. NULL for
+ * the second. */
 struct json_object *fuzz_call(sw_handler *handle, void *context, const char *body, size_t length);
 
 /* A new fleet with a node of each sharing dialect, running pods, claims and a replica cap. With

@@ -53,7 +53,7 @@ static void model_apply(struct model *model, struct json_object *json, bool dele
     const struct sw_json object = sw_json_root(json, &err),
                          metadata = sw_json_get(&object, "metadata");
     SW_AUTO_UNREF const struct sw_meta *decoded =
-        deleted ? NULL : sw_decode(model->kind, &object, "");
+        deleted ? NULL : sw_decode_stored(model->kind, &object, "");
     bool namespaced = sw_kinds[model->kind].namespaced;
     const char *key = sw_arena_printf(&model->arena, "%s%s%s",
                                       namespaced ? sw_json_text(&metadata, "namespace") : "",

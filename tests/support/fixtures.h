@@ -57,8 +57,8 @@ struct json_object *json_of(const char *yaml);
 /* The value at a JSON pointer: text bare, anything else as JSON, "" if absent. */
 const char *text_at(struct json_object *root, const char *pointer);
 
-/* Calls a handler as a worker would. Returns the reply, with `{"text": ...}` for one not in JSON.
- */
+/* Calls a handler as a worker would. Returns the reply, with `{"text": ...}` for one not
+ * in JSON. */
 struct json_object *call_raw(sw_handler *handle, void *context, const char *body, size_t length,
                              enum sw_http_status *status);
 

@@ -1,5 +1,5 @@
-/* peer.h: a scripted HTTP server on loopback, for faults that real servers cannot be made to show.
- */
+/* peer.h: a scripted HTTP server on loopback, for faults that real servers cannot be made
+ * to show. */
 #pragma once
 
 #include "shared/base/buf.h"

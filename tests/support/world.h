@@ -27,6 +27,6 @@ struct world_pod {
 };
 struct world_pod world_pod(struct world *world);
 
-/* Up to the present, with series for its running pods, for pods that are gone and for free cards.
- */
+/* Up to the present, with series for its running pods, for pods that are gone and for
+ * free cards. */
 const struct sw_history *world_history(struct world *world);

@@ -100,6 +100,7 @@ static void test_a_claim_covers_its_tree(void **state)
     SW_AUTO_JSON struct json_object *tree = json_tokener_parse(text.data);
     size_t spent = heap_in_use() - before, claimed = allowance.taken;
     sw_allowance_release(&allowance, 0);
+    assert_non_null(tree);
     assert_true(spent <= claimed && claimed < 6 * spent);
 }
 

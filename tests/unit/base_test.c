@@ -2,6 +2,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/map.h"
+#include "shared/base/names.h"
 #include "shared/base/table.h"
 #include "tests/support/fixtures.h"
 
@@ -140,6 +141,21 @@ static void a_map_keeps_its_entries_as_it_grows(void **state)
     assert_null(sw_map_get(&map, "500"));
 }
 
+static void only_real_names_and_loopback_pass_for_such(void **state)
+{
+    for (const char *const *name = SW_TEXTS("a", "a-1.b", "0"); *name; name++)
+        assert_true(sw_is_dns_name(*name, strlen(*name)));
+    for (const char *const *name =
+             SW_TEXTS("", "-a", "a-", "a..b", "a.-b", "a-.b", ".a", "a.", "A", "a_b");
+         *name; name++)
+        assert_false(sw_is_dns_name(*name, strlen(*name)));
+    for (const char *const *host = SW_TEXTS("localhost", "127.0.0.2", "[::1]"); *host; host++)
+        assert_true(sw_is_loopback(*host));
+    for (const char *const *host = SW_TEXTS("127.example.com", "localhost.example.com", "10.0.0.1");
+         *host; host++)
+        assert_false(sw_is_loopback(*host));
+}
+
 int main(void)
 {
     ADD_ROWS(times, test_time);
@@ -150,5 +166,6 @@ int main(void)
     ADD_TEST(a_file_over_its_limit_is_refused);
     ADD_TEST(a_table_agrees_with_an_array_and_leaves_old_versions_alone);
     ADD_TEST(a_map_keeps_its_entries_as_it_grows);
+    ADD_TEST(only_real_names_and_loopback_pass_for_such);
     return run_added();
 }

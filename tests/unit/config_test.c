@@ -24,6 +24,8 @@ static const struct error_row {
     {"a rule with no mode", "rules:\n  multi-replica:", 2, "expected one of"},
     {"a mistyped sharing", "pools:\n- nodeLabels: {a: b}\n  sharing: timeslicing", 3,
      "did you mean \"time-slicing\"?"},
+    {"a pool of no GPUs", "pools:\n- nodeLabels: {a: b}\n  resources: {nvidia.com/gpu: 0}", 3,
+     "which is above 0"},
     {"a pool with no labels", "pools:\n- name: a", 2, "needs \"nodeLabels\""},
     {"two pools with one name",
      "pools:\n- {name: a, nodeLabels: {a: b}}\n- {name: a, nodeLabels: {a: c}}", 3,

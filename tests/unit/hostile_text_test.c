@@ -109,8 +109,8 @@ static void test_log(void **state)
     assert_true(sw_is_one_of(text_at(entry, "/message"), SW_TEXTS(row->text, row->line)));
 }
 
-/* A real shell runs the command that puts the node's label back, with a kubectl that only prints.
- */
+/* A real shell runs the command that puts the node's label back, with a kubectl that
+ * only prints. */
 static void test_plan(void **state)
 {
     const struct row *row = *state;

@@ -2,11 +2,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "extender/publish/publisher.h"
 #include "shared/kube/credentials.h"
 #include "shared/kube/list.h"
 #include "shared/kube/reflector.h"
-#include "tests/support/fixtures.h"
 #include "tests/support/peer.h"
+#include "tests/support/scene.h"
 
 #define OBJECT(name, version) \
     "{\"metadata\":{\"name\":\"" name "\",\"resourceVersion\":\"" #version "\"}}"
@@ -141,6 +142,72 @@ static void test_script(void **state)
                          row->names && strstr(row->names, *name));
 }
 
+static void watches_that_each_end_early_with_nothing_add_up_to_silence(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(
+        SW_TEXTS(FIRST_LIST, "HTTP/1.1 502 X\r\nRetry-After: 1\r\nConnection: close\r\n\r\n",
+                 REPLY(502, ""), SECOND_LIST));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
+    SW_AUTO_UNREF const struct sw_settings *settings = settings_of(NULL);
+    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sw_fleet_new(settings);
+    struct sw_reflector reflector = {kube, fleet, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
+                                     .silence_ms = 900};
+    struct sw_task *task = sw_task_start("reflector", sw_reflector_run, &reflector);
+    const char *request = peer_request(peer, 4);
+
+    sw_task_stop(task);
+    assert_contains(request, "resourceVersion=9 ");
+}
+
+static void a_plugin_that_has_just_failed_is_not_run_again(void **state)
+{
+    AUTO_PEER struct peer *peer =
+        peer_start(SW_TEXTS(REPLY(401, ""), REPLY(401, ""), REPLY(401, ""), REPLY(401, "")));
+    const char *runs = write_file("plugin.runs", "");
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct sw_error err = {0};
+
+    chmod(write_file("plugin", "#!/bin/sh\n[ -s \"$0.runs\" ] || echo "
+                               "'{\"status\":{\"token\":\"a\"}}'\nprintf x >>\"$0.runs\"\n"),
+          S_IRWXU);
+    sw_buf_printf(&text, KUBECONFIG("server: '%s'", "exec: {apiVersion: v1, command: ./plugin}"),
+                  peer_url(peer));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_for(text.data);
+    for (int i = 0; i < 2; i++) {
+        SW_AUTO_RESPONSE struct sw_response response = {0};
+
+        assert_false(sw_kube_call(kube, &(struct sw_call){.path = "/"}, &response, &err));
+    }
+    assert_true(sw_buf_read_file(&text, runs, SW_MIB, &err));
+    assert_string_equal(text.data, "xx");
+}
+
+static void an_object_whose_write_fails_goes_behind_the_others(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(429, "")));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
+    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL, A100("a") A100("b"));
+    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    SW_AUTO_UNREF const struct sw_history *history = scene_history(&(struct scene){""});
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, NOW);
+    struct sw_slot slot;
+    struct sw_lease lease;
+
+    sw_fleet_forget(fleet, SW_KIND_NODE_TWIN);
+    sw_slot_init(&slot);
+    sw_slot_set(&slot, advice);
+    sw_lease_init(&lease, kube, NULL);
+    struct sw_publisher publisher = {kube, &(struct sw_advisor){fleet, NULL, &slot}, &lease};
+    struct sw_task *task = sw_task_start("publisher", sw_publisher_run, &publisher);
+    const char *first = peer_request(peer, 0), *second = peer_request(peer, 1);
+
+    sw_task_stop(task);
+    sw_lease_done(&lease);
+    sw_slot_done(&slot);
+    assert_contains(second, strstr(first, "/nodes/a ") ? "PATCH /api/v1/nodes/b "
+                                                       : "PATCH /api/v1/nodes/a ");
+}
+
 static void a_refused_token_is_read_again(void **state)
 {
     AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(401, ""), FIRST_LIST));
@@ -172,7 +239,7 @@ static void names_stay_inside_their_path_segment(void **state)
     struct sw_error err = {0};
     const void *object;
 
-    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_POD, "../../x?y", &object, &err));
+    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_POD, "../../x?y", 60000, &object, &err));
     assert_null(object);
     assert_contains(peer_request(peer, 0), "GET /api/v1/namespaces/-/pods/..%2Fx%3Fy ");
 }
@@ -184,7 +251,7 @@ static void an_object_is_fetched_whatever_its_unread_parts_hold(void **state)
     SW_AUTO_UNREF const void *object = NULL;
     struct sw_error err = {0};
 
-    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_NAMESPACE, "a", &object, &err));
+    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_NAMESPACE, "a", 60000, &object, &err));
     assert_non_null(object);
 }
 
@@ -290,5 +357,8 @@ int main(void)
     ADD_TEST(proxy_url_is_used);
     ADD_TEST(a_pod_uses_its_service_account);
     ADD_TEST(a_plugin_gets_its_arguments_and_environment);
+    ADD_TEST(watches_that_each_end_early_with_nothing_add_up_to_silence);
+    ADD_TEST(a_plugin_that_has_just_failed_is_not_run_again);
+    ADD_TEST(an_object_whose_write_fails_goes_behind_the_others);
     return run_added();
 }

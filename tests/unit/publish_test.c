@@ -181,7 +181,7 @@ static void object_names_are_valid_and_distinct(void **state)
     assert_string_equal(
         sw_profile_object_name((struct sw_workload){"Deployment", "api.v2"}, &arena),
         "deployment-api.v2");
-    assert_contains(odd, "thing-my-job-1-");
+    assert_string_equal(odd, "thing-my-job-1-68bbf326408a431f");
     assert_string_not_equal(
         odd, sw_profile_object_name((struct sw_workload){"Thing", "My:Job_1"}, &arena));
     assert_true(strlen(sw_profile_object_name(

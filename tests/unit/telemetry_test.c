@@ -130,13 +130,16 @@ static void a_refresh_asks_only_for_the_newest_steps(void **state)
 
 static void a_query_that_times_out_is_split(void **state)
 {
-    AUTO_PEER struct peer *peer =
-        peer_start(SW_TEXTS(REPLY(503, "{\"errorType\":\"timeout\"}"), REPLY(500, "")));
-    struct sw_error err = {0};
+    for (const char *const *reply =
+             SW_TEXTS(REPLY(503, "{\"errorType\":\"timeout\"}"), REPLY(504, "<html>"));
+         *reply; reply++) {
+        AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(*reply, REPLY(500, "")));
+        struct sw_error err = {0};
 
-    assert_null(read_from(peer, NULL, 4, &err));
-    assert_contains(err.message, "it answered 500");
-    assert_contains(peer_request(peer, 1), "start=1799999700&end=1800000000&");
+        assert_null(read_from(peer, NULL, 4, &err));
+        assert_contains(err.message, "it answered 500");
+        assert_contains(peer_request(peer, 1), "start=1799999700&end=1800000000&");
+    }
 }
 
 #define PARTIAL(series) \

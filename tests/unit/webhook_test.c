@@ -1,4 +1,5 @@
 #include "shared/base/clock.h"
+#include "shared/fleet/hearing.h"
 #include "tests/support/fixtures.h"
 #include "webhook/mutate.h"
 #include "webhook/validate.h"
@@ -156,8 +157,8 @@ static void the_guard_holds_the_cap_among_waiting_pods(void **state)
 }
 
 /* Stands for an API server whose objects the watch has not shown yet. */
-static bool fetch_from(void *context, enum sw_kind kind, const char *key, const void **object,
-                       struct sw_error *err)
+static bool fetch_from(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                       const void **object, struct sw_error *err)
 {
     *object = context ? sw_ref(sw_cluster_get(context, kind, key)) : NULL;
     return context || sw_fail(err, "the API server is away");
@@ -206,6 +207,38 @@ static void a_namespace_that_cannot_be_read_may_be_production(void **state)
         call(sw_validate_handle, fleet, CREATE("new", GPUS(1) ON_L4));
     assert_contains(text_at(reply, "/response/status/message"), "could not be read");
     assert_true(is_allowed(fleet, CREATE("new", GPUS(8))));
+}
+
+static void a_request_that_has_queued_for_long_is_answered_without_a_fetch(void **state)
+{
+    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, L4("l4"));
+    SW_AUTO_UNREF const struct sw_cluster *server = cluster_of(NULL, NAMESPACE("new", ""));
+
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)server});
+    SW_AUTO_HEARING struct sw_hearing prompt = sw_hearing_open(fleet, true, -60000);
+    SW_AUTO_HEARING struct sw_hearing late = sw_hearing_open(fleet, true, 2000);
+    assert_true(sw_hearing_fetch(&prompt, SW_KIND_NAMESPACE, "new"));
+    assert_false(sw_hearing_fetch(&late, SW_KIND_NAMESPACE, "new"));
+}
+
+static void a_device_class_that_the_cache_lacks_is_fetched_or_doubted(void **state)
+{
+#define CLAIMING \
+    L4("l4") \
+    NAMESPACE("prod", "") CLAIM("prod", "c", "") POD_WITH("prod", "p", "uid: u", USES_CLAIM("c"))
+    SW_AUTO_UNREF const struct sw_cluster *plain = cluster_of(NULL, CLAIMING);
+    SW_AUTO_UNREF const struct sw_cluster *sharing = cluster_of(
+        NULL, CLAIMING
+        "---\n{kind: DeviceClass, metadata: {name: gpu.nvidia.com}, spec: {config: [" STRATEGY(
+            "TimeSlicing") "]}}");
+    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, CLAIMING);
+
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)plain});
+    assert_true(is_allowed(fleet, BIND("prod", "p", "l4")));
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)sharing});
+    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
+    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
 }
 
 #define STANDING \
@@ -363,5 +396,7 @@ int main(void)
     ADD_TEST(a_namespace_that_cannot_be_read_may_be_production);
     ADD_TEST(steering_names_a_bounded_number_of_nodes_and_only_once);
     ADD_TEST(where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy);
+    ADD_TEST(a_request_that_has_queued_for_long_is_answered_without_a_fetch);
+    ADD_TEST(a_device_class_that_the_cache_lacks_is_fetched_or_doubted);
     return run_added();
 }

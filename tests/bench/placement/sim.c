@@ -237,8 +237,8 @@ struct node *sim_schedule(struct sim *sim, const struct pod *pod)
     return best;
 }
 
-/* A replica comes from any card with the fewest in use; a fraction from the fullest that holds it.
- */
+/* A replica comes from any card with the fewest in use; a fraction from the fullest that
+ * holds it. */
 static int pick_card(struct sim *sim, const struct node *node, const int *free,
                      const struct pod *pod, unsigned taken)
 {
