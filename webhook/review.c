@@ -87,7 +87,9 @@ void sw_review_annotate(struct sw_review *review, const char *key, const char *v
 
 const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct sw_json *at)
 {
-    SW_AUTO_UNREF const struct sw_pod *pod = sw_decode(SW_KIND_POD, at, review->namespace);
+    SW_AUTO_UNREF const struct sw_pod *pod =
+        (review->operation == SW_UPDATE ? sw_decode_stored : sw_decode)(SW_KIND_POD, at,
+                                                                        review->namespace);
 
     if (pod && !sw_equal(pod->meta.namespace, review->namespace))
         sw_json_fail(at, "the pod is in namespace \"%s\", but the request is for \"%s\"",
@@ -194,8 +196,9 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
                                 struct sw_reply *reply, sw_reviewer *reviewer)
 {
     struct sw_error err = {0};
-    SW_AUTO_JSON struct json_object *parsed =
-        sw_json_pick(request->body, request->length, review_shape, MAX_VALUES, &err);
+    bool has_repeats = false;
+    SW_AUTO_JSON struct json_object *parsed = sw_json_pick_warily(
+        request->body, request->length, review_shape, MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(parsed, &err), body = sw_json_get(&root, "request");
     const char *uid = sw_json_required_text(&body, "uid");
 
@@ -207,6 +210,8 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
     SW_CLEANUP(review_done)
     struct sw_review review = {.fleet = fleet, .request = request};
     read_request(&body, &review);
+    if (has_repeats)
+        sw_json_fail(&body, "a key is given twice");
 
     enum sw_review_result result = sw_failed(&err) ? SW_REVIEW_DONE : reviewer(&review);
     if (sw_failed(&err)) {

@@ -6,7 +6,7 @@
 #include "shared/codec/pod.h"
 
 enum {
-    MAX_VALUES = 50000, /* that we keep of the pod and the victims */
+    MAX_VALUES = 400000, /* that we keep of the pod and the victims; more than etcd can hold */
     MAX_NODE_VALUES = 10000,
     MAX_NODES = 30000,
 };
@@ -134,12 +134,15 @@ bool sw_args_read(struct sw_args *args, enum sw_verb verb, const struct sw_reque
                   struct sw_reply *reply)
 {
     struct sw_error err = {0};
-    SW_AUTO_JSON struct json_object *tree =
-        sw_json_pick(request->body, request->length,
-                     verb == SW_VERB_PREEMPT ? preempt_shape : filter_shape, MAX_VALUES, &err);
+    bool has_repeats = false;
+    SW_AUTO_JSON struct json_object *tree = sw_json_pick_warily(
+        request->body, request->length, verb == SW_VERB_PREEMPT ? preempt_shape : filter_shape,
+        MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(tree, &err);
     const struct sw_json pod = field(&root, "Pod");
 
+    if (has_repeats)
+        sw_json_fail(&root, "a key is given twice");
     args->pod = sw_decode_stored(SW_KIND_POD, &pod, "default");
     if (verb == SW_VERB_PREEMPT)
         read_victims(args, &root);

@@ -31,7 +31,7 @@ steering:
   enabled: true
 
 webhooks:
-  # The webhooks see nothing in these namespaces, nor in the release's own.
+  # The webhooks see nothing in these namespaces, nor in the release's own unless that is "default".
   exemptNamespaces: [kube-system, gpu-operator, nvidia-gpu-operator]
   # For pods that ask for a GPU. Fail: they cannot be created while sliceward is down.
   failurePolicy: Fail

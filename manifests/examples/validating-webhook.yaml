@@ -32,7 +32,7 @@ webhooks:
     matchConditions:
       - name: asks-for-a-gpu
         expression: |-
-          ['gpu-fraction'].exists(key, object.?metadata.?annotations[?key].hasValue()) ||
+          ['gpu-fraction'].exists(key, object.?metadata.?annotations[?key].orValue('') != '') ||
           ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
@@ -56,7 +56,7 @@ webhooks:
     matchConditions:
       - name: not-sent-above
         expression: |-
-          !(['gpu-fraction'].exists(key, object.?metadata.?annotations[?key].hasValue()) ||
+          !(['gpu-fraction'].exists(key, object.?metadata.?annotations[?key].orValue('') != '') ||
             ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
@@ -90,7 +90,7 @@ webhooks:
         expression: |-
           [request.kind.kind == 'Pod' ? object :
            request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template : object.spec.template].exists(pod,
-            ['gpu-fraction'].exists(key, pod.?metadata.?annotations[?key].hasValue()) ||
+            ['gpu-fraction'].exists(key, pod.?metadata.?annotations[?key].orValue('') != '') ||
             ['gpu-memory'].exists(key, pod.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,

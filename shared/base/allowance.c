@@ -90,8 +90,10 @@ static struct census take_census(const char *text, size_t length)
         } else if (in_string) {
             size_t character = (unsigned char)text[at] < DEL ? 1 : sw_utf8_length(text + at);
 
-            /* DEL and the C1 controls are escaped, and what is not UTF-8 is replaced. */
-            census.odd_bytes += character == 0 || text[at] == DEL || text[at] == '\xC2';
+            /* DEL, the C1 controls and some marks are escaped, and what is not UTF-8 is replaced.
+             */
+            census.odd_bytes +=
+                character == 0 || text[at] == DEL || text[at] == '\xC2' || text[at] == '\xE2';
             at += text[at] == '\\' ? 1 : SW_MAX(character, 1) - 1;
         } else {
             census.objects += text[at] == '{';

@@ -87,6 +87,14 @@ void sw_buf_separate(struct sw_buf *buf, const char *separator)
         sw_buf_add(buf, separator);
 }
 
+/* U+2028 to U+202E and U+2066 to U+2069 break a line, or show the rest of it in another order. */
+static bool upsets_layout(const unsigned char *bytes, size_t length)
+{
+    return length == 3 && bytes[0] == 0xE2 &&
+           ((bytes[1] == 0x80 && bytes[2] >= 0xA8 && bytes[2] <= 0xAE) ||
+            (bytes[1] == 0x81 && bytes[2] >= 0xA6 && bytes[2] <= 0xA9));
+}
+
 void sw_buf_add_printable(struct sw_buf *buf, const char *text)
 {
     while (*text) {
@@ -99,7 +107,7 @@ void sw_buf_add_printable(struct sw_buf *buf, const char *text)
 
         bool control = bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
 
-        if (length == 0 || control) {
+        if (length == 0 || control || upsets_layout(bytes, length)) {
             sw_buf_printf(buf, "\\x%02x", bytes[0]);
             length = 1;
         } else {

@@ -16,6 +16,7 @@ struct picker {
     struct sw_scan *scan;
     struct sw_buf kept;
     size_t values;
+    bool has_repeats; /* in what was left out for `only_if_holding` */
 };
 
 const struct sw_shape *sw_shape_find(const struct sw_shape *shape, const char *key, size_t length)
@@ -90,7 +91,7 @@ static void pick_members(struct picker *picker, const struct sw_shape *shape)
     struct sw_scan *scan = picker->scan;
     struct sw_buf *kept = &picker->kept;
     size_t start = kept->length, values = ++picker->values;
-    bool unwanted = false;
+    bool unwanted = false, is_decided = false;
 
     sw_buf_add_char(kept, '{');
     for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
@@ -112,10 +113,13 @@ static void pick_members(struct picker *picker, const struct sw_shape *shape)
             keep_offset(picker);
         else
             pick_value(picker, member->members);
-        if (member->only_if_holding)
+        if (member->only_if_holding) {
+            picker->has_repeats |= is_decided;
+            is_decided = true;
             unwanted =
                 surely_lacks((struct sw_span){kept->data + value_at, kept->length - value_at},
                              member->only_if_holding);
+        }
     }
     sw_buf_add_char(kept, '}');
     if (unwanted) {
@@ -150,9 +154,24 @@ static void pick_value(struct picker *picker, const struct sw_shape *shape)
         keep_whole(picker);
 }
 
-/* NULL for null, and with the error set. */
+static size_t count_values(struct json_object *value)
+{
+    enum json_type type = json_object_get_type(value);
+    size_t count = 1;
+
+    if (type == json_type_array)
+        for (size_t i = json_object_array_length(value); i > 0; i--)
+            count += count_values(json_object_array_get_idx(value, i - 1));
+    if (type == json_type_object)
+        for (const struct lh_entry *entry = json_object_get_object(value)->head; entry;
+             entry = entry->next)
+            count += count_values(lh_entry_v(entry));
+    return count;
+}
+
+/* NULL for null, and with the error set. `has_repeats` may be NULL. */
 static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_shape *shape,
-                                     size_t max_values)
+                                     size_t max_values, bool *has_repeats)
 {
     struct picker picker = {.scan = scan};
     struct json_object *tree = NULL;
@@ -168,11 +187,20 @@ static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_shape
         /* With the NUL, which is what ends a bare number. */
         tree = sw_json_parse_checked(picker.kept.data, picker.kept.length + 1);
     sw_buf_done(&picker.kept);
+    if (has_repeats) /* json-c keeps only the last value of a key */
+        *has_repeats = tree && (picker.has_repeats || count_values(tree) != picker.values);
     return tree;
 }
 
 struct json_object *sw_json_pick(const char *text, size_t length, const struct sw_shape *shape,
                                  size_t max_values, struct sw_error *err)
+{
+    return sw_json_pick_warily(text, length, shape, max_values, NULL, err);
+}
+
+struct json_object *sw_json_pick_warily(const char *text, size_t length,
+                                        const struct sw_shape *shape, size_t max_values,
+                                        bool *has_repeats, struct sw_error *err)
 {
     struct sw_scan scan = {.text = text, .at = text, .end = text + length, .err = err};
     char first = sw_scan_peek(&scan);
@@ -180,7 +208,7 @@ struct json_object *sw_json_pick(const char *text, size_t length, const struct s
     if (length > SW_JSON_MAX_BYTES)
         sw_scan_fail(&scan, "the JSON is larger than 1 GiB");
 
-    SW_AUTO_JSON struct json_object *tree = pick_tree(&scan, shape, max_values);
+    SW_AUTO_JSON struct json_object *tree = pick_tree(&scan, shape, max_values, has_repeats);
     sw_scan_peek(&scan);
     if (scan.at != scan.end)
         sw_scan_fail(&scan, "not JSON: more text follows the value, at byte %td", scan.at - text);
@@ -224,7 +252,7 @@ static void pick_item(struct sw_json_walk *walk, const struct sw_shape *shape, s
     struct sw_error err = {0};
 
     walk->scan.err = &err;
-    walk->item.value = pick_tree(&walk->scan, shape, max_values);
+    walk->item.value = pick_tree(&walk->scan, shape, max_values, NULL);
     walk->scan.err = walk->item.err;
     walk->raw = (struct sw_span){start, (size_t)(walk->scan.at - start)};
     if (sw_failed(&err))

@@ -40,6 +40,12 @@ SW_MUST_USE struct json_object *sw_json_pick(const char *text, size_t length,
                                              const struct sw_shape *shape, size_t max_values,
                                              struct sw_error *err);
 
+/* The same. It also tells whether a key is given twice in what is kept: parsers differ in which of
+ * the two counts, so no verdict may rest on either. */
+SW_MUST_USE struct json_object *sw_json_pick_warily(const char *text, size_t length,
+                                                    const struct sw_shape *shape, size_t max_values,
+                                                    bool *has_repeats, struct sw_error *err);
+
 /* Reads a large array one item at a time. */
 struct sw_json_walk {
     struct sw_json item; /* the current one, valid until the next */

@@ -30,7 +30,7 @@ enum {
 /* How a text is read. */
 struct manner {
     size_t max_values;
-    bool keeps_spelling, json_first;
+    bool is_settings, json_first;
 };
 
 /* A finished value, with what it would cost to walk if its aliases were copies. */
@@ -122,7 +122,7 @@ static void load_scalar(const struct loader *loader, struct node *node)
     node->bytes = event->data.scalar.length;
     node->value =
         is_text ? sw_must(json_object_new_string_len(text, (int)node->bytes)) : sw_scalar_new(text);
-    if (loader->manner.keeps_spelling)
+    if (loader->manner.is_settings)
         sw_scalar_keep_spelling(node->value, text);
 }
 
@@ -173,6 +173,20 @@ static bool merge(struct json_object *mapping, struct json_object *source)
     return true;
 }
 
+/* YAML lets every own key win, but kubectl only those after the "<<", and it is kubectl that would
+ * send a manifest. */
+static void override_first(struct json_object *mapping, size_t count, struct json_object *sources)
+{
+    SW_AUTO_JSON struct json_object *merged = sw_lines_start(sw_json_new_object(), 0);
+    struct json_object *value;
+
+    merge(merged, sources);
+    for (const struct lh_entry *entry = json_object_get_object(mapping)->head; count-- > 0;
+         entry = entry->next)
+        if (json_object_object_get_ex(merged, lh_entry_k(entry), &value))
+            sw_json_set(mapping, lh_entry_k(entry), json_object_get(value));
+}
+
 /* Returns a copy of the key at the current event, or NULL on failure. */
 static char *load_key(struct loader *loader, struct json_object *mapping)
 {
@@ -198,12 +212,16 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
 {
     SW_AUTO_JSON struct json_object *merged = NULL;
     unsigned merge_line = 0;
+    size_t before_merge = 0;
 
     node->value = sw_lines_start(sw_json_new_object(), event_line(loader));
     while (advance(loader)) {
-        if (loader->event.type == YAML_MAPPING_END_EVENT)
+        if (loader->event.type == YAML_MAPPING_END_EVENT) {
+            if (merged && !loader->manner.is_settings)
+                override_first(node->value, before_merge, merged);
             return !merged || merge(node->value, merged) ||
                    fail_at(loader, merge_line, "\"<<\" takes a mapping or a list of mappings");
+        }
 
         unsigned line = event_line(loader);
         SW_AUTO_FREE char *key = load_key(loader, node->value);
@@ -218,6 +236,7 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
             merged = merged ? merged : sw_json_new_array();
             sw_json_append(merged, SW_TAKE(value));
             merge_line = line;
+            before_merge = (size_t)json_object_object_length(node->value);
         } else {
             sw_lines_add(node->value, key, SW_TAKE(value), line);
         }
@@ -396,7 +415,7 @@ struct json_object *sw_yaml_parse_one(const char *text, size_t length, struct sw
 {
     SW_AUTO_JSON struct json_object *documents =
         parse(text, length,
-              &(struct manner){.max_values = MAX_SETTINGS_VALUES, .keeps_spelling = true}, err);
+              &(struct manner){.max_values = MAX_SETTINGS_VALUES, .is_settings = true}, err);
     if (!documents)
         return NULL;
 

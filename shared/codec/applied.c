@@ -23,7 +23,8 @@ static void add_context(const struct sw_json *object, const char *api_version,
         sw_inventory_add(object, api_version, kind_name, context);
 }
 
-/* Applying a Namespace leaves alone the labels that it does not name. */
+/* Applying a Namespace leaves alone the labels that it does not name, and the API server adds one.
+ */
 static void keep_existing_labels(const struct sw_cluster *cluster, const sw_objects *namespaces)
 {
     SW_EACH (object, *namespaces) {
@@ -31,6 +32,8 @@ static void keep_existing_labels(const struct sw_cluster *cluster, const sw_obje
         const struct sw_namespace *existing =
             sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace->meta.key);
 
+        sw_labels_set(&namespace->labels, sw_object_arena(namespace), "kubernetes.io/metadata.name",
+                      namespace->meta.name);
         for (size_t i = 0; existing && i < existing->labels.count; i++) {
             const struct sw_label *label = &existing->labels.items[i];
             struct sw_arena *arena = sw_object_arena(namespace);

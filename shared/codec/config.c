@@ -21,12 +21,24 @@ static const char *const *rule_ids(struct sw_arena *arena)
 static const char *decode_pattern(const struct sw_json *at, const char *pattern,
                                   struct sw_arena *arena)
 {
-    if (!*pattern || pattern[strspn(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-*?[]!")])
+    const char *bracket = strrchr(pattern, '[');
+
+    if (!*pattern || pattern[strspn(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-*?[]!")] ||
+        (bracket && !strchr(bracket, ']')))
         sw_json_fail(at,
                      "\"%.80s\" can match no namespace: use a name in lower case, or a glob such "
                      "as \"prod-*\"",
                      pattern);
     return sw_arena_text(arena, pattern);
+}
+
+/* So would a label that no object can have. */
+static sw_labels decode_selector(const struct sw_json *map, struct sw_arena *arena)
+{
+    SW_JSON_MEMBERS (label, map)
+        if (!sw_is_label_key(label.key) || !sw_is_label_value(sw_json_as_text(&label)))
+            sw_json_fail(&label, "no object can have this label: use letters, digits, and - _ .");
+    return sw_decode_labels(map, "", arena);
 }
 
 static void decode_production(const struct sw_json *root, struct sw_settings *settings,
@@ -40,7 +52,7 @@ static void decode_production(const struct sw_json *root, struct sw_settings *se
     SW_JSON_ITEMS (name, &names)
         *SW_PUSH(arena, settings->production_patterns) =
             decode_pattern(&name, sw_json_as_text(&name), arena);
-    settings->production_labels = sw_decode_labels(&labels, "", arena);
+    settings->production_labels = decode_selector(&labels, arena);
 }
 
 static void decode_pool_shape(const struct sw_json *item, struct sw_declared_pool *pool,
@@ -90,7 +102,7 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
     SW_JSON_ITEMS (item, &pools) {
         const struct sw_json labels = sw_json_get(&item, "nodeLabels"),
                              sharing = sw_json_get(&item, "sharing");
-        struct sw_declared_pool pool = {.node_labels = sw_decode_labels(&labels, "", arena)};
+        struct sw_declared_pool pool = {.node_labels = decode_selector(&labels, arena)};
 
         sw_json_allow_keys(&item, SW_TEXTS("name", "nodeLabels", "sharing", "resources", "taints"));
         pool.name = *sw_json_text(&item, "name") ? sw_decode_text(&item, "name", arena)
@@ -164,7 +176,8 @@ static void decode_exemptions(const struct sw_json *root, struct sw_settings *se
         sw_json_required_text(&item, "rule");
         exemption->rule = sw_rules[sw_json_as_choice(&rule, rule_ids(arena))]->id;
         exemption->reason = sw_arena_text(arena, sw_json_required_text(&item, "reason"));
-        exemption->expires = sw_json_time(&item, "expires");
+        if (*sw_json_text(&item, "expires")) /* 0 would mean never */
+            exemption->expires = SW_MAX(sw_json_time(&item, "expires"), 1);
     }
 }
 

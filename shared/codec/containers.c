@@ -57,15 +57,17 @@ static void add_bypass(const struct decoder *decoder, enum sw_bypass_kind kind,
         (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail)};
 }
 
-/* "gpu-memory" is a likely name for a mere note, such as "40GB". KAI takes only bare numbers. */
+/* "gpu-memory" is a likely name for a mere note, such as "40GB". KAI takes only bare numbers.
+ * An empty value is a chart's unset one. */
 static void decode_annotations(const struct decoder *decoder, const struct sw_json *annotations)
 {
     SW_JSON_MEMBERS (annotation, annotations) {
         const struct sw_fraction_key *key = sw_fraction_key_find(annotation.key, true);
         double number;
 
-        if (key && (key->unit != SW_FRACTION_MIB ||
-                    sw_parse_double(sw_json_as_text(&annotation), &number))) {
+        if (key && *sw_json_as_text(&annotation) &&
+            (key->unit != SW_FRACTION_MIB ||
+             sw_parse_double(sw_json_as_text(&annotation), &number))) {
             add_fraction(decoder, key, sw_json_as_text(&annotation), "");
         } else if (sw_after(annotation.key, "nvidia.cdi.k8s.io/") ||
                    (sw_after(annotation.key, "cdi.k8s.io/") &&
@@ -168,12 +170,13 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
 static int64_t count_fraction_cards(const struct sw_gpu_spec *gpu,
                                     const struct sw_json *annotations)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_amounts demand = sw_gpu_demand(gpu, &scratch);
     int64_t cards = 0, annotated = 0;
 
-    SW_EACH (container, gpu->containers)
-        SW_EACH (request, container->gpus)
-            if (!sw_fraction_key_find(request->resource, false))
-                cards = sw_quantity_add(cards, request->count);
+    SW_EACH (amount, demand)
+        if (!sw_fraction_key_find(amount->resource, false))
+            cards = sw_quantity_add(cards, amount->count);
     if (sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &annotated))
         cards = SW_MAX(cards, annotated);
     return SW_MIN(SW_MAX(cards, 1), INT32_MAX);

@@ -1,6 +1,7 @@
 #include "shared/codec/fields.h"
 
 #include "shared/base/intern.h"
+#include "shared/base/names.h"
 #include "shared/model/quantity.h"
 
 const struct sw_shape sw_meta_shape[] = {
@@ -85,10 +86,20 @@ const char *sw_quantity_text(const struct sw_json *at)
 
 int64_t sw_decode_quantity(const struct sw_json *at, int64_t scale)
 {
+    SW_AUTO_BUF struct sw_buf trimmed = {0};
     struct sw_error err = {0};
     int64_t value = 0;
 
-    if (at->value && !sw_quantity_parse(sw_quantity_text(at), scale, &value, &err))
+    if (!at->value)
+        return 0;
+
+    const char *text = sw_quantity_text(at);
+    if (strchr(text, ' ')) { /* the API server takes spaces around one */
+        sw_buf_add(&trimmed, text + strspn(text, " "));
+        sw_buf_trim_end(&trimmed);
+        text = trimmed.data;
+    }
+    if (!sw_quantity_parse(text, scale, &value, &err))
         sw_json_fail(at, "%s", err.message);
     return value;
 }
@@ -99,6 +110,8 @@ void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, stru
         int64_t count = sw_resource_is_gpu(member.key) ? sw_decode_quantity(&member, 1) : 0;
         struct sw_amount *amount = NULL;
 
+        if (!sw_is_label_key(member.key))
+            sw_json_fail(list, "\"%.80s\" is no resource's name", member.key);
         if (count == 0)
             continue;
         SW_EACH (existing, *amounts)

@@ -26,18 +26,27 @@ static void refuse_wrong_case(const struct sw_json *object, const char *version,
                          sw_kinds[i].name);
 }
 
+static void refuse_if_placeholder(struct sw_json at, struct sw_error *err)
+{
+    const char *text = sw_json_as_text(&at);
+
+    at.err = err;
+    if (strstr(text, "{{") || strstr(text, "${") || strstr(text, "$("))
+        sw_json_fail(&at, "\"%.80s\" is a placeholder, not a name", text);
+}
+
 /* In quotes a placeholder is valid YAML, and would pass for a namespace that is not production. */
-static void refuse_placeholder(const struct sw_json *object)
+static void refuse_placeholders(const struct sw_json *object, const char *kind)
 {
     struct sw_error ignored = {0};
     const struct sw_json lenient = sw_json_root(object->value, &ignored),
-                         metadata = sw_json_get(&lenient, "metadata");
-    struct sw_json namespace = sw_json_get(&metadata, "namespace");
-    const char *name = sw_json_as_text(&namespace);
+                         metadata = sw_json_get(&lenient, "metadata"),
+                         labels = sw_json_get(&metadata, "labels");
 
-    namespace.err = object->err;
-    if (strstr(name, "{{") || strstr(name, "${"))
-        sw_json_fail(&namespace, "\"%.80s\" is a placeholder, not a name", name);
+    refuse_if_placeholder(sw_json_get(&metadata, "namespace"), object->err);
+    if (sw_equal(kind, sw_kinds[SW_KIND_NAMESPACE].name))
+        SW_JSON_MEMBERS (label, &labels)
+            refuse_if_placeholder(label, object->err);
 }
 
 static void visit_value(const struct walk *walk, const struct sw_json *place,
@@ -65,7 +74,7 @@ static void visit_value(const struct walk *walk, const struct sw_json *place,
                *version = sw_json_text(&object, "apiVersion");
 
     refuse_wrong_case(&object, version, kind);
-    refuse_placeholder(&object);
+    refuse_placeholders(&object, kind);
     if (sw_ends_with(kind, "List") && (items.value || sw_equal(kind, "List"))) {
         const char *item_kind = sw_arena_slice(&scratch, kind, strlen(kind) - strlen("List"));
 

@@ -65,9 +65,9 @@ static double hours_between(int64_t from_step, int64_t to_step)
     return (double)SW_MAX(to_step - from_step + 1, 0) / SW_STEPS_PER_HOUR;
 }
 
-static double reserved_hours(const struct sw_tenant *tenant)
+static double in_hours(struct sw_held held)
 {
-    return sw_tenant_cards(tenant) * hours_between(tenant->from_step, tenant->to_step);
+    return (held.whole + held.slices + held.replicas) / SW_STEPS_PER_HOUR;
 }
 
 static double used_hours(const struct sw_tenant *tenant)
@@ -157,8 +157,10 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
     double reserved = 0, shared_reserved = 0, shared_used = 0;
 
     SW_EACH (tenant, site->tenants) {
-        reserved += reserved_hours(*tenant);
-        shared_reserved += (*tenant)->shares ? reserved_hours(*tenant) : 0;
+        double hours = in_hours(sw_tenant_held(*tenant));
+
+        reserved += hours;
+        shared_reserved += (*tenant)->shares ? hours : 0;
         shared_used += (*tenant)->shares ? used_hours(*tenant) : 0;
     }
 
@@ -167,16 +169,15 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
     SW_EACH (entry, site->tenants) {
         const struct sw_tenant *tenant = *entry;
         struct sw_account *account = account_named(books, owner_of(books, tenant->group));
-        double hours = reserved_hours(tenant);
+        struct sw_held held = sw_tenant_held(tenant);
 
         if (tenant->shares && shared_used > 0)
-            hours += USE_WEIGHT * (shared_reserved * used_hours(tenant) / shared_used - hours);
-        hours *= scale;
-        charge(account,
-               tenant->shares         ? &account->replica_hours
-               : *tenant->mig_profile ? &account->mig_hours
-                                      : &account->whole_hours,
-               hours, hourly);
+            held.replicas += USE_WEIGHT * (SW_STEPS_PER_HOUR * shared_reserved *
+                                               used_hours(tenant) / shared_used -
+                                           held.replicas);
+        charge(account, &account->whole_hours, held.whole * scale / SW_STEPS_PER_HOUR, hourly);
+        charge(account, &account->mig_hours, held.slices * scale / SW_STEPS_PER_HOUR, hourly);
+        charge(account, &account->replica_hours, held.replicas * scale / SW_STEPS_PER_HOUR, hourly);
         if (!is_finished_job(tenant))
             continue;
 
@@ -188,7 +189,7 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
         sw_map_set(jobs_seen, &accounts->arena, key, key);
         accounts->finished_jobs += is_new;
         if (!isnan(hourly)) {
-            books->job_cost.sum += hours * hourly;
+            books->job_cost.sum += in_hours(held) * scale * hourly;
             books->job_cost.weight += is_new;
         }
     }

@@ -60,6 +60,7 @@ struct sw_profile {
     bool shares;
     bool must_not_share; /* even where a rule is off or waived, we never advise it to */
     bool shares_against_a_rule;
+    int64_t replicas_left; /* under its namespace's enforced cap; INT64_MAX if none is known */
 
     /* As measured on its GPUs. On a shared card these are the card's, so an upper bound. */
     struct sw_summary utilization, memory_mib;
@@ -181,6 +182,7 @@ struct sw_node_advice {
 
     /* One that must not share, with a waiting pod that selects the node; or NULL. */
     const struct sw_profile *awaited_by;
+    double unexplained_cards; /* that were busy for no pod that we know of */
     bool has_memory;
     bool names_pods; /* the exporter has tied a device here to a pod */
     bool omits_pods; /* but never to one that has shared a device here for an hour */

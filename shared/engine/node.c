@@ -3,6 +3,7 @@
 #include "shared/base/clock.h"
 #include "shared/engine/cost.h"
 #include "shared/engine/recommend.h"
+#include "shared/engine/sharing.h"
 #include "shared/engine/stats.h"
 #include "shared/policy/candidates.h"
 
@@ -27,6 +28,14 @@ static size_t card_index(struct sw_node_advice *node, const struct sw_device *de
     return i;
 }
 
+static bool has_tenant(const struct sw_site *site, const struct sw_device *device)
+{
+    SW_EACH (tenant, site->tenants)
+        if (sw_tenant_may_use(*tenant, device))
+            return true;
+    return false;
+}
+
 static void measure(const struct sw_usage *usage, const struct sw_site *site,
                     struct sw_node_advice *node, struct sw_arena *arena)
 {
@@ -35,9 +44,11 @@ static void measure(const struct sw_usage *usage, const struct sw_site *site,
     struct sw_mean *by_card = SW_NEW(&scratch, struct sw_mean, site->devices.count),
                    *by_step = SW_NEW(&scratch, struct sw_mean, steps);
     float *values = SW_NEW(&scratch, float, steps);
+    double idle_below = usage->cluster->settings->engine.idle_below, unexplained = 0;
 
     SW_EACH (device, site->devices) {
         size_t card = card_index(node, *device, arena);
+        double busy_steps = 0;
 
         for (size_t i = 0; i < steps; i++) {
             int64_t step = usage->history->first_step + (int64_t)i;
@@ -47,13 +58,16 @@ static void measure(const struct sw_usage *usage, const struct sw_site *site,
             if (!sw_device_is_sliced_at(site, *device, step)) {
                 sw_mean_add(&by_card[card], sample.utilization, (*device)->card_share);
                 sw_mean_add(&by_step[i], sample.utilization, (*device)->card_share);
+                busy_steps += sample.utilization >= idle_below;
             }
         }
         node->cards.items[card].utilization = sw_mean_of(&by_card[card]);
+        unexplained += has_tenant(site, *device) ? 0 : busy_steps * (*device)->card_share;
     }
     for (size_t i = 0; i < steps; i++)
         values[i] = (float)sw_mean_of(&by_step[i]);
     node->utilization = sw_summarize(values, steps);
+    node->unexplained_cards = unexplained / fmax(1, (double)node->utilization.samples);
 }
 
 static bool holds_at(const struct sw_tenant *tenant, const struct sw_device *device, int64_t step)
@@ -139,14 +153,16 @@ static void judge_telemetry(const struct sw_history *history, struct sw_node_adv
     }
 }
 
-static const char *why_unsliceable(const struct sw_host *host)
+static const char *why_unsliceable(const struct sw_site *site)
 {
-    const struct sw_hardware *hardware = &host->hardware;
-    bool nvidia_plugin = false;
+    const struct sw_hardware *hardware = &site->host->hardware;
+    bool nvidia_plugin = false, has_fractions = hardware->hami;
 
-    SW_EACH (offer, host->offers)
+    SW_EACH (tenant, site->tenants)
+        has_fractions |= (*tenant)->pod && sw_pod_fraction((*tenant)->pod, 0);
+    SW_EACH (offer, site->host->offers)
         nvidia_plugin |= sw_resource_is_nvidia(offer->resource);
-    if (hardware->hami || !nvidia_plugin)
+    if (has_fractions || !nvidia_plugin)
         return "a fractional scheduler divides its GPUs";
     if (!*hardware->product)
         return "no label names its GPU model";
@@ -274,7 +290,7 @@ struct sw_node_advice *sw_node_advice_new(const struct sw_usage *usage, const st
     SW_SORT(node->residents, compare_stays);
     SW_EACH (stay, node->residents)
         node->workloads += stay->profile->status != SW_STATUS_NO_DATA;
-    node->unsliceable = why_unsliceable(site->host);
+    node->unsliceable = why_unsliceable(site);
     node->supports_mig =
         hardware->model && hardware->model->profiles.count > 0 && !hardware->mig_disallowed;
     node->recommendation = sw_recommend(node, &usage->cluster->settings->engine, arena);

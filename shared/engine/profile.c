@@ -32,14 +32,15 @@ static void fold_mean(float *mean, float value, float count)
     *mean = count == 1 ? value : *mean + (value - *mean) / count;
 }
 
-/* The total memory of the largest device that the tenant may be using. */
+/* The total memory of the largest device that the tenant may be using now. */
 static double memory_total(const struct sw_tenant *tenant)
 {
     const struct sw_host *host = tenant->site->host;
     double total = NAN;
 
     SW_EACH (device, tenant->site->devices)
-        if (sw_tenant_may_use(tenant, *device))
+        if (sw_tenant_may_use(tenant, *device) &&
+            sw_equal((*device)->mig_profile, tenant->mig_profile))
             total = fmax(total, (*device)->total_mib);
     return isnan(total) && host ? sw_host_device_mib(host, tenant->mig_profile) : total;
 }
@@ -59,8 +60,19 @@ static void set_trend(struct sw_profile *profile, const float *utilization, size
     }
 }
 
+/* A workload that moved between cards and slices is judged against what it has now. */
+static float on_present_device(const struct sw_reading *reading, bool is_same_kind,
+                               double present_share)
+{
+    float utilization = reading->measured.utilization;
+
+    return is_same_kind
+               ? utilization
+               : fminf(100, utilization * (float)(reading->device->card_share / present_share));
+}
+
 static void measure(const struct sw_usage *usage, const struct sw_group *group,
-                    struct sw_profile *profile, struct sw_arena *arena)
+                    const struct sw_host *host, struct sw_profile *profile, struct sw_arena *arena)
 {
     const struct sw_engine_settings *settings = &usage->cluster->settings->engine;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -70,6 +82,8 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     float *as_now = unknown_steps(usage, &scratch);
     float *load_alone = unknown_steps(usage, &scratch),
           *memory_alone = unknown_steps(usage, &scratch);
+    double present_share =
+        sw_mig_profile_share(host ? host->hardware.model : NULL, profile->mig_profile);
 
     SW_EACH (tenant, group->tenants) {
         for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
@@ -84,12 +98,14 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
             }
             if (isnan(reading.measured.utilization))
                 continue;
+
+            bool is_same_kind = sw_equal(reading.device->mig_profile, profile->mig_profile);
             pods[i]++;
-            fold_mean(&utilization[i], reading.measured.utilization, pods[i]);
+            fold_mean(&utilization[i], on_present_device(&reading, is_same_kind, present_share),
+                      pods[i]);
             fold_mean(&load[i], reading.own.utilization, pods[i]);
             profile->upper_bound |= reading.is_upper_bound;
-            if ((*tenant)->shares == profile->shares &&
-                sw_equal((*tenant)->mig_profile, profile->mig_profile))
+            if ((*tenant)->shares == profile->shares && is_same_kind)
                 as_now[i] = sw_larger(as_now[i], reading.measured.utilization);
         }
     }
@@ -240,7 +256,7 @@ static void add_up_holdings(const struct sw_settings *settings, const struct sw_
 }
 
 /* Would the webhook refuse the workload's pods one time-sliced replica each? */
-static bool is_refused_replicas(const struct sw_usage *usage, const struct sw_profile *profile)
+static void judge_replicas(const struct sw_usage *usage, struct sw_profile *profile)
 {
     const struct sw_pod *pod = NULL;
 
@@ -248,12 +264,13 @@ static bool is_refused_replicas(const struct sw_usage *usage, const struct sw_pr
         if (sw_pod_is_placed(*candidate) && (!pod || sw_pod_is_older(pod, *candidate)))
             pod = *candidate;
     if (!pod || profile->gpus_per_pod != 1 || pod->gpu->demand.count != 1)
-        return false;
+        return;
 
     struct sw_case c = sw_case_open(usage->cluster, pod, SW_STAGE_PLACEMENT, usage->now);
+    profile->replicas_left = sw_verdict_replicas_left(&c);
     if (!profile->shares)
         c.replicas_in_use += profile->gpus - 1;
-    return sw_verdict_bars_sharing(&c, pod->gpu->demand.items[0].resource);
+    profile->must_not_share |= sw_verdict_bars_sharing(&c, pod->gpu->demand.items[0].resource);
 }
 
 static bool shares_against_a_rule(const struct sw_usage *usage, const struct sw_group *group)
@@ -282,6 +299,7 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
         .model = "",
         .mig_profile = "",
         .memory_total_mib = NAN,
+        .replicas_left = INT64_MAX,
         .must_not_share = sw_is_production(usage->cluster, group->namespace),
     };
     SW_MOVE(arena, profile->pods);
@@ -289,12 +307,12 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
         profile->must_not_share |= sw_pod_refuses_sharing(*pod);
     const struct sw_host *host = describe_hardware(group, profile);
     add_up_holdings(usage->cluster->settings, group, profile);
-    measure(usage, group, profile, arena);
+    measure(usage, group, host, profile, arena);
     measure_activity(group, profile);
     classify(&usage->cluster->settings->engine, profile);
     profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);
     profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
-    profile->must_not_share |= is_refused_replicas(usage, profile);
+    judge_replicas(usage, profile);
     profile->shares_against_a_rule = profile->must_not_share && shares_against_a_rule(usage, group);
     SW_EACH (tenant, group->tenants)
         if (was_idle_for_a_day(usage, *tenant))

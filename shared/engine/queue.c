@@ -1,6 +1,6 @@
 #include "shared/engine/queue.h"
 
-#include "shared/engine/room.h"
+#include "shared/engine/outlook.h"
 #include "shared/engine/stats.h"
 #include "shared/policy/candidates.h"
 #include "shared/policy/verdict.h"
@@ -16,15 +16,32 @@ int64_t sw_free_units(const struct sw_cluster *cluster, const struct sw_host *ho
     return SW_MAX(offer->count - taken, 0);
 }
 
-static bool could_take(const struct sw_case *c, const struct sw_room *room,
-                       const struct sw_offer *offer, int64_t units)
-{
-    const struct sw_host *host = room->host;
-    int64_t wanted = sw_amounts_get(&c->pod->gpu->demand, offer->resource);
+/* What is left of one offer. Where cards are divided by amount, only the room knows. */
+struct vacancy {
+    const struct sw_room *room;
+    const struct sw_offer *offer;
+    int64_t units;
+    bool is_divided;
+};
 
-    return wanted > 0 && wanted <= units && c->pod->cpu_milli <= room->space.cpu_milli &&
+static bool has_gpus_for(const struct vacancy *vacancy, const struct sw_pod *pod)
+{
+    int64_t wanted = sw_amounts_get(&pod->gpu->demand, vacancy->offer->resource);
+    const struct sw_ask ask = sw_ask_of(vacancy->room, pod, 0);
+
+    if (vacancy->is_divided)
+        return ask.stock && sw_space_usable(&vacancy->room->space, &ask) > 0;
+    return wanted > 0 && wanted <= vacancy->units;
+}
+
+static bool could_take(const struct sw_case *c, const struct vacancy *vacancy)
+{
+    const struct sw_room *room = vacancy->room;
+
+    return has_gpus_for(vacancy, c->pod) && c->pod->cpu_milli <= room->space.cpu_milli &&
            c->pod->memory_bytes <= room->space.memory_bytes &&
-           sw_pod_obstacle(c->pod, host).kind == SW_OBSTACLE_NONE && !sw_verdict_bar(c, host).rule;
+           sw_pod_obstacle(c->pod, room->host).kind == SW_OBSTACLE_NONE &&
+           !sw_verdict_bar(c, room->host).rule;
 }
 
 struct sw_queue sw_queue_of(const struct sw_cluster *cluster, int64_t now)
@@ -48,16 +65,20 @@ struct sw_queue sw_queue_of(const struct sw_cluster *cluster, int64_t now)
     }
 
     SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE]) {
-        struct sw_room room = {.host = host};
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        const struct sw_room room = sw_outlook_of(cluster, NULL, host, NULL, &arena).room;
 
-        sw_room_set_occupancy(&room, sw_cluster_occupancy(cluster, host->meta.name));
         SW_EACH (offer, host->offers) {
-            int64_t units = sw_free_units(cluster, host, offer);
-            double cards = (double)units * sw_offer_card_share(host, offer);
+            const struct vacancy vacancy = {&room, offer, sw_free_units(cluster, host, offer),
+                                            host->hardware.hami && host->offers.count == 1 &&
+                                                room.devices > 0};
+            double cards = vacancy.is_divided
+                               ? (double)sw_space_idle(&room.space, room.devices) / SW_WHOLE_CARD
+                               : (double)vacancy.units * sw_offer_card_share(host, offer);
             bool usable = waiting.count == 0;
 
             SW_EACH (c, waiting)
-                usable = usable || could_take(c, &room, offer, units);
+                usable = usable || could_take(c, &vacancy);
             queue.free_cards += cards;
             queue.stranded_cards += usable ? 0 : cards;
         }

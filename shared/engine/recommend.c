@@ -113,6 +113,34 @@ static bool forbids_time_slicing(struct sw_proposal *proposal)
     return objector != NULL;
 }
 
+static bool would_take_replicas(const struct sw_stay *stay)
+{
+    const struct sw_profile *profile = stay->profile;
+
+    return stay->is_there_now && !profile->shares && profile->gpus_per_pod == 1 &&
+           profile->intensity != SW_INTENSITY_HIGH;
+}
+
+/* Each workload may fit under its namespace's cap, and yet not all of them. */
+static bool would_pass_a_cap(struct sw_proposal *proposal)
+{
+    SW_EACH (stay, *proposal->stays) {
+        int64_t wanted = 0;
+
+        SW_EACH (other, *proposal->stays)
+            if (would_take_replicas(other) &&
+                sw_equal(other->profile->namespace, stay->profile->namespace))
+                wanted += other->gpus;
+        if (would_take_replicas(stay) && wanted > stay->profile->replicas_left) {
+            sw_buf_printf(&proposal->reason,
+                          ", but %" PRId64 " more replicas would take namespace %s past its cap",
+                          wanted, stay->profile->namespace);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void advise_for_no_workloads(struct sw_proposal *proposal, int max_replicas)
 {
     sw_buf_add(&proposal->reason, "No GPU workloads were seen here");
@@ -129,7 +157,7 @@ static void choose_replicas(struct sw_proposal *proposal, int max_replicas)
            card_mib = (double)proposal->hardware->card_mib;
 
     sw_proposal_keep_whole(proposal);
-    if (forbids_time_slicing(proposal))
+    if (forbids_time_slicing(proposal) || would_pass_a_cap(proposal))
         return;
 
     int replicas = proposal->deciders.intensity == SW_INTENSITY_LOW ? max_replicas : 2;
@@ -160,7 +188,7 @@ static void choose_replicas(struct sw_proposal *proposal, int max_replicas)
 
 static bool is_in_place(const struct sw_host *host, const struct sw_recommendation *result)
 {
-    int64_t whole_cards = 0;
+    int64_t whole_cards = 0, slices = 0;
     bool any = false;
 
     SW_EACH (offer, host->offers) {
@@ -175,11 +203,15 @@ static bool is_in_place(const struct sw_host *host, const struct sw_recommendati
             result->profile && result->displaced.count > 0 && isolated && !*offer->mig_profile;
 
         any |= same_profile && same_sharing;
+        slices += same_profile ? offer->devices : 0;
         whole_cards += kept_for_displaced ? offer->count : 0;
         if (!(same_profile && same_sharing) && !kept_for_displaced)
             return false;
     }
-    return any && whole_cards >= result->whole_cards;
+
+    bool is_partly_sliced = result->profile && slices > 0 &&
+                            slices < (host->hardware.cards - whole_cards) * result->slices_per_gpu;
+    return any && whole_cards >= result->whole_cards && !is_partly_sliced;
 }
 
 /* Why there can be no advice, or NULL. */
@@ -205,7 +237,8 @@ static const char *why_no_advice(const struct sw_proposal *proposal,
                "yet.";
     if (proposal->stays->count == 0 && node->names_pods)
         return "No data: pods have held its GPUs, but their series have no utilisation.";
-    if (proposal->stays->count == 0 && node->utilization.p95 >= settings->idle_below)
+    if (proposal->stays->count == 0 ? node->utilization.p95 >= settings->idle_below
+                                    : node->unexplained_cards >= held)
         return "No data: its GPUs were busy, but the exporter does not say for which pods.";
     return NULL;
 }

@@ -35,17 +35,24 @@ static void read_request(struct sw_tenant *tenant)
     }
 }
 
-/* The pods that the exporter named on a device in the middle of a holding. More than one shows that
- * it was shared then, whatever has become of its node. */
+static bool is_named_at(const struct sw_holding *holding, int64_t step)
+{
+    return sw_sample_exists(sw_series_list_at(&holding->series, step));
+}
+
+/* The pods that the exporter named on a device at once, in the middle of a holding. More than one
+ * shows that it was shared then, whatever has become of its node. */
 static double holders_during(const struct sw_site *site, const struct sw_holding *holding)
 {
     int64_t middle = holding->from_step + (holding->to_step - holding->from_step) / 2;
     double holders = 1;
 
+    while (middle < holding->to_step && !is_named_at(holding, middle))
+        middle++;
     SW_EACH (tenant, site->tenants)
         SW_EACH (other, (*tenant)->holdings)
             holders += other != holding && other->device == holding->device &&
-                       other->from_step < middle && other->to_step > middle;
+                       is_named_at(other, middle - 1) && is_named_at(other, middle + 1);
     return holders;
 }
 
@@ -193,7 +200,7 @@ static void accumulate(float *sum, float term)
 
 static struct sw_reading unlocated_at(const struct sw_tenant *tenant, int64_t step)
 {
-    struct sw_reading reading = {true, {NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {true, {NAN, NAN}, {NAN, NAN}, NULL};
     float choices = devices_of_kind(tenant);
 
     SW_EACH (device, tenant->site->devices) {
@@ -203,6 +210,7 @@ static struct sw_reading unlocated_at(const struct sw_tenant *tenant, int64_t st
         const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
         float part = 1 / choices / residents_at(*device, step);
 
+        reading.device = *device;
         reading.measured.utilization = sw_larger(reading.measured.utilization, sample.utilization);
         reading.measured.memory_mib = sw_larger(reading.measured.memory_mib, sample.memory_mib);
         accumulate(&reading.own.utilization,
@@ -236,7 +244,7 @@ static bool is_measured_alone(const struct sw_holding *holding, int64_t step)
 
 struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
 {
-    struct sw_reading reading = {false, {NAN, NAN}, {NAN, NAN}};
+    struct sw_reading reading = {false, {NAN, NAN}, {NAN, NAN}, NULL};
     float busy_devices = 0;
 
     if (is_unlocated(tenant, step))
@@ -253,6 +261,7 @@ struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
         float part = divided ? 1 / residents_at(device, step) : 1;
 
         reading.is_upper_bound |= divided;
+        reading.device = isnan(sample.utilization) ? reading.device : device;
         busy_devices += (float)!isnan(sample.utilization);
         accumulate(&reading.measured.utilization, sample.utilization);
         accumulate(&reading.own.utilization, sample.utilization * part * (float)device->card_share);
@@ -262,4 +271,34 @@ struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step)
     reading.measured.utilization /= sw_larger(busy_devices, 1);
     reading.own.utilization /= sw_larger(busy_devices, 1);
     return reading;
+}
+
+/* A name can leave and come back. Only for a pod that is gone does a device with no data at all
+ * suggest that the exporter was down, and the pod there. */
+static bool held_at(const struct sw_tenant *tenant, const struct sw_holding *holding, int64_t step)
+{
+    return sw_holding_covers(holding, step) &&
+           (is_named_at(holding, step) ||
+            (!tenant->pod && !sw_sample_exists(sw_series_list_at(&holding->device->series, step))));
+}
+
+struct sw_held sw_tenant_held(const struct sw_tenant *tenant)
+{
+    /* From here on, what the pod asks for is what it holds. */
+    int64_t known_from = tenant->shares ? tenant->from_step
+                         : tenant->pod ? SW_MAX(sw_step_of(tenant->pod->started), tenant->from_step)
+                                       : tenant->to_step + 1;
+    struct sw_held held = {0};
+
+    *(tenant->shares         ? &held.replicas
+      : *tenant->mig_profile ? &held.slices
+                             : &held.whole) =
+        sw_tenant_cards(tenant) * (double)SW_MAX(tenant->to_step - known_from + 1, 0);
+    SW_EACH (holding, tenant->holdings)
+        for (int64_t step = tenant->from_step; step < known_from && step <= holding->to_step;
+             step++)
+            if (held_at(tenant, holding, step))
+                *(*holding->device->mig_profile ? &held.slices : &held.whole) +=
+                    holding->device->card_share;
+    return held;
 }

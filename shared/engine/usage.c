@@ -128,7 +128,8 @@ static struct sw_tenant *tenant_at(struct joiner *joiner, struct sw_site *site,
 
 static bool holds_gpu(const struct sw_cluster *cluster, const struct sw_pod *pod)
 {
-    return sw_pod_requests_gpu(pod) || (pod->gpu && sw_claims_name_gpu(cluster, pod));
+    return !sw_namespace_reserves_cards(pod->meta.namespace) &&
+           (sw_pod_requests_gpu(pod) || (pod->gpu && sw_claims_name_gpu(cluster, pod)));
 }
 
 static void add_pod(struct joiner *joiner, const struct sw_pod *pod)
@@ -243,7 +244,7 @@ static void add_series(struct joiner *joiner, const struct sw_series *series)
     /* On a free GPU the pod that is named may be the exporter. For a living pod we can tell. */
     const char *key = join(joiner, SW_TEXTS(series->namespace, series->pod));
     const struct sw_pod *pod = sw_cluster_get(joiner->usage->cluster, SW_KIND_POD, key);
-    if (!*series->pod ||
+    if (!*series->pod || sw_namespace_reserves_cards(series->namespace) ||
         (pod ? !holds_gpu(joiner->usage->cluster, pod) : sw_equal(key, series->exporter)))
         return;
 

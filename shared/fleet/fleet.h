@@ -41,11 +41,17 @@ void sw_fleet_remove(struct sw_fleet *fleet, enum sw_kind kind, const char *key)
 /* The API server no longer serves this optional kind. */
 void sw_fleet_forget(struct sw_fleet *fleet, enum sw_kind kind);
 
+enum sw_fetched {
+    SW_FETCH_FAILED,
+    SW_FETCH_FORBIDDEN, /* trying again will not help */
+    SW_FETCH_ANSWERED,
+};
+
 /* Reads one object that the view lacks. It may block for a moment, on any thread. */
 struct sw_fetcher {
     /* Stores a new reference, or NULL if there is no such object. */
-    bool (*fetch)(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
-                  const void **object, struct sw_error *err);
+    enum sw_fetched (*fetch)(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                             const void **object, struct sw_error *err);
     void *context;
 };
 

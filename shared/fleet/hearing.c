@@ -2,6 +2,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/log.h"
+#include "shared/codec/kinds.h"
 #include "shared/model/quantity.h"
 #include "shared/policy/verdict.h"
 
@@ -44,7 +45,10 @@ bool sw_hearing_fetch(struct sw_hearing *hearing, enum sw_kind kind, const char 
     if (hearing->must_block || hearing->fetches++ >= MAX_FETCHES || left_ms <= 0)
         return false;
 
-    if (!fetcher->fetch(fetcher->context, kind, key, left_ms, &object, &err)) {
+    enum sw_fetched fetched = fetcher->fetch(fetcher->context, kind, key, left_ms, &object, &err);
+    hearing->claims_forbidden |=
+        fetched == SW_FETCH_FORBIDDEN && sw_kinds[kind].use == SW_USE_IF_SERVED;
+    if (fetched != SW_FETCH_ANSWERED) {
         sw_log_limited(SW_LOG_WARNING, "fetch", "%s", err.message);
         return false;
     }
@@ -103,6 +107,9 @@ struct sw_case sw_hearing_case(struct sw_hearing *hearing, const struct sw_pod *
         c.protection = SW_PROTECTED_IN_DOUBT;
     if (hearing->class_in_doubt && c.claim_share.kind == SW_SHARE_NONE)
         c.claim_share = sw_share_of_unread_claim(hearing->class_in_doubt);
+    /* That doubt would never end, and the claim may not be for a GPU at all. */
+    if (hearing->claims_forbidden && c.claim_share.sharing == SW_SHARING_UNKNOWN)
+        c.claim_share = (struct sw_share){0};
     if (c.replica_cap != SW_NO_CAP) {
         if (!hearing->holds_ledger)
             sw_ledger_lock(ledger);

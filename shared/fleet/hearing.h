@@ -18,6 +18,7 @@ struct sw_hearing {
     int64_t deadline_ms;
     bool namespace_in_doubt;
     const struct sw_claim_use *class_in_doubt; /* a claim whose DeviceClass could not be read */
+    bool claims_forbidden;                     /* we may not read them, or their classes */
     bool holds_ledger;
 };
 

@@ -148,15 +148,18 @@ bool sw_kube_try_next_version(struct sw_kube *kube, enum sw_kind kind)
     return exists;
 }
 
-static bool fetch(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
-                  const void **object, struct sw_error *err)
+static enum sw_fetched fetch(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                             const void **object, struct sw_error *err)
 {
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
 
     *object = NULL;
     sw_kube_add_object(context, &path, kind, key);
-    if (sw_kube_call(context, &(struct sw_call){.path = path.data, .timeout_ms = timeout_ms},
+    if (sw_kube_call(context,
+                     &(struct sw_call){.path = path.data,
+                                       .timeout_ms = timeout_ms,
+                                       .deadline_ms = sw_monotonic_ms() + timeout_ms},
                      &response, err)) {
         SW_AUTO_JSON struct json_object *json =
             sw_json_pick(sw_buf_text(&response.body), response.body.length, sw_kinds[kind].shape,
@@ -165,8 +168,10 @@ static bool fetch(void *context, enum sw_kind kind, const char *key, int64_t tim
 
         *object = sw_decode_stored(kind, &root, "");
     }
-    return *object || response.status == SW_HTTP_NOT_FOUND ||
-           sw_error_prefix(err, "cannot read %s %s", sw_kinds[kind].name, key);
+    if (*object || response.status == SW_HTTP_NOT_FOUND)
+        return SW_FETCH_ANSWERED;
+    sw_error_prefix(err, "cannot read %s %s", sw_kinds[kind].name, key);
+    return response.status == SW_HTTP_FORBIDDEN ? SW_FETCH_FORBIDDEN : SW_FETCH_FAILED;
 }
 
 struct sw_fetcher sw_kube_fetcher(struct sw_kube *kube)

@@ -114,6 +114,9 @@ static void observe(struct sw_lease *lease, const struct record *record, bool is
 {
     uint64_t seen = sw_hash(record->holder) * 31 + sw_hash(record->renewed);
 
+    if (!lease->document.json)
+        lease->free_from_ms =
+            SW_MIN(lease->free_from_ms, lease->clock_ms() + INT64_C(1000) * DURATION_SECONDS);
     if (!lease->document.json || seen == lease->seen)
         return;
     lease->seen = seen;

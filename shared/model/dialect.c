@@ -5,6 +5,8 @@
 
 #include "shared/model/quantity.h"
 
+#define BILLION 1000000000
+
 static const char *const other_gpu_resources[] = {
     "volcano.sh/vgpu-number",
     "aliyun.com/gpu-mem",
@@ -144,6 +146,11 @@ void sw_add_standing_marks(sw_term *marks, struct sw_arena *arena, const char *r
     }
 }
 
+bool sw_namespace_reserves_cards(const char *namespace)
+{
+    return sw_equal(namespace, "kai-resource-reservation");
+}
+
 const struct sw_fraction_key *sw_fraction_key_find(const char *name, bool is_annotation)
 {
     for (size_t i = 0; i < SW_COUNT(fraction_keys); i++)
@@ -162,12 +169,12 @@ double sw_fraction_share(const struct sw_fraction_key *key, const char *amount, 
         [SW_FRACTION_ANY] = 0,
     };
     struct sw_error err = {0};
-    int64_t thousandths;
+    int64_t billionths;
 
-    if (!sw_quantity_parse(amount, 1000, &thousandths, &err))
+    if (!sw_quantity_parse(amount, BILLION, &billionths, &err))
         return NAN;
-    if (thousandths == 0) /* in every dialect, 0 means that no limit is set */
+    if (billionths == 0) /* in every dialect, 0 means that no limit is set */
         return 1;
-    return whole[key->unit] > 0 ? fmin((double)thousandths / 1000 / (double)whole[key->unit], 1)
+    return whole[key->unit] > 0 ? fmin((double)billionths / BILLION / (double)whole[key->unit], 1)
                                 : NAN;
 }

@@ -63,6 +63,9 @@ enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource)
 /* Adds the labels that mark `resource` as shared on any node, now or later. */
 void sw_add_standing_marks(sw_term *marks, struct sw_arena *arena, const char *resource);
 
+/* A pod there holds a whole card only so that pods which ask for fractions may use it. */
+bool sw_namespace_reserves_cards(const char *namespace);
+
 /* One way for a pod to ask for part of a card. */
 struct sw_fraction_key {
     const char *name; /* a resource, or a pod annotation */

@@ -59,15 +59,23 @@ static int64_t total(const struct sw_gpu_spec *spec, const char *resource)
     return SW_MAX(sw_quantity_add(apps, sidecars), init_peak);
 }
 
+sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena)
+{
+    sw_amounts demand = {0};
+
+    SW_EACH (container, spec->containers)
+        SW_EACH (request, container->gpus)
+            if (sw_amounts_get(&demand, request->resource) == 0)
+                *SW_PUSH(arena, demand) =
+                    (struct sw_amount){request->resource, total(spec, request->resource)};
+    return demand;
+}
+
 void sw_pod_add_up(struct sw_pod *pod, struct sw_gpu_spec *spec, struct sw_arena *arena)
 {
     pod->cpu_milli = total(spec, "cpu");
     pod->memory_bytes = total(spec, "memory");
-    SW_EACH (container, spec->containers)
-        SW_EACH (request, container->gpus)
-            if (sw_amounts_get(&spec->demand, request->resource) == 0)
-                *SW_PUSH(arena, spec->demand) =
-                    (struct sw_amount){request->resource, total(spec, request->resource)};
+    spec->demand = sw_gpu_demand(spec, arena);
 }
 
 bool sw_pod_requests_gpu(const struct sw_pod *pod)

@@ -96,7 +96,10 @@ SW_MUST_USE const struct sw_pod *sw_pod_unbound(const struct sw_pod *pod);
 /* "container", "init container", ... */
 const char *sw_container_noun(const struct sw_container *container);
 
-/* Sets the pod's totals from the containers in `spec`, as the scheduler adds them up. */
+/* The GPUs of the containers in `spec`, as the scheduler adds them up. */
+sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena);
+
+/* Sets that, and the pod's other totals. */
 void sw_pod_add_up(struct sw_pod *pod, struct sw_gpu_spec *spec, struct sw_arena *arena);
 
 /* Does it ask for a GPU by resource or by fraction? */

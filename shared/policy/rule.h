@@ -40,3 +40,5 @@ enum sw_mode sw_rule_mode(const struct sw_rule *rule, const struct sw_settings *
 /* Is the rule enforced in a namespace, with no exemption in force? */
 bool sw_rule_is_enforced(const struct sw_rule *rule, const struct sw_settings *settings,
                          const char *namespace, int64_t now);
+
+extern const struct sw_rule sw_rule_replica_cap;

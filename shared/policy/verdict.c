@@ -197,3 +197,10 @@ int64_t sw_verdict_optional_replicas(const struct sw_case *c)
     }
     return least == 0 ? most : 0;
 }
+
+int64_t sw_verdict_replicas_left(const struct sw_case *c)
+{
+    return c->replica_cap != SW_NO_CAP && is_enforced(c, &sw_rule_replica_cap)
+               ? c->replica_cap - c->replicas_in_use
+               : INT64_MAX;
+}

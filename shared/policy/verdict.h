@@ -65,3 +65,6 @@ bool sw_verdict_bars_sharing(const struct sw_case *c, const char *resource);
 /* The replicas that the pod may come to hold, if it could as well land where it holds none;
  * else 0. */
 int64_t sw_verdict_optional_replicas(const struct sw_case *c);
+
+/* What the namespace's other pods leave of its cap; INT64_MAX if none is enforced. */
+int64_t sw_verdict_replicas_left(const struct sw_case *c);

@@ -109,7 +109,8 @@ static void add_risk(const struct sw_case *c, const struct sw_tally *tally, stru
 
     if (tally->breach.kind == SW_SHARE_CLAIM && tally->broken == 0) {
         sw_share_describe(&tally->breach, out);
-        sw_buf_add(out, ", so it is judged when the pod is bound");
+        sw_buf_add(out, *c->pod->node_name ? ", and with nodeName set only an audit will judge it"
+                                           : ", so it is judged when the pod is bound");
     } else if (tally->breach.kind != SW_SHARE_NODE) {
         sw_share_describe(&tally->breach, out);
         sw_buf_printf(out, " on %zu of its %zu possible nodes", risky, tally->hosts);

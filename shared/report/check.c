@@ -8,6 +8,8 @@ struct checker {
     const struct sw_cluster *cluster;
     int64_t now;
     struct json_object *items;
+    struct sw_arena arena;
+    sw_texts missing_namespaces;
     bool denied;
 };
 
@@ -69,6 +71,10 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     SW_EACH (finding, verdict.findings)
         add_finding(findings, finding->rule, sw_outcome_name(finding->outcome), finding->message,
                     finding->fix);
+    if (!sw_cluster_get(checker->cluster, SW_KIND_NAMESPACE, origin->namespace) &&
+        !sw_texts_contain(&checker->missing_namespaces, origin->namespace))
+        *SW_PUSH(&checker->arena, checker->missing_namespaces) =
+            sw_arena_text(&checker->arena, origin->namespace);
     if (verdict.outcome == SW_OUTCOME_DENIED)
         checker->denied = true;
     else
@@ -109,6 +115,10 @@ struct json_object *sw_check(const struct sw_cluster *cluster, const sw_manifest
         sw_manifests_apply(&checker.cluster, files, namespace, now,
                            &(struct sw_applied_visitor){judge, on_stray_request, &checker}, err);
 
+    struct json_object *missing = sw_json_set_array(result, "missingNamespaces");
+    SW_EACH (name, checker.missing_namespaces)
+        sw_json_append(missing, sw_json_new_text(*name));
+    sw_arena_done(&checker.arena);
     sw_unref(checker.cluster);
     *denied = checker.denied;
     return ok ? SW_TAKE(result) : NULL;
@@ -116,7 +126,8 @@ struct json_object *sw_check(const struct sw_cluster *cluster, const sw_manifest
 
 static void lay_out(const struct sw_json *result, struct sw_buf *out)
 {
-    const struct sw_json items = sw_json_get(result, "items");
+    const struct sw_json items = sw_json_get(result, "items"),
+                         missing = sw_json_get(result, "missingNamespaces");
     size_t total = 0, denied = 0, warned = 0, audited = 0, unjudged = 0;
 
     SW_JSON_ITEMS (item, &items) {
@@ -135,6 +146,11 @@ static void lay_out(const struct sw_json *result, struct sw_buf *out)
         SW_JSON_ITEMS (finding, &findings)
             sw_output_line(out, "    %s", sw_json_text(&finding, "message"));
     }
+    SW_JSON_ITEMS (name, &missing)
+        sw_output_line(out,
+                       "Namespace \"%s\" is in neither the cluster nor the input, so only its name "
+                       "says whether it is production.",
+                       sw_json_as_text(&name));
     if (total == 0)
         sw_output_line(out, "Nothing here asks for a GPU.");
     else

@@ -20,6 +20,10 @@ struct planner {
     const char *resource; /* what pods on slices or replicas will ask for */
     bool changes_mig, changes_plugin;
 
+    /* The whole cards that displaced workloads have been promised. */
+    int64_t kept_here;
+    int64_t *taken_elsewhere; /* for each of the advice's nodes */
+
     struct json_object *steps, *step, *files;
 };
 
@@ -138,30 +142,37 @@ static void describe_advice(struct planner *p)
                 "\"mixed\".");
 }
 
-/* Names a node that has this many whole GPUs free, or says that none has. */
-static const char *where_to_go(const struct planner *p, int64_t gpus)
+/* Names a node that has whole GPUs free for the resident, and large enough, or says that none has.
+ */
+static const char *where_to_go(struct planner *p, const struct sw_stay *resident)
 {
-    SW_EACH (node, p->advice->nodes) {
-        const struct sw_host *host = (*node)->host;
+    for (size_t i = 0; i < p->advice->nodes.count; i++) {
+        const struct sw_host *host = p->advice->nodes.items[i]->host;
         const struct sw_offer *offer = sw_host_whole_cards(host, p->advice->now);
 
-        if (host != p->host && offer && !host->node->cordoned &&
-            sw_free_units(p->advice->cluster, host, offer) >= gpus)
-            return sw_arena_printf(p->arena, "%s has that many free, of model %s", host->meta.name,
-                                   host->hardware.product);
+        if (host == p->host || !offer || host->node->cordoned ||
+            resident->profile->best_memory_mib.peak > sw_host_device_mib(host, "") ||
+            sw_free_units(p->advice->cluster, host, offer) - p->taken_elsewhere[i] < resident->gpus)
+            continue;
+        p->taken_elsewhere[i] += resident->is_there_now ? resident->gpus : 0;
+        return sw_arena_printf(p->arena, "%s has that many free, of model %s", host->meta.name,
+                               *host->hardware.product ? host->hardware.product : "unknown");
     }
-    return "no node has that many whole GPUs free, so add one before you go on";
+    return "no node has that many whole GPUs free that hold it, so add one before you go on";
 }
 
-static void describe_resident(const struct planner *p, const struct sw_stay *resident)
+static void describe_resident(struct planner *p, const struct sw_stay *resident)
 {
     const struct sw_profile *profile = resident->profile;
     const struct sw_displaced *displaced = find_displaced(p, profile);
-    bool stays_whole = displaced && !displaced->lacks_room &&
-                       resident->gpus <= p->mig.cards - p->mig.sliced && p->target->profile;
+    int64_t wanted_whole = resident->gpus + (resident->is_there_now ? p->kept_here : 0);
+    bool stays_whole =
+        displaced && !displaced->lacks_room && wanted_whole <= p->target->whole_cards;
     const char *wanted = stays_whole ? SW_GPU : p->resource, *asks_for = "";
     SW_AUTO_BUF struct sw_buf line = {0};
 
+    if (stays_whole && resident->is_there_now)
+        p->kept_here = wanted_whole;
     SW_EACH (pod, profile->pods)
         if (sw_equal((*pod)->node_name, p->host->meta.name) && (*pod)->gpu->demand.count > 0)
             asks_for = (*pod)->gpu->demand.items[0].resource;
@@ -171,7 +182,7 @@ static void describe_resident(const struct planner *p, const struct sw_stay *res
     if (displaced && !stays_whole)
         sw_buf_printf(&line, "it %s, so give it %" PRId64 " GPU%s on another node first (%s)",
                       displaced->reason, resident->gpus, sw_plural((size_t)resident->gpus),
-                      where_to_go(p, resident->gpus));
+                      where_to_go(p, resident));
     else if (*asks_for && !sw_equal(asks_for, wanted))
         sw_buf_printf(&line, "change its request from %s to %s", asks_for, wanted);
     else
@@ -386,6 +397,7 @@ struct json_object *sw_plan(const struct sw_advice *advice, const char *name, st
                         .arena = &scratch};
 
     p.name = quoted(&p, name);
+    p.taken_elsewhere = SW_NEW(&scratch, int64_t, advice->nodes.count);
     p.steps = sw_json_set_array(result, "items");
     p.files = sw_json_set_array(result, "files");
     work_out_changes(&p);

@@ -4,6 +4,7 @@
 #include "shared/base/map.h"
 #include "shared/base/names.h"
 #include "shared/base/table.h"
+#include "shared/http/workers.h"
 #include "tests/support/fixtures.h"
 
 static const struct time_row {
@@ -156,6 +157,33 @@ static void only_real_names_and_loopback_pass_for_such(void **state)
         assert_false(sw_is_loopback(*host));
 }
 
+static void do_nothing(struct sw_job *job)
+{
+}
+
+static void the_queue_for_workers_has_an_end(void **state)
+{
+    static struct sw_job jobs[300];
+    struct sw_workers *workers = sw_workers_start(0);
+    size_t taken = 0;
+
+    for (size_t i = 0; i < SW_COUNT(jobs); i++) {
+        jobs[i].run = do_nothing;
+        taken += sw_workers_submit(workers, &jobs[i]);
+    }
+    sw_workers_finish(workers);
+    sw_workers_free(workers);
+    assert_int_equal(taken, 256);
+}
+
+static void printable_text_cannot_be_shown_backwards(void **state)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    sw_buf_add_printable(&text, (const char[]){'\xE2', '\x80', '\xAE', '\xE2', '\x82', '\xAC', 0});
+    assert_string_equal(text.data, "\\xe2\\x80\\xae€");
+}
+
 int main(void)
 {
     ADD_ROWS(times, test_time);
@@ -167,5 +195,7 @@ int main(void)
     ADD_TEST(a_table_agrees_with_an_array_and_leaves_old_versions_alone);
     ADD_TEST(a_map_keeps_its_entries_as_it_grows);
     ADD_TEST(only_real_names_and_loopback_pass_for_such);
+    ADD_TEST(the_queue_for_workers_has_an_end);
+    ADD_TEST(printable_text_cannot_be_shown_backwards);
     return run_added();
 }

@@ -104,6 +104,9 @@ static const struct row {
      "{kind: Namespace, metadata: &shop {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nx: &gpus {resources: {limits: {nvidia.com/gpu: '2'}}}\n"
      "metadata: {<<: *shop, name: café, namespace: shop}\nspec: {containers: [{<<: [*gpus], securityContext: {privileged: yes}}]}\n"},
     {"as JSON", MANIFEST, "[" JSON_NAMESPACE ",\n" JSON_POD "]\n"},
+    {"with a merge that overrides what is before it, as in kubectl", MANIFEST,
+     "{kind: Namespace, metadata: {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nmetadata: {name: café, namespace: shop}\n"
+     "spec: {containers: [{resources: {limits: {nvidia.com/gpu: 1, <<: {nvidia.com/gpu: 2}}}, securityContext: {privileged: yes}}]}\n"},
     {"as jq prints it", MANIFEST, JSON_NAMESPACE "\n" JSON_POD "\n"},
     {"joined from files with byte order marks", MANIFEST, JSON_NAMESPACE "\n---\n" BOM JSON_POD "\n"},
 
@@ -208,6 +211,7 @@ static const struct refusal {
     {"a template in quotes", read_manifest, "kind: Pod\nspec:\n  " GPUS("{{ .Values.gpus }}") "\n", "file:3: ", "unrendered template"},
     {"for the namespace", read_manifest, "kind: Pod\nmetadata:\n  namespace: '{{ .Release.Namespace }}'\n", "file:3: ", "unrendered template"},
     {"a variable for it", read_manifest, "kind: Pod\nmetadata:\n  namespace: ${STAGE}\n", "file:3: ", "is a placeholder"},
+    {"or for a namespace's label", read_manifest, "kind: Namespace\nmetadata:\n  labels: {env: '{{ .Values.env }}'}\n", "file:3: ", "is a placeholder"},
     {"a kind in the wrong case", read_manifest, "apiVersion: v1\nkind: namespace\n", "file:2: ", "did you mean \"Namespace\""},
     {"the second of jq's objects", read_manifest, JSON_NAMESPACE "\n{\n\"kind\": []}\n", "file:3: ", "expected text"},
     {"a wrong type in a JSON snapshot", read_snapshot, "\n{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"a\"}},\n"

@@ -239,7 +239,9 @@ static void names_stay_inside_their_path_segment(void **state)
     struct sw_error err = {0};
     const void *object;
 
-    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_POD, "../../x?y", 60000, &object, &err));
+    assert_int_equal(
+        sw_kube_fetcher(kube).fetch(kube, SW_KIND_POD, "../../x?y", 60000, &object, &err),
+        SW_FETCH_ANSWERED);
     assert_null(object);
     assert_contains(peer_request(peer, 0), "GET /api/v1/namespaces/-/pods/..%2Fx%3Fy ");
 }
@@ -251,7 +253,9 @@ static void an_object_is_fetched_whatever_its_unread_parts_hold(void **state)
     SW_AUTO_UNREF const void *object = NULL;
     struct sw_error err = {0};
 
-    assert_true(sw_kube_fetcher(kube).fetch(kube, SW_KIND_NAMESPACE, "a", 60000, &object, &err));
+    assert_int_equal(
+        sw_kube_fetcher(kube).fetch(kube, SW_KIND_NAMESPACE, "a", 60000, &object, &err),
+        SW_FETCH_ANSWERED);
     assert_non_null(object);
 }
 

@@ -34,6 +34,11 @@ static const struct row {
     {"/dev/shm does not stop the drain", {A100("node"), LIGHT}, "kubectl drain node --ignore-daemonsets --delete-emptydir-data"},
     {"a node that nothing has described for long takes the displaced", {WHOLE_L4("node") NODE("plain", "", "nvidia.com/gpu: 1"), .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 90, 3000}}},
      "plain has that many free"},
+    {"a free card goes to one workload, which it must hold", {WHOLE_L4("node") NODE("l4", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 1") NODE("t4", GFD("Tesla-T4", 1, 1, "none"), "nvidia.com/gpu: 1"),
+      .uses = {{"a", 0, 10, 900}, {"b", 1, 10, 900}, {"c", 2, 10, 900}, {"d", 3, 90, 20000}, {"e", 4, 90, 20000}}}, "dev/e: it has high intensity, so give it 1 GPU on another node first (no node has"},
+    {"so does a card that stays whole", {NODE("node", GFD("NVIDIA-A100-SXM4-80GB-SHARED", 2, 4, "time-slicing"), "nvidia.com/gpu: 8"), .virtual_gpus = true,
+      .uses = {{"a", 0, 5, 900}, {"b", 0, 5, 900}, {"c", 1, 5, 900}, {"d", 0, 5, 33000}, {"e", 1, 5, 33000}, {"", 0, 15, 34800}, {"", 1, 10, 33900}}}, "dev/e: it needs more memory than a slice has, so give it 1 GPU on another node"},
+    {"a card with some of its slices is not done", {NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 1, 0, "none") ", nvidia.com/mig-1g.10gb.count: 2", "nvidia.com/mig-1g.10gb: 2"), .uses = {{"a", 0, 10, 900, "1g.10gb"}}}, "Use MIG on node"},
     {"Karpenter", {A100_WITH("karpenter.sh/nodepool: gpus"), LIGHT}, "in NodePool gpus"},
     {"GKE", {A100_WITH("cloud.google.com/gke-accelerator: nvidia-a100-80gb"), LIGHT}, "belongs in the node pool's definition"},
     {"time-slicing", {WHOLE_L4("node"), LIGHT}, "failRequestsGreaterThanOne: true"},
@@ -105,6 +110,43 @@ static void replicas_are_charged_by_reservation_and_use(void **state)
     assert_near(accounts.cost_per_active_hour, 5);
 }
 
+#define STARTED_AN_HOUR_AGO(namespace, resource) \
+    POD_WITH(namespace, "p", "creationTimestamp: '2027-01-15T07:05:00Z'", \
+             LIMITS(resource ": 1") ", nodeName: node")
+
+static void a_name_that_comes_back_pays_for_what_it_held_each_time(void **state)
+{
+    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+        NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 8, 1, "none"), "nvidia.com/mig-1g.10gb: 56")
+            STARTED_AN_HOUR_AGO("a", "nvidia.com/mig-1g.10gb"),
+        .lists_pods = true,
+        .uses = {{"a/p", 0, 10, 900, .to = 24},
+                 {"a/p", 1, 10, 900, "1g.10gb", .from = 565},
+                 {"b/p", 2, 10, 900, .to = 12},
+                 {"c/p", 2, 10, 900, .from = 14, .to = 553},
+                 {"", 2, 0, 0, .from = 13, .to = 564},
+                 {"b/p", 2, 10, 900, .from = 565}}});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+
+    assert_near(accounts.owners.items[0]->whole_hours, 2);
+    assert_near(accounts.owners.items[0]->mig_hours, 1.0 / 7);
+    assert_near(accounts.owners.items[1]->whole_hours, 2);
+    assert_near(accounts.owners.items[2]->whole_hours, 45);
+}
+
+static void fractions_pay_for_the_card_that_kai_reserves(void **state)
+{
+#define HALF(namespace) \
+    POD_WITH(namespace, "p", "annotations: {gpu-fraction: '0.5'}", GPUS(0) ", nodeName: node")
+    SW_AUTO_UNREF const struct sw_advice *advice =
+        scene_advice(&(struct scene){WHOLE_L4("node") HALF("a") HALF("b"),
+                                     .uses = {{"kai-resource-reservation/holder", 0, 40, 900}}});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+
+    assert_int_equal(accounts.owners.count, 2);
+    assert_near(accounts.owners.items[0]->replica_hours, 24);
+}
+
 static void cost_per_active_hour_counts_only_time_with_data(void **state)
 {
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
@@ -138,6 +180,11 @@ static const struct queue_row {
 } queues[] = {
     {"a pending pod can use a free node", NODE_THAT(""), 0},
     {"but not a cordoned one", NODE_THAT("unschedulable: true"), 8},
+    {"the rest of a card that HAMi divides",
+     HAMI("node") POD_WITH("dev", "a", "",
+                           LIMITS("nvidia.com/gpu: 2, nvidia.com/gpucores: 10") ", nodeName: node")
+         POD("dev", GPUS(1)),
+     1.8},
     {"nor one that is not ready",
      NODE_THAT("taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]"), 8},
 };
@@ -171,6 +218,7 @@ static void objects_with_generated_names_each_count_against_a_cap(void **state)
         assert_string_equal(text_at(result, "/items/0/verdict"), "allow");
         assert_string_equal(text_at(result, "/items/1/verdict"), "deny");
         assert_string_equal(text_at(result, "/items/1/name"), "a-");
+        assert_string_equal(text_at(result, "/missingNamespaces"), "[\"dev\"]");
     }
 }
 
@@ -183,5 +231,7 @@ int main(void)
     ADD_ROWS(queues, test_queue);
     ADD_TEST(a_node_with_no_price_blanks_no_savings_unless_it_frees_cards);
     ADD_TEST(objects_with_generated_names_each_count_against_a_cap);
+    ADD_TEST(a_name_that_comes_back_pays_for_what_it_held_each_time);
+    ADD_TEST(fractions_pay_for_the_card_that_kai_reserves);
     return run_added();
 }

@@ -64,6 +64,7 @@ static const struct row {
     {"more replicas than the cap", REVIEW("Deployment", "dev", "object: " DEPLOYMENT(3, GPUS(1) ON_L4)), NULL, "in each of 3 pods", STRICT "\nreplicaCap: 2"},
 
     {"debugging a pod that breaks a rule", DEBUG(GPUS(1) ", nodeName: l4", "{name: shell}"), .config = STRICT},
+    {"or one that was patched with a NUL", DEBUG(GPUS(1) ", nodeName: l4, schedulerName: \"\\0\"", "{name: shell}"), .config = STRICT},
     {"a debug container that takes GPUs", DEBUG(GPUS(0), "{name: shell, env: [{name: NVIDIA_VISIBLE_DEVICES, value: '0'}]}"), "device-bypass: container \"shell\"", NULL, STRICT},
 };
 /* clang-format on */
@@ -157,11 +158,31 @@ static void the_guard_holds_the_cap_among_waiting_pods(void **state)
 }
 
 /* Stands for an API server whose objects the watch has not shown yet. */
-static bool fetch_from(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
-                       const void **object, struct sw_error *err)
+static enum sw_fetched fetch_from(void *context, enum sw_kind kind, const char *key,
+                                  int64_t timeout_ms, const void **object, struct sw_error *err)
 {
     *object = context ? sw_ref(sw_cluster_get(context, kind, key)) : NULL;
-    return context || sw_fail(err, "the API server is away");
+    if (!context)
+        sw_fail(err, "the API server is away");
+    return context ? SW_FETCH_ANSWERED : SW_FETCH_FAILED;
+}
+
+static enum sw_fetched forbid(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                              const void **object, struct sw_error *err)
+{
+    sw_fail(err, "forbidden");
+    return SW_FETCH_FORBIDDEN;
+}
+
+static void without_the_right_to_claims_no_pod_waits_for_ever(void **state)
+{
+    AUTO_FLEET struct sw_fleet *fleet = fleet_of(
+        NULL, L4("l4") NAMESPACE("prod", "") POD_WITH("prod", "p", "uid: u", USES_CLAIM("nic")));
+
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
+    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
+    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){forbid, NULL});
+    assert_true(is_allowed(fleet, BIND("prod", "p", "l4")));
 }
 
 static void what_the_cache_lacks_is_fetched_on_a_worker(void **state)
@@ -398,5 +419,6 @@ int main(void)
     ADD_TEST(where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy);
     ADD_TEST(a_request_that_has_queued_for_long_is_answered_without_a_fetch);
     ADD_TEST(a_device_class_that_the_cache_lacks_is_fetched_or_doubted);
+    ADD_TEST(without_the_right_to_claims_no_pod_waits_for_ever);
     return run_added();
 }

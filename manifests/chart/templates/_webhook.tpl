@@ -21,7 +21,7 @@ name.matches('^nvidia[.]com/(gpu|mig-)')
 
 {{/* An amount of memory counts only as a bare number; "40GB" is somebody's note. */}}
 {{- define "sliceward.asksForGpu" -}}
-{{ include "sliceward.fractionAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].hasValue()) ||
+{{ include "sliceward.fractionAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].orValue('') != '') ||
 {{ include "sliceward.memoryAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
 {{ include "sliceward.asksFor" (list . (print (include "sliceward.isNvidiaResource" .) " || name in " (include "sliceward.dialectResources" .))) }}
 {{- end }}

@@ -24,6 +24,9 @@ static void explain(const struct sw_case *c, const struct sw_share *breach,
                     struct sw_explanation *out)
 {
     sw_share_describe(breach, &out->what);
+    if (c->claim_share.replicas > 0 && breach->replicas > c->claim_share.replicas)
+        sw_buf_printf(&out->what, " (%" PRId64 " shared replicas with its claims)",
+                      breach->replicas);
     if (c->pod->gpu->copies > 1)
         sw_buf_printf(&out->what, " in each of %" PRId64 " pods", c->pod->gpu->copies);
     sw_buf_printf(&out->harm,
