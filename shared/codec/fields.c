@@ -110,7 +110,7 @@ void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, stru
         int64_t count = sw_resource_is_gpu(member.key) ? sw_decode_quantity(&member, 1) : 0;
         struct sw_amount *amount = NULL;
 
-        if (!sw_is_label_key(member.key))
+        if (sw_after(member.key, SW_GPU) && !sw_is_label_key(member.key))
             sw_json_fail(list, "\"%.80s\" is no resource's name", member.key);
         if (count == 0)
             continue;

@@ -1,6 +1,7 @@
 #include "shared/codec/manifest.h"
 
 #include "shared/base/yaml.h"
+#include "shared/policy/production.h"
 
 struct json_object *sw_manifest_parse(const struct sw_buf *text, bool is_snapshot,
                                       struct sw_error *err)
@@ -46,7 +47,8 @@ static void refuse_placeholders(const struct sw_json *object, const char *kind)
     refuse_if_placeholder(sw_json_get(&metadata, "namespace"), object->err);
     if (sw_equal(kind, sw_kinds[SW_KIND_NAMESPACE].name))
         SW_JSON_MEMBERS (label, &labels)
-            refuse_if_placeholder(label, object->err);
+            if (sw_label_may_mark_production(label.key))
+                refuse_if_placeholder(label, object->err);
 }
 
 static void visit_value(const struct walk *walk, const struct sw_json *place,

@@ -32,15 +32,27 @@ static void fold_mean(float *mean, float value, float count)
     *mean = count == 1 ? value : *mean + (value - *mean) / count;
 }
 
+/* The device that the exporter named the tenant on last, or NULL. */
+static const struct sw_device *latest_device(const struct sw_tenant *tenant)
+{
+    const struct sw_holding *latest = NULL;
+
+    SW_EACH (holding, tenant->holdings)
+        if (!latest || holding->to_step > latest->to_step)
+            latest = holding;
+    return latest ? latest->device : NULL;
+}
+
 /* The total memory of the largest device that the tenant may be using now. */
 static double memory_total(const struct sw_tenant *tenant)
 {
     const struct sw_host *host = tenant->site->host;
+    const struct sw_device *latest = latest_device(tenant);
     double total = NAN;
 
     SW_EACH (device, tenant->site->devices)
         if (sw_tenant_may_use(tenant, *device) &&
-            sw_equal((*device)->mig_profile, tenant->mig_profile))
+            (!latest || sw_equal((*device)->mig_profile, latest->mig_profile)))
             total = fmax(total, (*device)->total_mib);
     return isnan(total) && host ? sw_host_device_mib(host, tenant->mig_profile) : total;
 }
@@ -60,19 +72,12 @@ static void set_trend(struct sw_profile *profile, const float *utilization, size
     }
 }
 
-/* A workload that moved between cards and slices is judged against what it has now. */
-static float on_present_device(const struct sw_reading *reading, bool is_same_kind,
-                               double present_share)
-{
-    float utilization = reading->measured.utilization;
-
-    return is_same_kind
-               ? utilization
-               : fminf(100, utilization * (float)(reading->device->card_share / present_share));
-}
-
+/* A workload that moved between cards and slices is judged against `present`, which may be NULL.
+ * Only the exporter's devices are compared, since it and the node can spell one profile in two
+ * ways. */
 static void measure(const struct sw_usage *usage, const struct sw_group *group,
-                    const struct sw_host *host, struct sw_profile *profile, struct sw_arena *arena)
+                    const struct sw_device *present, struct sw_profile *profile,
+                    struct sw_arena *arena)
 {
     const struct sw_engine_settings *settings = &usage->cluster->settings->engine;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -82,8 +87,6 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
     float *as_now = unknown_steps(usage, &scratch);
     float *load_alone = unknown_steps(usage, &scratch),
           *memory_alone = unknown_steps(usage, &scratch);
-    double present_share =
-        sw_mig_profile_share(host ? host->hardware.model : NULL, profile->mig_profile);
 
     SW_EACH (tenant, group->tenants) {
         for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
@@ -99,23 +102,23 @@ static void measure(const struct sw_usage *usage, const struct sw_group *group,
             if (isnan(reading.measured.utilization))
                 continue;
 
-            bool is_same_kind = sw_equal(reading.device->mig_profile, profile->mig_profile);
+            float scale = present ? (float)(reading.device->card_share / present->card_share) : 1;
             pods[i]++;
-            fold_mean(&utilization[i], on_present_device(&reading, is_same_kind, present_share),
-                      pods[i]);
+            fold_mean(&utilization[i], fminf(100, reading.measured.utilization * scale), pods[i]);
             fold_mean(&load[i], reading.own.utilization, pods[i]);
             profile->upper_bound |= reading.is_upper_bound;
-            if ((*tenant)->shares == profile->shares && is_same_kind)
+            if ((*tenant)->shares == profile->shares && scale == 1 &&
+                sw_equal((*tenant)->mig_profile, profile->mig_profile))
                 as_now[i] = sw_larger(as_now[i], reading.measured.utilization);
         }
     }
 
     const struct sw_summary own = sw_summarize(own_memory, usage->steps);
-    const struct sw_summary present = sw_summarize(as_now, usage->steps);
+    const struct sw_summary now = sw_summarize(as_now, usage->steps);
 
     profile->saturates_slice =
-        *profile->mig_profile && !profile->shares && present.p95 >= SATURATED_PERCENT;
-    profile->is_crowded = profile->shares && present.mean >= SATURATED_PERCENT;
+        *profile->mig_profile && !profile->shares && now.p95 >= SATURATED_PERCENT;
+    profile->is_crowded = profile->shares && now.mean >= SATURATED_PERCENT;
     set_trend(profile, utilization, usage->steps, arena);
     profile->utilization = sw_summarize(utilization, usage->steps);
     profile->load = sw_summarize(load, usage->steps);
@@ -211,9 +214,9 @@ static bool is_more_typical(const struct sw_tenant *a, const struct sw_tenant *b
                                     : strcmp(a->site->name, b->site->name) < 0;
 }
 
-/* Returns the host where it typically runs, or NULL. */
-static const struct sw_host *describe_hardware(const struct sw_group *group,
-                                               struct sw_profile *profile)
+/* Returns its most typical tenant, or NULL. */
+static const struct sw_tenant *describe_hardware(const struct sw_group *group,
+                                                 struct sw_profile *profile)
 {
     const struct sw_tenant *typical = NULL;
 
@@ -235,7 +238,7 @@ static const struct sw_host *describe_hardware(const struct sw_group *group,
         profile->model = typical->site->host->hardware.product;
     if (!*profile->model && typical->site->devices.count > 0)
         profile->model = typical->site->devices.items[0]->model_name;
-    return typical->site->host;
+    return typical;
 }
 
 static void add_up_holdings(const struct sw_settings *settings, const struct sw_group *group,
@@ -305,9 +308,9 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
     SW_MOVE(arena, profile->pods);
     SW_EACH (pod, group->pods)
         profile->must_not_share |= sw_pod_refuses_sharing(*pod);
-    const struct sw_host *host = describe_hardware(group, profile);
+    const struct sw_tenant *typical = describe_hardware(group, profile);
     add_up_holdings(usage->cluster->settings, group, profile);
-    measure(usage, group, host, profile, arena);
+    measure(usage, group, typical ? latest_device(typical) : NULL, profile, arena);
     measure_activity(group, profile);
     classify(&usage->cluster->settings->engine, profile);
     profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);
@@ -317,6 +320,6 @@ struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_
     SW_EACH (tenant, group->tenants)
         if (was_idle_for_a_day(usage, *tenant))
             *SW_PUSH(arena, profile->idle_for_a_day) = (*tenant)->pod;
-    sw_suggest(usage->cluster, host, profile, usage->now, arena);
+    sw_suggest(usage->cluster, typical ? typical->site->host : NULL, profile, usage->now, arena);
     return profile;
 }

@@ -26,11 +26,13 @@ struct vacancy {
 
 static bool has_gpus_for(const struct vacancy *vacancy, const struct sw_pod *pod)
 {
-    int64_t wanted = sw_amounts_get(&pod->gpu->demand, vacancy->offer->resource);
-    const struct sw_ask ask = sw_ask_of(vacancy->room, pod, 0);
+    if (vacancy->is_divided) {
+        const struct sw_ask ask = sw_ask_of(vacancy->room, pod, 0);
 
-    if (vacancy->is_divided)
         return ask.stock && sw_space_usable(&vacancy->room->space, &ask) > 0;
+    }
+
+    int64_t wanted = sw_amounts_get(&pod->gpu->demand, vacancy->offer->resource);
     return wanted > 0 && wanted <= vacancy->units;
 }
 

@@ -30,10 +30,19 @@ static bool is_configured(const struct sw_settings *settings, const char *name,
     return false;
 }
 
+static const char *const stage_keys[] = {"environment", "env", NULL};
+
 static bool is_conventional(const char *name, const sw_labels *labels)
 {
-    return says_production(name) || says_production(sw_labels_get(labels, "environment")) ||
-           says_production(sw_labels_get(labels, "env"));
+    for (const char *const *key = stage_keys; *key; key++)
+        if (says_production(sw_labels_get(labels, *key)))
+            return true;
+    return says_production(name);
+}
+
+bool sw_label_may_mark_production(const char *key)
+{
+    return sw_equal(key, SW_LABEL_PRODUCTION) || sw_is_one_of(key, stage_keys);
 }
 
 bool sw_denies_being_production(const sw_labels *labels)

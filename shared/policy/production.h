@@ -8,6 +8,9 @@
 /* A namespace that the view lacks is judged by its name alone. */
 bool sw_is_production(const struct sw_cluster *cluster, const char *namespace);
 
+/* With no config. */
+bool sw_label_may_mark_production(const char *key);
+
 /* Is it labelled sliceward.io/production=false? */
 bool sw_denies_being_production(const sw_labels *labels);
 

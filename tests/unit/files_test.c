@@ -98,7 +98,7 @@ static const struct row {
     const char *meaning, *text;
 } rows[] = {
     {"a manifest", MANIFEST,
-     "kind: Namespace\nmetadata:\n  name: shop\n  labels:\n    env: prod\n---\nkind: Pod\nmetadata:\n  name: café\n  namespace: shop\n"
+     "kind: Namespace\nmetadata:\n  name: shop\n  labels:\n    cluster: ${NAME}\n    env: prod\n---\nkind: Pod\nmetadata:\n  name: café\n  namespace: shop\n"
      "spec:\n  containers:\n  - securityContext:\n      privileged: true\n    resources:\n      limits:\n        nvidia.com/gpu: 2\n"},
     {"with anchors, quotes and yes", MANIFEST,
      "{kind: Namespace, metadata: &shop {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nx: &gpus {resources: {limits: {nvidia.com/gpu: '2'}}}\n"
@@ -114,7 +114,7 @@ static const struct row {
      "items:\n- kind: Node\n  metadata:\n    name: café😀\n    labels:\n      count: \"4\"\n  spec:\n    unschedulable: true\n"
      "  status:\n    allocatable:\n      nvidia.com/gpu: \"8\"\nkind: List\n"},
     {"with anchors, bare numbers and yes", SNAPSHOT,
-     "x: &x {kind: Node}\n<<: *x\nmetadata: {name: café😀, labels: {count: 4}}\nspec: {unschedulable: Yes}\nstatus: {allocatable: {nvidia.com/gpu: 8}}\n"},
+     "x: &x {kind: Node}\n<<: *x\nmetadata: {name: café😀, labels: {count: 4}}\nspec: {unschedulable: Yes}\nstatus: {allocatable: {nvidia.com/gpu: 8, example.com/a+b: 1}}\n"},
     {"as JSON", SNAPSHOT,
      "{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"café\\ud83d\\ude00\", \"labels\": {\"count\": 4}},\n"
      "\"spec\": {\"unschedulable\": true}, \"status\": {\"allocatable\": {\"nvidia.com/gpu\": 8}}}]}\n"},
