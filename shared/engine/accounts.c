@@ -65,9 +65,9 @@ static double hours_between(int64_t from_step, int64_t to_step)
     return (double)SW_MAX(to_step - from_step + 1, 0) / SW_STEPS_PER_HOUR;
 }
 
-static double in_hours(struct sw_held held)
+static double total_of(struct sw_held held)
 {
-    return (held.whole + held.slices + held.replicas) / SW_STEPS_PER_HOUR;
+    return held.whole + held.slices + held.replicas;
 }
 
 static double used_hours(const struct sw_tenant *tenant)
@@ -157,7 +157,7 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
     double reserved = 0, shared_reserved = 0, shared_used = 0;
 
     SW_EACH (tenant, site->tenants) {
-        double hours = in_hours(sw_tenant_held(*tenant));
+        double hours = total_of(sw_tenant_held(*tenant));
 
         reserved += hours;
         shared_reserved += (*tenant)->shares ? hours : 0;
@@ -172,12 +172,11 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
         struct sw_held held = sw_tenant_held(tenant);
 
         if (tenant->shares && shared_used > 0)
-            held.replicas += USE_WEIGHT * (SW_STEPS_PER_HOUR * shared_reserved *
-                                               used_hours(tenant) / shared_used -
-                                           held.replicas);
-        charge(account, &account->whole_hours, held.whole * scale / SW_STEPS_PER_HOUR, hourly);
-        charge(account, &account->mig_hours, held.slices * scale / SW_STEPS_PER_HOUR, hourly);
-        charge(account, &account->replica_hours, held.replicas * scale / SW_STEPS_PER_HOUR, hourly);
+            held.replicas +=
+                USE_WEIGHT * (shared_reserved * used_hours(tenant) / shared_used - held.replicas);
+        charge(account, &account->whole_hours, held.whole * scale, hourly);
+        charge(account, &account->mig_hours, held.slices * scale, hourly);
+        charge(account, &account->replica_hours, held.replicas * scale, hourly);
         if (!is_finished_job(tenant))
             continue;
 
@@ -189,7 +188,7 @@ static void book_site(struct books *books, const struct sw_site *site, struct sw
         sw_map_set(jobs_seen, &accounts->arena, key, key);
         accounts->finished_jobs += is_new;
         if (!isnan(hourly)) {
-            books->job_cost.sum += in_hours(held) * scale * hourly;
+            books->job_cost.sum += total_of(held) * scale * hourly;
             books->job_cost.weight += is_new;
         }
     }

@@ -282,23 +282,32 @@ static bool held_at(const struct sw_tenant *tenant, const struct sw_holding *hol
             (!tenant->pod && !sw_sample_exists(sw_series_list_at(&holding->device->series, step))));
 }
 
+static void add_held(struct sw_held *held, const char *mig_profile, double cards, int64_t steps)
+{
+    *(*mig_profile ? &held->slices : &held->whole) += cards * (double)steps / SW_STEPS_PER_HOUR;
+}
+
 struct sw_held sw_tenant_held(const struct sw_tenant *tenant)
 {
-    /* From here on, what the pod asks for is what it holds. */
-    int64_t known_from = tenant->shares ? tenant->from_step
-                         : tenant->pod ? SW_MAX(sw_step_of(tenant->pod->started), tenant->from_step)
-                                       : tenant->to_step + 1;
+    int64_t end = tenant->to_step + 1;
     struct sw_held held = {0};
 
-    *(tenant->shares         ? &held.replicas
-      : *tenant->mig_profile ? &held.slices
-                             : &held.whole) =
-        sw_tenant_cards(tenant) * (double)SW_MAX(tenant->to_step - known_from + 1, 0);
-    SW_EACH (holding, tenant->holdings)
-        for (int64_t step = tenant->from_step; step < known_from && step <= holding->to_step;
-             step++)
-            if (held_at(tenant, holding, step))
-                *(*holding->device->mig_profile ? &held.slices : &held.whole) +=
-                    holding->device->card_share;
+    if (tenant->shares) {
+        held.replicas = sw_tenant_cards(tenant) * (double)SW_MAX(end - tenant->from_step, 0) /
+                        SW_STEPS_PER_HOUR;
+        return held;
+    }
+
+    /* Since it started, a living pod holds what it asks for. Before that, only the series tell. */
+    int64_t started =
+        tenant->pod ? SW_MAX(sw_step_of(tenant->pod->started), tenant->from_step) : end;
+    add_held(&held, tenant->mig_profile, sw_tenant_cards(tenant), SW_MAX(end - started, 0));
+    SW_EACH (holding, tenant->holdings) {
+        int64_t steps = 0;
+
+        for (int64_t step = tenant->from_step; step < SW_MIN(started, end); step++)
+            steps += held_at(tenant, holding, step);
+        add_held(&held, holding->device->mig_profile, holding->device->card_share, steps);
+    }
     return held;
 }

@@ -20,7 +20,7 @@ struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step);
 /* Might the tenant be using this device? */
 bool sw_tenant_may_use(const struct sw_tenant *tenant, const struct sw_device *device);
 
-/* Physical cards times steps, over the window. */
+/* Hours of a physical card, over the window. */
 struct sw_held {
     double whole, slices, replicas;
 };

@@ -31,7 +31,7 @@ bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);
 bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_host *host);
 bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod);
 
-/* What has the scheduler's own filters keep a pod off a node at this moment, its load aside. */
+/* Why the scheduler's own filters would keep a pod off a node now, however much room it has. */
 struct sw_obstacle {
     enum sw_obstacle_kind {
         SW_OBSTACLE_NONE,
