@@ -76,7 +76,7 @@ static bool may_find_other_nodes(const struct sw_case *c, const struct sw_rule *
 {
     struct sw_share breach;
 
-    if (rule->passes_with_time ||
+    if (*c->pod->node_name || rule->passes_with_time ||
         (rule->check(c, &sw_host_as_asked, &breach) && breach.sharing != SW_SHARING_UNKNOWN))
         return false;
     return c->pod->gpu->gated ||

@@ -155,6 +155,7 @@ static const struct row {
     {"no cap unless set", L4("a") RUNNING("one", "a", GPUS(1)), POD("dev", GPUS(1)), CLEAN},
     {"up to the cap", L4("a") RUNNING("one", "a", GPUS(1)), POD("dev", GPUS(1)), CLEAN, "", "replicaCap: 2"},
     {"over the cap", L4("a") RUNNING("one", "a", GPUS(1)), POD("dev", GPUS(1)), DENY, "already holds 1 of its 1", "replicaCap: 1"},
+    {"a gate softens nothing once the node is named", L4("a"), POD("prod", GPUS(1) ", nodeName: a, schedulingGates: [{name: queue}]"), DENY, "shared-in-production"},
     {"a gate does not get past it", L4("a"), POD("dev", GPUS(1) ", schedulingGates: [{name: queue}]"), DENY, "", "replicaCap: 0"},
     {"a pod cannot understate its cards", HAMI("a"), ANNOTATED("dev", "gpu-fraction-num-devices: '1'", LIMITS("nvidia.com/gpu: 2, nvidia.com/gpucores: 10")), DENY, "", "replicaCap: 1"},
     {"a waiting pod counts", L4("a") POD_WITH("dev", "one", "", GPUS(1)), POD("dev", GPUS(1)), DENY, "replica-cap", "replicaCap: 1"},
