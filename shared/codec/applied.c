@@ -23,8 +23,7 @@ static void add_context(const struct sw_json *object, const char *api_version,
         sw_inventory_add(object, api_version, kind_name, context);
 }
 
-/* Applying a Namespace leaves alone the labels that it does not name, and the API server adds one.
- */
+/* Applying a Namespace keeps the labels that it does not name, and the API server adds one. */
 static void keep_existing_labels(const struct sw_cluster *cluster, const sw_objects *namespaces)
 {
     SW_EACH (object, *namespaces) {

@@ -142,8 +142,7 @@ static void describe_advice(struct planner *p)
                 "\"mixed\".");
 }
 
-/* Names a node that has whole GPUs free for the resident, and large enough, or says that none has.
- */
+/* Names a node with enough free whole GPUs that hold the resident, or says that none has. */
 static const char *where_to_go(struct planner *p, const struct sw_stay *resident)
 {
     for (size_t i = 0; i < p->advice->nodes.count; i++) {
