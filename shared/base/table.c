@@ -122,7 +122,8 @@ void sw_table_remove(struct sw_table **table, const char *key, const void *objec
     struct shard *shard = own_shard(&own_table(table)->shards[cursor.shard]);
     memmove(&shard->entries[cursor.index - 1], &shard->entries[cursor.index],
             (shard->count - cursor.index) * sizeof(struct entry));
-    shard->count--;
+    if (--shard->count == 0)
+        sw_unref(SW_TAKE((*table)->shards[cursor.shard]));
     (*table)->count--;
     sw_unref(object);
 }
