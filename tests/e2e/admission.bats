@@ -119,7 +119,7 @@ workload() {
     gpu_pod dev plain 0 | create
     mentions 'device-bypass: container "shell"' kubectl replace --raw /api/v1/namespaces/dev/pods/plain/ephemeralcontainers -f - < <(
         kubectl -n dev get pod plain -o json |
-            jq '.spec.ephemeralContainers = [{name: "shell", image: "a", env: [{name: "NVIDIA_VISIBLE_DEVICES", value: "all"}]}]'
+            jq 'del(.metadata.resourceVersion) | .spec.ephemeralContainers = [{name: "shell", image: "a", env: [{name: "NVIDIA_VISIBLE_DEVICES", value: "all"}]}]'
     )
 }
 

@@ -136,7 +136,7 @@ has_repeated_refusals() { (($(metric 'sliceward_repeated_binding_refusals_total{
 
 # put_nuls_in NAMESPACE POD: wherever the API server takes one after admission.
 put_nuls_in() {
-    kubectl -n "$1" get pod "$2" -o json | jq '.spec.ephemeralContainers = [{name: "shell", image: "a",
+    kubectl -n "$1" get pod "$2" -o json | jq 'del(.metadata.resourceVersion) | .spec.ephemeralContainers = [{name: "shell", image: "a",
         env: [{name: "NVIDIA_VISIBLE_DEVICES", value: "\u0000"}]}]' | kubectl replace --raw "/api/v1/namespaces/$1/pods/$2/ephemeralcontainers" -f -
     kubectl -n "$1" patch pod "$2" --type merge -p '{"metadata": {
         "annotations": {"sliceward.io/a": "\u0000", "gpu-memory": "\u0000", "cdi.k8s.io/a": "\u0000"},
