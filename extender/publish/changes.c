@@ -6,11 +6,11 @@
 #include "extender/publish/drift.h"
 #include "extender/publish/event.h"
 #include "extender/publish/notes.h"
+#include "shared/base/names.h"
 #include "shared/codec/kinds.h"
 #include "shared/codec/status.h"
 
 enum {
-    MAX_NAME_LENGTH = 253,
     HASHED_NAME_LENGTH = 200,
     MAX_STATUS_VALUES = 1000000,
 };
@@ -35,19 +35,13 @@ const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena 
     const char *exact = sw_arena_printf(arena, "%s-%s", workload.kind, workload.name);
     char *name = (char *)sw_arena_text(arena, exact);
     size_t length = strlen(name), kind_length = strlen(workload.kind);
-    bool valid =
-        length <= MAX_NAME_LENGTH && isalpha((unsigned char)name[0]) && !strchr(workload.kind, '-');
+    bool is_distinct = isalpha((unsigned char)name[0]) && !strchr(workload.kind, '-');
 
     for (size_t i = 0; i < length; i++) {
-        unsigned char c = (unsigned char)name[i];
-        bool inner = i > 0 && i + 1 < length;
-
-        valid &= (isalnum(c) && (i < kind_length || !isupper(c))) || (inner && c == '-') ||
-                 (inner && c == '.' && isalnum((unsigned char)name[i - 1]) &&
-                  isalnum((unsigned char)name[i + 1]));
-        name[i] = (char)tolower(c);
+        is_distinct &= i < kind_length || !isupper((unsigned char)name[i]);
+        name[i] = (char)tolower((unsigned char)name[i]);
     }
-    if (valid)
+    if (is_distinct && sw_is_dns_name(name, length))
         return name;
 
     for (size_t i = 0; i < length; i++)
