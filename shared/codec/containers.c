@@ -170,11 +170,9 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
 static int64_t count_fraction_cards(const struct sw_gpu_spec *gpu,
                                     const struct sw_json *annotations)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_amounts demand = sw_gpu_demand(gpu, &scratch);
     int64_t cards = 0, annotated = 0;
 
-    SW_EACH (amount, demand)
+    SW_EACH (amount, gpu->demand)
         if (!sw_fraction_key_find(amount->resource, false))
             cards = sw_quantity_add(cards, amount->count);
     if (sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &annotated))
@@ -223,8 +221,9 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
     decode_list(&decoder, &ephemerals, SW_CONTAINER_EPHEMERAL);
     if (names_too_many_resources(gpu)) {
         sw_json_fail(spec, "it names more than %d GPU resources", SW_MAX_GPU_RESOURCES);
-        gpu->containers.count = 0; /* the caller adds them up before it looks for an error */
+        gpu->containers.count = 0; /* they are added up before anyone looks for an error */
     }
+    gpu->demand = sw_gpu_demand(gpu, arena);
     if (gpu->fractions.count > 0)
         gpu->fraction_cards = count_fraction_cards(gpu, annotations);
 }

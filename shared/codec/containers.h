@@ -8,6 +8,6 @@
 /* The members of a pod's spec that it reads. */
 extern const struct sw_shape sw_containers_shape[];
 
-/* Fills in the containers, fractions and bypasses. */
+/* Fills in the containers, their demand, fractions and bypasses. */
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
                           struct sw_gpu_spec *gpu, struct sw_arena *arena);

@@ -71,11 +71,10 @@ sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena)
     return demand;
 }
 
-void sw_pod_add_up(struct sw_pod *pod, struct sw_gpu_spec *spec, struct sw_arena *arena)
+void sw_pod_add_up(struct sw_pod *pod, const struct sw_gpu_spec *spec)
 {
     pod->cpu_milli = total(spec, "cpu");
     pod->memory_bytes = total(spec, "memory");
-    spec->demand = sw_gpu_demand(spec, arena);
 }
 
 bool sw_pod_requests_gpu(const struct sw_pod *pod)

@@ -99,8 +99,8 @@ const char *sw_container_noun(const struct sw_container *container);
 /* The GPUs of the containers in `spec`, as the scheduler adds them up. */
 sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena);
 
-/* Sets that, and the pod's other totals. */
-void sw_pod_add_up(struct sw_pod *pod, struct sw_gpu_spec *spec, struct sw_arena *arena);
+/* Sets the pod's CPU and memory in the same way. */
+void sw_pod_add_up(struct sw_pod *pod, const struct sw_gpu_spec *spec);
 
 /* Does it ask for a GPU by resource or by fraction? */
 bool sw_pod_requests_gpu(const struct sw_pod *pod);
