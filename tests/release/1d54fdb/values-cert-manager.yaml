@@ -1,0 +1,4 @@
+tls:
+  mode: certManager
+  certManager:
+    issuerRef: {kind: ClusterIssuer, name: internal}
