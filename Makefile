@@ -17,15 +17,21 @@ SW_CPPFLAGS = -std=c17 -D_GNU_SOURCE -I. $(shell pkg-config --cflags $(LIBRARIES
 SW_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack
 SW_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
-SOURCES := $(sort $(shell find shared certs webhook extender cli -name '*.c'))
-TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/support/*.c tests/tools/*.c tests/bench/*.c tests/bench/*/*.c tests/fuzz/*.c))
-C_FILES := $(sort $(shell find shared certs webhook extender cli tests -name '*.[ch]'))
-SCRIPTS := .ci/run $(sort $(shell find scripts tests -name '*.sh' -o -name '*.bash' -o -name '*.bats'))
+# Files are found at any depth, so that one that moves is still built, linted and run.
+find = $(sort $(shell find $1 -name '$2'))
+
+SOURCE_FOLDERS := shared certs webhook extender server cli
+SOURCES := $(call find,$(SOURCE_FOLDERS),*.c)
+TEST_SOURCES := $(call find,tests,*.c)
+C_FILES := $(call find,$(SOURCE_FOLDERS) tests,*.[ch])
+E2E_TESTS := $(call find,tests,*.bats)
+SCRIPTS := .ci/run $(call find,scripts tests,*.sh) $(call find,scripts tests,*.bash) $(E2E_TESTS)
+MAKE_FRAGMENTS := $(call find,scripts tests,*.mk)
 
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out cli/main.c,$(SOURCES)))
-SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
-TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c tests/bench/*.c))
+SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(call find,tests/support,*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(call find,tests/unit,*.c) $(call find,tests,*_test.c)))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/tools,*.c) $(wildcard tests/bench/*.c))
 
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 SANITIZED := $(BUILD)/sanitized
@@ -51,7 +57,7 @@ test-unit: sanitized ## Run the unit tests
 	@scripts/run-unit-tests.sh $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
 
 test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
-	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) $(RUN_E2E) $(or $(E2E),$(wildcard tests/e2e/*.bats))
+	@SLICEWARD_BUILD=$(abspath $(SANITIZED)) $(RUN_E2E) $(or $(E2E),$(E2E_TESTS))
 
 deps: ## Install the compiler and the libraries
 	@scripts/setup.sh build
@@ -73,7 +79,7 @@ clean: ## Remove everything built
 	rm -rf $(BUILD)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile mk/*.mk
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile $(MAKE_FRAGMENTS)
 
 sanitized:
 	@scripts/setup.sh test
@@ -107,6 +113,6 @@ $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(SUPPORT) $(BUILD)/libsliceward.a
 tidy/%: %
 	@output=$$(clang-tidy --quiet $< -- $(SW_CPPFLAGS) $(ANALYZER) 2>&1) || { printf '%s\n' "$$output"; exit 1; }
 
-include $(sort $(wildcard mk/*.mk))
+include $(MAKE_FRAGMENTS)
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

@@ -2,19 +2,20 @@
 
 #include "certs/serving.h"
 #include "certs/x509.h"
-#include "shared/base/log.h"
+#include "shared/os/file.h"
+#include "shared/os/log.h"
 
 #define MAX_FILE_BYTES SW_MIB
 
 void sw_cert_files_done(struct sw_cert_files *files)
 {
-    sw_follow_done(&files->cert);
-    sw_follow_done(&files->key);
-    sw_follow_done(&files->client_ca);
+    sw_file_watch_done(&files->cert);
+    sw_file_watch_done(&files->key);
+    sw_file_watch_done(&files->client_ca);
 }
 
 /* NULL with `err` set. */
-static const char *text_of(const struct sw_followed_file *file, struct sw_error *err)
+static const char *text_of(const struct sw_file_watch *file, struct sw_error *err)
 {
     if (!sw_failed(&file->settled.err))
         return sw_buf_text(&file->settled.text);
@@ -23,7 +24,7 @@ static const char *text_of(const struct sw_followed_file *file, struct sw_error 
 }
 
 /* At least one, or NULL with `err` set. */
-static sw_certs *certs_of(const struct sw_followed_file *file, struct sw_error *err)
+static sw_certs *certs_of(const struct sw_file_watch *file, struct sw_error *err)
 {
     const char *pem = text_of(file, err);
     if (!pem)
@@ -60,7 +61,7 @@ static bool use_pair(const struct sw_cert_files *files, struct sw_error *err)
 
 static bool use_client_ca(const struct sw_cert_files *files, struct sw_error *err)
 {
-    const struct sw_followed_file *file = &files->client_ca;
+    const struct sw_file_watch *file = &files->client_ca;
     SW_AUTO_CERTS sw_certs *certs = certs_of(file, err);
 
     return certs &&
@@ -68,13 +69,13 @@ static bool use_client_ca(const struct sw_cert_files *files, struct sw_error *er
             sw_error_prefix(err, "%s", file->path));
 }
 
-static bool read_first(struct sw_followed_file *file, const char *path, struct sw_error *err)
+static bool read_first(struct sw_file_watch *file, const char *path, struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
     if (!sw_buf_read_file(&text, path, MAX_FILE_BYTES, err))
         return false;
-    sw_follow_init(file, path, MAX_FILE_BYTES, &text);
+    sw_file_watch_init(file, path, MAX_FILE_BYTES, &text);
     return true;
 }
 
@@ -95,13 +96,14 @@ void sw_cert_files_run(const struct sw_task *task, void *context)
 {
     struct sw_cert_files *files = context;
 
-    while (sw_task_wait(task, SW_FOLLOW_MS)) {
-        bool cert_changed = sw_follow_poll(&files->cert), key_changed = sw_follow_poll(&files->key);
+    while (sw_task_wait(task, SW_FILE_WATCH_MS)) {
+        bool cert_changed = sw_file_watch_poll(&files->cert),
+             key_changed = sw_file_watch_poll(&files->key);
         struct sw_error err = {0};
 
         if ((cert_changed || key_changed) && !use_pair(files, &err))
             sw_log(SW_LOG_WARNING, "keeping the last good certificate: %s", err.message);
-        if (!sw_follow_poll(&files->client_ca))
+        if (!sw_file_watch_poll(&files->client_ca))
             continue;
         if (use_client_ca(files, &err))
             sw_log(SW_LOG_INFO, "reloaded %s", files->client_ca.path);

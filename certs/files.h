@@ -1,14 +1,14 @@
 /* files.h: a certificate, its key and a client CA that someone else keeps in files. */
 #pragma once
 
-#include "shared/base/follow.h"
-#include "shared/base/task.h"
 #include "shared/http/tls.h"
+#include "shared/os/file_watch.h"
+#include "shared/os/task.h"
 
 /* A zeroed one has no files. */
 struct sw_cert_files {
     struct sw_tls *tls;
-    struct sw_followed_file cert, key, client_ca;
+    struct sw_file_watch cert, key, client_ca;
 };
 
 void sw_cert_files_done(struct sw_cert_files *files);

@@ -48,7 +48,7 @@ void sw_secret_copy(struct sw_secret *to, const struct sw_secret *from)
 bool sw_secret_equal(const struct sw_secret *a, const struct sw_secret *b)
 {
     for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++)
-        if (!sw_equal(sw_secret_pem(a, key), sw_secret_pem(b, key)))
+        if (!sw_streq(sw_secret_pem(a, key), sw_secret_pem(b, key)))
             return false;
     return true;
 }
@@ -240,8 +240,8 @@ bool sw_secret_is_trusted_by(const struct sw_secret *secret, const char *ca_pem,
 
 /* Order does not count, so that replicas which need different old CAs settle on one bundle. A
  * new CA of ours stays too: another replica may have made it since this one read the Secret. */
-bool sw_bundle_mend(const char *bundle, const struct sw_secret *secret, const char *still_needed,
-                    int64_t now, struct sw_buf *out)
+bool sw_bundle_reconcile(const char *bundle, const struct sw_secret *secret,
+                         const char *still_needed, int64_t now, struct sw_buf *out)
 {
     bool damaged, in_grace = sw_secret_is_in_grace(secret, now);
     SW_AUTO_CERTS sw_certs *found = sw_certs_parse(bundle, &damaged);

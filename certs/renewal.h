@@ -3,8 +3,8 @@
 #pragma once
 
 #include "shared/base/buf.h"
-#include "shared/base/clock.h"
 #include "shared/base/text.h"
+#include "shared/base/time_text.h"
 
 /* Each is renewed when a third of this is left. */
 #define SW_CA_SECONDS (3650 * SW_DAY)
@@ -67,5 +67,5 @@ bool sw_secret_is_trusted_by(const struct sw_secret *secret, const char *ca_pem,
 
 /* Returns false if `bundle` is right; else adds what it should be to `out`. `still_needed` has the
  * CAs behind a certificate that this replica serves and the Secret has lost, or is empty. */
-bool sw_bundle_mend(const char *bundle, const struct sw_secret *secret, const char *still_needed,
-                    int64_t now, struct sw_buf *out);
+bool sw_bundle_reconcile(const char *bundle, const struct sw_secret *secret,
+                         const char *still_needed, int64_t now, struct sw_buf *out);

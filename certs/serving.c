@@ -1,9 +1,9 @@
 #include "certs/serving.h"
 
 #include "certs/x509.h"
-#include "shared/base/clock.h"
-#include "shared/base/log.h"
 #include "shared/http/metrics.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
 
 static const struct sw_metric expiry_timestamp = {
     "sliceward_certificate_expiry_timestamp_seconds",

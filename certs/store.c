@@ -1,8 +1,9 @@
 #include "certs/store.h"
 
-#include "shared/base/log.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
 
-#define RIGHTS "get and update on it"
+#define PERMISSIONS "get and update on it"
 
 enum {
     TRIES = 3,              /* after a 409, the next read shows what the winner wrote */
@@ -34,53 +35,52 @@ static void cut_before_keys(struct sw_error *err)
             memcpy(at, "...", sizeof "...");
 }
 
-static bool write_secret(struct sw_document *document, const struct sw_secret *stored,
+static bool write_secret(struct sw_object_editor *editor, const struct sw_secret *stored,
                          const struct sw_secret *next, struct sw_error *err)
 {
-    struct json_object *data = json_object_object_get(document->json, "data");
+    struct json_object *data = json_object_object_get(editor->json, "data");
     SW_AUTO_BUF struct sw_buf changed = {0};
 
     if (!data)
-        data = sw_json_set_object(document->json, "data");
+        data = sw_json_set_object(editor->json, "data");
     for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++) {
-        if (sw_equal(sw_secret_pem(stored, key), sw_secret_pem(next, key)))
+        if (sw_streq(sw_secret_pem(stored, key), sw_secret_pem(next, key)))
             continue;
         set_pem(data, sw_secret_keys[key], &next->pem[key]);
         sw_buf_separate(&changed, ", ");
         sw_buf_add(&changed, sw_secret_keys[key]);
     }
-    if (!sw_document_write(document, err))
+    if (!sw_editor_write(editor, err))
         return false;
-    sw_log(SW_LOG_INFO, "wrote %s to the Secret %s", changed.data, document->key);
+    sw_log(SW_LOG_INFO, "wrote %s to the Secret %s", changed.data, editor->key);
     return true;
 }
 
-static void try_secret(struct sw_document *document, const sw_texts *names,
+static void try_secret(struct sw_object_editor *editor, const sw_texts *names,
                        struct sw_secret *last_good, struct sw_error *err)
 {
     SW_AUTO_SECRET struct sw_secret stored = {0};
     SW_AUTO_SECRET struct sw_secret next = {0};
 
-    if (!sw_document_read(document, err))
+    if (!sw_editor_read(editor, err))
         return;
-    if (!document->json) {
-        sw_fail(err, "there is no Secret %s; create it, with no data", document->key);
+    if (!editor->json) {
+        sw_fail(err, "there is no Secret %s; create it, with no data", editor->key);
         return;
     }
 
-    const struct sw_json root = sw_json_root(document->json, err),
-                         data = sw_json_get(&root, "data");
+    const struct sw_json root = sw_json_root(editor->json, err), data = sw_json_get(&root, "data");
     for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++)
         read_pem(&data, sw_secret_keys[key], &stored.pem[key]);
     if (!sw_failed(err) &&
         sw_renew(&(struct sw_renewal){&stored, last_good, *names, sw_now()}, &next, err) &&
-        (sw_secret_equal(&stored, &next) || write_secret(document, &stored, &next, err)))
+        (sw_secret_equal(&stored, &next) || write_secret(editor, &stored, &next, err)))
         sw_secret_copy(last_good, &next);
     else if (!sw_secret_can_serve(last_good, sw_now()) && sw_secret_can_serve(&stored, sw_now()))
         sw_secret_copy(last_good, &stored); /* it is due, but better than none */
 }
 
-void sw_store_secret(struct sw_document *document, const sw_texts *names,
+void sw_store_secret(struct sw_object_editor *editor, const sw_texts *names,
                      struct sw_secret *last_good)
 {
     struct sw_error err;
@@ -88,16 +88,16 @@ void sw_store_secret(struct sw_document *document, const sw_texts *names,
 
     do {
         err = (struct sw_error){0};
-        try_secret(document, names, last_good, &err);
-    } while (document->status == SW_HTTP_CONFLICT && ++tries < TRIES);
+        try_secret(editor, names, last_good, &err);
+    } while (editor->status == SW_HTTP_CONFLICT && ++tries < TRIES);
     cut_before_keys(&err);
-    sw_document_report(document, &err, RIGHTS);
-    sw_document_done(document);
+    sw_editor_report(editor, &err, PERMISSIONS);
+    sw_editor_done(editor);
 }
 
 /* Returns whether any entry was changed. */
-static bool mend_entries(struct json_object *configuration, const struct sw_secret *secret,
-                         const char *still_needed, struct sw_error *err)
+static bool reconcile_entries(struct json_object *configuration, const struct sw_secret *secret,
+                              const char *still_needed, struct sw_error *err)
 {
     const struct sw_json root = sw_json_root(configuration, err),
                          webhooks = sw_json_get(&root, "webhooks");
@@ -106,19 +106,20 @@ static bool mend_entries(struct json_object *configuration, const struct sw_secr
     SW_JSON_ITEMS (webhook, &webhooks) {
         const struct sw_json client = sw_json_get(&webhook, "clientConfig");
         SW_AUTO_BUF struct sw_buf bundle = {0};
-        SW_AUTO_BUF struct sw_buf mended = {0};
+        SW_AUTO_BUF struct sw_buf reconciled = {0};
 
         read_pem(&client, "caBundle", &bundle);
         if (sw_json_is(&client, json_type_object) &&
-            sw_bundle_mend(sw_buf_text(&bundle), secret, still_needed, sw_now(), &mended)) {
-            set_pem(client.value, "caBundle", &mended);
+            sw_bundle_reconcile(sw_buf_text(&bundle), secret, still_needed, sw_now(),
+                                &reconciled)) {
+            set_pem(client.value, "caBundle", &reconciled);
             changed = true;
         }
     }
     return changed;
 }
 
-bool sw_store_bundles(struct sw_document *document, const struct sw_secret *secret,
+bool sw_store_bundles(struct sw_object_editor *editor, const struct sw_secret *secret,
                       const char *still_needed)
 {
     struct sw_error err;
@@ -127,15 +128,15 @@ bool sw_store_bundles(struct sw_document *document, const struct sw_secret *secr
 
     do {
         err = (struct sw_error){0};
-        if (!sw_document_read(document, &err) ||
-            !mend_entries(document->json, secret, still_needed, &err))
+        if (!sw_editor_read(editor, &err) ||
+            !reconcile_entries(editor->json, secret, still_needed, &err))
             break;
         was_wrong = true;
-        if (sw_document_write(document, &err))
-            sw_log_limited(SW_LOG_INFO, document->plural, "set caBundle in %s %s", document->plural,
-                           document->key);
-    } while (document->status == SW_HTTP_CONFLICT && ++tries < TRIES);
-    sw_document_report(document, &err, RIGHTS);
-    sw_document_done(document);
+        if (sw_editor_write(editor, &err))
+            sw_log_limited(SW_LOG_INFO, editor->plural, "set caBundle in %s %s", editor->plural,
+                           editor->key);
+    } while (editor->status == SW_HTTP_CONFLICT && ++tries < TRIES);
+    sw_editor_report(editor, &err, PERMISSIONS);
+    sw_editor_done(editor);
     return !was_wrong && !sw_failed(&err);
 }

@@ -182,7 +182,7 @@ bool sw_cert_is_ours(const X509 *cert)
     char subject[128] = "";
 
     X509_NAME_oneline(X509_get_subject_name(cert), subject, sizeof subject);
-    return sw_after(subject, "/CN=" CA_NAME_PREFIX) != NULL;
+    return sw_startswith(subject, "/CN=" CA_NAME_PREFIX) != NULL;
 }
 
 /* Each CA has a name of its own, since some verifiers try only the first of a name. */

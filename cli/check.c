@@ -3,7 +3,7 @@
 #include "cli/input.h"
 #include "cli/print.h"
 #include "cli/source.h"
-#include "shared/base/clock.h"
+#include "shared/os/clock.h"
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
@@ -18,7 +18,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     if (!sw_input_read(&input, &options->files, err))
         return SW_EXIT_FAILED;
 
-    SW_AUTO_UNREF const struct sw_cluster *cluster =
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         sw_source_open(&source, options, err)
             ? sw_source_read(&source, SW_READ_PODS_IF_ALLOWED, err)
             : NULL;

@@ -1,25 +1,25 @@
-#include "shared/report/doctor.h"
+#include "shared/report/doctor/doctor.h"
 
-#include "cli/advise.h"
 #include "cli/print.h"
+#include "cli/report_inputs.h"
 #include "shared/telemetry/collector.h"
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
-    SW_AUTO_STUDY struct sw_study study = {0};
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     struct sw_error cause = {0};
     bool failed = false;
 
-    if (!sw_study_open(&study, options, SW_READ_TO_DIAGNOSE, err))
+    if (!sw_report_inputs_open(&inputs, options, SW_READ_TO_DIAGNOSE, err))
         return SW_EXIT_FAILED;
-    study.window_seconds = SW_HOUR; /* what matters is how things are now */
+    inputs.window_seconds = SW_HOUR; /* what matters is how things are now */
 
     /* A Prometheus that cannot be read is a finding. */
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_study_advise(&study, NULL, &cause);
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_report_inputs_advise(&inputs, NULL, &cause);
     SW_AUTO_UNREF const struct sw_history *none =
         advice ? NULL : sw_history_after_failure(NULL, cause.message, sw_now());
     if (!advice)
-        advice = sw_advice_new(study.cluster, none, sw_now());
+        advice = sw_advice_new(inputs.cluster, none, sw_now());
 
     SW_AUTO_JSON struct json_object *result = sw_doctor(advice, SW_CHECK_ALL, &failed);
     return sw_print_result(options, result, &sw_doctor_layouts, failed, err);

@@ -1,8 +1,8 @@
 #include "shared/report/explain.h"
-#include "cli/advise.h"
 #include "cli/input.h"
 #include "cli/print.h"
-#include "shared/base/clock.h"
+#include "cli/report_inputs.h"
+#include "shared/os/clock.h"
 
 /* The pods in the files that ask for GPUs, and have the name if one is wanted. */
 struct search {
@@ -24,7 +24,7 @@ static void consider(void *context, const struct sw_origin *origin, const struct
     struct search *search = context;
 
     (void)spec;
-    if (!sw_pod_requests_gpu(pod) || (search->wanted && !sw_equal(origin->name, search->wanted)))
+    if (!sw_pod_requests_gpu(pod) || (search->wanted && !sw_streq(origin->name, search->wanted)))
         return;
     if (search->count++ == 0)
         search->first = sw_ref(pod);
@@ -33,14 +33,14 @@ static void consider(void *context, const struct sw_origin *origin, const struct
 }
 
 /* Both return a new reference, or NULL with `err` set. */
-static const struct sw_pod *find_in_files(const struct sw_options *options, struct sw_study *study,
-                                          struct sw_error *err)
+static const struct sw_pod *find_in_files(const struct sw_options *options,
+                                          struct sw_report_inputs *inputs, struct sw_error *err)
 {
     SW_AUTO_INPUT struct sw_input input = {0};
     SW_CLEANUP(search_done) struct search search = {.wanted = options->argument};
 
     if (!sw_input_read(&input, &options->files, err) ||
-        !sw_manifests_apply(&study->cluster, &input.files, study->namespace, sw_now(),
+        !sw_manifests_apply(&inputs->cluster, &input.files, inputs->namespace, sw_now(),
                             &(struct sw_applied_visitor){consider, NULL, &search}, err))
         return NULL;
     if (search.count == 1)
@@ -56,8 +56,9 @@ static const struct sw_pod *find_in_files(const struct sw_options *options, stru
     return NULL;
 }
 
-static const struct sw_pod *find_in_cluster(const struct sw_cluster *cluster, const char *namespace,
-                                            const char *name, struct sw_error *err)
+static const struct sw_pod *find_in_cluster(const struct sw_cluster_state *cluster,
+                                            const char *namespace, const char *name,
+                                            struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf key = {0};
 
@@ -73,27 +74,27 @@ static const struct sw_pod *find_in_cluster(const struct sw_cluster *cluster, co
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
-    SW_AUTO_STUDY struct sw_study study = {0};
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
 
     if (!options->argument && options->files.count == 0) {
         sw_fail(err, "explain needs a pod's name, or -f FILE");
         return SW_EXIT_FAILED;
     }
-    if (!sw_study_open(&study, options, SW_READ_FLEET, err))
+    if (!sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err))
         return SW_EXIT_FAILED;
 
     SW_AUTO_UNREF const struct sw_pod *found =
         options->files.count > 0
-            ? find_in_files(options, &study, err)
-            : find_in_cluster(study.cluster, study.namespace, options->argument, err);
+            ? find_in_files(options, &inputs, err)
+            : find_in_cluster(inputs.cluster, inputs.namespace, options->argument, err);
     if (!found)
         return SW_EXIT_FAILED;
 
     /* Taken off its node, it does not compete with itself. */
     SW_AUTO_UNREF const struct sw_pod *pod = sw_pod_unbound(found);
-    sw_cluster_put(&study.cluster, SW_KIND_POD, pod, sw_now());
+    sw_cluster_put(&inputs.cluster, SW_KIND_POD, pod, sw_now());
 
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_study_advise(&study, NULL, err);
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_report_inputs_advise(&inputs, NULL, err);
     if (!advice)
         return SW_EXIT_FAILED;
 

@@ -40,7 +40,7 @@ static bool is_manifest_name(const char *name)
 /* A folder is read to any depth, in order of name, but for what is hidden. */
 static bool add_path(struct sw_input *input, const char *path, struct sw_error *err)
 {
-    if (sw_equal(path, "-"))
+    if (sw_streq(path, "-"))
         return add_file(input, path, err);
 
     SW_CLEANUP(fts_closep)

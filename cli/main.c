@@ -4,8 +4,8 @@
 
 #include "cli/options.h"
 #include "cli/print.h"
-#include "shared/base/log.h"
 #include "shared/base/version.h"
+#include "shared/os/log.h"
 
 static enum sw_exit run(int argc, char **argv, struct sw_error *err)
 {

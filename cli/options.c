@@ -21,27 +21,29 @@ static const struct flag {
     size_t offset;
     const char *value, *help;
 } flags[] = {
-    {"listen", 0, false, FLAG_TEXT, AT(listen), "HOST:PORT", "the TLS listener (default :8443)"},
-    {"ops-listen", 0, false, FLAG_TEXT, AT(ops_listen), "HOST:PORT",
+    {"listen", 0, false, FLAG_TEXT, AT(serve.listen), "HOST:PORT",
+     "the TLS listener (default :8443)"},
+    {"ops-listen", 0, false, FLAG_TEXT, AT(serve.ops_listen), "HOST:PORT",
      "health and metrics, without TLS (default :8080)"},
-    {"tls-cert", 0, false, FLAG_TEXT, AT(tls_cert), "FILE",
+    {"tls-cert", 0, false, FLAG_TEXT, AT(serve.tls_cert), "FILE",
      "the serving certificate (default: self-signed, for localhost)"},
-    {"tls-key", 0, false, FLAG_TEXT, AT(tls_key), "FILE", "its key"},
-    {"tls-secret", 0, false, FLAG_TEXT, AT(tls_secret), "NAMESPACE/NAME",
+    {"tls-key", 0, false, FLAG_TEXT, AT(serve.tls_key), "FILE", "its key"},
+    {"tls-secret", 0, false, FLAG_TEXT, AT(serve.tls_secret), "NAMESPACE/NAME",
      "make and renew a CA and certificates in this Secret"},
-    {"tls-name", 0, false, FLAG_LIST, AT(tls_names), "NAME",
+    {"tls-name", 0, false, FLAG_LIST, AT(serve.tls_names), "NAME",
      "a DNS name or IP address for that certificate; may be repeated"},
-    {"webhook-config", 0, false, FLAG_TEXT, AT(webhook_config), "NAME",
+    {"webhook-config", 0, false, FLAG_TEXT, AT(serve.webhook_config), "NAME",
      "keep that CA in the webhook configurations of this name"},
-    {"client-ca", 0, false, FLAG_TEXT, AT(client_ca), "FILE",
+    {"client-ca", 0, false, FLAG_TEXT, AT(serve.client_ca), "FILE",
      "the scheduler must show a client certificate from this CA"},
-    {"require-client-cert", 0, false, FLAG_SWITCH, AT(require_client_cert), NULL,
+    {"require-client-cert", 0, false, FLAG_SWITCH, AT(serve.require_client_cert), NULL,
      "the same, trusting the CA of --tls-secret"},
-    {"lease", 0, false, FLAG_TEXT, AT(lease), "NAMESPACE/NAME",
+    {"lease", 0, false, FLAG_TEXT, AT(serve.lease), "NAMESPACE/NAME",
      "publish only while holding this Lease"},
-    {"shutdown-delay", 0, false, FLAG_TEXT, AT(shutdown_delay), "DURATION",
+    {"shutdown-delay", 0, false, FLAG_TEXT, AT(serve.shutdown_delay), "DURATION",
      "after SIGTERM, fail /readyz but serve for this long (default 0s)"},
-    {"log-format", 0, false, FLAG_TEXT, AT(log_format), "FORMAT", "text (the default) or json"},
+    {"log-format", 0, false, FLAG_TEXT, AT(serve.log_format), "FORMAT",
+     "text (the default) or json"},
     {"filename", 'f', false, FLAG_LIST, AT(files), "FILE|DIR|-", "manifests; may be repeated"},
     {"namespace", 'n', false, FLAG_TEXT, AT(namespace), "NAME",
      "only this one; for check and explain, that of what names none"},
@@ -110,7 +112,7 @@ static bool fail_unknown_flag(const char *argument, struct sw_arena *arena, stru
 {
     const char *names[SW_COUNT(flags) + 1] = {0};
 
-    if (optopt != 0 && !sw_after(argument, "--"))
+    if (optopt != 0 && !sw_startswith(argument, "--"))
         return sw_fail(err, "unknown flag \"-%c\"; see sliceward --help", optopt);
     for (size_t i = 0; i < SW_COUNT(flags); i++)
         names[i] = flags[i].name;
@@ -130,13 +132,13 @@ static bool take_word(struct sw_options *options, const char *word, struct sw_er
     if (options->command)
         return sw_fail(err, "%s has no use for \"%s\"; see sliceward %s --help",
                        options->command->name, word, options->command->name);
-    if (sw_equal(word, "help"))
+    if (sw_streq(word, "help"))
         return options->help = true;
-    if (sw_equal(word, "version"))
+    if (sw_streq(word, "version"))
         return options->version = true;
     for (size_t i = 0; i < SW_COUNT(commands); i++) {
         names[i] = commands[i]->name;
-        if (sw_equal(word, names[i]))
+        if (sw_streq(word, names[i]))
             options->command = commands[i];
     }
     return options->command || fail_unknown("command", "", word, names, err);
@@ -160,7 +162,7 @@ static bool take_flag(struct sw_options *options, const struct flag *flag, const
         return true;
     }
     for (enum sw_format format = 0; sw_format_names[format]; format++) {
-        if (sw_equal(value, sw_format_names[format])) {
+        if (sw_streq(value, sw_format_names[format])) {
             *(enum sw_format *)field = format;
             return true;
         }

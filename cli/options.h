@@ -1,6 +1,7 @@
 /* options.h: the command line. */
 #pragma once
 
+#include "server/config.h"
 #include "shared/base/arena.h"
 #include "shared/base/text.h"
 #include "shared/report/output.h"
@@ -19,10 +20,8 @@ struct sw_options {
 
     const char *config, *prometheus_url, *kubeconfig, *context;
     sw_texts snapshots;
-    const char *listen, *ops_listen, *tls_cert, *tls_key, *tls_secret, *webhook_config, *client_ca;
-    sw_texts tls_names;
-    bool require_client_cert;
-    const char *lease, *shutdown_delay, *log_format;
+    struct sw_serve_flags serve;
+
     sw_texts files;
     const char *namespace, *window, *at, *baseline, *by_label, *out;
     sw_texts statuses;

@@ -1,11 +1,12 @@
-#include "shared/report/plan.h"
+#include "shared/report/runbook/runbook.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "cli/advise.h"
 #include "cli/print.h"
+#include "cli/report_inputs.h"
+#include "shared/os/file.h"
 
 static bool write_file(const char *folder, const char *name, const char *content,
                        struct sw_error *err)
@@ -16,7 +17,7 @@ static bool write_file(const char *folder, const char *name, const char *content
     /* An earlier plan holds the way back to an earlier state, and may have been edited. */
     sw_buf_printf(&path, "%s/%s", folder, name);
     if (sw_buf_read_file(&existing, path.data, SW_MIB, &(struct sw_error){0}) &&
-        sw_equal(sw_buf_text(&existing), content))
+        sw_streq(sw_buf_text(&existing), content))
         return true;
 
     FILE *file = fopen(path.data, "wxe");
@@ -46,10 +47,10 @@ static bool write_files(const char *folder, struct json_object *plan, struct sw_
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
-    SW_AUTO_STUDY struct sw_study study = {0};
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     SW_AUTO_UNREF const struct sw_advice *advice =
-        sw_study_open(&study, options, SW_READ_FLEET, err)
-            ? sw_study_advise(&study, options->at, err)
+        sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err)
+            ? sw_report_inputs_advise(&inputs, options->at, err)
             : NULL;
     SW_AUTO_JSON struct json_object *plan = advice ? sw_plan(advice, options->argument, err) : NULL;
 

@@ -1,5 +1,5 @@
-#include "cli/advise.h"
 #include "cli/print.h"
+#include "cli/report_inputs.h"
 #include "shared/report/accounts.h"
 #include "shared/report/nodes.h"
 #include "shared/report/page.h"
@@ -26,7 +26,7 @@ static enum report report_named(const char *name)
 {
     enum report report = 0;
 
-    while (report < NO_REPORT && !sw_equal(name, reports[report].name))
+    while (report < NO_REPORT && !sw_streq(name, reports[report].name))
         report++;
     return report;
 }
@@ -51,27 +51,28 @@ static bool check_flags(const struct sw_options *options, enum report report,
     return true;
 }
 
-static bool read_period(const struct sw_study *study, struct sw_period *period,
+static bool read_period(const struct sw_report_inputs *inputs, struct sw_period *period,
                         struct sw_arena *arena, struct sw_error *err)
 {
-    period->figures = (struct sw_figures){NAN, NAN, NULL};
+    period->queries = (struct sw_scorecard_queries){NAN, NAN, NULL};
     return period->advice &&
-           (!study->prometheus.client ||
-            sw_figures_read(&study->prometheus, study->cluster->settings, period->advice->history,
-                            &period->figures, arena, err));
+           (!inputs->prometheus.client ||
+            sw_scorecard_queries_read(&inputs->prometheus, inputs->cluster->settings,
+                                      period->advice->history, &period->queries, arena, err));
 }
 
-static struct json_object *scorecard(const struct sw_options *options, const struct sw_study *study,
+static struct json_object *scorecard(const struct sw_options *options,
+                                     const struct sw_report_inputs *inputs,
                                      const struct sw_advice *advice, struct sw_error *err)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_advice *earlier =
-        options->baseline ? sw_study_advise(study, options->baseline, err) : NULL;
+        options->baseline ? sw_report_inputs_advise(inputs, options->baseline, err) : NULL;
     struct sw_period period = {.advice = advice, .is_now = !options->at},
                      baseline = {.advice = earlier};
 
-    if ((options->baseline && !read_period(study, &baseline, &arena, err)) ||
-        !read_period(study, &period, &arena, err))
+    if ((options->baseline && !read_period(inputs, &baseline, &arena, err)) ||
+        !read_period(inputs, &period, &arena, err))
         return NULL;
     return sw_report_scorecard(&period, options->baseline ? &baseline : NULL);
 }
@@ -81,14 +82,14 @@ static bool check_namespace(const struct sw_advice *advice, const char *namespac
                             struct sw_error *err)
 {
     SW_EACH (profile, advice->profiles)
-        if (namespace && sw_equal((*profile)->namespace, namespace))
+        if (namespace && sw_streq((*profile)->namespace, namespace))
             return true;
     return sw_source_check_namespace(advice->cluster, namespace, err);
 }
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
-    SW_AUTO_STUDY struct sw_study study = {0};
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     struct sw_workload_filter filter = {0};
     enum report report = report_named(options->argument);
 
@@ -98,10 +99,11 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
         return SW_EXIT_FAILED;
     }
     if (!check_flags(options, report, &filter, err) ||
-        !sw_study_open(&study, options, SW_READ_FLEET, err))
+        !sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err))
         return SW_EXIT_FAILED;
 
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_study_advise(&study, options->at, err);
+    SW_AUTO_UNREF const struct sw_advice *advice =
+        sw_report_inputs_advise(&inputs, options->at, err);
     if (!advice || !check_namespace(advice, options->namespace, err))
         return SW_EXIT_FAILED;
 
@@ -114,7 +116,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     else if (report == NODES)
         result = sw_report_nodes(advice);
     else if (report == SCORECARD)
-        result = scorecard(options, &study, advice, err);
+        result = scorecard(options, &inputs, advice, err);
     else
         result = sw_report_chargeback(advice, options->by_label, options->namespace);
     if (!result)

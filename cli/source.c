@@ -3,15 +3,17 @@
 #include <unistd.h>
 
 #include "cli/print.h"
+#include "shared/cache/list.h"
 #include "shared/codec/config.h"
 #include "shared/codec/manifest.h"
-#include "shared/kube/list.h"
+#include "shared/kube/kubeconfig.h"
+#include "shared/os/file.h"
 
 void sw_source_done(struct sw_source *source)
 {
-    sw_fleet_free(source->fleet);
+    sw_cache_free(source->cache);
     sw_kube_free(source->kube);
-    sw_unref(source->access);
+    sw_unref(source->config);
     sw_buf_done(&source->config_text);
 }
 
@@ -19,20 +21,20 @@ const char *sw_source_namespace(const struct sw_source *source, const struct sw_
 {
     if (options->namespace)
         return options->namespace;
-    return source->access && *source->access->namespace ? source->access->namespace : "default";
+    return source->config && *source->config->namespace ? source->config->namespace : "default";
 }
 
-bool sw_source_check_namespace(const struct sw_cluster *cluster, const char *namespace,
+bool sw_source_check_namespace(const struct sw_cluster_state *cluster, const char *namespace,
                                struct sw_error *err)
 {
     return !namespace || sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace) ||
-           sw_table_get(cluster->gpu_pods, namespace) ||
+           sw_cow_map_get(cluster->gpu_pods, namespace) ||
            sw_fail(err, "there is no namespace \"%s\"", namespace);
 }
 
 const char *sw_source_name(const char *path)
 {
-    return sw_equal(path, "-") ? "stdin" : path;
+    return sw_streq(path, "-") ? "stdin" : path;
 }
 
 struct json_object *sw_source_read_manifests(const char *path, bool is_snapshot,
@@ -40,7 +42,7 @@ struct json_object *sw_source_read_manifests(const char *path, bool is_snapshot,
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
-    if (sw_equal(path, "-")
+    if (sw_streq(path, "-")
             ? !sw_buf_read_fd(&text, STDIN_FILENO, "stdin", SW_MANIFEST_MAX_BYTES, err)
             : !sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err))
         return NULL;
@@ -51,23 +53,23 @@ struct json_object *sw_source_read_manifests(const char *path, bool is_snapshot,
     return documents;
 }
 
-static bool read_snapshots(struct sw_fleet *fleet, const sw_texts *paths, struct sw_error *err)
+static bool read_snapshots(struct sw_cache *cache, const sw_texts *paths, struct sw_error *err)
 {
-    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
 
     SW_EACH (path, *paths) {
         SW_AUTO_JSON struct json_object *documents = sw_source_read_manifests(*path, true, err);
 
         if (!documents)
             return false;
-        if (!sw_manifest_visit(documents, sw_inventory_add, &inventory, err))
+        if (!sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, err))
             return sw_error_in_file(err, sw_source_name(*path));
     }
-    if (inventory.objects[SW_KIND_NODE].count == 0)
+    if (found_objects.objects[SW_KIND_NODE].count == 0)
         sw_print_problem(
             "warning: the snapshot has no nodes, so pods are judged only by what they ask for");
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
+        sw_cache_replace(cache, kind, &found_objects.objects[kind]);
     return true;
 }
 
@@ -83,17 +85,17 @@ bool sw_source_open(struct sw_source *source, const struct sw_options *options,
     if (!settings)
         return sw_error_in_file(err, options->config);
 
-    source->fleet = sw_fleet_new(settings);
+    source->cache = sw_cache_new(settings);
     if (options->snapshots.count > 0)
-        return read_snapshots(source->fleet, &options->snapshots, err);
+        return read_snapshots(source->cache, &options->snapshots, err);
 
-    source->access = sw_access_find(options->kubeconfig, options->context, err);
-    source->kube = source->access ? sw_kube_new(source->access, err) : NULL;
+    source->config = sw_rest_config_find(options->kubeconfig, options->context, err);
+    source->kube = source->config ? sw_kube_new(source->config, err) : NULL;
     return source->kube != NULL;
 }
 
-const struct sw_cluster *sw_source_read(struct sw_source *source, enum sw_reading reading,
-                                        struct sw_error *err)
+const struct sw_cluster_state *sw_source_read(struct sw_source *source, enum sw_reading reading,
+                                              struct sw_error *err)
 {
     for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {
         enum sw_kind_use use = sw_kinds[kind].use;
@@ -107,7 +109,7 @@ const struct sw_cluster *sw_source_read(struct sw_source *source, enum sw_readin
         struct sw_error cause = {0};
 
         if (sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
-            sw_fleet_replace(source->fleet, kind, &listing.objects);
+            sw_cache_replace(source->cache, kind, &listing.objects);
         } else if (!needed && listing.response.status == SW_HTTP_FORBIDDEN) {
             sw_error_prefix(&cause, "warning: going on without %s", sw_kinds[kind].plural);
             sw_print_problem(cause.message);
@@ -116,5 +118,5 @@ const struct sw_cluster *sw_source_read(struct sw_source *source, enum sw_readin
             return NULL;
         }
     }
-    return sw_fleet_view(source->fleet);
+    return sw_cache_state(source->cache);
 }

@@ -1,29 +1,76 @@
 #!/usr/bin/env bash
-# Checks that includes point one way, and that the policy and the engine stay pure.
+# Checks that includes point one way, that none runs in a circle, and that the pure layers stay pure.
+# Usage: scripts/check-includes.sh [ROOT]
 set -euo pipefail
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cd "${1:-$(dirname "${BASH_SOURCE[0]}")/..}"
+
+# A file may include its own layer and those on earlier lines. Layers on one line may not include
+# each other. A file belongs to the deepest folder that is listed.
+LAYERS='
+shared/base
+shared/json
+shared/os
+shared/model
+shared/policy
+shared/engine
+shared/codec
+shared/http
+shared/kube
+shared/cache
+shared/telemetry
+shared/report
+certs webhook extender
+server
+cli'
+
+# These do no I/O, read no clock and know no JSON.
+PURE='^shared/(model|policy|engine)/'
+IMPURE='^shared/(os|json)/'
 
 status=0
+fail() {
+    echo "$*; see docs/architecture.md" >&2
+    status=1
+}
 
-# forbid FOLDER PATTERN
-forbid() {
-    if grep -rnE "$2" "$1"; then
-        echo "the lines above do not belong in $1; see docs/architecture.md" >&2
-        status=1
+declare -A rank
+line=0
+while read -ra folders; do
+    line=$((line + 1))
+    for folder in "${folders[@]}"; do
+        rank[$folder]=$line
+        [[ -d $folder ]] || fail "the layer $folder has no folder"
+    done
+done <<<"$LAYERS"
+
+# find_layer FILE: sets `layer`, to nothing if the file is in none.
+find_layer() {
+    layer=$1
+    until [[ -z $layer || -v rank[$layer] ]]; do
+        if [[ $layer == */* ]]; then layer=${layer%/*}; else layer=; fi
+    done
+}
+
+# check_include FILE HEADER
+check_include() {
+    local own
+    find_layer "$1"
+    own=$layer
+    find_layer "$2"
+    if [[ -z $own ]]; then
+        fail "$1 is in no layer"
+    elif [[ -z $layer || $2 == *..* ]]; then
+        fail "$1 includes $2, which is not a path from the root into a layer"
+    elif [[ $layer != "$own" ]] && ((${rank[$layer]} >= ${rank[$own]})); then
+        fail "$1 includes $2, but $own may not depend on $layer"
+    elif [[ $1 =~ $PURE && $2 =~ $IMPURE ]]; then
+        fail "$1 includes $2, but $own must stay pure"
     fi
 }
 
-# Each layer may include only those before it.
-later='cli|webhook|extender|certs'
-for layer in report telemetry kube http fleet codec engine policy model base; do
-    forbid "shared/$layer" "#include \"($later)/"
-    later+="|shared/$layer"
-done
-forbid webhook '#include "(cli|extender|certs)/'
-forbid extender '#include "(cli|webhook|certs)/'
-forbid certs '#include "(cli|webhook|extender)/'
+includes=$(grep -r --include '*.[ch]' --exclude-dir tests --exclude-dir build -oP '^\s*#\s*include\s*"\K[^"]+' -- *)
+while IFS=: read -r file header; do
+    check_include "$file" "$header"
+done <<<"$includes"
 
-for layer in model policy engine; do
-    forbid "shared/$layer" '#include "shared/base/(json|reader|yaml|log|task|slot)\.h"|\b(sw_now|sw_monotonic_ms|sw_buf_read_f[a-z]+)\('
-done
 exit "$status"

@@ -38,8 +38,8 @@ webhook_example() {
 
 # rows_of TABLE: the rows of that array in dialect.c, one to a line, however they are wrapped there.
 rows_of() {
-    sed -n "/ $1\[\] = {\$/,/^};/p" shared/model/dialect.c | tr -d '\n' | grep -oE '\{"[^}]*\}|"[^"]*",' | tr -s ' ' ||
-        die "shared/model/dialect.c has no table $1"
+    sed -n "/ $1\[\] = {\$/,/^};/p" shared/model/sharing.c | tr -d '\n' | grep -oE '\{"[^}]*\}|"[^"]*",' | tr -s ' ' ||
+        die "shared/model/sharing.c has no table $1"
 }
 
 as_cel_list() { echo "[$(cut -d '"' -f 2 | LC_ALL=C sort -u | sed "s/.*/'&'/" | paste -sd ,)]"; }
@@ -50,7 +50,7 @@ dialects() {
     local resources fractions
     resources=$(rows_of other_gpu_resources)
     fractions=$(rows_of fraction_keys)
-    echo '{{/* Generated from shared/model/dialect.c by "make manifests". Do not edit. */}}'
+    echo '{{/* Generated from shared/model/sharing.c by "make manifests". Do not edit. */}}'
     define dialectResources "$(printf '%s\n' "$resources" "$fractions" | sed '/, true,/d' | as_cel_list)"
     define fractionAnnotations "$(sed -n '/SW_FRACTION_MIB/!{/, true,/p}' <<<"$fractions" | as_cel_list)"
     define memoryAnnotations "$(sed -n '/, true, SW_FRACTION_MIB/p' <<<"$fractions" | as_cel_list)"

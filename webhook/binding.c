@@ -3,18 +3,18 @@
 #include "webhook/record.h"
 
 /* Stores a new reference, or NULL if there is no such pod. False if that cannot be told. */
-static bool find_pod(struct sw_hearing *hearing, const char *key, const char *uid,
+static bool find_pod(struct sw_request_context *ctx, const char *key, const char *uid,
                      const struct sw_pod **found)
 {
-    const struct sw_pod *pod = sw_cluster_get(hearing->cluster, SW_KIND_POD, key);
+    const struct sw_pod *pod = sw_cluster_get(ctx->cluster, SW_KIND_POD, key);
     bool is_plausible = pod && !*uid;
 
     /* The cache may lack it, or still hold an earlier pod of that name. Only a uid tells, and the
      * API server wipes it from what is posted to `bindings`. */
-    if ((!pod || !sw_equal(uid, pod->meta.uid)) && !sw_hearing_fetch(hearing, SW_KIND_POD, key) &&
-        (hearing->must_block || !is_plausible))
+    if ((!pod || !sw_streq(uid, pod->meta.uid)) && !sw_context_fetch(ctx, SW_KIND_POD, key) &&
+        (ctx->must_block || !is_plausible))
         return false;
-    *found = sw_ref(sw_cluster_get(hearing->cluster, SW_KIND_POD, key));
+    *found = sw_ref(sw_cluster_get(ctx->cluster, SW_KIND_POD, key));
     return true;
 }
 
@@ -56,7 +56,7 @@ enum sw_review_result sw_review_binding(struct sw_review *review)
                          target = sw_json_get(&review->object, "target");
     const char *node = sw_json_required_text(&target, "name"),
                *uid = sw_json_text(&metadata, "uid");
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
+    SW_AUTO_CONTEXT struct sw_request_context ctx = sw_review_context(review);
     SW_AUTO_UNREF const struct sw_pod *pod = NULL;
     SW_AUTO_BUF struct sw_buf key = {0};
 
@@ -64,28 +64,29 @@ enum sw_review_result sw_review_binding(struct sw_review *review)
         sw_json_fail(&metadata, "\"name\" is missing");
     if (sw_failed(review->object.err))
         return SW_REVIEW_DONE;
-    if (!hearing.synced)
+    if (!ctx.synced)
         return SW_REVIEW_NOT_SYNCED;
 
     sw_buf_printf(&key, "%s/%s", review->namespace, review->name);
-    if (!find_pod(&hearing, key.data, uid, &pod))
-        return hearing.must_block ? SW_REVIEW_MUST_BLOCK : SW_REVIEW_UNAVAILABLE;
+    if (!find_pod(&ctx, key.data, uid, &pod))
+        return ctx.must_block ? SW_REVIEW_MUST_BLOCK : SW_REVIEW_UNAVAILABLE;
     if (!pod || !pod->gpu) /* the API server itself refuses to bind a pod that does not exist */
         return SW_REVIEW_DONE;
 
-    sw_hearing_prepare_node(&hearing, pod, node);
-    enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
+    sw_context_prepare_node(&ctx, pod, node);
+    enum sw_review_result readiness = sw_review_prepare(&ctx, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;
 
-    const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_PLACEMENT);
-    const struct sw_host *host = sw_cluster_host(hearing.cluster, node);
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(&c, host ? host : &sw_host_unseen);
+    const struct sw_policy_input input = sw_context_policy_input(&ctx, pod, SW_STAGE_PLACEMENT);
+    const struct sw_node_info *info = sw_cluster_node(ctx.cluster, node);
+    SW_AUTO_VERDICT struct sw_verdict verdict =
+        sw_verdict_place(&input, info ? info : &sw_node_unseen);
 
     sw_record_verdict(review, "binding", &verdict);
     if (verdict.outcome == SW_OUTCOME_DENIED)
         add_way_out(review, pod, &verdict);
     else if (!review->dry_run)
-        sw_hearing_reserve(&hearing, &c, verdict.replicas);
+        sw_context_reserve(&ctx, &input, verdict.replicas);
     return SW_REVIEW_DONE;
 }

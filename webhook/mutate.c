@@ -25,7 +25,7 @@ static const char *list_name(bool on_name)
 }
 
 /* The exclusions that belong under matchFields, or else under matchExpressions. */
-static struct json_object *encode_exclusions(const sw_term *exclusions, bool on_name)
+static struct json_object *encode_exclusions(const sw_selector_term *exclusions, bool on_name)
 {
     struct json_object *list = sw_json_new_array();
 
@@ -57,7 +57,7 @@ static void add_operation(struct json_object *patch, const char *path, struct js
 /* For a pod without required affinity: adds one term, inside whichever of its parents
  * are missing. */
 static void add_first_term(struct json_object *patch, const char *path, size_t depth,
-                           const sw_term *exclusions)
+                           const sw_selector_term *exclusions)
 {
     struct json_object *value = sw_json_new_array(),
                        *term = sw_json_append(value, sw_json_new_object());
@@ -78,7 +78,7 @@ static void add_first_term(struct json_object *patch, const char *path, size_t d
 }
 
 static void extend_term(struct json_object *patch, const char *path, struct json_object *term,
-                        const sw_term *missing)
+                        const sw_selector_term *missing)
 {
     for (int on_name = 0; on_name <= 1; on_name++) {
         SW_AUTO_JSON struct json_object *list = encode_exclusions(missing, on_name);
@@ -96,7 +96,7 @@ static void extend_term(struct json_object *patch, const char *path, struct json
 
 /* `object` has been decoded into `pod`, so its types are known to be right. */
 static void build_patch(struct json_object *patch, struct json_object *object,
-                        const struct sw_pod *pod, const sw_term *exclusions)
+                        const struct sw_pod *pod, const sw_selector_term *exclusions)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct json_object *at = json_object_object_get(object, "spec");
@@ -111,8 +111,8 @@ static void build_patch(struct json_object *patch, struct json_object *object,
         }
     }
     for (size_t i = 0; i < pod->gpu->affinity.count; i++) {
-        const sw_term *term = &pod->gpu->affinity.items[i];
-        const sw_term missing = sw_steering_missing(exclusions, term, &scratch);
+        const sw_selector_term *term = &pod->gpu->affinity.items[i];
+        const sw_selector_term missing = sw_steering_missing(exclusions, term, &scratch);
 
         if (term->count > 0) /* an empty term matches no node, and would come to match many */
             extend_term(patch, sw_arena_printf(&scratch, "%s/%zu", path, i),
@@ -120,18 +120,18 @@ static void build_patch(struct json_object *patch, struct json_object *object,
     }
 }
 
-static void steer(struct sw_review *review, struct sw_hearing *hearing, const struct sw_pod *pod,
-                  struct json_object *patch)
+static void steer(struct sw_review *review, struct sw_request_context *ctx,
+                  const struct sw_pod *pod, struct json_object *patch)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_case c = sw_hearing_case(hearing, pod, SW_STAGE_ADMISSION);
-    const sw_term exclusions = sw_steering_exclusions(&c, &scratch);
+    const struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_ADMISSION);
+    const sw_selector_term exclusions = sw_steering_exclusions(&input, &scratch);
     size_t operations = json_object_array_length(patch);
 
     if (exclusions.count > 0)
         build_patch(patch, review->object.value, pod, &exclusions);
     else if (!review->dry_run)
-        sw_hearing_promise(hearing, &c);
+        sw_context_reserve_unnamed(ctx, &input);
     if (json_object_array_length(patch) == operations)
         return;
 
@@ -142,7 +142,7 @@ static void steer(struct sw_review *review, struct sw_hearing *hearing, const st
 
 /* Fractions, and other vendors' resources, can be placed only by the scheduler that
  * defines them. */
-static bool suits_stock_scheduler(const struct sw_cluster *cluster, const struct sw_pod *pod)
+static bool suits_stock_scheduler(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
     SW_EACH (amount, pod->gpu->demand)
         if (!sw_resource_is_nvidia(amount->resource))
@@ -151,14 +151,14 @@ static bool suits_stock_scheduler(const struct sw_cluster *cluster, const struct
            (pod->gpu->demand.count > 0 || sw_claims_name_gpu(cluster, pod));
 }
 
-static void route(struct sw_review *review, const struct sw_cluster *cluster,
+static void route(struct sw_review *review, const struct sw_cluster_state *cluster,
                   const struct sw_pod *pod, struct json_object *patch)
 {
     const struct sw_json spec = sw_json_get(&review->object, "spec");
     const char *named = sw_json_text(&spec, "schedulerName"),
                *wanted = cluster->settings->scheduler_name;
 
-    if (!wanted || *pod->node_name || sw_equal(named, wanted) ||
+    if (!wanted || *pod->node_name || sw_streq(named, wanted) ||
         !sw_is_one_of(named, SW_TEXTS("", "default-scheduler")) ||
         !suits_stock_scheduler(cluster, pod))
         return;
@@ -173,29 +173,29 @@ static void attach_patch(struct sw_review *review, struct json_object *patch)
 
 static enum sw_review_result mutate(struct sw_review *review)
 {
-    if (review->operation != SW_CREATE || !sw_equal(review->kind, "Pod") || *review->subresource)
+    if (review->operation != SW_CREATE || !sw_streq(review->kind, "Pod") || *review->subresource)
         return SW_REVIEW_DONE;
 
     SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
     if (!pod || !pod->gpu || pod->gpu->demand.count + pod->gpu->claims.count == 0)
         return SW_REVIEW_DONE;
 
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
-    enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
+    SW_AUTO_CONTEXT struct sw_request_context ctx = sw_review_context(review);
+    enum sw_review_result readiness = sw_review_prepare(&ctx, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;
 
     SW_AUTO_JSON struct json_object *patch = sw_json_new_array();
     if (pod->gpu->demand.count > 0)
-        steer(review, &hearing, pod, patch);
-    route(review, hearing.cluster, pod, patch);
+        steer(review, &ctx, pod, patch);
+    route(review, ctx.cluster, pod, patch);
     if (json_object_array_length(patch) > 0)
         attach_patch(review, patch);
     return SW_REVIEW_DONE;
 }
 
-enum sw_handled sw_mutate_handle(void *fleet, const struct sw_request *request,
+enum sw_handled sw_mutate_handle(void *cache, const struct sw_request *request,
                                  struct sw_reply *reply)
 {
-    return sw_review_serve(fleet, request, reply, mutate);
+    return sw_review_serve(cache, request, reply, mutate);
 }

@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include "shared/base/log.h"
 #include "shared/http/metrics.h"
+#include "shared/os/log.h"
 
 static const struct sw_metric verdicts_total = {
     "sliceward_verdicts_total",

@@ -1,9 +1,9 @@
 #include "webhook/review.h"
 
-#include "shared/base/log.h"
 #include "shared/codec/kinds.h"
 #include "shared/codec/pod.h"
 #include "shared/http/metrics.h"
+#include "shared/os/log.h"
 #include "shared/policy/rule.h"
 
 enum {
@@ -19,40 +19,40 @@ static const struct sw_metric malformed_total = {
 
 /* What any reviewer reads of a pod, a binding or a workload. A template stays whole, since an
  * update is passed only if nothing at all in it has changed. */
-static const struct sw_shape metadata_shape[] = {
+static const struct sw_field_mask metadata_mask[] = {
     {.key = "generateName"},
     {.key = "deletionTimestamp"},
-    {.members = sw_pod_metadata_shape},
+    {.members = sw_pod_metadata_mask},
 };
-static const struct sw_shape spec_shape[] = {
+static const struct sw_field_mask spec_mask[] = {
     {.key = "template"},    {.key = "jobTemplate"}, {.key = "replicas"},
-    {.key = "parallelism"}, {.key = "suspend"},     {.members = sw_pod_spec_shape},
+    {.key = "parallelism"}, {.key = "suspend"},     {.members = sw_pod_spec_mask},
 };
-static const struct sw_shape object_shape[] = {
+static const struct sw_field_mask object_mask[] = {
     {.key = "kind"},
-    {.key = "metadata", .members = metadata_shape},
-    {.key = "spec", .members = spec_shape},
+    {.key = "metadata", .members = metadata_mask},
+    {.key = "spec", .members = spec_mask},
     {.key = "target"},
-    {.members = sw_pod_shape},
+    {.members = sw_pod_mask},
 };
-static const struct sw_shape kind_shape[] = {
+static const struct sw_field_mask kind_mask[] = {
     {.key = "kind"},
     {0},
 };
-static const struct sw_shape request_shape[] = {
+static const struct sw_field_mask request_mask[] = {
     {.key = "uid"},
-    {.key = "kind", .members = kind_shape},
+    {.key = "kind", .members = kind_mask},
     {.key = "name"},
     {.key = "namespace"},
     {.key = "operation"},
     {.key = "subResource"},
     {.key = "dryRun"},
-    {.key = "object", .members = object_shape},
-    {.key = "oldObject", .members = object_shape},
+    {.key = "object", .members = object_mask},
+    {.key = "oldObject", .members = object_mask},
     {0},
 };
-static const struct sw_shape review_shape[] = {
-    {.key = "request", .members = request_shape},
+static const struct sw_field_mask review_mask[] = {
+    {.key = "request", .members = request_mask},
     {0},
 };
 
@@ -91,23 +91,23 @@ const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct 
         (review->operation == SW_UPDATE ? sw_decode_stored : sw_decode)(SW_KIND_POD, at,
                                                                         review->namespace);
 
-    if (pod && !sw_equal(pod->meta.namespace, review->namespace))
+    if (pod && !sw_streq(pod->meta.namespace, review->namespace))
         sw_json_fail(at, "the pod is in namespace \"%s\", but the request is for \"%s\"",
                      pod->meta.namespace, review->namespace);
     return sw_failed(at->err) ? NULL : SW_TAKE(pod);
 }
 
-struct sw_hearing sw_review_hearing(const struct sw_review *review)
+struct sw_request_context sw_review_context(const struct sw_review *review)
 {
-    return sw_hearing_open(review->fleet, review->request->may_block, review->request->queued_ms);
+    return sw_context_open(review->cache, review->request->may_block, review->request->queued_ms);
 }
 
-enum sw_review_result sw_review_prepare(struct sw_hearing *hearing, const struct sw_pod *pod)
+enum sw_review_result sw_review_prepare(struct sw_request_context *ctx, const struct sw_pod *pod)
 {
-    if (!hearing->synced)
+    if (!ctx->synced)
         return SW_REVIEW_NOT_SYNCED;
-    sw_hearing_prepare(hearing, pod);
-    return hearing->must_block ? SW_REVIEW_MUST_BLOCK : SW_REVIEW_DONE;
+    sw_context_prepare(ctx, pod);
+    return ctx->must_block ? SW_REVIEW_MUST_BLOCK : SW_REVIEW_DONE;
 }
 
 static const char *either(const char *preferred, const char *fallback)
@@ -145,9 +145,9 @@ static void note_malformed(const struct sw_error *err)
                    err->message);
 }
 
-static bool enforces_any_rule(struct sw_fleet *fleet, const char *namespace)
+static bool enforces_any_rule(struct sw_cache *cache, const char *namespace)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
 
     for (size_t i = 0; i < sw_rule_count; i++)
         if (sw_rule_mode(sw_rules[i], cluster->settings, namespace) == SW_MODE_ENFORCE)
@@ -192,13 +192,13 @@ static enum sw_handled send_answer(const struct sw_review *review, const char *u
     return SW_REPLIED;
 }
 
-enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request *request,
+enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request *request,
                                 struct sw_reply *reply, sw_reviewer *reviewer)
 {
     struct sw_error err = {0};
     bool has_repeats = false;
     SW_AUTO_JSON struct json_object *parsed = sw_json_pick_warily(
-        request->body, request->length, review_shape, MAX_VALUES, &has_repeats, &err);
+        request->body, request->length, review_mask, MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(parsed, &err), body = sw_json_get(&root, "request");
     const char *uid = sw_json_required_text(&body, "uid");
 
@@ -208,7 +208,7 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
     }
 
     SW_CLEANUP(review_done)
-    struct sw_review review = {.fleet = fleet, .request = request};
+    struct sw_review review = {.cache = cache, .request = request};
     read_request(&body, &review);
     if (has_repeats)
         sw_json_fail(&body, "a key is given twice");
@@ -217,7 +217,7 @@ enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request 
     if (sw_failed(&err)) {
         note_malformed(&err);
         sw_error_prefix(&err, "sliceward cannot read this request");
-        if (!enforces_any_rule(fleet, review.namespace)) /* then the failurePolicy decides */
+        if (!enforces_any_rule(cache, review.namespace)) /* then the failurePolicy decides */
             return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
         sw_review_deny(&review, err.message);
         result = SW_REVIEW_DONE;

@@ -1,9 +1,9 @@
 /* review.h: an AdmissionReview in, and its answer out. */
 #pragma once
 
-#include "shared/base/reader.h"
-#include "shared/fleet/hearing.h"
+#include "shared/cache/request_context.h"
 #include "shared/http/route.h"
+#include "shared/json/reader.h"
 #include "shared/policy/verdict.h"
 
 /* An API object reaches 3 MiB, and an update carries two. */
@@ -18,7 +18,7 @@ enum sw_operation {
 
 /* Borrows from the parsed request. */
 struct sw_review {
-    struct sw_fleet *fleet;
+    struct sw_cache *cache;
     const struct sw_request *request;
 
     const char *kind, *namespace, *name, *subresource;
@@ -44,17 +44,17 @@ enum sw_review_result {
 typedef enum sw_review_result sw_reviewer(struct sw_review *review);
 
 /* Parses the request, lets `reviewer` fill in the answer, and sends it. */
-enum sw_handled sw_review_serve(struct sw_fleet *fleet, const struct sw_request *request,
+enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request *request,
                                 struct sw_reply *reply, sw_reviewer *reviewer);
 
 /* Decodes `at`, the review's object or old object, as a pod. NULL with the error recorded. */
 SW_MUST_USE const struct sw_pod *sw_review_pod(const struct sw_review *review,
                                                const struct sw_json *at);
 
-SW_MUST_USE struct sw_hearing sw_review_hearing(const struct sw_review *review);
+SW_MUST_USE struct sw_request_context sw_review_context(const struct sw_review *review);
 
 /* Readies a hearing for a pod with a GPU part. Go on only if it returns SW_REVIEW_DONE. */
-enum sw_review_result sw_review_prepare(struct sw_hearing *hearing, const struct sw_pod *pod);
+enum sw_review_result sw_review_prepare(struct sw_request_context *ctx, const struct sw_pod *pod);
 
 void sw_review_deny(struct sw_review *review, const char *message);
 void sw_review_warn(struct sw_review *review, const char *message);

@@ -48,15 +48,15 @@ enum sw_review_result sw_review_workload(struct sw_review *review)
     if (!pod || !pod->gpu)
         return SW_REVIEW_DONE;
 
-    SW_AUTO_HEARING struct sw_hearing hearing = sw_review_hearing(review);
-    enum sw_review_result readiness = sw_review_prepare(&hearing, pod);
+    SW_AUTO_CONTEXT struct sw_request_context ctx = sw_review_context(review);
+    enum sw_review_result readiness = sw_review_prepare(&ctx, pod);
     if (readiness != SW_REVIEW_DONE)
         return readiness;
 
-    const struct sw_case c = sw_hearing_case(&hearing, pod, SW_STAGE_ADMISSION);
+    const struct sw_policy_input input = sw_context_policy_input(&ctx, pod, SW_STAGE_ADMISSION);
     bool scales_down = is_update && wanted_pods(&new) < wanted_pods(&old);
-    bool may_deny = hearing.cluster->settings->deny_workloads && !scales_down;
-    SW_AUTO_VERDICT struct sw_verdict of_pod = sw_verdict_admit(&c);
+    bool may_deny = ctx.cluster->settings->deny_workloads && !scales_down;
+    SW_AUTO_VERDICT struct sw_verdict of_pod = sw_verdict_admit(&input);
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};
 
     SW_EACH (original, of_pod.findings) {

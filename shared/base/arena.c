@@ -131,9 +131,3 @@ void *sw_arena_copy(struct sw_arena *arena, const void *items, size_t count, siz
 {
     return count > 0 ? memcpy(sw_arena_alloc(arena, count, size), items, count * size) : NULL;
 }
-
-void sw_sort(void *items, size_t count, size_t size, sw_compare_fn *compare)
-{
-    if (count > 1)
-        qsort(items, count, size, compare);
-}

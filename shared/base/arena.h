@@ -38,8 +38,3 @@ void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size);
 #define SW_MOVE(arena, list) \
     ((list).items = sw_arena_copy(arena, (list).items, (list).count, sizeof *(list).items))
 void *sw_arena_copy(struct sw_arena *arena, const void *items, size_t count, size_t size);
-
-/* qsort for an SW_LIST, which may be empty. */
-typedef int sw_compare_fn(const void *a, const void *b);
-#define SW_SORT(list, compare) sw_sort((list).items, (list).count, sizeof *(list).items, compare)
-void sw_sort(void *items, size_t count, size_t size, sw_compare_fn *compare);

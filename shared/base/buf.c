@@ -1,13 +1,10 @@
 #include "shared/base/buf.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "shared/base/alloc.h"
 #include "shared/base/text.h"
@@ -172,34 +169,4 @@ void sw_buf_trim_end(struct sw_buf *buf)
 {
     while (buf->length > 0 && isspace((unsigned char)buf->data[buf->length - 1]))
         sw_buf_truncate(buf, buf->length - 1);
-}
-
-bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, size_t limit,
-                    struct sw_error *err)
-{
-    const size_t block = 16384;
-
-    sw_buf_truncate(buf, 0);
-    for (;;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(fd, reserve(buf, block), block));
-
-        commit(buf, got > 0 ? (size_t)got : 0);
-        if (got < 0)
-            return sw_fail(err, "cannot read %s: %s", name, strerror(errno));
-        if (buf->length > limit)
-            return sw_fail(err, "%s is larger than %zu MiB", name, limit / SW_MIB);
-        if (got == 0)
-            return true;
-    }
-}
-
-bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit, struct sw_error *err)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return sw_fail(err, "cannot read %s: %s", path, strerror(errno));
-
-    bool ok = sw_buf_read_fd(buf, fd, path, limit, err);
-    close(fd);
-    return ok;
 }

@@ -41,10 +41,4 @@ void sw_buf_set(struct sw_buf *buf, const char *text);
 void sw_buf_truncate(struct sw_buf *buf, size_t length);
 void sw_buf_trim_end(struct sw_buf *buf);
 
-/* Both replace the contents, and fail past `limit` bytes. `name` is for the error. */
-SW_MUST_USE bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, size_t limit,
-                                struct sw_error *err);
-SW_MUST_USE bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,
-                                  struct sw_error *err);
-
 #define SW_MIB ((size_t)1 << 20)

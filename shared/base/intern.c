@@ -29,7 +29,7 @@ static const char *find_or_add(const char *text)
                 return copy;
             free(copy);
         }
-        if (sw_equal(word, text))
+        if (sw_streq(word, text))
             return word;
     }
     return NULL;

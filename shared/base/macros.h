@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define SW_MUST_USE __attribute__((warn_unused_result))
 #define SW_PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
@@ -40,3 +41,13 @@
 #define SW_EACH(item, list) \
     for (__typeof__(*(list).items) *(item) = (list).items; \
          (item) && (item) < (list).items + (list).count; (item)++)
+
+/* qsort for an SW_LIST, which may be empty. */
+typedef int sw_compare_fn(const void *a, const void *b);
+#define SW_SORT(list, compare) sw_sort((list).items, (list).count, sizeof *(list).items, compare)
+
+static inline void sw_sort(void *items, size_t count, size_t size, sw_compare_fn *compare)
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}

@@ -12,7 +12,7 @@ static struct sw_map_entry *probe(const struct sw_map *map, const char *key)
 {
     size_t at = sw_hash(key) & (map->capacity - 1);
 
-    while (map->entries[at].key && !sw_equal(map->entries[at].key, key))
+    while (map->entries[at].key && !sw_streq(map->entries[at].key, key))
         at = (at + 1) & (map->capacity - 1);
     return &map->entries[at];
 }

@@ -47,5 +47,5 @@ bool sw_is_loopback(const char *host)
     struct in_addr address;
 
     return sw_is_one_of(host, SW_TEXTS("localhost", "[::1]")) ||
-           (sw_after(host, "127.") && inet_pton(AF_INET, host, &address) == 1);
+           (sw_startswith(host, "127.") && inet_pton(AF_INET, host, &address) == 1);
 }

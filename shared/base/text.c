@@ -5,34 +5,32 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "shared/base/arena.h"
-
-const char *sw_after(const char *text, const char *prefix)
+const char *sw_startswith(const char *text, const char *prefix)
 {
     size_t length = strlen(prefix);
 
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
-bool sw_ends_with(const char *text, const char *suffix)
+bool sw_endswith(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);
 
-    return length >= suffix_length && sw_equal(text + length - suffix_length, suffix);
+    return length >= suffix_length && sw_streq(text + length - suffix_length, suffix);
 }
 
 bool sw_is_one_of(const char *text, const char *const *choices)
 {
     for (; *choices; choices++)
-        if (sw_equal(text, *choices))
+        if (sw_streq(text, *choices))
             return true;
     return false;
 }
 
-bool sw_starts_with_one_of(const char *text, const char *const *prefixes)
+bool sw_startswith_one_of(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
-        if (sw_after(text, *prefixes))
+        if (sw_startswith(text, *prefixes))
             return true;
     return false;
 }
@@ -81,7 +79,7 @@ const char *sw_closest(const char *text, const char *const *choices)
 bool sw_texts_contain(const sw_texts *texts, const char *text)
 {
     SW_EACH (item, *texts)
-        if (sw_equal(*item, text))
+        if (sw_streq(*item, text))
             return true;
     return false;
 }

@@ -7,19 +7,25 @@
 
 typedef SW_LIST(const char *) sw_texts;
 
-static inline bool sw_equal(const char *a, const char *b)
+static inline bool sw_streq(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;
 }
 
+/* Is the text neither NULL nor empty? */
+static inline bool sw_is_set(const char *text)
+{
+    return text && text[0] != '\0';
+}
+
 /* What follows `prefix` in `text`, or NULL if it starts otherwise. */
-const char *sw_after(const char *text, const char *prefix);
-bool sw_ends_with(const char *text, const char *suffix);
+const char *sw_startswith(const char *text, const char *prefix);
+bool sw_endswith(const char *text, const char *suffix);
 
 /* `choices` ends with NULL, as one made by SW_TEXTS does. */
 #define SW_TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 bool sw_is_one_of(const char *text, const char *const *choices);
-bool sw_starts_with_one_of(const char *text, const char *const *prefixes);
+bool sw_startswith_one_of(const char *text, const char *const *prefixes);
 
 /* The choice that `text` is probably a slip for, or NULL. */
 const char *sw_closest(const char *text, const char *const *choices);

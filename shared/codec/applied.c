@@ -20,22 +20,23 @@ static void add_context(const struct sw_json *object, const char *api_version,
 
     if (kind == SW_KIND_NAMESPACE ||
         (kind != SW_KIND_COUNT && sw_kinds[kind].use == SW_USE_IF_SERVED))
-        sw_inventory_add(object, api_version, kind_name, context);
+        sw_manifest_objects_add(object, api_version, kind_name, context);
 }
 
 /* Applying a Namespace keeps the labels that it does not name, and the API server adds one. */
-static void keep_existing_labels(const struct sw_cluster *cluster, const sw_objects *namespaces)
+static void keep_existing_labels(const struct sw_cluster_state *cluster,
+                                 const sw_objects *namespaces)
 {
     SW_EACH (object, *namespaces) {
         struct sw_namespace *namespace = (struct sw_namespace *)*object; /* not shared yet */
         const struct sw_namespace *existing =
             sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace->meta.key);
 
-        sw_labels_set(&namespace->labels, sw_object_arena(namespace), "kubernetes.io/metadata.name",
-                      namespace->meta.name);
+        sw_labels_set(&namespace->labels, sw_refcount_arena(namespace),
+                      "kubernetes.io/metadata.name", namespace->meta.name);
         for (size_t i = 0; existing && i < existing->labels.count; i++) {
             const struct sw_label *label = &existing->labels.items[i];
-            struct sw_arena *arena = sw_object_arena(namespace);
+            struct sw_arena *arena = sw_refcount_arena(namespace);
 
             if (!sw_labels_get(&namespace->labels, label->key))
                 sw_labels_set(&namespace->labels, arena, sw_arena_text(arena, label->key),
@@ -75,7 +76,7 @@ static void on_pod(const struct walk *walk, const struct sw_json *object)
         (struct sw_pod *)sw_decode(SW_KIND_POD, object, walk->origin.namespace);
 
     if (pod && !*pod->meta.name) {
-        struct sw_arena *arena = sw_object_arena(pod);
+        struct sw_arena *arena = sw_refcount_arena(pod);
 
         pod->meta.name = sw_arena_text(arena, walk->unique_name);
         pod->meta.key = sw_arena_printf(arena, "%s/%s", pod->meta.namespace, pod->meta.name);
@@ -112,19 +113,20 @@ static void on_object(const struct sw_json *object, const char *api_version, con
                           &(struct sw_template_visitor){on_template, on_stray_request, walk});
 }
 
-bool sw_manifests_apply(const struct sw_cluster **cluster, const sw_manifest_files *files,
+bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,
                         const char *namespace, int64_t now,
                         const struct sw_applied_visitor *visitor, struct sw_error *err)
 {
-    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {.namespace = namespace};
+    SW_CLEANUP(sw_manifest_objects_done)
+    struct sw_manifest_objects found_objects = {.namespace = namespace};
     struct walk walk = {.visitor = visitor, .default_namespace = namespace};
 
     SW_EACH (file, *files)
-        if (!sw_manifest_visit(file->documents, add_context, &inventory, err))
+        if (!sw_manifest_visit(file->documents, add_context, &found_objects, err))
             return sw_error_in_file(err, file->name);
-    keep_existing_labels(*cluster, &inventory.objects[SW_KIND_NAMESPACE]);
+    keep_existing_labels(*cluster, &found_objects.objects[SW_KIND_NAMESPACE]);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cluster_put_all(cluster, kind, &inventory.objects[kind], now);
+        sw_cluster_put_all(cluster, kind, &found_objects.objects[kind], now);
 
     SW_EACH (file, *files) {
         walk.origin.file = file->name;

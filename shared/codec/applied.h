@@ -29,7 +29,7 @@ struct sw_applied_visitor {
 
 /* Lays the files' namespaces and claims over `*cluster`, and then visits their pods in order.
  * `namespace` stands in for a missing one. An error names the file and the line. */
-SW_MUST_USE bool sw_manifests_apply(const struct sw_cluster **cluster,
+SW_MUST_USE bool sw_manifests_apply(const struct sw_cluster_state **cluster,
                                     const sw_manifest_files *files, const char *namespace,
                                     int64_t now, const struct sw_applied_visitor *visitor,
                                     struct sw_error *err);

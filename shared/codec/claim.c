@@ -21,7 +21,7 @@ static enum sw_sharing strategy_in(const struct sw_json *opaque)
     const struct sw_json sharing = sw_json_get(&parameters, "sharing");
     const char *strategy = sw_json_text(&sharing, "strategy");
 
-    if (sw_equal(strategy, "MPS"))
+    if (sw_streq(strategy, "MPS"))
         return SW_SHARING_MPS;
     return *strategy || sw_failed(&ignored) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
 }
@@ -33,7 +33,7 @@ static void decode_config(struct sw_claim *claim, const struct sw_json *parent)
     SW_JSON_ITEMS (entry, &config) {
         const struct sw_json opaque = sw_json_get(&entry, "opaque");
 
-        if (sw_equal(sw_json_text(&opaque, "driver"), GPU_DRIVER)) {
+        if (sw_streq(sw_json_text(&opaque, "driver"), GPU_DRIVER)) {
             enum sw_sharing strategy = strategy_in(&opaque);
 
             claim->names_gpu_driver = true;
@@ -44,7 +44,7 @@ static void decode_config(struct sw_claim *claim, const struct sw_json *parent)
 
 static void add_class(struct sw_claim *claim, const struct sw_json *request)
 {
-    struct sw_arena *arena = sw_object_arena(claim);
+    struct sw_arena *arena = sw_refcount_arena(claim);
     const char *name = sw_decode_text(request, "deviceClassName", arena);
 
     if (*name)
@@ -95,6 +95,6 @@ void *sw_device_class_decode(const struct sw_json *object, const char *namespace
     }
     decode_config(class, &spec);
     class->extended_resource =
-        sw_decode_text(&spec, "extendedResourceName", sw_object_arena(class));
+        sw_decode_text(&spec, "extendedResourceName", sw_refcount_arena(class));
     return class;
 }

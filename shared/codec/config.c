@@ -2,9 +2,9 @@
 
 #include "shared/base/map.h"
 #include "shared/base/names.h"
-#include "shared/base/yaml.h"
 #include "shared/codec/config_advice.h"
 #include "shared/codec/fields.h"
+#include "shared/json/yaml.h"
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
 
@@ -140,7 +140,7 @@ static void decode_scope(const struct sw_json *parent, struct sw_scope *scope,
             (struct sw_rule_mode){sw_arena_text(arena, rule.key), decode_mode(&rule)};
 
     scope->sets_cap = cap.value != NULL;
-    scope->replica_cap = !cap.value || sw_equal(sw_json_as_text(&cap), "none")
+    scope->replica_cap = !cap.value || sw_streq(sw_json_as_text(&cap), "none")
                              ? SW_NO_CAP
                              : sw_json_as_int(&cap, 0, INT32_MAX);
 }
@@ -202,7 +202,7 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
         return NULL;
 
     SW_AUTO_UNREF struct sw_settings *settings = sw_settings_new();
-    struct sw_arena *arena = sw_object_arena(settings);
+    struct sw_arena *arena = sw_refcount_arena(settings);
     const struct sw_json root = sw_json_root(document, err);
     const struct sw_json autoscaled = sw_json_get(&root, "autoscaled"),
                          workloads = sw_json_get(&root, "workloads");

@@ -120,7 +120,7 @@ static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *mod
         const char *name = sw_arena_text(arena, sw_json_required_text(&entry, "name"));
 
         sw_json_allow_keys(&entry, SW_TEXTS("name", "id", "memorySlices", "memory"));
-        if (*name < '1' || *name > '9' || !sw_after(name + 1, "g.") ||
+        if (*name < '1' || *name > '9' || !sw_startswith(name + 1, "g.") ||
             name[strspn(name, LETTERS_AND_DIGITS ".")])
             sw_json_fail(&entry, "expected a name such as 3g.40gb");
         *profile = (struct sw_mig_profile){name,        count_in(&entry, "id", 0, 255),
@@ -135,9 +135,9 @@ static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *mod
     if (whole.memory_mib < model->memory_mib - sw_gpu_model_slack_mib(model))
         sw_json_fail(&list, "list the profile that takes the whole card too");
     SW_EACH (profile, profiles) {
-        profile->per_card = SW_MIN(whole.compute_slices / profile->compute_slices,
-                                   whole.memory_slices / profile->memory_slices);
-        if (profile->per_card == 0)
+        profile->per_gpu = SW_MIN(whole.compute_slices / profile->compute_slices,
+                                  whole.memory_slices / profile->memory_slices);
+        if (profile->per_gpu == 0)
             sw_json_fail(&list, "%s has more compute than %s, which takes the whole card",
                          profile->name, whole.name);
     }
@@ -226,7 +226,7 @@ static void decode_scorecard(const struct sw_json *root, struct sw_settings *set
 
 void sw_config_decode_advice(const struct sw_json *root, struct sw_settings *settings)
 {
-    struct sw_arena *arena = sw_object_arena(settings);
+    struct sw_arena *arena = sw_refcount_arena(settings);
 
     decode_engine(root, &settings->engine);
     decode_prices(root, settings, arena);

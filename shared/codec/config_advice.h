@@ -1,7 +1,7 @@
 /* config_advice.h: the keys of the config file that the engine and its telemetry use. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/json/reader.h"
 #include "shared/model/settings.h"
 
 /* Used by config.c alone. */

@@ -6,33 +6,33 @@
 #define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
 #define DEVICES_VARIABLE "NVIDIA_VISIBLE_DEVICES"
 
-static const struct sw_shape variable_shape[] = {
+static const struct sw_field_mask variable_mask[] = {
     {.key = "name", .only_if_holding = DEVICES_VARIABLE},
     {.key = "value"},
     {.key = "valueFrom"},
     {0},
 };
-static const struct sw_shape mount_shape[] = {
+static const struct sw_field_mask mount_mask[] = {
     {.key = "mountPath", .only_if_holding = DEVICE_MOUNT_ROOT},
     {0},
 };
-static const struct sw_shape security_shape[] = {
+static const struct sw_field_mask security_mask[] = {
     {.key = "privileged"},
     {0},
 };
-static const struct sw_shape container_shape[] = {
+static const struct sw_field_mask container_mask[] = {
     {.key = "name"},
     {.key = "resources"},
-    {.key = "env", .members = variable_shape},
-    {.key = "volumeMounts", .members = mount_shape},
-    {.key = "securityContext", .members = security_shape},
+    {.key = "env", .members = variable_mask},
+    {.key = "volumeMounts", .members = mount_mask},
+    {.key = "securityContext", .members = security_mask},
     {.key = "restartPolicy"},
     {0},
 };
-const struct sw_shape sw_containers_shape[] = {
-    {.key = "containers", .members = container_shape},
-    {.key = "initContainers", .members = container_shape},
-    {.key = "ephemeralContainers", .members = container_shape},
+const struct sw_field_mask sw_containers_mask[] = {
+    {.key = "containers", .members = container_mask},
+    {.key = "initContainers", .members = container_mask},
+    {.key = "ephemeralContainers", .members = container_mask},
     {.key = "schedulerName"},
     {0},
 };
@@ -69,8 +69,8 @@ static void decode_annotations(const struct decoder *decoder, const struct sw_js
             (key->unit != SW_FRACTION_MIB ||
              sw_parse_double(sw_json_as_text(&annotation), &number))) {
             add_fraction(decoder, key, sw_json_as_text(&annotation), "");
-        } else if (sw_after(annotation.key, "nvidia.cdi.k8s.io/") ||
-                   (sw_after(annotation.key, "cdi.k8s.io/") &&
+        } else if (sw_startswith(annotation.key, "nvidia.cdi.k8s.io/") ||
+                   (sw_startswith(annotation.key, "cdi.k8s.io/") &&
                     strstr(sw_json_as_text(&annotation), "nvidia.com/"))) {
             add_bypass(decoder, SW_BYPASS_CDI, "", annotation.key);
         }
@@ -121,7 +121,7 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
     const char *devices = "";
 
     SW_JSON_ITEMS (variable, &variables) {
-        if (!sw_equal(sw_json_text(&variable, "name"), DEVICES_VARIABLE))
+        if (!sw_streq(sw_json_text(&variable, "name"), DEVICES_VARIABLE))
             continue;
         if (!sw_json_get(&variable, "valueFrom").value)
             devices = sw_json_text(&variable, "value");
@@ -155,7 +155,7 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
         const struct sw_json security = sw_json_get(&item, "securityContext");
         struct sw_container *container = &gpu->containers.items[gpu->containers.count++];
         bool sidecar =
-            kind == SW_CONTAINER_INIT && sw_equal(sw_json_text(&item, "restartPolicy"), "Always");
+            kind == SW_CONTAINER_INIT && sw_streq(sw_json_text(&item, "restartPolicy"), "Always");
 
         container->name = sw_decode_word(&item, "name", decoder->arena);
         container->kind = sidecar ? SW_CONTAINER_SIDECAR : kind;
@@ -167,17 +167,16 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
 }
 
 /* How many cards the pod takes a part of. Aliyun's gpu-mem counts memory, not cards. */
-static int64_t count_fraction_cards(const struct sw_gpu_spec *gpu,
-                                    const struct sw_json *annotations)
+static int64_t count_fraction_gpus(const struct sw_gpu_spec *gpu, const struct sw_json *annotations)
 {
-    int64_t cards = 0, annotated = 0;
+    int64_t gpus = 0, annotated = 0;
 
     SW_EACH (amount, gpu->demand)
         if (!sw_fraction_key_find(amount->resource, false))
-            cards = sw_quantity_add(cards, amount->count);
+            gpus = sw_quantity_add(gpus, amount->count);
     if (sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &annotated))
-        cards = SW_MAX(cards, annotated);
-    return SW_MIN(SW_MAX(cards, 1), INT32_MAX);
+        gpus = SW_MAX(gpus, annotated);
+    return SW_MIN(SW_MAX(gpus, 1), INT32_MAX);
 }
 
 static bool names_too_many_resources(const struct sw_gpu_spec *gpu)
@@ -212,7 +211,7 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
     /* Only a pod that counts as sharing is excused, so that posing as one gets past no
      * other rule. */
     decoder.scheduled_by_kai =
-        sw_starts_with_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
+        sw_startswith_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
         sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, 0);
     decode_list(&decoder, &apps, SW_CONTAINER_APP);
     if (gpu->containers.count == 0)
@@ -225,5 +224,5 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
     }
     gpu->demand = sw_gpu_demand(gpu, arena);
     if (gpu->fractions.count > 0)
-        gpu->fraction_cards = count_fraction_cards(gpu, annotations);
+        gpu->fraction_gpus = count_fraction_gpus(gpu, annotations);
 }

@@ -2,11 +2,11 @@
  * pod.c alone. */
 #pragma once
 
-#include "shared/base/shape.h"
+#include "shared/json/field_mask.h"
 #include "shared/model/pod.h"
 
 /* The members of a pod's spec that it reads. */
-extern const struct sw_shape sw_containers_shape[];
+extern const struct sw_field_mask sw_containers_mask[];
 
 /* Fills in the containers, their demand, fractions and bypasses. */
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,

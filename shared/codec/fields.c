@@ -4,7 +4,7 @@
 #include "shared/base/names.h"
 #include "shared/model/quantity.h"
 
-const struct sw_shape sw_meta_shape[] = {
+const struct sw_field_mask sw_meta_mask[] = {
     {.key = "name"},
     {.key = "namespace"},
     {.key = "uid"},
@@ -39,7 +39,7 @@ void *sw_decode_new(size_t size, const struct sw_json *object, const char *names
 
     /* Its own text follows the struct, so a pod without GPUs takes a single allocation. */
     size_t text_bytes = strlen(prefix) + strlen(name) + strlen(uid) + strlen(version) + 4;
-    struct sw_meta *meta = sw_object_new(size + text_bytes, NULL);
+    struct sw_meta *meta = sw_refcount_new(size + text_bytes, NULL);
     char *text = (char *)meta + size;
 
     meta->key = text;
@@ -47,7 +47,7 @@ void *sw_decode_new(size_t size, const struct sw_json *object, const char *names
     meta->uid = text = stpcpy(text, name) + 1;
     meta->version = text = stpcpy(text, uid) + 1;
     stpcpy(text, version);
-    meta->namespace = sw_intern(sw_object_arena(meta), prefix);
+    meta->namespace = sw_intern(sw_refcount_arena(meta), prefix);
     meta->created = sw_json_time(&metadata, "creationTimestamp");
     return meta;
 }
@@ -57,11 +57,11 @@ sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct
     size_t count = 0;
 
     SW_JSON_MEMBERS (member, map)
-        count += sw_after(member.key, prefix) != NULL;
+        count += sw_startswith(member.key, prefix) != NULL;
 
     sw_labels labels = {sw_arena_list(arena, count, sizeof *labels.items), 0};
     SW_JSON_MEMBERS (member, map)
-        if (sw_after(member.key, prefix))
+        if (sw_startswith(member.key, prefix))
             labels.items[labels.count++] = (struct sw_label){
                 sw_intern(arena, member.key), sw_arena_text(arena, sw_json_as_text(&member))};
     sw_labels_sort(&labels);
@@ -110,12 +110,12 @@ void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, stru
         int64_t count = sw_resource_is_gpu(member.key) ? sw_decode_quantity(&member, 1) : 0;
         struct sw_amount *amount = NULL;
 
-        if (sw_after(member.key, SW_GPU) && !sw_is_label_key(member.key))
+        if (sw_startswith(member.key, SW_GPU) && !sw_is_label_key(member.key))
             sw_json_fail(list, "\"%.80s\" is no resource's name", member.key);
         if (count == 0)
             continue;
         SW_EACH (existing, *amounts)
-            if (sw_equal(existing->resource, member.key))
+            if (sw_streq(existing->resource, member.key))
                 amount = existing;
         if (amount)
             amount->count = SW_MAX(amount->count, count);

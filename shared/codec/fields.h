@@ -2,11 +2,11 @@
  * Text is copied into `arena`. */
 #pragma once
 
-#include "shared/base/shape.h"
+#include "shared/json/field_mask.h"
 #include "shared/model/objects.h"
 
 /* The members of `metadata` that sw_decode_new() reads. */
-extern const struct sw_shape sw_meta_shape[];
+extern const struct sw_field_mask sw_meta_mask[];
 
 /* A new object of `size` bytes, with only its `meta` filled in. `namespace` is NULL for a
  * cluster-wide object; else it stands in for a missing one. */

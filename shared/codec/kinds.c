@@ -9,18 +9,18 @@
 #define DRA_VERSIONS \
     SW_TEXTS("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
 
-static const struct sw_shape labelled_shape[] = {
+static const struct sw_field_mask labelled_mask[] = {
     {.key = "labels"},
-    {.members = sw_meta_shape},
+    {.members = sw_meta_mask},
 };
-static const struct sw_shape namespace_shape[] = {
-    {.key = "metadata", .members = labelled_shape},
+static const struct sw_field_mask namespace_mask[] = {
+    {.key = "metadata", .members = labelled_mask},
     {0},
 };
 
 /* Kinds with few or small objects drop only the bulk of their metadata. */
-static const struct sw_shape body_shape[] = {
-    {.key = "metadata", .members = sw_meta_shape},
+static const struct sw_field_mask body_mask[] = {
+    {.key = "metadata", .members = sw_meta_mask},
     {.key = "spec"},
     {.key = "status"},
     {.key = "data"},
@@ -34,7 +34,7 @@ static void *decode_namespace(const struct sw_json *object, const char *unused)
                          labels = sw_json_get(&metadata, "labels");
 
     (void)unused;
-    namespace->labels = sw_decode_labels(&labels, "", sw_object_arena(namespace));
+    namespace->labels = sw_decode_labels(&labels, "", sw_refcount_arena(namespace));
     return namespace;
 }
 
@@ -43,8 +43,8 @@ static void *decode_published(const struct sw_json *object, const char *namespac
     struct sw_published *published = sw_decode_new(sizeof *published, object, namespace);
     const struct sw_json status = sw_json_get(object, "status");
 
-    published->status =
-        sw_arena_text(sw_object_arena(published), status.value ? sw_json_dump(status.value) : "{}");
+    published->status = sw_arena_text(sw_refcount_arena(published),
+                                      status.value ? sw_json_dump(status.value) : "{}");
     return published;
 }
 
@@ -60,25 +60,25 @@ static void *decode_quota(const struct sw_json *object, const char *namespace)
 
 const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
     [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, SW_USE_ALWAYS, sw_node_decode,
-                      sw_node_shape},
+                      sw_node_mask},
     [SW_KIND_NAMESPACE] = {"Namespace", "namespaces", SW_TEXTS("v1"), false, SW_USE_ALWAYS,
-                           decode_namespace, namespace_shape},
+                           decode_namespace, namespace_mask},
     [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, SW_USE_ALWAYS, sw_pod_decode,
-                     sw_pod_shape},
+                     sw_pod_mask},
     [SW_KIND_CLAIM] = {"ResourceClaim", "resourceclaims", DRA_VERSIONS, true, SW_USE_IF_SERVED,
-                       sw_claim_decode, body_shape},
+                       sw_claim_decode, body_mask},
     [SW_KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_VERSIONS,
-                                true, SW_USE_IF_SERVED, sw_claim_template_decode, body_shape},
+                                true, SW_USE_IF_SERVED, sw_claim_template_decode, body_mask},
     [SW_KIND_DEVICE_CLASS] = {"DeviceClass", "deviceclasses", DRA_VERSIONS, false, SW_USE_IF_SERVED,
-                              sw_device_class_decode, body_shape},
+                              sw_device_class_decode, body_mask},
     [SW_KIND_NODE_TWIN] = {"NodeTwin", "nodetwins", SW_TEXTS(SW_API_VERSION), false,
-                           SW_USE_TO_PUBLISH, decode_published, body_shape},
+                           SW_USE_TO_PUBLISH, decode_published, body_mask},
     [SW_KIND_WORKLOAD_PROFILE] = {"WorkloadProfile", "workloadprofiles", SW_TEXTS(SW_API_VERSION),
-                                  true, SW_USE_TO_PUBLISH, decode_published, body_shape},
+                                  true, SW_USE_TO_PUBLISH, decode_published, body_mask},
     [SW_KIND_CONFIG_MAP] = {"ConfigMap", "configmaps", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
-                            sw_plugin_config_decode, body_shape},
+                            sw_plugin_config_decode, body_mask},
     [SW_KIND_QUOTA] = {"ResourceQuota", "resourcequotas", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
-                       decode_quota, body_shape},
+                       decode_quota, body_mask},
 };
 
 static bool same_group(const char *a, const char *b)
@@ -93,7 +93,7 @@ enum sw_kind sw_kind_find(const char *api_version, const char *name)
     enum sw_kind kind = 0;
 
     while (kind < SW_KIND_COUNT &&
-           !(sw_equal(sw_kinds[kind].name, name) &&
+           !(sw_streq(sw_kinds[kind].name, name) &&
              (!*api_version || same_group(api_version, sw_kinds[kind].api_versions[0]))))
         kind++;
     return kind;

@@ -1,7 +1,7 @@
 /* kinds.h: each kind of object that we read: its names in the API, and how to decode it. */
 #pragma once
 
-#include "shared/base/shape.h"
+#include "shared/json/field_mask.h"
 #include "shared/model/objects.h"
 
 #define SW_API_VERSION "sliceward.io/v1alpha1"
@@ -23,7 +23,7 @@ struct sw_kind_info {
     /* Returns a new object, which is only good if no error was recorded. `namespace` stands in
      * for a missing one. */
     void *(*decode)(const struct sw_json *object, const char *namespace);
-    const struct sw_shape *shape; /* all that `decode` reads */
+    const struct sw_field_mask *mask; /* all that `decode` reads */
 };
 
 extern const struct sw_kind_info sw_kinds[SW_KIND_COUNT];

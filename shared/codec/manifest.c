@@ -1,6 +1,6 @@
 #include "shared/codec/manifest.h"
 
-#include "shared/base/yaml.h"
+#include "shared/json/yaml.h"
 #include "shared/policy/production.h"
 
 struct json_object *sw_manifest_parse(const struct sw_buf *text, bool is_snapshot,
@@ -21,7 +21,7 @@ static void refuse_wrong_case(const struct sw_json *object, const char *version,
     const struct sw_json place = sw_json_get(object, "kind");
 
     for (size_t i = 0; i < SW_KIND_COUNT; i++)
-        if (strcasecmp(kind, sw_kinds[i].name) == 0 && !sw_equal(kind, sw_kinds[i].name) &&
+        if (strcasecmp(kind, sw_kinds[i].name) == 0 && !sw_streq(kind, sw_kinds[i].name) &&
             sw_kind_find(version, sw_kinds[i].name) == i)
             sw_json_fail(&place, "unknown value \"%s\"; did you mean \"%s\"?", kind,
                          sw_kinds[i].name);
@@ -45,7 +45,7 @@ static void refuse_placeholders(const struct sw_json *object, const char *kind)
                          labels = sw_json_get(&metadata, "labels");
 
     refuse_if_placeholder(sw_json_get(&metadata, "namespace"), object->err);
-    if (sw_equal(kind, sw_kinds[SW_KIND_NAMESPACE].name))
+    if (sw_streq(kind, sw_kinds[SW_KIND_NAMESPACE].name))
         SW_JSON_MEMBERS (label, &labels)
             if (sw_label_may_mark_production(label.key))
                 refuse_if_placeholder(label, object->err);
@@ -77,7 +77,7 @@ static void visit_value(const struct walk *walk, const struct sw_json *place,
 
     refuse_wrong_case(&object, version, kind);
     refuse_placeholders(&object, kind);
-    if (sw_ends_with(kind, "List") && (items.value || sw_equal(kind, "List"))) {
+    if (sw_endswith(kind, "List") && (items.value || sw_streq(kind, "List"))) {
         const char *item_kind = sw_arena_slice(&scratch, kind, strlen(kind) - strlen("List"));
 
         SW_JSON_ITEMS (item, &items)
@@ -97,17 +97,17 @@ bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit
     return !sw_failed(err);
 }
 
-void sw_inventory_done(struct sw_inventory *inventory)
+void sw_manifest_objects_done(struct sw_manifest_objects *found_objects)
 {
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_objects_unref(&inventory->objects[kind]);
-    sw_arena_done(&inventory->arena);
+        sw_objects_unref(&found_objects->objects[kind]);
+    sw_arena_done(&found_objects->arena);
 }
 
-void sw_inventory_add(const struct sw_json *object, const char *api_version, const char *kind_name,
-                      void *context)
+void sw_manifest_objects_add(const struct sw_json *object, const char *api_version,
+                             const char *kind_name, void *context)
 {
-    struct sw_inventory *inventory = context;
+    struct sw_manifest_objects *found_objects = context;
     enum sw_kind kind = sw_kind_find(api_version, kind_name);
 
     if (!*kind_name)
@@ -117,10 +117,10 @@ void sw_inventory_add(const struct sw_json *object, const char *api_version, con
 
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const char *name = sw_json_required_text(&metadata, "name");
-    const void *decoded =
-        sw_decode_stored(kind, object, inventory->namespace ? inventory->namespace : "default");
+    const void *decoded = sw_decode_stored(
+        kind, object, found_objects->namespace ? found_objects->namespace : "default");
     if (decoded)
-        *SW_PUSH(&inventory->arena, inventory->objects[kind]) = decoded;
+        *SW_PUSH(&found_objects->arena, found_objects->objects[kind]) = decoded;
     else
         sw_error_prefix(object->err, "%s%s%.100s", kind_name, *name ? " " : "", name);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shared/codec/kinds.h"
-#include "shared/model/cluster.h"
+#include "shared/model/cluster_state.h"
 
 #define SW_MANIFEST_MAX_BYTES (2000 * SW_MIB)
 
@@ -19,13 +19,13 @@ SW_MUST_USE bool sw_manifest_visit(struct json_object *documents, sw_manifest_vi
                                    void *context, struct sw_error *err);
 
 /* The objects of the kinds that we read. A zeroed one is empty. */
-struct sw_inventory {
+struct sw_manifest_objects {
     struct sw_arena arena;
     sw_objects objects[SW_KIND_COUNT];
     const char *namespace; /* for objects that state none; "default" if NULL */
 };
 
-void sw_inventory_done(struct sw_inventory *inventory);
+void sw_manifest_objects_done(struct sw_manifest_objects *found_objects);
 
 /* A visitor whose context is an inventory. It passes over other kinds. */
-sw_manifest_visitor sw_inventory_add;
+sw_manifest_visitor sw_manifest_objects_add;

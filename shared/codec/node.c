@@ -9,34 +9,34 @@ enum {
     MAX_HAMI_VALUES = 10000
 };
 
-static const struct sw_shape metadata_shape[] = {
+static const struct sw_field_mask metadata_mask[] = {
     {.key = "labels"},
     {.key = "annotations"},
-    {.members = sw_meta_shape},
+    {.members = sw_meta_mask},
 };
-static const struct sw_shape spec_shape[] = {
+static const struct sw_field_mask spec_mask[] = {
     {.key = "taints"},
     {.key = "unschedulable"},
     {0},
 };
-static const struct sw_shape status_shape[] = {
+static const struct sw_field_mask status_mask[] = {
     {.key = "allocatable"},
     {.key = "capacity"},
     {0},
 };
-const struct sw_shape sw_node_shape[] = {
-    {.key = "metadata", .members = metadata_shape},
-    {.key = "spec", .members = spec_shape},
-    {.key = "status", .members = status_shape},
+const struct sw_field_mask sw_node_mask[] = {
+    {.key = "metadata", .members = metadata_mask},
+    {.key = "spec", .members = spec_mask},
+    {.key = "status", .members = status_mask},
     {0},
 };
 
-static void add_hami_card(struct sw_node *node, int64_t memory_mib, const char *type,
-                          size_t type_length)
+static void add_hami_gpu(struct sw_node *node, int64_t memory_mib, const char *type,
+                         size_t type_length)
 {
-    node->hami.cards++;
-    node->hami.card_mib = SW_MAX(node->hami.card_mib, memory_mib);
-    node->hami.product = sw_arena_slice(sw_object_arena(node), type, type_length);
+    node->hami.gpus++;
+    node->hami.gpu_mib = SW_MAX(node->hami.gpu_mib, memory_mib);
+    node->hami.product = sw_arena_slice(sw_refcount_arena(node), type, type_length);
 }
 
 /* HAMi lists its cards as JSON, or earlier as "uuid,count,MiB,cores,type,numa,healthy:" each. A
@@ -46,18 +46,17 @@ static void decode_hami(struct sw_node *node, const char *text)
     struct sw_error ignored = {0};
     SW_AUTO_JSON struct json_object *parsed =
         sw_json_parse(text, strlen(text), MAX_HAMI_VALUES, &ignored);
-    const struct sw_json cards = sw_json_root(parsed, &ignored);
+    const struct sw_json gpus = sw_json_root(parsed, &ignored);
 
     node->hami.present = *text != '\0';
-    SW_JSON_ITEMS (card, &cards) {
-        const struct sw_json memory = sw_json_get(&card, "devmem");
-        const char *type = sw_json_text(&card, "type");
+    SW_JSON_ITEMS (gpu, &gpus) {
+        const struct sw_json memory = sw_json_get(&gpu, "devmem");
+        const char *type = sw_json_text(&gpu, "type");
 
-        add_hami_card(node, sw_json_as_int(&memory, 0, INT32_MAX), type, strlen(type));
+        add_hami_gpu(node, sw_json_as_int(&memory, 0, INT32_MAX), type, strlen(type));
     }
-    for (const char *card = text; !parsed && *card;
-         card += strcspn(card, ":"), card += *card == ':') {
-        const char *fields[5] = {card};
+    for (const char *gpu = text; !parsed && *gpu; gpu += strcspn(gpu, ":"), gpu += *gpu == ':') {
+        const char *fields[5] = {gpu};
 
         for (size_t i = 1; i < SW_COUNT(fields); i++) {
             const char *end = fields[i - 1] + strcspn(fields[i - 1], ",:");
@@ -69,15 +68,15 @@ static void decode_hami(struct sw_node *node, const char *text)
         const char *type =
             fields[isdigit((unsigned char)*fields[3]) ? 4 : 3]; /* Volcano has no cores */
         if (memory_mib > 0 && memory_mib <= INT32_MAX)
-            add_hami_card(node, memory_mib, type, strcspn(type, ",:"));
+            add_hami_gpu(node, memory_mib, type, strcspn(type, ",:"));
     }
 }
 
 static bool has_autoscaler_key(const struct sw_json *map)
 {
     SW_JSON_MEMBERS (member, map)
-        if (sw_starts_with_one_of(member.key,
-                                  SW_TEXTS("karpenter.sh/", "cluster-autoscaler.kubernetes.io/")))
+        if (sw_startswith_one_of(member.key,
+                                 SW_TEXTS("karpenter.sh/", "cluster-autoscaler.kubernetes.io/")))
             return true;
     return false;
 }
@@ -85,7 +84,7 @@ static bool has_autoscaler_key(const struct sw_json *map)
 void *sw_node_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_node *node = sw_decode_new(sizeof *node, object, namespace);
-    struct sw_arena *arena = sw_object_arena(node);
+    struct sw_arena *arena = sw_refcount_arena(node);
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const struct sw_json labels = sw_json_get(&metadata, "labels"),
                          annotations = sw_json_get(&metadata, "annotations");
@@ -103,8 +102,8 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     SW_JSON_ITEMS (item, &taints) {
         const struct sw_taint taint = sw_decode_taint(&item, arena);
 
-        node->autoscaled |= sw_ends_with(taint.key, "ClusterAutoscaler");
-        sw_taints *list = sw_taint_is_lasting(&taint) ? &node->taints : &node->passing_taints;
+        node->autoscaled |= sw_endswith(taint.key, "ClusterAutoscaler");
+        sw_taints *list = sw_taint_is_lasting(&taint) ? &node->taints : &node->temporary_taints;
         *SW_PUSH(arena, *list) = taint;
     }
 

@@ -1,7 +1,7 @@
 #include "shared/codec/plugin_config.h"
 
-#include "shared/base/yaml.h"
 #include "shared/codec/fields.h"
+#include "shared/json/yaml.h"
 
 /* Returns false for text that is not the device plugin's. */
 static bool decode_key(const char *text, struct sw_plugin_key *key)
@@ -25,17 +25,17 @@ static bool decode_key(const char *text, struct sw_plugin_key *key)
         int64_t count = sw_json_as_int(&replicas, 0, INT32_MAX);
 
         key->least_replicas = resource.index == 0 ? count : SW_MIN(key->least_replicas, count);
-        if (sw_equal(sw_json_text(&resource, "name"), SW_GPU))
-            key->card_replicas = count;
+        if (sw_streq(sw_json_text(&resource, "name"), SW_GPU))
+            key->gpu_replicas = count;
     }
     sw_json_allow_keys(&root, SW_TEXTS("version", "flags", "resources", "sharing", "imex"));
-    return sw_equal(sw_json_text(&root, "version"), "v1") && !sw_failed(&err);
+    return sw_streq(sw_json_text(&root, "version"), "v1") && !sw_failed(&err);
 }
 
 void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_plugin_config *config = sw_decode_new(sizeof *config, object, namespace);
-    struct sw_arena *arena = sw_object_arena(config);
+    struct sw_arena *arena = sw_refcount_arena(config);
     const struct sw_json data = sw_json_get(object, "data");
 
     SW_JSON_MEMBERS (member, &data) {

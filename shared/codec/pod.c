@@ -5,55 +5,55 @@
 #include "shared/model/quantity.h"
 #include "shared/model/workload.h"
 
-static const struct sw_shape owner_shape[] = {
+static const struct sw_field_mask owner_mask[] = {
     {.key = "kind"},
     {.key = "name"},
     {.key = "controller"},
     {0},
 };
-const struct sw_shape sw_pod_metadata_shape[] = {
+const struct sw_field_mask sw_pod_metadata_mask[] = {
     {.key = "labels"},
     {.key = "annotations"},
-    {.key = "ownerReferences", .members = owner_shape},
-    {.members = sw_meta_shape},
+    {.key = "ownerReferences", .members = owner_mask},
+    {.members = sw_meta_mask},
 };
-static const struct sw_shape affinity_shape[] = {
+static const struct sw_field_mask affinity_mask[] = {
     {.key = "nodeAffinity"},
     {.key = "podAffinity"},
     {.key = "podAntiAffinity"},
     {0},
 };
-static const struct sw_shape toleration_shape[] = {
+static const struct sw_field_mask toleration_mask[] = {
     {.key = "key"}, {.key = "operator"}, {.key = "value"}, {.key = "effect"}, {0},
 };
-const struct sw_shape sw_pod_spec_shape[] = {
+const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "nodeName"},
     {.key = "nodeSelector"},
-    {.key = "affinity", .members = affinity_shape},
-    {.key = "tolerations", .members = toleration_shape},
+    {.key = "affinity", .members = affinity_mask},
+    {.key = "tolerations", .members = toleration_mask},
     {.key = "schedulingGates"},
     {.key = "topologySpreadConstraints"},
     {.key = "resourceClaims"},
     {.key = "resources"},
     {.key = "overhead"},
-    {.members = sw_containers_shape},
+    {.members = sw_containers_mask},
 };
-static const struct sw_shape status_shape[] = {
+static const struct sw_field_mask status_mask[] = {
     {.key = "phase"},
     {.key = "startTime"},
     {.key = "resourceClaimStatuses"},
     {0},
 };
-const struct sw_shape sw_pod_shape[] = {
-    {.key = "metadata", .members = sw_pod_metadata_shape},
-    {.key = "spec", .members = sw_pod_spec_shape},
-    {.key = "status", .members = status_shape},
+const struct sw_field_mask sw_pod_mask[] = {
+    {.key = "metadata", .members = sw_pod_metadata_mask},
+    {.key = "spec", .members = sw_pod_spec_mask},
+    {.key = "status", .members = status_mask},
     {0},
 };
 
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
-static void decode_requirements(const struct sw_json *term, const char *key, sw_term *out,
+static void decode_requirements(const struct sw_json *term, const char *key, sw_selector_term *out,
                                 struct sw_arena *arena)
 {
     const struct sw_json list = sw_json_get(term, key);
@@ -64,7 +64,7 @@ static void decode_requirements(const struct sw_json *term, const char *key, sw_
 
         *SW_PUSH(arena, *out) = (struct sw_requirement){
             .key = sw_decode_word(&item, "key", arena),
-            .on_name = sw_equal(key, "matchFields"),
+            .on_name = sw_streq(key, "matchFields"),
             .op = (enum sw_operator)sw_json_as_choice(
                 &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
             .values = sw_decode_texts(&values, arena),
@@ -72,9 +72,9 @@ static void decode_requirements(const struct sw_json *term, const char *key, sw_
     }
 }
 
-static sw_term decode_term(const struct sw_json *at, struct sw_arena *arena)
+static sw_selector_term decode_term(const struct sw_json *at, struct sw_arena *arena)
 {
-    sw_term term = {0};
+    sw_selector_term term = {0};
 
     decode_requirements(at, "matchExpressions", &term, arena);
     decode_requirements(at, "matchFields", &term, arena);
@@ -95,7 +95,7 @@ static bool has_preferences(const struct sw_json *spec)
             return true;
     }
     SW_JSON_ITEMS (constraint, &constraints)
-        if (sw_equal(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
+        if (sw_streq(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
             return true;
     return false;
 }
@@ -141,7 +141,7 @@ static const char *generated_claim(const struct sw_json *status, const char *nam
     const struct sw_json statuses = sw_json_get(status, "resourceClaimStatuses");
 
     SW_JSON_ITEMS (item, &statuses)
-        if (sw_equal(sw_json_text(&item, "name"), name))
+        if (sw_streq(sw_json_text(&item, "name"), name))
             return sw_json_text(&item, "resourceClaimName");
     return "";
 }
@@ -176,7 +176,7 @@ static struct sw_workload decode_workload(const struct sw_json *metadata, const 
     /* A static pod's owner is its node, which is no workload. */
     SW_JSON_ITEMS (item, &owners)
         if ((item.index == 0 || sw_json_bool(&item, "controller")) &&
-            !sw_equal(sw_json_text(&item, "kind"), "Node"))
+            !sw_streq(sw_json_text(&item, "kind"), "Node"))
             owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
     return sw_workload_of_owner(arena, owner, labels);
 }
@@ -207,7 +207,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     SW_AUTO_ARENA struct sw_arena parts = {0};
     struct sw_gpu_spec *gpu = SW_NEW(&parts, struct sw_gpu_spec, 1);
 
-    pod->node_name = sw_decode_word(spec, "nodeName", sw_object_arena(pod));
+    pod->node_name = sw_decode_word(spec, "nodeName", sw_refcount_arena(pod));
     pod->has_preferences = has_preferences(spec);
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, &status, pod->meta.namespace, gpu, &parts);
@@ -223,7 +223,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     gpu->workload = decode_workload(&metadata, pod->meta.name, &gpu->labels, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
-    sw_arena_take(sw_object_arena(pod), &parts);
+    sw_arena_take(sw_refcount_arena(pod), &parts);
     pod->gpu = gpu;
     return gpu;
 }
@@ -257,8 +257,8 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
                                             const struct sw_json *spec, const char *namespace,
                                             struct sw_workload owner)
 {
-    SW_AUTO_UNREF struct sw_pod *pod = sw_object_new(sizeof *pod, NULL);
-    struct sw_arena *arena = sw_object_arena(pod);
+    SW_AUTO_UNREF struct sw_pod *pod = sw_refcount_new(sizeof *pod, NULL);
+    struct sw_arena *arena = sw_refcount_arena(pod);
     SW_AUTO_BUF struct sw_buf key = {0};
 
     sw_buf_printf(&key, "%s/%s/%s/", namespace, owner.kind, owner.name);

@@ -1,13 +1,13 @@
 /* pod.h: decodes a Pod, or the template of one. */
 #pragma once
 
-#include "shared/base/shape.h"
+#include "shared/json/field_mask.h"
 #include "shared/model/pod.h"
 
-extern const struct sw_shape sw_pod_shape[];
+extern const struct sw_field_mask sw_pod_mask[];
 
 /* Two of its parts, for a shape that adds to them. */
-extern const struct sw_shape sw_pod_metadata_shape[], sw_pod_spec_shape[];
+extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[];
 
 /* Call it through sw_decode(). */
 void *sw_pod_decode(const struct sw_json *object, const char *namespace);

@@ -1,6 +1,6 @@
 #include "shared/codec/status.h"
 
-#include "shared/base/clock.h"
+#include "shared/base/time_text.h"
 
 static void set_bytes(struct json_object *object, const char *key, double mib)
 {
@@ -22,25 +22,26 @@ static void set_known_count(struct json_object *object, const char *key, int64_t
 
 static void encode_hardware(struct json_object *out, const struct sw_node_advice *node, int64_t now)
 {
-    const struct sw_host *host = node->host;
-    enum sw_sharing sharing = sw_host_sharing(host, now);
+    const struct sw_node_info *info = node->info;
+    enum sw_sharing sharing = sw_node_sharing(info, now);
 
-    set_known_text(out, "model", host->hardware.product);
-    set_known_count(out, "count", host->hardware.cards);
-    set_known_count(out, "memoryBytes", host->hardware.card_mib * (int64_t)SW_MIB);
+    set_known_text(out, "model", info->hardware.product);
+    set_known_count(out, "count", info->hardware.gpus);
+    set_known_count(out, "memoryBytes", info->hardware.gpu_mib * (int64_t)SW_MIB);
     sw_json_set_text(
         out, "sharing",
-        sharing == SW_SHARING_NONE && sw_host_has_mig(host) ? "mig" : sw_sharing_name(sharing));
+        sharing == SW_SHARING_NONE && sw_node_has_mig(info) ? "mig" : sw_sharing_name(sharing));
 
     struct json_object *resources = sw_json_set_array(out, "resources");
-    SW_EACH (offer, host->offers) {
+    SW_EACH (advertised, info->resources) {
         struct json_object *resource = sw_json_append(resources, sw_json_new_object());
 
-        sw_json_set_text(resource, "name", offer->resource);
-        sw_json_set_text(resource, "sharing", sw_sharing_name(sw_offer_sharing(host, offer, now)));
-        set_known_text(resource, "migProfile", offer->mig_profile);
-        set_known_count(resource, "devices", offer->devices);
-        set_known_count(resource, "replicas", offer->replicas);
+        sw_json_set_text(resource, "name", advertised->name);
+        sw_json_set_text(resource, "sharing",
+                         sw_sharing_name(sw_resource_sharing(info, advertised, now)));
+        set_known_text(resource, "migProfile", advertised->mig_profile);
+        set_known_count(resource, "devices", advertised->devices);
+        set_known_count(resource, "replicas", advertised->replicas);
     }
 
     struct json_object *slicing = sw_json_set_object(out, "slicing");
@@ -57,19 +58,19 @@ static void encode_mixed_layout(struct json_object *out,
 {
     sw_json_set_int(out, "cardsFreed", recommendation->mixed_cards_freed);
 
-    struct json_object *cards = sw_json_set_array(out, "cards");
-    SW_EACH (card, recommendation->mixed) {
-        struct json_object *item = sw_json_append(cards, sw_json_new_object());
+    struct json_object *gpus = sw_json_set_array(out, "cards");
+    SW_EACH (gpu, recommendation->mixed) {
+        struct json_object *item = sw_json_append(gpus, sw_json_new_object());
 
-        sw_json_set_int(item, "gpu", card - recommendation->mixed.items);
+        sw_json_set_int(item, "gpu", gpu - recommendation->mixed.items);
         struct json_object *slices = sw_json_set_array(item, "slices"),
                            *workloads = sw_json_set_array(item, "workloads");
-        SW_EACH (slice, card->slices) {
+        SW_EACH (slice, gpu->slices) {
             sw_json_append(slices, sw_json_new_text(slice->profile->name));
             sw_json_append(workloads, sw_json_new_text(slice->workload->key));
         }
-        if (card->whole_for)
-            sw_json_append(workloads, sw_json_new_text(card->whole_for->key));
+        if (gpu->whole_for)
+            sw_json_append(workloads, sw_json_new_text(gpu->whole_for->key));
     }
 }
 
@@ -144,7 +145,7 @@ struct json_object *sw_node_status_encode(const struct sw_advice *advice,
     return status;
 }
 
-static void encode_activity(struct json_object *gpu, const struct sw_profile *profile)
+static void encode_activity(struct json_object *gpu, const struct sw_workload_profile *profile)
 {
     static const char *const keys[SW_ACTIVITY_COUNT] = {"smActiveAvg", "smOccupancyAvg",
                                                         "memoryBandwidthAvg", "powerAvgWatts"};
@@ -155,7 +156,7 @@ static void encode_activity(struct json_object *gpu, const struct sw_profile *pr
         sw_json_set_bool(gpu, "busyButDoesLittle", true);
 }
 
-static void encode_suggestions(struct json_object *list, const struct sw_profile *profile)
+static void encode_suggestions(struct json_object *list, const struct sw_workload_profile *profile)
 {
     SW_EACH (suggestion, profile->suggestions) {
         struct json_object *item = sw_json_append(list, sw_json_new_object());
@@ -167,7 +168,7 @@ static void encode_suggestions(struct json_object *list, const struct sw_profile
     }
 }
 
-struct json_object *sw_profile_status_encode(const struct sw_profile *profile)
+struct json_object *sw_profile_status_encode(const struct sw_workload_profile *profile)
 {
     struct json_object *status = sw_json_new_object(),
                        *workload = sw_json_set_object(status, "workload");

@@ -17,7 +17,7 @@ static bool is_gpu_request(const struct sw_json *member)
 
     return scalar &&
            (sw_resource_is_gpu(member->key) || sw_fraction_key_find(member->key, false)) &&
-           !sw_equal(sw_quantity_text(member), "0");
+           !sw_streq(sw_quantity_text(member), "0");
 }
 
 /* As in Spark's `gpu: {name: nvidia.com/gpu, quantity: 2}`. */
@@ -38,7 +38,7 @@ void sw_templates_find(const struct sw_json *at, const struct sw_template_visito
 
     bool is_spec = is_pod_spec(at);
     if (is_spec)
-        visitor->found(visitor->context, at->key && sw_equal(at->key, "spec") ? at->parent : at,
+        visitor->found(visitor->context, at->key && sw_streq(at->key, "spec") ? at->parent : at,
                        at);
     SW_JSON_MEMBERS (member, at) {
         if (is_spec && sw_is_one_of(member.key, SW_TEXTS("containers", "initContainers",

@@ -1,7 +1,7 @@
 /* templates.h: finds the pods that any kind of object would make, by their shape. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/json/reader.h"
 
 struct sw_template_visitor {
     /* `template` is what holds the pod's metadata, or is the spec itself if that is inline. */

@@ -6,9 +6,9 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/arena.h"
-#include "shared/base/clock.h"
 #include "shared/base/names.h"
 #include "shared/base/text.h"
+#include "shared/os/clock.h"
 
 #define MAX_BODY_BYTES (256 * SW_MIB)
 
@@ -152,7 +152,7 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     }
 
     const char *base = url_part(url, CURLUPART_URL, arena);
-    int length = (int)strlen(base) - sw_ends_with(base, "/");
+    int length = (int)strlen(base) - sw_endswith(base, "/");
     curl_easy_setopt(transfer->easy, CURLOPT_URL,
                      sw_arena_printf(arena, "%.*s%s", length, base, transfer->call->path));
 

@@ -2,8 +2,8 @@
  * its connections open between calls. */
 #pragma once
 
-#include "shared/base/task.h"
 #include "shared/http/route.h"
+#include "shared/os/task.h"
 
 /* Text that is NULL or empty is not set. */
 struct sw_endpoint {

@@ -17,10 +17,10 @@
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/clock.h"
-#include "shared/base/log.h"
-#include "shared/base/task.h"
 #include "shared/http/metrics.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
+#include "shared/os/task.h"
 
 enum {
     TICK_MS = 250,

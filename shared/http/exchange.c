@@ -9,13 +9,13 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/allowance.h"
-#include "shared/base/clock.h"
-#include "shared/base/json.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/http/connections.h"
 #include "shared/http/traffic.h"
+#include "shared/json/json.h"
+#include "shared/json/memory_budget.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
 
 struct exchange {
     struct sw_job job; /* first, so that a worker can get from the job to the exchange */
@@ -27,7 +27,7 @@ struct exchange {
     const struct sw_route *route;
     struct sw_arena arena;
     struct sw_request request;
-    struct sw_allowance allowance;
+    struct sw_memory_budget budget;
     struct sw_buf body;
     struct sw_reply reply;
     bool answered; /* the rest of the body is read only to be dropped */
@@ -64,7 +64,7 @@ static void drop_body(struct exchange *exchange)
 {
     exchange->answered = true;
     sw_buf_done(&exchange->body);
-    sw_allowance_release(&exchange->allowance, exchange->reply.body.length);
+    sw_budget_release(&exchange->budget, exchange->reply.body.length);
 }
 
 /* It replaces any reply that there is. Returns false. */
@@ -83,10 +83,10 @@ static bool refuse_for_memory(struct exchange *exchange)
 {
     struct sw_error err;
 
-    sw_allowance_explain(&exchange->allowance, &err);
+    sw_budget_explain(&exchange->budget, &err);
     return refuse(exchange,
-                  exchange->allowance.shortage == SW_SHORTAGE_ALWAYS ? SW_HTTP_TOO_LARGE
-                                                                     : SW_HTTP_UNAVAILABLE,
+                  exchange->budget.shortage == SW_SHORTAGE_ALWAYS ? SW_HTTP_TOO_LARGE
+                                                                  : SW_HTTP_UNAVAILABLE,
                   &err);
 }
 
@@ -101,8 +101,7 @@ static bool check_length(struct exchange *exchange, size_t length)
                 exchange->route->max_body);
         return refuse(exchange, SW_HTTP_TOO_LARGE, &err);
     }
-    return sw_allowance_claim_body(&exchange->allowance, length, &err) ||
-           refuse_for_memory(exchange);
+    return sw_budget_claim_body(&exchange->budget, length, &err) || refuse_for_memory(exchange);
 }
 
 static bool check_client(struct exchange *exchange)
@@ -123,7 +122,7 @@ static bool check_headers(struct exchange *exchange, const char *method)
 
     if (!route)
         sw_reply_text(&exchange->reply, SW_HTTP_NOT_FOUND, "no such route");
-    else if (!sw_equal(sw_equal(method, "HEAD") ? "GET" : method, route->method))
+    else if (!sw_streq(sw_streq(method, "HEAD") ? "GET" : method, route->method))
         sw_reply_text(&exchange->reply, SW_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", route->path,
                       route->method);
     else
@@ -147,7 +146,7 @@ static enum MHD_Result begin(struct exchange *exchange, const char *path, const 
 {
     sw_connection_enter(exchange->client, SW_PHASE_RECEIVING);
     SW_EACH (route, exchange->dispatch->routes)
-        if (sw_equal(route->path, path))
+        if (sw_streq(route->path, path))
             exchange->route = route;
     if (!check_headers(exchange, method)) {
         /* A reply queued now closes the connection, which spares us the body. */
@@ -170,11 +169,11 @@ static bool call_handler(struct exchange *exchange, bool may_block)
     exchange->request.body = sw_buf_text(&exchange->body);
     exchange->request.length = exchange->body.length;
     exchange->request.may_block = may_block;
-    sw_allowance_charge_to(&exchange->allowance);
+    sw_budget_charge_to(&exchange->budget);
     enum sw_handled handled = route->handle(route->context, &exchange->request, &exchange->reply);
-    sw_allowance_charge_to(NULL);
+    sw_budget_charge_to(NULL);
 
-    if (exchange->allowance.shortage != SW_SHORTAGE_NONE)
+    if (exchange->budget.shortage != SW_SHORTAGE_NONE)
         refuse_for_memory(exchange);
     else if (handled == SW_REPLIED || may_block)
         drop_body(exchange);

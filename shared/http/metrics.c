@@ -41,7 +41,7 @@ static struct series *find(struct series *series, const struct sw_metric *metric
         bool same = series->metric == metric;
 
         for (size_t i = 0; same && values && i < series->values.count; i++)
-            same = sw_equal(series->values.items[i], values[i]);
+            same = sw_streq(series->values.items[i], values[i]);
         if (same)
             break;
     }

@@ -1,7 +1,7 @@
 /* route.h: what a request handler sees. */
 #pragma once
 
-#include "shared/base/json.h"
+#include "shared/json/json.h"
 #include "shared/model/labels.h"
 
 enum sw_http_status {

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/clock.h"
-#include "shared/base/log.h"
 #include "shared/http/connections.h"
 #include "shared/http/exchange.h"
 #include "shared/http/listen.h"
 #include "shared/http/traffic.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
 
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/slot.h"
 #include "shared/base/text.h"
+#include "shared/os/shared_ref.h"
 
 enum {
     MAX_CLIENT_CHAIN = 8,
@@ -29,7 +29,7 @@ struct trust {
 
 struct sw_tls {
     bool checks_clients;
-    struct sw_slot identity, trust[SW_CLIENT_CA_COUNT];
+    struct sw_shared_ref identity, trust[SW_CLIENT_CA_COUNT];
     _Atomic uint64_t generation; /* counts the changes to those */
 };
 
@@ -38,9 +38,9 @@ struct sw_tls *sw_tls_new(bool checks_clients)
     struct sw_tls *tls = sw_calloc(1, sizeof *tls);
 
     tls->checks_clients = checks_clients;
-    sw_slot_init(&tls->identity);
+    sw_shared_ref_init(&tls->identity);
     for (size_t i = 0; i < SW_COUNT(tls->trust); i++)
-        sw_slot_init(&tls->trust[i]);
+        sw_shared_ref_init(&tls->trust[i]);
     return tls;
 }
 
@@ -48,9 +48,9 @@ void sw_tls_free(struct sw_tls *tls)
 {
     if (!tls)
         return;
-    sw_slot_done(&tls->identity);
+    sw_shared_ref_done(&tls->identity);
     for (size_t i = 0; i < SW_COUNT(tls->trust); i++)
-        sw_slot_done(&tls->trust[i]);
+        sw_shared_ref_done(&tls->trust[i]);
     free(tls);
 }
 
@@ -72,7 +72,8 @@ static void identity_done(void *object)
 bool sw_tls_set_certificate(struct sw_tls *tls, const char *chain_pem, const char *key_pem,
                             struct sw_error *err)
 {
-    SW_AUTO_UNREF struct sw_tls_identity *identity = sw_object_new(sizeof *identity, identity_done);
+    SW_AUTO_UNREF struct sw_tls_identity *identity =
+        sw_refcount_new(sizeof *identity, identity_done);
     const gnutls_datum_t chain = datum_of(chain_pem), key = datum_of(key_pem);
 
     must_succeed(gnutls_certificate_allocate_credentials(&identity->credentials));
@@ -80,7 +81,7 @@ bool sw_tls_set_certificate(struct sw_tls *tls, const char *chain_pem, const cha
                                                      GNUTLS_X509_FMT_PEM);
     if (status < 0)
         return sw_fail(err, "GnuTLS cannot use the certificate: %s", gnutls_strerror(status));
-    sw_slot_set(&tls->identity, identity);
+    sw_shared_ref_set(&tls->identity, identity);
     atomic_fetch_add(&tls->generation, 1);
     return true;
 }
@@ -93,7 +94,7 @@ static void trust_done(void *object)
 bool sw_tls_set_client_ca(struct sw_tls *tls, enum sw_client_ca which, const char *pem,
                           struct sw_error *err)
 {
-    SW_AUTO_UNREF struct trust *trust = sw_object_new(sizeof *trust, trust_done);
+    SW_AUTO_UNREF struct trust *trust = sw_refcount_new(sizeof *trust, trust_done);
     const gnutls_datum_t text = datum_of(pem);
 
     must_succeed(gnutls_x509_trust_list_init(&trust->list, 0));
@@ -102,14 +103,14 @@ bool sw_tls_set_client_ca(struct sw_tls *tls, enum sw_client_ca which, const cha
     if (count <= 0)
         return sw_fail(err, "GnuTLS cannot use the CA: %s",
                        gnutls_strerror(count < 0 ? count : GNUTLS_E_NO_CERTIFICATE_FOUND));
-    sw_slot_set(&tls->trust[which], trust);
+    sw_shared_ref_set(&tls->trust[which], trust);
     atomic_fetch_add(&tls->generation, 1);
     return true;
 }
 
 bool sw_tls_has_certificate(struct sw_tls *tls)
 {
-    SW_AUTO_UNREF const struct sw_tls_identity *identity = sw_slot_get(&tls->identity);
+    SW_AUTO_UNREF const struct sw_tls_identity *identity = sw_shared_ref_get(&tls->identity);
 
     return identity != NULL;
 }
@@ -120,7 +121,7 @@ void sw_tls_peer_init(struct sw_tls_peer *peer, struct sw_tls *tls, gnutls_sessi
                                  .session = session,
                                  .generation = atomic_load(&tls->generation),
                                  .trusted = !tls->checks_clients};
-    peer->identity = sw_slot_get(&tls->identity);
+    peer->identity = sw_shared_ref_get(&tls->identity);
     if (peer->identity)
         must_succeed(
             gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, peer->identity->credentials));
@@ -167,9 +168,9 @@ static bool read_chain(gnutls_session_t session, struct chain *chain, struct sw_
 }
 
 /* Returns GnuTLS's flags for what is wrong. Without the purpose, a server's would pass. */
-static unsigned verify(struct sw_slot *slot, struct chain *chain)
+static unsigned verify(struct sw_shared_ref *slot, struct chain *chain)
 {
-    SW_AUTO_UNREF const struct trust *trust = sw_slot_get(slot);
+    SW_AUTO_UNREF const struct trust *trust = sw_shared_ref_get(slot);
     gnutls_typed_vdata_st purpose = {.type = GNUTLS_DT_KEY_PURPOSE_OID,
                                      .data = (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT};
     unsigned faults = 0;

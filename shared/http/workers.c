@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/task.h"
+#include "shared/os/task.h"
 
 /* Each holds a connection, and most of those must stay free for requests that need no worker. */
 enum {

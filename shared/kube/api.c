@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/clock.h"
-#include "shared/base/log.h"
-#include "shared/base/slot.h"
 #include "shared/kube/credentials.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
+#include "shared/os/shared_ref.h"
 
 enum {
     PLUGIN_REST_MS = 5000, /* after it has failed */
@@ -16,23 +16,23 @@ enum {
 
 struct sw_kube {
     struct sw_client *client;
-    struct sw_slot credentials;
+    struct sw_shared_ref credentials;
     pthread_mutex_t renewing;      /* so that a plugin runs once, not once for each thread */
     int64_t plugin_rests_until_ms; /* under that lock */
     atomic_size_t versions[SW_KIND_COUNT];
 };
 
-struct sw_kube *sw_kube_new(const struct sw_access *access, struct sw_error *err)
+struct sw_kube *sw_kube_new(const struct sw_rest_config *config, struct sw_error *err)
 {
     SW_AUTO_UNREF const struct sw_credentials *credentials =
-        sw_credentials_read(access, sw_now(), err);
+        sw_credentials_read(config, sw_now(), err);
     if (!credentials)
         return NULL;
 
     struct sw_kube *kube = sw_calloc(1, sizeof *kube);
     kube->client = sw_client_new();
-    sw_slot_init(&kube->credentials);
-    sw_slot_set(&kube->credentials, credentials);
+    sw_shared_ref_init(&kube->credentials);
+    sw_shared_ref_set(&kube->credentials, credentials);
     pthread_mutex_init(&kube->renewing, NULL);
     return kube;
 }
@@ -42,7 +42,7 @@ void sw_kube_free(struct sw_kube *kube)
     if (!kube)
         return;
     sw_client_free(kube->client);
-    sw_slot_done(&kube->credentials);
+    sw_shared_ref_done(&kube->credentials);
     pthread_mutex_destroy(&kube->renewing);
     free(kube);
 }
@@ -51,19 +51,19 @@ void sw_kube_free(struct sw_kube *kube)
  * A plugin can take minutes, so nobody queues behind one. */
 static const struct sw_credentials *renew(struct sw_kube *kube, const struct sw_credentials *old)
 {
-    bool runs_plugin = *old->access->exec.command != '\0';
+    bool runs_plugin = *old->config->exec.command != '\0';
     struct sw_error err = {0};
 
     if ((runs_plugin ? pthread_mutex_trylock : pthread_mutex_lock)(&kube->renewing) != 0)
         return old;
 
-    SW_AUTO_UNREF const struct sw_credentials *current = sw_slot_get(&kube->credentials);
+    SW_AUTO_UNREF const struct sw_credentials *current = sw_shared_ref_get(&kube->credentials);
     SW_AUTO_UNREF const struct sw_credentials *fresh =
         current == old && sw_monotonic_ms() >= kube->plugin_rests_until_ms
-            ? sw_credentials_read(old->access, sw_now(), &err)
+            ? sw_credentials_read(old->config, sw_now(), &err)
             : NULL;
     if (fresh)
-        sw_slot_set(&kube->credentials, fresh);
+        sw_shared_ref_set(&kube->credentials, fresh);
     if (runs_plugin && sw_failed(&err))
         kube->plugin_rests_until_ms = sw_monotonic_ms() + PLUGIN_REST_MS;
     pthread_mutex_unlock(&kube->renewing);
@@ -72,7 +72,7 @@ static const struct sw_credentials *renew(struct sw_kube *kube, const struct sw_
         sw_log_limited(SW_LOG_WARNING, "credentials", "cannot renew the credentials: %s",
                        err.message);
     sw_unref(old);
-    return sw_slot_get(&kube->credentials);
+    return sw_shared_ref_get(&kube->credentials);
 }
 
 static bool fail_with_status(const struct sw_response *response, struct sw_error *err)
@@ -90,7 +90,7 @@ static bool fail_with_status(const struct sw_response *response, struct sw_error
 bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_response *response,
                   struct sw_error *err)
 {
-    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_slot_get(&kube->credentials);
+    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_shared_ref_get(&kube->credentials);
 
     if (sw_now() >= credentials->expires)
         credentials = renew(kube, credentials);
@@ -103,7 +103,7 @@ bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_re
     return answered && (response->status / 100 == 2 || fail_with_status(response, err));
 }
 
-bool sw_kube_lacks_right(long status, const struct sw_error *err)
+bool sw_kube_lacks_permission(long status, const struct sw_error *err)
 {
     return status == SW_HTTP_FORBIDDEN && strstr(err->message, " in API group ");
 }
@@ -162,7 +162,7 @@ static enum sw_fetched fetch(void *context, enum sw_kind kind, const char *key, 
                                        .deadline_ms = sw_monotonic_ms() + timeout_ms},
                      &response, err)) {
         SW_AUTO_JSON struct json_object *json =
-            sw_json_pick(sw_buf_text(&response.body), response.body.length, sw_kinds[kind].shape,
+            sw_json_pick(sw_buf_text(&response.body), response.body.length, sw_kinds[kind].mask,
                          SW_KUBE_MAX_VALUES, err);
         const struct sw_json root = sw_json_root(json, err);
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "shared/codec/kinds.h"
-#include "shared/fleet/fleet.h"
-#include "shared/kube/access.h"
+#include "shared/kube/rest_config.h"
 
 /* An object reaches 3 MiB, and a page of a list holds hundreds. */
 #define SW_KUBE_MAX_VALUES ((size_t)20 * 1000 * 1000)
@@ -11,7 +10,7 @@
 struct sw_kube;
 
 /* Reads the credentials once, so that bad ones fail at the start. Returns NULL with `err` set. */
-SW_MUST_USE struct sw_kube *sw_kube_new(const struct sw_access *access, struct sw_error *err);
+SW_MUST_USE struct sw_kube *sw_kube_new(const struct sw_rest_config *config, struct sw_error *err);
 void sw_kube_free(struct sw_kube *kube);
 SW_DEFINE_CLEANUP(struct sw_kube *, sw_kube_free)
 
@@ -21,7 +20,7 @@ SW_MUST_USE bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call,
                               struct sw_response *response, struct sw_error *err);
 
 /* Was a call that failed so refused by RBAC, and not by an admission rule or a quota? */
-bool sw_kube_lacks_right(long status, const struct sw_error *err);
+bool sw_kube_lacks_permission(long status, const struct sw_error *err);
 
 /* Adds the path of a kind's collection in one namespace, or in all for "". */
 void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
@@ -31,6 +30,20 @@ void sw_kube_add_object(const struct sw_kube *kube, struct sw_buf *path, enum sw
 
 /* Turns to the kind's next API version. Returns false when that brings it back to the first. */
 bool sw_kube_try_next_version(struct sw_kube *kube, enum sw_kind kind);
+
+enum sw_fetched {
+    SW_FETCH_FAILED,
+    SW_FETCH_FORBIDDEN, /* trying again will not help */
+    SW_FETCH_ANSWERED,
+};
+
+/* Reads one object that the view lacks. It may block for a moment, on any thread. */
+struct sw_fetcher {
+    /* Stores a new reference, or NULL if there is no such object. */
+    enum sw_fetched (*fetch)(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                             const void **object, struct sw_error *err);
+    void *context;
+};
 
 /* Reads single objects, with a timeout that suits a request in flight. */
 struct sw_fetcher sw_kube_fetcher(struct sw_kube *kube);

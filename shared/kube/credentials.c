@@ -1,10 +1,10 @@
 #include "shared/kube/credentials.h"
 
-#include "shared/base/clock.h"
-#include "shared/base/object.h"
-#include "shared/base/reader.h"
-#include "shared/base/secret.h"
+#include "shared/base/refcount.h"
+#include "shared/json/reader.h"
 #include "shared/kube/exec.h"
+#include "shared/os/clock.h"
+#include "shared/os/file.h"
 
 enum {
     REREAD_SECONDS = 60, /* the kubelet rotates a pod's token well before it expires */
@@ -14,13 +14,13 @@ enum {
 
 static void credentials_done(void *object)
 {
-    sw_unref(((struct sw_credentials *)object)->access);
+    sw_unref(((struct sw_credentials *)object)->config);
 }
 
 static bool run_plugin(struct sw_credentials *credentials, const struct sw_exec_plugin *plugin,
                        struct sw_error *err)
 {
-    struct sw_arena *arena = sw_object_arena(credentials);
+    struct sw_arena *arena = sw_refcount_arena(credentials);
     struct sw_endpoint *endpoint = &credentials->endpoint;
     SW_AUTO_BUF struct sw_buf output = {0};
 
@@ -43,22 +43,22 @@ static bool run_plugin(struct sw_credentials *credentials, const struct sw_exec_
     return !sw_failed(err) || sw_error_prefix(err, "the output of %s", plugin->command);
 }
 
-const struct sw_credentials *sw_credentials_read(const struct sw_access *access, int64_t now,
+const struct sw_credentials *sw_credentials_read(const struct sw_rest_config *config, int64_t now,
                                                  struct sw_error *err)
 {
     SW_AUTO_UNREF struct sw_credentials *credentials =
-        sw_object_new(sizeof *credentials, credentials_done);
-    struct sw_arena *arena = sw_object_arena(credentials);
+        sw_refcount_new(sizeof *credentials, credentials_done);
+    struct sw_arena *arena = sw_refcount_arena(credentials);
     struct sw_endpoint *endpoint = &credentials->endpoint;
 
-    *credentials = (struct sw_credentials){access->endpoint, now + REREAD_SECONDS, sw_ref(access)};
-    if (!sw_secret_file_read(access->token_file, arena, &endpoint->token, err) ||
-        !sw_secret_file_read(access->cert_file, arena, &endpoint->cert_pem, err) ||
-        !sw_secret_file_read(access->key_file, arena, &endpoint->key_pem, err))
+    *credentials = (struct sw_credentials){config->endpoint, now + REREAD_SECONDS, sw_ref(config)};
+    if (!sw_secret_file_read(config->token_file, arena, &endpoint->token, err) ||
+        !sw_secret_file_read(config->cert_file, arena, &endpoint->cert_pem, err) ||
+        !sw_secret_file_read(config->key_file, arena, &endpoint->key_pem, err))
         return NULL;
 
     bool has_token = endpoint->token && *endpoint->token;
-    if (*access->exec.command && !has_token && !run_plugin(credentials, &access->exec, err))
+    if (*config->exec.command && !has_token && !run_plugin(credentials, &config->exec, err))
         return NULL;
     if (endpoint->token && strpbrk(endpoint->token, "\r\n")) {
         sw_fail(err, "the token holds a line break");

@@ -1,14 +1,14 @@
-/* credentials.h: an endpoint with the credentials that are good now. An object (base/object.h). */
+/* credentials.h: an endpoint with the credentials that are good now. An object (refcount.h). */
 #pragma once
 
-#include "shared/kube/access.h"
+#include "shared/kube/rest_config.h"
 
 struct sw_credentials {
     struct sw_endpoint endpoint;
     int64_t expires; /* read them again from this time on */
-    const struct sw_access *access;
+    const struct sw_rest_config *config;
 };
 
 /* Reads the access's files, and runs its exec plugin. Returns NULL with `err` set. */
-SW_MUST_USE const struct sw_credentials *sw_credentials_read(const struct sw_access *access,
+SW_MUST_USE const struct sw_credentials *sw_credentials_read(const struct sw_rest_config *config,
                                                              int64_t now, struct sw_error *err);

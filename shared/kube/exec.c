@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/base/clock.h"
+#include "shared/os/clock.h"
 
 enum {
     TIMEOUT_MS = 120000 /* long enough for a login in a browser */

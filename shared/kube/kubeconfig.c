@@ -1,16 +1,18 @@
 #include "shared/kube/kubeconfig.h"
 
 #include "shared/base/names.h"
-#include "shared/base/object.h"
-#include "shared/base/reader.h"
-#include "shared/base/yaml.h"
+#include "shared/base/refcount.h"
+#include "shared/json/reader.h"
+#include "shared/json/yaml.h"
+#include "shared/os/file.h"
+#include <unistd.h>
 
 #define MAX_FILE_BYTES (16 * SW_MIB)
 
 struct reader {
     const sw_texts *files;
     struct json_object *documents; /* one for each file */
-    struct sw_access *access;
+    struct sw_rest_config *config;
     struct sw_arena *arena;
     struct sw_error *err;
 };
@@ -53,7 +55,7 @@ static bool find_entry(const struct reader *reader, const char *what, const char
         bool found = false;
 
         SW_JSON_ITEMS (item, &list) {
-            if (!sw_equal(sw_json_text(&item, "name"), name))
+            if (!sw_streq(sw_json_text(&item, "name"), name))
                 continue;
             if (found)
                 sw_json_fail(&item, "there is already a %s named \"%s\"", what, name);
@@ -106,10 +108,9 @@ static const char *decoded(const struct reader *reader, const struct entry *entr
 static const char *read_proxy(const struct reader *reader, const struct entry *cluster)
 {
     const struct sw_json proxy = sw_json_get(&cluster->body, "proxy-url");
-    const char *url = sw_json_as_text(&proxy), *socks = sw_after(url, "socks5://");
+    const char *url = sw_json_as_text(&proxy), *socks = sw_startswith(url, "socks5://");
 
-    if (*url && !socks &&
-        !sw_starts_with_one_of(url, SW_TEXTS("http://", "https://", "socks5h://")))
+    if (*url && !socks && !sw_startswith_one_of(url, SW_TEXTS("http://", "https://", "socks5h://")))
         sw_json_fail(&proxy, "expected a URL that starts with http://, https:// or socks5://");
     return sw_arena_printf(reader->arena, "%s%s", socks ? "socks5h://" : "", socks ? socks : url);
 }
@@ -119,7 +120,7 @@ static bool read_cluster(const struct reader *reader, const struct entry *cluste
     const struct sw_json server = sw_json_get(&cluster->body, "server");
     const char *url = sw_json_required_text(&cluster->body, "server"),
                *ca_file = path_of(reader, cluster, "certificate-authority");
-    struct sw_endpoint *endpoint = &reader->access->endpoint;
+    struct sw_endpoint *endpoint = &reader->config->endpoint;
     SW_AUTO_BUF struct sw_buf ca = {0};
     struct sw_error cause = {0};
 
@@ -158,7 +159,7 @@ static void describe_cluster(struct json_object *out, const struct sw_endpoint *
     sw_json_set_text(out, "certificate-authority-data", sw_buf_text(&ca));
     sw_json_set_bool(out, "insecure-skip-tls-verify", endpoint->insecure);
     SW_JSON_ITEMS (item, &extensions)
-        if (sw_equal(sw_json_text(&item, "name"), "client.authentication.k8s.io/exec"))
+        if (sw_streq(sw_json_text(&item, "name"), "client.authentication.k8s.io/exec"))
             sw_json_set(out, "config", json_object_get(sw_json_get(&item, "extension").value));
 }
 
@@ -167,13 +168,13 @@ static void read_exec(const struct reader *reader, const struct entry *user,
 {
     const struct sw_json exec = sw_json_get(&user->body, "exec");
     const struct sw_json args = sw_json_get(&exec, "args"), env = sw_json_get(&exec, "env");
-    struct sw_exec_plugin *plugin = &reader->access->exec;
+    struct sw_exec_plugin *plugin = &reader->config->exec;
 
     if (!exec.value)
         return;
 
     const struct sw_json mode = sw_json_get(&exec, "interactiveMode");
-    if (sw_equal(sw_json_as_text(&mode), "Always"))
+    if (sw_streq(sw_json_as_text(&mode), "Always"))
         sw_json_fail(&mode,
                      "the plugin gets no terminal; use IfAvailable, and log in with kubectl first");
 
@@ -195,25 +196,25 @@ static void read_exec(const struct reader *reader, const struct entry *user,
     struct json_object *spec = sw_json_set_object(info, "spec");
     sw_json_set_bool(spec, "interactive", false);
     if (sw_json_bool(&exec, "provideClusterInfo"))
-        describe_cluster(sw_json_set_object(spec, "cluster"), &reader->access->endpoint, cluster);
+        describe_cluster(sw_json_set_object(spec, "cluster"), &reader->config->endpoint, cluster);
     plugin->info = sw_arena_text(reader->arena, sw_json_dump(info));
 }
 
 static bool read_user(const struct reader *reader, const struct entry *user,
                       const struct entry *cluster)
 {
-    struct sw_access *access = reader->access;
+    struct sw_rest_config *config = reader->config;
 
-    access->endpoint.token = text_of(reader, &user->body, "token");
-    access->endpoint.cert_pem = decoded(reader, user, "client-certificate-data");
-    access->endpoint.key_pem = decoded(reader, user, "client-key-data");
-    access->token_file = path_of(reader, user, "tokenFile");
-    access->cert_file =
-        *access->endpoint.cert_pem ? "" : path_of(reader, user, "client-certificate");
-    access->key_file = *access->endpoint.key_pem ? "" : path_of(reader, user, "client-key");
+    config->endpoint.token = text_of(reader, &user->body, "token");
+    config->endpoint.cert_pem = decoded(reader, user, "client-certificate-data");
+    config->endpoint.key_pem = decoded(reader, user, "client-key-data");
+    config->token_file = path_of(reader, user, "tokenFile");
+    config->cert_file =
+        *config->endpoint.cert_pem ? "" : path_of(reader, user, "client-certificate");
+    config->key_file = *config->endpoint.key_pem ? "" : path_of(reader, user, "client-key");
 
-    bool has_certificate = *access->endpoint.cert_pem || *access->cert_file;
-    if (has_certificate && !*access->endpoint.key_pem && !*access->key_file)
+    bool has_certificate = *config->endpoint.cert_pem || *config->cert_file;
+    if (has_certificate && !*config->endpoint.key_pem && !*config->key_file)
         sw_json_fail(&user->body, "a client certificate needs client-key or client-key-data");
     if (!has_certificate) /* as in kubectl, the plugin is the last resort */
         read_exec(reader, user, cluster);
@@ -232,8 +233,8 @@ static bool read_user(const struct reader *reader, const struct entry *user,
 /* kubectl sends no credentials in the clear. We do only where they stay on this machine. */
 static bool may_carry_credentials(const struct reader *reader)
 {
-    const struct sw_endpoint *endpoint = &reader->access->endpoint;
-    const char *rest = sw_after(endpoint->url, "http://");
+    const struct sw_endpoint *endpoint = &reader->config->endpoint;
+    const char *rest = sw_startswith(endpoint->url, "http://");
 
     if (!rest)
         return strncasecmp(endpoint->url, "https://", strlen("https://")) == 0;
@@ -262,11 +263,12 @@ static const char *current_context(const struct reader *reader)
     return NULL;
 }
 
-bool sw_kubeconfig_read(const sw_texts *files, const char *context_name, struct sw_access *access,
-                        struct sw_error *err)
+/* Across the files, the first definition of a name wins whole. */
+static bool read_files(const sw_texts *files, const char *context_name,
+                       struct sw_rest_config *config, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *documents = sw_json_new_array();
-    struct reader reader = {files, documents, access, sw_object_arena(access), err};
+    struct reader reader = {files, documents, config, sw_refcount_arena(config), err};
     struct entry context = {0}, cluster = {0}, user = {0};
 
     if (!load_files(&reader))
@@ -277,11 +279,49 @@ bool sw_kubeconfig_read(const sw_texts *files, const char *context_name, struct 
 
     const char *cluster_name = sw_json_required_text(&context.body, "cluster"),
                *user_name = sw_json_text(&context.body, "user");
-    access->namespace = text_of(&reader, &context.body, "namespace");
+    config->namespace = text_of(&reader, &context.body, "namespace");
     if (sw_failed(err))
         return sw_error_in_file(err, context.file);
     if (!find_entry(&reader, "cluster", cluster_name, &cluster) || !read_cluster(&reader, &cluster))
         return false;
     return !*user_name || !may_carry_credentials(&reader) ||
            (find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster));
+}
+
+#define SERVICE_ACCOUNT_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
+
+/* Files that do not exist are passed over, as kubectl does. */
+static sw_texts default_files(struct sw_arena *arena)
+{
+    const char *list = getenv("KUBECONFIG"), *home = getenv("HOME");
+    sw_texts files = {0};
+
+    if (!list || !*list)
+        list = sw_arena_printf(arena, "%s/.kube/config", home ? home : "");
+    while (*list) {
+        const char *file = sw_arena_slice(arena, list, strcspn(list, ":"));
+
+        if (access(file, F_OK) == 0)
+            *SW_PUSH(arena, files) = file;
+        list += strlen(file);
+        list += strspn(list, ":");
+    }
+    return files;
+}
+
+const struct sw_rest_config *sw_rest_config_find(const char *kubeconfig, const char *context,
+                                                 struct sw_error *err)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_texts files = kubeconfig ? (sw_texts){&kubeconfig, 1} : default_files(&scratch);
+
+    if (files.count == 0 && context) {
+        sw_fail(err, "found no kubeconfig, so there is no context \"%s\"", context);
+        return NULL;
+    }
+    if (files.count == 0)
+        return sw_rest_config_in_cluster(SERVICE_ACCOUNT_DIRECTORY, err);
+
+    SW_AUTO_UNREF struct sw_rest_config *config = sw_rest_config_new();
+    return read_files(&files, context, config, err) ? SW_TAKE(config) : NULL;
 }

@@ -1,8 +1,9 @@
-/* kubeconfig.h: reads kubeconfig files. Used by access.c alone. */
+/* kubeconfig.h: finds and reads kubeconfig files. */
 #pragma once
 
-#include "shared/kube/access.h"
+#include "shared/kube/rest_config.h"
 
-/* Across the files, the first definition of a name wins whole. `context` may be NULL. */
-SW_MUST_USE bool sw_kubeconfig_read(const sw_texts *files, const char *context,
-                                    struct sw_access *access, struct sw_error *err);
+/* Looks where kubectl does: in `kubeconfig` if it is given, else in $KUBECONFIG's files or
+ * ~/.kube/config; failing those, in the pod. `context` may be NULL. Returns NULL with `err` set. */
+SW_MUST_USE const struct sw_rest_config *
+sw_rest_config_find(const char *kubeconfig, const char *context, struct sw_error *err);

@@ -7,10 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "shared/base/clock.h"
-#include "shared/base/log.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
 
-#define RIGHTS "create on leases, and get and update on this one"
+#define PERMISSIONS "create on leases, and get and update on this one"
 
 enum {
     DURATION_SECONDS = 15,
@@ -34,7 +34,7 @@ void sw_lease_init(struct sw_lease *lease, struct sw_kube *kube, const char *key
     *lease = (struct sw_lease){
         .leads_until_ms = key ? LONG_AGO_MS : INT64_MAX,
         .clock_ms = sw_monotonic_ms,
-        .document = {kube, "/apis/coordination.k8s.io/v1", "leases", .key = key},
+        .editor = {kube, "/apis/coordination.k8s.io/v1", "leases", .key = key},
     };
     gethostname(host, sizeof host - 1);
     if (getrandom(&suffix, sizeof suffix, 0) < 0)
@@ -44,7 +44,7 @@ void sw_lease_init(struct sw_lease *lease, struct sw_kube *kube, const char *key
 
 void sw_lease_done(struct sw_lease *lease)
 {
-    sw_document_done(&lease->document);
+    sw_editor_done(&lease->editor);
 }
 
 int64_t sw_lease_deadline_ms(const struct sw_lease *lease)
@@ -59,10 +59,10 @@ bool sw_lease_is_held(const struct sw_lease *lease)
 
 static bool read_record(struct sw_lease *lease, struct record *record, struct sw_error *err)
 {
-    if (!sw_document_read(&lease->document, err))
+    if (!sw_editor_read(&lease->editor, err))
         return false;
 
-    const struct sw_json root = sw_json_root(lease->document.json, err),
+    const struct sw_json root = sw_json_root(lease->editor.json, err),
                          spec = sw_json_get(&root, "spec"),
                          duration = sw_json_get(&spec, "leaseDurationSeconds"),
                          transitions = sw_json_get(&spec, "leaseTransitions");
@@ -73,7 +73,7 @@ static bool read_record(struct sw_lease *lease, struct record *record, struct sw
             duration.value ? sw_json_as_int(&duration, 0, INT32_MAX) : DURATION_SECONDS,
         .transitions = sw_json_as_int(&transitions, 0, INT32_MAX),
     };
-    return !sw_failed(err) || sw_error_prefix(err, "the Lease %s", lease->document.key);
+    return !sw_failed(err) || sw_error_prefix(err, "the Lease %s", lease->editor.key);
 }
 
 /* The API server takes exactly six decimals. */
@@ -89,20 +89,20 @@ static void set_to_now(struct json_object *spec, const char *key)
 }
 
 /* Returns the spec, in a new Lease if there is none. */
-static struct json_object *set_holder(struct sw_document *document, const char *holder,
+static struct json_object *set_holder(struct sw_object_editor *editor, const char *holder,
                                       int64_t seconds)
 {
-    if (!document->json) {
-        document->json = sw_json_new_object();
-        sw_json_set_text(document->json, "apiVersion", "coordination.k8s.io/v1");
-        sw_json_set_text(document->json, "kind", "Lease");
-        sw_json_set_text(sw_json_set_object(document->json, "metadata"), "name",
-                         strchr(document->key, '/') + 1);
+    if (!editor->json) {
+        editor->json = sw_json_new_object();
+        sw_json_set_text(editor->json, "apiVersion", "coordination.k8s.io/v1");
+        sw_json_set_text(editor->json, "kind", "Lease");
+        sw_json_set_text(sw_json_set_object(editor->json, "metadata"), "name",
+                         strchr(editor->key, '/') + 1);
     }
 
-    struct json_object *spec = json_object_object_get(document->json, "spec");
+    struct json_object *spec = json_object_object_get(editor->json, "spec");
     if (!spec)
-        spec = sw_json_set_object(document->json, "spec");
+        spec = sw_json_set_object(editor->json, "spec");
     sw_json_set_text(spec, "holderIdentity", holder);
     sw_json_set_int(spec, "leaseDurationSeconds", seconds);
     set_to_now(spec, "renewTime");
@@ -114,10 +114,10 @@ static void observe(struct sw_lease *lease, const struct record *record, bool is
 {
     uint64_t seen = sw_hash(record->holder) * 31 + sw_hash(record->renewed);
 
-    if (!lease->document.json)
+    if (!lease->editor.json)
         lease->free_from_ms =
             SW_MIN(lease->free_from_ms, lease->clock_ms() + INT64_C(1000) * DURATION_SECONDS);
-    if (!lease->document.json || seen == lease->seen)
+    if (!lease->editor.json || seen == lease->seen)
         return;
     lease->seen = seen;
     lease->free_from_ms =
@@ -130,7 +130,7 @@ static void take(struct sw_lease *lease, struct sw_error *err)
     if (!read_record(lease, &record, err))
         return;
 
-    bool is_ours = sw_equal(record.holder, lease->identity), existed = lease->document.json != NULL;
+    bool is_ours = sw_streq(record.holder, lease->identity), existed = lease->editor.json != NULL;
     observe(lease, &record, is_ours);
     if (existed && !is_ours)
         atomic_store(&lease->leads_until_ms, LONG_AGO_MS);
@@ -139,13 +139,13 @@ static void take(struct sw_lease *lease, struct sw_error *err)
     if (sent_ms < lease->free_from_ms)
         return;
 
-    struct json_object *spec = set_holder(&lease->document, lease->identity, DURATION_SECONDS);
+    struct json_object *spec = set_holder(&lease->editor, lease->identity, DURATION_SECONDS);
     if (!is_ours) {
         set_to_now(spec, "acquireTime");
         sw_json_set_int(spec, "leaseTransitions",
                         existed ? (record.transitions + 1) % INT32_MAX : 0);
     }
-    if (sw_document_write(&lease->document, err)) {
+    if (sw_editor_write(&lease->editor, err)) {
         lease->free_from_ms = 0;
         atomic_store(&lease->leads_until_ms, sent_ms + LEAD_MS);
     }
@@ -156,10 +156,10 @@ static void log_change(struct sw_lease *lease)
     bool leads = sw_lease_is_held(lease);
 
     if (leads && !lease->was_leading)
-        sw_log(SW_LOG_INFO, "leading, as %s in the Lease %s", lease->identity, lease->document.key);
+        sw_log(SW_LOG_INFO, "leading, as %s in the Lease %s", lease->identity, lease->editor.key);
     if (!leads && lease->was_leading)
         sw_log(SW_LOG_WARNING, "no longer leading: the Lease %s was taken, or not renewed in time",
-               lease->document.key);
+               lease->editor.key);
     lease->was_leading = leads;
 }
 
@@ -168,7 +168,7 @@ int64_t sw_lease_try(struct sw_lease *lease)
     struct sw_error err = {0};
 
     take(lease, &err);
-    sw_document_report(&lease->document, &err, RIGHTS);
+    sw_editor_report(&lease->editor, &err, PERMISSIONS);
     log_change(lease);
 
     int64_t left_ms = lease->free_from_ms - lease->clock_ms();
@@ -183,24 +183,24 @@ void sw_lease_release(struct sw_lease *lease)
     atomic_store(&lease->leads_until_ms, LONG_AGO_MS);
     for (int tries = 0; tries < RELEASE_TRIES; tries++) {
         err = (struct sw_error){0};
-        if (!read_record(lease, &record, &err) || !sw_equal(record.holder, lease->identity))
+        if (!read_record(lease, &record, &err) || !sw_streq(record.holder, lease->identity))
             break;
-        set_holder(&lease->document, "", 1);
-        if (sw_document_write(&lease->document, &err))
-            sw_log(SW_LOG_INFO, "released the Lease %s", lease->document.key);
-        if (lease->document.status != SW_HTTP_CONFLICT)
+        set_holder(&lease->editor, "", 1);
+        if (sw_editor_write(&lease->editor, &err))
+            sw_log(SW_LOG_INFO, "released the Lease %s", lease->editor.key);
+        if (lease->editor.status != SW_HTTP_CONFLICT)
             break;
     }
-    sw_document_report(&lease->document, &err, RIGHTS);
+    sw_editor_report(&lease->editor, &err, PERMISSIONS);
 }
 
 void sw_lease_run(const struct sw_task *task, void *context)
 {
     struct sw_lease *lease = context;
 
-    lease->document.task = task;
+    lease->editor.task = task;
     while (sw_task_wait(task, sw_lease_try(lease))) {
     }
-    lease->document.task = NULL;
+    lease->editor.task = NULL;
     sw_lease_release(lease);
 }

@@ -7,14 +7,14 @@
 
 #include <stdatomic.h>
 
-#include "shared/kube/document.h"
+#include "shared/kube/object_editor.h"
 
 struct sw_lease {
     _Atomic int64_t leads_until_ms;
 
     /* The rest belongs to the thread that runs the election. */
     int64_t (*clock_ms)(void);
-    struct sw_document document;
+    struct sw_object_editor editor;
     char identity[96];
     bool was_leading;
     uint64_t seen;        /* a hash of the record */

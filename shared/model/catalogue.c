@@ -108,7 +108,7 @@ const struct sw_gpu_model *sw_gpu_model_find(const sw_gpu_models *own, const cha
     /* A bare "a100" with 80 GB: the family and the memory tell. */
     for (size_t i = 0; i < SW_COUNT(models) && memory_mib > 0; i++)
         if (has_word(product, models[i].words, strcspn(models[i].words, " ")) &&
-            !sw_after(models[i].words, "RTX") && has_memory(&models[i], memory_mib))
+            !sw_startswith(models[i].words, "RTX") && has_memory(&models[i], memory_mib))
             return &models[i];
     return NULL;
 }
@@ -118,7 +118,7 @@ const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *mode
     if (!model)
         return NULL;
     SW_EACH (profile, model->profiles)
-        if (sw_after(name, profile->name))
+        if (sw_startswith(name, profile->name))
             return profile;
     return NULL;
 }
@@ -126,8 +126,8 @@ const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *mode
 double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name)
 {
     bool known = model && model->profiles.count > 0;
-    int per_card = known ? model->profiles.items[model->profiles.count - 1].compute_slices : 7;
+    int per_gpu = known ? model->profiles.items[model->profiles.count - 1].compute_slices : 7;
     long slices = strtol(name, NULL, 10); /* every name starts with its compute slices */
 
-    return slices > 0 && slices < per_card ? (double)slices / per_card : 1;
+    return slices > 0 && slices < per_gpu ? (double)slices / per_gpu : 1;
 }

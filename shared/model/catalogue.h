@@ -7,7 +7,7 @@ struct sw_mig_profile {
     const char *name; /* "3g.40gb" */
     int id;           /* for nvidia-smi mig -cgi */
     int compute_slices, memory_slices;
-    int per_card;
+    int per_gpu;
     int64_t memory_mib; /* usable */
 };
 

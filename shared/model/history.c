@@ -3,6 +3,6 @@
 void sw_series_done(struct sw_series *series)
 {
     sw_unref(series->names);
-    sw_track_done(&series->steps);
-    sw_track_done(&series->hours);
+    sw_packed_series_done(&series->steps);
+    sw_packed_series_done(&series->hours);
 }

@@ -1,11 +1,11 @@
 /* history.h: what DCGM measured over the window, in steps of five minutes. An object
- * (base/object.h). Step N ends at N * SW_STEP_SECONDS; the newest may be still under way. */
+ * (refcount.h). Step N ends at N * SW_STEP_SECONDS; the newest may be still under way. */
 #pragma once
 
 #include <math.h>
 
-#include "shared/base/object.h"
-#include "shared/model/track.h"
+#include "shared/base/refcount.h"
+#include "shared/model/packed_series.h"
 
 #define SW_STEP_SECONDS INT64_C(300)
 
@@ -66,8 +66,9 @@ struct sw_series {
     int xid;
     int64_t xid_step;
 
-    struct sw_track steps;
-    struct sw_track hours; /* means by activity. Hour N ends with step N * SW_STEPS_PER_HOUR */
+    struct sw_packed_series steps;
+    struct sw_packed_series
+        hours; /* means by activity. Hour N ends with step N * SW_STEPS_PER_HOUR */
 };
 
 void sw_series_done(struct sw_series *series);
@@ -92,7 +93,7 @@ static inline struct sw_sample sw_series_at(const struct sw_series *series, int6
     float values[SW_STEP_COLUMNS] = {NAN, NAN};
 
     if (step >= series->steps.first && step < series->steps.end)
-        sw_track_read(&series->steps, step, values);
+        sw_packed_series_read(&series->steps, step, values);
     return (struct sw_sample){values[SW_STEP_UTILIZATION], values[SW_STEP_MEMORY]};
 }
 

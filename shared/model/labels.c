@@ -19,7 +19,7 @@ void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, c
 {
     size_t at = lower_bound(labels, key), later = labels->count - at;
 
-    if (later == 0 || !sw_equal(labels->items[at].key, key)) {
+    if (later == 0 || !sw_streq(labels->items[at].key, key)) {
         struct sw_label *place = SW_PUSH(arena, *labels) - later;
 
         memmove(place + 1, place, later * sizeof *place);
@@ -41,7 +41,7 @@ const char *sw_labels_get(const sw_labels *labels, const char *key)
 {
     size_t at = lower_bound(labels, key);
 
-    return at < labels->count && sw_equal(labels->items[at].key, key) ? labels->items[at].value
+    return at < labels->count && sw_streq(labels->items[at].key, key) ? labels->items[at].value
                                                                       : NULL;
 }
 
@@ -68,7 +68,7 @@ bool sw_labels_has(const sw_labels *labels, const char *key, const char *value)
 {
     const char *actual = sw_labels_get(labels, key);
 
-    return actual && sw_equal(actual, value);
+    return actual && sw_streq(actual, value);
 }
 
 bool sw_labels_contain(const sw_labels *labels, const sw_labels *wanted)
@@ -106,15 +106,15 @@ bool sw_toleration_covers(const struct sw_toleration *toleration, const struct s
 {
     int64_t actual, bound;
 
-    if ((*toleration->effect && !sw_equal(toleration->effect, taint->effect)) ||
-        (*toleration->key && !sw_equal(toleration->key, taint->key)))
+    if ((*toleration->effect && !sw_streq(toleration->effect, taint->effect)) ||
+        (*toleration->key && !sw_streq(toleration->key, taint->key)))
         return false;
     if (sw_is_one_of(toleration->op, SW_TEXTS("", "Equal")))
-        return sw_equal(toleration->value, taint->value);
+        return sw_streq(toleration->value, taint->value);
     if (sw_is_one_of(toleration->op, SW_TEXTS("Gt", "Lt")))
         return sw_parse_int(taint->value, &actual) && sw_parse_int(toleration->value, &bound) &&
-               (sw_equal(toleration->op, "Gt") ? actual > bound : actual < bound);
-    return sw_equal(toleration->op, "Exists");
+               (sw_streq(toleration->op, "Gt") ? actual > bound : actual < bound);
+    return sw_streq(toleration->op, "Exists");
 }
 
 bool sw_taint_is_lasting(const struct sw_taint *taint)
@@ -132,6 +132,6 @@ bool sw_taint_is_lasting(const struct sw_taint *taint)
     };
 
     return sw_is_one_of(taint->effect, SW_TEXTS("NoSchedule", "NoExecute")) &&
-           !sw_starts_with_one_of(taint->key, passing) &&
-           !sw_ends_with(taint->key, "/agent-not-ready");
+           !sw_startswith_one_of(taint->key, passing) &&
+           !sw_endswith(taint->key, "/agent-not-ready");
 }

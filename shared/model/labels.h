@@ -49,7 +49,7 @@ struct sw_requirement {
 };
 
 /* All of a term's requirements must hold. An empty term matches no node. */
-typedef SW_LIST(struct sw_requirement) sw_term;
+typedef SW_LIST(struct sw_requirement) sw_selector_term;
 
 /* `value` is NULL for a label that is absent. */
 bool sw_requirement_accepts(const struct sw_requirement *requirement, const char *value);

@@ -1,9 +1,9 @@
 /* objects.h: the Kubernetes objects that we keep, cut down to what we read. Each is an object in
- * the sense of base/object.h and starts with `struct sw_meta`. Text is never NULL. */
+ * the sense of refcount.h and starts with `struct sw_meta`. Text is never NULL. */
 #pragma once
 
-#include "shared/base/object.h"
-#include "shared/model/dialect.h"
+#include "shared/base/refcount.h"
+#include "shared/model/sharing.h"
 
 enum sw_kind {
     SW_KIND_NODE,
@@ -28,7 +28,7 @@ struct sw_meta {
 /* A name can come back, with another uid. */
 static inline bool sw_is_same_object(const struct sw_meta *a, const struct sw_meta *b)
 {
-    return sw_equal(a->key, b->key) && sw_equal(a->uid, b->uid);
+    return sw_streq(a->key, b->key) && sw_streq(a->uid, b->uid);
 }
 
 struct sw_amount {
@@ -45,13 +45,13 @@ struct sw_namespace {
     sw_labels labels;
 };
 
-/* A node as the API server shows it. host.h has what we make of that. */
+/* A node as the API server shows it. node_info.h has what we make of that. */
 struct sw_node {
     struct sw_meta meta;
     sw_labels labels;
     sw_labels annotations;            /* only ours */
     sw_taints taints;                 /* only the lasting ones */
-    sw_taints passing_taints;         /* the others */
+    sw_taints temporary_taints;       /* the others */
     sw_amounts allocatable, capacity; /* GPU resources above zero */
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
     bool cordoned;
@@ -59,7 +59,7 @@ struct sw_node {
 
     struct {
         bool present;
-        int64_t cards, card_mib;
+        int64_t gpus, gpu_mib;
         const char *product;
     } hami;
 };
@@ -83,7 +83,7 @@ struct sw_published {
 struct sw_plugin_key {
     const char *name;
     enum sw_sharing sharing;
-    int64_t card_replicas;  /* of nvidia.com/gpu; 0 if it does not share that */
+    int64_t gpu_replicas;   /* of nvidia.com/gpu; 0 if it does not share that */
     int64_t least_replicas; /* among its resources */
     bool fails_several;     /* failRequestsGreaterThanOne */
 };

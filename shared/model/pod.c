@@ -1,6 +1,6 @@
 #include "shared/model/pod.h"
 
-#include "shared/base/object.h"
+#include "shared/base/refcount.h"
 #include "shared/model/quantity.h"
 
 /* The copy points into the original. */
@@ -16,7 +16,7 @@ static void unbound_done(void *object)
 
 const struct sw_pod *sw_pod_unbound(const struct sw_pod *pod)
 {
-    struct unbound *copy = sw_object_new(sizeof *copy, unbound_done);
+    struct unbound *copy = sw_refcount_new(sizeof *copy, unbound_done);
 
     *copy = (struct unbound){*pod, sw_ref(pod)};
     copy->pod.node_name = "";
@@ -34,9 +34,9 @@ const char *sw_container_noun(const struct sw_container *container)
 
 static int64_t container_amount(const struct sw_container *container, const char *resource)
 {
-    if (sw_equal(resource, "cpu"))
+    if (sw_streq(resource, "cpu"))
         return container->cpu_milli;
-    if (sw_equal(resource, "memory"))
+    if (sw_streq(resource, "memory"))
         return container->memory_bytes;
     return sw_amounts_get(&container->gpus, resource);
 }
@@ -100,10 +100,10 @@ bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b)
                                               : strcmp(a->meta.key, b->meta.key) < 0;
 }
 
-const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t card_mib)
+const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t gpu_mib)
 {
     SW_EACH (fraction, pod->gpu->fractions)
-        if (sw_fraction_share(fraction->key, fraction->amount, card_mib) != 1)
+        if (sw_fraction_share(fraction->key, fraction->amount, gpu_mib) != 1)
             return fraction;
     return NULL;
 }
@@ -113,5 +113,5 @@ bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod)
     bool replaced = pod->gpu->is_template && !other->gpu->is_template &&
                     sw_same_workload(other->gpu->workload, pod->gpu->workload);
 
-    return !other->finished && !replaced && !sw_equal(other->meta.key, pod->meta.key);
+    return !other->finished && !replaced && !sw_streq(other->meta.key, pod->meta.key);
 }

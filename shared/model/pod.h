@@ -49,13 +49,13 @@ struct sw_workload {
 
 static inline bool sw_same_workload(struct sw_workload a, struct sw_workload b)
 {
-    return sw_equal(a.kind, b.kind) && sw_equal(a.name, b.name);
+    return sw_streq(a.kind, b.kind) && sw_streq(a.name, b.name);
 }
 
 /* A term of preferred node affinity. */
 struct sw_preference {
     int64_t weight;
-    sw_term term;
+    sw_selector_term term;
 };
 
 /* Only pods that touch GPUs have this part. */
@@ -66,13 +66,13 @@ struct sw_gpu_spec {
     SW_LIST(struct sw_container) containers;
     sw_amounts demand; /* what the scheduler reserves for the whole pod */
     SW_LIST(struct sw_fraction) fractions;
-    int64_t fraction_cards;
+    int64_t fraction_gpus;
     SW_LIST(struct sw_claim_use) claims;
     SW_LIST(struct sw_bypass) bypasses;
 
     sw_labels node_selector;
     bool has_affinity;
-    SW_LIST(sw_term) affinity; /* required terms, of which one must match */
+    SW_LIST(sw_selector_term) affinity; /* required terms, of which one must match */
     SW_LIST(struct sw_preference) preferences;
     SW_LIST(struct sw_toleration) tolerations;
     bool gated;
@@ -115,7 +115,7 @@ bool sw_pod_refuses_sharing(const struct sw_pod *pod);
 bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b);
 
 /* Its first request that is for less than a whole card of this size (0 if unknown), or NULL. */
-const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t card_mib);
+const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t gpu_mib);
 
 /* Will `other` hold its GPUs while `pod` holds its own? A template's pods replace its workload's
  * present ones. Both must have a GPU part. */

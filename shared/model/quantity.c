@@ -52,7 +52,7 @@ static bool apply_suffix(const char *text, struct number *number)
     int64_t exponent;
 
     for (size_t i = 0; i < SW_COUNT(suffixes); i++) {
-        if (sw_equal(text, suffixes[i].text)) {
+        if (sw_streq(text, suffixes[i].text)) {
             number->decimal += suffixes[i].decimal;
             number->binary = suffixes[i].binary;
             return true;

@@ -2,13 +2,13 @@
 
 #include <fnmatch.h>
 
-#include "shared/base/clock.h"
+#include "shared/base/time_text.h"
 
 const char *const sw_mode_names[] = {"off", "audit", "warn", "enforce", NULL};
 
 struct sw_settings *sw_settings_new(void)
 {
-    struct sw_settings *settings = sw_object_new(sizeof *settings, NULL);
+    struct sw_settings *settings = sw_refcount_new(sizeof *settings, NULL);
 
     settings->everywhere = (struct sw_scope){.pattern = "*", .replica_cap = SW_NO_CAP};
     settings->engine = (struct sw_engine_settings){
@@ -40,7 +40,7 @@ bool sw_pattern_matches(const char *pattern, const char *name)
 const struct sw_rule_mode *sw_scope_rule(const struct sw_scope *scope, const char *rule)
 {
     SW_EACH (entry, scope->rules)
-        if (sw_equal(entry->rule, rule))
+        if (sw_streq(entry->rule, rule))
             return entry;
     return NULL;
 }
@@ -54,7 +54,7 @@ static const struct sw_scope *deciding_scope(const struct sw_settings *settings,
     SW_EACH (scope, settings->scopes) {
         if (rule ? !sw_scope_rule(scope, rule) : !scope->sets_cap)
             continue;
-        if (sw_equal(scope->pattern, namespace))
+        if (sw_streq(scope->pattern, namespace))
             return scope;
         if (!first && sw_pattern_matches(scope->pattern, namespace))
             first = scope;
@@ -87,7 +87,7 @@ const struct sw_exemption *sw_settings_exemption(const struct sw_settings *setti
                                                  int64_t now)
 {
     SW_EACH (exemption, settings->exemptions)
-        if (sw_equal(exemption->rule, rule) && !sw_exemption_has_expired(exemption, now) &&
+        if (sw_streq(exemption->rule, rule) && !sw_exemption_has_expired(exemption, now) &&
             sw_pattern_matches(exemption->pattern, namespace))
             return exemption;
     return NULL;

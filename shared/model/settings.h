@@ -1,4 +1,4 @@
-/* settings.h: the config file as plain data. An object (base/object.h). */
+/* settings.h: the config file as plain data. An object (refcount.h). */
 #pragma once
 
 #include "shared/model/catalogue.h"

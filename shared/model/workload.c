@@ -36,20 +36,20 @@ struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_worklo
     size_t length = strlen(owner.name), top_length = 0;
     const char *top_kind = NULL;
 
-    if (sw_equal(owner.kind, "ReplicaSet")) {
+    if (sw_streq(owner.kind, "ReplicaSet")) {
         const char *hash =
             sw_labels_first(labels, SW_TEXTS("rollouts-pod-template-hash", "pod-template-hash"));
         const char *dash = strrchr(owner.name, '-');
 
         top_kind = sw_labels_get(labels, "rollouts-pod-template-hash") ? "Rollout" : "Deployment";
-        top_length = *hash && dash && sw_equal(dash + 1, hash)
+        top_length = *hash && dash && sw_streq(dash + 1, hash)
                          ? (size_t)(dash - owner.name)
                          : strip(owner.name, length, &template_hash);
-    } else if (sw_equal(owner.kind, "Job")) {
+    } else if (sw_streq(owner.kind, "Job")) {
         top_kind = "CronJob";
         top_length = strip(owner.name, length, &schedule_minute);
         /* Minutes since 1970 start with 2 or 3; a date such as 20261225 starts with 20. */
-        if (top_length > 0 && sw_after(owner.name + top_length, "-20"))
+        if (top_length > 0 && sw_startswith(owner.name + top_length, "-20"))
             top_length = 0;
     }
     if (top_length > 0)
@@ -72,22 +72,23 @@ bool sw_workload_names_pod(struct sw_workload workload, const char *pod_name)
 {
     size_t length = strlen(pod_name), wanted = strlen(workload.name);
 
-    if (sw_equal(workload.kind, "Pod"))
-        return sw_equal(workload.name, pod_name);
-    if (sw_equal(workload.kind, "StatefulSet"))
-        return strip(pod_name, length, &ordinal) == wanted && sw_after(pod_name, workload.name);
+    if (sw_streq(workload.kind, "Pod"))
+        return sw_streq(workload.name, pod_name);
+    if (sw_streq(workload.kind, "StatefulSet"))
+        return strip(pod_name, length, &ordinal) == wanted &&
+               sw_startswith(pod_name, workload.name);
     if (is_cut_from(workload.name, pod_name))
         return true;
 
     length = strip(pod_name, length, &random_suffix);
-    if (sw_ends_with(workload.kind, "Job") && length != wanted &&
+    if (sw_endswith(workload.kind, "Job") && length != wanted &&
         strip(pod_name, length, &schedule_minute) != wanted)
         length = strip(pod_name, length, &ordinal); /* an indexed Job */
     if (sw_is_one_of(workload.kind, SW_TEXTS("Deployment", "Rollout")))
         length = strip(pod_name, length, &template_hash);
-    else if (sw_equal(workload.kind, "CronJob"))
+    else if (sw_streq(workload.kind, "CronJob"))
         length = strip(pod_name, length, &schedule_minute);
-    return length == wanted && sw_after(pod_name, workload.name);
+    return length == wanted && sw_startswith(pod_name, workload.name);
 }
 
 struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_name)

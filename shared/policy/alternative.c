@@ -3,50 +3,50 @@
 #include "shared/policy/candidates.h"
 
 struct alternative {
-    const struct sw_host *host;
-    const struct sw_offer *offer;
+    const struct sw_node_info *node;
+    const struct sw_gpu_resource *resource;
     int rank;
 };
 
-static size_t untolerated_taints(const struct sw_pod *pod, const struct sw_host *host)
+static size_t untolerated_taints(const struct sw_pod *pod, const struct sw_node_info *node)
 {
     size_t count = 0;
 
-    SW_EACH (taint, host->taints)
+    SW_EACH (taint, node->taints)
         count += !sw_pod_tolerates(pod, taint);
     return count;
 }
 
 /* Prefers, in this order: the kind of device that was asked for, the same resource name, no new
  * tolerations, and nodes that exist now. */
-static int rank(const struct sw_case *c, const struct sw_amount *request,
-                const struct sw_host *host, const struct sw_offer *offer)
+static int rank(const struct sw_policy_input *input, const struct sw_amount *request,
+                const struct sw_node_info *node, const struct sw_gpu_resource *resource)
 {
     const char *wanted_profile = sw_resource_mig_profile(request->resource);
-    bool same_kind = wanted_profile
-                         ? *offer->mig_profile && sw_after(wanted_profile, offer->mig_profile)
-                         : !*offer->mig_profile;
+    bool same_kind = wanted_profile ? *resource->mig_profile &&
+                                          sw_startswith(wanted_profile, resource->mig_profile)
+                                    : !*resource->mig_profile;
 
-    return 1 + same_kind * 16 + !*offer->mig_profile * 8 +
-           sw_equal(offer->resource, request->resource) * 4 +
-           (untolerated_taints(c->pod, host) == 0) * 2 + (host->node != NULL);
+    return 1 + same_kind * 16 + !*resource->mig_profile * 8 +
+           sw_streq(resource->name, request->resource) * 4 +
+           (untolerated_taints(input->pod, node) == 0) * 2 + (node->object != NULL);
 }
 
-static struct alternative find(const struct sw_case *c, const struct sw_amount *request)
+static struct alternative find(const struct sw_policy_input *input, const struct sw_amount *request)
 {
-    int64_t needed = sw_amounts_get(&c->pod->gpu->demand, request->resource);
+    int64_t needed = sw_amounts_get(&input->pod->gpu->demand, request->resource);
     struct alternative best = {0};
 
-    SW_EACH (pool, c->cluster->pools->all) {
-        const struct sw_host *host = pool->hosts.items[0];
+    SW_EACH (pool, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = pool->nodes.items[0];
 
-        SW_EACH (offer, host->offers) {
-            if (!sw_resource_is_nvidia(offer->resource) ||
-                sw_offer_sharing(host, offer, c->now) != SW_SHARING_NONE || offer->count < needed ||
-                !sw_host_has_room(host, c->pod))
+        SW_EACH (resource, node->resources) {
+            if (!sw_resource_is_nvidia(resource->name) ||
+                sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE ||
+                resource->count < needed || !sw_node_has_room(node, input->pod))
                 continue;
 
-            const struct alternative found = {host, offer, rank(c, request, host, offer)};
+            const struct alternative found = {node, resource, rank(input, request, node, resource)};
             if (found.rank > best.rank)
                 best = found;
         }
@@ -55,65 +55,66 @@ static struct alternative find(const struct sw_case *c, const struct sw_amount *
 }
 
 /* Would selecting this label of the alternative's leave out every host that shares its resource? */
-static bool separates(const struct sw_case *c, const struct alternative *alternative,
+static bool separates(const struct sw_policy_input *input, const struct alternative *alternative,
                       const char *key)
 {
-    const char *value = sw_labels_get(&alternative->host->labels, key);
+    const char *value = sw_labels_get(&alternative->node->labels, key);
 
     if (!value)
         return false;
-    SW_EACH (pool, c->cluster->pools->all) {
-        const struct sw_host *host = pool->hosts.items[0];
-        const struct sw_offer *offer = sw_host_offer(host, alternative->offer->resource);
+    SW_EACH (pool, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = pool->nodes.items[0];
+        const struct sw_gpu_resource *resource =
+            sw_node_resource(node, alternative->resource->name);
 
-        if (offer && sw_offer_sharing(host, offer, c->now) != SW_SHARING_NONE &&
-            sw_labels_has(&host->labels, key, value))
+        if (resource && sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE &&
+            sw_labels_has(&node->labels, key, value))
             return false;
     }
     return true;
 }
 
-static void add_selector(const struct sw_case *c, const struct alternative *alternative,
+static void add_selector(const struct sw_policy_input *input, const struct alternative *alternative,
                          struct sw_buf *out)
 {
     static const char *const keys[] = {
         SW_LABEL_PRODUCT,  SW_LABEL_GKE_ACCELERATOR,           SW_POOL_LABELS,
         SW_LABEL_STRATEGY, "node.kubernetes.io/instance-type", SW_LABEL_HOSTNAME,
     };
-    const struct sw_host *host = alternative->host;
+    const struct sw_node_info *node = alternative->node;
 
-    if (host->declared) {
-        SW_EACH (label, host->declared->node_labels)
+    if (node->declared) {
+        SW_EACH (label, node->declared->node_labels)
             sw_buf_printf(out, "%s %s: %s",
-                          label == host->declared->node_labels.items ? "nodeSelector" : ",",
+                          label == node->declared->node_labels.items ? "nodeSelector" : ",",
                           label->key, label->value);
         return;
     }
     for (size_t i = 0; i < SW_COUNT(keys); i++) {
-        if (separates(c, alternative, keys[i])) {
+        if (separates(input, alternative, keys[i])) {
             sw_buf_printf(out, "nodeSelector %s: %s", keys[i],
-                          sw_labels_get(&host->labels, keys[i]));
+                          sw_labels_get(&node->labels, keys[i]));
             return;
         }
     }
-    sw_buf_printf(out, "nodeName: %s", host->meta.name);
+    sw_buf_printf(out, "nodeName: %s", node->meta.name);
 }
 
-bool sw_alternative_describe(const struct sw_case *c, const struct sw_amount *request,
+bool sw_alternative_describe(const struct sw_policy_input *input, const struct sw_amount *request,
                              struct sw_buf *out)
 {
-    const struct alternative alternative = find(c, request);
-    if (!alternative.host)
+    const struct alternative alternative = find(input, request);
+    if (!alternative.node)
         return false;
 
     sw_buf_printf(out, "select %s, e.g. ",
-                  *alternative.offer->mig_profile ? "isolated MIG slices" : "whole GPUs");
-    if (!sw_equal(alternative.offer->resource, request->resource))
-        sw_buf_printf(out, "ask for %s with ", alternative.offer->resource);
-    add_selector(c, &alternative, out);
+                  *alternative.resource->mig_profile ? "isolated MIG slices" : "whole GPUs");
+    if (!sw_streq(alternative.resource->name, request->resource))
+        sw_buf_printf(out, "ask for %s with ", alternative.resource->name);
+    add_selector(input, &alternative, out);
 
-    SW_EACH (taint, alternative.host->taints)
-        if (!sw_pod_tolerates(c->pod, taint))
+    SW_EACH (taint, alternative.node->taints)
+        if (!sw_pod_tolerates(input->pod, taint))
             sw_buf_printf(out, " and a toleration for %s%s%s:%s", taint->key,
                           *taint->value ? "=" : "", taint->value, taint->effect);
     return true;

@@ -1,55 +1,56 @@
 #include "shared/policy/candidates.h"
 
-static bool requirement_holds(const struct sw_requirement *requirement, const struct sw_host *host)
+static bool requirement_holds(const struct sw_requirement *requirement,
+                              const struct sw_node_info *node)
 {
     if (requirement->on_name)
-        return sw_requirement_accepts(requirement, host->node ? host->meta.name : "");
+        return sw_requirement_accepts(requirement, node->object ? node->meta.name : "");
 
-    const char *value = sw_labels_get(&host->labels, requirement->key);
-    if (value || host->node)
+    const char *value = sw_labels_get(&node->labels, requirement->key);
+    if (value || node->object)
         return sw_requirement_accepts(requirement, value);
 
     /* A pool's future nodes may carry any label, but these are not left open. */
-    if (sw_equal(requirement->key, SW_LABEL_HOSTNAME))
+    if (sw_streq(requirement->key, SW_LABEL_HOSTNAME))
         return sw_requirement_accepts(requirement, "");
-    if (sw_equal(requirement->key, SW_LABEL_STRATEGY))
-        return sw_requirement_accepts(requirement, sw_sharing_name(host->declared->sharing));
-    if (sw_equal(requirement->key, SW_GPU ".replicas") &&
-        host->declared->sharing != SW_SHARING_NONE && requirement->op == SW_OP_IN)
+    if (sw_streq(requirement->key, SW_LABEL_STRATEGY))
+        return sw_requirement_accepts(requirement, sw_sharing_name(node->declared->sharing));
+    if (sw_streq(requirement->key, SW_GPU ".replicas") &&
+        node->declared->sharing != SW_SHARING_NONE && requirement->op == SW_OP_IN)
         return requirement->values.count > 1 || !sw_texts_contain(&requirement->values, "1");
     return true;
 }
 
-static bool term_holds(const sw_term *term, const struct sw_host *host)
+static bool term_holds(const sw_selector_term *term, const struct sw_node_info *node)
 {
     SW_EACH (requirement, *term)
-        if (!requirement_holds(requirement, host))
+        if (!requirement_holds(requirement, node))
             return false;
     return term->count > 0;
 }
 
-bool sw_pod_selects(const struct sw_pod *pod, const struct sw_host *host)
+bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node)
 {
     SW_EACH (label, pod->gpu->node_selector) {
         const struct sw_requirement equal = {
             .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
 
-        if (!requirement_holds(&equal, host))
+        if (!requirement_holds(&equal, node))
             return false;
     }
     SW_EACH (term, pod->gpu->affinity)
-        if (term_holds(term, host))
+        if (term_holds(term, node))
             return true;
     return !pod->gpu->has_affinity;
 }
 
-double sw_pod_preference(const struct sw_pod *pod, const struct sw_host *host)
+double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *node)
 {
     double met = 0, all = 0;
 
     SW_EACH (preference, pod->gpu->preferences) {
         all += (double)preference->weight;
-        met += term_holds(&preference->term, host) ? (double)preference->weight : 0;
+        met += term_holds(&preference->term, node) ? (double)preference->weight : 0;
     }
     return all > 0 ? met / all : 1;
 }
@@ -65,64 +66,64 @@ bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
     return false;
 }
 
-static bool offers_all(const struct sw_host *host, const struct sw_pod *pod)
+static bool offers_all(const struct sw_node_info *node, const struct sw_pod *pod)
 {
     SW_EACH (demand, pod->gpu->demand) {
-        const struct sw_offer *offer = sw_host_offer(host, demand->resource);
+        const struct sw_gpu_resource *resource = sw_node_resource(node, demand->resource);
 
-        if (!offer)
+        if (!resource)
             return false;
         /* An empty pool of whole GPUs will not grow the labels that mark sharing. */
-        if (!host->node && offer->sharing == SW_SHARING_NONE &&
+        if (!node->object && resource->sharing == SW_SHARING_NONE &&
             sw_pod_asks_sharing(pod, demand->resource) != SW_SHARING_NONE)
             return false;
     }
     return true;
 }
 
-bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_host *host)
+bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    SW_EACH (taint, host->taints)
+    SW_EACH (taint, node->taints)
         if (!sw_pod_tolerates(pod, taint))
             return false;
     return true;
 }
 
-struct sw_obstacle sw_pod_obstacle(const struct sw_pod *pod, const struct sw_host *host)
+struct sw_obstacle sw_pod_obstacle(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    if (!sw_pod_selects(pod, host))
+    if (!sw_pod_selects(pod, node))
         return (struct sw_obstacle){.kind = SW_OBSTACLE_SELECTORS};
-    SW_EACH (taint, host->taints)
+    SW_EACH (taint, node->taints)
         if (!sw_pod_tolerates(pod, taint))
             return (struct sw_obstacle){SW_OBSTACLE_TAINT, taint};
-    if (host->node->cordoned)
+    if (node->object->cordoned)
         return (struct sw_obstacle){.kind = SW_OBSTACLE_CORDON};
-    SW_EACH (taint, host->node->passing_taints)
-        if (!sw_equal(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
-            return (struct sw_obstacle){SW_OBSTACLE_PASSING_TAINT, taint};
+    SW_EACH (taint, node->object->temporary_taints)
+        if (!sw_streq(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
+            return (struct sw_obstacle){SW_OBSTACLE_TEMPORARY_TAINT, taint};
     SW_EACH (demand, pod->gpu->demand)
-        if (sw_amounts_get(&host->node->allocatable, demand->resource) == 0)
+        if (sw_amounts_get(&node->object->allocatable, demand->resource) == 0)
             return (struct sw_obstacle){.kind = SW_OBSTACLE_NO_DEVICE_PLUGIN};
     return (struct sw_obstacle){.kind = SW_OBSTACLE_NONE};
 }
 
-bool sw_host_has_room(const struct sw_host *host, const struct sw_pod *pod)
+bool sw_node_has_room(const struct sw_node_info *node, const struct sw_pod *pod)
 {
-    return (host->cpu_milli == 0 || pod->cpu_milli <= host->cpu_milli) &&
-           (host->memory_bytes == 0 || pod->memory_bytes <= host->memory_bytes);
+    return (node->cpu_milli == 0 || pod->cpu_milli <= node->cpu_milli) &&
+           (node->memory_bytes == 0 || pod->memory_bytes <= node->memory_bytes);
 }
 
-static bool is_large_enough(const struct sw_host *host, const struct sw_pod *pod)
+static bool is_large_enough(const struct sw_node_info *node, const struct sw_pod *pod)
 {
     SW_EACH (demand, pod->gpu->demand)
-        if (demand->count > sw_host_offer(host, demand->resource)->count)
+        if (demand->count > sw_node_resource(node, demand->resource)->count)
             return false;
-    return sw_host_has_room(host, pod);
+    return sw_node_has_room(node, pod);
 }
 
-bool sw_pod_picks_within_pool(const struct sw_pod *pod, const struct sw_host *host)
+bool sw_pod_selects_by_own_label(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    const sw_texts *own_keys = &host->own_keys;
+    const sw_texts *own_keys = &node->own_keys;
 
     SW_EACH (label, pod->gpu->node_selector)
         if (sw_texts_contain(own_keys, label->key))
@@ -135,50 +136,51 @@ bool sw_pod_picks_within_pool(const struct sw_pod *pod, const struct sw_host *ho
 }
 
 /* Might the pod fit some hosts of the pool and not others? */
-static bool tells_apart(const struct sw_pod *pod, const struct sw_pool *pool)
+static bool tells_apart(const struct sw_pod *pod, const struct sw_equivalent_nodes *equivalent)
 {
-    return sw_pod_picks_within_pool(pod, pool->hosts.items[0]) ||
-           pod->cpu_milli > pool->least_cpu_milli || pod->memory_bytes > pool->least_memory_bytes;
+    return sw_pod_selects_by_own_label(pod, equivalent->nodes.items[0]) ||
+           pod->cpu_milli > equivalent->least_cpu_milli ||
+           pod->memory_bytes > equivalent->least_memory_bytes;
 }
 
-static void add_selected(const struct sw_pod *pod, const struct sw_pool *pool,
+static void add_selected(const struct sw_pod *pod, const struct sw_equivalent_nodes *equivalent,
                          struct sw_arena *arena, sw_candidates *large, sw_candidates *small)
 {
-    size_t alike = tells_apart(pod, pool) ? 1 : pool->hosts.count;
+    size_t alike = tells_apart(pod, equivalent) ? 1 : equivalent->nodes.count;
 
-    for (size_t i = 0; i < pool->hosts.count; i += alike) {
-        const struct sw_host *const *host = &pool->hosts.items[i];
+    for (size_t i = 0; i < equivalent->nodes.count; i += alike) {
+        const struct sw_node_info *const *node = &equivalent->nodes.items[i];
 
-        if (sw_pod_selects(pod, *host)) {
-            sw_candidates *list = is_large_enough(*host, pod) ? large : small;
+        if (sw_pod_selects(pod, *node)) {
+            sw_candidates *list = is_large_enough(*node, pod) ? large : small;
 
-            *SW_PUSH(arena, *list) = (struct sw_candidate){host, alike};
+            *SW_PUSH(arena, *list) = (struct sw_candidate){node, alike};
         }
     }
 }
 
 /* Its device plugin may not have started yet, and no binding will follow to catch the pod. */
-static bool is_labelled_shared(const struct sw_host *host, const struct sw_pod *pod)
+static bool is_labelled_shared(const struct sw_node_info *node, const struct sw_pod *pod)
 {
     SW_EACH (demand, pod->gpu->demand)
-        if (sw_labels_sharing(&host->labels, demand->resource) != SW_SHARING_NONE)
+        if (sw_labels_sharing(&node->labels, demand->resource) != SW_SHARING_NONE)
             return true;
     return false;
 }
 
-static sw_candidates named_candidate(const struct sw_cluster *cluster, const struct sw_pod *pod,
-                                     struct sw_arena *arena)
+static sw_candidates named_candidate(const struct sw_cluster_state *cluster,
+                                     const struct sw_pod *pod, struct sw_arena *arena)
 {
-    const struct sw_host **host = SW_NEW(arena, const struct sw_host *, 1);
+    const struct sw_node_info **node = SW_NEW(arena, const struct sw_node_info *, 1);
     sw_candidates candidates = {0};
 
-    *host = sw_cluster_host(cluster, pod->node_name);
-    if (*host && (offers_all(*host, pod) || is_labelled_shared(*host, pod)))
-        *SW_PUSH(arena, candidates) = (struct sw_candidate){host, 1};
+    *node = sw_cluster_node(cluster, pod->node_name);
+    if (*node && (offers_all(*node, pod) || is_labelled_shared(*node, pod)))
+        *SW_PUSH(arena, candidates) = (struct sw_candidate){node, 1};
     return candidates;
 }
 
-sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct sw_pod *pod,
+sw_candidates sw_candidates_find(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                  struct sw_arena *arena)
 {
     sw_candidates large = {0}, small = {0};
@@ -188,21 +190,21 @@ sw_candidates sw_candidates_find(const struct sw_cluster *cluster, const struct 
     if (*pod->node_name)
         return named_candidate(cluster, pod, arena);
 
-    SW_EACH (pool, cluster->pools->all)
-        if (offers_all(pool->hosts.items[0], pod) &&
-            sw_pod_tolerates_all(pod, pool->hosts.items[0]))
-            add_selected(pod, pool, arena, &large, &small);
+    SW_EACH (equivalent, cluster->equivalence->all)
+        if (offers_all(equivalent->nodes.items[0], pod) &&
+            sw_pod_tolerates_all(pod, equivalent->nodes.items[0]))
+            add_selected(pod, equivalent, arena, &large, &small);
     return large.count > 0 ? large : small;
 }
 
-sw_candidates sw_candidates_selected(const struct sw_cluster *cluster, const struct sw_pod *pod,
-                                     struct sw_arena *arena)
+sw_candidates sw_candidates_selected(const struct sw_cluster_state *cluster,
+                                     const struct sw_pod *pod, struct sw_arena *arena)
 {
     sw_candidates selected = {0};
 
-    SW_EACH (pool, cluster->pools->all)
-        if (offers_all(pool->hosts.items[0], pod))
-            add_selected(pod, pool, arena, &selected, &selected);
+    SW_EACH (equivalent, cluster->equivalence->all)
+        if (offers_all(equivalent->nodes.items[0], pod))
+            add_selected(pod, equivalent, arena, &selected, &selected);
     return selected;
 }
 
@@ -213,7 +215,7 @@ static enum sw_sharing requirement_sharing(const struct sw_requirement *requirem
     enum sw_sharing weakest = SW_SHARING_MPS;
     int64_t bound;
 
-    if (requirement->op == SW_OP_EXISTS && sw_equal(requirement->key, SW_LABEL_GKE_STRATEGY))
+    if (requirement->op == SW_OP_EXISTS && sw_streq(requirement->key, SW_LABEL_GKE_STRATEGY))
         return sw_label_sharing(resource, requirement->key, "time-sharing");
     if (requirement->on_name || requirement->values.count == 0)
         return SW_SHARING_NONE;
@@ -245,11 +247,11 @@ enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resour
     return SW_MAX(asked, by_all_terms);
 }
 
-static bool term_requires_label(const sw_term *term, const char *key, const char *value)
+static bool term_requires_label(const sw_selector_term *term, const char *key, const char *value)
 {
     SW_EACH (requirement, *term)
         if (requirement->op == SW_OP_IN && requirement->values.count == 1 &&
-            sw_equal(requirement->key, key) && sw_equal(requirement->values.items[0], value))
+            sw_streq(requirement->key, key) && sw_streq(requirement->values.items[0], value))
             return true;
     return false;
 }
@@ -268,7 +270,7 @@ bool sw_label_is_generic(const char *key)
 {
     return sw_is_one_of(key, SW_TEXTS("kubernetes.io/os", "kubernetes.io/arch",
                                       "beta.kubernetes.io/os", "beta.kubernetes.io/arch")) ||
-           sw_starts_with_one_of(
+           sw_startswith_one_of(
                key, SW_TEXTS("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"));
 }
 

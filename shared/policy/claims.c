@@ -1,6 +1,6 @@
 #include "shared/policy/claims.h"
 
-static bool is_for_gpu(const struct sw_cluster *cluster, const struct sw_claim *claim)
+static bool is_for_gpu(const struct sw_cluster_state *cluster, const struct sw_claim *claim)
 {
     SW_EACH (name, claim->device_classes) {
         const struct sw_claim *class = sw_cluster_get(cluster, SW_KIND_DEVICE_CLASS, *name);
@@ -12,7 +12,8 @@ static bool is_for_gpu(const struct sw_cluster *cluster, const struct sw_claim *
     return claim->names_gpu_driver;
 }
 
-static enum sw_sharing strategy_of(const struct sw_cluster *cluster, const struct sw_claim *claim)
+static enum sw_sharing strategy_of(const struct sw_cluster_state *cluster,
+                                   const struct sw_claim *claim)
 {
     enum sw_sharing strategy = claim->strategy;
 
@@ -28,21 +29,22 @@ static enum sw_sharing strategy_of(const struct sw_cluster *cluster, const struc
 static bool names_claim(const struct sw_pod *pod, const struct sw_claim_use *wanted)
 {
     SW_EACH (use, pod->gpu->claims)
-        if (use->kind == SW_KIND_CLAIM && sw_equal(use->name, wanted->name))
+        if (use->kind == SW_KIND_CLAIM && sw_streq(use->name, wanted->name))
             return true;
     return false;
 }
 
 /* Of two waiting pods the older may be placed, or each would keep the other waiting for ever. */
-static const struct sw_pod *find_neighbour(const struct sw_case *c, const struct sw_claim_use *use)
+static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluster,
+                                           const struct sw_pod *pod, bool at_admission,
+                                           const struct sw_claim_use *use)
 {
-    const struct sw_pod *other, *found = c->pod->gpu->copies > 1 ? c->pod : NULL;
+    const struct sw_pod *other, *found = pod->gpu->copies > 1 ? pod : NULL;
 
-    SW_TABLE_MATCHES (other, c->cluster->gpu_pods, c->pod->meta.namespace) {
-        if (!sw_pod_is_beside(other, c->pod) || !names_claim(other, use))
+    SW_COW_MATCHES (other, cluster->gpu_pods, pod->meta.namespace) {
+        if (!sw_pod_is_beside(other, pod) || !names_claim(other, use))
             continue;
-        if (c->stage != SW_STAGE_ADMISSION && !sw_pod_is_placed(other) &&
-            !sw_pod_is_older(other, c->pod))
+        if (!at_admission && !sw_pod_is_placed(other) && !sw_pod_is_older(other, pod))
             continue;
         if (!found || sw_pod_refuses_sharing(other))
             found = other;
@@ -50,17 +52,19 @@ static const struct sw_pod *find_neighbour(const struct sw_case *c, const struct
     return found;
 }
 
-static struct sw_share share_of(const struct sw_case *c, const struct sw_claim_use *use)
+static struct sw_share share_of(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                                bool at_admission, const struct sw_claim_use *use)
 {
-    const struct sw_claim *claim = sw_cluster_get(c->cluster, use->kind, use->key);
+    const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
     struct sw_share share = sw_share_of_unread_claim(use);
 
     if (!claim)
         return share;
-    if (!is_for_gpu(c->cluster, claim))
+    if (!is_for_gpu(cluster, claim))
         return (struct sw_share){0};
-    share.neighbour = use->kind == SW_KIND_CLAIM ? find_neighbour(c, use) : NULL;
-    share.sharing = strategy_of(c->cluster, claim);
+    share.neighbour =
+        use->kind == SW_KIND_CLAIM ? find_neighbour(cluster, pod, at_admission, use) : NULL;
+    share.sharing = strategy_of(cluster, claim);
     if (share.neighbour)
         share.sharing = SW_MAX(share.sharing, SW_SHARING_TIME_SLICING);
     return share.sharing == SW_SHARING_NONE ? (struct sw_share){0} : share;
@@ -71,13 +75,14 @@ static bool has_protected_neighbour(const struct sw_share *share)
     return share->neighbour && sw_pod_refuses_sharing(share->neighbour);
 }
 
-struct sw_share sw_claims_share(const struct sw_case *c)
+struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                                bool at_admission)
 {
     struct sw_share strongest = {0};
     int64_t shared = 0;
 
-    SW_EACH (use, c->pod->gpu->claims) {
-        const struct sw_share share = share_of(c, use);
+    SW_EACH (use, pod->gpu->claims) {
+        const struct sw_share share = share_of(cluster, pod, at_admission, use);
 
         shared += share.replicas;
         if (!has_protected_neighbour(&strongest) &&
@@ -88,7 +93,7 @@ struct sw_share sw_claims_share(const struct sw_case *c)
     return strongest;
 }
 
-bool sw_claims_name_gpu(const struct sw_cluster *cluster, const struct sw_pod *pod)
+bool sw_claims_name_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
     SW_EACH (use, pod->gpu->claims) {
         const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
@@ -99,12 +104,12 @@ bool sw_claims_name_gpu(const struct sw_cluster *cluster, const struct sw_pod *p
     return false;
 }
 
-bool sw_claims_provide(const struct sw_cluster *cluster, const char *resource)
+bool sw_claims_provide(const struct sw_cluster_state *cluster, const char *resource)
 {
     const struct sw_claim *class;
 
-    SW_TABLE_EACH (class, cluster->objects[SW_KIND_DEVICE_CLASS])
-        if (sw_equal(class->extended_resource, resource))
+    SW_COW_EACH (class, cluster->objects[SW_KIND_DEVICE_CLASS])
+        if (sw_streq(class->extended_resource, resource))
             return true;
     return false;
 }

@@ -1,14 +1,16 @@
 /* claims.h: sharing through Dynamic Resource Allocation. */
 #pragma once
 
-#include "shared/policy/case.h"
+#include "shared/model/cluster_state.h"
+#include "shared/policy/share.h"
 
 /* How the pod's claims share a GPU: by a strategy in the claim or its class, or by being named by
  * another pod too. A claim that the view lacks gives unknown sharing. */
-struct sw_share sw_claims_share(const struct sw_case *c);
+struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                                bool at_admission);
 
 /* Is one of the pod's claims known to be for a GPU? */
-bool sw_claims_name_gpu(const struct sw_cluster *cluster, const struct sw_pod *pod);
+bool sw_claims_name_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod);
 
 /* Can a device class meet requests for this resource on nodes that do not advertise it? */
-bool sw_claims_provide(const struct sw_cluster *cluster, const char *resource);
+bool sw_claims_provide(const struct sw_cluster_state *cluster, const char *resource);

@@ -10,7 +10,7 @@ static bool says_production(const char *text)
     return says(text, "production") || says(text, "prod");
 }
 
-static const sw_labels *labels_of(const struct sw_cluster *cluster, const char *name)
+static const sw_labels *labels_of(const struct sw_cluster_state *cluster, const char *name)
 {
     static const sw_labels none;
     const struct sw_namespace *namespace = sw_cluster_get(cluster, SW_KIND_NAMESPACE, name);
@@ -42,7 +42,7 @@ static bool is_conventional(const char *name, const sw_labels *labels)
 
 bool sw_label_may_mark_production(const char *key)
 {
-    return sw_equal(key, SW_LABEL_PRODUCTION) || sw_is_one_of(key, stage_keys);
+    return sw_streq(key, SW_LABEL_PRODUCTION) || sw_is_one_of(key, stage_keys);
 }
 
 bool sw_denies_being_production(const sw_labels *labels)
@@ -50,7 +50,7 @@ bool sw_denies_being_production(const sw_labels *labels)
     return says(sw_labels_get(labels, SW_LABEL_PRODUCTION), "false");
 }
 
-bool sw_is_production(const struct sw_cluster *cluster, const char *namespace)
+bool sw_is_production(const struct sw_cluster_state *cluster, const char *namespace)
 {
     const sw_labels *labels = labels_of(cluster, namespace);
 
@@ -59,7 +59,7 @@ bool sw_is_production(const struct sw_cluster *cluster, const char *namespace)
            (!sw_denies_being_production(labels) && is_conventional(namespace, labels));
 }
 
-bool sw_opted_out_of_production(const struct sw_cluster *cluster, const char *namespace)
+bool sw_opted_out_of_production(const struct sw_cluster_state *cluster, const char *namespace)
 {
     return is_conventional(namespace, labels_of(cluster, namespace)) &&
            !sw_is_production(cluster, namespace);

@@ -1,12 +1,12 @@
 /* production.h: which namespaces are production. */
 #pragma once
 
-#include "shared/model/cluster.h"
+#include "shared/model/cluster_state.h"
 
 #define SW_LABEL_PRODUCTION SW_PREFIX "production"
 
 /* A namespace that the view lacks is judged by its name alone. */
-bool sw_is_production(const struct sw_cluster *cluster, const char *namespace);
+bool sw_is_production(const struct sw_cluster_state *cluster, const char *namespace);
 
 /* With no config. */
 bool sw_label_may_mark_production(const char *key);
@@ -15,4 +15,4 @@ bool sw_label_may_mark_production(const char *key);
 bool sw_denies_being_production(const sw_labels *labels);
 
 /* Would it be production, but for its label sliceward.io/production=false? */
-bool sw_opted_out_of_production(const struct sw_cluster *cluster, const char *namespace);
+bool sw_opted_out_of_production(const struct sw_cluster_state *cluster, const char *namespace);

@@ -12,7 +12,7 @@ const size_t sw_rule_count = SW_COUNT(sw_rules);
 const struct sw_rule *sw_rule_find(const char *id)
 {
     for (size_t i = 0; i < sw_rule_count; i++)
-        if (sw_equal(sw_rules[i]->id, id))
+        if (sw_streq(sw_rules[i]->id, id))
             return sw_rules[i];
     return NULL;
 }

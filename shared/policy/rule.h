@@ -3,7 +3,7 @@
  * in rule.c. */
 #pragma once
 
-#include "shared/policy/case.h"
+#include "shared/policy/policy_input.h"
 
 /* Read as: WHAT, but every node it can run on is time-sliced, HARM. FIX, or select whole GPUs. */
 struct sw_explanation {
@@ -22,8 +22,9 @@ struct sw_rule {
     const char *node_reason;
 
     /* Returns true if the pod would break the rule on `host`, and says through which share. */
-    bool (*check)(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach);
-    void (*explain)(const struct sw_case *c, const struct sw_share *breach,
+    bool (*check)(const struct sw_policy_input *input, const struct sw_node_info *node,
+                  struct sw_share *violation);
+    void (*explain)(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out);
 };
 

@@ -4,10 +4,10 @@
 #include "shared/policy/verdict.h"
 
 struct plan {
-    const struct sw_case *c;
+    const struct sw_policy_input *input;
     struct sw_arena *arena;
     sw_candidates allowed, barred;
-    sw_term exclusions;
+    sw_selector_term exclusions;
 };
 
 /* Does nothing if the label would take a good host from the pod, or contradict its selectors. */
@@ -15,14 +15,14 @@ static void exclude_label(struct plan *plan, const char *key, const char *value)
 {
     struct sw_requirement *exclusion = NULL;
 
-    if (sw_pod_requires_label(plan->c->pod, key, value))
+    if (sw_pod_requires_label(plan->input->pod, key, value))
         return;
     SW_EACH (candidate, plan->allowed)
-        if (sw_labels_has(&candidate->hosts[0]->labels, key, value))
+        if (sw_labels_has(&candidate->nodes[0]->labels, key, value))
             return;
 
     SW_EACH (existing, plan->exclusions)
-        if (sw_equal(existing->key, key))
+        if (sw_streq(existing->key, key))
             exclusion = existing;
     if (!exclusion) {
         exclusion = SW_PUSH(plan->arena, plan->exclusions);
@@ -32,25 +32,26 @@ static void exclude_label(struct plan *plan, const char *key, const char *value)
         *SW_PUSH(plan->arena, exclusion->values) = value;
 }
 
-static bool is_excluded(const struct plan *plan, const struct sw_host *host)
+static bool is_excluded(const struct plan *plan, const struct sw_node_info *node)
 {
     SW_EACH (exclusion, plan->exclusions)
-        if (!sw_requirement_accepts(
-                exclusion, exclusion->on_name ? host->meta.name
-                                              : sw_labels_get(&host->node->labels, exclusion->key)))
+        if (!sw_requirement_accepts(exclusion,
+                                    exclusion->on_name
+                                        ? node->meta.name
+                                        : sw_labels_get(&node->object->labels, exclusion->key)))
             return true;
     return false;
 }
 
-static bool is_only_on_shared_hosts(const struct sw_cluster *cluster, const struct sw_label *label,
-                                    const char *resource)
+static bool is_only_on_shared_nodes(const struct sw_cluster_state *cluster,
+                                    const struct sw_label *label, const char *resource)
 {
-    SW_EACH (pool, cluster->pools->all) {
-        const struct sw_host *host = pool->hosts.items[0];
-        const struct sw_offer *offer = sw_host_offer(host, resource);
+    SW_EACH (pool, cluster->equivalence->all) {
+        const struct sw_node_info *node = pool->nodes.items[0];
+        const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
 
-        if (offer && !sw_is_surely_shared(offer->sharing) &&
-            sw_labels_has(&host->labels, label->key, label->value))
+        if (advertised && !sw_is_surely_shared(advertised->sharing) &&
+            sw_labels_has(&node->labels, label->key, label->value))
             return false;
     }
     return !sw_label_is_generic(label->key);
@@ -65,7 +66,7 @@ static int specificity(const struct sw_label *label)
 }
 
 /* "Not all of these labels" cannot be ANDed into a term, so one label must stand for the pool. */
-static const struct sw_label *pool_mark(const struct sw_cluster *cluster,
+static const struct sw_label *pool_mark(const struct sw_cluster_state *cluster,
                                         const struct sw_declared_pool *pool, const char *resource)
 {
     const struct sw_label *mark = NULL;
@@ -73,7 +74,7 @@ static const struct sw_label *pool_mark(const struct sw_cluster *cluster,
     if (pool->sharing == SW_SHARING_NONE)
         return NULL;
     SW_EACH (label, pool->node_labels)
-        if (is_only_on_shared_hosts(cluster, label, resource) &&
+        if (is_only_on_shared_nodes(cluster, label, resource) &&
             (!mark || specificity(label) > specificity(mark)))
             mark = label;
     return mark;
@@ -81,10 +82,10 @@ static const struct sw_label *pool_mark(const struct sw_cluster *cluster,
 
 static void exclude_by_labels(struct plan *plan, const char *resource)
 {
-    const struct sw_cluster *cluster = plan->c->cluster;
-    sw_term marks = {0};
+    const struct sw_cluster_state *cluster = plan->input->cluster;
+    sw_selector_term marks = {0};
 
-    sw_add_standing_marks(&marks, plan->arena, resource);
+    sw_add_sharing_labels(&marks, plan->arena, resource);
     SW_EACH (mark, marks)
         SW_EACH (value, mark->values)
             exclude_label(plan, mark->key, *value);
@@ -98,10 +99,10 @@ static void exclude_by_labels(struct plan *plan, const char *resource)
 
     /* Older label sets mark sharing with values that only the nodes can tell us. */
     SW_EACH (candidate, plan->barred) {
-        const struct sw_host *host = candidate->hosts[0];
+        const struct sw_node_info *node = candidate->nodes[0];
 
-        if (host->node && !is_excluded(plan, host))
-            SW_EACH (label, host->labels)
+        if (node->object && !is_excluded(plan, node))
+            SW_EACH (label, node->labels)
                 if (sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE)
                     exclude_label(plan, label->key, label->value);
     }
@@ -124,83 +125,85 @@ static size_t names_excluded_already(const struct sw_pod *pod)
 
 static void exclude_by_names(struct plan *plan)
 {
-    size_t named = names_excluded_already(plan->c->pod);
+    size_t named = names_excluded_already(plan->input->pod);
 
     SW_EACH (candidate, plan->barred) {
-        const struct sw_host *first = candidate->hosts[0];
+        const struct sw_node_info *first = candidate->nodes[0];
 
         /* A name is excluded for good, so a host in doubt is kept if it is the pod's only hope. */
-        if (!first->node || (plan->allowed.count == 0 && sw_verdict_bar(plan->c, first).in_doubt))
+        if (!first->object ||
+            (plan->allowed.count == 0 && sw_verdict_filter(plan->input, first).in_doubt))
             continue;
         for (size_t i = 0; i < candidate->count && named < SW_STEERING_MAX_NAMES; i++) {
-            if (is_excluded(plan, candidate->hosts[i]))
+            if (is_excluded(plan, candidate->nodes[i]))
                 continue;
 
             struct sw_requirement *exclusion = SW_PUSH(plan->arena, plan->exclusions);
             *exclusion = (struct sw_requirement){
                 .key = "metadata.name", .on_name = true, .op = SW_OP_NOT_IN};
-            *SW_PUSH(plan->arena, exclusion->values) = candidate->hosts[i]->meta.name;
+            *SW_PUSH(plan->arena, exclusion->values) = candidate->nodes[i]->meta.name;
             named++;
         }
     }
 }
 
-static bool is_barred(const struct sw_case *c, const struct sw_candidate *candidate)
+static bool is_barred(const struct sw_policy_input *input, const struct sw_candidate *candidate)
 {
-    const struct sw_bar bar = sw_verdict_bar(c, candidate->hosts[0]);
+    const struct sw_filter_result result = sw_verdict_filter(input, candidate->nodes[0]);
 
-    return bar.rule && !(bar.in_doubt && bar.whatever_node);
+    return result.rule && !(result.in_doubt && result.whatever_node);
 }
 
-sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena)
+sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input, struct sw_arena *arena)
 {
-    struct plan plan = {.c = c, .arena = arena};
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(c);
+    struct plan plan = {.input = input, .arena = arena};
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(input);
 
-    if (*c->pod->node_name || verdict.outcome == SW_OUTCOME_DENIED)
+    if (*input->pod->node_name || verdict.outcome == SW_OUTCOME_DENIED)
         return plan.exclusions;
 
-    const sw_candidates candidates = sw_candidates_find(c->cluster, c->pod, arena);
+    const sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, arena);
     SW_EACH (candidate, candidates) {
-        sw_candidates *list = is_barred(c, candidate) ? &plan.barred : &plan.allowed;
+        sw_candidates *list = is_barred(input, candidate) ? &plan.barred : &plan.allowed;
 
         *SW_PUSH(arena, *list) = *candidate;
     }
 
     /* Affinity is for good and a full cap is not, so that steers only a pod with somewhere
      * to go. */
-    struct sw_case lasting = *c;
+    struct sw_policy_input lasting = *input;
     if (plan.allowed.count == 0)
         lasting.replica_cap = SW_NO_CAP;
-    plan.c = c = &lasting;
+    plan.input = input = &lasting;
 
     /* A pod can gain tolerations, and a node can lose its taints. */
-    const sw_candidates selected = sw_candidates_selected(c->cluster, c->pod, arena);
+    const sw_candidates selected = sw_candidates_selected(input->cluster, input->pod, arena);
     SW_EACH (candidate, selected)
-        if (is_barred(c, candidate))
+        if (is_barred(input, candidate))
             *SW_PUSH(arena, plan.barred) = *candidate;
 
-    SW_EACH (demand, c->pod->gpu->demand)
-        if (sw_verdict_bars_sharing(c, demand->resource))
+    SW_EACH (demand, input->pod->gpu->demand)
+        if (sw_verdict_forbids_sharing(input, demand->resource))
             exclude_by_labels(&plan, demand->resource);
     exclude_by_names(&plan);
     return plan.exclusions;
 }
 
-static bool term_excludes(const sw_term *term, const struct sw_requirement *exclusion,
+static bool term_excludes(const sw_selector_term *term, const struct sw_requirement *exclusion,
                           const char *value)
 {
     SW_EACH (requirement, *term)
         if (requirement->op == SW_OP_NOT_IN && requirement->on_name == exclusion->on_name &&
-            sw_equal(requirement->key, exclusion->key) &&
+            sw_streq(requirement->key, exclusion->key) &&
             sw_texts_contain(&requirement->values, value))
             return true;
     return false;
 }
 
-sw_term sw_steering_missing(const sw_term *exclusions, const sw_term *term, struct sw_arena *arena)
+sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
+                                     const sw_selector_term *term, struct sw_arena *arena)
 {
-    sw_term missing = {0};
+    sw_selector_term missing = {0};
 
     SW_EACH (exclusion, *exclusions) {
         bool implied = true;
@@ -213,18 +216,19 @@ sw_term sw_steering_missing(const sw_term *exclusions, const sw_term *term, stru
     return missing;
 }
 
-bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_host *host,
-                            const struct sw_offer *offer)
+bool sw_steering_needs_name(const struct sw_cluster_state *cluster, const struct sw_node_info *node,
+                            const struct sw_gpu_resource *advertised)
 {
     /* A resource that is shared by its very name is refused outright, never steered. */
-    if (!sw_is_surely_shared(offer->sharing) || sw_resource_is_shared(offer->resource))
+    if (!sw_is_surely_shared(advertised->sharing) || sw_resource_is_shared(advertised->name))
         return false;
-    if (sw_labels_sharing(&host->node->labels, offer->resource) != SW_SHARING_NONE)
+    if (sw_labels_sharing(&node->object->labels, advertised->name) != SW_SHARING_NONE)
         return false;
-    return !host->declared || !pool_mark(cluster, host->declared, offer->resource);
+    return !node->declared || !pool_mark(cluster, node->declared, advertised->name);
 }
 
-bool sw_steering_misses_pool(const struct sw_cluster *cluster, const struct sw_declared_pool *pool)
+bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,
+                             const struct sw_declared_pool *pool)
 {
     SW_EACH (amount, pool->resources)
         if (pool->sharing != SW_SHARING_NONE && !sw_resource_is_shared(amount->resource) &&

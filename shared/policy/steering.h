@@ -2,21 +2,24 @@
  * where no extender can. */
 #pragma once
 
-#include "shared/policy/case.h"
+#include "shared/policy/policy_input.h"
 
 /* A pod spec is stored and watched whole, so the list of names must not follow the fleet's size. */
 #define SW_STEERING_MAX_NAMES 50
 
 /* The NotIn requirements that every term of the pod's required affinity should have. Empty for a
  * pod that may share, that is bound already, or that admission would deny. */
-sw_term sw_steering_exclusions(const struct sw_case *c, struct sw_arena *arena);
+sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input,
+                                        struct sw_arena *arena);
 
 /* Those of `exclusions` that `term` does not imply already. */
-sw_term sw_steering_missing(const sw_term *exclusions, const sw_term *term, struct sw_arena *arena);
+sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
+                                     const sw_selector_term *term, struct sw_arena *arena);
 
 /* Is `offer` shared, with no label by which steering could exclude the host? */
-bool sw_steering_needs_name(const struct sw_cluster *cluster, const struct sw_host *host,
-                            const struct sw_offer *offer);
+bool sw_steering_needs_name(const struct sw_cluster_state *cluster, const struct sw_node_info *node,
+                            const struct sw_gpu_resource *resource);
 
 /* Is the pool shared, with no label that whole nodes lack? */
-bool sw_steering_misses_pool(const struct sw_cluster *cluster, const struct sw_declared_pool *pool);
+bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,
+                             const struct sw_declared_pool *pool);

@@ -15,11 +15,11 @@ static void explanation_done(struct sw_explanation *explanation)
     sw_buf_done(&explanation->fix);
 }
 
-static const char *pool_name(const struct sw_host *host, struct sw_arena *arena)
+static const char *pool_name(const struct sw_node_info *node, struct sw_arena *arena)
 {
-    if (host->declared)
-        return sw_arena_printf(arena, "pool %s", host->declared->name);
-    return host->hardware.product ? host->hardware.product : "";
+    if (node->declared)
+        return sw_arena_printf(arena, "pool %s", node->declared->name);
+    return node->hardware.product ? node->hardware.product : "";
 }
 
 /* Adds, for example, " (3 nodes, NVIDIA-L4)". */
@@ -31,9 +31,9 @@ static void add_pools(const sw_candidates *candidates, bool with_count, struct s
     size_t nodes = 0;
 
     SW_EACH (candidate, *candidates) {
-        const char *name = pool_name(candidate->hosts[0], &arena);
+        const char *name = pool_name(candidate->nodes[0], &arena);
 
-        nodes += candidate->hosts[0]->node ? candidate->count : 0;
+        nodes += candidate->nodes[0]->object ? candidate->count : 0;
         if (*name && names.count <= MAX_NAMED_POOLS && !sw_texts_contain(&names, name))
             *SW_PUSH(&arena, names) = name;
     }
@@ -47,50 +47,53 @@ static void add_pools(const sw_candidates *candidates, bool with_count, struct s
         sw_buf_printf(out, " (%s)", list.data);
 }
 
-static const char *sharing_phrase(const struct sw_case *c, const struct sw_tally *tally)
+static const char *sharing_phrase(const struct sw_policy_input *input, const struct sw_tally *tally)
 {
     SW_EACH (candidate, tally->breaking)
-        if (sw_case_sharing(c, candidate->hosts[0], tally->breach.request->resource) !=
-            tally->breach.sharing)
+        if (sw_sharing_on_node(input, candidate->nodes[0], tally->violation.request->resource) !=
+            tally->violation.sharing)
             return "shared";
-    return sw_sharing_phrase(tally->breach.sharing);
+    return sw_sharing_phrase(tally->violation.sharing);
 }
 
 /* The clause that blames the nodes. */
-static void add_where(const struct sw_case *c, const struct sw_tally *tally, struct sw_buf *out)
+static void add_where(const struct sw_policy_input *input, const struct sw_tally *tally,
+                      struct sw_buf *out)
 {
-    const struct sw_host *host = tally->chosen ? tally->chosen : tally->breaking.items[0].hosts[0];
+    const struct sw_node_info *node =
+        tally->chosen ? tally->chosen : tally->breaking.items[0].nodes[0];
 
-    if (host == &sw_host_as_asked && sw_resource_is_shared(tally->breach.request->resource)) {
+    if (node == &sw_node_as_asked && sw_resource_is_shared(tally->violation.request->resource)) {
         sw_buf_add(out, ", which is a replica of a shared GPU");
-    } else if (host == &sw_host_as_asked) {
-        sw_buf_printf(out, ", but every node it selects is %s", sharing_phrase(c, tally));
-    } else if (host == &sw_host_unseen) {
+    } else if (node == &sw_node_as_asked) {
+        sw_buf_printf(out, ", but every node it selects is %s", sharing_phrase(input, tally));
+    } else if (node == &sw_node_unseen) {
         sw_buf_add(out, ", but nothing is known about the node yet");
     } else {
-        bool one = tally->chosen || *c->pod->node_name;
+        bool one = tally->chosen || *input->pod->node_name;
 
         if (one)
-            sw_buf_printf(out, ", but node \"%s\"", host->meta.name);
+            sw_buf_printf(out, ", but node \"%s\"", node->meta.name);
         else
             sw_buf_add(out, ", but every node it can run on");
         add_pools(&tally->breaking, !one, out);
-        sw_buf_printf(out, " is %s", sharing_phrase(c, tally));
+        sw_buf_printf(out, " is %s", sharing_phrase(input, tally));
     }
 }
 
-static void add_fix(const struct sw_case *c, const struct sw_tally *tally, struct sw_buf *fix)
+static void add_fix(const struct sw_policy_input *input, const struct sw_tally *tally,
+                    struct sw_buf *fix)
 {
-    if (tally->breach.kind != SW_SHARE_NODE)
+    if (tally->violation.kind != SW_SHARE_NODE)
         return;
-    if (tally->breach.sharing == SW_SHARING_UNKNOWN) {
+    if (tally->violation.sharing == SW_SHARING_UNKNOWN) {
         sw_buf_set(fix,
                    "Wait for the node's GPU labels, or declare its pool in sliceward's config");
         return;
     }
 
     SW_AUTO_BUF struct sw_buf alternative = {0};
-    if (!sw_alternative_describe(c, tally->breach.request, &alternative)) {
+    if (!sw_alternative_describe(input, tally->violation.request, &alternative)) {
         sw_buf_separate(fix, ". ");
         sw_buf_add(fix, "No pool of whole GPUs in this cluster could hold it: add one, or declare "
                         "one that is scaled to zero under \"pools\" in sliceward's config");
@@ -103,70 +106,76 @@ static void add_fix(const struct sw_case *c, const struct sw_tally *tally, struc
 }
 
 /* Short, since kubectl prints it for a pod that is let in. */
-static void add_risk(const struct sw_case *c, const struct sw_tally *tally, struct sw_buf *out)
+static void add_risk(const struct sw_policy_input *input, const struct sw_tally *tally,
+                     struct sw_buf *out)
 {
     size_t risky = tally->broken > 0 ? tally->broken : tally->doubtful;
 
-    if (tally->breach.kind == SW_SHARE_CLAIM && tally->broken == 0) {
-        sw_share_describe(&tally->breach, out);
-        sw_buf_add(out, *c->pod->node_name ? ", and with nodeName set only an audit will judge it"
-                                           : ", so it is judged when the pod is bound");
-    } else if (tally->breach.kind != SW_SHARE_NODE) {
-        sw_share_describe(&tally->breach, out);
-        sw_buf_printf(out, " on %zu of its %zu possible nodes", risky, tally->hosts);
-    } else if (tally->broken == tally->hosts) {
+    if (tally->violation.kind == SW_SHARE_CLAIM && tally->broken == 0) {
+        sw_share_describe(&tally->violation, out);
+        sw_buf_add(out, *input->pod->node_name
+                            ? ", and with nodeName set only an audit will judge it"
+                            : ", so it is judged when the pod is bound");
+    } else if (tally->violation.kind != SW_SHARE_NODE) {
+        sw_share_describe(&tally->violation, out);
+        sw_buf_printf(out, " on %zu of its %zu possible nodes", risky, tally->nodes);
+    } else if (tally->broken == tally->nodes) {
         sw_buf_printf(
             out, "container \"%s\" needs a GPU of its own, and every node that fits it now is %s",
-            tally->breach.container->name, sharing_phrase(c, tally));
+            tally->violation.container->name, sharing_phrase(input, tally));
     } else {
         sw_buf_printf(out, "container \"%s\" should stay off %zu of its %zu possible nodes (%s)",
-                      tally->breach.container->name, risky, tally->hosts, sharing_phrase(c, tally));
+                      tally->violation.container->name, risky, tally->nodes,
+                      sharing_phrase(input, tally));
     }
 }
 
-static const char *container_at_fault(const struct sw_case *c, const struct sw_share *breach)
+static const char *container_at_fault(const struct sw_policy_input *input,
+                                      const struct sw_share *violation)
 {
-    const struct sw_gpu_spec *gpu = c->pod->gpu;
+    const struct sw_gpu_spec *gpu = input->pod->gpu;
 
-    if (breach->kind == SW_SHARE_NODE)
-        return breach->container->name;
-    if (breach->kind == SW_SHARE_FRACTION)
-        return breach->fraction->container;
-    return breach->kind == SW_SHARE_NONE && gpu->bypasses.count > 0
+    if (violation->kind == SW_SHARE_NODE)
+        return violation->container->name;
+    if (violation->kind == SW_SHARE_FRACTION)
+        return violation->fraction->container;
+    return violation->kind == SW_SHARE_NONE && gpu->bypasses.count > 0
                ? gpu->bypasses.items[gpu->bypasses.count - 1].container
                : "";
 }
 
-struct sw_finding sw_wording_finding(const struct sw_case *c, const struct sw_tally *tally,
-                                     bool certain, struct sw_arena *arena)
+struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
+                                     const struct sw_tally *tally, bool certain,
+                                     struct sw_arena *arena)
 {
     SW_CLEANUP(explanation_done) struct sw_explanation explanation = {0};
     SW_AUTO_BUF struct sw_buf message = {0};
 
     sw_buf_printf(&message, "%s: ", tally->rule->id);
     if (certain) {
-        tally->rule->explain(c, &tally->breach, &explanation);
-        add_fix(c, tally, &explanation.fix);
+        tally->rule->explain(input, &tally->violation, &explanation);
+        add_fix(input, tally, &explanation.fix);
         sw_buf_add(&message, sw_buf_text(&explanation.what));
-        if (tally->breach.kind == SW_SHARE_NODE)
-            add_where(c, tally, &message);
+        if (tally->violation.kind == SW_SHARE_NODE)
+            add_where(input, tally, &message);
         sw_buf_printf(&message, ", %s. %s", sw_buf_text(&explanation.harm),
                       sw_buf_text(&explanation.fix));
     } else {
-        add_risk(c, tally, &message);
+        add_risk(input, tally, &message);
     }
     return (struct sw_finding){
         .rule = tally->rule->id,
         .certain = certain,
-        .container = container_at_fault(c, &tally->breach),
+        .container = container_at_fault(input, &tally->violation),
         .message = sw_arena_text(arena, message.data),
         .fix = sw_arena_text(arena, sw_buf_text(&explanation.fix)),
     };
 }
 
-struct sw_finding sw_wording_no_candidates(const struct sw_case *c, struct sw_arena *arena)
+struct sw_finding sw_wording_no_candidates(const struct sw_policy_input *input,
+                                           struct sw_arena *arena)
 {
-    const char *resource = c->pod->gpu->demand.items[0].resource;
+    const char *resource = input->pod->gpu->demand.items[0].resource;
 
     return (struct sw_finding){
         .rule = SW_NO_CANDIDATES,
@@ -175,9 +184,9 @@ struct sw_finding sw_wording_no_candidates(const struct sw_case *c, struct sw_ar
         .container = "",
         .fix = "",
         .message =
-            *c->pod->node_name
+            *input->pod->node_name
                 ? sw_arena_printf(arena, SW_NO_CANDIDATES ": node \"%s\" is not known to offer %s",
-                                  c->pod->node_name, resource)
+                                  input->pod->node_name, resource)
                 : sw_arena_printf(
                       arena,
                       SW_NO_CANDIDATES

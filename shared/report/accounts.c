@@ -1,7 +1,7 @@
 #include "shared/report/accounts.h"
 
-#include "shared/engine/accounts.h"
-#include "shared/engine/queue.h"
+#include "shared/engine/cost/accounts.h"
+#include "shared/engine/planner/queue.h"
 #include "shared/report/columns.h"
 
 struct row {
@@ -37,11 +37,11 @@ static row_list rows_of(const struct sw_period *period, struct sw_arena *arena)
         {"cost", "costPerActiveHour", "Per productive GPU-hour", "USD", a.cost_per_active_hour},
         {"cost", "finishedJobs", "Finished Jobs", "Jobs", (double)a.finished_jobs},
         {"cost", "costPerFinishedJob", "Per finished Job", "USD", a.cost_per_finished_job},
-        {"reliability", "restarts", "Restarts of GPU pods", "restarts", period->figures.restarts},
+        {"reliability", "restarts", "Restarts of GPU pods", "restarts", period->queries.restarts},
         {"reliability", "memoryFullTime", "Time with GPU memory nearly full", "%",
          a.memory_full_percent},
         {"reliability", "hardwareXidCards", "Cards showing a hardware Xid", "GPUs",
-         period->figures.hardware_xid_cards},
+         period->queries.hardware_xid_gpus},
     };
     for (size_t i = 0; i < SW_COUNT(rows); i++)
         *SW_PUSH(arena, list) = rows[i];
@@ -50,7 +50,7 @@ static row_list rows_of(const struct sw_period *period, struct sw_arena *arena)
 
         *SW_PUSH(arena, list) =
             (struct row){"application", extra->name, extra->name, extra->unit,
-                         period->figures.extras ? period->figures.extras[i] : NAN};
+                         period->queries.extras ? period->queries.extras[i] : NAN};
     }
     return list;
 }
@@ -131,7 +131,7 @@ struct json_object *sw_report_chargeback(const struct sw_advice *advice, const c
     double running_cost = 0;
 
     SW_EACH (account, accounts.owners)
-        if (!namespace || sw_equal((*account)->name, namespace))
+        if (!namespace || sw_streq((*account)->name, namespace))
             add_account(items, *account, &running_cost);
     if (!namespace)
         add_account(items, &accounts.unallocated, &running_cost);

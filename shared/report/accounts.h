@@ -1,14 +1,14 @@
 /* accounts.h: the scorecard and the chargeback report. */
 #pragma once
 
-#include "shared/engine/advice.h"
+#include "shared/engine/advice/advice.h"
 #include "shared/report/output.h"
-#include "shared/telemetry/figures.h"
+#include "shared/telemetry/scorecard_queries.h"
 
 /* One window of the scorecard. */
 struct sw_period {
     const struct sw_advice *advice;
-    struct sw_figures figures;
+    struct sw_scorecard_queries queries;
     bool is_now; /* the cluster keeps no history, so only then is the queue known */
 };
 

@@ -1,7 +1,7 @@
 #include "shared/report/audit.h"
 
-#include "shared/base/clock.h"
 #include "shared/base/map.h"
+#include "shared/base/time_text.h"
 #include "shared/codec/kinds.h"
 #include "shared/policy/production.h"
 #include "shared/policy/steering.h"
@@ -9,7 +9,7 @@
 #include "shared/report/columns.h"
 
 struct auditor {
-    const struct sw_cluster *cluster;
+    const struct sw_cluster_state *cluster;
     const char *namespace;
     int64_t now;
     struct sw_arena *arena;
@@ -23,12 +23,12 @@ static int compare_keys(const void *a, const void *b)
                   (*(const struct sw_meta *const *)b)->key);
 }
 
-static sw_objects sorted(const struct sw_table *table, struct sw_arena *arena)
+static sw_objects sorted(const struct sw_cow_map *table, struct sw_arena *arena)
 {
     sw_objects objects = {0};
     const void *object;
 
-    SW_TABLE_EACH (object, table)
+    SW_COW_EACH (object, table)
         *SW_PUSH(arena, objects) = object;
     SW_SORT(objects, compare_keys);
     return objects;
@@ -39,13 +39,13 @@ static void append_once(struct json_object *item, const char *key, const char *t
     struct json_object *list = json_object_object_get(item, key);
 
     for (size_t i = 0; i < json_object_array_length(list); i++)
-        if (sw_equal(json_object_get_string(json_object_array_get_idx(list, i)), text))
+        if (sw_streq(json_object_get_string(json_object_array_get_idx(list, i)), text))
             return;
     sw_json_append(list, sw_json_new_text(text));
 }
 
-static void add_breach(struct auditor *auditor, const struct sw_pod *pod,
-                       const struct sw_finding *finding)
+static void add_violation(struct auditor *auditor, const struct sw_pod *pod,
+                          const struct sw_finding *finding)
 {
     const struct sw_workload *workload = &pod->gpu->workload;
     const char *key = sw_arena_printf(auditor->arena, "%s/%s/%s/%s", pod->meta.namespace,
@@ -96,7 +96,7 @@ static void audit_pods(struct auditor *auditor)
     SW_EACH (object, pods) {
         const struct sw_pod *pod = *object;
 
-        if (auditor->namespace && !sw_equal(pod->meta.namespace, auditor->namespace))
+        if (auditor->namespace && !sw_streq(pod->meta.namespace, auditor->namespace))
             continue;
 
         note_missing(auditor, SW_KIND_NAMESPACE, pod->meta.namespace);
@@ -104,15 +104,16 @@ static void audit_pods(struct auditor *auditor)
         SW_EACH (use, pod->gpu->claims)
             note_missing(auditor, use->kind, use->key);
 
-        const struct sw_host *host = sw_cluster_host(auditor->cluster, pod->node_name);
-        const struct sw_case c = sw_case_open(auditor->cluster, pod, SW_STAGE_AUDIT, auditor->now);
+        const struct sw_node_info *node = sw_cluster_node(auditor->cluster, pod->node_name);
+        const struct sw_policy_input input =
+            sw_policy_input_of(auditor->cluster, pod, SW_STAGE_AUDIT, auditor->now);
         SW_AUTO_VERDICT struct sw_verdict verdict =
-            sw_verdict_place(&c, host ? host : &sw_host_unseen);
+            sw_verdict_place(&input, node ? node : &sw_node_unseen);
         SW_EACH (finding, verdict.findings) {
             if (finding->outcome == SW_OUTCOME_EXEMPT)
                 add_exempt_pod(auditor, pod, finding);
             else
-                add_breach(auditor, pod, finding);
+                add_violation(auditor, pod, finding);
         }
     }
 }
@@ -141,28 +142,28 @@ static void list_opted_out(const struct auditor *auditor, struct json_object *ou
         const char *name = ((const struct sw_meta *)*object)->name;
 
         if (sw_opted_out_of_production(auditor->cluster, name) &&
-            (!auditor->namespace || sw_equal(name, auditor->namespace)))
+            (!auditor->namespace || sw_streq(name, auditor->namespace)))
             sw_json_append(out, sw_json_new_text(name));
     }
 }
 
 static void list_unmarked_nodes(const struct auditor *auditor, struct json_object *out)
 {
-    const sw_objects hosts = sorted(auditor->cluster->objects[SW_KIND_NODE], auditor->arena);
+    const sw_objects nodes = sorted(auditor->cluster->objects[SW_KIND_NODE], auditor->arena);
 
-    SW_EACH (object, hosts) {
-        const struct sw_host *host = *object;
+    SW_EACH (object, nodes) {
+        const struct sw_node_info *node = *object;
         bool unmarked = false;
 
-        SW_EACH (offer, host->offers)
-            unmarked |= sw_steering_needs_name(auditor->cluster, host, offer);
+        SW_EACH (resource, node->resources)
+            unmarked |= sw_steering_needs_name(auditor->cluster, node, resource);
         if (unmarked)
-            sw_json_append(out, sw_json_new_text(host->meta.name));
+            sw_json_append(out, sw_json_new_text(node->meta.name));
     }
 }
 
-struct json_object *sw_audit(const struct sw_cluster *cluster, const char *namespace, int64_t now,
-                             bool *breached)
+struct json_object *sw_audit(const struct sw_cluster_state *cluster, const char *namespace,
+                             int64_t now, bool *violated)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct json_object *result = sw_json_new_object();
@@ -183,7 +184,7 @@ struct json_object *sw_audit(const struct sw_cluster *cluster, const char *names
     SW_EACH (pool, cluster->settings->pools)
         if (sw_steering_misses_pool(cluster, pool))
             sw_json_append(pools, sw_json_new_text(pool->name));
-    *breached = json_object_array_length(auditor.items) > 0;
+    *violated = json_object_array_length(auditor.items) > 0;
     return result;
 }
 
@@ -201,7 +202,7 @@ static void lay_out_names(struct sw_buf *out, const struct sw_json *result, cons
 
 static void lay_out(const struct sw_json *result, struct sw_buf *out)
 {
-    static const struct sw_column breach_columns[] = {
+    static const struct sw_column violation_columns[] = {
         {"NAMESPACE", "/namespace"}, {"KIND", "/kind"},   {"NAME", "/name"}, {"RULE", "/rule"},
         {"MODE", "/mode"},           {"NODES", "/nodes"}, {"PODS", "/pods"},
     };
@@ -215,7 +216,7 @@ static void lay_out(const struct sw_json *result, struct sw_buf *out)
     if (json_object_array_length(items.value) == 0)
         sw_buf_add(out, "No running pod breaks a rule.\n");
     else
-        sw_columns_add_text(out, &items, breach_columns, SW_COUNT(breach_columns));
+        sw_columns_add_text(out, &items, violation_columns, SW_COUNT(violation_columns));
     SW_JSON_ITEMS (item, &items) {
         sw_buf_add(out, "\n");
         sw_output_line(out, "%s %s/%s", sw_json_text(&item, "kind"),

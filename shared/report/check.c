@@ -5,7 +5,7 @@
 #define NOT_JUDGED "not-judged"
 
 struct checker {
-    const struct sw_cluster *cluster;
+    const struct sw_cluster_state *cluster;
     int64_t now;
     struct json_object *items;
     struct sw_arena arena;
@@ -52,7 +52,7 @@ static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdic
 
             SW_JSON_ITEMS (container, &list)
                 if (finding->outcome == verdict->outcome && *finding->container &&
-                    sw_equal(sw_json_text(&container, "name"), finding->container))
+                    sw_streq(sw_json_text(&container, "name"), finding->container))
                     return sw_json_line(&container);
         }
     }
@@ -63,8 +63,9 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
                   const struct sw_json *spec)
 {
     struct checker *checker = context;
-    const struct sw_case c = sw_case_open(checker->cluster, pod, SW_STAGE_ADMISSION, checker->now);
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&c);
+    const struct sw_policy_input input =
+        sw_policy_input_of(checker->cluster, pod, SW_STAGE_ADMISSION, checker->now);
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
     struct json_object *findings = add_item(checker, origin, spec, line_at_fault(spec, &verdict),
                                             sw_outcome_name(verdict.outcome));
 
@@ -85,7 +86,7 @@ static bool repeats_a_limit(const struct sw_json *request)
 {
     const struct sw_json *list = request->parent;
 
-    return list->key && sw_equal(list->key, "requests") &&
+    return list->key && sw_streq(list->key, "requests") &&
            json_object_object_get(json_object_object_get(list->parent->value, "limits"),
                                   request->key);
 }
@@ -105,7 +106,7 @@ static void on_stray_request(void *context, const struct sw_origin *origin,
                 NOT_JUDGED, message.data, fix);
 }
 
-struct json_object *sw_check(const struct sw_cluster *cluster, const sw_manifest_files *files,
+struct json_object *sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
                              const char *namespace, int64_t now, bool *denied, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *result = sw_json_new_object();
@@ -136,10 +137,10 @@ static void lay_out(const struct sw_json *result, struct sw_buf *out)
         const char *verdict = sw_json_text(&item, "verdict"), *kind = sw_json_text(&item, "kind");
 
         total++;
-        denied += sw_equal(verdict, sw_outcome_name(SW_OUTCOME_DENIED));
-        warned += sw_equal(verdict, sw_outcome_name(SW_OUTCOME_WARNED));
-        audited += sw_equal(verdict, sw_outcome_name(SW_OUTCOME_AUDITED));
-        unjudged += sw_equal(verdict, NOT_JUDGED);
+        denied += sw_streq(verdict, sw_outcome_name(SW_OUTCOME_DENIED));
+        warned += sw_streq(verdict, sw_outcome_name(SW_OUTCOME_WARNED));
+        audited += sw_streq(verdict, sw_outcome_name(SW_OUTCOME_AUDITED));
+        unjudged += sw_streq(verdict, NOT_JUDGED);
         sw_output_line(out, "%s:%s: %s: %s%s%s/%s", sw_json_text(&item, "file"),
                        sw_json_dump(line.value), verdict, kind, *kind ? " " : "",
                        sw_json_text(&item, "namespace"), sw_json_text(&item, "name"));

@@ -1,7 +1,7 @@
 /* columns.h: a list of JSON objects as aligned columns, or as CSV. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/json/reader.h"
 
 struct sw_column {
     const char *title;

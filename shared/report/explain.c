@@ -1,25 +1,25 @@
 #include "shared/report/explain.h"
 
-#include "shared/engine/score.h"
+#include "shared/engine/placement/score.h"
 #include "shared/policy/candidates.h"
 #include "shared/policy/verdict.h"
 #include "shared/report/columns.h"
 
 struct row {
-    const struct sw_host *host;
+    const struct sw_node_info *node;
     struct json_object *item;
-    const struct sw_entrant *entrant; /* NULL for a node that the scheduler would not offer */
+    const struct sw_scored_node *entrant; /* NULL for a node that the scheduler would not offer */
     double cost;
 };
 
 /* Why the scheduler's own filters would drop the node; NULL if they would not. */
-static const char *why_not_offered(const struct sw_pod *pod, const struct sw_host *host,
+static const char *why_not_offered(const struct sw_pod *pod, const struct sw_node_info *node,
                                    const struct sw_assessment *assessment, struct sw_arena *arena)
 {
     if (!assessment)
         return "it does not offer the GPU resource that the pod asks for";
 
-    const struct sw_obstacle obstacle = sw_pod_obstacle(pod, host);
+    const struct sw_obstacle obstacle = sw_pod_obstacle(pod, node);
     switch (obstacle.kind) {
     case SW_OBSTACLE_SELECTORS:
         return "the pod's nodeSelector or affinity leaves it out";
@@ -28,7 +28,7 @@ static const char *why_not_offered(const struct sw_pod *pod, const struct sw_hos
                                obstacle.taint->key);
     case SW_OBSTACLE_CORDON:
         return "it is cordoned";
-    case SW_OBSTACLE_PASSING_TAINT:
+    case SW_OBSTACLE_TEMPORARY_TAINT:
         return sw_arena_printf(arena, "it has the taint %s for now", obstacle.taint->key);
     case SW_OBSTACLE_NO_DEVICE_PLUGIN:
         return "its device plugin offers no GPUs at the moment";
@@ -43,10 +43,10 @@ static void add_terms(struct row *row, const struct sw_assessment *assessment)
     const struct sw_forecast *forecast = &assessment->forecast;
     struct json_object *terms = sw_json_set_object(row->item, "terms");
 
-    for (enum sw_cost_term term = 0; term < SW_TERM_COUNT; term++) {
+    for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
         row->cost += assessment->terms[term];
         if (round(assessment->terms[term]) != 0)
-            sw_json_set_number(terms, sw_term_name(term), round(assessment->terms[term]));
+            sw_json_set_number(terms, sw_cost_term_name(term), round(assessment->terms[term]));
     }
     sw_json_set_number(row->item, "cost", round(row->cost));
 
@@ -58,13 +58,14 @@ static void add_terms(struct row *row, const struct sw_assessment *assessment)
 }
 
 /* Returns whether the node would be scored. */
-static bool judge(const struct sw_contest *contest, const struct sw_case *c, struct row *row)
+static bool judge(const struct sw_score_context *contest, const struct sw_policy_input *input,
+                  struct row *row)
 {
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(c, row->host);
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(input, row->node);
     struct sw_assessment assessment;
-    bool assessed = sw_assess(contest, row->host, &assessment);
+    bool assessed = sw_assess(contest, row->node, &assessment);
     const char *reason =
-        why_not_offered(c->pod, row->host, assessed ? &assessment : NULL, &verdict.arena);
+        why_not_offered(input->pod, row->node, assessed ? &assessment : NULL, &verdict.arena);
     bool scored = !reason && verdict.outcome != SW_OUTCOME_DENIED;
 
     sw_json_set_text(row->item, "verdict", reason ? "unfit" : sw_outcome_name(verdict.outcome));
@@ -87,23 +88,23 @@ static int compare_rows(const void *left, const void *right)
         return b_score - a_score;
     if (a->cost != b->cost)
         return a->cost < b->cost ? -1 : 1;
-    return strcmp(a->host->meta.name, b->host->meta.name);
+    return strcmp(a->node->meta.name, b->node->meta.name);
 }
 
-static void add_pod(struct json_object *result, const struct sw_contest *contest,
+static void add_pod(struct json_object *result, const struct sw_score_context *contest,
                     const char *runs_on)
 {
-    const struct sw_appetite *appetite = &contest->appetite;
-    const char *bad_hint = sw_appetite_bad_hint(contest->pod);
+    const struct sw_usage_estimate *estimate = &contest->estimate;
+    const char *bad_hint = sw_unreadable_hint(contest->pod);
     struct json_object *pod = sw_json_set_object(result, "pod");
 
     sw_json_set_text(pod, "namespace", contest->pod->meta.namespace);
     sw_json_set_text(pod, "name", contest->pod->meta.name);
     sw_json_set_text(pod, "node", runs_on);
-    sw_json_set_number(pod, "utilization", appetite->load);
-    sw_json_set_text(pod, "utilizationFrom", sw_evidence_name(appetite->load_from));
-    sw_json_set_number(pod, "memoryBytes", round(appetite->memory_mib * (double)SW_MIB));
-    sw_json_set_text(pod, "memoryFrom", sw_evidence_name(appetite->memory_from));
+    sw_json_set_number(pod, "utilization", estimate->load);
+    sw_json_set_text(pod, "utilizationFrom", sw_evidence_name(estimate->load_from));
+    sw_json_set_number(pod, "memoryBytes", round(estimate->memory_mib * (double)SW_MIB));
+    sw_json_set_text(pod, "memoryFrom", sw_evidence_name(estimate->memory_from));
     if (bad_hint)
         sw_json_set_text(pod, "ignoredHint", bad_hint);
 }
@@ -112,10 +113,11 @@ struct json_object *sw_explain(const struct sw_advice *advice, const struct sw_p
                                const char *runs_on)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_contest contest =
-        sw_contest_open(advice->cluster, advice, NULL, pod, advice->now);
-    const struct sw_case c = sw_case_open(advice->cluster, pod, SW_STAGE_PLACEMENT, advice->now);
-    struct sw_entrant *entrants = SW_NEW(&scratch, struct sw_entrant, advice->nodes.count);
+    const struct sw_score_context contest =
+        sw_score_context_of(advice->cluster, advice, NULL, pod, advice->now);
+    const struct sw_policy_input input =
+        sw_policy_input_of(advice->cluster, pod, SW_STAGE_PLACEMENT, advice->now);
+    struct sw_scored_node *entrants = SW_NEW(&scratch, struct sw_scored_node, advice->nodes.count);
     struct json_object *result = sw_json_new_object();
     SW_LIST(struct row) rows = {0};
     size_t count = 0;
@@ -123,12 +125,12 @@ struct json_object *sw_explain(const struct sw_advice *advice, const struct sw_p
     SW_EACH (node, advice->nodes) {
         struct row *row = SW_PUSH(&scratch, rows);
 
-        *row = (struct row){.host = (*node)->host, .item = sw_json_new_object()};
-        sw_json_set_text(row->item, "name", row->host->meta.name);
+        *row = (struct row){.node = (*node)->info, .item = sw_json_new_object()};
+        sw_json_set_text(row->item, "name", row->node->meta.name);
         if ((*node)->recent_xid > 0)
             sw_json_set_int(row->item, "recentXid", (*node)->recent_xid);
-        if (judge(&contest, &c, row)) {
-            entrants[count].host = row->host;
+        if (judge(&contest, &input, row)) {
+            entrants[count].info = row->node;
             row->entrant = &entrants[count++];
         }
     }

@@ -1,7 +1,7 @@
 /* explain.h: every node's verdict and score for one pod, with the terms behind them. */
 #pragma once
 
-#include "shared/engine/advice.h"
+#include "shared/engine/advice/advice.h"
 #include "shared/report/output.h"
 
 /* `pod` asks for GPUs and is not bound. `runs_on` names the node that it really has, or

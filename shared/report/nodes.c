@@ -7,7 +7,7 @@
 
 struct pool {
     const char *name;
-    int64_t nodes, gpus, cards_freed;
+    int64_t nodes, gpus, gpus_freed;
     double savings; /* NaN if a node that frees cards has no price */
     struct json_object *advice;
 };
@@ -28,8 +28,8 @@ static void add_to_pool(struct pool *pool, const struct sw_node_advice *node,
                         struct sw_arena *arena)
 {
     pool->nodes++;
-    pool->gpus += node->host->hardware.cards;
-    pool->cards_freed += node->recommendation.cards_freed;
+    pool->gpus += node->info->hardware.gpus;
+    pool->gpus_freed += node->recommendation.cards_freed;
     if (node->recommendation.cards_freed > 0)
         pool->savings += node->recommendation.monthly_savings;
     sw_json_count(pool->advice, short_advice(&node->recommendation, arena));
@@ -41,11 +41,11 @@ static void encode_pools(struct json_object *out, const struct sw_advice *advice
     SW_LIST(struct pool) pools = {0};
 
     SW_EACH (node, advice->nodes) {
-        const char *name = sw_host_pool_name((*node)->host);
+        const char *name = sw_node_pool_name((*node)->info);
         struct pool *pool = NULL;
 
         SW_EACH (existing, pools)
-            if (sw_equal(existing->name, name))
+            if (sw_streq(existing->name, name))
                 pool = existing;
         if (!pool) {
             pool = SW_PUSH(&scratch, pools);
@@ -60,7 +60,7 @@ static void encode_pools(struct json_object *out, const struct sw_advice *advice
         sw_json_set_int(item, "nodes", pool->nodes);
         sw_json_set_int(item, "gpus", pool->gpus);
         sw_json_set(item, "nodesByAdvice", pool->advice);
-        sw_json_set_int(item, "cardsFreed", pool->cards_freed);
+        sw_json_set_int(item, "cardsFreed", pool->gpus_freed);
         sw_json_set_number(item, "monthlySavingsUSD", pool->savings);
     }
 }
@@ -74,8 +74,8 @@ struct json_object *sw_report_nodes(const struct sw_advice *advice)
         SW_AUTO_JSON struct json_object *status = sw_node_status_encode(advice, *node);
         const struct sw_json fields = sw_json_root(status, &(struct sw_error){0});
 
-        sw_json_set_text(item, "name", (*node)->host->meta.name);
-        sw_json_set_text(item, "pool", sw_host_pool_name((*node)->host));
+        sw_json_set_text(item, "name", (*node)->info->meta.name);
+        sw_json_set_text(item, "pool", sw_node_pool_name((*node)->info));
         SW_JSON_MEMBERS (field, &fields)
             sw_json_set(item, field.key, json_object_get(field.value));
     }

@@ -1,7 +1,7 @@
 /* nodes.h: the report of nodes. */
 #pragma once
 
-#include "shared/engine/advice.h"
+#include "shared/engine/advice/advice.h"
 #include "shared/report/output.h"
 
 /* With `pools` beside `items`. */

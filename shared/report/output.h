@@ -1,7 +1,7 @@
 /* output.h: prints a command's result, which is a JSON tree, in the format that was asked for. */
 #pragma once
 
-#include "shared/base/reader.h"
+#include "shared/json/reader.h"
 
 enum sw_format {
     SW_FORMAT_TABLE,

@@ -1,6 +1,6 @@
 #include "shared/report/page.h"
 
-#include "shared/base/clock.h"
+#include "shared/base/time_text.h"
 #include "shared/report/nodes.h"
 
 #define PLACEHOLDER "REPORT_DATA"
@@ -30,13 +30,13 @@ static void add_charts(struct json_object *items, const sw_profiles *workloads)
     }
 }
 
-static void add_cards(struct json_object *items, const struct sw_advice *advice)
+static void add_gpus(struct json_object *items, const struct sw_advice *advice)
 {
     for (size_t i = 0; i < advice->nodes.count; i++) {
-        struct json_object *cards = sw_json_set_array(json_object_array_get_idx(items, i), "cards");
+        struct json_object *gpus = sw_json_set_array(json_object_array_get_idx(items, i), "cards");
 
-        SW_EACH (card, advice->nodes.items[i]->cards)
-            append_percent(cards, card->utilization);
+        SW_EACH (gpu, advice->nodes.items[i]->cards)
+            append_percent(gpus, gpu->utilization);
     }
 }
 
@@ -52,8 +52,8 @@ void sw_page_write(struct sw_buf *out, const struct sw_advice *advice, const sw_
     add_charts(json_object_object_get(
                    sw_json_set(data, "workloads", sw_report_workloads(workloads)), "items"),
                workloads);
-    add_cards(json_object_object_get(sw_json_set(data, "nodes", sw_report_nodes(advice)), "items"),
-              advice);
+    add_gpus(json_object_object_get(sw_json_set(data, "nodes", sw_report_nodes(advice)), "items"),
+             advice);
     if (extra_name)
         sw_json_set(data, extra_name, json_object_get(extra));
 

@@ -7,7 +7,7 @@ bool sw_workload_filter_add_status(struct sw_workload_filter *filter, const char
                                    struct sw_error *err)
 {
     for (enum sw_status status = SW_STATUS_NO_DATA; status <= SW_STATUS_OK; status++) {
-        if (sw_equal(name, sw_status_name(status))) {
+        if (sw_streq(name, sw_status_name(status))) {
             filter->statuses |= 1U << status;
             return true;
         }
@@ -22,8 +22,8 @@ static double or_last(double value)
 
 static int compare_by_waste(const void *left, const void *right)
 {
-    const struct sw_profile *a = *(const struct sw_profile *const *)left,
-                            *b = *(const struct sw_profile *const *)right;
+    const struct sw_workload_profile *a = *(const struct sw_workload_profile *const *)left,
+                                     *b = *(const struct sw_workload_profile *const *)right;
     double difference = or_last(b->unused_monthly_cost) - or_last(a->unused_monthly_cost);
 
     if (difference == 0)
@@ -38,7 +38,7 @@ sw_profiles sw_choose_workloads(const struct sw_advice *advice,
     sw_profiles chosen = {0};
 
     SW_EACH (profile, advice->profiles)
-        if ((!filter->namespace || sw_equal((*profile)->namespace, filter->namespace)) &&
+        if ((!filter->namespace || sw_streq((*profile)->namespace, filter->namespace)) &&
             (filter->statuses == 0 || filter->statuses & 1U << (*profile)->status))
             *SW_PUSH(arena, chosen) = *profile;
     SW_SORT(chosen, compare_by_waste);

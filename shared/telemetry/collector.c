@@ -1,8 +1,8 @@
 #include "shared/telemetry/collector.h"
 
-#include "shared/base/log.h"
+#include "shared/os/log.h"
 #include "shared/telemetry/dcgm.h"
-#include "shared/telemetry/draft.h"
+#include "shared/telemetry/history_builder.h"
 
 enum {
     REFRESH_MS = 30000, /* dcgm-exporter's own interval */
@@ -12,19 +12,20 @@ enum {
 const struct sw_history *sw_history_after_failure(const struct sw_history *last,
                                                   const char *problem, int64_t now)
 {
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = sw_step_of(now), .last_step = sw_step_of(now)};
+    SW_CLEANUP(sw_history_builder_done)
+    struct sw_history_builder builder = {.first_step = sw_step_of(now),
+                                         .last_step = sw_step_of(now)};
     bool keep = last && now - last->read_at < SW_STALE_HISTORY_SECONDS;
 
     if (keep && last->problem == problem)
         return sw_ref(last);
     if (keep) {
-        draft.first_step = last->first_step;
-        draft.last_step = last->last_step;
-        sw_draft_carry_over(&draft, last, INT64_MAX);
+        builder.first_step = last->first_step;
+        builder.last_step = last->last_step;
+        sw_history_builder_carry_over(&builder, last, INT64_MAX);
     }
 
-    struct sw_history *history = sw_draft_finish(&draft);
+    struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = keep ? last->read_at : 0;
     history->problem = problem;
     history->source = keep ? last->source : 0;
@@ -36,8 +37,8 @@ const struct sw_history *sw_history_after_failure(const struct sw_history *last,
 static bool refresh(const struct sw_collector *collector, struct sw_client *client,
                     const struct sw_task *task)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(collector->fleet);
-    SW_AUTO_UNREF const struct sw_history *last = sw_slot_get(collector->history);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(collector->cache);
+    SW_AUTO_UNREF const struct sw_history *last = sw_shared_ref_get(collector->history);
     SW_CLEANUP(sw_prometheus_close)
     struct sw_prometheus prometheus = {.client = client, .task = task};
     struct sw_error err = {0};
@@ -59,7 +60,7 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
     } else if (!last || was_failing) {
         sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus", history->series.count);
     }
-    sw_slot_set(collector->history, history);
+    sw_shared_ref_set(collector->history, history);
     return !*history->problem && history->series.count > 0 &&
            (history->gap.first_step == 0 || history->gap.tried_at > 0);
 }
@@ -72,7 +73,7 @@ void sw_collector_run(const struct sw_task *task, void *context)
         SW_AUTO_UNREF const struct sw_history *none = sw_history_after_failure(
             NULL, "sliceward was started without --prometheus-url", sw_now());
 
-        sw_slot_set(collector->history, none);
+        sw_shared_ref_set(collector->history, none);
         return;
     }
 

@@ -1,20 +1,20 @@
 /* collector.h: a thread that keeps the history current. */
 #pragma once
 
-#include "shared/base/clock.h"
-#include "shared/base/slot.h"
-#include "shared/base/task.h"
-#include "shared/fleet/fleet.h"
+#include "shared/cache/cache.h"
 #include "shared/model/history.h"
+#include "shared/os/clock.h"
+#include "shared/os/shared_ref.h"
+#include "shared/os/task.h"
 
 /* How long the last history is still used while Prometheus cannot be read. */
 #define SW_STALE_HISTORY_SECONDS SW_HOUR
 
 /* All that this points to must outlive the task. */
 struct sw_collector {
-    const char *prometheus_url; /* NULL if there is none */
-    struct sw_fleet *fleet;     /* for the settings */
-    struct sw_slot *history;    /* written after each attempt, even a failed one */
+    const char *prometheus_url;    /* NULL if there is none */
+    struct sw_cache *cache;        /* for the settings */
+    struct sw_shared_ref *history; /* written after each attempt, even a failed one */
 };
 
 /* A task whose context is a `struct sw_collector`. */

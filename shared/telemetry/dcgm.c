@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "shared/base/clock.h"
-#include "shared/base/log.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
 #include "shared/telemetry/owners.h"
 #include "shared/telemetry/promql.h"
 
@@ -29,7 +29,7 @@ enum measure {
 /* The steps being read, and what the queries for them have shown. */
 struct chunk {
     const struct sw_prometheus *prometheus;
-    struct sw_draft *draft;
+    struct sw_history_builder *builder;
     struct sw_arena arena;
     int64_t first_step, last_step;
     size_t most_series;
@@ -39,7 +39,7 @@ struct chunk {
 };
 
 struct reading {
-    struct sw_draft *draft;
+    struct sw_history_builder *builder;
     enum measure measure;
     enum sw_activity activity;
     size_t series_seen;
@@ -60,7 +60,7 @@ static bool names_the_exporter(const struct sw_json *labels, const char *hostnam
 {
     const char *pod = sw_json_text(labels, "pod");
 
-    return *sw_json_text(labels, "exported_pod") || sw_equal(pod, hostname) ||
+    return *sw_json_text(labels, "exported_pod") || sw_streq(pod, hostname) ||
            strstr(pod, "dcgm-exporter") ||
            sw_is_one_of(sw_json_text(labels, "container"),
                         SW_TEXTS("exporter", "dcgm-exporter", "nvidia-dcgm-exporter"));
@@ -116,7 +116,7 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
     struct reading *reading = context;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_series identity = identify(labels, reading->measure, &scratch);
-    struct sw_series *series = sw_draft_series(reading->draft, &identity);
+    struct sw_series *series = sw_history_builder_series(reading->builder, &identity);
 
     reading->series_seen++;
     SW_EACH (point, *points) {
@@ -129,15 +129,16 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
         if (blank || !(value >= 0))
             continue;
         if (reading->measure == UTILIZATION)
-            sw_draft_record(reading->draft, series, step,
-                            (struct sw_sample){(float)fmin(value, 100), NAN});
+            sw_history_builder_record(reading->builder, series, step,
+                                      (struct sw_sample){(float)fmin(value, 100), NAN});
         else if (reading->measure == MEMORY_USED)
-            sw_draft_record(reading->draft, series, step, (struct sw_sample){NAN, (float)value});
-        else if (reading->measure == XID && step <= reading->draft->last_step)
+            sw_history_builder_record(reading->builder, series, step,
+                                      (struct sw_sample){NAN, (float)value});
+        else if (reading->measure == XID && step <= reading->builder->last_step)
             record_xid(series, step, value);
         else if (reading->measure == ACTIVITY)
-            sw_draft_record_hour(reading->draft, series, step / SW_STEPS_PER_HOUR,
-                                 reading->activity, (float)value);
+            sw_history_builder_record_hour(reading->builder, series, step / SW_STEPS_PER_HOUR,
+                                           reading->activity, (float)value);
         else if (reading->measure == MEMORY_TOTAL)
             series->total_mib = fmaxf(series->total_mib, (float)value);
     }
@@ -172,7 +173,7 @@ static const char *metric(struct chunk *chunk, const char *name, const char *mat
 static void read_steps_of(struct chunk *chunk, enum measure measure, const char *function,
                           const char *selector)
 {
-    struct reading reading = {.draft = chunk->draft, .measure = measure};
+    struct reading reading = {.builder = chunk->builder, .measure = measure};
 
     ask(chunk, &reading, sw_arena_printf(&chunk->arena, "%s(%s[5m])", function, selector));
     if (reading.met_blank)
@@ -195,7 +196,7 @@ static void read_activity(struct chunk *chunk)
 
     for (enum sw_activity activity = 0; activity < SW_ACTIVITY_COUNT; activity++)
         ask(chunk,
-            &(struct reading){.draft = chunk->draft, .measure = ACTIVITY, .activity = activity},
+            &(struct reading){.builder = chunk->builder, .measure = ACTIVITY, .activity = activity},
             sw_arena_printf(&chunk->arena, "%d * avg_over_time(%s[1h])", sources[activity].scale,
                             metric(chunk, sources[activity].name, "")));
 }
@@ -204,15 +205,15 @@ static void read_activity(struct chunk *chunk)
  * of up to an hour is no change. */
 static void read_xids(struct chunk *chunk)
 {
-    static const char card[] = "(UUID, gpu, Hostname, hostname)";
+    static const char gpu[] = "(UUID, gpu, Hostname, hostname)";
     const char *xid = metric(chunk, "DEV_XID_ERRORS", "");
 
-    if (chunk->last_step > chunk->draft->last_step - SW_RECENT_XID_STEPS)
-        ask(chunk, &(struct reading){.draft = chunk->draft, .measure = XID},
+    if (chunk->last_step > chunk->builder->last_step - SW_RECENT_XID_STEPS)
+        ask(chunk, &(struct reading){.builder = chunk->builder, .measure = XID},
             sw_arena_printf(&chunk->arena,
                             "%s > 0 unless on %s (max by %s (%s) == (max by %s (%s offset 5m) or "
                             "max by %s (last_over_time(%s[1h] offset 5m))))",
-                            xid, card, card, xid, card, xid, card, xid));
+                            xid, gpu, gpu, xid, gpu, xid, gpu, xid));
 }
 
 static void read_chunk(struct chunk *chunk)
@@ -227,12 +228,12 @@ static void read_chunk(struct chunk *chunk)
     read_steps_of(chunk, UTILIZATION, "avg_over_time",
                   metric(chunk, "DEV_GPU_UTIL", "GPU_I_PROFILE=\"\""));
     /* For a MIG slice GPU_UTIL is absent or 0, and the engine's activity stands in for it. */
-    ask(chunk, &(struct reading){.draft = chunk->draft, .measure = UTILIZATION},
+    ask(chunk, &(struct reading){.builder = chunk->builder, .measure = UTILIZATION},
         sw_arena_printf(arena, "100 * avg_over_time(%s[5m]) or avg_over_time(%s[5m]) > 0",
                         metric(chunk, "PROF_GR_ENGINE_ACTIVE", on_slices),
                         metric(chunk, "DEV_GPU_UTIL", on_slices)));
     read_steps_of(chunk, MEMORY_USED, "max_over_time", used);
-    ask(chunk, &(struct reading){.draft = chunk->draft, .measure = MEMORY_TOTAL},
+    ask(chunk, &(struct reading){.builder = chunk->builder, .measure = MEMORY_TOTAL},
         sw_arena_printf(arena, "%s + max_over_time(%s%s) or %s", usable,
                         metric(chunk, "DEV_FB_RESERVED", ""), range, usable));
     read_activity(chunk);
@@ -241,16 +242,16 @@ static void read_chunk(struct chunk *chunk)
 }
 
 /* Newest first, in chunks sized by the number of series that the last one had. */
-static bool read_steps(const struct sw_prometheus *prometheus, struct sw_draft *draft,
+static bool read_steps(const struct sw_prometheus *prometheus, struct sw_history_builder *builder,
                        int64_t first_step, struct sw_gap *gap, struct sw_error *err)
 {
     int64_t steps = FIRST_CHUNK_STEPS, ceiling = MAX_CHUNK_STEPS;
 
-    for (int64_t last = draft->last_step; last >= first_step;) {
+    for (int64_t last = builder->last_step; last >= first_step;) {
         steps = SW_MIN(steps, last - first_step + 1);
 
         struct chunk chunk = {.prometheus = prometheus,
-                              .draft = draft,
+                              .builder = builder,
                               .first_step = last - steps + 1,
                               .last_step = last,
                               .err = err};
@@ -262,8 +263,8 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_draft *
             steps = SW_MIN(ceiling, SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1),
                                            FIRST_CHUNK_STEPS));
             if (prometheus->progress)
-                prometheus->progress((double)(draft->last_step - last) /
-                                     (double)(draft->last_step - first_step + 1));
+                prometheus->progress((double)(builder->last_step - last) /
+                                     (double)(builder->last_step - first_step + 1));
         } else if (chunk.result == SW_QUERY_TOO_LARGE && steps > 1) {
             ceiling = steps /= 2;
         } else {
@@ -287,26 +288,26 @@ static struct sw_history *read_from(const struct sw_prometheus *prometheus,
                                     const struct sw_history *previous, int64_t first_step,
                                     int64_t from, int64_t now, struct sw_error *err)
 {
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = first_step, .last_step = sw_step_of(now)};
+    SW_CLEANUP(sw_history_builder_done)
+    struct sw_history_builder builder = {.first_step = first_step, .last_step = sw_step_of(now)};
     struct sw_gap gap = {0};
 
     from = SW_MAX(from, first_step);
     if (previous)
-        sw_draft_carry_over(&draft, previous, from);
-    if (!read_steps(prometheus, &draft, from, &gap, err)) {
+        sw_history_builder_carry_over(&builder, previous, from);
+    if (!read_steps(prometheus, &builder, from, &gap, err)) {
         sw_error_prefix(err, "cannot read Prometheus");
         return NULL;
     }
 
     struct sw_error cause = {0};
-    if (!sw_owners_read(prometheus, &draft, &cause))
+    if (!sw_owners_read(prometheus, &builder, &cause))
         sw_log_limited(
             SW_LOG_WARNING, "owners",
             "cannot read kube-state-metrics, so pods that are gone go by their names: %s",
             cause.message);
 
-    struct sw_history *history = sw_draft_finish(&draft);
+    struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = now;
     history->source = source_of(prometheus);
     history->gap = gap;

@@ -37,7 +37,7 @@ static void on_owner(void *context, const struct sw_json *labels, const sw_point
     struct sw_workload *owner = SW_NEW(lookup->arena, struct sw_workload, 1);
 
     (void)points;
-    if (sw_equal(sw_json_text(labels, "owner_is_controller"), "false") &&
+    if (sw_streq(sw_json_text(labels, "owner_is_controller"), "false") &&
         sw_map_get(&lookup->owners, key))
         return;
 
@@ -50,10 +50,11 @@ static void on_owner(void *context, const struct sw_json *labels, const sw_point
     sw_map_set(&lookup->owners, lookup->arena, key, owner);
 }
 
-static bool look_up(const struct sw_prometheus *prometheus, const struct sw_draft *draft,
-                    const sw_texts *names, struct lookup *lookup, struct sw_error *err)
+static bool look_up(const struct sw_prometheus *prometheus,
+                    const struct sw_history_builder *builder, const sw_texts *names,
+                    struct lookup *lookup, struct sw_error *err)
 {
-    int64_t seconds = (draft->last_step - draft->first_step + 1) * SW_STEP_SECONDS;
+    int64_t seconds = (builder->last_step - builder->first_step + 1) * SW_STEP_SECONDS;
 
     for (size_t start = 0; start < names->count; start += NAMES_PER_QUERY) {
         const sw_texts batch = {names->items + start,
@@ -65,7 +66,7 @@ static bool look_up(const struct sw_prometheus *prometheus, const struct sw_draf
             sw_arena_printf(lookup->arena, "max_over_time(%s[%" PRId64 "s])", selector, seconds);
 
         if (sw_prometheus_query(prometheus,
-                                &(struct sw_query){text, draft->last_step, draft->last_step, 1,
+                                &(struct sw_query){text, builder->last_step, builder->last_step, 1,
                                                    on_owner, lookup, NULL},
                                 err) != SW_QUERY_OK)
             return false;
@@ -79,22 +80,22 @@ static struct sw_workload current_owner(const struct sw_series *series)
                                : (struct sw_workload){"Pod", series->pod};
 }
 
-static bool climb(const struct sw_prometheus *prometheus, struct sw_draft *draft,
+static bool climb(const struct sw_prometheus *prometheus, struct sw_history_builder *builder,
                   const series_list *pending, const struct hop *hop, struct sw_error *err)
 {
-    struct lookup lookup = {.hop = hop, .arena = &draft->arena};
+    struct lookup lookup = {.hop = hop, .arena = &builder->arena};
     struct sw_map listed = {0};
     sw_texts names = {0};
 
     SW_EACH (series, *pending) {
         const struct sw_workload owner = current_owner(*series);
 
-        if (sw_equal(owner.kind, hop->kind) && !sw_map_get(&listed, owner.name)) {
+        if (sw_streq(owner.kind, hop->kind) && !sw_map_get(&listed, owner.name)) {
             sw_map_set(&listed, lookup.arena, owner.name, owner.name);
             *SW_PUSH(lookup.arena, names) = owner.name;
         }
     }
-    if (!look_up(prometheus, draft, &names, &lookup, err))
+    if (!look_up(prometheus, builder, &names, &lookup, err))
         return false;
 
     SW_EACH (series, *pending) {
@@ -103,7 +104,7 @@ static bool climb(const struct sw_prometheus *prometheus, struct sw_draft *draft
             sw_map_get(&lookup.owners,
                        sw_arena_printf(lookup.arena, "%s/%s", (*series)->namespace, owner.name));
 
-        if (!sw_equal(owner.kind, hop->kind) || (!found && hop == hops))
+        if (!sw_streq(owner.kind, hop->kind) || (!found && hop == hops))
             continue;
         owner = found ? *found : sw_workload_of_owner(lookup.arena, owner, &(sw_labels){0});
         (*series)->owner_kind = owner.kind;
@@ -112,20 +113,20 @@ static bool climb(const struct sw_prometheus *prometheus, struct sw_draft *draft
     return true;
 }
 
-bool sw_owners_read(const struct sw_prometheus *prometheus, struct sw_draft *draft,
+bool sw_owners_read(const struct sw_prometheus *prometheus, struct sw_history_builder *builder,
                     struct sw_error *err)
 {
     series_list pending = {0};
 
-    sw_draft_flush(draft);
-    SW_EACH (series, draft->all)
+    sw_history_builder_flush(builder);
+    SW_EACH (series, builder->all)
         if (*(*series)->pod && !(*series)->owner_settled)
-            *SW_PUSH(&draft->arena, pending) = *series;
+            *SW_PUSH(&builder->arena, pending) = *series;
     for (size_t i = 0; i < SW_COUNT(hops); i++)
-        if (!climb(prometheus, draft, &pending, &hops[i], err))
+        if (!climb(prometheus, builder, &pending, &hops[i], err))
             return false;
     SW_EACH (series, pending)
         (*series)->owner_settled =
-            *(*series)->owner_kind || (*series)->steps.first <= draft->last_step - SETTLED_STEPS;
+            *(*series)->owner_kind || (*series)->steps.first <= builder->last_step - SETTLED_STEPS;
     return true;
 }

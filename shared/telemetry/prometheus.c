@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "shared/base/log.h"
-#include "shared/base/secret.h"
-#include "shared/base/shape.h"
 #include "shared/base/text.h"
+#include "shared/json/field_mask.h"
 #include "shared/model/history.h"
+#include "shared/os/file.h"
+#include "shared/os/log.h"
 
 enum {
     TIMEOUT_MS = 125000, /* Prometheus gives up after two minutes */
@@ -14,21 +14,21 @@ enum {
 };
 
 /* The series are read one at a time, so memory follows the reply's text and not its tree. */
-static const struct sw_shape data_shape[] = {
+static const struct sw_field_mask data_mask[] = {
     {.key = "resultType"},
     {.key = "result", .walked = true},
     {0},
 };
-static const struct sw_shape reply_shape[] = {
+static const struct sw_field_mask reply_mask[] = {
     {.key = "status"},
     {.key = "error"},
     {.key = "errorType"},
     {.key = "warnings"},
-    {.key = "data", .members = data_shape},
+    {.key = "data", .members = data_mask},
     {0},
 };
 
-static const struct sw_shape series_shape[] = {
+static const struct sw_field_mask series_mask[] = {
     {.key = "metric"},
     {.key = "values", .walked = true},
     {0},
@@ -99,7 +99,7 @@ static enum sw_query_result read_reply(const struct sw_response *response,
 {
     const char *body = sw_buf_text(&response->body);
     SW_AUTO_JSON struct json_object *reply =
-        sw_json_pick(body, response->body.length, reply_shape, MAX_VALUES, err);
+        sw_json_pick(body, response->body.length, reply_mask, MAX_VALUES, err);
     const struct sw_json root = sw_json_root(reply, err), data = sw_json_get(&root, "data"),
                          warnings = sw_json_get(&root, "warnings");
     const struct sw_json result = sw_json_get(&data, "result");
@@ -112,12 +112,12 @@ static enum sw_query_result read_reply(const struct sw_response *response,
                 (int)strcspn(message, "\r\n"), message);
         return response->status == SW_HTTP_UNPROCESSABLE ||
                        response->status == SW_HTTP_GATEWAY_TIMEOUT ||
-                       (reply && sw_equal(sw_json_text(&root, "errorType"), "timeout"))
+                       (reply && sw_streq(sw_json_text(&root, "errorType"), "timeout"))
                    ? SW_QUERY_TOO_LARGE
                    : SW_QUERY_FAILED;
     }
-    if (!sw_equal(sw_json_text(&root, "status"), "success") ||
-        !sw_equal(sw_json_text(&data, "resultType"), "matrix"))
+    if (!sw_streq(sw_json_text(&root, "status"), "success") ||
+        !sw_streq(sw_json_text(&data, "resultType"), "matrix"))
         sw_json_fail(&root, "this is not the answer to a range query");
 
     SW_JSON_ITEMS (warning, &warnings) {
@@ -128,7 +128,7 @@ static enum sw_query_result read_reply(const struct sw_response *response,
     }
 
     SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
-    while (!sw_failed(err) && sw_json_walk_next(&series, series_shape, MAX_VALUES)) {
+    while (!sw_failed(err) && sw_json_walk_next(&series, series_mask, MAX_VALUES)) {
         SW_AUTO_ARENA struct sw_arena scratch = {0};
         const struct sw_json labels = sw_json_get(&series.item, "metric"),
                              values = sw_json_get(&series.item, "values");

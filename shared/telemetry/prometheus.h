@@ -1,8 +1,8 @@
 /* prometheus.h: range queries against Prometheus's HTTP API, or Thanos's or Mimir's. */
 #pragma once
 
-#include "shared/base/reader.h"
 #include "shared/http/client.h"
+#include "shared/json/reader.h"
 #include "shared/model/settings.h"
 
 /* Zero it, and set `client`; then open it. */

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "shared/engine/advice.h"
-#include "shared/telemetry/draft.h"
+#include "shared/engine/advice/advice.h"
+#include "shared/telemetry/history_builder.h"
 #include "tests/support/fixtures.h"
 
 enum {
@@ -60,37 +60,38 @@ static int read_trace(void)
     return steps;
 }
 
-static const struct sw_advice *advice_after(const struct sw_cluster *cluster, int steps)
+static const struct sw_advice *advice_after(const struct sw_cluster_state *cluster, int steps)
 {
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = sw_step_of(NOW),
-                             .last_step = sw_step_of(NOW) + steps - 1};
+    SW_CLEANUP(sw_history_builder_done)
+    struct sw_history_builder builder = {.first_step = sw_step_of(NOW),
+                                         .last_step = sw_step_of(NOW) + steps - 1};
 
     SW_EACH (entry, pods) {
         const struct pod *pod = *entry;
         struct sw_series *series =
-            sw_draft_series(&draft, &(struct sw_series){.key = pod->name,
-                                                        .device = pod->name,
-                                                        .hostname = pod->name,
-                                                        .namespace = "trace",
-                                                        .pod = pod->name,
-                                                        .total_mib = NAN,
-                                                        .mig_profile = "",
-                                                        .node_label = "",
-                                                        .exporter = "",
-                                                        .model_name = "",
-                                                        .owner_kind = "",
-                                                        .owner_name = ""});
+            sw_history_builder_series(&builder, &(struct sw_series){.key = pod->name,
+                                                                    .device = pod->name,
+                                                                    .hostname = pod->name,
+                                                                    .namespace = "trace",
+                                                                    .pod = pod->name,
+                                                                    .total_mib = NAN,
+                                                                    .mig_profile = "",
+                                                                    .node_label = "",
+                                                                    .exporter = "",
+                                                                    .model_name = "",
+                                                                    .owner_kind = "",
+                                                                    .owner_name = ""});
 
         for (int step = 0; step < steps; step++)
-            sw_draft_record(&draft, series, draft.first_step + step,
-                            (struct sw_sample){
-                                pod->counts[step] > 0 ? pod->sums[step] / pod->counts[step] : NAN,
-                                pod->peaks[step] > 0 ? pod->peaks[step] : NAN});
+            sw_history_builder_record(
+                &builder, series, builder.first_step + step,
+                (struct sw_sample){pod->counts[step] > 0 ? pod->sums[step] / pod->counts[step]
+                                                         : NAN,
+                                   pod->peaks[step] > 0 ? pod->peaks[step] : NAN});
     }
 
-    SW_AUTO_UNREF struct sw_history *history = sw_draft_finish(&draft);
-    history->read_at = draft.last_step * SW_STEP_SECONDS;
+    SW_AUTO_UNREF struct sw_history *history = sw_history_builder_finish(&builder);
+    history->read_at = builder.last_step * SW_STEP_SECONDS;
     return sw_advice_new(cluster, history, history->read_at);
 }
 
@@ -98,7 +99,7 @@ static size_t comparisons, changes;
 
 static void judge(struct pod *pod, const struct sw_advice *advice, int steps, int all_steps)
 {
-    const struct sw_profile *profile =
+    const struct sw_workload_profile *profile =
         sw_map_get(&advice->profiles_by_key, sw_arena_printf(&arena, "trace/Pod/%s", pod->name));
     const struct sw_recommendation *recommendation =
         &sw_advice_node(advice, pod->name)->recommendation;
@@ -117,8 +118,8 @@ static void judge(struct pod *pod, const struct sw_advice *advice, int steps, in
         recommendation->profile && later_peak > (float)recommendation->profile->memory_mib;
     if (pod->judged) {
         comparisons++;
-        changes += !sw_equal(now, pod->advice);
-        pod->changed |= !sw_equal(now, pod->advice);
+        changes += !sw_streq(now, pod->advice);
+        pod->changed |= !sw_streq(now, pod->advice);
     }
     pod->judged = true;
     pod->advice = now;
@@ -142,7 +143,7 @@ int main(void)
                       name, name, name, name);
     }
 
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, sw_buf_text(&objects));
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, sw_buf_text(&objects));
     for (int seen = SW_STEPS_PER_HOUR; seen < steps; seen += SW_STEPS_PER_HOUR) {
         SW_AUTO_UNREF const struct sw_advice *advice = advice_after(cluster, seen);
 

@@ -1,8 +1,8 @@
 /* config.c: a config is refused with its line, or is in range and fit to judge a cluster by. */
 #include "shared/codec/config.h"
 
-#include "shared/base/clock.h"
-#include "shared/base/yaml.h"
+#include "shared/json/yaml.h"
+#include "shared/os/clock.h"
 #include "tests/fuzz/fuzz.h"
 
 static void describe(const char *text, size_t length, struct sw_buf *out)
@@ -29,7 +29,7 @@ static void require_in_range(const struct sw_settings *settings)
         REQUIRE(!(price->on_demand <= 0) && !(price->spot <= 0), price->instance_type);
     SW_EACH (model, settings->models)
         SW_EACH (profile, model->profiles)
-            REQUIRE(profile->per_card >= 1 && profile->memory_mib > 0, profile->name);
+            REQUIRE(profile->per_gpu >= 1 && profile->memory_mib > 0, profile->name);
 
     /* These go into a request's headers. */
     REQUIRE(!strpbrk(prometheus->tenant_header, "\r\n: "), prometheus->tenant_header);
@@ -48,8 +48,8 @@ bool fuzz_config(const char *input, size_t length)
         return false;
     require_in_range(settings);
 
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(settings);
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(settings);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     require_sound_reports(cluster, NULL);
     return true;
 }

@@ -1,37 +1,33 @@
 /* extender.c: /filter, /preempt and /prioritize, against the request as json-c alone reads it. */
-#include "extender/schedule/filter.h"
-#include "extender/schedule/prioritize.h"
+#include "extender/filter.h"
+#include "extender/prioritize.h"
 #include "shared/codec/kinds.h"
-#include "shared/engine/advice.h"
-#include "shared/fleet/advisor.h"
+#include "shared/engine/advice/advice.h"
 #include "shared/policy/verdict.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct json_object *answer_of(sw_handler *handle, const char *body, size_t length)
 {
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(NULL);
 
-    return fuzz_call(handle, fleet, body, length);
+    return fuzz_call(handle, cache, body, length);
 }
 
 static struct json_object *scores_of(const char *body, size_t length)
 {
-    static struct sw_slot history, advice;
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+    static struct sw_shared_ref advice;
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(NULL);
 
     if (!advice.object) {
         SW_AUTO_UNREF const struct sw_history *generated = history_for(sample_cluster());
         SW_AUTO_UNREF const struct sw_advice *made =
             sw_advice_new(sample_cluster(), generated, NOW);
 
-        sw_slot_init(&history);
-        sw_slot_init(&advice);
-        sw_slot_set(&history, generated);
-        sw_slot_set(&advice, made);
+        sw_shared_ref_init(&advice);
+        sw_shared_ref_set(&advice, made);
     }
     return fuzz_call(sw_prioritize_handle,
-                     &(struct sw_advisor){.fleet = fleet, .history = &history, .advice = &advice},
-                     body, length);
+                     &(struct sw_prioritizer){.cache = cache, .advice = &advice}, body, length);
 }
 
 /* Field names match in any case, which this leaves to the unit tests. */
@@ -51,9 +47,10 @@ static void require_not_barred(const struct sw_pod *pod, const char *node)
     if (!pod->gpu)
         return;
 
-    const struct sw_case c = sw_case_open(sample_cluster(), pod, SW_STAGE_PLACEMENT, NOW);
-    const struct sw_host *host = sw_cluster_host(sample_cluster(), node);
-    REQUIRE(!sw_verdict_bar(&c, host ? host : &sw_host_unseen).rule, node);
+    const struct sw_policy_input input =
+        sw_policy_input_of(sample_cluster(), pod, SW_STAGE_PLACEMENT, NOW);
+    const struct sw_node_info *info = sw_cluster_node(sample_cluster(), node);
+    REQUIRE(!sw_verdict_filter(&input, info ? info : &sw_node_unseen).rule, node);
 }
 
 /* The scheduler takes a name that it did not offer for an error, and mangles a per cent sign. */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shared/base/shape.h"
+#include "shared/json/field_mask.h"
+#include "shared/os/file.h"
 
 const struct fuzz_target fuzz_targets[] = {
     {"config", fuzz_config},     {"extender", fuzz_extender},
@@ -76,7 +77,7 @@ struct json_object *fuzz_call(sw_handler *handle, void *context, const char *bod
 
     /* Whole nodes are echoed, with whatever they hold that only the pre-pass can take. */
     struct json_object *answer = sw_json_pick(text.data, text.length, NULL, SIZE_MAX, &err);
-    REQUIRE(answer || !sw_after(err.message, "not JSON"), text.data);
+    REQUIRE(answer || !sw_startswith(err.message, "not JSON"), text.data);
     return answer;
 }
 
@@ -97,5 +98,5 @@ void require_same_however_saved(const char *text, size_t length, describer *read
     }
     read(text, length, &clean);
     read(saved.data, saved.length, &other);
-    REQUIRE(sw_equal(sw_buf_text(&clean), sw_buf_text(&other)), sw_buf_text(&other));
+    REQUIRE(sw_streq(sw_buf_text(&clean), sw_buf_text(&other)), sw_buf_text(&other));
 }

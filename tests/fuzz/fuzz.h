@@ -40,17 +40,18 @@ struct json_object *fuzz_call(sw_handler *handle, void *context, const char *bod
 
 /* A new fleet with a node of each sharing dialect, running pods, claims and a replica cap. With
  * `settings` NULL it has its own. */
-struct sw_fleet *sample_fleet(const struct sw_settings *settings);
+struct sw_cache *sample_cache(const struct sw_settings *settings);
 
 /* Borrowed: a view of that fleet. */
-const struct sw_cluster *sample_cluster(void);
+const struct sw_cluster_state *sample_cluster(void);
 
 /* Generated: each placed pod has a device of its own, with a load that follows from its name. */
-const struct sw_history *history_for(const struct sw_cluster *cluster);
+const struct sw_history *history_for(const struct sw_cluster_state *cluster);
 
 /* Makes every report and plan, and requires each format to keep text as text. With `history` NULL,
  * one is generated for the cluster's pods. */
-void require_sound_reports(const struct sw_cluster *cluster, const struct sw_history *history);
+void require_sound_reports(const struct sw_cluster_state *cluster,
+                           const struct sw_history *history);
 
 struct sw_layouts;
 

@@ -2,18 +2,18 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/prune.h"
 
-static const struct sw_shape inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
-static const struct sw_shape every[] = {{.key = "*", .members = inner}, {0}};
-static const struct sw_shape outer[] = {
+static const struct sw_field_mask inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
+static const struct sw_field_mask every[] = {{.key = "*", .members = inner}, {0}};
+static const struct sw_field_mask outer[] = {
     {.key = "b", .members = outer},
     {.key = "Map", .members = every, .any_case = true},
     {.members = inner},
 };
-static const struct sw_shape page[] = {{.key = "items", .walked = true}, {0}};
+static const struct sw_field_mask page[] = {{.key = "items", .walked = true}, {0}};
 
 static void require_same(struct json_object *picked, struct json_object *full)
 {
-    REQUIRE(sw_equal(sw_json_dump(picked), sw_json_dump(full)), sw_json_dump(picked));
+    REQUIRE(sw_streq(sw_json_dump(picked), sw_json_dump(full)), sw_json_dump(picked));
 }
 
 static void require_same_items(const char *input, size_t length, struct json_object *full)
@@ -35,7 +35,7 @@ static void require_same_items(const char *input, size_t length, struct json_obj
         const char *text = sw_json_walk_text(&texts, &arena);
 
         REQUIRE(text && sw_json_walk_next(&walk, outer, SIZE_MAX), err.message);
-        REQUIRE(sw_failed(&err) || sw_equal(text, item ? json_object_get_string(item) : ""), text);
+        REQUIRE(sw_failed(&err) || sw_streq(text, item ? json_object_get_string(item) : ""), text);
 
         SW_AUTO_JSON struct json_object *raw = sw_json_parse_checked(
             sw_arena_slice(&arena, walk.raw.text, walk.raw.length), walk.raw.length + 1);

@@ -15,7 +15,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     SW_AUTO_ARENA struct sw_arena arena = {0};
     const char *name = getenv("FUZZ_TARGET");
 
-    while (name && target->name && !sw_equal(target->name, name))
+    while (name && target->name && !sw_streq(target->name, name))
         target++;
     REQUIRE(name && target->name, "set FUZZ_TARGET to a name in tests/fuzz/seeds/");
 

@@ -27,11 +27,11 @@ static struct json_object *check(const char *text, size_t length, struct sw_erro
 
     const sw_manifest_files files = {&(struct sw_manifest_file){NAME, documents}, 1};
     struct json_object *result = sw_check(sample_cluster(), &files, "dev", NOW, &denied, err);
-    REQUIRE(result ? !sw_failed(err) : sw_after(err->message, NAME) != NULL, err->message);
+    REQUIRE(result ? !sw_failed(err) : sw_startswith(err->message, NAME) != NULL, err->message);
 
     const struct sw_json root = sw_json_root(result, err), items = sw_json_get(&root, "items");
     SW_JSON_ITEMS (item, &items)
-        shows_denial |= sw_equal(sw_json_text(&item, "verdict"), "deny");
+        shows_denial |= sw_streq(sw_json_text(&item, "verdict"), "deny");
     REQUIRE(!result || denied == shows_denial, sw_json_dump(result));
     return result;
 }
@@ -48,20 +48,21 @@ static void use_as_snapshot(const char *text, size_t length)
 {
     struct sw_error err = {0};
     SW_AUTO_JSON struct json_object *documents = parse(text, length, true, &err);
-    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
 
-    if (!documents || !sw_manifest_visit(documents, sw_inventory_add, &inventory, &err)) {
+    if (!documents ||
+        !sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, &err)) {
         REQUIRE(sw_failed(&err), "");
         return;
     }
-    if (inventory.objects[SW_KIND_NODE].count == 0)
+    if (found_objects.objects[SW_KIND_NODE].count == 0)
         return;
 
     SW_AUTO_UNREF const struct sw_settings *settings =
         settings_of("prices: {instanceTypes: {p4: {onDemand: 27, spot: 9}}}");
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_cluster_new(settings);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cluster_new(settings);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cluster_replace_all(&cluster, kind, &inventory.objects[kind], NOW);
+        sw_cluster_replace_all(&cluster, kind, &found_objects.objects[kind], NOW);
     require_sound_reports(cluster, NULL);
 }
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "shared/base/arena.h"
-#include "shared/base/reader.h"
 #include "shared/base/text.h"
-#include "shared/base/yaml.h"
+#include "shared/json/reader.h"
+#include "shared/json/yaml.h"
 
 /* A value, and the key of the member that its container is or is in. */
 struct place {
@@ -99,8 +99,8 @@ static const struct place *find_learned(const struct place *like, bool same_key,
     for (size_t tries = 0; tries < 2 * learned.count; tries++) {
         found = &learned.items[below(learned.count, seed)];
         if (!found->key == !like->key &&
-            (same_key && like->key ? sw_equal(found->key, like->key)
-                                   : sw_equal(found->within, like->within)))
+            (same_key && like->key ? sw_streq(found->key, like->key)
+                                   : sw_streq(found->within, like->within)))
             break;
     }
     return found;

@@ -5,7 +5,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "shared/base/clock.h"
+#include "shared/os/clock.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

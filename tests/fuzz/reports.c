@@ -1,12 +1,12 @@
 /* reports.c: what must hold for all that the commands print, whatever they have read. */
-#include "shared/base/yaml.h"
-#include "shared/engine/accounts.h"
+#include "shared/engine/cost/accounts.h"
+#include "shared/json/yaml.h"
 #include "shared/report/accounts.h"
 #include "shared/report/audit.h"
-#include "shared/report/doctor.h"
+#include "shared/report/doctor/doctor.h"
 #include "shared/report/nodes.h"
 #include "shared/report/page.h"
-#include "shared/report/plan.h"
+#include "shared/report/runbook/runbook.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A spreadsheet runs a cell that starts like a formula, unless it is a number. */
@@ -42,7 +42,7 @@ void require_sound_output(struct json_object *result, const struct sw_layouts *l
         SW_AUTO_JSON struct json_object *again =
             format == SW_FORMAT_JSON ? sw_json_parse(text, out.length, SIZE_MAX, &err)
                                      : sw_yaml_parse_one(text, out.length, &err);
-        REQUIRE(again && sw_equal(sw_json_dump(again), sw_json_dump(result)), text);
+        REQUIRE(again && sw_streq(sw_json_dump(again), sw_json_dump(result)), text);
     }
     json_object_put(result);
 }
@@ -78,14 +78,14 @@ static void require_accounts_add_up(const struct sw_advice *advice)
     REQUIRE(fabs(total - accounts.bill) <= slack, "the rows are not the bill");
 }
 
-void require_sound_reports(const struct sw_cluster *cluster, const struct sw_history *history)
+void require_sound_reports(const struct sw_cluster_state *cluster, const struct sw_history *history)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_history *used = history ? sw_ref(history) : history_for(cluster);
     SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, used, NOW);
     const sw_profiles workloads =
         sw_choose_workloads(advice, &(struct sw_workload_filter){0}, &arena);
-    const struct sw_period period = {.advice = advice, .figures = {NAN, NAN}, .is_now = true};
+    const struct sw_period period = {.advice = advice, .queries = {NAN, NAN}, .is_now = true};
     bool found;
 
     require_accounts_add_up(advice);
@@ -97,7 +97,7 @@ void require_sound_reports(const struct sw_cluster *cluster, const struct sw_his
     require_sound_output(sw_audit(cluster, NULL, NOW, &found), &sw_audit_layouts);
     require_sound_output(sw_doctor(advice, SW_CHECK_ALL, &found), &sw_doctor_layouts);
     SW_EACH (node, advice->nodes) {
-        struct json_object *plan = sw_plan(advice, (*node)->host->meta.name, &(struct sw_error){0});
+        struct json_object *plan = sw_plan(advice, (*node)->info->meta.name, &(struct sw_error){0});
 
         if (plan)
             require_sound_output(plan, &sw_plan_layouts);

@@ -16,12 +16,12 @@ static struct json_object *at(struct json_object *root, const char *pointer)
 /* NULL for a 400. */
 static struct json_object *answer_of(sw_handler *handle, const char *body, size_t length)
 {
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
-    struct json_object *answer = fuzz_call(handle, fleet, body, length);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(NULL);
+    struct json_object *answer = fuzz_call(handle, cache, body, length);
     const char *allowed = text_at(answer, "/response/allowed");
 
-    REQUIRE(!answer || sw_equal(allowed, "true") ||
-                (sw_equal(allowed, "false") && *text_at(answer, "/response/status/message")),
+    REQUIRE(!answer || sw_streq(allowed, "true") ||
+                (sw_streq(allowed, "false") && *text_at(answer, "/response/status/message")),
             sw_json_dump(answer));
     REQUIRE(!answer || *text_at(answer, "/response/uid"), sw_json_dump(answer));
 
@@ -34,8 +34,8 @@ static struct json_object *answer_of(sw_handler *handle, const char *body, size_
 
 static bool creates_pod(struct json_object *review)
 {
-    return sw_equal(text_at(review, "/request/kind/kind"), "Pod") &&
-           sw_equal(text_at(review, "/request/operation"), "CREATE") &&
+    return sw_streq(text_at(review, "/request/kind/kind"), "Pod") &&
+           sw_streq(text_at(review, "/request/operation"), "CREATE") &&
            *text_at(review, "/request/namespace") && !at(review, "/request/subResource");
 }
 
@@ -53,38 +53,39 @@ static bool is_plainly_wrong(struct json_object *review)
     const char *count =
         text_at(review, "/request/object/spec/containers/0/resources/limits/nvidia.com~1gpu");
 
-    return sw_equal(text_at(review, "/request/namespace"), "prod") &&
-           sw_equal(text_at(review, "/request/object/spec/nodeName"), "l4") &&
+    return sw_streq(text_at(review, "/request/namespace"), "prod") &&
+           sw_streq(text_at(review, "/request/object/spec/nodeName"), "l4") &&
            strcspn(count, "123456789") < strcspn(count, "eE");
 }
 
-static void require_same_verdict(const struct sw_cluster *cluster, const struct sw_pod *pod,
+static void require_same_verdict(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                  struct json_object *answer)
 {
     bool denied = false;
 
     if (pod && pod->gpu) {
-        const struct sw_case c = sw_case_open(cluster, pod, SW_STAGE_ADMISSION, NOW);
-        SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&c);
+        const struct sw_policy_input input =
+            sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, NOW);
+        SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
 
         denied = verdict.outcome == SW_OUTCOME_DENIED;
     }
 
     const char *code = text_at(answer, "/response/status/code");
-    REQUIRE(sw_equal(code, "400") || (pod && sw_equal(code, denied ? "403" : "")),
+    REQUIRE(sw_streq(code, "400") || (pod && sw_streq(code, denied ? "403" : "")),
             sw_json_dump(answer));
 }
 
-static void require_sound_patch(const struct sw_cluster *cluster, struct json_object *review,
+static void require_sound_patch(const struct sw_cluster_state *cluster, struct json_object *review,
                                 const struct sw_pod *pod, struct json_object *answer)
 {
     REQUIRE(pod && apply_patch(answer, at(review, "/request/object")), sw_json_dump(answer));
 
     SW_AUTO_UNREF const struct sw_pod *steered = pod_in(review);
-    const struct sw_host *host;
+    const struct sw_node_info *node;
     REQUIRE(steered, sw_json_dump(review));
-    SW_TABLE_EACH (host, cluster->objects[SW_KIND_NODE])
-        REQUIRE(sw_pod_selects(pod, host) || !sw_pod_selects(steered, host), host->meta.name);
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
+        REQUIRE(sw_pod_selects(pod, node) || !sw_pod_selects(steered, node), node->meta.name);
 
     const char *body = sw_json_dump(review);
     SW_AUTO_JSON struct json_object *second = answer_of(sw_mutate_handle, body, strlen(body));
@@ -103,11 +104,11 @@ bool fuzz_review(const char *input, size_t length)
         SW_AUTO_UNREF const struct sw_pod *pod = pod_in(review);
 
         REQUIRE(!is_plainly_wrong(review) ||
-                    sw_equal(text_at(validated, "/response/allowed"), "false"),
+                    sw_streq(text_at(validated, "/response/allowed"), "false"),
                 sw_json_dump(validated));
         require_same_verdict(sample_cluster(), pod, validated);
         if (at(mutated, "/response/patch"))
             require_sound_patch(sample_cluster(), review, pod, mutated);
     }
-    return validated && !sw_equal(text_at(validated, "/response/status/code"), "400");
+    return validated && !sw_streq(text_at(validated, "/response/status/code"), "400");
 }

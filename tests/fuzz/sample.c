@@ -1,6 +1,6 @@
 /* sample.c: the cluster that fuzzed requests, configs and histories meet. */
 #include "shared/codec/manifest.h"
-#include "shared/telemetry/draft.h"
+#include "shared/telemetry/history_builder.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -32,70 +32,71 @@ static const char objects[] =
     POD_WITH("prod", "waiting", "uid: w", GPUS(1));
 /* clang-format on */
 
-struct sw_fleet *sample_fleet(const struct sw_settings *settings)
+struct sw_cache *sample_cache(const struct sw_settings *settings)
 {
     static const struct sw_settings *own;
-    static struct sw_inventory inventory;
+    static struct sw_manifest_objects found_objects;
 
     if (!own) {
         struct sw_error err = {0};
         SW_AUTO_JSON struct json_object *documents =
             sw_manifest_parse(&(struct sw_buf){(char *)objects, strlen(objects)}, true, &err);
 
-        REQUIRE(documents && sw_manifest_visit(documents, sw_inventory_add, &inventory, &err),
+        REQUIRE(documents &&
+                    sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, &err),
                 err.message);
         own = settings_of(config);
     }
 
-    struct sw_fleet *fleet = sw_fleet_new(settings ? settings : own);
+    struct sw_cache *cache = sw_cache_new(settings ? settings : own);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
-    return fleet;
+        sw_cache_replace(cache, kind, &found_objects.objects[kind]);
+    return cache;
 }
 
-const struct sw_cluster *sample_cluster(void)
+const struct sw_cluster_state *sample_cluster(void)
 {
-    static const struct sw_cluster *cluster;
+    static const struct sw_cluster_state *cluster;
 
     if (!cluster) {
-        SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sample_fleet(NULL);
+        SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(NULL);
 
-        cluster = sw_fleet_view(fleet);
+        cluster = sw_cache_state(cache);
     }
     return cluster;
 }
 
-const struct sw_history *history_for(const struct sw_cluster *cluster)
+const struct sw_history *history_for(const struct sw_cluster_state *cluster)
 {
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = sw_step_of(NOW) - STEPS + 1,
-                             .last_step = sw_step_of(NOW)};
+    SW_CLEANUP(sw_history_builder_done)
+    struct sw_history_builder builder = {.first_step = sw_step_of(NOW) - STEPS + 1,
+                                         .last_step = sw_step_of(NOW)};
     const struct sw_pod *pod;
 
-    SW_TABLE_EACH (pod, cluster->placed_pods) {
+    SW_COW_EACH (pod, cluster->placed_pods) {
         const char *profile = pod->gpu->demand.count > 0
                                   ? sw_resource_mig_profile(pod->gpu->demand.items[0].resource)
                                   : NULL;
-        struct sw_series *series =
-            sw_draft_series(&draft, &(struct sw_series){.key = pod->meta.key,
-                                                        .device = pod->meta.key,
-                                                        .mig_profile = profile ? profile : "",
-                                                        .hostname = pod->node_name,
-                                                        .namespace = pod->meta.namespace,
-                                                        .pod = pod->meta.name,
-                                                        .total_mib = NAN,
-                                                        .node_label = "",
-                                                        .exporter = "",
-                                                        .model_name = "",
-                                                        .owner_kind = "",
-                                                        .owner_name = ""});
+        struct sw_series *series = sw_history_builder_series(
+            &builder, &(struct sw_series){.key = pod->meta.key,
+                                          .device = pod->meta.key,
+                                          .mig_profile = profile ? profile : "",
+                                          .hostname = pod->node_name,
+                                          .namespace = pod->meta.namespace,
+                                          .pod = pod->meta.name,
+                                          .total_mib = NAN,
+                                          .node_label = "",
+                                          .exporter = "",
+                                          .model_name = "",
+                                          .owner_kind = "",
+                                          .owner_name = ""});
         float load = (float)((unsigned char)*pod->meta.name % 32 * 3);
 
-        for (int64_t step = draft.first_step; step <= draft.last_step; step++)
-            sw_draft_record(&draft, series, step, (struct sw_sample){load, 200 * load});
+        for (int64_t step = builder.first_step; step <= builder.last_step; step++)
+            sw_history_builder_record(&builder, series, step, (struct sw_sample){load, 200 * load});
     }
 
-    struct sw_history *history = sw_draft_finish(&draft);
+    struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = NOW;
     return history;
 }

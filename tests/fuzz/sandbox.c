@@ -1,7 +1,8 @@
 #include "tests/fuzz/sandbox.h"
 
-#include "shared/base/clock.h"
 #include "shared/kube/exec.h"
+#include "shared/os/clock.h"
+#include "shared/os/file.h"
 #include "tests/fuzz/fuzz.h"
 
 struct sandbox sandbox;
@@ -21,7 +22,7 @@ bool __wrap_sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,
     for (size_t i = 0; i < SW_COUNT(sandbox.files); i++) {
         const struct sandbox_file *file = &sandbox.files[i];
 
-        if (file->path && sw_equal(file->path, path)) {
+        if (file->path && sw_streq(file->path, path)) {
             sw_buf_truncate(buf, 0);
             sw_buf_append(buf, file->text, file->length);
             return true;

@@ -2,7 +2,7 @@
  * The input's first byte picks the kind. The rest of its first line is the list, and the other
  * lines are the watch, which arrives in pieces. */
 #include "shared/base/map.h"
-#include "shared/kube/reflector.h"
+#include "shared/cache/reflector.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/sandbox.h"
 
@@ -97,37 +97,37 @@ static bool model_watch(struct model *model)
                              metadata = sw_json_get(&object, "metadata");
         const char *type = sw_json_required_text(&root, "type"),
                    *version = sw_json_required_text(&metadata, "resourceVersion");
-        if (sw_failed(&err) || sw_equal(type, "ERROR"))
+        if (sw_failed(&err) || sw_streq(type, "ERROR"))
             return false;
-        if (!sw_equal(type, "BOOKMARK"))
-            model_apply(model, object.value, sw_equal(type, "DELETED"));
+        if (!sw_streq(type, "BOOKMARK"))
+            model_apply(model, object.value, sw_streq(type, "DELETED"));
         model->version = sw_arena_text(&model->arena, version);
     }
     return true;
 }
 
-static bool compare(struct model *model, struct sw_fleet *fleet)
+static bool compare(struct model *model, struct sw_cache *cache)
 {
     bool listed = model_list(model), resumes = listed && model_watch(model);
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     SW_AUTO_BUF struct sw_buf ending = {0};
     const char *path = sw_buf_text(&stream.next_path);
     const struct sw_meta *object;
 
     if (model->unsure)
         return false;
-    REQUIRE(sw_fleet_knows(fleet, model->kind) == listed, "");
+    REQUIRE(sw_cache_knows(cache, model->kind) == listed, "");
     if (!listed)
         return false;
 
     sw_buf_add(&ending, "resourceVersion=");
     sw_buf_add_url_encoded(&ending, model->version);
-    REQUIRE(resumes ? sw_ends_with(path, ending.data) : !strstr(path, "watch="), path);
-    REQUIRE(sw_table_count(cluster->objects[model->kind]) == model->count, "");
-    SW_TABLE_EACH (object, cluster->objects[model->kind]) {
+    REQUIRE(resumes ? sw_endswith(path, ending.data) : !strstr(path, "watch="), path);
+    REQUIRE(sw_cow_map_count(cluster->objects[model->kind]) == model->count, "");
+    SW_COW_EACH (object, cluster->objects[model->kind]) {
         const char *version = sw_map_get(&model->versions, object->key);
 
-        REQUIRE(version && sw_equal(version, object->version), object->key);
+        REQUIRE(version && sw_streq(version, object->version), object->key);
     }
     return resumes;
 }
@@ -139,20 +139,20 @@ bool fuzz_watch(const char *input, size_t length)
         return false;
 
     struct model model = {.kind = (unsigned char)(*input - '0') % SW_KIND_COUNT};
-    SW_AUTO_UNREF struct sw_access *access = sw_object_new(sizeof *access, NULL);
-    *access =
-        (struct sw_access){.token_file = "", .cert_file = "", .key_file = "", .exec.command = ""};
-    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = sw_kube_new(access, &(struct sw_error){0});
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sw_fleet_new(sample_cluster()->settings);
+    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
+    *config = (struct sw_rest_config){
+        .token_file = "", .cert_file = "", .key_file = "", .exec.command = ""};
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = sw_kube_new(config, &(struct sw_error){0});
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(sample_cluster()->settings);
 
     stream = (struct stream){{input + 1, (size_t)(newline - input - 1)},
                              {newline + 1, (size_t)(input + length - newline - 1)}};
     sandbox = (struct sandbox){.answer = answer};
     sw_reflector_run(NULL,
-                     &(struct sw_reflector){.kube = kube, .fleet = fleet, .kind = model.kind});
+                     &(struct sw_reflector){.kube = kube, .cache = cache, .kind = model.kind});
     sandbox = (struct sandbox){0};
 
-    bool resumed = compare(&model, fleet);
+    bool resumed = compare(&model, cache);
     sw_buf_done(&stream.next_path);
     sw_arena_done(&model.arena);
     return resumed;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/yaml.h"
 #include "shared/codec/config.h"
 #include "shared/codec/manifest.h"
+#include "shared/json/yaml.h"
 
 const struct sw_settings *settings_of(const char *config)
 {
@@ -19,26 +19,26 @@ const struct sw_settings *settings_of(const char *config)
     return settings;
 }
 
-struct sw_fleet *fleet_of(const char *config, const char *objects)
+struct sw_cache *cache_of(const char *config, const char *objects)
 {
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(config);
     SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(objects, strlen(objects), &err);
-    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
-    struct sw_fleet *fleet = sw_fleet_new(settings);
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
+    struct sw_cache *cache = sw_cache_new(settings);
 
-    if (!documents || !sw_manifest_visit(documents, sw_inventory_add, &inventory, &err))
+    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, &err))
         fail_msg("bad fixture, line %u: %s", err.line, err.message);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_fleet_replace(fleet, kind, &inventory.objects[kind]);
-    return fleet;
+        sw_cache_replace(cache, kind, &found_objects.objects[kind]);
+    return cache;
 }
 
-const struct sw_cluster *cluster_of(const char *config, const char *objects)
+const struct sw_cluster_state *cluster_of(const char *config, const char *objects)
 {
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(config, objects);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(config, objects);
 
-    return sw_fleet_view(fleet);
+    return sw_cache_state(cache);
 }
 
 struct json_object *json_of(const char *yaml)

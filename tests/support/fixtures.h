@@ -1,7 +1,7 @@
 /* fixtures.h: clusters and pods for tests, written as YAML in flow style. */
 #pragma once
 
-#include "shared/fleet/fleet.h"
+#include "shared/cache/cache.h"
 #include "shared/http/route.h"
 #include "tests/support/testing.h"
 
@@ -49,8 +49,8 @@
 
 /* Each returns something new, and fails the test on bad input. `config` may be NULL. */
 const struct sw_settings *settings_of(const char *config);
-struct sw_fleet *fleet_of(const char *config, const char *objects);
-const struct sw_cluster *cluster_of(const char *config, const char *objects);
+struct sw_cache *cache_of(const char *config, const char *objects);
+const struct sw_cluster_state *cluster_of(const char *config, const char *objects);
 const void *object_of(enum sw_kind kind, const char *yaml);
 struct json_object *json_of(const char *yaml);
 

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/clock.h"
-#include "shared/base/task.h"
 #include "shared/http/listen.h"
+#include "shared/os/clock.h"
+#include "shared/os/task.h"
 #include "tests/support/testing.h"
 
 enum {

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-struct json_object *prune(struct json_object *value, const struct sw_shape *shape)
+struct json_object *prune(struct json_object *value, const struct sw_field_mask *mask)
 {
-    if (shape && json_object_is_type(value, json_type_array)) {
+    if (mask && json_object_is_type(value, json_type_array)) {
         for (size_t i = 0; i < json_object_array_length(value); i++)
-            prune(json_object_array_get_idx(value, i), shape);
-    } else if (shape && json_object_is_type(value, json_type_object)) {
+            prune(json_object_array_get_idx(value, i), mask);
+    } else if (mask && json_object_is_type(value, json_type_object)) {
         for (struct lh_entry *next, *at = json_object_get_object(value)->head; at; at = next) {
             const char *key = lh_entry_k(at);
-            const struct sw_shape *member = sw_shape_find(shape, key, strlen(key));
+            const struct sw_field_mask *member = sw_field_mask_find(mask, key, strlen(key));
 
             next = at->next;
             if (member)

@@ -1,6 +1,6 @@
 #include "tests/support/scene.h"
 
-#include "shared/telemetry/draft.h"
+#include "shared/telemetry/history_builder.h"
 
 static const char *namespace_of(const struct use *use, struct sw_arena *arena)
 {
@@ -19,37 +19,37 @@ static const char *node_of(const struct use *use)
 
 const struct sw_history *scene_history(const struct scene *scene)
 {
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = sw_step_of(NOW) - SCENE_STEPS + 1,
-                             .last_step = sw_step_of(NOW)};
+    SW_CLEANUP(sw_history_builder_done)
+    struct sw_history_builder builder = {.first_step = sw_step_of(NOW) - SCENE_STEPS + 1,
+                                         .last_step = sw_step_of(NOW)};
 
     for (const struct use *use = scene->uses; use->pod; use++) {
         const struct sw_series identity = {
-            .key = sw_arena_printf(&draft.arena, "%s %d %s", node_of(use), use->card, use->pod),
+            .key = sw_arena_printf(&builder.arena, "%s %d %s", node_of(use), use->gpu, use->pod),
             .device =
-                sw_arena_printf(&draft.arena, "GPU-%s%d/", use->node ? use->node : "", use->card),
+                sw_arena_printf(&builder.arena, "GPU-%s%d/", use->node ? use->node : "", use->gpu),
             .mig_profile = use->profile ? use->profile : "",
             .hostname = node_of(use),
             .xid = 79,
-            .xid_step = use->xid_step > 0 ? draft.first_step + use->xid_step - 1 : 0,
+            .xid_step = use->xid_step > 0 ? builder.first_step + use->xid_step - 1 : 0,
             .owner_kind = "",
             .owner_name = "",
             .is_virtual = scene->virtual_gpus && *use->pod,
             .node_label = "",
             .exporter = "",
             .model_name = "",
-            .namespace = namespace_of(use, &draft.arena),
+            .namespace = namespace_of(use, &builder.arena),
             .pod = name_of(use),
             .total_mib = scene->total_mib > 0 ? scene->total_mib : NAN,
         };
-        struct sw_series *series = sw_draft_series(&draft, &identity);
+        struct sw_series *series = sw_history_builder_series(&builder, &identity);
 
         for (int step = SW_MAX(use->from, 1); step <= (use->to > 0 ? use->to : SCENE_STEPS); step++)
-            sw_draft_record(&draft, series, draft.first_step + step - 1,
-                            (struct sw_sample){use->utilization, use->memory_mib});
+            sw_history_builder_record(&builder, series, builder.first_step + step - 1,
+                                      (struct sw_sample){use->utilization, use->memory_mib});
     }
 
-    struct sw_history *history = sw_draft_finish(&draft);
+    struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = NOW;
     return history;
 }
@@ -57,15 +57,15 @@ const struct sw_history *scene_history(const struct scene *scene)
 static void add_bare_pod(struct sw_buf *objects, const struct scene *scene, const struct use *use)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    uint64_t cards = 0;
+    uint64_t gpus = 0;
 
     for (const struct use *other = scene->uses; other->pod; other++)
-        if (sw_equal(other->pod, use->pod))
-            cards |= UINT64_C(1) << other->card;
+        if (sw_streq(other->pod, use->pod))
+            gpus |= UINT64_C(1) << other->gpu;
     sw_buf_printf(objects, POD_WITH("%s", "%s", "", "nodeName: %s, " LIMITS("nvidia.com/%s%s: %d")),
                   namespace_of(use, &arena), name_of(use), node_of(use),
                   use->profile ? "mig-" : "gpu", use->profile ? use->profile : "",
-                  __builtin_popcountll(cards));
+                  __builtin_popcountll(gpus));
 }
 
 const struct sw_advice *scene_advice(const struct scene *scene)
@@ -77,7 +77,7 @@ const struct sw_advice *scene_advice(const struct scene *scene)
         if (*use->pod)
             add_bare_pod(&objects, scene, use);
 
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(scene->config, objects.data);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(scene->config, objects.data);
     SW_AUTO_UNREF const struct sw_history *history = scene_history(scene);
     return sw_advice_new(cluster, history, NOW);
 }

@@ -1,7 +1,7 @@
 /* scene.h: a cluster with a generated history, for tests of the engine and of what it publishes. */
 #pragma once
 
-#include "shared/engine/advice.h"
+#include "shared/engine/advice/advice.h"
 #include "tests/support/fixtures.h"
 
 #define SCENE_STEPS 576 /* two days */
@@ -9,7 +9,7 @@
 /* One steady series. */
 struct use {
     const char *pod; /* in "dev", unless it says "NAMESPACE/NAME"; "" for none */
-    int card;
+    int gpu;
     float utilization, memory_mib;
     const char *profile; /* of a MIG slice; may be NULL */
     int from, to;        /* its steps, counted from 1; 0 for the first and the last */

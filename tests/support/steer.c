@@ -1,6 +1,6 @@
 #include "tests/support/steer.h"
 
-#include "shared/base/reader.h"
+#include "shared/json/reader.h"
 #include "tests/support/fixtures.h"
 
 bool apply_patch(struct json_object *answer, struct json_object *pod)
@@ -15,7 +15,7 @@ bool apply_patch(struct json_object *answer, struct json_object *pod)
         text.length > 0 ? sw_json_parse(text.data, text.length, SIZE_MAX, &err) : NULL;
     const struct sw_json operations = sw_json_root(patch, &err);
     SW_JSON_ITEMS (operation, &operations)
-        if (!sw_equal(sw_json_text(&operation, "op"), "add") ||
+        if (!sw_streq(sw_json_text(&operation, "op"), "add") ||
             json_pointer_set(&pod, sw_json_text(&operation, "path"),
                              json_object_get(sw_json_get(&operation, "value").value)) != 0)
             return false;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "shared/base/clock.h"
-#include "shared/telemetry/draft.h"
+#include "shared/os/clock.h"
+#include "shared/telemetry/history_builder.h"
 
 #define ANY(...) any_of(SW_TEXTS(__VA_ARGS__))
 
@@ -140,7 +140,7 @@ struct world world_new(unsigned number)
         sw_buf_printf(&objects, POD_WITH("%s", "p%d", "%s", "%s, nodeName: %s"), pod.namespace, i,
                       pod.metadata, pod.spec, world.names[below(WORLD_NODES)]);
     }
-    world.fleet = fleet_of(config.data, objects.data);
+    world.cache = cache_of(config.data, objects.data);
     world.description = sw_arena_printf(&world.arena, "SEED=%u, world %u:\n%s%s", seed, number,
                                         config.data, objects.data);
     return world;
@@ -148,19 +148,19 @@ struct world world_new(unsigned number)
 
 void world_done(struct world *world)
 {
-    sw_fleet_free(world->fleet);
+    sw_cache_free(world->cache);
     sw_arena_done(&world->arena);
 }
 
-static void add_series(struct sw_draft *draft, const char *node, const char *namespace,
+static void add_series(struct sw_history_builder *builder, const char *node, const char *namespace,
                        const char *pod)
 {
     const char *device = ANY("GPU-0/", "GPU-1/", "GPU-1/7"), *owner = ANY("", "Job", "CronJob");
-    struct sw_series *series = sw_draft_series(
-        draft,
-        &(struct sw_series){.key = sw_arena_printf(&draft->arena, "%s %s %s", node, device, pod),
-                            .device = sw_arena_printf(&draft->arena, "%s-%s", node, device),
-                            .mig_profile = sw_ends_with(device, "7") ? "1g.10gb" : "",
+    struct sw_series *series = sw_history_builder_series(
+        builder,
+        &(struct sw_series){.key = sw_arena_printf(&builder->arena, "%s %s %s", node, device, pod),
+                            .device = sw_arena_printf(&builder->arena, "%s-%s", node, device),
+                            .mig_profile = sw_endswith(device, "7") ? "1g.10gb" : "",
                             .hostname = node,
                             .namespace = namespace,
                             .pod = pod,
@@ -170,35 +170,36 @@ static void add_series(struct sw_draft *draft, const char *node, const char *nam
                             .node_label = "",
                             .exporter = "",
                             .model_name = ""});
-    int64_t from = draft->first_step + below(WORLD_STEPS),
+    int64_t from = builder->first_step + below(WORLD_STEPS),
             to = from + below(WORLD_STEPS * (size_t)3);
     int most = below(3) * 50;
 
     for (int64_t step = from; step <= to; step++) {
         float load = below(10) ? (float)below((size_t)most + 1) : NAN;
 
-        sw_draft_record(draft, series, step, (struct sw_sample){load, (float)(most * 300)});
+        sw_history_builder_record(builder, series, step,
+                                  (struct sw_sample){load, (float)(most * 300)});
     }
 }
 
 const struct sw_history *world_history(struct world *world)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world->fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world->cache);
     int64_t now = sw_now();
-    SW_CLEANUP(sw_draft_done)
-    struct sw_draft draft = {.first_step = sw_step_of(now) - WORLD_STEPS + 1,
-                             .last_step = sw_step_of(now)};
+    SW_CLEANUP(sw_history_builder_done)
+    struct sw_history_builder builder = {.first_step = sw_step_of(now) - WORLD_STEPS + 1,
+                                         .last_step = sw_step_of(now)};
     const struct sw_pod *pod;
 
-    SW_TABLE_EACH (pod, cluster->placed_pods)
-        add_series(&draft, pod->node_name, pod->meta.namespace, pod->meta.name);
+    SW_COW_EACH (pod, cluster->placed_pods)
+        add_series(&builder, pod->node_name, pod->meta.namespace, pod->meta.name);
     for (size_t i = 0; i < WORLD_NODES; i++) {
         const char *holder = ANY("", "", "gone-a", "gone-b");
 
-        add_series(&draft, world->names[below(WORLD_NODES)], *holder ? "dev" : "", holder);
+        add_series(&builder, world->names[below(WORLD_NODES)], *holder ? "dev" : "", holder);
     }
 
-    struct sw_history *history = sw_draft_finish(&draft);
+    struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = now;
     return history;
 }

@@ -10,7 +10,7 @@
 struct world {
     struct sw_arena arena;
     const char *description; /* the seed, the config and the objects, for a failure's message */
-    struct sw_fleet *fleet;
+    struct sw_cache *cache;
     const char *names[WORLD_NODES];
     const char *nodes;  /* the Node objects, as the items of a YAML list */
     double hourly_bill; /* of the nodes that have a price */

@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 #include "certs/files.h"
-#include "extender/schedule/args.h"
+#include "extender/args.h"
 #include "shared/base/map.h"
 #include "shared/http/server.h"
+#include "shared/os/file.h"
 #include "shared/policy/candidates.h"
 #include "tests/support/fixtures.h"
 
@@ -62,7 +63,7 @@ static void print_requirement(void)
     printf("{key: %s, operator: %s, values: [", key, op);
     if (strlen(op) == 2 && op[1] == 't')
         printf("'%ld'", random() % 11);
-    for (long count = sw_ends_with(op, "In") ? 1 + random() % 3 : 0; count > 0; count--) {
+    for (long count = sw_endswith(op, "In") ? 1 + random() % 3 : 0; count > 0; count--) {
         print_value_for(key);
         printf(",");
     }
@@ -120,7 +121,7 @@ static void print_pod(long index)
 
 static struct {
     pthread_mutex_t lock;
-    const struct sw_cluster *cluster;
+    const struct sw_cluster_state *cluster;
     struct sw_arena arena;
     struct sw_map offered; /* by pod, the nodes' names as joined() gives them */
 } judge = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -160,7 +161,7 @@ static const char *our_candidates(const struct sw_pod *pod)
 
     SW_EACH (candidate, candidates)
         for (size_t i = 0; i < candidate->count; i++)
-            *SW_PUSH(&judge.arena, names) = candidate->hosts[i]->meta.name;
+            *SW_PUSH(&judge.arena, names) = candidate->nodes[i]->meta.name;
     return joined(names);
 }
 
@@ -172,15 +173,15 @@ static enum sw_handled on_report(void *context, const struct sw_request *request
     const struct sw_pod *pod;
 
     pthread_mutex_lock(&judge.lock);
-    SW_TABLE_EACH (pod, judge.cluster->gpu_pods) {
+    SW_COW_EACH (pod, judge.cluster->gpu_pods) {
         const char *theirs = sw_map_get(&judge.offered, pod->meta.key), *ours = our_candidates(pod);
 
-        if (!sw_equal(theirs ? theirs : "", ours))
+        if (!sw_streq(theirs ? theirs : "", ours))
             sw_json_append(disagreements, sw_json_new_text(sw_arena_printf(
                                               &judge.arena, "%s: theirs: %s; ours: %s",
                                               pod->meta.key, theirs ? theirs : "", ours)));
     }
-    sw_json_set_int(report, "pods", (int64_t)sw_table_count(judge.cluster->gpu_pods));
+    sw_json_set_int(report, "pods", (int64_t)sw_cow_map_count(judge.cluster->gpu_pods));
     sw_json_set_int(report, "offered", (int64_t)judge.offered.count);
     pthread_mutex_unlock(&judge.lock);
     return sw_reply_json(reply, report);
@@ -212,7 +213,7 @@ int main(int argc, char **argv)
 {
     int64_t seed, nodes, pods;
 
-    if (argc == 6 && sw_equal(argv[1], "serve"))
+    if (argc == 6 && sw_streq(argv[1], "serve"))
         return serve(argv);
     if (argc != 5 || !sw_parse_int(argv[2], &seed) || !sw_parse_int(argv[3], &nodes) ||
         !sw_parse_int(argv[4], &pods) || nodes < 1) {

@@ -21,6 +21,7 @@
 
 #include "shared/base/buf.h"
 #include "shared/base/text.h"
+#include "shared/os/file.h"
 
 static volatile sig_atomic_t holding;
 
@@ -90,7 +91,7 @@ static void serve(int client, const char *file)
 
     if (!sw_buf_read_file(&plan, file, SW_MIB, &error))
         errx(1, "%s", error.message);
-    if (plan.length > 0 && !sw_after(plan.data, "HTTP/")) {
+    if (plan.length > 0 && !sw_startswith(plan.data, "HTTP/")) {
         pass_on(client, plan.data);
         return;
     }

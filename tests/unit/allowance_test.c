@@ -1,7 +1,7 @@
 #include <malloc.h>
 
-#include "shared/base/allowance.h"
-#include "shared/base/json.h"
+#include "shared/json/json.h"
+#include "shared/json/memory_budget.h"
 #include "tests/support/testing.h"
 
 #define KIB ((size_t)1024)
@@ -25,27 +25,27 @@ static size_t heap_in_use(void)
 #endif
 }
 
-static enum sw_shortage claim_body(struct sw_allowance *allowance, size_t length)
+static enum sw_shortage claim_body(struct sw_memory_budget *budget, size_t length)
 {
     struct sw_error err = {0};
-    bool granted = sw_allowance_claim_body(allowance, length, &err);
+    bool granted = sw_budget_claim_body(budget, length, &err);
 
     assert_int_equal(granted, !sw_failed(&err));
-    return allowance->shortage;
+    return budget->shortage;
 }
 
 static enum sw_shortage try_body(size_t length)
 {
-    struct sw_allowance allowance = {0};
-    enum sw_shortage shortage = claim_body(&allowance, length);
+    struct sw_memory_budget budget = {0};
+    enum sw_shortage shortage = claim_body(&budget, length);
 
-    sw_allowance_release(&allowance, 0);
+    sw_budget_release(&budget, 0);
     return shortage;
 }
 
 static void test_large_requests_leave_room_for_smaller_ones(void **state)
 {
-    struct sw_allowance large = {0}, middling[4] = {0};
+    struct sw_memory_budget large = {0}, middling[4] = {0};
 
     assert_int_equal(try_body(80 * SW_MIB + 1), SW_SHORTAGE_ALWAYS);
     assert_int_equal(claim_body(&large, 80 * SW_MIB), SW_SHORTAGE_NONE);
@@ -56,10 +56,10 @@ static void test_large_requests_leave_room_for_smaller_ones(void **state)
     assert_int_equal(try_body(32 * KIB), SW_SHORTAGE_NONE);
 
     for (size_t i = 0; i < SW_COUNT(middling); i++)
-        sw_allowance_release(&middling[i], 0);
-    sw_allowance_release(&large, 60 * SW_MIB); /* its reply is still being sent */
+        sw_budget_release(&middling[i], 0);
+    sw_budget_release(&large, 60 * SW_MIB); /* its reply is still being sent */
     assert_int_equal(try_body(50 * SW_MIB + 1), SW_SHORTAGE_NOW);
-    sw_allowance_release(&large, 0);
+    sw_budget_release(&large, 0);
     assert_int_equal(try_body(80 * SW_MIB), SW_SHORTAGE_NONE);
 }
 
@@ -79,7 +79,7 @@ static const struct tree_row {
 static void test_a_claim_covers_its_tree(void **state)
 {
     const struct tree_row *row = *state;
-    struct sw_allowance allowance = {0};
+    struct sw_memory_budget budget = {0};
     SW_AUTO_BUF struct sw_buf text = {0};
     struct sw_error err = {0};
 
@@ -92,32 +92,32 @@ static void test_a_claim_covers_its_tree(void **state)
     sw_buf_add(&text, row->close);
     assert_int_equal(sw_json_is_heavy(text.data, text.length), row->is_heavy);
 
-    sw_allowance_charge_to(&allowance);
-    assert_true(sw_allowance_claim_tree(text.data, text.length, &err));
-    sw_allowance_charge_to(NULL);
+    sw_budget_charge_to(&budget);
+    assert_true(sw_budget_claim_tree(text.data, text.length, &err));
+    sw_budget_charge_to(NULL);
 
     size_t before = heap_in_use();
     SW_AUTO_JSON struct json_object *tree = json_tokener_parse(text.data);
-    size_t spent = heap_in_use() - before, claimed = allowance.taken;
-    sw_allowance_release(&allowance, 0);
+    size_t spent = heap_in_use() - before, claimed = budget.taken;
+    sw_budget_release(&budget, 0);
     assert_non_null(tree);
     assert_true(spent <= claimed && claimed < 6 * spent);
 }
 
 static void test_a_walk_adds_up_what_is_decoded(void **state)
 {
-    struct sw_allowance allowance = {0};
+    struct sw_memory_budget budget = {0};
     struct sw_error err = {0};
     size_t items = 0;
 
-    sw_allowance_charge_to(&allowance);
-    while (sw_allowance_claim_tree("{}", 2, &err))
+    sw_budget_charge_to(&budget);
+    while (sw_budget_claim_tree("{}", 2, &err))
         items++;
-    sw_allowance_charge_to(NULL);
-    sw_allowance_release(&allowance, 0);
+    sw_budget_charge_to(NULL);
+    sw_budget_release(&budget, 0);
     assert_true(items > 100000 && items < 400000);
     assert_string_equal(err.message, "reading this request would take more than 160 MiB of memory");
-    assert_true(sw_allowance_claim_tree("{}", 2, &err));
+    assert_true(sw_budget_claim_tree("{}", 2, &err));
 }
 
 int main(void)

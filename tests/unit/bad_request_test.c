@@ -1,7 +1,7 @@
 /* Each row spoils a pod that must be refused: two GPUs, in production, on a time-sliced node. No
  * route may then crash, let it through or answer in anything but UTF-8. */
-#include "extender/schedule/filter.h"
-#include "shared/base/shape.h"
+#include "extender/filter.h"
+#include "shared/json/field_mask.h"
 #include "tests/support/fixtures.h"
 #include "webhook/validate.h"
 
@@ -70,12 +70,12 @@ static const struct row {
 static struct json_object *send(sw_handler *handle, const char *before, const char *pod,
                                 const char *after, enum sw_http_status *status)
 {
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL, L4("l4"));
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, L4("l4"));
     SW_AUTO_BUF struct sw_buf body = {0};
 
     sw_buf_printf(&body, "%s%s%s", before, pod, after);
 
-    struct json_object *reply = call_raw(handle, fleet, body.data, body.length, status);
+    struct json_object *reply = call_raw(handle, cache, body.data, body.length, status);
     for (const char *at = sw_json_dump(reply); *at; at += sw_utf8_length(at))
         assert_true(sw_utf8_length(at) > 0);
     return reply;
@@ -139,17 +139,17 @@ static void a_pod_names_a_bounded_number_of_gpu_resources(void **state)
 static void a_raw_nul_does_not_end_the_body(void **state)
 {
     static const char body[] = "{\"request\":{\"uid\":\"u\",\"operation\":\"DELETE\"}}\0{";
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL, "");
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, "");
     enum sw_http_status status;
     SW_AUTO_JSON struct json_object *reply =
-        call_raw(sw_validate_handle, fleet, body, sizeof body - 1, &status);
+        call_raw(sw_validate_handle, cache, body, sizeof body - 1, &status);
 
     assert_contains(text_at(reply, "/text"), "more text follows");
 }
 
 static void nesting_is_passed_over_as_deep_as_the_api_server_allows(void **state)
 {
-    static const struct sw_shape nothing[] = {{0}};
+    static const struct sw_field_mask nothing[] = {{0}};
 
     for (int depth = 10010; depth <= 20010; depth += 10000) {
         SW_AUTO_BUF struct sw_buf text = {0};

@@ -1,10 +1,11 @@
 #include <stdlib.h>
 
-#include "shared/base/clock.h"
+#include "shared/base/cow_map.h"
 #include "shared/base/map.h"
 #include "shared/base/names.h"
-#include "shared/base/table.h"
 #include "shared/http/workers.h"
+#include "shared/os/clock.h"
+#include "shared/os/file.h"
 #include "tests/support/fixtures.h"
 
 static const struct time_row {
@@ -90,20 +91,20 @@ static void a_table_agrees_with_an_array_and_leaves_old_versions_alone(void **st
 {
     static const char **objects[KEYS];
     static bool present[KEYS], was_present[KEYS];
-    SW_AUTO_UNREF struct sw_table *table = NULL;
-    SW_AUTO_UNREF const struct sw_table *earlier = NULL;
+    SW_AUTO_UNREF struct sw_cow_map *table = NULL;
+    SW_AUTO_UNREF const struct sw_cow_map *earlier = NULL;
     const void *object;
     size_t expected = 0, visited = 0;
 
     srandom(1);
     for (size_t i = 0; i < KEYS; i++) {
-        objects[i] = sw_object_new(sizeof(char *), NULL);
-        *objects[i] = sw_arena_printf(sw_object_arena(objects[i]), "key %zu", i / 2);
+        objects[i] = sw_refcount_new(sizeof(char *), NULL);
+        *objects[i] = sw_arena_printf(sw_refcount_arena(objects[i]), "key %zu", i / 2);
     }
     for (int turn = 0; turn < 20000; turn++) {
         size_t i = (size_t)random() % KEYS;
 
-        (present[i] ? sw_table_remove : sw_table_add)(&table, *objects[i], objects[i]);
+        (present[i] ? sw_cow_map_remove : sw_cow_map_add)(&table, *objects[i], objects[i]);
         present[i] = !present[i];
         if (turn == 10000) {
             earlier = sw_ref(table);
@@ -114,16 +115,16 @@ static void a_table_agrees_with_an_array_and_leaves_old_versions_alone(void **st
     for (size_t i = 0; i < KEYS; i++) {
         bool found = false, found_earlier = false;
 
-        SW_TABLE_MATCHES (object, table, *objects[i])
+        SW_COW_MATCHES (object, table, *objects[i])
             found |= object == objects[i];
-        SW_TABLE_MATCHES (object, earlier, *objects[i])
+        SW_COW_MATCHES (object, earlier, *objects[i])
             found_earlier |= object == objects[i];
         assert_int_equal(found, present[i]);
         assert_int_equal(found_earlier, was_present[i]);
         expected += present[i];
         sw_unref(objects[i]);
     }
-    SW_TABLE_EACH (object, table)
+    SW_COW_EACH (object, table)
         visited++;
     assert_int_equal(visited, expected);
 }

@@ -33,7 +33,7 @@ static bool is_at_rest(const struct sw_secret *secret, sw_texts wanted, int64_t 
 
 static bool same(const struct sw_secret *a, const struct sw_secret *b, enum sw_secret_key key)
 {
-    return sw_equal(sw_secret_pem(a, key), sw_secret_pem(b, key));
+    return sw_streq(sw_secret_pem(a, key), sw_secret_pem(b, key));
 }
 
 static int count(const char *pem)
@@ -183,7 +183,7 @@ static void test_replicas_with_different_names_settle(void **state)
 static const struct bundle_row {
     const char *name, *found, *needed;
     int64_t minutes;
-    const char *mended;
+    const char *reconciled;
 } bundles[] = {
     {"an empty bundle is filled", "", "", 0, "C"},
     {"a right one is left", "C", "", 0, NULL},
@@ -228,18 +228,18 @@ static void test_bundle(void **state)
     SW_AUTO_SECRET struct sw_secret current = fresh(START), old = fresh(START - YEAR),
                                     newer = fresh(START + SW_HOUR);
     SW_AUTO_BUF struct sw_buf foreign = {0}, found = {0}, needed = {0}, expected = {0},
-                              mended = {0};
+                              reconciled = {0};
 
     add_foreign_ca(&foreign, &old);
     const char *const pems[] = {sw_secret_pem(&current, SW_CA_CRT), sw_secret_pem(&old, SW_CA_CRT),
                                 sw_secret_pem(&newer, SW_CA_CRT), foreign.data};
     spell(&found, row->found, pems);
     spell(&needed, row->needed, pems);
-    spell(&expected, row->mended ? row->mended : "", pems);
-    assert_int_equal(sw_bundle_mend(sw_buf_text(&found), &current, sw_buf_text(&needed),
-                                    START + row->minutes * SW_MINUTE, &mended),
-                     row->mended != NULL);
-    assert_string_equal(sw_buf_text(&mended), sw_buf_text(&expected));
+    spell(&expected, row->reconciled ? row->reconciled : "", pems);
+    assert_int_equal(sw_bundle_reconcile(sw_buf_text(&found), &current, sw_buf_text(&needed),
+                                         START + row->minutes * SW_MINUTE, &reconciled),
+                     row->reconciled != NULL);
+    assert_string_equal(sw_buf_text(&reconciled), sw_buf_text(&expected));
 }
 
 int main(void)

@@ -1,6 +1,6 @@
 #include "shared/codec/config.h"
 
-#include "shared/base/clock.h"
+#include "shared/os/clock.h"
 #include "shared/policy/production.h"
 #include "shared/policy/rule.h"
 #include "tests/support/fixtures.h"
@@ -128,7 +128,7 @@ static const struct production_row {
 static void test_production(void **state)
 {
     const struct production_row *row = *state;
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(row->config, row->objects);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->objects);
 
     assert_int_equal(sw_is_production(cluster, row->namespace), row->production);
     assert_int_equal(sw_opted_out_of_production(cluster, row->namespace), row->opted_out);

@@ -1,5 +1,5 @@
 #include "shared/codec/status.h"
-#include "shared/engine/stats.h"
+#include "shared/engine/usage/stats.h"
 #include "shared/telemetry/collector.h"
 #include "tests/support/scene.h"
 
@@ -155,7 +155,7 @@ static void assert_fields(struct json_object *actual, const char *yaml)
 
     json_object_object_foreach(expected, key, value)
     {
-        if (!sw_equal(sw_json_dump(json_object_object_get(actual, key)), sw_json_dump(value)))
+        if (!sw_streq(sw_json_dump(json_object_object_get(actual, key)), sw_json_dump(value)))
             fail_msg("expected %s to be %s in %s", key, sw_json_dump(value), sw_json_dump(actual));
     }
 }
@@ -164,7 +164,7 @@ static void test_profile(void **state)
 {
     const struct profile_row *row = *state;
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
-    const struct sw_profile *profile = NULL;
+    const struct sw_workload_profile *profile = NULL;
 
     SW_EACH (candidate, advice->profiles)
         if (!profile && (*candidate)->pods.count > 0)

@@ -1,4 +1,4 @@
-#include "extender/schedule/filter.h"
+#include "extender/filter.h"
 #include "tests/support/fixtures.h"
 
 #define FLEET L4("l4") A100("big")
@@ -46,8 +46,8 @@ static const struct row {
 static void test_row(void **state)
 {
     const struct row *row = *state;
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL, FLEET);
-    SW_AUTO_JSON struct json_object *reply = call(row->handle, fleet, row->args);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, FLEET);
+    SW_AUTO_JSON struct json_object *reply = call(row->handle, cache, row->args);
 
     assert_string_equal(text_at(reply, row->pointer), row->expected);
 }
@@ -62,10 +62,10 @@ static const char *const malformed[] = {
 static void test_malformed(void **state)
 {
     const char *body = *(const char *const *)*state;
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL, FLEET);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, FLEET);
     enum sw_http_status status;
     SW_AUTO_JSON struct json_object *reply =
-        call_raw(sw_filter_handle, fleet, body, strlen(body), &status);
+        call_raw(sw_filter_handle, cache, body, strlen(body), &status);
 
     assert_int_equal(status, SW_HTTP_BAD_REQUEST);
     assert_contains(text_at(reply, "/text"), "not a scheduler extender's request: ");
@@ -73,20 +73,20 @@ static void test_malformed(void **state)
 
 static void a_pod_that_may_have_been_placed_counts_against_the_cap(void **state)
 {
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of("replicaCap: 1", FLEET);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of("replicaCap: 1", FLEET);
     SW_AUTO_UNREF const void *placed =
         object_of(SW_KIND_POD, POD_WITH("dev", "a", "", GPUS(1) ", nodeName: big"));
     SW_AUTO_JSON struct json_object *first =
-        call(sw_filter_handle, fleet, ARGS("dev", "a", GPUS(1), "NodeNames: [l4, big]"));
+        call(sw_filter_handle, cache, ARGS("dev", "a", GPUS(1), "NodeNames: [l4, big]"));
     SW_AUTO_JSON struct json_object *second =
-        call(sw_filter_handle, fleet, ARGS("dev", "b", GPUS(1), "NodeNames: [l4, big]"));
+        call(sw_filter_handle, cache, ARGS("dev", "b", GPUS(1), "NodeNames: [l4, big]"));
 
     assert_string_equal(text_at(first, "/NodeNames"), "[\"l4\",\"big\"]");
     assert_string_equal(text_at(second, "/NodeNames"), "[\"big\"]");
 
-    sw_fleet_put(fleet, SW_KIND_POD, placed);
+    sw_cache_put(cache, SW_KIND_POD, placed);
     SW_AUTO_JSON struct json_object *third =
-        call(sw_filter_handle, fleet, ARGS("dev", "b", GPUS(1), "NodeNames: [l4, big]"));
+        call(sw_filter_handle, cache, ARGS("dev", "b", GPUS(1), "NodeNames: [l4, big]"));
     assert_string_equal(text_at(third, "/NodeNames"), "[\"l4\",\"big\"]");
 }
 

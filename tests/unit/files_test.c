@@ -3,9 +3,10 @@
 #include <stdio.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/yaml.h"
 #include "shared/codec/config.h"
-#include "shared/kube/access.h"
+#include "shared/json/yaml.h"
+#include "shared/kube/kubeconfig.h"
+#include "shared/kube/rest_config.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
 
@@ -16,7 +17,7 @@ typedef bool reader(const struct sw_buf *file, struct sw_buf *meaning, struct sw
 
 static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, L4("l4"));
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
     SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, false, err);
     const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
     bool denied;
@@ -36,11 +37,11 @@ static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, str
 static bool read_snapshot(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, true, err);
-    SW_CLEANUP(sw_inventory_done) struct sw_inventory inventory = {0};
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
 
-    if (!documents || !sw_manifest_visit(documents, sw_inventory_add, &inventory, err))
+    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, err))
         return sw_error_in_file(err, "file");
-    SW_EACH (object, inventory.objects[SW_KIND_NODE]) {
+    SW_EACH (object, found_objects.objects[SW_KIND_NODE]) {
         const struct sw_node *node = *object;
 
         sw_buf_printf(meaning, "%s;%s;%d;%d;", node->meta.name,
@@ -74,11 +75,11 @@ static bool read_kubeconfig(const struct sw_buf *file, struct sw_buf *meaning, s
     fwrite(file->data, 1, file->length, stream);
     fclose(stream);
 
-    SW_AUTO_UNREF const struct sw_access *access = sw_access_find(path, NULL, err);
-    if (access)
-        sw_buf_printf(meaning, "%s;%d;%s;", access->endpoint.url, access->endpoint.insecure,
-                      access->endpoint.token);
-    return access != NULL;
+    SW_AUTO_UNREF const struct sw_rest_config *config = sw_rest_config_find(path, NULL, err);
+    if (config)
+        sw_buf_printf(meaning, "%s;%d;%s;", config->endpoint.url, config->endpoint.insecure,
+                      config->endpoint.token);
+    return config != NULL;
 }
 
 /* clang-format off */
@@ -183,7 +184,7 @@ static void assert_reads(const struct row *row, const struct saving *saving)
     SW_AUTO_BUF struct sw_buf meaning = {0};
     struct sw_error err = {0};
 
-    if (!row->read(&file, &meaning, &err) || !sw_equal(sw_buf_text(&meaning), row->meaning))
+    if (!row->read(&file, &meaning, &err) || !sw_streq(sw_buf_text(&meaning), row->meaning))
         fail_msg("with %s: \"%s\" %s", saving->name, sw_buf_text(&meaning), err.message);
 }
 

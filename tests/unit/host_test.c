@@ -4,25 +4,25 @@
 #include "tests/support/fixtures.h"
 
 /* "2 x MODEL: RESOURCE COUNT SHARING PROFILE; ..." */
-static const char *describe(const struct sw_host *host, int64_t now, struct sw_arena *arena)
+static const char *describe(const struct sw_node_info *node, int64_t now, struct sw_arena *arena)
 {
-    const char *text = sw_arena_printf(arena, "%" PRId64 " x %s:", host->hardware.cards,
-                                       host->hardware.model ? host->hardware.model->name : "?");
+    const char *text = sw_arena_printf(arena, "%" PRId64 " x %s:", node->hardware.gpus,
+                                       node->hardware.model ? node->hardware.model->name : "?");
 
-    SW_EACH (offer, host->offers)
+    SW_EACH (resource, node->resources)
         text = sw_arena_printf(arena, "%s %s %" PRId64 " %s%s%s;", text,
-                               strchr(offer->resource, '/') + 1, offer->count,
-                               sw_sharing_name(sw_offer_sharing(host, offer, now)),
-                               *offer->mig_profile ? " " : "", offer->mig_profile);
+                               strchr(resource->name, '/') + 1, resource->count,
+                               sw_sharing_name(sw_resource_sharing(node, resource, now)),
+                               *resource->mig_profile ? " " : "", resource->mig_profile);
     return text;
 }
 
 #define MIXED GFD("NVIDIA-H100-80GB-HBM3", 2, 1, "none") ", nvidia.com/mig-1g.10gb.count: 7"
 #define POOL "pools: [{name: p, nodeLabels: {pool: p}, sharing: mps}]"
 
-static const struct shape_row {
-    const char *name, *node, *shape, *config;
-} shapes[] = {
+static const struct mask_row {
+    const char *name, *node, *mask, *config;
+} masks[] = {
     {"whole", A100("a"), "8 x A100 80GB: gpu 8 none;"},
     {"time-sliced", L4("a"), "1 x L4: gpu 4 time-slicing;"},
     {"renamed",
@@ -109,17 +109,17 @@ static const struct shape_row {
     {"no GPU", NODE("a", "", "cpu: 4, amd.com/gpu: 1"), "0 x ?:"},
 };
 
-static void test_shape(void **state)
+static void test_mask(void **state)
 {
-    const struct shape_row *row = *state;
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(row->config, row->node);
+    const struct mask_row *row = *state;
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->node);
     SW_AUTO_ARENA struct sw_arena arena = {0};
 
-    assert_string_equal(describe(sw_cluster_host(cluster, "a"), NOW, &arena), row->shape);
+    assert_string_equal(describe(sw_cluster_node(cluster, "a"), NOW, &arena), row->mask);
 }
 
 static const struct change_row {
-    const char *name, *before, *after, *shape;
+    const char *name, *before, *after, *mask;
 } changes[] = {
     {"the plugin restarts", NODE("a", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 4"),
      NODE("a", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 0"), "1 x L4: gpu 4 time-slicing;"},
@@ -137,28 +137,28 @@ static const struct change_row {
 static void test_change(void **state)
 {
     const struct change_row *row = *state;
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, row->before);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, row->before);
     SW_AUTO_UNREF const void *node = object_of(SW_KIND_NODE, row->after);
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(NULL);
     SW_AUTO_ARENA struct sw_arena arena = {0};
 
     sw_cluster_put(&cluster, SW_KIND_NODE, node, NOW);
-    assert_string_equal(describe(sw_cluster_host(cluster, "a"), NOW, &arena), row->shape);
+    assert_string_equal(describe(sw_cluster_node(cluster, "a"), NOW, &arena), row->mask);
 
     /* What is remembered outlives a relist and a new config. */
     sw_cluster_replace_all(&cluster, SW_KIND_NODE, &(sw_objects){&node, 1}, NOW);
     sw_cluster_configure(&cluster, settings, NOW);
-    assert_string_equal(describe(sw_cluster_host(cluster, "a"), NOW, &arena), row->shape);
+    assert_string_equal(describe(sw_cluster_node(cluster, "a"), NOW, &arena), row->mask);
 }
 
 static void like_nodes_share_a_pool(void **state)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster =
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         cluster_of(POOL, L4("l4-1") L4("l4-2") L4("l4-3") A100("big") NODE("cpu", "", "cpu: 4"));
 
-    assert_int_equal(cluster->pools->all.count, 3);
-    assert_int_equal(cluster->pools->all.items[1].hosts.count, 3);
-    assert_null(cluster->pools->all.items[2].hosts.items[0]->node);
+    assert_int_equal(cluster->equivalence->all.count, 3);
+    assert_int_equal(cluster->equivalence->all.items[1].nodes.count, 3);
+    assert_null(cluster->equivalence->all.items[2].nodes.items[0]->object);
 }
 
 static const struct model_row {
@@ -251,7 +251,7 @@ static void a_pod_holds_what_the_scheduler_reserves(void **state)
 
 int main(void)
 {
-    ADD_ROWS(shapes, test_shape);
+    ADD_ROWS(masks, test_mask);
     ADD_ROWS(changes, test_change);
     ADD_ROWS(models, test_model);
     ADD_ROWS(owners, test_owner);

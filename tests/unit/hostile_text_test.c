@@ -3,13 +3,14 @@
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/log.h"
-#include "shared/base/yaml.h"
 #include "shared/http/metrics.h"
+#include "shared/json/yaml.h"
 #include "shared/kube/exec.h"
+#include "shared/os/file.h"
+#include "shared/os/log.h"
 #include "shared/report/columns.h"
 #include "shared/report/output.h"
-#include "shared/report/plan.h"
+#include "shared/report/runbook/runbook.h"
 #include "shared/telemetry/promql.h"
 #include "tests/support/scene.h"
 
@@ -136,7 +137,7 @@ static void test_plan(void **state)
         const struct sw_json commands = sw_json_get(&step, "commands");
 
         SW_JSON_ITEMS (command, &commands)
-            if (sw_after(sw_json_as_text(&command), "kubectl label "))
+            if (sw_startswith(sw_json_as_text(&command), "kubectl label "))
                 last = sw_json_as_text(&command);
     }
 

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "extender/publish/publisher.h"
+#include "server/controller/publisher.h"
+#include "shared/cache/list.h"
+#include "shared/cache/reflector.h"
 #include "shared/kube/credentials.h"
-#include "shared/kube/list.h"
-#include "shared/kube/reflector.h"
+#include "shared/kube/kubeconfig.h"
+#include "shared/os/file.h"
 #include "tests/support/peer.h"
 #include "tests/support/scene.h"
 
@@ -27,9 +29,9 @@
 static struct sw_kube *kube_for(const char *kubeconfig)
 {
     struct sw_error err = {0};
-    SW_AUTO_UNREF const struct sw_access *access =
-        sw_access_find(write_file("config", kubeconfig), NULL, &err);
-    struct sw_kube *kube = access ? sw_kube_new(access, &err) : NULL;
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_find(write_file("config", kubeconfig), NULL, &err);
+    struct sw_kube *kube = config ? sw_kube_new(config, &err) : NULL;
 
     assert_string_equal(err.message, "");
     return kube;
@@ -121,22 +123,22 @@ static void test_script(void **state)
     bool hangs = false;
 
     for (; row->replies[replies]; replies++)
-        hangs |= sw_ends_with(row->replies[replies], HANG);
+        hangs |= sw_endswith(row->replies[replies], HANG);
 
     AUTO_PEER struct peer *peer = peer_start(row->replies);
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(NULL);
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sw_fleet_new(settings);
-    struct sw_reflector reflector = {kube, fleet, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(settings);
+    struct sw_reflector reflector = {kube, cache, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
                                      .silence_ms = hangs ? 200 : 0};
     struct sw_task *task = sw_task_start("reflector", sw_reflector_run, &reflector);
     const char *request = peer_request(peer, replies);
 
     sw_task_stop(task);
     assert_contains(request, row->next_request);
-    assert_int_equal(sw_fleet_knows(fleet, SW_KIND_NAMESPACE), row->names != NULL);
+    assert_int_equal(sw_cache_knows(cache, SW_KIND_NAMESPACE), row->names != NULL);
 
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     for (const char *const *name = SW_TEXTS("a", "b"); *name; name++)
         assert_int_equal(sw_cluster_get(cluster, SW_KIND_NAMESPACE, *name) != NULL,
                          row->names && strstr(row->names, *name));
@@ -149,8 +151,8 @@ static void watches_that_each_end_early_with_nothing_add_up_to_silence(void **st
                  REPLY(502, ""), SECOND_LIST));
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(NULL);
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = sw_fleet_new(settings);
-    struct sw_reflector reflector = {kube, fleet, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(settings);
+    struct sw_reflector reflector = {kube, cache, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
                                      .silence_ms = 900};
     struct sw_task *task = sw_task_start("reflector", sw_reflector_run, &reflector);
     const char *request = peer_request(peer, 4);
@@ -186,24 +188,24 @@ static void an_object_whose_write_fails_goes_behind_the_others(void **state)
 {
     AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(429, "")));
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL, A100("a") A100("b"));
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, A100("a") A100("b"));
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     SW_AUTO_UNREF const struct sw_history *history = scene_history(&(struct scene){""});
     SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, NOW);
-    struct sw_slot slot;
+    struct sw_shared_ref slot;
     struct sw_lease lease;
 
-    sw_fleet_forget(fleet, SW_KIND_NODE_TWIN);
-    sw_slot_init(&slot);
-    sw_slot_set(&slot, advice);
+    sw_cache_forget(cache, SW_KIND_NODE_TWIN);
+    sw_shared_ref_init(&slot);
+    sw_shared_ref_set(&slot, advice);
     sw_lease_init(&lease, kube, NULL);
-    struct sw_publisher publisher = {kube, &(struct sw_advisor){fleet, NULL, &slot}, &lease};
+    struct sw_publisher publisher = {kube, &(struct sw_advisor){cache, NULL, &slot}, &lease};
     struct sw_task *task = sw_task_start("publisher", sw_publisher_run, &publisher);
     const char *first = peer_request(peer, 0), *second = peer_request(peer, 1);
 
     sw_task_stop(task);
     sw_lease_done(&lease);
-    sw_slot_done(&slot);
+    sw_shared_ref_done(&slot);
     assert_contains(second, strstr(first, "/nodes/a ") ? "PATCH /api/v1/nodes/b "
                                                        : "PATCH /api/v1/nodes/a ");
 }
@@ -267,7 +269,7 @@ static void proxy_url_is_used(void **state)
     struct sw_error err = {0};
 
     sw_buf_printf(&text, KUBECONFIG("server: 'https://%s', proxy-url: '%s'", ""),
-                  sw_after(peer_url(proxy), "http://"), peer_url(proxy));
+                  sw_startswith(peer_url(proxy), "http://"), peer_url(proxy));
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_for(text.data);
     assert_false(sw_kube_list(kube, SW_KIND_NODE, NULL, &listing, &err));
     assert_contains(peer_request(proxy, 0), "CONNECT 127.0.0.1:");
@@ -282,9 +284,9 @@ static void a_pod_uses_its_service_account(void **state)
     write_file("token", "rotating");
     setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
     setenv("KUBERNETES_SERVICE_PORT", "443", 1);
-    SW_AUTO_UNREF const struct sw_access *access =
-        sw_access_in_cluster(sw_arena_slice(&arena, ca, strlen(ca) - strlen("/ca.crt")), &err);
-    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_credentials_read(access, NOW, &err);
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_in_cluster(sw_arena_slice(&arena, ca, strlen(ca) - strlen("/ca.crt")), &err);
+    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_credentials_read(config, NOW, &err);
     unsetenv("KUBERNETES_SERVICE_HOST");
 
     assert_string_equal(credentials->endpoint.url, "https://[::1]:443");
@@ -307,8 +309,8 @@ static void a_plugin_gets_its_arguments_and_environment(void **state)
     struct sw_error err = {0};
 
     chmod(plugin, S_IRWXU);
-    SW_AUTO_UNREF const struct sw_access *access = sw_access_find(path, NULL, &err);
-    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_credentials_read(access, NOW, &err);
+    SW_AUTO_UNREF const struct sw_rest_config *config = sw_rest_config_find(path, NULL, &err);
+    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_credentials_read(config, NOW, &err);
     assert_string_equal(err.message, "");
     assert_string_equal(credentials->endpoint.token, "$(a b) p");
     assert_int_equal(credentials->expires, NOW + 3590);
@@ -342,10 +344,10 @@ static void test_error(void **state)
 {
     const struct error_row *row = *state;
     struct sw_error err = {0};
-    SW_AUTO_UNREF const struct sw_access *access =
-        sw_access_find(write_file("config", row->kubeconfig), NULL, &err);
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_find(write_file("config", row->kubeconfig), NULL, &err);
 
-    assert_true(!access || !sw_kube_new(access, &err));
+    assert_true(!config || !sw_kube_new(config, &err));
     assert_contains(err.message, row->message);
 }
 

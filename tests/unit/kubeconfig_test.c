@@ -1,5 +1,6 @@
 /* Where a kubeconfig must mean to us what it means to kubectl. No row opens a connection. */
 #include "shared/kube/credentials.h"
+#include "shared/kube/kubeconfig.h"
 #include "tests/support/fixtures.h"
 
 /* clang-format off */
@@ -36,16 +37,16 @@ static void test_row(void **state)
                   "current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
                   "clusters: [{name: k, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n",
                   row->cluster, row->user);
-    SW_AUTO_UNREF const struct sw_access *access =
-        sw_access_find(write_file("config", text.data), NULL, &err);
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_find(write_file("config", text.data), NULL, &err);
     if (row->error) {
-        assert_null(access);
+        assert_null(config);
         assert_contains(err.message, row->error);
         return;
     }
 
     SW_AUTO_UNREF const struct sw_credentials *credentials =
-        access ? sw_credentials_read(access, NOW, &err) : NULL;
+        config ? sw_credentials_read(config, NOW, &err) : NULL;
     assert_string_equal(err.message, "");
     assert_string_equal(credentials->endpoint.token ? credentials->endpoint.token : "", row->token);
     assert_string_equal(credentials->endpoint.proxy, row->proxy ? row->proxy : "");

@@ -1,31 +1,30 @@
-#include "shared/engine/layout.h"
+#include "shared/engine/advice/mixed_layout.h"
 
 #include <stdlib.h>
 
 #include "tests/support/fixtures.h"
 
 /* Where NVIDIA lets a profile start, as bits over the card's memory slices. */
-static unsigned legal_starts(const struct sw_mig_profile *profile, int card_slices)
+static unsigned legal_starts(const struct sw_mig_profile *profile, int gpu_slices)
 {
     if (profile->memory_slices == 1)
-        return card_slices == 8 ? 0x7F : 0x0F;
+        return gpu_slices == 8 ? 0x7F : 0x0F;
     if (profile->memory_slices == 2)
-        return card_slices == 4 ? 0x05 : profile->compute_slices == 1 ? 0x55 : 0x15;
+        return gpu_slices == 4 ? 0x05 : profile->compute_slices == 1 ? 0x55 : 0x15;
     return profile->compute_slices == 3 ? 0x11 : 0x01;
 }
 
-static bool can_place(const struct sw_card_layout *card, size_t next, unsigned taken,
-                      int card_slices)
+static bool can_place(const struct sw_card_layout *gpu, size_t next, unsigned taken, int gpu_slices)
 {
-    if (next == card->slices.count)
+    if (next == gpu->slices.count)
         return true;
 
-    const struct sw_mig_profile *profile = card->slices.items[next].profile;
+    const struct sw_mig_profile *profile = gpu->slices.items[next].profile;
     for (unsigned start = 0; start < 8; start++) {
         unsigned range = ((1U << profile->memory_slices) - 1) << start;
 
-        if ((legal_starts(profile, card_slices) >> start & 1) && !(taken & range) &&
-            can_place(card, next + 1, taken | range, card_slices))
+        if ((legal_starts(profile, gpu_slices) >> start & 1) && !(taken & range) &&
+            can_place(gpu, next + 1, taken | range, gpu_slices))
             return true;
     }
     return false;
@@ -38,10 +37,10 @@ static void check_random_layout(const struct sw_gpu_model *model)
     sw_stays stays = {0};
 
     for (long count = 1 + random() % 12; count > 0; count--) {
-        struct sw_profile *profile = SW_NEW(&arena, struct sw_profile, 1);
+        struct sw_workload_profile *profile = SW_NEW(&arena, struct sw_workload_profile, 1);
         double load = (double)(random() % (random() % 2 ? 20 : 100));
 
-        *profile = (struct sw_profile){
+        *profile = (struct sw_workload_profile){
             .key = sw_arena_printf(&arena, "%ld", count),
             .status = SW_STATUS_OK,
             .intensity = load < 70 ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH,
@@ -54,14 +53,14 @@ static void check_random_layout(const struct sw_gpu_model *model)
         wanted += stays.items[stays.count - 1].gpus;
     }
 
-    const sw_card_layouts cards = sw_layout_mixed(model, &stays, &arena);
-    SW_EACH (card, cards) {
+    const sw_card_layouts gpus = sw_layout_mixed(model, &stays, &arena);
+    SW_EACH (gpu, gpus) {
         assert_true(
-            can_place(card, 0, 0, model->profiles.items[model->profiles.count - 1].memory_slices));
-        assert_true((card->slices.count == 0) == (card->whole_for != NULL));
-        SW_EACH (slice, card->slices)
+            can_place(gpu, 0, 0, model->profiles.items[model->profiles.count - 1].memory_slices));
+        assert_true((gpu->slices.count == 0) == (gpu->whole_for != NULL));
+        SW_EACH (slice, gpu->slices)
             assert_true(slice->workload->memory_need_mib <= (double)slice->profile->memory_mib);
-        given += card->whole_for ? 1 : (int64_t)card->slices.count;
+        given += gpu->whole_for ? 1 : (int64_t)gpu->slices.count;
     }
     assert_int_equal(given, wanted);
 }

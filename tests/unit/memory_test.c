@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "shared/base/intern.h"
-#include "shared/kube/list.h"
+#include "shared/cache/list.h"
+#include "shared/kube/kubeconfig.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/peer.h"
 
@@ -71,7 +72,7 @@ static void formatted_text_may_have_any_length(void **state)
         sw_buf_printf(&text, "%*s", width, "end");
         sw_buf_printf(&text, "%s", text.data);
         assert_int_equal(strlen(text.data), 2 * width);
-        assert_true(sw_ends_with(text.data, " end"));
+        assert_true(sw_endswith(text.data, " end"));
     }
 }
 
@@ -83,7 +84,7 @@ static void formatted_text_may_have_any_length(void **state)
 static void a_relist_reuses_only_what_has_not_changed(void **state)
 {
     /* clang-format off */
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(NULL,
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL,
         CACHED("same") CACHED("changed") CACHED("reborn") A100("unversioned"));
     AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(200,
         "{\"metadata\":{\"resourceVersion\":\"2\"},\"items\":[" LISTED("same", "u", "1") ","
@@ -97,19 +98,19 @@ static void a_relist_reuses_only_what_has_not_changed(void **state)
                   "users: [{name: a, user: {}}], clusters: [{name: a, cluster: {server: '%s'}}]}",
                   peer_url(peer));
 
-    SW_AUTO_UNREF const struct sw_access *access =
-        sw_access_find(write_file("kubeconfig", kubeconfig.data), NULL, &err);
-    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = sw_kube_new(access, &err);
-    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {.fleet = fleet};
-    SW_AUTO_UNREF const struct sw_cluster *view = sw_fleet_view(fleet);
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_find(write_file("kubeconfig", kubeconfig.data), NULL, &err);
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = sw_kube_new(config, &err);
+    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {.cache = cache};
+    SW_AUTO_UNREF const struct sw_cluster_state *view = sw_cache_state(cache);
 
     assert_true(sw_kube_list(kube, SW_KIND_NODE, NULL, &listing, &err));
     assert_int_equal(listing.objects.count, 4);
     SW_EACH (object, listing.objects) {
         const struct sw_node *node = *object;
 
-        assert_int_equal(node == sw_cluster_host(view, node->meta.name)->node,
-                         sw_equal(node->meta.name, "same"));
+        assert_int_equal(node == sw_cluster_node(view, node->meta.name)->object,
+                         sw_streq(node->meta.name, "same"));
     }
 }
 

@@ -1,4 +1,4 @@
-#include "shared/base/yaml.h"
+#include "shared/json/yaml.h"
 #include "shared/model/quantity.h"
 #include "tests/support/fixtures.h"
 

@@ -5,16 +5,17 @@
 #include "tests/support/prune.h"
 #include "tests/support/testing.h"
 
-static const struct sw_shape inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
-static const struct sw_shape every[] = {{.key = "*", .members = inner}, {0}};
-static const struct sw_shape named[] = {{.key = "a", .only_if_holding = "GPU"}, {.key = "b"}, {0}};
-static const struct sw_shape outer[] = {
+static const struct sw_field_mask inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
+static const struct sw_field_mask every[] = {{.key = "*", .members = inner}, {0}};
+static const struct sw_field_mask named[] = {
+    {.key = "a", .only_if_holding = "GPU"}, {.key = "b"}, {0}};
+static const struct sw_field_mask outer[] = {
     {.key = "env", .members = named},
     {.key = "b", .members = outer},
     {.key = "Map", .members = every, .any_case = true},
     {.members = inner},
 };
-static const struct sw_shape page[] = {{.key = "items", .walked = true}, {0}};
+static const struct sw_field_mask page[] = {{.key = "items", .walked = true}, {0}};
 
 #define TIMES_8(text) text text text text text text text text
 
@@ -126,7 +127,7 @@ static bool agrees_with_full_parse(const struct sw_buf *text)
 
     assert_int_equal(sw_failed(&err), picked == NULL);
     if (picked && !strstr(full_err.message, "holds a NUL") &&
-        !sw_equal(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
+        !sw_streq(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
         fail_msg("%s\nwas picked as %s", text->data, sw_json_dump(picked));
     return picked != NULL;
 }

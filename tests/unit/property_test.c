@@ -1,11 +1,10 @@
 /* What must hold for any pod on any cluster, asked of the handlers themselves. Each test also
  * counts what it met, so that a generator gone tame fails it. */
-#include "extender/schedule/filter.h"
-#include "extender/schedule/prioritize.h"
-#include "shared/base/clock.h"
+#include "extender/filter.h"
+#include "extender/prioritize.h"
 #include "shared/codec/kinds.h"
-#include "shared/engine/accounts.h"
-#include "shared/fleet/advisor.h"
+#include "shared/engine/cost/accounts.h"
+#include "shared/os/clock.h"
 #include "shared/policy/candidates.h"
 #include "tests/support/steer.h"
 #include "tests/support/world.h"
@@ -51,7 +50,7 @@ static struct json_object *review(const struct trial *trial, sw_handler *handle,
                                   const char *object)
 {
     return call(
-        handle, trial->world->fleet,
+        handle, trial->world->cache,
         sw_arena_printf(
             &trial->world->arena,
             "{request: {uid: u, dryRun: true, kind: {kind: %s}, namespace: %s, object: %s}}", kind,
@@ -69,7 +68,7 @@ static enum answer validate(const struct trial *trial, const char *kind, const c
     SW_AUTO_JSON struct json_object *reply = review(trial, sw_validate_handle, kind, object);
 
     assert_lacks(text_at(reply, "/response/status/code"), "400");
-    if (sw_equal(text_at(reply, "/response/allowed"), "false"))
+    if (sw_streq(text_at(reply, "/response/allowed"), "false"))
         return DENIED;
     return *text_at(reply, "/response/warnings") ? WARNED : ALLOWED;
 }
@@ -102,7 +101,7 @@ static bool is_among(const sw_candidates *candidates, const char *node)
 {
     SW_EACH (candidate, *candidates)
         for (size_t i = 0; i < candidate->count; i++)
-            if (sw_equal(candidate->hosts[i]->meta.name, node))
+            if (sw_streq(candidate->nodes[i]->meta.name, node))
                 return true;
     return false;
 }
@@ -112,7 +111,7 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
 {
     struct world *world = trial->world;
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, trial->pod);
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world->fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world->cache);
     const sw_candidates candidates = sw_candidates_find(cluster, pod, &world->arena);
     enum answer pinned[WORLD_NODES];
     bool refused = false;
@@ -120,9 +119,9 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
     for (size_t i = 0; i < WORLD_NODES; i++)
         pinned[i] = validate(trial, "Pod", pod_text(trial, world->names[i]));
 
-    sw_fleet_put(world->fleet, SW_KIND_POD, pod);
-    SW_AUTO_JSON struct json_object *by_name = extend(trial, sw_filter_handle, world->fleet, false);
-    SW_AUTO_JSON struct json_object *whole = extend(trial, sw_filter_handle, world->fleet, true);
+    sw_cache_put(world->cache, SW_KIND_POD, pod);
+    SW_AUTO_JSON struct json_object *by_name = extend(trial, sw_filter_handle, world->cache, false);
+    SW_AUTO_JSON struct json_object *whole = extend(trial, sw_filter_handle, world->cache, true);
     for (size_t i = 0; i < WORLD_NODES; i++) {
         const char *node = world->names[i];
         bool passed = passes(by_name, node),
@@ -138,12 +137,12 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
         assert_holds(trial, admission != (passed ? DENIED : ALLOWED), node);
 
         /* No filter or binding follows for a pod with nodeName, so only doubt may let it in. */
-        bool in_doubt = pod->gpu->claims.count > 0 && sw_equal(pod->meta.namespace, "live");
+        bool in_doubt = pod->gpu->claims.count > 0 && sw_streq(pod->meta.namespace, "live");
         assert_holds(trial, passed == (pinned[i] != DENIED) || (in_doubt && pinned[i] == WARNED),
                      node);
         refused |= !passed;
     }
-    sw_fleet_remove(world->fleet, SW_KIND_POD, pod->meta.key);
+    sw_cache_remove(world->cache, SW_KIND_POD, pod->meta.key);
     return refused;
 }
 
@@ -176,17 +175,17 @@ static size_t check_steering(const struct trial *trial)
     SW_AUTO_JSON struct json_object *again =
         review(trial, sw_mutate_handle, "Pod", sw_json_dump(object));
     SW_AUTO_JSON struct json_object *filtered =
-        extend(trial, sw_filter_handle, world->fleet, false);
+        extend(trial, sw_filter_handle, world->cache, false);
     SW_AUTO_UNREF const struct sw_pod *before = object_of(SW_KIND_POD, trial->pod);
     SW_AUTO_UNREF const struct sw_pod *after = object_of(SW_KIND_POD, sw_json_dump(object));
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world->fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world->cache);
     const sw_candidates candidates = sw_candidates_find(cluster, before, &world->arena);
     size_t taken = 0;
 
     for (size_t i = 0; i < WORLD_NODES; i++) {
         const char *node = world->names[i];
-        bool selected = sw_pod_selects(before, sw_cluster_host(cluster, node)),
-             kept = sw_pod_selects(after, sw_cluster_host(cluster, node));
+        bool selected = sw_pod_selects(before, sw_cluster_node(cluster, node)),
+             kept = sw_pod_selects(after, sw_cluster_node(cluster, node));
 
         assert_holds(trial, selected || !kept, node);
         assert_holds(trial, kept || !is_among(&candidates, node) || !passes(filtered, node), node);
@@ -213,11 +212,11 @@ static void steering_never_widens_and_takes_no_good_node(void **state)
 }
 
 /* Sets a bit for each score. */
-static unsigned check_scores(const struct trial *trial, struct sw_advisor *advisor,
+static unsigned check_scores(const struct trial *trial, struct sw_prioritizer *prioritizer,
                              bool whole_nodes)
 {
     SW_AUTO_JSON struct json_object *scores =
-        extend(trial, sw_prioritize_handle, advisor, whole_nodes);
+        extend(trial, sw_prioritize_handle, prioritizer, whole_nodes);
     unsigned seen = 0;
 
     assert_int_equal(json_object_array_length(scores), WORLD_NODES + !whole_nodes);
@@ -239,18 +238,19 @@ static void scores_stay_between_0_and_10(void **state)
 
     for (unsigned number = 0; number < WORLDS; number++) {
         AUTO_WORLD struct world world = world_new(number);
-        SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world.fleet);
+        SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
         SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, sw_now());
-        SW_CLEANUP(sw_slot_done) struct sw_slot slot;
+        SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref slot;
 
-        sw_slot_init(&slot);
+        sw_shared_ref_init(&slot);
         for (int i = 0; i < PODS; i++) { /* the first comes before any advice */
             const struct trial trial = trial_in(&world);
 
-            seen |= check_scores(
-                &trial, &(struct sw_advisor){.fleet = world.fleet, .advice = &slot}, i % 4 == 3);
-            sw_slot_set(&slot, advice);
+            seen |= check_scores(&trial,
+                                 &(struct sw_prioritizer){.cache = world.cache, .advice = &slot},
+                                 i % 4 == 3);
+            sw_shared_ref_set(&slot, advice);
         }
     }
     assert_true(__builtin_popcount(seen) >= 4);
@@ -262,7 +262,7 @@ static void chargeback_adds_up_to_the_nodes_prices(void **state)
 
     for (unsigned number = 0; number < 4 * WORLDS; number++) {
         AUTO_WORLD struct world world = world_new(number);
-        SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(world.fleet);
+        SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
         SW_AUTO_UNREF const struct sw_advice *advice =
             sw_advice_new(cluster, history, history->read_at);

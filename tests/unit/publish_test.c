@@ -1,6 +1,6 @@
-#include "extender/publish/changes.h"
-#include "extender/publish/drift.h"
-#include "extender/publish/notes.h"
+#include "server/controller/annotations.h"
+#include "server/controller/changes.h"
+#include "server/controller/drift.h"
 #include "shared/codec/status.h"
 #include "tests/support/scene.h"
 
@@ -46,12 +46,13 @@ static const struct change_row {
 static const char *published_for(const struct sw_advice *advice, struct sw_arena *arena)
 {
     const struct sw_node_advice *node = sw_advice_node(advice, "node");
-    const struct sw_notes of_node = sw_node_notes(node, arena),
-                          of_pod = sw_pod_notes(advice, advice->profiles.items[0], arena);
+    const struct sw_annotations of_node = sw_node_annotations(node, arena),
+                                of_pod =
+                                    sw_pod_annotations(advice, advice->profiles.items[0], arena);
     SW_AUTO_JSON struct json_object *twin = sw_node_status_encode(advice, node);
     SW_AUTO_JSON struct json_object *profile = sw_profile_status_encode(advice->profiles.items[0]);
 
-#define NOTES "annotations: {" SW_NOTE_USAGE ": \"%s\", " SW_NOTE_ADVICE ": \"%s\"%s}"
+#define NOTES "annotations: {" SW_ANNOTATION_USAGE ": \"%s\", " SW_ANNOTATION_ADVICE ": \"%s\"%s}"
     return sw_arena_printf(
         arena,
         NODE_WITH("node", NOTES, "", "") POD_WITH(
@@ -61,8 +62,9 @@ static const char *published_for(const struct sw_advice *advice, struct sw_arena
                                        "---\n{kind: WorkloadProfile, metadata: {namespace: dev, "
                                        "name: pod-a}, status: %s}\n",
         of_node.usage, of_node.advice, "", of_pod.usage, of_pod.advice,
-        sw_arena_printf(arena, ", " SW_NOTE_PLACEMENT ": \"%s\"",
-                        sw_placement_note(advice, advice->profiles.items[0]->pods.items[0], arena)),
+        sw_arena_printf(
+            arena, ", " SW_ANNOTATION_PLACEMENT ": \"%s\"",
+            sw_placement_annotation(advice, advice->profiles.items[0]->pods.items[0], arena)),
         sw_json_dump(twin), sw_json_dump(profile));
 }
 
@@ -76,7 +78,7 @@ static void test_change(void **state)
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_advice *before = scene_advice(&row->before);
     SW_AUTO_UNREF const struct sw_advice *after = scene_advice(&row->after);
-    SW_AUTO_UNREF const struct sw_cluster *cluster =
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         cluster_of(NULL, published_for(before, &arena));
     SW_AUTO_BUF struct sw_buf writes = {0};
 
@@ -101,13 +103,15 @@ static void only_our_own_notes_are_removed(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){NODE_WITH(
-        "cpu", "uid: u, annotations: {" SW_NOTE_ADVICE ": old, sliceward.io/hint: mine}", "", "")});
+        "cpu", "uid: u, annotations: {" SW_ANNOTATION_ADVICE ": old, sliceward.io/hint: mine}", "",
+        "")});
     const sw_changes found =
         sw_changes_find(advice, advice->cluster, SW_KIND_NODE, SIZE_MAX, &arena);
 
     assert_int_equal(found.count, 1);
-    assert_string_equal(found.items[0].body, "{\"metadata\":{\"annotations\":{\"" SW_NOTE_ADVICE
-                                             "\":null},\"uid\":\"u\"}}");
+    assert_string_equal(found.items[0].body,
+                        "{\"metadata\":{\"annotations\":{\"" SW_ANNOTATION_ADVICE
+                        "\":null},\"uid\":\"u\"}}");
 }
 
 static void a_condition_keeps_its_time_until_it_changes(void **state)
@@ -131,11 +135,11 @@ static void no_line_is_too_long_for_kubectl_describe(void **state)
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
         A100("node"),
         .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
-    const char *text = sw_node_notes(sw_advice_node(advice, "node"), &arena).advice;
+    const char *text = sw_node_annotations(sw_advice_node(advice, "node"), &arena).advice;
 
     assert_contains(text, "Keep whole GPUs for");
     for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
-        assert_true(strlen(SW_NOTE_ADVICE ": ") + strcspn(text, "\n") < 130);
+        assert_true(strlen(SW_ANNOTATION_ADVICE ": ") + strcspn(text, "\n") < 130);
 }
 
 static void a_production_pod_that_shares_is_told_to_move(void **state)
@@ -144,7 +148,7 @@ static void a_production_pod_that_shares_is_told_to_move(void **state)
     SW_AUTO_UNREF const struct sw_advice *advice =
         scene_advice(&(struct scene){L4("node"), .uses = {{"prod/a", 0, 20, 100}}});
 
-    assert_contains(sw_pod_notes(advice, advice->profiles.items[0], &arena).advice,
+    assert_contains(sw_pod_annotations(advice, advice->profiles.items[0], &arena).advice,
                     "which a rule forbids");
 }
 
@@ -158,18 +162,18 @@ static void but_not_that_a_rule_forbids_it_once_that_is_waived(void **state)
         SW_AUTO_UNREF const struct sw_advice *advice =
             scene_advice(&(struct scene){L4("node"), *config, {{"prod/a", 0, 20, 100}}});
 
-        assert_contains(sw_pod_notes(advice, advice->profiles.items[0], &arena).advice,
+        assert_contains(sw_pod_annotations(advice, advice->profiles.items[0], &arena).advice,
                         "It shares a GPU already");
     }
 }
 
-static void a_note_counts_no_slices_on_cards_that_stay_whole(void **state)
+static void a_note_counts_no_slices_on_gpus_that_stay_whole(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
         A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
 
-    assert_contains(sw_node_notes(sw_advice_node(advice, "node"), &arena).advice,
+    assert_contains(sw_node_annotations(sw_advice_node(advice, "node"), &arena).advice,
                     "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
 }
 
@@ -199,6 +203,6 @@ int main(void)
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);
     ADD_TEST(object_names_are_valid_and_distinct);
     ADD_TEST(but_not_that_a_rule_forbids_it_once_that_is_waived);
-    ADD_TEST(a_note_counts_no_slices_on_cards_that_stay_whole);
+    ADD_TEST(a_note_counts_no_slices_on_gpus_that_stay_whole);
     return run_added();
 }

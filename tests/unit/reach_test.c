@@ -1,5 +1,5 @@
 /* The less common ways in which a pod reaches a GPU, and what audits and accounts make of them. */
-#include "shared/engine/accounts.h"
+#include "shared/engine/cost/accounts.h"
 #include "shared/policy/steering.h"
 #include "shared/policy/verdict.h"
 #include "tests/support/scene.h"
@@ -11,7 +11,7 @@
 #define CLAIMANT(name, year) POD_WITH("prod", name, "creationTimestamp: '" #year "-01-01'", USES_CLAIM("c"))
 
 static const struct row {
-    const char *name, *fleet, *pod;
+    const char *name, *cache, *pod;
     enum sw_outcome outcome;
     const char *says, *config;
 } admissions[] = {
@@ -32,27 +32,27 @@ static const struct row {
 static void test_admission(void **state)
 {
     const struct row *row = *state;
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(row->config, row->fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->cache);
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, row->pod);
-    const struct sw_case c = sw_case_open(cluster, pod, SW_STAGE_ADMISSION, NOW);
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&c);
+    const struct sw_policy_input input = sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, NOW);
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
 
     assert_string_equal(sw_outcome_name(verdict.outcome), sw_outcome_name(row->outcome));
     assert_contains(verdict.findings.items[0].message,
                     row->says ? row->says : "shared-in-production");
 }
 
-static bool is_barred(const struct sw_cluster *cluster, const char *key, const char *node)
+static bool is_barred(const struct sw_cluster_state *cluster, const char *key, const char *node)
 {
-    const struct sw_case c =
-        sw_case_open(cluster, sw_cluster_get(cluster, SW_KIND_POD, key), SW_STAGE_PLACEMENT, NOW);
+    const struct sw_policy_input input = sw_policy_input_of(
+        cluster, sw_cluster_get(cluster, SW_KIND_POD, key), SW_STAGE_PLACEMENT, NOW);
 
-    return sw_verdict_bar(&c, sw_cluster_host(cluster, node)).rule != NULL;
+    return sw_verdict_filter(&input, sw_cluster_node(cluster, node)).rule != NULL;
 }
 
 static void of_two_waiting_pods_with_one_claim_the_older_is_placed(void **state)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
         NULL, A100("big") CLAIM("prod", "c", "") CLAIMANT("young", 2026) CLAIMANT("old", 2025));
 
     assert_false(is_barred(cluster, "prod/old", "big"));
@@ -63,8 +63,8 @@ static void a_device_class_may_offer_gpus_that_no_node_advertises(void **state)
 {
     /* clang-format off */
 #define WAITING NODE("node", "", "") POD("prod", GPUS(1))
-    SW_AUTO_UNREF const struct sw_cluster *without = cluster_of(NULL, WAITING);
-    SW_AUTO_UNREF const struct sw_cluster *with =
+    SW_AUTO_UNREF const struct sw_cluster_state *without = cluster_of(NULL, WAITING);
+    SW_AUTO_UNREF const struct sw_cluster_state *with =
         cluster_of(NULL, WAITING "---\n{kind: DeviceClass, metadata: {name: a}, spec: {extendedResourceName: nvidia.com/gpu}}");
     /* clang-format on */
 
@@ -74,20 +74,20 @@ static void a_device_class_may_offer_gpus_that_no_node_advertises(void **state)
 
 static void a_pool_is_steered_by_the_label_least_likely_to_spread(void **state)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
         "pools: [{nodeLabels: {a.kubernetes.io/size: s, b: c, nodegroup: g}, sharing: mps}]",
         A100("big"));
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, POD("prod", GPUS(1)));
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const struct sw_case c = sw_case_open(cluster, pod, SW_STAGE_ADMISSION, NOW);
-    const sw_term exclusions = sw_steering_exclusions(&c, &arena);
+    const struct sw_policy_input input = sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, NOW);
+    const sw_selector_term exclusions = sw_steering_exclusions(&input, &arena);
 
     assert_string_equal(exclusions.items[exclusions.count - 1].key, "nodegroup");
 }
 
 static void a_pool_with_only_labels_that_whole_nodes_have_is_missed(void **state)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster =
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         cluster_of("pools: [{nodeLabels: {team: a, kubernetes.io/os: linux}, sharing: mps}, "
                    "{nodeLabels: {team: b}, sharing: mps}]",
                    NODE("big", A100_LABELS ", team: a", "nvidia.com/gpu: 8"));

@@ -2,7 +2,9 @@
 #include <curl/curl.h>
 
 #include "certs/store.h"
+#include "shared/kube/kubeconfig.h"
 #include "shared/kube/lease.h"
+#include "shared/os/clock.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/peer.h"
 
@@ -30,10 +32,10 @@ static struct sw_kube *kube_at(const struct peer *peer)
                   "current-context: c\ncontexts: [{name: c, context: {cluster: k}}]\n"
                   "clusters: [{name: k, cluster: {server: '%s'}}]\n",
                   peer_url(peer));
-    SW_AUTO_UNREF const struct sw_access *access =
-        sw_access_find(write_file("config", text.data), NULL, &err);
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_find(write_file("config", text.data), NULL, &err);
     assert_string_equal(err.message, "");
-    return sw_kube_new(access, &err);
+    return sw_kube_new(config, &err);
 }
 
 static void lease_init(struct sw_lease *lease, struct sw_kube *kube)
@@ -179,7 +181,8 @@ static void test_the_loser_of_a_race_takes_the_winners_ca(void **state)
         REPLY(200, "{\"metadata\":{\"resourceVersion\":\"7\"},\"data\":{\"extra\":\"eA==\"}}"),
         CONFLICT, filled.data));
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_at(peer);
-    sw_store_secret(&(struct sw_document){kube, "/api/v1", "secrets", "ns/tls"}, &names, &ours);
+    sw_store_secret(&(struct sw_object_editor){kube, "/api/v1", "secrets", "ns/tls"}, &names,
+                    &ours);
     assert_contains(peer_request(peer, 1), "PUT /api/v1/namespaces/ns/secrets/tls ");
     assert_contains(peer_request(peer, 1),
                     "\"resourceVersion\":\"7\"},\"data\":{\"extra\":\"eA==\",");

@@ -1,10 +1,10 @@
-#include "shared/base/yaml.h"
-#include "shared/engine/accounts.h"
-#include "shared/engine/queue.h"
+#include "shared/engine/cost/accounts.h"
+#include "shared/engine/planner/queue.h"
+#include "shared/json/yaml.h"
 #include "shared/report/check.h"
-#include "shared/report/doctor.h"
+#include "shared/report/doctor/doctor.h"
 #include "shared/report/nodes.h"
-#include "shared/report/plan.h"
+#include "shared/report/runbook/runbook.h"
 #include "tests/support/scene.h"
 
 #define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
@@ -134,7 +134,7 @@ static void a_name_that_comes_back_pays_for_what_it_held_each_time(void **state)
     assert_near(accounts.owners.items[2]->whole_hours, 45);
 }
 
-static void fractions_pay_for_the_card_that_kai_reserves(void **state)
+static void fractions_pay_for_the_gpu_that_kai_reserves(void **state)
 {
 #define HALF(namespace) \
     POD_WITH(namespace, "p", "annotations: {gpu-fraction: '0.5'}", GPUS(0) ", nodeName: node")
@@ -159,7 +159,7 @@ static void cost_per_active_hour_counts_only_time_with_data(void **state)
     assert_near(accounts.cost_per_active_hour, 4);
 }
 
-static void a_node_with_no_price_blanks_no_savings_unless_it_frees_cards(void **state)
+static void a_node_with_no_price_blanks_no_savings_unless_it_frees_gpus(void **state)
 {
 #define IN_POOL(name, labels) \
     NODE(name, A100_LABELS ", karpenter.sh/nodepool: p" labels, "nvidia.com/gpu: 8")
@@ -192,7 +192,7 @@ static const struct queue_row {
 static void test_queue(void **state)
 {
     const struct queue_row *row = *state;
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, row->objects);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, row->objects);
 
     assert_near(sw_queue_of(cluster, NOW).stranded_cards, row->stranded);
 }
@@ -203,7 +203,7 @@ static void test_queue(void **state)
 
 static void objects_with_generated_names_each_count_against_a_cap(void **state)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of("replicaCap: 1", L4("node"));
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of("replicaCap: 1", L4("node"));
 
     for (const char *const *text =
              SW_TEXTS(GENERATED_POD GENERATED_POD, GENERATED_JOB GENERATED_JOB);
@@ -229,9 +229,9 @@ int main(void)
     ADD_TEST(replicas_are_charged_by_reservation_and_use);
     ADD_TEST(cost_per_active_hour_counts_only_time_with_data);
     ADD_ROWS(queues, test_queue);
-    ADD_TEST(a_node_with_no_price_blanks_no_savings_unless_it_frees_cards);
+    ADD_TEST(a_node_with_no_price_blanks_no_savings_unless_it_frees_gpus);
     ADD_TEST(objects_with_generated_names_each_count_against_a_cap);
     ADD_TEST(a_name_that_comes_back_pays_for_what_it_held_each_time);
-    ADD_TEST(fractions_pay_for_the_card_that_kai_reserves);
+    ADD_TEST(fractions_pay_for_the_gpu_that_kai_reserves);
     return run_added();
 }

@@ -38,8 +38,8 @@ static const struct row {
 static void test_row(void **state)
 {
     const struct row *row = *state;
-    SW_CLEANUP(sw_fleet_freep) struct sw_fleet *fleet = fleet_of(row->config, FLEET);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, fleet, row->review);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(row->config, FLEET);
+    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, row->review);
     SW_AUTO_BUF struct sw_buf patch = {0};
 
     assert_string_equal(text_at(reply, "/response/allowed"), "true");

@@ -1,8 +1,7 @@
-#include "extender/publish/notes.h"
-#include "extender/schedule/filter.h"
-#include "extender/schedule/prioritize.h"
-#include "shared/engine/score.h"
-#include "shared/fleet/advisor.h"
+#include "extender/filter.h"
+#include "extender/prioritize.h"
+#include "server/controller/annotations.h"
+#include "shared/engine/placement/score.h"
 #include "shared/report/explain.h"
 #include "tests/support/scene.h"
 
@@ -22,7 +21,7 @@
 #define OF_API(name, spec) POD_WITH("dev", name, "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", spec)
 #define PREFERS(node) \
     ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " TERM("kubernetes.io/hostname", "In", node) "}]}}"
-#define AT(host) .node = host
+#define AT(name) .node = name
 #define ONE POD("dev", GPUS(1))
 
 static const struct row {
@@ -108,14 +107,15 @@ static void test_row(void **state)
     const struct row *row = *state;
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, row->pod);
-    const struct sw_contest contest = sw_contest_open(advice->cluster, advice, NULL, pod, NOW);
+    const struct sw_score_context contest =
+        sw_score_context_of(advice->cluster, advice, NULL, pod, NOW);
     SW_AUTO_BUF struct sw_buf scores = {0};
-    struct sw_entrant entrants[3];
+    struct sw_scored_node entrants[3];
     size_t count = 0;
 
     for (const char *const *name = SW_TEXTS("a", "b", "c"); *name; name++)
-        if (sw_cluster_host(advice->cluster, *name))
-            entrants[count++].host = sw_cluster_host(advice->cluster, *name);
+        if (sw_cluster_node(advice->cluster, *name))
+            entrants[count++].info = sw_cluster_node(advice->cluster, *name);
     sw_score_all(&contest, entrants, count);
     for (size_t i = 0; i < count; i++)
         sw_buf_printf(&scores, "%s%d", i > 0 ? " " : "", entrants[i].score);
@@ -124,21 +124,21 @@ static void test_row(void **state)
 
 /* An extender with no advice yet. */
 struct extender {
-    struct sw_slot advice;
-    struct sw_advisor advisor;
+    struct sw_shared_ref advice;
+    struct sw_prioritizer prioritizer;
 };
 
 static void extender_open(struct extender *extender, const char *objects)
 {
-    sw_slot_init(&extender->advice);
-    extender->advisor =
-        (struct sw_advisor){.fleet = fleet_of(NULL, objects), .advice = &extender->advice};
+    sw_shared_ref_init(&extender->advice);
+    extender->prioritizer =
+        (struct sw_prioritizer){.cache = cache_of(NULL, objects), .advice = &extender->advice};
 }
 
 static void extender_done(struct extender *extender)
 {
-    sw_fleet_free(extender->advisor.fleet);
-    sw_slot_done(&extender->advice);
+    sw_cache_free(extender->prioritizer.cache);
+    sw_shared_ref_done(&extender->advice);
 }
 
 #define ARGS(name, nodes) \
@@ -147,9 +147,10 @@ static void extender_done(struct extender *extender)
 
 static char winner(struct extender *extender, const char *args)
 {
-    SW_AUTO_JSON struct json_object *reply = call(sw_prioritize_handle, &extender->advisor, args);
+    SW_AUTO_JSON struct json_object *reply =
+        call(sw_prioritize_handle, &extender->prioritizer, args);
 
-    return *text_at(reply, sw_equal(text_at(reply, "/0/Score"), "10") ? "/0/Host" : "/1/Host");
+    return *text_at(reply, sw_streq(text_at(reply, "/0/Score"), "10") ? "/0/Host" : "/1/Host");
 }
 
 static void a_pod_just_scored_counts_until_the_watch_knows_better(void **state)
@@ -161,7 +162,7 @@ static void a_pod_just_scored_counts_until_the_watch_knows_better(void **state)
     assert_int_equal(winner(&extender, ARGS("x", "a, b")), 'a');
     assert_int_equal(winner(&extender, ARGS("x", "a, b")), 'a');
     assert_int_equal(winner(&extender, ARGS("z", "a, b")), 'b');
-    sw_fleet_put(extender.advisor.fleet, SW_KIND_POD, elsewhere);
+    sw_cache_put(extender.prioritizer.cache, SW_KIND_POD, elsewhere);
     assert_int_equal(winner(&extender, ARGS("z", "a, b")), 'a');
 }
 
@@ -170,9 +171,9 @@ static void a_pod_with_one_node_left_counts_until_it_is_deleted(void **state)
     SW_CLEANUP(extender_done) struct extender extender;
 
     extender_open(&extender, L4("a") L4("b") WAITING("x", GPUS(1)));
-    json_object_put(call(sw_filter_handle, extender.advisor.fleet, ARGS("x", "a")));
+    json_object_put(call(sw_filter_handle, extender.prioritizer.cache, ARGS("x", "a")));
     assert_int_equal(winner(&extender, ARGS("z", "a, b")), 'b');
-    sw_fleet_remove(extender.advisor.fleet, SW_KIND_POD, "dev/x");
+    sw_cache_remove(extender.prioritizer.cache, SW_KIND_POD, "dev/x");
     assert_int_equal(winner(&extender, ARGS("z", "a, b")), 'a');
 }
 
@@ -191,7 +192,7 @@ static void a_long_reply_lists_only_the_best(void **state)
     extender_open(&extender, nodes.data);
 
     SW_AUTO_JSON struct json_object *reply =
-        call(sw_prioritize_handle, &extender.advisor, args.data);
+        call(sw_prioritize_handle, &extender.prioritizer, args.data);
     assert_int_equal(json_object_array_length(reply), SW_SCORED_NODES);
     assert_string_equal(text_at(reply, "/0"), "{\"Host\":\"n100\",\"Score\":10}");
 }
@@ -199,7 +200,7 @@ static void a_long_reply_lists_only_the_best(void **state)
 static void assumptions_expire_and_are_bounded(void **state)
 {
     SW_CLEANUP(sw_assumptions_freep) struct sw_assumptions *all = sw_assumptions_new();
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, L4("a"));
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("a"));
     SW_AUTO_ARENA struct sw_arena arena = {0};
 
     for (int i = 0; i < 600; i++) {
@@ -220,14 +221,14 @@ static void a_view_that_is_newer_than_the_advice_counts(void **state)
 {
     SW_AUTO_UNREF const struct sw_advice *advice =
         scene_advice(&(struct scene){A100("a") A100("b")});
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_ref(advice->cluster);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(advice->cluster);
     SW_AUTO_UNREF const void *placed = object_of(SW_KIND_POD, ON("b", "x", GPUS(1)));
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, ONE);
 
     sw_cluster_put(&cluster, SW_KIND_POD, placed, NOW);
-    const struct sw_contest contest = sw_contest_open(cluster, advice, NULL, pod, NOW);
-    struct sw_entrant entrants[] = {{sw_cluster_host(cluster, "a")},
-                                    {sw_cluster_host(cluster, "b")}};
+    const struct sw_score_context contest = sw_score_context_of(cluster, advice, NULL, pod, NOW);
+    struct sw_scored_node entrants[] = {{sw_cluster_node(cluster, "a")},
+                                        {sw_cluster_node(cluster, "b")}};
     assert_ptr_equal(sw_score_all(&contest, entrants, 2), &entrants[1]);
 }
 
@@ -272,8 +273,8 @@ static void test_note(void **state)
     const struct note_row *row = *state;
     SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const char *note =
-        sw_placement_note(advice, sw_cluster_get(advice->cluster, SW_KIND_POD, "dev/x"), &arena);
+    const char *note = sw_placement_annotation(
+        advice, sw_cluster_get(advice->cluster, SW_KIND_POD, "dev/x"), &arena);
 
     assert_string_equal(note ? note : "none", row->note ? row->note : "none");
 }

@@ -12,7 +12,7 @@ static struct sw_buf misreads;
 /* The objects of the latest tree that lost members. */
 static SW_LIST(struct picked {
     const struct json_object *object;
-    const struct sw_shape *shape;
+    const struct sw_field_mask *mask;
 }) picked;
 
 __typeof__(sw_json_pick) __wrap_sw_json_pick;
@@ -21,43 +21,43 @@ __typeof__(json_object_object_get) __real_json_object_object_get, __wrap_json_ob
 __typeof__(json_object_get_object) __real_json_object_get_object, __wrap_json_object_get_object;
 __typeof__(json_object_equal) __real_json_object_equal, __wrap_json_object_equal;
 
-static void note_picked(struct json_object *value, const struct sw_shape *shape)
+static void note_picked(struct json_object *value, const struct sw_field_mask *mask)
 {
-    if (shape && json_object_is_type(value, json_type_array)) {
+    if (mask && json_object_is_type(value, json_type_array)) {
         for (size_t i = 0; i < json_object_array_length(value); i++)
-            note_picked(json_object_array_get_idx(value, i), shape);
-    } else if (shape && json_object_is_type(value, json_type_object)) {
-        *SW_PUSH(&arena, picked) = (struct picked){value, shape};
+            note_picked(json_object_array_get_idx(value, i), mask);
+    } else if (mask && json_object_is_type(value, json_type_object)) {
+        *SW_PUSH(&arena, picked) = (struct picked){value, mask};
         for (struct lh_entry *at = __real_json_object_get_object(value)->head; at; at = at->next)
             note_picked(lh_entry_v(at),
-                        sw_shape_find(shape, lh_entry_k(at), strlen(lh_entry_k(at)))->members);
+                        sw_field_mask_find(mask, lh_entry_k(at), strlen(lh_entry_k(at)))->members);
     }
 }
 
 static void check_read(const struct json_object *object, const char *key)
 {
     SW_EACH (known, picked)
-        if (known->object == object && !sw_shape_find(known->shape, key, strlen(key)))
+        if (known->object == object && !sw_field_mask_find(known->mask, key, strlen(key)))
             sw_buf_printf(&misreads, "%s is read, but not in the shape that has %s. ", key,
-                          known->shape->key);
+                          known->mask->key);
 }
 
 struct json_object *__wrap_sw_json_pick(const char *text, size_t length,
-                                        const struct sw_shape *shape, size_t max_values,
+                                        const struct sw_field_mask *mask, size_t max_values,
                                         struct sw_error *err)
 {
-    return __wrap_sw_json_pick_warily(text, length, shape, max_values, NULL, err);
+    return __wrap_sw_json_pick_warily(text, length, mask, max_values, NULL, err);
 }
 
 struct json_object *__wrap_sw_json_pick_warily(const char *text, size_t length,
-                                               const struct sw_shape *shape, size_t max_values,
+                                               const struct sw_field_mask *mask, size_t max_values,
                                                bool *has_repeats, struct sw_error *err)
 {
     struct json_object *tree =
-        __real_sw_json_pick_warily(text, length, shape, max_values, has_repeats, err);
+        __real_sw_json_pick_warily(text, length, mask, max_values, has_repeats, err);
 
     picked.count = 0;
-    note_picked(tree, shape);
+    note_picked(tree, mask);
     return tree;
 }
 
@@ -125,15 +125,15 @@ static void test_review(void **state)
 
     start();
 
-    SW_CLEANUP(sw_fleet_freep)
-    struct sw_fleet *fleet =
-        fleet_of(NULL, L4("l4") A100("big") POD_WITH("prod", "waiting", "", GPUS(1)));
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache =
+        cache_of(NULL, L4("l4") A100("big") POD_WITH("prod", "waiting", "", GPUS(1)));
     for (size_t i = 0; i < SW_COUNT(handlers); i++) {
         SW_AUTO_JSON struct json_object *request = json_of(row->review);
         const char *body = sw_json_dump(request);
         struct sw_reply reply = {0};
 
-        handlers[i](fleet, &(struct sw_request){.body = body, .length = strlen(body)}, &reply);
+        handlers[i](cache, &(struct sw_request){.body = body, .length = strlen(body)}, &reply);
         assert_true(picked.count > 0);
         picked.count = 0;
         assert_string_equal(sw_buf_text(&misreads), "");
@@ -143,14 +143,14 @@ static void test_review(void **state)
     }
 }
 
-static const char *misreads_of(enum sw_kind kind, const struct sw_shape *shape)
+static const char *misreads_of(enum sw_kind kind, const struct sw_field_mask *mask)
 {
     start();
 
     struct sw_error err = {0};
     SW_AUTO_JSON struct json_object *whole = json_of(any_object);
     const char *text = sw_json_dump(whole);
-    SW_AUTO_JSON struct json_object *tree = sw_json_pick(text, strlen(text), shape, SIZE_MAX, &err);
+    SW_AUTO_JSON struct json_object *tree = sw_json_pick(text, strlen(text), mask, SIZE_MAX, &err);
     const struct sw_json root = sw_json_root(tree, &err);
 
     sw_unref(sw_decode(kind, &root, ""));
@@ -158,20 +158,20 @@ static const char *misreads_of(enum sw_kind kind, const struct sw_shape *shape)
     return sw_buf_text(&misreads);
 }
 
-static void each_kind_reads_within_its_shape(void **state)
+static void each_kind_reads_within_its_mask(void **state)
 {
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
-        assert_non_null(sw_kinds[kind].shape);
-        assert_string_equal(misreads_of(kind, sw_kinds[kind].shape), "");
+        assert_non_null(sw_kinds[kind].mask);
+        assert_string_equal(misreads_of(kind, sw_kinds[kind].mask), "");
     }
 }
 
-static void a_shape_that_drops_too_much_is_caught(void **state)
+static void a_mask_that_drops_too_much_is_caught(void **state)
 {
-    static const struct sw_shape one[] = {{.key = "a"}, {0}};
-    static const struct sw_shape metadata[] = {{.key = "labels", .members = one}, {0}};
-    static const struct sw_shape shape[] = {{.key = "metadata", .members = metadata}, {0}};
-    const char *found = misreads_of(SW_KIND_NAMESPACE, shape);
+    static const struct sw_field_mask one[] = {{.key = "a"}, {0}};
+    static const struct sw_field_mask metadata[] = {{.key = "labels", .members = one}, {0}};
+    static const struct sw_field_mask mask[] = {{.key = "metadata", .members = metadata}, {0}};
+    const char *found = misreads_of(SW_KIND_NAMESPACE, mask);
 
     assert_contains(found, "uid is read");
     assert_contains(found, "* is read");
@@ -180,7 +180,7 @@ static void a_shape_that_drops_too_much_is_caught(void **state)
 int main(void)
 {
     ADD_ROWS(reviews, test_review);
-    ADD_TEST(each_kind_reads_within_its_shape);
-    ADD_TEST(a_shape_that_drops_too_much_is_caught);
+    ADD_TEST(each_kind_reads_within_its_mask);
+    ADD_TEST(a_mask_that_drops_too_much_is_caught);
     return run_added();
 }

@@ -86,7 +86,7 @@ static void test_row(void **state)
     AUTO_PEER struct peer *peer = peer_start(row->replies);
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_history *history = read_from(peer, NULL, 3, &err);
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(NULL, OBJECTS);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, OBJECTS);
 
     assert_string_equal(err.message, "");
     SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, NOW);

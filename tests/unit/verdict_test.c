@@ -34,7 +34,7 @@
 
 /* clang-format off */
 static const struct row {
-    const char *name, *fleet, *pod;
+    const char *name, *cache, *pod;
     enum sw_outcome outcome;
     const char *says, *config;
 } rows[] = {
@@ -196,11 +196,11 @@ static const struct row {
 
 static struct sw_verdict judge(const struct row *row)
 {
-    SW_AUTO_UNREF const struct sw_cluster *cluster = cluster_of(row->config, row->fleet);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->cache);
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, row->pod);
-    const struct sw_case c = sw_case_open(cluster, pod, SW_STAGE_ADMISSION, NOW);
+    const struct sw_policy_input input = sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, NOW);
 
-    return sw_verdict_admit(&c);
+    return sw_verdict_admit(&input);
 }
 
 static void test_row(void **state)

@@ -1,10 +1,10 @@
-#include "shared/base/clock.h"
-#include "shared/fleet/hearing.h"
+#include "shared/cache/request_context.h"
+#include "shared/os/clock.h"
 #include "tests/support/fixtures.h"
 #include "webhook/mutate.h"
 #include "webhook/validate.h"
 
-#define AUTO_FLEET SW_CLEANUP(sw_fleet_freep)
+#define AUTO_CACHE SW_CLEANUP(sw_cache_freep)
 #define REVIEW(kind, namespace, fields) \
     "{request: {uid: u, kind: {kind: " kind "}, namespace: " namespace ", " fields "}}"
 #define NAMED_POD(name, spec) "{metadata: {name: " name ", uid: " name "}, spec: {" spec "}}"
@@ -72,8 +72,8 @@ static const struct row {
 static void test_row(void **state)
 {
     const struct row *row = *state;
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(row->config, FLEET);
-    SW_AUTO_JSON struct json_object *reply = call(sw_validate_handle, fleet, row->review);
+    AUTO_CACHE struct sw_cache *cache = cache_of(row->config, FLEET);
+    SW_AUTO_JSON struct json_object *reply = call(sw_validate_handle, cache, row->review);
 
     assert_string_equal(text_at(reply, "/response/uid"), "u");
     if (row->denial)
@@ -98,62 +98,62 @@ static const char *const without_uid[] = {"",
 static void test_without_uid(void **state)
 {
     const char *body = *(const char *const *)*state;
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, "");
+    AUTO_CACHE struct sw_cache *cache = cache_of(NULL, "");
     enum sw_http_status status;
     SW_AUTO_JSON struct json_object *reply =
-        call_raw(sw_validate_handle, fleet, body, strlen(body), &status);
+        call_raw(sw_validate_handle, cache, body, strlen(body), &status);
 
     assert_int_equal(status, SW_HTTP_BAD_REQUEST);
     assert_contains(text_at(reply, "/text"), "not an AdmissionReview: ");
 }
 
-static bool is_allowed(struct sw_fleet *fleet, const char *review)
+static bool is_allowed(struct sw_cache *cache, const char *review)
 {
-    SW_AUTO_JSON struct json_object *reply = call(sw_validate_handle, fleet, review);
+    SW_AUTO_JSON struct json_object *reply = call(sw_validate_handle, cache, review);
 
-    return sw_equal(text_at(reply, "/response/allowed"), "true");
+    return sw_streq(text_at(reply, "/response/allowed"), "true");
 }
 
 #define CAPPED(name, more) REVIEW("Pod", "dev", "object: " NAMED_POD(name, GPUS(1)) more)
 
 static void the_cap_counts_pods_that_the_watch_has_not_shown(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of("replicaCap: 2", L4("l4"));
+    AUTO_CACHE struct sw_cache *cache = cache_of("replicaCap: 2", L4("l4"));
     SW_AUTO_UNREF const void *first =
         object_of(SW_KIND_POD, POD_WITH("dev", "a", "uid: a", GPUS(1)));
 
-    assert_true(is_allowed(fleet, CAPPED("dry", ", dryRun: true")));
-    assert_true(is_allowed(fleet, CAPPED("a", "")));
-    sw_fleet_put(fleet, SW_KIND_POD, first); /* and it is not counted twice */
-    assert_true(is_allowed(fleet, CAPPED("b", "")));
-    assert_false(is_allowed(fleet, CAPPED("c", "")));
-    sw_fleet_remove(fleet, SW_KIND_POD, "dev/a");
-    assert_true(is_allowed(fleet, CAPPED("c", "")));
+    assert_true(is_allowed(cache, CAPPED("dry", ", dryRun: true")));
+    assert_true(is_allowed(cache, CAPPED("a", "")));
+    sw_cache_put(cache, SW_KIND_POD, first); /* and it is not counted twice */
+    assert_true(is_allowed(cache, CAPPED("b", "")));
+    assert_false(is_allowed(cache, CAPPED("c", "")));
+    sw_cache_remove(cache, SW_KIND_POD, "dev/a");
+    assert_true(is_allowed(cache, CAPPED("c", "")));
 }
 
 static void a_reservation_expires(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of("replicaCap: 1", L4("l4"));
-    SW_AUTO_UNREF const struct sw_cluster *cluster = sw_fleet_view(fleet);
+    AUTO_CACHE struct sw_cache *cache = cache_of("replicaCap: 1", L4("l4"));
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, POD("dev", GPUS(1)));
 
-    assert_true(is_allowed(fleet, CAPPED("a", "")));
-    const struct sw_case later =
-        sw_case_open(cluster, pod, SW_STAGE_ADMISSION, sw_now() + SW_LEDGER_SECONDS);
-    assert_int_equal(sw_ledger_pending(sw_fleet_ledger(fleet), &later), 0);
+    assert_true(is_allowed(cache, CAPPED("a", "")));
+    const struct sw_policy_input later =
+        sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, sw_now() + SW_RESERVATION_SECONDS);
+    assert_int_equal(sw_reservations_pending(sw_cache_reservations(cache), &later), 0);
 }
 
 static void the_guard_holds_the_cap_among_waiting_pods(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet =
-        fleet_of("replicaCap: 1",
+    AUTO_CACHE struct sw_cache *cache =
+        cache_of("replicaCap: 1",
                  L4("l4") POD_WITH("dev", "a", "", GPUS(1)) POD_WITH("dev", "b", "", GPUS(1)));
 
-    assert_true(is_allowed(fleet, BIND("dev", "b", "l4")));
-    assert_false(is_allowed(fleet, BIND("dev", "a", "l4")));
+    assert_true(is_allowed(cache, BIND("dev", "b", "l4")));
+    assert_false(is_allowed(cache, BIND("dev", "a", "l4")));
 
     SW_AUTO_JSON struct json_object *again =
-        call(sw_validate_handle, fleet, BIND("dev", "a", "l4"));
+        call(sw_validate_handle, cache, BIND("dev", "a", "l4"));
     assert_contains(text_at(again, "/response/status/message"), "refused 2 times or more");
 }
 
@@ -176,13 +176,13 @@ static enum sw_fetched forbid(void *context, enum sw_kind kind, const char *key,
 
 static void without_the_right_to_claims_no_pod_waits_for_ever(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(
+    AUTO_CACHE struct sw_cache *cache = cache_of(
         NULL, L4("l4") NAMESPACE("prod", "") POD_WITH("prod", "p", "uid: u", USES_CLAIM("nic")));
 
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
-    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){forbid, NULL});
-    assert_true(is_allowed(fleet, BIND("prod", "p", "l4")));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    assert_false(is_allowed(cache, BIND("prod", "p", "l4")));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){forbid, NULL});
+    assert_true(is_allowed(cache, BIND("prod", "p", "l4")));
 }
 
 static void what_the_cache_lacks_is_fetched_on_a_worker(void **state)
@@ -190,56 +190,56 @@ static void what_the_cache_lacks_is_fetched_on_a_worker(void **state)
     static const char body[] =
         "{\"request\":{\"uid\":\"u\",\"namespace\":\"new\",\"object\":{\"spec\":{\"containers\":"
         "[{\"resources\":{\"limits\":{\"nvidia.com/gpu\":\"1\"}}}]}}}}";
-    AUTO_FLEET struct sw_fleet *fleet =
-        fleet_of(NULL, L4("l4") POD_WITH("new", "reborn", "uid: old", GPUS(0)));
-    SW_AUTO_UNREF const struct sw_cluster *server =
+    AUTO_CACHE struct sw_cache *cache =
+        cache_of(NULL, L4("l4") POD_WITH("new", "reborn", "uid: old", GPUS(0)));
+    SW_AUTO_UNREF const struct sw_cluster_state *server =
         cluster_of(NULL, NAMESPACE("new", "env: prod") POD_WITH("new", "p", "", GPUS(1))
                              POD_WITH("new", "reborn", "uid: new", GPUS(1)));
     struct sw_reply reply = {0};
 
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)server});
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)server});
     assert_int_equal(
-        sw_validate_handle(fleet, &(struct sw_request){body, strlen(body), false}, &reply),
+        sw_validate_handle(cache, &(struct sw_request){body, strlen(body), false}, &reply),
         SW_MUST_BLOCK);
-    assert_false(is_allowed(fleet, CREATE("new", GPUS(1))));
-    assert_false(is_allowed(fleet, BIND("new", "p", "l4")));
+    assert_false(is_allowed(cache, CREATE("new", GPUS(1))));
+    assert_false(is_allowed(cache, BIND("new", "p", "l4")));
     assert_false(is_allowed(
-        fleet, REVIEW("Binding", "new",
+        cache, REVIEW("Binding", "new",
                       "object: {metadata: {name: reborn, uid: new}, target: {name: l4}}")));
-    assert_false(is_allowed(fleet, BIND("new", "reborn", "l4")));
+    assert_false(is_allowed(cache, BIND("new", "reborn", "l4")));
 }
 
 static void a_binding_with_no_uid_falls_back_on_the_cached_pod(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(
+    AUTO_CACHE struct sw_cache *cache = cache_of(
         NULL, L4("l4") A100("big") NAMESPACE("prod", "") POD_WITH("prod", "p", "uid: u", GPUS(1)));
 
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
-    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
-    assert_true(is_allowed(fleet, BIND("prod", "p", "big")));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    assert_false(is_allowed(cache, BIND("prod", "p", "l4")));
+    assert_true(is_allowed(cache, BIND("prod", "p", "big")));
 }
 
 static void a_namespace_that_cannot_be_read_may_be_production(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, L4("l4") A100("big"));
+    AUTO_CACHE struct sw_cache *cache = cache_of(NULL, L4("l4") A100("big"));
 
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
     SW_AUTO_JSON struct json_object *reply =
-        call(sw_validate_handle, fleet, CREATE("new", GPUS(1) ON_L4));
+        call(sw_validate_handle, cache, CREATE("new", GPUS(1) ON_L4));
     assert_contains(text_at(reply, "/response/status/message"), "could not be read");
-    assert_true(is_allowed(fleet, CREATE("new", GPUS(8))));
+    assert_true(is_allowed(cache, CREATE("new", GPUS(8))));
 }
 
 static void a_request_that_has_queued_for_long_is_answered_without_a_fetch(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, L4("l4"));
-    SW_AUTO_UNREF const struct sw_cluster *server = cluster_of(NULL, NAMESPACE("new", ""));
+    AUTO_CACHE struct sw_cache *cache = cache_of(NULL, L4("l4"));
+    SW_AUTO_UNREF const struct sw_cluster_state *server = cluster_of(NULL, NAMESPACE("new", ""));
 
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)server});
-    SW_AUTO_HEARING struct sw_hearing prompt = sw_hearing_open(fleet, true, -60000);
-    SW_AUTO_HEARING struct sw_hearing late = sw_hearing_open(fleet, true, 2000);
-    assert_true(sw_hearing_fetch(&prompt, SW_KIND_NAMESPACE, "new"));
-    assert_false(sw_hearing_fetch(&late, SW_KIND_NAMESPACE, "new"));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)server});
+    SW_AUTO_CONTEXT struct sw_request_context prompt = sw_context_open(cache, true, -60000);
+    SW_AUTO_CONTEXT struct sw_request_context late = sw_context_open(cache, true, 2000);
+    assert_true(sw_context_fetch(&prompt, SW_KIND_NAMESPACE, "new"));
+    assert_false(sw_context_fetch(&late, SW_KIND_NAMESPACE, "new"));
 }
 
 static void a_device_class_that_the_cache_lacks_is_fetched_or_doubted(void **state)
@@ -247,19 +247,19 @@ static void a_device_class_that_the_cache_lacks_is_fetched_or_doubted(void **sta
 #define CLAIMING \
     L4("l4") \
     NAMESPACE("prod", "") CLAIM("prod", "c", "") POD_WITH("prod", "p", "uid: u", USES_CLAIM("c"))
-    SW_AUTO_UNREF const struct sw_cluster *plain = cluster_of(NULL, CLAIMING);
-    SW_AUTO_UNREF const struct sw_cluster *sharing = cluster_of(
+    SW_AUTO_UNREF const struct sw_cluster_state *plain = cluster_of(NULL, CLAIMING);
+    SW_AUTO_UNREF const struct sw_cluster_state *sharing = cluster_of(
         NULL, CLAIMING
         "---\n{kind: DeviceClass, metadata: {name: gpu.nvidia.com}, spec: {config: [" STRATEGY(
             "TimeSlicing") "]}}");
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, CLAIMING);
+    AUTO_CACHE struct sw_cache *cache = cache_of(NULL, CLAIMING);
 
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)plain});
-    assert_true(is_allowed(fleet, BIND("prod", "p", "l4")));
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, (void *)sharing});
-    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
-    sw_fleet_set_fetcher(fleet, (struct sw_fetcher){fetch_from, NULL});
-    assert_false(is_allowed(fleet, BIND("prod", "p", "l4")));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)plain});
+    assert_true(is_allowed(cache, BIND("prod", "p", "l4")));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)sharing});
+    assert_false(is_allowed(cache, BIND("prod", "p", "l4")));
+    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    assert_false(is_allowed(cache, BIND("prod", "p", "l4")));
 }
 
 #define STANDING \
@@ -274,7 +274,7 @@ static void a_device_class_that_the_cache_lacks_is_fetched_or_doubted(void **sta
 
 /* clang-format off */
 static const struct steering_row {
-    const char *name, *fleet, *review;
+    const char *name, *cache, *review;
     const char *patch; /* NULL for none */
     const char *config;
 } steerings[] = {
@@ -325,8 +325,8 @@ static struct json_object *patch_in(struct json_object *reply)
 static void test_steering(void **state)
 {
     const struct steering_row *row = *state;
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(row->config, row->fleet);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, fleet, row->review);
+    AUTO_CACHE struct sw_cache *cache = cache_of(row->config, row->cache);
+    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, row->review);
     SW_AUTO_JSON struct json_object *patch = patch_in(reply);
     SW_AUTO_JSON struct json_object *expected = json_of(row->patch ? row->patch : "[]");
 
@@ -344,59 +344,59 @@ static void steering_names_a_bounded_number_of_nodes_and_only_once(void **state)
             &nodes,
             NODE_WITH("liar-%d", "labels: {nvidia.com/gpu.count: 1}", "", "nvidia.com/gpu: 4"), i);
 
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, nodes.data);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, fleet, CREATE("prod", GPUS(1)));
+    AUTO_CACHE struct sw_cache *cache = cache_of(NULL, nodes.data);
+    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, CREATE("prod", GPUS(1)));
     SW_AUTO_JSON struct json_object *patch = patch_in(reply);
     assert_contains(sw_json_dump(patch), "liar-53");
     assert_lacks(sw_json_dump(patch), "liar-54");
 
     sw_buf_printf(&steered, CREATE("prod", GPUS(1) ", affinity: %s"), text_at(patch, "/0/value"));
-    SW_AUTO_JSON struct json_object *second = call(sw_mutate_handle, fleet, steered.data);
+    SW_AUTO_JSON struct json_object *second = call(sw_mutate_handle, cache, steered.data);
     assert_string_equal(text_at(second, "/response/patch"), "");
 }
 
 static void a_node_whose_labels_are_away_is_excluded_by_name(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of(NULL, FLEET);
+    AUTO_CACHE struct sw_cache *cache = cache_of(NULL, FLEET);
     SW_AUTO_UNREF const void *unlabelled =
         object_of(SW_KIND_NODE, NODE("l4", "", "nvidia.com/gpu: 4"));
 
-    sw_fleet_put(fleet, SW_KIND_NODE, unlabelled);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, fleet, CREATE("prod", GPUS(1)));
+    sw_cache_put(cache, SW_KIND_NODE, unlabelled);
+    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, CREATE("prod", GPUS(1)));
     SW_AUTO_JSON struct json_object *patch = patch_in(reply);
     assert_contains(sw_json_dump(patch), "\"values\":[\"l4\"]");
 }
 
-static bool is_steered(struct sw_fleet *fleet)
+static bool is_steered(struct sw_cache *cache)
 {
     SW_AUTO_JSON struct json_object *reply =
-        call(sw_mutate_handle, fleet, REVIEW("Pod", "dev", "object: {spec: {" GPUS(1) "}}"));
+        call(sw_mutate_handle, cache, REVIEW("Pod", "dev", "object: {spec: {" GPUS(1) "}}"));
 
     return *text_at(reply, "/response/patch") != '\0';
 }
 
 static void a_burst_is_steered_once_the_cap_is_promised(void **state)
 {
-    AUTO_FLEET struct sw_fleet *fleet = fleet_of("replicaCap: 2", L4("l4") A100("big"));
+    AUTO_CACHE struct sw_cache *cache = cache_of("replicaCap: 2", L4("l4") A100("big"));
 
-    assert_false(is_steered(fleet));
-    assert_true(is_allowed(fleet, CAPPED("a", ""))); /* its promise becomes its reservation */
-    assert_false(is_steered(fleet));
-    assert_true(is_steered(fleet));
-    assert_false(is_allowed(fleet, CREATE("dev", GPUS(1) ON_L4)));
+    assert_false(is_steered(cache));
+    assert_true(is_allowed(cache, CAPPED("a", ""))); /* its promise becomes its reservation */
+    assert_false(is_steered(cache));
+    assert_true(is_steered(cache));
+    assert_false(is_allowed(cache, CREATE("dev", GPUS(1) ON_L4)));
 }
 
 static void where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy(void **state)
 {
     static const char body[] = "{\"request\":{\"uid\":\"u\",\"object\":{\"spec\":7}}}";
-    SW_CLEANUP(sw_fleet_freep)
-    struct sw_fleet *fleet =
-        fleet_of("rules: {multi-replica: audit, shared-in-production: audit, replica-cap: audit, "
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache =
+        cache_of("rules: {multi-replica: audit, shared-in-production: audit, replica-cap: audit, "
                  "privileged-on-shared: audit, device-bypass: audit}",
                  "");
     enum sw_http_status status;
     SW_AUTO_JSON struct json_object *reply =
-        call_raw(sw_validate_handle, fleet, body, strlen(body), &status);
+        call_raw(sw_validate_handle, cache, body, strlen(body), &status);
 
     assert_int_equal(status, SW_HTTP_BAD_REQUEST);
     assert_contains(text_at(reply, "/text"), "sliceward cannot read this request");

@@ -1,4 +1,4 @@
-{{/* Generated from shared/model/dialect.c by "make manifests". Do not edit. */}}
+{{/* Generated from shared/model/sharing.c by "make manifests". Do not edit. */}}
 {{- define "sliceward.dialectResources" -}}
 ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']
 {{- end }}

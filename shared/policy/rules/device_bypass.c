@@ -8,20 +8,22 @@
  */
 #include "shared/policy/rule.h"
 
-static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
+                  struct sw_share *violation)
 {
-    (void)host;
-    *breach = (struct sw_share){0};
-    return c->pod->gpu->bypasses.count > 0;
+    (void)node;
+    *violation = (struct sw_share){0};
+    return input->pod->gpu->bypasses.count > 0;
 }
 
-static void explain(const struct sw_case *c, const struct sw_share *breach,
+static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
     /* The last, so that a new ephemeral container gives a new message. */
-    const struct sw_bypass *bypass = &c->pod->gpu->bypasses.items[c->pod->gpu->bypasses.count - 1];
+    const struct sw_bypass *bypass =
+        &input->pod->gpu->bypasses.items[input->pod->gpu->bypasses.count - 1];
 
-    (void)breach;
+    (void)violation;
     switch (bypass->kind) {
     case SW_BYPASS_ENVIRONMENT:
         sw_buf_printf(&out->what, "container \"%s\" sets NVIDIA_VISIBLE_DEVICES to %.60s",

@@ -10,43 +10,44 @@
 #include "shared/policy/candidates.h"
 #include "shared/policy/rule.h"
 
-static bool replicas_add_up(const struct sw_case *c, const struct sw_host *host,
+static bool replicas_add_up(const struct sw_policy_input *input, const struct sw_node_info *node,
                             const char *resource)
 {
-    const struct sw_offer *offer = sw_host_offer(host, resource);
+    const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
 
-    if (host == &sw_host_as_asked) /* the node to come may have one GPU */
-        return sw_pod_requires_label(c->pod, SW_LABEL_GKE_STRATEGY, "mps");
-    return offer && offer->several_replicas_ok;
+    if (node == &sw_node_as_asked) /* the node to come may have one GPU */
+        return sw_pod_requires_label(input->pod, SW_LABEL_GKE_STRATEGY, "mps");
+    return advertised && advertised->several_replicas_ok;
 }
 
-static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
+                  struct sw_share *violation)
 {
-    *breach = (struct sw_share){0};
-    SW_EACH (container, c->pod->gpu->containers) {
+    *violation = (struct sw_share){0};
+    SW_EACH (container, input->pod->gpu->containers) {
         SW_EACH (request, container->gpus) {
-            if (request->count <= 1 || replicas_add_up(c, host, request->resource))
+            if (request->count <= 1 || replicas_add_up(input, node, request->resource))
                 continue;
 
-            enum sw_sharing sharing = sw_case_sharing(c, host, request->resource);
-            if (sharing > breach->sharing)
-                *breach = (struct sw_share){SW_SHARE_NODE, sharing, request->count,
-                                            .container = container, .request = request};
+            enum sw_sharing sharing = sw_sharing_on_node(input, node, request->resource);
+            if (sharing > violation->sharing)
+                *violation = (struct sw_share){SW_SHARE_NODE, sharing, request->count,
+                                               .container = container, .request = request};
         }
     }
-    return breach->kind != SW_SHARE_NONE;
+    return violation->kind != SW_SHARE_NONE;
 }
 
-static void explain(const struct sw_case *c, const struct sw_share *breach,
+static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    const char *many = breach->request->count == 2 ? "two" : "several";
-    const char *device = sw_resource_mig_profile(breach->request->resource) ? "slice" : "card";
+    const char *many = violation->request->count == 2 ? "two" : "several";
+    const char *device = sw_resource_mig_profile(violation->request->resource) ? "slice" : "card";
 
-    (void)c;
-    sw_share_describe(breach, &out->what);
+    (void)input;
+    sw_share_describe(violation, &out->what);
     sw_buf_printf(&out->harm, "so it may get %s %s one %s, not %s %ss", many,
-                  breach->sharing == SW_SHARING_MPS ? "shares of" : "turns on", device, many,
+                  violation->sharing == SW_SHARING_MPS ? "shares of" : "turns on", device, many,
                   device);
     sw_buf_add(&out->fix, "Ask for 1");
 }

@@ -15,20 +15,21 @@ static const struct sw_container *first_privileged(const struct sw_pod *pod)
     return NULL;
 }
 
-static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
+                  struct sw_share *violation)
 {
-    if (!first_privileged(c->pod))
+    if (!first_privileged(input->pod))
         return false;
-    *breach = sw_case_share(c, host);
-    return breach->kind != SW_SHARE_NONE;
+    *violation = sw_share_on_node(input, node);
+    return violation->kind != SW_SHARE_NONE;
 }
 
-static void explain(const struct sw_case *c, const struct sw_share *breach,
+static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    const struct sw_container *container = first_privileged(c->pod);
+    const struct sw_container *container = first_privileged(input->pod);
 
-    sw_share_describe(breach, &out->what);
+    sw_share_describe(violation, &out->what);
     sw_buf_printf(&out->harm,
                   "and %s \"%s\" is privileged, so it can reset the card under its neighbours",
                   sw_container_noun(container), container->name);

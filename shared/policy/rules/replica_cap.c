@@ -10,29 +10,31 @@
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
 
-static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
+                  struct sw_share *violation)
 {
-    if (c->replica_cap == SW_NO_CAP)
+    if (input->replica_cap == SW_NO_CAP)
         return false;
-    *breach = sw_case_share(c, host);
-    return breach->replicas > 0 &&
-           c->replicas_in_use + sw_quantity_multiply(breach->replicas, c->pod->gpu->copies) >
-               c->replica_cap;
+    *violation = sw_share_on_node(input, node);
+    return violation->replicas > 0 &&
+           input->replicas_in_use +
+                   sw_quantity_multiply(violation->replicas, input->pod->gpu->copies) >
+               input->replica_cap;
 }
 
-static void explain(const struct sw_case *c, const struct sw_share *breach,
+static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    sw_share_describe(breach, &out->what);
-    if (c->claim_share.replicas > 0 && breach->replicas > c->claim_share.replicas)
+    sw_share_describe(violation, &out->what);
+    if (input->claim_share.replicas > 0 && violation->replicas > input->claim_share.replicas)
         sw_buf_printf(&out->what, " (%" PRId64 " shared replicas with its claims)",
-                      breach->replicas);
-    if (c->pod->gpu->copies > 1)
-        sw_buf_printf(&out->what, " in each of %" PRId64 " pods", c->pod->gpu->copies);
+                      violation->replicas);
+    if (input->pod->gpu->copies > 1)
+        sw_buf_printf(&out->what, " in each of %" PRId64 " pods", input->pod->gpu->copies);
     sw_buf_printf(&out->harm,
                   "and namespace \"%s\" already holds %" PRId64 " of its %" PRId64
                   " shared replicas",
-                  c->pod->meta.namespace, c->replicas_in_use, c->replica_cap);
+                  input->pod->meta.namespace, input->replicas_in_use, input->replica_cap);
     sw_buf_add(&out->fix, "Free a replica, or have its replicaCap raised");
 }
 

@@ -8,22 +8,24 @@
  */
 #include "shared/policy/rule.h"
 
-static bool check(const struct sw_case *c, const struct sw_host *host, struct sw_share *breach)
+static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
+                  struct sw_share *violation)
 {
-    if (c->protection == SW_UNPROTECTED)
+    if (input->protection == SW_UNPROTECTED)
         return false;
-    *breach = c->protection == SW_PROTECTED_BY_NEIGHBOUR ? c->claim_share : sw_case_share(c, host);
-    return breach->kind != SW_SHARE_NONE;
+    *violation = input->protection == SW_PROTECTED_BY_NEIGHBOUR ? input->claim_share
+                                                                : sw_share_on_node(input, node);
+    return violation->kind != SW_SHARE_NONE;
 }
 
-static void explain(const struct sw_case *c, const struct sw_share *breach,
+static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    const char *namespace = c->pod->meta.namespace;
+    const char *namespace = input->pod->meta.namespace;
 
-    sw_share_describe(breach, &out->what);
-    sw_buf_add(&out->fix, sw_share_remedy(breach));
-    switch (c->protection) {
+    sw_share_describe(violation, &out->what);
+    sw_buf_add(&out->fix, sw_share_remedy(violation));
+    switch (input->protection) {
     case SW_PROTECTED_BY_ANNOTATION:
         sw_buf_add(&out->harm, "and the pod is annotated " SW_ANNOTATION_SHARED_GPU ": never");
         break;

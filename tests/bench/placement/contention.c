@@ -10,7 +10,7 @@
  * Prints, in per cent: pods on an overloaded card, cards short of memory, and demand unserved. */
 #include <stdio.h>
 
-#include "shared/telemetry/draft.h"
+#include "shared/telemetry/history_builder.h"
 #include "tests/bench/placement/csv.h"
 #include "tests/bench/placement/sim.h"
 
@@ -36,7 +36,7 @@ struct tenant {
 
 struct pool {
     struct sim sim;
-    struct sw_draft draft;
+    struct sw_history_builder builder;
     struct sim chance; /* for arrivals and departures, so that they are the same under any policy */
     bool names_all;
     SW_LIST(struct job) jobs;
@@ -47,7 +47,7 @@ struct pool {
 static void pool_done(struct pool *pool)
 {
     sim_done(&pool->sim);
-    sw_draft_done(&pool->draft);
+    sw_history_builder_done(&pool->builder);
 }
 
 static void record(struct pool *pool, const char *node, int card, const struct pod *pod,
@@ -69,8 +69,8 @@ static void record(struct pool *pool, const char *node, int card, const struct p
         .model_name = "",
     };
 
-    sw_draft_record(&pool->draft, sw_draft_series(&pool->draft, &identity),
-                    sw_step_of(pool->sim.now), sample);
+    sw_history_builder_record(&pool->builder, sw_history_builder_series(&pool->builder, &identity),
+                              sw_step_of(pool->sim.now), sample);
 }
 
 static void read_jobs(struct pool *pool, const char *path)
@@ -152,7 +152,7 @@ static void advise(struct pool *pool)
     if (pool->sim.policy != POLICY_SLICEWARD)
         return;
 
-    SW_AUTO_UNREF struct sw_history *history = sw_draft_finish(&pool->draft);
+    SW_AUTO_UNREF struct sw_history *history = sw_history_builder_finish(&pool->builder);
     history->last_step = sw_step_of(pool->sim.now);
     history->read_at = pool->sim.now;
     sim_advise(&pool->sim, history);
@@ -221,16 +221,16 @@ int main(int argc, char **argv)
 
     SW_CLEANUP(pool_done)
     struct pool pool = {
-        .sim = sim_open(sw_equal(argv[5], "sliceward") ? POLICY_SLICEWARD : POLICY_DEFAULT,
+        .sim = sim_open(sw_streq(argv[5], "sliceward") ? POLICY_SLICEWARD : POLICY_DEFAULT,
                         (int)weight, (int)seed),
         .chance = sim_open(POLICY_DEFAULT, 0, (int)-seed),
-        .names_all = sw_after(argv[4], "all") != NULL,
+        .names_all = sw_startswith(argv[4], "all") != NULL,
     };
     size_t target = (size_t)(percent * CARDS * REPLICAS / 100);
     struct outcome sum = {0};
 
-    pool.draft.first_step = sw_step_of(pool.sim.now) + 1;
-    pool.draft.last_step = pool.draft.first_step + MAX_STEPS;
+    pool.builder.first_step = sw_step_of(pool.sim.now) + 1;
+    pool.builder.last_step = pool.builder.first_step + MAX_STEPS;
     for (int64_t i = 0; i < CARDS / cards; i++)
         *SW_PUSH(&pool.sim.arena, pool.sim.nodes) =
             (struct node){.name = sw_arena_printf(&pool.sim.arena, "node-%03d", (int)i),

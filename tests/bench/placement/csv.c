@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "shared/base/buf.h"
+#include "shared/os/file.h"
 
 void die(const char *format, ...)
 {
@@ -27,7 +28,7 @@ struct csv csv_read(const char *path, struct sw_arena *arena)
     if (!sw_buf_read_file(&text, path, 1000 * SW_MIB, &err))
         die("%s", err.message);
 
-    const char *whole = sw_buf_text(&text), *after_bom = sw_after(whole, "\xEF\xBB\xBF");
+    const char *whole = sw_buf_text(&text), *after_bom = sw_startswith(whole, "\xEF\xBB\xBF");
     char *rest = (char *)sw_arena_text(arena, after_bom ? after_bom : whole);
     for (char *line; *whole && (line = strsep(&rest, "\r\n"));) {
         if (!*line)
@@ -45,7 +46,7 @@ struct csv csv_read(const char *path, struct sw_arena *arena)
 const char *csv_text(const struct csv *csv, size_t row, const char *column)
 {
     for (size_t i = 0; i < SW_MIN(csv->header.count, csv->rows.items[row].count); i++)
-        if (sw_equal(csv->header.items[i], column))
+        if (sw_streq(csv->header.items[i], column))
             return csv->rows.items[row].items[i];
     return "";
 }

@@ -24,7 +24,7 @@ static struct shape *find_shape(const struct fgd *fgd, const struct pod *pod)
 {
     SW_EACH (shape, fgd->shapes)
         if (shape->pod.cpu_milli == pod->cpu_milli && shape->pod.cards == pod->cards &&
-            shape->pod.each == pod->each && sw_equal(shape->pod.models, pod->models))
+            shape->pod.each == pod->each && sw_streq(shape->pod.models, pod->models))
             return shape;
     return NULL;
 }

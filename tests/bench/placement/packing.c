@@ -170,7 +170,7 @@ static void replay(struct sim *sim, const pod_list *list, const pod_list *arriva
 static size_t index_of(const char *word, const char *const *choices, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (sw_equal(word, choices[i]))
+        if (sw_streq(word, choices[i]))
             return i;
     die("unknown argument \"%s\"", word);
 }
@@ -182,7 +182,7 @@ int main(int argc, char **argv)
     if (argc != 7 || !sw_parse_int(argv[5], &weight) || !sw_parse_int(argv[6], &seed))
         die("usage: packing NODES.csv PODS.csv SETTING POLICY|objects WEIGHT SEED");
 
-    bool objects = sw_equal(argv[4], "objects");
+    bool objects = sw_streq(argv[4], "objects");
     enum setting setting =
         (enum setting)index_of(argv[3], SW_TEXTS("stock", "tainted", "fractional"), 3);
     SW_CLEANUP(sim_done)

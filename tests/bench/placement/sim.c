@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "shared/base/clock.h"
 #include "shared/codec/kinds.h"
+#include "shared/os/clock.h"
 #include "shared/telemetry/collector.h"
 #include "tests/bench/placement/csv.h"
 
@@ -133,7 +133,7 @@ void sim_start(struct sim *sim)
 
         node_json(node, &text);
         sw_unref(show(sim, SW_KIND_NODE, &text));
-        node->host = sw_cluster_host(sim->cluster, node->name);
+        node->info = sw_cluster_node(sim->cluster, node->name);
     }
 }
 
@@ -198,7 +198,7 @@ static double best_fit_score(const struct node *node, const struct pod *pod)
 }
 
 /* With one node left the scheduler asks for no scores, and the filter makes the assumption. */
-static void ask_sliceward(struct sim *sim, const struct pod *pod, struct sw_entrant *entrants,
+static void ask_sliceward(struct sim *sim, const struct pod *pod, struct sw_scored_node *entrants,
                           size_t count)
 {
     SW_AUTO_UNREF const struct sw_pod *seen = show_pod(sim, pod);
@@ -209,14 +209,14 @@ static void ask_sliceward(struct sim *sim, const struct pod *pod, struct sw_entr
 struct node *sim_schedule(struct sim *sim, const struct pod *pod)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct sw_entrant *entrants = SW_NEW(&scratch, struct sw_entrant, sim->nodes.count);
+    struct sw_scored_node *entrants = SW_NEW(&scratch, struct sw_scored_node, sim->nodes.count);
     struct node **feasible = SW_NEW(&scratch, struct node *, sim->nodes.count), *best = NULL;
     size_t count = 0, ties = 0;
     double top = -INFINITY;
 
     SW_EACH (node, sim->nodes) {
         if (sim_fits(node, pod)) {
-            entrants[count].host = node->host;
+            entrants[count].info = node->info;
             feasible[count++] = node;
         }
     }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "shared/base/buf.h"
-#include "shared/fleet/placing.h"
+#include "shared/cache/placing.h"
 
 enum {
     MAX_CARDS = 16,
@@ -21,7 +21,7 @@ struct node {
 
     int64_t used_cpu_milli, used_memory_mib;
     int free[MAX_CARDS]; /* thousandths */
-    const struct sw_host *host;
+    const struct sw_node_info *info;
 };
 
 struct pod {
@@ -56,7 +56,7 @@ struct sim {
     int64_t now;
 
     /* sliceward's side; unused under the other policies. */
-    const struct sw_cluster *cluster;
+    const struct sw_cluster_state *cluster;
     const struct sw_advice *advice;
     struct sw_assumptions *assumptions;
     SW_LIST(struct pod *) placed;

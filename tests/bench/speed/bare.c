@@ -7,13 +7,13 @@ static struct MHD_Response *answer(const struct exchange *exchange)
 {
     struct sw_buf reply = {0};
 
-    if (sw_equal(exchange->path, "/filter")) {
+    if (sw_streq(exchange->path, "/filter")) {
         /* Every node passes. The scheduler writes their names last. */
         const char *names = strstr(sw_buf_text(&exchange->body), "\"NodeNames\":");
 
         sw_buf_add(&reply, "{");
         sw_buf_add(&reply, names ? names : "}");
-    } else if (sw_equal(exchange->path, "/prioritize")) {
+    } else if (sw_streq(exchange->path, "/prioritize")) {
         sw_buf_add(&reply, "[]");
     } else {
         sw_buf_add(&reply, "{\"response\":{\"allowed\":false}}");

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/json.h"
 #include "shared/base/text.h"
+#include "shared/json/json.h"
 
 enum {
     PODS_PER_WORKLOAD = 4
@@ -104,7 +104,7 @@ static void fill(struct sw_buf *out, const char *template, const char *const *va
         size_t length = strcspn(mark + 1, "@");
         const char *const *key = values;
 
-        while (*key && (strlen(*key) != length || !sw_after(mark + 1, *key)))
+        while (*key && (strlen(*key) != length || !sw_startswith(mark + 1, *key)))
             key += 2;
         if (!*key)
             die("no value for %.20s", mark);
@@ -180,11 +180,11 @@ struct fleet fleet_open(const char *nodes, const char *pods)
 
 struct collection fleet_collection(const struct fleet *fleet, const char *plural)
 {
-    if (sw_equal(plural, "namespaces"))
+    if (sw_streq(plural, "namespaces"))
         return (struct collection){NAMESPACES, add_namespace};
-    if (sw_equal(plural, "nodes"))
+    if (sw_streq(plural, "nodes"))
         return (struct collection){fleet->nodes, add_node};
-    return (struct collection){fleet->pods, sw_equal(plural, "pods") ? add_pod : NULL};
+    return (struct collection){fleet->pods, sw_streq(plural, "pods") ? add_pod : NULL};
 }
 
 /* Prints the requests that create one kind of object in a real API server. */

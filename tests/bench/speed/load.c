@@ -11,8 +11,8 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/arena.h"
-#include "shared/base/clock.h"
 #include "shared/base/text.h"
+#include "shared/os/clock.h"
 #include "tests/bench/speed/speed.h"
 
 struct group {
@@ -44,7 +44,7 @@ struct load {
 static size_t group_of(struct load *load, const char *label)
 {
     for (size_t i = 0; i < load->groups.count; i++)
-        if (sw_equal(load->groups.items[i].label, label))
+        if (sw_streq(load->groups.items[i].label, label))
             return i;
     SW_PUSH(&load->arena, load->groups)->label = label;
     return load->groups.count - 1;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "shared/base/text.h"
+#include "shared/os/file.h"
 #include "tests/bench/speed/speed.h"
 
 static const struct command {
@@ -51,7 +52,7 @@ int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
     for (size_t i = 0; i < SW_COUNT(commands); i++) {
-        if (argc == commands[i].arguments + 2 && sw_equal(argv[1], commands[i].name)) {
+        if (argc == commands[i].arguments + 2 && sw_streq(argv[1], commands[i].name)) {
             commands[i].run(argv + 2);
             return 0;
         }

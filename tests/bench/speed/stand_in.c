@@ -122,7 +122,7 @@ static struct MHD_Response *start_watch(const char *plural, struct collection co
 {
     struct watch *watch = sw_calloc(1, sizeof *watch);
 
-    *watch = (struct watch){collection, sw_equal(plural, "nodes"), sw_equal(plural, "pods"),
+    *watch = (struct watch){collection, sw_streq(plural, "nodes"), sw_streq(plural, "pods"),
                             .epoch = atomic_load(&epoch)};
     if (watch->of_nodes)
         atomic_store(&nodes_watched, watch->epoch);
@@ -138,21 +138,21 @@ static struct MHD_Response *answer(const struct exchange *exchange)
     const struct collection collection = fleet_collection(&fleet, plural);
     struct sw_buf reply = {0};
 
-    if (sw_equal(path, "/api/v1/query_range")) {
+    if (sw_streq(path, "/api/v1/query_range")) {
         add_range_reply(&reply, &fleet, sw_buf_text(&exchange->body));
-    } else if (sw_after(path, "/relist/")) {
+    } else if (sw_startswith(path, "/relist/")) {
         atomic_store(&changing, (int)SW_MAX(number(plural), 1));
         atomic_fetch_add(&version, 1);
         atomic_fetch_add(&epoch, 1);
-    } else if (sw_after(path, "/storm/")) {
-        atomic_store(&storm, sw_equal(plural, "on"));
+    } else if (sw_startswith(path, "/storm/")) {
+        atomic_store(&storm, sw_streq(plural, "on"));
         atomic_fetch_add(&epoch, 1);
-    } else if (sw_equal(path, "/watching")) {
+    } else if (sw_streq(path, "/watching")) {
         int now = atomic_load(&epoch);
 
         sw_buf_printf(&reply, "%d",
                       atomic_load(&nodes_watched) == now && atomic_load(&pods_watched) == now);
-    } else if (!sw_equal(exchange->method, "GET")) {
+    } else if (!sw_streq(exchange->method, "GET")) {
         sw_buf_add(&reply, "{}");
     } else if (!collection.add) {
         return NULL;

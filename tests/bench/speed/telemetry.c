@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "shared/base/clock.h"
 #include "shared/base/text.h"
+#include "shared/os/clock.h"
 
 enum {
     SAMPLE_SECONDS = 300

@@ -1,0 +1,184 @@
+#include "extender/filter.h"
+
+#include <limits.h>
+
+#include "extender/args.h"
+#include "shared/cache/request_context.h"
+#include "shared/os/clock.h"
+#include "shared/policy/verdict.h"
+
+/* The scheduler can be ahead of our cache, and a pod refused for that may wait five minutes for
+ * its next try. So doubt about a node is settled first. */
+static void settle_doubts(struct sw_request_context *ctx, struct sw_args *args)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(ctx->cluster);
+    const struct sw_policy_input input =
+        sw_policy_input_of(cluster, args->pod, SW_STAGE_PLACEMENT, ctx->now);
+
+    if (!sw_verdict_filter(&input, &sw_node_unseen).in_doubt)
+        return;
+    SW_EACH (offered, args->nodes)
+        if (!offered->node && !ctx->must_block)
+            sw_context_prepare_node(ctx, args->pod, offered->name);
+}
+
+/* The last host that was judged, for each first byte of a fingerprint. Its pool fares alike. */
+struct precedents {
+    const struct sw_node_info *nodes[UCHAR_MAX + 1];
+    const struct sw_rule *bars[UCHAR_MAX + 1];
+};
+
+static const struct sw_rule *bar_of(struct precedents *seen, const struct sw_policy_input *input,
+                                    const struct sw_node_info *node)
+{
+    size_t slot = node->fingerprint[0];
+
+    if (node->resources.count == 0) /* then it has no fingerprint */
+        return sw_verdict_filter(input, node).rule;
+    if (!seen->nodes[slot] || !sw_node_is_like(seen->nodes[slot], node)) {
+        seen->nodes[slot] = node;
+        seen->bars[slot] = sw_verdict_filter(input, node).rule;
+    }
+    return seen->bars[slot];
+}
+
+/* Stores in `bars` the rule that refuses each node, leaving NULL for those that pass. */
+static void judge(struct sw_request_context *ctx, struct sw_args *args, enum sw_verb verb,
+                  const struct sw_rule **bars)
+{
+    const struct sw_policy_input input =
+        sw_context_policy_input(ctx, args->pod, SW_STAGE_PLACEMENT);
+    struct precedents seen = {0};
+    int64_t replicas = 0;
+
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        const struct sw_node_info *node =
+            sw_args_node_info(&args->nodes.items[i], input.cluster, input.now);
+
+        node = node ? node : &sw_node_unseen;
+        bars[i] = bar_of(&seen, &input, node);
+        if (!bars[i] && input.replica_cap != SW_NO_CAP)
+            replicas = SW_MAX(replicas, sw_share_on_node(&input, node).replicas);
+    }
+    /* We are never told the winner, so assume the worst until the watch shows it. */
+    if (verb == SW_VERB_FILTER)
+        sw_context_reserve(ctx, &input, replicas);
+}
+
+/* With one node left the scheduler asks for no scores, so this is the last that we hear. */
+static void assume_if_decided(struct sw_cache *cache, const struct sw_args *args,
+                              const struct sw_rule **bars)
+{
+    const char *only = NULL;
+
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i] && only)
+            return;
+        if (!bars[i])
+            only = args->nodes.items[i].name;
+    }
+    if (only)
+        sw_assume(sw_cache_assumptions(cache), args->pod, only, sw_now());
+}
+
+/* Before each member or item. */
+static void add_comma(struct sw_buf *out)
+{
+    if (out->data[out->length - 1] != '[' && out->data[out->length - 1] != '{')
+        sw_buf_add_char(out, ',');
+}
+
+static void add_key(struct sw_buf *out, const char *key)
+{
+    add_comma(out);
+    sw_buf_add_json_text(out, key);
+    sw_buf_add_char(out, ':');
+}
+
+static void encode_filter(struct sw_buf *out, const struct sw_args *args,
+                          const struct sw_rule **bars)
+{
+    SW_AUTO_BUF struct sw_buf reason = {0};
+    const struct sw_rule *reason_of = NULL;
+
+    sw_buf_add(out, args->whole_nodes ? "{\"Nodes\":{\"items\":[" : "{\"NodeNames\":[");
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i]) {
+            add_comma(out);
+            sw_buf_append(out, args->nodes.items[i].json.text, args->nodes.items[i].json.length);
+        }
+    }
+    sw_buf_add(out, args->whole_nodes ? "]}" : "]");
+
+    /* Unresolvable, since evicting pods changes nothing about a node's sharing. */
+    sw_buf_add(out, ",\"FailedAndUnresolvableNodes\":{");
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i])
+            continue;
+        if (bars[i] != reason_of) {
+            SW_AUTO_BUF struct sw_buf text = {0};
+
+            reason_of = bars[i];
+            sw_buf_printf(&text, "node(s) refused by sliceward's rule %s: %s", reason_of->id,
+                          reason_of->node_reason);
+            sw_buf_truncate(&reason, 0);
+            sw_buf_add_json_text(&reason, text.data);
+        }
+        add_key(out, args->nodes.items[i].name);
+        sw_buf_append(out, reason.data, reason.length);
+    }
+    sw_buf_add(out, "},\"FailedNodes\":{},\"Error\":\"\"}");
+}
+
+static void encode_preempt(struct sw_buf *out, const struct sw_args *args,
+                           const struct sw_rule **bars)
+{
+    sw_buf_add(out, "{\"NodeNameToMetaVictims\":{");
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        if (!bars[i]) {
+            add_key(out, args->nodes.items[i].name);
+            sw_buf_add(out, args->nodes.items[i].json.text);
+        }
+    }
+    sw_buf_add(out, "}}");
+}
+
+static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
+                             const struct sw_request *request, struct sw_reply *reply)
+{
+    SW_AUTO_ARGS struct sw_args args = {0};
+    if (!sw_args_read(&args, verb, request, reply))
+        return SW_REPLIED;
+
+    const struct sw_rule **bars = SW_NEW(&args.arena, const struct sw_rule *, args.nodes.count);
+    if (args.pod->gpu) {
+        SW_AUTO_CONTEXT struct sw_request_context ctx =
+            sw_context_open(cache, request->may_block, request->queued_ms);
+
+        if (!ctx.synced)
+            return sw_reply_not_synced(reply);
+        sw_context_prepare(&ctx, args.pod);
+        settle_doubts(&ctx, &args);
+        if (ctx.must_block)
+            return SW_MUST_BLOCK;
+        judge(&ctx, &args, verb, bars);
+    }
+
+    if (verb == SW_VERB_FILTER)
+        assume_if_decided(cache, &args, bars);
+    (verb == SW_VERB_FILTER ? encode_filter : encode_preempt)(sw_args_begin_reply(reply), &args,
+                                                              bars);
+    return SW_REPLIED;
+}
+
+enum sw_handled sw_filter_handle(void *cache, const struct sw_request *request,
+                                 struct sw_reply *reply)
+{
+    return serve(cache, SW_VERB_FILTER, request, reply);
+}
+
+enum sw_handled sw_preempt_handle(void *cache, const struct sw_request *request,
+                                  struct sw_reply *reply)
+{
+    return serve(cache, SW_VERB_PREEMPT, request, reply);
+}

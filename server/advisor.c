@@ -1,0 +1,65 @@
+#include "server/advisor.h"
+
+#include <malloc.h>
+#include <time.h>
+
+#include "shared/engine/advice/advice.h"
+#include "shared/os/clock.h"
+
+enum {
+    POLL_MS = 100,
+    REST_FACTOR = 19,        /* compute for a twentieth of the time, */
+    LONGEST_REST_MS = 20000, /* unless that would leave the advice older than this */
+    MAX_AGE_SECONDS = 30,    /* the time is an input too: data grows stale, and labels overdue */
+};
+
+/* Tables are copied on write, so an unchanged one keeps its address. */
+static bool is_current(const struct sw_advice *advice, const struct sw_cluster_state *cluster,
+                       const struct sw_history *history)
+{
+    const struct sw_cluster_state *used = advice->cluster;
+
+    return advice->history == history && sw_now() - advice->now < MAX_AGE_SECONDS &&
+           used->settings == cluster->settings && used->gpu_pods == cluster->gpu_pods &&
+           used->objects[SW_KIND_NODE] == cluster->objects[SW_KIND_NODE] &&
+           used->objects[SW_KIND_NAMESPACE] == cluster->objects[SW_KIND_NAMESPACE];
+}
+
+static void update(const struct sw_advisor *advisor)
+{
+    if (!sw_cache_is_synced(advisor->cache))
+        return;
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(advisor->cache);
+    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(advisor->history);
+    SW_AUTO_UNREF const struct sw_advice *last = sw_shared_ref_get(advisor->advice);
+    if (!history || (last && is_current(last, cluster, history)))
+        return;
+
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, sw_now());
+    sw_shared_ref_set(advisor->advice, advice);
+}
+
+/* Not the time on the wall, or a busy machine would lengthen the rests too. */
+static int64_t thread_cpu_ms(void)
+{
+    struct timespec spent;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    return spent.tv_sec * 1000 + spent.tv_nsec / 1000000;
+}
+
+void sw_advisor_run(const struct sw_task *task, void *context)
+{
+    int64_t spent_ms;
+
+    sw_task_yield_to_requests();
+    do {
+        int64_t started_ms = thread_cpu_ms();
+
+        update(context);
+        spent_ms = thread_cpu_ms() - started_ms;
+        if (spent_ms > POLL_MS) /* only a large fleet leaves much to give back */
+            malloc_trim(0);
+    } while (sw_task_wait(task, POLL_MS + SW_MIN(REST_FACTOR * spent_ms, LONGEST_REST_MS)));
+}

@@ -1,0 +1,138 @@
+#include "server/api/api.h"
+
+#include "server/api/auth.h"
+#include "shared/report/doctor/doctor.h"
+#include "shared/report/nodes.h"
+#include "shared/report/workloads.h"
+
+enum {
+    MAX_BUSY = 4, /* half of the workers, so that admission always has some */
+    DEFAULT_PAGE = 100,
+    MAX_PAGE = 1000,
+};
+
+struct query {
+    struct sw_workload_filter filter;
+    int64_t limit, offset;
+};
+
+static bool read_query(const struct sw_request *request, struct query *query, struct sw_error *err)
+{
+    SW_EACH (parameter, request->query) {
+        const char *name = parameter->key, *value = parameter->value;
+
+        if (sw_streq(name, "gpu") && !sw_workload_filter_add_status(&query->filter, value, err))
+            return false;
+        if (sw_streq(name, "namespace"))
+            query->filter.namespace = value;
+        if (sw_streq(name, "limit") &&
+            (!sw_parse_int(value, &query->limit) || query->limit < 1 || query->limit > MAX_PAGE))
+            return sw_fail(err, "limit must be from 1 to %d", MAX_PAGE);
+        if (sw_streq(name, "continue") && *value &&
+            (!sw_parse_int(value, &query->offset) || query->offset < 0))
+            return sw_fail(err, "continue must be what the last page gave");
+        if (!sw_is_one_of(name, SW_TEXTS("gpu", "namespace", "limit", "continue")))
+            return sw_fail(
+                err, "unknown parameter \"%.40s\"; expected gpu, namespace, limit or continue",
+                name);
+    }
+    return true;
+}
+
+static struct json_object *page_of_workloads(const struct sw_advice *advice,
+                                             const struct query *query)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_profiles all = sw_choose_workloads(advice, &query->filter, &scratch);
+    size_t start = SW_MIN((size_t)query->offset, all.count),
+           end = SW_MIN(start + (size_t)query->limit, all.count);
+    struct json_object *page =
+        sw_report_workloads(&(sw_profiles){end > start ? &all.items[start] : NULL, end - start});
+
+    sw_json_set_int(page, "total", (int64_t)all.count);
+    if (end < all.count)
+        sw_json_set_text(page, "continue", sw_arena_printf(&scratch, "%zu", end));
+    return page;
+}
+
+static struct json_object *facets(const struct sw_advice *advice, const struct query *query)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_profiles all = sw_choose_workloads(advice, &query->filter, &scratch);
+    struct json_object *result = sw_json_new_object(),
+                       *statuses = sw_json_set_object(result, "gpu");
+    struct json_object *namespaces = sw_json_set_object(result, "namespace"),
+                       *models = sw_json_set_object(result, "model");
+
+    for (enum sw_status status = SW_STATUS_NO_DATA; status <= SW_STATUS_OK; status++)
+        sw_json_set_int(statuses, sw_status_name(status), 0);
+    SW_EACH (profile, all) {
+        sw_json_count(statuses, sw_status_name((*profile)->status));
+        sw_json_count(namespaces, (*profile)->namespace);
+        sw_json_count(models, *(*profile)->model ? (*profile)->model : "unknown");
+    }
+    return result;
+}
+
+static struct json_object *readiness(const struct sw_advice *advice)
+{
+    bool failed;
+    struct json_object *result = sw_doctor(advice, SW_CHECK_METRICS_ONLY, &failed);
+
+    sw_json_set_bool(result, "ready", !failed);
+    return result;
+}
+
+static void answer(const struct sw_api *api, const struct sw_request *request,
+                   struct sw_reply *reply)
+{
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(api->advice);
+    SW_AUTO_JSON struct json_object *result = NULL;
+    struct query query = {.limit = DEFAULT_PAGE};
+    struct sw_error err = {0};
+
+    if (!advice) {
+        sw_reply_not_synced(reply);
+        return;
+    }
+    if (!read_query(request, &query, &err)) {
+        sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
+        return;
+    }
+
+    if (sw_streq(request->path, SW_API_WORKLOADS))
+        result = page_of_workloads(advice, &query);
+    else if (sw_streq(request->path, SW_API_FACETS))
+        result = facets(advice, &query);
+    else if (sw_streq(request->path, SW_API_NODES))
+        result = sw_report_nodes(advice);
+    else
+        result = readiness(advice);
+    sw_reply_json(reply, result);
+}
+
+enum sw_handled sw_api_handle(void *context, const struct sw_request *request,
+                              struct sw_reply *reply)
+{
+    static const char scheme[] = "Bearer ";
+    struct sw_api *api = context;
+
+    if (!request->authorization ||
+        strncasecmp(request->authorization, scheme, strlen(scheme)) != 0 ||
+        !request->authorization[strlen(scheme)])
+        return sw_reply_text(reply, SW_HTTP_UNAUTHORIZED,
+                             "send a Kubernetes token: Authorization: Bearer TOKEN");
+    if (!api->kube)
+        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
+                             "with --snapshot there is no API server to check your token");
+    if (!request->may_block)
+        return SW_MUST_BLOCK;
+
+    if (atomic_fetch_add(&api->busy, 1) >= MAX_BUSY)
+        sw_reply_text(reply, SW_HTTP_TOO_MANY_REQUESTS, "too many requests at once; try again");
+    else if (sw_api_authorize(api->kube, request->authorization + strlen(scheme), request->path,
+                              reply))
+        answer(api, request, reply);
+    atomic_fetch_sub(&api->busy, 1);
+    return SW_REPLIED;
+}

@@ -1,0 +1,266 @@
+#include "server/controller/changes.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "server/controller/annotations.h"
+#include "server/controller/drift.h"
+#include "server/controller/event.h"
+#include "shared/base/names.h"
+#include "shared/codec/kinds.h"
+#include "shared/codec/status.h"
+
+enum {
+    HASHED_NAME_LENGTH = 200,
+    MAX_STATUS_VALUES = 1000000,
+};
+
+struct finder {
+    const struct sw_advice *advice;
+    const struct sw_cluster_state *cluster;
+    enum sw_kind kind;
+    struct sw_arena *arena;
+    struct sw_map wanted; /* by key */
+    sw_changes changes;
+    size_t limit;
+};
+
+static bool has_enough(const struct finder *finder)
+{
+    return finder->changes.count >= finder->limit;
+}
+
+const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena)
+{
+    const char *exact = sw_arena_printf(arena, "%s-%s", workload.kind, workload.name);
+    char *name = (char *)sw_arena_text(arena, exact);
+    size_t length = strlen(name), kind_length = strlen(workload.kind);
+    bool is_distinct = isalpha((unsigned char)name[0]) && !strchr(workload.kind, '-');
+
+    for (size_t i = 0; i < length; i++) {
+        is_distinct &= i < kind_length || !isupper((unsigned char)name[i]);
+        name[i] = (char)tolower((unsigned char)name[i]);
+    }
+    if (is_distinct && sw_is_dns_name(name, length))
+        return name;
+
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)name[i]))
+            name[i] = i == 0 ? 'x' : '-';
+    /* Stored objects have these names, so the hash must never change. */
+    return sw_arena_printf(arena, "%.*s-%016" PRIx64, HASHED_NAME_LENGTH, name, sw_hash(exact));
+}
+
+static const char *text_of(const struct finder *finder, struct json_object *json)
+{
+    return sw_arena_text(finder->arena, sw_json_dump(json));
+}
+
+static struct sw_change *add_change(struct finder *finder, enum sw_change_kind what,
+                                    const struct sw_meta *target)
+{
+    struct sw_change *change = SW_PUSH(finder->arena, finder->changes);
+
+    *change = (struct sw_change){
+        what, finder->kind, target->namespace, target->key, target->version, "", "", ""};
+    return change;
+}
+
+/* Makes `patch` a merge patch of the target's annotations, and returns those, borrowed. It is
+ * refused if the name has a new owner. */
+static struct json_object *begin_annotation_patch(struct json_object *patch,
+                                                  const struct sw_meta *target)
+{
+    struct json_object *metadata = sw_json_set_object(patch, "metadata");
+    struct json_object *annotations = sw_json_set_object(metadata, "annotations");
+
+    sw_json_set_text(metadata, "uid", target->uid);
+    return annotations;
+}
+
+/* In a merge patch, null removes a key. */
+static void patch_annotation(struct json_object *patch, const sw_labels *published, const char *key,
+                             const char *note)
+{
+    if (!sw_text_still_holds(sw_labels_get(published, key), note))
+        sw_json_set(patch, key, note ? sw_json_new_text(note) : NULL);
+}
+
+static void annotate(struct finder *finder, const struct sw_meta *target,
+                     const sw_labels *published, struct sw_annotations wanted)
+{
+    SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
+    struct json_object *annotations = begin_annotation_patch(patch, target);
+
+    patch_annotation(annotations, published, SW_ANNOTATION_USAGE, wanted.usage);
+    patch_annotation(annotations, published, SW_ANNOTATION_ADVICE, wanted.advice);
+    patch_annotation(annotations, published, SW_ANNOTATION_PLACEMENT, wanted.placement);
+    if (json_object_object_length(annotations) > 0)
+        add_change(finder, SW_CHANGE_ANNOTATE, target)->body = text_of(finder, patch);
+}
+
+/* An object that is newer than the advice waits for the next one. */
+static bool was_considered(const struct finder *finder, const struct sw_meta *object)
+{
+    const struct sw_meta *seen = sw_cluster_get(finder->advice->cluster, finder->kind, object->key);
+
+    return seen && sw_streq(seen->uid, object->uid);
+}
+
+static void annotate_nodes(struct finder *finder)
+{
+    const struct sw_node_info *info;
+
+    SW_COW_EACH (info, finder->cluster->objects[SW_KIND_NODE]) {
+        const struct sw_node_advice *node = sw_advice_node(finder->advice, info->meta.name);
+        SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+        if (!has_enough(finder) && was_considered(finder, &info->meta))
+            annotate(finder, &info->meta, &info->object->annotations,
+                     node ? sw_node_annotations(node, &scratch) : (struct sw_annotations){0});
+    }
+}
+
+/* An Event lasts an hour, so an annotation remembers that it was sent. */
+static void notify_if_idle(struct finder *finder, const struct sw_workload_profile *profile,
+                           const struct sw_pod *seen, const struct sw_pod *pod)
+{
+    bool idle = false;
+
+    SW_EACH (candidate, profile->idle_for_a_day)
+        idle |= *candidate == seen;
+    if (!idle || sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_IDLE_EVENT))
+        return;
+
+    SW_AUTO_JSON struct json_object *event = sw_idle_event(pod, finder->advice->now);
+    SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
+    struct sw_change *change = add_change(finder, SW_CHANGE_NOTIFY, &pod->meta);
+
+    sw_json_set_text(begin_annotation_patch(patch, &pod->meta), SW_ANNOTATION_IDLE_EVENT, "sent");
+    change->event = text_of(finder, event);
+    change->body = text_of(finder, patch);
+}
+
+static void annotate_pods(struct finder *finder)
+{
+    SW_EACH (profile, finder->advice->profiles) {
+        if (has_enough(finder))
+            return;
+
+        SW_AUTO_ARENA struct sw_arena scratch = {0};
+        struct sw_annotations wanted = sw_pod_annotations(finder->advice, *profile, &scratch);
+
+        SW_EACH (seen, (*profile)->pods) {
+            const struct sw_pod *pod =
+                sw_cluster_get(finder->cluster, SW_KIND_POD, (*seen)->meta.key);
+            size_t before = finder->changes.count;
+
+            if (has_enough(finder) || !pod || !pod->gpu || !was_considered(finder, &pod->meta) ||
+                sw_pod_is_placed(pod) != sw_pod_is_placed(*seen))
+                continue;
+            wanted.placement = sw_placement_annotation(finder->advice, *seen, &scratch);
+            annotate(finder, &pod->meta, &pod->gpu->annotations,
+                     sw_pod_is_placed(pod) ? wanted : (struct sw_annotations){0});
+            if (finder->changes.count == before) /* one change to an object at a time */
+                notify_if_idle(finder, *profile, *seen, pod);
+        }
+    }
+}
+
+static const char *status_patch(const struct finder *finder, struct json_object *status)
+{
+    return sw_arena_printf(finder->arena, "[{\"op\":\"add\",\"path\":\"/status\",\"value\":%s}]",
+                           sw_json_dump(status));
+}
+
+static const char *new_object(const struct finder *finder, const struct sw_meta *meta,
+                              const struct sw_meta *owner_node)
+{
+    SW_AUTO_JSON struct json_object *object = sw_json_new_object();
+    struct json_object *metadata = sw_json_set_object(object, "metadata");
+
+    sw_json_set_text(object, "apiVersion", SW_API_VERSION);
+    sw_json_set_text(object, "kind", sw_kinds[finder->kind].name);
+    sw_json_set_text(metadata, "name", meta->name);
+    if (owner_node) {
+        struct json_object *owner =
+            sw_json_append(sw_json_set_array(metadata, "ownerReferences"), sw_json_new_object());
+
+        sw_json_set_text(owner, "apiVersion", "v1");
+        sw_json_set_text(owner, "kind", "Node");
+        sw_json_set_text(owner, "name", owner_node->name);
+        sw_json_set_text(owner, "uid", owner_node->uid);
+    }
+    return text_of(finder, object);
+}
+
+/* Takes over `taken`, the status. */
+static void want(struct finder *finder, const char *namespace, const char *name,
+                 const struct sw_meta *owner_node, struct json_object *taken)
+{
+    SW_AUTO_JSON struct json_object *status = taken;
+    const char *key = *namespace ? sw_arena_printf(finder->arena, "%s/%s", namespace, name) : name;
+    const struct sw_published *published = sw_cluster_get(finder->cluster, finder->kind, key);
+
+    sw_map_set(&finder->wanted, finder->arena, key, key);
+    if (!published) {
+        const struct sw_meta meta = {
+            .key = key, .namespace = namespace, .name = name, .version = ""};
+        struct sw_change *change = add_change(finder, SW_CHANGE_CREATE, &meta);
+
+        change->body = new_object(finder, &meta, owner_node);
+        change->status = status_patch(finder, status);
+        return;
+    }
+
+    struct sw_error ignored = {0};
+    SW_AUTO_JSON struct json_object *old =
+        sw_json_parse(published->status, strlen(published->status), MAX_STATUS_VALUES, &ignored);
+    if (!sw_status_still_holds(old, status)) {
+        sw_status_keep_times(old, status);
+        add_change(finder, SW_CHANGE_SET_STATUS, &published->meta)->status =
+            status_patch(finder, status);
+    }
+}
+
+/* A search that stopped early has not seen all that is wanted. */
+static void delete_unwanted(struct finder *finder)
+{
+    const struct sw_meta *published;
+
+    SW_COW_EACH (published, finder->cluster->objects[finder->kind]) {
+        if (has_enough(finder) || sw_map_get(&finder->wanted, published->key))
+            continue;
+
+        SW_AUTO_JSON struct json_object *options = sw_json_new_object();
+        sw_json_set_text(sw_json_set_object(options, "preconditions"), "uid", published->uid);
+        add_change(finder, SW_CHANGE_DELETE, published)->body = text_of(finder, options);
+    }
+}
+
+sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster_state *cluster,
+                           enum sw_kind kind, size_t limit, struct sw_arena *arena)
+{
+    struct finder finder = {
+        .advice = advice, .cluster = cluster, .kind = kind, .limit = limit, .arena = arena};
+
+    if (kind == SW_KIND_NODE) {
+        annotate_nodes(&finder);
+    } else if (kind == SW_KIND_POD) {
+        annotate_pods(&finder);
+    } else if (kind == SW_KIND_NODE_TWIN) {
+        SW_EACH (node, advice->nodes)
+            if (!has_enough(&finder))
+                want(&finder, "", (*node)->info->meta.name, &(*node)->info->meta,
+                     sw_node_status_encode(advice, *node));
+        delete_unwanted(&finder);
+    } else if (kind == SW_KIND_WORKLOAD_PROFILE) {
+        SW_EACH (profile, advice->profiles)
+            if (!has_enough(&finder) && (*profile)->pods.count > 0)
+                want(&finder, (*profile)->namespace,
+                     sw_profile_object_name((*profile)->workload, arena), NULL,
+                     sw_profile_status_encode(*profile));
+        delete_unwanted(&finder);
+    }
+    return finder.changes;
+}

@@ -1,0 +1,29 @@
+/* changes.h: the writes that would bring the cluster in line with the advice. No I/O. */
+#pragma once
+
+#include "shared/engine/advice/advice.h"
+
+enum sw_change_kind {
+    SW_CHANGE_ANNOTATE,   /* `body` is a merge patch */
+    SW_CHANGE_NOTIFY,     /* `event` is an Event, and `body` a merge patch that says it was sent */
+    SW_CHANGE_CREATE,     /* `body` is the object, and `status` a JSON patch to follow it */
+    SW_CHANGE_SET_STATUS, /* `status` is a JSON patch */
+    SW_CHANGE_DELETE,     /* `body` is the options */
+};
+
+struct sw_change {
+    enum sw_change_kind what;
+    enum sw_kind kind;
+    const char *namespace, *key;
+    const char *seen_version; /* of the object that the change was worked out from; "" if none */
+    const char *body, *status, *event;
+};
+typedef SW_LIST(struct sw_change) sw_changes;
+
+/* Compares the advice with `cluster`, which may be newer than the advice's own view, for one kind:
+ * nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes. */
+sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster_state *cluster,
+                           enum sw_kind kind, size_t limit, struct sw_arena *arena);
+
+/* "deployment-api": always a valid object name, and different for different workloads. */
+const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena);

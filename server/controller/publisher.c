@@ -1,0 +1,330 @@
+#include "server/controller/publisher.h"
+
+#include "server/controller/changes.h"
+#include "shared/http/metrics.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
+
+enum {
+    POLL_MS = 200,
+    REST_FACTOR = 4,
+    WRITE_GAP_MS = 10,
+    WRITE_TIMEOUT_MS = 15000,
+    WRITES_PER_PASS = 200, /* then the advice is read again, as it may have moved on */
+    ECHO_MS = 30000,       /* before the same write is tried again, whether or not it worked */
+    TROUBLE_PAUSE_MS = 3000,
+    FAILURES_BEFORE_PAUSE = 5,
+};
+
+static const struct sw_metric writes_total = {
+    "sliceward_writes_total",
+    SW_COUNTER,
+    "Changes that this replica has tried to publish.",
+    SW_TEXTS("kind", "result"),
+};
+
+/* A write that was tried, and that the cache does not show yet. */
+struct echo {
+    const char *seen_version;
+    uint64_t content;
+    int64_t until_ms;  /* the same one must not be made again before this */
+    int64_t failed_ms; /* 0 if it worked */
+};
+
+struct kind_state {
+    enum sw_kind kind;
+    bool forbidden;
+    size_t failures;         /* in a row */
+    const char *permissions; /* to grant, if a write is forbidden */
+
+    /* What the last pass worked from; it need not run again until one of these changes. */
+    const struct sw_advice *advice;
+    const struct sw_cow_map *objects;
+    int64_t paused_until_ms;
+
+    struct sw_arena arena;
+    struct sw_map echoes; /* by key */
+};
+
+struct writer {
+    struct sw_kube *kube;
+    const struct sw_lease *lease;
+    const struct sw_task *task;
+    struct sw_response response;
+    struct sw_error err;
+};
+
+static bool send_write(struct writer *writer, const char *method, const struct sw_buf *path,
+                       const char *content_type, const char *body)
+{
+    const struct sw_call call = {.method = method,
+                                 .path = path->data,
+                                 .content_type = content_type,
+                                 .body = body,
+                                 .timeout_ms = WRITE_TIMEOUT_MS,
+                                 .task = writer->task,
+                                 .deadline_ms = sw_lease_deadline_ms(writer->lease)};
+
+    return sw_kube_call(writer->kube, &call, &writer->response, &writer->err);
+}
+
+static bool send_event(struct writer *writer, const struct sw_change *change)
+{
+    SW_AUTO_BUF struct sw_buf path = {0};
+
+    sw_buf_add(&path, "/apis/events.k8s.io/v1/namespaces/");
+    sw_buf_add_url_encoded(&path, change->namespace);
+    sw_buf_add(&path, "/events");
+    return send_write(writer, "POST", &path, "application/json", change->event) ||
+           writer->response.status == SW_HTTP_CONFLICT;
+}
+
+static bool carry_out(struct writer *writer, const struct sw_change *change)
+{
+    SW_AUTO_BUF struct sw_buf collection = {0};
+    SW_AUTO_BUF struct sw_buf path = {0};
+
+    sw_kube_add_collection(writer->kube, &collection, change->kind, change->namespace);
+    sw_kube_add_object(writer->kube, &path, change->kind, change->key);
+    if (change->what == SW_CHANGE_NOTIFY && !send_event(writer, change))
+        return false;
+    if (change->what == SW_CHANGE_ANNOTATE || change->what == SW_CHANGE_NOTIFY)
+        return send_write(writer, "PATCH", &path, "application/merge-patch+json", change->body);
+    if (change->what == SW_CHANGE_DELETE)
+        return send_write(writer, "DELETE", &path, "application/json", change->body);
+
+    /* The API server drops a status that comes with a new object. */
+    if (change->what == SW_CHANGE_CREATE &&
+        !send_write(writer, "POST", &collection, "application/json", change->body))
+        return false;
+    sw_buf_add(&path, "/status");
+    return send_write(writer, "PATCH", &path, "application/json-patch+json", change->status);
+}
+
+static void pause_kind(struct kind_state *state, const struct sw_response *response)
+{
+    state->paused_until_ms =
+        sw_monotonic_ms() +
+        SW_MAX(TROUBLE_PAUSE_MS, SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000);
+    state->failures = 0;
+}
+
+/* Returns whether this object may be at fault. It then rests before its next try. */
+static bool note_failure(struct kind_state *state, const struct writer *writer,
+                         const struct sw_change *change)
+{
+    long status = writer->response.status;
+
+    /* The object, or its namespace, went or came while we were writing. The watch will tell. */
+    if (status == SW_HTTP_NOT_FOUND || status == SW_HTTP_CONFLICT ||
+        strstr(writer->err.message, "metadata.uid") ||
+        strstr(sw_buf_text(&writer->response.body), "NamespaceTerminating") ||
+        !sw_task_wait(writer->task, 0))
+        return true;
+
+    bool lacks_permission = sw_kube_lacks_permission(status, &writer->err);
+    if (!lacks_permission)
+        sw_log_limited(SW_LOG_WARNING, state->permissions, "cannot publish to %s %s: %s",
+                       sw_kinds[change->kind].name, change->key, writer->err.message);
+    else if (!state->forbidden)
+        sw_log(SW_LOG_ERROR, "cannot publish advice: %s; grant %s", writer->err.message,
+               state->permissions);
+    state->forbidden |= lacks_permission;
+
+    bool servers_fault =
+        status == 0 || status == SW_HTTP_TOO_MANY_REQUESTS || status == SW_HTTP_UNAUTHORIZED;
+    if (servers_fault || ++state->failures >= FAILURES_BEFORE_PAUSE)
+        pause_kind(state, &writer->response);
+    return !servers_fault;
+}
+
+/* A new object's status holds the time, so only its identity counts. */
+static uint64_t content_of(const struct sw_change *change)
+{
+    return sw_hash(change->body) ^ (change->what == SW_CHANGE_CREATE ? 0 : sw_hash(change->status));
+}
+
+static void remember(struct sw_map *echoes, struct sw_arena *arena, const char *key,
+                     struct echo echo)
+{
+    echo.seen_version = sw_arena_text(arena, echo.seen_version);
+    sw_map_set(echoes, arena, sw_arena_text(arena, key),
+               sw_arena_copy(arena, &echo, 1, sizeof echo));
+}
+
+struct turn {
+    const struct sw_change *change;
+    const struct echo *echo; /* may be NULL */
+};
+typedef SW_LIST(struct turn) turn_list;
+
+static int compare_turns(const void *left, const void *right)
+{
+    const struct turn *a = left, *b = right;
+    int64_t a_ms = a->echo ? a->echo->failed_ms : 0, b_ms = b->echo ? b->echo->failed_ms : 0;
+
+    if (a_ms != b_ms)
+        return a_ms < b_ms ? -1 : 1;
+    return a->change < b->change ? -1 : 1;
+}
+
+/* An object that fails goes to the back, so no number of them holds up another. */
+static turn_list line_up(const struct kind_state *state, const sw_changes *changes,
+                         struct sw_arena *arena)
+{
+    turn_list turns = {0};
+
+    SW_EACH (change, *changes)
+        *SW_PUSH(arena, turns) = (struct turn){change, sw_map_get(&state->echoes, change->key)};
+    SW_SORT(turns, compare_turns);
+    return turns;
+}
+
+static bool is_resting(const struct turn *turn)
+{
+    return turn->echo && sw_monotonic_ms() < turn->echo->until_ms &&
+           turn->echo->content == content_of(turn->change) &&
+           sw_streq(turn->echo->seen_version, turn->change->seen_version);
+}
+
+/* Its `until_ms` is 0 if the write is to be made again as soon as can be. */
+static struct echo write_change(struct kind_state *state, struct writer *writer,
+                                const struct sw_change *change)
+{
+    bool written = carry_out(writer, change);
+    int64_t now_ms = sw_monotonic_ms();
+
+    sw_metric_add(&writes_total,
+                  SW_TEXTS(sw_kinds[state->kind].name, written ? "success" : "failure"), 1);
+    if (written)
+        state->failures = 0;
+
+    bool rests = written || note_failure(state, writer, change);
+    return (struct echo){change->seen_version, content_of(change), rests ? now_ms + ECHO_MS : 0,
+                         written ? 0 : now_ms};
+}
+
+/* Returns false if some changes were left for the next pass. */
+static bool write_changes(struct kind_state *state, struct writer *writer,
+                          const sw_changes *changes)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const turn_list turns = line_up(state, changes, &scratch);
+    struct sw_arena arena = {0};
+    struct sw_map echoes = {0};
+    size_t writes = 0;
+    bool complete = true;
+
+    SW_EACH (turn, turns) {
+        const char *key = turn->change->key;
+
+        if (is_resting(turn)) {
+            remember(&echoes, &arena, key, *turn->echo);
+        } else if (writes++ >= WRITES_PER_PASS || sw_monotonic_ms() < state->paused_until_ms ||
+                   !sw_lease_is_held(writer->lease) || !sw_task_wait(writer->task, WRITE_GAP_MS)) {
+            complete = false;
+            if (turn->echo && turn->echo->failed_ms > 0)
+                remember(&echoes, &arena, key, *turn->echo);
+        } else {
+            const struct echo echo = write_change(state, writer, turn->change);
+
+            complete &= echo.until_ms > 0;
+            remember(&echoes, &arena, key, echo);
+        }
+    }
+    sw_arena_done(&state->arena);
+    state->arena = arena;
+    state->echoes = echoes;
+    return complete;
+}
+
+static void forget_inputs(struct kind_state *state)
+{
+    sw_unref(SW_TAKE(state->advice));
+    sw_unref(SW_TAKE(state->objects));
+}
+
+/* Advice is large, and keeps its view and its history alive. */
+static void forget_old_advice(struct kind_state *states, size_t count, struct sw_shared_ref *slot)
+{
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(slot);
+
+    for (size_t i = 0; i < count; i++)
+        if (states[i].advice != advice)
+            forget_inputs(&states[i]);
+}
+
+/* Returns the time spent comparing. */
+static int64_t publish_kind(struct kind_state *state, struct writer *writer,
+                            const struct sw_advisor *advisor)
+{
+    int64_t started_ms = sw_monotonic_ms();
+    if (!sw_lease_is_held(writer->lease)) {
+        forget_inputs(state);
+        return 0;
+    }
+    if (!sw_cache_knows(advisor->cache, state->kind)) {
+        /* The CRD is gone, so what failed while it went is due as soon as it is back. */
+        sw_arena_done(&state->arena);
+        state->echoes = (struct sw_map){0};
+        return 0;
+    }
+    if (started_ms < state->paused_until_ms)
+        return 0;
+
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(advisor->advice);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(advisor->cache);
+    const struct sw_cow_map *objects =
+        state->kind == SW_KIND_POD ? cluster->gpu_pods : cluster->objects[state->kind];
+    if (!advice || (advice == state->advice && objects == state->objects))
+        return 0;
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    /* One more than this pass can write or pass over, which tells that more are left. */
+    const sw_changes changes = sw_changes_find(advice, cluster, state->kind,
+                                               WRITES_PER_PASS + state->echoes.count + 1, &scratch);
+    int64_t spent_ms = sw_monotonic_ms() - started_ms;
+
+    /* Not after one good write, since another right may be still missing. */
+    state->forbidden &= changes.count > 0;
+    forget_inputs(state);
+    if (write_changes(state, writer, &changes)) {
+        state->advice = sw_ref(advice);
+        state->objects = sw_ref(objects);
+    }
+    return spent_ms;
+}
+
+void sw_publisher_run(const struct sw_task *task, void *context)
+{
+    const struct sw_publisher *publisher = context;
+    struct writer writer = {.kube = publisher->kube, .lease = publisher->lease, .task = task};
+    struct kind_state states[] = {
+        {.kind = SW_KIND_NODE_TWIN,
+         .permissions = "create and delete on nodetwins, and patch on nodetwins/status"},
+        {.kind = SW_KIND_NODE, .permissions = "patch on nodes"},
+        {.kind = SW_KIND_WORKLOAD_PROFILE,
+         .permissions =
+             "create and delete on workloadprofiles, and patch on workloadprofiles/status"},
+        {.kind = SW_KIND_POD, .permissions = "patch on pods, and create on events"},
+    };
+    int64_t spent_ms;
+
+    for (size_t i = 0; i < SW_COUNT(states); i++) {
+        sw_metric_start(&writes_total, SW_TEXTS(sw_kinds[states[i].kind].name, "success"));
+        sw_metric_start(&writes_total, SW_TEXTS(sw_kinds[states[i].kind].name, "failure"));
+    }
+    do {
+        spent_ms = 0;
+        for (size_t i = 0; i < SW_COUNT(states); i++) {
+            forget_old_advice(states, SW_COUNT(states), publisher->advisor->advice);
+            spent_ms += publish_kind(&states[i], &writer, publisher->advisor);
+        }
+    } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
+
+    for (size_t i = 0; i < SW_COUNT(states); i++) {
+        forget_inputs(&states[i]);
+        sw_arena_done(&states[i].arena);
+    }
+    sw_response_done(&writer.response);
+}

@@ -1,0 +1,6 @@
+/* gauges.h: the engine's totals, as metrics. No label names a workload or a node. */
+#pragma once
+
+#include "shared/engine/advice/advice.h"
+
+void sw_gauges_export(const struct sw_advice *advice);

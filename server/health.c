@@ -1,0 +1,101 @@
+#include "server/health.h"
+
+#include "server/gauges.h"
+#include "shared/base/version.h"
+#include "shared/http/metrics.h"
+#include "shared/os/clock.h"
+
+static const struct sw_metric build_info = {
+    "sliceward_build_info",
+    SW_GAUGE,
+    "Always 1.",
+    SW_TEXTS("version"),
+};
+static const struct sw_metric ready = {
+    "sliceward_ready",
+    SW_GAUGE,
+    "1 if this replica answers /readyz with 200.",
+    NULL,
+};
+static const struct sw_metric leader = {
+    "sliceward_leader",
+    SW_GAUGE,
+    "1 if this replica is the one that publishes.",
+    NULL,
+};
+static const struct sw_metric cache_age = {
+    "sliceward_cache_age_seconds",
+    SW_GAUGE,
+    "Time since the API server last sent a list, an event or a bookmark.",
+    SW_TEXTS("kind"),
+};
+static const struct sw_metric telemetry_age = {
+    "sliceward_telemetry_age_seconds",
+    SW_GAUGE,
+    "Time since Prometheus last answered, or since the start if it has not.",
+    NULL,
+};
+
+enum sw_handled sw_health_liveness(void *context, const struct sw_request *request,
+                                   struct sw_reply *reply)
+{
+    (void)context;
+    (void)request;
+    return sw_reply_text(reply, SW_HTTP_OK, "ok");
+}
+
+enum sw_handled sw_health_readiness(void *context, const struct sw_request *request,
+                                    struct sw_reply *reply)
+{
+    const struct sw_health *ops = context;
+
+    if (atomic_load(&ops->stopping))
+        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward is shutting down");
+    if (!sw_tls_has_certificate(ops->background->tls))
+        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward has no certificate yet");
+    if (!sw_cache_is_synced(ops->background->advisor.cache))
+        return sw_reply_not_synced(reply);
+    return sw_health_liveness(context, request, reply);
+}
+
+static void set_cache_ages(const struct sw_cache *cache)
+{
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
+        int64_t age_ms = sw_cache_knows(cache, kind) ? sw_cache_age_ms(cache, kind) : -1;
+
+        sw_metric_set(&cache_age, SW_TEXTS(sw_kinds[kind].name),
+                      age_ms >= 0 ? (double)age_ms / 1000 : NAN);
+    }
+}
+
+/* A history that is too old forgets when it was read. */
+static void set_telemetry_age(struct sw_health *ops)
+{
+    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&ops->background->history);
+
+    if (history && history->read_at > 0)
+        ops->telemetry_read_at = history->read_at;
+    sw_metric_set(&telemetry_age, NULL, (double)(sw_now() - ops->telemetry_read_at));
+}
+
+enum sw_handled sw_health_metrics(void *context, const struct sw_request *request,
+                                  struct sw_reply *reply)
+{
+    struct sw_health *ops = context;
+    struct sw_background *background = ops->background;
+    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(&background->advice);
+    struct sw_reply readiness = {0};
+
+    sw_health_readiness(ops, request, &readiness);
+    sw_metric_set(&ready, NULL, readiness.status == SW_HTTP_OK ? 1 : 0);
+    sw_buf_done(&readiness.body);
+    sw_metric_set(&build_info, SW_TEXTS(SW_VERSION), 1);
+    sw_metric_set(&leader, NULL,
+                  background->publisher.kube && sw_lease_is_held(&background->lease) ? 1 : 0);
+    set_cache_ages(background->advisor.cache);
+    if (background->collector.prometheus_url)
+        set_telemetry_age(ops);
+    if (advice)
+        sw_gauges_export(advice);
+    return sw_metrics_handle(NULL, request, reply);
+}

@@ -1,0 +1,183 @@
+#include "shared/base/cow_map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared/base/alloc.h"
+#include "shared/base/text.h"
+
+/* A change copies the root and one shard. This number balances the two for 150,000 pods. */
+enum {
+    SHARDS = 512
+};
+
+struct entry {
+    uint64_t hash;
+    const char *key;
+    const void *object;
+};
+
+struct shard {
+    struct entry *entries; /* sorted by hash */
+    size_t count;
+};
+
+struct sw_cow_map {
+    struct shard *shards[SHARDS];
+    size_t count;
+};
+
+static void shard_done(void *object)
+{
+    struct shard *shard = object;
+
+    for (size_t i = 0; i < shard->count; i++)
+        sw_unref(shard->entries[i].object);
+    free(shard->entries);
+}
+
+static void table_done(void *object)
+{
+    struct sw_cow_map *map = object;
+
+    for (size_t i = 0; i < SHARDS; i++)
+        sw_unref(map->shards[i]);
+}
+
+static struct sw_cow_map *own_table(struct sw_cow_map **place)
+{
+    struct sw_cow_map *old = *place;
+    if (old && !sw_refcount_is_shared(old))
+        return old;
+
+    struct sw_cow_map *map = sw_refcount_new(sizeof *map, table_done);
+    if (old) {
+        map->count = old->count;
+        for (size_t i = 0; i < SHARDS; i++)
+            map->shards[i] = sw_ref(old->shards[i]);
+        sw_unref(old);
+    }
+    return *place = map;
+}
+
+static struct shard *own_shard(struct shard **place)
+{
+    struct shard *old = *place;
+    if (old && !sw_refcount_is_shared(old))
+        return old;
+
+    struct shard *shard = sw_refcount_new(sizeof *shard, shard_done);
+    if (old) {
+        shard->count = old->count;
+        shard->entries = sw_calloc(old->count, sizeof *old->entries);
+        for (size_t i = 0; i < old->count; i++) {
+            shard->entries[i] = old->entries[i];
+            sw_ref(old->entries[i].object);
+        }
+        sw_unref(old);
+    }
+    return *place = shard;
+}
+
+static size_t lower_bound(const struct shard *shard, uint64_t hash)
+{
+    size_t low = 0, high = shard ? shard->count : 0;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (shard->entries[middle].hash < hash)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void sw_cow_map_add(struct sw_cow_map **map, const char *key, const void *object)
+{
+    uint64_t hash = sw_hash(key);
+    struct shard *shard = own_shard(&own_table(map)->shards[hash % SHARDS]);
+    size_t at = lower_bound(shard, hash);
+
+    shard->entries = sw_must(reallocarray(shard->entries, shard->count + 1, sizeof(struct entry)));
+    memmove(&shard->entries[at + 1], &shard->entries[at],
+            (shard->count - at) * sizeof(struct entry));
+    shard->entries[at] = (struct entry){hash, key, sw_ref(object)};
+    shard->count++;
+    (*map)->count++;
+}
+
+void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *object)
+{
+    struct sw_cow_map_cursor cursor = sw_cow_map_cursor(*map, key);
+    const void *found;
+
+    do
+        found = sw_cow_map_next(&cursor);
+    while (found && found != object);
+    if (!found)
+        return;
+
+    struct shard *shard = own_shard(&own_table(map)->shards[cursor.shard]);
+    memmove(&shard->entries[cursor.index - 1], &shard->entries[cursor.index],
+            (shard->count - cursor.index) * sizeof(struct entry));
+    if (--shard->count == 0)
+        sw_unref(SW_TAKE((*map)->shards[cursor.shard]));
+    (*map)->count--;
+    sw_unref(object);
+}
+
+size_t sw_cow_map_count(const struct sw_cow_map *map)
+{
+    return map ? map->count : 0;
+}
+
+const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key)
+{
+    struct sw_cow_map_cursor cursor = sw_cow_map_cursor(map, key);
+
+    return sw_cow_map_next(&cursor);
+}
+
+struct sw_cow_map_cursor sw_cow_map_cursor(const struct sw_cow_map *map, const char *key)
+{
+    struct sw_cow_map_cursor cursor = {.map = map, .key = key};
+
+    if (map && key) {
+        cursor.hash = sw_hash(key);
+        cursor.shard = cursor.hash % SHARDS;
+        cursor.index = lower_bound(map->shards[cursor.shard], cursor.hash);
+    }
+    return cursor;
+}
+
+static const void *next_match(struct sw_cow_map_cursor *cursor)
+{
+    const struct shard *shard = cursor->map->shards[cursor->shard];
+
+    while (shard && cursor->index < shard->count &&
+           shard->entries[cursor->index].hash == cursor->hash) {
+        const struct entry *entry = &shard->entries[cursor->index++];
+
+        if (sw_streq(entry->key, cursor->key))
+            return entry->object;
+    }
+    return NULL;
+}
+
+const void *sw_cow_map_next(struct sw_cow_map_cursor *cursor)
+{
+    if (!cursor->map)
+        return NULL;
+    if (cursor->key)
+        return next_match(cursor);
+
+    for (; cursor->shard < SHARDS; cursor->shard++, cursor->index = 0) {
+        const struct shard *shard = cursor->map->shards[cursor->shard];
+
+        if (shard && cursor->index < shard->count)
+            return shard->entries[cursor->index++].object;
+    }
+    return NULL;
+}

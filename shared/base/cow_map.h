@@ -1,0 +1,34 @@
+/* cow_map.h: a copy-on-write index from text to objects (refcount.h). A key may repeat.
+ *
+ * A table is itself an object, and NULL is an empty one. Changing a shared table leaves the other
+ * holders' version as it was, and copies only a small part of it. */
+#pragma once
+
+#include "shared/base/refcount.h"
+
+struct sw_cow_map;
+
+/* Takes a reference to `object`, which must keep `key` alive. */
+void sw_cow_map_add(struct sw_cow_map **map, const char *key, const void *object);
+void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *object);
+
+size_t sw_cow_map_count(const struct sw_cow_map *map);
+
+/* Borrowed: an object under `key`, or NULL. */
+const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key);
+
+struct sw_cow_map_cursor {
+    const struct sw_cow_map *map;
+    const char *key; /* NULL visits every object */
+    uint64_t hash;
+    size_t shard, index;
+};
+
+struct sw_cow_map_cursor sw_cow_map_cursor(const struct sw_cow_map *map, const char *key);
+const void *sw_cow_map_next(struct sw_cow_map_cursor *cursor);
+
+/* Both assign each object in turn to the caller's pointer `item`, in no useful order. */
+#define SW_COW_MATCHES(item, map, key) \
+    for (struct sw_cow_map_cursor item##_cursor = sw_cow_map_cursor(map, key); \
+         ((item) = sw_cow_map_next(&item##_cursor));)
+#define SW_COW_EACH(item, map) SW_COW_MATCHES (item, map, NULL)

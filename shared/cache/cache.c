@@ -1,0 +1,154 @@
+#include "shared/cache/cache.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "shared/base/alloc.h"
+#include "shared/codec/kinds.h"
+#include "shared/os/clock.h"
+#include "shared/os/shared_ref.h"
+
+struct sw_cache {
+    pthread_mutex_t writer;
+    struct sw_shared_ref view;
+    atomic_bool listed[SW_KIND_COUNT];
+    _Atomic int64_t touched_ms[SW_KIND_COUNT];
+    struct sw_reservations *reservations;
+    struct sw_assumptions *assumptions;
+    struct sw_fetcher fetcher;
+};
+
+struct sw_cache *sw_cache_new(const struct sw_settings *settings)
+{
+    struct sw_cache *cache = sw_calloc(1, sizeof *cache);
+    SW_AUTO_UNREF const struct sw_cluster_state *empty = sw_cluster_new(settings);
+
+    pthread_mutex_init(&cache->writer, NULL);
+    sw_shared_ref_init(&cache->view);
+    sw_shared_ref_set(&cache->view, empty);
+    cache->reservations = sw_reservations_new();
+    cache->assumptions = sw_assumptions_new();
+    return cache;
+}
+
+void sw_cache_free(struct sw_cache *cache)
+{
+    if (!cache)
+        return;
+    sw_reservations_free(cache->reservations);
+    sw_assumptions_free(cache->assumptions);
+    sw_shared_ref_done(&cache->view);
+    pthread_mutex_destroy(&cache->writer);
+    free(cache);
+}
+
+const struct sw_cluster_state *sw_cache_state(struct sw_cache *cache)
+{
+    return sw_shared_ref_get(&cache->view);
+}
+
+struct sw_reservations *sw_cache_reservations(struct sw_cache *cache)
+{
+    return cache->reservations;
+}
+
+struct sw_assumptions *sw_cache_assumptions(struct sw_cache *cache)
+{
+    return cache->assumptions;
+}
+
+bool sw_cache_knows(const struct sw_cache *cache, enum sw_kind kind)
+{
+    return atomic_load(&cache->listed[kind]);
+}
+
+void sw_cache_touch(struct sw_cache *cache, enum sw_kind kind)
+{
+    atomic_store(&cache->touched_ms[kind], sw_monotonic_ms());
+}
+
+int64_t sw_cache_age_ms(const struct sw_cache *cache, enum sw_kind kind)
+{
+    int64_t touched_ms = atomic_load(&cache->touched_ms[kind]);
+
+    return touched_ms > 0 ? sw_monotonic_ms() - touched_ms : -1;
+}
+
+bool sw_cache_is_synced(const struct sw_cache *cache)
+{
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (sw_kinds[kind].use == SW_USE_ALWAYS && !sw_cache_knows(cache, kind))
+            return false;
+    return true;
+}
+
+static const struct sw_cluster_state *begin_write(struct sw_cache *cache)
+{
+    pthread_mutex_lock(&cache->writer);
+    return sw_cache_state(cache);
+}
+
+static void end_write(struct sw_cache *cache, const struct sw_cluster_state *next)
+{
+    sw_shared_ref_set(&cache->view, next);
+    pthread_mutex_unlock(&cache->writer);
+    sw_unref(next);
+}
+
+void sw_cache_replace(struct sw_cache *cache, enum sw_kind kind, const sw_objects *objects)
+{
+    const struct sw_cluster_state *next = begin_write(cache);
+
+    sw_cluster_replace_all(&next, kind, objects, sw_now());
+    end_write(cache, next);
+    atomic_store(&cache->listed[kind], true);
+}
+
+void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind)
+{
+    if (!atomic_exchange(&cache->listed[kind], false))
+        return;
+
+    const struct sw_cluster_state *next = begin_write(cache);
+    sw_cluster_replace_all(&next, kind, &(sw_objects){0}, sw_now());
+    end_write(cache, next);
+}
+
+void sw_cache_put(struct sw_cache *cache, enum sw_kind kind, const void *object)
+{
+    const struct sw_cluster_state *next = begin_write(cache);
+
+    sw_cluster_put(&next, kind, object, sw_now());
+    end_write(cache, next);
+}
+
+void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key)
+{
+    const struct sw_cluster_state *next = begin_write(cache);
+    SW_AUTO_UNREF const struct sw_meta *removed = sw_ref(sw_cluster_get(next, kind, key));
+
+    sw_cluster_remove(&next, kind, key);
+    if (removed && kind == SW_KIND_POD) {
+        sw_reservations_release(cache->reservations, removed);
+        sw_assumptions_drop(cache->assumptions, removed);
+    }
+    end_write(cache, next);
+}
+
+void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settings)
+{
+    const struct sw_cluster_state *next = begin_write(cache);
+
+    sw_cluster_configure(&next, settings, sw_now());
+    end_write(cache, next);
+}
+
+void sw_cache_set_fetcher(struct sw_cache *cache, struct sw_fetcher fetcher)
+{
+    cache->fetcher = fetcher;
+}
+
+const struct sw_fetcher *sw_cache_fetcher(const struct sw_cache *cache)
+{
+    return cache->fetcher.fetch ? &cache->fetcher : NULL;
+}

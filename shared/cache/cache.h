@@ -1,0 +1,46 @@
+/* cache.h: the current view of the cluster.
+ *
+ * Any thread may write; writers take turns, and each builds the next view aside and swaps it in.
+ * Readers take a reference to a whole view, and never wait for a writer. */
+#pragma once
+
+#include "shared/cache/assumptions.h"
+#include "shared/cache/reservations.h"
+#include "shared/kube/api.h"
+
+struct sw_cache;
+
+struct sw_cache *sw_cache_new(const struct sw_settings *settings);
+void sw_cache_free(struct sw_cache *cache);
+SW_DEFINE_CLEANUP(struct sw_cache *, sw_cache_free)
+
+/* Returns a new reference. */
+SW_MUST_USE const struct sw_cluster_state *sw_cache_state(struct sw_cache *cache);
+struct sw_reservations *sw_cache_reservations(struct sw_cache *cache);
+struct sw_assumptions *sw_cache_assumptions(struct sw_cache *cache);
+
+/* Have nodes, namespaces and pods each been listed? Once true, it stays true. */
+bool sw_cache_is_synced(const struct sw_cache *cache);
+
+/* Has this kind been listed, and not gone from the API since? */
+bool sw_cache_knows(const struct sw_cache *cache, enum sw_kind kind);
+
+/* Notes that the API server has just given a list, an event or a bookmark for this kind. */
+void sw_cache_touch(struct sw_cache *cache, enum sw_kind kind);
+
+/* The time since it last did; negative if it never has. */
+int64_t sw_cache_age_ms(const struct sw_cache *cache, enum sw_kind kind);
+
+/* These take their own references. */
+void sw_cache_replace(struct sw_cache *cache, enum sw_kind kind, const sw_objects *objects);
+void sw_cache_put(struct sw_cache *cache, enum sw_kind kind, const void *object);
+void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settings);
+
+void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key);
+
+/* The API server no longer serves this optional kind. */
+void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind);
+
+/* Call it before any reader starts. Without one, what the view lacks does not exist. */
+void sw_cache_set_fetcher(struct sw_cache *cache, struct sw_fetcher fetcher);
+const struct sw_fetcher *sw_cache_fetcher(const struct sw_cache *cache);

@@ -1,0 +1,134 @@
+#include "shared/cache/list.h"
+
+#include <poll.h>
+
+#include "shared/os/log.h"
+
+enum {
+    PAGE_SIZE = 500,
+    PAGE_TIMEOUT_MS = 70000, /* the API server gives up after 60 s */
+    MAX_RETRIES = 10,
+    MAX_RETRY_AFTER_SECONDS = 30,
+};
+
+static const struct sw_field_mask page_metadata_mask[] = {
+    {.key = "resourceVersion"},
+    {.key = "continue"},
+    {0},
+};
+static const struct sw_field_mask page_mask[] = {
+    {.key = "metadata", .members = page_metadata_mask},
+    {.key = "items", .walked = true},
+    {0},
+};
+
+void sw_listing_done(struct sw_listing *listing)
+{
+    sw_objects_unref(&listing->objects);
+    sw_arena_done(&listing->arena);
+    sw_response_done(&listing->response);
+}
+
+const void *sw_kube_decode(enum sw_kind kind, struct json_object *json)
+{
+    struct sw_error err = {0};
+    const struct sw_json root = sw_json_root(json, &err);
+    const void *object = sw_decode_stored(kind, &root, "");
+
+    if (!object) {
+        const struct sw_json metadata = sw_json_get(&root, "metadata");
+
+        sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over %s \"%s\": %s",
+                       sw_kinds[kind].name, sw_json_text(&metadata, "name"), err.message);
+    }
+    return object;
+}
+
+/* Takes over `object`, and returns it or its equal in the view. */
+static const void *prefer_known(const struct sw_cluster_state *view, enum sw_kind kind,
+                                const struct sw_meta *object)
+{
+    const struct sw_meta *known = view ? sw_cluster_get(view, kind, object->key) : NULL;
+
+    if (!known || !*object->version || !sw_streq(known->version, object->version) ||
+        !sw_streq(known->uid, object->uid))
+        return object;
+    sw_unref(object);
+    return kind == SW_KIND_NODE ? sw_ref(((const struct sw_node_info *)known)->object)
+                                : sw_ref(known);
+}
+
+/* Stores the token for the next page, which is empty after the last. */
+static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char **token,
+                      struct sw_error *err)
+{
+    const struct sw_buf *body = &listing->response.body;
+    SW_AUTO_JSON struct json_object *page =
+        sw_json_pick(sw_buf_text(body), body->length, page_mask, SW_KUBE_MAX_VALUES, err);
+    const struct sw_json root = sw_json_root(page, err), metadata = sw_json_get(&root, "metadata"),
+                         items = sw_json_get(&root, "items");
+
+    listing->version =
+        sw_arena_text(&listing->arena, sw_json_required_text(&metadata, "resourceVersion"));
+    *token = sw_arena_text(&listing->arena, sw_json_text(&metadata, "continue"));
+
+    SW_AUTO_UNREF const struct sw_cluster_state *view =
+        listing->cache ? sw_cache_state(listing->cache) : NULL;
+    SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, sw_buf_text(body), body->length);
+    struct sw_error odd = {0};
+    for (walk.item.err = &odd; sw_json_walk_next(&walk, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES);
+         odd.message[0] = '\0') {
+        const void *object = sw_failed(&odd) ? NULL : sw_kube_decode(kind, walk.item.value);
+
+        if (sw_failed(&odd))
+            sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over a %s: %s",
+                           sw_kinds[kind].name, odd.message);
+        if (object)
+            *SW_PUSH(&listing->arena, listing->objects) = prefer_known(view, kind, object);
+    }
+    return !sw_failed(err);
+}
+
+static bool wait_as_told(const struct sw_response *response, const struct sw_task *task)
+{
+    int64_t ms = SW_MIN(response->retry_after_seconds, MAX_RETRY_AFTER_SECONDS) * 1000;
+
+    return ms > 0 && (task ? sw_task_wait(task, ms) : poll(NULL, 0, (int)ms) == 0);
+}
+
+bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task *task,
+                  struct sw_listing *listing, struct sw_error *err)
+{
+    const char *token = "";
+
+    for (int retries = 0; retries <= MAX_RETRIES;) {
+        SW_AUTO_BUF struct sw_buf path = {0};
+
+        *err = (struct sw_error){0};
+        sw_kube_add_collection(kube, &path, kind, "");
+        sw_buf_printf(&path, "?limit=%d%s", PAGE_SIZE, *token ? "&continue=" : "");
+        sw_buf_add_url_encoded(&path, token);
+
+        if (sw_kube_call(
+                kube,
+                &(struct sw_call){.path = path.data, .timeout_ms = PAGE_TIMEOUT_MS, .task = task},
+                &listing->response, err)) {
+            if (!read_page(kind, listing, &token, err))
+                break;
+            if (!*token)
+                return true;
+            continue;
+        }
+
+        long status = listing->response.status;
+        if ((status == SW_HTTP_GONE && *token) ||
+            (status == SW_HTTP_NOT_FOUND && sw_kube_try_next_version(kube, kind))) {
+            sw_objects_unref(&listing->objects);
+            token = "";
+        } else if (!wait_as_told(&listing->response, task)) {
+            break;
+        }
+        retries++;
+    }
+    return sw_error_prefix(err, "cannot list %s", sw_kinds[kind].plural);
+}

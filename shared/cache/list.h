@@ -1,0 +1,27 @@
+/* list.h: reads all objects of a kind, page by page. */
+#pragma once
+
+#include "shared/cache/cache.h"
+
+/* A zeroed one is empty. */
+struct sw_listing {
+    /* Optional. Objects that it holds at the same version are taken from it, so that a relist does
+     * not need the cache's memory twice over. */
+    struct sw_cache *cache;
+
+    struct sw_arena arena;
+    sw_objects objects;
+    const char *version;         /* where a watch takes over */
+    struct sw_response response; /* the last, for its status */
+};
+
+void sw_listing_done(struct sw_listing *listing);
+
+/* Succeeds only with every page read. A status of 404 means that the kind is not served. `task`
+ * may be NULL. */
+SW_MUST_USE bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task *task,
+                              struct sw_listing *listing, struct sw_error *err);
+
+/* Decodes one object from the API server. One that cannot be read is logged, and gives NULL: it
+ * must not stop the rest. */
+SW_MUST_USE const void *sw_kube_decode(enum sw_kind kind, struct json_object *json);

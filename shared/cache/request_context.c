@@ -1,0 +1,145 @@
+#include "shared/cache/request_context.h"
+
+#include "shared/codec/kinds.h"
+#include "shared/model/quantity.h"
+#include "shared/os/clock.h"
+#include "shared/os/log.h"
+#include "shared/policy/verdict.h"
+
+/* What is still missing past these counts as unknown, which is the safe side. */
+enum {
+    MAX_FETCHES = 12,
+    FETCHING_MS = 2000,
+};
+
+struct sw_request_context sw_context_open(struct sw_cache *cache, bool may_block, int64_t queued_ms)
+{
+    bool synced = sw_cache_is_synced(cache); /* first, so that the view is at least as new */
+
+    return (struct sw_request_context){.cache = cache,
+                                       .synced = synced,
+                                       .cluster = sw_cache_state(cache),
+                                       .now = sw_now(),
+                                       .may_block = may_block,
+                                       .deadline_ms = sw_monotonic_ms() + FETCHING_MS - queued_ms};
+}
+
+void sw_context_close(struct sw_request_context *ctx)
+{
+    if (ctx->holds_reservations)
+        sw_reservations_unlock(sw_cache_reservations(ctx->cache));
+    sw_unref(ctx->cluster);
+}
+
+bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const char *key)
+{
+    const struct sw_fetcher *fetcher = sw_cache_fetcher(ctx->cache);
+    SW_AUTO_UNREF const void *object = NULL;
+    struct sw_error err = {0};
+
+    if (!fetcher)
+        return true;
+    ctx->must_block = !ctx->may_block;
+
+    int64_t left_ms = ctx->deadline_ms - sw_monotonic_ms();
+    if (ctx->must_block || ctx->fetches++ >= MAX_FETCHES || left_ms <= 0)
+        return false;
+
+    enum sw_fetched fetched = fetcher->fetch(fetcher->context, kind, key, left_ms, &object, &err);
+    ctx->claims_forbidden |=
+        fetched == SW_FETCH_FORBIDDEN && sw_kinds[kind].use == SW_USE_IF_SERVED;
+    if (fetched != SW_FETCH_ANSWERED) {
+        sw_log_limited(SW_LOG_WARNING, "fetch", "%s", err.message);
+        return false;
+    }
+    if (object)
+        sw_cluster_put(&ctx->cluster, kind, object, ctx->now);
+    else
+        sw_cluster_remove(&ctx->cluster, kind, key);
+    return true;
+}
+
+static bool fetch_if_missing(struct sw_request_context *ctx, enum sw_kind kind, const char *key)
+{
+    return sw_cluster_get(ctx->cluster, kind, key) || sw_context_fetch(ctx, kind, key);
+}
+
+void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,
+                             const char *name)
+{
+    const struct sw_node_info *node = sw_cluster_node(ctx->cluster, name);
+    bool behind = !node;
+
+    SW_EACH (demand, pod->gpu->demand)
+        behind = behind || !sw_node_resource(node, demand->resource);
+    if (behind && pod->gpu->demand.count > 0)
+        sw_context_fetch(ctx, SW_KIND_NODE, name);
+}
+
+/* A class may hold the sharing strategy. */
+static void prepare_claim(struct sw_request_context *ctx, const struct sw_claim_use *use)
+{
+    fetch_if_missing(ctx, use->kind, use->key);
+
+    SW_AUTO_UNREF const struct sw_claim *claim =
+        sw_ref(sw_cluster_get(ctx->cluster, use->kind, use->key));
+    for (size_t i = 0; claim && i < claim->device_classes.count; i++)
+        if (!fetch_if_missing(ctx, SW_KIND_DEVICE_CLASS, claim->device_classes.items[i]))
+            ctx->class_in_doubt = use;
+}
+
+void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod)
+{
+    ctx->namespace_in_doubt = !fetch_if_missing(ctx, SW_KIND_NAMESPACE, pod->meta.namespace);
+    if (*pod->node_name)
+        sw_context_prepare_node(ctx, pod, pod->node_name);
+    SW_EACH (use, pod->gpu->claims)
+        prepare_claim(ctx, use);
+}
+
+struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
+                                               const struct sw_pod *pod, enum sw_stage stage)
+{
+    struct sw_reservations *reservations = sw_cache_reservations(ctx->cache);
+    struct sw_policy_input input = sw_policy_input_of(ctx->cluster, pod, stage, ctx->now);
+
+    if (ctx->namespace_in_doubt && input.protection == SW_UNPROTECTED)
+        input.protection = SW_PROTECTED_IN_DOUBT;
+    if (ctx->class_in_doubt && input.claim_share.kind == SW_SHARE_NONE)
+        input.claim_share = sw_share_of_unread_claim(ctx->class_in_doubt);
+    /* That doubt would never end, and the claim may not be for a GPU at all. */
+    if (ctx->claims_forbidden && input.claim_share.sharing == SW_SHARING_UNKNOWN)
+        input.claim_share = (struct sw_share){0};
+    if (input.replica_cap != SW_NO_CAP) {
+        if (!ctx->holds_reservations)
+            sw_reservations_lock(reservations);
+        ctx->holds_reservations = true;
+        input.replicas_in_use =
+            sw_quantity_add(input.replicas_in_use, sw_reservations_pending(reservations, &input));
+    }
+    return input;
+}
+
+void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_input *input,
+                        int64_t replicas)
+{
+    if (ctx->holds_reservations)
+        sw_reservations_put(sw_cache_reservations(ctx->cache), input, replicas);
+}
+
+void sw_context_reserve_unnamed(struct sw_request_context *ctx, const struct sw_policy_input *input)
+{
+    int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
+
+    if (replicas > 0)
+        sw_reservations_add_unnamed(sw_cache_reservations(ctx->cache), input, replicas);
+}
+
+void sw_context_claim_unnamed(struct sw_request_context *ctx, struct sw_policy_input *input)
+{
+    int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
+
+    if (replicas > 0 &&
+        sw_reservations_claim_unnamed(sw_cache_reservations(ctx->cache), input, replicas))
+        input->replicas_in_use -= replicas;
+}

@@ -1,0 +1,34 @@
+/* accounts.h: where the window's GPU-hours and dollars went. Hours are those of physical cards. */
+#pragma once
+
+#include "shared/engine/advice/advice.h"
+
+#define SW_UNALLOCATED "unallocated"
+
+struct sw_account {
+    const char *name;
+    double whole_hours, mig_hours, replica_hours;
+    double cost;           /* of the hours that have a price */
+    double unpriced_hours; /* the rest */
+};
+
+struct sw_accounts {
+    struct sw_arena arena;
+    SW_LIST(struct sw_account *) owners; /* by name */
+    struct sw_account unallocated;       /* with the owners, it adds up to the nodes' bill */
+    double bill;
+
+    /* Over the steps that have data; NaN if there are none. */
+    double utilization_median, utilization_p95, idle_percent, memory_full_percent;
+    double allocated_hours, active_hours;
+    double coverage_percent;     /* of the nodes' time */
+    double cost_per_active_hour; /* over the time for which a node has both a price and data */
+    size_t finished_jobs;
+    double cost_per_finished_job;
+};
+
+void sw_accounts_done(struct sw_accounts *accounts);
+
+/* A pod's owner is its namespace; or with `label`, that label of its workload's pods, else of its
+ * namespace. It borrows from the advice. */
+SW_MUST_USE struct sw_accounts sw_accounts_of(const struct sw_advice *advice, const char *label);

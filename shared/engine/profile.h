@@ -1,8 +1,0 @@
-/* profile.h: a workload's figures, status and intensity. */
-#pragma once
-
-#include "shared/engine/usage.h"
-
-/* The profile lives in `arena`, and borrows only from the view and the history. */
-struct sw_profile *sw_profile_new(const struct sw_usage *usage, const struct sw_group *group,
-                                  struct sw_arena *arena);

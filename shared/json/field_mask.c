@@ -1,0 +1,296 @@
+#include "shared/json/field_mask.h"
+
+#include <string.h>
+
+#include "shared/json/memory_budget.h"
+
+enum {
+    LONGEST_KEY = 4096 /* far past any that a shape names, however it is escaped */
+};
+
+enum {
+    SHORT_TEXT = 256
+};
+
+struct picker {
+    struct sw_scan *scan;
+    struct sw_buf kept;
+    size_t values;
+    bool has_repeats; /* in what was left out for `only_if_holding` */
+};
+
+const struct sw_field_mask *sw_field_mask_find(const struct sw_field_mask *mask, const char *key,
+                                               size_t length)
+{
+    for (; mask->key; mask++) {
+        if (mask->key[0] == '*')
+            return mask;
+        if (mask->any_case ? strncasecmp(mask->key, key, length) == 0
+                           : mask->key[0] == key[0] && strncmp(mask->key, key, length) == 0)
+            if (mask->key[length] == '\0')
+                return mask;
+    }
+    return mask->members ? sw_field_mask_find(mask->members, key, length) : NULL;
+}
+
+static bool is_plain_string(struct sw_span value)
+{
+    return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
+}
+
+/* json-c undoes a key's escapes, so that we cannot disagree with it. */
+static const struct sw_field_mask *find_quoted(const struct sw_field_mask *mask, struct sw_span key)
+{
+    if (key.length > LONGEST_KEY || is_plain_string(key))
+        return sw_field_mask_find(mask, key.text + 1, key.length - 2);
+
+    SW_AUTO_JSON struct json_object *text = sw_json_parse_checked(key.text, key.length);
+    return sw_field_mask_find(mask, json_object_get_string(text),
+                              (size_t)json_object_get_string_len(text));
+}
+
+static void keep(struct picker *picker, struct sw_span span)
+{
+    sw_buf_append(&picker->kept, span.text, span.length);
+}
+
+static void keep_whole(struct picker *picker)
+{
+    size_t before = picker->scan->values;
+
+    keep(picker, sw_scan_value(picker->scan));
+    picker->values += picker->scan->values - before;
+}
+
+/* json-c never sees the value, so its limits do not apply. Anyone can create such an object. */
+static void drop(struct sw_scan *scan)
+{
+    const char *oddity = scan->oddity;
+
+    sw_scan_value(scan);
+    scan->oddity = oddity;
+}
+
+/* Its stand-in is an array that holds only where it starts. */
+static void keep_offset(struct picker *picker)
+{
+    sw_buf_printf(&picker->kept, "[%td]", picker->scan->at - picker->scan->text);
+    drop(picker->scan);
+    picker->values += 2;
+}
+
+static void pick_value(struct picker *picker, const struct sw_field_mask *mask);
+
+static bool surely_lacks(struct sw_span value, const char *text)
+{
+    return value.length > 0 && is_plain_string(value) &&
+           !memmem(value.text, value.length, text, strlen(text));
+}
+
+static void pick_members(struct picker *picker, const struct sw_field_mask *mask)
+{
+    struct sw_scan *scan = picker->scan;
+    struct sw_buf *kept = &picker->kept;
+    size_t start = kept->length, values = ++picker->values;
+    bool unwanted = false, is_decided = false;
+
+    sw_buf_add_char(kept, '{');
+    for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
+        const struct sw_span key = sw_scan_key(scan);
+        const struct sw_field_mask *member =
+            scan->failed || scan->oddity ? NULL : find_quoted(mask, key);
+
+        if (!member) {
+            drop(scan);
+            continue;
+        }
+        if (kept->length > start + 1)
+            sw_buf_add_char(kept, ',');
+        keep(picker, key);
+        sw_buf_add_char(kept, ':');
+
+        size_t value_at = kept->length;
+        if (member->walked && sw_scan_peek(scan) == '[')
+            keep_offset(picker);
+        else
+            pick_value(picker, member->members);
+        if (member->only_if_holding) {
+            picker->has_repeats |= is_decided;
+            is_decided = true;
+            unwanted =
+                surely_lacks((struct sw_span){kept->data + value_at, kept->length - value_at},
+                             member->only_if_holding);
+        }
+    }
+    sw_buf_add_char(kept, '}');
+    if (unwanted) {
+        sw_buf_truncate(kept, start);
+        sw_buf_add(kept, "null");
+        picker->values = values;
+    }
+}
+
+static void pick_items(struct picker *picker, const struct sw_field_mask *mask)
+{
+    picker->values++;
+    sw_buf_add_char(&picker->kept, '[');
+    for (size_t i = 0; sw_scan_next(picker->scan, i, ']'); i++) {
+        if (i > 0)
+            sw_buf_add_char(&picker->kept, ',');
+        pick_value(picker, mask);
+    }
+    sw_buf_add_char(&picker->kept, ']');
+}
+
+/* A value of another type than the decoder expects is kept too, for it to refuse. */
+static void pick_value(struct picker *picker, const struct sw_field_mask *mask)
+{
+    char first = sw_scan_peek(picker->scan);
+
+    if (mask && first == '{')
+        pick_members(picker, mask);
+    else if (mask && first == '[')
+        pick_items(picker, mask);
+    else
+        keep_whole(picker);
+}
+
+static size_t count_values(struct json_object *value)
+{
+    enum json_type type = json_object_get_type(value);
+    size_t count = 1;
+
+    if (type == json_type_array)
+        for (size_t i = json_object_array_length(value); i > 0; i--)
+            count += count_values(json_object_array_get_idx(value, i - 1));
+    if (type == json_type_object)
+        for (const struct lh_entry *entry = json_object_get_object(value)->head; entry;
+             entry = entry->next)
+            count += count_values(lh_entry_v(entry));
+    return count;
+}
+
+/* NULL for null, and with the error set. `has_repeats` may be NULL. */
+static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_field_mask *mask,
+                                     size_t max_values, bool *has_repeats)
+{
+    struct picker picker = {.scan = scan};
+    struct json_object *tree = NULL;
+
+    scan->oddity = NULL;
+    pick_value(&picker, mask);
+    if (!scan->failed && scan->oddity)
+        sw_fail(scan->err, "%s", scan->oddity);
+    else if (!scan->failed && picker.values > max_values)
+        sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
+    else if (!scan->failed && sw_budget_claim_tree(picker.kept.data, picker.kept.length, scan->err))
+        /* With the NUL, which is what ends a bare number. */
+        tree = sw_json_parse_checked(picker.kept.data, picker.kept.length + 1);
+    sw_buf_done(&picker.kept);
+    if (has_repeats) /* json-c keeps only the last value of a key */
+        *has_repeats = tree && (picker.has_repeats || count_values(tree) != picker.values);
+    return tree;
+}
+
+struct json_object *sw_json_pick(const char *text, size_t length, const struct sw_field_mask *mask,
+                                 size_t max_values, struct sw_error *err)
+{
+    return sw_json_pick_warily(text, length, mask, max_values, NULL, err);
+}
+
+struct json_object *sw_json_pick_warily(const char *text, size_t length,
+                                        const struct sw_field_mask *mask, size_t max_values,
+                                        bool *has_repeats, struct sw_error *err)
+{
+    struct sw_scan scan = {.text = text, .at = text, .end = text + length, .err = err};
+    char first = sw_scan_peek(&scan);
+
+    if (length > SW_JSON_MAX_BYTES)
+        sw_scan_fail(&scan, "the JSON is larger than 1 GiB");
+
+    SW_AUTO_JSON struct json_object *tree = pick_tree(&scan, mask, max_values, has_repeats);
+    sw_scan_peek(&scan);
+    if (scan.at != scan.end)
+        sw_scan_fail(&scan, "not JSON: more text follows the value, at byte %td", scan.at - text);
+    if (first != '{' && first != '[')
+        sw_scan_fail(&scan, "expected a JSON object or array");
+    return scan.failed ? NULL : SW_TAKE(tree);
+}
+
+struct sw_json_walk sw_json_walk(const struct sw_json *array, const char *text, size_t length)
+{
+    struct sw_json_walk walk = {
+        .item = {.parent = array, .err = array->err},
+        .scan = {.text = text, .at = text + length, .end = text + length, .err = array->err},
+    };
+
+    SW_JSON_ITEMS (offset, array)
+        walk.scan.at = text + sw_json_as_int(&offset, 0, (int64_t)length);
+    return walk;
+}
+
+void sw_json_walk_done(struct sw_json_walk *walk)
+{
+    json_object_put(SW_TAKE(walk->item.value));
+}
+
+static bool advance(struct sw_json_walk *walk)
+{
+    sw_json_walk_done(walk);
+    if (walk->scan.at == walk->scan.end || !sw_scan_next(&walk->scan, walk->count, ']')) {
+        walk->scan.at = walk->scan.end;
+        return false;
+    }
+    walk->item.index = walk->count++;
+    sw_scan_peek(&walk->scan);
+    return true;
+}
+
+static void pick_item(struct sw_json_walk *walk, const struct sw_field_mask *mask,
+                      size_t max_values)
+{
+    const char *start = walk->scan.at;
+    struct sw_error err = {0};
+
+    walk->scan.err = &err;
+    walk->item.value = pick_tree(&walk->scan, mask, max_values, NULL);
+    walk->scan.err = walk->item.err;
+    walk->raw = (struct sw_span){start, (size_t)(walk->scan.at - start)};
+    if (sw_failed(&err))
+        sw_json_fail(&walk->item, "%s", err.message);
+}
+
+bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_field_mask *mask,
+                       size_t max_values)
+{
+    if (!advance(walk))
+        return false;
+    pick_item(walk, mask, max_values);
+    return true;
+}
+
+static bool walk_raw(struct sw_json_walk *walk)
+{
+    if (!advance(walk))
+        return false;
+    walk->raw = sw_scan_value(&walk->scan);
+    return true;
+}
+
+const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
+{
+    static const struct sw_field_mask nothing[] = {{0}};
+
+    if (!walk_raw(walk))
+        return NULL;
+    /* A short one takes less than the copy of the body that is claimed already. */
+    if (walk->raw.length > SHORT_TEXT &&
+        !sw_budget_claim_tree(walk->raw.text, walk->raw.length, walk->scan.err))
+        return NULL;
+    if (is_plain_string(walk->raw))
+        return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);
+
+    walk->scan.at = walk->raw.text;
+    pick_item(walk, nothing, 1);
+    return sw_arena_text(arena, sw_json_as_text(&walk->item));
+}

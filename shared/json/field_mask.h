@@ -1,0 +1,74 @@
+/* field_mask.h: parses only the members that a decoder reads.
+ *
+ * json-c spends most of its time and memory on members that nobody looks at. A shape names the ones
+ * that matter; the rest of the text is checked and dropped before json-c sees it. What is kept
+ * reads exactly as after sw_json_parse(), whose limits apply only to that part. A member that
+ * the shape omits reads as absent, so keep each shape beside its decoder: shape_test.c compares the
+ * two.
+ *
+ *     static const struct sw_field_mask taint[] = {{.key = "key"}, {.key = "effect"}, {0}};
+ *     static const struct sw_field_mask spec[] = {{.key = "taints", .members = taint}, {0}};
+ */
+#pragma once
+
+#include "shared/base/arena.h"
+#include "shared/json/reader.h"
+#include "shared/json/scan.h"
+
+/* One member of an object. A shape is an array of them, which ends with one that has no key. If
+ * that one has `members`, the shape goes on there. */
+struct sw_field_mask {
+    const char *key; /* "*" stands for every key */
+
+    /* Of the value, or of each item if it is an array. NULL keeps it whole. */
+    const struct sw_field_mask *members;
+
+    /* If this member is a string that surely lacks this text, the object that holds it becomes
+     * null. The decoder must then have no use for any of it. At most one member of a shape has
+     * this. */
+    const char *only_if_holding;
+
+    bool any_case; /* Go matches field names so */
+    bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */
+};
+
+/* The member that a key matches, or NULL. */
+const struct sw_field_mask *sw_field_mask_find(const struct sw_field_mask *mask, const char *key,
+                                               size_t length);
+
+/* As sw_json_parse(), but `max_values` counts only what is kept. */
+SW_MUST_USE struct json_object *sw_json_pick(const char *text, size_t length,
+                                             const struct sw_field_mask *mask, size_t max_values,
+                                             struct sw_error *err);
+
+/* The same. It also tells whether a key is given twice in what is kept: parsers differ in which of
+ * the two counts, so no verdict may rest on either. */
+SW_MUST_USE struct json_object *sw_json_pick_warily(const char *text, size_t length,
+                                                    const struct sw_field_mask *mask,
+                                                    size_t max_values, bool *has_repeats,
+                                                    struct sw_error *err);
+
+/* Reads a large array one item at a time. */
+struct sw_json_walk {
+    struct sw_json item; /* the current one, valid until the next */
+    struct sw_span raw;  /* its text in the document, which is valid JSON */
+
+    struct sw_scan scan;
+    size_t count;
+};
+
+/* `array` is a `walked` member, and `text` the document that it was picked from. Errors are
+ * recorded at the place, as in reader.h. */
+SW_MUST_USE struct sw_json_walk sw_json_walk(const struct sw_json *array, const char *text,
+                                             size_t length);
+void sw_json_walk_done(struct sw_json_walk *walk);
+#define SW_AUTO_WALK SW_CLEANUP(sw_json_walk_done)
+
+/* Picks the next item. Returns false after the last. One that keeps too many values is an error,
+ * and reads as null. */
+bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_field_mask *mask,
+                       size_t max_values);
+
+/* For an array of strings, without a tree: the next one, copied into `arena`. NULL after
+ * the last. */
+const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena);

@@ -1,0 +1,57 @@
+/* reader.h: typed reading of a JSON tree, whether it came from JSON or from YAML.
+ *
+ * A `struct sw_json` is a place in the tree. It points at its parent, which must outlive it, so
+ * that an error can name the path and the line. Absent and null values read as empty. A value of
+ * the wrong type reads as empty too, and records the first error: decode straight through, then
+ * test sw_failed() once, before using the result. Text is borrowed from the tree. */
+#pragma once
+
+#include "shared/json/json.h"
+
+struct sw_json {
+    struct json_object *value; /* NULL if absent or null */
+    const struct sw_json *parent;
+    const char *key; /* NULL in an array */
+    size_t index;
+    const struct lh_entry *member; /* while iterating over an object */
+    struct sw_error *err;
+};
+
+struct sw_json sw_json_root(struct json_object *value, struct sw_error *err);
+struct sw_json sw_json_get(const struct sw_json *object, const char *key);
+
+#define SW_JSON_ITEMS(item, array) \
+    for (struct sw_json item = {0}; sw_json_next_item(array, &(item));)
+#define SW_JSON_MEMBERS(member, object) \
+    for (struct sw_json member = {0}; sw_json_next_member(object, &(member));)
+bool sw_json_next_item(const struct sw_json *array, struct sw_json *item);
+bool sw_json_next_member(const struct sw_json *object, struct sw_json *member);
+
+bool sw_json_is(const struct sw_json *at, enum json_type type);
+
+/* Never NULL. In YAML, where quotes are easily forgotten, any scalar reads as text. */
+const char *sw_json_as_text(const struct sw_json *at);
+int64_t sw_json_as_int(const struct sw_json *at, int64_t min, int64_t max);
+double sw_json_as_number(const struct sw_json *at, double min, double max);
+bool sw_json_as_bool(const struct sw_json *at);
+
+/* The index of the text among `choices`, which end with NULL. */
+size_t sw_json_as_choice(const struct sw_json *at, const char *const *choices);
+
+/* The same, for a member of `object`. */
+const char *sw_json_text(const struct sw_json *object, const char *key);
+const char *sw_json_required_text(const struct sw_json *object, const char *key);
+bool sw_json_bool(const struct sw_json *object, const char *key);
+int64_t sw_json_time(const struct sw_json *object, const char *key);
+
+/* Fails on a member that is not among `keys`, suggesting the one that was meant. */
+void sw_json_allow_keys(const struct sw_json *object, const char *const *keys);
+
+/* Records an error at this place, unless there is one already. */
+SW_PRINTF(2, 3) void sw_json_fail(const struct sw_json *at, const char *format, ...);
+
+/* Adds the path from the root, such as "spec.containers[0]". */
+void sw_json_add_path(struct sw_buf *out, const struct sw_json *at);
+
+/* The line of this place, or of the nearest one above it; 0 unless the tree came from YAML. */
+unsigned sw_json_line(const struct sw_json *at);

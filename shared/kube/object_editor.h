@@ -1,0 +1,34 @@
+/* object_editor.h: one API object, read whole so that it can be changed and put back. Its
+ * resourceVersion goes back with it, so of two writers one gets a 409. */
+#pragma once
+
+#include "shared/kube/api.h"
+
+/* Set the first four, and zero the rest. It belongs to one thread. */
+struct sw_object_editor {
+    struct sw_kube *kube;
+    const char *group_path; /* such as "/api/v1" */
+    const char *plural;
+    const char *key; /* "NAMESPACE/NAME", or a name */
+
+    const struct sw_task *task; /* a call gives up when it is told to stop; may be NULL */
+    struct json_object *json;   /* as last read or written; NULL if there is no such object */
+    long status;                /* of the last call */
+    long reported;              /* what sw_editor_report() last logged */
+};
+
+void sw_editor_done(struct sw_object_editor *editor);
+
+/* That there is no such object is no failure. */
+SW_MUST_USE bool sw_editor_read(struct sw_object_editor *editor, struct sw_error *err);
+
+/* Sends `json`, as a new object unless it has a resourceVersion. */
+SW_MUST_USE bool sw_editor_write(struct sw_object_editor *editor, struct sw_error *err);
+
+/* Logs how a round of calls ended: a failure once, until it changes or passes. If a right was
+ * missing, it says to grant `rights`. A lost race is not logged. */
+void sw_editor_report(struct sw_object_editor *editor, const struct sw_error *err,
+                      const char *permissions);
+
+/* Is this "NAMESPACE/NAME", or else a name, that an object could have? */
+bool sw_editor_key_is_valid(const char *key, bool namespaced);

@@ -1,0 +1,28 @@
+/* rest_config.h: where the API server is and how to prove who we are, as a kubeconfig or a pod's
+ * service account says. An object (refcount.h). Text that is not set is empty. */
+#pragma once
+
+#include "shared/http/client.h"
+#include "shared/model/labels.h"
+
+/* A program that prints credentials, such as `aws eks get-token`. */
+struct sw_exec_plugin {
+    const char *command, *api_version, *install_hint;
+    sw_texts args;
+    sw_texts env;     /* "NAME=VALUE" */
+    const char *info; /* KUBERNETES_EXEC_INFO */
+};
+
+struct sw_rest_config {
+    struct sw_endpoint endpoint; /* with the credentials that were given inline */
+    const char *token_file, *cert_file, *key_file;
+    struct sw_exec_plugin exec;
+    const char *namespace; /* the context's */
+};
+
+/* Returns a new one in which nothing is set. */
+struct sw_rest_config *sw_rest_config_new(void);
+
+/* `directory` holds the service account's `token` and `ca.crt`. */
+SW_MUST_USE const struct sw_rest_config *sw_rest_config_in_cluster(const char *directory,
+                                                                   struct sw_error *err);

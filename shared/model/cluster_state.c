@@ -1,0 +1,202 @@
+#include "shared/model/cluster_state.h"
+
+static void cluster_done(void *object)
+{
+    const struct sw_cluster_state *cluster = object;
+
+    sw_unref(cluster->settings);
+    sw_unref(cluster->equivalence);
+    for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_unref(cluster->objects[kind]);
+    sw_unref(cluster->gpu_pods);
+    sw_unref(cluster->placed_pods);
+    sw_unref(cluster->occupancies);
+}
+
+static void regroup(struct sw_cluster_state *cluster)
+{
+    sw_unref(cluster->equivalence);
+    cluster->equivalence =
+        sw_node_equivalence_new(cluster->objects[SW_KIND_NODE], cluster->settings);
+}
+
+struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings)
+{
+    struct sw_cluster_state *cluster = sw_refcount_new(sizeof *cluster, cluster_done);
+
+    cluster->settings = sw_ref(settings);
+    regroup(cluster);
+    return cluster;
+}
+
+static struct sw_cluster_state *own(const struct sw_cluster_state **place)
+{
+    const struct sw_cluster_state *old = *place;
+    if (!sw_refcount_is_shared(old))
+        return (struct sw_cluster_state *)old;
+
+    struct sw_cluster_state *cluster = sw_refcount_new(sizeof *cluster, cluster_done);
+    cluster->settings = sw_ref(old->settings);
+    cluster->equivalence = sw_ref(old->equivalence);
+    for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
+        cluster->objects[kind] = sw_ref(old->objects[kind]);
+    cluster->gpu_pods = sw_ref(old->gpu_pods);
+    cluster->placed_pods = sw_ref(old->placed_pods);
+    cluster->occupancies = sw_ref(old->occupancies);
+    sw_unref(old);
+    *place = cluster;
+    return cluster;
+}
+
+const void *sw_cluster_get(const struct sw_cluster_state *cluster, enum sw_kind kind,
+                           const char *key)
+{
+    return sw_cow_map_get(cluster->objects[kind], key);
+}
+
+const struct sw_node_info *sw_cluster_node(const struct sw_cluster_state *cluster, const char *name)
+{
+    return sw_cluster_get(cluster, SW_KIND_NODE, name);
+}
+
+const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
+                                                const char *node)
+{
+    return sw_cow_map_get(cluster->occupancies, node);
+}
+
+enum change {
+    REMOVE = -1,
+    ADD = 1,
+};
+
+/* No node is this large, and with it no sum overflows, so what is added can be taken away. */
+#define MOST_COUNTED (INT64_C(1) << 46)
+
+static void update_occupancy(struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                             enum change change)
+{
+    const struct sw_occupancy *old = sw_cluster_occupancy(cluster, pod->node_name);
+    SW_AUTO_UNREF struct sw_occupancy *new = sw_refcount_new(sizeof *new, NULL);
+
+    if (old) {
+        *new = *old;
+        sw_cow_map_remove(&cluster->occupancies, pod->node_name, old);
+    }
+    new->node = sw_arena_text(sw_refcount_arena(new), pod->node_name);
+    new->pods += change;
+    new->cpu_milli += SW_MIN(pod->cpu_milli, MOST_COUNTED) * change;
+    new->memory_bytes += SW_MIN(pod->memory_bytes, MOST_COUNTED) * change;
+    if (pod->gpu)
+        new->gpu_pods ^= sw_hash(pod->meta.key) * 31 + sw_hash(pod->meta.uid);
+    if (new->pods > 0)
+        sw_cow_map_add(&cluster->occupancies, new->node, new);
+}
+
+/* Adds the object to every index that it belongs in, or removes it. */
+static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
+                           const struct sw_meta *object, enum change change)
+{
+    void (*update)(struct sw_cow_map **, const char *, const void *) =
+        change == ADD ? sw_cow_map_add : sw_cow_map_remove;
+    const struct sw_pod *pod = kind == SW_KIND_POD ? (const struct sw_pod *)object : NULL;
+
+    if (pod && sw_pod_is_placed(pod))
+        update_occupancy(cluster, pod, change);
+    if (pod && pod->gpu)
+        update(&cluster->gpu_pods, object->namespace, object);
+    if (pod && pod->gpu && sw_pod_is_placed(pod))
+        update(&cluster->placed_pods, pod->node_name, object);
+    update(&cluster->objects[kind], object->key, object);
+}
+
+/* `known` holds the hosts to remember from. Returns whether the pools must be made again. */
+static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
+                   const struct sw_meta *object, const struct sw_cow_map *known, int64_t now)
+{
+    const void *old = sw_cluster_get(cluster, kind, object->key);
+    SW_AUTO_UNREF const struct sw_node_info *node = NULL;
+    bool pools_changed = false;
+
+    if (kind == SW_KIND_NODE) {
+        const struct sw_node_info *previous = old ? old : sw_cow_map_get(known, object->key);
+
+        node = sw_node_info_new((const struct sw_node *)object, previous, cluster->settings, now);
+        object = &node->meta;
+        pools_changed = !sw_node_equivalence_holds(old, node);
+    }
+    if (old)
+        update_indexes(cluster, kind, old, REMOVE);
+    update_indexes(cluster, kind, object, ADD);
+    return pools_changed;
+}
+
+void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind,
+                        const sw_objects *objects, int64_t now)
+{
+    struct sw_cluster_state *cluster = own(place);
+    bool pools_changed = false;
+
+    SW_EACH (object, *objects)
+        pools_changed |= insert(cluster, kind, *object, NULL, now);
+    if (pools_changed)
+        regroup(cluster);
+}
+
+void sw_cluster_put(const struct sw_cluster_state **place, enum sw_kind kind, const void *object,
+                    int64_t now)
+{
+    sw_cluster_put_all(place, kind, &(sw_objects){&object, 1}, now);
+}
+
+void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind kind,
+                            const sw_objects *objects, int64_t now)
+{
+    struct sw_cluster_state *cluster = own(place);
+    SW_AUTO_UNREF const struct sw_cow_map *old = SW_TAKE(cluster->objects[kind]);
+
+    if (kind == SW_KIND_POD) {
+        sw_unref(SW_TAKE(cluster->gpu_pods));
+        sw_unref(SW_TAKE(cluster->placed_pods));
+        sw_unref(SW_TAKE(cluster->occupancies));
+    }
+    SW_EACH (object, *objects)
+        insert(cluster, kind, *object, old, now);
+    if (kind == SW_KIND_NODE)
+        regroup(cluster);
+}
+
+void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind, const char *key)
+{
+    const void *old = sw_cluster_get(*place, kind, key);
+    if (!old)
+        return;
+
+    struct sw_cluster_state *cluster = own(place);
+    update_indexes(cluster, kind, old, REMOVE);
+    if (kind == SW_KIND_NODE)
+        regroup(cluster);
+}
+
+void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings,
+                          int64_t now)
+{
+    struct sw_cluster_state *cluster = own(place);
+    const struct sw_settings *old = cluster->settings;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_node_info *node;
+    sw_objects nodes = {0};
+
+    cluster->settings = sw_ref(settings);
+    sw_unref(old);
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
+        *SW_PUSH(&arena, nodes) = node->object;
+    sw_cluster_replace_all(place, SW_KIND_NODE, &nodes, now);
+}
+
+void sw_objects_unref(sw_objects *objects)
+{
+    SW_EACH (object, *objects)
+        sw_unref(*object);
+    *objects = (sw_objects){0};
+}

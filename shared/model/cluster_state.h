@@ -1,0 +1,53 @@
+/* cluster_state.h: one consistent view of a cluster, with the settings that it was read under.
+ *
+ * A view is an object (refcount.h), immutable once shared. The functions that change one copy it
+ * first if anyone else holds it, which is cheap: nearly all of it stays shared with the original.
+ */
+#pragma once
+
+#include "shared/model/equivalent_nodes.h"
+#include "shared/model/pod.h"
+
+typedef SW_LIST(const void *) sw_objects;
+
+/* What the placed pods on one node add up to. */
+struct sw_occupancy {
+    const char *node;
+    int64_t pods, cpu_milli, memory_bytes;
+    uint64_t gpu_pods; /* a digest, which changes when one comes or goes; 0 for none */
+};
+
+struct sw_cluster_state {
+    const struct sw_settings *settings;
+    const struct sw_node_equivalence *equivalence;
+
+    /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. */
+    struct sw_cow_map *objects[SW_KIND_COUNT];
+    struct sw_cow_map *gpu_pods;    /* those with a GPU part, by namespace */
+    struct sw_cow_map *placed_pods; /* those of them that are placed, by node */
+    struct sw_cow_map *occupancies; /* by node, of every kind of pod */
+};
+
+struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings);
+
+/* Borrowed from the view; NULL if absent. */
+const void *sw_cluster_get(const struct sw_cluster_state *cluster, enum sw_kind kind,
+                           const char *key);
+const struct sw_node_info *sw_cluster_node(const struct sw_cluster_state *cluster,
+                                           const char *name);
+const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
+                                                const char *node);
+
+/* These take their own references. */
+void sw_cluster_put(const struct sw_cluster_state **cluster, enum sw_kind kind, const void *object,
+                    int64_t now);
+void sw_cluster_put_all(const struct sw_cluster_state **cluster, enum sw_kind kind,
+                        const sw_objects *objects, int64_t now);
+void sw_cluster_replace_all(const struct sw_cluster_state **cluster, enum sw_kind kind,
+                            const sw_objects *objects, int64_t now);
+void sw_cluster_remove(const struct sw_cluster_state **cluster, enum sw_kind kind, const char *key);
+void sw_cluster_configure(const struct sw_cluster_state **cluster,
+                          const struct sw_settings *settings, int64_t now);
+
+/* Drops the list's references. */
+void sw_objects_unref(sw_objects *objects);

@@ -1,0 +1,107 @@
+#include "shared/model/equivalent_nodes.h"
+
+typedef SW_LIST(const struct sw_node_info *) node_list;
+
+static void equivalence_done(void *object)
+{
+    const struct sw_node_equivalence *equivalence = object;
+
+    SW_EACH (equivalent, equivalence->all)
+        SW_EACH (node, equivalent->nodes)
+            sw_unref(*node);
+}
+
+static int compare_fingerprints(const struct sw_node_info *a, const struct sw_node_info *b)
+{
+    return memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint);
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct sw_node_info *a = *(const struct sw_node_info *const *)left,
+                              *b = *(const struct sw_node_info *const *)right;
+    int order = compare_fingerprints(a, b);
+
+    return order != 0 ? order : strcmp(a->meta.name, b->meta.name);
+}
+
+static int compare_first_names(const void *left, const void *right)
+{
+    const struct sw_equivalent_nodes *a = left, *b = right;
+
+    return strcmp(a->nodes.items[0]->meta.name, b->nodes.items[0]->meta.name);
+}
+
+/* An autoscaler may have started a smaller node than the pool can have. */
+static bool stands_for(const struct sw_node_info *node, const struct sw_declared_pool *pool)
+{
+    SW_EACH (amount, pool->resources) {
+        const struct sw_gpu_resource *resource = sw_node_resource(node, amount->resource);
+
+        if (amount->count != SW_ANY_NUMBER && (!resource || resource->count < amount->count))
+            return false;
+    }
+    return node->object && sw_labels_contain(&node->labels, &pool->node_labels);
+}
+
+static bool has_live_node(const node_list *nodes, const struct sw_declared_pool *pool)
+{
+    SW_EACH (node, *nodes)
+        if (stands_for(*node, pool))
+            return true;
+    return false;
+}
+
+static int64_t least_stated(int64_t least, int64_t amount)
+{
+    return amount > 0 ? SW_MIN(least, amount) : least;
+}
+
+struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nodes,
+                                                    const struct sw_settings *settings)
+{
+    struct sw_node_equivalence *equivalence =
+        sw_refcount_new(sizeof *equivalence, equivalence_done);
+    struct sw_arena *arena = sw_refcount_arena(equivalence);
+    bool autoscaled = settings->autoscaled == SW_AUTOSCALED_YES;
+    const struct sw_node_info *node;
+    node_list members = {0};
+
+    SW_COW_EACH (node, nodes) {
+        autoscaled |= node->object->autoscaled && settings->autoscaled == SW_AUTOSCALED_DETECT;
+        if (node->resources.count > 0)
+            *SW_PUSH(arena, members) = sw_ref(node);
+    }
+    SW_EACH (declared, settings->pools)
+        if (!has_live_node(&members, declared))
+            *SW_PUSH(arena, members) = sw_node_info_for_pool(declared, settings);
+    equivalence->may_hide_pools = autoscaled && settings->pools.count == 0;
+
+    struct sw_equivalent_nodes *equivalent = NULL;
+    SW_SORT(members, compare_nodes);
+    SW_EACH (member, members) {
+        if (!equivalent || compare_fingerprints(equivalent->nodes.items[0], *member) != 0) {
+            equivalent = SW_PUSH(arena, equivalence->all);
+            *equivalent = (struct sw_equivalent_nodes){{member, 0}, INT64_MAX, INT64_MAX};
+        }
+        equivalent->nodes.count++;
+        equivalent->least_cpu_milli =
+            least_stated(equivalent->least_cpu_milli, (*member)->cpu_milli);
+        equivalent->least_memory_bytes =
+            least_stated(equivalent->least_memory_bytes, (*member)->memory_bytes);
+    }
+    SW_SORT(equivalence->all, compare_first_names);
+    return equivalence;
+}
+
+bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct sw_node_info *after)
+{
+    if (!before)
+        return after->resources.count == 0 && !after->object->autoscaled;
+    SW_EACH (key, before->own_keys)
+        if (!sw_labels_has(&after->labels, *key, sw_labels_get(&before->labels, *key)))
+            return false;
+    return compare_fingerprints(before, after) == 0 && before->cpu_milli == after->cpu_milli &&
+           before->memory_bytes == after->memory_bytes &&
+           before->object->autoscaled == after->object->autoscaled;
+}

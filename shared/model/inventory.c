@@ -1,0 +1,273 @@
+#include "shared/model/inventory.h"
+
+#include "shared/base/buf.h"
+
+#define LABEL_GKE_PARTITION "cloud.google.com/gke-gpu-partition-size"
+
+/* A label can hold any number; a node cannot hold any number of GPUs. */
+enum {
+    MAX_DEVICES = 4096
+};
+
+struct reader {
+    struct sw_inventory_source source;
+    struct sw_arena *arena;
+    struct sw_hardware hardware;
+    sw_gpu_resources resources;
+};
+
+static const char *const cloud_name_keys[] = {
+    SW_LABEL_GKE_ACCELERATOR,
+    "karpenter.k8s.aws/instance-gpu-name",
+    "eks.amazonaws.com/instance-gpu-name",
+    "karpenter.azure.com/sku-gpu-name",
+    NULL,
+};
+static const char *const cloud_count_keys[] = {
+    "karpenter.k8s.aws/instance-gpu-count",
+    "eks.amazonaws.com/instance-gpu-count",
+    "karpenter.azure.com/sku-gpu-count",
+    NULL,
+};
+
+bool sw_label_is_discovered(const char *key)
+{
+    return sw_startswith_one_of(key,
+                                SW_TEXTS("nvidia.com/gpu.", "nvidia.com/mig", "nvidia.com/mps.")) &&
+           !sw_startswith(key, "nvidia.com/gpu.deploy.");
+}
+
+bool sw_node_describes_gpus(const struct sw_node *node)
+{
+    SW_EACH (label, node->labels) {
+        const char *property = strrchr(label->key, '.');
+
+        if (sw_label_is_discovered(label->key) && property &&
+            sw_is_one_of(property,
+                         SW_TEXTS(".product", ".count", ".replicas", ".sharing-strategy")))
+            return true;
+    }
+    return node->hami.present;
+}
+
+static int64_t device_count(const sw_labels *labels, const char *key)
+{
+    int64_t count = sw_labels_count(labels, key);
+
+    return count <= MAX_DEVICES ? count : 0;
+}
+
+static int64_t cloud_gpu_count(const sw_labels *labels)
+{
+    for (const char *const *key = cloud_count_keys; *key; key++)
+        if (device_count(labels, *key) > 0)
+            return device_count(labels, *key);
+    return 0;
+}
+
+/* The profile behind plain nvidia.com/gpu under the "single" MIG strategy or on GKE, or "". */
+static const char *uniform_profile(const struct reader *reader, struct sw_arena *arena)
+{
+    const char *mig =
+        strstr(sw_labels_first(&reader->source.labels, SW_TEXTS(SW_LABEL_PRODUCT)), "-MIG-");
+
+    if (!mig)
+        return sw_labels_first(&reader->source.labels, SW_TEXTS(LABEL_GKE_PARTITION));
+    mig += strlen("-MIG-");
+    return sw_streq(mig, "INVALID") ? "" : sw_arena_slice(arena, mig, strcspn(mig, "-"));
+}
+
+static const char *product_name(const struct reader *reader, struct sw_arena *arena)
+{
+    const char *product = sw_labels_get(&reader->source.labels, SW_LABEL_PRODUCT);
+
+    if (!product && reader->hardware.hami && *reader->source.describing->hami.product)
+        return reader->source.describing->hami.product;
+    if (!product)
+        return sw_labels_first(&reader->source.labels, cloud_name_keys);
+
+    const char *suffix = strstr(product, "-MIG-");
+    suffix = suffix ? suffix : strstr(product, "-SHARED");
+    return suffix ? sw_arena_slice(arena, product, (size_t)(suffix - product)) : product;
+}
+
+static int64_t labelled_gpu_mib(const sw_labels *labels)
+{
+    int64_t memory = sw_labels_count(labels, "nvidia.com/gpu.memory");
+
+    if (memory == 0)
+        memory = sw_labels_count(labels, "karpenter.k8s.aws/instance-gpu-memory");
+    /* Some releases of feature discovery wrote bytes. */
+    memory = memory > (int64_t)(16 * SW_MIB) ? memory / (int64_t)SW_MIB : memory;
+    return memory <= INT32_MAX ? memory : 0;
+}
+
+static void read_model(struct reader *reader, const char *profile)
+{
+    struct sw_hardware *hardware = &reader->hardware;
+
+    hardware->hami = reader->source.describing && reader->source.describing->hami.present;
+    hardware->product = product_name(reader, reader->arena);
+    hardware->mig_disallowed =
+        sw_labels_has(&reader->source.labels, "nvidia.com/mig.capable", "false");
+    if (hardware->hami)
+        hardware->gpu_mib = reader->source.describing->hami.gpu_mib;
+    if (hardware->gpu_mib == 0 && !*profile) /* under a profile the label describes one slice */
+        hardware->gpu_mib = labelled_gpu_mib(&reader->source.labels);
+
+    hardware->model =
+        sw_gpu_model_find(reader->source.models, hardware->product, hardware->gpu_mib);
+    if (hardware->gpu_mib == 0 && hardware->model)
+        hardware->gpu_mib = hardware->model->memory_mib;
+}
+
+/* How many cards or slices the node says are behind a resource; 0 if it does not say. */
+static int64_t stated_devices(const struct reader *reader, const struct sw_gpu_resource *resource)
+{
+    bool is_plain = !sw_resource_mig_profile(resource->name);
+    int64_t devices =
+        device_count(&reader->source.labels, sw_resource_label(resource->name, "count").text);
+
+    if (is_plain && reader->hardware.hami && reader->source.describing->hami.gpus > 0)
+        return reader->source.describing->hami.gpus;
+    if (is_plain && devices == 0 && !*resource->mig_profile)
+        return cloud_gpu_count(&reader->source.labels);
+    return devices;
+}
+
+/* Any one sign of sharing wins. */
+static enum sw_sharing read_sharing(const struct reader *reader,
+                                    const struct sw_gpu_resource *resource, int64_t advertised)
+{
+    const struct sw_declared_pool *pool = reader->source.declared;
+    bool outnumbered = resource->devices > 0 && advertised > resource->devices &&
+                       advertised != SW_ANY_NUMBER && !reader->hardware.hami;
+    enum sw_sharing sharing = sw_labels_sharing(&reader->source.labels, resource->name);
+
+    if (sw_resource_is_shared(resource->name) || outnumbered)
+        sharing = SW_MAX(sharing, SW_SHARING_TIME_SLICING);
+    if (pool && (sw_amounts_get(&pool->resources, resource->name) > 0 ||
+                 sw_amounts_get(&pool->resources, SW_GPU) == SW_ANY_NUMBER))
+        return SW_MAX(sharing, pool->sharing);
+
+    bool described = reader->source.describing || resource->devices > 0 ||
+                     sw_labels_get(&reader->source.labels, SW_LABEL_GKE_ACCELERATOR);
+    return described ? sharing : SW_MAX(sharing, SW_SHARING_UNKNOWN);
+}
+
+static void count_replicas(const struct reader *reader, struct sw_gpu_resource *resource,
+                           int64_t advertised)
+{
+    int64_t replicas =
+        device_count(&reader->source.labels, sw_resource_label(resource->name, "replicas").text);
+
+    if (replicas <= 1)
+        replicas = device_count(&reader->source.labels, SW_LABEL_GKE_CLIENTS);
+    if (replicas <= 1)
+        replicas = resource->devices > 0 && advertised > resource->devices
+                       ? (advertised - 1) / resource->devices + 1
+                       : 0;
+    resource->replicas = sw_is_surely_shared(resource->sharing) ? replicas : 1;
+
+    bool countable = resource->replicas > 0 && advertised / resource->replicas <= MAX_DEVICES;
+    if (countable && !reader->hardware.hami &&
+        (resource->devices == 0 || advertised / resource->replicas < resource->devices))
+        resource->devices = (advertised - 1) / resource->replicas + 1;
+}
+
+static void add_resource(struct reader *reader, const struct sw_amount *amount, int64_t capacity,
+                         const char *uniform)
+{
+    struct sw_arena *arena = reader->arena;
+    struct sw_gpu_resource *resource = SW_PUSH(arena, reader->resources);
+    const char *profile = sw_resource_mig_profile(amount->resource);
+    int64_t advertised = SW_MAX(amount->count, capacity); /* capacity includes unhealthy devices */
+
+    *resource = (struct sw_gpu_resource){
+        .name = amount->resource, .count = amount->count, .replicas = 1, .mig_profile = ""};
+    if (!sw_resource_is_nvidia(amount->resource))
+        return; /* a fractional scheduler's: its pods say whether they share */
+
+    resource->mig_profile =
+        !profile
+            ? uniform
+            : sw_arena_slice(arena, profile,
+                             strlen(profile) -
+                                 (sw_resource_is_shared(profile) ? strlen(SW_SHARED_SUFFIX) : 0));
+    resource->devices = stated_devices(reader, resource);
+    resource->sharing = read_sharing(reader, resource, advertised);
+    count_replicas(reader, resource, advertised);
+    resource->several_replicas_ok =
+        (resource->devices == 1 || (resource->devices == 0 && !reader->source.advertising)) &&
+        sw_labels_has(&reader->source.labels, SW_LABEL_GKE_STRATEGY, "mps");
+
+    /* HAMi advertises each card many times, but gives a pod distinct cards. */
+    if (reader->hardware.hami && resource->sharing == SW_SHARING_NONE && resource->devices > 0)
+        resource->count = SW_MIN(resource->count, resource->devices);
+}
+
+/* What a node that we first meet during a restart of its device plugin will offer again. */
+static void amounts_from_labels(const struct reader *reader, struct sw_arena *arena,
+                                sw_amounts *amounts)
+{
+    SW_EACH (label, reader->source.labels) {
+        if (!sw_endswith(label->key, ".count"))
+            continue;
+
+        const char *resource =
+            sw_arena_slice(arena, label->key, strlen(label->key) - strlen(".count"));
+        const char *replicas_key = sw_arena_printf(arena, "%s.replicas", resource);
+        int64_t devices = device_count(&reader->source.labels, label->key);
+        int64_t replicas = sw_labels_get(&reader->source.labels, replicas_key)
+                               ? device_count(&reader->source.labels, replicas_key)
+                               : 1;
+        const char *product =
+            sw_labels_get(&reader->source.labels, sw_resource_label(resource, "product").text);
+
+        if (!sw_resource_is_nvidia(resource) || devices == 0 || replicas == 0)
+            continue;
+        if (replicas > 1 && product && !sw_endswith(product, "-SHARED"))
+            resource = sw_arena_printf(arena, "%s.shared", resource);
+        *SW_PUSH(arena, *amounts) = (struct sw_amount){resource, devices * replicas};
+    }
+}
+
+static int64_t physical_gpus(const struct reader *reader, const char *uniform)
+{
+    const struct sw_mig_profile *profile = sw_mig_profile_find(reader->hardware.model, uniform);
+    int64_t labelled = device_count(&reader->source.labels, "nvidia.com/gpu.count"), devices = 0;
+
+    SW_EACH (resource, reader->resources)
+        if (!sw_resource_mig_profile(resource->name))
+            devices = SW_MAX(devices, resource->devices);
+    devices = labelled > 0 ? labelled : devices;
+
+    if (!*uniform)
+        return devices;
+    return profile ? (devices + profile->per_gpu - 1) / profile->per_gpu
+                   : cloud_gpu_count(&reader->source.labels);
+}
+
+struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
+                                      struct sw_arena *arena)
+{
+    struct reader reader = {.source = *source, .arena = arena};
+    const char *uniform = uniform_profile(&reader, arena);
+    const struct sw_node *node = source->advertising;
+    sw_amounts amounts = {0}, capacity = {0};
+
+    if (node) {
+        capacity = node->capacity;
+        amounts = node->allocatable.count > 0 ? node->allocatable : node->capacity;
+    }
+    if (amounts.count == 0)
+        amounts_from_labels(&reader, arena, &amounts);
+    if (amounts.count == 0 && source->declared)
+        amounts = source->declared->resources;
+
+    read_model(&reader, uniform);
+    SW_EACH (amount, amounts)
+        add_resource(&reader, amount, sw_amounts_get(&capacity, amount->resource), uniform);
+    reader.hardware.gpus = physical_gpus(&reader, uniform);
+    return (struct sw_inventory){reader.hardware, reader.resources};
+}

@@ -1,0 +1,263 @@
+#include "shared/model/node_info.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <openssl/sha.h>
+
+#include "shared/base/buf.h"
+
+static void node_info_done(void *object)
+{
+    const struct sw_node_info *info = object;
+
+    sw_unref(info->object);
+    sw_unref(info->advertising);
+    sw_unref(info->describing);
+    sw_unref(info->settings);
+}
+
+static bool same_amounts(const sw_amounts *a, const sw_amounts *b)
+{
+    SW_EACH (amount, *a)
+        if (sw_amounts_get(b, amount->resource) != amount->count)
+            return false;
+    return a->count == b->count;
+}
+
+static bool same_resources(const struct sw_node *a, const struct sw_node *b)
+{
+    return a->capacity.count > 0 && b->capacity.count > 0
+               ? same_amounts(&a->capacity, &b->capacity)
+               : same_amounts(&a->allocatable, &b->allocatable);
+}
+
+/* An upgrade of the GPU operator takes away a node's resources and its labels, at different
+ * times. Each is remembered until it is back; the labels only while they fit what is offered. */
+static void remember(struct sw_node_info *info, const struct sw_node_info *previous, int64_t now)
+{
+    const struct sw_node *node = info->object;
+    bool advertises = node->allocatable.count > 0;
+
+    if (previous && !sw_streq(previous->meta.uid, node->meta.uid))
+        previous = NULL;
+    bool changed = previous && advertises &&
+                   !(previous->advertising && same_resources(previous->advertising, node));
+
+    if (advertises)
+        info->advertising = sw_ref(node);
+    else if (previous)
+        info->advertising = sw_ref(previous->advertising);
+
+    if (sw_node_describes_gpus(node))
+        info->describing = sw_ref(node);
+    else if (previous && !changed)
+        info->describing = sw_ref(previous->describing);
+
+    if (changed)
+        info->unknown_until = now + SW_UNKNOWN_SECONDS;
+    else if (previous)
+        info->unknown_until = previous->unknown_until;
+    else
+        info->unknown_until = node->meta.created + SW_UNKNOWN_SECONDS;
+}
+
+static void set_labels(struct sw_node_info *info)
+{
+    struct sw_arena *arena = sw_refcount_arena(info);
+
+    if (!info->describing || info->describing == info->object) {
+        info->labels = info->object->labels;
+        return;
+    }
+    SW_EACH (label, info->describing->labels)
+        if (sw_label_is_discovered(label->key))
+            sw_labels_set(&info->labels, arena, label->key, label->value);
+    SW_EACH (label, info->object->labels)
+        sw_labels_set(&info->labels, arena, label->key, label->value);
+}
+
+/* If a node is in several pools, the most shared one counts. */
+static const struct sw_declared_pool *find_pool(const struct sw_node_info *info)
+{
+    const struct sw_declared_pool *found = NULL;
+
+    SW_EACH (pool, info->settings->pools)
+        if (sw_labels_contain(&info->labels, &pool->node_labels) &&
+            (!found || pool->sharing > found->sharing))
+            found = pool;
+    return found;
+}
+
+/* Missing one of these only makes more pools; it never changes a verdict. */
+static bool is_own_label(const struct sw_node_info *info, const struct sw_label *label)
+{
+    return sw_is_one_of(label->key, SW_TEXTS(SW_LABEL_HOSTNAME, "nvidia.com/gfd.timestamp")) ||
+           (*info->meta.name && strstr(label->value, info->meta.name));
+}
+
+static void add_field(struct sw_buf *out, const char *text)
+{
+    sw_buf_append(out, text, strlen(text) + 1);
+}
+
+static void set_fingerprint(struct sw_node_info *info)
+{
+    SW_AUTO_BUF struct sw_buf all = {0};
+
+    sw_buf_printf(&all, "%zu %zu %" PRId64 " %d %d %d;", info->labels.count, info->taints.count,
+                  info->hardware.gpu_mib, info->hardware.hami, info->object == NULL,
+                  info->describing == info->object);
+    SW_EACH (label, info->labels) {
+        bool own = info->object && is_own_label(info, label);
+
+        if (own)
+            *SW_PUSH(sw_refcount_arena(info), info->own_keys) = label->key;
+        add_field(&all, label->key);
+        add_field(&all, own ? "*" : label->value);
+    }
+    SW_EACH (taint, info->taints) {
+        add_field(&all, taint->key);
+        add_field(&all, taint->value);
+        add_field(&all, taint->effect);
+    }
+    SW_EACH (resource, info->resources)
+        sw_buf_printf(&all, "%s %" PRId64 " %" PRId64 " %d %" PRId64 ";", resource->name,
+                      resource->count, resource->devices, (int)resource->sharing,
+                      resource->sharing == SW_SHARING_UNKNOWN ? info->unknown_until : 0);
+    add_field(&all, info->declared ? info->declared->name : "");
+    SHA256((const unsigned char *)all.data, all.length, info->fingerprint);
+}
+
+static void read_inventory(struct sw_node_info *info)
+{
+    const struct sw_inventory_source source = {
+        .labels = info->labels,
+        .advertising = info->advertising ? info->advertising : info->object,
+        .describing = info->describing,
+        .declared = info->declared,
+        .models = &info->settings->models,
+    };
+    const struct sw_inventory inventory = sw_inventory_read(&source, sw_refcount_arena(info));
+
+    info->hardware = inventory.hardware;
+    info->resources = inventory.resources;
+}
+
+struct sw_node_info *sw_node_info_new(const struct sw_node *node,
+                                      const struct sw_node_info *previous,
+                                      const struct sw_settings *settings, int64_t now)
+{
+    struct sw_node_info *info = sw_refcount_new(sizeof *info, node_info_done);
+
+    info->meta = node->meta;
+    info->object = sw_ref(node);
+    info->settings = sw_ref(settings);
+    info->taints = node->taints;
+    info->cpu_milli = node->cpu_milli;
+    info->memory_bytes = node->memory_bytes;
+
+    remember(info, previous, now);
+    set_labels(info);
+    info->declared = find_pool(info);
+    read_inventory(info);
+    if (info->resources.count > 0)
+        set_fingerprint(info);
+    return info;
+}
+
+struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
+                                           const struct sw_settings *settings)
+{
+    struct sw_node_info *info = sw_refcount_new(sizeof *info, node_info_done);
+
+    info->meta = (struct sw_meta){
+        .key = pool->name, .namespace = "", .name = pool->name, .uid = "", .version = ""};
+    info->settings = sw_ref(settings);
+    info->declared = pool;
+    info->labels = pool->node_labels;
+    info->taints = pool->taints;
+    info->cpu_milli = pool->cpu_milli;
+    info->memory_bytes = pool->memory_bytes;
+    read_inventory(info);
+    set_fingerprint(info);
+    return info;
+}
+
+const struct sw_gpu_resource *sw_node_resource(const struct sw_node_info *info, const char *name)
+{
+    SW_EACH (resource, info->resources)
+        if (sw_streq(resource->name, name))
+            return resource;
+    return NULL;
+}
+
+enum sw_sharing sw_resource_sharing(const struct sw_node_info *info,
+                                    const struct sw_gpu_resource *resource, int64_t now)
+{
+    return resource->sharing == SW_SHARING_UNKNOWN && now >= info->unknown_until
+               ? SW_SHARING_NONE
+               : resource->sharing;
+}
+
+enum sw_sharing sw_node_sharing(const struct sw_node_info *info, int64_t now)
+{
+    enum sw_sharing strongest = SW_SHARING_NONE;
+
+    SW_EACH (resource, info->resources)
+        strongest = SW_MAX(strongest, sw_resource_sharing(info, resource, now));
+    return strongest;
+}
+
+const char *sw_node_pool_name(const struct sw_node_info *info)
+{
+    const char *name =
+        info->declared
+            ? info->declared->name
+            : sw_labels_first(&info->labels,
+                              SW_TEXTS(SW_POOL_LABELS, "node.kubernetes.io/instance-type"));
+
+    return *name ? name : *info->hardware.product ? info->hardware.product : "unknown";
+}
+
+bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b)
+{
+    return a == b || memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0;
+}
+
+bool sw_node_has_mig(const struct sw_node_info *info)
+{
+    SW_EACH (resource, info->resources)
+        if (*resource->mig_profile)
+            return true;
+    return false;
+}
+
+double sw_node_device_mib(const struct sw_node_info *info, const char *mig_profile)
+{
+    const struct sw_mig_profile *slice = sw_mig_profile_find(info->hardware.model, mig_profile);
+    int64_t mib = slice ? slice->memory_mib : *mig_profile ? 0 : info->hardware.gpu_mib;
+
+    return mib > 0 ? (double)mib : NAN;
+}
+
+const struct sw_gpu_resource *sw_node_whole_gpus(const struct sw_node_info *info, int64_t now)
+{
+    const struct sw_gpu_resource *resource = sw_node_resource(info, SW_GPU);
+
+    return resource && !*resource->mig_profile &&
+                   sw_resource_sharing(info, resource, now) == SW_SHARING_NONE
+               ? resource
+               : NULL;
+}
+
+int64_t sw_node_divisible_mib(const struct sw_node_info *info)
+{
+    return info->hardware.hami ? info->hardware.gpu_mib : 0;
+}
+
+double sw_resource_gpu_share(const struct sw_node_info *info,
+                             const struct sw_gpu_resource *resource)
+{
+    return sw_mig_profile_share(info->hardware.model, resource->mig_profile) /
+           (double)SW_MAX(resource->replicas, 1);
+}

@@ -1,0 +1,37 @@
+/* packed_series.h: rows of a few measurements each, by step or by hour, to a hundredth.
+ *
+ * A week of a large fleet is a hundred million values, read again in part twice a minute. So they
+ * are bit-packed, in immutable blocks that one history shares with the next. A value takes the bits
+ * that tell it from the others in its block: one if it is steady, and ten for a noisy utilisation.
+ */
+#pragma once
+
+#include "shared/base/macros.h"
+
+#define SW_PACKED_MAX_COLUMNS 4
+
+/* Zero it, and set `columns`. */
+struct sw_packed_series {
+    size_t columns;
+    int64_t first, end; /* the first row that has a value, and the one after the last */
+    const struct sw_packed_block **blocks; /* from that of `first` on; NULL for an empty one */
+};
+
+void sw_packed_series_done(struct sw_packed_series *packed);
+
+/* Stores a row's columns in `values`, with NaN for no data. */
+void sw_packed_series_read(const struct sw_packed_series *packed, int64_t row, float *values);
+
+struct sw_packed_value {
+    int32_t row; /* not negative */
+    uint8_t column;
+    float value; /* from 0 to 40 million */
+};
+
+/* Where there is a value already, the larger stays. */
+void sw_packed_series_add(struct sw_packed_series *packed, const struct sw_packed_value *values,
+                          size_t count);
+
+/* A new track with the rows from `first` up to `end`. */
+SW_MUST_USE struct sw_packed_series sw_packed_series_part(const struct sw_packed_series *packed,
+                                                          int64_t first, int64_t end);

@@ -1,0 +1,30 @@
+#include "shared/os/shared_ref.h"
+
+void sw_shared_ref_init(struct sw_shared_ref *ref)
+{
+    pthread_mutex_init(&ref->lock, NULL);
+    ref->object = NULL;
+}
+
+void sw_shared_ref_done(struct sw_shared_ref *ref)
+{
+    sw_unref(ref->object);
+    pthread_mutex_destroy(&ref->lock);
+}
+
+const void *sw_shared_ref_get(struct sw_shared_ref *ref)
+{
+    pthread_mutex_lock(&ref->lock);
+    const void *object = sw_ref(ref->object);
+    pthread_mutex_unlock(&ref->lock);
+    return object;
+}
+
+void sw_shared_ref_set(struct sw_shared_ref *ref, const void *object)
+{
+    pthread_mutex_lock(&ref->lock);
+    const void *old = ref->object;
+    ref->object = sw_ref(object);
+    pthread_mutex_unlock(&ref->lock);
+    sw_unref(old);
+}

@@ -1,0 +1,21 @@
+/* shared_ref.h: hands the newest version of an object (refcount.h) from its writer to any thread.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "shared/base/refcount.h"
+
+struct sw_shared_ref {
+    pthread_mutex_t lock; /* held only to copy the pointer and count the reference */
+    const void *object;
+};
+
+void sw_shared_ref_init(struct sw_shared_ref *ref);
+void sw_shared_ref_done(struct sw_shared_ref *ref);
+
+/* Returns a new reference, or NULL while the slot is empty. */
+SW_MUST_USE const void *sw_shared_ref_get(struct sw_shared_ref *ref);
+
+/* Takes its own reference. */
+void sw_shared_ref_set(struct sw_shared_ref *ref, const void *object);

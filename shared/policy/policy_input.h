@@ -1,0 +1,55 @@
+/* policy_input.h: a pod with everything that the rules need to know about it, and how it would
+ * share a GPU on a given host. */
+#pragma once
+
+#include "shared/model/cluster_state.h"
+#include "shared/policy/share.h"
+
+enum sw_stage {
+    SW_STAGE_ADMISSION, /* no node is chosen yet */
+    SW_STAGE_PLACEMENT, /* a node is being chosen, or bound */
+    SW_STAGE_AUDIT,     /* the pod is running */
+};
+
+/* Why a pod must not share. */
+enum sw_protection {
+    SW_UNPROTECTED,
+    SW_PROTECTED_BY_NAMESPACE,
+    SW_PROTECTED_BY_ANNOTATION,
+    SW_PROTECTED_BY_NEIGHBOUR, /* its claim is already held by a pod that must not share */
+    SW_PROTECTED_IN_DOUBT,     /* its namespace could not be read */
+};
+
+/* It borrows the view and the pod, which must have a GPU part. */
+struct sw_policy_input {
+    const struct sw_cluster_state *cluster;
+    const struct sw_pod *pod;
+    enum sw_stage stage;
+    int64_t now;
+
+    enum sw_protection protection;
+    struct sw_share claim_share;
+    int64_t replica_cap;     /* or SW_NO_CAP */
+    int64_t replicas_in_use; /* by the namespace's other pods; counted only under a cap */
+};
+
+struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
+                                          const struct sw_pod *pod, enum sw_stage stage,
+                                          int64_t now);
+
+/* The same as if there were no cap, which spares it counting the namespace's pods. */
+struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *cluster,
+                                                const struct sw_pod *pod, enum sw_stage stage,
+                                                int64_t now);
+
+/* Two stand-ins for a host. On the first, the pod gets exactly the sharing that it asks for. The
+ * second is a node that the view lacks, where nothing can be ruled out. */
+extern const struct sw_node_info sw_node_as_asked, sw_node_unseen;
+
+/* How `resource` is shared on `host`. */
+enum sw_sharing sw_sharing_on_node(const struct sw_policy_input *input,
+                                   const struct sw_node_info *node, const char *resource);
+
+/* The pod's most certain way of sharing on `host`, with the replicas of all its ways. */
+struct sw_share sw_share_on_node(const struct sw_policy_input *input,
+                                 const struct sw_node_info *node);

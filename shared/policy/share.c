@@ -1,0 +1,60 @@
+#include "shared/policy/share.h"
+
+#include <inttypes.h>
+
+#include "shared/model/quantity.h"
+
+static void describe_claim(const struct sw_share *share, struct sw_buf *out)
+{
+    sw_buf_printf(out, "the pod's %s \"%s\" ",
+                  share->claim->kind == SW_KIND_CLAIM ? "claim" : "claim template",
+                  share->claim->name);
+    if (share->neighbour && share->neighbour->gpu->is_template)
+        sw_buf_printf(out, "is also named by other pods, of %s \"%s\"",
+                      share->neighbour->gpu->workload.kind, share->neighbour->meta.name);
+    else if (share->neighbour)
+        sw_buf_printf(out, "is also named by pod \"%s\"", share->neighbour->meta.name);
+    else if (share->sharing == SW_SHARING_UNKNOWN)
+        sw_buf_add(out, "does not exist yet, or cannot be read");
+    else
+        sw_buf_printf(out, "has the sharing strategy %s",
+                      share->sharing == SW_SHARING_MPS ? "MPS" : "TimeSlicing");
+}
+
+void sw_share_describe(const struct sw_share *share, struct sw_buf *out)
+{
+    switch (share->kind) {
+    case SW_SHARE_NODE:
+        sw_buf_printf(
+            out, "%s \"%s\" asks for %" PRId64 "%s %s", sw_container_noun(share->container),
+            share->container->name, share->request->count,
+            share->request->count == SW_QUANTITY_MAX ? " or more" : "", share->request->resource);
+        break;
+    case SW_SHARE_FRACTION:
+        if (*share->fraction->container)
+            sw_buf_printf(out, "container \"%s\"", share->fraction->container);
+        else
+            sw_buf_add(out, "the pod");
+        sw_buf_printf(out, " asks %s for part of a card (%s: %.40s)",
+                      share->fraction->key->mechanism, share->fraction->key->name,
+                      share->fraction->amount);
+        break;
+    case SW_SHARE_CLAIM:
+        describe_claim(share, out);
+        break;
+    case SW_SHARE_NONE:
+        break;
+    }
+}
+
+const char *sw_share_remedy(const struct sw_share *share)
+{
+    if (share->kind == SW_SHARE_FRACTION)
+        return "Remove the fraction and ask for whole cards";
+    if (share->kind != SW_SHARE_CLAIM)
+        return "";
+    if (share->neighbour)
+        return "Give each pod its own claim, with resourceClaimTemplateName";
+    return share->sharing == SW_SHARING_UNKNOWN ? "Create it first"
+                                                : "Use a claim with no sharing strategy";
+}

@@ -1,0 +1,34 @@
+/* share.h: the ways in which a pod can share a GPU, and how to describe them. */
+#pragma once
+
+#include "shared/base/buf.h"
+#include "shared/model/pod.h"
+
+/* One way in which a pod would share a GPU. */
+struct sw_share {
+    enum sw_share_kind {
+        SW_SHARE_NONE,
+        SW_SHARE_NODE,     /* the node hands out replicas */
+        SW_SHARE_FRACTION, /* the pod asks for part of a card */
+        SW_SHARE_CLAIM,
+    } kind;
+    enum sw_sharing sharing; /* unknown if it only might share */
+    int64_t replicas;        /* all that the pod would hold */
+
+    const struct sw_container *container; /* for SW_SHARE_NODE, with its request */
+    const struct sw_amount *request;
+    const struct sw_fraction *fraction;
+    const struct sw_claim_use *claim;
+    const struct sw_pod *neighbour; /* another pod that names the claim, if that is the reason */
+};
+
+static inline struct sw_share sw_share_of_unread_claim(const struct sw_claim_use *use)
+{
+    return (struct sw_share){SW_SHARE_CLAIM, SW_SHARING_UNKNOWN, .replicas = 1, .claim = use};
+}
+
+/* Adds, for example, `container "server" asks for 2 nvidia.com/gpu`. */
+void sw_share_describe(const struct sw_share *share, struct sw_buf *out);
+
+/* What to do to stop sharing, as a sentence with no full stop; "" if the choice of node decides. */
+const char *sw_share_remedy(const struct sw_share *share);

@@ -1,0 +1,184 @@
+#include "shared/telemetry/history_builder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared/base/alloc.h"
+
+/* Each addition to a track packs a block again, so values wait until there are this many. */
+enum {
+    BATCH = 40
+};
+
+struct batch {
+    struct sw_packed_value *values;
+    size_t count;
+};
+
+struct entry {
+    struct sw_series series; /* first, so that a series leads to its entry */
+    struct batch steps, hours;
+};
+
+void sw_history_builder_done(struct sw_history_builder *builder)
+{
+    SW_EACH (series, builder->all) {
+        free(((struct entry *)*series)->steps.values);
+        free(((struct entry *)*series)->hours.values);
+        sw_series_done(*series);
+    }
+    sw_arena_done(&builder->arena);
+}
+
+/* They go in one object, which every later history shares. */
+static void copy_names(struct sw_series *series)
+{
+    const char **const names[] = {&series->key,       &series->device,     &series->mig_profile,
+                                  &series->hostname,  &series->node_label, &series->exporter,
+                                  &series->namespace, &series->pod,        &series->model_name};
+    size_t size = 0;
+
+    for (size_t i = 0; i < SW_COUNT(names); i++)
+        size += strlen(*names[i]) + 1;
+
+    char *next = sw_refcount_new(size, NULL);
+    series->names = next;
+    for (size_t i = 0; i < SW_COUNT(names); i++) {
+        size = strlen(*names[i]) + 1;
+        *names[i] = memcpy(next, *names[i], size);
+        next += size;
+    }
+}
+
+/* With no measurements. */
+static struct sw_series copy_identity(const struct sw_series *series, struct sw_arena *arena)
+{
+    struct sw_series copy = *series;
+
+    if (!sw_ref(series->names))
+        copy_names(&copy);
+    copy.owner_kind = sw_arena_text(arena, series->owner_kind);
+    copy.owner_name = sw_arena_text(arena, series->owner_name);
+    copy.steps = (struct sw_packed_series){.columns = SW_STEP_COLUMNS};
+    copy.hours = (struct sw_packed_series){.columns = SW_ACTIVITY_COUNT};
+    return copy;
+}
+
+struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
+                                            const struct sw_series *identity)
+{
+    struct sw_series *series = sw_map_get(&builder->by_key, identity->key);
+
+    if (!series) {
+        series = &SW_NEW(&builder->arena, struct entry, 1)->series;
+        *series = copy_identity(identity, &builder->arena);
+        sw_map_set(&builder->by_key, &builder->arena, series->key, series);
+        *SW_PUSH(&builder->arena, builder->all) = series;
+    }
+    return series;
+}
+
+static void flush(struct sw_packed_series *packed, struct batch *batch)
+{
+    sw_packed_series_add(packed, batch->values, batch->count);
+    free(batch->values);
+    *batch = (struct batch){0};
+}
+
+static void add(struct sw_packed_series *packed, struct batch *batch, int64_t row, int column,
+                float value)
+{
+    if (!(value >= 0))
+        return;
+    if (batch->count % 8 == 0)
+        batch->values =
+            sw_must(reallocarray(batch->values, batch->count + 8, sizeof *batch->values));
+    batch->values[batch->count++] = (struct sw_packed_value){(int32_t)row, (uint8_t)column, value};
+    if (batch->count == BATCH)
+        flush(packed, batch);
+}
+
+void sw_history_builder_record(const struct sw_history_builder *builder, struct sw_series *series,
+                               int64_t step, struct sw_sample sample)
+{
+    struct batch *batch = &((struct entry *)series)->steps;
+
+    if (step < SW_MAX(builder->first_step, 0) || step > builder->last_step)
+        return;
+    add(&series->steps, batch, step, SW_STEP_UTILIZATION, sample.utilization);
+    add(&series->steps, batch, step, SW_STEP_MEMORY, sample.memory_mib);
+}
+
+/* The hour in which a step lies. */
+static int64_t hour_of(int64_t step)
+{
+    return (step + SW_STEPS_PER_HOUR - 1) / SW_STEPS_PER_HOUR;
+}
+
+void sw_history_builder_record_hour(const struct sw_history_builder *builder,
+                                    struct sw_series *series, int64_t hour,
+                                    enum sw_activity activity, float mean)
+{
+    if (hour >= hour_of(SW_MAX(builder->first_step, 0)) && hour <= hour_of(builder->last_step))
+        add(&series->hours, &((struct entry *)series)->hours, hour, (int)activity, mean);
+}
+
+void sw_history_builder_carry_over(struct sw_history_builder *builder,
+                                   const struct sw_history *history, int64_t end_step)
+{
+    end_step = SW_MIN(end_step, builder->last_step + SW_STEPS_PER_HOUR);
+    SW_EACH (old, history->series) {
+        struct sw_series *series = sw_history_builder_series(builder, old);
+
+        series->steps = sw_packed_series_part(&old->steps, builder->first_step,
+                                              SW_MIN(end_step, builder->last_step + 1));
+        series->hours =
+            sw_packed_series_part(&old->hours, hour_of(builder->first_step), hour_of(end_step));
+    }
+}
+
+void sw_history_builder_flush(struct sw_history_builder *builder)
+{
+    SW_EACH (series, builder->all) {
+        flush(&(*series)->steps, &((struct entry *)*series)->steps);
+        flush(&(*series)->hours, &((struct entry *)*series)->hours);
+    }
+}
+
+static int compare_series(const void *a, const void *b)
+{
+    return strcmp(((const struct sw_series *)a)->key, ((const struct sw_series *)b)->key);
+}
+
+static void history_done(void *object)
+{
+    SW_EACH (series, ((struct sw_history *)object)->series)
+        sw_series_done(series);
+}
+
+struct sw_history *sw_history_builder_finish(struct sw_history_builder *builder)
+{
+    struct sw_history *history = sw_refcount_new(sizeof *history, history_done);
+    struct sw_arena *arena = sw_refcount_arena(history);
+
+    *history = (struct sw_history){
+        .first_step = builder->first_step, .last_step = builder->last_step, .problem = ""};
+    history->series.items = SW_NEW(arena, struct sw_series, builder->all.count);
+    sw_history_builder_flush(builder);
+    SW_EACH (entry, builder->all) {
+        const struct sw_series *building = *entry;
+        bool has_samples = building->steps.first < building->steps.end;
+        if (!has_samples &&
+            building->xid_step <= SW_MAX(builder->last_step - SW_RECENT_XID_STEPS, 0))
+            continue;
+
+        struct sw_series *series = &history->series.items[history->series.count++];
+        *series = copy_identity(building, arena);
+        series->steps = sw_packed_series_part(&building->steps, 0, INT64_MAX);
+        series->hours = sw_packed_series_part(&building->hours, 0, INT64_MAX);
+        if (!has_samples)
+            series->steps.first = series->steps.end = SW_MAX(series->xid_step, builder->first_step);
+    }
+    SW_SORT(history->series, compare_series);
+    return history;
+}
