@@ -19,7 +19,8 @@ for target in "${@##*/}"; do
     # Closing standard error silences our log; libFuzzer and the sanitizers keep a copy of it.
     if { time FUZZ_TARGET=$target "$program" -max_total_time="$seconds" -max_len=8192 -timeout=60 \
         -close_fd_mask=2 -dict="$run/dictionary" -artifact_prefix="$run/" \
-        "$run/corpus" "tests/fuzz/seeds/$target" >"$run/log" 2>&1; } 2>"$run/time"; then
+        "$run/corpus" "tests/fuzz/seeds/$target" >"$run/log" 2>&1; } 2>"$run/time" &&
+        grep -qaE '^#[0-9]+\s+DONE' "$run/log"; then
         echo "$target: $(awk '$2 == "DONE" { print substr($1, 2) " executions, " $4 " edges" }' "$run/log"), $(<"$run/time")"
     else
         grep -aE ': broken: |runtime error|^SUMMARY|Test unit written' "$run/log" || tail "$run/log"

@@ -14,8 +14,10 @@ CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt
 [[ -z $(ls -A "$root" 2>/dev/null) ]] || die "$root is not empty"
 [[ -e $CA_BUNDLE ]] || die "$CA_BUNDLE is missing; install ca-certificates"
 
-# Prints the loader too. From glibc 2.34 on, name lookup needs no library that this misses.
-libraries() { ldd "$program" | grep -o '/[^ ]*'; }
+# ldd lists the loader too. From glibc 2.34 on, name lookup needs no library that it misses.
+needed=$(ldd "$program") || die "cannot list the libraries of $program"
+[[ $needed != *"not found"* ]] || die "$program needs a library that is missing:"$'\n'"$needed"
+libraries=$(grep -o '/[^ ]*' <<<"$needed")
 
 # Tells vulnerability scanners which packages the libraries came from, and keeps their licences.
 record_packages() {
@@ -23,7 +25,7 @@ record_packages() {
     mkdir -p "$root/var/lib/dpkg/status.d"
     cp -L /etc/os-release "$root/etc"
     [[ ! -e /etc/debian_version ]] || cp /etc/debian_version "$root/etc"
-    for library in $(libraries); do
+    for library in $libraries; do
         library=$(realpath "$library")
         echo "*${library#/usr}"
     done | xargs dpkg-query --search | sed 's/: .*//' | sort -u | while read -r package; do
@@ -35,7 +37,7 @@ record_packages() {
 }
 
 install -D --strip "$program" "$root/usr/bin/sliceward"
-for library in $(libraries); do
+for library in $libraries; do
     install -D "$library" "$root$library"
 done
 install -D -m 644 "$CA_BUNDLE" "$root$CA_BUNDLE"

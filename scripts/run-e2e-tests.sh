@@ -3,8 +3,17 @@
 # Each has a control plane of its own, and much of its time is spent waiting.
 set -euo pipefail
 
+here=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=scripts/lib/common.sh
+source "$here/lib/common.sh"
 # shellcheck source=scripts/lib/tools.sh
-source "$(dirname "${BASH_SOURCE[0]}")/lib/tools.sh"
+source "$here/lib/tools.sh"
+
+(($# > 0)) || die "no end-to-end tests were given"
+for file; do
+    [[ -f $file ]] || die "there is no test file $file"
+    grep -q '^@test ' -- "$file" || die "$file holds no test"
+done
 
 export TAGS=
 if ! serves_dra; then
@@ -16,6 +25,10 @@ fi
 run_file() {
     local started=$SECONDS output status=0
     output=$(bats --tap --print-output-on-failure ${TAGS:+--filter-tags "$TAGS"} "$1" 2>&1) || status=1
+    if grep -qE '^ok .* # skip' <<<"$output"; then
+        output+=$'\nnot ok: a test was skipped, which counts as a failure'
+        status=1
+    fi
     printf '== %s (%d s)\n%s\n' "$1" $((SECONDS - started)) "$output"
     return "$status"
 }
@@ -29,7 +42,7 @@ run_files() {
 }
 
 status=0
-{ grep -L 'file_tags=alone' -- "$@" || true; } | run_files "${E2E_JOBS:-$((JOBS < 4 ? JOBS + 1 : 4))}" || status=1
-{ grep -l 'file_tags=alone' -- "$@" || true; } | run_files 1 || status=1
+{ grep -L '^# bats file_tags=alone' -- "$@" || true; } | run_files "${E2E_JOBS:-$((JOBS < 4 ? JOBS + 1 : 4))}" || status=1
+{ grep -l '^# bats file_tags=alone' -- "$@" || true; } | run_files 1 || status=1
 ((status == 0)) || echo 'Some end-to-end tests failed; look for "not ok" above.' >&2
 exit "$status"

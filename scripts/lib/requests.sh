@@ -20,7 +20,11 @@ request() {
 send_round() { sed "1d; s/ROUND/$2/g" <<<"$1" | curl --silent --config - || true; }
 
 # surprises: reads what send_round printed, and keeps a line for each status that was not expected.
-surprises() { awk '$1 == "status" { if ($2 != $4) print $0, body; body = ""; next } { body = body $0 }'; }
+surprises() {
+    awk '$1 == "status" { sent++; if ($2 != $4) print $0, body; body = ""; next }
+        { body = body $0 }
+        END { if (!sent) print "no request was sent", body }'
+}
 
 # api_get PATH: for polling, where kubectl would cost ten times as much.
 api_get() { curl -fsS --cacert "$CLUSTER/ca.crt" --oauth2-bearer "$(<"$CLUSTER/admin.token")" "https://127.0.0.1:$(port apiserver)$1"; }

@@ -138,16 +138,18 @@ median() {
 }
 
 judge() {
-    local requests failed memory files
+    local requests unchecked failed memory files
     curl -fsS "$(ops_url)/metrics" >"$CLUSTER/metrics"
     requests=$(total sliceward_requests_total)
+    unchecked=$(unchecked_requests)
     # The probe of readiness fails until the first lists are in.
-    failed=$((requests - $(total 'sliceward_requests_total.*(code="200"|route="/readyz")') + $(unchecked_requests)))
+    failed=$((requests - $(total 'sliceward_requests_total.*(code="200"|route="/readyz")') + unchecked))
     memory=("$(median 2 2)" "$(median 2 3)")
     files=("$(median 3 2)" "$(median 3 3)")
     echo "$requests requests, $failed failed; $(total 'sliceward_writes_total.*success') changes published"
     echo "Medians of the second and the last third: ${memory[0]} and ${memory[1]} KiB resident, ${files[0]} and ${files[1]} open files"
 
+    ((requests > 0)) || fail "as no request was counted"
     ((failed == 0)) || fail "as requests failed"
     (($(total 'sliceward_node_telemetry.*fresh') > 0)) || fail "as the telemetry is not being read"
     ((memory[1] * 100 <= memory[0] * (100 + MEMORY_SLACK_PERCENT))) || fail "as memory grew; see $SAMPLES"

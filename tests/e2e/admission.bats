@@ -132,6 +132,7 @@ workload() {
     configure 'workloads: deny'
     wait_for "the reload" mentions "denied the request" eval 'workload Deployment late | try'
     run -1 kubectl -n prod set image deployment/early server=newer
+    contains "$output" shared-in-production
     kubectl -n prod label deployment early team=a
     kubectl -n prod patch deployment early -p '{"spec": {"replicas": 0}}'
     kubectl -n prod delete deployment early --wait=false
@@ -141,13 +142,14 @@ workload() {
 @test "audit mode leaves an annotation, a metric and one log line, and a dry run leaves none" {
     local findings='sliceward_findings_total{subject="pod",rule="multi-replica",mode="audit",outcome="audit"}'
     is_clean audited dry 2 "$(on_node l4)"
-    equals "$(metric "$findings")" 0
+    prints "" metric "$findings"
 
     for name in a b c; do
         equals "$(gpu_pod audited "$name" 2 "$(on_node l4)" | create)" "pod/$name created"
     done
     equals "$(metric "$findings")" 3
     equals "$(grep -c 'audit Pod audited/' "$CLUSTER/sliceward.log")" 1
+    equals "$(grep -o 'audited/[a-z]*' "$CLUSTER/sliceward.log")" audited/a
     wait_for "the audit log" grep -F '"gpu-pods.sliceward.io/multi-replica":"audit: multi-replica: ' "$CLUSTER/audit.log"
     curl -fsS "$(ops_url)/metrics" | "$CLUSTER/bin/promtool" check metrics
 }

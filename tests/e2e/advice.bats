@@ -8,6 +8,8 @@ setup_file() {
     {
         grep -v l4-1 "$ROOT/manifests/demo/workloads.txt" | workload_telemetry
         grep l4-1 "$ROOT/manifests/demo/workloads.txt" | HONOR_LABELS=yes workload_telemetry
+        # The exporter puts its own pod's name on the series of a GPU that no pod holds.
+        echo 'gpu-operator nvidia-dcgm-exporter a100-1 7 - 0 0 81920' | HONOR_LABELS=yes workload_telemetry
         spike
     } | load_telemetry
     # Too few samples for a day of this fleet, so that the reads must be split.
@@ -60,8 +62,8 @@ writes() {
 
 @test "a node without telemetry gets no advice, and a node without GPUs no twin" {
     wait_for "the twin" prints '[null,"NoSeries","NoData"]' twin silent '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
-    run -1 kubectl get nts cpu
-    equals "$(note advice node cpu)" ""
+    prints "" kubectl get nts cpu --ignore-not-found
+    prints "" note advice node cpu
 }
 
 @test "a workload's figures match PromQL" {
@@ -77,13 +79,19 @@ writes() {
 @test "plain pod labels, shared cards and MIG slices are all read" {
     wait_for "pod labels" prints '["high",true]' profile deployment-renderer '[.intensity, .upperBound]'
     wait_for "a slice" prints '["under-used","1g.10gb",20]' profile deployment-spell-check '[.status, .migProfile, (.utilizationAvg | round)]'
-    lacks "$(kubectl get wp -A)" dcgm-exporter
+}
+
+# The report also lists workloads that are known only from their series. Those get no WorkloadProfile.
+@test "the exporter's own pod is not taken for a workload" {
+    run -0 --separate-stderr "$SLICEWARD" report workloads -o json --window 2h \
+        --kubeconfig "$CLUSTER/admin.kubeconfig" --prometheus-url "$(prometheus_url)"
+    equals "$(jq -c '[.items[].namespace] | unique' <<<"$output")" '["checkout","research"]'
 }
 
 @test "the quiet card scores highest, and gets the pod" {
     gpu_pod research new 1 '.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"' >"$CLUSTER/pod.json"
     jq '{Pod: ., NodeNames: ["l4-1", "l4-2", "l4-3"]}' "$CLUSTER/pod.json" | post /prioritize |
-        jq -en 'input | map(.Score) | 0 <= .[0] and .[0] < .[1] and .[1] < .[2] and .[2] <= 10'
+        satisfies 'map(.Score) | 0 <= .[0] and .[0] < .[1] and .[1] < .[2] and .[2] <= 10'
 
     start_scheduler nodes
     create <"$CLUSTER/pod.json"
@@ -94,7 +102,7 @@ writes() {
 @test "kubectl describe shows every line whole" {
     run -0 kubectl describe nodes
     contains "$output" "Keep whole GPUs for research/fine-tune"
-    kubectl get nodes,pods -A -o json | jq -en 'input | [.items[].metadata.annotations // {} | .[] | split("\n")[] | length] | max < 130'
+    kubectl get nodes,pods -A -o json | satisfies '[.items[].metadata.annotations // {} | .[] | split("\n")[] | length] | length > 20 and max < 130'
 }
 
 @test "pods that cannot be written to hold up no others" {
@@ -113,6 +121,8 @@ writes() {
 }
 
 @test "objects and advice go with their node or workload" {
+    kubectl -n research get wp/deployment-upscaler nts/l4-2
+    mentions "No data" note usage -n research pod unseen
     kubectl -n research delete pod new "$(deployment_pod_name upscaler)"
     kubectl -n research patch pod unseen --subresource status --type merge -p '{"status": {"phase": "Succeeded"}}'
     kubectl delete node l4-2

@@ -26,10 +26,9 @@ launch_both() {
 secret() { kubectl get secret tls -o json | jq -r --arg key "$1" '.data[$key] // "" | @base64d'; }
 save_secret() { for key in ca.crt tls.crt client.crt client.key; do secret "$key" >"$CLUSTER/$1-$key"; done; }
 bundles() { kubectl get "${1:-validating}webhookconfiguration" sliceward -o json | jq -r '[.webhooks[].clientConfig.caBundle // ""] | unique[] | @base64d'; }
-bundles_are_right() { equals "$(bundles "$@")" "$(secret ca.crt)"; }
+bundles_are_right() { same "$(bundles "$@")" "$(secret ca.crt)"; }
 count_certificates() { grep -c 'BEGIN CERTIFICATE'; }
-served_by() { openssl s_client -connect "127.0.0.1:$(port "$1")" </dev/null 2>/dev/null | openssl x509; }
-both_serve_the_secret() { for name in a b; do equals "$(served_by "$name")" "$(secret tls.crt | openssl x509)" || return; done; }
+both_serve_the_secret() { for name in a b; do same "$(served_certificate "$name")" "$(secret tls.crt | openssl x509)" || return; done; }
 ca_has_changed() { [[ $(secret ca.crt) == *BEGIN* && $(secret ca.crt) != "$(<"$CLUSTER/$1-ca.crt")" ]]; }
 is_admitting() { gpu_pod default probe 1 | try && is_validating; }
 
@@ -74,7 +73,8 @@ is_scheduled() {
     wait_for "the advice" mentions "grant get and update on it" replica_log a
     wait_for "the advice" mentions "grant get and update on it" replica_log b
     equals "$(curl -s -w '%{http_code}' "$(replica_ops a)/readyz")" $'sliceward has no certificate yet\n503'
-    run ! curl -sk "$(replica_url a)/healthz"
+    # curl exits with 35 if it can connect, but the TLS handshake fails.
+    run -35 curl -sk "$(replica_url a)/healthz"
 }
 
 @test "certificates that are due are served while they cannot be renewed" {
@@ -125,7 +125,7 @@ is_scheduled() {
 
 @test "a replica keeps its certificate until the API server trusts a stranger CA" {
     local before
-    before=$(served_by a)
+    before=$(served_certificate a)
     save_secret third
     start_traffic
     # One that has just started remembers no CA that could vouch for the next.
@@ -140,7 +140,7 @@ is_scheduled() {
     ca_has_changed third
     save_secret fourth
     wait_for "the first replica to read it" prints 200 filter_status third fourth
-    equals "$(served_by a)" "$before"
+    equals "$(served_certificate a)" "$before"
 
     kubectl create clusterrolebinding webhooks --clusterrole webhooks --group replicas
     wait_for "the new certificate" both_serve_the_secret

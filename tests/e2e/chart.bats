@@ -18,7 +18,7 @@ kind: Policy
 omitStages: [RequestReceived]
 rules: [{level: Metadata, users: ["$ACCOUNT", "$ACCOUNT-scheduler"]}]
 YAML
-    start_control_plane --audit-policy-file "$CLUSTER/audit.yaml" --audit-log-path "$CLUSTER/audit.jsonl"
+    start_control_plane --audit-policy-file "$CLUSTER/audit.yaml" --audit-log-path "$CLUSTER/audit.log"
     kubectl delete clusterrole,clusterrolebinding sliceward
     kubectl create -f "$ROOT/manifests/plain/namespace.yaml"
     {
@@ -37,8 +37,11 @@ YAML
 
 # A permission that the chart forgot shows here, even if sliceward or the scheduler does without it.
 teardown() {
-    equals "$(jq -c 'select(.responseStatus.code == 403) | [.user.username, .verb, .requestURI]' "$CLUSTER/audit.jsonl" | sort -u)" ""
+    prints "" audit_events 'select(.responseStatus.code == 403) | [.user.username, .verb, .requestURI]'
 }
+
+# has_audited USER: the audit log holds this user's requests, so the teardown would see a refusal.
+has_audited() { contains "$(audit_events "select(.user.username == \"$1\").verb")" list; }
 
 is_steered() { mentions NotIn kubectl create --dry-run=server -o json -f - < <(gpu_pod prod probe 1); }
 is_enforcing() { is_denied multi-replica dev probe 2 "$ON_SHARED" && is_steered; }
@@ -59,7 +62,7 @@ bind() {
     local all=(--set 'scheduler.enabled=true,networkPolicy.enabled=true,monitoring.alerts.enabled=true'
         --set 'monitoring.serviceMonitor.enabled=true,monitoring.dashboard.enabled=true' --set-json 'podLabels={"a":"1","b":"2"}')
     helm lint --strict "$CHART" "${all[@]}"
-    equals "$(render "${all[@]}")" "$(render "${all[@]}")"
+    same "$(render "${all[@]}")" "$(render "${all[@]}")"
     "$ROOT/scripts/generate-manifests.sh" --check
     contains "$(render)" "image: \"localhost/$("$SLICEWARD" --version | tr ' ' :)\""
     contains "$(render --set scheduler.enabled=true --kube-version v1.31.4-eks-2d5f260)" 'kube-scheduler:v1.31.4"'
@@ -117,13 +120,14 @@ ROWS
     }
     wait_for "a finding" is_audited
     run -1 grep -v '^pod/.* created$' "$BATS_TEST_TMPDIR/answers"
-    run ! is_steered
+    prints "" kubectl create --dry-run=server -o 'jsonpath={.spec.affinity}' -f - < <(gpu_pod prod probe 1)
     kubectl -n prod delete pods --all
 }
 
 @test "an upgrade to enforcing keeps the certificates and the caBundle" {
     local before bundle
-    before=$(secret) bundle=$(jq -c '[.["ca.crt"]]' <<<"$before")
+    before=$(secret)
+    bundle=$(jq -c '[.["ca.crt"]]' <<<"$before")
     deploy upgrade
     equals "$(kubectl get validatingwebhookconfiguration sliceward -o json | jq -c '[.webhooks[].clientConfig.caBundle] | unique')" "$bundle"
     roll_out
@@ -142,6 +146,7 @@ ROWS
     wait_for "a NodeTwin" mentions '"count":8' kubectl get nts whole -o 'jsonpath={.status.hardware}'
     wait_for "a profile" mentions no-data kubectl -n dev get wp
     wait_for "an annotation" mentions sliceward.io/gpu-usage kubectl -n dev get pod resident -o yaml
+    has_audited "$ACCOUNT"
 }
 
 @test "the documented steps read the API" {
@@ -161,9 +166,11 @@ webhook_calls() {
 # goes_to ENTRIES: are these the ones that the API server calls, once for each object on standard input?
 goes_to() {
     local objects before expected name
-    objects=$(cat) before=$(webhook_calls)
+    objects=$(cat)
+    before=$(webhook_calls)
     expected=$(for name in $1; do echo "$name $(jq -s length <<<"$objects")"; done)
-    try <<<"$objects" || true
+    # A webhook may deny them. Without one they must be valid, or none would have been called anyway.
+    try <<<"$objects" || [[ $1 ]]
     equals "$(webhook_calls | join -a 1 - <(echo "$before") | awk '$2 > $3 + 0 { sub(/[.].*/, "", $1); print $1, $2 - $3 }')" "$expected"
 }
 
@@ -201,8 +208,10 @@ goes_to() {
 
 @test "its account has no other Secret, makes no pod, and changes only what is its own" {
     local right target patch
+    prints yes kubectl auth can-i --as "$ACCOUNT" get secrets/sliceward-tls -n sliceward
     while read -r -a right; do
         run -1 kubectl auth can-i --as "$ACCOUNT" "${right[@]}"
+        equals "$output" no
     done <<'ROWS'
 list secrets -n sliceward
 get secrets/other -n sliceward
@@ -210,8 +219,8 @@ create secrets -n sliceward
 create pods -n dev
 delete pods -n dev
 create pods --subresource eviction -n dev
-patch nodes --subresource status
-update mutatingwebhookconfigurations/other
+patch nodes --subresource status -A
+update mutatingwebhookconfigurations/other -A
 ROWS
 
     change() { kubectl --as "$ACCOUNT" -n dev patch --dry-run=server "$@"; }
@@ -294,6 +303,7 @@ is_placed_by_the_extender() {
     gpu_pod dev routed 1 | create
     wait_for "the pod to be placed" node_of dev routed
     is_placed_by_the_extender first
+    has_audited "$ACCOUNT-scheduler"
     (($(total 'sliceward_requests_total.*prioritize.*200') > 0))
     equals "$(cd "$CLUSTER/scheduler/etc/scheduler" && echo *)" "ca.crt client.crt client.key config.yaml"
     run curl -s --noproxy '*' --insecure -o /dev/null -w '%{http_code}' -d '{}' "https://127.0.0.$(replicas | head -n 1):$(port https)/filter"
@@ -302,9 +312,10 @@ is_placed_by_the_extender() {
 
 @test "the second scheduler goes on when the CA is replaced, without a restart" {
     local old n
-    old=$(secret | jq '.["client.crt"]') n=$(replicas | head -n 1)
+    old=$(secret | jq '.["client.crt"]')
+    n=$(replicas | head -n 1)
     kubectl -n sliceward patch secret sliceward-tls -p '{"data": {"ca.crt": null, "ca.key": null}}'
-    is_renewed() { [[ $(secret | jq '.["client.crt"]') != "$old" ]]; }
+    is_renewed() { secret | satisfies ".[\"client.crt\"] | length > 0 and . != $old"; }
     wait_for "new certificates" is_renewed
     mount_volumes scheduler
 
@@ -374,6 +385,7 @@ tls_secret() {
     is_placed_by_the_extender second
     stop scheduler TERM
     run -0 kubectl auth can-i --as "$ACCOUNT" -n sliceward --list
+    contains "$output" leases
     lacks "$output" secrets
     lacks "$output" webhookconfigurations
 }
@@ -381,11 +393,11 @@ tls_secret() {
 @test "under cert-manager, pods mount what it issues and it injects the CA" {
     local objects
     objects=$(render --set tls.mode=certManager,scheduler.enabled=true | kubectl label --local -o json -f - a=b | jq -s .)
-    query() { jq -c "$1" <<<"$objects"; }
-    equals "$(query '[.[] | select(.kind == "Deployment") | .. | .secret? // empty | .secretName // .name] | sort')" \
+    query() { jq -c "$1 | select(length > 0)" <<<"$objects"; }
+    same "$(query '[.[] | select(.kind == "Deployment") | .. | .secret? // empty | .secretName // .name] | sort')" \
         "$(query '[.[] | select(.kind == "Certificate").spec | select(.isCA | not).secretName] | sort')"
-    equals "$(query '[.[].spec.issuerRef.name // empty] | unique')" "$(query '[.[] | select(.kind == "Issuer").metadata.name] | sort')"
-    equals "$(query '[.[] | select(.webhooks).metadata.annotations["cert-manager.io/inject-ca-from"]] | unique')" \
+    same "$(query '[.[].spec.issuerRef.name // empty] | unique')" "$(query '[.[] | select(.kind == "Issuer").metadata.name] | sort')"
+    same "$(query '[.[] | select(.webhooks).metadata.annotations["cert-manager.io/inject-ca-from"]] | unique')" \
         "$(query '[.[] | select(.spec.dnsNames == ["sliceward.sliceward.svc"]).metadata | "\(.namespace)/\(.name)"]')"
     equals "$(query '[.[].webhooks[]?.clientConfig | has("caBundle")] | unique')" '[false]'
 }
@@ -393,11 +405,15 @@ tls_secret() {
 @test "uninstalling leaves no webhook, and the documented command no annotation" {
     kubectl -n dev annotate pod resident sliceward.io/shared-gpu=never sliceward.io/idle-event=sent
     kill_replicas
-    from_docs install.md '^helm uninstall'
     # The kubectl of 1.30 prints an empty list of policies as an item with no name.
-    equals "$(kubectl get -A -o json -l app.kubernetes.io/name=sliceward \
-        validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,clusterroles,clusterrolebindings,rolebindings,secrets |
-        jq -c '[.items[].metadata.name // empty]')" '[]'
+    installed_kinds() {
+        kubectl get -A -o json -l app.kubernetes.io/name=sliceward \
+            validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,clusterroles,clusterrolebindings,rolebindings,secrets |
+            jq -c '[.items[] | select(.metadata.name).kind] | unique'
+    }
+    mentions ValidatingWebhookConfiguration installed_kinds
+    from_docs install.md '^helm uninstall'
+    prints '[]' installed_kinds
     wait_for "GPU pods to pass" is_clean prod p 2 "$ON_SHARED"
 
     annotations() { kubectl get nodes,pods -A -o json | jq -c '[.items[].metadata.annotations // {} | keys[] | select(startswith("sliceward.io/"))] | unique'; }

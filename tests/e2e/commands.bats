@@ -60,7 +60,9 @@ verdicts() { check -o json "$@" | jq -c '[.items[] | .verdict]'; }
 
 @test "check reads files as people save them" {
     local expected variant
-    expected=$(check -f - <app.yaml) || true
+    run -1 check -f - <app.yaml
+    contains "$output" multi-replica
+    expected=$output
     sed 's/$/\r/' app.yaml >crlf
     { printf '\xEF\xBB\xBF' && cat app.yaml; } >bom
     iconv -f UTF-8 -t UTF-16 crlf >utf-16
@@ -124,10 +126,14 @@ YAML
 
     mkdir empty
     run -2 check -f empty
+    contains "$output" empty
     run -2 check -f - </dev/null
     run -2 check -f missing.yaml
+    contains "$output" missing.yaml
     run -2 "$SLICEWARD" audit --snapshot config.yaml
+    contains "$output" config.yaml
     run -2 "$SLICEWARD" audit --snapshot cluster.json -n typo
+    contains "$output" typo
     run -2 "$SLICEWARD" audit
     contains "$output" "give --kubeconfig FILE or --snapshot FILE"
 }

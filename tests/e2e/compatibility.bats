@@ -13,11 +13,7 @@ setup_file() {
 
 setup() { cd "$CLUSTER" || return; }
 
-teardown() {
-    stop listener
-    stop client
-    stop_sliceward
-}
+teardown() { stop listener && stop client && stop_sliceward; }
 
 # for_each_release FUNCTION: calls it with $RELEASE set to each folder.
 for_each_release() {
@@ -63,7 +59,7 @@ keeps_every_field() {
 
 # A condition keeps its time only if sliceward has read the stored status.
 identities() { published | jq -r '.items[] | [.kind, .metadata.name, .metadata.uid, .status.conditions[]?.lastTransitionTime] | join(" ")' | sort; }
-all_have_a_status() { published | jq -en 'input | all(.items[]; .status.hardware or .status.gpu)'; }
+all_have_a_status() { published | satisfies 'all(.items[]; .status.hardware or .status.gpu)'; }
 
 adopts_objects() {
     local before
@@ -122,9 +118,9 @@ adopts_fresh_secret() {
 
     serve_fleet "$RELEASE" --require-client-cert
     answers_scheduler stored
-    equals "$(openssl s_client -connect "127.0.0.1:$(port sliceward)" </dev/null 2>/dev/null | openssl x509)" "$(<stored/tls.crt)"
+    equals "$(served_certificate sliceward)" "$(<stored/tls.crt)"
     stop_sliceward
-    current_secret | jq -e --slurpfile before fresh-secret.json '.data as $now | $before[0].data | to_entries | all(.value == $now[.key])'
+    current_secret | jq -en --slurpfile before fresh-secret.json 'input.data as $now | $before[0].data | to_entries | all(.value == $now[.key])'
 }
 
 @test "serve uses the stored Secret unchanged while its certificates are not due" {
@@ -167,10 +163,11 @@ has_every_value() {
         render -f "$RELEASE/values.yaml" -f "$file" >/dev/null
         as_json "$file" >values.json
         # A map that is empty by default takes any key.
-        equals "$(jq -r --slurpfile defaults defaults.json '
+        # shellcheck disable=SC2016
+        prints "" jq -r --slurpfile defaults defaults.json '
             def missing($defaults): objects | select($defaults != {}) | to_entries[] | .key as $key
                 | if $defaults | has($key) then "\($key).\(.value | missing($defaults[$key]))" else $key end;
-            missing($defaults[0])' values.json)" ""
+            missing($defaults[0])' values.json
     done
     for file in "$RELEASE"/config*.yaml; do
         { echo config: && sed 's/^/  /' "$file"; } | render -f - >/dev/null

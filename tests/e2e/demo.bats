@@ -15,13 +15,16 @@ teardown() {
     done
 }
 
-nothing_is_left() {
-    local file
-    equals "$(ls "$TMPDIR")" ""
+# Prints the command line of each process that uses a folder of the demo.
+demo_processes() {
+    local file command
     for file in /proc/[0-9]*/cmdline; do
-        lacks "$(tr '\0' ' ' 2>/dev/null <"$file")" "$TMPDIR/sliceward."
+        command=$(tr '\0' ' ' 2>/dev/null <"$file") || continue
+        [[ $command != *"$TMPDIR/sliceward."* ]] || echo "$command"
     done
 }
+
+nothing_is_left() { prints "" ls "$TMPDIR" && prints "" demo_processes; }
 
 @test "the demo refuses, places and advises, and KEEP=1 leaves it running" {
     KEEP=1 run -0 "$ROOT/scripts/demo.sh" 3>&-
@@ -33,6 +36,7 @@ nothing_is_left() {
     local reach stop
     reach=$(sed -n 's/^To reach it: *//p' <<<"$output") stop=$(sed -n 's/^To stop it: *//p' <<<"$output")
     bash -c "$reach; kubectl --cache-dir '$BATS_TEST_TMPDIR/cache' get nts a100-1"
+    mentions kube-apiserver demo_processes
     bash -c "$stop"
     nothing_is_left
 }

@@ -77,10 +77,12 @@ begin() {
 }
 
 teardown() {
-    stop_stream
+    local status=0
+    stop_stream || status=1
     [[ ${BATS_TEST_COMPLETED:-} ]] || grep -v ' info: \(warn\|deny\) ' "$CLUSTER"/[ab].log
-    stop_replicas
-    kubectl delete pods -A -l round --wait=false >/dev/null
+    stop_replicas || status=1
+    kubectl delete pods -A -l round --wait=false >/dev/null || status=1
+    return "$status"
 }
 
 # move_service REPLICA: as when a Service drops the other endpoint.
@@ -305,7 +307,8 @@ has_a_week() { (($(samples "$1") > 2000)); }
 @test "Prometheus hangs" {
     signal STOP prometheus
     begin
-    run ! has_telemetry_for a 2
+    run -0 replica_metric a 'sliceward_node_telemetry{state="fresh"}'
+    equals "${output:-0}" 0
     signal CONT prometheus
     all_is_well a
 }

@@ -128,7 +128,7 @@ args_of() { printf '{"NodeNames":[],"Pod":{"spec":{"containers":[%s0]}}}' "$(rep
     { printf '{"NodeNames":[],"Pod":{"metadata":{"name":"' && head -c 70M /dev/zero | tr '\0' a && printf '"}}}'; } >"$CLUSTER/one-string"
 
     is_refused_with 200 validate fits-alone
-    run -1 grep '"allowed":true' "$BATS_TEST_TMPDIR"/reply-*
+    equals "$(grep -h '^{' "$BATS_TEST_TMPDIR"/reply-* | jq -sc 'map(.response.allowed) | unique')" '[false]'
     is_refused_with 413 validate never-fits
     grep -q "would take more than 160 MiB of memory" "$BATS_TEST_TMPDIR"/reply-*
     is_refused_with 400 filter args

@@ -22,5 +22,5 @@ setup_file() {
     run -0 curl -fsS --cacert "$CLUSTER/ca.crt" "$(sliceward_url)/report"
     equals "$(jq -c .disagreements <<<"$output")" "[]"
     # Both outcomes must be common for the agreement to mean anything.
-    jq -e '.pods == 400 and .offered > 200 and .offered < 380' <<<"$output"
+    satisfies '.pods == 400 and .offered > 200 and .offered < 380' <<<"$output"
 }

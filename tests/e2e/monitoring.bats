@@ -47,14 +47,18 @@ send_reviews() {
 # has_data QUERY
 has_data() {
     send_reviews >/dev/null
-    curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | jq -en 'input | any(.data.result[]; .value[1] != "NaN")'
+    curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | satisfies 'any(.data.result[]; .value[1] != "NaN")'
 }
 
+rule_health() { curl -fsS "$(prometheus_url)/api/v1/rules" | jq -c '[.data.groups[].rules[] | .lastError // .health] | unique'; }
+
 @test "each alert fires when it should, and not otherwise" {
+    local alerts alert
     cp "$BATS_TEST_DIRNAME/alerts-test.yaml" "$CLUSTER"
     "$CLUSTER/bin/promtool" check rules "$CLUSTER/alerts.yaml"
     "$CLUSTER/bin/promtool" test rules "$CLUSTER/alerts-test.yaml"
-    for alert in $(jq -r '.groups[].rules[].alert // empty' "$CLUSTER/alerts.yaml"); do
+    alerts=$(jq -r '.groups[].rules[].alert // empty' "$CLUSTER/alerts.yaml" | grep .)
+    for alert in $alerts; do
         grep -q "alertname: $alert" "$CLUSTER/alerts-test.yaml"
         grep -q "\`$alert\`" "$ROOT/docs/operations.md"
     done
@@ -72,13 +76,13 @@ has_data() {
 }
 
 @test "the alerts read metrics that sliceward exports, and every rule can be evaluated" {
-    local name
-    for name in $(jq -r '.groups[].rules[].expr' "$CLUSTER/alerts.yaml" | grep -oP '(?<!:)sliceward_\w+' | sort -u); do
+    local names name
+    names=$(jq -r '.groups[].rules[].expr' "$CLUSTER/alerts.yaml" | grep -oP '(?<!:)sliceward_\w+' | sort -u)
+    for name in $names; do
         wait_for "$name" has_data "$name"
     done
     wait_for "the records" has_data 'gpu:sliceward_memory_used:mib{node="a100-mig"} and gpu:sliceward_memory_free:mib'
-    run -0 curl -fsS "$(prometheus_url)/api/v1/rules"
-    equals "$(jq -c '[.data.groups[].rules[] | select(.health == "err").name]' <<<"$output")" '[]'
+    wait_for "every rule to be evaluated" prints '["ok"]' rule_health
 }
 
 @test "the ServiceMonitor selects the Service, and its port of metrics" {

@@ -50,10 +50,10 @@ works() {
     diff -r --exclude .git --exclude build "$CLUSTER/moved" "$CLUSTER/clone"
     (cd "$CLUSTER/moved" && find build -name '*.o' -exec cp --parents -t "$CLUSTER/clone" {} +)
     build "$CLUSTER/clone" install PREFIX="$CLUSTER/prefix"
-    equals "$(git -C "$CLUSTER/clone" status --short)" ""
+    prints "" git -C "$CLUSTER/clone" status --short
     works "$CLUSTER/prefix"
     build "$CLUSTER/clone" uninstall PREFIX="$CLUSTER/prefix"
-    equals "$(find "$CLUSTER/prefix" ! -type d)" ""
+    prints "" find "$CLUSTER/prefix" ! -type d
 }
 
 # completes WORD...: what bash offers for the last.
@@ -65,17 +65,19 @@ completes() {
 }
 
 @test "the man page and the completions have every command and flag" {
-    local page command flag commands
+    local page command flag commands flags
     # shellcheck disable=SC1091
     source "$INSTALLED/share/bash-completion/completions/sliceward"
-    equals "$(groff -man -ww -z "$INSTALLED/share/man/man1/sliceward.1" 2>&1)" ""
+    prints "" groff -man -ww -z "$INSTALLED/share/man/man1/sliceward.1"
     page=$(groff -man -Tascii -P -cbou -rLL=300n "$INSTALLED/share/man/man1/sliceward.1")
     commands=$("$SLICEWARD" --help | awk '/^  [a-z]/ { print $1 }' | xargs)
     contains "$commands" "serve check"
     equals "$(completes "")" "$commands --help --version"
     for command in $commands; do
         contains "$page" "sliceward $command"
-        for flag in $("$SLICEWARD" "$command" --help | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p'); do
+        flags=$("$SLICEWARD" "$command" --help | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
+        contains "$flags" --config
+        for flag in $flags; do
             contains "$page" "$flag"
             contains " $(completes "$command" --) " " $flag "
             grep -qF -- "'*$flag" "$INSTALLED/share/zsh/site-functions/_sliceward"
@@ -90,7 +92,7 @@ completes() {
 @test "the image's files are under 30 MB, and hold one program" {
     (($(du -sb "$CLUSTER/rootfs" | cut -f 1) < 30000000))
     equals "$(cd "$CLUSTER/rootfs" && find . -type f -perm /111 ! -name '*.so*')" ./usr/bin/sliceward
-    equals "$(find "$CLUSTER/rootfs" -perm /6022 -o ! -perm -004)" ""
+    prints "" find "$CLUSTER/rootfs" -perm /6022 -o ! -perm -004
 }
 
 # Only root may call chroot; anyone else gets the right from a user namespace.

@@ -28,11 +28,11 @@ setup_file() {
 }
 
 teardown() {
-    stop scheduler
-    kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all
-    wait_for "the webhooks to go" is_unguarded
-    kubectl delete pods --all -A --wait=false
-    wait_for "the pods to go" prints "" kubectl get pods -A -o name
+    stop scheduler &&
+        kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all &&
+        wait_for "the webhooks to go" is_unguarded &&
+        kubectl delete pods --all -A --wait=false &&
+        wait_for "the pods to go" prints "" kubectl get pods -A -o name
 }
 
 is_steering() { mentions NotIn kubectl create --dry-run=server -o json -f - < <(gpu_pod prod probe 1); }
@@ -119,6 +119,7 @@ all_land_on_whole_cards() {
     local once twice
     once=$(gpu_pod prod a 1 | kubectl create --dry-run=server -o json -f - | jq -S .spec)
     twice=$(gpu_pod prod a 1 ".spec = $once" | kubectl create --dry-run=server -o json -f - | jq -S .spec)
+    contains "$once" affinity
     equals "$twice" "$once"
 }
 
@@ -156,7 +157,11 @@ put_nuls_in() {
     kubectl get nodes,namespaces,pods -A -o json >"$BATS_TEST_TMPDIR/snapshot.json"
     mentions shared-in-production "$SLICEWARD" audit --kubeconfig "$CLUSTER/admin.kubeconfig"
     mentions shared-in-production "$SLICEWARD" audit --snapshot "$BATS_TEST_TMPDIR/snapshot.json"
-    run -1 grep "passing over" "$CLUSTER/sliceward.log"
+
+    # sliceward restores the annotation only if the pod is still in its cache.
+    kubectl -n prod annotate pod running --overwrite sliceward.io/gpu-usage=edited
+    is_restored() { kubectl -n prod get pod running -o json | satisfies '.metadata.annotations["sliceward.io/gpu-usage"] | length > 0 and . != "edited"'; }
+    wait_for "the annotation" is_restored
 }
 
 # bats test_tags=dra

@@ -121,9 +121,9 @@ stop_replicas() {
     done
     publish_endpoints
     for n; do
-        wait_for "replica $n to stop" has_stopped "replica-$n"
-        ! grep -E -A 30 'Sanitizer|runtime error' "$CLUSTER/replica-$n.log" || return
+        wait_for "replica $n to stop" has_stopped "replica-$n" || return
     done
+    sanitizers_are_quiet
 }
 
 kill_replicas() {

@@ -47,9 +47,9 @@ stop_replicas() {
     local name
     for name in a b; do
         ! is_running "$name" || signal CONT "$name"
-        stop "$name" TERM
+        stop "$name" TERM || return
     done
-    ! grep -sE -A 30 'Sanitizer|runtime error' "$CLUSTER"/[ab].log
+    sanitizers_are_quiet
 }
 
 # replica_metric NAME SERIES: prints nothing if there is no such series.

@@ -32,7 +32,7 @@ readiness() { curl -s -o /dev/null -w '%{http_code}' "$(replica_ops "$1")/readyz
 b_has_validated() { (($(replica_metric b 'sliceward_requests_total{route="/validate",code="200"}') > 0)); }
 
 # written_by REPLICA: the name of the object, for each write.
-written_by() { jq -r --arg user "$1" 'select(.user.username == $user) | .objectRef.name' "$CLUSTER/audit.log"; }
+written_by() { audit_events "select(.user.username == \"$1\").objectRef.name"; }
 
 # publishes NODE: adds a node, and waits until everything has been published for it.
 publishes() {
@@ -47,7 +47,7 @@ publishes() {
     wait_for "the advice" mentions "grant create on leases, and get and update on this one" replica_log a
     wait_for "the engine" prints 1 replica_metric a 'sliceward_node_telemetry{state="fresh"}'
     equals "$(replica_metric a sliceward_leader)" 0
-    equals "$(written_by a)" ""
+    prints "" written_by a
 }
 
 @test "only the holder writes" {
@@ -60,7 +60,7 @@ publishes() {
     wait_for "the engine" prints 1 replica_metric b 'sliceward_node_telemetry{state="fresh"}'
     publishes first
     contains "$(written_by a)" first
-    equals "$(written_by b)" ""
+    prints "" written_by b
     equals "$(replica_metric b sliceward_leader)" 0
 }
 
@@ -69,9 +69,9 @@ publishes() {
     curl -fsS "$(replica_ops b)/metrics" | "$CLUSTER/bin/promtool" check metrics
     report=$("$SLICEWARD" report workloads -o json --kubeconfig "$CLUSTER/admin.kubeconfig" \
         --prometheus-url "$(prometheus_url)" --config "$ROOT/manifests/examples/prices.yaml")
-    jq -e --argjson cost "$(replica_metric b sliceward_monthly_cost_usd)" \
+    jq -en --argjson cost "$(replica_metric b sliceward_monthly_cost_usd)" \
         --argjson unused "$(replica_metric b sliceward_unused_monthly_cost_usd)" \
-        '$cost > 0 and ([.items[].gpu.monthlyCostUSD] | add - $cost | fabs < 0.1) and
+        'input | $cost > 0 and ([.items[].gpu.monthlyCostUSD] | add - $cost | fabs < 0.1) and
             ([.items[].gpu.unusedMonthlyCostUSD] | add - $unused | fabs < 1)' <<<"$report"
     for status in idle under-used ok no-data; do
         equals "$(replica_metric b "sliceward_workloads{status=\"$status\"}")" \
@@ -80,7 +80,7 @@ publishes() {
     equals "$(replica_metric b 'sliceward_node_telemetry{state="no-series"}')" 2
     equals "$(replica_metric b "sliceward_build_info{version=\"$("$SLICEWARD" --version | cut -d ' ' -f 2)\"}")" 1
     for series in 'sliceward_cache_age_seconds{kind="Node"}' sliceward_telemetry_age_seconds; do
-        jq -e '. >= 0 and . < 600' <<<"$(replica_metric b "$series" | grep . || echo null)"
+        replica_metric b "$series" | satisfies '. >= 0 and . < 600'
     done
 }
 
@@ -113,7 +113,7 @@ publishes() {
 
 @test "every line of the log is JSON" {
     stop_replicas
-    equals "$(lease holderIdentity)" ""
+    prints "" lease holderIdentity
     jq -es 'length > 5 and all(.level | IN("info", "warning", "error")) and all(.time | fromdate > 0) and all(.message)' \
         "$CLUSTER/a.log" "$CLUSTER/b.log"
     equals "$(grep -c 'grant create on leases' "$CLUSTER/a.log")" 1

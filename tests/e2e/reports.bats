@@ -62,7 +62,7 @@ api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUST
 
 @test "workloads come most wasted money first, and can be filtered" {
     equals "$(ask '.items[0] | [.name, .gpu.monthlyCostUSD, .gpu.suggestions[0].kind]' report workloads)" '["notebook",2504.54,"scale-to-zero"]'
-    equals "$(ask '[.items[].gpu.unusedMonthlyCostUSD // empty] | . == (sort | reverse)' report workloads)" true
+    equals "$(ask '[.items[].gpu.unusedMonthlyCostUSD // empty] | length > 5 and . == (sort | reverse)' report workloads)" true
     equals "$(ask '[.items[].name]' report workloads -n checkout --status under-used --status idle)" '["fraud-model"]'
     equals "$(ask '[.items[].gpu.samples] | max' report workloads --window 2h --at "$(date -u -d '3 days ago' +%FT%TZ)")" 24
     equals "$(sliceward report workloads -o csv | sed -n '2s/,low,.*//p')" research,Deployment,notebook,idle
@@ -72,6 +72,7 @@ api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUST
     run -2 sliceward report workloads -n reserch
     contains "$output" 'there is no namespace "reserch"'
     run -2 sliceward plan a100-1 --out "$BATS_TEST_TMPDIR/plan" -o csv
+    contains "$output" csv
     [[ ! -e $BATS_TEST_TMPDIR/plan ]]
 }
 
@@ -102,7 +103,7 @@ api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUST
     equals "$(jq -c '[.pendingPods, .finishedJobs, .costPerFinishedJob, .hardwareXidCards, .restarts, .Latency]' <<<"$figures")" \
         '[[1,null],[1,0],[6.86,null],[1,null],[null,null],[0.25,null]]'
     # The waiting pod wants two GPUs: it cannot use a100-1's last card, nor any slice or replica.
-    jq -e '.freeGPUs[0] == .strandedGPUs[0] and .freeGPUs[0] > 3 and .activeHours[0] < .allocatedHours[0] and
+    satisfies '.freeGPUs[0] == .strandedGPUs[0] and .freeGPUs[0] > 3 and .activeHours[0] < .allocatedHours[0] and
         (.utilizationP95[0] - .utilizationP95[1] | fabs) <= 1' <<<"$figures"
 }
 
@@ -167,7 +168,7 @@ HTML
 }
 
 @test "the read API pages, counts and diagnoses, as its OpenAPI file says" {
-    local first second path
+    local first second path paths
     first=$(api '/v1/workloads?gpu=idle&gpu=ok&limit=4')
     second=$(api "/v1/workloads?gpu=idle&gpu=ok&limit=4&continue=$(jq -r .continue <<<"$first")")
     equals "$(jq -sc '[.[0].total, ([.[].items[].name] | unique | length), .[1].continue]' <<<"$first$second")" '[6,6,null]'
@@ -175,10 +176,11 @@ HTML
     equals "$(api /v1/readiness | jq -c '[.ready, .items[0].check]')" '[true,"metrics.dcgm"]'
     mentions 'is no status' api '/v1/workloads?gpu=busy'
 
-    equals "$(grep -c '^  /v1' "$ROOT/docs/openapi.yaml")" 4
-    while read -r path; do
+    mapfile -t paths < <(sed -n 's|^  \(/v1.*\):|\1|p' "$ROOT/docs/openapi.yaml")
+    equals "${#paths[@]}" 4
+    for path in "${paths[@]}"; do
         api "$path" admin --fail
-    done < <(sed -n 's|^  \(/v1.*\):|\1|p' "$ROOT/docs/openapi.yaml")
+    done
 }
 
 @test "a pod that has held an idle GPU for a day gets one Event" {
@@ -203,7 +205,7 @@ HTML
         --from-literal 'any={version: v1, sharing: {timeSlicing: {resources: [{name: nvidia.com/gpu, replicas: 2}]}}}'
 
     run -1 sliceward doctor -o json
-    equals "$(jq '[.items[] | select(.fix == "")] | length' <<<"$output")" 0
+    satisfies 'all(.items[]; .fix | length > 0)' <<<"$output"
     equals "$(jq -r '.items[] | "\(.message | split(" ") | .[-3:] | join(" ")) \(.subjects | join(";"))" | rtrimstr(" ")' <<<"$output")" "\
 no DCGM series. edited;liar;lost
 every GPU node. ConfigMap gpu-operator/plugin, key any
@@ -232,7 +234,7 @@ follow() {
 state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (.metadata.labels // {} | with_entries(select(.value != "all-disabled")))]'; }
 
 @test "a plan's commands run on a real API server, and its rollback restores what was there" {
-    local node folder before
+    local node folder before after
     jq -n '{apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata: {name: "clusterpolicies.nvidia.com"},
         spec: {group: "nvidia.com", scope: "Cluster", names: {kind: "ClusterPolicy", plural: "clusterpolicies"},
             versions: [{name: "v1", served: true, storage: true, schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}' | create
@@ -243,12 +245,15 @@ state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (
 
     contains "$(sliceward plan l4-3)" "nothing to do"
     run -2 sliceward plan nowhere
+    contains "$output" nowhere
     for node in a100-1 l4-2; do
-        folder=$BATS_TEST_TMPDIR/$node before=$(state)
+        folder=$BATS_TEST_TMPDIR/$node
+        before=$(state)
         sliceward plan "$node" --out "$folder" -o json >"$folder.json"
         mv "$folder.json" "$folder/plan.json"
         follow "$folder" '.title != "To undo it"'
-        [[ $(state) != "$before" ]]
+        after=$(state)
+        [[ $after != "$before" ]]
         follow "$folder" '.title == "To undo it"'
         equals "$(state)" "$before"
     done

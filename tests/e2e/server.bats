@@ -5,7 +5,7 @@ load helper
 load standalone
 
 status_of() { curl -s -o /dev/null -w '%{http_code}' --cacert "$CLUSTER/ca.crt" "$@"; }
-handshake() { openssl s_client -connect "127.0.0.1:$(port sliceward)" -cipher DEFAULT@SECLEVEL=0 "$1" </dev/null; }
+handshake() { openssl s_client -connect "127.0.0.1:$(port "$1")" -cipher DEFAULT@SECLEVEL=0 "$2" </dev/null; }
 refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(sliceward_url)/healthz"; }
 
 @test "a snapshot fills the cache" {
@@ -14,9 +14,15 @@ refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(slicewa
 }
 
 @test "TLS 1.2 and 1.3 are spoken, and nothing older" {
-    handshake -tls1_2
-    handshake -tls1_3
-    run -1 handshake -tls1_1
+    handshake sliceward -tls1_2
+    handshake sliceward -tls1_3
+    run -1 handshake sliceward -tls1_1
+
+    # This shows that the refusal was sliceward's, and not the client's own.
+    start old openssl s_server -www -tls1_1 -cipher DEFAULT@SECLEVEL=0 -accept "127.0.0.1:$(port old)" \
+        -cert "$CLUSTER/server.crt" -key "$CLUSTER/server.key"
+    wait_for "a server that accepts TLS 1.1" handshake old -tls1_1
+    stop old
 }
 
 @test "connections are kept alive" {
@@ -67,7 +73,8 @@ refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(slicewa
     cat "$CLUSTER/review.json" >&"$body"
     exec {body}>&-
 
-    wait "$client" "$server"
+    wait "$client"
+    wait "$server"
     contains "$(<"$CLUSTER/exchange")" '"allowed":false'
     contains "$(<"$CLUSTER/exchange")" 'Connection: close'
 }
@@ -79,7 +86,6 @@ refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(slicewa
     wait_until_up sliceward "$(sliceward_url)/readyz" --insecure
 }
 
-served() { openssl s_client -connect "127.0.0.1:$(port sliceward)" </dev/null 2>/dev/null | openssl x509; }
 has_expired() { (($(date -d "$(openssl x509 -in "$1" -noout -enddate | cut -d = -f 2)" +%s) < $(date +%s))); }
 
 # extender_status ROUTE [CERTIFICATE]
@@ -102,10 +108,10 @@ extender_status() {
     head -c 300 "$CLUSTER/ca.crt" >>"$CLUSTER/live.crt"
     cp "$CLUSTER/next.key" "$CLUSTER/live.key"
     wait_for "the damage" grep "certificate 2 in .* is damaged or cut short" "$CLUSTER/sliceward.log"
-    equals "$(served)" "$(<"$CLUSTER/first.crt")"
+    equals "$(served_certificate sliceward)" "$(<"$CLUSTER/first.crt")"
 
     cp "$CLUSTER/next.crt" "$CLUSTER/live.crt"
-    wait_for "the new certificate" prints "$(<"$CLUSTER/next.crt")" served
+    wait_for "the new certificate" prints "$(<"$CLUSTER/next.crt")" served_certificate sliceward
 }
 
 @test "with --client-ca the extender needs a good client certificate, and admission none" {

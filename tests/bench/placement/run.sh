@@ -131,11 +131,12 @@ really_schedule() {
 }
 
 real() {
-    local policy seed
+    local policy seed simulated
     awk 'NR % 8 == 1' "$WORK/nodes.csv" >"$WORK/cut.csv"
     for policy in default sliceward; do
         for seed in $(seq "$REAL_SEEDS"); do
-            printf '%s %s ' "$policy" "$("$TOOLS/packing" "$WORK/cut.csv" "$WORK/$LIST.csv" stock "$policy" "$WEIGHT" "$seed")"
+            simulated=$("$TOOLS/packing" "$WORK/cut.csv" "$WORK/$LIST.csv" stock "$policy" "$WEIGHT" "$seed")
+            printf '%s %s ' "$policy" "$simulated"
             really_schedule "$policy" "$seed"
         done
     done >"$WORK/real.txt"

@@ -14,8 +14,11 @@ rounds() { seq "$ROUNDS"; }
 
 heading() { printf '\n%s\n' "$@" | sed '3,${/^$/d;s/^/  /}'; }
 
-# record NAME VALUE: one round's figure.
-record() { echo "$2" >>"$CLUSTER/$1.figures"; }
+# record NAME VALUE: one round's figure. A failed measurement would otherwise count as 0.
+record() {
+    [[ $2 =~ ^-?[0-9] ]] || die "the figure $1 is \"$2\", which is not a number"
+    echo "$2" >>"$CLUSTER/$1.figures"
+}
 
 calculate() { awk "BEGIN { printf \"%.6f\n\", $1 }"; }
 
@@ -44,11 +47,14 @@ pid_of() { cat "$CLUSTER/$1.pid"; }
 
 # cpu_seconds SERVER [THREAD-NAME]
 cpu_seconds() {
-    local task name spent total=0
+    local task name spent total=0 threads=0
     for task in "/proc/$(pid_of "$1")"/task/*; do
         { read -r name <"$task/comm" && read -r spent _ <"$task/schedstat"; } 2>/dev/null || continue
-        [[ $name != "${2:-$name}" ]] || total=$((total + spent))
+        [[ $name == "${2:-$name}" ]] || continue
+        total=$((total + spent))
+        threads=$((threads + 1))
     done
+    ((threads > 0)) || die "$1 has no thread${2:+ named $2}"
     calculate "$total / 1e9"
 }
 
@@ -144,7 +150,10 @@ is_idle() {
     awk "BEGIN { exit !($(cpu_seconds "$@") - $before < 0.005) }"
 }
 
-await_idle() { await "$1" "the $2 of $1 to rest" is_idle "$@"; }
+await_idle() {
+    cpu_seconds "$@" >/dev/null # This ends the run at once if there is no such thread.
+    await "$1" "the $2 of $1 to rest" is_idle "$@"
+}
 
 # relist NAME N: one object in N has changed.
 relist() {
