@@ -82,7 +82,7 @@ tour() {
     heading "Production gets no shared GPU"
     show_denial production-on-l4.json shared-in-production
 
-    heading "A new pod goes to the quiet card: l4-1 runs at about 80%, l4-2 at 36% and l4-3 at 10%"
+    heading "A new pod goes to the least loaded GPU: l4-1 runs at about 80%, l4-2 at 36% and l4-3 at 10%"
     show create -f experiment.json
     wait_for "the pod to be placed" node_of research experiment
     show -n research get pod experiment -o custom-columns=NAME:.metadata.name,NODE:.spec.nodeName

@@ -1,28 +1,28 @@
 # shellcheck shell=bash
 # Prints Kubernetes objects as JSON. There is no kubelet, so a node is only its API object.
 
-# gpu_node NAME KIND [PRODUCT CARDS MIB INSTANCE-TYPE]
-# KIND is whole, time-slicing, renamed or mps (four replicas of each card), mig-1g.10gb (seven
+# gpu_node NAME KIND [PRODUCT GPUS MIB INSTANCE-TYPE]
+# KIND is whole, time-slicing, renamed or mps (four replicas of each GPU), mig-1g.10gb (seven
 # slices of each), or unlabelled (four replicas that only the count gives away).
 gpu_node() {
     jq -n --arg name "$1" --arg kind "$2" --arg product "${3:-NVIDIA-L4}" \
-        --argjson cards "${4:-1}" --arg mib "${5:-23034}" --arg type "${6:-unpriced}" '
+        --argjson count "${4:-1}" --arg mib "${5:-23034}" --arg type "${6:-unpriced}" '
         def sliced($strategy; $suffix): {
             "nvidia.com/gpu.product": ($product + $suffix),
             "nvidia.com/gpu.replicas": "4",
             "nvidia.com/gpu.sharing-strategy": $strategy
         };
         {
-            "whole": [{}, {"nvidia.com/gpu": $cards}],
-            "unlabelled": [{}, {"nvidia.com/gpu": (4 * $cards)}],
-            "time-slicing": [sliced("time-slicing"; "-SHARED"), {"nvidia.com/gpu": (4 * $cards)}],
-            "mps": [sliced("mps"; "-SHARED"), {"nvidia.com/gpu": (4 * $cards)}],
-            "renamed": [sliced("time-slicing"; ""), {"nvidia.com/gpu.shared": (4 * $cards)}],
+            "whole": [{}, {"nvidia.com/gpu": $count}],
+            "unlabelled": [{}, {"nvidia.com/gpu": (4 * $count)}],
+            "time-slicing": [sliced("time-slicing"; "-SHARED"), {"nvidia.com/gpu": (4 * $count)}],
+            "mps": [sliced("mps"; "-SHARED"), {"nvidia.com/gpu": (4 * $count)}],
+            "renamed": [sliced("time-slicing"; ""), {"nvidia.com/gpu.shared": (4 * $count)}],
             "mig-1g.10gb": [{
                 "nvidia.com/mig.strategy": "mixed",
                 "nvidia.com/gpu.replicas": "0",
-                "nvidia.com/mig-1g.10gb.count": "\(7 * $cards)"
-            }, {"nvidia.com/mig-1g.10gb": (7 * $cards)}]
+                "nvidia.com/mig-1g.10gb.count": "\(7 * $count)"
+            }, {"nvidia.com/mig-1g.10gb": (7 * $count)}]
         }[$kind] as [$labels, $gpus]
         | ({cpu: "96", memory: "1Ti", pods: "250"} + ($gpus | map_values(tostring))) as $resources
         | {
@@ -31,7 +31,7 @@ gpu_node() {
                 "kubernetes.io/hostname": $name,
                 "node.kubernetes.io/instance-type": $type,
                 "nvidia.com/gpu.product": $product,
-                "nvidia.com/gpu.count": "\($cards)",
+                "nvidia.com/gpu.count": "\($count)",
                 "nvidia.com/gpu.memory": $mib,
                 "nvidia.com/gpu.replicas": "1",
                 "nvidia.com/gpu.sharing-strategy": "none"
@@ -105,8 +105,8 @@ workload_telemetry() {
             }
             count = split($4, gpus, ",")
             for (i = 1; i <= count; i++) {
-                card = $5 == "-" ? gpus[i] : 0
-                labels = "Hostname=\"" $3 "\",gpu=\"" card "\",UUID=\"GPU-" $3 "-" card "\"," pod
+                gpu = $5 == "-" ? gpus[i] : 0
+                labels = "Hostname=\"" $3 "\",gpu=\"" gpu "\",UUID=\"GPU-" $3 "-" gpu "\"," pod
                 if ($5 == "-") {
                     series("DEV_GPU_UTIL", labels, $6, $6 / 10, 1)
                 } else {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# /validate behind a real kube-apiserver.
+# These tests call /validate through a real kube-apiserver.
 
 load helper
 
@@ -70,7 +70,7 @@ workload() {
     wait_for "the deletion" mentions no-candidates eval "gpu_pod prod a 1 '$(on_node t4)' | try"
 }
 
-@test "a node keeps its shape while its device plugin and its labels are away" {
+@test "a node stays shared while its device plugin and its labels are missing" {
     gpu_node upgraded time-slicing | create
     wait_for "the node" is_denied shared-in-production prod a 1 "$(on_node upgraded)"
     set_gpus upgraded 0
@@ -79,19 +79,19 @@ workload() {
     kubectl delete node upgraded
 }
 
-@test "a node whose labels are late is no ground for a denial" {
+@test "a node whose labels are late causes no denial" {
     gpu_node late time-slicing | jq '.metadata.labels |= {"kubernetes.io/hostname"}' | create
     wait_for "the node" mentions 'not labelled yet' eval "gpu_pod prod a 1 '$(on_node late)' | try"
     gpu_pod prod a 1 "$(on_node late)" | try
     kubectl delete node late
 }
 
-@test "nodeName decides alone, and a gate softens a denial" {
+@test "nodeName decides alone, and a scheduling gate turns a denial into a warning" {
     is_denied 'node "l4" (NVIDIA-L4) is time-sliced' prod a 1 '.spec.nodeName = "l4"'
     gpu_pod prod a 1 "$(on_node l4) | .spec.schedulingGates = [{name: \"queue\"}]" | try
 }
 
-@test "fractions are denied in production in each dialect" {
+@test "fractions are denied in production for each sharing mechanism" {
     local limits='.spec.containers[0].resources.limits'
     is_denied HAMi prod a 1 "${limits}[\"nvidia.com/gpumem\"] = 3000"
     is_denied KAI prod a 1 "del($limits) | .metadata.annotations[\"gpu-fraction\"] = \"0.5\""
@@ -123,7 +123,7 @@ workload() {
     )
 }
 
-@test "workloads are warned, or by a setting denied, but never blocked from winding down" {
+@test "workloads are warned, or by a setting denied, but can always be scaled down and deleted" {
     for kind in Deployment StatefulSet DaemonSet Job CronJob; do
         run -0 create < <(workload "$kind" early | jq '.metadata.finalizers = ["example.com/hold"]')
         contains "$output" "Warning: its pods will be denied: shared-in-production"

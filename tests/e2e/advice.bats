@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# From a real Prometheus, holding generated telemetry, to scores, objects and annotations.
+# These tests follow generated telemetry from a real Prometheus to scores, objects and annotations.
 
 load helper
 
@@ -12,7 +12,7 @@ setup_file() {
         echo 'gpu-operator nvidia-dcgm-exporter a100-1 7 - 0 0 81920' | HONOR_LABELS=yes workload_telemetry
         spike
     } | load_telemetry
-    # Too few samples for a day of this fleet, so that the reads must be split.
+    # This limit is too low for a day of these series, so the reads must be split.
     start_prometheus --query.max-samples 3000
     start_control_plane
     {
@@ -27,7 +27,7 @@ setup_file() {
     start_sliceward --prometheus-url "$(prometheus_url)"
 }
 
-# One sample of high memory, a day ago and between the ends of two steps.
+# Prints one sample of high memory, a day ago and between the ends of two steps.
 spike() {
     local now
     now=$(date +%s)
@@ -35,35 +35,35 @@ spike() {
         "$(deployment_pod_name embedder)" $((now - now % 300 - 86400 + 17))
 }
 
-note() { kubectl get "${@:2}" -o "jsonpath={.metadata.annotations.sliceward\.io/gpu-$1}"; }
+annotation() { kubectl get "${@:2}" -o "jsonpath={.metadata.annotations.sliceward\.io/gpu-$1}"; }
 twin() { kubectl get nts "$1" -o json | jq -cr ".status | $2"; }
 profile() { kubectl -n research get wp "$1" -o json | jq -cr ".status.gpu | $2"; }
 promql() { curl -fsS "$(prometheus_url)/api/v1/query" --data-urlencode "query=$1" | jq -r '.data.result[0].value[1]'; }
 is_near() { jq -en "($1 - $2) | fabs < 0.05" || { say "$1 is not near $2" && return 1; }; }
 
-# Every write that the API server has taken for what sliceward publishes to.
+# Counts the writes that the API server has received for the kinds that sliceward publishes to.
 writes() {
     kubectl get --raw /metrics | awk '/^apiserver_request_total.*resource="(nodes|pods|nodetwins|workloadprofiles)"/ &&
         !/verb="(GET|LIST|WATCH)"/ { sum += $NF } END { print sum }'
 }
 
 @test "missing CRDs stop nothing else, and are named once" {
-    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all." note advice node a100-1
-    wait_for "the pod's advice" mentions "Idle: " note advice -n research pod "$(deployment_pod_name notebook)"
+    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all." annotation advice node a100-1
+    wait_for "the pod's advice" mentions "Idle: " annotation advice -n research pod "$(deployment_pod_name notebook)"
     equals "$(grep -c 'no nodetwins are published until their CRD exists' "$CLUSTER/sliceward.log")" 1
 }
 
-@test "eight A100s with mostly medium workloads are advised half-card slices" {
+@test "eight A100s with mostly medium workloads are advised slices of half a GPU" {
     install_crds
-    wait_for "the twin" prints '["mig","3g.40gb",2,16]' twin a100-1 '.gpuSlicingRecommendation | [.mode, .sliceType, .slicesPerGPU, .totalSlices]'
+    wait_for "the NodeTwin" prints '["mig","3g.40gb",2,16]' twin a100-1 '.gpuSlicingRecommendation | [.mode, .sliceType, .slicesPerGPU, .totalSlices]'
     equals "$(twin a100-1 '[.gpuSlicingRecommendation.displaced[].name]')" '["fine-tune"]'
     equals "$(twin a100-1 '.hardware | [.count, .memoryBytes, .sharing, .slicing.modes]')" '[8,85899345920,"none",["mig","time-slicing"]]'
 }
 
-@test "a node without telemetry gets no advice, and a node without GPUs no twin" {
-    wait_for "the twin" prints '[null,"NoSeries","NoData"]' twin silent '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
+@test "a node without telemetry gets no advice, and a node without GPUs no NodeTwin" {
+    wait_for "the NodeTwin" prints '[null,"NoSeries","NoData"]' twin silent '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
     prints "" kubectl get nts cpu --ignore-not-found
-    prints "" note advice node cpu
+    prints "" annotation advice node cpu
 }
 
 @test "a workload's figures match PromQL" {
@@ -76,7 +76,7 @@ writes() {
     (($(profile deployment-embedder .samples) >= 2015))
 }
 
-@test "plain pod labels, shared cards and MIG slices are all read" {
+@test "plain pod labels, shared GPUs and MIG slices are all read" {
     wait_for "pod labels" prints '["high",true]' profile deployment-renderer '[.intensity, .upperBound]'
     wait_for "a slice" prints '["under-used","1g.10gb",20]' profile deployment-spell-check '[.status, .migProfile, (.utilizationAvg | round)]'
 }
@@ -88,7 +88,7 @@ writes() {
     equals "$(jq -c '[.items[].namespace] | unique' <<<"$output")" '["checkout","research"]'
 }
 
-@test "the quiet card scores highest, and gets the pod" {
+@test "the least loaded GPU scores highest, and gets the pod" {
     gpu_pod research new 1 '.spec.nodeSelector["nvidia.com/gpu.product"] = "NVIDIA-L4-SHARED"' >"$CLUSTER/pod.json"
     jq '{Pod: ., NodeNames: ["l4-1", "l4-2", "l4-3"]}' "$CLUSTER/pod.json" | post /prioritize |
         satisfies 'map(.Score) | 0 <= .[0] and .[0] < .[1] and .[1] < .[2] and .[2] <= 10'
@@ -113,7 +113,7 @@ writes() {
             rules: [{apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["UPDATE"]}]}]}' | create
     wait_for "the webhook" mentions "failed calling webhook" kubectl -n checkout label pods --all --dry-run=server a=b
     { gpu_pod checkout stuck 1 '.spec.nodeName = "silent"' && gpu_pod research free 1 '.spec.nodeName = "silent"'; } | create
-    wait_for "the other pod's note" mentions "No data" note usage -n research pod free
+    wait_for "the other pod's annotation" mentions "No data" annotation usage -n research pod free
 
     kubectl delete validatingwebhookconfiguration broken
     kubectl -n checkout delete pod stuck
@@ -122,15 +122,15 @@ writes() {
 
 @test "objects and advice go with their node or workload" {
     kubectl -n research get wp/deployment-upscaler nts/l4-2
-    mentions "No data" note usage -n research pod unseen
+    mentions "No data" annotation usage -n research pod unseen
     kubectl -n research delete pod new "$(deployment_pod_name upscaler)"
     kubectl -n research patch pod unseen --subresource status --type merge -p '{"status": {"phase": "Succeeded"}}'
     kubectl delete node l4-2
     wait_for "the profile to go" mentions NotFound kubectl -n research get wp deployment-upscaler
-    wait_for "the twin to go" mentions NotFound kubectl get nts l4-2
-    wait_for "the finished pod's note to go" prints "" note usage -n research pod unseen
+    wait_for "the NodeTwin to go" mentions NotFound kubectl get nts l4-2
+    wait_for "the finished pod's annotation to go" prints "" annotation usage -n research pod unseen
     wait_for "the empty node's advice" prints time-slicing twin silent .gpuSlicingRecommendation.mode
-    wait_for "its note" mentions "Use time-slicing" note advice node silent
+    wait_for "its annotation" mentions "Use time-slicing" annotation advice node silent
     wait_for "the last profile" prints 0 profile pod-unseen .pods
 }
 
@@ -145,7 +145,7 @@ writes() {
         stop_sliceward
         kubectl -n research annotate pod "$pod" --overwrite sliceward.io/gpu-advice=edited
         start_sliceward --prometheus-url "$(prometheus_url)"
-        wait_for "the repair" mentions "Idle: " note advice -n research pod "$pod"
+        wait_for "the repair" mentions "Idle: " annotation advice -n research pod "$pod"
     done
     equals "$(($(writes) - before))" 2
 }
@@ -154,9 +154,9 @@ writes() {
     stop_sliceward
     stop prometheus
     start_sliceward --prometheus-url "$(prometheus_url)"
-    wait_for "the twin" prints '[null,"NoPrometheus","NoData"]' twin a100-1 '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
-    wait_for "the note" mentions "No data: Prometheus cannot be read" note advice node a100-1
-    wait_for "the old advice to go" prints "" note advice -n research pod "$(deployment_pod_name notebook)"
+    wait_for "the NodeTwin" prints '[null,"NoPrometheus","NoData"]' twin a100-1 '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
+    wait_for "the annotation" mentions "No data: Prometheus cannot be read" annotation advice node a100-1
+    wait_for "the old advice to go" prints "" annotation advice -n research pod "$(deployment_pod_name notebook)"
     equals "$(gpu_pod checkout a 1 '{Pod: ., NodeNames: ["l4-1", "a100-1"]}' | post /filter | jq -c .NodeNames)" '["a100-1"]'
 
     start_prometheus

@@ -45,7 +45,7 @@ tests:
           - exp_labels: {severity: critical, certificate: serving}
             exp_annotations: {summary: "The serving certificate has under a week left, and has not been renewed."}
 
-  - name: two replicas' figures are not added up
+  - name: two instances' figures are not added up
     interval: 1m
     input_series:
       - {series: 'sliceward_idle_gpu_pods{pod="a"}', values: 0x10 3x70}
@@ -80,17 +80,17 @@ tests:
           - exp_labels: {severity: warning, rule: shared-in-production}
             exp_annotations: {summary: "A pod stays Pending, as its scheduler keeps picking a node that breaks shared-in-production."}
 
-  - name: only a shared card can be overloaded
+  - name: only a shared GPU can be overloaded
     interval: 1m
     input_series:
-      # Each pod has a copy of the card's value.
+      # Each pod has a copy of the GPU's value.
       - {series: 'DCGM_FI_DEV_GPU_UTIL{Hostname="copies",gpu="0",UUID="a",pod="dcgm-exporter-1",exported_pod="x"}', values: 97x40}
       - {series: 'DCGM_FI_DEV_GPU_UTIL{Hostname="copies",gpu="0",UUID="a",pod="dcgm-exporter-1",exported_pod="y"}', values: 97x40}
       # One pod carries it, and the node advertises four.
       - {series: 'DCGM_FI_DEV_GPU_UTIL{hostname="advertised",gpu="0",UUID="b",pod="x"}', values: 95x40}
       - {series: 'DCGM_FI_DEV_FB_FREE{hostname="advertised",gpu="0",UUID="b",pod="x"}', values: 100x40}
       - {series: 'kube_node_status_allocatable{node="advertised",resource="nvidia_com_gpu"}', values: 4x40}
-      # A busy whole card, with the card's own row beside its pod's.
+      # A busy whole GPU, with the GPU's own row beside its pod's.
       - {series: 'DCGM_FI_DEV_GPU_UTIL{Hostname="whole",gpu="0",UUID="c",pod="x"}', values: 100x40}
       - {series: 'DCGM_FI_DEV_GPU_UTIL{Hostname="whole",gpu="0",UUID="c",pod="nvidia-dcgm-exporter-2"}', values: 100x40}
       - {series: 'DCGM_FI_DEV_FB_FREE{Hostname="whole",gpu="0",UUID="c",pod="x"}', values: 100x40}

@@ -1,14 +1,14 @@
 #!/usr/bin/env bats
-# One release's life on a real API server, from install to uninstall. The tests run in order.
+# These tests follow one Helm release on a real API server, from install to uninstall. They run in order.
 
 load helper
-load release
+load chart
 
 ACCOUNT=system:serviceaccount:sliceward:sliceward
 ON_SHARED=$(on_node shared)
 NO_GPU='del(.spec.containers[0].resources)'
 NAMES_DEVICES="$NO_GPU"' | .spec.containers[0].env = [{name: "NVIDIA_VISIBLE_DEVICES", value: "all"}]'
-USES_CLAIM="$NO_GPU"' | .spec.resourceClaims = [{name: "gpu", resourceClaimName: "card"}]'
+USES_CLAIM="$NO_GPU"' | .spec.resourceClaims = [{name: "gpu", resourceClaimName: "gpu"}]'
 
 setup_file() {
     cluster_create
@@ -25,10 +25,10 @@ YAML
         namespace dev
         namespace prod
         namespace gpu-operator
-        ! serves_dra || gpu_claim dev card
+        ! serves_dra || gpu_claim dev gpu
         {
             gpu_node whole whole NVIDIA-A100-SXM4-80GB 8 81920
-            # Larger, so that a scheduler left to itself prefers it.
+            # This node has more CPU, so that a scheduler without the extender prefers it.
             gpu_node shared time-slicing | jq '.status.allocatable.cpu = "960"'
         } | jq '.metadata.labels["kubernetes.io/os"] = "linux"'
         gpu_pod dev resident 1 '.spec.nodeName = "whole"'
@@ -46,7 +46,7 @@ has_audited() { contains "$(audit_events "select(.user.username == \"$1\").verb"
 is_steered() { mentions NotIn kubectl create --dry-run=server -o json -f - < <(gpu_pod prod probe 1); }
 is_enforcing() { is_denied multi-replica dev probe 2 "$ON_SHARED" && is_steered; }
 secret() { kubectl -n sliceward get secret sliceward-tls -o 'jsonpath={.data}'; }
-entries() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o json | jq -c "[.items[].webhooks[] | $1]"; }
+webhooks() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o json | jq -c "[.items[].webhooks[] | $1]"; }
 as_deployment() { jq '{apiVersion: "apps/v1", kind: "Deployment", metadata: (.metadata | {name, namespace}), spec: {
     selector: {matchLabels: {app: "a"}}, template: {metadata: (.metadata + {labels: {app: "a"}}), spec}}}'; }
 as_cronjob() { jq '{apiVersion: "batch/v1", kind: "CronJob", metadata, spec: {
@@ -110,10 +110,10 @@ ROWS
 @test "an audit-only install refuses nothing and changes nothing, whatever the config says" {
     deploy install --set auditOnly=true --set-json \
         'config={"workloads": "deny", "rules": {"multi-replica": "enforce"}, "namespaces": {"prod": {"rules": {"shared-in-production": "enforce"}}}}'
-    equals "$(entries .failurePolicy | jq -c unique)" '["Ignore"]'
+    equals "$(webhooks .failurePolicy | jq -c unique)" '["Ignore"]'
     is_clean prod early 2 "$ON_SHARED"
 
-    start_replicas 2
+    start_instances 2
     is_audited() {
         gpu_pod prod "" 2 "$ON_SHARED | .metadata.generateName = \"audited-\"" | create >>"$BATS_TEST_TMPDIR/answers"
         (($(total 'sliceward_findings_total.*mode="audit"') >= 2))
@@ -133,15 +133,15 @@ ROWS
     roll_out
     wait_for "enforcement" is_enforcing
     equals "$(secret)" "$before"
-    equals "$(entries .clientConfig.caBundle | jq -c unique)" "$bundle"
-    equals "$(entries 'select(.failurePolicy == "Fail").name')" '["gpu-pods.sliceward.io","steering.sliceward.io"]'
+    equals "$(webhooks .clientConfig.caBundle | jq -c unique)" "$bundle"
+    equals "$(webhooks 'select(.failurePolicy == "Fail").name')" '["gpu-pods.sliceward.io","steering.sliceward.io"]'
 
     gpu_pod prod unbound 1 | create
     run -1 bind prod unbound shared
     contains "$output" shared-in-production
 }
 
-@test "one replica leads, and publishes under the chart's account" {
+@test "one instance leads, and publishes under the chart's account" {
     wait_for "one leader" prints 1 total sliceward_leader
     wait_for "a NodeTwin" mentions '"count":8' kubectl get nts whole -o 'jsonpath={.status.hardware}'
     wait_for "a profile" mentions no-data kubectl -n dev get wp
@@ -152,7 +152,7 @@ ROWS
 @test "the documented steps read the API" {
     local steps
     steps=$(sed -n '/^kubectl create clusterrole sliceward-reader/,/^```/p' "$ROOT/docs/reports.md" |
-        sed "\$d; s/127.0.0.1:8443/127.0.0.$(replicas | head -n 1):$(port https)/")
+        sed "\$d; s/127.0.0.1:8443/127.0.0.$(instances | head -n 1):$(port https)/")
     cd "$BATS_TEST_TMPDIR"
     no_proxy='*' wait_for "the answer" mentions '"name":"whole"' eval "$steps"
 }
@@ -163,7 +163,7 @@ webhook_calls() {
         split($0, fields, " "); calls[$4] += fields[2] } END { for (name in calls) print name, calls[name] }' | sort
 }
 
-# goes_to ENTRIES: are these the ones that the API server calls, once for each object on standard input?
+# goes_to WEBHOOKS: the API server calls just these webhooks, once for each object on standard input.
 goes_to() {
     local objects before expected name
     objects=$(cat)
@@ -174,7 +174,7 @@ goes_to() {
     equals "$(webhook_calls | join -a 1 - <(echo "$before") | awk '$2 > $3 + 0 { sub(/[.].*/, "", $1); print $1, $2 - $3 }')" "$expected"
 }
 
-@test "only what touches a GPU is sent, and only a sure GPU pod to an entry that fails closed" {
+@test "only objects that may use a GPU are sent, and only pods that surely do go to a webhook that fails closed" {
     {
         gpu_pod dev p 1
         RESOURCE=nvidia.com/gpu.shared gpu_pod dev p 1
@@ -206,11 +206,11 @@ goes_to() {
     } | goes_to ""
 }
 
-@test "its account has no other Secret, makes no pod, and changes only what is its own" {
-    local right target patch
+@test "its account cannot read other Secrets or create pods, and may change only its own fields" {
+    local permission target patch
     prints yes kubectl auth can-i --as "$ACCOUNT" get secrets/sliceward-tls -n sliceward
-    while read -r -a right; do
-        run -1 kubectl auth can-i --as "$ACCOUNT" "${right[@]}"
+    while read -r -a permission; do
+        run -1 kubectl auth can-i --as "$ACCOUNT" "${permission[@]}"
         equals "$output" no
     done <<'ROWS'
 list secrets -n sliceward
@@ -248,7 +248,7 @@ ROWS
     equals "$(kubectl get validatingadmissionpolicy sliceward -o 'jsonpath={.spec.failurePolicy}')" Fail
 }
 
-# Dry runs of a pod that both entries which fail closed must answer for. Prints the HTTP statuses.
+# Sends dry runs of a pod that goes to both webhooks that fail closed, and prints the HTTP statuses.
 send_pods() {
     until [[ -e $BATS_TEST_TMPDIR/enough || ! -e $CLUSTER ]]; do
         curl -s -o /dev/null -w '%{http_code}\n' --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
@@ -266,10 +266,10 @@ send_pods() {
     is_loaded() { (($(total 'sliceward_requests_total.*mutate') > 100)); }
     restart_each() {
         wait_for "the load" is_loaded || return
-        for n in $(replicas); do
-            start_replicas 1 && stop_replicas "$n" || return
+        for n in $(instances); do
+            start_instances 1 && stop_instances "$n" || return
         done
-        wait_for "the load to reach the new replicas" is_loaded
+        wait_for "the load to reach the new instances" is_loaded
     }
     run restart_each
     touch "$BATS_TEST_TMPDIR/enough"
@@ -306,23 +306,23 @@ is_placed_by_the_extender() {
     has_audited "$ACCOUNT-scheduler"
     (($(total 'sliceward_requests_total.*prioritize.*200') > 0))
     equals "$(cd "$CLUSTER/scheduler/etc/scheduler" && echo *)" "ca.crt client.crt client.key config.yaml"
-    run curl -s --noproxy '*' --insecure -o /dev/null -w '%{http_code}' -d '{}' "https://127.0.0.$(replicas | head -n 1):$(port https)/filter"
+    run curl -s --noproxy '*' --insecure -o /dev/null -w '%{http_code}' -d '{}' "https://127.0.0.$(instances | head -n 1):$(port https)/filter"
     [[ $output == 40[13] ]]
 }
 
 @test "the second scheduler goes on when the CA is replaced, without a restart" {
     local old n
     old=$(secret | jq '.["client.crt"]')
-    n=$(replicas | head -n 1)
+    n=$(instances | head -n 1)
     kubectl -n sliceward patch secret sliceward-tls -p '{"data": {"ca.crt": null, "ca.key": null}}'
     is_renewed() { secret | satisfies ".[\"client.crt\"] | length > 0 and . != $old"; }
     wait_for "new certificates" is_renewed
     mount_volumes scheduler
 
     # A new process has no open connection, and has never trusted the old CA.
-    stop "replica-$n"
-    launch_replica "$n"
-    await_replica "$n"
+    stop "instance-$n"
+    launch_instance "$n"
+    await_instance "$n"
     is_placed_by_the_extender renewed
 }
 
@@ -344,7 +344,7 @@ is_placed_by_the_extender() {
 }
 
 @test "while it is down only GPU pods wait, and audit finds what slipped through" {
-    kill_replicas
+    kill_instances
     run -1 try < <(gpu_pod dev p 1)
     contains "$output" "failed calling webhook"
     is_clean dev plain 1 "$NO_GPU"
@@ -362,7 +362,7 @@ is_placed_by_the_extender() {
     from_docs operations.md '^kubectl delete validatingwebhookconfiguration'
     wait_for "GPU pods to pass" is_clean prod p 2 "$ON_SHARED"
     deploy upgrade
-    start_replicas 2
+    start_instances 2
     wait_for "enforcement" is_enforcing
 }
 
@@ -372,14 +372,14 @@ tls_secret() {
     kubectl -n sliceward create secret generic "$1" --from-file "tls.crt=$CLUSTER/$1.crt" --from-file "tls.key=$CLUSTER/$1.key"
 }
 
-@test "it runs with your own certificates, and then has no right to a Secret or a webhook" {
+@test "it runs with your own certificates, and then has no permission for a Secret or a webhook" {
     tls_secret mine /CN=mine subjectAltName=DNS:sliceward.sliceward.svc extendedKeyUsage=serverAuth
     tls_secret my-client /CN=scheduler extendedKeyUsage=clientAuth
     from_docs operations.md '^kubectl delete validatingwebhookconfiguration'
-    kill_replicas
+    kill_instances
     deploy upgrade --set tls.mode=secret,tls.secret.name=mine,tls.secret.clientName=my-client,scheduler.enabled=true \
         --set-file "tls.secret.caBundle=$CLUSTER/ca.crt"
-    start_replicas 2
+    start_instances 2
     wait_for "enforcement" is_enforcing
     start_second_scheduler
     is_placed_by_the_extender second
@@ -404,7 +404,7 @@ tls_secret() {
 
 @test "uninstalling leaves no webhook, and the documented command no annotation" {
     kubectl -n dev annotate pod resident sliceward.io/shared-gpu=never sliceward.io/idle-event=sent
-    kill_replicas
+    kill_instances
     # The kubectl of 1.30 prints an empty list of policies as an item with no name.
     installed_kinds() {
         kubectl get -A -o json -l app.kubernetes.io/name=sliceward \
@@ -422,20 +422,20 @@ tls_secret() {
     equals "$(annotations)" '["sliceward.io/shared-gpu"]'
 }
 
-@test "the plain manifests install, and applying them again takes nothing back" {
+@test "the plain manifests install, and applying them again keeps the certificates and the caBundle" {
     local before
     kubectl apply -k "$ROOT/manifests"
     kubectl -n sliceward get deployment sliceward -o json |
         sed "s/8443/$(port https)/; s/8080/$(port metrics)/" | kubectl replace -f -
-    start_replicas 1
+    start_instances 1
     wait_for "enforcement" is_enforcing
-    before=$(secret && entries .clientConfig.caBundle)
-    kill_replicas
+    before=$(secret && webhooks .clientConfig.caBundle)
+    kill_instances
 
     kubectl apply -k "$ROOT/manifests"
     kubectl apply --server-side -k "$ROOT/manifests"
     kubectl diff --server-side -k "$ROOT/manifests"
-    equals "$(secret && entries .clientConfig.caBundle)" "$before"
+    equals "$(secret && webhooks .clientConfig.caBundle)" "$before"
     kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration sliceward
 }
 

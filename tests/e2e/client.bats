@@ -15,42 +15,42 @@ setup_file() {
     } | create >/dev/null
 }
 
-# finds_the_breach FLAG...
-finds_the_breach() {
+# finds_the_violation FLAG...
+finds_the_violation() {
     run -1 --separate-stderr "$SLICEWARD" audit -o json "$@"
     equals "$(jq -c '[.items[] | .name, .rule]' <<<"$output")" '["slipped-in","shared-in-production"]'
 }
 
-@test "a token, and a list of several pages" {
+@test "a token works, and a list of several pages is read to its end" {
     write_kubeconfig inline "{token: '$(<"$CLUSTER/sliceward.token")'}"
-    finds_the_breach --kubeconfig "$CLUSTER/inline.kubeconfig"
+    finds_the_violation --kubeconfig "$CLUSTER/inline.kubeconfig"
 }
 
-@test "a client certificate, in files or inline" {
+@test "a client certificate works, in files or inline" {
     issue_certificate client /CN=sliceward extendedKeyUsage=clientAuth
     write_kubeconfig files "{client-certificate: client.crt, client-key: client.key}"
-    finds_the_breach --kubeconfig "$CLUSTER/files.kubeconfig"
+    finds_the_violation --kubeconfig "$CLUSTER/files.kubeconfig"
     "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/files.kubeconfig" config view --flatten >"$BATS_TEST_TMPDIR/flat"
-    finds_the_breach --kubeconfig "$BATS_TEST_TMPDIR/flat"
+    finds_the_violation --kubeconfig "$BATS_TEST_TMPDIR/flat"
 }
 
-@test "an exec plugin" {
+@test "an exec plugin works" {
     write_kubeconfig plugin "{exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: jq,
         args: [-n, '{status: {token: env.TOKEN}}'], env: [{name: TOKEN, value: '$(<"$CLUSTER/sliceward.token")'}]}}"
-    finds_the_breach --kubeconfig "$CLUSTER/plugin.kubeconfig"
+    finds_the_violation --kubeconfig "$CLUSTER/plugin.kubeconfig"
 }
 
-@test "a KUBECONFIG list, and --context" {
+@test "a KUBECONFIG list is merged, and --context picks a context" {
     echo '{current-context: other, contexts: [{name: other, context: {cluster: gone}}]}' >"$BATS_TEST_TMPDIR/first"
     local list=$BATS_TEST_TMPDIR/missing:$BATS_TEST_TMPDIR/first:$CLUSTER/sliceward.kubeconfig
     KUBECONFIG=$list run -2 "$SLICEWARD" audit
     contains "$output" 'no cluster named "gone"'
-    KUBECONFIG=$list finds_the_breach --context local
+    KUBECONFIG=$list finds_the_violation --context local
 }
 
 @test "the server is verified, under tls-server-name if that is set" {
     sed 's/certificate-authority:/tls-server-name: api.local.test, &/' "$CLUSTER/sliceward.kubeconfig" >"$CLUSTER/named"
-    finds_the_breach --kubeconfig "$CLUSTER/named"
+    finds_the_violation --kubeconfig "$CLUSTER/named"
 
     sed -i 's/api.local.test/other.local.test/' "$CLUSTER/named"
     run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/named"
@@ -64,7 +64,7 @@ finds_the_breach() {
 @test "a snapshot from kubectl gives the same, as YAML and as JSON" {
     for format in yaml json; do
         kubectl get nodes,namespaces,pods -A -o "$format" >"$BATS_TEST_TMPDIR/snapshot"
-        finds_the_breach --snapshot "$BATS_TEST_TMPDIR/snapshot"
+        finds_the_violation --snapshot "$BATS_TEST_TMPDIR/snapshot"
     done
 }
 
@@ -75,10 +75,10 @@ finds_the_breach() {
     gpu_pod default nul 0 '.spec.volumes = [{name: "a", csi: {driver: "a", volumeAttributes: {"a\u0000": "b"}}}]' | create
     gpu_claim default deep MPS | sed "s/\"MPS\"/$deep/" |
         kubectl create --raw /apis/resource.k8s.io/v1/namespaces/default/resourceclaims -f - >/dev/null
-    finds_the_breach --kubeconfig "$CLUSTER/sliceward.kubeconfig"
+    finds_the_violation --kubeconfig "$CLUSTER/sliceward.kubeconfig"
 }
 
-@test "check needs no right to pods, and audit says that it does" {
+@test "check needs no permission for pods, and audit says that it needs one" {
     issue_certificate reader /CN=reader extendedKeyUsage=clientAuth
     write_kubeconfig reader "{client-certificate: reader.crt, client-key: reader.key}"
     kubectl create clusterrole reader --verb list --resource nodes,namespaces

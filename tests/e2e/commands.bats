@@ -153,7 +153,7 @@ YAML
     contains "$output" 'for\x1b[2J now'
 }
 
-@test "flags go anywhere, and slips are named" {
+@test "flags go anywhere, and mistakes are named" {
     run -1 "$SLICEWARD" -f app.yaml --snapshot=cluster.json check
     run -0 "$SLICEWARD" check --help
     contains "$output" "Examples:"

@@ -3,7 +3,7 @@
 # Each test covers every folder of tests/release, whose README describes the files.
 
 load helper
-load release
+load chart
 load ../release/fleet
 
 setup_file() {

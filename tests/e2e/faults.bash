@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The stage for faults.bats, the stream of pods that runs through each fault, and the check after it.
+# This file sets up the servers for faults.bats, the stream of pods that runs through each fault, and
+# the check that follows each fault.
 #
 #   API server, scheduler ── relay "service" ──┐           ┌── relay "api" ────── API server
 #                                              ├─ a, or b ─┤
@@ -14,38 +15,38 @@ start_relay() {
     start "$1" "$BUILD/tests/tools/relay" "$(port "$2")" "$CLUSTER/$1.plan"
 }
 
-# plan RELAY TEXT, and route RELAY PORT-NAME: for connections to come.
+# plan RELAY TEXT, and route RELAY PORT-NAME: these set what the relay does with new connections.
 plan() { printf '%b' "$2" >"$CLUSTER/$1.next" && mv "$CLUSTER/$1.next" "$CLUSTER/$1.plan"; }
 route() { plan "$1" "$(port "$2")"; }
 
 silence() { kill -USR1 -- "-$(<"$CLUSTER/$1.pid")"; }
-sever() { kill -USR2 -- "-$(<"$CLUSTER/$1.pid")"; }
+cut_connections() { kill -USR2 -- "-$(<"$CLUSTER/$1.pid")"; }
 connections() { wc -l <"$CLUSTER/$1.log"; }
 has_had_over() { (($(connections "$1") > $2)); }
 
-# roomy_node NAME KIND [JQ-FILTER]: shared ones are larger, so that the scheduler prefers them.
-roomy_node() {
+# large_node NAME KIND [JQ-FILTER]: shared nodes have more CPU, so that the scheduler prefers them.
+large_node() {
     gpu_node "$1" "$2" NVIDIA-L4 500 | jq '(.metadata.name | split("-")[0]) as $pool | .metadata.labels.pool = $pool
         | .status.allocatable += {pods: "5000", cpu: (if $pool == "shared" then "9600" else "96" end)} | '"${3:-.}"
 }
 
-# new_token REPLICA: it is good until the Secret of the replica's name is deleted.
+# new_token INSTANCE: it is good until the Secret of the instance's name is deleted.
 new_token() {
-    kubectl -n replicas create secret generic "$1"
-    kubectl -n replicas create token "$1" --bound-object-kind Secret --bound-object-name "$1" --duration 2h >"$CLUSTER/$1.next"
+    kubectl -n instances create secret generic "$1"
+    kubectl -n instances create token "$1" --bound-object-kind Secret --bound-object-name "$1" --duration 2h >"$CLUSTER/$1.next"
     mv "$CLUSTER/$1.next" "$CLUSTER/$1.token"
 }
 
-grant_cluster_role() { kubectl create clusterrolebinding replicas --clusterrole sliceward --group system:serviceaccounts:replicas; }
+grant_cluster_role() { kubectl create clusterrolebinding instances --clusterrole sliceward --group system:serviceaccounts:instances; }
 
 create_accounts() {
     local name
-    kubectl create namespace replicas
+    kubectl create namespace instances
     grant_cluster_role
     kubectl create clusterrole lease --verb create,get,update --resource leases
-    kubectl create clusterrolebinding lease --clusterrole lease --group system:serviceaccounts:replicas
+    kubectl create clusterrolebinding lease --clusterrole lease --group system:serviceaccounts:instances
     for name in a b; do
-        kubectl -n replicas create serviceaccount "$name"
+        kubectl -n instances create serviceaccount "$name"
         new_token "$name"
         write_kubeconfig "$name" "{tokenFile: $name.token}"
         sed -i "s/:$(port apiserver)/:$(port api)/" "$CLUSTER/$name.kubeconfig"
@@ -53,20 +54,20 @@ create_accounts() {
 }
 
 launch() {
-    launch_replica "$1" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" \
-        --lease replicas/sliceward --prometheus-url "http://127.0.0.1:$(port metrics)"
-    wait_for_replicas "$1"
+    launch_instance "$1" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" \
+        --lease instances/sliceward --prometheus-url "http://127.0.0.1:$(port metrics)"
+    wait_for_instances "$1"
     cp "$CLUSTER/$1.pid" "$CLUSTER/$1.first"
 }
 
 logs() { wait_for "$1 to log \"$2\"" grep -F "$2" "$CLUSTER/$1.log"; }
 logged_once() { equals "$(grep -cF "$2" "$CLUSTER/$1.log")" 1; }
-has_telemetry_for() { prints "$2" replica_metric "$1" 'sliceward_node_telemetry{state="fresh"}'; }
+has_telemetry_for() { prints "$2" instance_metric "$1" 'sliceward_node_telemetry{state="fresh"}'; }
 
-# calls REPLICA JQ-CONDITION: its calls in this test, from the API server's audit log.
+# calls INSTANCE JQ-CONDITION: its calls in this test, from the API server's audit log.
 calls() {
     tail -c "+$(<"$CLUSTER/audit.start")" "$CLUSTER/audit.log" |
-        jq -cR --arg user "system:serviceaccount:replicas:$1" "fromjson? | select(.user.username == \$user) | select($2)"
+        jq -cR --arg user "system:serviceaccount:instances:$1" "fromjson? | select(.user.username == \$user) | select($2)"
 }
 has_called() { [[ $(calls "$@") ]]; }
 
@@ -133,17 +134,17 @@ pods_keep_landing() {
 none_is_misplaced() { prints "" pods needs%3Dwhole '.spec.nodeName // "" | startswith("shared")'; }
 none_is_waiting() { wait_for "every pod to be placed" prints "" pods round '.spec.nodeName == null'; }
 
-# all_were_answered_rightly [GAP]: but for the replies that match that regular expression.
-all_were_answered_rightly() { equals "$(surprises <"$CLUSTER/replies" | grep -vE "${1:-^$}")" ""; }
+# all_replies_are_expected [GAP]: every reply was as expected, except those that match the regular expression GAP.
+all_replies_are_expected() { equals "$(surprises <"$CLUSTER/replies" | grep -vE "${1:-^$}")" ""; }
 
-has_note() { mentions '"sliceward.io/gpu-' api_get "/api/v1/$1"; }
+has_annotation() { mentions '"sliceward.io/gpu-' api_get "/api/v1/$1"; }
 
 prepare_probes() {
     local pods=/api/v1/namespaces/probe-ROUND/pods
     request 403 POST "/api/v1/namespaces/prod/pods?dryRun=All" "$(gpu_pod prod probe 1 "$(on_node shared-1)")" >"$CLUSTER/guarded.round"
     {
         request 201 POST /api/v1/namespaces "$(namespace probe-ROUND)"
-        request 201 POST /api/v1/nodes "$(roomy_node probe-ROUND whole '.spec.unschedulable = true')"
+        request 201 POST /api/v1/nodes "$(large_node probe-ROUND whole '.spec.unschedulable = true')"
         request 201 POST $pods "$(gpu_pod probe-ROUND probe 1 '.metadata.labels.round = "0" | .spec.nodeName = "probe-ROUND"')"
     } >"$CLUSTER/arrive.round"
     {
@@ -156,21 +157,21 @@ prepare_probes() {
 # probe NAME: sends one of those rounds, and fails if an answer is not as expected.
 probe() { equals "$(send_round "$(<"$CLUSTER/$1.round")" "$BATS_TEST_NUMBER" | surprises)" ""; }
 
-# is_current REPLICA: the process that was launched leads, and follows namespaces, nodes and pods.
+# is_current INSTANCE: the process that was launched leads, and follows namespaces, nodes and pods.
 is_current() {
     local name=probe-$BATS_TEST_NUMBER
-    equals "$(<"$CLUSTER/$1.pid")" "$(<"$CLUSTER/$1.first")" && curl -fsS "$(replica_ops "$1")/readyz" &&
+    equals "$(<"$CLUSTER/$1.pid")" "$(<"$CLUSTER/$1.first")" && curl -fsS "$(instance_ops "$1")/readyz" &&
         wait_for "$1 to lead" leads "$1" &&
         wait_for "telemetry" has_telemetry_for "$1" 2 &&
         probe arrive &&
-        wait_for "the new node's twin" has_twin "$name" &&
-        wait_for "the new pod's note" has_note "namespaces/$name/pods/probe" &&
+        wait_for "the new node's NodeTwin" has_twin "$name" &&
+        wait_for "the new pod's annotation" has_annotation "namespaces/$name/pods/probe" &&
         wait_for "the namespace's new label to count" probe relabel &&
         probe depart
 }
 
-# all_is_well REPLICA [GAP]: the check after every fault.
-all_is_well() {
+# has_recovered INSTANCE [GAP]: this check follows every fault.
+has_recovered() {
     is_current "$1" && pods_keep_landing && stop_stream &&
-        all_were_answered_rightly "${2:-}" && none_is_waiting && none_is_misplaced
+        all_replies_are_expected "${2:-}" && none_is_waiting && none_is_misplaced
 }

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
-# Faults, with every guard on and pods being created throughout. faults.bash has the stage. Each
-# test has a fresh replica, "a".
+# Each test causes one fault while every webhook is on and pods are being created. It starts a fresh
+# sliceward instance, "a". faults.bash sets up the servers.
 
 load helper
-load replicas
+load instances
 load faults
 
-# Only the GPU pods' entries fail closed.
+# Only the GPU pods' webhooks fail closed.
 WHILE_SLICEWARD_IS_DOWN='^status 500 .* (good|forbidden)-.* failed calling webhook'
 
 # With no watch cache for nodes, etcd's compaction expires their watches.
@@ -34,7 +34,7 @@ setup_file() {
     cluster_create
     start_two_prometheuses
     jq -n '{apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["RequestReceived"],
-        rules: [{level: "Metadata", userGroups: ["system:serviceaccounts:replicas"]}]}' >"$CLUSTER/audit.json"
+        rules: [{level: "Metadata", userGroups: ["system:serviceaccounts:instances"]}]}' >"$CLUSTER/audit.json"
     mapfile -t flags < <(apiserver_flags)
     start_control_plane "${flags[@]}"
     install_crds
@@ -42,10 +42,10 @@ setup_file() {
     {
         namespace dev
         namespace prod
-        roomy_node whole-1 whole
-        roomy_node whole-2 whole
-        roomy_node shared-1 time-slicing
-        roomy_node shared-2 unlabelled
+        large_node whole-1 whole
+        large_node whole-2 whole
+        large_node shared-1 time-slicing
+        large_node shared-2 unlabelled
         workload_pods <"$CLUSTER/workloads.txt"
     } | create
     start_relay service sliceward
@@ -80,15 +80,15 @@ teardown() {
     local status=0
     stop_stream || status=1
     [[ ${BATS_TEST_COMPLETED:-} ]] || grep -v ' info: \(warn\|deny\) ' "$CLUSTER"/[ab].log
-    stop_replicas || status=1
+    stop_instances || status=1
     kubectl delete pods -A -l round --wait=false >/dev/null || status=1
     return "$status"
 }
 
-# move_service REPLICA: as when a Service drops the other endpoint.
+# move_service INSTANCE: as when a Service drops the other endpoint.
 move_service() {
     route service "$1"
-    sever service
+    cut_connections service
 }
 
 # recreate OBJECT
@@ -96,7 +96,7 @@ recreate() { kubectl replace --force --wait=false -f - <<<"$1"; }
 
 passes() { gpu_pod prod probe 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter | jq -c .NodeNames; }
 
-@test "the check fails for a misplaced pod, a wrong answer, a waiting pod and a replica that is behind" {
+@test "the check fails for a misplaced pod, a wrong answer, a waiting pod and an instance that is behind" {
     begin
     gpu_pod kube-system exempt 2 '.metadata.labels = {round: "0", needs: "whole"} | .spec.nodeName = "shared-1"' | create
     run -1 none_is_misplaced
@@ -104,8 +104,8 @@ passes() { gpu_pod prod probe 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter |
 
     kubectl label namespace dev environment=production
     kubectl label namespace prod pod-security.kubernetes.io/enforce=restricted
-    wait_for "a good pod to be denied" mentions good-sharer all_were_answered_rightly "$WHILE_SLICEWARD_IS_DOWN"
-    wait_for "a plain pod to be blocked" mentions plain- all_were_answered_rightly "$WHILE_SLICEWARD_IS_DOWN"
+    wait_for "a good pod to be denied" mentions good-sharer all_replies_are_expected "$WHILE_SLICEWARD_IS_DOWN"
+    wait_for "a plain pod to be blocked" mentions plain- all_replies_are_expected "$WHILE_SLICEWARD_IS_DOWN"
     kubectl label namespace dev environment-
     kubectl label namespace prod pod-security.kubernetes.io/enforce-
     stop_stream
@@ -117,7 +117,7 @@ passes() { gpu_pod prod probe 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter |
     wait_for "telemetry" has_telemetry_for a 2
     silence api
     WAIT_SECONDS=2 run ! is_current a
-    contains "$output" "timed out waiting for the new node's twin"
+    contains "$output" "timed out waiting for the new node's NodeTwin"
     probe depart
 }
 
@@ -126,12 +126,12 @@ passes() { gpu_pod prod probe 1 "{Pod: ., NodeNames: [\"$1\"]}" | post /filter |
     begin
     stop apiserver
     logs a "cannot watch nodes"
-    curl -fsS "$(replica_ops a)/readyz"
+    curl -fsS "$(instance_ops a)/readyz"
     equals "$(passes shared-2)$(passes whole-1)" '[]["whole-1"]'
 
     mapfile -t flags < <(apiserver_flags)
     start_apiserver "${flags[@]}"
-    WAIT_SECONDS=120 all_is_well a '^status 000|namespaces .* not found|not yet ready to handle request'
+    WAIT_SECONDS=120 has_recovered a '^status 000|namespaces .* not found|not yet ready to handle request'
 }
 
 # bind_twice PATH NODE: binds the pod named "twice".
@@ -155,98 +155,98 @@ bind_twice() {
     bind_twice bindings whole-1
     has_called a '.verb == "get" and .objectRef.name == "twice"'
 
-    # sliceward would give up on them itself after 150 s, which kube_test.c covers.
-    sever api
-    wait_for "the new pod's note" has_note namespaces/prod/pods/twice
-    all_is_well a
+    # sliceward would give up on them itself after 150 s, which a unit test covers.
+    cut_connections api
+    wait_for "the new pod's annotation" has_annotation namespaces/prod/pods/twice
+    has_recovered a
 }
 
 @test "a watch expires, and a node is recreated under its name meanwhile" {
     local revision etcd
     etcd=http://127.0.0.1:$(port etcd)
-    roomy_node shared-3 whole '.spec.unschedulable = true | .metadata.labels.pool = "none"' | create
+    large_node shared-3 whole '.spec.unschedulable = true | .metadata.labels.pool = "none"' | create
     begin
-    wait_for "the old node's twin" has_twin shared-3
+    wait_for "the old node's NodeTwin" has_twin shared-3
     equals "$(passes shared-3)" '["shared-3"]'
 
     silence api
-    recreate "$(roomy_node shared-3 time-slicing '.status.allocatable.cpu = "96000"')"
+    recreate "$(large_node shared-3 time-slicing '.status.allocatable.cpu = "96000"')"
     pods_keep_landing
     revision=$(curl -fsS "$etcd/v3/maintenance/status" -d '{}' | jq .header.revision)
     curl -fsS "$etcd/v3/kv/compaction" -d "{\"revision\": $revision}"
-    sever api
+    cut_connections api
 
-    wait_for "the new node's twin" prints time-slicing kubectl get nts shared-3 -o 'jsonpath={.status.hardware.sharing}'
-    wait_for "the new node's note" has_note nodes/shared-3
+    wait_for "the new node's NodeTwin" prints time-slicing kubectl get nts shared-3 -o 'jsonpath={.status.hardware.sharing}'
+    wait_for "the new node's annotation" has_annotation nodes/shared-3
     equals "$(passes shared-3)" '[]'
     equals "$(calls a '.verb == "list" and .objectRef.resource == "nodes"' | wc -l)" 2
-    all_is_well a
+    has_recovered a
     kubectl delete node shared-3
 }
 
 @test "API Priority and Fairness answers every call with 429" {
     local as_b=(--cacert "$CLUSTER/ca.crt" --oauth2-bearer "$(<"$CLUSTER/b.token")"
-        "https://127.0.0.1:$(port apiserver)/apis/coordination.k8s.io/v1/namespaces/replicas/leases")
+        "https://127.0.0.1:$(port apiserver)/apis/coordination.k8s.io/v1/namespaces/instances/leases")
     begin
     create <<'YAML'
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
-metadata: {name: jail}
+metadata: {name: throttled}
 spec:
   type: Limited
   limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
-metadata: {name: jail}
+metadata: {name: throttled}
 spec:
   matchingPrecedence: 2
-  priorityLevelConfiguration: {name: jail}
+  priorityLevelConfiguration: {name: throttled}
   rules:
-    - subjects: [{kind: Group, group: {name: "system:serviceaccounts:replicas"}}]
+    - subjects: [{kind: Group, group: {name: "system:serviceaccounts:instances"}}]
       resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
 YAML
-    wait_for "the level to apply" mentions "$(kubectl get prioritylevelconfiguration jail -o 'jsonpath={.metadata.uid}')" \
+    wait_for "the level to apply" mentions "$(kubectl get prioritylevelconfiguration throttled -o 'jsonpath={.metadata.uid}')" \
         curl "${as_b[@]}" --include
     # Even this level has one seat. A request whose body never comes takes it.
-    start hog curl "${as_b[@]}" --verbose --http1.1 --fail --retry 100 --expect100-timeout 60 \
+    start slow-client curl "${as_b[@]}" --verbose --http1.1 --fail --retry 100 --expect100-timeout 60 \
         -H 'Expect: 100-continue' -H 'Content-Type: application/json' -H 'Content-Length: 2' -d '{'
-    logs hog "100 Continue"
-    sever api
+    logs slow-client "100 Continue"
+    cut_connections api
     logs a "cannot watch pods: the API server answered 429"
     pods_keep_landing
 
-    stop hog
-    kubectl delete flowschema,prioritylevelconfiguration jail --wait=false
-    all_is_well a
+    stop slow-client
+    kubectl delete flowschema,prioritylevelconfiguration throttled --wait=false
+    has_recovered a
 }
 
 @test "the token is revoked, and a new one comes later" {
-    kubectl -n replicas delete secret a
+    kubectl -n instances delete secret a
     new_token a
     begin
-    kubectl -n replicas delete secret a
+    kubectl -n instances delete secret a
     logs a "answered 401"
-    sever api
+    cut_connections api
     pods_keep_landing
 
     new_token a
-    all_is_well a
+    has_recovered a
 }
 
 @test "its permissions are taken away, and the log says once what to grant" {
     local kind
     begin
-    kubectl delete clusterrolebinding replicas
+    kubectl delete clusterrolebinding instances
     wait_for "a 403" has_called a '.responseStatus.code == 403'
-    sever api
+    cut_connections api
     for kind in namespaces nodes pods nodetwins; do
         logs a "grant get, list and watch on $kind"
     done
     pods_keep_landing
 
     grant_cluster_role
-    all_is_well a
+    has_recovered a
     for kind in namespaces nodes pods nodetwins; do
         logged_once a "grant get, list and watch on $kind"
     done
@@ -261,7 +261,7 @@ YAML
     pods_keep_landing
 
     install_crds
-    all_is_well a
+    has_recovered a
     wait_for "a profile" kubectl -n dev get wp deployment-local
     logged_once a "no nodetwins $advice"
     logged_once a "no workloadprofiles $advice"
@@ -275,12 +275,12 @@ YAML
         set_gpus "$node" 0
         kubectl patch node "$node" -p "$(jq '{metadata: {labels: (.metadata.labels | with_entries(select(.key | startswith("nvidia")) | .value = null))}}' <<<"$was")"
         pods_keep_landing
-        # Steering's labels exclude nothing now.
+        # The labels by which steering excludes a node are still missing.
         set_gpus "$node" "$(jq -r '.status.allocatable["nvidia.com/gpu"]' <<<"$was")"
         pods_keep_landing
         kubectl patch node "$node" -p "$(jq '{metadata: {labels: .metadata.labels}}' <<<"$was")"
     done
-    all_is_well a
+    has_recovered a
 }
 
 samples() { kubectl -n dev get wp "deployment-$1" -o json | jq .status.gpu.samples; }
@@ -288,7 +288,7 @@ has_a_week() { (($(samples "$1") > 2000)); }
 
 @test "Prometheus has only part of the data, then goes down, and the whole history comes back" {
     route remote nothing
-    sever remote
+    cut_connections remote
     begin
     logs a "Prometheus warns"
     wait_for "the part" has_telemetry_for a 1
@@ -300,20 +300,20 @@ has_a_week() { (($(samples "$1") > 2000)); }
 
     route remote store
     start_prometheus
-    all_is_well a
+    has_recovered a
     wait_for "the rest" has_a_week stored
 }
 
 @test "Prometheus hangs" {
     signal STOP prometheus
     begin
-    run -0 replica_metric a 'sliceward_node_telemetry{state="fresh"}'
+    run -0 instance_metric a 'sliceward_node_telemetry{state="fresh"}'
     equals "${output:-0}" 0
     signal CONT prometheus
-    all_is_well a
+    has_recovered a
 }
 
-@test "Prometheus returns rubbish, and then half a reply" {
+@test "Prometheus returns something that is not JSON, and then half a reply" {
     plan metrics 'HTTP/1.1 200 OK\r\n\r\n<html>\xff Sign in</html>'
     launch a
     logs a "cannot read Prometheus"
@@ -324,11 +324,11 @@ has_a_week() { (($(samples "$1") > 2000)); }
     has_telemetry_for a 0
 
     route metrics prometheus
-    all_is_well a
+    has_recovered a
     logged_once a "cannot read Prometheus"
 }
 
-# A new twin takes two writes. This webhook holds up the second.
+# A new NodeTwin takes two writes. This webhook holds up the second.
 hold_status_of() {
     jq -n --arg url "https://127.0.0.1:$(port holder)" --arg name "$1" '{
         apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingWebhookConfiguration", metadata: {name: "holder"},
@@ -346,21 +346,21 @@ hold_status_of() {
     wait_for "a leader" leads a
     launch b
     hold_status_of half
-    roomy_node half whole '.spec.unschedulable = true' | create
+    large_node half whole '.spec.unschedulable = true' | create
     wait_for "the write" has_had_over holder 0
 
     stop a
     kubectl delete validatingwebhookconfiguration holder
     stop holder
     equals "$(kubectl get nts half -o json | jq -c '[.kind, .status]')" '["NodeTwin",null]'
-    wait_for "a GPU pod to be held back" mentions "failed calling webhook" all_were_answered_rightly
+    wait_for "a GPU pod to be held back" mentions "failed calling webhook" all_replies_are_expected
     gpu_pod prod meanwhile 0 '.metadata.labels.round = "0"' | create
     wait_for "a pod without GPUs" node_of prod meanwhile
 
     move_service b
     pods_keep_landing
-    wait_for "the twin" has_twin half
-    all_is_well b "$WHILE_SLICEWARD_IS_DOWN"
+    wait_for "the NodeTwin" has_twin half
+    has_recovered b "$WHILE_SLICEWARD_IS_DOWN"
     kubectl delete node half
 }
 
@@ -379,11 +379,11 @@ hold_status_of() {
     before=$(calls a "$writes")
     [[ $before ]]
     signal CONT a
-    equals "$(replica_metric a sliceward_leader)" 0
+    equals "$(instance_metric a sliceward_leader)" 0
     logs a "no longer leading"
 
     route service a
-    all_is_well b "$WHILE_SLICEWARD_IS_DOWN"
-    equals "$(passes shared-1)$(curl -fsS "$(replica_ops a)/readyz" >/dev/null && echo ready)" '[]ready'
+    has_recovered b "$WHILE_SLICEWARD_IS_DOWN"
+    equals "$(passes shared-1)$(curl -fsS "$(instance_ops a)/readyz" >/dev/null && echo ready)" '[]ready'
     equals "$(calls a "$writes")" "$before"
 }

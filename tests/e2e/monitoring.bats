@@ -3,7 +3,7 @@
 # generated telemetry.
 
 load helper
-load release
+load chart
 
 setup_file() {
     cluster_create
@@ -34,7 +34,7 @@ YAML
     start_sliceward --config "$ROOT/manifests/examples/prices.yaml" --prometheus-url "$(prometheus_url)"
 }
 
-# Some of everything that is counted.
+# Sends one review of each kind that the metrics count.
 send_reviews() {
     local review
     review=$(gpu_pod checkout new 1 | jq '{request: {uid: "u", namespace: "checkout", object: .}}')
@@ -71,7 +71,7 @@ rule_health() { curl -fsS "$(prometheus_url)/api/v1/rules" | jq -c '[.data.group
     for query in "${queries[@]}"; do
         wait_for "$query" has_data "$query"
     done
-    # The two pods on l4-3 each report their card's load of about 10%.
+    # The two pods on l4-3 each report their GPU's load of about 10%.
     has_data "($(grep -m 1 GPU_UTIL < <(printf '%s\n' "${queries[@]}"))) < 12 and on (node) label_replace(vector(1), \"node\", \"l4-3\", \"\", \"\")"
 }
 

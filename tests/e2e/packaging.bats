@@ -95,7 +95,7 @@ completes() {
     prints "" find "$CLUSTER/rootfs" -perm /6022 -o ! -perm -004
 }
 
-# Only root may call chroot; anyone else gets the right from a user namespace.
+# Only root may call chroot; anyone else gets the permission from a user namespace.
 in_image() {
     if ((EUID == 0)); then
         IN_IMAGE=(chroot --userspec 65532:65532 --groups '' "$CLUSTER/rootfs")

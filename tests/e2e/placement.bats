@@ -58,7 +58,7 @@ enable_guard() {
 
 WANTS_CPU='.spec.containers[0].resources.requests.cpu = "8"'
 
-# Four production pods and four of two replicas, half of them with affinity of their own.
+# Creates four production pods and four that ask for two GPUs. Half of them have affinity of their own.
 create_protected_pods() {
     local i own='.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms = [
         {matchExpressions: [{key: "kubernetes.io/hostname", operator: "Exists"}]},
@@ -76,44 +76,44 @@ count() { kubectl get pods -A -o json | jq "[.items[] | select($1)] | length"; }
 on() { count "(.spec.nodeName // \"\") | startswith(\"$1\")"; }
 REFUSED='any(.status.conditions[]?; .status == "False")'
 
-all_land_on_whole_cards() {
+all_land_on_whole_gpus() {
     create_protected_pods
     wait_for "all to be placed" prints 8 count .spec.nodeName
     equals "$(on whole-)" 8
 }
 
-@test "without sliceward, these pods land on shared cards" {
+@test "without sliceward, these pods land on shared GPUs" {
     start_scheduler
     create_protected_pods
     wait_for "all to be placed" prints 8 count .spec.nodeName
     (($(on shared-) > 0))
 }
 
-@test "the extender alone, given node names" {
+@test "the extender alone keeps them off shared GPUs, given node names" {
     start_scheduler names
-    all_land_on_whole_cards
+    all_land_on_whole_gpus
 }
 
-@test "the extender alone, given whole nodes" {
+@test "the extender alone keeps them off shared GPUs, given whole nodes" {
     start_scheduler nodes
-    all_land_on_whole_cards
+    all_land_on_whole_gpus
 }
 
-@test "steering alone" {
+@test "steering alone keeps them off shared GPUs" {
     register_webhook steering-webhook
     wait_for "steering" is_steering
     start_scheduler
-    all_land_on_whole_cards
+    all_land_on_whole_gpus
 
     gpu_pod dev may-share 1 "$WANTS_CPU" | create
     wait_for "a pod that may share" mentions shared- node_of dev may-share
 }
 
-@test "steering leaves a doomed pod to be denied, and a steered one as it is" {
+@test "steering leaves a pod that can only share to be denied, and does not change a steered pod again" {
     register_webhook steering-webhook
     enable_validation
     wait_for "steering" is_steering
-    is_denied shared-in-production prod doomed 1 "$(on_node shared-unlabelled)"
+    is_denied shared-in-production prod only-shared 1 "$(on_node shared-unlabelled)"
     is_clean prod steered 1
 
     local once twice
@@ -125,7 +125,7 @@ all_land_on_whole_cards() {
 
 has_repeated_refusals() { (($(metric 'sliceward_repeated_binding_refusals_total{rule="multi-replica"}') > 0)); }
 
-@test "the binding guard alone" {
+@test "the binding guard alone keeps them off shared GPUs" {
     enable_guard
     start_scheduler
     create_protected_pods

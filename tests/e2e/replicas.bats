@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
-# Two replicas and a Lease. The API server's audit log tells who wrote. The tests are the steps of
-# one story.
+# Two sliceward instances share a Lease, and the API server's audit log shows which of them wrote.
+# The tests run in order.
 
 load helper
-load replicas
+load instances
 
 setup_file() {
     cluster_create
@@ -12,8 +12,8 @@ setup_file() {
     start_prometheus
     jq -n '{apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["RequestReceived"], rules: [
         {level: "None", resources: [{group: "coordination.k8s.io"}]},
-        {level: "Metadata", userGroups: ["replicas"], verbs: ["create", "update", "patch", "delete"]}]}' >"$CLUSTER/audit.json"
-    start_replicas_cluster --audit-policy-file "$CLUSTER/audit.json" --audit-log-path "$CLUSTER/audit.log"
+        {level: "Metadata", userGroups: ["instances"], verbs: ["create", "update", "patch", "delete"]}]}' >"$CLUSTER/audit.json"
+    start_instances_cluster --audit-policy-file "$CLUSTER/audit.json" --audit-log-path "$CLUSTER/audit.log"
     install_crds
     {
         cut -d ' ' -f 1 "$CLUSTER/workloads.txt" | sort -u | while read -r name; do namespace "$name"; done
@@ -23,30 +23,30 @@ setup_file() {
 }
 
 launch() {
-    launch_replica "$1" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" --lease default/sliceward \
+    launch_instance "$1" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" --lease default/sliceward \
         --prometheus-url "$(prometheus_url)" --config "$ROOT/manifests/examples/prices.yaml" --log-format json "${@:2}"
 }
 
 lease() { kubectl get lease sliceward -o json | jq -r ".spec.$1"; }
-readiness() { curl -s -o /dev/null -w '%{http_code}' "$(replica_ops "$1")/readyz"; }
-b_has_validated() { (($(replica_metric b 'sliceward_requests_total{route="/validate",code="200"}') > 0)); }
+readiness() { curl -s -o /dev/null -w '%{http_code}' "$(instance_ops "$1")/readyz"; }
+b_has_validated() { (($(instance_metric b 'sliceward_requests_total{route="/validate",code="200"}') > 0)); }
 
-# written_by REPLICA: the name of the object, for each write.
+# written_by INSTANCE: the name of the object, for each write.
 written_by() { audit_events "select(.user.username == \"$1\").objectRef.name"; }
 
 # publishes NODE: adds a node, and waits until everything has been published for it.
 publishes() {
     gpu_node "$1" whole | create
-    wait_for "a twin for $1" has_twin "$1"
-    wait_for "a note on $1" mentions sliceward.io/ kubectl get node "$1" -o 'jsonpath={.metadata.annotations}'
+    wait_for "a NodeTwin for $1" has_twin "$1"
+    wait_for "an annotation on $1" mentions sliceward.io/ kubectl get node "$1" -o 'jsonpath={.metadata.annotations}'
 }
 
-@test "without the right to the Lease a replica answers, writes nothing, and says what to grant" {
+@test "without permission for the Lease, an instance answers, writes nothing, and says what to grant" {
     launch a --shutdown-delay 1m
-    wait_for_replicas a
-    wait_for "the advice" mentions "grant create on leases, and get and update on this one" replica_log a
-    wait_for "the engine" prints 1 replica_metric a 'sliceward_node_telemetry{state="fresh"}'
-    equals "$(replica_metric a sliceward_leader)" 0
+    wait_for_instances a
+    wait_for "the advice" mentions "grant create on leases, and get and update on this one" instance_log a
+    wait_for "the engine" prints 1 instance_metric a 'sliceward_node_telemetry{state="fresh"}'
+    equals "$(instance_metric a sliceward_leader)" 0
     prints "" written_by a
 }
 
@@ -56,37 +56,37 @@ publishes() {
     wait_for "a leader" leads a
     contains "$(lease holderIdentity)" "$(uname -n)_"
     launch b
-    wait_for_replicas b
-    wait_for "the engine" prints 1 replica_metric b 'sliceward_node_telemetry{state="fresh"}'
+    wait_for_instances b
+    wait_for "the engine" prints 1 instance_metric b 'sliceward_node_telemetry{state="fresh"}'
     publishes first
     contains "$(written_by a)" first
     prints "" written_by b
-    equals "$(replica_metric b sliceward_leader)" 0
+    equals "$(instance_metric b sliceward_leader)" 0
 }
 
 @test "the metrics pass promtool, and a follower's figures match the report" {
     local report series
-    curl -fsS "$(replica_ops b)/metrics" | "$CLUSTER/bin/promtool" check metrics
+    curl -fsS "$(instance_ops b)/metrics" | "$CLUSTER/bin/promtool" check metrics
     report=$("$SLICEWARD" report workloads -o json --kubeconfig "$CLUSTER/admin.kubeconfig" \
         --prometheus-url "$(prometheus_url)" --config "$ROOT/manifests/examples/prices.yaml")
-    jq -en --argjson cost "$(replica_metric b sliceward_monthly_cost_usd)" \
-        --argjson unused "$(replica_metric b sliceward_unused_monthly_cost_usd)" \
+    jq -en --argjson cost "$(instance_metric b sliceward_monthly_cost_usd)" \
+        --argjson unused "$(instance_metric b sliceward_unused_monthly_cost_usd)" \
         'input | $cost > 0 and ([.items[].gpu.monthlyCostUSD] | add - $cost | fabs < 0.1) and
             ([.items[].gpu.unusedMonthlyCostUSD] | add - $unused | fabs < 1)' <<<"$report"
     for status in idle under-used ok no-data; do
-        equals "$(replica_metric b "sliceward_workloads{status=\"$status\"}")" \
+        equals "$(instance_metric b "sliceward_workloads{status=\"$status\"}")" \
             "$(jq --arg status "$status" '[.items[] | select(.gpu.status == $status)] | length' <<<"$report")"
     done
-    equals "$(replica_metric b 'sliceward_node_telemetry{state="no-series"}')" 2
-    equals "$(replica_metric b "sliceward_build_info{version=\"$("$SLICEWARD" --version | cut -d ' ' -f 2)\"}")" 1
+    equals "$(instance_metric b 'sliceward_node_telemetry{state="no-series"}')" 2
+    equals "$(instance_metric b "sliceward_build_info{version=\"$("$SLICEWARD" --version | cut -d ' ' -f 2)\"}")" 1
     for series in 'sliceward_cache_age_seconds{kind="Node"}' sliceward_telemetry_age_seconds; do
-        replica_metric b "$series" | satisfies '. >= 0 and . < 600'
+        instance_metric b "$series" | satisfies '. >= 0 and . < 600'
     done
 }
 
 @test "on SIGTERM the Lease is handed on, and no request is lost while clients move" {
     local bundle
-    wait_for "the pods' notes" prints "$(wc -l <"$CLUSTER/workloads.txt")" \
+    wait_for "the pods' annotations" prints "$(wc -l <"$CLUSTER/workloads.txt")" \
         jq -rs '[.[] | select(.objectRef.resource == "pods") | .objectRef.name] | unique | length' "$CLUSTER/audit.log"
     bundle=$(base64 -w0 "$CLUSTER/ca.crt")
     webhook_config Validating "$bundle" a | create
@@ -95,7 +95,7 @@ publishes() {
 
     signal TERM a
     wait_for "readiness to fail" prints 503 readiness a
-    wait_for "the release" mentions "released the Lease" replica_log a
+    wait_for "the release" mentions "released the Lease" instance_log a
     wait_for "the other to lead" leads b
     RESOURCE=nvidia.com/gpu.shared is_denied multi-replica default probe 2
 
@@ -112,7 +112,7 @@ publishes() {
 }
 
 @test "every line of the log is JSON" {
-    stop_replicas
+    stop_instances
     prints "" lease holderIdentity
     jq -es 'length > 5 and all(.level | IN("info", "warning", "error")) and all(.time | fromdate > 0) and all(.message)' \
         "$CLUSTER/a.log" "$CLUSTER/b.log"

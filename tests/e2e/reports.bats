@@ -32,15 +32,15 @@ steady() {
 }
 
 odd_series() {
-    local card='Hostname="a100-1",UUID="GPU-a100-1-7",namespace="research"' tuning
+    local gpu='Hostname="a100-1",UUID="GPU-a100-1-7",namespace="research"' tuning
     NOW=$(($(date +%s) / 300 * 300 + 100))
     tuning="Hostname=\"a100-1\",UUID=\"GPU-a100-1-6\",namespace=\"research\",pod=\"$(deployment_pod_name fine-tune)\""
 
     # Two hours of a pod that is gone, whose name does not give its Job away. One reading is blank.
-    steady "DCGM_FI_DEV_GPU_UTIL{$card,pod=\"odd\"}" 30 172800 6900
-    steady "DCGM_FI_DEV_FB_USED{$card,pod=\"odd\"}" 9000 172800 0
-    steady "DCGM_FI_DEV_FB_USED{$card,pod=\"odd\"}" 9223372036854775794 172770 0
-    steady "DCGM_FI_DEV_FB_USED{$card,pod=\"odd\"}" 1000 172740 6900
+    steady "DCGM_FI_DEV_GPU_UTIL{$gpu,pod=\"odd\"}" 30 172800 6900
+    steady "DCGM_FI_DEV_FB_USED{$gpu,pod=\"odd\"}" 9000 172800 0
+    steady "DCGM_FI_DEV_FB_USED{$gpu,pod=\"odd\"}" 9223372036854775794 172770 0
+    steady "DCGM_FI_DEV_FB_USED{$gpu,pod=\"odd\"}" 1000 172740 6900
     steady 'kube_pod_owner{namespace="research",pod="odd",owner_kind="Job",owner_name="run-abc",owner_is_controller="true"}' 1 172800 0
     steady 'kube_job_owner{namespace="research",job_name="run-abc",owner_kind="CronJob",owner_name="nightly"}' 1 172800 0
 
@@ -102,12 +102,12 @@ api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUST
     figures=$(ask '.items | map({(.id): [.value, .baseline]}) | add' report scorecard --window 3d --baseline "$(date -u -d '3 days ago' +%FT%TZ)")
     equals "$(jq -c '[.pendingPods, .finishedJobs, .costPerFinishedJob, .hardwareXidCards, .restarts, .Latency]' <<<"$figures")" \
         '[[1,null],[1,0],[6.86,null],[1,null],[null,null],[0.25,null]]'
-    # The waiting pod wants two GPUs: it cannot use a100-1's last card, nor any slice or replica.
+    # The waiting pod wants two GPUs: it cannot use a100-1's last GPU, nor any slice or replica.
     satisfies '.freeGPUs[0] == .strandedGPUs[0] and .freeGPUs[0] > 3 and .activeHours[0] < .allocatedHours[0] and
         (.utilizationP95[0] - .utilizationP95[1] | fabs) <= 1' <<<"$figures"
 }
 
-@test "Prometheus behind TLS and a password, with a selector" {
+@test "Prometheus is read behind TLS and a password, with a selector" {
     cat >"$CLUSTER/web.yaml" <<'YAML'
 tls_server_config: {cert_file: server.crt, key_file: server.key}
 basic_auth_users: {reader: "$2b$04$QS6R65glKyG.0zopYbHRrOoL4chvVUZwYq0JzhKWKAETtCR5YVuYi"} # test-password

@@ -3,7 +3,7 @@
 
 load helper
 
-# Eight quiet cards with two pods each; one that is hot and one that is full, with one pod each.
+# Eight lightly loaded GPUs have two pods each. One GPU is busy and one is out of memory, with one pod each.
 residents() {
     local i
     for i in {1..8}; do
@@ -15,7 +15,7 @@ residents() {
     echo "dev trainer used 0 - 80 8000 81920"
 }
 
-# xid NODE CODE SECONDS-AGO: the card has shown this code since then, and 0 before. It went
+# xid NODE CODE SECONDS-AGO: the GPU has shown this code since then, and 0 before. It went
 # unscraped for 20 minutes, two hours ago.
 xid() {
     awk -v node="$1" -v code="$2" -v ago="$3" -v now="$(date +%s)" 'BEGIN {
@@ -83,14 +83,14 @@ prefers() {
     equals "$(jq -c '[.pod.node, (.items[] | select(.name == "hot") | .terms.overload)]' <<<"$output")" '["hot",null]'
 }
 
-@test "eight heavy pods in a burst take the eight quiet cards" {
+@test "eight heavy pods in a burst take the eight lightly loaded GPUs" {
     local i
     for i in {1..8}; do
         gpu_pod dev "heavy-$i" 1 "$SHARED | $TRAINER | .metadata.labels.burst = \"yes\""
     done | create
     start_shipped_scheduler
     wait_for "the burst" prints "$(echo quiet-{1..8})" nodes_of_burst
-    wait_for "the note" mentions "It shares the node's GPU with 2 other pods: first-" placement heavy-1
+    wait_for "the annotation" mentions "It shares the node's GPU with 2 other pods: first-" placement heavy-1
     kubectl -n dev delete pods -l burst
 }
 

@@ -41,7 +41,7 @@ refuses_connections() { ! curl -s "$(ops_url)/healthz" && ! status_of "$(slicewa
     equals "$(status_of --data-binary "@$CLUSTER/review.json" "$(sliceward_url)/validate")" 200
 }
 
-@test "until the cache is synced it answers 503, but for a pod without GPUs" {
+@test "until the cache is synced it answers 503, except for a pod without GPUs" {
     stop_sliceward
     launch_sliceward --kubeconfig "$CLUSTER/sliceward.kubeconfig"
     equals "$(status_of "$(ops_url)/readyz")" 503
@@ -141,7 +141,7 @@ extender_status() {
     equals "$(extender_status filter good)" 403
 }
 
-# Its CA has the same name as ours.
+# This client's CA has the same name as ours.
 make_foreign_client() {
     openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=local-ca \
         -keyout "$CLUSTER/ca.key" -out "$CLUSTER/ca.crt" 2>/dev/null

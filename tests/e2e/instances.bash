@@ -1,49 +1,49 @@
 # shellcheck shell=bash
-# For tests that run several sliceward processes. Each is a user of its own, in the group
-# "replicas", which has the example ClusterRole and what the test grants.
+# These functions run several sliceward instances. Each is a user of its own, in the group
+# "instances", which has the example ClusterRole and what the test grants.
 
 # shellcheck source=scripts/lib/requests.sh
 source "$ROOT/scripts/lib/requests.sh"
 
-replica_url() { echo "https://127.0.0.1:$(port "$1")"; }
-replica_ops() { echo "http://127.0.0.1:$(port "$1-ops")"; }
-replica_log() { cat "$CLUSTER/$1.log"; }
+instance_url() { echo "https://127.0.0.1:$(port "$1")"; }
+instance_ops() { echo "http://127.0.0.1:$(port "$1-ops")"; }
+instance_log() { cat "$CLUSTER/$1.log"; }
 signal() { kill "-$1" "$(<"$CLUSTER/$2.pid")"; }
 
-# start_replicas_cluster [APISERVER-FLAG...]
-start_replicas_cluster() {
+# start_instances_cluster [APISERVER-FLAG...]
+start_instances_cluster() {
     local name
     for name in a b; do
-        issue_certificate "user-$name" "/CN=$name/O=replicas" extendedKeyUsage=clientAuth
+        issue_certificate "user-$name" "/CN=$name/O=instances" extendedKeyUsage=clientAuth
         write_kubeconfig "$name" "{client-certificate: user-$name.crt, client-key: user-$name.key}"
         port "$name" && port "$name-ops"
     done >/dev/null
     start_control_plane "$@"
-    kubectl create clusterrolebinding replicas --clusterrole sliceward --group replicas
+    kubectl create clusterrolebinding instances --clusterrole sliceward --group instances
     gpu_node whole whole | create
 }
 
 # grant ROLE CREATE-CLUSTERROLE-FLAG...
 grant() {
     kubectl create clusterrole "$@"
-    kubectl create clusterrolebinding "$1" --clusterrole "$1" --group replicas
+    kubectl create clusterrolebinding "$1" --clusterrole "$1" --group instances
 }
 
-# launch_replica NAME FLAG...: does not wait for it.
-launch_replica() {
+# launch_instance NAME FLAG...: does not wait for it.
+launch_instance() {
     start "$1" "$SLICEWARD" serve --kubeconfig "$CLUSTER/$1.kubeconfig" \
         --listen "127.0.0.1:$(port "$1")" --ops-listen "127.0.0.1:$(port "$1-ops")" "${@:2}"
 }
 
-wait_for_replicas() {
+wait_for_instances() {
     local name
     for name; do
-        wait_until_up "$name" "$(replica_ops "$name")/readyz"
+        wait_until_up "$name" "$(instance_ops "$name")/readyz"
     done
 }
 
 # Leaks are reported at exit.
-stop_replicas() {
+stop_instances() {
     local name
     for name in a b; do
         ! is_running "$name" || signal CONT "$name"
@@ -52,17 +52,17 @@ stop_replicas() {
     sanitizers_are_quiet
 }
 
-# replica_metric NAME SERIES: prints nothing if there is no such series.
-replica_metric() { curl -fsS "$(replica_ops "$1")/metrics" | awk -v series="$2" '$1 == series { print $2 }'; }
+# instance_metric NAME SERIES: prints nothing if there is no such series.
+instance_metric() { curl -fsS "$(instance_ops "$1")/metrics" | awk -v series="$2" '$1 == series { print $2 }'; }
 
-leads() { prints 1 replica_metric "$1" sliceward_leader; }
+leads() { prints 1 instance_metric "$1" sliceward_leader; }
 has_twin() { mentions '"hardware":' api_get "/apis/sliceward.io/v1alpha1/nodetwins/$1"; }
 
-# webhook_config Validating|Mutating CA-BUNDLE REPLICA...: every pod must pass each of the replicas.
+# webhook_config Validating|Mutating CA-BUNDLE INSTANCE...: every pod must pass each of the instances.
 webhook_config() {
     local name urls=()
     for name in "${@:3}"; do
-        urls+=("$(replica_url "$name")")
+        urls+=("$(instance_url "$name")")
     done
     jq -n --arg kind "$1" --arg bundle "$2" --args '{
         apiVersion: "admissionregistration.k8s.io/v1", kind: ($kind + "WebhookConfiguration"),

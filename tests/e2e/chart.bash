@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The chart on a control plane that has no controllers and no kubelet. These functions stand in for
-# them: a pod is a process with its Deployment's arguments, volumes and service account.
+# These functions run the chart on a control plane that has no controllers and no kubelet, and stand
+# in for those: a pod is a process with its Deployment's arguments, volumes and service account.
 
 CHART=$ROOT/manifests/chart
 
@@ -13,7 +13,7 @@ helm() {
 
 render() { helm template sliceward "$CHART" "$@"; }
 
-# deploy install|upgrade [HELM-ARGUMENT...]: with the default values, but for free ports.
+# deploy install|upgrade [HELM-ARGUMENT...]: uses the default values, except for the ports.
 deploy() {
     helm "$1" sliceward "$CHART" --set "ports.https=$(port https),ports.metrics=$(port metrics)" "${@:2}"
 }
@@ -41,7 +41,7 @@ mount_volume() {
         | "\(if .secret then "secret" else "configmap" end) \($source.name // $source.secretName) \($source.items | tojson)"' <<<"$2")
 }
 
-# mount_volumes POD: under $CLUSTER/POD, as they are now.
+# mount_volumes POD: writes the current content of the pod's volumes under $CLUSTER/POD.
 mount_volumes() {
     local path volume
     while read -r path volume; do
@@ -60,15 +60,15 @@ prepare_pod() {
     mapfile -t arguments < <(jq -r '.containers[0].args[]' "$spec" | sed "s|=/etc/|=$CLUSTER/$1/etc/|")
 }
 
-# Like pods, replicas have the same ports and each an address of its own: replica N has 127.0.0.N.
-replicas() { find "$CLUSTER" -maxdepth 1 -name 'replica-*.serving' | sed -E 's/.*-([0-9]+)\.serving/\1/' | sort -n; }
+# Like pods, instances have the same ports and each an address of its own: instance N has 127.0.0.N.
+instances() { find "$CLUSTER" -maxdepth 1 -name 'instance-*.serving' | sed -E 's/.*-([0-9]+)\.serving/\1/' | sort -n; }
 
 # The API server picks one of these for each new connection to the Service. It refuses loopback as an
 # IPv4 endpoint, but takes it as a name.
 publish_endpoint_slice() {
-    replicas | jq -s --argjson port "$(port https)" '{
+    instances | jq -s --argjson port "$(port https)" '{
         apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice",
-        metadata: {namespace: "sliceward", name: "replicas", labels: {"kubernetes.io/service-name": "sliceward"}},
+        metadata: {namespace: "sliceward", name: "instances", labels: {"kubernetes.io/service-name": "sliceward"}},
         addressType: "FQDN", ports: [{name: "https", port: $port}],
         endpoints: map({addresses: ["127.0.0.\(.)"], conditions: {ready: true}})
     }' | kubectl apply -f - >/dev/null
@@ -76,7 +76,7 @@ publish_endpoint_slice() {
 
 # Older API servers read Endpoints instead. Those take no name, so this goes straight into etcd.
 publish_legacy_endpoints() {
-    replicas | jq -s --argjson port "$(port https)" '{
+    instances | jq -s --argjson port "$(port https)" '{
         apiVersion: "v1", kind: "Endpoints", metadata: {namespace: "sliceward", name: "sliceward"},
         subsets: [{addresses: map({ip: "127.0.0.\(.)"}), ports: [{name: "https", port: $port}]}]
     } | {key: "/registry/services/endpoints/sliceward/sliceward", value: tojson} | map_values(@base64)' |
@@ -85,68 +85,68 @@ publish_legacy_endpoints() {
 
 publish_endpoints() { publish_endpoint_slice && publish_legacy_endpoints; }
 
-launch_replica() {
+launch_instance() {
     local arguments
-    mapfile -t arguments <"$CLUSTER/replica-$1.arguments"
-    start "replica-$1" "$SLICEWARD" "${arguments[@]}" --kubeconfig "$CLUSTER/replica-$1.kubeconfig"
+    mapfile -t arguments <"$CLUSTER/instance-$1.arguments"
+    start "instance-$1" "$SLICEWARD" "${arguments[@]}" --kubeconfig "$CLUSTER/instance-$1.kubeconfig"
 }
 
-await_replica() {
+await_instance() {
     local probe
     probe=$(jq -r '.containers[0] | .readinessProbe.httpGet as $get
-        | "\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' "$CLUSTER/replica-$1.json")
-    wait_until_up "replica-$1" "http://127.0.0.$1:$probe" --noproxy '*' && touch "$CLUSTER/replica-$1.serving"
+        | "\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' "$CLUSTER/instance-$1.json")
+    wait_until_up "instance-$1" "http://127.0.0.$1:$probe" --noproxy '*' && touch "$CLUSTER/instance-$1.serving"
 }
 
-# start_replicas COUNT: all at once.
-start_replicas() {
+# start_instances COUNT: starts them all at once.
+start_instances() {
     local first new n arguments
-    first=$(($(find "$CLUSTER" -maxdepth 1 -name 'replica-*.pid' | wc -l) + 2))
+    first=$(($(find "$CLUSTER" -maxdepth 1 -name 'instance-*.pid' | wc -l) + 2))
     new=$(seq "$first" $((first + $1 - 1)))
     for n in $new; do
-        prepare_pod "replica-$n" sliceward
-        printf '%s\n' "${arguments[@]/listen=:/listen=127.0.0.$n:}" >"$CLUSTER/replica-$n.arguments"
+        prepare_pod "instance-$n" sliceward
+        printf '%s\n' "${arguments[@]/listen=:/listen=127.0.0.$n:}" >"$CLUSTER/instance-$n.arguments"
     done
-    for n in $new; do launch_replica "$n"; done
-    for n in $new; do await_replica "$n" || return; done
+    for n in $new; do launch_instance "$n"; done
+    for n in $new; do await_instance "$n" || return; done
     publish_endpoints
 }
 
-# stop_replicas N...: as in a cluster, the signal comes before the endpoints change.
-stop_replicas() {
+# stop_instances N...: as in a cluster, the signal comes before the endpoints change.
+stop_instances() {
     local n
     for n; do
-        kill -TERM "$(<"$CLUSTER/replica-$n.pid")"
-        rm "$CLUSTER/replica-$n.serving"
+        kill -TERM "$(<"$CLUSTER/instance-$n.pid")"
+        rm "$CLUSTER/instance-$n.serving"
     done
     publish_endpoints
     for n; do
-        wait_for "replica $n to stop" has_stopped "replica-$n" || return
+        wait_for "instance $n to stop" has_stopped "instance-$n" || return
     done
     sanitizers_are_quiet
 }
 
-kill_replicas() {
+kill_instances() {
     local n
-    for n in $(replicas); do
-        stop "replica-$n"
-        rm "$CLUSTER/replica-$n.serving"
+    for n in $(instances); do
+        stop "instance-$n"
+        rm "$CLUSTER/instance-$n.serving"
     done
     publish_endpoints
 }
 
-# Replaces whatever runs with two replicas of the Deployment as it is now.
+# Replaces whatever runs with two instances of the Deployment as it is now.
 roll_out() {
     local old
-    mapfile -t old < <(replicas)
-    start_replicas 2
-    stop_replicas "${old[@]}"
+    mapfile -t old < <(instances)
+    start_instances 2
+    stop_instances "${old[@]}"
 }
 
-# total PATTERN: the sum of the series that match, over all replicas.
+# total PATTERN: the sum of the series that match, over all instances.
 total() {
     local n
-    for n in $(replicas); do
+    for n in $(instances); do
         curl -fsS --noproxy '*' "http://127.0.0.$n:$(port metrics)/metrics"
     done | awk -v pattern="^$1" '$1 ~ pattern { sum += $2 } END { print sum + 0 }'
 }
@@ -156,7 +156,7 @@ start_second_scheduler() {
     local arguments credentials=$CLUSTER/scheduler.kubeconfig config=$CLUSTER/scheduler/etc/scheduler/config.yaml
     prepare_pod scheduler sliceward-scheduler
     sed -i -e "s|/etc/scheduler|$CLUSTER/scheduler&|" \
-        -e "s|https://sliceward.sliceward.svc:443|https://127.0.0.$(replicas | head -n 1):$(port https)|" \
+        -e "s|https://sliceward.sliceward.svc:443|https://127.0.0.$(instances | head -n 1):$(port https)|" \
         -e "\$a clientConnection: {kubeconfig: \"$credentials\"}" "$config"
     start scheduler "$CLUSTER/bin/kube-scheduler" "${arguments[@]}" --bind-address 127.0.0.1 --secure-port "$(port scheduler)" \
         --authentication-kubeconfig "$credentials" --authorization-kubeconfig "$credentials"
