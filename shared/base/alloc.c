@@ -4,12 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-void *sw_must(void *pointer)
+void sw_must_succeed(bool succeeded)
 {
-    if (!pointer) {
+    if (!succeeded) {
         fputs("sliceward: out of memory\n", stderr);
         abort();
     }
+}
+
+void *sw_must(void *pointer)
+{
+    sw_must_succeed(pointer != NULL);
     return pointer;
 }
 

@@ -24,22 +24,14 @@ bool sw_is_dns_name(const char *text, size_t length)
     return length > 0 && length <= MAX_NAME_LENGTH;
 }
 
-static bool has_only(const char *text, const char *punctuation)
-{
-    while (is_alphanumeric(*text) || (*text >= 'A' && *text <= 'Z') ||
-           (*text && strchr(punctuation, *text)))
-        text++;
-    return !*text;
-}
-
 bool sw_is_label_key(const char *text)
 {
-    return *text && has_only(text, "-_./");
+    return sw_is_set(text) && sw_has_only(text, SW_LETTERS_AND_DIGITS "-_./");
 }
 
 bool sw_is_label_value(const char *text)
 {
-    return has_only(text, "-_.");
+    return sw_has_only(text, SW_LETTERS_AND_DIGITS "-_.");
 }
 
 bool sw_is_loopback(const char *host)

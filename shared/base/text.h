@@ -18,7 +18,15 @@ static inline bool sw_is_set(const char *text)
     return text && text[0] != '\0';
 }
 
-/* What follows `prefix` in `text`, or NULL if it starts otherwise. */
+/* Does the text consist only of these characters? Empty text does. */
+static inline bool sw_has_only(const char *text, const char *characters)
+{
+    return text[strspn(text, characters)] == '\0';
+}
+
+#define SW_LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+/* Returns what follows `prefix` in `text`, or NULL if it starts otherwise. */
 const char *sw_startswith(const char *text, const char *prefix);
 bool sw_endswith(const char *text, const char *suffix);
 
@@ -27,20 +35,20 @@ bool sw_endswith(const char *text, const char *suffix);
 bool sw_is_one_of(const char *text, const char *const *choices);
 bool sw_startswith_one_of(const char *text, const char *const *prefixes);
 
-/* The choice that `text` is probably a slip for, or NULL. */
+/* Returns the choice that `text` is probably a typo for, or NULL. */
 const char *sw_closest(const char *text, const char *const *choices);
 
 bool sw_texts_contain(const sw_texts *texts, const char *text);
 void sw_texts_sort(sw_texts *texts);
 
-/* The whole text as a decimal number. Nothing is stored on failure. */
+/* Both read the whole text as a decimal number. Nothing is stored on failure. */
 SW_MUST_USE bool sw_parse_int(const char *text, int64_t *value);
 SW_MUST_USE bool sw_parse_double(const char *text, double *value);
 
-/* The bytes of the valid UTF-8 character at `text`, or 0. */
+/* Returns the length of the UTF-8 character at `text`, or 0 if it is not valid. */
 size_t sw_utf8_length(const char *text);
 
-/* "s", unless `count` is 1. */
+/* Returns "s", unless `count` is 1. */
 const char *sw_plural(size_t count);
 
 uint64_t sw_hash(const char *text);

@@ -5,11 +5,8 @@
 #include "shared/json/memory_budget.h"
 
 enum {
-    LONGEST_KEY = 4096 /* far past any that a shape names, however it is escaped */
-};
-
-enum {
-    SHORT_TEXT = 256
+    LONGEST_KEY = 4096, /* far longer than any key that a mask names, however it is escaped */
+    SHORT_TEXT = 256,
 };
 
 struct picker {
@@ -25,26 +22,22 @@ const struct sw_field_mask *sw_field_mask_find(const struct sw_field_mask *mask,
     for (; mask->key; mask++) {
         if (mask->key[0] == '*')
             return mask;
-        if (mask->any_case ? strncasecmp(mask->key, key, length) == 0
-                           : mask->key[0] == key[0] && strncmp(mask->key, key, length) == 0)
-            if (mask->key[length] == '\0')
-                return mask;
+        bool starts_alike = mask->any_case
+                                ? strncasecmp(mask->key, key, length) == 0
+                                : mask->key[0] == key[0] && strncmp(mask->key, key, length) == 0;
+        if (starts_alike && mask->key[length] == '\0')
+            return mask;
     }
     return mask->members ? sw_field_mask_find(mask->members, key, length) : NULL;
-}
-
-static bool is_plain_string(struct sw_span value)
-{
-    return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
 }
 
 /* json-c undoes a key's escapes, so that we cannot disagree with it. */
 static const struct sw_field_mask *find_quoted(const struct sw_field_mask *mask, struct sw_span key)
 {
-    if (key.length > LONGEST_KEY || is_plain_string(key))
+    if (key.length > LONGEST_KEY || sw_span_is_plain_string(key))
         return sw_field_mask_find(mask, key.text + 1, key.length - 2);
 
-    SW_AUTO_JSON struct json_object *text = sw_json_parse_checked(key.text, key.length);
+    SW_AUTO_JSON struct json_object *text = sw_json_unquote(key);
     return sw_field_mask_find(mask, json_object_get_string(text),
                               (size_t)json_object_get_string_len(text));
 }
@@ -62,16 +55,17 @@ static void keep_whole(struct picker *picker)
     picker->values += picker->scan->values - before;
 }
 
-/* json-c never sees the value, so its limits do not apply. Anyone can create such an object. */
+/* json-c never sees a dropped value, so its limits must not apply: otherwise anyone could make an
+ * object unreadable by putting deep nesting in a field that we ignore. */
 static void drop(struct sw_scan *scan)
 {
-    const char *oddity = scan->oddity;
+    const char *unsupported = scan->unsupported;
 
     sw_scan_value(scan);
-    scan->oddity = oddity;
+    scan->unsupported = unsupported;
 }
 
-/* Its stand-in is an array that holds only where it starts. */
+/* Replaces a walked array with an array that holds only the original's offset in the text. */
 static void keep_offset(struct picker *picker)
 {
     sw_buf_printf(&picker->kept, "[%td]", picker->scan->at - picker->scan->text);
@@ -83,7 +77,7 @@ static void pick_value(struct picker *picker, const struct sw_field_mask *mask);
 
 static bool surely_lacks(struct sw_span value, const char *text)
 {
-    return value.length > 0 && is_plain_string(value) &&
+    return value.length > 0 && sw_span_is_plain_string(value) &&
            !memmem(value.text, value.length, text, strlen(text));
 }
 
@@ -91,14 +85,17 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
 {
     struct sw_scan *scan = picker->scan;
     struct sw_buf *kept = &picker->kept;
-    size_t start = kept->length, values = ++picker->values;
-    bool unwanted = false, is_decided = false;
+    size_t start = kept->length;
+    size_t values_before = picker->values;
+    bool unwanted = false;
+    bool is_decided = false;
 
+    picker->values++;
     sw_buf_add_char(kept, '{');
     for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
         const struct sw_span key = sw_scan_key(scan);
         const struct sw_field_mask *member =
-            scan->failed || scan->oddity ? NULL : find_quoted(mask, key);
+            scan->failed || scan->unsupported ? NULL : find_quoted(mask, key);
 
         if (!member) {
             drop(scan);
@@ -126,7 +123,7 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
     if (unwanted) {
         sw_buf_truncate(kept, start);
         sw_buf_add(kept, "null");
-        picker->values = values;
+        picker->values = values_before + 1;
     }
 }
 
@@ -170,25 +167,12 @@ static size_t count_values(struct json_object *value)
     return count;
 }
 
-/* NULL for null, and with the error set. `has_repeats` may be NULL. */
-static struct json_object *pick_tree(struct sw_scan *scan, const struct sw_field_mask *mask,
-                                     size_t max_values, bool *has_repeats)
+static struct json_object *build_tree(struct picker *picker, size_t max_values)
 {
-    struct picker picker = {.scan = scan};
-    struct json_object *tree = NULL;
+    const struct sw_span with_nul = {picker->kept.data, picker->kept.length + 1};
+    struct json_object *tree = sw_json_build(picker->scan, with_nul, picker->values, max_values);
 
-    scan->oddity = NULL;
-    pick_value(&picker, mask);
-    if (!scan->failed && scan->oddity)
-        sw_fail(scan->err, "%s", scan->oddity);
-    else if (!scan->failed && picker.values > max_values)
-        sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
-    else if (!scan->failed && sw_budget_claim_tree(picker.kept.data, picker.kept.length, scan->err))
-        /* With the NUL, which is what ends a bare number. */
-        tree = sw_json_parse_checked(picker.kept.data, picker.kept.length + 1);
-    sw_buf_done(&picker.kept);
-    if (has_repeats) /* json-c keeps only the last value of a key */
-        *has_repeats = tree && (picker.has_repeats || count_values(tree) != picker.values);
+    sw_buf_done(&picker->kept);
     return tree;
 }
 
@@ -202,19 +186,16 @@ struct json_object *sw_json_pick_warily(const char *text, size_t length,
                                         const struct sw_field_mask *mask, size_t max_values,
                                         bool *has_repeats, struct sw_error *err)
 {
-    struct sw_scan scan = {.text = text, .at = text, .end = text + length, .err = err};
-    char first = sw_scan_peek(&scan);
+    struct sw_scan scan = sw_scan_start(text, length, err);
+    struct picker picker = {.scan = &scan};
 
-    if (length > SW_JSON_MAX_BYTES)
-        sw_scan_fail(&scan, "the JSON is larger than 1 GiB");
+    pick_value(&picker, mask);
+    sw_scan_finish(&scan);
 
-    SW_AUTO_JSON struct json_object *tree = pick_tree(&scan, mask, max_values, has_repeats);
-    sw_scan_peek(&scan);
-    if (scan.at != scan.end)
-        sw_scan_fail(&scan, "not JSON: more text follows the value, at byte %td", scan.at - text);
-    if (first != '{' && first != '[')
-        sw_scan_fail(&scan, "expected a JSON object or array");
-    return scan.failed ? NULL : SW_TAKE(tree);
+    struct json_object *tree = build_tree(&picker, max_values);
+    if (has_repeats) /* json-c keeps only the last value of a key, so its tree has fewer */
+        *has_repeats = tree && (picker.has_repeats || count_values(tree) != picker.values);
+    return tree;
 }
 
 struct sw_json_walk sw_json_walk(const struct sw_json *array, const char *text, size_t length)
@@ -250,10 +231,13 @@ static void pick_item(struct sw_json_walk *walk, const struct sw_field_mask *mas
                       size_t max_values)
 {
     const char *start = walk->scan.at;
+    struct picker picker = {.scan = &walk->scan};
     struct sw_error err = {0};
 
     walk->scan.err = &err;
-    walk->item.value = pick_tree(&walk->scan, mask, max_values, NULL);
+    walk->scan.unsupported = NULL;
+    pick_value(&picker, mask);
+    walk->item.value = build_tree(&picker, max_values);
     walk->scan.err = walk->item.err;
     walk->raw = (struct sw_span){start, (size_t)(walk->scan.at - start)};
     if (sw_failed(&err))
@@ -269,25 +253,18 @@ bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_field_mask *ma
     return true;
 }
 
-static bool walk_raw(struct sw_json_walk *walk)
-{
-    if (!advance(walk))
-        return false;
-    walk->raw = sw_scan_value(&walk->scan);
-    return true;
-}
-
 const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
 {
     static const struct sw_field_mask nothing[] = {{0}};
 
-    if (!walk_raw(walk))
+    if (!advance(walk))
         return NULL;
-    /* A short one takes less than the copy of the body that is claimed already. */
+    walk->raw = sw_scan_value(&walk->scan);
+    /* The memory that was claimed for a copy of the body already covers short strings. */
     if (walk->raw.length > SHORT_TEXT &&
         !sw_budget_claim_tree(walk->raw.text, walk->raw.length, walk->scan.err))
         return NULL;
-    if (is_plain_string(walk->raw))
+    if (sw_span_is_plain_string(walk->raw))
         return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);
 
     walk->scan.at = walk->raw.text;

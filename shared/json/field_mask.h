@@ -1,10 +1,10 @@
 /* field_mask.h: parses only the members that a decoder reads.
  *
- * json-c spends most of its time and memory on members that nobody looks at. A shape names the ones
- * that matter; the rest of the text is checked and dropped before json-c sees it. What is kept
- * reads exactly as after sw_json_parse(), whose limits apply only to that part. A member that
- * the shape omits reads as absent, so keep each shape beside its decoder: shape_test.c compares the
- * two.
+ * json-c spends most of its time and memory on members that nobody looks at. A field mask names the
+ * ones that matter; the rest of the text is checked and dropped before json-c sees it. What is kept
+ * reads exactly as after sw_json_parse(), whose limits apply only to that part. A member that the
+ * mask omits reads as absent, so keep each mask beside its decoder. The test
+ * tests/unit/shared/codec/masks_test.c fails if a decoder reads outside its mask.
  *
  *     static const struct sw_field_mask taint[] = {{.key = "key"}, {.key = "effect"}, {0}};
  *     static const struct sw_field_mask spec[] = {{.key = "taints", .members = taint}, {0}};
@@ -13,26 +13,25 @@
 
 #include "shared/base/arena.h"
 #include "shared/json/reader.h"
-#include "shared/json/scan.h"
 
-/* One member of an object. A shape is an array of them, which ends with one that has no key. If
- * that one has `members`, the shape goes on there. */
+/* One member of an object. A mask is an array of these, and its last element has no key. If that
+ * element has `members`, the mask continues there. */
 struct sw_field_mask {
     const char *key; /* "*" stands for every key */
 
-    /* Of the value, or of each item if it is an array. NULL keeps it whole. */
+    /* The mask for the value, or for each of its items if it is an array. NULL keeps it whole. */
     const struct sw_field_mask *members;
 
     /* If this member is a string that surely lacks this text, the object that holds it becomes
-     * null. The decoder must then have no use for any of it. At most one member of a shape has
+     * null. The decoder must then have no use for any of it. At most one member of a mask may set
      * this. */
     const char *only_if_holding;
 
-    bool any_case; /* Go matches field names so */
+    bool any_case; /* ignore the key's case, as Go's JSON decoder does */
     bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */
 };
 
-/* The member that a key matches, or NULL. */
+/* Returns the member that a key matches, or NULL. */
 const struct sw_field_mask *sw_field_mask_find(const struct sw_field_mask *mask, const char *key,
                                                size_t length);
 
@@ -64,11 +63,11 @@ SW_MUST_USE struct sw_json_walk sw_json_walk(const struct sw_json *array, const 
 void sw_json_walk_done(struct sw_json_walk *walk);
 #define SW_AUTO_WALK SW_CLEANUP(sw_json_walk_done)
 
-/* Picks the next item. Returns false after the last. One that keeps too many values is an error,
- * and reads as null. */
+/* Picks the next item. Returns false after the last. An item that keeps too many values is an
+ * error, and reads as null. */
 bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_field_mask *mask,
                        size_t max_values);
 
-/* For an array of strings, without a tree: the next one, copied into `arena`. NULL after
- * the last. */
+/* Returns the next item of an array of strings, copied into `arena`, or NULL after the last. It
+ * builds no tree. */
 const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena);

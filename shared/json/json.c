@@ -10,113 +10,77 @@
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 enum {
+    MAX_BYTES = 1 << 30, /* json-c takes the length as an int */
     HEAVY_BYTES = 256 * 1024,
     HEAVY_CONTAINERS = 4096,
 };
 
 SW_DEFINE_CLEANUP(struct json_tokener *, json_tokener_free)
 
-/* Returns the offset of the quote that closes the string opened at `at`, or `length`. */
-static size_t string_end(const char *text, size_t length, size_t at, bool *has_nul)
+/* The scan has checked the grammar, which json-c does only loosely: it takes comments, single
+ * quotes and NaN. Its strict mode is no help, because in 0.18 that rejects valid text. So only a
+ * lack of memory can make this fail. */
+static struct json_object *parse_valid(struct sw_span json)
 {
-    *has_nul = false;
-    for (at++; at < length && text[at] != '"'; at++) {
-        if (text[at] == '\\') {
-            *has_nul |= length - at > 5 && memcmp(text + at, "\\u0000", 6) == 0;
-            at++;
-        }
-    }
-    return SW_MIN(at, length);
+    SW_CLEANUP(json_tokener_freep)
+    struct json_tokener *tokener = sw_must(json_tokener_new_ex(SW_JSON_MAX_DEPTH));
+    struct json_object *value = json_tokener_parse_ex(tokener, json.text, (int)json.length);
+
+    sw_must_succeed(json_tokener_get_error(tokener) == json_tokener_success);
+    return value;
 }
 
-/* Refuses what json-c would let through or mishandle: comments, single quotes, NaN, a key that it
- * would cut at a NUL, and more values than we have memory for. Its strict mode cannot be used,
- * because in 0.18 that rejects valid text. */
-static bool screen(const char *text, size_t length, size_t max_values, struct sw_error *err)
+struct json_object *sw_json_build(const struct sw_scan *scan, struct sw_span json, size_t values,
+                                  size_t max_values)
 {
-    size_t values = 0;
-    bool has_nul = false;
-
-    for (size_t at = 0; at < length; at++) {
-        switch (text[at]) {
-        case '"':
-            at = string_end(text, length, at, &has_nul);
-            break;
-        case ':':
-            if (has_nul)
-                return sw_fail(err, "a key before byte %zu holds a NUL", at);
-            break;
-        case '{':
-        case '[':
-        case ',':
-            if (++values > max_values)
-                return sw_fail(err, "the JSON holds more than %zu values", max_values);
-            break;
-        default:
-            if (!text[at] || !strchr("}] \n\r\t0123456789+-.Etruefalsn", text[at]))
-                return sw_fail(err, "not JSON: unexpected character at byte %zu", at);
-        }
-    }
-    return true;
+    if (scan->failed)
+        return NULL;
+    if (scan->unsupported)
+        sw_fail(scan->err, "%s", scan->unsupported);
+    else if (json.length > MAX_BYTES)
+        sw_fail(scan->err, "the JSON is larger than 1 GiB");
+    else if (values > max_values)
+        sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
+    else if (sw_budget_claim_tree(json.text, json.length, scan->err))
+        return parse_valid(json);
+    return NULL;
 }
 
 struct json_object *sw_json_parse(const char *text, size_t length, size_t max_values,
                                   struct sw_error *err)
 {
-    if (length > SW_JSON_MAX_BYTES) {
-        sw_fail(err, "the JSON is larger than 1 GiB");
-        return NULL;
-    }
-    if (!screen(text, length, max_values, err) || !sw_budget_claim_tree(text, length, err))
-        return NULL;
+    struct sw_scan scan = sw_scan_start(text, length, err);
+    const struct sw_span json = sw_scan_value(&scan);
 
-    SW_CLEANUP(json_tokener_freep)
-    struct json_tokener *tokener = sw_must(json_tokener_new_ex(SW_JSON_MAX_DEPTH));
-    SW_AUTO_JSON struct json_object *value = json_tokener_parse_ex(tokener, text, (int)length);
-    enum json_tokener_error error = json_tokener_get_error(tokener);
-    size_t end = json_tokener_get_parse_end(tokener);
-
-    if (error == json_tokener_continue)
-        sw_fail(err, "not JSON: it ends too soon, after %zu bytes", length);
-    else if (error != json_tokener_success)
-        sw_fail(err, "not JSON: %s at byte %zu", json_tokener_error_desc(error), end);
-    else if (end != length)
-        sw_fail(err, "not JSON: more text follows the value, at byte %zu", end);
-    else if (!json_object_is_type(value, json_type_object) &&
-             !json_object_is_type(value, json_type_array))
-        sw_fail(err, "expected a JSON object or array");
-    else
-        return SW_TAKE(value);
-    return NULL;
+    sw_scan_finish(&scan);
+    return sw_json_build(&scan, json, scan.values, max_values);
 }
 
-/* The text is valid, so only a lack of memory can make this fail. */
-struct json_object *sw_json_parse_checked(const char *text, size_t length)
+struct json_object *sw_json_unquote(struct sw_span string)
 {
-    SW_CLEANUP(json_tokener_freep)
-    struct json_tokener *tokener = sw_must(json_tokener_new_ex(SW_JSON_MAX_DEPTH));
-    struct json_object *value = json_tokener_parse_ex(tokener, text, (int)length);
-
-    sw_must(json_tokener_get_error(tokener) == json_tokener_success ? tokener : NULL);
-    return value;
+    if (sw_span_is_plain_string(string))
+        return sw_must(json_object_new_string_len(string.text + 1, (int)string.length - 2));
+    return parse_valid(string);
 }
 
-static size_t count_up_to(const char *text, size_t length, char byte, size_t most)
+/* Counts `bracket` in the text, stopping at HEAVY_CONTAINERS. */
+static size_t count_brackets(const char *text, size_t length, char bracket)
 {
+    const char *at = memchr(text, bracket, length);
     size_t count = 0;
 
-    for (const char *at = text;
-         count < most && (at = memchr(at, byte, length - (size_t)(at - text))); at++)
-        count++;
+    for (; at && count < HEAVY_CONTAINERS; count++)
+        at = memchr(at + 1, bracket, length - (size_t)(at + 1 - text));
     return count;
 }
 
 bool sw_json_is_heavy(const char *text, size_t length)
 {
-    return length > HEAVY_BYTES || (length > 3 * (size_t)HEAVY_CONTAINERS &&
-                                    count_up_to(text, length, '{', HEAVY_CONTAINERS) +
-                                            count_up_to(text, length, '[', HEAVY_CONTAINERS) >=
-                                        HEAVY_CONTAINERS);
+    if (length <= HEAVY_CONTAINERS * strlen("{},"))
+        return false;
+    return length > HEAVY_BYTES ||
+           count_brackets(text, length, '{') + count_brackets(text, length, '[') >=
+               HEAVY_CONTAINERS;
 }
 
 void sw_buf_add_json_text(struct sw_buf *buf, const char *text)
@@ -139,7 +103,8 @@ void sw_buf_add_json_text(struct sw_buf *buf, const char *text)
             sw_buf_printf(buf, "\\u%04x", byte);
         else
             sw_buf_append(buf, (const char[]){'\\', *text}, 2);
-        plain_from = ++text;
+        text++;
+        plain_from = text;
     }
     sw_buf_append(buf, plain_from, (size_t)(text - plain_from));
     sw_buf_add_char(buf, '"');
@@ -204,13 +169,13 @@ struct json_object *sw_json_new_text(const char *text)
 struct json_object *sw_json_set(struct json_object *object, const char *key,
                                 struct json_object *value)
 {
-    sw_must(json_object_object_add(object, key, value) == 0 ? object : NULL);
+    sw_must_succeed(json_object_object_add(object, key, value) == 0);
     return value;
 }
 
 struct json_object *sw_json_append(struct json_object *array, struct json_object *value)
 {
-    sw_must(json_object_array_add(array, value) == 0 ? array : NULL);
+    sw_must_succeed(json_object_array_add(array, value) == 0);
     return value;
 }
 

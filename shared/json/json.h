@@ -5,31 +5,37 @@
 #include <json.h>
 
 #include "shared/base/buf.h"
+#include "shared/json/scan.h"
 
 SW_DEFINE_CLEANUP(struct json_object *, json_object_put)
 #define SW_AUTO_JSON SW_CLEANUP(json_object_putp)
-
-#define SW_JSON_MAX_DEPTH 128
-#define SW_JSON_MAX_BYTES ((size_t)1 << 30)
 
 /* Parses one object or array. json-c spends up to 800 bytes on a value, so `max_values` is what
  * bounds memory. Returns NULL with `err` set. */
 SW_MUST_USE struct json_object *sw_json_parse(const char *text, size_t length, size_t max_values,
                                               struct sw_error *err);
 
-/* For one value of any type that scan.h has passed. NULL for null. */
-struct json_object *sw_json_parse_checked(const char *text, size_t length);
+/* Has json-c build the tree of `json`, which is made of `values` values that `scan` has passed. A
+ * bare number or word needs a NUL after it, within the span. Returns NULL for null, and with the
+ * scan's error set if the scan failed or the tree would pass a limit. */
+struct json_object *sw_json_build(const struct sw_scan *scan, struct sw_span json, size_t values,
+                                  size_t max_values);
 
-/* Would its tree be so large that building it holds up other work? A quick guess. */
+/* Makes a new string from one in quotes that a scan has passed. */
+struct json_object *sw_json_unquote(struct sw_span string);
+
+/* Estimates quickly whether building this text's tree would take long enough to delay other work.
+ */
 bool sw_json_is_heavy(const char *text, size_t length);
 
-/* Adds `text` in quotes, as sw_json_new_text() would be written: for a large reply with no tree. */
+/* Adds `text` as a JSON string, repaired as by sw_json_new_text(). Large replies are written with
+ * this, so that they need no tree. */
 void sw_buf_add_json_text(struct sw_buf *buf, const char *text);
 
 /* Turns each NUL into '?', in every string that `value` holds. Accepts NULL. */
 void sw_json_replace_nuls(struct json_object *value);
 
-/* Compact text, valid until `value` changes or is freed. */
+/* Returns compact text, which is valid until `value` changes or is freed. */
 const char *sw_json_dump(struct json_object *value);
 
 struct json_object *sw_json_new_object(void);
@@ -50,7 +56,7 @@ void sw_json_set_text(struct json_object *object, const char *key, const char *t
 void sw_json_set_int(struct json_object *object, const char *key, int64_t value);
 void sw_json_set_bool(struct json_object *object, const char *key, bool value);
 
-/* Rounded to two decimals. NaN, which means unknown, adds nothing. */
+/* The value is rounded to two decimals. NaN, which means unknown, adds nothing. */
 void sw_json_set_number(struct json_object *object, const char *key, double value);
 
 /* Adds one to a member, which starts at 0. */

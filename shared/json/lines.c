@@ -4,7 +4,6 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/text.h"
-#include "shared/json/scan.h"
 
 /* The user data of a mapping or a list. */
 struct lines {
@@ -22,15 +21,12 @@ static void lines_free(struct json_object *container, void *data)
     free(lines);
 }
 
-static bool is_container(struct json_object *value)
+static const struct lines *lines_of(struct json_object *value)
 {
-    return json_object_is_type(value, json_type_object) ||
-           json_object_is_type(value, json_type_array);
-}
+    enum json_type type = json_object_get_type(value);
 
-static struct lines *lines_of(struct json_object *value)
-{
-    return is_container(value) ? json_object_get_userdata(value) : NULL;
+    return type == json_type_object || type == json_type_array ? json_object_get_userdata(value)
+                                                               : NULL;
 }
 
 struct json_object *sw_lines_start(struct json_object *container, unsigned line)
@@ -42,24 +38,30 @@ struct json_object *sw_lines_start(struct json_object *container, unsigned line)
     return container;
 }
 
-static void note_child(struct json_object *container, unsigned line)
+void sw_lines_add(struct json_object *container, const char *key, struct json_object *value,
+                  unsigned line)
 {
     struct lines *lines = json_object_get_userdata(container);
 
+    /* The capacity is the count, rounded up to a power of two. */
     if (!lines->children || (lines->count & (lines->count - 1)) == 0)
         lines->children =
             sw_must(reallocarray(lines->children, SW_MAX(lines->count * 2, 1), sizeof line));
     lines->children[lines->count++] = line;
-}
-
-void sw_lines_add(struct json_object *container, const char *key, struct json_object *value,
-                  unsigned line)
-{
-    note_child(container, line);
     if (key)
         sw_json_set(container, key, value);
     else
         sw_json_append(container, value);
+}
+
+bool sw_lines_check_key(struct json_object *mapping, const char *key, unsigned line,
+                        struct sw_error *err)
+{
+    if (!json_object_object_get_ex(mapping, key, NULL))
+        return true;
+    err->line = line;
+    return sw_fail(err, "key \"%.80s\" was already given on line %u", key,
+                   sw_line_of_child(mapping, key, 0));
 }
 
 void sw_lines_merge(struct json_object *mapping, struct json_object *source)
@@ -74,70 +76,15 @@ void sw_lines_merge(struct json_object *mapping, struct json_object *source)
                          lines->children[index]);
 }
 
-/* Goes through the text of a tree that json-c has built. */
-struct cursor {
-    struct sw_scan scan;
-    const char *counted; /* the line breaks before this are in `line` */
-    unsigned line;
-};
-
-static unsigned next_line(struct cursor *cursor)
+unsigned sw_count_line_breaks(const char *from, const char *to)
 {
-    sw_scan_peek(&cursor->scan);
-    for (; cursor->counted < cursor->scan.at; cursor->counted++)
-        cursor->line += *cursor->counted == '\n';
-    return cursor->line;
-}
+    unsigned feeds = 0, returns = 0;
 
-static bool trace(struct cursor *cursor, struct json_object *value);
-
-static bool trace_items(struct cursor *cursor, struct json_object *list)
-{
-    for (size_t i = 0; sw_scan_next(&cursor->scan, i, ']'); i++) {
-        note_child(list, next_line(cursor));
-        if (!trace(cursor, json_object_array_get_idx(list, i)))
-            return false;
+    for (; from < to; from++) {
+        feeds += *from == '\n';
+        returns += *from == '\r';
     }
-    return true;
-}
-
-static bool trace_members(struct cursor *cursor, struct json_object *mapping)
-{
-    const struct lh_entry *entry = json_object_get_object(mapping)->head;
-
-    for (size_t i = 0; sw_scan_next(&cursor->scan, i, '}'); i++, entry = entry->next) {
-        note_child(mapping, next_line(cursor));
-        sw_scan_key(&cursor->scan);
-        if (!entry || !trace(cursor, lh_entry_v(entry)))
-            return false;
-    }
-    return true;
-}
-
-/* Fails where the text has more than the tree, which a repeated key brings about. */
-static bool trace(struct cursor *cursor, struct json_object *value)
-{
-    switch (sw_scan_peek(&cursor->scan)) {
-    case '{':
-        return json_object_is_type(value, json_type_object) &&
-               trace_members(cursor, sw_lines_start(value, next_line(cursor)));
-    case '[':
-        return json_object_is_type(value, json_type_array) &&
-               trace_items(cursor, sw_lines_start(value, next_line(cursor)));
-    default:
-        sw_scan_value(&cursor->scan);
-        return true;
-    }
-}
-
-struct json_object *sw_lines_parse_json(const char *text, size_t length, size_t max_values)
-{
-    struct sw_error ignored = {0};
-    struct cursor cursor = {
-        {.text = text, .at = text, .end = text + length, .err = &ignored}, text, 1};
-    SW_AUTO_JSON struct json_object *tree = sw_json_parse(text, length, max_values, &ignored);
-
-    return tree && trace(&cursor, tree) && !cursor.scan.failed ? SW_TAKE(tree) : NULL;
+    return SW_MAX(feeds, returns);
 }
 
 bool sw_lines_known(struct json_object *container)

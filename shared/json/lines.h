@@ -11,16 +11,18 @@ struct json_object *sw_lines_start(struct json_object *container, unsigned line)
 void sw_lines_add(struct json_object *container, const char *key, struct json_object *value,
                   unsigned line);
 
+/* Fails, naming both lines, if the mapping already has the key that is given on `line`. */
+SW_MUST_USE bool sw_lines_check_key(struct json_object *mapping, const char *key, unsigned line,
+                                    struct sw_error *err);
+
 /* Adds the members of `source` that `mapping` lacks, with their lines. */
 void sw_lines_merge(struct json_object *mapping, struct json_object *source);
 
-/* As sw_json_parse(), but with no word of why it fails. It also refuses a key that is
- * given twice. */
-SW_MUST_USE struct json_object *sw_lines_parse_json(const char *text, size_t length,
-                                                    size_t max_values);
-
 /* Is this a mapping or list from a file? */
 bool sw_lines_known(struct json_object *container);
+
+/* Counts the line breaks, whether they are LF, CRLF or CR. */
+unsigned sw_count_line_breaks(const char *from, const char *to);
 
 /* Both give 0 where the line is not known. A child is named by `key`, or by `index` if that is
  * NULL. */

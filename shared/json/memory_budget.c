@@ -7,35 +7,27 @@
 #include "shared/base/text.h"
 
 #define BUDGET (160 * SW_MIB)
-#define RESERVE (16 * SW_MIB) /* beyond the budget, for middling requests */
-#define MIDDLING (4 * SW_MIB)
+#define RESERVE (16 * SW_MIB) /* beyond the budget, for medium requests */
+#define MEDIUM_REQUEST (4 * SW_MIB)
 
 /* These need no budget: connections bound how many bodies there are, and threads how many trees. */
 #define SMALL_BODY ((size_t)32 * 1024)
 #define SMALL_REQUEST SW_MIB
 
-/* json-c 0.16 on 64 bits, with malloc's overhead. allowance_test.c checks them. */
+/* What json-c 0.16 spends on 64 bits, with malloc's overhead. memory_budget_test.c checks these. */
 enum {
     OBJECT_BYTES = 650, /* beyond those of any value */
     VALUE_BYTES = 200,
     TREE_BYTES_PER_BYTE = 10, /* json-c makes two copies; messages and the reply may quote it */
-    ODD_BYTE_BYTES = 40,      /* more, for one that each of those may have to escape or replace */
+    BYTES_PER_ESCAPE = 40, /* more, for a byte that each of those may have to escape or replace */
     DECODED_BYTES_PER_VALUE = 32,
     DECODED_BYTES_PER_TREE = 512,
 };
 
-enum {
-    DEL = 0x7F
-};
+#define DEL 0x7F
 
 static atomic_size_t taken_by_all;
 static _Thread_local struct sw_memory_budget *current;
-
-static bool refuse(struct sw_memory_budget *budget, size_t needed, struct sw_error *err)
-{
-    budget->shortage = needed > BUDGET ? SW_SHORTAGE_ALWAYS : SW_SHORTAGE_NOW;
-    return sw_budget_explain(budget, err);
-}
 
 bool sw_budget_explain(const struct sw_memory_budget *budget, struct sw_error *err)
 {
@@ -51,11 +43,14 @@ static bool claim(struct sw_memory_budget *budget, size_t exempt, struct sw_erro
     if (needed <= SW_MAX(exempt, budget->taken))
         return true;
 
-    size_t more = needed - budget->taken, ceiling = BUDGET + (needed <= MIDDLING ? RESERVE : 0),
-           seen = atomic_load(&taken_by_all);
+    size_t more = needed - budget->taken;
+    size_t ceiling = BUDGET + (needed <= MEDIUM_REQUEST ? RESERVE : 0);
+    size_t seen = atomic_load(&taken_by_all);
     do {
-        if (seen + more > ceiling)
-            return refuse(budget, needed, err);
+        if (seen + more > ceiling) {
+            budget->shortage = needed > BUDGET ? SW_SHORTAGE_ALWAYS : SW_SHORTAGE_NOW;
+            return sw_budget_explain(budget, err);
+        }
     } while (!atomic_compare_exchange_weak(&taken_by_all, &seen, seen + more));
     budget->taken = needed;
     return true;
@@ -71,16 +66,17 @@ void sw_budget_charge_to(struct sw_memory_budget *budget)
 {
     current = budget;
     if (budget) /* a handler that is called again starts afresh */
-        budget->decoded = budget->trees[0] = budget->trees[1] = 0;
+        *budget = (struct sw_memory_budget){
+            .shortage = budget->shortage, .body = budget->body, .taken = budget->taken};
 }
 
-struct census {
-    size_t objects, values, odd_bytes;
+struct parts {
+    size_t objects, values, escapes;
 };
 
-static struct census take_census(const char *text, size_t length)
+static struct parts count_parts(const char *text, size_t length)
 {
-    struct census census = {.values = 1};
+    struct parts parts = {.values = 1};
     bool in_string = false;
 
     for (size_t at = 0; at < length; at++) {
@@ -89,17 +85,16 @@ static struct census take_census(const char *text, size_t length)
         } else if (in_string) {
             size_t character = (unsigned char)text[at] < DEL ? 1 : sw_utf8_length(text + at);
 
-            /* DEL, the C1 controls and some marks are escaped, and what is not UTF-8 is replaced.
-             */
-            census.odd_bytes +=
+            /* We escape DEL, C1 controls and layout marks, and replace what is not UTF-8. */
+            parts.escapes +=
                 character == 0 || text[at] == DEL || text[at] == '\xC2' || text[at] == '\xE2';
             at += text[at] == '\\' ? 1 : SW_MAX(character, 1) - 1;
         } else {
-            census.objects += text[at] == '{';
-            census.values += text[at] == ',' || text[at] == '{' || text[at] == '[';
+            parts.objects += text[at] == '{';
+            parts.values += text[at] == ',' || text[at] == '{' || text[at] == '[';
         }
     }
-    return census;
+    return parts;
 }
 
 bool sw_budget_claim_tree(const char *text, size_t length, struct sw_error *err)
@@ -109,13 +104,13 @@ bool sw_budget_claim_tree(const char *text, size_t length, struct sw_error *err)
     if (current->shortage != SW_SHORTAGE_NONE)
         return sw_budget_explain(current, err);
 
-    const struct census census = take_census(text, length);
-    size_t tree = census.objects * OBJECT_BYTES + census.values * VALUE_BYTES +
-                  length * TREE_BYTES_PER_BYTE + census.odd_bytes * ODD_BYTE_BYTES,
-           *smaller = &current->trees[current->trees[1] < current->trees[0]];
+    const struct parts parts = count_parts(text, length);
+    size_t tree = parts.objects * OBJECT_BYTES + parts.values * VALUE_BYTES +
+                  length * TREE_BYTES_PER_BYTE + parts.escapes * BYTES_PER_ESCAPE;
+    size_t smaller = current->trees[1] < current->trees[0] ? 1 : 0;
 
-    *smaller = SW_MAX(*smaller, tree);
-    current->decoded += length + census.values * DECODED_BYTES_PER_VALUE + DECODED_BYTES_PER_TREE;
+    current->trees[smaller] = SW_MAX(current->trees[smaller], tree);
+    current->decoded += length + parts.values * DECODED_BYTES_PER_VALUE + DECODED_BYTES_PER_TREE;
     return claim(current, SMALL_REQUEST, err);
 }
 
@@ -123,11 +118,9 @@ void sw_budget_release(struct sw_memory_budget *budget, size_t kept)
 {
     if (budget->taken <= kept)
         return;
-#ifdef __GLIBC__
-    /* Or malloc would keep what was freed resident, outside the budget. */
-    if (budget->taken - kept > MIDDLING)
+    /* Otherwise malloc would keep what was freed resident, outside the budget. */
+    if (budget->taken - kept > MEDIUM_REQUEST)
         malloc_trim(0);
-#endif
     atomic_fetch_sub(&taken_by_all, budget->taken - kept);
     *budget = (struct sw_memory_budget){.shortage = budget->shortage, .body = kept, .taken = kept};
 }

@@ -67,7 +67,7 @@ static void fail_type(const struct sw_json *at, const char *expected)
         sw_json_fail(at, "expected %s, found %.80s", expected, sw_json_dump(at->value));
 }
 
-/* True if there is a value, and of this type. */
+/* Returns whether there is a value of this type. A value of another type is an error. */
 static bool expect(const struct sw_json *at, enum json_type type, const char *expected)
 {
     if (at->value && !sw_json_is(at, type))
@@ -173,15 +173,6 @@ bool sw_json_as_bool(const struct sw_json *at)
     return expect(at, json_type_boolean, "true or false") && json_object_get_boolean(at->value);
 }
 
-static int64_t as_time(const struct sw_json *at)
-{
-    int64_t seconds = 0;
-
-    if (at->value && !sw_time_parse(sw_json_as_text(at), &seconds))
-        fail_type(at, "a date such as 2027-01-31, or a time such as 2027-01-31T18:00:00Z");
-    return seconds;
-}
-
 static void fail_unknown(const struct sw_json *at, const char *what, const char *text,
                          const char *const *choices)
 {
@@ -213,8 +204,8 @@ size_t sw_json_as_choice(const struct sw_json *at, const char *const *choices)
 /* In `{onDemand: 0,805}` the comma ends the price, and what follows it is a key with no value. */
 static bool follows_decimal_comma(const struct sw_json *previous, const struct sw_json *member)
 {
-    return sw_json_is(previous, json_type_int) && !member->value && *member->key &&
-           !member->key[strspn(member->key, "0123456789.")];
+    return sw_json_is(previous, json_type_int) && !member->value && sw_is_set(member->key) &&
+           sw_has_only(member->key, "0123456789.");
 }
 
 void sw_json_allow_keys(const struct sw_json *object, const char *const *keys)
@@ -246,7 +237,7 @@ const char *sw_json_required_text(const struct sw_json *object, const char *key)
 {
     const char *text = sw_json_text(object, key);
 
-    if (!*text)
+    if (!sw_is_set(text))
         sw_json_fail(object, "\"%s\" is missing", key);
     return text;
 }
@@ -261,6 +252,9 @@ bool sw_json_bool(const struct sw_json *object, const char *key)
 int64_t sw_json_time(const struct sw_json *object, const char *key)
 {
     const struct sw_json member = sw_json_get(object, key);
+    int64_t seconds = 0;
 
-    return as_time(&member);
+    if (member.value && !sw_time_parse(sw_json_as_text(&member), &seconds))
+        fail_type(&member, "a date such as 2027-01-31, or a time such as 2027-01-31T18:00:00Z");
+    return seconds;
 }

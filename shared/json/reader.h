@@ -29,13 +29,13 @@ bool sw_json_next_member(const struct sw_json *object, struct sw_json *member);
 
 bool sw_json_is(const struct sw_json *at, enum json_type type);
 
-/* Never NULL. In YAML, where quotes are easily forgotten, any scalar reads as text. */
+/* The text is never NULL. In YAML, where quotes are easily forgotten, any scalar reads as text. */
 const char *sw_json_as_text(const struct sw_json *at);
 int64_t sw_json_as_int(const struct sw_json *at, int64_t min, int64_t max);
 double sw_json_as_number(const struct sw_json *at, double min, double max);
 bool sw_json_as_bool(const struct sw_json *at);
 
-/* The index of the text among `choices`, which end with NULL. */
+/* Returns the index of the text among `choices`, which end with NULL. */
 size_t sw_json_as_choice(const struct sw_json *at, const char *const *choices);
 
 /* The same, for a member of `object`. */
@@ -53,5 +53,6 @@ SW_PRINTF(2, 3) void sw_json_fail(const struct sw_json *at, const char *format, 
 /* Adds the path from the root, such as "spec.containers[0]". */
 void sw_json_add_path(struct sw_buf *out, const struct sw_json *at);
 
-/* The line of this place, or of the nearest one above it; 0 unless the tree came from YAML. */
+/* Returns the line of this place, or of the nearest one above it; 0 unless the tree came from a
+ * file. */
 unsigned sw_json_line(const struct sw_json *at);

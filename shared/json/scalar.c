@@ -9,7 +9,8 @@
 
 static struct json_object *new_number(const char *text)
 {
-    char digits[64], *end;
+    char digits[64];
+    char *end;
     size_t length = 0;
     double real;
 
@@ -22,7 +23,7 @@ static struct json_object *new_number(const char *text)
 
     errno = 0;
     long long whole = strtoll(digits, &end, 0);
-    if (errno == 0 && end != digits && !*end)
+    if (errno == 0 && end != digits && *end == '\0')
         return sw_must(json_object_new_int64(whole));
     if (!sw_parse_double(digits, &real))
         return NULL;

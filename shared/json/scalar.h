@@ -3,11 +3,12 @@
 
 #include "shared/json/json.h"
 
-/* A new boolean, number or string; NULL for null. */
+/* Returns a new boolean, number or string; NULL for null. */
 struct json_object *sw_scalar_new(const char *text);
 
-/* So that a namespace named `no` or `010` does not turn into "false" or "8". */
+/* Remembers how a scalar was written, so that a namespace named `no` or `010` does not turn into
+ * "false" or "8". */
 void sw_scalar_keep_spelling(struct json_object *scalar, const char *text);
 
-/* Any scalar as text: as it was spelled, if that was kept. */
+/* Returns any scalar as text: as it was spelled, if that was kept. */
 const char *sw_scalar_text(struct json_object *scalar);

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <endian.h>
-#include <stdio.h>
 #include <string.h>
 
 /* The API server takes objects that nest 10,000 deep, and wraps them in lists and reviews. */
@@ -10,24 +9,18 @@ enum {
     MAX_DEPTH = 10100
 };
 
-void sw_scan_fail(struct sw_scan *scan, const char *format, ...)
+/* Keeps the first error, and moves to the end so that every loop stops. */
+static void fail(struct sw_scan *scan, const char *problem)
 {
-    va_list args;
-
-    va_start(args, format);
     if (!scan->failed)
-        vsnprintf(scan->err->message, sizeof scan->err->message, format, args);
-    va_end(args);
+        sw_fail(scan->err, "not JSON: %s at byte %td", problem, scan->at - scan->text);
     scan->failed = true;
     scan->at = scan->end;
 }
 
 static void fail_here(struct sw_scan *scan)
 {
-    sw_scan_fail(scan,
-                 scan->at == scan->end ? "not JSON: it ends too soon, after %td bytes"
-                                       : "not JSON: unexpected character at byte %td",
-                 scan->at - scan->text);
+    fail(scan, scan->at == scan->end ? "it ends too soon," : "unexpected character");
 }
 
 static inline char current(const struct sw_scan *scan)
@@ -45,10 +38,12 @@ static inline bool accept(struct sw_scan *scan, char wanted)
 
 static inline char peek(struct sw_scan *scan)
 {
-    char c;
+    char c = current(scan);
 
-    while ((c = current(scan)) <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'))
+    while (c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t')) {
         scan->at++;
+        c = current(scan);
+    }
     return c;
 }
 
@@ -73,8 +68,8 @@ static inline uint64_t bytes_equal(uint64_t word, uint8_t byte)
     return bytes_below(word ^ UINT64_MAX / 0xFF * byte, 1);
 }
 
-/* The next quote, backslash or control character. Most of a document is the inside of strings, so
- * this reads eight bytes at a time. */
+/* Finds the next quote, backslash or control character. Most of a document is the inside of
+ * strings, so this reads eight bytes at a time. */
 static inline const char *plain_end(const char *at, const char *end)
 {
     for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
@@ -105,7 +100,7 @@ static void pass_escape(struct sw_scan *scan, bool in_key)
     if (scan->at < digits + 4)
         fail_here(scan);
     else if (in_key && memcmp(digits, "0000", 4) == 0) /* json-c would cut the key there */
-        scan->oddity = "a key holds a NUL";
+        scan->unsupported = "a key holds a NUL";
 }
 
 static void pass_any_string(struct sw_scan *scan, bool is_key)
@@ -174,9 +169,9 @@ static inline bool next(struct sw_scan *scan, size_t index, char close)
     if (index > 0)
         expect(scan, ',');
     else if (scan->depth >= MAX_DEPTH)
-        sw_scan_fail(scan, "not JSON: nesting too deep at byte %td", scan->at - scan->text);
+        fail(scan, "nesting too deep");
     else if (scan->depth >= SW_JSON_MAX_DEPTH)
-        scan->oddity = "the JSON's nesting is too deep";
+        scan->unsupported = "the JSON's nesting is too deep";
     return !scan->failed;
 }
 
@@ -210,6 +205,31 @@ static void pass_value(struct sw_scan *scan)
     default:
         pass_number(scan);
     }
+}
+
+struct sw_scan sw_scan_start(const char *text, size_t length, struct sw_error *err)
+{
+    return (struct sw_scan){.text = text, .at = text, .end = text + length, .err = err};
+}
+
+void sw_scan_finish(struct sw_scan *scan)
+{
+    peek(scan);
+    if (scan->at != scan->end)
+        fail(scan, "more text follows the value,");
+    if (scan->failed)
+        return;
+
+    struct sw_scan again = {.at = scan->text, .end = scan->end};
+    char first = peek(&again);
+    scan->failed = first != '{' && first != '[';
+    if (scan->failed)
+        sw_fail(scan->err, "expected a JSON object or array");
+}
+
+bool sw_span_is_plain_string(struct sw_span value)
+{
+    return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
 }
 
 char sw_scan_peek(struct sw_scan *scan)

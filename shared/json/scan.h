@@ -4,7 +4,10 @@
  * through, then test `failed` once. */
 #pragma once
 
-#include "shared/json/json.h"
+#include "shared/base/error.h"
+
+/* How deeply the values that json-c is given may nest. */
+#define SW_JSON_MAX_DEPTH 128
 
 struct sw_span {
     const char *text; /* not followed by a NUL */
@@ -13,12 +16,17 @@ struct sw_span {
 
 struct sw_scan {
     const char *text, *at, *end;
-    size_t depth;       /* the objects and arrays that are open */
-    size_t values;      /* passed by sw_scan_value() so far */
-    const char *oddity; /* why json-c could not take what was passed, though it is JSON; or NULL */
+    size_t depth;            /* how many objects and arrays are open */
+    size_t values;           /* how many values sw_scan_value() has passed */
+    const char *unsupported; /* why json-c cannot take the valid JSON that was passed, or NULL */
     bool failed;
     struct sw_error *err;
 };
+
+struct sw_scan sw_scan_start(const char *text, size_t length, struct sw_error *err);
+
+/* Call it after the outermost value. Fails unless that was an object or array and ends the text. */
+void sw_scan_finish(struct sw_scan *scan);
 
 /* Passes white space, and returns the byte after it, or 0 at the end. */
 char sw_scan_peek(struct sw_scan *scan);
@@ -33,4 +41,5 @@ bool sw_scan_next(struct sw_scan *scan, size_t index, char close);
 /* Passes a member's key and colon. Returns the key as it is written, with its quotes. */
 struct sw_span sw_scan_key(struct sw_scan *scan);
 
-SW_PRINTF(2, 3) void sw_scan_fail(struct sw_scan *scan, const char *format, ...);
+/* Is this value a string that has no escapes, so that its text can be used as it stands? */
+bool sw_span_is_plain_string(struct sw_span value);

@@ -6,12 +6,11 @@
 #include "shared/base/arena.h"
 #include "shared/base/map.h"
 #include "shared/base/text.h"
-#include "shared/json/encoding.h"
+#include "shared/json/json_file.h"
 #include "shared/json/lines.h"
 #include "shared/json/scalar.h"
-#include "shared/json/scan.h"
 
-#define NOT_YAML "not valid YAML"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
 
 /* What aliases may expand to. Whoever reads the tree copies it, so this stops "billion laughs". */
@@ -21,16 +20,10 @@ enum {
     MAX_DEPTH = 100,
     MAX_ALIASED_VALUES = 1000000,
 
-    /* With aliases counted as copies. A value costs up to 850 bytes, and most cost about 150. */
+    /* These count an alias as a copy. A value costs up to 850 bytes, and most cost about 150. */
     MAX_SETTINGS_VALUES = 200000,
     MAX_VALUES = 2000000,
     MAX_LARGE_VALUES = 100000000,
-};
-
-/* How a text is read. */
-struct manner {
-    size_t max_values;
-    bool is_settings, json_first;
 };
 
 /* A finished value, with what it would cost to walk if its aliases were copies. */
@@ -46,8 +39,9 @@ struct loader {
     struct sw_map anchors;        /* of struct node */
     struct json_object *anchored; /* keeps their values alive */
     size_t values, aliased_values, aliased_bytes;
-    struct manner manner;
-    const char *text; /* from sw_encoding_normalize() */
+    size_t max_values;
+    bool is_settings;
+    const char *text;
     struct sw_error *err;
 };
 
@@ -62,53 +56,45 @@ static bool fail_at(struct loader *loader, unsigned line, const char *problem)
     return sw_fail(loader->err, "%s", problem);
 }
 
-static unsigned line_at(const char *text, size_t offset)
-{
-    unsigned line = 1;
-
-    for (size_t i = 0; i < offset && text[i]; i++)
-        line += text[i] == '\n';
-    return line;
-}
-
-/* Names the usual causes, which libyaml's own words hide. */
+/* Names the two usual causes of an error on this line that libyaml's own words do not explain. */
 static const char *hint_for_line(const struct loader *loader, unsigned line)
 {
-    const char *start = loader->text, *previous = start;
+    const char *start = loader->text;
 
-    for (const char *newline; line > 1 && (newline = strchr(start, '\n')); line--) {
-        previous = start;
-        start = newline + 1;
-    }
+    for (; line > 1 && strchr(start, '\n'); line--)
+        start = strchr(start, '\n') + 1;
 
-    size_t length = strcspn(start, "\n");
+    size_t length = strcspn(start, "\r\n");
     if (memmem(start, length, "{{", 2))
         return SW_YAML_TEMPLATE_HINT;
-    if (sw_startswith(start, "```"))
-        return " (remove this Markdown fence)";
-    /* One after a colon is noticed only on the next line. */
-    if (memmem(previous, (size_t)(start - previous) + length, NO_BREAK_SPACE, 2))
-        return " (there is a no-break space here or just above: type an ordinary one)";
     return memchr(start, '\t', length) ? " (YAML must be indented with spaces, not tabs)" : "";
+}
+
+static bool fail_as_parser(struct loader *loader)
+{
+    const yaml_parser_t *parser = &loader->parser;
+    struct sw_error *err = loader->err;
+
+    sw_must_succeed(parser->error != YAML_MEMORY_ERROR);
+    if (parser->error == YAML_READER_ERROR) { /* libyaml gives such an error no line */
+        err->line = 1 + sw_count_line_breaks(loader->text, loader->text + parser->problem_offset);
+        return sw_fail(err, "not valid YAML: %s (save the file as UTF-8 text)", parser->problem);
+    }
+    err->line = (unsigned)parser->problem_mark.line + 1;
+
+    /* Some faults, such as a key with no colon, show only on a later line. */
+    unsigned context_line = parser->context ? (unsigned)parser->context_mark.line + 1 : err->line;
+    const char *hint = hint_for_line(loader, err->line);
+    if (context_line == err->line)
+        return sw_fail(err, "not valid YAML: %s%s", parser->problem, hint);
+    return sw_fail(err, "not valid YAML: %s, %s on line %u%s", parser->problem, parser->context,
+                   context_line, sw_is_set(hint) ? hint : hint_for_line(loader, context_line));
 }
 
 static bool advance(struct loader *loader)
 {
-    const yaml_parser_t *parser = &loader->parser;
-
     yaml_event_delete(&loader->event);
-    if (yaml_parser_parse(&loader->parser, &loader->event))
-        return true;
-
-    /* A key with no colon is noticed only on the line after it. */
-    bool in_key = parser->context && strstr(parser->context, "simple key");
-    unsigned line = (unsigned)(in_key ? parser->context_mark : parser->problem_mark).line + 1;
-    if (parser->error == YAML_READER_ERROR) /* a forbidden character has only an offset */
-        line = line_at(loader->text, parser->problem_offset);
-    loader->err->line = line;
-    return sw_fail(loader->err, NOT_YAML ": %s%s",
-                   parser->problem ? parser->problem : "out of memory",
-                   hint_for_line(loader, line));
+    return yaml_parser_parse(&loader->parser, &loader->event) || fail_as_parser(loader);
 }
 
 static void load_scalar(const struct loader *loader, struct node *node)
@@ -122,7 +108,7 @@ static void load_scalar(const struct loader *loader, struct node *node)
     node->bytes = event->data.scalar.length;
     node->value =
         is_text ? sw_must(json_object_new_string_len(text, (int)node->bytes)) : sw_scalar_new(text);
-    if (loader->manner.is_settings)
+    if (loader->is_settings)
         sw_scalar_keep_spelling(node->value, text);
 }
 
@@ -173,16 +159,17 @@ static bool merge(struct json_object *mapping, struct json_object *source)
     return true;
 }
 
-/* YAML lets every own key win, but kubectl only those after the "<<", and it is kubectl that would
- * send a manifest. */
+/* In YAML a mapping's own keys always win over merged ones. In kubectl, which is what would send a
+ * manifest, only those after the "<<" do. So this overrides the first `count`, which come before
+ * it. */
 static void override_first(struct json_object *mapping, size_t count, struct json_object *sources)
 {
     SW_AUTO_JSON struct json_object *merged = sw_lines_start(sw_json_new_object(), 0);
     struct json_object *value;
 
     merge(merged, sources);
-    for (const struct lh_entry *entry = json_object_get_object(mapping)->head; count-- > 0;
-         entry = entry->next)
+    for (const struct lh_entry *entry = json_object_get_object(mapping)->head; count > 0;
+         entry = entry->next, count--)
         if (json_object_object_get_ex(merged, lh_entry_k(entry), &value))
             sw_json_set(mapping, lh_entry_k(entry), json_object_get(value));
 }
@@ -195,15 +182,14 @@ static char *load_key(struct loader *loader, struct json_object *mapping)
         event->type == YAML_SCALAR_EVENT ? (const char *)event->data.scalar.value : NULL;
     unsigned line = event_line(loader);
 
+    /* Pasted text may be indented with no-break spaces. YAML takes them for part of a top-level
+     * key, so the field would be passed over in silence. */
     if (!key || strlen(key) != event->data.scalar.length)
         sw_fail(loader->err, "a key must be plain text%s", hint_for_line(loader, line));
     else if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
              sw_startswith(key, NO_BREAK_SPACE))
-        sw_fail(loader->err, "this line is not indented%s", hint_for_line(loader, line));
-    else if (json_object_object_get_ex(mapping, key, NULL))
-        sw_fail(loader->err, "key \"%.80s\" was already given on line %u", key,
-                sw_line_of_child(mapping, key, 0));
-    else
+        sw_fail(loader->err, "this key starts with a no-break space; indent with ordinary spaces");
+    else if (sw_lines_check_key(mapping, key, line, loader->err))
         return sw_strdup(key);
     loader->err->line = line;
     return NULL;
@@ -218,7 +204,7 @@ static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
     node->value = sw_lines_start(sw_json_new_object(), event_line(loader));
     while (advance(loader)) {
         if (loader->event.type == YAML_MAPPING_END_EVENT) {
-            if (merged && !loader->manner.is_settings)
+            if (merged && !loader->is_settings)
                 override_first(node->value, before_merge, merged);
             return !merged || merge(node->value, merged) ||
                    fail_at(loader, merge_line, "\"<<\" takes a mapping or a list of mappings");
@@ -255,7 +241,7 @@ static bool load_alias(struct loader *loader, size_t depth, struct node *node)
     loader->values += anchored->size - 1;
     loader->aliased_values += anchored->size;
     loader->aliased_bytes += anchored->bytes;
-    if (loader->values > loader->manner.max_values || loader->aliased_values > MAX_ALIASED_VALUES ||
+    if (loader->values > loader->max_values || loader->aliased_values > MAX_ALIASED_VALUES ||
         loader->aliased_bytes > MAX_ALIASED_BYTES || depth + anchored->height > MAX_DEPTH)
         return fail_at(loader, event_line(loader), "aliases expand to too much");
     *node = *anchored;
@@ -270,10 +256,9 @@ static bool load_node(struct loader *loader, size_t depth, struct node *node)
 
     if (depth > MAX_DEPTH)
         return fail_at(loader, event_line(loader), "nested too deeply");
-    if (++loader->values > loader->manner.max_values) {
+    if (++loader->values > loader->max_values) {
         loader->err->line = event_line(loader);
-        return sw_fail(loader->err, "the file holds more than %zu values",
-                       loader->manner.max_values);
+        return sw_fail(loader->err, "the file holds more than %zu values", loader->max_values);
     }
     if (event->type == YAML_ALIAS_EVENT)
         return load_alias(loader, depth, node);
@@ -286,21 +271,23 @@ static bool load_node(struct loader *loader, size_t depth, struct node *node)
         anchor = event->data.mapping_start.anchor;
     const char *name = anchor ? sw_arena_text(&loader->arena, (const char *)anchor) : NULL;
 
+    bool loaded = true;
     if (event->type == YAML_SCALAR_EVENT)
         load_scalar(loader, node);
-    else if (!(event->type == YAML_SEQUENCE_START_EVENT ? load_list : load_mapping)(loader, depth,
-                                                                                    node))
-        return false;
+    else if (event->type == YAML_SEQUENCE_START_EVENT)
+        loaded = load_list(loader, depth, node);
+    else
+        loaded = load_mapping(loader, depth, node);
 
     /* Only a finished value can be aliased, so there are no cycles. */
-    if (name) {
+    if (loaded && name) {
         struct node *anchored = SW_NEW(&loader->arena, struct node, 1);
 
         *anchored = *node;
         sw_json_append(loader->anchored, json_object_get(node->value));
         sw_map_set(&loader->anchors, &loader->arena, name, anchored);
     }
-    return true;
+    return loaded;
 }
 
 static void loader_done(struct loader *loader)
@@ -311,23 +298,34 @@ static void loader_done(struct loader *loader)
     json_object_put(loader->anchored);
 }
 
-static struct json_object *load_documents(const struct sw_buf *text, const struct manner *manner,
-                                          struct sw_error *err)
+/* Returns the line of the first %TAG directive, or 0. */
+static unsigned find_tag_directive(const char *text)
+{
+    for (const char *at = strstr(text, "%TAG"); at; at = strstr(at + 1, "%TAG"))
+        if (at == text || at[-1] == '\n' || at[-1] == '\r')
+            return 1 + sw_count_line_breaks(text, at);
+    return 0;
+}
+
+static struct json_object *load_documents(const struct sw_buf *text, size_t max_values,
+                                          bool is_settings, struct sw_error *err)
 {
     SW_CLEANUP(loader_done)
-    struct loader loader = {
-        .anchored = sw_json_new_array(), .manner = *manner, .text = text->data, .err = err};
+    struct loader loader = {.anchored = sw_json_new_array(),
+                            .max_values = max_values,
+                            .is_settings = is_settings,
+                            .text = text->data,
+                            .err = err};
     SW_AUTO_JSON struct json_object *documents = sw_lines_start(sw_json_new_array(), 1);
 
     /* libyaml's time grows with the square of their number, and Kubernetes has no use for them. */
-    const char *directive = strstr(text->data, "\n%TAG");
-    if (directive || sw_startswith(text->data, "%TAG")) {
-        fail_at(&loader, directive ? line_at(text->data, (size_t)(directive - text->data) + 1) : 1,
-                "%TAG directives are not read");
+    unsigned directive_line = find_tag_directive(text->data);
+    if (directive_line > 0) {
+        fail_at(&loader, directive_line, "%TAG directives are not read");
         return NULL;
     }
 
-    sw_must(yaml_parser_initialize(&loader.parser) ? &loader : NULL);
+    sw_must_succeed(yaml_parser_initialize(&loader.parser));
     yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text->data, text->length);
     while (advance(&loader)) {
         if (loader.event.type == YAML_STREAM_END_EVENT)
@@ -348,75 +346,50 @@ static struct json_object *load_documents(const struct sw_buf *text, const struc
     return NULL;
 }
 
-static struct json_object *load_json(const struct sw_buf *text, size_t max_values)
+/* Files that were joined with cat have a UTF-8 byte order mark at the start of each part. libyaml
+ * drops the first, but counts each of the others as a column of indentation. */
+static void add_without_marks(struct sw_buf *out, const char *text, size_t length)
 {
-    struct json_object *json = sw_lines_parse_json(text->data, text->length, max_values);
-    if (!json)
-        return NULL;
+    const size_t mark_length = strlen(BYTE_ORDER_MARK);
+    const char *end = text + length;
+    const char *from = text;
+    const char *mark = memmem(text, length, BYTE_ORDER_MARK, mark_length);
 
-    struct json_object *documents = sw_lines_start(sw_json_new_array(), 1);
-    sw_lines_add(documents, NULL, json, sw_line_of(json));
-    return documents;
-}
-
-/* kubectl reads JSON objects that follow one another, as jq prints them. If the text is several,
- * this adds it with a marker before each, and its lines unmoved if each starts one. */
-static bool mark_json_documents(const struct sw_buf *text, struct sw_buf *out)
-{
-    struct sw_error ignored = {0};
-    struct sw_scan scan = {
-        .text = text->data, .at = text->data, .end = text->data + text->length, .err = &ignored};
-    size_t count = 0;
-
-    for (const char *done = scan.at; sw_scan_peek(&scan) == '{'; done = scan.at, count++) {
-        sw_buf_append(out, done, (size_t)(scan.at - done));
-        sw_buf_add(out, scan.at == scan.text || scan.at[-1] == '\n' ? "--- " : "\n--- ");
-
-        const struct sw_span object = sw_scan_value(&scan);
-        sw_buf_append(out, object.text, object.length);
+    while (mark) {
+        if (mark == from || mark[-1] == '\n' || mark[-1] == '\r') {
+            sw_buf_append(out, from, (size_t)(mark - from));
+            from = mark + mark_length;
+        }
+        mark = memmem(mark + 1, (size_t)(end - mark - 1), BYTE_ORDER_MARK, mark_length);
     }
-    return count > 1 && !scan.failed && scan.at == scan.end;
+    sw_buf_append(out, from, (size_t)(end - from));
 }
 
-static struct json_object *parse(const char *saved, size_t length, const struct manner *manner,
-                                 struct sw_error *err)
+static struct json_object *parse(const char *file, size_t length, size_t max_values,
+                                 bool is_settings, struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
-    SW_AUTO_BUF struct sw_buf marked = {0};
-    struct sw_error cause = {0};
 
-    if (!sw_encoding_normalize(&text, saved, length, err))
-        return NULL;
-
-    struct json_object *documents =
-        manner->json_first ? load_json(&text, manner->max_values) : NULL;
-    documents = documents ? documents : load_documents(&text, manner, &cause);
-    if (!documents && sw_startswith(cause.message, NOT_YAML)) {
-        /* Some JSON is not YAML 1.1: escaped surrogate pairs, and very long keys. */
-        documents = mark_json_documents(&text, &marked) ? load_documents(&marked, manner, &cause)
-                                                        : load_json(&text, manner->max_values);
-    }
-    if (!documents)
-        *err = cause;
-    return documents;
+    add_without_marks(&text, file, length);
+    if (sw_json_file_is_valid(&text, max_values))
+        return sw_json_file_load(&text, err);
+    return load_documents(&text, max_values, is_settings, err);
 }
 
 struct json_object *sw_yaml_parse(const char *text, size_t length, struct sw_error *err)
 {
-    return parse(text, length, &(struct manner){.max_values = MAX_VALUES}, err);
+    return parse(text, length, MAX_VALUES, false, err);
 }
 
 struct json_object *sw_yaml_parse_large(const char *text, size_t length, struct sw_error *err)
 {
-    return parse(text, length, &(struct manner){.max_values = MAX_LARGE_VALUES, .json_first = true},
-                 err);
+    return parse(text, length, MAX_LARGE_VALUES, false, err);
 }
 
 struct json_object *sw_yaml_parse_one(const char *text, size_t length, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *documents =
-        parse(text, length,
-              &(struct manner){.max_values = MAX_SETTINGS_VALUES, .is_settings = true}, err);
+        parse(text, length, MAX_SETTINGS_VALUES, true, err);
     if (!documents)
         return NULL;
 

@@ -1,5 +1,7 @@
-/* yaml.h: YAML read into JSON trees that remember their lines (lines.h). Scalars are typed as
- * Kubernetes types them (scalar.h); anchors and merge keys are resolved. JSON is accepted too. */
+/* yaml.h: reads a file of YAML or JSON into trees that remember their lines (lines.h).
+ *
+ * Scalars are typed as Kubernetes types them (scalar.h), and anchors and merge keys are resolved. A
+ * key that is given twice is an error. The text is UTF-8, or UTF-16 with a byte order mark. */
 #pragma once
 
 #include "shared/json/json.h"
@@ -8,13 +10,13 @@
     " (this looks like an unrendered template: use the output of `helm template`)"
 
 /* Both return an array of the documents that are not empty, or NULL with `err` and its line set.
- * The second takes a whole cluster, and tries it as JSON first, which is faster. */
+ * The second allows enough values for a snapshot of a whole cluster. */
 SW_MUST_USE struct json_object *sw_yaml_parse(const char *text, size_t length,
                                               struct sw_error *err);
 SW_MUST_USE struct json_object *sw_yaml_parse_large(const char *text, size_t length,
                                                     struct sw_error *err);
 
-/* For a file of settings, which holds one document at most. An empty one gives an empty object.
+/* Reads a file of settings, which holds one document at most. An empty one gives an empty object.
  * Scalars keep their spelling. */
 SW_MUST_USE struct json_object *sw_yaml_parse_one(const char *text, size_t length,
                                                   struct sw_error *err);

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shared/json/field_mask.h"
 #include "shared/os/file.h"
 
 const struct fuzz_target fuzz_targets[] = {
@@ -75,10 +74,32 @@ struct json_object *fuzz_call(sw_handler *handle, void *context, const char *bod
         return NULL;
     }
 
-    /* Whole nodes are echoed, with whatever they hold that only the pre-pass can take. */
-    struct json_object *answer = sw_json_pick(text.data, text.length, NULL, SIZE_MAX, &err);
-    REQUIRE(answer || !sw_startswith(err.message, "not JSON"), text.data);
-    return answer;
+    /* Whole nodes are echoed, and may hold valid JSON that json-c cannot take. */
+    struct sw_scan scan = sw_scan_start(text.data, text.length, &err);
+    sw_scan_value(&scan);
+    sw_scan_finish(&scan);
+    REQUIRE(!scan.failed, text.data);
+    return sw_json_parse(text.data, text.length, SIZE_MAX, &err);
+}
+
+/* libyaml alone reads UTF-16, so JSON that is not YAML is refused in it. */
+static bool starts_like_json(const char *text, size_t length)
+{
+    struct sw_scan scan = sw_scan_start(text, length, NULL);
+
+    return strchr("{[", sw_scan_peek(&scan)) != NULL;
+}
+
+/* The hints after an error need UTF-8. */
+static void drop_hint(struct sw_buf *description)
+{
+    for (const char *const *hint = SW_TEXTS(" (this looks like", " (YAML must be"); *hint; hint++) {
+        const char *found = strstr(sw_buf_text(description), *hint);
+
+        if (found)
+            sw_buf_truncate(description, (size_t)(found - description->data));
+    }
+    sw_buf_trim_end(description);
 }
 
 void require_same_however_saved(const char *text, size_t length, describer *read)
@@ -86,7 +107,9 @@ void require_same_however_saved(const char *text, size_t length, describer *read
     SW_AUTO_BUF struct sw_buf clean = {0};
     SW_AUTO_BUF struct sw_buf saved = {0};
     SW_AUTO_BUF struct sw_buf other = {0};
-    bool wide = length % 2 == 0; /* one way for each input halves the cost */
+    /* Trying one way for each input halves the cost. */
+    bool wide =
+        length % 2 == 0 && !starts_like_json(text, length) && !memmem(text, length, "%TAG", 4);
 
     sw_buf_add(&saved, wide ? "\xFF\xFE" : "\xEF\xBB\xBF");
     for (size_t i = 0; i < length; i++) {
@@ -98,5 +121,9 @@ void require_same_however_saved(const char *text, size_t length, describer *read
     }
     read(text, length, &clean);
     read(saved.data, saved.length, &other);
+    if (wide) {
+        drop_hint(&clean);
+        drop_hint(&other);
+    }
     REQUIRE(sw_streq(sw_buf_text(&clean), sw_buf_text(&other)), sw_buf_text(&other));
 }

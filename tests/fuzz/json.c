@@ -37,8 +37,9 @@ static void require_same_items(const char *input, size_t length, struct json_obj
         REQUIRE(text && sw_json_walk_next(&walk, outer, SIZE_MAX), err.message);
         REQUIRE(sw_failed(&err) || sw_streq(text, item ? json_object_get_string(item) : ""), text);
 
-        SW_AUTO_JSON struct json_object *raw = sw_json_parse_checked(
-            sw_arena_slice(&arena, walk.raw.text, walk.raw.length), walk.raw.length + 1);
+        SW_AUTO_JSON struct json_object *raw =
+            parse_with_json_c(sw_arena_printf(&arena, "%.*s ", (int)walk.raw.length, walk.raw.text),
+                              walk.raw.length + 1);
         require_same(raw, item);
         require_same(walk.item.value, prune(item, outer));
     }
@@ -66,15 +67,14 @@ static void require_text_survives(const char *input, size_t length)
 
 bool fuzz_json(const char *input, size_t length)
 {
-    struct sw_error err = {0}, whole_err = {0}, full_err = {0};
+    struct sw_error err = {0}, whole_err = {0};
     SW_AUTO_JSON struct json_object *picked = sw_json_pick(input, length, outer, SIZE_MAX, &err);
-    SW_AUTO_JSON struct json_object *whole =
-        sw_json_pick(input, length, NULL, SIZE_MAX, &whole_err);
-    SW_AUTO_JSON struct json_object *full = sw_json_parse(input, length, SIZE_MAX, &full_err);
+    SW_AUTO_JSON struct json_object *whole = sw_json_parse(input, length, SIZE_MAX, &whole_err);
+    SW_AUTO_JSON struct json_object *full = parse_with_json_c(input, length);
 
-    REQUIRE(!picked == sw_failed(&err) && !full == sw_failed(&full_err), err.message);
+    REQUIRE(!picked == sw_failed(&err) && !whole == sw_failed(&whole_err), err.message);
     require_text_survives(input, length);
-    if (full && !whole) { /* json-c is lax, but not in what it writes */
+    if (full && !whole && strchr("{[", *input)) { /* json-c is lax, but not in what it writes */
         const char *tidy = sw_json_dump(full);
 
         REQUIRE(strlen(tidy) != length || memcmp(tidy, input, length) != 0 ||
@@ -84,7 +84,7 @@ bool fuzz_json(const char *input, size_t length)
     if (!whole)
         return picked != NULL;
 
-    REQUIRE(picked && full, full_err.message);
+    REQUIRE(picked && full, err.message);
     require_same(whole, full);
     require_same(picked, prune(whole, outer));
     require_same_items(input, length, full);

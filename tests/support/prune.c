@@ -2,6 +2,17 @@
 
 #include <string.h>
 
+struct json_object *parse_with_json_c(const char *text, size_t length)
+{
+    struct json_tokener *tokener = json_tokener_new_ex(SW_JSON_MAX_DEPTH);
+    struct json_object *value = json_tokener_parse_ex(tokener, text, (int)length);
+
+    if (json_tokener_get_parse_end(tokener) != length)
+        json_object_put(SW_TAKE(value));
+    json_tokener_free(tokener);
+    return value;
+}
+
 struct json_object *prune(struct json_object *value, const struct sw_field_mask *mask)
 {
     if (mask && json_object_is_type(value, json_type_array)) {

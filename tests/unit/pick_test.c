@@ -64,7 +64,7 @@ static void test_row(void **state)
     assert_contains(err.message, row->error ? row->error : "");
 }
 
-static void the_depth_limit_is_that_of_the_full_parse(void **state)
+static void the_depth_limit_is_that_of_json_c(void **state)
 {
     for (int depth = SW_JSON_MAX_DEPTH - 2; depth <= SW_JSON_MAX_DEPTH + 2; depth++) {
         for (int filled = 0; filled <= 1; filled++) {
@@ -74,8 +74,7 @@ static void the_depth_limit_is_that_of_the_full_parse(void **state)
             for (int i = 0; i < 2 * depth; i++)
                 sw_buf_add(&text, i < depth ? "[" : i == depth && filled ? "1]" : "]");
 
-            SW_AUTO_JSON struct json_object *full =
-                sw_json_parse(text.data, text.length, SIZE_MAX, &err);
+            SW_AUTO_JSON struct json_object *full = parse_with_json_c(text.data, text.length);
             SW_AUTO_JSON struct json_object *picked =
                 sw_json_pick(text.data, text.length, outer, SIZE_MAX, &err);
             assert_int_equal(picked != NULL, full != NULL);
@@ -117,17 +116,16 @@ static void add_random_value(struct sw_buf *out, int depth)
 }
 
 /* Returns whether the pre-pass accepts the text. The copy lets ASan see a read past its end. */
-static bool agrees_with_full_parse(const struct sw_buf *text)
+static bool is_picked_as_json_c_reads_it(const struct sw_buf *text)
 {
-    struct sw_error err = {0}, full_err = {0};
+    struct sw_error err = {0};
     SW_AUTO_FREE char *exact = memcpy(sw_calloc(1, text->length), text->data, text->length);
     SW_AUTO_JSON struct json_object *picked =
         sw_json_pick(exact, text->length, outer, SIZE_MAX, &err);
-    SW_AUTO_JSON struct json_object *full = sw_json_parse(exact, text->length, SIZE_MAX, &full_err);
+    SW_AUTO_JSON struct json_object *full = parse_with_json_c(exact, text->length);
 
     assert_int_equal(sw_failed(&err), picked == NULL);
-    if (picked && !strstr(full_err.message, "holds a NUL") &&
-        !sw_streq(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
+    if (picked && !sw_streq(sw_json_dump(picked), sw_json_dump(prune(full, outer))))
         fail_msg("%s\nwas picked as %s", text->data, sw_json_dump(picked));
     return picked != NULL;
 }
@@ -142,16 +140,16 @@ static void random_documents_read_as_in_full(void **state)
         SW_AUTO_BUF struct sw_buf text = {0};
 
         add_random_value(&text, 0);
-        assert_true(agrees_with_full_parse(&text));
+        assert_true(is_picked_as_json_c_reads_it(&text));
         for (int i = 0; i < 4; i++) {
             char *byte = &text.data[(size_t)random() % text.length], original = *byte;
 
             *byte = ANY(damage);
-            refused += !agrees_with_full_parse(&text);
+            refused += !is_picked_as_json_c_reads_it(&text);
             *byte = original;
         }
         sw_buf_truncate(&text, 1 + (size_t)random() % text.length);
-        agrees_with_full_parse(&text);
+        is_picked_as_json_c_reads_it(&text);
     }
     assert_true(refused > 3000 && refused < 12000);
 }
@@ -171,7 +169,7 @@ static void a_walk_gives_each_item_and_its_text(void **state)
         }
         sw_buf_add(&text, "],\"x\":[1]}");
 
-        SW_AUTO_JSON struct json_object *full = sw_json_parse(text.data, text.length, 99999, &err);
+        SW_AUTO_JSON struct json_object *full = parse_with_json_c(text.data, text.length);
         SW_AUTO_JSON struct json_object *tree = sw_json_pick(text.data, text.length, page, 9, &err);
         const struct sw_json root = sw_json_root(tree, &err), items = sw_json_get(&root, "items");
         SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, text.data, text.length);
@@ -242,7 +240,7 @@ int main(void)
 {
     ADD_ROWS(rows, test_row);
     ADD_ROWS(text_rows, test_text_row);
-    ADD_TEST(the_depth_limit_is_that_of_the_full_parse);
+    ADD_TEST(the_depth_limit_is_that_of_json_c);
     ADD_TEST(random_documents_read_as_in_full);
     ADD_TEST(a_walk_gives_each_item_and_its_text);
     ADD_TEST(text_written_to_a_buffer_reads_as_from_a_tree);
