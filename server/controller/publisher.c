@@ -51,6 +51,7 @@ struct writer {
     const struct sw_lease *lease;
     const struct sw_task *task;
     struct sw_response response;
+    enum sw_refusal refusal;
     struct sw_error err;
 };
 
@@ -65,7 +66,9 @@ static bool send_write(struct writer *writer, const char *method, const struct s
                                  .task = writer->task,
                                  .deadline_ms = sw_lease_deadline_ms(writer->lease)};
 
-    return sw_kube_call(writer->kube, &call, &writer->response, &writer->err);
+    bool written = sw_kube_call(writer->kube, &call, &writer->response, &writer->err);
+    writer->refusal = sw_kube_refusal(&call, &writer->response);
+    return written;
 }
 
 static bool send_event(struct writer *writer, const struct sw_change *change)
@@ -117,12 +120,11 @@ static bool note_failure(struct kind_state *state, const struct writer *writer,
 
     /* The object, or its namespace, went or came while we were writing. The watch will tell. */
     if (status == SW_HTTP_NOT_FOUND || status == SW_HTTP_CONFLICT ||
-        strstr(writer->err.message, "metadata.uid") ||
-        strstr(sw_buf_text(&writer->response.body), "NamespaceTerminating") ||
-        !sw_task_wait(writer->task, 0))
+        writer->refusal == SW_REFUSAL_OBJECT_REPLACED ||
+        writer->refusal == SW_REFUSAL_NAMESPACE_TERMINATING || !sw_task_wait(writer->task, 0))
         return true;
 
-    bool lacks_permission = sw_kube_lacks_permission(status, &writer->err);
+    bool lacks_permission = writer->refusal == SW_REFUSAL_NO_PERMISSION;
     if (!lacks_permission)
         sw_log_limited(SW_LOG_WARNING, state->permissions, "cannot publish to %s %s: %s",
                        sw_kinds[change->kind].name, change->key, writer->err.message);

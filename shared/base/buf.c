@@ -114,16 +114,6 @@ void sw_buf_add_printable(struct sw_buf *buf, const char *text)
     }
 }
 
-void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text)
-{
-    for (; *text; text++) {
-        if (isalnum((unsigned char)*text) || strchr("-._~", *text))
-            sw_buf_append(buf, text, 1);
-        else
-            sw_buf_printf(buf, "%%%02X", (unsigned char)*text);
-    }
-}
-
 void sw_buf_add_base64(struct sw_buf *buf, const char *text)
 {
     size_t length = strlen(text);

@@ -29,9 +29,6 @@ void sw_buf_separate(struct sw_buf *buf, const char *separator);
 /* Adds `text` as one line of valid UTF-8 that is safe for a log or a terminal. */
 void sw_buf_add_printable(struct sw_buf *buf, const char *text);
 
-/* Adds `text` with all but unreserved URL characters percent-encoded. */
-void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text);
-
 void sw_buf_add_base64(struct sw_buf *buf, const char *text);
 SW_MUST_USE bool sw_buf_add_from_base64(struct sw_buf *buf, const char *base64);
 

@@ -19,7 +19,8 @@ enum {
     POLL_MS = 250,
 };
 
-/* Serves one call at a time. The multi handle owns the connection, and lets us wait on a task. */
+/* A handle serves one call at a time. `multi` owns the connection, and lets a wait end as soon as
+ * the calling task is told to stop. */
 struct handle {
     CURLM *multi;
     CURL *easy;
@@ -99,19 +100,21 @@ static void return_handle(struct sw_client *client, struct handle *handle)
     pthread_mutex_unlock(&client->lock);
 }
 
-static bool is_set(const char *text)
+void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text)
 {
-    return text && *text;
+    char *encoded = sw_must(curl_easy_escape(NULL, text, 0));
+
+    sw_buf_add(buf, encoded);
+    curl_free(encoded);
 }
 
+/* Returns "" for a part that the URL lacks. */
 static const char *url_part(CURLU *url, CURLUPart part, struct sw_arena *arena)
 {
     char *text = NULL;
-    const char *copy =
-        curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0) == CURLUE_OK
-            ? sw_arena_text(arena, text)
-            : "";
 
+    curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
+    const char *copy = sw_arena_text(arena, text ? text : "");
     curl_free(text);
     return copy;
 }
@@ -125,6 +128,16 @@ bool sw_url_check(const char *text, struct sw_error *err)
         !sw_is_one_of(url_part(url, CURLUPART_SCHEME, &scratch), SW_TEXTS("http", "https")))
         return sw_fail(err, "expected a URL such as https://host:port, with no query");
     return true;
+}
+
+bool sw_url_is_private(const char *text, const char *proxy)
+{
+    SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    curl_url_set(url, CURLUPART_URL, text, 0);
+    return sw_streq(url_part(url, CURLUPART_SCHEME, &scratch), "https") ||
+           (!sw_is_set(proxy) && sw_is_loopback(url_part(url, CURLUPART_HOST, &scratch)));
 }
 
 static void add_header(struct transfer *transfer, const char *name, const char *value)
@@ -142,8 +155,9 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     const char *host = url_part(url, CURLUPART_HOST, arena),
                *port = url_part(url, CURLUPART_PORT, arena);
 
-    /* libcurl verifies the URL's host, so the URL gets the name and the connection the address. */
-    if (is_set(endpoint->server_name)) {
+    /* libcurl verifies the URL's host. So the name goes in the URL, and the address in CONNECT_TO.
+     */
+    if (sw_is_set(endpoint->server_name)) {
         transfer->connect_to =
             sw_must(curl_slist_append(NULL, sw_arena_printf(arena, "::%s:%s", host, port)));
         curl_easy_setopt(transfer->easy, CURLOPT_CONNECT_TO, transfer->connect_to);
@@ -152,11 +166,11 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     }
 
     const char *base = url_part(url, CURLUPART_URL, arena);
-    int length = (int)strlen(base) - sw_endswith(base, "/");
+    int length = (int)strlen(base) - (sw_endswith(base, "/") ? 1 : 0);
     curl_easy_setopt(transfer->easy, CURLOPT_URL,
                      sw_arena_printf(arena, "%.*s%s", length, base, transfer->call->path));
 
-    if (is_set(endpoint->proxy)) {
+    if (sw_is_set(endpoint->proxy)) {
         curl_easy_setopt(transfer->easy, CURLOPT_PROXY, endpoint->proxy);
         curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
     } else if (sw_is_loopback(host)) {
@@ -166,7 +180,7 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
 
 static void set_pem(CURL *easy, CURLoption option, const char *pem)
 {
-    if (is_set(pem))
+    if (sw_is_set(pem))
         curl_easy_setopt(easy, option,
                          &((struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
 }
@@ -178,20 +192,20 @@ static void set_credentials(struct transfer *transfer, const struct sw_endpoint 
     set_pem(easy, CURLOPT_CAINFO_BLOB, endpoint->ca_pem);
     set_pem(easy, CURLOPT_SSLCERT_BLOB, endpoint->cert_pem);
     set_pem(easy, CURLOPT_SSLKEY_BLOB, endpoint->key_pem);
-    if (is_set(endpoint->ca_pem)) {
+    if (sw_is_set(endpoint->ca_pem)) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint->insecure ? 0L : 2L);
-    if (is_set(endpoint->username)) {
+    if (sw_is_set(endpoint->username)) {
         curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->username);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->password);
     }
-    if (is_set(endpoint->header_value))
+    if (sw_is_set(endpoint->header_value))
         add_header(transfer, endpoint->header_name, endpoint->header_value);
-    if (is_set(endpoint->token))
+    if (sw_is_set(endpoint->token))
         add_header(transfer, "Authorization",
                    sw_arena_printf(&transfer->arena, "Bearer %s", endpoint->token));
 }
@@ -262,7 +276,7 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
         transfer->response->fell_silent =
             call->silence_ms > 0 && sw_monotonic_ms() - transfer->heard_ms > call->silence_ms;
         if (transfer->response->fell_silent)
-            return sw_fail(err, "the connection fell silent");
+            return sw_fail(err, "the server stopped sending");
         curl_multi_poll(multi, &stop, call->task ? 1 : 0, POLL_MS, NULL);
         if (stop.revents)
             return sw_fail(err, "stopped");
@@ -274,7 +288,7 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
         return sw_fail(err, "the answer is larger than %zu MiB", MAX_BODY_BYTES / SW_MIB);
     if (code != CURLE_OK && !transfer->ended_by_caller)
         return sw_fail(err, "%s",
-                       *transfer->problem ? transfer->problem : curl_easy_strerror(code));
+                       sw_is_set(transfer->problem) ? transfer->problem : curl_easy_strerror(code));
     return true;
 }
 

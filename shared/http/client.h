@@ -55,5 +55,11 @@ SW_MUST_USE bool sw_client_call(struct sw_client *client, const struct sw_endpoi
                                 const struct sw_call *call, struct sw_response *response,
                                 struct sw_error *err);
 
+/* Adds `text` with all but unreserved URL characters percent-encoded. */
+void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text);
+
+/* Is the URL's traffic encrypted, or else sure to stay on this machine? `proxy` may be NULL. */
+bool sw_url_is_private(const char *url, const char *proxy);
+
 /* Is this an http or https URL? The error does not repeat it, as it may hold a password. */
 SW_MUST_USE bool sw_url_check(const char *url, struct sw_error *err);

@@ -1,6 +1,7 @@
 #include "shared/http/server.h"
 
 #include <gnutls/abstract.h>
+#include <netdb.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include "shared/base/alloc.h"
 #include "shared/http/connections.h"
 #include "shared/http/exchange.h"
-#include "shared/http/listen.h"
 #include "shared/http/traffic.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
@@ -26,8 +26,13 @@ struct sw_server {
     struct MHD_Daemon *daemon;
     struct sw_dispatch dispatch;
     struct sw_connections *connections;
-    uint16_t port;
 };
+
+SW_DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
+
+/* libmicrohttpd tells only its logger why it cannot start. This points at the error of the thread
+ * that is starting it. */
+static _Thread_local struct sw_error *start_error;
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **client,
                           enum MHD_ConnectionNotificationCode event)
@@ -81,10 +86,14 @@ SW_PRINTF(2, 0) static void on_log(void *context, const char *format, va_list ar
     (void)context;
     sw_buf_vprintf(&message, format, args);
     sw_buf_trim_end(&message);
-    sw_log_limited(SW_LOG_WARNING, format, "http: %s", message.data);
+    if (start_error)
+        sw_fail(start_error, "%s", message.data);
+    else
+        sw_log_limited(SW_LOG_WARNING, format, "http: %s", message.data);
 }
 
-static struct MHD_Daemon *start_daemon(struct sw_server *server, int fd)
+static struct MHD_Daemon *start_daemon(struct sw_server *server, const struct addrinfo *address,
+                                       uint16_t port)
 {
     const struct sw_server_options *options = &server->options;
     const struct MHD_OptionItem tls[] = {
@@ -99,11 +108,15 @@ static struct MHD_Daemon *start_daemon(struct sw_server *server, int fd)
     /* poll, not epoll: with epoll, libmicrohttpd 0.9.75 can abort while it quiesces. */
     unsigned flags =
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG;
+    if (options->tls)
+        flags |= MHD_USE_TLS;
+    if (address->ai_family == AF_INET6)
+        flags |= MHD_USE_DUAL_STACK;
 
     /* clang-format off */
-    return MHD_start_daemon(flags | (options->tls ? MHD_USE_TLS : 0), 0, NULL, NULL, sw_exchange_step, &server->dispatch,
+    return MHD_start_daemon(flags, port, NULL, NULL, sw_exchange_step, &server->dispatch,
                             MHD_OPTION_EXTERNAL_LOGGER, on_log, NULL,
-                            MHD_OPTION_LISTEN_SOCKET, fd,
+                            MHD_OPTION_SOCK_ADDR, address->ai_addr,
                             MHD_OPTION_NOTIFY_COMPLETED, sw_exchange_end, NULL,
                             MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
                             MHD_OPTION_CONNECTION_LIMIT, options->max_connections + CLOSING_CONNECTIONS,
@@ -114,27 +127,57 @@ static struct MHD_Daemon *start_daemon(struct sw_server *server, int fd)
     /* clang-format on */
 }
 
+/* Starts the daemon on the first of the host's addresses that works. */
+static bool listen_on(struct sw_server *server, const char *host, const char *port,
+                      struct sw_error *err)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    SW_CLEANUP(freeaddrinfop) struct addrinfo *found = NULL;
+    int status = getaddrinfo(host, port, &hints, &found);
+    struct sw_error cause = {0};
+
+    if (status != 0)
+        return sw_fail(err, "%s", gai_strerror(status));
+    start_error = &cause;
+    for (const struct addrinfo *address = found; address && !server->daemon;
+         address = address->ai_next)
+        server->daemon = start_daemon(server, address, (uint16_t)strtol(port, NULL, 10));
+    start_error = NULL;
+    return server->daemon || sw_fail(err, "%s", cause.message);
+}
+
+static bool start_listening(struct sw_server *server, const char *address, struct sw_error *err)
+{
+    const char *colon = strrchr(address, ':');
+    int64_t port;
+
+    if (!colon || !sw_parse_int(colon + 1, &port) || port < 0 || port > UINT16_MAX)
+        return sw_fail(err, "expected HOST:PORT, such as :8443 or 127.0.0.1:8443");
+    if (colon == address) /* a kernel may have no IPv6 */
+        return listen_on(server, "::", colon + 1, &(struct sw_error){0}) ||
+               listen_on(server, "0.0.0.0", colon + 1, err);
+
+    size_t bracket = address[0] == '[' && colon[-1] == ']' ? 1 : 0;
+    SW_AUTO_FREE char *host =
+        sw_must(strndup(address + bracket, (size_t)(colon - address) - 2 * bracket));
+    return listen_on(server, host, colon + 1, err);
+}
+
 struct sw_server *sw_server_start(const struct sw_server_options *options, struct sw_error *err)
 {
-    uint16_t port = 0;
-    int fd = sw_listen(options->address, &port, err);
-    if (fd < 0)
-        return NULL;
-
     struct sw_server *server = sw_calloc(1, sizeof *server);
+
     server->options = *options;
-    server->port = port;
     server->dispatch = (struct sw_dispatch){.routes = {options->routes, options->route_count},
                                             .workers = sw_workers_start(options->workers),
                                             .has_workers = options->workers > 0};
     server->connections = sw_connections_start(options->max_connections);
     for (size_t i = 0; i < options->route_count; i++)
         sw_traffic_start(&options->routes[i]);
-    server->daemon = start_daemon(server, fd);
-    if (server->daemon)
+    if (start_listening(server, options->address, err))
         return server;
 
-    sw_fail(err, "cannot serve on %s; the lines above say why", options->address);
+    sw_error_prefix(err, "cannot listen on %s", options->address);
     sw_workers_finish(server->dispatch.workers);
     sw_workers_free(server->dispatch.workers);
     sw_connections_stop(server->connections);
@@ -144,7 +187,7 @@ struct sw_server *sw_server_start(const struct sw_server_options *options, struc
 
 uint16_t sw_server_port(const struct sw_server *server)
 {
-    return server->port;
+    return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
 void sw_server_send_clients_away(struct sw_server *server)

@@ -6,7 +6,7 @@
 
 /* All that this points to must outlive the server. */
 struct sw_server_options {
-    const char *address; /* as for sw_listen() */
+    const char *address; /* HOST:PORT, [IPV6]:PORT, or :PORT for every interface */
     struct sw_tls *tls;  /* NULL for plain HTTP */
     const struct sw_route *routes;
     size_t route_count;
@@ -21,9 +21,10 @@ struct sw_server;
 SW_MUST_USE struct sw_server *sw_server_start(const struct sw_server_options *options,
                                               struct sw_error *err);
 
+/* For port 0, this is the one that the kernel chose. */
 uint16_t sw_server_port(const struct sw_server *server);
 
-/* From now on each reply closes its connection, so that clients move to another replica. */
+/* From now on each reply closes its connection, so that clients move to another instance. */
 void sw_server_send_clients_away(struct sw_server *server);
 
 /* Refuses new connections, lets the requests in flight finish, then frees. Accepts NULL. */

@@ -6,10 +6,10 @@
 
 #include "shared/base/error.h"
 
-/* A client needs a certificate from either. */
+/* A client is trusted if it has a certificate from either CA. */
 enum sw_client_ca {
-    SW_CLIENT_CA_GIVEN,
-    SW_CLIENT_CA_OWN,
+    SW_CLIENT_CA_GIVEN, /* from --client-ca */
+    SW_CLIENT_CA_OWN,   /* from sliceward's Secret */
     SW_CLIENT_CA_COUNT,
 };
 
@@ -30,11 +30,11 @@ SW_MUST_USE bool sw_tls_set_client_ca(struct sw_tls *tls, enum sw_client_ca whic
 /* Until it has one, every handshake fails. */
 bool sw_tls_has_certificate(struct sw_tls *tls);
 
-/* One connection's part. It belongs to that connection's thread. */
+/* The TLS state of one connection. It belongs to that connection's thread. */
 struct sw_tls_peer {
     struct sw_tls *tls;
     gnutls_session_t session;
-    const struct sw_tls_identity *identity;
+    const struct sw_tls_credentials *identity;
     uint64_t generation;
     bool trusted;
 };

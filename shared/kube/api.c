@@ -10,15 +10,15 @@
 #include "shared/os/shared_ref.h"
 
 enum {
-    PLUGIN_REST_MS = 5000, /* after it has failed */
+    PLUGIN_RETRY_MS = 5000, /* after it has failed */
     MAX_STATUS_VALUES = 10000,
 };
 
 struct sw_kube {
     struct sw_client *client;
     struct sw_shared_ref credentials;
-    pthread_mutex_t renewing;      /* so that a plugin runs once, not once for each thread */
-    int64_t plugin_rests_until_ms; /* under that lock */
+    pthread_mutex_t renewing;   /* so that a plugin runs once, not once for each thread */
+    int64_t plugin_retry_at_ms; /* under that lock */
     atomic_size_t versions[SW_KIND_COUNT];
 };
 
@@ -47,25 +47,28 @@ void sw_kube_free(struct sw_kube *kube)
     free(kube);
 }
 
-/* Trades the caller's reference for newer credentials, if it can get any: the old may still work.
- * A plugin can take minutes, so nobody queues behind one. */
+/* Drops the caller's reference, and returns one to the newest credentials. If renewal fails, those
+ * are the old ones, which may still work. A plugin can take minutes, so no thread waits for
+ * another's. */
 static const struct sw_credentials *renew(struct sw_kube *kube, const struct sw_credentials *old)
 {
-    bool runs_plugin = *old->config->exec.command != '\0';
+    bool runs_plugin = sw_is_set(old->config->exec.command);
     struct sw_error err = {0};
 
-    if ((runs_plugin ? pthread_mutex_trylock : pthread_mutex_lock)(&kube->renewing) != 0)
+    if (!runs_plugin)
+        pthread_mutex_lock(&kube->renewing);
+    else if (pthread_mutex_trylock(&kube->renewing) != 0)
         return old;
 
     SW_AUTO_UNREF const struct sw_credentials *current = sw_shared_ref_get(&kube->credentials);
     SW_AUTO_UNREF const struct sw_credentials *fresh =
-        current == old && sw_monotonic_ms() >= kube->plugin_rests_until_ms
+        current == old && sw_monotonic_ms() >= kube->plugin_retry_at_ms
             ? sw_credentials_read(old->config, sw_now(), &err)
             : NULL;
     if (fresh)
         sw_shared_ref_set(&kube->credentials, fresh);
     if (runs_plugin && sw_failed(&err))
-        kube->plugin_rests_until_ms = sw_monotonic_ms() + PLUGIN_REST_MS;
+        kube->plugin_retry_at_ms = sw_monotonic_ms() + PLUGIN_RETRY_MS;
     pthread_mutex_unlock(&kube->renewing);
 
     if (sw_failed(&err))
@@ -75,16 +78,22 @@ static const struct sw_credentials *renew(struct sw_kube *kube, const struct sw_
     return sw_shared_ref_get(&kube->credentials);
 }
 
+/* Returns NULL if the body is not JSON. The 404 for a kind that has no CRD is plain text. */
+static struct json_object *parse_status(const struct sw_response *response)
+{
+    return sw_json_parse(sw_buf_text(&response->body), response->body.length, MAX_STATUS_VALUES,
+                         &(struct sw_error){0});
+}
+
 static bool fail_with_status(const struct sw_response *response, struct sw_error *err)
 {
     struct sw_error ignored = {0};
-    SW_AUTO_JSON struct json_object *status = sw_json_parse(
-        sw_buf_text(&response->body), response->body.length, MAX_STATUS_VALUES, &ignored);
+    SW_AUTO_JSON struct json_object *status = parse_status(response);
     const struct sw_json root = sw_json_root(status, &ignored);
     const char *message = sw_json_text(&root, "message");
 
-    return sw_fail(err, "the API server answered %ld%s%s", response->status, *message ? ": " : "",
-                   message);
+    return sw_fail(err, "the API server answered %ld%s%s", response->status,
+                   sw_is_set(message) ? ": " : "", message);
 }
 
 bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_response *response,
@@ -103,16 +112,41 @@ bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call, struct sw_re
     return answered && (response->status / 100 == 2 || fail_with_status(response, err));
 }
 
-bool sw_kube_lacks_permission(long status, const struct sw_error *err)
+/* The Status has no reason of its own for RBAC. But among the answers with status 403, a webhook's
+ * has no details, a policy's has causes, and a quota's names the object to be created, which RBAC
+ * refuses before it has read the name. A built-in admission plugin that refuses an update does look
+ * like RBAC, so always log the server's message beside the advice. */
+enum sw_refusal sw_kube_refusal(const struct sw_call *call, const struct sw_response *response)
 {
-    return status == SW_HTTP_FORBIDDEN && strstr(err->message, " in API group ");
+    if (response->status != SW_HTTP_FORBIDDEN && response->status != SW_HTTP_UNPROCESSABLE)
+        return SW_REFUSAL_OTHER;
+
+    struct sw_error ignored = {0};
+    SW_AUTO_JSON struct json_object *status = parse_status(response);
+    const struct sw_json root = sw_json_root(status, &ignored);
+    const struct sw_json details = sw_json_get(&root, "details");
+    const struct sw_json causes = sw_json_get(&details, "causes");
+
+    SW_JSON_ITEMS (cause, &causes) {
+        if (sw_streq(sw_json_text(&cause, "reason"), "NamespaceTerminating"))
+            return SW_REFUSAL_NAMESPACE_TERMINATING;
+        if (sw_streq(sw_json_text(&cause, "field"), "metadata.uid"))
+            return SW_REFUSAL_OBJECT_REPLACED;
+    }
+
+    bool creates = call->method && sw_streq(call->method, "POST");
+    bool is_admission =
+        !details.value || causes.value || (creates && sw_is_set(sw_json_text(&details, "name")));
+    return sw_streq(sw_json_text(&root, "reason"), "Forbidden") && !is_admission
+               ? SW_REFUSAL_NO_PERMISSION
+               : SW_REFUSAL_OTHER;
 }
 
-/* A name of dots would be read as a step in the path. */
+/* A name such as ".." would be read as a step in the path, so it becomes one that nothing has. */
 static void add_segment(struct sw_buf *path, const char *name)
 {
     sw_buf_add(path, "/");
-    sw_buf_add_url_encoded(path, name[strspn(name, ".")] ? name : "-");
+    sw_buf_add_url_encoded(path, sw_has_only(name, ".") ? "-" : name);
 }
 
 void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
@@ -121,7 +155,7 @@ void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enu
     const char *version = sw_kinds[kind].api_versions[atomic_load(&kube->versions[kind])];
 
     sw_buf_printf(path, "/%s/%s", strchr(version, '/') ? "apis" : "api", version);
-    if (*namespace) {
+    if (sw_is_set(namespace)) {
         add_segment(path, "namespaces");
         add_segment(path, namespace);
     }

@@ -14,13 +14,21 @@ SW_MUST_USE struct sw_kube *sw_kube_new(const struct sw_rest_config *config, str
 void sw_kube_free(struct sw_kube *kube);
 SW_DEFINE_CLEANUP(struct sw_kube *, sw_kube_free)
 
-/* True for a 2xx. Else `err` holds the server's own words, and `response` its status. After a 401
- * the credentials are read again, and the call is repeated once. */
+/* Returns true for a 2xx. Otherwise `err` holds the server's own words, and `response` its status.
+ * After a 401 the credentials are read again, and the call is repeated once. */
 SW_MUST_USE bool sw_kube_call(struct sw_kube *kube, const struct sw_call *call,
                               struct sw_response *response, struct sw_error *err);
 
-/* Was a call that failed so refused by RBAC, and not by an admission rule or a quota? */
-bool sw_kube_lacks_permission(long status, const struct sw_error *err);
+/* Why the API server refused a call, where the HTTP status alone does not tell. */
+enum sw_refusal {
+    SW_REFUSAL_OTHER, /* such as an admission policy, a webhook or a quota */
+    SW_REFUSAL_NO_PERMISSION,
+    SW_REFUSAL_NAMESPACE_TERMINATING,
+    SW_REFUSAL_OBJECT_REPLACED, /* the object of this name has another UID now */
+};
+
+/* Reads the Status object in the response to `call`. */
+enum sw_refusal sw_kube_refusal(const struct sw_call *call, const struct sw_response *response);
 
 /* Adds the path of a kind's collection in one namespace, or in all for "". */
 void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
@@ -28,7 +36,7 @@ void sw_kube_add_collection(const struct sw_kube *kube, struct sw_buf *path, enu
 void sw_kube_add_object(const struct sw_kube *kube, struct sw_buf *path, enum sw_kind kind,
                         const char *key);
 
-/* Turns to the kind's next API version. Returns false when that brings it back to the first. */
+/* Switches to the kind's next API version. Returns false when that brings it back to the first. */
 bool sw_kube_try_next_version(struct sw_kube *kube, enum sw_kind kind);
 
 enum sw_fetched {
@@ -37,7 +45,7 @@ enum sw_fetched {
     SW_FETCH_ANSWERED,
 };
 
-/* Reads one object that the view lacks. It may block for a moment, on any thread. */
+/* Reads one object that the cache lacks. Any thread may call it, and it may block for a moment. */
 struct sw_fetcher {
     /* Stores a new reference, or NULL if there is no such object. */
     enum sw_fetched (*fetch)(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,

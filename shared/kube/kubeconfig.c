@@ -1,11 +1,11 @@
 #include "shared/kube/kubeconfig.h"
 
-#include "shared/base/names.h"
+#include <unistd.h>
+
 #include "shared/base/refcount.h"
 #include "shared/json/reader.h"
 #include "shared/json/yaml.h"
 #include "shared/os/file.h"
-#include <unistd.h>
 
 #define MAX_FILE_BYTES (16 * SW_MIB)
 
@@ -63,8 +63,10 @@ static bool find_entry(const struct reader *reader, const char *what, const char
                                     reader->files->items[i]};
             found = true;
         }
-        if (sw_failed(reader->err))
-            return sw_error_in_file(reader->err, reader->files->items[i]);
+        if (sw_failed(reader->err)) {
+            sw_error_in_file(reader->err, reader->files->items[i]);
+            return false;
+        }
         if (found)
             return true;
     }
@@ -230,21 +232,6 @@ static bool read_user(const struct reader *reader, const struct entry *user,
     return !sw_failed(reader->err) || sw_error_in_file(reader->err, user->file);
 }
 
-/* kubectl sends no credentials in the clear. We do only where they stay on this machine. */
-static bool may_carry_credentials(const struct reader *reader)
-{
-    const struct sw_endpoint *endpoint = &reader->config->endpoint;
-    const char *rest = sw_startswith(endpoint->url, "http://");
-
-    if (!rest)
-        return strncasecmp(endpoint->url, "https://", strlen("https://")) == 0;
-    if (*endpoint->proxy || strchr(rest, '@'))
-        return false;
-
-    size_t length = *rest == '[' ? strcspn(rest, "]") + 1 : strcspn(rest, ":/");
-    return sw_is_loopback(sw_arena_printf(reader->arena, "%.*s", (int)length, rest));
-}
-
 static const char *current_context(const struct reader *reader)
 {
     for (size_t i = 0; i < reader->files->count; i++) {
@@ -284,8 +271,10 @@ static bool read_files(const sw_texts *files, const char *context_name,
         return sw_error_in_file(err, context.file);
     if (!find_entry(&reader, "cluster", cluster_name, &cluster) || !read_cluster(&reader, &cluster))
         return false;
-    return !*user_name || !may_carry_credentials(&reader) ||
-           (find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster));
+    /* kubectl sends no credentials in the clear. We do only where they stay on this machine. */
+    if (!sw_is_set(user_name) || !sw_url_is_private(config->endpoint.url, config->endpoint.proxy))
+        return true;
+    return find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster);
 }
 
 #define SERVICE_ACCOUNT_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"

@@ -38,6 +38,7 @@ static bool call(struct sw_object_editor *editor, const char *method, const char
 
     sw_editor_done(editor);
     editor->status = response.status;
+    editor->refusal = sw_kube_refusal(&request, &response);
     if (ok)
         editor->json =
             sw_json_parse(sw_buf_text(&response.body), response.body.length, MAX_VALUES, err);
@@ -60,7 +61,7 @@ bool sw_editor_write(struct sw_object_editor *editor, struct sw_error *err)
 {
     const struct sw_json root = sw_json_root(editor->json, err),
                          metadata = sw_json_get(&root, "metadata");
-    const char *method = *sw_json_text(&metadata, "resourceVersion") ? "PUT" : "POST";
+    const char *method = sw_is_set(sw_json_text(&metadata, "resourceVersion")) ? "PUT" : "POST";
 
     return call(editor, method, sw_json_dump(editor->json), err) ||
            sw_error_prefix(err, "cannot write %s %s", editor->plural, editor->key);
@@ -69,15 +70,18 @@ bool sw_editor_write(struct sw_object_editor *editor, struct sw_error *err)
 void sw_editor_report(struct sw_object_editor *editor, const struct sw_error *err,
                       const char *permissions)
 {
-    long trouble = sw_failed(err) ? editor->status + 1 : 0;
+    const struct sw_editor_outcome *last = &editor->reported;
+    bool is_repeat = sw_failed(err) ? last->failed && last->status == editor->status &&
+                                          last->refusal == editor->refusal
+                                    : !last->failed;
 
-    if (trouble == editor->reported || editor->status == SW_HTTP_CONFLICT ||
+    if (is_repeat || editor->status == SW_HTTP_CONFLICT ||
         (editor->task && !sw_task_wait(editor->task, 0)))
         return;
-    editor->reported = trouble;
+    editor->reported = (struct sw_editor_outcome){sw_failed(err), editor->status, editor->refusal};
     if (!sw_failed(err))
         sw_log(SW_LOG_INFO, "%s %s can be used again", editor->plural, editor->key);
-    else if (sw_kube_lacks_permission(editor->status, err))
+    else if (editor->refusal == SW_REFUSAL_NO_PERMISSION)
         sw_log(SW_LOG_ERROR, "%s; grant %s", err->message, permissions);
     else
         sw_log(SW_LOG_WARNING, "%s", err->message);
@@ -90,5 +94,5 @@ bool sw_editor_key_is_valid(const char *key, bool namespaced)
     if (!sw_is_dns_name(key, length))
         return false;
     return namespaced ? key[length] == '/' && sw_editor_key_is_valid(key + length + 1, false)
-                      : !key[length];
+                      : key[length] == '\0';
 }

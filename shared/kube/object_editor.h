@@ -4,7 +4,7 @@
 
 #include "shared/kube/api.h"
 
-/* Set the first four, and zero the rest. It belongs to one thread. */
+/* Set the first four fields, and zero the rest. It belongs to one thread. */
 struct sw_object_editor {
     struct sw_kube *kube;
     const char *group_path; /* such as "/api/v1" */
@@ -14,19 +14,25 @@ struct sw_object_editor {
     const struct sw_task *task; /* a call gives up when it is told to stop; may be NULL */
     struct json_object *json;   /* as last read or written; NULL if there is no such object */
     long status;                /* of the last call */
-    long reported;              /* what sw_editor_report() last logged */
+    enum sw_refusal refusal;    /* of the last call */
+    /* What sw_editor_report() last logged. */
+    struct sw_editor_outcome {
+        bool failed;
+        long status;
+        enum sw_refusal refusal;
+    } reported;
 };
 
 void sw_editor_done(struct sw_object_editor *editor);
 
-/* That there is no such object is no failure. */
+/* If there is no such object, it succeeds and leaves `json` NULL. */
 SW_MUST_USE bool sw_editor_read(struct sw_object_editor *editor, struct sw_error *err);
 
 /* Sends `json`, as a new object unless it has a resourceVersion. */
 SW_MUST_USE bool sw_editor_write(struct sw_object_editor *editor, struct sw_error *err);
 
-/* Logs how a round of calls ended: a failure once, until it changes or passes. If a right was
- * missing, it says to grant `rights`. A lost race is not logged. */
+/* Logs how a round of calls ended: a failure once, until it changes or passes. If a permission was
+ * missing, it says to grant `permissions`. A lost race is not logged. */
 void sw_editor_report(struct sw_object_editor *editor, const struct sw_error *err,
                       const char *permissions);
 

@@ -50,9 +50,18 @@ publishes() {
     prints "" written_by a
 }
 
-@test "only the holder writes" {
+@test "a quota that refuses the Lease is not taken for a missing permission" {
+    kubectl create quota no-leases --hard count/leases.coordination.k8s.io=0
+    kubectl patch quota no-leases --subresource status --type merge \
+        -p '{"status": {"hard": {"count/leases.coordination.k8s.io": "0"}, "used": {"count/leases.coordination.k8s.io": "0"}}}'
     grant new-leases --verb create --resource leases
     grant own-lease --verb get,update --resource leases --resource-name sliceward
+    wait_for "the refusal" mentions "exceeded quota" replica_log a
+    equals "$(replica_log a | grep "exceeded quota" | jq -r .level)" warning
+    kubectl delete quota no-leases
+}
+
+@test "only the holder writes" {
     wait_for "a leader" leads a
     contains "$(lease holderIdentity)" "$(uname -n)_"
     launch b

@@ -185,9 +185,39 @@ make_foreign_client() {
 ROWS
 }
 
+# listens_at ADDRESS HOST...: with port 0, the log tells the port, and each HOST reaches it.
+listens_at() {
+    local host chosen
+    : >"$CLUSTER/other.log"
+    start other "$SLICEWARD" serve --snapshot "$CLUSTER/snapshot.json" --listen 127.0.0.1:0 --ops-listen "$1"
+    wait_for "the port" grep "metrics on port" "$CLUSTER/other.log"
+    chosen=$(sed -n 's/.*metrics on port //p' "$CLUSTER/other.log")
+    for host in "${@:2}"; do
+        equals "$(status_of --noproxy '*' "http://$host:$chosen/healthz")" 200
+    done
+    stop other TERM
+}
+
+@test "an address may have a name, an IPv6 address or no host, and port 0" {
+    listens_at localhost:0 localhost
+    listens_at :0 127.0.0.1
+    if grep -q '^0*1 ' /proc/net/if_inet6; then
+        listens_at :0 '[::1]'
+        listens_at '[::1]:0' '[::1]'
+    else
+        run -2 "$SLICEWARD" serve --snapshot "$CLUSTER/snapshot.json" --listen '[::1]:0'
+        contains "$output" "cannot listen on [::1]:0: "
+    fi
+    for address in 8443 127.0.0.1:65536 127.0.0.1:; do
+        run -2 "$SLICEWARD" serve --snapshot "$CLUSTER/snapshot.json" --listen "$address"
+        contains "$output" "cannot listen on $address: expected HOST:PORT"
+    done
+}
+
 @test "it does not start on a port in use, or with a key that does not fit" {
     run -2 "$SLICEWARD" serve --snapshot "$CLUSTER/snapshot.json" --listen "127.0.0.1:$(port sliceward)"
-    contains "$output" "cannot listen on 127.0.0.1:$(port sliceward): Address already in use"
+    contains "$output" "cannot listen on 127.0.0.1:$(port sliceward): "
+    contains "$output" "Address already in use"
     run -2 "$SLICEWARD" serve --snapshot "$CLUSTER/snapshot.json" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/ca.key"
     contains "$output" "does not belong to the certificate"
 }

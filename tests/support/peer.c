@@ -1,5 +1,6 @@
 #include "tests/support/peer.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -8,7 +9,6 @@
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
-#include "shared/http/listen.h"
 #include "shared/os/clock.h"
 #include "shared/os/task.h"
 #include "tests/support/testing.h"
@@ -81,13 +81,15 @@ static void serve(const struct sw_task *task, void *context)
 struct peer *peer_start(const char *const *replies)
 {
     struct peer *peer = sw_calloc(1, sizeof *peer);
-    struct sw_error err = {0};
-    uint16_t port = 0;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
 
     peer->replies = replies;
-    peer->listener = sw_listen("127.0.0.1:0", &port, &err);
-    assert_string_equal(err.message, "");
-    snprintf(peer->url, sizeof peer->url, "http://127.0.0.1:%u", port);
+    peer->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    assert_int_equal(bind(peer->listener, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(peer->listener, MAX_REQUESTS), 0);
+    assert_int_equal(getsockname(peer->listener, (struct sockaddr *)&address, &size), 0);
+    snprintf(peer->url, sizeof peer->url, "http://127.0.0.1:%u", ntohs(address.sin_port));
     peer->task = sw_task_start("peer", serve, peer);
     return peer;
 }

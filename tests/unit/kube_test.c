@@ -351,11 +351,48 @@ static void test_error(void **state)
     assert_contains(err.message, row->message);
 }
 
+/* As kube-apiserver 1.34 gives them, less their messages. */
+/* clang-format off */
+#define FORBIDDEN(details) "{reason: Forbidden, details: {kind: leases, " details "}}"
+
+static const struct refusal_row {
+    const char *name, *method;
+    long code;
+    const char *status;
+    enum sw_refusal refusal;
+} refusals[] = {
+    {"RBAC refuses a read", .code = 403, .status = FORBIDDEN("name: a"), .refusal = SW_REFUSAL_NO_PERMISSION},
+    {"RBAC refuses an update", .method = "PUT", .code = 403, .status = FORBIDDEN("name: a"), .refusal = SW_REFUSAL_NO_PERMISSION},
+    {"RBAC refuses a creation", .method = "POST", .code = 403, .status = FORBIDDEN(""), .refusal = SW_REFUSAL_NO_PERMISSION},
+    {"a quota", .method = "POST", .code = 403, .status = FORBIDDEN("name: a"), .refusal = SW_REFUSAL_OTHER},
+    {"an admission policy", .method = "PUT", .code = 403, .status = FORBIDDEN("name: a, causes: [{message: refused}]"), .refusal = SW_REFUSAL_OTHER},
+    {"a webhook", .method = "PATCH", .code = 403, .status = "{reason: Forbidden, message: 'a in API group b'}", .refusal = SW_REFUSAL_OTHER},
+    {"a namespace that is terminating", .method = "POST", .code = 403,
+     .status = FORBIDDEN("name: a, causes: [{reason: NamespaceTerminating, field: metadata.namespace}]"), .refusal = SW_REFUSAL_NAMESPACE_TERMINATING},
+    {"an object that was replaced", .method = "PATCH", .code = 422,
+     .status = "{reason: Invalid, details: {causes: [{reason: FieldValueInvalid, field: metadata.uid}]}}", .refusal = SW_REFUSAL_OBJECT_REPLACED},
+    {"another invalid field", .method = "PATCH", .code = 422,
+     .status = "{reason: Invalid, message: metadata.uid, details: {causes: [{field: status}]}}", .refusal = SW_REFUSAL_OTHER},
+};
+/* clang-format on */
+
+static void test_refusal(void **state)
+{
+    const struct refusal_row *row = *state;
+    SW_AUTO_JSON struct json_object *status = json_of(row->status);
+    SW_AUTO_RESPONSE struct sw_response response = {.status = row->code};
+
+    sw_buf_add(&response.body, sw_json_dump(status));
+    assert_int_equal(sw_kube_refusal(&(struct sw_call){.method = row->method}, &response),
+                     row->refusal);
+}
+
 int main(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(scripts, test_script);
     ADD_ROWS(errors, test_error);
+    ADD_ROWS(refusals, test_refusal);
     ADD_TEST(a_refused_token_is_read_again);
     ADD_TEST(an_older_api_version_is_tried);
     ADD_TEST(names_stay_inside_their_path_segment);
