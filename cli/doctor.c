@@ -15,13 +15,14 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     inputs.window_seconds = SW_HOUR; /* what matters is how things are now */
 
     /* A Prometheus that cannot be read is a finding. */
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_report_inputs_advise(&inputs, NULL, &cause);
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        sw_report_inputs_advise(&inputs, NULL, &cause);
     SW_AUTO_UNREF const struct sw_history *none =
-        advice ? NULL : sw_history_after_failure(NULL, cause.message, sw_now());
-    if (!advice)
-        advice = sw_advice_new(inputs.cluster, none, sw_now());
+        analysis ? NULL : sw_history_after_failure(NULL, cause.message, sw_now());
+    if (!analysis)
+        analysis = sw_analyze(inputs.cluster, none, sw_now());
 
-    SW_AUTO_JSON struct json_object *result = sw_doctor(advice, SW_CHECK_ALL, &failed);
+    SW_AUTO_JSON struct json_object *result = sw_doctor(analysis, SW_CHECK_ALL, &failed);
     return sw_print_result(options, result, &sw_doctor_layouts, failed, err);
 }
 

@@ -94,11 +94,11 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
     SW_AUTO_UNREF const struct sw_pod *pod = sw_pod_unbound(found);
     sw_cluster_put(&inputs.cluster, SW_KIND_POD, pod, sw_now());
 
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_report_inputs_advise(&inputs, NULL, err);
-    if (!advice)
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_report_inputs_advise(&inputs, NULL, err);
+    if (!analysis)
         return SW_EXIT_FAILED;
 
-    SW_AUTO_JSON struct json_object *result = sw_explain(advice, pod, found->node_name);
+    SW_AUTO_JSON struct json_object *result = sw_explain(analysis, pod, found->node_name);
     return sw_print_result(options, result, &sw_explain_layouts, false, err);
 }
 

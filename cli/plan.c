@@ -48,11 +48,12 @@ static bool write_files(const char *folder, struct json_object *plan, struct sw_
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 {
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice =
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
         sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err)
             ? sw_report_inputs_advise(&inputs, options->at, err)
             : NULL;
-    SW_AUTO_JSON struct json_object *plan = advice ? sw_plan(advice, options->argument, err) : NULL;
+    SW_AUTO_JSON struct json_object *plan =
+        analysis ? sw_plan(analysis, options->argument, err) : NULL;
 
     if (!plan || (options->out && !write_files(options->out, plan, err)))
         return SW_EXIT_FAILED;

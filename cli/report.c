@@ -55,21 +55,20 @@ static bool read_period(const struct sw_report_inputs *inputs, struct sw_period 
                         struct sw_arena *arena, struct sw_error *err)
 {
     period->queries = (struct sw_scorecard_queries){NAN, NAN, NULL};
-    return period->advice &&
+    return period->join &&
            (!inputs->prometheus.client ||
             sw_scorecard_queries_read(&inputs->prometheus, inputs->cluster->settings,
-                                      period->advice->history, &period->queries, arena, err));
+                                      period->join->history, &period->queries, arena, err));
 }
 
 static struct json_object *scorecard(const struct sw_options *options,
                                      const struct sw_report_inputs *inputs,
-                                     const struct sw_advice *advice, struct sw_error *err)
+                                     const struct sw_join *join, struct sw_error *err)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *earlier =
-        options->baseline ? sw_report_inputs_advise(inputs, options->baseline, err) : NULL;
-    struct sw_period period = {.advice = advice, .is_now = !options->at},
-                     baseline = {.advice = earlier};
+    SW_AUTO_UNREF const struct sw_join *earlier =
+        options->baseline ? sw_report_inputs_join(inputs, options->baseline, err) : NULL;
+    struct sw_period period = {.join = join, .is_now = !options->at}, baseline = {.join = earlier};
 
     if ((options->baseline && !read_period(inputs, &baseline, &arena, err)) ||
         !read_period(inputs, &period, &arena, err))
@@ -78,13 +77,13 @@ static struct json_object *scorecard(const struct sw_options *options,
 }
 
 /* One that has been deleted still has its history. */
-static bool check_namespace(const struct sw_advice *advice, const char *namespace,
+static bool check_namespace(const struct sw_analysis *analysis, const char *namespace,
                             struct sw_error *err)
 {
-    SW_EACH (profile, advice->profiles)
-        if (namespace && sw_streq((*profile)->namespace, namespace))
+    SW_EACH (profile, analysis->usage.workloads)
+        if (namespace && sw_streq(profile->namespace, namespace))
             return true;
-    return sw_source_check_namespace(advice->cluster, namespace, err);
+    return sw_source_check_namespace(analysis->cluster, namespace, err);
 }
 
 static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
@@ -102,23 +101,23 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
         !sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err))
         return SW_EXIT_FAILED;
 
-    SW_AUTO_UNREF const struct sw_advice *advice =
-        sw_report_inputs_advise(&inputs, options->at, err);
-    if (!advice || !check_namespace(advice, options->namespace, err))
+    SW_AUTO_UNREF const struct sw_join *join = sw_report_inputs_join(&inputs, options->at, err);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = join ? sw_analyze_join(join) : NULL;
+    if (!analysis || !check_namespace(analysis, options->namespace, err))
         return SW_EXIT_FAILED;
 
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_JSON struct json_object *result = NULL;
-    const sw_profiles workloads = sw_choose_workloads(advice, &filter, &arena);
+    const sw_workload_list workloads = sw_choose_workloads(analysis, &filter, &arena);
 
     if (report == WORKLOADS)
         result = sw_report_workloads(&workloads);
     else if (report == NODES)
-        result = sw_report_nodes(advice);
+        result = sw_report_nodes(analysis);
     else if (report == SCORECARD)
-        result = scorecard(options, &inputs, advice, err);
+        result = scorecard(options, &inputs, join, err);
     else
-        result = sw_report_chargeback(advice, options->by_label, options->namespace);
+        result = sw_report_chargeback(join, options->by_label, options->namespace);
     if (!result)
         return SW_EXIT_FAILED;
     if (options->format != SW_FORMAT_HTML)
@@ -126,7 +125,7 @@ static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
 
     SW_AUTO_BUF struct sw_buf page = {0};
     bool is_on_every_page = report == WORKLOADS || report == NODES;
-    sw_page_write(&page, advice, &workloads, is_on_every_page ? NULL : options->argument, result);
+    sw_page_write(&page, analysis, &workloads, is_on_every_page ? NULL : options->argument, result);
     return sw_print(&page, err) ? SW_EXIT_OK : SW_EXIT_FAILED;
 }
 

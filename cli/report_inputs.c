@@ -68,8 +68,8 @@ static const struct sw_history *read_history(const struct sw_report_inputs *inpu
     return history;
 }
 
-const struct sw_advice *sw_report_inputs_advise(const struct sw_report_inputs *inputs,
-                                                const char *time, struct sw_error *err)
+const struct sw_join *sw_report_inputs_join(const struct sw_report_inputs *inputs, const char *time,
+                                            struct sw_error *err)
 {
     int64_t end = sw_now();
 
@@ -84,5 +84,13 @@ const struct sw_advice *sw_report_inputs_advise(const struct sw_report_inputs *i
         end -= end % SW_STEP_SECONDS;
 
     SW_AUTO_UNREF const struct sw_history *history = read_history(inputs, end, err);
-    return history ? sw_advice_new(inputs->cluster, history, end) : NULL;
+    return history ? sw_join_new(inputs->cluster, history, end) : NULL;
+}
+
+const struct sw_analysis *sw_report_inputs_advise(const struct sw_report_inputs *inputs,
+                                                  const char *time, struct sw_error *err)
+{
+    SW_AUTO_UNREF const struct sw_join *join = sw_report_inputs_join(inputs, time, err);
+
+    return join ? sw_analyze_join(join) : NULL;
 }

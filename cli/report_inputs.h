@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/source.h"
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/engine.h"
 #include "shared/telemetry/prometheus.h"
 
 /* A cluster that has been read, and the way to its Prometheus. A zeroed one is empty. */
@@ -20,7 +20,12 @@ SW_MUST_USE bool sw_report_inputs_open(struct sw_report_inputs *inputs,
                                        const struct sw_options *options, enum sw_reading reading,
                                        struct sw_error *err);
 
-/* For the window that ends at `time`, or now if that is NULL. Returns new advice, or NULL with
+/* For the window that ends at `time`, or now if that is NULL. Returns a new join, or NULL with
  * `err` set. */
-SW_MUST_USE const struct sw_advice *sw_report_inputs_advise(const struct sw_report_inputs *inputs,
-                                                            const char *time, struct sw_error *err);
+SW_MUST_USE const struct sw_join *sw_report_inputs_join(const struct sw_report_inputs *inputs,
+                                                        const char *time, struct sw_error *err);
+
+/* The same, with the engine run on it. */
+SW_MUST_USE const struct sw_analysis *sw_report_inputs_advise(const struct sw_report_inputs *inputs,
+                                                              const char *time,
+                                                              struct sw_error *err);

@@ -6,19 +6,19 @@
 
 /* A node that is left out scores 0, and spares the scheduler decoding it. */
 static void encode_scores(struct sw_buf *out, const struct sw_args *args,
-                          const struct sw_scored_node *entrants)
+                          const struct sw_scored_node *nodes)
 {
     static const char *const numbers[SW_SCORE_MAX + 1] = {"0", "1", "2", "3", "4", "5",
                                                           "6", "7", "8", "9", "10"};
 
     sw_buf_add_char(out, '[');
     for (size_t i = 0; i < args->nodes.count; i++) {
-        if (entrants[i].score == 0 && args->nodes.count > SW_SCORED_NODES)
+        if (nodes[i].score == 0 && args->nodes.count > SW_SCORED_NODES)
             continue;
         sw_buf_add(out, out->length > 1 ? ",{\"Host\":" : "{\"Host\":");
         sw_buf_add_json_text(out, args->nodes.items[i].name);
         sw_buf_add(out, ",\"Score\":");
-        sw_buf_add(out, numbers[entrants[i].score]);
+        sw_buf_add(out, numbers[nodes[i].score]);
         sw_buf_add_char(out, '}');
     }
     sw_buf_add_char(out, ']');
@@ -36,15 +36,15 @@ enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *req
     if (!ctx.synced)
         return sw_reply_not_synced(reply);
 
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(prioritizer->advice);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(prioritizer->analysis);
 
-    struct sw_scored_node *entrants = SW_NEW(&args.arena, struct sw_scored_node, args.nodes.count);
+    struct sw_scored_node *nodes = SW_NEW(&args.arena, struct sw_scored_node, args.nodes.count);
 
     for (size_t i = 0; i < args.nodes.count; i++)
-        entrants[i].info = sw_args_node_info(&args.nodes.items[i], ctx.cluster, ctx.now);
-    sw_place(sw_cache_assumptions(prioritizer->cache), ctx.cluster, advice, args.pod, entrants,
+        nodes[i].info = sw_args_node_info(&args.nodes.items[i], ctx.cluster, ctx.now);
+    sw_place(sw_cache_assumptions(prioritizer->cache), ctx.cluster, analysis, args.pod, nodes,
              args.nodes.count, ctx.now);
 
-    encode_scores(sw_args_begin_reply(reply), &args, entrants);
+    encode_scores(sw_args_begin_reply(reply), &args, nodes);
     return SW_REPLIED;
 }

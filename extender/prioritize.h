@@ -8,7 +8,7 @@
 /* Both must outlive the server. */
 struct sw_prioritizer {
     struct sw_cache *cache;
-    struct sw_shared_ref *advice; /* empty until the engine has run */
+    struct sw_shared_ref *analysis; /* empty until the engine has run */
 };
 
 /* Its context is a `struct sw_prioritizer`. */

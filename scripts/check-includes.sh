@@ -12,6 +12,11 @@ shared/json
 shared/os
 shared/model
 shared/policy
+shared/engine/usage
+shared/engine/cost
+shared/engine/advice
+shared/engine/planner
+shared/engine/placement
 shared/engine
 shared/codec
 shared/http
@@ -73,4 +78,6 @@ while IFS=: read -r file header; do
     check_include "$file" "$header"
 done <<<"$includes"
 
+# A .c file and its header count as one module. tsort names the modules of any circle.
+sed -E 's/\.[ch](:|$)/ /g' <<<"$includes" | tsort >/dev/null || fail "the includes above run in a circle"
 exit "$status"

@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <time.h>
 
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/engine.h"
 #include "shared/os/clock.h"
 
 enum {
@@ -14,12 +14,12 @@ enum {
 };
 
 /* Tables are copied on write, so an unchanged one keeps its address. */
-static bool is_current(const struct sw_advice *advice, const struct sw_cluster_state *cluster,
+static bool is_current(const struct sw_analysis *analysis, const struct sw_cluster_state *cluster,
                        const struct sw_history *history)
 {
-    const struct sw_cluster_state *used = advice->cluster;
+    const struct sw_cluster_state *used = analysis->cluster;
 
-    return advice->history == history && sw_now() - advice->now < MAX_AGE_SECONDS &&
+    return analysis->history == history && sw_now() - analysis->now < MAX_AGE_SECONDS &&
            used->settings == cluster->settings && used->gpu_pods == cluster->gpu_pods &&
            used->objects[SW_KIND_NODE] == cluster->objects[SW_KIND_NODE] &&
            used->objects[SW_KIND_NAMESPACE] == cluster->objects[SW_KIND_NAMESPACE];
@@ -32,12 +32,12 @@ static void update(const struct sw_advisor *advisor)
 
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(advisor->cache);
     SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(advisor->history);
-    SW_AUTO_UNREF const struct sw_advice *last = sw_shared_ref_get(advisor->advice);
+    SW_AUTO_UNREF const struct sw_analysis *last = sw_shared_ref_get(advisor->analysis);
     if (!history || (last && is_current(last, cluster, history)))
         return;
 
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, sw_now());
-    sw_shared_ref_set(advisor->advice, advice);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
+    sw_shared_ref_set(advisor->analysis, analysis);
 }
 
 /* Not the time on the wall, or a busy machine would lengthen the rests too. */

@@ -8,8 +8,8 @@
 /* All three must outlive the task. */
 struct sw_advisor {
     struct sw_cache *cache;
-    struct sw_shared_ref *history; /* read: a struct sw_history */
-    struct sw_shared_ref *advice;  /* written: a struct sw_advice, once the other two are there */
+    struct sw_shared_ref *history;  /* read: a struct sw_history */
+    struct sw_shared_ref *analysis; /* written: a struct sw_advice, once the other two are there */
 };
 
 /* A task whose context is a `struct sw_advisor`. */

@@ -7,7 +7,7 @@ void sw_background_init(struct sw_background *background, const struct sw_serve_
     *background = (struct sw_background){
         .tls = tls,
         .collector = {config->prometheus_url, config->cache, &background->history},
-        .advisor = {config->cache, &background->history, &background->advice},
+        .advisor = {config->cache, &background->history, &background->analysis},
         .publisher = {config->kube, &background->advisor, &background->lease},
         .reloader = {config->config_path, config->config_text, config->cache},
         .cert_files = {.tls = tls},
@@ -15,7 +15,7 @@ void sw_background_init(struct sw_background *background, const struct sw_serve_
                     config->flags.webhook_config, config->flags.require_client_cert},
     };
     sw_shared_ref_init(&background->history);
-    sw_shared_ref_init(&background->advice);
+    sw_shared_ref_init(&background->analysis);
     sw_lease_init(&background->lease, config->kube, config->flags.lease);
 }
 
@@ -66,5 +66,5 @@ void sw_background_done(struct sw_background *background)
     sw_cert_files_done(&background->cert_files);
     sw_tls_free(background->tls);
     sw_shared_ref_done(&background->history);
-    sw_shared_ref_done(&background->advice);
+    sw_shared_ref_done(&background->analysis);
 }

@@ -10,7 +10,7 @@
 #include "shared/telemetry/collector.h"
 
 struct sw_background {
-    struct sw_shared_ref history, advice;
+    struct sw_shared_ref history, analysis;
     struct sw_tls *tls;
     struct sw_lease lease;
 

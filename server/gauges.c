@@ -64,20 +64,21 @@ static void set_total(const struct sw_metric *metric, const struct total *total)
     sw_metric_set(metric, NULL, total->has_unknown && total->sum == 0 ? NAN : total->sum);
 }
 
-static void export_workloads(const struct sw_advice *advice)
+static void export_workloads(const struct sw_analysis *analysis)
 {
     double by_status[SW_STATUS_OK + 1] = {0}, idle = 0;
     struct total cost = {0}, unused = {0};
 
-    SW_EACH (item, advice->profiles) {
-        const struct sw_workload_profile *profile = *item;
+    SW_EACH (workload, analysis->advice.workloads) {
+        const struct sw_workload_profile *profile = workload->profile;
 
         if (profile->pods.count == 0) /* it is gone, and only its history is left */
             continue;
         by_status[profile->status]++;
-        idle += (double)profile->idle_for_a_day.count;
-        add(&cost, profile->monthly_cost);
-        add(&unused, profile->unused_monthly_cost);
+        SW_EACH (pod, profile->placed)
+            idle += pod->idle_for_a_day;
+        add(&cost, workload->cost->monthly);
+        add(&unused, workload->cost->unused_monthly);
     }
     for (enum sw_status status = 0; status < SW_COUNT(by_status); status++)
         sw_metric_set(&workloads, SW_TEXTS(sw_status_name(status)), by_status[status]);
@@ -86,7 +87,7 @@ static void export_workloads(const struct sw_advice *advice)
     set_total(&unused_monthly_cost, &unused);
 }
 
-static void export_nodes(const struct sw_advice *advice)
+static void export_nodes(const struct sw_analysis *analysis)
 {
     static const char *const states[] = {[SW_TELEMETRY_FRESH] = "fresh",
                                          [SW_TELEMETRY_STALE] = "stale",
@@ -95,10 +96,10 @@ static void export_nodes(const struct sw_advice *advice)
     double by_state[SW_COUNT(states)] = {0}, by_advice[SW_SLICING_MIG + 1][2] = {0};
     struct total savings = {0};
 
-    SW_EACH (node, advice->nodes) {
-        const struct sw_recommendation *recommendation = &(*node)->recommendation;
+    SW_EACH (node, analysis->advice.nodes) {
+        const struct sw_recommendation *recommendation = &node->recommendation;
 
-        by_state[(*node)->telemetry]++;
+        by_state[node->profile->telemetry]++;
         by_advice[recommendation->mode][recommendation->in_place]++;
         add(&savings, recommendation->monthly_savings);
     }
@@ -113,8 +114,8 @@ static void export_nodes(const struct sw_advice *advice)
     set_total(&advised_savings, &savings);
 }
 
-void sw_gauges_export(const struct sw_advice *advice)
+void sw_gauges_export(const struct sw_analysis *analysis)
 {
-    export_workloads(advice);
-    export_nodes(advice);
+    export_workloads(analysis);
+    export_nodes(analysis);
 }

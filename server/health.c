@@ -83,7 +83,7 @@ enum sw_handled sw_health_metrics(void *context, const struct sw_request *reques
 {
     struct sw_health *ops = context;
     struct sw_background *background = ops->background;
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(&background->advice);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&background->analysis);
     struct sw_reply readiness = {0};
 
     sw_health_readiness(ops, request, &readiness);
@@ -95,7 +95,7 @@ enum sw_handled sw_health_metrics(void *context, const struct sw_request *reques
     set_cache_ages(background->advisor.cache);
     if (background->collector.prometheus_url)
         set_telemetry_age(ops);
-    if (advice)
-        sw_gauges_export(advice);
+    if (analysis)
+        sw_gauges_export(analysis);
     return sw_metrics_handle(NULL, request, reply);
 }

@@ -83,8 +83,8 @@ static bool serve(const struct sw_serve_config *config, struct sw_background *ba
 {
     const sigset_t signals = take_over_signals();
     struct sw_cache *cache = config->cache;
-    struct sw_prioritizer prioritizer = {cache, &background->advice};
-    struct sw_api api = {.kube = config->kube, .advice = &background->advice};
+    struct sw_prioritizer prioritizer = {cache, &background->analysis};
+    struct sw_api api = {.kube = config->kube, .analysis = &background->analysis};
     struct sw_health ops = {.background = background, .telemetry_read_at = sw_now()};
     const struct sw_route ops_routes[] = {
         {"GET", "/healthz", 0, sw_health_liveness, .context = &ops},

@@ -39,15 +39,15 @@ static bool read_query(const struct sw_request *request, struct query *query, st
     return true;
 }
 
-static struct json_object *page_of_workloads(const struct sw_advice *advice,
+static struct json_object *page_of_workloads(const struct sw_analysis *analysis,
                                              const struct query *query)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_profiles all = sw_choose_workloads(advice, &query->filter, &scratch);
+    const sw_workload_list all = sw_choose_workloads(analysis, &query->filter, &scratch);
     size_t start = SW_MIN((size_t)query->offset, all.count),
            end = SW_MIN(start + (size_t)query->limit, all.count);
-    struct json_object *page =
-        sw_report_workloads(&(sw_profiles){end > start ? &all.items[start] : NULL, end - start});
+    struct json_object *page = sw_report_workloads(
+        &(sw_workload_list){end > start ? &all.items[start] : NULL, end - start});
 
     sw_json_set_int(page, "total", (int64_t)all.count);
     if (end < all.count)
@@ -55,10 +55,10 @@ static struct json_object *page_of_workloads(const struct sw_advice *advice,
     return page;
 }
 
-static struct json_object *facets(const struct sw_advice *advice, const struct query *query)
+static struct json_object *facets(const struct sw_analysis *analysis, const struct query *query)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_profiles all = sw_choose_workloads(advice, &query->filter, &scratch);
+    const sw_workload_list all = sw_choose_workloads(analysis, &query->filter, &scratch);
     struct json_object *result = sw_json_new_object(),
                        *statuses = sw_json_set_object(result, "gpu");
     struct json_object *namespaces = sw_json_set_object(result, "namespace"),
@@ -66,18 +66,20 @@ static struct json_object *facets(const struct sw_advice *advice, const struct q
 
     for (enum sw_status status = SW_STATUS_NO_DATA; status <= SW_STATUS_OK; status++)
         sw_json_set_int(statuses, sw_status_name(status), 0);
-    SW_EACH (profile, all) {
-        sw_json_count(statuses, sw_status_name((*profile)->status));
-        sw_json_count(namespaces, (*profile)->namespace);
-        sw_json_count(models, *(*profile)->model ? (*profile)->model : "unknown");
+    SW_EACH (workload, all) {
+        const struct sw_workload_profile *profile = (*workload)->profile;
+
+        sw_json_count(statuses, sw_status_name(profile->status));
+        sw_json_count(namespaces, profile->namespace);
+        sw_json_count(models, sw_is_set(profile->model) ? profile->model : "unknown");
     }
     return result;
 }
 
-static struct json_object *readiness(const struct sw_advice *advice)
+static struct json_object *readiness(const struct sw_analysis *analysis)
 {
     bool failed;
-    struct json_object *result = sw_doctor(advice, SW_CHECK_METRICS_ONLY, &failed);
+    struct json_object *result = sw_doctor(analysis, SW_CHECK_METRICS_ONLY, &failed);
 
     sw_json_set_bool(result, "ready", !failed);
     return result;
@@ -86,12 +88,12 @@ static struct json_object *readiness(const struct sw_advice *advice)
 static void answer(const struct sw_api *api, const struct sw_request *request,
                    struct sw_reply *reply)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(api->advice);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(api->analysis);
     SW_AUTO_JSON struct json_object *result = NULL;
     struct query query = {.limit = DEFAULT_PAGE};
     struct sw_error err = {0};
 
-    if (!advice) {
+    if (!analysis) {
         sw_reply_not_synced(reply);
         return;
     }
@@ -101,13 +103,13 @@ static void answer(const struct sw_api *api, const struct sw_request *request,
     }
 
     if (sw_streq(request->path, SW_API_WORKLOADS))
-        result = page_of_workloads(advice, &query);
+        result = page_of_workloads(analysis, &query);
     else if (sw_streq(request->path, SW_API_FACETS))
-        result = facets(advice, &query);
+        result = facets(analysis, &query);
     else if (sw_streq(request->path, SW_API_NODES))
-        result = sw_report_nodes(advice);
+        result = sw_report_nodes(analysis);
     else
-        result = readiness(advice);
+        result = readiness(analysis);
     sw_reply_json(reply, result);
 }
 

@@ -13,7 +13,7 @@
 
 struct sw_api {
     struct sw_kube *kube; /* NULL with a snapshot, when nobody can be let in */
-    struct sw_shared_ref *advice;
+    struct sw_shared_ref *analysis;
     atomic_int busy; /* requests on workers */
 };
 

@@ -3,76 +3,82 @@
 #include <inttypes.h>
 
 #include "server/controller/neighbours.h"
-#include "shared/base/buf.h"
-#include "shared/os/clock.h"
+#include "shared/base/time_text.h"
 
-enum {
-    MAX_NAMED_WORKLOADS = 5
-};
+#define MAX_NAMED_WORKLOADS ((size_t)5)
 
-/* Breaks lines at spaces, and inside a word only if it is longer than a line. */
-static const char *wrap(const struct sw_buf *text, struct sw_arena *arena)
+/* It breaks lines at spaces, and inside a word only if that is longer than a line. */
+const char *sw_annotation_wrap(const char *text, struct sw_arena *arena)
 {
     SW_AUTO_BUF struct sw_buf out = {0};
 
-    for (const char *rest = sw_buf_text(text); *rest; rest += strspn(rest, " \n")) {
+    for (const char *rest = text + strspn(text, " \n"); *rest; rest += strspn(rest, " \n")) {
         size_t length = strcspn(rest, "\n");
 
         if (length > SW_ANNOTATION_WIDTH) {
             const char *space = memrchr(rest, ' ', SW_ANNOTATION_WIDTH + 1);
 
             length = space ? (size_t)(space - rest) : SW_ANNOTATION_WIDTH;
-            while (length > 1 && (rest[length] & 0xC0) == 0x80) /* not inside a character */
+            while (length > 1 && (rest[length] & 0xC0) == 0x80) /* inside a UTF-8 character */
                 length--;
         }
         sw_buf_separate(&out, "\n");
         sw_buf_append(&out, rest, length);
         rest += length;
     }
-    return out.length > 0 ? sw_arena_text(arena, out.data) : NULL;
+    return sw_arena_text(arena, sw_buf_text(&out));
 }
 
-/* In few sizes, so that a growing history seldom changes the text. */
-static const char *span(const struct sw_summary *summary)
+/* The length of the history has only four wordings, so that its growth seldom causes a write. */
+static void add_utilization(struct sw_message_builder *out, const struct sw_summary *utilization)
 {
-    int64_t seconds = (int64_t)summary->samples * SW_STEP_SECONDS;
+    int64_t seconds = (int64_t)utilization->samples * SW_STEP_SECONDS;
+    const char *length = "six days or more";
 
     if (seconds < SW_HOUR)
-        return "under an hour";
-    if (seconds < SW_DAY)
-        return "under a day";
-    return seconds < 6 * SW_DAY ? "under a week" : "six days or more";
+        length = "under an hour";
+    else if (seconds < SW_DAY)
+        length = "under a day";
+    else if (seconds < 6 * SW_DAY)
+        length = "under a week";
+    sw_message_percent(out, "", utilization->mean);
+    sw_message_percent(out, " busy on average and ", utilization->p95);
+    sw_buf_printf(&out->text, " at p95, in %s of data.", length);
 }
 
 static void add_action(struct sw_buf *out, const struct sw_recommendation *advice)
 {
-    if (advice->mode == SW_SLICING_NONE)
-        sw_buf_add(out, advice->in_place ? "Keep the GPUs whole." : "Go back to whole GPUs.");
-    else if (advice->whole_cards > 0)
+    const char *verb = advice->in_place ? "Keep" : "Use";
+
+    if (advice->mode == SW_SLICING_NONE) {
+        sw_buf_add(out, advice->in_place ? "Keep the GPUs whole.\n" : "Go back to whole GPUs.\n");
+    } else if (advice->mode == SW_SLICING_TIME) {
         sw_buf_printf(out,
-                      "%s MIG: %" PRId64 " x %s on all but %" PRId64 " of the GPUs, %" PRId64
-                      " slices in all.",
-                      advice->in_place ? "Keep" : "Use", advice->slices_per_gpu,
-                      advice->profile->name, advice->whole_cards, sw_slices_offered(advice));
-    else if (advice->mode == SW_SLICING_MIG)
-        sw_buf_printf(out, "%s MIG: %" PRId64 " x %s on each GPU, %" PRId64 " slices in all.",
-                      advice->in_place ? "Keep" : "Use", advice->slices_per_gpu,
-                      advice->profile->name, advice->total_slices);
-    else
-        sw_buf_printf(out, "%s time-slicing: %" PRId64 " replicas of each GPU, %" PRId64 " in all.",
-                      advice->in_place ? "Keep" : "Use", advice->slices_per_gpu,
-                      advice->total_slices);
+                      "%s time-slicing: %" PRId64 " replicas of each GPU, %" PRId64 " in all.\n",
+                      verb, advice->slices_per_gpu, advice->total_slices);
+    } else if (advice->mode == SW_SLICING_MIG) {
+        sw_buf_printf(out, "%s MIG: %" PRId64 " x %s on ", verb, advice->slices_per_gpu,
+                      advice->mig_profile->name);
+        if (advice->whole_gpus > 0)
+            sw_buf_printf(out, "all but %" PRId64 " of the GPUs", advice->whole_gpus);
+        else
+            sw_buf_add(out, "each GPU");
+        sw_buf_printf(out, ", %" PRId64 " slices in all.\n", sw_slices_advertised(advice));
+    }
 }
 
 static void add_displaced(struct sw_buf *out, const struct sw_recommendation *advice)
 {
-    for (size_t i = 0; i < SW_MIN(advice->displaced.count, (size_t)MAX_NAMED_WORKLOADS); i++) {
+    static const char *const actions[] = {
+        [SW_KEEPS_WHOLE_GPUS] = "Keep whole GPUs for",
+        [SW_NEEDS_WHOLE_GPUS] = "Use another node's whole GPUs for",
+        [SW_FINDS_NO_SLICE] = "Move",
+    };
+
+    for (size_t i = 0; i < SW_MIN(advice->displaced.count, MAX_NAMED_WORKLOADS); i++) {
         const struct sw_displaced *displaced = &advice->displaced.items[i];
 
-        sw_buf_printf(out, "\n%s %s/%s: it %s.",
-                      displaced->lacks_room            ? "Move"
-                      : advice->mode == SW_SLICING_MIG ? "Keep whole GPUs for"
-                                                       : "Move to whole GPUs",
+        sw_buf_printf(out, "\n%s %s/%s: it %s.", actions[displaced->displacement],
                       displaced->profile->namespace, displaced->profile->workload.name,
                       displaced->reason);
     }
@@ -83,42 +89,39 @@ static void add_displaced(struct sw_buf *out, const struct sw_recommendation *ad
 
 struct sw_annotations sw_node_annotations(const struct sw_node_advice *node, struct sw_arena *arena)
 {
-    const struct sw_recommendation *recommendation = &node->recommendation;
-    SW_AUTO_BUF struct sw_buf usage = {0};
-    SW_AUTO_BUF struct sw_buf advice = {0};
+    const struct sw_node_profile *profile = node->profile;
+    struct sw_message_builder usage = {0}, advice = {0};
 
-    if (node->utilization.samples > 0)
-        sw_buf_printf(&usage,
-                      "Its GPUs are %.0f%% busy on average and %.0f%% at p95, in %s of data.",
-                      node->utilization.mean, node->utilization.p95, span(&node->utilization));
-    if (node->telemetry == SW_TELEMETRY_STALE)
-        sw_buf_printf(&usage, "\nThis is stale: %s.", node->telemetry_note);
-
-    if (recommendation->mode != SW_SLICING_NO_ADVICE) {
-        add_action(&advice, recommendation);
-        sw_buf_add(&advice, "\n");
+    if (profile->utilization.samples > 0) {
+        sw_buf_add(&usage.text, "Its GPUs are ");
+        add_utilization(&usage, &profile->utilization);
     }
-    if (!node->unsliceable)
-        sw_buf_add(&advice, recommendation->reason);
-    add_displaced(&advice, recommendation);
-    return (struct sw_annotations){wrap(&usage, arena), wrap(&advice, arena), NULL};
+    if (profile->telemetry == SW_TELEMETRY_STALE)
+        sw_buf_printf(&usage.text, "\nThis is stale: %s.", profile->telemetry_message);
+
+    if (!node->unsliceable) {
+        add_action(&advice.text, &node->recommendation);
+        sw_message_append(&advice, &node->recommendation.reason);
+        add_displaced(&advice.text, &node->recommendation);
+    }
+    return (struct sw_annotations){.usage = sw_message_finish(&usage, "", arena),
+                                   .advice = sw_message_finish(&advice, "", arena)};
 }
 
-static void add_pod_usage(struct sw_buf *out, const struct sw_workload_profile *profile)
+static void add_pod_usage(struct sw_message_builder *out, const struct sw_workload_profile *profile)
 {
-    const char *device = *profile->mig_profile ? "MIG slice" : "GPU";
-
-    sw_buf_printf(out, "Its %s%s is %.0f%% busy on average and %.0f%% at p95, in %s of data.",
-                  profile->upper_bound ? "shared " : "", device, profile->utilization.mean,
-                  profile->utilization.p95, span(&profile->utilization));
-    if (profile->memory_mib.samples > 0)
-        sw_buf_printf(out, "\nMemory peaks at %.1f GiB", profile->memory_mib.peak / SW_MIB_PER_GIB);
-    if (profile->memory_mib.samples > 0 && !isnan(profile->memory_total_mib))
-        sw_buf_printf(out, " of %.1f GiB", profile->memory_total_mib / SW_MIB_PER_GIB);
-    if (profile->memory_mib.samples > 0)
-        sw_buf_add(out, ".");
+    sw_buf_printf(&out->text, "Its %s%s is ", profile->upper_bound ? "shared " : "",
+                  sw_is_set(profile->mig_profile) ? "MIG slice" : "GPU");
+    add_utilization(out, &profile->utilization);
+    if (profile->memory_mib.samples > 0) {
+        sw_message_gib(out, "\nMemory peaks at ", profile->memory_mib.peak);
+        if (!isnan(profile->memory_total_mib))
+            sw_message_gib(out, " of ", profile->memory_total_mib);
+        sw_buf_add(&out->text, ".");
+    }
     if (profile->upper_bound)
-        sw_buf_add(out, "\nThese figures include its neighbours, so they are an upper bound.");
+        sw_buf_add(&out->text,
+                   "\nThese figures include its neighbours, so they are an upper bound.");
 }
 
 static const char *advice_without_suggestions(const struct sw_workload_profile *profile)
@@ -141,47 +144,52 @@ static const char *advice_without_suggestions(const struct sw_workload_profile *
                : "Under-used, but nothing smaller is known to hold it: give it more work.";
 }
 
-static void add_pod_advice(struct sw_buf *out, const struct sw_workload_profile *profile)
+static void add_pod_advice(struct sw_message_builder *out,
+                           const struct sw_workload_advice *workload)
 {
-    if (profile->shares_against_a_rule)
+    if (workload->shares_against_a_rule)
         sw_buf_add(
-            out,
+            &out->text,
             "It shares a GPU, which a rule forbids: move it to a GPU or a MIG slice of its own.\n");
-    else if (profile->suggestions.count == 0)
-        sw_buf_add(out, advice_without_suggestions(profile));
-    else if (profile->status == SW_STATUS_UNDER_USED)
-        sw_buf_add(out, profile->suggestions.count > 1 ? "Under-used. Any one of these would do:\n"
-                                                       : "Under-used. ");
-    SW_EACH (suggestion, profile->suggestions)
-        sw_buf_printf(out, "%s\n", suggestion->message);
+    else if (workload->suggestions.count == 0)
+        sw_buf_add(&out->text, advice_without_suggestions(workload->profile));
+    else if (workload->profile->status == SW_STATUS_UNDER_USED)
+        sw_buf_add(&out->text, workload->suggestions.count > 1
+                                   ? "Under-used. Any one of these would do:\n"
+                                   : "Under-used. ");
+    SW_EACH (suggestion, workload->suggestions) {
+        sw_message_append(out, &suggestion->message);
+        sw_buf_add(&out->text, "\n");
+    }
 }
 
-struct sw_annotations sw_pod_annotations(const struct sw_advice *advice,
-                                         const struct sw_workload_profile *profile,
+struct sw_annotations sw_pod_annotations(const struct sw_analysis *analysis,
+                                         const struct sw_workload_advice *workload,
                                          struct sw_arena *arena)
 {
-    SW_AUTO_BUF struct sw_buf usage = {0};
+    const struct sw_history *history = analysis->history;
+    struct sw_message_builder usage = {0}, advice = {0};
 
-    if (profile->status == SW_STATUS_NO_DATA) {
-        sw_buf_printf(&usage, "No data: %s.",
-                      advice->history->read_at == 0
-                          ? advice->history->problem
+    if (workload->profile->status == SW_STATUS_NO_DATA) {
+        sw_buf_printf(&usage.text, "No data: %s.",
+                      history->read_at == 0
+                          ? history->problem
                           : "Prometheus has no DCGM utilisation for this workload yet");
-        return (struct sw_annotations){wrap(&usage, arena), NULL, NULL};
+    } else {
+        add_pod_usage(&usage, workload->profile);
+        add_pod_advice(&advice, workload);
     }
-    SW_AUTO_BUF struct sw_buf what_to_do = {0};
-    add_pod_usage(&usage, profile);
-    add_pod_advice(&what_to_do, profile);
-    return (struct sw_annotations){wrap(&usage, arena), wrap(&what_to_do, arena), NULL};
+    return (struct sw_annotations){.usage = sw_message_finish(&usage, "", arena),
+                                   .advice = sw_message_finish(&advice, "", arena)};
 }
 
-const char *sw_placement_annotation(const struct sw_advice *advice, const struct sw_pod *pod,
-                                    struct sw_arena *arena)
+struct sw_message sw_placement_annotation(const struct sw_analysis *analysis,
+                                          const struct sw_pod *pod, struct sw_arena *arena)
 {
-    const struct sw_node_advice *node = sw_advice_node(advice, pod->node_name);
-    SW_AUTO_BUF struct sw_buf text = {0};
+    const struct sw_node_placement *node = sw_placement_node(&analysis->placement, pod->node_name);
+    struct sw_message_builder text = {0};
 
     if (node)
-        sw_neighbours_describe(&node->outlook, pod, &text);
-    return wrap(&text, arena);
+        sw_neighbours_describe(&node->load, pod, &text);
+    return sw_message_finish(&text, "", arena);
 }

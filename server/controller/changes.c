@@ -16,7 +16,7 @@ enum {
 };
 
 struct finder {
-    const struct sw_advice *advice;
+    const struct sw_analysis *analysis;
     const struct sw_cluster_state *cluster;
     enum sw_kind kind;
     struct sw_arena *arena;
@@ -80,10 +80,14 @@ static struct json_object *begin_annotation_patch(struct json_object *patch,
 
 /* In a merge patch, null removes a key. */
 static void patch_annotation(struct json_object *patch, const sw_labels *published, const char *key,
-                             const char *note)
+                             const struct sw_message *wanted)
 {
-    if (!sw_text_still_holds(sw_labels_get(published, key), note))
-        sw_json_set(patch, key, note ? sw_json_new_text(note) : NULL);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    if (!sw_message_still_holds(sw_labels_get(published, key), wanted))
+        sw_json_set(patch, key,
+                    wanted->text ? sw_json_new_text(sw_annotation_wrap(wanted->text, &scratch))
+                                 : NULL);
 }
 
 static void annotate(struct finder *finder, const struct sw_meta *target,
@@ -92,9 +96,9 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
     SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
     struct json_object *annotations = begin_annotation_patch(patch, target);
 
-    patch_annotation(annotations, published, SW_ANNOTATION_USAGE, wanted.usage);
-    patch_annotation(annotations, published, SW_ANNOTATION_ADVICE, wanted.advice);
-    patch_annotation(annotations, published, SW_ANNOTATION_PLACEMENT, wanted.placement);
+    patch_annotation(annotations, published, SW_ANNOTATION_USAGE, &wanted.usage);
+    patch_annotation(annotations, published, SW_ANNOTATION_ADVICE, &wanted.advice);
+    patch_annotation(annotations, published, SW_ANNOTATION_PLACEMENT, &wanted.placement);
     if (json_object_object_length(annotations) > 0)
         add_change(finder, SW_CHANGE_ANNOTATE, target)->body = text_of(finder, patch);
 }
@@ -102,7 +106,8 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
 /* An object that is newer than the advice waits for the next one. */
 static bool was_considered(const struct finder *finder, const struct sw_meta *object)
 {
-    const struct sw_meta *seen = sw_cluster_get(finder->advice->cluster, finder->kind, object->key);
+    const struct sw_meta *seen =
+        sw_cluster_get(finder->analysis->cluster, finder->kind, object->key);
 
     return seen && sw_streq(seen->uid, object->uid);
 }
@@ -112,7 +117,8 @@ static void annotate_nodes(struct finder *finder)
     const struct sw_node_info *info;
 
     SW_COW_EACH (info, finder->cluster->objects[SW_KIND_NODE]) {
-        const struct sw_node_advice *node = sw_advice_node(finder->advice, info->meta.name);
+        const struct sw_node_advice *node =
+            sw_advice_node(&finder->analysis->advice, info->meta.name);
         SW_AUTO_ARENA struct sw_arena scratch = {0};
 
         if (!has_enough(finder) && was_considered(finder, &info->meta))
@@ -127,12 +133,12 @@ static void notify_if_idle(struct finder *finder, const struct sw_workload_profi
 {
     bool idle = false;
 
-    SW_EACH (candidate, profile->idle_for_a_day)
-        idle |= *candidate == seen;
+    SW_EACH (placed, profile->placed)
+        idle |= placed->pod == seen && placed->idle_for_a_day;
     if (!idle || sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_IDLE_EVENT))
         return;
 
-    SW_AUTO_JSON struct json_object *event = sw_idle_event(pod, finder->advice->now);
+    SW_AUTO_JSON struct json_object *event = sw_idle_event(pod, finder->analysis->now);
     SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
     struct sw_change *change = add_change(finder, SW_CHANGE_NOTIFY, &pod->meta);
 
@@ -143,14 +149,14 @@ static void notify_if_idle(struct finder *finder, const struct sw_workload_profi
 
 static void annotate_pods(struct finder *finder)
 {
-    SW_EACH (profile, finder->advice->profiles) {
+    SW_EACH (workload, finder->analysis->advice.workloads) {
         if (has_enough(finder))
             return;
 
         SW_AUTO_ARENA struct sw_arena scratch = {0};
-        struct sw_annotations wanted = sw_pod_annotations(finder->advice, *profile, &scratch);
+        struct sw_annotations wanted = sw_pod_annotations(finder->analysis, workload, &scratch);
 
-        SW_EACH (seen, (*profile)->pods) {
+        SW_EACH (seen, workload->profile->pods) {
             const struct sw_pod *pod =
                 sw_cluster_get(finder->cluster, SW_KIND_POD, (*seen)->meta.key);
             size_t before = finder->changes.count;
@@ -158,11 +164,11 @@ static void annotate_pods(struct finder *finder)
             if (has_enough(finder) || !pod || !pod->gpu || !was_considered(finder, &pod->meta) ||
                 sw_pod_is_placed(pod) != sw_pod_is_placed(*seen))
                 continue;
-            wanted.placement = sw_placement_annotation(finder->advice, *seen, &scratch);
+            wanted.placement = sw_placement_annotation(finder->analysis, *seen, &scratch);
             annotate(finder, &pod->meta, &pod->gpu->annotations,
                      sw_pod_is_placed(pod) ? wanted : (struct sw_annotations){0});
             if (finder->changes.count == before) /* one change to an object at a time */
-                notify_if_idle(finder, *profile, *seen, pod);
+                notify_if_idle(finder, workload->profile, *seen, pod);
         }
     }
 }
@@ -194,11 +200,12 @@ static const char *new_object(const struct finder *finder, const struct sw_meta 
     return text_of(finder, object);
 }
 
-/* Takes over `taken`, the status. */
+/* Says that an object should exist with this status. `messages` is as for sw_status_still_holds().
+ */
 static void want(struct finder *finder, const char *namespace, const char *name,
-                 const struct sw_meta *owner_node, struct json_object *taken)
+                 const struct sw_meta *owner_node, struct json_object *status,
+                 const sw_messages *messages)
 {
-    SW_AUTO_JSON struct json_object *status = taken;
     const char *key = *namespace ? sw_arena_printf(finder->arena, "%s/%s", namespace, name) : name;
     const struct sw_published *published = sw_cluster_get(finder->cluster, finder->kind, key);
 
@@ -216,14 +223,35 @@ static void want(struct finder *finder, const char *namespace, const char *name,
     struct sw_error ignored = {0};
     SW_AUTO_JSON struct json_object *old =
         sw_json_parse(published->status, strlen(published->status), MAX_STATUS_VALUES, &ignored);
-    if (!sw_status_still_holds(old, status)) {
+    if (!sw_status_still_holds(old, status, messages)) {
         sw_status_keep_times(old, status);
         add_change(finder, SW_CHANGE_SET_STATUS, &published->meta)->status =
             status_patch(finder, status);
     }
 }
 
-/* A search that stopped early has not seen all that is wanted. */
+static void want_node_twin(struct finder *finder, const struct sw_node_advice *node)
+{
+    SW_AUTO_JSON struct json_object *status = sw_node_status_encode(finder->analysis, node);
+    const struct sw_message *reason = &node->recommendation.reason;
+
+    want(finder, "", node->info->meta.name, &node->info->meta, status, &(sw_messages){&reason, 1});
+}
+
+static void want_workload_profile(struct finder *finder, const struct sw_workload_advice *workload)
+{
+    const struct sw_workload_profile *profile = workload->profile;
+    SW_AUTO_JSON struct json_object *status = sw_profile_status_encode(workload);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_messages messages = {0};
+
+    SW_EACH (suggestion, workload->suggestions)
+        *SW_PUSH(&scratch, messages) = &suggestion->message;
+    want(finder, profile->namespace, sw_profile_object_name(profile->workload, finder->arena), NULL,
+         status, &messages);
+}
+
+/* A search that reached its limit has not seen all the wanted objects, so it deletes nothing. */
 static void delete_unwanted(struct finder *finder)
 {
     const struct sw_meta *published;
@@ -238,28 +266,26 @@ static void delete_unwanted(struct finder *finder)
     }
 }
 
-sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster_state *cluster,
-                           enum sw_kind kind, size_t limit, struct sw_arena *arena)
+sw_changes sw_changes_find(const struct sw_analysis *analysis,
+                           const struct sw_cluster_state *cluster, enum sw_kind kind, size_t limit,
+                           struct sw_arena *arena)
 {
     struct finder finder = {
-        .advice = advice, .cluster = cluster, .kind = kind, .limit = limit, .arena = arena};
+        .analysis = analysis, .cluster = cluster, .kind = kind, .limit = limit, .arena = arena};
 
     if (kind == SW_KIND_NODE) {
         annotate_nodes(&finder);
     } else if (kind == SW_KIND_POD) {
         annotate_pods(&finder);
     } else if (kind == SW_KIND_NODE_TWIN) {
-        SW_EACH (node, advice->nodes)
+        SW_EACH (node, analysis->advice.nodes)
             if (!has_enough(&finder))
-                want(&finder, "", (*node)->info->meta.name, &(*node)->info->meta,
-                     sw_node_status_encode(advice, *node));
+                want_node_twin(&finder, node);
         delete_unwanted(&finder);
     } else if (kind == SW_KIND_WORKLOAD_PROFILE) {
-        SW_EACH (profile, advice->profiles)
-            if (!has_enough(&finder) && (*profile)->pods.count > 0)
-                want(&finder, (*profile)->namespace,
-                     sw_profile_object_name((*profile)->workload, arena), NULL,
-                     sw_profile_status_encode(*profile));
+        SW_EACH (workload, analysis->advice.workloads)
+            if (!has_enough(&finder) && workload->profile->pods.count > 0)
+                want_workload_profile(&finder, workload);
         delete_unwanted(&finder);
     }
     return finder.changes;

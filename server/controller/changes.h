@@ -1,7 +1,7 @@
 /* changes.h: the writes that would bring the cluster in line with the advice. No I/O. */
 #pragma once
 
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/engine.h"
 
 enum sw_change_kind {
     SW_CHANGE_ANNOTATE,   /* `body` is a merge patch */
@@ -22,8 +22,9 @@ typedef SW_LIST(struct sw_change) sw_changes;
 
 /* Compares the advice with `cluster`, which may be newer than the advice's own view, for one kind:
  * nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes. */
-sw_changes sw_changes_find(const struct sw_advice *advice, const struct sw_cluster_state *cluster,
-                           enum sw_kind kind, size_t limit, struct sw_arena *arena);
+sw_changes sw_changes_find(const struct sw_analysis *analysis,
+                           const struct sw_cluster_state *cluster, enum sw_kind kind, size_t limit,
+                           struct sw_arena *arena);
 
 /* "deployment-api": always a valid object name, and different for different workloads. */
 const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena);

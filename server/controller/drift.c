@@ -1,6 +1,5 @@
 #include "server/controller/drift.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -14,12 +13,12 @@ struct tolerance {
     double absolute, relative;
 };
 
-static const struct tolerance points = {5, 0}, gibibytes = {0.5, 0.1};
+static const struct tolerance by_unit[] = {[SW_UNIT_PERCENT] = {5, 0}, [SW_UNIT_GIB] = {0.5, 0.1}};
 
 static const struct field {
     const char *name;
     struct tolerance tolerance;
-    const char *relative_to; /* a sibling; else the value itself */
+    const char *relative_to; /* a sibling field; NULL for the value itself */
 } fields[] = {
     {"utilizationP95", {5, 0}, NULL},
     {"utilizationAvg", {5, 0}, NULL},
@@ -42,48 +41,50 @@ static bool is_close(double a, double b, struct tolerance tolerance, double scal
     return fabs(a - b) <= fmax(tolerance.absolute, tolerance.relative * fabs(scale));
 }
 
-/* Returns the end of a measured number at `text`, or NULL if there is none. */
-static const char *read_measure(const char *text, double *value, const struct tolerance **tolerance)
+/* Passes `length` bytes of `text` at `*published`, or returns false if they are not there. */
+static bool skip_text(const char **published, const char *text, size_t length)
 {
-    const char *end = text + strspn(text, "0123456789.");
-
-    if (!isdigit((unsigned char)*text))
-        return NULL;
-    if (*end == '%')
-        *tolerance = &points;
-    else if (isspace((unsigned char)*end) && sw_startswith(end + 1, "GiB"))
-        *tolerance = &gibibytes;
-    else
-        return NULL;
-    *value = strtod(text, NULL);
-    return end;
+    for (size_t i = 0; i < length; i++) {
+        *published += strspn(*published, " \n");
+        if (text[i] == ' ' || text[i] == '\n')
+            continue;
+        if (**published != text[i])
+            return false;
+        ++*published;
+    }
+    *published += strspn(*published, " \n");
+    return true;
 }
 
-bool sw_text_still_holds(const char *published, const char *current)
+bool sw_message_still_holds(const char *published, const struct sw_message *message)
 {
-    if (!published || !current)
-        return published == current;
+    const char *rest = message->text;
 
-    while (*published && *current) {
-        const struct tolerance *old_kind = NULL, *kind = NULL;
-        double old_value = 0, value = 0;
-        const char *old_end = read_measure(published, &old_value, &old_kind),
-                   *end = read_measure(current, &value, &kind);
+    if (!published || !rest)
+        return published == rest;
+    SW_EACH (measurement, message->measurements) {
+        const char *number = message->text + measurement->offset;
+        char *end;
 
-        if (old_end && end && old_kind == kind) {
-            if (!is_close(old_value, value, *kind, old_value))
-                return false;
-            published = old_end;
-            current = end;
-        } else if (*published == *current ||
-                   (isspace((unsigned char)*published) && isspace((unsigned char)*current))) {
-            published++;
-            current++;
-        } else {
+        if (!skip_text(&published, rest, (size_t)(number - rest)))
             return false;
-        }
+        double old = strtod(published, &end);
+        if (end == published || !isfinite(old) ||
+            !is_close(old, measurement->value, by_unit[measurement->unit], old))
+            return false;
+        published = end;
+        rest = number + strspn(number, "0123456789.");
     }
-    return *published == *current;
+    return skip_text(&published, rest, strlen(rest)) && *published == '\0';
+}
+
+static bool text_still_holds(const char *published, const char *current,
+                             const sw_messages *messages)
+{
+    SW_EACH (message, *messages)
+        if (sw_streq((*message)->text, current))
+            return sw_message_still_holds(published, *message);
+    return sw_streq(published, current);
 }
 
 static bool is_number(struct json_object *value)
@@ -93,7 +94,7 @@ static bool is_number(struct json_object *value)
 }
 
 static bool member_still_holds(struct json_object *published, const char *key,
-                               struct json_object *value)
+                               struct json_object *value, const sw_messages *messages)
 {
     struct json_object *old = json_object_object_get(published, key);
 
@@ -108,10 +109,11 @@ static bool member_still_holds(struct json_object *published, const char *key,
                             field->tolerance, json_object_get_double(scale));
         }
     }
-    return sw_status_still_holds(old, value);
+    return sw_status_still_holds(old, value, messages);
 }
 
-bool sw_status_still_holds(struct json_object *published, struct json_object *current)
+bool sw_status_still_holds(struct json_object *published, struct json_object *current,
+                           const sw_messages *messages)
 {
     struct sw_error ignored = {0};
     const struct sw_json at = sw_json_root(current, &ignored);
@@ -123,17 +125,17 @@ bool sw_status_still_holds(struct json_object *published, struct json_object *cu
 
     switch (json_object_get_type(current)) {
     case json_type_string:
-        return sw_text_still_holds(json_object_get_string(published),
-                                   json_object_get_string(current));
+        return text_still_holds(json_object_get_string(published), json_object_get_string(current),
+                                messages);
     case json_type_array:
         SW_JSON_ITEMS (item, &at)
-            if (!sw_status_still_holds(json_object_array_get_idx(published, item.index),
-                                       item.value))
+            if (!sw_status_still_holds(json_object_array_get_idx(published, item.index), item.value,
+                                       messages))
                 return false;
         return json_object_array_length(published) == json_object_array_length(current);
     case json_type_object:
         SW_JSON_MEMBERS (member, &at)
-            if (!member_still_holds(published, member.key, member.value))
+            if (!member_still_holds(published, member.key, member.value, messages))
                 return false;
         return json_object_object_length(published) == json_object_object_length(current);
     default:

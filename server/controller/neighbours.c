@@ -1,28 +1,27 @@
 #include "server/controller/neighbours.h"
 
 #include "shared/engine/advice/advice.h"
-#include "shared/engine/usage/stats.h"
 
 enum {
     MAX_NAMED = 5
 };
 
-/* Whoever may read this pod may not know what runs in other namespaces, so those are
- * only counted. */
-static void add_neighbours(const struct sw_outlook *outlook, const struct sw_seat *own,
+/* Someone who may read this pod may have no permission to know what runs in other namespaces, so
+ * those pods are only counted. */
+static void add_neighbours(const struct sw_node_load *load, const struct sw_assignment *own,
                            struct sw_buf *out)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     size_t others = 0, elsewhere = 0;
     sw_texts names = {0};
 
-    SW_EACH (seat, outlook->seats) {
-        const char *name = seat->pod->gpu->workload.name;
+    SW_EACH (other, load->assignments) {
+        const char *name = other->pod->gpu->workload.name;
 
-        if (seat == own || seat->stock != own->stock)
+        if (other == own || other->group != own->group)
             continue;
         others++;
-        if (!sw_streq(seat->pod->meta.namespace, own->pod->meta.namespace))
+        if (!sw_streq(other->pod->meta.namespace, own->pod->meta.namespace))
             elsewhere++;
         else if (!sw_texts_contain(&names, name))
             *SW_PUSH(&scratch, names) = name;
@@ -43,80 +42,98 @@ static void add_neighbours(const struct sw_outlook *outlook, const struct sw_sea
     sw_buf_add(out, ".");
 }
 
-/* Of the pod's own device if that is known, else the mean of those that have pods. */
-static struct sw_pressure pressure_at(const struct sw_outlook *outlook, const struct sw_seat *seat)
+/* The load of the pod's own device if that is known, else the mean of the devices that have pods.
+ */
+static struct sw_device_load expected_load(const struct sw_node_load *load,
+                                           const struct sw_assignment *own)
 {
-    struct sw_mean load = {0}, memory = {0};
-    struct sw_pressure pressure = outlook->pressures[seat->device];
+    const struct sw_device_group *group = own->group;
+    struct sw_device_load result = load->devices[own->device];
+    struct sw_mean percent = {0}, memory = {0};
 
-    for (size_t i = seat->stock->first; i < seat->stock->first + seat->stock->count; i++) {
-        if (seat->certain ? i != seat->device : outlook->room.space.free[i] == seat->stock->size)
-            continue;
-        sw_mean_add(&load, outlook->pressures[i].load, 1);
-        sw_mean_add(&memory, outlook->pressures[i].memory_mib, 1);
-        pressure.measured &= outlook->pressures[i].measured;
+    for (size_t i = group->first; i < group->first + group->count; i++) {
+        bool is_possible =
+            own->certain ? i == own->device : load->capacity.free.devices[i] < group->size;
+
+        if (is_possible) {
+            sw_mean_add(&percent, load->devices[i].load, 1);
+            sw_mean_add(&memory, load->devices[i].memory_mib, 1);
+            result.measured &= load->devices[i].measured;
+        }
     }
-    pressure.load = sw_mean_of(&load);
-    pressure.memory_mib = sw_mean_of(&memory);
-    return pressure;
+    result.load = sw_mean_of(&percent);
+    result.memory_mib = sw_mean_of(&memory);
+    return result;
 }
 
-static void add_expectation(const struct sw_pressure *pressure, bool certain, struct sw_buf *out)
+static void add_expectation(const struct sw_device_load *device, bool certain,
+                            struct sw_message_builder *out)
 {
-    if (!pressure->measured) {
-        sw_buf_add(out, "\nThere is no recent telemetry, so how busy it will be is not known.");
+    if (!device->measured) {
+        sw_buf_add(&out->text,
+                   "\nThere is no recent telemetry, so how busy it will be is not known.");
         return;
     }
-    sw_buf_printf(out, "\nExpect %s to be asked for about %.0f%% of its time",
-                  certain ? "its GPU" : "the average one", pressure->load);
-    if (pressure->memory_mib > 0 && !isnan(pressure->total_mib))
-        sw_buf_printf(out, ", and %.1f GiB of its %.1f GiB", pressure->memory_mib / SW_MIB_PER_GIB,
-                      pressure->total_mib / SW_MIB_PER_GIB);
-    sw_buf_add(out, ".");
-    if (pressure->memory_mib > pressure->total_mib + 1)
-        sw_buf_add(out, "\nIts pods may run out of GPU memory.");
-    else if (pressure->load > 100)
-        sw_buf_add(out, "\nIts pods will slow each other down.");
+    sw_message_percent(out,
+                       certain ? "\nExpect a load of about " : "\nExpect an average load of about ",
+                       device->load);
+    sw_buf_add(&out->text, certain ? " on its GPU" : " on each");
+    if (device->memory_mib > 0 && !isnan(device->total_mib)) {
+        sw_message_gib(out, ", with ", device->memory_mib);
+        sw_message_gib(out, " of its ", device->total_mib);
+        sw_buf_add(&out->text, " in use");
+    }
+    sw_buf_add(&out->text, ".");
+    if (device->memory_mib > device->total_mib + 1)
+        sw_buf_add(&out->text, "\nThe pods there may run out of GPU memory.");
+    else if (device->load > 100)
+        sw_buf_add(&out->text, "\nThe pods there will slow each other down.");
 }
 
-static void describe_seat(const struct sw_outlook *outlook, const struct sw_seat *seat,
-                          struct sw_buf *out)
+static const char *device_noun(const struct sw_device_group *group)
 {
-    const struct sw_gpu_resource *resource = seat->stock->resource;
-    const char *device = *resource->mig_profile ? "MIG slice" : "GPU";
+    return sw_is_set(group->resource->mig_profile) ? "MIG slice" : "GPU";
+}
 
-    if (seat->stock->count == 1)
-        sw_buf_printf(out, "It shares the node's %s ", device);
+static void describe_sharing(const struct sw_node_load *load, const struct sw_assignment *own,
+                             struct sw_message_builder *out)
+{
+    const struct sw_device_group *group = own->group;
+
+    if (group->count == 1)
+        sw_buf_printf(&out->text, "It shares the node's %s ", device_noun(group));
     else
-        sw_buf_printf(out, "It shares the node's %zu %ss ", seat->stock->count, device);
-    add_neighbours(outlook, seat, out);
-
-    if (resource->sharing == SW_SHARING_MPS) {
-        sw_buf_printf(out, "\nMPS holds each replica to 1/%d of a GPU's compute and memory.",
-                      seat->stock->size / seat->stock->unit);
+        sw_buf_printf(&out->text, "It shares the node's %zu %ss ", group->count,
+                      device_noun(group));
+    add_neighbours(load, own, &out->text);
+    if (group->resource->sharing == SW_SHARING_MPS) {
+        sw_buf_printf(&out->text, "\nMPS holds each replica to 1/%d of a GPU's compute and memory.",
+                      group->size / group->unit);
     } else {
-        const struct sw_pressure pressure = pressure_at(outlook, seat);
+        const struct sw_device_load device = expected_load(load, own);
 
-        add_expectation(&pressure, seat->certain, out);
+        add_expectation(&device, own->certain, out);
     }
 }
 
-void sw_neighbours_describe(const struct sw_outlook *outlook, const struct sw_pod *pod,
-                            struct sw_buf *out)
+void sw_neighbours_describe(const struct sw_node_load *load, const struct sw_pod *pod,
+                            struct sw_message_builder *out)
 {
-    SW_EACH (seat, outlook->seats) {
-        if (seat->pod == pod) {
-            describe_seat(outlook, seat, out);
+    SW_EACH (assignment, load->assignments) {
+        if (assignment->pod == pod) {
+            describe_sharing(load, assignment, out);
             return;
         }
     }
-    if (sw_ask_count(pod) == 0 || outlook->room.info->hardware.hami)
+    if (!sw_pod_requests_gpu(pod) || load->capacity.node->hardware.hami)
         return;
 
-    /* Its neighbours go unnamed: they do not matter, and each change would be a write. */
-    const struct sw_ask ask = sw_ask_of(&outlook->room, pod, 0);
-    if (ask.stock && ask.each == ask.stock->size && ask.stock->resource->sharing == SW_SHARING_NONE)
-        sw_buf_printf(out, "It has its %s%s to itself, so other pods on the node cannot slow %s.",
-                      *ask.stock->resource->mig_profile ? "MIG slice" : "GPU",
-                      sw_plural((size_t)ask.count), ask.count == 1 ? "it" : "them");
+    /* The other pods on the node are not named: they do not matter, and each change is a write. */
+    const struct sw_gpu_request request = sw_gpu_request_of(&load->capacity, pod, 0);
+    if (sw_request_has_devices(&request) && request.each == request.group->size &&
+        request.group->resource->sharing == SW_SHARING_NONE)
+        sw_buf_printf(&out->text,
+                      "It has its %s%s to itself, so other pods on the node cannot slow %s.",
+                      device_noun(request.group), sw_plural((size_t)request.count),
+                      request.count == 1 ? "it" : "them");
 }

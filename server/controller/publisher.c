@@ -38,7 +38,7 @@ struct kind_state {
     const char *permissions; /* to grant, if a write is forbidden */
 
     /* What the last pass worked from; it need not run again until one of these changes. */
-    const struct sw_advice *advice;
+    const struct sw_analysis *analysis;
     const struct sw_cow_map *objects;
     int64_t paused_until_ms;
 
@@ -242,17 +242,17 @@ static bool write_changes(struct kind_state *state, struct writer *writer,
 
 static void forget_inputs(struct kind_state *state)
 {
-    sw_unref(SW_TAKE(state->advice));
+    sw_unref(SW_TAKE(state->analysis));
     sw_unref(SW_TAKE(state->objects));
 }
 
 /* Advice is large, and keeps its view and its history alive. */
 static void forget_old_advice(struct kind_state *states, size_t count, struct sw_shared_ref *slot)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(slot);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(slot);
 
     for (size_t i = 0; i < count; i++)
-        if (states[i].advice != advice)
+        if (states[i].analysis != analysis)
             forget_inputs(&states[i]);
 }
 
@@ -274,16 +274,16 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
     if (started_ms < state->paused_until_ms)
         return 0;
 
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_shared_ref_get(advisor->advice);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(advisor->analysis);
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(advisor->cache);
     const struct sw_cow_map *objects =
         state->kind == SW_KIND_POD ? cluster->gpu_pods : cluster->objects[state->kind];
-    if (!advice || (advice == state->advice && objects == state->objects))
+    if (!analysis || (analysis == state->analysis && objects == state->objects))
         return 0;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     /* One more than this pass can write or pass over, which tells that more are left. */
-    const sw_changes changes = sw_changes_find(advice, cluster, state->kind,
+    const sw_changes changes = sw_changes_find(analysis, cluster, state->kind,
                                                WRITES_PER_PASS + state->echoes.count + 1, &scratch);
     int64_t spent_ms = sw_monotonic_ms() - started_ms;
 
@@ -291,7 +291,7 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
     state->forbidden &= changes.count > 0;
     forget_inputs(state);
     if (write_changes(state, writer, &changes)) {
-        state->advice = sw_ref(advice);
+        state->analysis = sw_ref(analysis);
         state->objects = sw_ref(objects);
     }
     return spent_ms;
@@ -319,7 +319,7 @@ void sw_publisher_run(const struct sw_task *task, void *context)
     do {
         spent_ms = 0;
         for (size_t i = 0; i < SW_COUNT(states); i++) {
-            forget_old_advice(states, SW_COUNT(states), publisher->advisor->advice);
+            forget_old_advice(states, SW_COUNT(states), publisher->advisor->analysis);
             spent_ms += publish_kind(&states[i], &writer, publisher->advisor);
         }
     } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));

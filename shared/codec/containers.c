@@ -2,6 +2,7 @@
 
 #include "shared/codec/fields.h"
 #include "shared/model/quantity.h"
+#include "shared/model/allocation.h"
 
 #define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
 #define DEVICES_VARIABLE "NVIDIA_VISIBLE_DEVICES"
@@ -212,7 +213,7 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
      * other rule. */
     decoder.scheduled_by_kai =
         sw_startswith_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
-        sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, 0);
+        sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, NULL);
     decode_list(&decoder, &apps, SW_CONTAINER_APP);
     if (gpu->containers.count == 0)
         sw_json_fail(spec, "a pod needs at least one container");

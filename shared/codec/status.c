@@ -10,7 +10,7 @@ static void set_bytes(struct json_object *object, const char *key, double mib)
 
 static void set_known_text(struct json_object *object, const char *key, const char *text)
 {
-    if (*text)
+    if (sw_is_set(text))
         sw_json_set_text(object, key, text);
 }
 
@@ -47,7 +47,7 @@ static void encode_hardware(struct json_object *out, const struct sw_node_advice
     struct json_object *slicing = sw_json_set_object(out, "slicing");
     sw_json_set_bool(slicing, "supported", !node->unsliceable);
     struct json_object *modes = sw_json_set_array(slicing, "modes");
-    if (!node->unsliceable && node->supports_mig)
+    if (!node->unsliceable && sw_supports_mig(&info->hardware))
         sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_MIG)));
     if (!node->unsliceable)
         sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_TIME)));
@@ -56,7 +56,7 @@ static void encode_hardware(struct json_object *out, const struct sw_node_advice
 static void encode_mixed_layout(struct json_object *out,
                                 const struct sw_recommendation *recommendation)
 {
-    sw_json_set_int(out, "cardsFreed", recommendation->mixed_cards_freed);
+    sw_json_set_int(out, "cardsFreed", recommendation->mixed_gpus_freed);
 
     struct json_object *gpus = sw_json_set_array(out, "cards");
     SW_EACH (gpu, recommendation->mixed) {
@@ -66,7 +66,7 @@ static void encode_mixed_layout(struct json_object *out,
         struct json_object *slices = sw_json_set_array(item, "slices"),
                            *workloads = sw_json_set_array(item, "workloads");
         SW_EACH (slice, gpu->slices) {
-            sw_json_append(slices, sw_json_new_text(slice->profile->name));
+            sw_json_append(slices, sw_json_new_text(slice->mig_profile->name));
             sw_json_append(workloads, sw_json_new_text(slice->workload->key));
         }
         if (gpu->whole_for)
@@ -77,18 +77,18 @@ static void encode_mixed_layout(struct json_object *out,
 static void encode_recommendation(struct json_object *out,
                                   const struct sw_recommendation *recommendation)
 {
-    sw_json_set_text(out, "reason", recommendation->reason);
+    sw_json_set_text(out, "reason", recommendation->reason.text);
     sw_json_set_number(out, "confidence", recommendation->confidence);
     if (recommendation->mode == SW_SLICING_NO_ADVICE)
         return;
 
     sw_json_set_text(out, "mode", sw_slicing_name(recommendation->mode));
     sw_json_set_text(out, "sliceType",
-                     recommendation->profile ? recommendation->profile->name : "");
+                     recommendation->mig_profile ? recommendation->mig_profile->name : "");
     sw_json_set_int(out, "slicesPerGPU", recommendation->slices_per_gpu);
     sw_json_set_int(out, "totalSlices", recommendation->total_slices);
     sw_json_set_number(out, "estimatedUtilizationGain", recommendation->gain);
-    sw_json_set_int(out, "cardsFreed", recommendation->cards_freed);
+    sw_json_set_int(out, "cardsFreed", recommendation->gpus_freed);
     sw_json_set_number(out, "monthlySavingsUSD", recommendation->monthly_savings);
     if (recommendation->mixed.count > 0)
         encode_mixed_layout(sw_json_set_object(out, "mixedLayout"), recommendation);
@@ -116,32 +116,33 @@ static void add_condition(struct json_object *list, const char *type, bool holds
     sw_json_set_text(condition, "lastTransitionTime", sw_time_format(now).text);
 }
 
-struct json_object *sw_node_status_encode(const struct sw_advice *advice,
+struct json_object *sw_node_status_encode(const struct sw_analysis *analysis,
                                           const struct sw_node_advice *node)
 {
     static const char *const telemetry_reasons[] = {"Current", "Stale", "NoSeries", "NoPrometheus"};
     const struct sw_recommendation *recommendation = &node->recommendation;
     struct json_object *status = sw_json_new_object();
 
-    encode_hardware(sw_json_set_object(status, "hardware"), node, advice->now);
+    encode_hardware(sw_json_set_object(status, "hardware"), node, analysis->now);
     if (!node->unsliceable)
         encode_recommendation(sw_json_set_object(status, "gpuSlicingRecommendation"),
                               recommendation);
 
     /* The report of nodes takes its STATE from the second of these. */
     struct json_object *conditions = sw_json_set_array(status, "conditions");
-    add_condition(conditions, "TelemetryCurrent", node->telemetry == SW_TELEMETRY_FRESH,
-                  telemetry_reasons[node->telemetry], node->telemetry_note, advice->now);
+    add_condition(conditions, "TelemetryCurrent", node->profile->telemetry == SW_TELEMETRY_FRESH,
+                  telemetry_reasons[node->profile->telemetry], node->profile->telemetry_message,
+                  analysis->now);
     if (recommendation->mode == SW_SLICING_NO_ADVICE)
         add_condition(conditions, "AdviceAvailable", false,
-                      node->unsliceable ? "NotSliceable" : "NoData", recommendation->reason,
-                      advice->now);
+                      node->unsliceable ? "NotSliceable" : "NoData", recommendation->reason.text,
+                      analysis->now);
     else if (recommendation->in_place)
         add_condition(conditions, "AdviceAvailable", true, "AlreadyApplied",
-                      "the node is set up as advised", advice->now);
+                      "the node is set up as advised", analysis->now);
     else
         add_condition(conditions, "AdviceAvailable", true, "ChangeAdvised",
-                      "see gpuSlicingRecommendation", advice->now);
+                      "see gpuSlicingRecommendation", analysis->now);
     return status;
 }
 
@@ -156,20 +157,21 @@ static void encode_activity(struct json_object *gpu, const struct sw_workload_pr
         sw_json_set_bool(gpu, "busyButDoesLittle", true);
 }
 
-static void encode_suggestions(struct json_object *list, const struct sw_workload_profile *profile)
+static void encode_suggestions(struct json_object *list, const struct sw_workload_advice *advice)
 {
-    SW_EACH (suggestion, profile->suggestions) {
+    SW_EACH (suggestion, advice->suggestions) {
         struct json_object *item = sw_json_append(list, sw_json_new_object());
 
         sw_json_set_text(item, "kind", sw_suggestion_name(suggestion->kind));
-        sw_json_set_text(item, "message", suggestion->message);
+        sw_json_set_text(item, "message", suggestion->message.text);
         set_known_text(item, "target", suggestion->target);
         sw_json_set_number(item, "monthlySavingsUSD", suggestion->monthly_savings);
     }
 }
 
-struct json_object *sw_profile_status_encode(const struct sw_workload_profile *profile)
+struct json_object *sw_profile_status_encode(const struct sw_workload_advice *advice)
 {
+    const struct sw_workload_profile *profile = advice->profile;
     struct json_object *status = sw_json_new_object(),
                        *workload = sw_json_set_object(status, "workload");
     struct json_object *gpu = sw_json_set_object(status, "gpu");
@@ -184,9 +186,9 @@ struct json_object *sw_profile_status_encode(const struct sw_workload_profile *p
     }
     set_known_text(gpu, "model", profile->model);
     set_known_text(gpu, "migProfile", profile->mig_profile);
-    sw_json_set_int(gpu, "pods", profile->placed_pods);
-    sw_json_set_int(gpu, "gpusPerPod", profile->gpus_per_pod);
-    sw_json_set_int(gpu, "gpus", profile->gpus);
+    sw_json_set_int(gpu, "pods", (int64_t)profile->placed.count);
+    sw_json_set_int(gpu, "gpusPerPod", profile->devices_per_pod);
+    sw_json_set_int(gpu, "gpus", profile->devices);
     sw_json_set_int(gpu, "samples", (int64_t)profile->utilization.samples);
     sw_json_set_number(gpu, "utilizationP95", profile->utilization.p95);
     sw_json_set_number(gpu, "utilizationAvg", profile->utilization.mean);
@@ -194,12 +196,12 @@ struct json_object *sw_profile_status_encode(const struct sw_workload_profile *p
     set_bytes(gpu, "memoryUsedPeakBytes", profile->memory_mib.peak);
     set_bytes(gpu, "memoryTotalBytes", profile->memory_total_mib);
 
-    sw_json_set_bool(gpu, "priced", !isnan(profile->monthly_cost));
-    sw_json_set_number(gpu, "monthlyCostUSD", profile->monthly_cost);
+    sw_json_set_bool(gpu, "priced", !isnan(advice->cost->monthly));
+    sw_json_set_number(gpu, "monthlyCostUSD", advice->cost->monthly);
     sw_json_set_number(gpu, "perPodMonthlyCostUSD",
-                       profile->monthly_cost / (double)SW_MAX(profile->placed_pods, 1));
-    sw_json_set_number(gpu, "unusedMonthlyCostUSD", profile->unused_monthly_cost);
+                       advice->cost->monthly / (double)SW_MAX(profile->placed.count, 1));
+    sw_json_set_number(gpu, "unusedMonthlyCostUSD", advice->cost->unused_monthly);
     encode_activity(gpu, profile);
-    encode_suggestions(sw_json_set_array(gpu, "suggestions"), profile);
+    encode_suggestions(sw_json_set_array(gpu, "suggestions"), advice);
     return status;
 }

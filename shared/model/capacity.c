@@ -2,134 +2,195 @@
 
 #include <math.h>
 
-bool sw_stock_has_replicas(const struct sw_stock *stock)
+static struct sw_device_group group_of(const struct sw_node_info *node,
+                                       const struct sw_gpu_resource *resource, size_t first)
 {
-    return sw_is_surely_shared(stock->resource->sharing);
+    struct sw_device_group group = {resource, resource->count, first,
+                                    0,        SW_WHOLE_GPU,    SW_WHOLE_GPU};
+    if (!sw_resource_is_nvidia(resource->name) || resource->count == 0)
+        return group;
+
+    /* If the node does not say how many replicas a device has, all count as those of one. */
+    int64_t replicas =
+        SW_MIN(resource->replicas > 0 ? resource->replicas : resource->count, SW_WHOLE_GPU);
+    int64_t devices = (resource->count - 1) / replicas + 1;
+    double size = SW_WHOLE_GPU * sw_mig_profile_share(node->hardware.model, resource->mig_profile);
+
+    group.count = (size_t)SW_MIN(devices, (int64_t)(SW_MAX_DEVICES - first));
+    group.unit = (int32_t)fmax(1, size / (double)replicas);
+    group.size = group.unit * (int32_t)replicas;
+    return group;
 }
 
-/* Replicas that nothing tells how to group count as those of one card. */
-static int64_t replicas_of(const struct sw_gpu_resource *resource)
+struct sw_node_capacity sw_capacity_empty(const struct sw_node_info *node, struct sw_arena *arena)
 {
-    return SW_MIN(resource->replicas > 0 ? resource->replicas : resource->count, SW_WHOLE_CARD);
-}
-
-struct sw_room sw_room_empty(const struct sw_node_info *node, struct sw_arena *arena)
-{
-    struct sw_room room = {.info = node};
+    struct sw_node_capacity capacity = {.node = node};
 
     SW_EACH (resource, node->resources) {
-        if (!sw_resource_is_nvidia(resource->name))
-            continue;
+        const struct sw_device_group group = group_of(node, resource, capacity.device_count);
 
-        int64_t replicas = replicas_of(resource), devices = (resource->count - 1) / replicas + 1;
-        double size =
-            SW_WHOLE_CARD * sw_mig_profile_share(node->hardware.model, resource->mig_profile);
-        int32_t unit = (int32_t)fmax(1, size / (double)replicas);
-        size_t count = (size_t)SW_MIN(devices, (int64_t)(SW_ROOM_DEVICES - room.devices));
-
-        if (count > 0)
-            *SW_PUSH(arena, room.stocks) =
-                (struct sw_stock){resource, room.devices, count, unit * (int32_t)replicas, unit};
-        room.devices += count;
+        *SW_PUSH(arena, capacity.groups) = group;
+        capacity.device_count += group.count;
     }
-    room.space.free = SW_NEW(arena, int32_t, room.devices);
-    SW_EACH (stock, room.stocks)
-        for (size_t i = 0; i < stock->count; i++)
-            room.space.free[stock->first + i] = stock->size;
-    sw_room_set_occupancy(&room, NULL);
-    return room;
+    capacity.free.devices = SW_NEW(arena, int32_t, capacity.device_count);
+    SW_EACH (group, capacity.groups)
+        for (size_t i = 0; i < group->count; i++)
+            capacity.free.devices[group->first + i] = group->size;
+    sw_capacity_set_occupancy(&capacity, NULL);
+    return capacity;
 }
 
-void sw_room_set_occupancy(struct sw_room *room, const struct sw_occupancy *occupancy)
+struct sw_node_capacity sw_capacity_of(const struct sw_cluster_state *cluster,
+                                       const struct sw_node_info *node, struct sw_arena *arena)
 {
-    const struct sw_node_info *node = room->info;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_pod_list pods = sw_cluster_pods_on(cluster, node->meta.name, &scratch);
+    struct sw_node_capacity capacity = sw_capacity_empty(node, arena);
 
-    room->space.cpu_milli =
-        node->cpu_milli > 0 ? node->cpu_milli - (occupancy ? occupancy->cpu_milli : 0) : INT64_MAX;
-    room->space.memory_bytes = node->memory_bytes > 0
-                                   ? node->memory_bytes - (occupancy ? occupancy->memory_bytes : 0)
-                                   : INT64_MAX;
+    SW_EACH (pod, pods)
+        for (size_t i = 0; i < sw_allocation_count(*pod); i++)
+            sw_capacity_take_request(&capacity, sw_gpu_request_of(&capacity, *pod, i),
+                                     SW_ANY_DEVICE);
+    sw_capacity_set_occupancy(&capacity, sw_cluster_occupancy(cluster, node->meta.name));
+    return capacity;
 }
 
-/* A fraction by annotation names no resource. */
-size_t sw_ask_count(const struct sw_pod *pod)
+void sw_capacity_set_occupancy(struct sw_node_capacity *capacity,
+                               const struct sw_occupancy *occupancy)
 {
-    return pod->gpu ? SW_MAX(pod->gpu->demand.count, (size_t)(pod->gpu->fractions.count > 0)) : 0;
+    const struct sw_node_info *node = capacity->node;
+    const struct sw_occupancy used = occupancy ? *occupancy : (struct sw_occupancy){0};
+
+    capacity->free.cpu_milli = node->cpu_milli > 0 ? node->cpu_milli - used.cpu_milli : INT64_MAX;
+    capacity->free.memory_bytes =
+        node->memory_bytes > 0 ? node->memory_bytes - used.memory_bytes : INT64_MAX;
 }
 
-struct sw_ask sw_ask_of(const struct sw_room *room, const struct sw_pod *pod, size_t index)
+double sw_capacity_free_gpus(const struct sw_node_capacity *capacity,
+                             const struct sw_device_group *group)
 {
-    const struct sw_gpu_spec *gpu = pod->gpu;
-    const struct sw_amount demand = gpu->demand.count > 0
-                                        ? gpu->demand.items[index]
-                                        : (struct sw_amount){SW_GPU, gpu->fraction_gpus};
-    struct sw_ask ask = {.count = demand.count};
+    if (capacity->has_fractions && group->count > 0)
+        return (double)sw_free_sum(&capacity->free, group->first, group->count) / SW_WHOLE_GPU;
+    return (double)group->free_units * sw_resource_gpu_share(capacity->node, group->resource);
+}
 
-    SW_EACH (stock, room->stocks)
-        if (sw_streq(stock->resource->name, demand.resource))
-            ask.stock = stock;
-    if (!ask.stock)
-        return ask;
+struct sw_gpu_request sw_gpu_request_of(const struct sw_node_capacity *capacity,
+                                        const struct sw_pod *pod, size_t index)
+{
+    const struct sw_allocation allocation = sw_allocation_of(pod, capacity->node, index);
+    struct sw_gpu_request request = {.count = allocation.units,
+                                     .only_reserves =
+                                         sw_namespace_reserves_gpus(pod->meta.namespace)};
+    if (!allocation.resource)
+        return request;
 
-    /* The largest of its fractions decides. One that cannot be read counts as the whole. */
-    double share = gpu->fractions.count > 0 && !sw_stock_has_replicas(ask.stock) ? 0 : 1;
-    SW_EACH (fraction, gpu->fractions) {
-        double part =
-            sw_fraction_share(fraction->key, fraction->amount, room->info->hardware.gpu_mib);
+    request.group = &capacity->groups.items[allocation.resource - capacity->node->resources.items];
+    request.each = request.group->unit;
+    /* A share that is not known counts as the whole. */
+    if (allocation.share < 1 && request.group->count > 0)
+        request.each = (int32_t)fmax(1, round(allocation.share * request.group->unit));
+    return request;
+}
 
-        share = fmax(share, isnan(part) ? 1 : part);
+static bool is_fraction(const struct sw_gpu_request *request)
+{
+    return request->each < request->group->unit;
+}
+
+bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
+                               const struct sw_gpu_request *request)
+{
+    if (!request->group)
+        return false;
+    if (!is_fraction(request) && request->count > request->group->free_units)
+        return false;
+    if (is_fraction(request) || (capacity->has_fractions && request->group->count > 0))
+        return sw_free_usable(&capacity->free, request) > 0;
+    return true;
+}
+
+bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_pod *pod)
+{
+    for (size_t i = 0; i < sw_allocation_count(pod); i++) {
+        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
+
+        if (!sw_capacity_holds_request(capacity, &request))
+            return false;
     }
-    ask.each = (int32_t)fmax(1, round(share * ask.stock->unit));
-    return ask;
+    return pod->cpu_milli <= capacity->free.cpu_milli &&
+           pod->memory_bytes <= capacity->free.memory_bytes;
 }
 
-int64_t sw_space_usable(const struct sw_space *space, const struct sw_ask *ask)
+void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_request request,
+                              size_t device)
 {
-    const int32_t *free = space->free + ask->stock->first;
+    if (!request.group)
+        return;
+
+    if (is_fraction(&request))
+        capacity->has_fractions = true;
+    else
+        request.group->free_units = SW_MAX(request.group->free_units - request.count, 0);
+    if (device != SW_ANY_DEVICE) {
+        capacity->free.devices[device] = SW_MAX(capacity->free.devices[device] - request.each, 0);
+        request.count--;
+    }
+    if (!request.only_reserves)
+        sw_free_take_devices(&capacity->free, &request);
+}
+
+int64_t sw_free_usable(const struct sw_free_resources *free, const struct sw_gpu_request *request)
+{
+    const int32_t *amounts = free->devices + request->group->first;
     int64_t usable = 0, devices = 0;
 
-    for (size_t i = 0; i < ask->stock->count; i++) {
-        usable += free[i] >= ask->each ? free[i] : 0;
-        devices += free[i] >= ask->each;
+    for (size_t i = 0; i < request->group->count; i++) {
+        usable += amounts[i] >= request->each ? amounts[i] : 0;
+        devices += amounts[i] >= request->each;
     }
-    return (sw_stock_has_replicas(ask->stock) ? usable / ask->each : devices) >= ask->count ? usable
-                                                                                            : 0;
+
+    /* Several replicas may come from one device. Anything else needs distinct devices. */
+    int64_t units = sw_group_has_replicas(request->group) ? usable / request->each : devices;
+    return units >= request->count ? usable : 0;
 }
 
-void sw_space_take(struct sw_space *space, const struct sw_ask *ask)
+void sw_free_take_devices(struct sw_free_resources *free, const struct sw_gpu_request *request)
 {
-    const size_t first = ask->stock->first, end = first + ask->stock->count;
-    const bool replicas = sw_stock_has_replicas(ask->stock);
-    bool taken[SW_ROOM_DEVICES] = {0};
+    const size_t first = request->group->first, end = first + request->group->count;
+    const bool replicas = sw_group_has_replicas(request->group);
+    int32_t *amounts = free->devices;
+    bool taken[SW_MAX_DEVICES] = {0};
 
-    for (int64_t left = ask->count; left > 0; left--) {
+    for (int64_t left = request->count; left > 0; left--) {
         size_t chosen = SIZE_MAX;
 
-        for (size_t i = first; i < end; i++)
-            if (space->free[i] >= ask->each && (replicas || !taken[i]) &&
-                (chosen == SIZE_MAX || (replicas ? space->free[i] > space->free[chosen]
-                                                 : space->free[i] < space->free[chosen])))
+        for (size_t i = first; i < end; i++) {
+            if (amounts[i] < request->each || taken[i])
+                continue;
+            if (chosen == SIZE_MAX ||
+                (replicas ? amounts[i] > amounts[chosen] : amounts[i] < amounts[chosen]))
                 chosen = i;
+        }
         if (chosen == SIZE_MAX)
             break;
-        space->free[chosen] -= ask->each;
-        taken[chosen] = true;
+        amounts[chosen] -= request->each;
+        taken[chosen] = !replicas;
     }
 }
 
-void sw_space_take_cpu_and_memory(struct sw_space *space, const struct sw_pod *pod)
+void sw_free_take_cpu_and_memory(struct sw_free_resources *free, const struct sw_pod *pod)
 {
-    if (space->cpu_milli != INT64_MAX)
-        space->cpu_milli = SW_MAX(space->cpu_milli - pod->cpu_milli, 0);
-    if (space->memory_bytes != INT64_MAX)
-        space->memory_bytes = SW_MAX(space->memory_bytes - pod->memory_bytes, 0);
+    if (free->cpu_milli != INT64_MAX)
+        free->cpu_milli = SW_MAX(free->cpu_milli - pod->cpu_milli, 0);
+    if (free->memory_bytes != INT64_MAX)
+        free->memory_bytes = SW_MAX(free->memory_bytes - pod->memory_bytes, 0);
 }
 
-int64_t sw_space_idle(const struct sw_space *space, size_t devices)
+int64_t sw_free_sum(const struct sw_free_resources *free, size_t first, size_t count)
 {
-    int64_t idle = 0;
+    int64_t sum = 0;
 
-    for (size_t i = 0; i < devices; i++)
-        idle += space->free[i];
-    return idle;
+    for (size_t i = first; i < first + count; i++)
+        sum += free->devices[i];
+    return sum;
 }

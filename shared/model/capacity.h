@@ -1,61 +1,95 @@
-/* capacity.h: what is left on a node, device by device. GPU amounts are thousandths of a physical
- * card, so whole cards, MIG slices, replicas and fractions are all counted alike. */
+/* capacity.h: what is free on a node, device by device. A device is a GPU or a MIG slice. GPU
+ * amounts are thousandths of a physical GPU, so that every way of sharing is counted alike. */
 #pragma once
 
+#include "shared/model/allocation.h"
 #include "shared/model/cluster_state.h"
 
-#define SW_WHOLE_CARD 1000
+#define SW_WHOLE_GPU 1000
 
-/* Eight cards of seven slices, twice over. Devices past this many are left out of scores. */
-#define SW_ROOM_DEVICES 112
+/* Sixteen GPUs of seven slices. Scores ignore a node's devices past this many. */
+#define SW_MAX_DEVICES 112
 
-/* The devices behind one of a host's offers. */
-struct sw_stock {
+/* The devices behind one GPU resource. Only NVIDIA's resources are followed device by device. */
+struct sw_device_group {
     const struct sw_gpu_resource *resource;
-    size_t first, count; /* among the room's devices */
+    int64_t free_units;  /* as the scheduler counts them */
+    size_t first, count; /* among the node's devices; the count is 0 for other resources */
     int32_t size;        /* of a device */
-    int32_t unit;        /* what one of the resource takes: all of a device, or a replica's part */
+    int32_t unit;        /* what one unit of the resource takes: a device, or a replica's part */
 };
 
-/* A pod's request for one resource, as it would be met on one host. */
-struct sw_ask {
-    const struct sw_stock *stock; /* NULL if the host does not offer it */
-    int64_t count;
-    int32_t each;
-};
+static inline bool sw_group_has_replicas(const struct sw_device_group *group)
+{
+    return sw_is_surely_shared(group->resource->sharing);
+}
 
-/* What placing a pod changes. */
-struct sw_space {
+struct sw_free_resources {
     int64_t cpu_milli, memory_bytes; /* INT64_MAX if the node states none */
-    int32_t *free;                   /* for each device */
+    int32_t *devices;                /* what is free of each */
 };
 
-struct sw_room {
-    const struct sw_node_info *info;
-    SW_LIST(struct sw_stock) stocks; /* only what NVIDIA's device plugin offers */
-    size_t devices;
-    struct sw_space space;
+struct sw_node_capacity {
+    const struct sw_node_info *node;
+    SW_LIST(struct sw_device_group) groups; /* one for each of the node's resources */
+    size_t device_count;
+    struct sw_free_resources free;
+    bool has_fractions; /* a pod holds part of a device, which `free_units` cannot show */
 };
 
-/* A host with nothing on it. */
-struct sw_room sw_room_empty(const struct sw_node_info *node, struct sw_arena *arena);
+/* Both live in `arena`. The first has no pods, and the second those that `cluster` has placed. */
+struct sw_node_capacity sw_capacity_empty(const struct sw_node_info *node, struct sw_arena *arena);
+struct sw_node_capacity sw_capacity_of(const struct sw_cluster_state *cluster,
+                                       const struct sw_node_info *node, struct sw_arena *arena);
 
-/* Sets the CPU and memory that are left. `occupancy` is NULL for a node without pods. */
-void sw_room_set_occupancy(struct sw_room *room, const struct sw_occupancy *occupancy);
+/* Sets the free CPU and memory. `occupancy` is NULL for a node without pods. */
+void sw_capacity_set_occupancy(struct sw_node_capacity *capacity,
+                               const struct sw_occupancy *occupancy);
 
-/* The number of a pod's GPU requests that a room counts, and each of them. */
-size_t sw_ask_count(const struct sw_pod *pod);
-struct sw_ask sw_ask_of(const struct sw_room *room, const struct sw_pod *pod, size_t index);
+/* The physical GPUs that are free in a group. */
+double sw_capacity_free_gpus(const struct sw_node_capacity *capacity,
+                             const struct sw_device_group *group);
 
-bool sw_stock_has_replicas(const struct sw_stock *stock);
+/* One of a pod's allocations, in the terms of a node's devices. */
+struct sw_gpu_request {
+    struct sw_device_group *group; /* NULL if the node does not advertise the resource */
+    int64_t count;
+    int32_t each;       /* below the group's unit for a fraction */
+    bool only_reserves; /* KAI holds the GPU with this pod, so that pods with fractions can fill it
+                         */
+};
 
-/* The free amount that requests like `ask` could use; 0 if not even one of them fits. */
-int64_t sw_space_usable(const struct sw_space *space, const struct sw_ask *ask);
+/* `index` is below sw_allocation_count(). */
+struct sw_gpu_request sw_gpu_request_of(const struct sw_node_capacity *capacity,
+                                        const struct sw_pod *pod, size_t index);
 
-/* Takes what the node would hand out: a replica from the device with the fewest in use, anything
- * else from the fullest device that holds it. Stops when there is none. */
-void sw_space_take(struct sw_space *space, const struct sw_ask *ask);
+/* Is the request for devices that the capacity follows one by one? */
+static inline bool sw_request_has_devices(const struct sw_gpu_request *request)
+{
+    return request->group && request->group->count > 0;
+}
 
-void sw_space_take_cpu_and_memory(struct sw_space *space, const struct sw_pod *pod);
+/* Are there enough free GPUs for the request? For the pod's GPUs, CPU and memory? */
+bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
+                               const struct sw_gpu_request *request);
+bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_pod *pod);
 
-int64_t sw_space_idle(const struct sw_space *space, size_t devices);
+#define SW_ANY_DEVICE SIZE_MAX
+
+/* Takes as much of the request as is there. One unit comes from `device`, unless that is
+ * SW_ANY_DEVICE. */
+void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_request request,
+                              size_t device);
+
+/* The rest work on free resources alone, so that a score can try a pod on a copy of them. */
+
+/* The free amount that requests like this one could use, or 0 if not even one of them fits. */
+int64_t sw_free_usable(const struct sw_free_resources *free, const struct sw_gpu_request *request);
+
+/* Takes what the node would hand out: a GPU replica from the device with the fewest in use, and
+ * anything else from the fullest device that holds it. */
+void sw_free_take_devices(struct sw_free_resources *free, const struct sw_gpu_request *request);
+void sw_free_take_cpu_and_memory(struct sw_free_resources *free, const struct sw_pod *pod);
+
+/* The free amount of `count` devices, from `first` on. */
+int64_t sw_free_sum(const struct sw_free_resources *free, size_t first, size_t count);

@@ -200,3 +200,22 @@ void sw_objects_unref(sw_objects *objects)
         sw_unref(*object);
     *objects = (sw_objects){0};
 }
+
+static int compare_ages(const void *left, const void *right)
+{
+    const struct sw_pod *const *a = left, *const *b = right;
+
+    return sw_pod_is_older(*a, *b) ? -1 : 1;
+}
+
+sw_pod_list sw_cluster_pods_on(const struct sw_cluster_state *cluster, const char *node,
+                               struct sw_arena *arena)
+{
+    const struct sw_pod *pod;
+    sw_pod_list pods = {0};
+
+    SW_COW_MATCHES (pod, cluster->placed_pods, node)
+        *SW_PUSH(arena, pods) = pod;
+    SW_SORT(pods, compare_ages);
+    return pods;
+}

@@ -38,6 +38,10 @@ const struct sw_node_info *sw_cluster_node(const struct sw_cluster_state *cluste
 const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
                                                 const char *node);
 
+/* The GPU pods that are placed on a node, oldest first. */
+sw_pod_list sw_cluster_pods_on(const struct sw_cluster_state *cluster, const char *node,
+                               struct sw_arena *arena);
+
 /* These take their own references. */
 void sw_cluster_put(const struct sw_cluster_state **cluster, enum sw_kind kind, const void *object,
                     int64_t now);

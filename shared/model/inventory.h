@@ -24,6 +24,11 @@ struct sw_hardware {
     bool hami;                        /* HAMi, or Volcano's port of it, divides the GPUs */
 };
 
+static inline bool sw_supports_mig(const struct sw_hardware *hardware)
+{
+    return hardware->model && hardware->model->profiles.count > 0 && !hardware->mig_disallowed;
+}
+
 /* What the inventory is read from. Every pointer but `models` may be NULL. */
 struct sw_inventory_source {
     sw_labels labels;

@@ -250,11 +250,6 @@ const struct sw_gpu_resource *sw_node_whole_gpus(const struct sw_node_info *info
                : NULL;
 }
 
-int64_t sw_node_divisible_mib(const struct sw_node_info *info)
-{
-    return info->hardware.hami ? info->hardware.gpu_mib : 0;
-}
-
 double sw_resource_gpu_share(const struct sw_node_info *info,
                              const struct sw_gpu_resource *resource)
 {

@@ -62,9 +62,6 @@ double sw_node_device_mib(const struct sw_node_info *node, const char *mig_profi
 /* Its offer of whole cards, or NULL. */
 const struct sw_gpu_resource *sw_node_whole_gpus(const struct sw_node_info *node, int64_t now);
 
-/* The memory of a card that HAMi or Volcano divides here; 0 if neither does. */
-int64_t sw_node_divisible_mib(const struct sw_node_info *node);
-
 /* The part of a physical card that one unit of the offer holds. */
 double sw_resource_gpu_share(const struct sw_node_info *node,
                              const struct sw_gpu_resource *resource);

@@ -84,7 +84,12 @@ bool sw_pod_requests_gpu(const struct sw_pod *pod)
 
 bool sw_pod_is_placed(const struct sw_pod *pod)
 {
-    return *pod->node_name && !pod->finished;
+    return sw_is_set(pod->node_name) && !pod->finished;
+}
+
+bool sw_pod_is_pending(const struct sw_pod *pod)
+{
+    return !sw_is_set(pod->node_name) && !pod->finished;
 }
 
 bool sw_pod_refuses_sharing(const struct sw_pod *pod)
@@ -98,14 +103,6 @@ bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b)
 {
     return a->meta.created != b->meta.created ? a->meta.created < b->meta.created
                                               : strcmp(a->meta.key, b->meta.key) < 0;
-}
-
-const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t gpu_mib)
-{
-    SW_EACH (fraction, pod->gpu->fractions)
-        if (sw_fraction_share(fraction->key, fraction->amount, gpu_mib) != 1)
-            return fraction;
-    return NULL;
 }
 
 bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod)

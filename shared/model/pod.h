@@ -90,6 +90,8 @@ struct sw_pod {
     const struct sw_gpu_spec *gpu; /* NULL for most pods */
 };
 
+typedef SW_LIST(const struct sw_pod *) sw_pod_list;
+
 /* Returns a new pod that is the same, but waits for a node. */
 SW_MUST_USE const struct sw_pod *sw_pod_unbound(const struct sw_pod *pod);
 
@@ -108,14 +110,14 @@ bool sw_pod_requests_gpu(const struct sw_pod *pod);
 /* Is it bound to a node, and not finished? */
 bool sw_pod_is_placed(const struct sw_pod *pod);
 
+/* Is it waiting for a node? */
+bool sw_pod_is_pending(const struct sw_pod *pod);
+
 /* Has it asked, by annotation, never to share a GPU? */
 bool sw_pod_refuses_sharing(const struct sw_pod *pod);
 
 /* A total order, by creation and then by name. */
 bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b);
-
-/* Its first request that is for less than a whole card of this size (0 if unknown), or NULL. */
-const struct sw_fraction *sw_pod_fraction(const struct sw_pod *pod, int64_t gpu_mib);
 
 /* Will `other` hold its GPUs while `pod` holds its own? A template's pods replace its workload's
  * present ones. Both must have a GPU part. */

@@ -173,8 +173,8 @@ double sw_fraction_share(const struct sw_fraction_key *key, const char *amount, 
 
     if (!sw_quantity_parse(amount, BILLION, &billionths, &err))
         return NAN;
-    if (billionths == 0) /* in every dialect, 0 means that no limit is set */
-        return 1;
+    if (billionths == 0)
+        return 0;
     return whole[key->unit] > 0 ? fmin((double)billionths / BILLION / (double)whole[key->unit], 1)
                                 : NAN;
 }

@@ -82,6 +82,6 @@ struct sw_fraction_key {
 /* NULL if `name` is no such key. */
 const struct sw_fraction_key *sw_fraction_key_find(const char *name, bool is_annotation);
 
-/* The part of a card that `amount` asks for, up to 1. NaN, which still counts as a fraction, if
- * the amount cannot be read or depends on a `card_mib` that is 0 for unknown. */
+/* The part of a GPU that `amount` asks for, up to 1. Every mechanism takes 0 to mean no limit. It
+ * is NaN if the amount cannot be read, or depends on a `gpu_mib` that is 0 for unknown. */
 double sw_fraction_share(const struct sw_fraction_key *key, const char *amount, int64_t gpu_mib);

@@ -43,7 +43,7 @@ static struct alternative find(const struct sw_policy_input *input, const struct
         SW_EACH (resource, node->resources) {
             if (!sw_resource_is_nvidia(resource->name) ||
                 sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE ||
-                resource->count < needed || !sw_node_has_room(node, input->pod))
+                resource->count < needed || !sw_node_has_cpu_and_memory(node, input->pod))
                 continue;
 
             const struct alternative found = {node, resource, rank(input, request, node, resource)};

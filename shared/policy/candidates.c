@@ -1,141 +1,6 @@
 #include "shared/policy/candidates.h"
 
-static bool requirement_holds(const struct sw_requirement *requirement,
-                              const struct sw_node_info *node)
-{
-    if (requirement->on_name)
-        return sw_requirement_accepts(requirement, node->object ? node->meta.name : "");
-
-    const char *value = sw_labels_get(&node->labels, requirement->key);
-    if (value || node->object)
-        return sw_requirement_accepts(requirement, value);
-
-    /* A pool's future nodes may carry any label, but these are not left open. */
-    if (sw_streq(requirement->key, SW_LABEL_HOSTNAME))
-        return sw_requirement_accepts(requirement, "");
-    if (sw_streq(requirement->key, SW_LABEL_STRATEGY))
-        return sw_requirement_accepts(requirement, sw_sharing_name(node->declared->sharing));
-    if (sw_streq(requirement->key, SW_GPU ".replicas") &&
-        node->declared->sharing != SW_SHARING_NONE && requirement->op == SW_OP_IN)
-        return requirement->values.count > 1 || !sw_texts_contain(&requirement->values, "1");
-    return true;
-}
-
-static bool term_holds(const sw_selector_term *term, const struct sw_node_info *node)
-{
-    SW_EACH (requirement, *term)
-        if (!requirement_holds(requirement, node))
-            return false;
-    return term->count > 0;
-}
-
-bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node)
-{
-    SW_EACH (label, pod->gpu->node_selector) {
-        const struct sw_requirement equal = {
-            .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
-
-        if (!requirement_holds(&equal, node))
-            return false;
-    }
-    SW_EACH (term, pod->gpu->affinity)
-        if (term_holds(term, node))
-            return true;
-    return !pod->gpu->has_affinity;
-}
-
-double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *node)
-{
-    double met = 0, all = 0;
-
-    SW_EACH (preference, pod->gpu->preferences) {
-        all += (double)preference->weight;
-        met += term_holds(&preference->term, node) ? (double)preference->weight : 0;
-    }
-    return all > 0 ? met / all : 1;
-}
-
-bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
-{
-    /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
-    if (pod->gpu->is_template && sw_resource_is_gpu(taint->key))
-        return true;
-    SW_EACH (toleration, pod->gpu->tolerations)
-        if (sw_toleration_covers(toleration, taint))
-            return true;
-    return false;
-}
-
-static bool offers_all(const struct sw_node_info *node, const struct sw_pod *pod)
-{
-    SW_EACH (demand, pod->gpu->demand) {
-        const struct sw_gpu_resource *resource = sw_node_resource(node, demand->resource);
-
-        if (!resource)
-            return false;
-        /* An empty pool of whole GPUs will not grow the labels that mark sharing. */
-        if (!node->object && resource->sharing == SW_SHARING_NONE &&
-            sw_pod_asks_sharing(pod, demand->resource) != SW_SHARING_NONE)
-            return false;
-    }
-    return true;
-}
-
-bool sw_pod_tolerates_all(const struct sw_pod *pod, const struct sw_node_info *node)
-{
-    SW_EACH (taint, node->taints)
-        if (!sw_pod_tolerates(pod, taint))
-            return false;
-    return true;
-}
-
-struct sw_obstacle sw_pod_obstacle(const struct sw_pod *pod, const struct sw_node_info *node)
-{
-    if (!sw_pod_selects(pod, node))
-        return (struct sw_obstacle){.kind = SW_OBSTACLE_SELECTORS};
-    SW_EACH (taint, node->taints)
-        if (!sw_pod_tolerates(pod, taint))
-            return (struct sw_obstacle){SW_OBSTACLE_TAINT, taint};
-    if (node->object->cordoned)
-        return (struct sw_obstacle){.kind = SW_OBSTACLE_CORDON};
-    SW_EACH (taint, node->object->temporary_taints)
-        if (!sw_streq(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
-            return (struct sw_obstacle){SW_OBSTACLE_TEMPORARY_TAINT, taint};
-    SW_EACH (demand, pod->gpu->demand)
-        if (sw_amounts_get(&node->object->allocatable, demand->resource) == 0)
-            return (struct sw_obstacle){.kind = SW_OBSTACLE_NO_DEVICE_PLUGIN};
-    return (struct sw_obstacle){.kind = SW_OBSTACLE_NONE};
-}
-
-bool sw_node_has_room(const struct sw_node_info *node, const struct sw_pod *pod)
-{
-    return (node->cpu_milli == 0 || pod->cpu_milli <= node->cpu_milli) &&
-           (node->memory_bytes == 0 || pod->memory_bytes <= node->memory_bytes);
-}
-
-static bool is_large_enough(const struct sw_node_info *node, const struct sw_pod *pod)
-{
-    SW_EACH (demand, pod->gpu->demand)
-        if (demand->count > sw_node_resource(node, demand->resource)->count)
-            return false;
-    return sw_node_has_room(node, pod);
-}
-
-bool sw_pod_selects_by_own_label(const struct sw_pod *pod, const struct sw_node_info *node)
-{
-    const sw_texts *own_keys = &node->own_keys;
-
-    SW_EACH (label, pod->gpu->node_selector)
-        if (sw_texts_contain(own_keys, label->key))
-            return true;
-    SW_EACH (term, pod->gpu->affinity)
-        SW_EACH (requirement, *term)
-            if (requirement->on_name || sw_texts_contain(own_keys, requirement->key))
-                return true;
-    return false;
-}
-
-/* Might the pod fit some hosts of the pool and not others? */
+/* Might the pod fit some of these nodes and not the others? */
 static bool tells_apart(const struct sw_pod *pod, const struct sw_equivalent_nodes *equivalent)
 {
     return sw_pod_selects_by_own_label(pod, equivalent->nodes.items[0]) ||
@@ -143,29 +8,34 @@ static bool tells_apart(const struct sw_pod *pod, const struct sw_equivalent_nod
            pod->memory_bytes > equivalent->least_memory_bytes;
 }
 
-static void add_selected(const struct sw_pod *pod, const struct sw_equivalent_nodes *equivalent,
-                         struct sw_arena *arena, sw_candidates *large, sw_candidates *small)
+/* Adds each node to the list that `lists` gives for its obstacle, unless that is NULL. */
+static void sort_by_obstacle(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                             sw_candidates *const lists[SW_OBSTACLE_TOO_SMALL + 1],
+                             struct sw_arena *arena)
 {
-    size_t alike = tells_apart(pod, equivalent) ? 1 : equivalent->nodes.count;
+    SW_EACH (equivalent, cluster->equivalence->all) {
+        size_t alike = tells_apart(pod, equivalent) ? 1 : equivalent->nodes.count;
 
-    for (size_t i = 0; i < equivalent->nodes.count; i += alike) {
-        const struct sw_node_info *const *node = &equivalent->nodes.items[i];
+        for (size_t i = 0; i < equivalent->nodes.count; i += alike) {
+            const struct sw_node_info *const *nodes = &equivalent->nodes.items[i];
+            enum sw_obstacle obstacle = sw_pod_fit(pod, nodes[0], NULL).obstacle;
 
-        if (sw_pod_selects(pod, *node)) {
-            sw_candidates *list = is_large_enough(*node, pod) ? large : small;
-
-            *SW_PUSH(arena, *list) = (struct sw_candidate){node, alike};
+            if (lists[obstacle])
+                *SW_PUSH(arena, *lists[obstacle]) = (struct sw_candidate){nodes, alike};
+            else if (obstacle != SW_OBSTACLE_SELECTORS)
+                break; /* Equivalent nodes have the same resources and taints. */
         }
     }
 }
 
-/* Its device plugin may not have started yet, and no binding will follow to catch the pod. */
-static bool is_labelled_shared(const struct sw_node_info *node, const struct sw_pod *pod)
+/* A node whose device plugin has not started yet still counts if its labels say that it is shared,
+ * because no binding will follow in which to catch the pod. */
+static bool may_serve(const struct sw_node_info *node, const struct sw_pod *pod)
 {
     SW_EACH (demand, pod->gpu->demand)
         if (sw_labels_sharing(&node->labels, demand->resource) != SW_SHARING_NONE)
             return true;
-    return false;
+    return sw_pod_fit(pod, node, NULL).obstacle != SW_OBSTACLE_NO_RESOURCE;
 }
 
 static sw_candidates named_candidate(const struct sw_cluster_state *cluster,
@@ -175,7 +45,7 @@ static sw_candidates named_candidate(const struct sw_cluster_state *cluster,
     sw_candidates candidates = {0};
 
     *node = sw_cluster_node(cluster, pod->node_name);
-    if (*node && (offers_all(*node, pod) || is_labelled_shared(*node, pod)))
+    if (*node && may_serve(*node, pod))
         *SW_PUSH(arena, candidates) = (struct sw_candidate){node, 1};
     return candidates;
 }
@@ -183,112 +53,26 @@ static sw_candidates named_candidate(const struct sw_cluster_state *cluster,
 sw_candidates sw_candidates_find(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                  struct sw_arena *arena)
 {
-    sw_candidates large = {0}, small = {0};
+    sw_candidates fitting = {0}, small = {0};
+    sw_candidates *const lists[] = {
+        [SW_OBSTACLE_NONE] = &fitting, [SW_OBSTACLE_TOO_SMALL] = &small};
 
     if (pod->gpu->demand.count == 0)
-        return large;
-    if (*pod->node_name)
+        return fitting;
+    if (sw_is_set(pod->node_name))
         return named_candidate(cluster, pod, arena);
-
-    SW_EACH (equivalent, cluster->equivalence->all)
-        if (offers_all(equivalent->nodes.items[0], pod) &&
-            sw_pod_tolerates_all(pod, equivalent->nodes.items[0]))
-            add_selected(pod, equivalent, arena, &large, &small);
-    return large.count > 0 ? large : small;
+    sort_by_obstacle(cluster, pod, lists, arena);
+    return fitting.count > 0 ? fitting : small;
 }
 
 sw_candidates sw_candidates_selected(const struct sw_cluster_state *cluster,
                                      const struct sw_pod *pod, struct sw_arena *arena)
 {
     sw_candidates selected = {0};
+    sw_candidates *const lists[] = {[SW_OBSTACLE_NONE] = &selected,
+                                    [SW_OBSTACLE_TAINT] = &selected,
+                                    [SW_OBSTACLE_TOO_SMALL] = &selected};
 
-    SW_EACH (equivalent, cluster->equivalence->all)
-        if (offers_all(equivalent->nodes.items[0], pod))
-            add_selected(pod, equivalent, arena, &selected, &selected);
+    sort_by_obstacle(cluster, pod, lists, arena);
     return selected;
-}
-
-/* The weakest sharing among the nodes that a requirement accepts. */
-static enum sw_sharing requirement_sharing(const struct sw_requirement *requirement,
-                                           const char *resource)
-{
-    enum sw_sharing weakest = SW_SHARING_MPS;
-    int64_t bound;
-
-    if (requirement->op == SW_OP_EXISTS && sw_streq(requirement->key, SW_LABEL_GKE_STRATEGY))
-        return sw_label_sharing(resource, requirement->key, "time-sharing");
-    if (requirement->on_name || requirement->values.count == 0)
-        return SW_SHARING_NONE;
-    if (requirement->op == SW_OP_GT && sw_parse_int(requirement->values.items[0], &bound) &&
-        bound >= 1 && sw_label_sharing(resource, requirement->key, "1") == SW_SHARING_NONE)
-        return sw_label_sharing(resource, requirement->key, "2");
-    if (requirement->op != SW_OP_IN)
-        return SW_SHARING_NONE;
-
-    SW_EACH (value, requirement->values)
-        weakest = SW_MIN(weakest, sw_label_sharing(resource, requirement->key, *value));
-    return weakest;
-}
-
-enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resource)
-{
-    enum sw_sharing asked =
-        sw_resource_is_shared(resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
-    enum sw_sharing by_all_terms = pod->gpu->affinity.count > 0 ? SW_SHARING_MPS : SW_SHARING_NONE;
-
-    asked = SW_MAX(asked, sw_labels_sharing(&pod->gpu->node_selector, resource));
-    SW_EACH (term, pod->gpu->affinity) {
-        enum sw_sharing by_term = SW_SHARING_NONE;
-
-        SW_EACH (requirement, *term)
-            by_term = SW_MAX(by_term, requirement_sharing(requirement, resource));
-        by_all_terms = SW_MIN(by_all_terms, by_term);
-    }
-    return SW_MAX(asked, by_all_terms);
-}
-
-static bool term_requires_label(const sw_selector_term *term, const char *key, const char *value)
-{
-    SW_EACH (requirement, *term)
-        if (requirement->op == SW_OP_IN && requirement->values.count == 1 &&
-            sw_streq(requirement->key, key) && sw_streq(requirement->values.items[0], value))
-            return true;
-    return false;
-}
-
-bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char *value)
-{
-    if (sw_labels_has(&pod->gpu->node_selector, key, value))
-        return true;
-    SW_EACH (term, pod->gpu->affinity)
-        if (!term_requires_label(term, key, value))
-            return false;
-    return pod->gpu->affinity.count > 0;
-}
-
-bool sw_label_is_generic(const char *key)
-{
-    return sw_is_one_of(key, SW_TEXTS("kubernetes.io/os", "kubernetes.io/arch",
-                                      "beta.kubernetes.io/os", "beta.kubernetes.io/arch")) ||
-           sw_startswith_one_of(
-               key, SW_TEXTS("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"));
-}
-
-/* Ruling nodes out, as steering does, chooses no pool. */
-static bool chooses_nodes(const struct sw_requirement *requirement)
-{
-    return requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST &&
-           !sw_label_is_generic(requirement->key);
-}
-
-bool sw_pod_is_unselective(const struct sw_pod *pod)
-{
-    SW_EACH (label, pod->gpu->node_selector)
-        if (!sw_label_is_generic(label->key))
-            return false;
-    SW_EACH (term, pod->gpu->affinity)
-        SW_EACH (requirement, *term)
-            if (chooses_nodes(requirement))
-                return false;
-    return !*pod->node_name;
 }

@@ -124,7 +124,7 @@ static struct sw_share together(struct sw_share strongest, const struct sw_share
 struct sw_share sw_share_on_node(const struct sw_policy_input *input,
                                  const struct sw_node_info *node)
 {
-    const struct sw_fraction *fraction = sw_pod_fraction(input->pod, sw_node_divisible_mib(node));
+    const struct sw_fraction *fraction = sw_pod_fraction(input->pod, node);
     if (fraction)
         return together((struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
                                           input->pod->gpu->fraction_gpus, .fraction = fraction},

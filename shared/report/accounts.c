@@ -12,10 +12,10 @@ typedef SW_LIST(struct row) row_list;
 
 static row_list rows_of(const struct sw_period *period, struct sw_arena *arena)
 {
-    const struct sw_advice *advice = period->advice;
-    const struct sw_settings *settings = advice->cluster->settings;
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts a = sw_accounts_of(advice, NULL);
-    const struct sw_queue queue = sw_queue_of(advice->cluster, advice->now);
+    const struct sw_join *join = period->join;
+    const struct sw_settings *settings = join->cluster->settings;
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts a = sw_accounts_of(join, NULL);
+    const struct sw_queue queue = sw_queue_of(join->cluster, join->now);
     double if_now = period->is_now ? 1 : NAN;
     row_list list = {0};
 
@@ -29,9 +29,9 @@ static row_list rows_of(const struct sw_period *period, struct sw_arena *arena)
          if_now * queue.mean_wait_seconds / 60},
         {"queueing", "longestWait", "Their longest wait", "minutes",
          if_now * queue.longest_wait_seconds / 60},
-        {"fragmentation", "freeGPUs", "Free capacity", "GPUs", if_now * queue.free_cards},
+        {"fragmentation", "freeGPUs", "Free capacity", "GPUs", if_now * queue.free_gpus},
         {"fragmentation", "strandedGPUs", "Of which no pending pod can use", "GPUs",
-         if_now * queue.stranded_cards},
+         if_now * queue.stranded_gpus},
         {"cost", "allocatedHours", "Allocated", "GPU-hours", a.allocated_hours},
         {"cost", "activeHours", "Active", "GPU-hours", a.active_hours},
         {"cost", "costPerActiveHour", "Per productive GPU-hour", "USD", a.cost_per_active_hour},
@@ -123,11 +123,11 @@ static void add_account(struct json_object *items, const struct sw_account *acco
         sw_json_set_number(item, "costUSD", (round(*running_cost * 100) - before) / 100);
 }
 
-struct json_object *sw_report_chargeback(const struct sw_advice *advice, const char *label,
+struct json_object *sw_report_chargeback(const struct sw_join *join, const char *label,
                                          const char *namespace)
 {
     struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, label);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(join, label);
     double running_cost = 0;
 
     SW_EACH (account, accounts.owners)

@@ -1,41 +1,46 @@
 #include "shared/report/explain.h"
 
 #include "shared/engine/placement/score.h"
-#include "shared/policy/candidates.h"
+#include "shared/model/fit.h"
 #include "shared/policy/verdict.h"
 #include "shared/report/columns.h"
+
+#define NO_RESOURCE "it does not offer the GPU resource that the pod asks for"
 
 struct row {
     const struct sw_node_info *node;
     struct json_object *item;
-    const struct sw_scored_node *entrant; /* NULL for a node that the scheduler would not offer */
+    const struct sw_scored_node *scored; /* NULL for a node that the scheduler would not offer */
     double cost;
 };
 
 /* Why the scheduler's own filters would drop the node; NULL if they would not. */
-static const char *why_not_offered(const struct sw_pod *pod, const struct sw_node_info *node,
-                                   const struct sw_assessment *assessment, struct sw_arena *arena)
+static const char *why_unfit(const struct sw_pod *pod, const struct sw_node_capacity *capacity,
+                             struct sw_arena *arena)
 {
-    if (!assessment)
-        return "it does not offer the GPU resource that the pod asks for";
+    const struct sw_fit fit = sw_pod_fit(pod, capacity->node, capacity);
 
-    const struct sw_obstacle obstacle = sw_pod_obstacle(pod, node);
-    switch (obstacle.kind) {
+    switch (fit.obstacle) {
+    case SW_OBSTACLE_NO_RESOURCE:
+        return NO_RESOURCE;
     case SW_OBSTACLE_SELECTORS:
         return "the pod's nodeSelector or affinity leaves it out";
     case SW_OBSTACLE_TAINT:
-        return sw_arena_printf(arena, "the pod does not tolerate its taint %s",
-                               obstacle.taint->key);
+        return sw_arena_printf(arena, "the pod does not tolerate its taint %s", fit.taint->key);
+    case SW_OBSTACLE_TOO_SMALL:
+        return "it has too few GPUs, or too little CPU or memory, even when it is empty";
     case SW_OBSTACLE_CORDON:
         return "it is cordoned";
     case SW_OBSTACLE_TEMPORARY_TAINT:
-        return sw_arena_printf(arena, "it has the taint %s for now", obstacle.taint->key);
+        return sw_arena_printf(arena, "it has the taint %s for now", fit.taint->key);
     case SW_OBSTACLE_NO_DEVICE_PLUGIN:
         return "its device plugin offers no GPUs at the moment";
+    case SW_OBSTACLE_FULL:
+        return "it has too few GPUs, or too little CPU or memory, left";
     case SW_OBSTACLE_NONE:
         break;
     }
-    return assessment->fits ? NULL : "it has too few GPUs, or too little CPU or memory, left";
+    return NULL;
 }
 
 static void add_terms(struct row *row, const struct sw_assessment *assessment)
@@ -58,14 +63,13 @@ static void add_terms(struct row *row, const struct sw_assessment *assessment)
 }
 
 /* Returns whether the node would be scored. */
-static bool judge(const struct sw_score_context *contest, const struct sw_policy_input *input,
-                  struct row *row)
+static bool judge(const struct sw_score_context *context, const struct sw_policy_input *input,
+                  const struct sw_node_capacity *capacity, struct row *row)
 {
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(input, row->node);
     struct sw_assessment assessment;
-    bool assessed = sw_assess(contest, row->node, &assessment);
-    const char *reason =
-        why_not_offered(input->pod, row->node, assessed ? &assessment : NULL, &verdict.arena);
+    bool assessed = sw_assess(context, row->node, &assessment);
+    const char *reason = assessed ? why_unfit(input->pod, capacity, &verdict.arena) : NO_RESOURCE;
     bool scored = !reason && verdict.outcome != SW_OUTCOME_DENIED;
 
     sw_json_set_text(row->item, "verdict", reason ? "unfit" : sw_outcome_name(verdict.outcome));
@@ -81,8 +85,7 @@ static bool judge(const struct sw_score_context *contest, const struct sw_policy
 static int compare_rows(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    int a_score = a->entrant ? a->entrant->score : -1,
-        b_score = b->entrant ? b->entrant->score : -1;
+    int a_score = a->scored ? a->scored->score : -1, b_score = b->scored ? b->scored->score : -1;
 
     if (a_score != b_score)
         return b_score - a_score;
@@ -91,57 +94,59 @@ static int compare_rows(const void *left, const void *right)
     return strcmp(a->node->meta.name, b->node->meta.name);
 }
 
-static void add_pod(struct json_object *result, const struct sw_score_context *contest,
+static void add_pod(struct json_object *result, const struct sw_score_context *context,
                     const char *runs_on)
 {
-    const struct sw_usage_estimate *estimate = &contest->estimate;
-    const char *bad_hint = sw_unreadable_hint(contest->pod);
+    const struct sw_usage_estimate *estimate = &context->estimate;
+    const char *bad_hint = sw_unreadable_hint(context->pod);
     struct json_object *pod = sw_json_set_object(result, "pod");
 
-    sw_json_set_text(pod, "namespace", contest->pod->meta.namespace);
-    sw_json_set_text(pod, "name", contest->pod->meta.name);
+    sw_json_set_text(pod, "namespace", context->pod->meta.namespace);
+    sw_json_set_text(pod, "name", context->pod->meta.name);
     sw_json_set_text(pod, "node", runs_on);
     sw_json_set_number(pod, "utilization", estimate->load);
-    sw_json_set_text(pod, "utilizationFrom", sw_evidence_name(estimate->load_from));
+    sw_json_set_text(pod, "utilizationFrom", sw_estimate_source_name(estimate->load_from));
     sw_json_set_number(pod, "memoryBytes", round(estimate->memory_mib * (double)SW_MIB));
-    sw_json_set_text(pod, "memoryFrom", sw_evidence_name(estimate->memory_from));
+    sw_json_set_text(pod, "memoryFrom", sw_estimate_source_name(estimate->memory_from));
     if (bad_hint)
         sw_json_set_text(pod, "ignoredHint", bad_hint);
 }
 
-struct json_object *sw_explain(const struct sw_advice *advice, const struct sw_pod *pod,
+struct json_object *sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod,
                                const char *runs_on)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_score_context contest =
-        sw_score_context_of(advice->cluster, advice, NULL, pod, advice->now);
+    const struct sw_score_context context =
+        sw_score_context_of(analysis->cluster, &analysis->placement, NULL, pod, analysis->now);
     const struct sw_policy_input input =
-        sw_policy_input_of(advice->cluster, pod, SW_STAGE_PLACEMENT, advice->now);
-    struct sw_scored_node *entrants = SW_NEW(&scratch, struct sw_scored_node, advice->nodes.count);
+        sw_policy_input_of(analysis->cluster, pod, SW_STAGE_PLACEMENT, analysis->now);
+    struct sw_scored_node *nodes =
+        SW_NEW(&scratch, struct sw_scored_node, analysis->advice.nodes.count);
     struct json_object *result = sw_json_new_object();
     SW_LIST(struct row) rows = {0};
     size_t count = 0;
 
-    SW_EACH (node, advice->nodes) {
+    SW_EACH (node, analysis->advice.nodes) {
         struct row *row = SW_PUSH(&scratch, rows);
 
-        *row = (struct row){.node = (*node)->info, .item = sw_json_new_object()};
+        *row = (struct row){.node = node->info, .item = sw_json_new_object()};
         sw_json_set_text(row->item, "name", row->node->meta.name);
-        if ((*node)->recent_xid > 0)
-            sw_json_set_int(row->item, "recentXid", (*node)->recent_xid);
-        if (judge(&contest, &input, row)) {
-            entrants[count].info = row->node;
-            row->entrant = &entrants[count++];
+        if (node->profile->recent_xid > 0)
+            sw_json_set_int(row->item, "recentXid", node->profile->recent_xid);
+        if (judge(&context, &input, &analysis->placement.nodes[node->profile->index].load.capacity,
+                  row)) {
+            nodes[count].info = row->node;
+            row->scored = &nodes[count++];
         }
     }
-    sw_score_all(&contest, entrants, count);
+    sw_score_all(&context, nodes, count);
     SW_SORT(rows, compare_rows);
 
-    add_pod(result, &contest, runs_on);
+    add_pod(result, &context, runs_on);
     struct json_object *items = sw_json_set_array(result, "items");
     SW_EACH (row, rows) {
-        if (row->entrant)
-            sw_json_set_int(row->item, "score", row->entrant->score);
+        if (row->scored)
+            sw_json_set_int(row->item, "score", row->scored->score);
         sw_json_append(items, row->item);
     }
     return result;

@@ -9,7 +9,7 @@ struct pool {
     const char *name;
     int64_t nodes, gpus, gpus_freed;
     double savings; /* NaN if a node that frees cards has no price */
-    struct json_object *advice;
+    struct json_object *by_advice;
 };
 
 static const char *short_advice(const struct sw_recommendation *recommendation,
@@ -20,7 +20,8 @@ static const char *short_advice(const struct sw_recommendation *recommendation,
     if (recommendation->mode == SW_SLICING_NONE)
         return "none";
     return sw_arena_printf(arena, "%s x%" PRId64,
-                           recommendation->profile ? recommendation->profile->name : "time-slicing",
+                           recommendation->mig_profile ? recommendation->mig_profile->name
+                                                       : "time-slicing",
                            recommendation->slices_per_gpu);
 }
 
@@ -29,19 +30,19 @@ static void add_to_pool(struct pool *pool, const struct sw_node_advice *node,
 {
     pool->nodes++;
     pool->gpus += node->info->hardware.gpus;
-    pool->gpus_freed += node->recommendation.cards_freed;
-    if (node->recommendation.cards_freed > 0)
+    pool->gpus_freed += node->recommendation.gpus_freed;
+    if (node->recommendation.gpus_freed > 0)
         pool->savings += node->recommendation.monthly_savings;
-    sw_json_count(pool->advice, short_advice(&node->recommendation, arena));
+    sw_json_count(pool->by_advice, short_advice(&node->recommendation, arena));
 }
 
-static void encode_pools(struct json_object *out, const struct sw_advice *advice)
+static void encode_pools(struct json_object *out, const struct sw_analysis *analysis)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_LIST(struct pool) pools = {0};
 
-    SW_EACH (node, advice->nodes) {
-        const char *name = sw_node_pool_name((*node)->info);
+    SW_EACH (node, analysis->advice.nodes) {
+        const char *name = sw_node_pool_name(node->info);
         struct pool *pool = NULL;
 
         SW_EACH (existing, pools)
@@ -49,9 +50,9 @@ static void encode_pools(struct json_object *out, const struct sw_advice *advice
                 pool = existing;
         if (!pool) {
             pool = SW_PUSH(&scratch, pools);
-            *pool = (struct pool){.name = name, .advice = sw_json_new_object()};
+            *pool = (struct pool){.name = name, .by_advice = sw_json_new_object()};
         }
-        add_to_pool(pool, *node, &scratch);
+        add_to_pool(pool, node, &scratch);
     }
     SW_EACH (pool, pools) {
         struct json_object *item = sw_json_append(out, sw_json_new_object());
@@ -59,27 +60,27 @@ static void encode_pools(struct json_object *out, const struct sw_advice *advice
         sw_json_set_text(item, "name", pool->name);
         sw_json_set_int(item, "nodes", pool->nodes);
         sw_json_set_int(item, "gpus", pool->gpus);
-        sw_json_set(item, "nodesByAdvice", pool->advice);
+        sw_json_set(item, "nodesByAdvice", pool->by_advice);
         sw_json_set_int(item, "cardsFreed", pool->gpus_freed);
         sw_json_set_number(item, "monthlySavingsUSD", pool->savings);
     }
 }
 
-struct json_object *sw_report_nodes(const struct sw_advice *advice)
+struct json_object *sw_report_nodes(const struct sw_analysis *analysis)
 {
     struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
 
-    SW_EACH (node, advice->nodes) {
+    SW_EACH (node, analysis->advice.nodes) {
         struct json_object *item = sw_json_append(items, sw_json_new_object());
-        SW_AUTO_JSON struct json_object *status = sw_node_status_encode(advice, *node);
+        SW_AUTO_JSON struct json_object *status = sw_node_status_encode(analysis, node);
         const struct sw_json fields = sw_json_root(status, &(struct sw_error){0});
 
-        sw_json_set_text(item, "name", (*node)->info->meta.name);
-        sw_json_set_text(item, "pool", sw_node_pool_name((*node)->info));
+        sw_json_set_text(item, "name", node->info->meta.name);
+        sw_json_set_text(item, "pool", sw_node_pool_name(node->info));
         SW_JSON_MEMBERS (field, &fields)
             sw_json_set(item, field.key, json_object_get(field.value));
     }
-    encode_pools(sw_json_set_array(result, "pools"), advice);
+    encode_pools(sw_json_set_array(result, "pools"), analysis);
     return result;
 }
 

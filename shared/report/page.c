@@ -20,40 +20,41 @@ static void append_percent(struct json_object *list, double value)
     sw_json_append(list, isnan(value) ? NULL : json_object_new_int((int)lround(value)));
 }
 
-static void add_charts(struct json_object *items, const sw_profiles *workloads)
+static void add_charts(struct json_object *items, const sw_workload_list *workloads)
 {
     for (size_t i = 0; i < workloads->count; i++) {
         struct json_object *trend = sw_json_set_array(json_object_array_get_idx(items, i), "trend");
 
-        SW_EACH (point, workloads->items[i]->trend)
+        SW_EACH (point, workloads->items[i]->profile->trend)
             append_percent(trend, *point);
     }
 }
 
-static void add_gpus(struct json_object *items, const struct sw_advice *advice)
+static void add_gpus(struct json_object *items, const struct sw_analysis *analysis)
 {
-    for (size_t i = 0; i < advice->nodes.count; i++) {
+    for (size_t i = 0; i < analysis->advice.nodes.count; i++) {
         struct json_object *gpus = sw_json_set_array(json_object_array_get_idx(items, i), "cards");
 
-        SW_EACH (gpu, advice->nodes.items[i]->cards)
+        SW_EACH (gpu, analysis->advice.nodes.items[i].profile->gpus)
             append_percent(gpus, gpu->utilization);
     }
 }
 
-void sw_page_write(struct sw_buf *out, const struct sw_advice *advice, const sw_profiles *workloads,
-                   const char *extra_name, struct json_object *extra)
+void sw_page_write(struct sw_buf *out, const struct sw_analysis *analysis,
+                   const sw_workload_list *workloads, const char *extra_name,
+                   struct json_object *extra)
 {
     SW_AUTO_JSON struct json_object *data = sw_json_new_object();
     const char *placeholder = strstr(sw_page_template, PLACEHOLDER);
 
     sw_json_set_text(data, "from",
-                     sw_time_format((advice->history->first_step - 1) * SW_STEP_SECONDS).text);
-    sw_json_set_text(data, "to", sw_time_format(advice->now).text);
+                     sw_time_format((analysis->history->first_step - 1) * SW_STEP_SECONDS).text);
+    sw_json_set_text(data, "to", sw_time_format(analysis->now).text);
     add_charts(json_object_object_get(
                    sw_json_set(data, "workloads", sw_report_workloads(workloads)), "items"),
                workloads);
-    add_gpus(json_object_object_get(sw_json_set(data, "nodes", sw_report_nodes(advice)), "items"),
-             advice);
+    add_gpus(json_object_object_get(sw_json_set(data, "nodes", sw_report_nodes(analysis)), "items"),
+             analysis);
     if (extra_name)
         sw_json_set(data, extra_name, json_object_get(extra));
 

@@ -5,5 +5,6 @@
 
 /* The page shows the nodes and `workloads`; and `extra`, the result of the report `extra_name`,
  * unless that is NULL. */
-void sw_page_write(struct sw_buf *out, const struct sw_advice *advice, const sw_profiles *workloads,
-                   const char *extra_name, struct json_object *extra);
+void sw_page_write(struct sw_buf *out, const struct sw_analysis *analysis,
+                   const sw_workload_list *workloads, const char *extra_name,
+                   struct json_object *extra);

@@ -22,40 +22,42 @@ static double or_last(double value)
 
 static int compare_by_waste(const void *left, const void *right)
 {
-    const struct sw_workload_profile *a = *(const struct sw_workload_profile *const *)left,
-                                     *b = *(const struct sw_workload_profile *const *)right;
-    double difference = or_last(b->unused_monthly_cost) - or_last(a->unused_monthly_cost);
+    const struct sw_workload_advice *const *first = left, *const *second = right;
+    const struct sw_workload_profile *a = (*first)->profile, *b = (*second)->profile;
+    double difference = or_last((*second)->cost->unused_monthly) - or_last((*first)->cost->unused_monthly);
 
     if (difference == 0)
-        difference = or_last(b->cards * (100 - b->utilization.mean)) -
-                     or_last(a->cards * (100 - a->utilization.mean));
+        difference = or_last(b->physical_gpus * (100 - b->utilization.mean)) -
+                     or_last(a->physical_gpus * (100 - a->utilization.mean));
     return difference != 0 ? (difference > 0) - (difference < 0) : strcmp(a->key, b->key);
 }
 
-sw_profiles sw_choose_workloads(const struct sw_advice *advice,
-                                const struct sw_workload_filter *filter, struct sw_arena *arena)
+sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
+                                     const struct sw_workload_filter *filter,
+                                     struct sw_arena *arena)
 {
-    sw_profiles chosen = {0};
+    sw_workload_list chosen = {0};
 
-    SW_EACH (profile, advice->profiles)
-        if ((!filter->namespace || sw_streq((*profile)->namespace, filter->namespace)) &&
-            (filter->statuses == 0 || filter->statuses & 1U << (*profile)->status))
-            *SW_PUSH(arena, chosen) = *profile;
+    SW_EACH (workload, analysis->advice.workloads)
+        if ((!filter->namespace || sw_streq(workload->profile->namespace, filter->namespace)) &&
+            (filter->statuses == 0 || filter->statuses & 1U << workload->profile->status))
+            *SW_PUSH(arena, chosen) = workload;
     SW_SORT(chosen, compare_by_waste);
     return chosen;
 }
 
-struct json_object *sw_report_workloads(const sw_profiles *workloads)
+struct json_object *sw_report_workloads(const sw_workload_list *workloads)
 {
     struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
 
-    SW_EACH (profile, *workloads) {
-        SW_AUTO_JSON struct json_object *status = sw_profile_status_encode(*profile);
+    SW_EACH (workload, *workloads) {
+        const struct sw_workload_profile *profile = (*workload)->profile;
+        SW_AUTO_JSON struct json_object *status = sw_profile_status_encode(*workload);
         struct json_object *item = sw_json_append(items, sw_json_new_object());
 
-        sw_json_set_text(item, "namespace", (*profile)->namespace);
-        sw_json_set_text(item, "kind", (*profile)->workload.kind);
-        sw_json_set_text(item, "name", (*profile)->workload.name);
+        sw_json_set_text(item, "namespace", profile->namespace);
+        sw_json_set_text(item, "kind", profile->workload.kind);
+        sw_json_set_text(item, "name", profile->workload.name);
         sw_json_set(item, "gpu", json_object_get(json_object_object_get(status, "gpu")));
     }
     return result;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/engine.h"
 #include "shared/telemetry/history_builder.h"
 #include "tests/support/fixtures.h"
 
@@ -17,7 +17,7 @@ struct pod {
     const char *name;
     float sums[MAX_STEPS], counts[MAX_STEPS], peaks[MAX_STEPS];
 
-    const char *advice; /* an hour ago */
+    const char *analysis; /* an hour ago */
     bool judged, outgrew_need, outgrew_slice, changed;
 };
 
@@ -60,7 +60,7 @@ static int read_trace(void)
     return steps;
 }
 
-static const struct sw_advice *advice_after(const struct sw_cluster_state *cluster, int steps)
+static const struct sw_analysis *advice_after(const struct sw_cluster_state *cluster, int steps)
 {
     SW_CLEANUP(sw_history_builder_done)
     struct sw_history_builder builder = {.first_step = sw_step_of(NOW),
@@ -92,19 +92,19 @@ static const struct sw_advice *advice_after(const struct sw_cluster_state *clust
 
     SW_AUTO_UNREF struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = builder.last_step * SW_STEP_SECONDS;
-    return sw_advice_new(cluster, history, history->read_at);
+    return sw_analyze(cluster, history, history->read_at);
 }
 
 static size_t comparisons, changes;
 
-static void judge(struct pod *pod, const struct sw_advice *advice, int steps, int all_steps)
+static void judge(struct pod *pod, const struct sw_analysis *analysis, int steps, int all_steps)
 {
-    const struct sw_workload_profile *profile =
-        sw_map_get(&advice->profiles_by_key, sw_arena_printf(&arena, "trace/Pod/%s", pod->name));
+    const struct sw_workload_profile *profile = sw_map_get(
+        &analysis->usage.workloads_by_key, sw_arena_printf(&arena, "trace/Pod/%s", pod->name));
     const struct sw_recommendation *recommendation =
-        &sw_advice_node(advice, pod->name)->recommendation;
-    const char *now = recommendation->profile ? recommendation->profile->name
-                                              : sw_slicing_name(recommendation->mode);
+        &sw_advice_node(&analysis->advice, pod->name)->recommendation;
+    const char *now = recommendation->mig_profile ? recommendation->mig_profile->name
+                                                  : sw_slicing_name(recommendation->mode);
     float later_peak = 0;
 
     for (int step = steps; step < all_steps; step++)
@@ -115,14 +115,14 @@ static void judge(struct pod *pod, const struct sw_advice *advice, int steps, in
 
     pod->outgrew_need |= later_peak > profile->memory_need_mib;
     pod->outgrew_slice |=
-        recommendation->profile && later_peak > (float)recommendation->profile->memory_mib;
+        recommendation->mig_profile && later_peak > (float)recommendation->mig_profile->memory_mib;
     if (pod->judged) {
         comparisons++;
-        changes += !sw_streq(now, pod->advice);
-        pod->changed |= !sw_streq(now, pod->advice);
+        changes += !sw_streq(now, pod->analysis);
+        pod->changed |= !sw_streq(now, pod->analysis);
     }
     pod->judged = true;
-    pod->advice = now;
+    pod->analysis = now;
 }
 
 static void print_share(const char *what, size_t part, size_t whole)
@@ -145,17 +145,17 @@ int main(void)
 
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, sw_buf_text(&objects));
     for (int seen = SW_STEPS_PER_HOUR; seen < steps; seen += SW_STEPS_PER_HOUR) {
-        SW_AUTO_UNREF const struct sw_advice *advice = advice_after(cluster, seen);
+        SW_AUTO_UNREF const struct sw_analysis *analysis = advice_after(cluster, seen);
 
         SW_EACH (pod, pods)
-            judge(*pod, advice, seen, steps);
+            judge(*pod, analysis, seen, steps);
     }
     SW_EACH (pod, pods) {
         judged += (*pod)->judged;
         outgrew_need += (*pod)->outgrew_need;
         outgrew_slice += (*pod)->outgrew_slice;
         changed += (*pod)->changed;
-        sliced += (*pod)->judged && strstr((*pod)->advice, "gb");
+        sliced += (*pod)->judged && strstr((*pod)->analysis, "gb");
     }
     if (comparisons == 0) {
         fputs("no pod in the trace has more than half a day of data\n", stderr);

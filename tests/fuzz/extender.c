@@ -2,7 +2,7 @@
 #include "extender/filter.h"
 #include "extender/prioritize.h"
 #include "shared/codec/kinds.h"
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/engine.h"
 #include "shared/policy/verdict.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -15,19 +15,18 @@ static struct json_object *answer_of(sw_handler *handle, const char *body, size_
 
 static struct json_object *scores_of(const char *body, size_t length)
 {
-    static struct sw_shared_ref advice;
+    static struct sw_shared_ref analysis;
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(NULL);
 
-    if (!advice.object) {
+    if (!analysis.object) {
         SW_AUTO_UNREF const struct sw_history *generated = history_for(sample_cluster());
-        SW_AUTO_UNREF const struct sw_advice *made =
-            sw_advice_new(sample_cluster(), generated, NOW);
+        SW_AUTO_UNREF const struct sw_analysis *made = sw_analyze(sample_cluster(), generated, NOW);
 
-        sw_shared_ref_init(&advice);
-        sw_shared_ref_set(&advice, made);
+        sw_shared_ref_init(&analysis);
+        sw_shared_ref_set(&analysis, made);
     }
     return fuzz_call(sw_prioritize_handle,
-                     &(struct sw_prioritizer){.cache = cache, .advice = &advice}, body, length);
+                     &(struct sw_prioritizer){.cache = cache, .analysis = &analysis}, body, length);
 }
 
 /* Field names match in any case, which this leaves to the unit tests. */

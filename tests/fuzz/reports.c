@@ -56,18 +56,19 @@ static size_t count_tags(const char *page)
     return count;
 }
 
-static void require_sound_page(const struct sw_advice *advice, const sw_profiles *workloads)
+static void require_sound_page(const struct sw_analysis *analysis,
+                               const sw_workload_list *workloads)
 {
     extern const char sw_page_template[];
     SW_AUTO_BUF struct sw_buf page = {0};
 
-    sw_page_write(&page, advice, workloads, NULL, NULL);
+    sw_page_write(&page, analysis, workloads, NULL, NULL);
     REQUIRE(count_tags(page.data) == count_tags(sw_page_template), "the data holds markup");
 }
 
-static void require_accounts_add_up(const struct sw_advice *advice)
+static void require_accounts_add_up(const struct sw_join *join)
 {
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(join, NULL);
     double total = accounts.unallocated.cost, slack = 1e-6 * (1 + accounts.bill);
 
     REQUIRE(total >= -slack, "more is charged than the nodes cost");
@@ -82,22 +83,23 @@ void require_sound_reports(const struct sw_cluster_state *cluster, const struct 
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_history *used = history ? sw_ref(history) : history_for(cluster);
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, used, NOW);
-    const sw_profiles workloads =
-        sw_choose_workloads(advice, &(struct sw_workload_filter){0}, &arena);
-    const struct sw_period period = {.advice = advice, .queries = {NAN, NAN}, .is_now = true};
+    SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, used, NOW);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze_join(join);
+    const sw_workload_list workloads =
+        sw_choose_workloads(analysis, &(struct sw_workload_filter){0}, &arena);
+    const struct sw_period period = {.join = join, .queries = {NAN, NAN}, .is_now = true};
     bool found;
 
-    require_accounts_add_up(advice);
-    require_sound_page(advice, &workloads);
+    require_accounts_add_up(join);
+    require_sound_page(analysis, &workloads);
     require_sound_output(sw_report_workloads(&workloads), &sw_workloads_layouts);
-    require_sound_output(sw_report_nodes(advice), &sw_nodes_layouts);
-    require_sound_output(sw_report_chargeback(advice, "team", NULL), &sw_chargeback_layouts);
+    require_sound_output(sw_report_nodes(analysis), &sw_nodes_layouts);
+    require_sound_output(sw_report_chargeback(join, "team", NULL), &sw_chargeback_layouts);
     require_sound_output(sw_report_scorecard(&period, NULL), &sw_scorecard_layouts);
     require_sound_output(sw_audit(cluster, NULL, NOW, &found), &sw_audit_layouts);
-    require_sound_output(sw_doctor(advice, SW_CHECK_ALL, &found), &sw_doctor_layouts);
-    SW_EACH (node, advice->nodes) {
-        struct json_object *plan = sw_plan(advice, (*node)->info->meta.name, &(struct sw_error){0});
+    require_sound_output(sw_doctor(analysis, SW_CHECK_ALL, &found), &sw_doctor_layouts);
+    SW_EACH (node, analysis->advice.nodes) {
+        struct json_object *plan = sw_plan(analysis, node->info->meta.name, &(struct sw_error){0});
 
         if (plan)
             require_sound_output(plan, &sw_plan_layouts);

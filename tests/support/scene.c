@@ -68,7 +68,7 @@ static void add_bare_pod(struct sw_buf *objects, const struct scene *scene, cons
                   __builtin_popcountll(gpus));
 }
 
-const struct sw_advice *scene_advice(const struct scene *scene)
+const struct sw_analysis *scene_advice(const struct scene *scene)
 {
     SW_AUTO_BUF struct sw_buf objects = {0};
 
@@ -79,5 +79,13 @@ const struct sw_advice *scene_advice(const struct scene *scene)
 
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(scene->config, objects.data);
     SW_AUTO_UNREF const struct sw_history *history = scene_history(scene);
-    return sw_advice_new(cluster, history, NOW);
+    return sw_analyze(cluster, history, NOW);
+}
+
+struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *label)
+{
+    SW_AUTO_UNREF const struct sw_join *join =
+        sw_join_new(analysis->cluster, analysis->history, analysis->now);
+
+    return sw_accounts_of(join, label);
 }

@@ -1,7 +1,8 @@
 /* scene.h: a cluster with a generated history, for tests of the engine and of what it publishes. */
 #pragma once
 
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/cost/accounts.h"
+#include "shared/engine/engine.h"
 #include "tests/support/fixtures.h"
 
 #define SCENE_STEPS 576 /* two days */
@@ -26,4 +27,6 @@ struct scene {
 };
 
 const struct sw_history *scene_history(const struct scene *scene);
-const struct sw_advice *scene_advice(const struct scene *scene);
+const struct sw_analysis *scene_advice(const struct scene *scene);
+
+struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *label);

@@ -76,7 +76,7 @@ static const struct advice_row {
     {"a tie goes to the heavier", {BIG, .uses = {{"a", 0, 10, 5000}, {"b", 1, 30, 5000}}}, "{sliceType: 3g.40gb}"},
     {"the slice grows with the margin on memory", {BIG, .uses = {{"a", 0, 10, 8000}}}, "{sliceType: 1g.20gb, slicesPerGPU: 4}"},
     {"the margin is a setting", {BIG, "engine: {memoryMargin: 1}", {{"a", 0, 10, 8000}}}, "{sliceType: 1g.10gb}"},
-    {"and ends at none", {BIG, .uses = {{"a", 0, 10, 35000}}}, "{mode: none}", "more than half a card holds"},
+    {"and ends at none", {BIG, .uses = {{"a", 0, 10, 35000}}}, "{mode: none}", "more than half a GPU holds"},
     {"p95 above the slice's compute", {BIG, .uses = {{"a", 0, 60, 5000}}}, "{sliceType: 3g.40gb}", "above a slice's 43%"},
     {"a saturated slice needs a larger one", {MIG, .uses = {{"a", 0, 99, 5000, "1g.10gb"}}}, "{sliceType: 2g.20gb}", "saturated"},
     {"however the exporter spells it", {MIG POD_WITH("dev", "a", "", LIMITS("nvidia.com/mig-1g.10gb: 1") ", nodeName: node"), .lists_pods = true, .uses = {{"a", 0, 99, 5000, "1g.9gb"}}}, "{sliceType: 2g.20gb}", "saturated"},
@@ -98,8 +98,8 @@ static const struct advice_row {
       POD_WITH("dev", "api-7d9c6b5f44-bbbbb", "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", LIMITS("nvidia.com/mig-3g.40gb: 1") ", nodeName: node"),
       .lists_pods = true, .uses = {{"api-5f6d7c8b9-ccccc", 1, 99, 900, "1g.10gb", .to = 299}, {"api-7d9c6b5f44-bbbbb", 0, 30, 900, "3g.40gb", .from = 300}}}, "{mode: mig}"},
     {"a card that is always full", {SLICED, .uses = {{"a", 0, 99, 9000}, {"b", 0, 99, 9000}, {"c", 0, 99, 9000}, {"d", 0, 99, 9000}}},
-     "{slicesPerGPU: 3, displaced: [{namespace: dev, kind: Pod, name: d, reason: finds no room left on this node}]}", "4 to a card keep it full"},
-    {"heavier neighbours", {SMALL, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 5, 900}, {"d", 3, 60, 900}, {"e", 4, 60, 900}}}, "{slicesPerGPU: 4}", "they want 130% of it"},
+     "{slicesPerGPU: 3, displaced: [{namespace: dev, kind: Pod, name: d, reason: finds no room left on this node}]}", "4 on one GPU keep it full"},
+    {"heavier neighbours", {SMALL, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 5, 900}, {"d", 3, 60, 900}, {"e", 4, 60, 900}}}, "{slicesPerGPU: 4}", "they need 130% of it"},
     {"a steady medium workload gets no smallest slice", {BIG, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 59, 900}}},
      "{displaced: [{namespace: dev, kind: Pod, name: c, reason: does over twice the work that a slice can}]}"},
     {"production is waiting for the node", {BIG POD("prod", GPUS(1) ", nodeSelector: {kubernetes.io/hostname: node}")}, "{mode: none}", "is waiting for such a node"},
@@ -163,12 +163,12 @@ static void assert_fields(struct json_object *actual, const char *yaml)
 static void test_profile(void **state)
 {
     const struct profile_row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
-    const struct sw_workload_profile *profile = NULL;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+    const struct sw_workload_advice *profile = NULL;
 
-    SW_EACH (candidate, advice->profiles)
-        if (!profile && (*candidate)->pods.count > 0)
-            profile = *candidate;
+    SW_EACH (candidate, analysis->advice.workloads)
+        if (!profile && candidate->profile->pods.count > 0)
+            profile = candidate;
     SW_AUTO_JSON struct json_object *status = sw_profile_status_encode(profile);
     assert_fields(json_object_object_get(status, "gpu"), row->gpu);
 }
@@ -176,9 +176,9 @@ static void test_profile(void **state)
 static void test_advice(void **state)
 {
     const struct advice_row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_JSON struct json_object *status =
-        sw_node_status_encode(advice, sw_advice_node(advice, "node"));
+        sw_node_status_encode(analysis, sw_advice_node(&analysis->advice, "node"));
 
     assert_fields(json_object_object_get(status, "gpuSlicingRecommendation"), row->recommendation);
     assert_contains(text_at(status, "/gpuSlicingRecommendation/reason"),
@@ -188,10 +188,10 @@ static void test_advice(void **state)
 static void test_suggestions(void **state)
 {
     const struct suggestion_row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_BUF struct sw_buf text = {0};
 
-    SW_EACH (suggestion, advice->profiles.items[0]->suggestions)
+    SW_EACH (suggestion, analysis->advice.workloads.items[0].suggestions)
         sw_buf_printf(&text, "%s %s %.0f;", sw_suggestion_name(suggestion->kind),
                       suggestion->target, fabs(suggestion->monthly_savings));
     assert_string_equal(sw_buf_text(&text), row->suggestions);
@@ -209,20 +209,24 @@ static void p95_is_interpolated_and_skips_gaps(void **state)
 
 static void advice_goes_stale_and_is_then_withdrawn(void **state)
 {
-    SW_AUTO_UNREF const struct sw_advice *fresh = scene_advice(&advices[0].scene);
+    SW_AUTO_UNREF const struct sw_analysis *fresh = scene_advice(&advices[0].scene);
     SW_AUTO_UNREF const struct sw_history *kept =
         sw_history_after_failure(fresh->history, "down", NOW + SW_STALE_HISTORY_SECONDS - 1);
     SW_AUTO_UNREF const struct sw_history *dropped =
         sw_history_after_failure(kept, "down", NOW + SW_STALE_HISTORY_SECONDS);
-    SW_AUTO_UNREF const struct sw_advice *stale = sw_advice_new(fresh->cluster, kept, NOW + 60);
-    SW_AUTO_UNREF const struct sw_advice *none =
-        sw_advice_new(fresh->cluster, dropped, NOW + SW_STALE_HISTORY_SECONDS);
+    SW_AUTO_UNREF const struct sw_analysis *stale = sw_analyze(fresh->cluster, kept, NOW + 60);
+    SW_AUTO_UNREF const struct sw_analysis *none =
+        sw_analyze(fresh->cluster, dropped, NOW + SW_STALE_HISTORY_SECONDS);
 
-    assert_int_equal(sw_advice_node(fresh, "node")->telemetry, SW_TELEMETRY_FRESH);
-    assert_int_equal(sw_advice_node(stale, "node")->telemetry, SW_TELEMETRY_STALE);
-    assert_int_equal(sw_advice_node(stale, "node")->recommendation.mode, SW_SLICING_MIG);
-    assert_int_equal(sw_advice_node(none, "node")->recommendation.mode, SW_SLICING_NO_ADVICE);
-    assert_string_equal(sw_advice_node(none, "node")->recommendation.reason, "No data: down.");
+    assert_int_equal(sw_advice_node(&fresh->advice, "node")->profile->telemetry,
+                     SW_TELEMETRY_FRESH);
+    assert_int_equal(sw_advice_node(&stale->advice, "node")->profile->telemetry,
+                     SW_TELEMETRY_STALE);
+    assert_int_equal(sw_advice_node(&stale->advice, "node")->recommendation.mode, SW_SLICING_MIG);
+    assert_int_equal(sw_advice_node(&none->advice, "node")->recommendation.mode,
+                     SW_SLICING_NO_ADVICE);
+    assert_string_equal(sw_advice_node(&none->advice, "node")->recommendation.reason.text,
+                        "No data: down.");
 }
 
 int main(void)

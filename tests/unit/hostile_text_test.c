@@ -125,12 +125,12 @@ static void test_plan(void **state)
         if (*at != '\xc2')
             sw_buf_printf(&label, "\\x%02x", (unsigned char)*at);
 
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         sw_arena_printf(
             &arena, NODE("node", A100_LABELS ", nvidia.com/mig.config: %s\"", "nvidia.com/gpu: 8"),
             label.data),
         .uses = {{"a", 0, 10, 3000}}});
-    SW_AUTO_JSON struct json_object *plan = sw_plan(advice, "node", &err);
+    SW_AUTO_JSON struct json_object *plan = sw_plan(analysis, "node", &err);
     const struct sw_json root = sw_json_root(plan, &err), steps = sw_json_get(&root, "items");
     const char *last = "";
     SW_JSON_ITEMS (step, &steps) {

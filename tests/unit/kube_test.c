@@ -191,13 +191,13 @@ static void an_object_whose_write_fails_goes_behind_the_others(void **state)
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, A100("a") A100("b"));
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     SW_AUTO_UNREF const struct sw_history *history = scene_history(&(struct scene){""});
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, NOW);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, NOW);
     struct sw_shared_ref slot;
     struct sw_lease lease;
 
     sw_cache_forget(cache, SW_KIND_NODE_TWIN);
     sw_shared_ref_init(&slot);
-    sw_shared_ref_set(&slot, advice);
+    sw_shared_ref_set(&slot, analysis);
     sw_lease_init(&lease, kube, NULL);
     struct sw_publisher publisher = {kube, &(struct sw_advisor){cache, NULL, &slot}, &lease};
     struct sw_task *task = sw_task_start("publisher", sw_publisher_run, &publisher);

@@ -14,12 +14,12 @@ static unsigned legal_starts(const struct sw_mig_profile *profile, int gpu_slice
     return profile->compute_slices == 3 ? 0x11 : 0x01;
 }
 
-static bool can_place(const struct sw_card_layout *gpu, size_t next, unsigned taken, int gpu_slices)
+static bool can_place(const struct sw_gpu_layout *gpu, size_t next, unsigned taken, int gpu_slices)
 {
     if (next == gpu->slices.count)
         return true;
 
-    const struct sw_mig_profile *profile = gpu->slices.items[next].profile;
+    const struct sw_mig_profile *profile = gpu->slices.items[next].mig_profile;
     for (unsigned start = 0; start < 8; start++) {
         unsigned range = ((1U << profile->memory_slices) - 1) << start;
 
@@ -34,7 +34,7 @@ static void check_random_layout(const struct sw_gpu_model *model)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     int64_t wanted = 0, given = 0;
-    sw_stays stays = {0};
+    sw_node_workloads workloads = {0};
 
     for (long count = 1 + random() % 12; count > 0; count--) {
         struct sw_workload_profile *profile = SW_NEW(&arena, struct sw_workload_profile, 1);
@@ -45,21 +45,22 @@ static void check_random_layout(const struct sw_gpu_model *model)
             .status = SW_STATUS_OK,
             .intensity = load < 70 ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH,
             .mig_profile = "",
-            .gpus_per_pod = 1,
+            .devices_per_pod = 1,
             .load.p95 = load,
             .memory_need_mib = (double)(random() % (model->memory_mib / (1 + random() % 8))),
         };
-        *SW_PUSH(&arena, stays) = (struct sw_stay){profile, 1 + random() % 3};
-        wanted += stays.items[stays.count - 1].gpus;
+        *SW_PUSH(&arena, workloads) =
+            (struct sw_node_workload){profile, 1 + random() % 3, .is_there_now = true};
+        wanted += workloads.items[workloads.count - 1].devices;
     }
 
-    const sw_card_layouts gpus = sw_layout_mixed(model, &stays, &arena);
+    const sw_gpu_layouts gpus = sw_mixed_layout(model, &workloads, &arena);
     SW_EACH (gpu, gpus) {
         assert_true(
             can_place(gpu, 0, 0, model->profiles.items[model->profiles.count - 1].memory_slices));
         assert_true((gpu->slices.count == 0) == (gpu->whole_for != NULL));
         SW_EACH (slice, gpu->slices)
-            assert_true(slice->workload->memory_need_mib <= (double)slice->profile->memory_mib);
+            assert_true(slice->workload->memory_need_mib <= (double)slice->mig_profile->memory_mib);
         given += gpu->whole_for ? 1 : (int64_t)gpu->slices.count;
     }
     assert_int_equal(given, wanted);

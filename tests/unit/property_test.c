@@ -4,6 +4,7 @@
 #include "extender/prioritize.h"
 #include "shared/codec/kinds.h"
 #include "shared/engine/cost/accounts.h"
+#include "shared/engine/engine.h"
 #include "shared/os/clock.h"
 #include "shared/policy/candidates.h"
 #include "tests/support/steer.h"
@@ -240,7 +241,7 @@ static void scores_stay_between_0_and_10(void **state)
         AUTO_WORLD struct world world = world_new(number);
         SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
-        SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, sw_now());
+        SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
         SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref slot;
 
         sw_shared_ref_init(&slot);
@@ -248,9 +249,9 @@ static void scores_stay_between_0_and_10(void **state)
             const struct trial trial = trial_in(&world);
 
             seen |= check_scores(&trial,
-                                 &(struct sw_prioritizer){.cache = world.cache, .advice = &slot},
+                                 &(struct sw_prioritizer){.cache = world.cache, .analysis = &slot},
                                  i % 4 == 3);
-            sw_shared_ref_set(&slot, advice);
+            sw_shared_ref_set(&slot, analysis);
         }
     }
     assert_true(__builtin_popcount(seen) >= 4);
@@ -264,10 +265,9 @@ static void chargeback_adds_up_to_the_nodes_prices(void **state)
         AUTO_WORLD struct world world = world_new(number);
         SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
-        SW_AUTO_UNREF const struct sw_advice *advice =
-            sw_advice_new(cluster, history, history->read_at);
+        SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, history, history->read_at);
         SW_CLEANUP(sw_accounts_done)
-        struct sw_accounts accounts = sw_accounts_of(advice, number % 2 ? "team" : NULL);
+        struct sw_accounts accounts = sw_accounts_of(join, number % 2 ? "team" : NULL);
         const struct trial trial = {&world, .pod = "every pod"};
         double bill = world.hourly_bill * WORLD_STEPS / SW_STEPS_PER_HOUR, charged = 0;
 

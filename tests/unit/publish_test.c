@@ -4,28 +4,6 @@
 #include "shared/codec/status.h"
 #include "tests/support/scene.h"
 
-static const struct text_row {
-    const char *name, *published, *current;
-    bool holds;
-} texts[] = {
-    {"a few points", "busy 9% and 20.1 GiB", "busy 12% and 21.0 GiB", true},
-    {"many points", "busy 9%", "busy 19%", false},
-    {"much memory", "20.1 GiB", "30.1 GiB", false},
-    {"a line that breaks elsewhere", "needs 9.9\nGiB now", "needs 10.0 GiB\nnow", true},
-    {"a count", "3 replicas", "4 replicas", false},
-    {"a profile", "1g.10gb", "1g.12gb", false},
-    {"more text", "a", "ab", false},
-    {"removed", "a", NULL, false},
-    {"never there", NULL, NULL, true},
-};
-
-static void test_text(void **state)
-{
-    const struct text_row *row = *state;
-
-    assert_int_equal(sw_text_still_holds(row->published, row->current), row->holds);
-}
-
 #define ONE_POD(utilization, memory) \
     { \
         A100("node"), .uses = { {"a", 0, utilization, memory} } \
@@ -43,14 +21,15 @@ static const struct change_row {
     {"the status changes", ONE_POD(39, 25000), ONE_POD(41, 25000), "Pod WorkloadProfile "},
 };
 
-static const char *published_for(const struct sw_advice *advice, struct sw_arena *arena)
+static const char *published_for(const struct sw_analysis *analysis, struct sw_arena *arena)
 {
-    const struct sw_node_advice *node = sw_advice_node(advice, "node");
+    const struct sw_node_advice *node = sw_advice_node(&analysis->advice, "node");
     const struct sw_annotations of_node = sw_node_annotations(node, arena),
-                                of_pod =
-                                    sw_pod_annotations(advice, advice->profiles.items[0], arena);
-    SW_AUTO_JSON struct json_object *twin = sw_node_status_encode(advice, node);
-    SW_AUTO_JSON struct json_object *profile = sw_profile_status_encode(advice->profiles.items[0]);
+                                of_pod = sw_pod_annotations(
+                                    analysis, &analysis->advice.workloads.items[0], arena);
+    SW_AUTO_JSON struct json_object *twin = sw_node_status_encode(analysis, node);
+    SW_AUTO_JSON struct json_object *profile =
+        sw_profile_status_encode(&analysis->advice.workloads.items[0]);
 
 #define NOTES "annotations: {" SW_ANNOTATION_USAGE ": \"%s\", " SW_ANNOTATION_ADVICE ": \"%s\"%s}"
     return sw_arena_printf(
@@ -61,10 +40,12 @@ static const char *published_for(const struct sw_advice *advice, struct sw_arena
                 1) ", nodeName: node") "---\n{kind: NodeTwin, metadata: {name: node}, status: %s}\n"
                                        "---\n{kind: WorkloadProfile, metadata: {namespace: dev, "
                                        "name: pod-a}, status: %s}\n",
-        of_node.usage, of_node.advice, "", of_pod.usage, of_pod.advice,
+        of_node.usage.text, of_node.advice.text, "", of_pod.usage.text, of_pod.advice.text,
         sw_arena_printf(
             arena, ", " SW_ANNOTATION_PLACEMENT ": \"%s\"",
-            sw_placement_annotation(advice, advice->profiles.items[0]->pods.items[0], arena)),
+            sw_placement_annotation(
+                analysis, analysis->advice.workloads.items[0].profile->pods.items[0], arena)
+                .text),
         sw_json_dump(twin), sw_json_dump(profile));
 }
 
@@ -76,8 +57,8 @@ static void test_change(void **state)
                                         [SW_KIND_WORKLOAD_PROFILE] = "WorkloadProfile "};
     const struct change_row *row = *state;
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *before = scene_advice(&row->before);
-    SW_AUTO_UNREF const struct sw_advice *after = scene_advice(&row->after);
+    SW_AUTO_UNREF const struct sw_analysis *before = scene_advice(&row->before);
+    SW_AUTO_UNREF const struct sw_analysis *after = scene_advice(&row->after);
     SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         cluster_of(NULL, published_for(before, &arena));
     SW_AUTO_BUF struct sw_buf writes = {0};
@@ -91,9 +72,10 @@ static void test_change(void **state)
 static void a_search_that_stops_early_deletes_nothing(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(
         &(struct scene){A100("a") A100("b") "---\n{kind: NodeTwin, metadata: {name: b}}\n"});
-    const sw_changes found = sw_changes_find(advice, advice->cluster, SW_KIND_NODE_TWIN, 1, &arena);
+    const sw_changes found =
+        sw_changes_find(analysis, analysis->cluster, SW_KIND_NODE_TWIN, 1, &arena);
 
     assert_int_equal(found.count, 1);
     assert_int_equal(found.items[0].what, SW_CHANGE_CREATE);
@@ -102,11 +84,11 @@ static void a_search_that_stops_early_deletes_nothing(void **state)
 static void only_our_own_notes_are_removed(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){NODE_WITH(
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){NODE_WITH(
         "cpu", "uid: u, annotations: {" SW_ANNOTATION_ADVICE ": old, sliceward.io/hint: mine}", "",
         "")});
     const sw_changes found =
-        sw_changes_find(advice, advice->cluster, SW_KIND_NODE, SIZE_MAX, &arena);
+        sw_changes_find(analysis, analysis->cluster, SW_KIND_NODE, SIZE_MAX, &arena);
 
     assert_int_equal(found.count, 1);
     assert_string_equal(found.items[0].body,
@@ -114,28 +96,16 @@ static void only_our_own_notes_are_removed(void **state)
                         "\":null},\"uid\":\"u\"}}");
 }
 
-static void a_condition_keeps_its_time_until_it_changes(void **state)
-{
-#define CONDITIONS(second, time) \
-    "{conditions: [{type: A, status: 'True', lastTransitionTime: " time \
-    "}, {type: B, status: '" second "', lastTransitionTime: " time "}]}"
-    SW_AUTO_JSON struct json_object *published = json_of(CONDITIONS("True", "then"));
-    SW_AUTO_JSON struct json_object *current = json_of(CONDITIONS("False", "now"));
-
-    sw_status_keep_times(published, current);
-    assert_string_equal(text_at(current, "/conditions/0/lastTransitionTime"), "then");
-    assert_string_equal(text_at(current, "/conditions/1/lastTransitionTime"), "now");
-}
-
 #define FIFTY "a-name-that-goes-on-and-on-and-on-and-on-and-on-00"
 
 static void no_line_is_too_long_for_kubectl_describe(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         A100("node"),
         .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
-    const char *text = sw_node_annotations(sw_advice_node(advice, "node"), &arena).advice;
+    const char *text = sw_annotation_wrap(
+        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text, &arena);
 
     assert_contains(text, "Keep whole GPUs for");
     for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
@@ -145,11 +115,12 @@ static void no_line_is_too_long_for_kubectl_describe(void **state)
 static void a_production_pod_that_shares_is_told_to_move(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice =
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
         scene_advice(&(struct scene){L4("node"), .uses = {{"prod/a", 0, 20, 100}}});
 
-    assert_contains(sw_pod_annotations(advice, advice->profiles.items[0], &arena).advice,
-                    "which a rule forbids");
+    assert_contains(
+        sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
+        "which a rule forbids");
 }
 
 static void but_not_that_a_rule_forbids_it_once_that_is_waived(void **state)
@@ -159,22 +130,24 @@ static void but_not_that_a_rule_forbids_it_once_that_is_waived(void **state)
                       "exemptions: [{namespace: prod, rule: shared-in-production, reason: a}]");
          *config; config++) {
         SW_AUTO_ARENA struct sw_arena arena = {0};
-        SW_AUTO_UNREF const struct sw_advice *advice =
+        SW_AUTO_UNREF const struct sw_analysis *analysis =
             scene_advice(&(struct scene){L4("node"), *config, {{"prod/a", 0, 20, 100}}});
 
-        assert_contains(sw_pod_annotations(advice, advice->profiles.items[0], &arena).advice,
-                        "It shares a GPU already");
+        assert_contains(
+            sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
+            "It shares a GPU already");
     }
 }
 
 static void a_note_counts_no_slices_on_gpus_that_stay_whole(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
 
-    assert_contains(sw_node_annotations(sw_advice_node(advice, "node"), &arena).advice,
-                    "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
+    assert_contains(
+        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text,
+        "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
 }
 
 static void object_names_are_valid_and_distinct(void **state)
@@ -194,11 +167,9 @@ static void object_names_are_valid_and_distinct(void **state)
 
 int main(void)
 {
-    ADD_ROWS(texts, test_text);
     ADD_ROWS(changes, test_change);
     ADD_TEST(only_our_own_notes_are_removed);
     ADD_TEST(a_search_that_stops_early_deletes_nothing);
-    ADD_TEST(a_condition_keeps_its_time_until_it_changes);
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);
     ADD_TEST(object_names_are_valid_and_distinct);

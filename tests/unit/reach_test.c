@@ -117,7 +117,7 @@ static void test_cost(void **state)
 {
     const struct cost_row *row = *state;
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         sw_arena_printf(
             &arena,
             NODE("node", GFD("NVIDIA-L4", 2, 1, "none") ", node.kubernetes.io/instance-type: g6",
@@ -126,7 +126,7 @@ static void test_cost(void **state)
         "prices: {instanceTypes: {g6: {onDemand: 2}}}",
         {{"a", 0, 10, 1000}},
         .lists_pods = true});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
 
     assert_near(accounts.owners.count > 0 ? accounts.owners.items[0]->cost : 0, row->cost);
     assert_near(accounts.unallocated.cost, 96 - row->cost);

@@ -77,30 +77,30 @@ static void assert_shows(struct json_object *result, const struct sw_layouts *la
 static void test_plan(void **state)
 {
     const struct row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
 
-    assert_shows(sw_plan(advice, "node", &(struct sw_error){0}), &sw_plan_layouts, row->says);
+    assert_shows(sw_plan(analysis, "node", &(struct sw_error){0}), &sw_plan_layouts, row->says);
 }
 
 static void test_diagnosis(void **state)
 {
     const struct row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     bool failed;
 
-    assert_shows(sw_doctor(advice, SW_CHECK_ALL, &failed), &sw_doctor_layouts, row->says);
+    assert_shows(sw_doctor(analysis, SW_CHECK_ALL, &failed), &sw_doctor_layouts, row->says);
 }
 
 /* Each reserves 12 of the card's 48 hours. One does a quarter of the work, so it pays for
  * half of 12 and half of a quarter of 24. */
 static void replicas_are_charged_by_reservation_and_use(void **state)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
         "prices: {instanceTypes: {g6: {onDemand: 2}}}",
         {{"a/p", 0, 10, 1000}, {"b/p", 0, 30, 1000}, {"", 0, 40, 2000}},
         .virtual_gpus = true});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
 
     assert_near(accounts.owners.items[0]->replica_hours, 9);
     assert_near(accounts.owners.items[1]->cost, 30);
@@ -116,7 +116,7 @@ static void replicas_are_charged_by_reservation_and_use(void **state)
 
 static void a_name_that_comes_back_pays_for_what_it_held_each_time(void **state)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 8, 1, "none"), "nvidia.com/mig-1g.10gb: 56")
             STARTED_AN_HOUR_AGO("a", "nvidia.com/mig-1g.10gb"),
         .lists_pods = true,
@@ -126,7 +126,7 @@ static void a_name_that_comes_back_pays_for_what_it_held_each_time(void **state)
                  {"c/p", 2, 10, 900, .from = 14, .to = 553},
                  {"", 2, 0, 0, .from = 13, .to = 564},
                  {"b/p", 2, 10, 900, .from = 565}}});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
 
     assert_near(accounts.owners.items[0]->whole_hours, 2);
     assert_near(accounts.owners.items[0]->mig_hours, 1.0 / 7);
@@ -138,10 +138,10 @@ static void fractions_pay_for_the_gpu_that_kai_reserves(void **state)
 {
 #define HALF(namespace) \
     POD_WITH(namespace, "p", "annotations: {gpu-fraction: '0.5'}", GPUS(0) ", nodeName: node")
-    SW_AUTO_UNREF const struct sw_advice *advice =
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
         scene_advice(&(struct scene){WHOLE_L4("node") HALF("a") HALF("b"),
                                      .uses = {{"kai-resource-reservation/holder", 0, 40, 900}}});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
 
     assert_int_equal(accounts.owners.count, 2);
     assert_near(accounts.owners.items[0]->replica_hours, 24);
@@ -149,11 +149,11 @@ static void fractions_pay_for_the_gpu_that_kai_reserves(void **state)
 
 static void cost_per_active_hour_counts_only_time_with_data(void **state)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
         "prices: {instanceTypes: {g6: {onDemand: 2}}}",
         {{"a", 0, 50, 1000, .from = 433}}});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(advice, NULL);
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
 
     assert_near(accounts.coverage_percent, 25);
     assert_near(accounts.cost_per_active_hour, 4);
@@ -163,10 +163,10 @@ static void a_node_with_no_price_blanks_no_savings_unless_it_frees_gpus(void **s
 {
 #define IN_POOL(name, labels) \
     NODE(name, A100_LABELS ", karpenter.sh/nodepool: p" labels, "nvidia.com/gpu: 8")
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&(struct scene){
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
         IN_POOL("node", ", node.kubernetes.io/instance-type: p4") IN_POOL("other", ""),
         "prices: {instanceTypes: {p4: {onDemand: 8}}}", LIGHT});
-    SW_AUTO_JSON struct json_object *result = sw_report_nodes(advice);
+    SW_AUTO_JSON struct json_object *result = sw_report_nodes(analysis);
 
     assert_string_equal(text_at(result, "/pools/0/monthlySavingsUSD"), "1460");
 }
@@ -194,7 +194,7 @@ static void test_queue(void **state)
     const struct queue_row *row = *state;
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, row->objects);
 
-    assert_near(sw_queue_of(cluster, NOW).stranded_cards, row->stranded);
+    assert_near(sw_queue_of(cluster, NOW).stranded_gpus, row->stranded);
 }
 
 #define GENERATED_POD "---\n{kind: Pod, metadata: {generateName: a-}, spec: {" GPUS(1) "}}\n"

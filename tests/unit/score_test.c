@@ -105,17 +105,17 @@ static const struct row {
 static void test_row(void **state)
 {
     const struct row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, row->pod);
     const struct sw_score_context contest =
-        sw_score_context_of(advice->cluster, advice, NULL, pod, NOW);
+        sw_score_context_of(analysis->cluster, &analysis->placement, NULL, pod, NOW);
     SW_AUTO_BUF struct sw_buf scores = {0};
     struct sw_scored_node entrants[3];
     size_t count = 0;
 
     for (const char *const *name = SW_TEXTS("a", "b", "c"); *name; name++)
-        if (sw_cluster_node(advice->cluster, *name))
-            entrants[count++].info = sw_cluster_node(advice->cluster, *name);
+        if (sw_cluster_node(analysis->cluster, *name))
+            entrants[count++].info = sw_cluster_node(analysis->cluster, *name);
     sw_score_all(&contest, entrants, count);
     for (size_t i = 0; i < count; i++)
         sw_buf_printf(&scores, "%s%d", i > 0 ? " " : "", entrants[i].score);
@@ -124,21 +124,21 @@ static void test_row(void **state)
 
 /* An extender with no advice yet. */
 struct extender {
-    struct sw_shared_ref advice;
+    struct sw_shared_ref analysis;
     struct sw_prioritizer prioritizer;
 };
 
 static void extender_open(struct extender *extender, const char *objects)
 {
-    sw_shared_ref_init(&extender->advice);
+    sw_shared_ref_init(&extender->analysis);
     extender->prioritizer =
-        (struct sw_prioritizer){.cache = cache_of(NULL, objects), .advice = &extender->advice};
+        (struct sw_prioritizer){.cache = cache_of(NULL, objects), .analysis = &extender->analysis};
 }
 
 static void extender_done(struct extender *extender)
 {
     sw_cache_free(extender->prioritizer.cache);
-    sw_shared_ref_done(&extender->advice);
+    sw_shared_ref_done(&extender->analysis);
 }
 
 #define ARGS(name, nodes) \
@@ -219,14 +219,15 @@ static void assumptions_expire_and_are_bounded(void **state)
 
 static void a_view_that_is_newer_than_the_advice_counts(void **state)
 {
-    SW_AUTO_UNREF const struct sw_advice *advice =
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
         scene_advice(&(struct scene){A100("a") A100("b")});
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(advice->cluster);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(analysis->cluster);
     SW_AUTO_UNREF const void *placed = object_of(SW_KIND_POD, ON("b", "x", GPUS(1)));
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, ONE);
 
     sw_cluster_put(&cluster, SW_KIND_POD, placed, NOW);
-    const struct sw_score_context contest = sw_score_context_of(cluster, advice, NULL, pod, NOW);
+    const struct sw_score_context contest =
+        sw_score_context_of(cluster, &analysis->placement, NULL, pod, NOW);
     struct sw_scored_node entrants[] = {{sw_cluster_node(cluster, "a")},
                                         {sw_cluster_node(cluster, "b")}};
     assert_ptr_equal(sw_score_all(&contest, entrants, 2), &entrants[1]);
@@ -244,7 +245,7 @@ static const struct note_row {
     {"other namespaces are only counted",
      {L4("node"), .uses = {{"x", 0, 60, 6144}, {"w", 0, 60, 6144}, {"team/secret", 0, 60, 6144}}},
      "It shares the node's GPU with 2 other pods: w, and 1 from other namespaces.\n"
-     "Expect its GPU to be asked for about 60% of its time, and 6.0 GiB of its 22.5 GiB."},
+     "Expect a load of about 60% on its GPU, with 6.0 GiB of its 22.5 GiB in use."},
     {"MPS", {MPS("node") ON("node", "x", GPUS(1))},
      "It shares the node's GPU with no other pod yet.\nMPS holds each replica to 1/4 of a GPU's compute and memory."},
     {"a fractional scheduler's", {HAMI("node") ON("node", "x", PERCENT(50))}, NULL},
@@ -271,10 +272,12 @@ static const struct scene explained = {
 static void test_note(void **state)
 {
     const struct note_row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const char *note = sw_placement_annotation(
-        advice, sw_cluster_get(advice->cluster, SW_KIND_POD, "dev/x"), &arena);
+    const char *note =
+        sw_placement_annotation(analysis, sw_cluster_get(analysis->cluster, SW_KIND_POD, "dev/x"),
+                                &arena)
+            .text;
 
     assert_string_equal(note ? note : "none", row->note ? row->note : "none");
 }
@@ -282,10 +285,10 @@ static void test_note(void **state)
 static void test_explanation(void **state)
 {
     const struct explain_row *row = *state;
-    SW_AUTO_UNREF const struct sw_advice *advice = scene_advice(&explained);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&explained);
     SW_AUTO_UNREF const struct sw_pod *pod =
         object_of(SW_KIND_POD, HINTED(LOAD(60) ", " MEMORY(8000)));
-    SW_AUTO_JSON struct json_object *result = sw_explain(advice, pod, "");
+    SW_AUTO_JSON struct json_object *result = sw_explain(analysis, pod, "");
 
     assert_string_equal(text_at(result, row->pointer), row->expected);
 }

@@ -89,10 +89,10 @@ static void test_row(void **state)
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, OBJECTS);
 
     assert_string_equal(err.message, "");
-    SW_AUTO_UNREF const struct sw_advice *advice = sw_advice_new(cluster, history, NOW);
-    assert_int_equal(advice->profiles.count, 1);
-    assert_near(advice->profiles.items[0]->utilization.mean, row->of_pod);
-    assert_near(sw_advice_node(advice, "node")->utilization.mean, row->of_node);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, NOW);
+    assert_int_equal(analysis->advice.workloads.count, 1);
+    assert_near(analysis->usage.workloads.items[0].utilization.mean, row->of_pod);
+    assert_near(sw_advice_node(&analysis->advice, "node")->profile->utilization.mean, row->of_node);
 }
 
 static const struct failure_row {

@@ -1,113 +1,54 @@
 #include "shared/engine/advice/advice.h"
 
-#include "shared/engine/usage/node_profile.h"
-#include "shared/engine/usage/workload_profile.h"
+#include "shared/model/selection.h"
 
-const char *sw_status_name(enum sw_status status)
+/* A pending pod that must not share a GPU, and that selects particular nodes. One that would take
+ * any node does not count, or every new pod would change the advice for all of them. */
+struct waiting_pod {
+    const struct sw_pod *pod;
+    const struct sw_workload_profile *workload;
+};
+
+typedef SW_LIST(struct waiting_pod) waiting_pods;
+
+static const struct sw_workload_profile *first_to_select(const waiting_pods *waiting,
+                                                         const struct sw_node_info *node)
 {
-    static const char *const names[] = {"no-data", "idle", "under-used", "ok"};
-
-    return names[status];
+    SW_EACH (entry, *waiting)
+        if (sw_pod_selects(entry->pod, node))
+            return entry->workload;
+    return NULL;
 }
 
-const char *sw_intensity_name(enum sw_intensity intensity)
+struct sw_advice sw_advice_of(const struct sw_costs *costs, struct sw_arena *arena)
 {
-    static const char *const names[] = {"low", "medium", "high"};
+    const struct sw_usage *usage = costs->usage;
+    const struct sw_advice advice = {
+        .usage = usage,
+        .workloads = {SW_NEW(arena, struct sw_workload_advice, usage->workloads.count),
+                      usage->workloads.count},
+        .nodes = {SW_NEW(arena, struct sw_node_advice, usage->nodes.count), usage->nodes.count},
+    };
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    waiting_pods waiting = {0};
 
-    return names[intensity];
-}
+    SW_EACH (profile, usage->workloads) {
+        struct sw_workload_advice *workload = &advice.workloads.items[profile->index];
 
-const char *sw_slicing_name(enum sw_slicing slicing)
-{
-    static const char *const names[] = {"", "none", "time-slicing", "mig"};
-
-    return names[slicing];
-}
-
-const char *sw_suggestion_name(enum sw_suggestion_kind kind)
-{
-    static const char *const names[] = {"scale-to-zero", "time-slicing", "mig", "smaller-gpu"};
-
-    return names[kind];
-}
-
-enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load)
-{
-    if (load < settings->low_below)
-        return SW_INTENSITY_LOW;
-    return load < settings->medium_below ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH;
-}
-
-static void advice_done(void *object)
-{
-    const struct sw_advice *advice = object;
-
-    sw_unref(advice->cluster);
-    sw_unref(advice->history);
-}
-
-static int compare_profiles(const void *a, const void *b)
-{
-    return strcmp((*(struct sw_workload_profile *const *)a)->key,
-                  (*(struct sw_workload_profile *const *)b)->key);
-}
-
-static int compare_nodes(const void *a, const void *b)
-{
-    return strcmp((*(struct sw_node_advice *const *)a)->info->meta.name,
-                  (*(struct sw_node_advice *const *)b)->info->meta.name);
-}
-
-static void prepare_scores(struct sw_advice *advice, struct sw_arena *arena)
-{
-    const struct sw_cluster_state *cluster = advice->cluster;
-
-    advice->mix = sw_mix_of(cluster, arena);
-    SW_EACH (entry, advice->nodes) {
-        struct sw_node_advice *node = *entry;
-        const struct sw_occupancy *occupancy = sw_cluster_occupancy(cluster, node->info->meta.name);
-        const struct sw_room *room = &node->outlook.room;
-
-        node->gpu_pods = occupancy ? occupancy->gpu_pods : 0;
-        node->outlook = sw_outlook_of(cluster, advice, node->info, NULL, arena);
-        node->takers = sw_mix_takers(&advice->mix, cluster, room, advice->now, arena);
-        node->fragmentation = sw_fragmentation(node->takers, room, &room->space);
+        *workload = sw_advise_workload(costs, profile, arena);
+        SW_EACH (pod, profile->pods)
+            if (workload->must_not_share && sw_pod_is_pending(*pod) && !sw_pod_is_unselective(*pod))
+                *SW_PUSH(&scratch, waiting) = (struct waiting_pod){*pod, profile};
     }
-}
-
-struct sw_advice *sw_advice_new(const struct sw_cluster_state *cluster,
-                                const struct sw_history *history, int64_t now)
-{
-    struct sw_advice *advice = sw_refcount_new(sizeof *advice, advice_done);
-    struct sw_arena *arena = sw_refcount_arena(advice);
-    SW_CLEANUP(sw_usage_done) struct sw_usage usage = sw_usage_join(cluster, history, now);
-
-    *advice =
-        (struct sw_advice){.cluster = sw_ref(cluster), .history = sw_ref(history), .now = now};
-    SW_EACH (group, usage.groups) {
-        struct sw_workload_profile *profile = sw_profile_new(&usage, *group, arena);
-
-        (*group)->profile = profile;
-        *SW_PUSH(arena, advice->profiles) = profile;
-        sw_map_set(&advice->profiles_by_key, arena, profile->key, profile);
-    }
-    SW_EACH (site, usage.sites) {
-        const struct sw_node_info *info = (*site)->info;
-
-        if (!info || info->resources.count == 0)
-            continue;
-
-        struct sw_node_advice *node = sw_node_advice_new(&usage, *site, arena);
-        *SW_PUSH(arena, advice->nodes) = node;
-        sw_map_set(&advice->nodes_by_name, arena, info->meta.name, node);
-    }
-    SW_SORT(advice->profiles, compare_profiles);
-    SW_SORT(advice->nodes, compare_nodes);
-    prepare_scores(advice, arena);
+    SW_EACH (node, usage->nodes)
+        advice.nodes.items[node->index] = sw_advise_node(
+            usage, node, advice.workloads.items, first_to_select(&waiting, node->info), arena);
     return advice;
 }
 
 const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, const char *name)
 {
-    return sw_map_get(&advice->nodes_by_name, name);
+    const struct sw_node_profile *node = sw_usage_node(advice->usage, name);
+
+    return node ? &advice->nodes.items[node->index] : NULL;
 }

@@ -1,37 +1,30 @@
 #include "shared/engine/advice/layout_trial.h"
 
-#include <inttypes.h>
+#include "shared/model/capacity.h"
 
-#include "shared/engine/advice/mixed_layout.h"
-
-bool sw_profile_is_measured(const struct sw_workload_profile *profile)
+void sw_trial_set_layout(struct sw_layout_trial *trial, enum sw_slicing mode,
+                         const struct sw_mig_profile *mig_profile, int64_t per_gpu)
 {
-    return profile->status != SW_STATUS_NO_DATA && !isnan(profile->memory_need_mib);
-}
-
-int sw_proposal_saturated_slices(const struct sw_proposal *proposal,
-                                 const struct sw_workload_profile *profile)
-{
-    const struct sw_mig_profile *slice =
-        sw_mig_profile_find(proposal->hardware->model, profile->mig_profile);
-
-    return slice && profile->saturates_slice ? slice->compute_slices : 0;
-}
-
-void sw_proposal_set(struct sw_proposal *proposal, enum sw_slicing mode,
-                     const struct sw_mig_profile *profile, int64_t per_gpu)
-{
-    proposal->result = (struct sw_recommendation){
+    trial->result = (struct sw_recommendation){
         .mode = mode,
-        .profile = profile,
+        .mig_profile = mig_profile,
         .slices_per_gpu = per_gpu,
-        .total_slices = per_gpu * proposal->hardware->gpus,
+        .total_slices = per_gpu * trial->hardware->gpus,
     };
 }
 
-void sw_proposal_keep_whole(struct sw_proposal *proposal)
+void sw_trial_keep_whole(struct sw_layout_trial *trial)
 {
-    sw_proposal_set(proposal, SW_SLICING_NONE, NULL, 1);
+    sw_trial_set_layout(trial, SW_SLICING_NONE, NULL, 1);
+}
+
+int sw_trial_saturated_slices(const struct sw_layout_trial *trial,
+                              const struct sw_workload_profile *profile)
+{
+    const struct sw_mig_profile *slice =
+        sw_mig_profile_find(trial->hardware->model, profile->mig_profile);
+
+    return slice && profile->saturates_slice ? slice->compute_slices : 0;
 }
 
 static int compare_descending(const void *left, const void *right)
@@ -41,34 +34,42 @@ static int compare_descending(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-double sw_proposal_worst_load(const struct sw_proposal *proposal, int64_t replicas,
-                              bool (*counts)(const struct sw_proposal *,
-                                             const struct sw_workload_profile *))
+double sw_trial_worst_load(const struct sw_layout_trial *trial, int64_t replicas,
+                           bool (*counts)(const struct sw_layout_trial *,
+                                          const struct sw_workload_profile *))
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_LIST(double) loads = {0};
     double sum = 0;
 
-    SW_EACH (stay, *proposal->stays)
-        for (int64_t pod = 0; counts(proposal, stay->profile) && pod < SW_MIN(stay->gpus, replicas);
-             pod++)
-            *SW_PUSH(&scratch, loads) = stay->profile->load.p95;
+    SW_EACH (workload, trial->node->workloads)
+        if (counts(trial, workload->profile))
+            for (int64_t pod = 0; pod < SW_MIN(workload->devices, replicas); pod++)
+                *SW_PUSH(&scratch, loads) = workload->profile->load.p95;
     SW_SORT(loads, compare_descending);
     for (size_t i = 0; loads.count > 0 && i < (size_t)replicas; i++)
         sum += loads.items[i < loads.count ? i : 0];
     return sum;
 }
 
-/* Why the layout cannot hold a workload, or NULL if it can. */
-static const char *why_displaced(const struct sw_proposal *proposal,
+/* The share of a GPU's compute that one of the layout's MIG slices has, in per cent. */
+static double slice_percent(const struct sw_layout_trial *trial)
+{
+    return 100 * sw_mig_profile_share(trial->hardware->model, trial->result.mig_profile->name);
+}
+
+/* Why a slice or replica of the layout is too small for a workload, or NULL if it is not. */
+static const char *why_too_small(const struct sw_layout_trial *trial,
                                  const struct sw_workload_profile *profile)
 {
-    const struct sw_recommendation *result = &proposal->result;
-    double slice_mib = result->profile
-                           ? (double)result->profile->memory_mib
-                           : (double)proposal->hardware->gpu_mib / (double)result->slices_per_gpu;
+    const struct sw_mig_profile *slice = trial->result.mig_profile;
+    double slice_mib =
+        slice ? (double)slice->memory_mib
+              : (double)trial->hardware->gpu_mib / (double)trial->result.slices_per_gpu;
 
-    if (profile->gpus_per_pod > 1)
+    if (trial->result.mode == SW_SLICING_NONE)
+        return NULL;
+    if (profile->devices_per_pod > 1)
         return "uses several GPUs";
     if (!sw_profile_is_measured(profile))
         return "has no telemetry";
@@ -76,180 +77,194 @@ static const char *why_displaced(const struct sw_proposal *proposal,
         return "has high intensity";
     if (profile->memory_need_mib > slice_mib)
         return "needs more memory than a slice has";
-    if (result->profile && profile->intensity > proposal->deciders.intensity &&
-        profile->load.mean >
-            2 * 100 * sw_mig_profile_share(proposal->hardware->model, result->profile->name))
+    if (slice && profile->intensity > trial->majority.intensity &&
+        profile->load.mean > 2 * slice_percent(trial))
         return "does over twice the work that a slice can";
-    if (result->profile &&
-        sw_proposal_saturated_slices(proposal, profile) >= result->profile->compute_slices)
+    if (slice && sw_trial_saturated_slices(trial, profile) >= slice->compute_slices)
         return "saturates a slice of this size";
     return NULL;
 }
 
-static bool fits(const struct sw_proposal *proposal, const struct sw_workload_profile *profile)
+static bool suits(const struct sw_layout_trial *trial, const struct sw_workload_profile *profile)
 {
-    return !why_displaced(proposal, profile);
+    return !why_too_small(trial, profile);
 }
 
-/* A workload counts for the share of the time that it was there, so that those that ran one after
- * another are not added up. */
-struct packing {
-    double held, held_by_displaced, whole_cards, slices, work, busiest;
-    const struct sw_stay *largest_displaced;
+/* The node's workloads, added up. Each counts for the share of the time that it was there, so that
+ * those that ran one after another are not counted as running together. */
+struct demand {
+    double held, held_by_displaced; /* physical GPUs, today */
+    double whole_gpus, slices;      /* in the layout */
+    double work, busiest;           /* the summed mean load; the highest p95 on a slice */
+    const struct sw_node_workload *largest_displaced;
 };
 
-static struct packing pack(const struct sw_proposal *proposal)
+static struct demand demand_of(const struct sw_layout_trial *trial)
 {
-    struct packing packing = {0};
+    struct demand demand = {0};
 
-    SW_EACH (stay, *proposal->stays) {
-        double gpus = (double)stay->gpus * stay->presence, cards = stay->cards * stay->presence;
-        const struct sw_stay *largest = packing.largest_displaced;
+    SW_EACH (workload, trial->node->workloads) {
+        const struct sw_node_workload *largest = demand.largest_displaced;
+        double devices = (double)workload->devices * workload->presence;
+        double held = workload->physical_gpus * workload->presence;
 
-        packing.held += cards;
-        packing.work += sw_profile_is_measured(stay->profile) ? stay->profile->load.mean * gpus : 0;
-        if (fits(proposal, stay->profile)) {
-            packing.slices += gpus;
-            packing.busiest = fmax(packing.busiest, stay->profile->load.p95);
+        demand.held += held;
+        if (sw_profile_is_measured(workload->profile))
+            demand.work += workload->profile->load.mean * devices;
+        if (suits(trial, workload->profile)) {
+            demand.slices += devices;
+            demand.busiest = fmax(demand.busiest, workload->profile->load.p95);
             continue;
         }
-        packing.held_by_displaced += cards;
-        packing.whole_cards += gpus;
-        if (!largest || cards > largest->cards * largest->presence)
-            packing.largest_displaced = stay;
+        demand.held_by_displaced += held;
+        demand.whole_gpus += devices;
+        if (!largest || held > largest->physical_gpus * largest->presence)
+            demand.largest_displaced = workload;
     }
-    return packing;
+    return demand;
 }
 
-/* Sums of shares of a card are not exact. */
-static double round_up(double cards)
+/* Sums of shares of a GPU are not exact. */
+static double round_up(double gpus)
 {
-    return ceil(cards - 1e-6);
+    return ceil(gpus - 1e-6);
 }
 
-static void warn_of_slow_peaks(struct sw_proposal *proposal, const struct packing *packing)
+static void warn_of_slow_peaks(struct sw_layout_trial *trial, const struct demand *demand)
 {
-    const struct sw_recommendation *result = &proposal->result;
+    if (!trial->result.mig_profile) {
+        double summed = sw_trial_worst_load(trial, trial->result.slices_per_gpu, suits);
 
-    if (result->profile) {
-        double slice_percent =
-            100 * sw_mig_profile_share(proposal->hardware->model, result->profile->name);
-
-        if (packing->busiest > slice_percent)
-            sw_buf_printf(&proposal->reason,
-                          ". The busiest reaches %.0f%% of a card at p95, above a slice's %.0f%%, "
-                          "so its peaks will run slower",
-                          packing->busiest, slice_percent);
-        return;
-    }
-
-    double summed = sw_proposal_worst_load(proposal, result->slices_per_gpu, fits);
-    if (summed > 100) {
-        sw_buf_printf(
-            &proposal->reason,
-            ". If the busiest meet on one card they want %.0f%% of it at p95, and will run slower",
-            summed);
+        if (summed > 100) {
+            sw_message_percent(&trial->reason, ". If the busiest meet on one GPU they need ",
+                               summed);
+            sw_buf_add(&trial->reason.text, " of it at p95, and will run slower");
+        }
+    } else if (demand->busiest > slice_percent(trial)) {
+        sw_message_percent(&trial->reason, ". The busiest reaches ", demand->busiest);
+        sw_buf_printf(&trial->reason.text,
+                      " of a GPU at p95, above a slice's %.0f%%, so its peaks will run slower",
+                      slice_percent(trial));
     }
 }
 
-/* For all the displaced that are there now; and for the largest of those that come and go, if that
- * takes no slice from a pod that is running. One card is always left to slice. */
-static int64_t cards_to_keep_whole(const struct sw_proposal *proposal)
+/* Keeps enough for all the displaced workloads that are there now. It also keeps enough for the
+ * largest that comes and goes, if that takes no slice from a running pod. One GPU is always sliced.
+ */
+static int64_t gpus_to_keep_whole(const struct sw_layout_trial *trial)
 {
-    int64_t per_gpu = proposal->result.slices_per_gpu, slices = 0, whole = 0;
+    int64_t per_gpu = trial->result.slices_per_gpu, slices = 0, whole = 0;
 
-    SW_EACH (stay, *proposal->stays)
-        *(fits(proposal, stay->profile) ? &slices : &whole) += stay->is_there_now ? stay->gpus : 0;
+    SW_EACH (workload, trial->node->workloads) {
+        if (workload->is_there_now && suits(trial, workload->profile))
+            slices += workload->devices;
+        else if (workload->is_there_now)
+            whole += workload->devices;
+    }
 
-    int64_t spare = proposal->hardware->gpus - SW_MAX((slices + per_gpu - 1) / per_gpu, 1);
-    SW_EACH (stay, *proposal->stays)
-        if (!fits(proposal, stay->profile) && stay->gpus <= spare)
-            whole = SW_MAX(whole, stay->gpus);
-    return SW_MIN(whole, proposal->hardware->gpus - 1);
+    int64_t spare = trial->hardware->gpus - SW_MAX((slices + per_gpu - 1) / per_gpu, 1);
+    SW_EACH (workload, trial->node->workloads)
+        if (!suits(trial, workload->profile) && workload->devices <= spare)
+            whole = SW_MAX(whole, workload->devices);
+    return SW_MIN(whole, trial->hardware->gpus - 1);
 }
 
-/* The work stays the same; the cards that hold it change. */
-static void weigh_layout(struct sw_proposal *proposal)
+/* The gain comes from doing the same work on fewer GPUs. */
+static void estimate_gain(struct sw_layout_trial *trial)
 {
-    struct sw_recommendation *result = &proposal->result;
-    const struct packing packing = pack(proposal);
+    struct sw_recommendation *result = &trial->result;
+    const struct demand demand = demand_of(trial);
 
-    if (packing.largest_displaced && packing.held_by_displaced * 2 >= packing.held) {
-        const struct sw_workload_profile *largest = packing.largest_displaced->profile;
+    if (demand.largest_displaced && demand.held_by_displaced * 2 >= demand.held) {
+        const struct sw_workload_profile *largest = demand.largest_displaced->profile;
 
-        sw_buf_printf(&proposal->reason,
+        sw_buf_printf(&trial->reason.text,
                       ". But workloads that no slice could hold take half of the GPUs in use, or "
                       "more: %s/%s %s",
-                      largest->namespace, largest->workload.name, why_displaced(proposal, largest));
-        sw_proposal_keep_whole(proposal);
+                      largest->namespace, largest->workload.name, why_too_small(trial, largest));
+        sw_trial_keep_whole(trial);
         return;
     }
-    SW_EACH (stay, *proposal->stays)
-        if (!fits(proposal, stay->profile))
-            *SW_PUSH(proposal->arena, result->displaced) =
-                (struct sw_displaced){stay->profile, why_displaced(proposal, stay->profile), false};
+    result->whole_gpus = result->mig_profile ? gpus_to_keep_whole(trial) : 0;
 
-    result->whole_cards = result->profile ? cards_to_keep_whole(proposal) : 0;
-
-    double before = fmax(1, round_up(packing.held));
-    double after = fmax(1, round_up(fmax(packing.whole_cards, (double)result->whole_cards) +
-                                    round_up(packing.slices) / (double)result->slices_per_gpu));
-    result->gain = fmax(0, fmin(100, packing.work / after) - packing.work / before);
-    result->cards_freed = (int64_t)fmax(0, fmin(before, (double)proposal->hardware->gpus) - after);
-    warn_of_slow_peaks(proposal, &packing);
+    double before = fmax(1, round_up(demand.held));
+    double after = fmax(1, round_up(fmax(demand.whole_gpus, (double)result->whole_gpus) +
+                                    round_up(demand.slices) / (double)result->slices_per_gpu));
+    result->gain = fmax(0, fmin(100, demand.work / after) - demand.work / before);
+    result->gpus_freed = (int64_t)fmax(0, fmin(before, (double)trial->hardware->gpus) - after);
+    warn_of_slow_peaks(trial, &demand);
 }
 
-/* Fewer, larger slices than today's may not hold all that runs on the node now. */
-static void list_overflow(struct sw_proposal *proposal)
+/* Tries a workload in one of a capacity's groups. One that has left takes nothing. */
+static bool place(struct sw_node_capacity *capacity, struct sw_device_group *group,
+                  const struct sw_node_workload *workload)
 {
-    struct sw_recommendation *result = &proposal->result;
-    bool sliced = result->mode != SW_SLICING_NONE;
-    int64_t room = sw_slices_offered(result);
+    const struct sw_gpu_request request = {
+        .group = group, .count = workload->devices, .each = group->unit};
+    bool fits = sw_capacity_holds_request(capacity, &request);
 
-    SW_EACH (stay, *proposal->stays) {
-        if (!stay->is_there_now || (sliced && !fits(proposal, stay->profile)))
-            continue;
-        if (stay->gpus <= room)
-            room -= stay->gpus;
-        else
-            *SW_PUSH(proposal->arena, result->displaced) =
-                (struct sw_displaced){stay->profile, "finds no room left on this node", true};
-    }
+    if (fits && workload->is_there_now)
+        sw_capacity_take_request(capacity, request, SW_ANY_DEVICE);
+    return fits;
 }
 
-/* For what runs now: a layout made to measure cannot wait for workloads that may never return. */
-static void offer_mixed_layout(struct sw_proposal *proposal)
+/* Puts the workloads on the node as it would be after the change, and lists those without a slice.
+ */
+static void list_displaced(struct sw_layout_trial *trial)
 {
-    struct sw_recommendation *result = &proposal->result;
+    struct sw_recommendation *result = &trial->result;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    double held = 0, uniform_cards = 0;
-    sw_stays present = {0};
+    struct sw_gpu_resource resources[] = {
+        {.name = SW_GPU, .count = result->whole_gpus, .replicas = 1, .mig_profile = ""},
+        {.name = SW_GPU, .count = sw_slices_advertised(result), .replicas = 1, .mig_profile = ""},
+    };
+    const struct sw_node_info changed = {.resources = {resources, SW_COUNT(resources)}};
+    struct sw_node_capacity capacity = sw_capacity_empty(&changed, &scratch);
+    struct sw_device_group *whole = &capacity.groups.items[0], *slices = &capacity.groups.items[1];
 
-    SW_EACH (stay, *proposal->stays) {
-        if (!stay->is_there_now)
+    SW_EACH (workload, trial->node->workloads) {
+        const char *reason = why_too_small(trial, workload->profile);
+
+        if (reason)
+            *SW_PUSH(trial->arena, result->displaced) = (struct sw_displaced){
+                workload->profile, reason,
+                place(&capacity, whole, workload) ? SW_KEEPS_WHOLE_GPUS : SW_NEEDS_WHOLE_GPUS};
+    }
+    SW_EACH (workload, trial->node->workloads)
+        if (workload->is_there_now && suits(trial, workload->profile) &&
+            !place(&capacity, slices, workload))
+            *SW_PUSH(trial->arena, result->displaced) = (struct sw_displaced){
+                workload->profile, "finds no room left on this node", SW_FINDS_NO_SLICE};
+}
+
+static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
+{
+    struct sw_recommendation *result = &trial->result;
+    const sw_gpu_layouts gpus =
+        sw_mixed_layout(trial->hardware->model, &trial->node->workloads, trial->arena);
+    double held = 0, uniform_gpus = 0;
+
+    SW_EACH (workload, trial->node->workloads) {
+        if (!workload->is_there_now)
             continue;
-        *SW_PUSH(&scratch, present) = *stay;
-        held += stay->cards;
-        uniform_cards +=
-            (double)stay->gpus /
-            (result->profile && fits(proposal, stay->profile) ? (double)result->slices_per_gpu : 1);
+        held += workload->physical_gpus;
+        uniform_gpus += (double)workload->devices /
+                        (suits(trial, workload->profile) ? (double)result->slices_per_gpu : 1);
     }
 
-    const sw_card_layouts cards =
-        sw_layout_mixed(proposal->hardware->model, &present, proposal->arena);
-    bool better = result->displaced.count > 0 || (double)cards.count < round_up(uniform_cards);
-    if (better && cards.count > 0 && cards.items[0].slices.count > 0 &&
-        cards.count <= (size_t)proposal->hardware->gpus) {
-        result->mixed = cards;
-        result->mixed_cards_freed = (int64_t)fmax(0, round_up(held) - (double)cards.count);
+    bool is_better = result->displaced.count > 0 || (double)gpus.count < round_up(uniform_gpus);
+    bool has_slices = gpus.count > 0 && gpus.items[0].slices.count > 0;
+    if (is_better && has_slices && gpus.count <= (size_t)trial->hardware->gpus) {
+        result->mixed = gpus;
+        result->mixed_gpus_freed = (int64_t)fmax(0, round_up(held) - (double)gpus.count);
     }
 }
 
-void sw_proposal_weigh(struct sw_proposal *proposal)
+void sw_trial_evaluate(struct sw_layout_trial *trial)
 {
-    if (proposal->result.mode != SW_SLICING_NONE)
-        weigh_layout(proposal);
-    list_overflow(proposal);
-    if (proposal->node->supports_mig)
-        offer_mixed_layout(proposal);
+    if (trial->result.mode != SW_SLICING_NONE)
+        estimate_gain(trial);
+    list_displaced(trial);
+    if (sw_supports_mig(trial->hardware))
+        add_mixed_layout_if_better(trial);
 }

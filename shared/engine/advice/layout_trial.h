@@ -1,45 +1,41 @@
-/* layout_trial.h: a layout for a node while recommend.c is choosing it, and what follows from it.
- */
+/* layout_trial.h: one layout, tried on a node's workloads. recommend.c chooses the layout; this
+ * works out whom it displaces and what it gains. */
 #pragma once
 
-#include "shared/base/buf.h"
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/advice/recommendation.h"
 
-/* The workloads of the intensity that decides. */
-struct sw_deciders {
+/* The node's largest group of workloads by intensity, for which the layout is chosen. */
+struct sw_majority {
     enum sw_intensity intensity;
     size_t count;
-    double memory_need_mib; /* the largest that half a card holds, if any does */
-    int saturated_slices;   /* the compute slices of the largest profile that one saturates */
+    double memory_need_mib; /* the largest that half a GPU holds; else the largest of all */
+    int saturated_slices;   /* the compute slices of the largest MIG profile that one saturates */
 };
 
-struct sw_proposal {
-    const struct sw_node_advice *node;
+struct sw_layout_trial {
+    const struct sw_node_profile *node;
     const struct sw_hardware *hardware;
-    const sw_stays *stays;
     struct sw_arena *arena;
-    struct sw_deciders deciders;
+    struct sw_majority majority;
     struct sw_recommendation result;
-    struct sw_buf reason;
+    struct sw_message_builder reason;
 };
 
-/* Without a memory figure nothing can be sized. */
-bool sw_profile_is_measured(const struct sw_workload_profile *profile);
+/* Starts the result afresh with this layout. */
+void sw_trial_set_layout(struct sw_layout_trial *trial, enum sw_slicing mode,
+                         const struct sw_mig_profile *mig_profile, int64_t per_gpu);
+void sw_trial_keep_whole(struct sw_layout_trial *trial);
 
-int sw_proposal_saturated_slices(const struct sw_proposal *proposal,
-                                 const struct sw_workload_profile *profile);
+/* The compute slices of the workload's MIG profile if it saturates that; else 0. */
+int sw_trial_saturated_slices(const struct sw_layout_trial *trial,
+                              const struct sw_workload_profile *profile);
 
-void sw_proposal_set(struct sw_proposal *proposal, enum sw_slicing mode,
-                     const struct sw_mig_profile *profile, int64_t per_gpu);
+/* The summed p95 load if the heaviest of the pods that `counts` accepts meet on one GPU. A free
+ * replica is assumed to go to another pod like the heaviest. */
+double sw_trial_worst_load(const struct sw_layout_trial *trial, int64_t replicas,
+                           bool (*counts)(const struct sw_layout_trial *,
+                                          const struct sw_workload_profile *));
 
-void sw_proposal_keep_whole(struct sw_proposal *proposal);
-
-/* The summed p95 if the heaviest pods land on one card. Free replicas go to more like
- * the heaviest. */
-double sw_proposal_worst_load(const struct sw_proposal *proposal, int64_t replicas,
-                              bool (*counts)(const struct sw_proposal *,
-                                             const struct sw_workload_profile *));
-
-/* Once a layout is set: finds whom it displaces and what it gains, and takes it back if it strands
- * too many. */
-void sw_proposal_weigh(struct sw_proposal *proposal);
+/* Completes the result once a layout is set. It goes back to whole GPUs if the workloads that the
+ * layout displaces hold half of the GPUs in use. */
+void sw_trial_evaluate(struct sw_layout_trial *trial);

@@ -1,21 +1,23 @@
 #include "shared/engine/advice/mixed_layout.h"
 
-/* More would not fit on any node, and a pod can ask for any number. */
-enum {
-    MAX_GPUS_PER_WORKLOAD = 256
-};
+/* A workload that has left may never return, so it gets nothing. A pod can ask for any number of
+ * GPUs, but no node holds more than this. */
+static int64_t devices_now(const struct sw_node_workload *workload)
+{
+    return workload->is_there_now ? SW_MIN(workload->devices, 256) : 0;
+}
 
-/* The smallest slice for a workload, or NULL if it needs whole cards. */
+/* The smallest slice for a workload, or NULL if it needs whole GPUs. */
 static const struct sw_mig_profile *slice_for(const struct sw_gpu_model *model,
                                               const struct sw_workload_profile *profile)
 {
     const struct sw_mig_profile *held = sw_mig_profile_find(model, profile->mig_profile);
 
-    if (profile->status == SW_STATUS_NO_DATA || profile->gpus_per_pod > 1 ||
+    if (profile->status == SW_STATUS_NO_DATA || profile->devices_per_pod > 1 ||
         profile->intensity == SW_INTENSITY_HIGH)
         return NULL;
     SW_EACH (slice, model->profiles) {
-        /* As in the uniform layout, half a card is enough for any medium workload. */
+        /* As in the uniform layout, half a GPU is enough for any medium workload. */
         bool fast_enough = profile->load.p95 <= 100 * sw_mig_profile_share(model, slice->name) ||
                            slice->per_gpu == 2;
         bool outgrown =
@@ -28,16 +30,16 @@ static const struct sw_mig_profile *slice_for(const struct sw_gpu_model *model,
     return NULL;
 }
 
-/* Slices can always be placed at legal starts if their compute and their memory both add up. */
-static bool has_room(const struct sw_gpu_model *model, const struct sw_card_layout *card,
-                     const struct sw_mig_profile *slice)
+/* If the slices' compute and memory both fit the GPU, NVIDIA allows some position for each. */
+static bool fits_beside(const struct sw_gpu_model *model, const struct sw_gpu_layout *gpu,
+                        const struct sw_mig_profile *slice)
 {
     const struct sw_mig_profile *whole = &model->profiles.items[model->profiles.count - 1];
     int compute = slice->compute_slices, memory = slice->memory_slices;
 
-    SW_EACH (placed, card->slices) {
-        compute += placed->profile->compute_slices;
-        memory += placed->profile->memory_slices;
+    SW_EACH (placed, gpu->slices) {
+        compute += placed->mig_profile->compute_slices;
+        memory += placed->mig_profile->memory_slices;
     }
     return compute <= whole->compute_slices && memory <= whole->memory_slices;
 }
@@ -46,38 +48,38 @@ static int compare_largest_first(const void *left, const void *right)
 {
     const struct sw_planned_slice *a = left, *b = right;
 
-    return a->profile != b->profile ? (a->profile < b->profile) - (a->profile > b->profile)
-                                    : strcmp(a->workload->key, b->workload->key);
+    return a->mig_profile != b->mig_profile
+               ? (a->mig_profile < b->mig_profile) - (a->mig_profile > b->mig_profile)
+               : strcmp(a->workload->key, b->workload->key);
 }
 
-sw_card_layouts sw_layout_mixed(const struct sw_gpu_model *model, const sw_stays *stays,
-                                struct sw_arena *arena)
+sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_workloads *workloads,
+                               struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_LIST(struct sw_planned_slice) wanted = {0};
-    sw_card_layouts cards = {0};
+    sw_gpu_layouts gpus = {0};
 
-    SW_EACH (stay, *stays) {
-        const struct sw_mig_profile *slice = slice_for(model, stay->profile);
+    SW_EACH (workload, *workloads) {
+        const struct sw_mig_profile *slice = slice_for(model, workload->profile);
 
-        for (int64_t i = 0; slice && i < SW_MIN(stay->gpus, MAX_GPUS_PER_WORKLOAD); i++)
-            *SW_PUSH(&scratch, wanted) = (struct sw_planned_slice){slice, stay->profile};
+        for (int64_t i = 0; slice && i < devices_now(workload); i++)
+            *SW_PUSH(&scratch, wanted) = (struct sw_planned_slice){slice, workload->profile};
     }
     SW_SORT(wanted, compare_largest_first);
     SW_EACH (slice, wanted) {
-        struct sw_card_layout *first_fit = NULL;
+        struct sw_gpu_layout *first_fit = NULL;
 
-        SW_EACH (card, cards)
-            if (!first_fit && has_room(model, card, slice->profile))
-                first_fit = card;
+        SW_EACH (gpu, gpus)
+            if (!first_fit && fits_beside(model, gpu, slice->mig_profile))
+                first_fit = gpu;
         if (!first_fit)
-            first_fit = SW_PUSH(arena, cards);
+            first_fit = SW_PUSH(arena, gpus);
         *SW_PUSH(arena, first_fit->slices) = *slice;
     }
 
-    SW_EACH (stay, *stays)
-        for (int64_t i = 0;
-             !slice_for(model, stay->profile) && i < SW_MIN(stay->gpus, MAX_GPUS_PER_WORKLOAD); i++)
-            SW_PUSH(arena, cards)->whole_for = stay->profile;
-    return cards;
+    SW_EACH (workload, *workloads)
+        for (int64_t i = 0; !slice_for(model, workload->profile) && i < devices_now(workload); i++)
+            SW_PUSH(arena, gpus)->whole_for = workload->profile;
+    return gpus;
 }

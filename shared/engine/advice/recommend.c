@@ -2,284 +2,338 @@
 
 #include <inttypes.h>
 
+#include "shared/base/time_text.h"
 #include "shared/engine/advice/layout_trial.h"
 
-static void proposal_done(struct sw_proposal *proposal)
+/* What decides whether the node may be time-sliced, and into how many replicas at most. */
+struct sharing_limits {
+    const struct sw_workload_advice *workloads;
+    const struct sw_workload_profile *waiting;
+    int max_replicas;
+};
+
+/* Is the layout sized for this workload? */
+static bool sets_size(const struct sw_layout_trial *trial,
+                      const struct sw_workload_profile *profile)
 {
-    sw_buf_done(&proposal->reason);
+    return sw_profile_is_measured(profile) && profile->intensity == trial->majority.intensity &&
+           profile->devices_per_pod <= 1;
 }
 
-static bool decides(const struct sw_proposal *proposal, const struct sw_workload_profile *profile)
+static double half_gpu_mib(const struct sw_hardware *hardware)
 {
-    return sw_profile_is_measured(profile) && profile->intensity == proposal->deciders.intensity &&
-           profile->gpus_per_pod <= 1;
-}
+    int64_t mib = hardware->gpu_mib / 2;
 
-static double half_card_mib(const struct sw_proposal *proposal)
-{
-    int64_t mib = proposal->node->supports_mig ? 0 : proposal->hardware->gpu_mib / 2;
-
-    for (size_t i = 0;
-         proposal->node->supports_mig && i < proposal->hardware->model->profiles.count; i++)
-        if (proposal->hardware->model->profiles.items[i].per_gpu >= 2)
-            mib = SW_MAX(mib, proposal->hardware->model->profiles.items[i].memory_mib);
+    if (sw_supports_mig(hardware)) {
+        mib = 0;
+        SW_EACH (slice, hardware->model->profiles)
+            if (slice->per_gpu >= 2)
+                mib = SW_MAX(mib, slice->memory_mib);
+    }
     return (double)mib;
 }
 
-static void find_deciders(struct sw_proposal *proposal)
+/* A tie goes to the higher intensity. */
+static void find_majority(struct sw_layout_trial *trial)
 {
-    struct sw_deciders *deciders = &proposal->deciders;
+    struct sw_majority *majority = &trial->majority;
     size_t counts[SW_INTENSITY_COUNT] = {0};
-
-    SW_EACH (stay, *proposal->stays)
-        if (stay->profile->status != SW_STATUS_NO_DATA)
-            counts[stay->profile->intensity]++;
-    for (enum sw_intensity intensity = 0; intensity < SW_INTENSITY_COUNT; intensity++)
-        if (counts[intensity] >= deciders->count)
-            *deciders = (struct sw_deciders){.intensity = intensity, .count = counts[intensity]};
-
     double largest = 0;
-    SW_EACH (stay, *proposal->stays) {
-        double need = stay->profile->memory_need_mib;
 
-        if (!decides(proposal, stay->profile))
+    SW_EACH (workload, trial->node->workloads)
+        if (workload->profile->status != SW_STATUS_NO_DATA)
+            counts[workload->profile->intensity]++;
+    for (enum sw_intensity intensity = 0; intensity < SW_INTENSITY_COUNT; intensity++)
+        if (counts[intensity] >= majority->count)
+            *majority = (struct sw_majority){.intensity = intensity, .count = counts[intensity]};
+
+    SW_EACH (workload, trial->node->workloads) {
+        double need = workload->profile->memory_need_mib;
+
+        if (!sets_size(trial, workload->profile))
             continue;
         largest = fmax(largest, need);
-        if (need <= half_card_mib(proposal))
-            deciders->memory_need_mib = fmax(deciders->memory_need_mib, need);
-        deciders->saturated_slices = SW_MAX(deciders->saturated_slices,
-                                            sw_proposal_saturated_slices(proposal, stay->profile));
+        if (need <= half_gpu_mib(trial->hardware))
+            majority->memory_need_mib = fmax(majority->memory_need_mib, need);
+        majority->saturated_slices =
+            SW_MAX(majority->saturated_slices, sw_trial_saturated_slices(trial, workload->profile));
     }
-    if (deciders->memory_need_mib == 0)
-        deciders->memory_need_mib = largest;
+    if (majority->memory_need_mib == 0)
+        majority->memory_need_mib = largest;
 }
 
-static void choose_profile(struct sw_proposal *proposal)
+static void explain_too_much_memory(struct sw_layout_trial *trial)
 {
-    const struct sw_deciders *deciders = &proposal->deciders;
-    const struct sw_mig_profile *first = NULL;
+    sw_message_gib(&trial->reason, ", but the largest needs ", trial->majority.memory_need_mib);
+    sw_buf_add(&trial->reason.text, ", more than half a GPU holds");
+}
 
-    SW_EACH (profile, proposal->hardware->model->profiles) {
-        if (profile->per_gpu < 2 ||
-            (deciders->intensity == SW_INTENSITY_MEDIUM && profile->per_gpu > 2))
-            continue;
-        first = first ? first : profile;
-        if (deciders->memory_need_mib > (double)profile->memory_mib ||
-            deciders->saturated_slices >= profile->compute_slices)
-            continue;
+/* Takes the smallest MIG profile that holds the majority; at least half a GPU for medium intensity.
+ */
+static void choose_mig_profile(struct sw_layout_trial *trial)
+{
+    const struct sw_majority *majority = &trial->majority;
+    const struct sw_mig_profile *smallest = NULL;
 
-        sw_proposal_set(proposal, SW_SLICING_MIG, profile, profile->per_gpu);
-        sw_buf_printf(&proposal->reason, "; a %s slice holds the %.1f GiB that the largest needs",
-                      profile->name, deciders->memory_need_mib / SW_MIB_PER_GIB);
-        if (deciders->saturated_slices >= first->compute_slices)
-            sw_buf_add(&proposal->reason, ", and a smaller slice is saturated today");
+    SW_EACH (slice, trial->hardware->model->profiles) {
+        if (slice->per_gpu < 2 ||
+            (majority->intensity == SW_INTENSITY_MEDIUM && slice->per_gpu > 2))
+            continue;
+        smallest = smallest ? smallest : slice;
+        if (majority->memory_need_mib > (double)slice->memory_mib ||
+            majority->saturated_slices >= slice->compute_slices)
+            continue;
+        sw_trial_set_layout(trial, SW_SLICING_MIG, slice, slice->per_gpu);
+        sw_buf_printf(&trial->reason.text, "; a %s slice", slice->name);
+        sw_message_gib(&trial->reason, " holds the ", majority->memory_need_mib);
+        sw_buf_add(&trial->reason.text, " that the largest needs");
+        if (majority->saturated_slices >= smallest->compute_slices)
+            sw_buf_add(&trial->reason.text, ", and a smaller slice is saturated today");
         return;
     }
-
-    sw_proposal_keep_whole(proposal);
-    if (deciders->memory_need_mib <= half_card_mib(proposal))
-        sw_buf_add(&proposal->reason, ", but one saturates even half a card");
+    if (majority->memory_need_mib <= half_gpu_mib(trial->hardware))
+        sw_buf_add(&trial->reason.text, ", but one saturates even half a GPU");
     else
-        sw_buf_printf(&proposal->reason,
-                      ", but the largest needs %.1f GiB, more than half a card holds",
-                      deciders->memory_need_mib / SW_MIB_PER_GIB);
+        explain_too_much_memory(trial);
 }
 
-/* The parts of a card's load can never add up to more than it, so a card that is always full says
- * nothing but that its pods want more. Returns the pods on each such card, or 0. */
-static int64_t crowd_size(const struct sw_proposal *proposal)
+/* A shared GPU that is always full does not show how much more its pods need. Returns the pods on
+ * each GPU if any is like that, else 0. */
+static int64_t pods_per_crowded_gpu(const struct sw_layout_trial *trial)
 {
     int64_t pods = 0;
-    bool crowded = false;
+    bool is_crowded = false;
 
-    SW_EACH (stay, *proposal->stays) {
-        pods += stay->is_there_now && stay->profile->shares ? stay->gpus : 0;
-        crowded |= stay->is_there_now && stay->profile->is_crowded;
+    SW_EACH (workload, trial->node->workloads) {
+        if (workload->is_there_now && workload->profile->shares) {
+            pods += workload->devices;
+            is_crowded |= workload->profile->is_crowded;
+        }
     }
-    return crowded ? (pods + proposal->hardware->gpus - 1) / proposal->hardware->gpus : 0;
+    return is_crowded ? (pods + trial->hardware->gpus - 1) / trial->hardware->gpus : 0;
 }
 
-static bool forbids_time_slicing(struct sw_proposal *proposal)
+static bool forbids_time_slicing(struct sw_layout_trial *trial, const struct sharing_limits *limits)
 {
-    const struct sw_workload_profile *objector = proposal->node->awaited_by;
+    const struct sw_workload_profile *found = limits->waiting;
 
-    SW_EACH (stay, *proposal->stays)
-        if (!objector && stay->profile->must_not_share)
-            objector = stay->profile;
-    if (objector)
-        sw_buf_printf(&proposal->reason, ", but %s/%s%s must not share a GPU", objector->namespace,
-                      objector->workload.name,
-                      proposal->node->awaited_by ? ", which is waiting for such a node," : "");
-    return objector != NULL;
+    SW_EACH (workload, trial->node->workloads)
+        if (!found && limits->workloads[workload->profile->index].must_not_share)
+            found = workload->profile;
+    if (found)
+        sw_buf_printf(&trial->reason.text, ", but %s/%s%s must not share a GPU", found->namespace,
+                      found->workload.name,
+                      limits->waiting ? ", which is waiting for such a node," : "");
+    return found != NULL;
 }
 
-static bool would_take_replicas(const struct sw_stay *stay)
+static bool would_take_replicas(const struct sw_node_workload *workload)
 {
-    const struct sw_workload_profile *profile = stay->profile;
+    const struct sw_workload_profile *profile = workload->profile;
 
-    return stay->is_there_now && !profile->shares && profile->gpus_per_pod == 1 &&
+    return workload->is_there_now && !profile->shares && profile->devices_per_pod == 1 &&
            profile->intensity != SW_INTENSITY_HIGH;
 }
 
-/* Each workload may fit under its namespace's cap, and yet not all of them. */
-static bool would_pass_a_cap(struct sw_proposal *proposal)
+/* Each workload may fit under its namespace's cap although they do not all fit together. */
+static bool would_exceed_a_cap(struct sw_layout_trial *trial, const struct sharing_limits *limits)
 {
-    SW_EACH (stay, *proposal->stays) {
+    SW_EACH (workload, trial->node->workloads) {
+        const struct sw_workload_profile *profile = workload->profile;
         int64_t wanted = 0;
 
-        SW_EACH (other, *proposal->stays)
+        SW_EACH (other, trial->node->workloads)
             if (would_take_replicas(other) &&
-                sw_streq(other->profile->namespace, stay->profile->namespace))
-                wanted += other->gpus;
-        if (would_take_replicas(stay) && wanted > stay->profile->replicas_left) {
-            sw_buf_printf(&proposal->reason,
+                sw_streq(other->profile->namespace, profile->namespace))
+                wanted += other->devices;
+        if (would_take_replicas(workload) &&
+            wanted > limits->workloads[profile->index].replicas_left) {
+            sw_buf_printf(&trial->reason.text,
                           ", but %" PRId64 " more replicas would take namespace %s past its cap",
-                          wanted, stay->profile->namespace);
+                          wanted, profile->namespace);
             return true;
         }
     }
     return false;
 }
 
-static void advise_for_no_workloads(struct sw_proposal *proposal, int max_replicas)
+/* Takes the most replicas at which the majority's memory and p95 load still fit on one GPU. */
+static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_limits *limits)
 {
-    sw_buf_add(&proposal->reason, "No GPU workloads were seen here");
-    sw_proposal_keep_whole(proposal);
-    if (forbids_time_slicing(proposal))
+    double need = trial->majority.memory_need_mib, gpu_mib = (double)trial->hardware->gpu_mib;
+    int replicas = trial->majority.intensity == SW_INTENSITY_LOW ? limits->max_replicas : 2;
+    int64_t crowd = pods_per_crowded_gpu(trial);
+
+    if (forbids_time_slicing(trial, limits) || would_exceed_a_cap(trial, limits))
         return;
-    sw_proposal_set(proposal, SW_SLICING_TIME, NULL, max_replicas);
-    sw_buf_add(&proposal->reason, "; time-slicing suits small jobs and is the easiest to undo");
-}
-
-static void choose_replicas(struct sw_proposal *proposal, int max_replicas)
-{
-    double need = proposal->deciders.memory_need_mib, gpu_mib = (double)proposal->hardware->gpu_mib;
-
-    sw_proposal_keep_whole(proposal);
-    if (forbids_time_slicing(proposal) || would_pass_a_cap(proposal))
-        return;
-
-    int replicas = proposal->deciders.intensity == SW_INTENSITY_LOW ? max_replicas : 2;
-    int64_t crowd = crowd_size(proposal);
     if (crowd > 0 && crowd <= replicas) {
         replicas = (int)crowd - 1;
-        sw_buf_printf(&proposal->reason, ", but %" PRId64 " to a card keep it full", crowd);
+        sw_buf_printf(&trial->reason.text, ", but %" PRId64 " on one GPU keep it full", crowd);
         if (replicas < 2)
             return;
     }
     for (; replicas >= 2; replicas--) {
-        if (need * replicas <= gpu_mib &&
-            sw_proposal_worst_load(proposal, replicas, decides) <= 100) {
-            sw_proposal_set(proposal, SW_SLICING_TIME, NULL, replicas);
-            sw_buf_printf(&proposal->reason, "; %d fit on one card, at up to %.1f GiB each",
-                          replicas, need / SW_MIB_PER_GIB);
+        if (need * replicas <= gpu_mib && sw_trial_worst_load(trial, replicas, sets_size) <= 100) {
+            sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, replicas);
+            sw_buf_printf(&trial->reason.text, "; %d fit on one GPU", replicas);
+            sw_message_gib(&trial->reason, ", at up to ", need);
+            sw_buf_add(&trial->reason.text, " each");
             return;
         }
     }
-    if (need * 2 > gpu_mib)
-        sw_buf_printf(&proposal->reason,
-                      ", but the largest needs %.1f GiB, more than half a card holds",
-                      need / SW_MIB_PER_GIB);
-    else
-        sw_buf_printf(&proposal->reason, ", but two of them add up to %.0f%% of a card",
-                      sw_proposal_worst_load(proposal, 2, decides));
+    if (need * 2 > gpu_mib) {
+        explain_too_much_memory(trial);
+    } else {
+        sw_message_percent(&trial->reason, ", but two of them add up to ",
+                           sw_trial_worst_load(trial, 2, sets_size));
+        sw_buf_add(&trial->reason.text, " of a GPU");
+    }
 }
 
-static bool is_in_place(const struct sw_node_info *info, const struct sw_recommendation *result)
+/* The trial starts with whole GPUs, which stay unless something smaller is chosen. */
+static void choose_layout(struct sw_layout_trial *trial, const struct sharing_limits *limits)
 {
-    int64_t whole_cards = 0, slices = 0;
-    bool any = false;
+    size_t seen = trial->node->workloads_with_data;
 
-    SW_EACH (resource, info->resources) {
-        bool isolated = !sw_is_surely_shared(resource->sharing);
-        bool same_profile =
-            sw_streq(resource->mig_profile, result->profile ? result->profile->name : "");
+    sw_trial_keep_whole(trial);
+    if (trial->node->workloads.count == 0) {
+        sw_buf_add(&trial->reason.text, "No GPU workloads were seen here");
+        if (!forbids_time_slicing(trial, limits)) {
+            sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, limits->max_replicas);
+            sw_buf_add(&trial->reason.text,
+                       "; time-slicing suits small jobs and is the easiest to undo");
+        }
+        return;
+    }
+
+    find_majority(trial);
+    sw_buf_printf(&trial->reason.text, "%zu of %zu workload%s %s of %s intensity",
+                  trial->majority.count, seen, sw_plural(seen),
+                  trial->majority.count == 1 ? "is" : "are",
+                  sw_intensity_name(trial->majority.intensity));
+    if (trial->majority.intensity == SW_INTENSITY_HIGH)
+        sw_buf_add(&trial->reason.text, ", which takes a whole GPU");
+    else if (sw_supports_mig(trial->hardware))
+        choose_mig_profile(trial);
+    else
+        choose_replicas(trial, limits);
+    sw_trial_evaluate(trial);
+}
+
+static bool is_in_place(const struct sw_node_info *node, const struct sw_recommendation *result)
+{
+    const struct sw_mig_profile *slice = result->mig_profile;
+    int64_t whole_gpus = 0, slices = 0;
+    bool has_layout = false;
+
+    SW_EACH (resource, node->resources) {
+        bool is_isolated = !sw_is_surely_shared(resource->sharing);
         bool same_sharing = result->mode == SW_SLICING_TIME
                                 ? resource->sharing == SW_SHARING_TIME_SLICING &&
                                       resource->replicas == result->slices_per_gpu
-                                : isolated;
-        bool kept_for_displaced =
-            result->profile && result->displaced.count > 0 && isolated && !*resource->mig_profile;
+                                : is_isolated;
 
-        any |= same_profile && same_sharing;
-        slices += same_profile ? resource->devices : 0;
-        whole_cards += kept_for_displaced ? resource->count : 0;
-        if (!(same_profile && same_sharing) && !kept_for_displaced)
+        if (same_sharing && sw_streq(resource->mig_profile, slice ? slice->name : "")) {
+            has_layout = true;
+            slices += resource->devices;
+        } else if (slice && result->displaced.count > 0 && is_isolated &&
+                   !sw_is_set(resource->mig_profile)) {
+            whole_gpus += resource->count;
+        } else {
             return false;
+        }
     }
 
-    bool is_partly_sliced = result->profile && slices > 0 &&
-                            slices < (info->hardware.gpus - whole_cards) * result->slices_per_gpu;
-    return any && whole_cards >= result->whole_cards && !is_partly_sliced;
+    bool is_partly_sliced =
+        slice && slices > 0 && slices < (node->hardware.gpus - whole_gpus) * result->slices_per_gpu;
+    return has_layout && whole_gpus >= result->whole_gpus && !is_partly_sliced;
 }
 
-/* Why there can be no advice, or NULL. */
-static const char *why_no_advice(const struct sw_proposal *proposal,
-                                 const struct sw_engine_settings *settings)
+static const char *why_unsliceable(const struct sw_cluster_state *cluster,
+                                   const struct sw_node_info *node)
 {
-    const struct sw_node_advice *node = proposal->node;
+    const struct sw_hardware *hardware = &node->hardware;
+    bool has_nvidia_plugin = false, has_fractions = hardware->hami;
+    const struct sw_pod *pod;
+
+    SW_COW_MATCHES (pod, cluster->placed_pods, node->meta.name)
+        has_fractions |= sw_pod_fraction(pod, node) != NULL;
+    SW_EACH (resource, node->resources)
+        has_nvidia_plugin |= sw_resource_is_nvidia(resource->name);
+
+    if (has_fractions || !has_nvidia_plugin)
+        return "a fractional scheduler divides its GPUs";
+    if (!sw_is_set(hardware->product))
+        return "no label names its GPU model";
+    if (!hardware->model && !(hardware->mig_disallowed && hardware->gpu_mib > 0))
+        return "its GPU model is not in the catalogue";
+    return hardware->gpus == 0 ? "no label gives its number of GPUs" : NULL;
+}
+
+/* Why the telemetry is too thin to advise from, or NULL if it is not. */
+static const char *why_no_data(const struct sw_node_profile *node, double idle_below)
+{
+    bool has_workloads = node->workloads.count > 0;
     double held = 0, unmeasured = 0;
 
-    SW_EACH (stay, *proposal->stays) {
-        held += stay->cards * stay->presence;
-        unmeasured += sw_profile_is_measured(stay->profile) ? 0 : stay->cards * stay->presence;
+    SW_EACH (workload, node->workloads) {
+        held += workload->physical_gpus * workload->presence;
+        if (!sw_profile_is_measured(workload->profile))
+            unmeasured += workload->physical_gpus * workload->presence;
     }
-    bool mostly_unmeasured = proposal->stays->count > 0 && unmeasured * 2 >= held;
 
-    if (node->unsliceable)
-        return sw_arena_printf(proposal->arena, "No advice: %s.", node->unsliceable);
+    bool is_mostly_unmeasured = has_workloads && unmeasured * 2 >= held;
     if (node->telemetry == SW_TELEMETRY_UNAVAILABLE ||
-        (mostly_unmeasured && node->telemetry == SW_TELEMETRY_NO_SERIES))
-        return sw_arena_printf(proposal->arena, "No data: %s.", node->telemetry_note);
-    if (mostly_unmeasured)
-        return "No data: the pods that hold half of its GPUs in use, or more, have no telemetry "
-               "yet.";
-    if (proposal->stays->count == 0 && node->names_pods)
-        return "No data: pods have held its GPUs, but their series have no utilisation.";
-    if (proposal->stays->count == 0 ? node->utilization.p95 >= settings->idle_below
-                                    : node->unexplained_cards >= held)
-        return "No data: its GPUs were busy, but the exporter does not say for which pods.";
+        (is_mostly_unmeasured && node->telemetry == SW_TELEMETRY_NO_SERIES))
+        return node->telemetry_message;
+    if (is_mostly_unmeasured)
+        return "the pods that hold half of its GPUs in use, or more, have no telemetry yet";
+    if (!has_workloads && node->names_pods)
+        return "pods have held its GPUs, but their series have no utilisation";
+    if (has_workloads ? node->unexplained_gpus >= held : node->utilization.p95 >= idle_below)
+        return "its GPUs were busy, but the exporter does not say for which pods";
     return NULL;
 }
 
-static void advise_for_workloads(struct sw_proposal *proposal, int max_replicas)
+/* Confidence grows until there are ten workloads and a whole day of history. */
+static double confidence(const struct sw_node_profile *node)
 {
-    size_t seen = proposal->node->workloads;
+    size_t steps = 0;
 
-    find_deciders(proposal);
-    sw_buf_printf(&proposal->reason, "%zu of %zu workload%s %s of %s intensity",
-                  proposal->deciders.count, seen, sw_plural(seen),
-                  proposal->deciders.count == 1 ? "is" : "are",
-                  sw_intensity_name(proposal->deciders.intensity));
-    if (proposal->deciders.intensity == SW_INTENSITY_HIGH) {
-        sw_proposal_keep_whole(proposal);
-        sw_buf_add(&proposal->reason, ", which takes a whole card");
-    } else if (proposal->node->supports_mig) {
-        choose_profile(proposal);
-    } else {
-        choose_replicas(proposal, max_replicas);
-    }
-    sw_proposal_weigh(proposal);
+    SW_EACH (workload, node->workloads)
+        steps += workload->profile->utilization.samples;
+    if (node->utilization.samples > 0)
+        steps = SW_MIN(steps, node->utilization.samples);
+    return fmin(1, (double)node->workloads_with_data / 10) *
+           fmin(1, (double)steps * SW_STEP_SECONDS / SW_DAY);
 }
 
-struct sw_recommendation sw_recommend(const struct sw_node_advice *node,
-                                      const struct sw_engine_settings *settings,
-                                      struct sw_arena *arena)
+struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
+                                     const struct sw_node_profile *node,
+                                     const struct sw_workload_advice *workloads,
+                                     const struct sw_workload_profile *waiting,
+                                     struct sw_arena *arena)
 {
-    SW_CLEANUP(proposal_done)
-    struct sw_proposal proposal = {
-        .node = node, .hardware = &node->info->hardware, .stays = &node->residents, .arena = arena};
-    const char *obstacle = why_no_advice(&proposal, settings);
+    const struct sw_settings *settings = usage->cluster->settings;
+    const char *unsliceable = why_unsliceable(usage->cluster, node->info);
+    const char *no_data = why_no_data(node, settings->engine.idle_below);
+    struct sw_layout_trial trial = {.node = node,
+                                    .hardware = &node->info->hardware,
+                                    .arena = arena,
+                                    .result = {.mode = SW_SLICING_NO_ADVICE, .gain = NAN}};
 
-    if (obstacle)
-        return (struct sw_recommendation){
-            .mode = SW_SLICING_NO_ADVICE, .reason = obstacle, .gain = NAN};
-
-    if (node->residents.count > 0)
-        advise_for_workloads(&proposal, settings->max_replicas);
-    else
-        advise_for_no_workloads(&proposal, settings->max_replicas);
-    proposal.result.reason = sw_arena_printf(arena, "%s.", proposal.reason.data);
-    proposal.result.in_place = is_in_place(node->info, &proposal.result);
-    return proposal.result;
+    if (unsliceable) {
+        sw_buf_printf(&trial.reason.text, "No advice: %s", unsliceable);
+    } else if (no_data) {
+        sw_buf_printf(&trial.reason.text, "No data: %s", no_data);
+    } else {
+        choose_layout(&trial,
+                      &(struct sharing_limits){workloads, waiting, settings->engine.max_replicas});
+        trial.result.in_place = is_in_place(node->info, &trial.result);
+        trial.result.confidence = confidence(node);
+    }
+    trial.result.reason = sw_message_finish(&trial.reason, ".", arena);
+    trial.result.monthly_savings =
+        (double)trial.result.gpus_freed * sw_gpu_monthly_cost(settings, node->info);
+    return (struct sw_node_advice){node->info, node, unsliceable, trial.result};
 }

@@ -1,21 +1,28 @@
 #include "shared/engine/cost/accounts.h"
 
-#include "shared/engine/cost/price.h"
+#include "shared/engine/cost/costs.h"
 #include "shared/engine/usage/attribution.h"
-#include "shared/engine/usage/stats.h"
+#include "shared/engine/usage/location.h"
 
 #define MEMORY_FULL_SHARE 0.95
-#define USE_WEIGHT 0.5 /* of a replica's charge; the rest follows what was reserved */
 
-struct books {
+/* This share of a GPU replica's charge follows its use, and the rest what it reserved. */
+#define USE_WEIGHT 0.5
+
+struct totals {
     struct sw_accounts *accounts;
-    const struct sw_usage *usage;
+    const struct sw_join *join;
     const char *label;
-    struct sw_map by_name;
-
-    double steps_at[101]; /* card-steps by their utilisation, in whole per cent */
+    struct sw_map owners, finished_jobs;
+    double steps_at[101]; /* GPU-steps by their utilisation, in whole per cent */
     struct sw_mean idle, memory_full, job_cost;
     double measured_bill, priced_active_hours, capacity_hours, covered_hours;
+};
+
+/* One pod's GPU-hours. */
+struct hours {
+    double whole, mig, replicas;
+    double used; /* only for a pod that shares */
 };
 
 void sw_accounts_done(struct sw_accounts *accounts)
@@ -23,199 +30,234 @@ void sw_accounts_done(struct sw_accounts *accounts)
     sw_arena_done(&accounts->arena);
 }
 
-static const char *owner_of(const struct books *books, const struct sw_group *group)
+static const char *owner_of(const struct totals *totals, const struct sw_workload_usage *workload)
 {
     const struct sw_namespace *namespace =
-        sw_cluster_get(books->usage->cluster, SW_KIND_NAMESPACE, group->namespace);
+        sw_cluster_get(totals->join->cluster, SW_KIND_NAMESPACE, workload->namespace);
     const char *value = NULL;
 
-    if (!books->label)
-        return group->namespace;
-    SW_EACH (pod, group->pods)
-        value = value ? value : sw_labels_get(&(*pod)->gpu->labels, books->label);
+    if (!totals->label)
+        return workload->namespace;
+    SW_EACH (pod, workload->pods)
+        value = value ? value : sw_labels_get(&(*pod)->gpu->labels, totals->label);
     if (!value && namespace)
-        value = sw_labels_get(&namespace->labels, books->label);
-    return value && *value ? value : "(no label)";
+        value = sw_labels_get(&namespace->labels, totals->label);
+    return sw_is_set(value) ? value : "(no label)";
 }
 
-static struct sw_account *account_named(struct books *books, const char *name)
+static struct sw_account *ensure_account(struct totals *totals, const char *name)
 {
-    struct sw_arena *arena = &books->accounts->arena;
-    struct sw_account *account = sw_map_get(&books->by_name, name);
+    struct sw_arena *arena = &totals->accounts->arena;
+    struct sw_account *account = sw_map_get(&totals->owners, name);
 
     if (!account) {
-        account = *SW_PUSH(arena, books->accounts->owners) = SW_NEW(arena, struct sw_account, 1);
+        account = SW_NEW(arena, struct sw_account, 1);
         account->name = name;
-        sw_map_set(&books->by_name, arena, name, account);
+        *SW_PUSH(arena, totals->accounts->owners) = account;
+        sw_map_set(&totals->owners, arena, name, account);
     }
     return account;
 }
 
-static void charge(struct sw_account *account, double *kind, double hours, double hourly)
+static double sum_of(struct hours hours)
 {
-    *kind += hours;
+    return hours.whole + hours.mig + hours.replicas;
+}
+
+static void charge(struct sw_account *account, struct hours hours, double scale, double hourly)
+{
+    account->whole_hours += hours.whole * scale;
+    account->mig_hours += hours.mig * scale;
+    account->replica_hours += hours.replicas * scale;
     if (isnan(hourly))
-        account->unpriced_hours += hours;
+        account->unpriced_hours += sum_of(hours) * scale;
     else
-        account->cost += hours * hourly;
+        account->cost += sum_of(hours) * scale * hourly;
 }
 
-static double hours_between(int64_t from_step, int64_t to_step)
+static void add_hours(struct hours *hours, const char *mig_profile, double amount)
 {
-    return (double)SW_MAX(to_step - from_step + 1, 0) / SW_STEPS_PER_HOUR;
+    if (sw_is_set(mig_profile))
+        hours->mig += amount;
+    else
+        hours->whole += amount;
 }
 
-static double total_of(struct sw_held held)
+/* StatefulSet pods reuse their names, so a pod held a device only while a series names it. For a
+ * pod that is gone, a step with no data at all is taken to mean that the exporter was down. */
+static bool held_at(const struct sw_pod_usage *usage, const struct sw_device_allocation *allocation,
+                    int64_t step)
 {
-    return held.whole + held.slices + held.replicas;
+    return sw_steps_cover(allocation->steps, step) &&
+           (sw_is_named_at(allocation, step) ||
+            (!usage->pod &&
+             !sw_sample_exists(sw_series_list_at(&allocation->device->series, step))));
 }
 
-static double used_hours(const struct sw_tenant *tenant)
+static struct hours hours_of(const struct sw_pod_usage *usage)
 {
-    double sum = 0;
+    const struct sw_steps steps = usage->steps;
+    struct hours hours = {0};
 
-    for (int64_t step = tenant->from_step; step <= tenant->to_step; step++)
-        sum += fmax(0, sw_tenant_at(tenant, step).own.utilization);
-    return sum / 100 / SW_STEPS_PER_HOUR;
+    if (usage->held.shares) {
+        hours.replicas = sw_pod_physical_gpus(usage) * sw_steps_hours(steps);
+        for (int64_t step = steps.from; step <= steps.to; step++)
+            hours.used +=
+                fmax(0, sw_pod_sample_at(usage, step).own.utilization) / 100 / SW_STEPS_PER_HOUR;
+        return hours;
+    }
+
+    /* A running pod has held what it asks for since it started. Before then, only series tell. */
+    int64_t started = SW_MIN(usage->start_step, steps.to + 1);
+    add_hours(&hours, usage->held.mig_profile,
+              sw_pod_physical_gpus(usage) * sw_steps_hours((struct sw_steps){started, steps.to}));
+    SW_EACH (allocation, usage->allocations) {
+        double held = 0;
+
+        for (int64_t step = steps.from; step < started; step++)
+            held += held_at(usage, allocation, step);
+        add_hours(&hours, allocation->device->mig_profile,
+                  allocation->device->gpu_share * held / SW_STEPS_PER_HOUR);
+    }
+    return hours;
 }
 
-/* Returns the card-hours for which the site has data, and stores the active ones. */
-static double measure_site(struct books *books, const struct sw_site *site, double *active)
+/* Returns the GPU-hours for which the node has data, and stores the active ones. */
+static double measure_node(struct totals *totals, const struct sw_node_usage *node, double *active)
 {
-    const struct sw_history *history = books->usage->history;
-    double idle_below = books->usage->cluster->settings->engine.idle_below, steps = 0, work = 0;
+    const struct sw_history *history = totals->join->history;
+    double idle_below = totals->join->cluster->settings->engine.idle_below, steps = 0, work = 0;
 
-    SW_EACH (entry, site->devices) {
+    SW_EACH (entry, node->devices) {
         const struct sw_device *device = *entry;
 
         for (int64_t step = history->first_step; step <= history->last_step; step++) {
             const struct sw_sample sample = sw_series_list_at(&device->series, step);
 
-            if (!sw_sample_exists(sample) || sw_device_is_sliced_at(site, device, step))
+            if (!sw_sample_exists(sample) || sw_device_is_sliced_at(node, device, step))
                 continue;
             if (!isnan(sample.memory_mib) && !isnan(device->total_mib))
-                sw_mean_add(&books->memory_full,
+                sw_mean_add(&totals->memory_full,
                             sample.memory_mib >= device->total_mib * MEMORY_FULL_SHARE,
-                            device->card_share);
+                            device->gpu_share);
             if (isnan(sample.utilization))
                 continue;
-            books->steps_at[lroundf(sample.utilization)] += device->card_share;
-            sw_mean_add(&books->idle, sample.utilization < idle_below, device->card_share);
-            steps += device->card_share;
-            work += device->card_share * sample.utilization / 100;
+            totals->steps_at[lroundf(sample.utilization)] += device->gpu_share;
+            sw_mean_add(&totals->idle, sample.utilization < idle_below, device->gpu_share);
+            steps += device->gpu_share;
+            work += device->gpu_share * sample.utilization / 100;
         }
     }
     *active = work / SW_STEPS_PER_HOUR;
     return steps / SW_STEPS_PER_HOUR;
 }
 
-/* A node is billed from its creation, or from its first data if that is earlier. One that is gone
- * is known only by its data. */
-static double capacity_hours(const struct sw_usage *usage, const struct sw_site *site,
-                             double measured)
+/* A node is billed from its creation, or from its first data if that is earlier. */
+static double billed_hours(const struct sw_history *history, const struct sw_node_usage *node)
 {
-    if (!site->info || site->info->hardware.gpus == 0)
-        return measured;
+    int64_t from = sw_step_of(node->info->meta.created);
 
-    int64_t from = sw_step_of(site->info->meta.created);
-    SW_EACH (device, site->devices)
+    SW_EACH (device, node->devices)
         SW_EACH (series, (*device)->series)
             from = SW_MIN(from, (*series)->steps.first);
-    return (double)site->info->hardware.gpus *
-           hours_between(SW_MAX(from, usage->history->first_step), usage->history->last_step);
+    return sw_steps_hours((struct sw_steps){SW_MAX(from, history->first_step), history->last_step});
 }
 
-/* The share of its billed time in which a node sent utilisation at all. */
-static double coverage(const struct sw_usage *usage, const struct sw_site *site, double capacity)
+/* The hours in which any of the node's devices sent a utilisation. */
+static double hours_with_data(const struct sw_history *history, const struct sw_node_usage *node)
 {
     double steps = 0;
 
-    if (!site->info || site->info->hardware.gpus == 0 || capacity == 0)
-        return 1;
-    for (int64_t step = usage->history->first_step; step <= usage->history->last_step; step++) {
+    for (int64_t step = history->first_step; step <= history->last_step; step++) {
         bool seen = false;
 
-        SW_EACH (device, site->devices)
+        SW_EACH (device, node->devices)
             seen = seen || !isnan(sw_series_list_at(&(*device)->series, step).utilization);
         steps += seen;
     }
-    return steps / SW_STEPS_PER_HOUR * (double)site->info->hardware.gpus / capacity;
+    return steps / SW_STEPS_PER_HOUR;
 }
 
-static bool is_finished_job(const struct sw_tenant *tenant)
+/* Each pod of a CronJob counts as one run, and a Job's pods count as one run together. */
+static void count_finished_job(struct totals *totals, const struct sw_workload_usage *workload,
+                               double cost)
 {
-    return !tenant->pod && sw_endswith(tenant->group->workload.kind, "Job");
+    bool is_new = sw_streq(workload->workload.kind, "CronJob") ||
+                  !sw_map_get(&totals->finished_jobs, workload->key);
+
+    sw_map_set(&totals->finished_jobs, &totals->accounts->arena, workload->key, workload);
+    totals->accounts->finished_jobs += is_new;
+    if (!isnan(cost)) {
+        totals->job_cost.sum += cost;
+        totals->job_cost.weight += is_new;
+    }
 }
 
-static void book_site(struct books *books, const struct sw_site *site, struct sw_map *jobs_seen)
+/* Returns the hours that it has charged, which are at most `capacity`. */
+static double charge_pods(struct totals *totals, const struct sw_node_usage *node, double capacity,
+                          double hourly)
 {
-    struct sw_accounts *accounts = books->accounts;
-    double hourly =
-        sw_card_monthly_cost(books->usage->cluster->settings, site->info) / SW_HOURS_A_MONTH;
-    double active, measured = measure_site(books, site, &active),
-                   capacity = capacity_hours(books->usage, site, measured);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct hours *all = SW_NEW(&scratch, struct hours, node->pods.count);
     double reserved = 0, shared_reserved = 0, shared_used = 0;
 
-    SW_EACH (tenant, site->tenants) {
-        double hours = total_of(sw_tenant_held(*tenant));
-
-        reserved += hours;
-        shared_reserved += (*tenant)->shares ? hours : 0;
-        shared_used += (*tenant)->shares ? used_hours(*tenant) : 0;
+    for (size_t i = 0; i < node->pods.count; i++) {
+        all[i] = hours_of(node->pods.items[i]);
+        reserved += sum_of(all[i]);
+        shared_reserved += all[i].replicas;
+        shared_used += all[i].used;
     }
 
-    /* A step in which a card changes hands is claimed by both pods. */
+    /* In a step where a GPU passes from one pod to the next, both seem to hold it. */
     double scale = reserved > capacity ? capacity / reserved : 1;
-    SW_EACH (entry, site->tenants) {
-        const struct sw_tenant *tenant = *entry;
-        struct sw_account *account = account_named(books, owner_of(books, tenant->group));
-        struct sw_held held = sw_tenant_held(tenant);
+    for (size_t i = 0; i < node->pods.count; i++) {
+        const struct sw_pod_usage *usage = node->pods.items[i];
+        struct hours hours = all[i];
 
-        if (tenant->shares && shared_used > 0)
-            held.replicas +=
-                USE_WEIGHT * (shared_reserved * used_hours(tenant) / shared_used - held.replicas);
-        charge(account, &account->whole_hours, held.whole * scale, hourly);
-        charge(account, &account->mig_hours, held.slices * scale, hourly);
-        charge(account, &account->replica_hours, held.replicas * scale, hourly);
-        if (!is_finished_job(tenant))
-            continue;
-
-        /* Each pod of a CronJob is taken for one run; a Job's pods are one run together. */
-        const char *key =
-            sw_workload_key(&accounts->arena, tenant->group->namespace, tenant->group->workload);
-        bool is_new =
-            sw_streq(tenant->group->workload.kind, "CronJob") || !sw_map_get(jobs_seen, key);
-        sw_map_set(jobs_seen, &accounts->arena, key, key);
-        accounts->finished_jobs += is_new;
-        if (!isnan(hourly)) {
-            books->job_cost.sum += total_of(held) * scale * hourly;
-            books->job_cost.weight += is_new;
-        }
+        if (shared_used > 0)
+            hours.replicas +=
+                USE_WEIGHT * (shared_reserved * hours.used / shared_used - hours.replicas);
+        charge(ensure_account(totals, owner_of(totals, usage->workload)), hours, scale, hourly);
+        if (!usage->pod && sw_endswith(usage->workload->workload.kind, "Job"))
+            count_finished_job(totals, usage->workload, sum_of(hours) * scale * hourly);
     }
+    return reserved * scale;
+}
 
-    charge(&accounts->unallocated, &accounts->unallocated.whole_hours, capacity - reserved * scale,
-           hourly);
-    accounts->allocated_hours += reserved * scale;
+static void add_node(struct totals *totals, const struct sw_node_usage *node)
+{
+    const struct sw_history *history = totals->join->history;
+    struct sw_accounts *accounts = totals->accounts;
+    double hourly =
+        sw_gpu_monthly_cost(totals->join->cluster->settings, node->info) / SW_HOURS_A_MONTH;
+    double gpus = node->info ? (double)node->info->hardware.gpus : 0;
+    double active, measured = measure_node(totals, node, &active);
+
+    /* A node that is gone, or does not say how many GPUs it has, is known only by its data. */
+    double capacity = gpus > 0 ? gpus * billed_hours(history, node) : measured;
+    double covered = gpus > 0 ? gpus * hours_with_data(history, node) : measured;
+    double allocated = charge_pods(totals, node, capacity, hourly);
+
+    charge(&accounts->unallocated, (struct hours){.whole = capacity - allocated}, 1, hourly);
+    accounts->allocated_hours += allocated;
     accounts->active_hours += active;
-    accounts->bill += isnan(hourly) ? 0 : capacity * hourly;
-
-    double covered = capacity * coverage(books->usage, site, capacity);
-    books->capacity_hours += capacity;
-    books->covered_hours += covered;
+    totals->capacity_hours += capacity;
+    totals->covered_hours += covered;
     if (!isnan(hourly)) {
-        books->measured_bill += covered * hourly;
-        books->priced_active_hours += active;
+        accounts->bill += capacity * hourly;
+        totals->measured_bill += covered * hourly;
+        totals->priced_active_hours += active;
     }
 }
 
-static double percentile(const struct books *books, double share)
+static double percentile(const struct totals *totals, double share)
 {
     double seen = 0;
 
-    for (size_t percent = 0; percent < SW_COUNT(books->steps_at) && books->idle.weight > 0;
+    for (size_t percent = 0; percent < SW_COUNT(totals->steps_at) && totals->idle.weight > 0;
          percent++) {
-        seen += books->steps_at[percent];
-        if (seen >= share * books->idle.weight)
+        seen += totals->steps_at[percent];
+        if (seen >= share * totals->idle.weight)
             return (double)percent;
     }
     return NAN;
@@ -226,26 +268,24 @@ static int compare_accounts(const void *a, const void *b)
     return strcmp((*(struct sw_account *const *)a)->name, (*(struct sw_account *const *)b)->name);
 }
 
-struct sw_accounts sw_accounts_of(const struct sw_advice *advice, const char *label)
+struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label)
 {
-    SW_CLEANUP(sw_usage_done)
-    struct sw_usage usage = sw_usage_join(advice->cluster, advice->history, advice->now);
     struct sw_accounts accounts = {.unallocated.name = SW_UNALLOCATED};
-    struct books books = {.accounts = &accounts, .usage = &usage, .label = label};
-    struct sw_map jobs = {0};
+    struct totals totals = {.accounts = &accounts, .join = join, .label = label};
 
-    SW_EACH (site, usage.sites)
-        book_site(&books, *site, &jobs);
+    SW_EACH (node, join->nodes)
+        add_node(&totals, *node);
     SW_SORT(accounts.owners, compare_accounts);
-    accounts.utilization_median = percentile(&books, 0.5);
-    accounts.utilization_p95 = percentile(&books, 0.95);
-    accounts.idle_percent = 100 * sw_mean_of(&books.idle);
-    accounts.memory_full_percent = 100 * sw_mean_of(&books.memory_full);
-    accounts.active_hours = books.idle.weight > 0 ? accounts.active_hours : NAN;
+
+    accounts.utilization_median = percentile(&totals, 0.5);
+    accounts.utilization_p95 = percentile(&totals, 0.95);
+    accounts.idle_percent = 100 * sw_mean_of(&totals.idle);
+    accounts.memory_full_percent = 100 * sw_mean_of(&totals.memory_full);
+    accounts.active_hours = totals.idle.weight > 0 ? accounts.active_hours : NAN;
     accounts.cost_per_active_hour =
-        books.priced_active_hours > 0 ? books.measured_bill / books.priced_active_hours : NAN;
+        totals.priced_active_hours > 0 ? totals.measured_bill / totals.priced_active_hours : NAN;
     accounts.coverage_percent =
-        books.capacity_hours > 0 ? 100 * books.covered_hours / books.capacity_hours : NAN;
-    accounts.cost_per_finished_job = sw_mean_of(&books.job_cost);
+        totals.capacity_hours > 0 ? 100 * totals.covered_hours / totals.capacity_hours : NAN;
+    accounts.cost_per_finished_job = sw_mean_of(&totals.job_cost);
     return accounts;
 }

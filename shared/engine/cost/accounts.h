@@ -1,7 +1,8 @@
-/* accounts.h: where the window's GPU-hours and dollars went. Hours are those of physical cards. */
+/* accounts.h: where the window's GPU-hours and dollars went, for chargeback and the scorecard.
+ * Hours are those of physical GPUs. */
 #pragma once
 
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/usage/join.h"
 
 #define SW_UNALLOCATED "unallocated"
 
@@ -15,13 +16,13 @@ struct sw_account {
 struct sw_accounts {
     struct sw_arena arena;
     SW_LIST(struct sw_account *) owners; /* by name */
-    struct sw_account unallocated;       /* with the owners, it adds up to the nodes' bill */
+    struct sw_account unallocated;       /* with the owners, it adds up to the bill */
     double bill;
 
     /* Over the steps that have data; NaN if there are none. */
     double utilization_median, utilization_p95, idle_percent, memory_full_percent;
     double allocated_hours, active_hours;
-    double coverage_percent;     /* of the nodes' time */
+    double coverage_percent;     /* the share of the nodes' time that has data */
     double cost_per_active_hour; /* over the time for which a node has both a price and data */
     size_t finished_jobs;
     double cost_per_finished_job;
@@ -29,6 +30,6 @@ struct sw_accounts {
 
 void sw_accounts_done(struct sw_accounts *accounts);
 
-/* A pod's owner is its namespace; or with `label`, that label of its workload's pods, else of its
- * namespace. It borrows from the advice. */
-SW_MUST_USE struct sw_accounts sw_accounts_of(const struct sw_advice *advice, const char *label);
+/* A pod's owner is its namespace. If `label` is given, it is that label of the workload's pods,
+ * else of the namespace. The result borrows from the join. */
+SW_MUST_USE struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label);

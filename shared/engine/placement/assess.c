@@ -1,35 +1,34 @@
-/* assess.c: the terms of one node's cost for one pod. */
-#include "shared/engine/placement/score.h"
+#include "shared/engine/placement/assess.h"
 
-#include "shared/policy/candidates.h"
+#include "shared/model/selection.h"
 #include "shared/policy/verdict.h"
 
-/* When certain, each risk outweighs the most that the next can come to. */
+/* A risk that is certain costs more than the next one can ever come to. */
 #define COST_OF_OVERFLOW 200000.0
-#define COST_PER_CARD_OF_OVERFLOW 50000.0
+#define COST_PER_GPU_OF_OVERFLOW 50000.0
 #define COST_OF_XID 100000.0
-#define COST_OF_BROKEN_RULE 100000.0
+#define COST_OF_VIOLATION 100000.0
 #define COST_OF_OVERLOAD 10000.0
 #define COST_PER_POINT_OF_OVERLOAD 800.0
 
 /* The scheduler offers only nodes that it knows to have room, so our count may be behind. */
 #define COST_OF_SEEMING_FULL 8000.0
 
-/* The scheduler weighs these itself. They are here so that our favourite is the one that
- * it picks. */
+/* The scheduler weighs these too. We count them so that our best node is the one that it picks. */
 #define COST_OF_NO_PREFERENCE 1000.0
 #define COST_OF_SOFT_TAINT 2000.0
 
-/* A card without data counts as this much busier than its pods suggest. So does one of several, for
- * each pod on it: a wrong guess at who is where hurts more on a fuller card. */
-#define DOUBT_POINTS 25.0
+/* A GPU without telemetry counts as this much busier than its pods suggest. On a node with several
+ * GPUs, so does each pod on it, because a wrong guess at the pods' GPUs hurts more on a fuller one.
+ */
+#define UNCERTAINTY_POINTS 25.0
 
-/* A heavy pod leaves little to share, so a card of its own is the better deal. */
+/* A heavy pod leaves little to share, so it is better off with a GPU of its own. */
 #define COST_OF_HEAVY_SHARING 500.0
 
 #define COST_OF_UNSUITED_ADVICE 25.0
-#define COST_PER_IDLE_CARD 5.0
-#define COST_PER_CARD_OF_A_BROKEN_SET 15.0
+#define COST_PER_FREE_GPU 5.0
+#define COST_PER_GPU_OF_AN_EMPTY_NODE 15.0
 
 const char *sw_cost_term_name(enum sw_cost_term term)
 {
@@ -41,23 +40,24 @@ const char *sw_cost_term_name(enum sw_cost_term term)
 }
 
 struct sw_score_context sw_score_context_of(const struct sw_cluster_state *cluster,
-                                            const struct sw_advice *advice,
+                                            const struct sw_placement *placement,
                                             const struct sw_map *assumed, const struct sw_pod *pod,
                                             int64_t now)
 {
-    struct sw_score_context contest = {
-        .cluster = cluster, .advice = advice, .assumed = assumed, .pod = pod, .now = now};
+    struct sw_score_context context = {
+        .cluster = cluster, .placement = placement, .assumed = assumed, .pod = pod};
 
-    if (sw_ask_count(pod) > 0) {
-        contest.input = sw_policy_input_uncapped(cluster, pod, SW_STAGE_PLACEMENT, now);
-        contest.estimate = sw_estimate_pod(advice, pod);
+    if (sw_pod_requests_gpu(pod)) {
+        context.input = sw_policy_input_uncapped(cluster, pod, SW_STAGE_PLACEMENT, now);
+        context.estimate =
+            sw_estimate_usage(sw_usage_workload_of(placement ? placement->usage : NULL, pod), pod);
     }
-    return contest;
+    return context;
 }
 
-static enum sw_intensity intensity_of(const struct sw_score_context *contest)
+static enum sw_intensity intensity_of(const struct sw_score_context *context)
 {
-    return sw_intensity_of_load(&contest->cluster->settings->engine, contest->estimate.load);
+    return sw_intensity_of_load(&context->cluster->settings->engine, context->estimate.load);
 }
 
 /* The heaviest pods that a node's recommendation is meant for. */
@@ -68,155 +68,161 @@ static enum sw_intensity intensity_advised(const struct sw_recommendation *advic
     return advice->slices_per_gpu <= 3 ? SW_INTENSITY_MEDIUM : SW_INTENSITY_LOW;
 }
 
-/* An empty node's advice follows from no workload, so it draws no pod and repels none. */
-static double advice_cost(const struct sw_score_context *contest, const struct sw_node_advice *node)
+/* An empty node's advice follows from no workload, so it counts neither for a pod nor against it.
+ */
+static double advice_cost(const struct sw_score_context *context, const struct sw_node_advice *node)
 {
-    if (contest->estimate.load_from == SW_FROM_DEFAULT)
+    if (context->estimate.load_from == SW_FROM_DEFAULT)
         return 0;
-    if (!node || node->workloads == 0 || node->recommendation.mode == SW_SLICING_NO_ADVICE)
+    if (!node || node->profile->workloads_with_data == 0 ||
+        node->recommendation.mode == SW_SLICING_NO_ADVICE)
         return COST_OF_UNSUITED_ADVICE / 2;
-    return intensity_advised(&node->recommendation) == intensity_of(contest)
+    return intensity_advised(&node->recommendation) == intensity_of(context)
                ? 0
                : COST_OF_UNSUITED_ADVICE;
 }
 
-static double preference_cost(const struct sw_pod *pod, const struct sw_node_info *info)
+static double preference_cost(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    double cost = COST_OF_NO_PREFERENCE * (1 - sw_pod_preference(pod, info));
+    double cost = COST_OF_NO_PREFERENCE * (1 - sw_pod_preference(pod, node));
 
-    SW_EACH (taint, info->object->temporary_taints)
+    SW_EACH (taint, node->object->temporary_taints)
         cost += sw_pod_tolerates(pod, taint) ? 0 : COST_OF_SOFT_TAINT;
     return cost;
 }
 
-/* How much of a card is in use where the pod would run. A device of its own is all in use. */
-static double crowding_cost(const struct sw_score_context *contest, const struct sw_ask *ask,
+/* How much of a GPU would be in use where the pod runs. A device of its own counts in full. */
+static double crowding_cost(const struct sw_score_context *context,
+                            const struct sw_gpu_request *request,
                             const struct sw_forecast *forecast)
 {
-    if (!sw_stock_has_replicas(ask->stock))
-        return (double)ask->each * (double)SW_MIN(ask->count, SW_ROOM_DEVICES);
+    if (!sw_group_has_replicas(request->group))
+        return (double)request->each * (double)SW_MIN(request->count, SW_MAX_DEVICES);
 
     double load =
-        forecast->load + DOUBT_POINTS * (!forecast->measured + forecast->guessed_neighbours);
-    return load / 100 * ask->stock->size +
-           (intensity_of(contest) == SW_INTENSITY_HIGH ? COST_OF_HEAVY_SHARING : 0);
+        forecast->load + UNCERTAINTY_POINTS * (!forecast->measured + forecast->guessed_neighbours);
+    return load / 100 * request->group->size +
+           (intensity_of(context) == SW_INTENSITY_HIGH ? COST_OF_HEAVY_SHARING : 0);
 }
 
-static void assess_ask(const struct sw_score_context *contest, const struct sw_outlook *outlook,
-                       const struct sw_ask *ask, struct sw_assessment *assessment)
+static void assess_request(const struct sw_score_context *context, const struct sw_node_load *load,
+                           const struct sw_gpu_request *request, struct sw_assessment *assessment)
 {
-    const struct sw_forecast forecast = sw_forecast_of(outlook, ask->stock, &contest->estimate);
+    const struct sw_forecast forecast = sw_forecast_of(load, request->group, &context->estimate);
     double *terms = assessment->terms;
 
     assessment->forecast = forecast;
     terms[SW_COST_MEMORY] =
         fmax(terms[SW_COST_MEMORY], COST_OF_OVERFLOW * forecast.overflow_chance +
-                                        COST_PER_CARD_OF_OVERFLOW * fmin(forecast.overflow, 2));
+                                        COST_PER_GPU_OF_OVERFLOW * fmin(forecast.overflow, 2));
     terms[SW_COST_OVERLOAD] =
         fmax(terms[SW_COST_OVERLOAD],
              COST_OF_OVERLOAD * forecast.overload_chance +
                  COST_PER_POINT_OF_OVERLOAD * fmin(forecast.added_overload, 100));
-    terms[SW_COST_CROWDING] += crowding_cost(contest, ask, &forecast);
-    if (sw_stock_has_replicas(ask->stock) &&
-        sw_violates_any_rule(&contest->input, outlook->room.info))
-        terms[SW_COST_RULE] = COST_OF_BROKEN_RULE;
+    terms[SW_COST_CROWDING] += crowding_cost(context, request, &forecast);
+    if (sw_group_has_replicas(request->group) &&
+        sw_violates_any_rule(&context->input, load->capacity.node))
+        terms[SW_COST_RULE] = COST_OF_VIOLATION;
 }
 
-/* The advice's outlook serves while the node and its GPU pods are the same. */
-static struct sw_outlook current_outlook(const struct sw_score_context *contest,
-                                         const struct sw_node_info *info,
-                                         const struct sw_node_advice *node, struct sw_arena *arena)
+/* The load that was worked out ahead still holds while the node and its GPU pods are the same. */
+static struct sw_node_load current_load(const struct sw_score_context *context,
+                                        const struct sw_node_info *node,
+                                        const struct sw_node_placement *known,
+                                        struct sw_arena *arena)
 {
-    const struct sw_occupancy *occupancy = sw_cluster_occupancy(contest->cluster, info->meta.name);
+    const struct sw_occupancy *occupancy = sw_cluster_occupancy(context->cluster, node->meta.name);
     const sw_pod_list *assumed =
-        contest->assumed ? sw_map_get(contest->assumed, info->meta.name) : NULL;
+        context->assumed ? sw_map_get(context->assumed, node->meta.name) : NULL;
 
-    if (assumed || !node || node->gpu_pods != (occupancy ? occupancy->gpu_pods : 0) ||
-        !sw_node_is_like(info, node->info))
-        return sw_outlook_of(contest->cluster, contest->advice, info, assumed, arena);
+    if (assumed || !known || known->gpu_pods != (occupancy ? occupancy->gpu_pods : 0) ||
+        !sw_node_is_like(node, known->advice->info))
+        return sw_node_load_of(context->cluster,
+                               context->placement ? context->placement->usage : NULL, node, assumed,
+                               arena);
 
-    struct sw_outlook outlook = node->outlook;
-    outlook.room.info = info;
-    sw_room_set_occupancy(&outlook.room, occupancy);
-    return outlook;
+    struct sw_node_load load = known->load;
+    load.capacity.node = node;
+    sw_capacity_set_occupancy(&load.capacity, occupancy);
+    return load;
 }
 
-static double fragmentation_growth(const struct sw_node_advice *node, const struct sw_room *room,
-                                   const struct sw_space *after)
+static double fragmentation_growth(const struct sw_node_placement *known,
+                                   const struct sw_node_capacity *capacity,
+                                   const struct sw_free_resources *after)
 {
-    if (!node || !sw_node_is_like(room->info, node->info))
+    if (!known || !sw_node_is_like(capacity->node, known->advice->info))
         return 0;
 
-    const struct sw_space *known = &node->outlook.room.space, *before = &room->space;
-    bool unchanged = before->free == known->free && before->cpu_milli == known->cpu_milli &&
-                     before->memory_bytes == known->memory_bytes;
-    return sw_fragmentation(node->takers, room, after) -
-           (unchanged ? node->fragmentation : sw_fragmentation(node->takers, room, before));
+    const struct sw_free_resources *then = &known->load.capacity.free, *now = &capacity->free;
+    bool is_unchanged = now->devices == then->devices && now->cpu_milli == then->cpu_milli &&
+                        now->memory_bytes == then->memory_bytes;
+    double before =
+        is_unchanged ? known->fragmentation : sw_fragmentation(known->eligible, capacity, now);
+    return sw_fragmentation(known->eligible, capacity, after) - before;
 }
 
-static bool is_untouched(const struct sw_room *room)
+static bool is_empty_and_unshared(const struct sw_node_capacity *capacity)
 {
-    SW_EACH (stock, room->stocks)
-        for (size_t i = stock->first; i < stock->first + stock->count; i++)
-            if (sw_stock_has_replicas(stock) || room->space.free[i] < stock->size)
+    SW_EACH (group, capacity->groups)
+        for (size_t i = group->first; i < group->first + group->count; i++)
+            if (sw_group_has_replicas(group) || capacity->free.devices[i] < group->size)
                 return false;
     return true;
 }
 
-/* The GPU and the CPU that would be left, the CPU counted as the cards that it usually feeds.
- * A job that takes a whole node is too rare to weigh much in the mix, so the first pod on one pays
- * extra. */
-static double packing_cost(const struct sw_score_context *contest, const struct sw_room *room,
-                           const struct sw_space *after)
+/* The cost of the GPUs and the CPU that would be left, with the CPU counted as the GPUs that it
+ * usually serves. Jobs that need a whole node are too rare to weigh much in fragmentation, so the
+ * first pod on an empty node costs extra. */
+static double packing_cost(const struct sw_score_context *context,
+                           const struct sw_node_capacity *capacity,
+                           const struct sw_free_resources *after)
 {
-    double per_gpu = contest->advice ? contest->advice->mix.cpu_milli_per_card : 0;
-    double cards = (double)sw_space_idle(after, room->devices) / SW_WHOLE_CARD;
-    double fed = per_gpu > 0 && after->cpu_milli != INT64_MAX
-                     ? fmin((double)after->cpu_milli / per_gpu, 2 * (double)room->devices)
-                     : cards;
+    double cpu_per_gpu = context->placement ? context->placement->cpu_milli_per_gpu : 0;
+    double gpus = (double)sw_free_sum(after, 0, capacity->device_count) / SW_WHOLE_GPU;
+    double served = gpus;
 
-    return COST_PER_IDLE_CARD * (cards + fed) / 2 +
-           (is_untouched(room) ? COST_PER_CARD_OF_A_BROKEN_SET * floor(cards) : 0);
+    if (cpu_per_gpu > 0 && after->cpu_milli != INT64_MAX)
+        served = fmin((double)after->cpu_milli / cpu_per_gpu, 2 * (double)capacity->device_count);
+    return COST_PER_FREE_GPU * (gpus + served) / 2 +
+           (is_empty_and_unshared(capacity) ? COST_PER_GPU_OF_AN_EMPTY_NODE * floor(gpus) : 0);
 }
 
-bool sw_assess(const struct sw_score_context *contest, const struct sw_node_info *info,
+bool sw_assess(const struct sw_score_context *context, const struct sw_node_info *node,
                struct sw_assessment *assessment)
 {
-    const struct sw_pod *pod = contest->pod;
-
-    if (!info || info->resources.count == 0)
+    const struct sw_pod *pod = context->pod;
+    if (!node || node->resources.count == 0)
         return false;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_node_advice *node =
-        contest->advice ? sw_advice_node(contest->advice, info->meta.name) : NULL;
-    const struct sw_outlook outlook = current_outlook(contest, info, node, &scratch);
-    const struct sw_room *room = &outlook.room;
-    int32_t free[SW_ROOM_DEVICES];
-    struct sw_space after = {room->space.cpu_milli, room->space.memory_bytes, free};
+    const struct sw_node_placement *known = sw_placement_node(context->placement, node->meta.name);
+    const struct sw_node_load load = current_load(context, node, known, &scratch);
+    const struct sw_node_capacity *capacity = &load.capacity;
+    int32_t devices[SW_MAX_DEVICES];
+    struct sw_free_resources after = {capacity->free.cpu_milli, capacity->free.memory_bytes,
+                                      devices};
     double *terms = assessment->terms;
 
-    *assessment = (struct sw_assessment){.fits = pod->cpu_milli <= after.cpu_milli &&
-                                                 pod->memory_bytes <= after.memory_bytes};
-    memcpy(free, room->space.free, room->devices * sizeof *free);
-    sw_space_take_cpu_and_memory(&after, pod);
+    *assessment = (struct sw_assessment){0};
+    memcpy(devices, capacity->free.devices, capacity->device_count * sizeof *devices);
+    sw_free_take_cpu_and_memory(&after, pod);
+    /* This goes backwards, so that the forecast that is left is that of the first request. */
+    for (size_t i = sw_allocation_count(pod); i-- > 0;) {
+        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
 
-    for (size_t i = sw_ask_count(pod); i-- > 0;) {
-        const struct sw_ask ask = sw_ask_of(room, pod, i);
-
-        if (!ask.stock)
+        if (!sw_request_has_devices(&request))
             return false;
-        assessment->fits &= sw_space_usable(&after, &ask) > 0;
-        assess_ask(contest, &outlook, &ask, assessment);
-        sw_space_take(&after, &ask);
+        assess_request(context, &load, &request, assessment);
+        sw_free_take_devices(&after, &request);
     }
-    if (sw_ask_count(pod) > 0) {
-        terms[SW_COST_XID] = node && node->recent_xid > 0 ? COST_OF_XID : 0;
-        terms[SW_COST_PREFERENCE] = preference_cost(pod, info);
-        terms[SW_COST_ADVICE] = advice_cost(contest, node);
+    if (sw_pod_requests_gpu(pod)) {
+        terms[SW_COST_XID] = known && known->advice->profile->recent_xid > 0 ? COST_OF_XID : 0;
+        terms[SW_COST_PREFERENCE] = preference_cost(pod, node);
+        terms[SW_COST_ADVICE] = advice_cost(context, known ? known->advice : NULL);
     }
-    terms[SW_COST_FULL] = assessment->fits ? 0 : COST_OF_SEEMING_FULL;
-    terms[SW_COST_FRAGMENTATION] = fragmentation_growth(node, room, &after);
-    terms[SW_COST_PACKING] = packing_cost(contest, room, &after);
+    terms[SW_COST_FULL] = sw_capacity_holds(capacity, pod) ? 0 : COST_OF_SEEMING_FULL;
+    terms[SW_COST_FRAGMENTATION] = fragmentation_growth(known, capacity, &after);
+    terms[SW_COST_PACKING] = packing_cost(context, capacity, &after);
     return true;
 }

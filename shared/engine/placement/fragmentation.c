@@ -4,37 +4,35 @@
 #include <math.h>
 
 #include "shared/base/buf.h"
-#include "shared/policy/candidates.h"
+#include "shared/model/fit.h"
 #include "shared/policy/production.h"
 #include "shared/policy/verdict.h"
 
-/* To the paper, idle GPU is of use as long as one more pod fits. We count this part of it only as
- * far as the CPU and memory that are left would feed it, which sees stranding coming. */
-#define FORESIGHT 0.25
+/* The paper counts free GPU as usable as long as one more pod fits. We count this share of it only
+ * as far as the node's free CPU and memory would serve it, so a shortage shows early. */
+#define CPU_AND_MEMORY_WEIGHT 0.25
 
-/* Bounds the cost of a score. */
-enum {
-    MAX_SHAPES = 128
-};
+/* Only the commonest classes count, which bounds the time that a score takes. */
+#define MAX_CLASSES ((size_t)128)
 
-/* A pod's CPU and memory, and the GPU that one unit of each feeds. */
+/* A pod class's CPU and memory, and the GPU that it uses with one unit of each. */
 struct variant {
     int64_t cpu_milli, memory_bytes;
     double gpu_per_cpu, gpu_per_byte;
     double weight;
 };
 
-/* Shapes that ask for the same GPUs. */
-struct kin {
-    size_t stock;
+/* The pod classes that ask for the same GPUs. */
+struct request_class {
+    size_t group;
     int64_t count;
     int32_t each;
     SW_LIST(struct variant) variants;
 };
 
-struct sw_takers {
-    SW_LIST(struct kin) kins;
-    bool has_mix; /* with no GPU pods at all, nothing is known to be of no use */
+struct sw_eligible_classes {
+    SW_LIST(struct request_class) requests;
+    bool has_classes; /* in a cluster with no GPU pods, nothing is known to be unusable */
 };
 
 static void add_text(struct sw_buf *key, const char *text)
@@ -43,8 +41,8 @@ static void add_text(struct sw_buf *key, const char *text)
     sw_buf_add(key, " ");
 }
 
-static void describe_shape(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
-                           struct sw_buf *key)
+static void write_class_key(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                            struct sw_buf *key)
 {
     const struct sw_gpu_spec *gpu = pod->gpu;
 
@@ -76,146 +74,153 @@ static void describe_shape(const struct sw_cluster_state *cluster, const struct 
     }
 }
 
-/* Near enough for a ratio: a replica or a slice counts as one. */
+/* A GPU replica or a slice counts as one GPU, which is near enough for a ratio of CPU to GPUs. */
 static double gpus_of(const struct sw_pod *pod)
 {
-    const struct sw_gpu_spec *gpu = pod->gpu;
-    const struct sw_fraction *fraction = sw_pod_fraction(pod, 0);
-    double share = fraction ? sw_fraction_share(fraction->key, fraction->amount, 0) : 1;
-    int64_t count = gpu->demand.count > 0 ? gpu->demand.items[0].count : gpu->fraction_gpus;
+    const struct sw_allocation allocation = sw_allocation_of(pod, NULL, 0);
 
-    return (double)SW_MIN(count, SW_ROOM_DEVICES) * (isnan(share) ? 1 : share);
+    return (double)SW_MIN(allocation.units, SW_MAX_DEVICES) * fmin(allocation.share, 1);
 }
 
-static int compare_shapes(const void *left, const void *right)
+static int compare_classes(const void *left, const void *right)
 {
-    const struct sw_mix_shape *a = left, *b = right;
+    const struct sw_pod_class *a = left, *b = right;
 
     if (a->pods != b->pods)
         return a->pods > b->pods ? -1 : 1;
     return strcmp(a->example->meta.key, b->example->meta.key);
 }
 
-struct sw_mix sw_mix_of(const struct sw_cluster_state *cluster, struct sw_arena *arena)
+struct sw_pod_classes sw_pod_classes_of(const struct sw_cluster_state *cluster, int64_t now,
+                                        struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_AUTO_BUF struct sw_buf key = {0};
-    SW_LIST(struct sw_mix_shape *) all = {0};
+    SW_LIST(struct sw_pod_class *) all = {0};
     struct sw_map by_key = {0};
-    struct sw_mix mix = {0};
+    struct sw_pod_classes classes = {.cluster = cluster, .now = now};
     const struct sw_pod *pod;
     double gpus = 0, cpu_milli = 0, total = 0;
 
     SW_COW_EACH (pod, cluster->gpu_pods) {
-        if (sw_ask_count(pod) == 0)
+        if (sw_allocation_count(pod) == 0)
             continue;
-        describe_shape(cluster, pod, &key);
+        write_class_key(cluster, pod, &key);
 
-        struct sw_mix_shape *shape = sw_map_get(&by_key, key.data);
-        if (!shape) {
-            shape = *SW_PUSH(&scratch, all) = SW_NEW(&scratch, struct sw_mix_shape, 1);
-            sw_map_set(&by_key, &scratch, sw_arena_text(&scratch, key.data), shape);
+        struct sw_pod_class *pod_class = sw_map_get(&by_key, key.data);
+        if (!pod_class) {
+            pod_class = SW_NEW(&scratch, struct sw_pod_class, 1);
+            *SW_PUSH(&scratch, all) = pod_class;
+            sw_map_set(&by_key, &scratch, sw_arena_text(&scratch, key.data), pod_class);
         }
-        if (!shape->example || strcmp(pod->meta.key, shape->example->meta.key) < 0)
-            shape->example = pod;
-        shape->pods++;
+        if (!pod_class->example || strcmp(pod->meta.key, pod_class->example->meta.key) < 0)
+            pod_class->example = pod;
+        pod_class->pods++;
     }
-    SW_EACH (shape, all) {
-        gpus += (double)(*shape)->pods * gpus_of((*shape)->example);
-        cpu_milli += (double)(*shape)->pods * (double)(*shape)->example->cpu_milli;
-        *SW_PUSH(arena, mix.shapes) = **shape;
+    SW_EACH (pod_class, all) {
+        gpus += (double)(*pod_class)->pods * gpus_of((*pod_class)->example);
+        cpu_milli += (double)(*pod_class)->pods * (double)(*pod_class)->example->cpu_milli;
+        *SW_PUSH(arena, classes.all) = **pod_class;
     }
-    SW_SORT(mix.shapes, compare_shapes);
-    mix.shapes.count = SW_MIN(mix.shapes.count, (size_t)MAX_SHAPES);
-    SW_EACH (shape, mix.shapes)
-        total += (double)shape->pods;
-    SW_EACH (shape, mix.shapes)
-        shape->weight = (double)shape->pods / total;
-    mix.cpu_milli_per_card = gpus > 0 ? cpu_milli / gpus : 0;
-    return mix;
+    SW_SORT(classes.all, compare_classes);
+    classes.all.count = SW_MIN(classes.all.count, MAX_CLASSES);
+    SW_EACH (pod_class, classes.all)
+        total += (double)pod_class->pods;
+    SW_EACH (pod_class, classes.all)
+        pod_class->weight = (double)pod_class->pods / total;
+    classes.cpu_milli_per_gpu = gpus > 0 ? cpu_milli / gpus : 0;
+    return classes;
 }
 
-/* A pod that names its node says nothing about the rest of the pool. */
-static bool may_run_on(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
-                       const struct sw_node_info *info, int64_t now)
+/* The answer must hold for all equivalent nodes. Those differ in size, which is checked for each
+ * node later, and in their own labels, so a pod that selects by one of those does not count. */
+static bool is_eligible(const struct sw_pod_classes *classes, const struct sw_pod *pod,
+                        const struct sw_node_info *node)
 {
     const struct sw_policy_input input =
-        sw_policy_input_uncapped(cluster, pod, SW_STAGE_PLACEMENT, now);
+        sw_policy_input_uncapped(classes->cluster, pod, SW_STAGE_PLACEMENT, classes->now);
+    enum sw_obstacle obstacle = sw_pod_fit(pod, node, NULL).obstacle;
 
-    return !sw_pod_selects_by_own_label(pod, info) && sw_pod_selects(pod, info) &&
-           sw_pod_tolerates_all(pod, info) && !sw_verdict_filter(&input, info).rule;
+    return (obstacle == SW_OBSTACLE_NONE || obstacle == SW_OBSTACLE_TOO_SMALL) &&
+           !sw_pod_selects_by_own_label(pod, node) && !sw_verdict_filter(&input, node).rule;
 }
 
-static void add_taker(struct sw_takers *takers, const struct sw_room *room,
-                      const struct sw_ask *ask, const struct sw_mix_shape *shape,
-                      struct sw_arena *arena)
+static void add_eligible(struct sw_eligible_classes *eligible,
+                         const struct sw_node_capacity *capacity,
+                         const struct sw_gpu_request *request, const struct sw_pod_class *pod_class,
+                         struct sw_arena *arena)
 {
-    const struct kin wanted = {
-        (size_t)(ask->stock - room->stocks.items), ask->count, ask->each, {0}};
-    struct kin *kin = NULL;
+    const struct sw_pod *pod = pod_class->example;
+    size_t group = (size_t)(request->group - capacity->groups.items);
+    double gpu = (double)request->count * request->each;
+    struct request_class *found = NULL;
 
-    SW_EACH (other, takers->kins)
-        if (other->stock == wanted.stock && other->count == wanted.count &&
-            other->each == wanted.each)
-            kin = other;
-    if (!kin)
-        *(kin = SW_PUSH(arena, takers->kins)) = wanted;
-
-    const struct sw_pod *pod = shape->example;
-    double gpu = (double)ask->count * ask->each;
-    *SW_PUSH(arena, kin->variants) = (struct variant){
+    SW_EACH (other, eligible->requests)
+        if (other->group == group && other->count == request->count && other->each == request->each)
+            found = other;
+    if (!found) {
+        found = SW_PUSH(arena, eligible->requests);
+        *found =
+            (struct request_class){.group = group, .count = request->count, .each = request->each};
+    }
+    *SW_PUSH(arena, found->variants) = (struct variant){
         pod->cpu_milli, pod->memory_bytes, gpu / fmax((double)pod->cpu_milli, 1e-3),
-        gpu / fmax((double)pod->memory_bytes, 1e-3), shape->weight};
+        gpu / fmax((double)pod->memory_bytes, 1e-3), pod_class->weight};
 }
 
-const struct sw_takers *sw_mix_takers(struct sw_mix *mix, const struct sw_cluster_state *cluster,
-                                      const struct sw_room *room, int64_t now,
-                                      struct sw_arena *arena)
+const struct sw_eligible_classes *sw_eligible_classes_of(struct sw_pod_classes *classes,
+                                                         const struct sw_node_capacity *capacity,
+                                                         struct sw_arena *arena)
 {
-    char pool[2 * sizeof room->info->fingerprint + 1] = {0};
+    const struct sw_node_info *node = capacity->node;
+    char key[2 * sizeof node->fingerprint + 1] = {0};
 
-    for (size_t i = 0; i < sizeof room->info->fingerprint; i++) {
-        pool[2 * i] = (char)('a' + room->info->fingerprint[i] / 16);
-        pool[2 * i + 1] = (char)('a' + room->info->fingerprint[i] % 16);
+    for (size_t i = 0; i < sizeof node->fingerprint; i++) {
+        key[2 * i] = (char)('a' + node->fingerprint[i] / 16);
+        key[2 * i + 1] = (char)('a' + node->fingerprint[i] % 16);
     }
 
-    struct sw_takers *takers = sw_map_get(&mix->takers, pool);
-    if (takers)
-        return takers;
-    takers = SW_NEW(arena, struct sw_takers, 1);
-    takers->has_mix = mix->shapes.count > 0;
-    SW_EACH (shape, mix->shapes) {
-        const struct sw_ask ask = sw_ask_of(room, shape->example, 0);
+    struct sw_eligible_classes *eligible = sw_map_get(&classes->eligible, key);
+    if (eligible)
+        return eligible;
 
-        if (ask.stock && may_run_on(cluster, shape->example, room->info, now))
-            add_taker(takers, room, &ask, shape, arena);
+    eligible = SW_NEW(arena, struct sw_eligible_classes, 1);
+    eligible->has_classes = classes->all.count > 0;
+    SW_EACH (pod_class, classes->all) {
+        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod_class->example, 0);
+
+        if (sw_request_has_devices(&request) && is_eligible(classes, pod_class->example, node))
+            add_eligible(eligible, capacity, &request, pod_class, arena);
     }
-    sw_map_set(&mix->takers, arena, sw_arena_text(arena, pool), takers);
-    return takers;
+    sw_map_set(&classes->eligible, arena, sw_arena_text(arena, key), eligible);
+    return eligible;
 }
 
-double sw_fragmentation(const struct sw_takers *takers, const struct sw_room *room,
-                        const struct sw_space *space)
+double sw_fragmentation(const struct sw_eligible_classes *eligible,
+                        const struct sw_node_capacity *capacity,
+                        const struct sw_free_resources *free)
 {
     double usable = 0;
 
-    SW_EACH (kin, takers->kins) {
-        const struct sw_ask ask = {&room->stocks.items[kin->stock], kin->count, kin->each};
-        double amount = (double)sw_space_usable(space, &ask);
+    SW_EACH (wanted, eligible->requests) {
+        const struct sw_gpu_request request = {.group = &capacity->groups.items[wanted->group],
+                                               .count = wanted->count,
+                                               .each = wanted->each};
+        double amount = (double)sw_free_usable(free, &request);
 
         if (amount == 0)
             continue;
-        SW_EACH (variant, kin->variants) {
-            if (variant->cpu_milli > space->cpu_milli ||
-                variant->memory_bytes > space->memory_bytes)
+        SW_EACH (variant, wanted->variants) {
+            if (variant->cpu_milli > free->cpu_milli || variant->memory_bytes > free->memory_bytes)
                 continue;
+            double by_cpu = (double)free->cpu_milli * variant->gpu_per_cpu;
+            double by_memory = (double)free->memory_bytes * variant->gpu_per_byte;
+            double served = SW_MIN(by_cpu, by_memory);
 
-            double by_cpu = (double)space->cpu_milli * variant->gpu_per_cpu,
-                   by_memory = (double)space->memory_bytes * variant->gpu_per_byte,
-                   fed = SW_MIN(by_cpu, by_memory);
-            usable +=
-                variant->weight * ((1 - FORESIGHT) * amount + FORESIGHT * SW_MIN(fed, amount));
+            usable += variant->weight * ((1 - CPU_AND_MEMORY_WEIGHT) * amount +
+                                         CPU_AND_MEMORY_WEIGHT * SW_MIN(served, amount));
         }
     }
-    return takers->has_mix ? (double)sw_space_idle(space, room->devices) - usable : 0;
+    return eligible->has_classes ? (double)sw_free_sum(free, 0, capacity->device_count) - usable
+                                 : 0;
 }

@@ -1,133 +1,134 @@
-/* score.c: from costs to the scheduler's eleven scores.
+/* score.c: turns the nodes' costs into the scheduler's scores, which run from 0 to 10.
  *
- * One point is worth 100 of the default plugins' at the shipped weight. They give up to 100 for an
- * emptier node, and up to 200 for spreading a Deployment's pods, so our favourite leads by three.
- * A user's own preference is worth 200, so for such a pod it leads by one. A risk outweighs both.
- */
+ * At the shipped weight, one of our points is worth 100 of the default plugins'. Those give up to
+ * 100 for an emptier node and up to 200 for spreading a Deployment's pods, so our best node leads
+ * by three points. A pod's own preferences are worth 200 and should win, so for a pod that has some
+ * it leads by one. A risk to the pod outweighs both. */
 #include "shared/engine/placement/score.h"
 
 #include "shared/base/alloc.h"
 
 enum {
-    SCORE_UP_TO_THE_USER = 9,
+    SCORE_WITH_PREFERENCES = 9,
     SCORE_RUNNER_UP = 7,
-    SCORE_GPU_NODE = 6, /* for a pod that has no use for it */
+    SCORE_GPU_NODE = 6, /* for a pod that needs no GPU */
     SCORE_RISKY = 4,    /* and down to 0 as the risk grows */
 };
 
 #define NOTABLE_RISK 1000.0
 #define RISK_PER_POINT 40000.0
 
-struct standing {
-    struct sw_scored_node *entrant; /* NULL if the node could not be assessed */
+struct node_score {
+    struct sw_scored_node *node; /* NULL if the node could not be assessed */
     double risk, cost;
 };
 
-static struct standing stand(const struct sw_score_context *contest, struct sw_scored_node *entrant)
+static struct node_score score_node(const struct sw_score_context *context,
+                                    struct sw_scored_node *node)
 {
     struct sw_assessment assessment;
-    struct standing standing = {0};
+    struct node_score node_score = {0};
 
-    if (!sw_assess(contest, entrant->info, &assessment))
-        return standing;
-    standing.entrant = entrant;
+    if (!sw_assess(context, node->info, &assessment))
+        return node_score;
+    node_score.node = node;
     for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
-        standing.cost += assessment.terms[term];
+        node_score.cost += assessment.terms[term];
         if (term <= SW_LAST_RISK)
-            standing.risk = standing.cost;
+            node_score.risk = node_score.cost;
     }
-    return standing;
+    return node_score;
 }
 
-/* The name settles a tie, so that we know the winner. */
-static bool is_ahead(const struct standing *a, const struct standing *b)
+/* The name settles a tie, so that we can tell which node the scheduler will pick. */
+static bool is_ahead(const struct node_score *a, const struct node_score *b)
 {
-    return a->cost != b->cost
-               ? a->cost < b->cost
-               : strcmp(a->entrant->info->meta.name, b->entrant->info->meta.name) < 0;
+    return a->cost != b->cost ? a->cost < b->cost
+                              : strcmp(a->node->info->meta.name, b->node->info->meta.name) < 0;
 }
 
-struct podium {
-    const struct standing *places[SW_SCORED_NODES];
+struct top_nodes {
+    const struct node_score *ranked[SW_SCORED_NODES];
     size_t count;
 };
 
-static void offer_place(struct podium *podium, const struct standing *standing)
+static void insert_by_rank(struct top_nodes *top_nodes, const struct node_score *node_score)
 {
-    size_t at = podium->count;
+    size_t at = top_nodes->count;
 
-    if (at < SW_COUNT(podium->places))
-        podium->count++;
-    for (; at > 0 && is_ahead(standing, podium->places[at - 1]); at--)
-        if (at < podium->count)
-            podium->places[at] = podium->places[at - 1];
-    if (at < podium->count)
-        podium->places[at] = standing;
+    if (at < SW_COUNT(top_nodes->ranked))
+        top_nodes->count++;
+    for (; at > 0 && is_ahead(node_score, top_nodes->ranked[at - 1]); at--)
+        if (at < top_nodes->count)
+            top_nodes->ranked[at] = top_nodes->ranked[at - 1];
+    if (at < top_nodes->count)
+        top_nodes->ranked[at] = node_score;
 }
 
-static int score_behind(const struct sw_pod *pod, const struct standing *standing,
-                        const struct podium *podium)
+static int score_behind(const struct sw_pod *pod, const struct node_score *node_score,
+                        const struct top_nodes *top_nodes)
 {
-    double risk = standing->risk - podium->places[0]->risk;
+    double risk = node_score->risk - top_nodes->ranked[0]->risk;
 
     if (risk >= NOTABLE_RISK)
         return (int)fmax(0, SCORE_RISKY - floor(risk / RISK_PER_POINT));
-    return pod->has_preferences ? SCORE_UP_TO_THE_USER : SCORE_RUNNER_UP;
+    return pod->has_preferences ? SCORE_WITH_PREFERENCES : SCORE_RUNNER_UP;
 }
 
-static bool is_plain(const struct sw_scored_node *entrant)
+static bool lacks_gpus(const struct sw_scored_node *node)
 {
-    return !entrant->info || entrant->info->resources.count == 0;
+    return !node->info || node->info->resources.count == 0;
 }
 
-/* How an ordinary pod is spread over ordinary nodes is none of our business. */
-static void favour_plain_nodes(const struct sw_pod *pod, struct sw_scored_node *entrants,
-                               size_t count)
+/* All nodes without GPUs get the same score, so the default plugins choose among them. */
+static void prefer_nodes_without_gpus(const struct sw_pod *pod, struct sw_scored_node *nodes,
+                                      size_t count)
 {
-    int for_gpu_nodes = pod->has_preferences ? SCORE_UP_TO_THE_USER : SCORE_GPU_NODE;
+    int for_gpu_nodes = pod->has_preferences ? SCORE_WITH_PREFERENCES : SCORE_GPU_NODE;
 
     for (size_t i = 0; i < count; i++)
-        entrants[i].score = is_plain(&entrants[i]) ? SW_SCORE_MAX : for_gpu_nodes;
+        nodes[i].score = lacks_gpus(&nodes[i]) ? SW_SCORE_MAX : for_gpu_nodes;
 }
 
-static const struct sw_scored_node *rank_by_cost(const struct sw_score_context *contest,
-                                                 struct sw_scored_node *entrants, size_t count)
+static const struct sw_scored_node *rank_by_cost(const struct sw_score_context *context,
+                                                 struct sw_scored_node *nodes, size_t count)
 {
-    const struct sw_pod *pod = contest->pod;
-    SW_AUTO_FREE struct standing *standings = sw_calloc(count, sizeof *standings);
-    struct podium podium = {0};
+    const struct sw_pod *pod = context->pod;
+    SW_AUTO_FREE struct node_score *scores = sw_calloc(count, sizeof *scores);
+    struct top_nodes top_nodes = {0};
 
     for (size_t i = 0; i < count; i++) {
-        standings[i] = stand(contest, &entrants[i]);
-        if (standings[i].entrant)
-            offer_place(&podium, &standings[i]);
+        scores[i] = score_node(context, &nodes[i]);
+        if (scores[i].node)
+            insert_by_rank(&top_nodes, &scores[i]);
     }
-    if (podium.count == 0)
+    if (top_nodes.count == 0)
         return NULL;
-    /* Only a pod's own preference can take it far down the list. */
+    /* Only its own preferences can send a pod to a node that is not among the best. */
     for (size_t i = 0; i < count; i++)
-        if (standings[i].entrant &&
-            (pod->has_preferences || !is_ahead(podium.places[podium.count - 1], &standings[i])))
-            entrants[i].score = score_behind(pod, &standings[i], &podium);
-    podium.places[0]->entrant->score = SW_SCORE_MAX;
-    return podium.places[0]->entrant;
+        if (scores[i].node &&
+            (pod->has_preferences || !is_ahead(top_nodes.ranked[top_nodes.count - 1], &scores[i])))
+            nodes[i].score = score_behind(pod, &scores[i], &top_nodes);
+    top_nodes.ranked[0]->node->score = SW_SCORE_MAX;
+    return top_nodes.ranked[0]->node;
 }
 
-const struct sw_scored_node *sw_score_all(const struct sw_score_context *contest,
-                                          struct sw_scored_node *entrants, size_t count)
+const struct sw_scored_node *sw_score_all(const struct sw_score_context *context,
+                                          struct sw_scored_node *nodes, size_t count)
 {
-    const struct sw_pod *pod = contest->pod;
-    bool needs_gpus = sw_ask_count(pod) > 0, has_plain_nodes = false, has_gpu_nodes = false;
+    const struct sw_pod *pod = context->pod;
+    bool needs_gpus = sw_allocation_count(pod) > 0, has_other_nodes = false, has_gpu_nodes = false;
 
     for (size_t i = 0; i < count; i++) {
-        entrants[i].score = 0;
-        *(is_plain(&entrants[i]) ? &has_plain_nodes : &has_gpu_nodes) = true;
+        nodes[i].score = 0;
+        has_other_nodes |= lacks_gpus(&nodes[i]);
+        has_gpu_nodes |= !lacks_gpus(&nodes[i]);
     }
-    /* A pod with a claim may need the GPU nodes, and one without requests strands nothing. */
+    /* A pod with a DRA claim may need a GPU node, and one with no requests cannot strand a GPU. */
     if (!has_gpu_nodes || (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0)))
         return NULL;
-    if (needs_gpus || !has_plain_nodes)
-        return rank_by_cost(contest, entrants, count);
-    favour_plain_nodes(pod, entrants, count);
+    if (needs_gpus || !has_other_nodes)
+        return rank_by_cost(context, nodes, count);
+    prefer_nodes_without_gpus(pod, nodes, count);
     return NULL;
 }

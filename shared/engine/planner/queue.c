@@ -1,91 +1,54 @@
 #include "shared/engine/planner/queue.h"
 
-#include "shared/engine/usage/node_load.h"
 #include "shared/engine/usage/stats.h"
-#include "shared/policy/candidates.h"
+#include "shared/model/fit.h"
 #include "shared/policy/verdict.h"
 
-int64_t sw_free_units(const struct sw_cluster_state *cluster, const struct sw_node_info *info,
-                      const struct sw_gpu_resource *resource)
+static bool could_use(const struct sw_policy_input *input, const struct sw_node_capacity *capacity,
+                      const struct sw_device_group *group)
 {
-    const struct sw_pod *pod;
-    int64_t taken = 0;
+    bool asks_for_it = false;
 
-    SW_COW_MATCHES (pod, cluster->placed_pods, info->meta.name)
-        taken = sw_quantity_add(taken, sw_amounts_get(&pod->gpu->demand, resource->name));
-    return SW_MAX(resource->count - taken, 0);
-}
-
-/* What is left of one offer. Where cards are divided by amount, only the room knows. */
-struct vacancy {
-    const struct sw_room *room;
-    const struct sw_gpu_resource *resource;
-    int64_t units;
-    bool is_divided;
-};
-
-static bool has_gpus_for(const struct vacancy *vacancy, const struct sw_pod *pod)
-{
-    if (vacancy->is_divided) {
-        const struct sw_ask ask = sw_ask_of(vacancy->room, pod, 0);
-
-        return ask.stock && sw_space_usable(&vacancy->room->space, &ask) > 0;
-    }
-
-    int64_t wanted = sw_amounts_get(&pod->gpu->demand, vacancy->resource->name);
-    return wanted > 0 && wanted <= vacancy->units;
-}
-
-static bool could_take(const struct sw_policy_input *input, const struct vacancy *vacancy)
-{
-    const struct sw_room *room = vacancy->room;
-
-    return has_gpus_for(vacancy, input->pod) && input->pod->cpu_milli <= room->space.cpu_milli &&
-           input->pod->memory_bytes <= room->space.memory_bytes &&
-           sw_pod_obstacle(input->pod, room->info).kind == SW_OBSTACLE_NONE &&
-           !sw_verdict_filter(input, room->info).rule;
+    for (size_t i = 0; i < sw_allocation_count(input->pod); i++)
+        asks_for_it |= sw_gpu_request_of(capacity, input->pod, i).group == group;
+    return asks_for_it &&
+           sw_pod_fit(input->pod, capacity->node, capacity).obstacle == SW_OBSTACLE_NONE &&
+           !sw_verdict_filter(input, capacity->node).rule;
 }
 
 struct sw_queue sw_queue_of(const struct sw_cluster_state *cluster, int64_t now)
 {
     struct sw_queue queue = {.longest_wait_seconds = NAN};
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    SW_LIST(struct sw_policy_input) waiting = {0};
+    SW_LIST(struct sw_policy_input) pending = {0};
     struct sw_mean wait = {0};
-    const struct sw_node_info *info;
+    const struct sw_node_info *node;
     const struct sw_pod *pod;
 
     SW_COW_EACH (pod, cluster->gpu_pods) {
-        if (!*pod->node_name && !pod->finished && sw_pod_requests_gpu(pod)) {
+        if (sw_pod_is_pending(pod) && sw_pod_requests_gpu(pod)) {
             double seconds =
                 pod->meta.created > 0 ? (double)SW_MAX(now - pod->meta.created, 0) : NAN;
 
-            *SW_PUSH(&scratch, waiting) = sw_policy_input_of(cluster, pod, SW_STAGE_PLACEMENT, now);
+            *SW_PUSH(&scratch, pending) = sw_policy_input_of(cluster, pod, SW_STAGE_PLACEMENT, now);
             sw_mean_add(&wait, seconds, 1);
             queue.longest_wait_seconds = fmax(queue.longest_wait_seconds, seconds);
         }
     }
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
+        const struct sw_node_capacity capacity = sw_capacity_of(cluster, node, &scratch);
 
-    SW_COW_EACH (info, cluster->objects[SW_KIND_NODE]) {
-        SW_AUTO_ARENA struct sw_arena arena = {0};
-        const struct sw_room room = sw_outlook_of(cluster, NULL, info, NULL, &arena).room;
+        SW_EACH (group, capacity.groups) {
+            double gpus = sw_capacity_free_gpus(&capacity, group);
+            bool is_usable = pending.count == 0;
 
-        SW_EACH (resource, info->resources) {
-            const struct vacancy vacancy = {&room, resource, sw_free_units(cluster, info, resource),
-                                            info->hardware.hami && info->resources.count == 1 &&
-                                                room.devices > 0};
-            double cards = vacancy.is_divided
-                               ? (double)sw_space_idle(&room.space, room.devices) / SW_WHOLE_CARD
-                               : (double)vacancy.units * sw_resource_gpu_share(info, resource);
-            bool usable = waiting.count == 0;
-
-            SW_EACH (input, waiting)
-                usable = usable || could_take(input, &vacancy);
-            queue.free_cards += cards;
-            queue.stranded_cards += usable ? 0 : cards;
+            SW_EACH (input, pending)
+                is_usable = is_usable || could_use(input, &capacity, group);
+            queue.free_gpus += gpus;
+            queue.stranded_gpus += is_usable ? 0 : gpus;
         }
     }
-    queue.pending = waiting.count;
+    queue.pending = pending.count;
     queue.mean_wait_seconds = sw_mean_of(&wait);
     return queue;
 }

@@ -1,27 +1,15 @@
-/* attribution.h: what each pod on a node used, given that DCGM measures cards and not pods. */
+/* attribution.h: each pod's part of what DCGM measured. DCGM measures devices and not pods, so a
+ * shared device's figures are split evenly among the pods that were on it. */
 #pragma once
 
-#include "shared/engine/usage/join.h"
+#include "shared/engine/usage/node_usage.h"
 
 /* One pod at one step. NaN stands for no data. */
-struct sw_reading {
-    bool is_upper_bound;
-
-    struct sw_sample measured;      /* on a shared card, the card's */
-    struct sw_sample own;           /* its part of that; utilisation in per cent of a whole card */
+struct sw_pod_sample {
+    bool is_upper_bound;            /* `measured` includes other pods */
+    struct sw_sample measured;      /* on a shared device, the whole device's figures */
+    struct sw_sample own;           /* the pod's part; utilisation is in per cent of a whole GPU */
     const struct sw_device *device; /* one that was measured, if there is a utilisation */
 };
 
-/* Once a site's series are joined: works out what its tenants hold, and who shares with whom. */
-void sw_site_settle(struct sw_usage *usage, struct sw_site *site);
-
-struct sw_reading sw_tenant_at(const struct sw_tenant *tenant, int64_t step);
-
-/* Might the tenant be using this device? */
-bool sw_tenant_may_use(const struct sw_tenant *tenant, const struct sw_device *device);
-
-/* Hours of a physical card, over the window. */
-struct sw_held {
-    double whole, slices, replicas;
-};
-struct sw_held sw_tenant_held(const struct sw_tenant *tenant);
+struct sw_pod_sample sw_pod_sample_at(const struct sw_pod_usage *usage, int64_t step);

@@ -1,47 +1,25 @@
 #include "shared/engine/usage/join.h"
 
 #include "shared/base/buf.h"
-#include "shared/engine/usage/attribution.h"
-#include "shared/engine/usage/stats.h"
+#include "shared/base/map.h"
+#include "shared/engine/usage/location.h"
 #include "shared/model/workload.h"
 #include "shared/policy/claims.h"
 
+typedef SW_LIST(struct sw_workload_usage *) workload_list;
+
 struct joiner {
-    struct sw_usage *usage;
+    struct sw_join *join;
+    const struct sw_cluster_state *cluster;
     struct sw_arena *arena;
-    struct sw_buf key; /* for a look-up, so that only what is new is kept */
-    struct sw_map sites, groups;
-    struct sw_map groups_by_name;  /* "NAMESPACE/NAME" to a group_list of those with pods */
-    struct sw_map nodes_by_origin; /* by an exporter's hostname, and by a card's UUID */
+    struct sw_buf key; /* reused for look-ups, so that only new keys are kept */
+    struct sw_map nodes, workloads;
+    struct sw_map workloads_by_name; /* "NAMESPACE/NAME" to a workload_list of those with pods */
+    struct sw_map nodes_by_origin;   /* node names, by an exporter's hostname and by a GPU's UUID */
 };
-typedef SW_LIST(struct sw_group *) group_list;
 
-void sw_usage_done(struct sw_usage *usage)
-{
-    sw_arena_done(&usage->arena);
-}
-
-const char *sw_workload_key(struct sw_arena *arena, const char *namespace,
-                            struct sw_workload workload)
-{
-    return sw_arena_printf(arena, "%s/%s/%s", namespace, workload.kind, workload.name);
-}
-
-struct sw_sample sw_series_list_at(const sw_series_list *list, int64_t step)
-{
-    struct sw_sample merged = {NAN, NAN};
-
-    SW_EACH (series, *list) {
-        const struct sw_sample sample = sw_series_at(*series, step);
-
-        merged.utilization = sw_larger(merged.utilization, sample.utilization);
-        merged.memory_mib = sw_larger(merged.memory_mib, sample.memory_mib);
-    }
-    return merged;
-}
-
-/* Valid until the next call. */
-static const char *join(struct joiner *joiner, const char *const *parts)
+/* Joins the parts with slashes. The result is valid until the next call. */
+static const char *key_of(struct joiner *joiner, const char *const *parts)
 {
     sw_buf_truncate(&joiner->key, 0);
     for (size_t i = 0; parts[i]; i++) {
@@ -51,82 +29,113 @@ static const char *join(struct joiner *joiner, const char *const *parts)
     return sw_buf_text(&joiner->key);
 }
 
-static struct sw_site *site_named(struct joiner *joiner, const char *name)
+/* Each function named ensure_* finds an entry, and adds it if it is new. */
+static struct sw_node_usage *ensure_node(struct joiner *joiner, const char *name)
 {
-    struct sw_site *site = sw_map_get(&joiner->sites, name);
+    struct sw_node_usage *node = sw_map_get(&joiner->nodes, name);
 
-    if (!site) {
-        site = SW_NEW(joiner->arena, struct sw_site, 1);
-        *site =
-            (struct sw_site){.name = name, .info = sw_cluster_node(joiner->usage->cluster, name)};
-        sw_map_set(&joiner->sites, joiner->arena, name, site);
-        *SW_PUSH(joiner->arena, joiner->usage->sites) = site;
+    if (!node) {
+        node = SW_NEW(joiner->arena, struct sw_node_usage, 1);
+        *node =
+            (struct sw_node_usage){.name = name, .info = sw_cluster_node(joiner->cluster, name)};
+        sw_map_set(&joiner->nodes, joiner->arena, name, node);
+        *SW_PUSH(joiner->arena, joiner->join->nodes) = node;
     }
-    return site;
+    return node;
 }
 
-static struct sw_group *group_of(struct joiner *joiner, const char *namespace,
-                                 struct sw_workload workload)
+static struct sw_workload_usage *ensure_workload(struct joiner *joiner, const char *namespace,
+                                                 struct sw_workload workload)
 {
-    const char *key = join(joiner, SW_TEXTS(namespace, workload.kind, workload.name));
-    struct sw_group *group = sw_map_get(&joiner->groups, key);
+    const char *key = key_of(joiner, SW_TEXTS(namespace, workload.kind, workload.name));
+    struct sw_workload_usage *usage = sw_map_get(&joiner->workloads, key);
 
-    if (!group) {
-        group = SW_NEW(joiner->arena, struct sw_group, 1);
-        *group = (struct sw_group){.namespace = namespace, .workload = workload};
-        sw_map_set(&joiner->groups, joiner->arena, sw_arena_text(joiner->arena, key), group);
-        *SW_PUSH(joiner->arena, joiner->usage->groups) = group;
+    if (!usage) {
+        usage = SW_NEW(joiner->arena, struct sw_workload_usage, 1);
+        *usage = (struct sw_workload_usage){
+            .key = sw_arena_text(joiner->arena, key), .namespace = namespace, .workload = workload};
+        sw_map_set(&joiner->workloads, joiner->arena, usage->key, usage);
+        *SW_PUSH(joiner->arena, joiner->join->workloads) = usage;
     }
-    return group;
+    return usage;
 }
 
-static void index_by_name(struct joiner *joiner, struct sw_group *group)
+static struct sw_pod_usage *ensure_pod(struct joiner *joiner, struct sw_node_usage *node,
+                                       struct sw_workload_usage *workload, const char *name)
+{
+    SW_EACH (known, node->pods)
+        if ((*known)->workload == workload && sw_streq((*known)->name, name))
+            return *known;
+
+    struct sw_pod_usage *usage = SW_NEW(joiner->arena, struct sw_pod_usage, 1);
+    *usage = (struct sw_pod_usage){.name = name, .node = node, .workload = workload};
+    *SW_PUSH(joiner->arena, node->pods) = usage;
+    *SW_PUSH(joiner->arena, workload->pod_usages) = usage;
+    return usage;
+}
+
+static struct sw_device *ensure_device(struct joiner *joiner, struct sw_node_usage *node,
+                                       const struct sw_series *series)
+{
+    SW_EACH (device, node->devices)
+        if (sw_streq((*device)->id, series->device))
+            return *device;
+
+    struct sw_device *device = SW_NEW(joiner->arena, struct sw_device, 1);
+    const struct sw_gpu_model *model =
+        node->info ? node->info->hardware.model
+                   : sw_gpu_model_find(&joiner->cluster->settings->models, series->model_name, 0);
+
+    *device = (struct sw_device){
+        .id = series->device,
+        .mig_profile = series->mig_profile,
+        .model_name = series->model_name,
+        .total_mib = NAN,
+        .gpu_share = sw_mig_profile_share(model, series->mig_profile),
+    };
+    node->has_slices |= sw_is_set(series->mig_profile);
+    *SW_PUSH(joiner->arena, node->devices) = device;
+    return device;
+}
+
+static void index_by_name(struct joiner *joiner, struct sw_workload_usage *usage)
 {
     const char *key =
-        sw_arena_printf(joiner->arena, "%s/%s", group->namespace, group->workload.name);
-    group_list *list = sw_map_get(&joiner->groups_by_name, key);
+        sw_arena_printf(joiner->arena, "%s/%s", usage->namespace, usage->workload.name);
+    workload_list *list = sw_map_get(&joiner->workloads_by_name, key);
 
     if (!list) {
-        list = SW_NEW(joiner->arena, group_list, 1);
-        sw_map_set(&joiner->groups_by_name, joiner->arena, key, list);
+        list = SW_NEW(joiner->arena, workload_list, 1);
+        sw_map_set(&joiner->workloads_by_name, joiner->arena, key, list);
     }
-    *SW_PUSH(joiner->arena, *list) = group;
+    *SW_PUSH(joiner->arena, *list) = usage;
 }
 
-/* A pod that is gone goes to the living workload with the longest name that could have made it. */
-static struct sw_group *group_of_gone_pod(struct joiner *joiner, const char *namespace,
-                                          const char *pod)
+/* A pod that is gone belongs to the owner that kube-state-metrics recorded. Without one, it belongs
+ * to the existing workload with the longest name that could have made it. */
+static struct sw_workload_usage *workload_of_gone_pod(struct joiner *joiner,
+                                                      const struct sw_series *series)
 {
+    const char *namespace = series->namespace, *pod = series->pod;
+
+    if (sw_is_set(series->owner_kind))
+        return ensure_workload(joiner, namespace,
+                               (struct sw_workload){series->owner_kind, series->owner_name});
     for (size_t length = strlen(pod); length > 0; length--) {
         if (pod[length] != '-' && pod[length] != '\0')
             continue;
-
-        const group_list *list =
-            sw_map_get(&joiner->groups_by_name,
+        const workload_list *list =
+            sw_map_get(&joiner->workloads_by_name,
                        sw_arena_printf(joiner->arena, "%s/%.*s", namespace, (int)length, pod));
-        if (!list)
-            continue;
-        SW_EACH (group, *list)
-            if (sw_workload_names_pod((*group)->workload, pod))
-                return *group;
+
+        for (size_t i = 0; list && i < list->count; i++)
+            if (sw_workload_names_pod(list->items[i]->workload, pod))
+                return list->items[i];
     }
-    return group_of(joiner, namespace, sw_workload_guess(joiner->arena, pod));
+    return ensure_workload(joiner, namespace, sw_workload_guess(joiner->arena, pod));
 }
 
-static struct sw_tenant *tenant_at(struct joiner *joiner, struct sw_site *site,
-                                   struct sw_group *group, const char *pod)
-{
-    SW_EACH (known, site->tenants)
-        if ((*known)->group == group && sw_streq((*known)->name, pod))
-            return *known;
-
-    struct sw_tenant *tenant = SW_NEW(joiner->arena, struct sw_tenant, 1);
-    *tenant = (struct sw_tenant){.name = pod, .site = site, .group = group, .mig_profile = ""};
-    *SW_PUSH(joiner->arena, site->tenants) = tenant;
-    return *SW_PUSH(joiner->arena, group->tenants) = tenant;
-}
-
-static bool holds_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
+static bool uses_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
     return !sw_namespace_reserves_gpus(pod->meta.namespace) &&
            (sw_pod_requests_gpu(pod) || (pod->gpu && sw_claims_name_gpu(cluster, pod)));
@@ -134,50 +143,45 @@ static bool holds_gpu(const struct sw_cluster_state *cluster, const struct sw_po
 
 static void add_pod(struct joiner *joiner, const struct sw_pod *pod)
 {
-    struct sw_group *group = group_of(joiner, pod->meta.namespace, pod->gpu->workload);
+    struct sw_workload_usage *workload =
+        ensure_workload(joiner, pod->meta.namespace, pod->gpu->workload);
 
-    if (group->pods.count == 0)
-        index_by_name(joiner, group);
-    *SW_PUSH(joiner->arena, group->pods) = pod;
+    if (workload->pods.count == 0)
+        index_by_name(joiner, workload);
+    *SW_PUSH(joiner->arena, workload->pods) = pod;
     if (sw_pod_is_placed(pod))
-        tenant_at(joiner, site_named(joiner, pod->node_name), group, pod->meta.name)->pod = pod;
-    else if (!pod->finished)
-        *SW_PUSH(joiner->arena, joiner->usage->waiting) = (struct sw_waiting){pod, group};
+        ensure_pod(joiner, ensure_node(joiner, pod->node_name), workload, pod->meta.name)->pod =
+            pod;
 }
 
-static const struct sw_pod *find_pod(struct joiner *joiner, const char *namespace, const char *name)
+/* Returns the node that a series is from, or NULL if the series does not tell. Its hostname is the
+ * node's name only where the exporter is told that name; elsewhere it is the exporter pod's. */
+static const char *node_name_of(struct joiner *joiner, const struct sw_series *series)
 {
-    return sw_cluster_get(joiner->usage->cluster, SW_KIND_POD,
-                          join(joiner, SW_TEXTS(namespace, name)));
-}
-
-/* Hostname is the node's name only where the exporter is told it; else it is the exporter pod's. */
-static const char *node_of(struct joiner *joiner, const struct sw_series *series)
-{
-    const struct sw_cluster_state *cluster = joiner->usage->cluster;
-    const struct sw_pod *exporter = sw_cluster_get(cluster, SW_KIND_POD, series->exporter);
-    const struct sw_pod *holder = find_pod(joiner, series->namespace, series->pod);
-
+    const struct sw_cluster_state *cluster = joiner->cluster;
     const struct sw_node_info *named = sw_cluster_node(cluster, series->hostname);
-
     if (named)
         return named->meta.name;
-    if (*series->node_label)
+    if (sw_is_set(series->node_label))
         return series->node_label;
-    if (exporter && *exporter->node_name)
+
+    const struct sw_pod *exporter = sw_cluster_get(cluster, SW_KIND_POD, series->exporter);
+    if (exporter && sw_is_set(exporter->node_name))
         return exporter->node_name;
 
-    /* A name can come back on another node, so only a series that is still running is proof. */
-    bool current = series->steps.end >= joiner->usage->history->last_step;
-    return holder && sw_pod_is_placed(holder) && current ? holder->node_name : NULL;
+    /* A pod's name can be reused on another node, so only a series that still runs is proof. */
+    const struct sw_pod *pod = sw_cluster_get(
+        cluster, SW_KIND_POD, key_of(joiner, SW_TEXTS(series->namespace, series->pod)));
+    bool is_current = series->steps.end >= joiner->join->history->last_step;
+    return pod && sw_pod_is_placed(pod) && is_current ? pod->node_name : NULL;
 }
 
 static const char *origin_of(const struct sw_series *series)
 {
-    return *series->hostname ? series->hostname : series->device;
+    return sw_is_set(series->hostname) ? series->hostname : series->device;
 }
 
-/* Empty if the exporter gave only the card's index. */
+/* It is empty if the exporter gave only the GPU's index. */
 static const char *uuid_of(const struct joiner *joiner, const struct sw_series *series)
 {
     return sw_startswith(series->device, "GPU-")
@@ -185,122 +189,115 @@ static const char *uuid_of(const struct joiner *joiner, const struct sw_series *
                : "";
 }
 
-static struct sw_device *device_of(struct joiner *joiner, struct sw_site *site,
-                                   const struct sw_series *series)
+/* One series that tells its node also tells it for every series from that exporter or that GPU. */
+static void learn_node(struct joiner *joiner, const struct sw_series *series)
 {
-    SW_EACH (device, site->devices)
-        if (sw_streq((*device)->id, series->device))
-            return *device;
+    const char *node = node_name_of(joiner, series);
+    if (!node)
+        return;
 
-    struct sw_device *device = SW_NEW(joiner->arena, struct sw_device, 1);
-    const struct sw_gpu_model *model =
-        site->info
-            ? site->info->hardware.model
-            : sw_gpu_model_find(&joiner->usage->cluster->settings->models, series->model_name, 0);
-    *device = (struct sw_device){
-        .id = series->device,
-        .mig_profile = series->mig_profile,
-        .model_name = series->model_name,
-        .total_mib = NAN,
-        .card_share = sw_mig_profile_share(model, series->mig_profile),
-    };
-    site->has_slices |= *series->mig_profile != '\0';
-    return *SW_PUSH(joiner->arena, site->devices) = device;
+    const char *uuid = uuid_of(joiner, series);
+    sw_map_set(&joiner->nodes_by_origin, joiner->arena, origin_of(series), node);
+    if (sw_is_set(uuid))
+        sw_map_set(&joiner->nodes_by_origin, joiner->arena, uuid, node);
 }
 
-static void add_holding(struct joiner *joiner, struct sw_tenant *tenant, struct sw_device *device,
-                        const struct sw_series *series)
+static void add_allocation(struct joiner *joiner, struct sw_pod_usage *usage,
+                           struct sw_device *device, const struct sw_series *series)
 {
-    int64_t last_step = series->steps.end - 1;
-    struct sw_holding *holding = NULL;
+    const struct sw_steps steps = {series->steps.first, series->steps.end - 1};
+    struct sw_device_allocation *allocation = NULL;
 
-    SW_EACH (existing, tenant->holdings)
+    SW_EACH (existing, usage->allocations)
         if (existing->device == device)
-            holding = existing;
-    if (!holding) {
-        holding = SW_PUSH(joiner->arena, tenant->holdings);
-        *holding = (struct sw_holding){
-            .device = device, .from_step = series->steps.first, .to_step = last_step};
+            allocation = existing;
+    if (!allocation) {
+        allocation = SW_PUSH(joiner->arena, usage->allocations);
+        *allocation = (struct sw_device_allocation){.device = device, .steps = steps};
     }
-    holding->from_step = SW_MIN(holding->from_step, series->steps.first);
-    holding->to_step = SW_MAX(holding->to_step, last_step);
-    *SW_PUSH(joiner->arena, holding->series) = series;
+    allocation->steps.from = SW_MIN(allocation->steps.from, steps.from);
+    allocation->steps.to = SW_MAX(allocation->steps.to, steps.to);
+    *SW_PUSH(joiner->arena, allocation->series) = series;
 }
 
 static void add_series(struct joiner *joiner, const struct sw_series *series)
 {
-    const char *node = node_of(joiner, series);
+    const char *node_name = node_name_of(joiner, series);
+    if (!node_name)
+        node_name = sw_map_get(&joiner->nodes_by_origin, origin_of(series));
+    if (!node_name)
+        node_name = sw_map_get(&joiner->nodes_by_origin, uuid_of(joiner, series));
 
-    if (!node)
-        node = sw_map_get(&joiner->nodes_by_origin, origin_of(series));
-    if (!node)
-        node = sw_map_get(&joiner->nodes_by_origin, uuid_of(joiner, series));
+    struct sw_node_usage *node = ensure_node(joiner, node_name ? node_name : origin_of(series));
+    struct sw_device *device = ensure_device(joiner, node, series);
 
-    struct sw_site *site = site_named(joiner, node ? node : origin_of(series));
-    struct sw_device *device = device_of(joiner, site, series);
     *SW_PUSH(joiner->arena, device->series) = series;
     device->total_mib = fmax(device->total_mib, series->total_mib);
 
-    /* On a free GPU the pod that is named may be the exporter. For a living pod we can tell. */
-    const char *key = join(joiner, SW_TEXTS(series->namespace, series->pod));
-    const struct sw_pod *pod = sw_cluster_get(joiner->usage->cluster, SW_KIND_POD, key);
-    if (!*series->pod || sw_namespace_reserves_gpus(series->namespace) ||
-        (pod ? !holds_gpu(joiner->usage->cluster, pod) : sw_streq(key, series->exporter)))
+    /* The series of a free GPU may name the exporter's own pod, which does not hold that GPU. */
+    const char *key = key_of(joiner, SW_TEXTS(series->namespace, series->pod));
+    const struct sw_pod *pod = sw_cluster_get(joiner->cluster, SW_KIND_POD, key);
+    bool holds_it = pod ? uses_gpu(joiner->cluster, pod) : !sw_streq(key, series->exporter);
+    if (!holds_it || !sw_is_set(series->pod) || sw_namespace_reserves_gpus(series->namespace))
         return;
 
-    struct sw_group *group;
-    if (pod)
-        group = group_of(joiner, series->namespace, pod->gpu->workload);
-    else if (*series->owner_kind)
-        group = group_of(joiner, series->namespace,
-                         (struct sw_workload){series->owner_kind, series->owner_name});
-    else
-        group = group_of_gone_pod(joiner, series->namespace, series->pod);
-    add_holding(joiner, tenant_at(joiner, site, group, series->pod), device, series);
+    struct sw_workload_usage *workload =
+        pod ? ensure_workload(joiner, series->namespace, pod->gpu->workload)
+            : workload_of_gone_pod(joiner, series);
+    add_allocation(joiner, ensure_pod(joiner, node, workload, series->pod), device, series);
 }
 
-struct sw_usage sw_usage_join(const struct sw_cluster_state *cluster,
-                              const struct sw_history *history, int64_t now)
+static int compare_nodes(const void *left, const void *right)
 {
-    struct sw_usage usage = {.cluster = cluster,
-                             .history = history,
-                             .now = now,
-                             .steps = (size_t)(history->last_step - history->first_step + 1)};
-    struct joiner joiner = {.usage = &usage, .arena = &usage.arena};
+    const struct sw_node_usage *const *a = left, *const *b = right;
+
+    return strcmp((*a)->name, (*b)->name);
+}
+
+static int compare_workloads(const void *left, const void *right)
+{
+    const struct sw_workload_usage *const *a = left, *const *b = right;
+
+    return strcmp((*a)->key, (*b)->key);
+}
+
+static void join_done(void *object)
+{
+    const struct sw_join *join = object;
+
+    sw_unref(join->cluster);
+    sw_unref(join->history);
+}
+
+struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
+                            const struct sw_history *history, int64_t now)
+{
+    struct sw_join *join = sw_refcount_new(sizeof *join, join_done);
+    struct joiner joiner = {.join = join, .cluster = cluster, .arena = sw_refcount_arena(join)};
     const struct sw_node_info *info;
     const struct sw_pod *pod;
 
+    *join = (struct sw_join){.cluster = sw_ref(cluster),
+                             .history = sw_ref(history),
+                             .now = now,
+                             .step_count = (size_t)(history->last_step - history->first_step + 1)};
     SW_COW_EACH (info, cluster->objects[SW_KIND_NODE])
         if (info->resources.count > 0)
-            site_named(&joiner, info->meta.name);
+            ensure_node(&joiner, info->meta.name);
     SW_COW_EACH (pod, cluster->gpu_pods)
-        if (holds_gpu(cluster, pod))
+        if (uses_gpu(cluster, pod))
             add_pod(&joiner, pod);
-
-    /* One series that gives its node away does so for all from its exporter or its card. */
-    SW_EACH (series, history->series) {
-        const char *node = node_of(&joiner, series), *uuid = uuid_of(&joiner, series);
-
-        if (node)
-            sw_map_set(&joiner.nodes_by_origin, joiner.arena, origin_of(series), node);
-        if (node && *uuid)
-            sw_map_set(&joiner.nodes_by_origin, joiner.arena, uuid, node);
-    }
+    SW_EACH (series, history->series)
+        learn_node(&joiner, series);
     SW_EACH (series, history->series)
         add_series(&joiner, series);
-    SW_EACH (site, usage.sites)
-        sw_site_settle(&usage, *site);
-    sw_buf_done(&joiner.key);
-    return usage;
-}
+    SW_EACH (node, join->nodes)
+        sw_locate_pods(*node, history, joiner.arena);
 
-bool sw_device_is_sliced_at(const struct sw_site *site, const struct sw_device *card, int64_t step)
-{
-    if (!site->has_slices || *card->mig_profile)
-        return false;
-    SW_EACH (device, site->devices)
-        if (*(*device)->mig_profile && sw_startswith((*device)->id, card->id) &&
-            sw_sample_exists(sw_series_list_at(&(*device)->series, step)))
-            return true;
-    return false;
+    SW_SORT(join->nodes, compare_nodes);
+    SW_SORT(join->workloads, compare_workloads);
+    for (size_t i = 0; i < join->workloads.count; i++)
+        join->workloads.items[i]->index = i;
+    sw_buf_done(&joiner.key);
+    return join;
 }

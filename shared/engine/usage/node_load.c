@@ -1,89 +1,89 @@
 #include "shared/engine/usage/node_load.h"
 
-#include "shared/engine/advice/advice.h"
-
-/* After this long a pod shows in its card's recent figures, named or not. */
+/* After this long, a pod's use shows in its device's recent figures. */
 #define SETTLED_SECONDS (2 * SW_STEP_SECONDS)
 
-/* What the pods on a device that its measurement already includes are known to use. */
-struct accounted {
-    double load, memory_mib;
-    const struct sw_recent_use *measurement; /* NULL without fresh telemetry */
+/* A device's measurement, and how much of it the pods assigned so far are expected to use. */
+struct measurement {
+    const struct sw_recent_use *use; /* NULL without fresh telemetry */
+    double explained_load, explained_mib;
 };
 
 struct builder {
-    const struct sw_advice *advice;
+    const struct sw_usage *usage;
     struct sw_arena *scratch;
-    struct sw_outlook outlook;
-    struct accounted accounted[SW_ROOM_DEVICES];
+    struct sw_node_load result;
+    struct measurement measurements[SW_MAX_DEVICES];
 };
 
-/* MPS holds each replica to its share, so neighbours can take neither its time nor its memory. */
-static bool is_contended(const struct sw_stock *stock)
+/* Pods are assigned in this order, so that guesses fill only the gaps that facts leave. */
+enum pass {
+    PASS_NAMED,   /* the exporter names the pod on a device */
+    PASS_SETTLED, /* the pod is in some device's measurement */
+    PASS_NEW,
+};
+
+static double load_on(const struct sw_device_group *group, const struct sw_usage_estimate *estimate)
 {
-    return stock->resource->sharing == SW_SHARING_TIME_SLICING;
+    return estimate->load * SW_WHOLE_GPU / group->size;
 }
 
-static double load_on(const struct sw_stock *stock, const struct sw_usage_estimate *estimate)
-{
-    return estimate->load * SW_WHOLE_CARD / stock->size;
-}
-
-static double memory_on(const struct sw_stock *stock, const struct sw_pressure *device,
+static double memory_on(const struct sw_device_group *group, const struct sw_device_load *device,
                         const struct sw_usage_estimate *estimate)
 {
-    return isnan(estimate->memory_mib) ? device->total_mib * stock->unit / stock->size
+    return isnan(estimate->memory_mib) ? device->total_mib * group->unit / group->size
                                        : estimate->memory_mib;
 }
 
-static void add_measurements(struct builder *builder, const struct sw_node_advice *node)
+static void add_measurements(struct builder *builder, const struct sw_node_profile *profile)
 {
-    const struct sw_room *room = &builder->outlook.room;
+    const struct sw_node_capacity *capacity = &builder->result.capacity;
 
-    SW_EACH (stock, room->stocks) {
-        size_t next = stock->first, end = stock->first + stock->count;
+    SW_EACH (group, capacity->groups) {
+        const char *mig_profile = group->resource->mig_profile;
+        size_t next = group->first, end = group->first + group->count;
 
         for (size_t i = next; i < end; i++)
-            builder->outlook.pressures[i].total_mib =
-                sw_node_device_mib(room->info, stock->resource->mig_profile);
-        if (!node || node->telemetry != SW_TELEMETRY_FRESH)
+            builder->result.devices[i].total_mib = sw_node_device_mib(capacity->node, mig_profile);
+        if (!profile || profile->telemetry != SW_TELEMETRY_FRESH)
             continue;
-        SW_EACH (use, node->recent) {
-            if (next == end || !sw_streq(use->mig_profile, stock->resource->mig_profile))
+        SW_EACH (use, profile->recent) {
+            if (next == end || !sw_streq(use->mig_profile, mig_profile))
                 continue;
+            struct sw_device_load *device = &builder->result.devices[next];
 
-            struct sw_pressure *device = &builder->outlook.pressures[next];
-            *device = (struct sw_pressure){
-                use->load, isnan(use->memory_mib) ? 0 : use->memory_mib,
-                isnan(use->total_mib) ? device->total_mib : use->total_mib, true};
-            builder->accounted[next++].measurement = use;
+            device->measured = true;
+            device->load = use->load;
+            device->memory_mib = isnan(use->memory_mib) ? 0 : use->memory_mib;
+            device->total_mib = isnan(use->total_mib) ? device->total_mib : use->total_mib;
+            builder->measurements[next++].use = use;
         }
     }
 }
 
-/* SIZE_MAX if the exporter names it on none of the stock's devices. */
-static size_t named_device(const struct builder *builder, const struct sw_stock *stock,
+static size_t named_device(const struct builder *builder, const struct sw_device_group *group,
                            const struct sw_pod *pod)
 {
-    for (size_t i = stock->first; i < stock->first + stock->count; i++)
-        if (builder->accounted[i].measurement &&
-            sw_texts_contain(&builder->accounted[i].measurement->pods, pod->meta.key))
+    for (size_t i = group->first; sw_is_set(pod->node_name) && i < group->first + group->count; i++)
+        if (builder->measurements[i].use &&
+            sw_texts_contain(&builder->measurements[i].use->pods, pod->meta.key))
             return i;
-    return SIZE_MAX;
+    return SW_ANY_DEVICE;
 }
 
-/* Of the devices with the fewest replicas in use, the one whose figures most call for a pod. */
-static size_t likely_device(const struct builder *builder, const struct sw_stock *stock)
+/* The device plugin hands out a device with the fewest replicas in use. Among those, the likeliest
+ * is the one with the most measured use that no pod explains yet. */
+static size_t likeliest_device(const struct builder *builder, const struct sw_device_group *group)
 {
-    const int32_t *free = builder->outlook.room.space.free;
-    size_t best = stock->first;
+    const int32_t *free = builder->result.capacity.free.devices;
+    size_t best = group->first;
     double most = -INFINITY;
 
-    for (size_t i = stock->first; i < stock->first + stock->count; i++) {
-        const struct sw_pressure *device = &builder->outlook.pressures[i];
-        double unexplained =
-            device->load - builder->accounted[i].load +
-            (device->memory_mib - builder->accounted[i].memory_mib) / SW_MIB_PER_GIB;
+    for (size_t i = group->first; i < group->first + group->count; i++) {
+        const struct sw_device_load *device = &builder->result.devices[i];
+        const struct measurement *measurement = &builder->measurements[i];
+        double unexplained = device->load - measurement->explained_load +
+                             (device->memory_mib - measurement->explained_mib) / SW_MIB_PER_GIB;
 
         if (free[i] > free[best] || (free[i] == free[best] && unexplained > most)) {
             best = i;
@@ -93,162 +93,161 @@ static size_t likely_device(const struct builder *builder, const struct sw_stock
     return best;
 }
 
-/* A measurement shows a pod as it is now, and its history what it may come to: the larger counts.
- * A pod that no measurement includes yet comes on top, and one that has just started may
- * be still loading. */
-static void add_pressure(struct builder *builder, const struct sw_seat *seat, bool settled,
-                         bool is_old)
+static bool is_settled(const struct builder *builder, const struct sw_pod *pod)
 {
-    const struct sw_usage_estimate estimate = sw_estimate_pod(builder->advice, seat->pod);
-    struct sw_pressure *device = &builder->outlook.pressures[seat->device];
-    struct accounted *accounted = &builder->accounted[seat->device];
-    double load = fmin(100, load_on(seat->stock, &estimate));
-    double memory_mib = fmax(0, memory_on(seat->stock, device, &estimate));
+    return sw_is_set(pod->node_name) && builder->usage &&
+           pod->started <= builder->usage->now - SETTLED_SECONDS;
+}
 
-    if (!settled || !device->measured) {
+/* A pod that no measurement includes yet adds its estimate to the device. For any other, the
+ * measurement shows what it uses now and the estimate what it may come to, so the larger counts. */
+static void add_estimate(struct builder *builder, const struct sw_assignment *assignment,
+                         enum pass pass)
+{
+    const struct sw_pod *pod = assignment->pod;
+    const struct sw_usage_estimate estimate =
+        sw_estimate_usage(sw_usage_workload_of(builder->usage, pod), pod);
+    struct sw_device_load *device = &builder->result.devices[assignment->device];
+    struct measurement *measurement = &builder->measurements[assignment->device];
+    double load = fmin(100, load_on(assignment->group, &estimate));
+    double memory_mib = fmax(0, memory_on(assignment->group, device, &estimate));
+
+    if (pass == PASS_NEW || !device->measured) {
         device->load += load;
         device->memory_mib += memory_mib;
         return;
     }
-    /* For an old pod with no history, the measurement is better than our default. */
-    if (estimate.load_from != SW_FROM_DEFAULT || !is_old) {
-        accounted->load += load;
-        device->load = fmax(device->load, accounted->load);
+    /* The measurement is better than our default, unless the pod may still be loading its model. */
+    if (estimate.load_from != SW_FROM_DEFAULT || !is_settled(builder, pod)) {
+        measurement->explained_load += load;
+        device->load = fmax(device->load, measurement->explained_load);
     }
-    if (estimate.memory_from != SW_FROM_DEFAULT || !is_old) {
-        accounted->memory_mib += memory_mib;
-        device->memory_mib = fmax(device->memory_mib, accounted->memory_mib);
-    } else if (isnan(accounted->measurement->memory_mib)) {
+    if (estimate.memory_from != SW_FROM_DEFAULT || !is_settled(builder, pod)) {
+        measurement->explained_mib += memory_mib;
+        device->memory_mib = fmax(device->memory_mib, measurement->explained_mib);
+    } else if (isnan(measurement->use->memory_mib)) {
         device->memory_mib += memory_mib;
     }
 }
 
-/* Pods are seated in this order, so that guesses fill the gaps that facts leave. */
-enum turn {
-    TURN_NAMED,
-    TURN_SETTLED,
-    TURN_NEW,
-};
-
-static void seat(struct builder *builder, const struct sw_pod *pod, enum turn turn)
+static void assign_replicas(struct builder *builder, const struct sw_pod *pod,
+                            struct sw_gpu_request request, enum pass pass)
 {
-    struct sw_outlook *outlook = &builder->outlook;
-    bool is_old = *pod->node_name && builder->advice &&
-                  pod->started <= builder->advice->now - SETTLED_SECONDS;
+    size_t device = named_device(builder, request.group, pod);
+    bool is_named = device != SW_ANY_DEVICE;
+    enum pass unnamed_pass = is_settled(builder, pod) ? PASS_SETTLED : PASS_NEW;
+    if (pass != (is_named ? PASS_NAMED : unnamed_pass))
+        return;
 
-    for (size_t i = 0; i < sw_ask_count(pod); i++) {
-        struct sw_ask ask = sw_ask_of(&outlook->room, pod, i);
+    struct sw_assignment *assignment = SW_PUSH(builder->scratch, builder->result.assignments);
+    *assignment = (struct sw_assignment){
+        pod, request.group, is_named ? device : likeliest_device(builder, request.group),
+        is_named || request.group->count == 1};
+    sw_capacity_take_request(&builder->result.capacity, request, assignment->device);
+    add_estimate(builder, assignment, pass);
+}
 
-        if (!ask.stock)
-            continue;
-        if (!sw_stock_has_replicas(ask.stock)) {
-            if (turn == TURN_NEW)
-                sw_space_take(&outlook->room.space, &ask);
-            continue;
-        }
+static void assign(struct builder *builder, const struct sw_pod *pod, enum pass pass)
+{
+    struct sw_node_capacity *capacity = &builder->result.capacity;
 
-        size_t named = *pod->node_name ? named_device(builder, ask.stock, pod) : SIZE_MAX;
-        if (turn != (named != SIZE_MAX ? TURN_NAMED : is_old ? TURN_SETTLED : TURN_NEW))
-            continue;
+    for (size_t i = 0; i < sw_allocation_count(pod); i++) {
+        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
 
-        struct sw_seat *taken = SW_PUSH(builder->scratch, outlook->seats);
-        *taken = (struct sw_seat){pod, ask.stock,
-                                  named != SIZE_MAX ? named : likely_device(builder, ask.stock),
-                                  named != SIZE_MAX || ask.stock->count == 1};
-        outlook->room.space.free[taken->device] =
-            SW_MAX(outlook->room.space.free[taken->device] - ask.each, 0);
-        ask.count--;
-        sw_space_take(&outlook->room.space, &ask);
-        add_pressure(builder, taken, turn != TURN_NEW, is_old);
+        if (sw_request_has_devices(&request) && sw_group_has_replicas(request.group))
+            assign_replicas(builder, pod, request, pass);
+        else if (pass == PASS_NEW)
+            sw_capacity_take_request(capacity, request, SW_ANY_DEVICE);
     }
 }
 
-static int compare_ages(const void *a, const void *b)
-{
-    return sw_pod_is_older(*(const struct sw_pod *const *)a, *(const struct sw_pod *const *)b) ? -1
-                                                                                               : 1;
-}
-
-struct sw_outlook sw_outlook_of(const struct sw_cluster_state *cluster,
-                                const struct sw_advice *advice, const struct sw_node_info *info,
-                                const sw_pod_list *assumed, struct sw_arena *arena)
+struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
+                                    const struct sw_usage *usage, const struct sw_node_info *node,
+                                    const sw_pod_list *assumed, struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct builder builder = {
-        .advice = advice, .scratch = &scratch, .outlook.room = sw_room_empty(info, arena)};
-    struct sw_room *room = &builder.outlook.room;
-    const struct sw_pod *placed;
-    sw_pod_list pods = {0};
+        .usage = usage, .scratch = &scratch, .result.capacity = sw_capacity_empty(node, arena)};
+    struct sw_node_capacity *capacity = &builder.result.capacity;
+    sw_pod_list pods = sw_cluster_pods_on(cluster, node->meta.name, &scratch);
 
-    builder.outlook.pressures = SW_NEW(arena, struct sw_pressure, room->devices);
-    add_measurements(&builder, advice ? sw_advice_node(advice, info->meta.name) : NULL);
-    sw_room_set_occupancy(room, sw_cluster_occupancy(cluster, info->meta.name));
-
-    SW_COW_MATCHES (placed, cluster->placed_pods, info->meta.name)
-        *SW_PUSH(&scratch, pods) = placed;
-    SW_SORT(pods, compare_ages);
+    builder.result.devices = SW_NEW(arena, struct sw_device_load, capacity->device_count);
+    add_measurements(&builder, sw_usage_node(usage, node->meta.name));
+    sw_capacity_set_occupancy(capacity, sw_cluster_occupancy(cluster, node->meta.name));
     for (size_t i = 0; assumed && i < assumed->count; i++) {
         *SW_PUSH(&scratch, pods) = assumed->items[i];
-        sw_space_take_cpu_and_memory(&room->space, assumed->items[i]);
+        sw_free_take_cpu_and_memory(&capacity->free, assumed->items[i]);
     }
-    for (enum turn turn = TURN_NAMED; turn <= TURN_NEW; turn++)
+    for (enum pass pass = PASS_NAMED; pass <= PASS_NEW; pass++)
         SW_EACH (pod, pods)
-            seat(&builder, *pod, turn);
-    SW_MOVE(arena, builder.outlook.seats);
-    return builder.outlook;
+            assign(&builder, *pod, pass);
+    SW_MOVE(arena, builder.result.assignments);
+    return builder.result;
 }
 
-static void add_outcome(struct sw_forecast *sum, const struct sw_stock *stock,
-                        const struct sw_pressure *device, const struct sw_usage_estimate *estimate)
+/* Only time-sliced pods compete for a device. MPS holds each replica to its share. */
+static bool is_contended(const struct sw_device_group *group)
 {
-    double load = load_on(stock, estimate), memory_mib = memory_on(stock, device, estimate);
+    return group->resource->sharing == SW_SHARING_TIME_SLICING;
+}
+
+/* Adds to `sum` what the pod would meet on one device. */
+static void add_outcome(struct sw_forecast *sum, const struct sw_device_group *group,
+                        const struct sw_device_load *device,
+                        const struct sw_usage_estimate *estimate)
+{
+    double load = load_on(group, estimate), memory_mib = memory_on(group, device, estimate);
     double before = 0, total_mib = device->total_mib;
 
-    if (is_contended(stock)) {
+    if (is_contended(group)) {
         before = device->load;
         memory_mib += device->memory_mib;
     } else {
-        load *= (double)stock->size / stock->unit;
-        /* Nothing suggests that it wants more than it asked for. */
+        load *= (double)group->size / group->unit;
+        /* Without a hint or a history, nothing suggests that it needs more than it asked for. */
         if (estimate->load_from == SW_FROM_DEFAULT)
             load = fmin(load, 100);
-        total_mib *= (double)stock->unit / stock->size;
+        total_mib *= (double)group->unit / group->size;
     }
     sum->load += before + load;
     sum->memory_mib += memory_mib;
     sum->total_mib += total_mib;
-    sum->overflow_chance += memory_mib > total_mib + 1;
-    sum->overflow += memory_mib > total_mib + 1 ? memory_mib / total_mib - 1 : 0;
+    if (memory_mib > total_mib + 1) {
+        sum->overflow_chance++;
+        sum->overflow += memory_mib / total_mib - 1;
+    }
     sum->overload_chance += before + load > 100;
     sum->added_overload += fmax(0, before + load - fmax(before, 100));
     sum->measured &= device->measured;
 }
 
-struct sw_forecast sw_forecast_of(const struct sw_outlook *outlook, const struct sw_stock *stock,
+struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
+                                  const struct sw_device_group *group,
                                   const struct sw_usage_estimate *estimate)
 {
-    const int32_t *free = outlook->room.space.free;
+    const int32_t *free = load->capacity.free.devices;
+    size_t choices = is_contended(group) ? group->count : 1, end = group->first + choices;
     struct sw_forecast sum = {.measured = true};
-    size_t end = stock->first + (is_contended(stock) ? stock->count : 1);
     int32_t most_free = 0;
     double devices = 0;
 
-    for (size_t i = stock->first; i < end; i++)
+    for (size_t i = group->first; i < end; i++)
         most_free = SW_MAX(most_free, free[i]);
-    for (size_t i = stock->first; i < end; i++) {
+    for (size_t i = group->first; i < end; i++) {
         if (free[i] == most_free) {
-            add_outcome(&sum, stock, &outlook->pressures[i], estimate);
+            add_outcome(&sum, group, &load->devices[i], estimate);
             devices++;
         }
     }
-    return (struct sw_forecast){sum.load / devices,
-                                sum.memory_mib / devices,
-                                sum.total_mib / devices,
-                                sum.overflow_chance / devices,
-                                sum.overflow / devices,
-                                sum.overload_chance / devices,
-                                sum.added_overload / devices,
-                                end - stock->first > 1 ? (stock->size - most_free) / stock->unit
-                                                       : 0,
-                                sum.measured};
+    return (struct sw_forecast){
+        .load = sum.load / devices,
+        .memory_mib = sum.memory_mib / devices,
+        .total_mib = sum.total_mib / devices,
+        .overflow_chance = sum.overflow_chance / devices,
+        .overflow = sum.overflow / devices,
+        .overload_chance = sum.overload_chance / devices,
+        .added_overload = sum.added_overload / devices,
+        .guessed_neighbours = choices > 1 ? (group->size - most_free) / group->unit : 0,
+        .measured = sum.measured,
+    };
 }

@@ -1,51 +1,52 @@
-/* node_load.h: a node's room with its pods in it, and the load and memory to expect on each device.
+/* node_load.h: a node's capacity with its pods in it, and the load and memory to expect on each
+ * device. Scores and the placement annotation read this.
  *
- * Nothing tells us for sure which card a pod is on. The exporter names some; the rest are put where
- * the device plugin would have put them. */
+ * A GPU replica is counted on the device where location.h knows its pod to be. Any other replica
+ * must still be counted on one device, so it goes where the device plugin would have put it. */
 #pragma once
 
+#include "shared/engine/usage/usage.h"
 #include "shared/engine/usage/usage_estimate.h"
 #include "shared/model/capacity.h"
 
-typedef SW_LIST(const struct sw_pod *) sw_pod_list;
-
-struct sw_pressure {
+struct sw_device_load {
     double load;                  /* in per cent of the device; may pass 100 */
     double memory_mib, total_mib; /* the total is NaN if unknown */
-    bool measured;                /* else it follows from the count of pods alone */
+    bool measured;                /* else it follows from the pods' estimates alone */
 };
 
-struct sw_seat {
+/* The device of a pod that holds a GPU replica. */
+struct sw_assignment {
     const struct sw_pod *pod;
-    const struct sw_stock *stock;
+    const struct sw_device_group *group;
     size_t device;
     bool certain; /* else the device is a guess */
 };
 
-struct sw_outlook {
-    struct sw_room room;
-    struct sw_pressure *pressures; /* for each device */
-    SW_LIST(struct sw_seat) seats; /* of the pods that hold replicas */
+struct sw_node_load {
+    struct sw_node_capacity capacity;
+    struct sw_device_load *devices; /* one for each of the capacity's */
+    SW_LIST(struct sw_assignment) assignments;
 };
 
-struct sw_advice;
+/* It counts the pods that `cluster` has on the node, and `assumed` ones that it does not show there
+ * yet. Both `usage` and `assumed` may be NULL. It lives in `arena`, and borrows from the rest. */
+struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
+                                    const struct sw_usage *usage, const struct sw_node_info *node,
+                                    const sw_pod_list *assumed, struct sw_arena *arena);
 
-/* For the view's pods on the host, and for `assumed` ones that it does not show there yet. Both
- * `advice` and `assumed` may be NULL. It lives in `arena`, and borrows from the rest. */
-struct sw_outlook sw_outlook_of(const struct sw_cluster_state *cluster,
-                                const struct sw_advice *advice, const struct sw_node_info *info,
-                                const sw_pod_list *assumed, struct sw_arena *arena);
-
-/* What a pod would meet, over the devices that it may be handed. NaN stands for unknown. */
+/* What one more pod would meet, as a mean over the devices that it may be given. NaN stands for
+ * unknown. */
 struct sw_forecast {
-    double load, memory_mib, total_mib; /* means, with the pod there */
+    double load, memory_mib, total_mib; /* with the pod there */
     double overflow_chance;             /* that memory runs out, from 0 to 1 */
-    double overflow;        /* the mean of what would be lacking, as a share of a device's */
+    double overflow;        /* the memory that would be lacking, as a share of the total */
     double overload_chance; /* that the load passes 100 % */
-    double added_overload;  /* the mean of the points above 100 % that the pod adds */
-    int guessed_neighbours; /* the pods on such a device, if it is one of several */
+    double added_overload;  /* the points above 100 % that the pod adds */
+    int guessed_neighbours; /* the pods on such a device, if the node has several */
     bool measured;
 };
 
-struct sw_forecast sw_forecast_of(const struct sw_outlook *outlook, const struct sw_stock *stock,
+struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
+                                  const struct sw_device_group *group,
                                   const struct sw_usage_estimate *estimate);

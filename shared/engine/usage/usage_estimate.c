@@ -3,23 +3,19 @@
 #include <stdio.h>
 
 #include "shared/base/buf.h"
-#include "shared/engine/advice/advice.h"
-#include "shared/engine/usage/join.h"
 #include "shared/model/quantity.h"
 
-/* Two unknown pods fill a card. */
+/* Two pods that nothing is known about fill a GPU. */
 #define DEFAULT_LOAD 50.0
 
-/* A pod's first minutes, while it loads its model, say little. */
-enum {
-    LEAST_STEPS = 3
-};
+/* A pod's first minutes, while it loads its model, say little about its use. */
+#define MIN_STEPS 3
 
-const char *sw_evidence_name(enum sw_evidence evidence)
+const char *sw_estimate_source_name(enum sw_estimate_source source)
 {
     static const char *const names[] = {"default", "hint", "history"};
 
-    return names[evidence];
+    return names[source];
 }
 
 /* Both give NaN for a hint that is absent or cannot be read. */
@@ -56,35 +52,23 @@ const char *sw_unreadable_hint(const struct sw_pod *pod)
     return NULL;
 }
 
-struct sw_usage_estimate sw_estimate_workload(const struct sw_workload_profile *profile)
+struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *profile,
+                                           const struct sw_pod *pod)
 {
     struct sw_usage_estimate estimate = {DEFAULT_LOAD, NAN, SW_FROM_DEFAULT, SW_FROM_DEFAULT};
+    double load = pod ? hinted_load(pod) : NAN, memory_mib = pod ? hinted_memory_mib(pod) : NAN;
 
-    if (profile && profile->best_load.samples >= LEAST_STEPS) {
-        estimate.load = profile->best_load.p95;
+    if (profile && profile->expected_load.samples >= MIN_STEPS) {
+        estimate.load = profile->expected_load.p95;
         estimate.load_from = SW_FROM_HISTORY;
-    }
-    if (profile && profile->best_memory_mib.samples >= LEAST_STEPS) {
-        estimate.memory_mib = profile->best_memory_mib.peak;
-        estimate.memory_from = SW_FROM_HISTORY;
-    }
-    return estimate;
-}
-
-struct sw_usage_estimate sw_estimate_pod(const struct sw_advice *advice, const struct sw_pod *pod)
-{
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct sw_usage_estimate estimate = sw_estimate_workload(
-        advice ? sw_map_get(&advice->profiles_by_key,
-                            sw_workload_key(&scratch, pod->meta.namespace, pod->gpu->workload))
-               : NULL);
-    double load = hinted_load(pod), memory_mib = hinted_memory_mib(pod);
-
-    if (estimate.load_from == SW_FROM_DEFAULT && !isnan(load)) {
+    } else if (!isnan(load)) {
         estimate.load = load;
         estimate.load_from = SW_FROM_HINT;
     }
-    if (estimate.memory_from == SW_FROM_DEFAULT && !isnan(memory_mib)) {
+    if (profile && profile->expected_memory_mib.samples >= MIN_STEPS) {
+        estimate.memory_mib = profile->expected_memory_mib.peak;
+        estimate.memory_from = SW_FROM_HISTORY;
+    } else if (!isnan(memory_mib)) {
         estimate.memory_mib = memory_mib;
         estimate.memory_from = SW_FROM_HINT;
     }

@@ -1,60 +1,198 @@
 #include "shared/engine/usage/workload_profile.h"
 
-#include "shared/engine/advice/suggest.h"
-#include "shared/engine/cost/price.h"
 #include "shared/engine/usage/attribution.h"
-#include "shared/engine/usage/stats.h"
-#include "shared/policy/production.h"
-#include "shared/policy/verdict.h"
+#include "shared/engine/usage/location.h"
 
-/* A slice this busy at p95, or a shared card on average, is holding its workloads back. */
+/* A slice that is this busy at p95, or a shared GPU on average, is slowing its workloads down. */
 #define SATURATED_PERCENT 90.0
 
-/* Of the time in which kernels run. */
+/* A workload does little if its SM activity or bandwidth is below this share of its utilisation. */
 #define LITTLE_SM_SHARE 0.25
 #define LITTLE_BANDWIDTH_SHARE 0.05
 
-enum {
-    TREND_POINTS = 64
-};
+#define TREND_POINTS ((size_t)64)
 
-static float *unknown_steps(const struct sw_usage *usage, struct sw_arena *arena)
+const char *sw_status_name(enum sw_status status)
 {
-    float *values = SW_NEW(arena, float, usage->steps);
+    static const char *const names[] = {"no-data", "idle", "under-used", "ok"};
 
-    for (size_t i = 0; i < usage->steps; i++)
-        values[i] = NAN;
-    return values;
+    return names[status];
 }
 
-static void fold_mean(float *mean, float value, float count)
+const char *sw_intensity_name(enum sw_intensity intensity)
+{
+    static const char *const names[] = {"low", "medium", "high"};
+
+    return names[intensity];
+}
+
+enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load)
+{
+    if (load < settings->low_below)
+        return SW_INTENSITY_LOW;
+    return load < settings->medium_below ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH;
+}
+
+/* The device on which the exporter last named the pod, or NULL. */
+static const struct sw_device *latest_device(const struct sw_pod_usage *usage)
+{
+    const struct sw_device_allocation *latest = NULL;
+
+    SW_EACH (allocation, usage->allocations)
+        if (!latest || allocation->steps.to > latest->steps.to)
+            latest = allocation;
+    return latest ? latest->device : NULL;
+}
+
+/* The total memory of the largest device that the pod may be using now. */
+static double memory_total(const struct sw_pod_usage *usage)
+{
+    const struct sw_node_info *node = usage->node->info;
+    const struct sw_device *latest = latest_device(usage);
+    double total = NAN;
+
+    SW_EACH (device, usage->node->devices)
+        if (sw_pod_may_be_on(usage, *device) &&
+            (!latest || sw_streq((*device)->mig_profile, latest->mig_profile)))
+            total = fmax(total, (*device)->total_mib);
+    return isnan(total) && node ? sw_node_device_mib(node, usage->held.mig_profile) : total;
+}
+
+/* Prefers a pod that runs now, and then the latest. The node's name makes the choice repeatable. */
+static bool is_more_typical(const struct sw_pod_usage *a, const struct sw_pod_usage *b)
+{
+    if ((a->pod != NULL) != (b->pod != NULL))
+        return a->pod != NULL;
+    if (a->steps.to != b->steps.to)
+        return a->steps.to > b->steps.to;
+    return strcmp(a->node->name, b->node->name) < 0;
+}
+
+/* Returns the pod that stands for the workload, or NULL if none has ever been placed. */
+static const struct sw_pod_usage *describe_hardware(const struct sw_workload_usage *workload,
+                                                    struct sw_workload_profile *profile)
+{
+    const struct sw_pod_usage *typical = NULL;
+
+    SW_EACH (usage, workload->pod_usages) {
+        if (!typical || is_more_typical(*usage, typical))
+            typical = *usage;
+        profile->devices_per_pod = SW_MAX(profile->devices_per_pod, (*usage)->held.devices);
+    }
+    if (!typical) {
+        SW_EACH (pod, workload->pods)
+            profile->devices_per_pod =
+                SW_MAX(profile->devices_per_pod, sw_allocation_total(*pod, NULL).devices);
+        return NULL;
+    }
+
+    const struct sw_node_usage *node = typical->node;
+    profile->typical_node = node->info;
+    profile->mig_profile = typical->held.mig_profile;
+    profile->memory_total_mib = memory_total(typical);
+    if (node->info)
+        profile->model = node->info->hardware.product;
+    if (!sw_is_set(profile->model) && node->devices.count > 0)
+        profile->model = node->devices.items[0]->model_name;
+    return typical;
+}
+
+/* A few missing steps prove nothing either way, but nine tenths of the day must have data. */
+static bool was_idle_for_a_day(const struct sw_join *join, const struct sw_pod_usage *usage)
+{
+    const int64_t steps = 24 * (int64_t)SW_STEPS_PER_HOUR, first = sw_step_of(join->now) - steps;
+    int64_t seen = 0;
+
+    if (usage->steps.from > first)
+        return false;
+    for (int64_t step = first; step <= usage->steps.to; step++) {
+        float utilization = sw_pod_sample_at(usage, step).measured.utilization;
+
+        if (utilization >= join->cluster->settings->engine.idle_below)
+            return false;
+        seen += !isnan(utilization);
+    }
+    return seen * 10 >= steps * 9;
+}
+
+static void add_placed_pods(const struct sw_join *join, const struct sw_workload_usage *workload,
+                            struct sw_workload_profile *profile, struct sw_arena *arena)
+{
+    SW_EACH (entry, workload->pod_usages) {
+        const struct sw_pod_usage *usage = *entry;
+        if (!usage->pod)
+            continue;
+
+        *SW_PUSH(arena, profile->placed) =
+            (struct sw_placed_pod){usage->pod, usage->node->info, usage->held.physical_gpus,
+                                   usage->held.shares, was_idle_for_a_day(join, usage)};
+        profile->shares |= usage->held.shares;
+        profile->devices += usage->held.devices;
+        profile->physical_gpus += usage->held.physical_gpus;
+    }
+}
+
+/* A workload has one of each for every step. Each is the largest among its pods, unless it says
+ * otherwise. */
+enum column {
+    UTILIZATION, /* the mean over its pods */
+    LOAD,        /* likewise */
+    MEMORY,
+    OWN_MEMORY,
+    UNSHARED_LOAD, /* these two leave out figures that include other pods */
+    UNSHARED_MEMORY,
+    UTILIZATION_AS_NOW, /* only on the kind of device that the workload has now */
+    COLUMN_COUNT,
+};
+
+struct timeline {
+    float *columns[COLUMN_COUNT];
+    float *pods; /* how many have gone into the means */
+};
+
+static void keep_larger(float *largest, float value)
+{
+    *largest = sw_larger(*largest, value);
+}
+
+static void add_to_mean(float *mean, float value, float count)
 {
     *mean = count == 1 ? value : *mean + (value - *mean) / count;
 }
 
-/* The device that the exporter named the tenant on last, or NULL. */
-static const struct sw_device *latest_device(const struct sw_tenant *tenant)
+/* Utilisation from before a move between GPUs and slices is scaled to `present`, the device that
+ * the workload has now, which may be NULL. That is a device of the exporter's and not a resource of
+ * the node's, since the two can spell one MIG profile differently. */
+static void add_pod_steps(const struct timeline *timeline, int64_t first_step,
+                          const struct sw_pod_usage *usage, const struct sw_device *present,
+                          struct sw_workload_profile *profile)
 {
-    const struct sw_holding *latest = NULL;
+    float *const *columns = timeline->columns;
+    bool is_as_now = usage->held.shares == profile->shares &&
+                     sw_streq(usage->held.mig_profile, profile->mig_profile);
 
-    SW_EACH (holding, tenant->holdings)
-        if (!latest || holding->to_step > latest->to_step)
-            latest = holding;
-    return latest ? latest->device : NULL;
-}
+    for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
+        const struct sw_pod_sample sample = sw_pod_sample_at(usage, step);
+        size_t i = (size_t)(step - first_step);
 
-/* The total memory of the largest device that the tenant may be using now. */
-static double memory_total(const struct sw_tenant *tenant)
-{
-    const struct sw_node_info *info = tenant->site->info;
-    const struct sw_device *latest = latest_device(tenant);
-    double total = NAN;
+        keep_larger(&columns[MEMORY][i], sample.measured.memory_mib);
+        keep_larger(&columns[OWN_MEMORY][i], sample.own.memory_mib);
+        if (!sample.is_upper_bound) {
+            keep_larger(&columns[UNSHARED_LOAD][i], sample.own.utilization);
+            keep_larger(&columns[UNSHARED_MEMORY][i], sample.own.memory_mib);
+        }
+        if (isnan(sample.measured.utilization))
+            continue;
 
-    SW_EACH (device, tenant->site->devices)
-        if (sw_tenant_may_use(tenant, *device) &&
-            (!latest || sw_streq((*device)->mig_profile, latest->mig_profile)))
-            total = fmax(total, (*device)->total_mib);
-    return isnan(total) && info ? sw_node_device_mib(info, tenant->mig_profile) : total;
+        float scale = present ? (float)(sample.device->gpu_share / present->gpu_share) : 1;
+        timeline->pods[i]++;
+        add_to_mean(&columns[UTILIZATION][i], fminf(100, sample.measured.utilization * scale),
+                    timeline->pods[i]);
+        add_to_mean(&columns[LOAD][i], sample.own.utilization, timeline->pods[i]);
+        profile->upper_bound |= sample.is_upper_bound;
+        if (is_as_now && scale == 1)
+            keep_larger(&columns[UTILIZATION_AS_NOW][i], sample.measured.utilization);
+    }
 }
 
 static void set_trend(struct sw_workload_profile *profile, const float *utilization, size_t steps,
@@ -62,7 +200,7 @@ static void set_trend(struct sw_workload_profile *profile, const float *utilizat
 {
     size_t stride = (steps + TREND_POINTS - 1) / TREND_POINTS;
 
-    profile->trend.items = SW_NEW(arena, float, SW_MIN(steps, (size_t)TREND_POINTS));
+    profile->trend.items = SW_NEW(arena, float, SW_MIN(steps, TREND_POINTS));
     for (size_t start = 0; start < steps; start += stride) {
         struct sw_mean mean = {0};
 
@@ -72,66 +210,39 @@ static void set_trend(struct sw_workload_profile *profile, const float *utilizat
     }
 }
 
-/* A workload that moved between cards and slices is judged against `present`, which may be NULL.
- * Only the exporter's devices are compared, since it and the node can spell one profile in two
- * ways. */
-static void measure(const struct sw_usage *usage, const struct sw_group *group,
+static void measure(const struct sw_join *join, const struct sw_workload_usage *workload,
                     const struct sw_device *present, struct sw_workload_profile *profile,
                     struct sw_arena *arena)
 {
-    const struct sw_engine_settings *settings = &usage->cluster->settings->engine;
+    const struct sw_engine_settings *settings = &join->cluster->settings->engine;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    float *utilization = unknown_steps(usage, &scratch), *load = unknown_steps(usage, &scratch);
-    float *memory = unknown_steps(usage, &scratch), *own_memory = unknown_steps(usage, &scratch);
-    float *pods = SW_NEW(&scratch, float, usage->steps);
-    float *as_now = unknown_steps(usage, &scratch);
-    float *load_alone = unknown_steps(usage, &scratch),
-          *memory_alone = unknown_steps(usage, &scratch);
+    struct timeline timeline = {.pods = SW_NEW(&scratch, float, join->step_count)};
+    struct sw_summary summaries[COLUMN_COUNT];
 
-    SW_EACH (tenant, group->tenants) {
-        for (int64_t step = (*tenant)->from_step; step <= (*tenant)->to_step; step++) {
-            const struct sw_reading reading = sw_tenant_at(*tenant, step);
-            size_t i = (size_t)(step - usage->history->first_step);
-
-            memory[i] = sw_larger(memory[i], reading.measured.memory_mib);
-            own_memory[i] = sw_larger(own_memory[i], reading.own.memory_mib);
-            if (!reading.is_upper_bound) {
-                load_alone[i] = sw_larger(load_alone[i], reading.own.utilization);
-                memory_alone[i] = sw_larger(memory_alone[i], reading.own.memory_mib);
-            }
-            if (isnan(reading.measured.utilization))
-                continue;
-
-            float scale = present ? (float)(reading.device->card_share / present->card_share) : 1;
-            pods[i]++;
-            fold_mean(&utilization[i], fminf(100, reading.measured.utilization * scale), pods[i]);
-            fold_mean(&load[i], reading.own.utilization, pods[i]);
-            profile->upper_bound |= reading.is_upper_bound;
-            if ((*tenant)->shares == profile->shares && scale == 1 &&
-                sw_streq((*tenant)->mig_profile, profile->mig_profile))
-                as_now[i] = sw_larger(as_now[i], reading.measured.utilization);
-        }
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        timeline.columns[column] = SW_NEW(&scratch, float, join->step_count);
+        for (size_t i = 0; i < join->step_count; i++)
+            timeline.columns[column][i] = NAN;
     }
+    SW_EACH (usage, workload->pod_usages)
+        add_pod_steps(&timeline, join->history->first_step, *usage, present, profile);
+    set_trend(profile, timeline.columns[UTILIZATION], join->step_count, arena);
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        summaries[column] = sw_summarize(timeline.columns[column], join->step_count);
 
-    const struct sw_summary own = sw_summarize(own_memory, usage->steps);
-    const struct sw_summary now = sw_summarize(as_now, usage->steps);
+    const struct sw_summary own = summaries[OWN_MEMORY], as_now = summaries[UTILIZATION_AS_NOW];
+    bool has_run_alone = summaries[UNSHARED_LOAD].samples >= SW_STEPS_PER_HOUR;
 
-    profile->saturates_slice =
-        *profile->mig_profile && !profile->shares && now.p95 >= SATURATED_PERCENT;
-    profile->is_crowded = profile->shares && now.mean >= SATURATED_PERCENT;
-    set_trend(profile, utilization, usage->steps, arena);
-    profile->utilization = sw_summarize(utilization, usage->steps);
-    profile->load = sw_summarize(load, usage->steps);
-    profile->memory_mib = sw_summarize(memory, usage->steps);
+    profile->utilization = summaries[UTILIZATION];
+    profile->memory_mib = summaries[MEMORY];
+    profile->load = summaries[LOAD];
     profile->memory_need_mib =
         (settings->memory_basis == SW_MEMORY_PEAK ? own.peak : own.p95) * settings->memory_margin;
-
-    profile->best_load = sw_summarize(load_alone, usage->steps);
-    profile->best_memory_mib = sw_summarize(memory_alone, usage->steps);
-    if (profile->best_load.samples < SW_STEPS_PER_HOUR) {
-        profile->best_load = profile->load;
-        profile->best_memory_mib = own;
-    }
+    profile->expected_load = summaries[has_run_alone ? UNSHARED_LOAD : LOAD];
+    profile->expected_memory_mib = summaries[has_run_alone ? UNSHARED_MEMORY : OWN_MEMORY];
+    profile->saturates_slice =
+        sw_is_set(profile->mig_profile) && !profile->shares && as_now.p95 >= SATURATED_PERCENT;
+    profile->is_crowded = profile->shares && as_now.mean >= SATURATED_PERCENT;
 }
 
 static void add_hours(struct sw_mean *means, const struct sw_packed_series *hours)
@@ -145,184 +256,72 @@ static void add_hours(struct sw_mean *means, const struct sw_packed_series *hour
     }
 }
 
-static void measure_activity(const struct sw_group *group, struct sw_workload_profile *profile)
+static void measure_activity(const struct sw_workload_usage *workload,
+                             struct sw_workload_profile *profile)
 {
     struct sw_mean means[SW_ACTIVITY_COUNT] = {0};
 
-    SW_EACH (tenant, group->tenants)
-        SW_EACH (holding, (*tenant)->holdings)
-            SW_EACH (series, holding->series)
+    SW_EACH (usage, workload->pod_usages)
+        SW_EACH (allocation, (*usage)->allocations)
+            SW_EACH (series, allocation->series)
                 add_hours(means, &(*series)->hours);
     for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
         profile->activity[i] = sw_mean_of(&means[i]);
 }
 
-/* Utilisation only says that some kernel ran. The profiling counters can stick at exactly 0 after
- * a fault, which proves nothing. */
+/* Utilisation only says that some kernel ran. The profiling counters can stick at exactly 0 after a
+ * fault, so 0 proves nothing. */
 static bool looks_busy(const struct sw_engine_settings *settings,
                        const struct sw_workload_profile *profile)
 {
     double busy = profile->utilization.mean, sm = profile->activity[SW_SM_ACTIVE],
            bandwidth = profile->activity[SW_MEMORY_BANDWIDTH];
 
-    if (!(busy >= settings->under_used_below) || profile->shares)
+    if (isnan(busy) || busy < settings->under_used_below || profile->shares)
         return false;
-    return sm > 0 ? sm < busy * LITTLE_SM_SHARE
-                  : bandwidth > 0 && bandwidth < busy * LITTLE_BANDWIDTH_SHARE;
+    if (sm > 0)
+        return sm < busy * LITTLE_SM_SHARE;
+    return bandwidth > 0 && bandwidth < busy * LITTLE_BANDWIDTH_SHARE;
 }
 
-/* A few missing steps prove nothing either way, but most of the day must have been seen. */
-static bool was_idle_for_a_day(const struct sw_usage *usage, const struct sw_tenant *tenant)
-{
-    const int64_t steps = 24 * (int64_t)SW_STEPS_PER_HOUR, first = sw_step_of(usage->now) - steps;
-    int64_t seen = 0;
-
-    if (!tenant->pod || tenant->from_step > first)
-        return false;
-    for (int64_t step = first; step <= tenant->to_step; step++) {
-        float utilization = sw_tenant_at(tenant, step).measured.utilization;
-
-        if (utilization >= usage->cluster->settings->engine.idle_below)
-            return false;
-        seen += !isnan(utilization);
-    }
-    return seen * 10 >= steps * 9;
-}
-
-static void classify(const struct sw_engine_settings *settings, struct sw_workload_profile *profile)
+static enum sw_status status_of(const struct sw_engine_settings *settings,
+                                const struct sw_workload_profile *profile)
 {
     double p95 = profile->utilization.p95;
     double memory_percent = 100 * profile->memory_mib.p95 / profile->memory_total_mib;
 
     if (profile->utilization.samples == 0)
-        profile->status = SW_STATUS_NO_DATA;
-    else if (p95 < settings->idle_below)
-        profile->status = SW_STATUS_IDLE;
-    else if (p95 < settings->under_used_below || memory_percent < settings->memory_under_used_below)
-        profile->status = SW_STATUS_UNDER_USED;
-    else
-        profile->status = SW_STATUS_OK;
-
-    profile->intensity = sw_intensity_of_load(settings, profile->load.p95);
+        return SW_STATUS_NO_DATA;
+    if (p95 < settings->idle_below)
+        return SW_STATUS_IDLE;
+    if (p95 < settings->under_used_below || memory_percent < settings->memory_under_used_below)
+        return SW_STATUS_UNDER_USED;
+    return SW_STATUS_OK;
 }
 
-/* Prefers a pod that runs now, then the latest; the name only makes the choice repeatable. */
-static bool is_more_typical(const struct sw_tenant *a, const struct sw_tenant *b)
+struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
+                                                  const struct sw_workload_usage *workload,
+                                                  struct sw_arena *arena)
 {
-    if ((a->pod != NULL) != (b->pod != NULL))
-        return a->pod != NULL;
-    return a->to_step != b->to_step ? a->to_step > b->to_step
-                                    : strcmp(a->site->name, b->site->name) < 0;
-}
-
-/* Returns its most typical tenant, or NULL. */
-static const struct sw_tenant *describe_hardware(const struct sw_group *group,
-                                                 struct sw_workload_profile *profile)
-{
-    const struct sw_tenant *typical = NULL;
-
-    SW_EACH (tenant, group->tenants) {
-        if (!typical || is_more_typical(*tenant, typical))
-            typical = *tenant;
-        profile->gpus_per_pod = SW_MAX(profile->gpus_per_pod, (*tenant)->gpus);
-    }
-    if (!typical) {
-        SW_EACH (pod, group->pods)
-            SW_EACH (demand, (*pod)->gpu->demand)
-                profile->gpus_per_pod = SW_MAX(profile->gpus_per_pod, demand->count);
-        return NULL;
-    }
-
-    profile->mig_profile = typical->mig_profile;
-    profile->memory_total_mib = memory_total(typical);
-    if (typical->site->info)
-        profile->model = typical->site->info->hardware.product;
-    if (!*profile->model && typical->site->devices.count > 0)
-        profile->model = typical->site->devices.items[0]->model_name;
-    return typical;
-}
-
-static void add_up_holdings(const struct sw_settings *settings, const struct sw_group *group,
-                            struct sw_workload_profile *profile)
-{
-    double cost = 0;
-
-    SW_EACH (tenant, group->tenants) {
-        if (!(*tenant)->pod)
-            continue;
-        profile->placed_pods++;
-        profile->shares |= (*tenant)->shares;
-        profile->gpus += (*tenant)->gpus;
-        profile->cards += (*tenant)->cards;
-        cost += (*tenant)->cards * sw_card_monthly_cost(settings, (*tenant)->site->info);
-    }
-    profile->monthly_cost = profile->gpus > 0 ? cost : NAN;
-}
-
-/* Would the webhook refuse the workload's pods one time-sliced replica each? */
-static void judge_replicas(const struct sw_usage *usage, struct sw_workload_profile *profile)
-{
-    const struct sw_pod *pod = NULL;
-
-    SW_EACH (candidate, profile->pods)
-        if (sw_pod_is_placed(*candidate) && (!pod || sw_pod_is_older(pod, *candidate)))
-            pod = *candidate;
-    if (!pod || profile->gpus_per_pod != 1 || pod->gpu->demand.count != 1)
-        return;
-
-    struct sw_policy_input input =
-        sw_policy_input_of(usage->cluster, pod, SW_STAGE_PLACEMENT, usage->now);
-    profile->replicas_left = sw_verdict_replicas_left(&input);
-    if (!profile->shares)
-        input.replicas_in_use += profile->gpus - 1;
-    profile->must_not_share |=
-        sw_verdict_forbids_sharing(&input, pod->gpu->demand.items[0].resource);
-}
-
-static bool shares_against_a_rule(const struct sw_usage *usage, const struct sw_group *group)
-{
-    SW_EACH (tenant, group->tenants) {
-        if ((*tenant)->pod && (*tenant)->shares && (*tenant)->site->info) {
-            const struct sw_policy_input input =
-                sw_policy_input_of(usage->cluster, (*tenant)->pod, SW_STAGE_PLACEMENT, usage->now);
-
-            return sw_violates_any_rule(&input, (*tenant)->site->info);
-        }
-    }
-    return false;
-}
-
-struct sw_workload_profile *sw_profile_new(const struct sw_usage *usage,
-                                           const struct sw_group *group, struct sw_arena *arena)
-{
-    struct sw_workload_profile *profile = SW_NEW(arena, struct sw_workload_profile, 1);
-
-    *profile = (struct sw_workload_profile){
-        .key = sw_workload_key(arena, group->namespace, group->workload),
-        .namespace = group->namespace,
-        .workload = {group->workload.kind, sw_arena_text(arena, group->workload.name)},
-        .pods = {group->pods.items, group->pods.count},
+    const struct sw_engine_settings *settings = &join->cluster->settings->engine;
+    struct sw_workload_profile profile = {
+        .key = sw_arena_text(arena, workload->key),
+        .index = workload->index,
+        .namespace = workload->namespace,
+        .workload = {workload->workload.kind, sw_arena_text(arena, workload->workload.name)},
+        .pods = workload->pods,
         .model = "",
         .mig_profile = "",
         .memory_total_mib = NAN,
-        .replicas_left = INT64_MAX,
-        .must_not_share = sw_is_production(usage->cluster, group->namespace),
     };
-    SW_MOVE(arena, profile->pods);
-    SW_EACH (pod, group->pods)
-        profile->must_not_share |= sw_pod_refuses_sharing(*pod);
-    const struct sw_tenant *typical = describe_hardware(group, profile);
-    add_up_holdings(usage->cluster->settings, group, profile);
-    measure(usage, group, typical ? latest_device(typical) : NULL, profile, arena);
-    measure_activity(group, profile);
-    classify(&usage->cluster->settings->engine, profile);
-    profile->looks_busy = looks_busy(&usage->cluster->settings->engine, profile);
-    profile->unused_monthly_cost = profile->monthly_cost * (1 - profile->utilization.mean / 100);
-    judge_replicas(usage, profile);
-    profile->shares_against_a_rule = profile->must_not_share && shares_against_a_rule(usage, group);
-    SW_EACH (tenant, group->tenants)
-        if (was_idle_for_a_day(usage, *tenant))
-            *SW_PUSH(arena, profile->idle_for_a_day) = (*tenant)->pod;
-    sw_suggest(usage->cluster, typical ? typical->site->info : NULL, profile, usage->now, arena);
+    const struct sw_pod_usage *typical = describe_hardware(workload, &profile);
+
+    SW_MOVE(arena, profile.pods);
+    add_placed_pods(join, workload, &profile, arena);
+    measure(join, workload, typical ? latest_device(typical) : NULL, &profile, arena);
+    measure_activity(workload, &profile);
+    profile.status = status_of(settings, &profile);
+    profile.intensity = sw_intensity_of_load(settings, profile.load.p95);
+    profile.looks_busy = looks_busy(settings, &profile);
     return profile;
 }

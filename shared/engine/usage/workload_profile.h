@@ -1,8 +1,91 @@
-/* workload_profile.h: a workload's figures, status and intensity. */
+/* workload_profile.h: what was measured of one workload. Utilisation and load are in per cent, and
+ * NaN stands for unknown. docs/advice.md defines the figures. */
 #pragma once
 
 #include "shared/engine/usage/join.h"
 
-/* The profile lives in `arena`, and borrows only from the view and the history. */
-struct sw_workload_profile *sw_profile_new(const struct sw_usage *usage,
-                                           const struct sw_group *group, struct sw_arena *arena);
+#define SW_MIB_PER_GIB 1024.0
+
+enum sw_status {
+    SW_STATUS_NO_DATA,
+    SW_STATUS_IDLE,
+    SW_STATUS_UNDER_USED,
+    SW_STATUS_OK,
+};
+
+enum sw_intensity {
+    SW_INTENSITY_LOW,
+    SW_INTENSITY_MEDIUM,
+    SW_INTENSITY_HIGH,
+    SW_INTENSITY_COUNT,
+};
+
+/* The words of the API, such as "under-used" and "medium". */
+const char *sw_status_name(enum sw_status status);
+const char *sw_intensity_name(enum sw_intensity intensity);
+
+enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load);
+
+struct sw_placed_pod {
+    const struct sw_pod *pod;
+    const struct sw_node_info *node; /* NULL if the node is gone */
+    double physical_gpus;
+    bool shares;
+    bool idle_for_a_day;
+};
+
+struct sw_workload_profile {
+    const char *key; /* "NAMESPACE/KIND/NAME" */
+    size_t index;    /* later stages keep their results for this workload at the same index */
+    const char *namespace;
+    struct sw_workload workload;
+    sw_pod_list pods; /* waiting and finished ones too; empty if the workload is gone */
+    SW_LIST(struct sw_placed_pod) placed;
+
+    /* What it holds. A device is a GPU, a MIG slice or a GPU replica. */
+    int64_t devices, devices_per_pod;
+    double physical_gpus;
+    bool shares;
+    const struct sw_node_info *typical_node; /* may be NULL */
+    const char *model;                       /* empty if unknown */
+    const char *mig_profile;                 /* empty unless it runs on slices */
+
+    enum sw_status status;
+    enum sw_intensity intensity; /* meaningless without data */
+
+    /* As measured on its devices. On a shared GPU these include other pods: see `upper_bound`. */
+    struct sw_summary utilization, memory_mib;
+    double memory_total_mib;
+    double activity[SW_ACTIVITY_COUNT]; /* means */
+    SW_LIST(float) trend; /* mean utilisation over equal parts of the window, for a chart */
+    bool upper_bound;
+
+    /* Its own part of that, which can be added up. `load` is in per cent of a whole GPU. */
+    struct sw_summary load;
+    double memory_need_mib;
+
+    /* What to expect of one more pod. These come from the workload's time on devices of its own if
+     * it has had an hour there, since a shared GPU's figures may include pods that we never saw. */
+    struct sw_summary expected_load, expected_memory_mib;
+
+    /* These two are judged only by its time on the kind of device that it has now. */
+    bool saturates_slice, is_crowded;
+    bool looks_busy; /* kernels run much of the time, but use little of the GPU */
+};
+
+/* The profile lives in `arena`. It borrows from the join's cluster and history, not the join. */
+struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
+                                                  const struct sw_workload_usage *workload,
+                                                  struct sw_arena *arena);
+
+/* Under an hour of data is too little to act on. */
+static inline bool sw_profile_is_young(const struct sw_workload_profile *profile)
+{
+    return profile->utilization.samples < SW_STEPS_PER_HOUR;
+}
+
+/* Nothing can be sized without figures for both utilisation and memory. */
+static inline bool sw_profile_is_measured(const struct sw_workload_profile *profile)
+{
+    return profile->status != SW_STATUS_NO_DATA && !isnan(profile->memory_need_mib);
+}

@@ -128,7 +128,7 @@ static void check_nodes(struct sw_diagnosis *d)
             if (contradicts_labels(node, resource))
                 *SW_PUSH(&d->arena, contradicting) = subject;
             if (resource->sharing == SW_SHARING_UNKNOWN &&
-                sw_resource_sharing(node, resource, d->advice->now) == SW_SHARING_NONE)
+                sw_resource_sharing(node, resource, d->analysis->now) == SW_SHARING_NONE)
                 *SW_PUSH(&d->arena, undescribed) = subject;
         }
     }

@@ -38,14 +38,17 @@ void sw_diagnose(struct sw_diagnosis *diagnosis, enum sw_severity severity,
     diagnosis->worst = SW_MAX(diagnosis->worst, severity);
 }
 
-struct json_object *sw_doctor(const struct sw_advice *advice, enum sw_checkup checkup, bool *failed)
+struct json_object *sw_doctor(const struct sw_analysis *analysis, enum sw_checkup checkup,
+                              bool *failed)
 {
     struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
 
     *failed = false;
     for (const struct check *check = checks; check < checks + SW_COUNT(checks); check++) {
-        struct sw_diagnosis diagnosis = {
-            .advice = advice, .cluster = advice->cluster, .check = check->name, .items = items};
+        struct sw_diagnosis diagnosis = {.analysis = analysis,
+                                         .cluster = analysis->cluster,
+                                         .check = check->name,
+                                         .items = items};
 
         if (checkup == SW_CHECK_METRICS_ONLY && check->run != sw_check_metrics)
             continue;

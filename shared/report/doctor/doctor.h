@@ -1,7 +1,7 @@
 /* doctor.h: what is misconfigured, and how to fix it. */
 #pragma once
 
-#include "shared/engine/advice/advice.h"
+#include "shared/engine/engine.h"
 #include "shared/report/output.h"
 
 enum sw_severity {
@@ -12,7 +12,7 @@ enum sw_severity {
 
 /* The findings of one check, as it runs. */
 struct sw_diagnosis {
-    const struct sw_advice *advice;
+    const struct sw_analysis *analysis;
     const struct sw_cluster_state *cluster;
     const char *check;
     struct json_object *items;
@@ -37,7 +37,7 @@ enum sw_checkup {
 };
 
 /* `failed` says whether a check found an error. */
-struct json_object *sw_doctor(const struct sw_advice *advice, enum sw_checkup checkup,
+struct json_object *sw_doctor(const struct sw_analysis *analysis, enum sw_checkup checkup,
                               bool *failed);
 
 extern const struct sw_layouts sw_doctor_layouts;

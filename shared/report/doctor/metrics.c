@@ -7,7 +7,7 @@ static void check_series(struct sw_diagnosis *d)
          used = false, total = false;
     sw_texts missing = {0};
 
-    SW_EACH (series, d->advice->history->series) {
+    SW_EACH (series, d->analysis->history->series) {
         bool is_slice = *series->mig_profile != '\0', utilization = false;
 
         for (int64_t step = series->steps.first; step < series->steps.end; step++) {
@@ -20,8 +20,8 @@ static void check_series(struct sw_diagnosis *d)
         gpu_utilization |= !is_slice && utilization;
         slice_utilization |= is_slice && utilization;
     }
-    SW_EACH (node, d->advice->nodes)
-        SW_EACH (resource, (*node)->info->resources)
+    SW_EACH (node, d->analysis->advice.nodes)
+        SW_EACH (resource, node->info->resources)
             *(*resource->mig_profile ? &slices : &gpus) = true;
 
     if (gpus && !gpu_utilization)
@@ -33,7 +33,7 @@ static void check_series(struct sw_diagnosis *d)
     else if (!total)
         *SW_PUSH(&d->arena, missing) = "DCGM_FI_DEV_FB_FREE";
     sw_diagnose(d, SW_SEVERITY_ERROR, &missing, "Prometheus lacks these series.",
-                d->advice->history->series.count == 0
+                d->analysis->history->series.count == 0
                     ? "Run dcgm-exporter and have Prometheus scrape it; check the config's "
                       "prometheus.selector and tenant."
                     : "Add them to dcgm-exporter's counters file, and make sure that no "
@@ -44,29 +44,29 @@ static void check_nodes(struct sw_diagnosis *d)
 {
     sw_texts partial = {0}, silent = {0}, stale = {0}, unnamed = {0}, renamed = {0}, omitting = {0};
 
-    SW_EACH (entry, d->advice->nodes) {
-        const struct sw_node_advice *node = *entry;
+    SW_EACH (entry, d->analysis->advice.nodes) {
+        const struct sw_node_advice *node = entry;
         bool occupied = false, is_renamed = false;
         sw_texts *list = NULL;
 
-        SW_EACH (resident, node->residents)
+        SW_EACH (resident, node->profile->workloads)
             occupied |= resident->is_there_now;
         SW_EACH (resource, node->info->resources)
             is_renamed |= sw_resource_is_shared(resource->name);
 
-        if (node->cards.count == 0)
+        if (node->profile->gpus.count == 0)
             list = &silent;
-        else if (node->utilization.samples == 0 || !node->has_memory)
+        else if (node->profile->utilization.samples == 0 || !node->profile->has_memory)
             *SW_PUSH(&d->arena, partial) =
                 sw_arena_printf(&d->arena, "%s (DCGM_FI_%s)", node->info->meta.name,
-                                node->utilization.samples > 0 ? "DEV_FB_USED"
-                                : sw_node_has_mig(node->info) ? "PROF_GR_ENGINE_ACTIVE"
-                                                              : "DEV_GPU_UTIL");
-        else if (node->telemetry == SW_TELEMETRY_STALE)
+                                node->profile->utilization.samples > 0 ? "DEV_FB_USED"
+                                : sw_node_has_mig(node->info)          ? "PROF_GR_ENGINE_ACTIVE"
+                                                                       : "DEV_GPU_UTIL");
+        else if (node->profile->telemetry == SW_TELEMETRY_STALE)
             list = &stale;
-        else if (occupied && !node->names_pods)
+        else if (occupied && !node->profile->names_pods)
             list = is_renamed ? &renamed : &unnamed;
-        else if (node->omits_pods)
+        else if (node->profile->omits_pods)
             list = &omitting;
         if (list)
             *SW_PUSH(&d->arena, *list) = node->info->meta.name;
@@ -95,9 +95,9 @@ static void check_nodes(struct sw_diagnosis *d)
 
 void sw_check_metrics(struct sw_diagnosis *d)
 {
-    const struct sw_history *history = d->advice->history;
+    const struct sw_history *history = d->analysis->history;
 
-    if (d->advice->nodes.count == 0) {
+    if (d->analysis->advice.nodes.count == 0) {
         sw_diagnose(d, SW_SEVERITY_WARNING, NULL,
                     "No node offers a GPU, so there is nothing to measure.",
                     "If there should be one, install NVIDIA's device plugin or GPU Operator.");

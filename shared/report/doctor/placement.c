@@ -11,9 +11,9 @@ void sw_check_placement(struct sw_diagnosis *d)
     sw_texts untainted = {0}, misspelt = {0};
     const struct sw_pod *pod;
 
-    SW_EACH (node, d->advice->nodes)
-        if ((*node)->info->taints.count == 0)
-            *SW_PUSH(&d->arena, untainted) = (*node)->info->meta.name;
+    SW_EACH (node, d->analysis->advice.nodes)
+        if (node->info->taints.count == 0)
+            *SW_PUSH(&d->arena, untainted) = node->info->meta.name;
     sw_diagnose(d, SW_SEVERITY_WARNING, &untainted,
                 "These GPU nodes have no taint, so pods without GPUs can take their CPU and strand "
                 "their GPUs. An extender that sees only GPU pods then packs worse than none.",

@@ -62,17 +62,17 @@ static void check_limits(struct sw_diagnosis *d)
     const struct sw_quota *quota;
     sw_texts unlimited = {0};
 
-    SW_EACH (profile, d->advice->profiles)
-        if ((*profile)->shares && !sw_texts_contain(&unlimited, (*profile)->namespace) &&
-            !is_limited(d->cluster, (*profile)->namespace))
-            *SW_PUSH(&d->arena, unlimited) = (*profile)->namespace;
+    SW_EACH (profile, d->analysis->usage.workloads)
+        if (profile->shares && !sw_texts_contain(&unlimited, profile->namespace) &&
+            !is_limited(d->cluster, profile->namespace))
+            *SW_PUSH(&d->arena, unlimited) = profile->namespace;
     sw_diagnose(
         d, SW_SEVERITY_WARNING, &unlimited,
         "These namespaces use shared GPUs with no cap or quota, so one can take every replica.",
         fix);
 
     SW_EACH (pool, d->cluster->equivalence->all)
-        any_sharing |= sw_is_surely_shared(sw_node_sharing(pool->nodes.items[0], d->advice->now));
+        any_sharing |= sw_is_surely_shared(sw_node_sharing(pool->nodes.items[0], d->analysis->now));
     SW_EACH (scope, settings->scopes)
         any_limit |= scope->replica_cap != SW_NO_CAP;
     SW_COW_EACH (quota, d->cluster->objects[SW_KIND_QUOTA])

@@ -43,50 +43,53 @@ static const struct sw_mig_profile *stock_profile(const struct sw_cluster_state 
     return agreed;
 }
 
-const char *sw_plan_mig_name(const struct sw_mig_plan *plan, struct sw_arena *arena)
+const char *sw_plan_mig_name(const struct sw_mig_layout *plan, struct sw_arena *arena)
 {
+    if (!plan->profile)
+        return "all-disabled";
     return sw_arena_printf(arena, "sliceward-%" PRId64 "-of-%" PRId64 "-%dx%s", plan->sliced,
                            plan->gpus, plan->profile->per_gpu, plan->profile->name);
 }
 
-static void add_layout(struct sw_buf *out, const struct sw_mig_plan *plan)
+static void add_layout(struct sw_buf *out, const char *name, const struct sw_mig_layout *plan)
 {
-    sw_buf_printf(out, "      %s:\n", plan->name);
+    sw_buf_printf(out, "      %s:\n", name);
     add_entry(out, 0, plan->sliced < plan->gpus ? plan->sliced : 0, plan->profile);
     if (plan->sliced < plan->gpus)
         add_entry(out, plan->sliced, plan->gpus, NULL);
 }
 
 /* Finds the plan that gave a node its layout, by trying each that it could have had. */
-static bool find_earlier_plan(const struct sw_cluster_state *cluster, struct sw_mig_plan *plan,
-                              struct sw_arena *arena)
+static bool find_earlier_plan(const struct sw_cluster_state *cluster, const char *name,
+                              struct sw_mig_layout *plan, struct sw_arena *arena)
 {
     const struct sw_node_info *node;
 
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
-        if (!node->hardware.model || !sw_labels_has(&node->labels, SW_LABEL_MIG_CONFIG, plan->name))
+        if (!node->hardware.model || !sw_labels_has(&node->labels, SW_LABEL_MIG_CONFIG, name))
             continue;
         plan->gpus = node->hardware.gpus;
         SW_EACH (profile, node->hardware.model->profiles)
             for (plan->profile = profile, plan->sliced = 1; plan->sliced <= plan->gpus;
                  plan->sliced++)
-                if (sw_streq(sw_plan_mig_name(plan, arena), plan->name))
+                if (sw_streq(sw_plan_mig_name(plan, arena), name))
                     return true;
     }
     return false;
 }
 
-void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
+void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_layout *plan,
                            const struct sw_cluster_state *cluster, sw_texts *unknown,
                            struct sw_arena *arena)
 {
     const struct sw_node_info *node;
+    const char *name = sw_plan_mig_name(plan, arena);
     sw_texts in_use = {0};
 
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
         const char *layout = sw_labels_first(&node->labels, SW_TEXTS(SW_LABEL_MIG_CONFIG));
 
-        if (!sw_is_one_of(layout, SW_TEXTS("", "all-disabled", plan->name)) &&
+        if (!sw_is_one_of(layout, SW_TEXTS("", "all-disabled", name)) &&
             !sw_texts_contain(&in_use, layout))
             *SW_PUSH(arena, in_use) = layout;
     }
@@ -98,14 +101,14 @@ void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_plan *plan,
     add_entry(out, 0, 0, NULL);
     SW_EACH (layout, in_use) {
         const struct sw_mig_profile *profile = stock_profile(cluster, *layout);
-        struct sw_mig_plan earlier = {.name = *layout, .profile = profile};
+        struct sw_mig_layout earlier = {.profile = profile};
 
-        if (profile || find_earlier_plan(cluster, &earlier, arena))
-            add_layout(out, &earlier);
+        if (profile || find_earlier_plan(cluster, *layout, &earlier, arena))
+            add_layout(out, *layout, &earlier);
         else
             *SW_PUSH(arena, *unknown) = *layout;
     }
-    add_layout(out, plan);
+    add_layout(out, name, plan);
 }
 
 const char *sw_plan_plugin_key(int64_t replicas, bool renamed, struct sw_arena *arena)

@@ -2,27 +2,21 @@
 
 #include <inttypes.h>
 
-#include "shared/engine/planner/queue.h"
+#include "shared/engine/planner/node_plan.h"
 #include "shared/report/runbook/operator_config.h"
 
 #define OPERATOR "kubectl -n \"$GPU_OPERATOR_NAMESPACE\""
 #define PATCH_POLICY "kubectl patch clusterpolicy cluster-policy --type merge -p "
 
 struct planner {
-    const struct sw_advice *advice;
+    const struct sw_analysis *analysis;
     const struct sw_node_advice *node;
     const struct sw_node_info *info;
     const struct sw_recommendation *target;
     struct sw_arena *arena;
     const char *name; /* the node's, quoted for a shell */
 
-    struct sw_mig_plan mig;
-    const char *resource; /* what pods on slices or replicas will ask for */
-    bool changes_mig, changes_plugin;
-
-    /* The whole cards that displaced workloads have been promised. */
-    int64_t kept_here;
-    int64_t *taken_elsewhere; /* for each of the advice's nodes */
+    struct sw_node_plan plan;
 
     struct json_object *steps, *step, *files;
 };
@@ -70,59 +64,25 @@ static void add_file(const struct planner *p, const char *name, struct sw_buf *c
     sw_buf_done(content);
 }
 
-static const struct sw_displaced *find_displaced(const struct planner *p,
-                                                 const struct sw_workload_profile *profile)
-{
-    SW_EACH (displaced, p->target->displaced)
-        if (displaced->profile == profile)
-            return displaced;
-    return NULL;
-}
-
-static bool uses_mixed_strategy(const struct planner *p)
-{
-    return sw_labels_has(&p->info->labels, "nvidia.com/mig.strategy", "mixed");
-}
-
-static void work_out_changes(struct planner *p)
-{
-    const struct sw_mig_profile *profile = p->target->profile;
-    int64_t gpus = p->info->hardware.gpus, sliced = profile ? gpus - p->target->whole_cards : 0;
-
-    p->mig = (struct sw_mig_plan){"all-disabled", profile, sliced, gpus};
-    p->resource =
-        p->target->mode == SW_SLICING_TIME && sw_node_resource(p->info, SW_GPU SW_SHARED_SUFFIX)
-            ? SW_GPU SW_SHARED_SUFFIX
-            : SW_GPU;
-    if (profile) {
-        p->mig.name = sw_plan_mig_name(&p->mig, p->arena);
-        if (sliced < gpus || uses_mixed_strategy(p))
-            p->resource = sw_arena_printf(p->arena, "nvidia.com/mig-%s", profile->name);
-    }
-    p->changes_mig = profile || sw_node_has_mig(p->info);
-    p->changes_plugin = p->target->mode == SW_SLICING_TIME ||
-                        sw_is_surely_shared(sw_node_sharing(p->info, p->advice->now));
-}
-
 static void describe_advice(struct planner *p)
 {
     const struct sw_recommendation *target = p->target;
     const char *verb = target->in_place ? "Keep" : "Use";
 
     begin_step(p, "The advice");
-    if (target->profile)
+    if (target->mig_profile)
         NOTE(p, "%s MIG on %s: %d x %s on %" PRId64 " of its %" PRId64 " GPUs.", verb,
-             p->info->meta.name, target->profile->per_gpu, target->profile->name, p->mig.sliced,
-             p->mig.gpus);
+             p->info->meta.name, target->mig_profile->per_gpu, target->mig_profile->name,
+             p->plan.mig.sliced, p->plan.mig.gpus);
     else if (target->mode == SW_SLICING_TIME)
         NOTE(p, "%s time-slicing on %s: %" PRId64 " replicas of each GPU.", verb,
              p->info->meta.name, target->slices_per_gpu);
     else
         NOTE(p, "%s whole GPUs on %s.", verb, p->info->meta.name);
-    NOTE(p, "%s", target->reason);
+    NOTE(p, "%s", target->reason.text);
     NOTE(p, "Confidence is %.2f of 1.", target->confidence);
-    if (p->node->telemetry != SW_TELEMETRY_FRESH)
-        NOTE(p, "Warning: %s.", p->node->telemetry_note);
+    if (p->node->profile->telemetry != SW_TELEMETRY_FRESH)
+        NOTE(p, "Warning: %s.", p->node->profile->telemetry_message);
     if (target->in_place) {
         NOTE(p, "The node is set up this way already, so there is nothing to do.");
         return;
@@ -136,60 +96,45 @@ static void describe_advice(struct planner *p)
              "Warning: Karpenter replaces this node. Put the labels below in NodePool %s, or the "
              "change will go with it.",
              sw_node_pool_name(p->info));
-    if (target->profile && sw_streq(p->resource, SW_GPU))
+    if (target->mig_profile && sw_streq(p->plan.resource, SW_GPU))
         NOTE(p, "Warning: under the \"single\" MIG strategy slices are offered as " SW_GPU
                 ", so a pod that expects a whole card may get a slice. Taint the node, or use "
                 "\"mixed\".");
 }
 
-/* Names a node with enough free whole GPUs that hold the resident, or says that none has. */
-static const char *where_to_go(struct planner *p, const struct sw_stay *resident)
+static void describe_destination(const struct sw_workload_move *move, struct sw_buf *line)
 {
-    for (size_t i = 0; i < p->advice->nodes.count; i++) {
-        const struct sw_node_info *info = p->advice->nodes.items[i]->info;
-        const struct sw_gpu_resource *resource = sw_node_whole_gpus(info, p->advice->now);
+    const struct sw_node_info *node = move->destination;
+    int64_t gpus = move->workload->devices;
 
-        if (info == p->info || !resource || info->object->cordoned ||
-            resident->profile->best_memory_mib.peak > sw_node_device_mib(info, "") ||
-            sw_free_units(p->advice->cluster, info, resource) - p->taken_elsewhere[i] <
-                resident->gpus)
-            continue;
-        p->taken_elsewhere[i] += resident->is_there_now ? resident->gpus : 0;
-        return sw_arena_printf(p->arena, "%s has that many free, of model %s", info->meta.name,
-                               *info->hardware.product ? info->hardware.product : "unknown");
-    }
-    return "no node has that many whole GPUs free that hold it, so add one before you go on";
+    sw_buf_printf(line, "it %s, so give it %" PRId64 " GPU%s on another node first ",
+                  move->displaced->reason, gpus, sw_plural((size_t)gpus));
+    if (node)
+        sw_buf_printf(line, "(%s has that many free, of model %s)", node->meta.name,
+                      sw_is_set(node->hardware.product) ? node->hardware.product : "unknown");
+    else
+        sw_buf_add(line, "(no node has that many whole GPUs free that it can run on, so add one "
+                         "before you go on)");
 }
 
-static void describe_resident(struct planner *p, const struct sw_stay *resident)
+static void describe_move(struct planner *p, const struct sw_workload_move *move)
 {
-    const struct sw_workload_profile *profile = resident->profile;
-    const struct sw_displaced *displaced = find_displaced(p, profile);
-    int64_t wanted_whole = resident->gpus + (resident->is_there_now ? p->kept_here : 0);
-    bool stays_whole =
-        displaced && !displaced->lacks_room && wanted_whole <= p->target->whole_cards;
-    const char *wanted = stays_whole ? SW_GPU : p->resource, *asks_for = "";
+    const struct sw_workload_profile *profile = move->workload->profile;
     SW_AUTO_BUF struct sw_buf line = {0};
 
-    if (stays_whole && resident->is_there_now)
-        p->kept_here = wanted_whole;
-    SW_EACH (pod, profile->pods)
-        if (sw_streq((*pod)->node_name, p->info->meta.name) && (*pod)->gpu->demand.count > 0)
-            asks_for = (*pod)->gpu->demand.items[0].resource;
-
     sw_buf_printf(&line, "%s %s/%s%s: ", profile->workload.kind, profile->namespace,
-                  profile->workload.name, resident->is_there_now ? "" : " (not there now)");
-    if (displaced && !stays_whole)
-        sw_buf_printf(&line, "it %s, so give it %" PRId64 " GPU%s on another node first (%s)",
-                      displaced->reason, resident->gpus, sw_plural((size_t)resident->gpus),
-                      where_to_go(p, resident));
-    else if (*asks_for && !sw_streq(asks_for, wanted))
-        sw_buf_printf(&line, "change its request from %s to %s", asks_for, wanted);
+                  profile->workload.name, move->workload->is_there_now ? "" : " (not there now)");
+    if (!move->should_ask_for)
+        describe_destination(move, &line);
+    else if (move->asks_for && !sw_streq(move->asks_for, move->should_ask_for))
+        sw_buf_printf(&line, "change its request from %s to %s", move->asks_for,
+                      move->should_ask_for);
     else
-        sw_buf_printf(&line, "%s %s", *asks_for ? "keeps asking for" : "should ask for", wanted);
-    if (stays_whole)
-        sw_buf_printf(&line, "; it %s, so it keeps whole cards", displaced->reason);
-    if (resident->is_there_now && sw_streq(profile->workload.kind, "Pod"))
+        sw_buf_printf(&line, "%s %s", move->asks_for ? "keeps asking for" : "should ask for",
+                      move->should_ask_for);
+    if (move->displaced && move->should_ask_for)
+        sw_buf_printf(&line, "; it %s, so it keeps whole GPUs", move->displaced->reason);
+    if (move->workload->is_there_now && sw_streq(profile->workload.kind, "Pod"))
         sw_buf_add(&line, "; it has no controller, so save its manifest and its work");
     NOTE(p, "%s.", line.data);
 }
@@ -197,15 +142,15 @@ static void describe_resident(struct planner *p, const struct sw_stay *resident)
 static void list_affected(struct planner *p)
 {
     begin_step(p, "Who is affected");
-    SW_EACH (resident, p->node->residents)
-        describe_resident(p, resident);
+    SW_EACH (move, p->plan.moves)
+        describe_move(p, move);
     NOTE(p, "%s",
-         p->node->residents.count > 0 ? "The node's " SW_LABEL_PRODUCT
-                                        " label may change: check the pods that select on it."
-                                      : "No GPU workload was seen on this node.");
+         p->node->profile->workloads.count > 0
+             ? "The node's " SW_LABEL_PRODUCT " label may change: check the pods that select on it."
+             : "No GPU workload was seen on this node.");
 
     if (p->target->mode == SW_SLICING_TIME && p->target->displaced.count > 0 &&
-        sw_streq(p->resource, SW_GPU))
+        sw_streq(p->plan.resource, SW_GPU))
         NOTE(p, "Warning: a replica is also " SW_GPU
                 ", so a workload that moved could come back onto one. Give it the "
                 "nodeSelector " SW_LABEL_STRATEGY ": none.");
@@ -225,7 +170,7 @@ static void prepare(struct planner *p)
     NOTE(p, "NVIDIA's operator does not drain your pods. Set the variable to the namespace that it "
             "runs in.");
     RUN(p, "GPU_OPERATOR_NAMESPACE=gpu-operator");
-    if (p->target->profile)
+    if (p->target->mig_profile)
         RUN(p, "[ -s mig-before.txt ] || kubectl get clusterpolicy cluster-policy -o "
                "jsonpath='{.spec.mig.strategy},{.spec.migManager.config.name}{\"\\n\"}' > "
                "mig-before.txt");
@@ -262,7 +207,7 @@ static void wait_for_mig(const struct planner *p)
 
 static void change_mig(struct planner *p)
 {
-    const struct sw_mig_profile *profile = p->target->profile;
+    const struct sw_mig_profile *profile = p->target->mig_profile;
     SW_AUTO_BUF struct sw_buf file = {0};
     SW_AUTO_BUF struct sw_buf ids = {0};
     sw_texts unknown = {0};
@@ -271,7 +216,7 @@ static void change_mig(struct planner *p)
     NOTE(p, "Nothing rolls back by itself: if the state becomes \"failed\", the cards have no "
             "slices. Undo as below.");
     if (profile) {
-        sw_plan_mig_configmap(&file, &p->mig, p->advice->cluster, &unknown, p->arena);
+        sw_plan_mig_configmap(&file, &p->plan.mig, p->analysis->cluster, &unknown, p->arena);
         add_file(p, "mig-layouts.yaml", &file);
         SW_EACH (layout, unknown)
             NOTE(p,
@@ -283,19 +228,19 @@ static void change_mig(struct planner *p)
         NOTE(p,
              "By hand, on each card N from 0 to %" PRId64
              ", that is: nvidia-smi -i N -mig 1, then nvidia-smi mig -cgi %s -C -i N",
-             p->mig.sliced - 1, ids.data);
+             p->plan.mig.sliced - 1, ids.data);
 
         RUN(p, OPERATOR " apply -f mig-layouts.yaml");
         RUN(p, PATCH_POLICY
             "'{\"spec\": {\"migManager\": {\"config\": {\"name\": \"" SW_MIG_CONFIGMAP "\"}}}}'");
-        if (p->mig.sliced < p->mig.gpus && !uses_mixed_strategy(p)) {
+        if (p->plan.changes_mig_strategy) {
             NOTE(p,
                  "Warning: whole cards beside slices need the \"mixed\" MIG strategy. That is set "
                  "for the whole cluster, and renames the resource on every node that has slices.");
             RUN(p, PATCH_POLICY "'{\"spec\": {\"mig\": {\"strategy\": \"mixed\"}}}'");
         }
     }
-    set_mig_layout(p, p->mig.name);
+    set_mig_layout(p, sw_plan_mig_name(&p->plan.mig, p->arena));
     wait_for_mig(p);
 }
 
@@ -304,9 +249,9 @@ static void change_plugin(struct planner *p)
     int64_t replicas = p->target->mode == SW_SLICING_TIME ? p->target->slices_per_gpu : 1;
     SW_AUTO_BUF struct sw_buf file = {0};
 
-    sw_plan_plugin_patch(&file, replicas, sw_resource_is_shared(p->resource), p->arena);
+    sw_plan_plugin_patch(&file, replicas, sw_resource_is_shared(p->plan.resource), p->arena);
     add_file(p, "device-plugin-key.yaml", &file);
-    sw_plan_plugin_configmap(&file, replicas, sw_resource_is_shared(p->resource), p->arena);
+    sw_plan_plugin_configmap(&file, replicas, sw_resource_is_shared(p->plan.resource), p->arena);
     add_file(p, "device-plugin.yaml", &file);
 
     begin_step(p, replicas > 1 ? "Turn time-slicing on" : "Turn sharing off");
@@ -323,15 +268,16 @@ static void change_plugin(struct planner *p)
            "'{\"spec\": {\"devicePlugin\": {\"config\": {\"name\": \"" SW_PLUGIN_CONFIGMAP
            "\", \"default\": \"default\"}}}}'");
     RUN(p, "kubectl label node %s --overwrite " SW_LABEL_PLUGIN_CONFIG "=%s", p->name,
-        sw_plan_plugin_key(replicas, sw_resource_is_shared(p->resource), p->arena));
+        sw_plan_plugin_key(replicas, sw_resource_is_shared(p->plan.resource), p->arena));
 }
 
 static void check_afterwards(struct planner *p)
 {
-    int64_t kept = p->target->whole_cards;
+    int64_t kept = p->target->whole_gpus;
 
     begin_step(p, "Check, and let pods back");
-    NOTE(p, "The node should offer %" PRId64 " %s%s.", sw_slices_offered(p->target), p->resource,
+    NOTE(p, "The node should offer %" PRId64 " %s%s.", sw_slices_advertised(p->target),
+         p->plan.resource,
          kept > 0 ? sw_arena_printf(p->arena, " and %" PRId64 " " SW_GPU, kept) : "");
     RUN(p, "kubectl get node %s -o jsonpath='{.status.allocatable}'", p->name);
     uncordon(p);
@@ -345,18 +291,18 @@ static void undo(struct planner *p)
     begin_step(p, "To undo it");
     NOTE(p, "Also put back the requests that were changed. A key that was added for the device "
             "plugin stays, and applies to no node.");
-    if (p->changes_mig && !layout && sw_node_has_mig(p->info))
+    if (p->plan.changes_mig && !layout && sw_node_has_mig(p->info))
         NOTE(p, "Warning: today's slices were not made by the MIG manager, so no label brings them "
                 "back. Note them down first.");
     drain(p);
-    if (p->changes_plugin && key)
+    if (p->plan.changes_device_plugin && key)
         RUN(p, "kubectl label node %s --overwrite %s", p->name,
             quoted(p, sw_arena_printf(p->arena, SW_LABEL_PLUGIN_CONFIG "=%s", key)));
-    else if (p->changes_plugin)
+    else if (p->plan.changes_device_plugin)
         RUN(p, "kubectl label node %s " SW_LABEL_PLUGIN_CONFIG "-", p->name);
-    if (p->changes_mig)
+    if (p->plan.changes_mig)
         set_mig_layout(p, layout ? layout : "all-disabled");
-    if (p->target->profile) {
+    if (p->target->mig_profile) {
         NOTE(
             p,
             "The cluster's MIG settings go back only when no node uses a layout of ours any more.");
@@ -367,40 +313,41 @@ static void undo(struct planner *p)
             "\"{\\\"spec\\\": {\\\"mig\\\": {\\\"strategy\\\": \\\"${STRATEGY:-single}\\\"}, "
             "\\\"migManager\\\": {\\\"config\\\": {\\\"name\\\": \\\"$LAYOUTS\\\"}}}}\"");
     }
-    if (p->changes_mig)
+    if (p->plan.changes_mig)
         wait_for_mig(p);
     uncordon(p);
 }
 
-struct json_object *sw_plan(const struct sw_advice *advice, const char *name, struct sw_error *err)
+struct json_object *sw_plan(const struct sw_analysis *analysis, const char *name,
+                            struct sw_error *err)
 {
-    const struct sw_node_advice *node = sw_advice_node(advice, name);
+    const struct sw_node_advice *node = sw_advice_node(&analysis->advice, name);
 
     if (!node) {
         sw_fail(err,
-                sw_cluster_node(advice->cluster, name) ? "node \"%s\" has no GPUs"
-                                                       : "there is no node \"%s\"",
+                sw_cluster_node(analysis->cluster, name) ? "node \"%s\" has no GPUs"
+                                                         : "there is no node \"%s\"",
                 name);
         return NULL;
     }
     if (node->recommendation.mode == SW_SLICING_NO_ADVICE) {
-        sw_fail(err, "cannot plan for node \"%s\". %s", name, node->recommendation.reason);
+        sw_fail(err, "cannot plan for node \"%s\". %s", name, node->recommendation.reason.text);
         return NULL;
     }
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct json_object *result = sw_json_new_object();
-    struct planner p = {.advice = advice,
+    struct planner p = {.analysis = analysis,
                         .node = node,
                         .info = node->info,
                         .target = &node->recommendation,
                         .arena = &scratch};
 
     p.name = quoted(&p, name);
-    p.taken_elsewhere = SW_NEW(&scratch, int64_t, advice->nodes.count);
+    p.plan = sw_plan_node(&analysis->advice, node, &scratch);
     p.steps = sw_json_set_array(result, "items");
     p.files = sw_json_set_array(result, "files");
-    work_out_changes(&p);
+
     describe_advice(&p);
     if (!p.target->in_place || p.target->displaced.count > 0)
         list_affected(&p);
@@ -408,9 +355,9 @@ struct json_object *sw_plan(const struct sw_advice *advice, const char *name, st
         return result;
 
     prepare(&p);
-    if (p.changes_mig)
+    if (p.plan.changes_mig)
         change_mig(&p);
-    if (p.changes_plugin)
+    if (p.plan.changes_device_plugin)
         change_plugin(&p);
     check_afterwards(&p);
     undo(&p);

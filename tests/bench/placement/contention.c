@@ -183,7 +183,7 @@ static void play_round(struct pool *pool, size_t leaving, size_t arriving)
                          .memory_mib = 8192,
                          .created = sim->now + 1,
                          .cards = 1,
-                         .each = SW_WHOLE_CARD / REPLICAS,
+                         .each = SW_WHOLE_GPU / REPLICAS,
                          .replica = true};
         sim_bind(sim, &tenant->pod, sim_schedule(sim, &tenant->pod), -1);
     }

@@ -80,7 +80,7 @@ static double fragmentation(const struct fgd *fgd, const struct node *node)
 static struct choice choose_card(const struct fgd *fgd, const struct node *node,
                                  const struct pod *pod)
 {
-    bool has_choice = pod->cards == 1 && pod->each < SW_WHOLE_CARD && !pod->replica;
+    bool has_choice = pod->cards == 1 && pod->each < SW_WHOLE_GPU && !pod->replica;
     double before = fragmentation(fgd, node);
     struct choice best = {true, -1, -1};
 

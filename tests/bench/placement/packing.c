@@ -64,13 +64,13 @@ static pod_list read_pods(struct sim *sim, const char *path, enum setting settin
                           .cpu_milli = (int64_t)csv_number(&csv, row, "cpu_milli"),
                           .memory_mib = (int64_t)csv_number(&csv, row, "memory_mib"),
                           .cards = (int)fmin(csv_number(&csv, row, "num_gpu"), 1000),
-                          .each = (int)fmin(csv_number(&csv, row, "gpu_milli"), SW_WHOLE_CARD)};
+                          .each = (int)fmin(csv_number(&csv, row, "gpu_milli"), SW_WHOLE_GPU)};
 
         if (pod.cards == 0 || pod.each == 0)
             pod.cards = pod.each = 0;
-        pod.replica = setting != SETTING_FRACTIONAL && pod.cards == 1 && pod.each < SW_WHOLE_CARD;
+        pod.replica = setting != SETTING_FRACTIONAL && pod.cards == 1 && pod.each < SW_WHOLE_GPU;
         if (setting != SETTING_FRACTIONAL && pod.cards > 0)
-            pod.each = SW_WHOLE_CARD / (pod.replica ? REPLICAS : 1);
+            pod.each = SW_WHOLE_GPU / (pod.replica ? REPLICAS : 1);
         if (pod.cards > 0 || setting != SETTING_TAINTED)
             *SW_PUSH(&sim->arena, pods) = pod;
         any_gpu |= pod.cards > 0;
@@ -85,7 +85,7 @@ static int64_t capacity_of(const struct sim *sim)
     int64_t capacity = 0;
 
     SW_EACH (node, sim->nodes)
-        capacity += (int64_t)node->cards * SW_WHOLE_CARD;
+        capacity += (int64_t)node->cards * SW_WHOLE_GPU;
     return capacity;
 }
 
@@ -106,7 +106,7 @@ static void slice_nodes(struct sim *sim, const pod_list *pods)
     double left = (double)capacity_of(sim) * as_replicas / asked;
     for (size_t i = 0; i < sim->nodes.count && left > 0; i++) {
         order[i]->sliced = true;
-        left -= order[i]->cards * SW_WHOLE_CARD;
+        left -= order[i]->cards * SW_WHOLE_GPU;
     }
 }
 

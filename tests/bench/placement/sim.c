@@ -26,7 +26,7 @@ void sim_done(struct sim *sim)
 {
     if (sim->assumptions)
         sw_assumptions_free(sim->assumptions);
-    sw_unref(sim->advice);
+    sw_unref(sim->analysis);
     sw_unref(sim->cluster);
     sw_arena_done(&sim->arena);
 }
@@ -67,7 +67,7 @@ static void add_affinity(const char *models, struct sw_buf *out)
 
 void pod_json(const struct pod *pod, struct sw_buf *out)
 {
-    bool fraction = pod->cards > 0 && pod->each < SW_WHOLE_CARD && !pod->replica;
+    bool fraction = pod->cards > 0 && pod->each < SW_WHOLE_GPU && !pod->replica;
 
     sw_buf_printf(out,
                   "{\"apiVersion\":\"v1\",\"kind\":\"Pod\",\"metadata\":{\"namespace\":\"default\","
@@ -122,7 +122,7 @@ void sim_start(struct sim *sim)
 
     SW_EACH (node, sim->nodes)
         for (int card = 0; card < node->cards; card++)
-            node->free[card] = SW_WHOLE_CARD;
+            node->free[card] = SW_WHOLE_GPU;
     if (sim->policy != POLICY_SLICEWARD)
         return;
 
@@ -167,7 +167,7 @@ static double cards_left(const struct node *node, const struct pod *pod)
 
     for (int card = 0; card < node->cards; card++)
         free += node->free[card];
-    return (double)free / SW_WHOLE_CARD;
+    return (double)free / SW_WHOLE_GPU;
 }
 
 /* NodeResourcesFit and NodeResourcesBalancedAllocation, each of weight 1, as of Kubernetes 1.34.
@@ -203,7 +203,7 @@ static void ask_sliceward(struct sim *sim, const struct pod *pod, struct sw_scor
 {
     SW_AUTO_UNREF const struct sw_pod *seen = show_pod(sim, pod);
 
-    sw_place(sim->assumptions, sim->cluster, sim->advice, seen, entrants, count, sim->now);
+    sw_place(sim->assumptions, sim->cluster, sim->analysis, seen, entrants, count, sim->now);
 }
 
 struct node *sim_schedule(struct sim *sim, const struct pod *pod)
@@ -315,6 +315,6 @@ void sim_advise(struct sim *sim, const struct sw_history *history)
 
     if (sim->policy != POLICY_SLICEWARD)
         return;
-    sw_unref(sim->advice);
-    sim->advice = sw_advice_new(sim->cluster, history ? history : none, sim->now);
+    sw_unref(sim->analysis);
+    sim->analysis = sw_analyze(sim->cluster, history ? history : none, sim->now);
 }

@@ -57,7 +57,7 @@ struct sim {
 
     /* sliceward's side; unused under the other policies. */
     const struct sw_cluster_state *cluster;
-    const struct sw_advice *advice;
+    const struct sw_analysis *analysis;
     struct sw_assumptions *assumptions;
     SW_LIST(struct pod *) placed;
     size_t shown; /* how many of those the watch has delivered */

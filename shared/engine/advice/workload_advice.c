@@ -1,0 +1,238 @@
+#include "shared/engine/advice/workload_advice.h"
+
+#include "shared/policy/production.h"
+#include "shared/policy/verdict.h"
+
+struct advisor {
+    const struct sw_cluster_state *cluster;
+    int64_t now;
+    const struct sw_workload_profile *profile;
+    double monthly_cost;
+    struct sw_workload_advice *result;
+    struct sw_arena *arena;
+};
+
+const char *sw_suggestion_name(enum sw_suggestion_kind kind)
+{
+    static const char *const names[] = {"scale-to-zero", "time-slicing", "mig", "smaller-gpu"};
+
+    return names[kind];
+}
+
+/* Asks the policy whether each of the workload's pods could have one time-sliced GPU replica. */
+static void judge_replicas(const struct advisor *a)
+{
+    const struct sw_workload_profile *profile = a->profile;
+    const struct sw_pod *newest = NULL;
+
+    SW_EACH (placed, profile->placed)
+        if (!newest || sw_pod_is_older(newest, placed->pod))
+            newest = placed->pod;
+    if (!newest || profile->devices_per_pod != 1 || newest->gpu->demand.count != 1)
+        return;
+
+    struct sw_policy_input input =
+        sw_policy_input_of(a->cluster, newest, SW_STAGE_PLACEMENT, a->now);
+    a->result->replicas_left = sw_verdict_replicas_left(&input);
+    if (!profile->shares)
+        input.replicas_in_use += profile->devices - 1;
+    a->result->must_not_share |=
+        sw_verdict_forbids_sharing(&input, newest->gpu->demand.items[0].resource);
+}
+
+static bool shares_against_a_rule(const struct advisor *a)
+{
+    SW_EACH (placed, a->profile->placed) {
+        if (placed->shares && placed->node) {
+            const struct sw_policy_input input =
+                sw_policy_input_of(a->cluster, placed->pod, SW_STAGE_PLACEMENT, a->now);
+
+            return sw_violates_any_rule(&input, placed->node);
+        }
+    }
+    return false;
+}
+
+static void suggest(const struct advisor *a, enum sw_suggestion_kind kind, const char *target,
+                    double savings, struct sw_message message)
+{
+    *SW_PUSH(a->arena, a->result->suggestions) =
+        (struct sw_suggestion){kind, target, savings, message};
+}
+
+/* Ends a suggestion's message with what the workload needs. */
+static struct sw_message finish_with_need(const struct advisor *a,
+                                          struct sw_message_builder *message)
+{
+    sw_message_gib(message, ": it needs ", a->profile->memory_need_mib);
+    sw_message_percent(message, " and ", a->profile->load.p95);
+    return sw_message_finish(message, " of a GPU.", a->arena);
+}
+
+static void suggest_scale_to_zero(const struct advisor *a)
+{
+    double peak = a->profile->utilization.peak;
+    struct sw_message_builder message = {0};
+
+    if (peak < a->cluster->settings->engine.idle_below) {
+        suggest(a, SW_SUGGEST_SCALE_TO_ZERO, "", a->monthly_cost,
+                (struct sw_message){.text = "Idle: scale it to zero while it is not needed."});
+        return;
+    }
+    sw_message_percent(&message, "Idle except for rare busy spells of up to ", peak);
+    suggest(a, SW_SUGGEST_SCALE_TO_ZERO, "", a->result->cost->unused_monthly,
+            sw_message_finish(&message, ": scale it to zero between them.", a->arena));
+}
+
+static void suggest_time_slicing(const struct advisor *a)
+{
+    const struct sw_workload_profile *profile = a->profile;
+    struct sw_message_builder message = {0};
+
+    if (a->result->must_not_share || sw_is_set(profile->mig_profile))
+        return;
+    for (int replicas = a->cluster->settings->engine.max_replicas; replicas >= 2; replicas--) {
+        if (profile->memory_need_mib * replicas > profile->memory_total_mib ||
+            profile->load.p95 * replicas > 100)
+            continue;
+        sw_buf_printf(&message.text, "Use a GPU time-sliced into %d replicas", replicas);
+        suggest(a, SW_SUGGEST_TIME_SLICING, sw_arena_printf(a->arena, "%d replicas", replicas),
+                a->monthly_cost * (1 - 1.0 / replicas), finish_with_need(a, &message));
+        return;
+    }
+}
+
+static void suggest_mig(const struct advisor *a)
+{
+    const struct sw_workload_profile *profile = a->profile;
+    const struct sw_hardware *hardware = &profile->typical_node->hardware;
+    double held = sw_mig_profile_share(hardware->model, profile->mig_profile);
+    struct sw_message_builder message = {0};
+
+    if (!sw_supports_mig(hardware))
+        return;
+    SW_EACH (slice, hardware->model->profiles) {
+        double share = sw_mig_profile_share(hardware->model, slice->name);
+
+        if (slice->per_gpu < 2 || share >= held ||
+            profile->memory_need_mib > (double)slice->memory_mib || profile->load.p95 > 100 * share)
+            continue;
+        sw_buf_printf(&message.text, "Use a %s MIG slice", slice->name);
+        suggest(a, SW_SUGGEST_MIG, slice->name, a->monthly_cost * (1 - share / held),
+                finish_with_need(a, &message));
+        return;
+    }
+}
+
+/* The cheapest whole GPU of a model in this cluster, or NaN if none has a price. */
+static double cheapest_gpu(const struct advisor *a, const struct sw_gpu_model *model, bool *present)
+{
+    double cheapest = NAN;
+
+    *present = false;
+    SW_EACH (equivalent, a->cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
+
+        if (node->hardware.model == model && sw_node_whole_gpus(node, a->now)) {
+            *present = true;
+            cheapest = fmin(cheapest, sw_gpu_monthly_cost(a->cluster->settings, node));
+        }
+    }
+    return cheapest;
+}
+
+/* We assume that load grows as compute or bandwidth shrinks, whichever is worse. */
+static bool fits_smaller_model(const struct sw_workload_profile *profile,
+                               const struct sw_gpu_model *current,
+                               const struct sw_gpu_model *smaller)
+{
+    double slowdown = fmax((double)current->tflops / smaller->tflops,
+                           (double)current->bandwidth_gbs / smaller->bandwidth_gbs);
+    bool speeds_known = smaller->tflops > 0 && smaller->bandwidth_gbs > 0 && current->tflops > 0 &&
+                        current->bandwidth_gbs > 0;
+    bool is_smaller = smaller->memory_mib < current->memory_mib - sw_gpu_model_slack_mib(current) &&
+                      smaller->tflops <= current->tflops;
+
+    return speeds_known && is_smaller && !smaller->retired &&
+           profile->memory_need_mib <= (double)smaller->memory_mib &&
+           profile->load.p95 * slowdown <= 100;
+}
+
+/* Prefers a model that the cluster has, and then the smallest. */
+static void suggest_smaller_gpu(const struct advisor *a)
+{
+    const struct sw_workload_profile *profile = a->profile;
+    const sw_gpu_models *models = &a->cluster->settings->models;
+    const struct sw_gpu_model *current = profile->typical_node->hardware.model, *best = NULL;
+    struct sw_message_builder message = {0};
+    double best_savings = NAN;
+    bool best_present = false;
+
+    if (!current || sw_is_set(profile->mig_profile))
+        return;
+    for (size_t i = 0; sw_gpu_model_at(models, i); i++) {
+        const struct sw_gpu_model *model = sw_gpu_model_at(models, i);
+        if (!fits_smaller_model(profile, current, model))
+            continue;
+
+        bool present;
+        double savings =
+            a->monthly_cost - (double)profile->devices * cheapest_gpu(a, model, &present);
+        if (savings <= 0)
+            continue;
+        if (!best || present > best_present ||
+            (present == best_present && model->memory_mib < best->memory_mib)) {
+            best = model;
+            best_present = present;
+            best_savings = savings;
+        }
+    }
+    if (!best)
+        return;
+    sw_buf_printf(&message.text, "Move to a smaller GPU such as the %s", best->name);
+    sw_message_gib(&message, ": it needs ", profile->memory_need_mib);
+    suggest(a, SW_SUGGEST_SMALLER_GPU, best->name, best_savings,
+            sw_message_finish(&message, ".", a->arena));
+}
+
+static void add_suggestions(const struct advisor *a)
+{
+    const struct sw_workload_profile *profile = a->profile;
+
+    if (profile->placed.count == 0 || sw_profile_is_young(profile))
+        return;
+    if (profile->status == SW_STATUS_IDLE)
+        suggest_scale_to_zero(a);
+    /* Nothing can be sized without memory figures, and nothing is smaller than a GPU replica. */
+    if (profile->status != SW_STATUS_UNDER_USED || !profile->typical_node ||
+        isnan(profile->memory_need_mib) || isnan(profile->memory_total_mib) || profile->shares)
+        return;
+    if (profile->utilization.p95 < a->cluster->settings->engine.under_used_below &&
+        profile->devices_per_pod == 1 && !profile->typical_node->hardware.hami) {
+        suggest_mig(a); /* MIG comes first, because it isolates the workload. */
+        suggest_time_slicing(a);
+    }
+    suggest_smaller_gpu(a);
+}
+
+struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
+                                             const struct sw_workload_profile *profile,
+                                             struct sw_arena *arena)
+{
+    const struct sw_usage *usage = costs->usage;
+    struct sw_workload_advice result = {
+        .profile = profile,
+        .cost = &costs->workloads[profile->index],
+        .must_not_share = sw_is_production(usage->cluster, profile->namespace),
+        .replicas_left = INT64_MAX,
+    };
+    const struct advisor a = {usage->cluster,       usage->now, profile,
+                              result.cost->monthly, &result,    arena};
+
+    SW_EACH (pod, profile->pods)
+        result.must_not_share |= sw_pod_refuses_sharing(*pod);
+    judge_replicas(&a);
+    result.shares_against_a_rule = result.must_not_share && shares_against_a_rule(&a);
+    add_suggestions(&a);
+    return result;
+}

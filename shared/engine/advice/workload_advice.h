@@ -1,0 +1,37 @@
+/* workload_advice.h: whether one workload may share a GPU, and what smaller device would hold it.
+ */
+#pragma once
+
+#include "shared/base/message.h"
+#include "shared/engine/cost/costs.h"
+
+enum sw_suggestion_kind {
+    SW_SUGGEST_SCALE_TO_ZERO,
+    SW_SUGGEST_TIME_SLICING,
+    SW_SUGGEST_MIG,
+    SW_SUGGEST_SMALLER_GPU,
+};
+
+/* The word of the API, such as "time-slicing". */
+const char *sw_suggestion_name(enum sw_suggestion_kind kind);
+
+struct sw_suggestion {
+    enum sw_suggestion_kind kind;
+    const char *target; /* the MIG profile, replica count or GPU model; may be empty */
+    double monthly_savings;
+    struct sw_message message;
+};
+
+struct sw_workload_advice {
+    const struct sw_workload_profile *profile;
+    const struct sw_workload_cost *cost;
+    bool must_not_share; /* we never advise it to, even where the rule is off or it is exempt */
+    bool shares_against_a_rule;
+    int64_t replicas_left; /* under its namespace's enforced cap; INT64_MAX if none is known */
+    SW_LIST(struct sw_suggestion) suggestions; /* alternatives, so their savings do not add up */
+};
+
+/* The result lives in `arena`, and borrows from `costs`. */
+struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
+                                             const struct sw_workload_profile *profile,
+                                             struct sw_arena *arena);

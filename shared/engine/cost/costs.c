@@ -1,0 +1,59 @@
+#include "shared/engine/cost/costs.h"
+
+#include <math.h>
+
+static bool is_spot(const sw_labels *labels)
+{
+    static const struct sw_label marks[] = {
+        {"karpenter.sh/capacity-type", "spot"},
+        {"eks.amazonaws.com/capacityType", "SPOT"},
+        {"cloud.google.com/gke-spot", "true"},
+        {"cloud.google.com/gke-preemptible", "true"},
+        {"kubernetes.azure.com/scalesetpriority", "spot"},
+    };
+
+    for (size_t i = 0; i < SW_COUNT(marks); i++)
+        if (sw_labels_has(labels, marks[i].key, marks[i].value))
+            return true;
+    return false;
+}
+
+double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_node_info *node)
+{
+    if (!node || node->hardware.gpus == 0)
+        return NAN;
+
+    const char *type = sw_labels_first(&node->labels, SW_TEXTS("node.kubernetes.io/instance-type",
+                                                               "beta.kubernetes.io/instance-type"));
+    const char *region =
+        sw_labels_first(&node->labels, SW_TEXTS("topology.kubernetes.io/region",
+                                                "failure-domain.beta.kubernetes.io/region"));
+    const struct sw_price *found = NULL;
+
+    SW_EACH (price, settings->prices)
+        if (sw_streq(price->instance_type, type) &&
+            (*price->region ? sw_streq(price->region, region) : !found))
+            found = price;
+    if (!found)
+        return NAN;
+
+    double hourly = is_spot(&node->labels) ? found->spot : found->on_demand;
+    return hourly * (1 - settings->discount) * SW_HOURS_A_MONTH / (double)node->hardware.gpus;
+}
+
+struct sw_costs sw_costs_of(const struct sw_usage *usage, struct sw_arena *arena)
+{
+    const struct sw_costs costs = {usage,
+                                   SW_NEW(arena, struct sw_workload_cost, usage->workloads.count)};
+
+    SW_EACH (profile, usage->workloads) {
+        double monthly = profile->devices > 0 ? 0 : NAN;
+
+        SW_EACH (pod, profile->placed)
+            monthly +=
+                pod->physical_gpus * sw_gpu_monthly_cost(usage->cluster->settings, pod->node);
+        costs.workloads[profile->index] =
+            (struct sw_workload_cost){monthly, monthly * (1 - profile->utilization.mean / 100)};
+    }
+    return costs;
+}

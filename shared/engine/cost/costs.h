@@ -1,0 +1,23 @@
+/* costs.h: the engine's second stage. It puts a price on what each workload holds. Money is in USD,
+ * and NaN stands for no price. */
+#pragma once
+
+#include "shared/engine/usage/usage.h"
+
+#define SW_HOURS_A_MONTH 730.0
+
+/* The monthly cost of one of the node's physical GPUs. `node` may be NULL. */
+double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_node_info *node);
+
+struct sw_workload_cost {
+    double monthly;        /* of what it holds now */
+    double unused_monthly; /* the part of that which its mean utilisation leaves idle */
+};
+
+struct sw_costs {
+    const struct sw_usage *usage;
+    struct sw_workload_cost *workloads; /* one for each of the usage's */
+};
+
+/* The result lives in `arena`, and borrows `usage`. */
+struct sw_costs sw_costs_of(const struct sw_usage *usage, struct sw_arena *arena);

@@ -1,0 +1,32 @@
+#include "shared/engine/engine.h"
+
+static void analysis_done(void *object)
+{
+    const struct sw_analysis *analysis = object;
+
+    sw_unref(analysis->cluster);
+    sw_unref(analysis->history);
+}
+
+struct sw_analysis *sw_analyze_join(const struct sw_join *join)
+{
+    struct sw_analysis *analysis = sw_refcount_new(sizeof *analysis, analysis_done);
+    struct sw_arena *arena = sw_refcount_arena(analysis);
+
+    analysis->cluster = sw_ref(join->cluster);
+    analysis->history = sw_ref(join->history);
+    analysis->now = join->now;
+    analysis->usage = sw_usage_of(join, arena);
+    analysis->costs = sw_costs_of(&analysis->usage, arena);
+    analysis->advice = sw_advice_of(&analysis->costs, arena);
+    analysis->placement = sw_placement_of(&analysis->advice, arena);
+    return analysis;
+}
+
+struct sw_analysis *sw_analyze(const struct sw_cluster_state *cluster,
+                               const struct sw_history *history, int64_t now)
+{
+    SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, history, now);
+
+    return sw_analyze_join(join);
+}

@@ -1,0 +1,51 @@
+/* assess.h: what it costs to put one pod on one node. docs/placement.md explains the terms. */
+#pragma once
+
+#include "shared/engine/placement/placement.h"
+#include "shared/policy/policy_input.h"
+
+/* A node's cost is the sum of these, in thousandths of a GPU. Those up to SW_LAST_RISK are risks to
+ * the pod, and are far larger than the rest. */
+enum sw_cost_term {
+    SW_COST_MEMORY,
+    SW_COST_XID,
+    SW_COST_RULE,
+    SW_COST_OVERLOAD,
+    SW_COST_FULL,
+    SW_COST_PREFERENCE,
+    SW_COST_CROWDING,
+    SW_COST_FRAGMENTATION,
+    SW_COST_ADVICE,
+    SW_COST_PACKING,
+    SW_COST_COUNT,
+    SW_LAST_RISK = SW_COST_OVERLOAD,
+};
+
+/* "memory", "fragmentation" and so on. */
+const char *sw_cost_term_name(enum sw_cost_term term);
+
+/* A pod that is looking for a node. It borrows everything. */
+struct sw_score_context {
+    const struct sw_cluster_state *cluster;
+    const struct sw_placement *placement; /* may be older than `cluster`, or NULL */
+    const struct sw_map *assumed;         /* an sw_pod_list by node name; may be NULL */
+    const struct sw_pod *pod;
+    /* These two are set only for a pod that asks for GPUs. */
+    struct sw_policy_input input;
+    struct sw_usage_estimate estimate;
+};
+
+struct sw_score_context sw_score_context_of(const struct sw_cluster_state *cluster,
+                                            const struct sw_placement *placement,
+                                            const struct sw_map *assumed, const struct sw_pod *pod,
+                                            int64_t now);
+
+struct sw_assessment {
+    double terms[SW_COST_COUNT];
+    struct sw_forecast forecast; /* for the pod's first GPU request */
+};
+
+/* Returns false if the node is NULL, has no GPUs, or lacks an NVIDIA resource that the pod asks
+ * for. */
+SW_MUST_USE bool sw_assess(const struct sw_score_context *context, const struct sw_node_info *node,
+                           struct sw_assessment *assessment);

@@ -1,0 +1,22 @@
+/* usage.h: the engine's first stage. It says what each workload and each GPU node has used, and
+ * knows nothing of prices or advice. */
+#pragma once
+
+#include "shared/base/map.h"
+#include "shared/engine/usage/node_profile.h"
+
+struct sw_usage {
+    const struct sw_cluster_state *cluster;
+    int64_t now;
+    SW_LIST(struct sw_workload_profile) workloads; /* by key; those that are gone too */
+    SW_LIST(struct sw_node_profile) nodes;         /* the GPU nodes that exist, by name */
+    struct sw_map workloads_by_key, nodes_by_name;
+};
+
+/* The result lives in `arena`. It borrows from the join's cluster and history, not the join. */
+struct sw_usage sw_usage_of(const struct sw_join *join, struct sw_arena *arena);
+
+/* Both give NULL for one that is newer than `usage`, and if `usage` is NULL. */
+const struct sw_node_profile *sw_usage_node(const struct sw_usage *usage, const char *name);
+const struct sw_workload_profile *sw_usage_workload_of(const struct sw_usage *usage,
+                                                       const struct sw_pod *pod);

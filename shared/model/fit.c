@@ -1,0 +1,48 @@
+#include "shared/model/fit.h"
+
+bool sw_node_has_cpu_and_memory(const struct sw_node_info *node, const struct sw_pod *pod)
+{
+    return (node->cpu_milli == 0 || pod->cpu_milli <= node->cpu_milli) &&
+           (node->memory_bytes == 0 || pod->memory_bytes <= node->memory_bytes);
+}
+
+static struct sw_fit permanent_fit(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    bool is_large_enough = sw_node_has_cpu_and_memory(node, pod);
+
+    SW_EACH (demand, pod->gpu->demand) {
+        const struct sw_gpu_resource *resource = sw_node_resource(node, demand->resource);
+
+        /* A pool of whole GPUs will never make a node with the labels that mark sharing. */
+        if (!resource || (!node->object && resource->sharing == SW_SHARING_NONE &&
+                          sw_pod_asks_sharing(pod, demand->resource) != SW_SHARING_NONE))
+            return (struct sw_fit){.obstacle = SW_OBSTACLE_NO_RESOURCE};
+        is_large_enough &= demand->count <= resource->count;
+    }
+    if (!sw_pod_selects(pod, node))
+        return (struct sw_fit){.obstacle = SW_OBSTACLE_SELECTORS};
+    SW_EACH (taint, node->taints)
+        if (!sw_pod_tolerates(pod, taint))
+            return (struct sw_fit){SW_OBSTACLE_TAINT, taint};
+    return (struct sw_fit){.obstacle = is_large_enough ? SW_OBSTACLE_NONE : SW_OBSTACLE_TOO_SMALL};
+}
+
+struct sw_fit sw_pod_fit(const struct sw_pod *pod, const struct sw_node_info *node,
+                         const struct sw_node_capacity *capacity)
+{
+    const struct sw_fit fit = permanent_fit(pod, node);
+    if (fit.obstacle != SW_OBSTACLE_NONE || !capacity)
+        return fit;
+
+    if (node->object->cordoned)
+        return (struct sw_fit){.obstacle = SW_OBSTACLE_CORDON};
+    SW_EACH (taint, node->object->temporary_taints)
+        if (!sw_streq(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
+            return (struct sw_fit){SW_OBSTACLE_TEMPORARY_TAINT, taint};
+    SW_EACH (demand, pod->gpu->demand)
+        if (sw_amounts_get(&node->object->allocatable, demand->resource) == 0)
+            return (struct sw_fit){.obstacle = SW_OBSTACLE_NO_DEVICE_PLUGIN};
+    if (!sw_capacity_holds(capacity, pod))
+        return (struct sw_fit){.obstacle = SW_OBSTACLE_FULL};
+    return fit;
+}

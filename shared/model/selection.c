@@ -1,0 +1,166 @@
+#include "shared/model/selection.h"
+
+static bool requirement_holds(const struct sw_requirement *requirement,
+                              const struct sw_node_info *node)
+{
+    if (requirement->on_name)
+        return sw_requirement_accepts(requirement, node->object ? node->meta.name : "");
+
+    const char *value = sw_labels_get(&node->labels, requirement->key);
+    if (value || node->object)
+        return sw_requirement_accepts(requirement, value);
+
+    /* A pool's future nodes may carry any label that it does not declare, except these. */
+    if (sw_streq(requirement->key, SW_LABEL_HOSTNAME))
+        return sw_requirement_accepts(requirement, "");
+    if (sw_streq(requirement->key, SW_LABEL_STRATEGY))
+        return sw_requirement_accepts(requirement, sw_sharing_name(node->declared->sharing));
+    if (sw_streq(requirement->key, SW_GPU ".replicas") &&
+        node->declared->sharing != SW_SHARING_NONE && requirement->op == SW_OP_IN)
+        return requirement->values.count > 1 || !sw_texts_contain(&requirement->values, "1");
+    return true;
+}
+
+static bool term_holds(const sw_selector_term *term, const struct sw_node_info *node)
+{
+    SW_EACH (requirement, *term)
+        if (!requirement_holds(requirement, node))
+            return false;
+    return term->count > 0;
+}
+
+bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    SW_EACH (label, pod->gpu->node_selector) {
+        const struct sw_requirement equal = {
+            .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
+
+        if (!requirement_holds(&equal, node))
+            return false;
+    }
+    SW_EACH (term, pod->gpu->affinity)
+        if (term_holds(term, node))
+            return true;
+    return !pod->gpu->has_affinity;
+}
+
+double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    double met = 0, all = 0;
+
+    SW_EACH (preference, pod->gpu->preferences) {
+        all += (double)preference->weight;
+        met += term_holds(&preference->term, node) ? (double)preference->weight : 0;
+    }
+    return all > 0 ? met / all : 1;
+}
+
+bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
+{
+    /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
+    if (pod->gpu->is_template && sw_resource_is_gpu(taint->key))
+        return true;
+    SW_EACH (toleration, pod->gpu->tolerations)
+        if (sw_toleration_covers(toleration, taint))
+            return true;
+    return false;
+}
+
+bool sw_pod_selects_by_own_label(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    const sw_texts *own_keys = &node->own_keys;
+
+    SW_EACH (label, pod->gpu->node_selector)
+        if (sw_texts_contain(own_keys, label->key))
+            return true;
+    SW_EACH (term, pod->gpu->affinity)
+        SW_EACH (requirement, *term)
+            if (requirement->on_name || sw_texts_contain(own_keys, requirement->key))
+                return true;
+    return false;
+}
+
+/* The weakest sharing among the nodes that a requirement accepts. */
+static enum sw_sharing requirement_sharing(const struct sw_requirement *requirement,
+                                           const char *resource)
+{
+    enum sw_sharing weakest = SW_SHARING_MPS;
+    int64_t bound;
+
+    if (requirement->op == SW_OP_EXISTS && sw_streq(requirement->key, SW_LABEL_GKE_STRATEGY))
+        return sw_label_sharing(resource, requirement->key, "time-sharing");
+    if (requirement->on_name || requirement->values.count == 0)
+        return SW_SHARING_NONE;
+    if (requirement->op == SW_OP_GT && sw_parse_int(requirement->values.items[0], &bound) &&
+        bound >= 1 && sw_label_sharing(resource, requirement->key, "1") == SW_SHARING_NONE)
+        return sw_label_sharing(resource, requirement->key, "2");
+    if (requirement->op != SW_OP_IN)
+        return SW_SHARING_NONE;
+
+    SW_EACH (value, requirement->values)
+        weakest = SW_MIN(weakest, sw_label_sharing(resource, requirement->key, *value));
+    return weakest;
+}
+
+enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resource)
+{
+    enum sw_sharing asked =
+        sw_resource_is_shared(resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
+    enum sw_sharing by_all_terms = pod->gpu->affinity.count > 0 ? SW_SHARING_MPS : SW_SHARING_NONE;
+
+    asked = SW_MAX(asked, sw_labels_sharing(&pod->gpu->node_selector, resource));
+    SW_EACH (term, pod->gpu->affinity) {
+        enum sw_sharing by_term = SW_SHARING_NONE;
+
+        SW_EACH (requirement, *term)
+            by_term = SW_MAX(by_term, requirement_sharing(requirement, resource));
+        by_all_terms = SW_MIN(by_all_terms, by_term);
+    }
+    return SW_MAX(asked, by_all_terms);
+}
+
+static bool term_requires_label(const sw_selector_term *term, const char *key, const char *value)
+{
+    SW_EACH (requirement, *term)
+        if (requirement->op == SW_OP_IN && requirement->values.count == 1 &&
+            sw_streq(requirement->key, key) && sw_streq(requirement->values.items[0], value))
+            return true;
+    return false;
+}
+
+bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char *value)
+{
+    if (sw_labels_has(&pod->gpu->node_selector, key, value))
+        return true;
+    SW_EACH (term, pod->gpu->affinity)
+        if (!term_requires_label(term, key, value))
+            return false;
+    return pod->gpu->affinity.count > 0;
+}
+
+bool sw_label_is_generic(const char *key)
+{
+    return sw_is_one_of(key, SW_TEXTS("kubernetes.io/os", "kubernetes.io/arch",
+                                      "beta.kubernetes.io/os", "beta.kubernetes.io/arch")) ||
+           sw_startswith_one_of(
+               key, SW_TEXTS("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"));
+}
+
+/* Ruling nodes out, as steering does, chooses no pool. */
+static bool chooses_nodes(const struct sw_requirement *requirement)
+{
+    return requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST &&
+           !sw_label_is_generic(requirement->key);
+}
+
+bool sw_pod_is_unselective(const struct sw_pod *pod)
+{
+    SW_EACH (label, pod->gpu->node_selector)
+        if (!sw_label_is_generic(label->key))
+            return false;
+    SW_EACH (term, pod->gpu->affinity)
+        SW_EACH (requirement, *term)
+            if (chooses_nodes(requirement))
+                return false;
+    return !sw_is_set(pod->node_name);
+}

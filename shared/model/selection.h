@@ -1,0 +1,30 @@
+/* selection.h: which nodes a pod's nodeSelector, node affinity and tolerations accept. The pod must
+ * have a GPU part. */
+#pragma once
+
+#include "shared/model/node_info.h"
+#include "shared/model/pod.h"
+
+/* Do the pod's nodeSelector and required affinity accept the node? */
+bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node);
+
+/* Do they test the node's name, or a label that differs between otherwise equivalent nodes? */
+bool sw_pod_selects_by_own_label(const struct sw_pod *pod, const struct sw_node_info *node);
+
+/* The share of the pod's preferred node affinity, by weight, that the node meets; 1 if the pod has
+ * none. */
+double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *node);
+
+bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint);
+
+/* The sharing that the pod insists on for a resource, by that resource's name or by selectors. */
+enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resource);
+
+/* Do the pod's selectors accept only nodes with this label? */
+bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char *value);
+
+/* Does the pod choose nodes by nothing but zone, OS and architecture? */
+bool sw_pod_is_unselective(const struct sw_pod *pod);
+
+/* Is this the key of a zone, region, OS or architecture label? */
+bool sw_label_is_generic(const char *key);
