@@ -8,12 +8,12 @@
 
 enum {
     POLL_MS = 100,
-    REST_FACTOR = 19,        /* compute for a twentieth of the time, */
-    LONGEST_REST_MS = 20000, /* unless that would leave the advice older than this */
-    MAX_AGE_SECONDS = 30,    /* the time is an input too: data grows stale, and labels overdue */
+    PAUSE_FACTOR = 19,        /* the engine runs for a twentieth of the time, */
+    LONGEST_PAUSE_MS = 20000, /* unless that would leave the analysis older than this */
+    MAX_AGE_SECONDS = 30,     /* time is an input too: for example, telemetry goes stale */
 };
 
-/* Tables are copied on write, so an unchanged one keeps its address. */
+/* Maps are copied on write, so one that has not changed keeps its address. */
 static bool is_current(const struct sw_analysis *analysis, const struct sw_cluster_state *cluster,
                        const struct sw_history *history)
 {
@@ -40,7 +40,7 @@ static void update(const struct sw_advisor *advisor)
     sw_shared_ref_set(advisor->analysis, analysis);
 }
 
-/* Not the time on the wall, or a busy machine would lengthen the rests too. */
+/* With wall-clock time, a busy machine would lengthen the pauses too. */
 static int64_t thread_cpu_ms(void)
 {
     struct timespec spent;
@@ -59,7 +59,7 @@ void sw_advisor_run(const struct sw_task *task, void *context)
 
         update(context);
         spent_ms = thread_cpu_ms() - started_ms;
-        if (spent_ms > POLL_MS) /* only a large fleet leaves much to give back */
+        if (spent_ms > POLL_MS) /* Only a large cluster leaves much memory to give back. */
             malloc_trim(0);
-    } while (sw_task_wait(task, POLL_MS + SW_MIN(REST_FACTOR * spent_ms, LONGEST_REST_MS)));
+    } while (sw_task_wait(task, POLL_MS + SW_MIN(PAUSE_FACTOR * spent_ms, LONGEST_PAUSE_MS)));
 }

@@ -1,4 +1,4 @@
-/* advisor.h: a thread that keeps the engine's advice in step with the fleet and its history. */
+/* advisor.h: the thread that runs the engine again when the cache or the history changes. */
 #pragma once
 
 #include "shared/cache/cache.h"
@@ -8,8 +8,8 @@
 /* All three must outlive the task. */
 struct sw_advisor {
     struct sw_cache *cache;
-    struct sw_shared_ref *history;  /* read: a struct sw_history */
-    struct sw_shared_ref *analysis; /* written: a struct sw_advice, once the other two are there */
+    struct sw_shared_ref *history;  /* input: a struct sw_history */
+    struct sw_shared_ref *analysis; /* output: a struct sw_analysis, once both inputs are there */
 };
 
 /* A task whose context is a `struct sw_advisor`. */

@@ -50,7 +50,7 @@ void sw_background_start(struct sw_background *background, const struct sw_serve
     background->publishing = sw_task_start("publisher", sw_publisher_run, &background->publisher);
 }
 
-void sw_background_resign(struct sw_background *background)
+void sw_background_release_lease(struct sw_background *background)
 {
     sw_task_stop(SW_TAKE(background->publishing));
     sw_task_stop(SW_TAKE(background->electing));
@@ -58,7 +58,7 @@ void sw_background_resign(struct sw_background *background)
 
 void sw_background_done(struct sw_background *background)
 {
-    sw_background_resign(background);
+    sw_background_release_lease(background);
     while (background->tasks.count > 0)
         sw_task_stop(background->tasks.items[--background->tasks.count]);
     sw_arena_done(&background->arena);

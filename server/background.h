@@ -27,11 +27,11 @@ struct sw_background {
     struct sw_task *electing, *publishing;
 };
 
-/* Starts nothing. `config` must outlive it. */
+/* It starts no thread yet. `config` must outlive it. */
 void sw_background_init(struct sw_background *background, const struct sw_serve_config *config);
 void sw_background_start(struct sw_background *background, const struct sw_serve_config *config);
 
-/* Stops publishing, and hands the Lease on. The rest keeps running. */
-void sw_background_resign(struct sw_background *background);
+/* Stops publishing and releases the Lease. The other threads keep running. */
+void sw_background_release_lease(struct sw_background *background);
 
 void sw_background_done(struct sw_background *background);

@@ -29,7 +29,7 @@ static const struct sw_metric unused_monthly_cost = {
 static const struct sw_metric advised_savings = {
     "sliceward_advised_monthly_savings_usd",
     SW_GAUGE,
-    "What the cards that the nodes' advice would free cost a month.",
+    "What the GPUs that the nodes' advice would free cost a month.",
     NULL,
 };
 static const struct sw_metric gpu_nodes = {
@@ -45,7 +45,7 @@ static const struct sw_metric node_telemetry = {
     SW_TEXTS("state"),
 };
 
-/* A sum of what is known. It is unknown, not zero, if nothing else is. */
+/* A sum of the known values. If it is 0 and some value was unknown, it is unknown too. */
 struct total {
     double sum;
     bool has_unknown;
@@ -72,7 +72,7 @@ static void export_workloads(const struct sw_analysis *analysis)
     SW_EACH (workload, analysis->advice.workloads) {
         const struct sw_workload_profile *profile = workload->profile;
 
-        if (profile->pods.count == 0) /* it is gone, and only its history is left */
+        if (profile->pods.count == 0) /* The workload is gone, and only its history is left. */
             continue;
         by_status[profile->status]++;
         SW_EACH (pod, profile->placed)

@@ -14,13 +14,13 @@ static const struct sw_metric build_info = {
 static const struct sw_metric ready = {
     "sliceward_ready",
     SW_GAUGE,
-    "1 if this replica answers /readyz with 200.",
+    "1 if this instance answers /readyz with 200.",
     NULL,
 };
 static const struct sw_metric leader = {
     "sliceward_leader",
     SW_GAUGE,
-    "1 if this replica is the one that publishes.",
+    "1 if this instance is the one that publishes.",
     NULL,
 };
 static const struct sw_metric cache_age = {
@@ -47,13 +47,13 @@ enum sw_handled sw_health_liveness(void *context, const struct sw_request *reque
 enum sw_handled sw_health_readiness(void *context, const struct sw_request *request,
                                     struct sw_reply *reply)
 {
-    const struct sw_health *ops = context;
+    const struct sw_health *health = context;
 
-    if (atomic_load(&ops->stopping))
+    if (atomic_load(&health->stopping))
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward is shutting down");
-    if (!sw_tls_has_certificate(ops->background->tls))
+    if (!sw_tls_has_certificate(health->background->tls))
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward has no certificate yet");
-    if (!sw_cache_is_synced(ops->background->advisor.cache))
+    if (!sw_cache_is_synced(health->background->advisor.cache))
         return sw_reply_not_synced(reply);
     return sw_health_liveness(context, request, reply);
 }
@@ -68,25 +68,26 @@ static void set_cache_ages(const struct sw_cache *cache)
     }
 }
 
-/* A history that is too old forgets when it was read. */
-static void set_telemetry_age(struct sw_health *ops)
+/* An expired history no longer says when it was read, so we remember that here. */
+static void set_telemetry_age(struct sw_health *health)
 {
-    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&ops->background->history);
+    SW_AUTO_UNREF const struct sw_history *history =
+        sw_shared_ref_get(&health->background->history);
 
     if (history && history->read_at > 0)
-        ops->telemetry_read_at = history->read_at;
-    sw_metric_set(&telemetry_age, NULL, (double)(sw_now() - ops->telemetry_read_at));
+        health->telemetry_read_at = history->read_at;
+    sw_metric_set(&telemetry_age, NULL, (double)(sw_now() - health->telemetry_read_at));
 }
 
 enum sw_handled sw_health_metrics(void *context, const struct sw_request *request,
                                   struct sw_reply *reply)
 {
-    struct sw_health *ops = context;
-    struct sw_background *background = ops->background;
+    struct sw_health *health = context;
+    struct sw_background *background = health->background;
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&background->analysis);
     struct sw_reply readiness = {0};
 
-    sw_health_readiness(ops, request, &readiness);
+    sw_health_readiness(health, request, &readiness);
     sw_metric_set(&ready, NULL, readiness.status == SW_HTTP_OK ? 1 : 0);
     sw_buf_done(&readiness.body);
     sw_metric_set(&build_info, SW_TEXTS(SW_VERSION), 1);
@@ -94,7 +95,7 @@ enum sw_handled sw_health_metrics(void *context, const struct sw_request *reques
                   background->publisher.kube && sw_lease_is_held(&background->lease) ? 1 : 0);
     set_cache_ages(background->advisor.cache);
     if (background->collector.prometheus_url)
-        set_telemetry_age(ops);
+        set_telemetry_age(health);
     if (analysis)
         sw_gauges_export(analysis);
     return sw_metrics_handle(NULL, request, reply);

@@ -6,7 +6,7 @@
 struct sw_health {
     struct sw_background *background;
     atomic_bool stopping;
-    int64_t telemetry_read_at; /* set it to the time of the start; then the metrics' own */
+    int64_t telemetry_read_at; /* set it to the start time; the metrics handler then updates it */
 };
 
 /* The context of each is a `struct sw_health`. Only one thread may serve the metrics. */

@@ -1,4 +1,4 @@
-/* reload.h: follows the config file while sliceward serves. */
+/* reload.h: the thread that reloads the config file when it changes. */
 #pragma once
 
 #include "shared/base/buf.h"
@@ -8,7 +8,7 @@
 /* All that this points to must outlive the task. */
 struct sw_reloader {
     const char *path;
-    const struct sw_buf *loaded; /* the text that the fleet's settings came from */
+    const struct sw_buf *loaded; /* the text that the cache's settings came from */
     struct sw_cache *cache;
 };
 

@@ -23,7 +23,7 @@ enum {
     MIN_THREADS = 2,
     MAX_THREADS = 8,
     WORKERS = 8,
-    TLS_CONNECTIONS = 640, /* both, with those being closed, stay under 1,024 open files */
+    TLS_CONNECTIONS = 640, /* with the other limit, this keeps us under 1,024 open files */
     OPS_CONNECTIONS = 64,
 };
 
@@ -35,7 +35,7 @@ static bool load_certificates(const struct sw_serve_flags *flags, struct sw_cert
     if (flags->tls_cert)
         return sw_cert_files_load_pair(files, flags->tls_cert, flags->tls_key, err);
     if (flags->tls_secret) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* a core file would hold the CA's key */
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* A core file would hold the CA's key. */
         return true;
     }
     sw_log(SW_LOG_WARNING, "no API server will trust a self-signed certificate; give --tls-secret, "
@@ -51,7 +51,7 @@ static unsigned thread_count(void)
     return (unsigned)SW_MIN(SW_MAX(count, MIN_THREADS), MAX_THREADS);
 }
 
-/* Before any thread starts, so that all inherit the mask and only sigwait() sees these. */
+/* Call it before any thread starts, so that all inherit the mask and only sigwait() gets these. */
 static sigset_t take_over_signals(void)
 {
     sigset_t signals;
@@ -65,16 +65,16 @@ static sigset_t take_over_signals(void)
 }
 
 /* Returns when it is time to drain. A second signal cuts the delay short. */
-static void wait_for_the_end(const sigset_t *signals, int64_t delay, struct sw_health *ops,
-                             struct sw_server *server)
+static void wait_for_shutdown(const sigset_t *signals, int64_t delay, struct sw_health *health,
+                              struct sw_server *server)
 {
     int received;
 
     sigwait(signals, &received);
     sw_log(SW_LOG_INFO, "stopping on %s", received == SIGTERM ? "SIGTERM" : "SIGINT");
-    atomic_store(&ops->stopping, true);
+    atomic_store(&health->stopping, true);
     sw_server_send_clients_away(server);
-    sw_background_resign(ops->background);
+    sw_background_release_lease(health->background);
     TEMP_FAILURE_RETRY(sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = delay}));
 }
 
@@ -85,11 +85,11 @@ static bool serve(const struct sw_serve_config *config, struct sw_background *ba
     struct sw_cache *cache = config->cache;
     struct sw_prioritizer prioritizer = {cache, &background->analysis};
     struct sw_api api = {.kube = config->kube, .analysis = &background->analysis};
-    struct sw_health ops = {.background = background, .telemetry_read_at = sw_now()};
+    struct sw_health health = {.background = background, .telemetry_read_at = sw_now()};
     const struct sw_route ops_routes[] = {
-        {"GET", "/healthz", 0, sw_health_liveness, .context = &ops},
-        {"GET", "/readyz", 0, sw_health_readiness, .context = &ops},
-        {"GET", "/metrics", 0, sw_health_metrics, .context = &ops},
+        {"GET", "/healthz", 0, sw_health_liveness, .context = &health},
+        {"GET", "/readyz", 0, sw_health_readiness, .context = &health},
+        {"GET", "/metrics", 0, sw_health_metrics, .context = &health},
     };
     const struct sw_route tls_routes[] = {
         {"POST", "/validate", SW_REVIEW_MAX_BYTES, sw_validate_handle, .context = cache},
@@ -135,7 +135,7 @@ static bool serve(const struct sw_serve_config *config, struct sw_background *ba
            "sliceward " SW_VERSION " is serving TLS on port %u, and health and metrics on port %u",
            sw_server_port(tls), sw_server_port(plain));
     sw_background_start(background, config);
-    wait_for_the_end(&signals, config->shutdown_delay_seconds, &ops, tls);
+    wait_for_shutdown(&signals, config->shutdown_delay_seconds, &health, tls);
     return true;
 }
 

@@ -3,7 +3,7 @@
 THREADS := $(BUILD)/threads
 
 # The files in which requests, watches, reloads and writes overlap.
-THREAD_TESTS := $(patsubst %,tests/e2e/%.bats,admission certificates faults limits placement replicas scores server)
+THREAD_TESTS := $(patsubst %,tests/e2e/%.bats,admission certificates faults instances limits placement scores server)
 
 .PHONY: test-threads
 

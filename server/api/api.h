@@ -12,10 +12,10 @@
 #define SW_API_READINESS "/v1/readiness"
 
 struct sw_api {
-    struct sw_kube *kube; /* NULL with a snapshot, when nobody can be let in */
+    struct sw_kube *kube; /* NULL with a snapshot, when no caller can be authorised */
     struct sw_shared_ref *analysis;
-    atomic_int busy; /* requests on workers */
+    atomic_int busy; /* the requests that are running on workers */
 };
 
-/* For each of those paths. Its context is a `struct sw_api`. */
+/* The handler for all of those paths. Its context is a `struct sw_api`. */
 sw_handler sw_api_handle;

@@ -66,8 +66,8 @@ static struct sw_change *add_change(struct finder *finder, enum sw_change_kind w
     return change;
 }
 
-/* Makes `patch` a merge patch of the target's annotations, and returns those, borrowed. It is
- * refused if the name has a new owner. */
+/* Makes `patch` a merge patch of the target's annotations, and returns those, borrowed. The uid
+ * makes the API server refuse it if the object has been replaced by another of that name. */
 static struct json_object *begin_annotation_patch(struct json_object *patch,
                                                   const struct sw_meta *target)
 {
@@ -103,7 +103,7 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
         add_change(finder, SW_CHANGE_ANNOTATE, target)->body = text_of(finder, patch);
 }
 
-/* An object that is newer than the advice waits for the next one. */
+/* An object that is newer than the analysis waits for the next one. */
 static bool was_considered(const struct finder *finder, const struct sw_meta *object)
 {
     const struct sw_meta *seen =
@@ -167,7 +167,7 @@ static void annotate_pods(struct finder *finder)
             wanted.placement = sw_placement_annotation(finder->analysis, *seen, &scratch);
             annotate(finder, &pod->meta, &pod->gpu->annotations,
                      sw_pod_is_placed(pod) ? wanted : (struct sw_annotations){0});
-            if (finder->changes.count == before) /* one change to an object at a time */
+            if (finder->changes.count == before) /* We make one change to an object at a time. */
                 notify_if_idle(finder, workload->profile, *seen, pod);
         }
     }

@@ -20,11 +20,12 @@ struct sw_change {
 };
 typedef SW_LIST(struct sw_change) sw_changes;
 
-/* Compares the advice with `cluster`, which may be newer than the advice's own view, for one kind:
- * nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes. */
+/* Compares the analysis with `cluster`, which may be newer than the analysis's own state, for one
+ * kind: nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes. */
 sw_changes sw_changes_find(const struct sw_analysis *analysis,
                            const struct sw_cluster_state *cluster, enum sw_kind kind, size_t limit,
                            struct sw_arena *arena);
 
-/* "deployment-api": always a valid object name, and different for different workloads. */
+/* The name of a workload's WorkloadProfile, such as "deployment-api". It is always a valid object
+ * name, and differs between workloads. */
 const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena);

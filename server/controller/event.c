@@ -12,9 +12,10 @@ struct json_object *sw_idle_event(const struct sw_pod *pod, int64_t now)
     sw_json_set_text(event, "apiVersion", "events.k8s.io/v1");
     sw_json_set_text(event, "kind", "Event");
     sw_json_set_text(metadata, "name", sw_arena_printf(&scratch, "idle-gpu-%s", pod->meta.uid));
-    sw_json_set_text(event, "eventTime",
-                     sw_arena_printf(&scratch, "%.19s.000000Z",
-                                     sw_time_format(now).text)); /* exactly six decimals */
+    sw_json_set_text(
+        event, "eventTime",
+        sw_arena_printf(&scratch, "%.19s.000000Z",
+                        sw_time_format(now).text)); /* The API wants exactly six decimals. */
     sw_json_set_text(event, "type", "Warning");
     sw_json_set_text(event, "reason", "IdleGPU");
     sw_json_set_text(event, "action", "Advise");
@@ -28,6 +29,6 @@ struct json_object *sw_idle_event(const struct sw_pod *pod, int64_t now)
     sw_json_set_text(regarding, "kind", "Pod");
     sw_json_set_text(regarding, "namespace", pod->meta.namespace);
     sw_json_set_text(regarding, "name", pod->meta.name);
-    sw_json_set_text(regarding, "uid", pod->meta.uid); /* or kubectl describe leaves it out */
+    sw_json_set_text(regarding, "uid", pod->meta.uid); /* kubectl describe finds Events by uid. */
     return event;
 }

@@ -7,27 +7,27 @@
 
 enum {
     POLL_MS = 200,
-    REST_FACTOR = 4,
+    PAUSE_FACTOR = 4,
     WRITE_GAP_MS = 10,
     WRITE_TIMEOUT_MS = 15000,
-    WRITES_PER_PASS = 200, /* then the advice is read again, as it may have moved on */
-    ECHO_MS = 30000,       /* before the same write is tried again, whether or not it worked */
-    TROUBLE_PAUSE_MS = 3000,
+    WRITES_PER_PASS = 200, /* then the analysis is read again, as there may be a newer one */
+    RETRY_MS = 30000,      /* before the same write is tried again, whether or not it worked */
+    FAILURE_PAUSE_MS = 3000,
     FAILURES_BEFORE_PAUSE = 5,
 };
 
 static const struct sw_metric writes_total = {
     "sliceward_writes_total",
     SW_COUNTER,
-    "Changes that this replica has tried to publish.",
+    "Changes that this instance has tried to publish.",
     SW_TEXTS("kind", "result"),
 };
 
 /* A write that was tried, and that the cache does not show yet. */
-struct echo {
+struct last_write {
     const char *seen_version;
     uint64_t content;
-    int64_t until_ms;  /* the same one must not be made again before this */
+    int64_t until_ms;  /* the same write is not made again before this */
     int64_t failed_ms; /* 0 if it worked */
 };
 
@@ -37,13 +37,13 @@ struct kind_state {
     size_t failures;         /* in a row */
     const char *permissions; /* to grant, if a write is forbidden */
 
-    /* What the last pass worked from; it need not run again until one of these changes. */
+    /* The inputs of the last pass. Another pass is needed only once one of them changes. */
     const struct sw_analysis *analysis;
     const struct sw_cow_map *objects;
     int64_t paused_until_ms;
 
     struct sw_arena arena;
-    struct sw_map echoes; /* by key */
+    struct sw_map last_writes; /* by key */
 };
 
 struct writer {
@@ -82,7 +82,7 @@ static bool send_event(struct writer *writer, const struct sw_change *change)
            writer->response.status == SW_HTTP_CONFLICT;
 }
 
-static bool carry_out(struct writer *writer, const struct sw_change *change)
+static bool apply_change(struct writer *writer, const struct sw_change *change)
 {
     SW_AUTO_BUF struct sw_buf collection = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
@@ -108,17 +108,17 @@ static void pause_kind(struct kind_state *state, const struct sw_response *respo
 {
     state->paused_until_ms =
         sw_monotonic_ms() +
-        SW_MAX(TROUBLE_PAUSE_MS, SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000);
+        SW_MAX(FAILURE_PAUSE_MS, SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000);
     state->failures = 0;
 }
 
-/* Returns whether this object may be at fault. It then rests before its next try. */
-static bool note_failure(struct kind_state *state, const struct writer *writer,
-                         const struct sw_change *change)
+/* Returns true if the object itself may be the cause, so that its next try has to wait. */
+static bool handle_failure(struct kind_state *state, const struct writer *writer,
+                           const struct sw_change *change)
 {
     long status = writer->response.status;
 
-    /* The object, or its namespace, went or came while we were writing. The watch will tell. */
+    /* The object or its namespace was deleted or created meanwhile. The watch will show that. */
     if (status == SW_HTTP_NOT_FOUND || status == SW_HTTP_CONFLICT ||
         writer->refusal == SW_REFUSAL_OBJECT_REPLACED ||
         writer->refusal == SW_REFUSAL_NAMESPACE_TERMINATING || !sw_task_wait(writer->task, 0))
@@ -140,60 +140,62 @@ static bool note_failure(struct kind_state *state, const struct writer *writer,
     return !servers_fault;
 }
 
-/* A new object's status holds the time, so only its identity counts. */
+/* A new object's status holds the current time, so it is left out of the hash. */
 static uint64_t content_of(const struct sw_change *change)
 {
     return sw_hash(change->body) ^ (change->what == SW_CHANGE_CREATE ? 0 : sw_hash(change->status));
 }
 
-static void remember(struct sw_map *echoes, struct sw_arena *arena, const char *key,
-                     struct echo echo)
+static void remember(struct sw_map *last_writes, struct sw_arena *arena, const char *key,
+                     struct last_write last_write)
 {
-    echo.seen_version = sw_arena_text(arena, echo.seen_version);
-    sw_map_set(echoes, arena, sw_arena_text(arena, key),
-               sw_arena_copy(arena, &echo, 1, sizeof echo));
+    last_write.seen_version = sw_arena_text(arena, last_write.seen_version);
+    sw_map_set(last_writes, arena, sw_arena_text(arena, key),
+               sw_arena_copy(arena, &last_write, 1, sizeof last_write));
 }
 
-struct turn {
+struct queued {
     const struct sw_change *change;
-    const struct echo *echo; /* may be NULL */
+    const struct last_write *last_write; /* may be NULL */
 };
-typedef SW_LIST(struct turn) turn_list;
+typedef SW_LIST(struct queued) write_queue;
 
-static int compare_turns(const void *left, const void *right)
+static int compare_queued(const void *left, const void *right)
 {
-    const struct turn *a = left, *b = right;
-    int64_t a_ms = a->echo ? a->echo->failed_ms : 0, b_ms = b->echo ? b->echo->failed_ms : 0;
+    const struct queued *a = left, *b = right;
+    int64_t a_ms = a->last_write ? a->last_write->failed_ms : 0,
+            b_ms = b->last_write ? b->last_write->failed_ms : 0;
 
     if (a_ms != b_ms)
         return a_ms < b_ms ? -1 : 1;
     return a->change < b->change ? -1 : 1;
 }
 
-/* An object that fails goes to the back, so no number of them holds up another. */
-static turn_list line_up(const struct kind_state *state, const sw_changes *changes,
-                         struct sw_arena *arena)
+/* Objects whose last write failed go to the back, so that they cannot hold up the others. */
+static write_queue queue_changes(const struct kind_state *state, const sw_changes *changes,
+                                 struct sw_arena *arena)
 {
-    turn_list turns = {0};
+    write_queue queue = {0};
 
     SW_EACH (change, *changes)
-        *SW_PUSH(arena, turns) = (struct turn){change, sw_map_get(&state->echoes, change->key)};
-    SW_SORT(turns, compare_turns);
-    return turns;
+        *SW_PUSH(arena, queue) =
+            (struct queued){change, sw_map_get(&state->last_writes, change->key)};
+    SW_SORT(queue, compare_queued);
+    return queue;
 }
 
-static bool is_resting(const struct turn *turn)
+static bool was_just_tried(const struct queued *queued)
 {
-    return turn->echo && sw_monotonic_ms() < turn->echo->until_ms &&
-           turn->echo->content == content_of(turn->change) &&
-           sw_streq(turn->echo->seen_version, turn->change->seen_version);
+    return queued->last_write && sw_monotonic_ms() < queued->last_write->until_ms &&
+           queued->last_write->content == content_of(queued->change) &&
+           sw_streq(queued->last_write->seen_version, queued->change->seen_version);
 }
 
-/* Its `until_ms` is 0 if the write is to be made again as soon as can be. */
-static struct echo write_change(struct kind_state *state, struct writer *writer,
-                                const struct sw_change *change)
+/* The result's `until_ms` is 0 if the write should be tried again as soon as possible. */
+static struct last_write write_change(struct kind_state *state, struct writer *writer,
+                                      const struct sw_change *change)
 {
-    bool written = carry_out(writer, change);
+    bool written = apply_change(writer, change);
     int64_t now_ms = sw_monotonic_ms();
 
     sw_metric_add(&writes_total,
@@ -201,9 +203,9 @@ static struct echo write_change(struct kind_state *state, struct writer *writer,
     if (written)
         state->failures = 0;
 
-    bool rests = written || note_failure(state, writer, change);
-    return (struct echo){change->seen_version, content_of(change), rests ? now_ms + ECHO_MS : 0,
-                         written ? 0 : now_ms};
+    bool waits = written || handle_failure(state, writer, change);
+    return (struct last_write){change->seen_version, content_of(change),
+                               waits ? now_ms + RETRY_MS : 0, written ? 0 : now_ms};
 }
 
 /* Returns false if some changes were left for the next pass. */
@@ -211,32 +213,32 @@ static bool write_changes(struct kind_state *state, struct writer *writer,
                           const sw_changes *changes)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const turn_list turns = line_up(state, changes, &scratch);
+    const write_queue queue = queue_changes(state, changes, &scratch);
     struct sw_arena arena = {0};
-    struct sw_map echoes = {0};
+    struct sw_map last_writes = {0};
     size_t writes = 0;
     bool complete = true;
 
-    SW_EACH (turn, turns) {
-        const char *key = turn->change->key;
+    SW_EACH (queued, queue) {
+        const char *key = queued->change->key;
 
-        if (is_resting(turn)) {
-            remember(&echoes, &arena, key, *turn->echo);
+        if (was_just_tried(queued)) {
+            remember(&last_writes, &arena, key, *queued->last_write);
         } else if (writes++ >= WRITES_PER_PASS || sw_monotonic_ms() < state->paused_until_ms ||
                    !sw_lease_is_held(writer->lease) || !sw_task_wait(writer->task, WRITE_GAP_MS)) {
             complete = false;
-            if (turn->echo && turn->echo->failed_ms > 0)
-                remember(&echoes, &arena, key, *turn->echo);
+            if (queued->last_write && queued->last_write->failed_ms > 0)
+                remember(&last_writes, &arena, key, *queued->last_write);
         } else {
-            const struct echo echo = write_change(state, writer, turn->change);
+            const struct last_write last_write = write_change(state, writer, queued->change);
 
-            complete &= echo.until_ms > 0;
-            remember(&echoes, &arena, key, echo);
+            complete &= last_write.until_ms > 0;
+            remember(&last_writes, &arena, key, last_write);
         }
     }
     sw_arena_done(&state->arena);
     state->arena = arena;
-    state->echoes = echoes;
+    state->last_writes = last_writes;
     return complete;
 }
 
@@ -246,10 +248,11 @@ static void forget_inputs(struct kind_state *state)
     sw_unref(SW_TAKE(state->objects));
 }
 
-/* Advice is large, and keeps its view and its history alive. */
-static void forget_old_advice(struct kind_state *states, size_t count, struct sw_shared_ref *slot)
+/* An analysis is large and keeps its cluster state and history alive, so we drop an old one. */
+static void drop_old_analysis(struct kind_state *states, size_t count,
+                              struct sw_shared_ref *current)
 {
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(slot);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(current);
 
     for (size_t i = 0; i < count; i++)
         if (states[i].analysis != analysis)
@@ -266,9 +269,9 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
         return 0;
     }
     if (!sw_cache_knows(advisor->cache, state->kind)) {
-        /* The CRD is gone, so what failed while it went is due as soon as it is back. */
+        /* The CRD is gone. Writes that failed because of that are due as soon as it is back. */
         sw_arena_done(&state->arena);
-        state->echoes = (struct sw_map){0};
+        state->last_writes = (struct sw_map){0};
         return 0;
     }
     if (started_ms < state->paused_until_ms)
@@ -282,12 +285,12 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
         return 0;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    /* One more than this pass can write or pass over, which tells that more are left. */
-    const sw_changes changes = sw_changes_find(analysis, cluster, state->kind,
-                                               WRITES_PER_PASS + state->echoes.count + 1, &scratch);
+    /* Asking for one more change than this pass can handle tells us whether any are left. */
+    const sw_changes changes = sw_changes_find(
+        analysis, cluster, state->kind, WRITES_PER_PASS + state->last_writes.count + 1, &scratch);
     int64_t spent_ms = sw_monotonic_ms() - started_ms;
 
-    /* Not after one good write, since another right may be still missing. */
+    /* One good write does not clear this, since another permission may still be missing. */
     state->forbidden &= changes.count > 0;
     forget_inputs(state);
     if (write_changes(state, writer, &changes)) {
@@ -319,10 +322,10 @@ void sw_publisher_run(const struct sw_task *task, void *context)
     do {
         spent_ms = 0;
         for (size_t i = 0; i < SW_COUNT(states); i++) {
-            forget_old_advice(states, SW_COUNT(states), publisher->advisor->analysis);
+            drop_old_analysis(states, SW_COUNT(states), publisher->advisor->analysis);
             spent_ms += publish_kind(&states[i], &writer, publisher->advisor);
         }
-    } while (sw_task_wait(task, POLL_MS + REST_FACTOR * spent_ms));
+    } while (sw_task_wait(task, POLL_MS + PAUSE_FACTOR * spent_ms));
 
     for (size_t i = 0; i < SW_COUNT(states); i++) {
         forget_inputs(&states[i]);

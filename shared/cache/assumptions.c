@@ -6,7 +6,7 @@
 #include "shared/base/alloc.h"
 #include "shared/engine/usage/node_load.h"
 
-/* Far more than a scheduler places before the watch catches up. Past it, the oldest go. */
+/* This is far more than a scheduler places before the watch catches up. Past it, the oldest go. */
 enum {
     CAPACITY = 512
 };
@@ -48,7 +48,7 @@ void sw_assumptions_free(struct sw_assumptions *assumptions)
     free(assumptions);
 }
 
-/* Whatever its uid: only one pod has the name at a time. */
+/* The uid is ignored, since only one pod has a name at a time. */
 static void remove_pod(struct sw_assumptions *assumptions, const struct sw_meta *pod)
 {
     for (size_t i = assumptions->count; i-- > 0;)
@@ -81,13 +81,13 @@ void sw_assumed_done(struct sw_assumed *assumed)
     sw_arena_done(&assumed->arena);
 }
 
-static bool is_overtaken(const struct entry *entry, const struct sw_cluster_state *cluster,
-                         int64_t now)
+static bool is_outdated(const struct entry *entry, const struct sw_cluster_state *cluster,
+                        int64_t now)
 {
     const struct sw_pod *seen = sw_cluster_get(cluster, SW_KIND_POD, entry->pod->meta.key);
 
-    return now >= entry->expires || (seen && sw_is_same_object(&seen->meta, &entry->pod->meta) &&
-                                     (*seen->node_name || seen->finished));
+    return now >= entry->expires ||
+           (seen && sw_is_same_object(&seen->meta, &entry->pod->meta) && !sw_pod_is_pending(seen));
 }
 
 static void copy_entry(struct sw_assumed *assumed, const struct entry *entry)
@@ -110,7 +110,7 @@ struct sw_assumed sw_assumptions_read(struct sw_assumptions *assumptions,
 
     pthread_mutex_lock(&assumptions->lock);
     for (size_t i = 0; i < assumptions->count;) {
-        if (is_overtaken(&assumptions->entries[i], cluster, now))
+        if (is_outdated(&assumptions->entries[i], cluster, now))
             remove_at(assumptions, i);
         else
             copy_entry(&assumed, &assumptions->entries[i++]);

@@ -6,7 +6,7 @@
 #include "shared/base/map.h"
 #include "shared/model/cluster_state.h"
 
-/* One for a pod that the scheduler went on not to bind lasts this long. */
+/* If the scheduler never binds the pod, its assumption ends after this long. */
 #define SW_ASSUMPTION_SECONDS 15
 
 struct sw_assumptions;
@@ -19,7 +19,7 @@ SW_DEFINE_CLEANUP(struct sw_assumptions *, sw_assumptions_free)
 void sw_assume(struct sw_assumptions *assumptions, const struct sw_pod *pod, const char *node,
                int64_t now);
 
-/* The pod is gone, or is being placed afresh. */
+/* Call it when the pod is gone, or is being scheduled again. */
 void sw_assumptions_drop(struct sw_assumptions *assumptions, const struct sw_meta *pod);
 
 /* A copy for one request. A zeroed one is empty. */
@@ -32,7 +32,7 @@ struct sw_assumed {
 void sw_assumed_done(struct sw_assumed *assumed);
 #define SW_AUTO_ASSUMED SW_CLEANUP(sw_assumed_done)
 
-/* Those that `cluster` has not overtaken. */
+/* Returns the assumptions about pods that `cluster` still shows as pending. */
 SW_MUST_USE struct sw_assumed sw_assumptions_read(struct sw_assumptions *assumptions,
                                                   const struct sw_cluster_state *cluster,
                                                   int64_t now);

@@ -4,7 +4,7 @@
 
 #define LABEL_GKE_PARTITION "cloud.google.com/gke-gpu-partition-size"
 
-/* A label can hold any number; a node cannot hold any number of GPUs. */
+/* A label that states more devices than this is ignored. */
 enum {
     MAX_DEVICES = 4096
 };
@@ -81,7 +81,7 @@ static const char *product_name(const struct reader *reader, struct sw_arena *ar
 {
     const char *product = sw_labels_get(&reader->source.labels, SW_LABEL_PRODUCT);
 
-    if (!product && reader->hardware.hami && *reader->source.describing->hami.product)
+    if (!product && reader->hardware.hami && sw_is_set(reader->source.describing->hami.product))
         return reader->source.describing->hami.product;
     if (!product)
         return sw_labels_first(&reader->source.labels, cloud_name_keys);
@@ -112,7 +112,8 @@ static void read_model(struct reader *reader, const char *profile)
         sw_labels_has(&reader->source.labels, "nvidia.com/mig.capable", "false");
     if (hardware->hami)
         hardware->gpu_mib = reader->source.describing->hami.gpu_mib;
-    if (hardware->gpu_mib == 0 && !*profile) /* under a profile the label describes one slice */
+    if (hardware->gpu_mib == 0 &&
+        !sw_is_set(profile)) /* With a MIG profile, the label describes one slice. */
         hardware->gpu_mib = labelled_gpu_mib(&reader->source.labels);
 
     hardware->model =
@@ -121,7 +122,7 @@ static void read_model(struct reader *reader, const char *profile)
         hardware->gpu_mib = hardware->model->memory_mib;
 }
 
-/* How many cards or slices the node says are behind a resource; 0 if it does not say. */
+/* How many GPUs or slices the node says are behind a resource; 0 if it does not say. */
 static int64_t stated_devices(const struct reader *reader, const struct sw_gpu_resource *resource)
 {
     bool is_plain = !sw_resource_mig_profile(resource->name);
@@ -130,12 +131,12 @@ static int64_t stated_devices(const struct reader *reader, const struct sw_gpu_r
 
     if (is_plain && reader->hardware.hami && reader->source.describing->hami.gpus > 0)
         return reader->source.describing->hami.gpus;
-    if (is_plain && devices == 0 && !*resource->mig_profile)
+    if (is_plain && devices == 0 && !sw_is_set(resource->mig_profile))
         return cloud_gpu_count(&reader->source.labels);
     return devices;
 }
 
-/* Any one sign of sharing wins. */
+/* One sign of sharing is enough, even if the others deny it. */
 static enum sw_sharing read_sharing(const struct reader *reader,
                                     const struct sw_gpu_resource *resource, int64_t advertised)
 {
@@ -186,7 +187,7 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
     *resource = (struct sw_gpu_resource){
         .name = amount->resource, .count = amount->count, .replicas = 1, .mig_profile = ""};
     if (!sw_resource_is_nvidia(amount->resource))
-        return; /* a fractional scheduler's: its pods say whether they share */
+        return; /* It is a fractional scheduler's resource, so each pod says whether it shares. */
 
     resource->mig_profile =
         !profile
@@ -201,12 +202,12 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
         (resource->devices == 1 || (resource->devices == 0 && !reader->source.advertising)) &&
         sw_labels_has(&reader->source.labels, SW_LABEL_GKE_STRATEGY, "mps");
 
-    /* HAMi advertises each card many times, but gives a pod distinct cards. */
+    /* HAMi advertises each GPU many times, but gives a pod distinct GPUs. */
     if (reader->hardware.hami && resource->sharing == SW_SHARING_NONE && resource->devices > 0)
         resource->count = SW_MIN(resource->count, resource->devices);
 }
 
-/* What a node that we first meet during a restart of its device plugin will offer again. */
+/* If we first see a node while its device plugin restarts, only its labels give its resources. */
 static void amounts_from_labels(const struct reader *reader, struct sw_arena *arena,
                                 sw_amounts *amounts)
 {
@@ -242,7 +243,7 @@ static int64_t physical_gpus(const struct reader *reader, const char *uniform)
             devices = SW_MAX(devices, resource->devices);
     devices = labelled > 0 ? labelled : devices;
 
-    if (!*uniform)
+    if (!sw_is_set(uniform))
         return devices;
     return profile ? (devices + profile->per_gpu - 1) / profile->per_gpu
                    : cloud_gpu_count(&reader->source.labels);

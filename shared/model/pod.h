@@ -1,4 +1,4 @@
-/* pod.h: a pod, or the template of one. An object, as in objects.h. */
+/* pod.h: a pod, or a pod template. Reference-counted, as in objects.h. */
 #pragma once
 
 #include "shared/model/objects.h"
@@ -20,7 +20,8 @@ struct sw_container {
     bool privileged;
 };
 
-/* A request for part of a card, or for all of it in a fractional scheduler's words. */
+/* A request for a fraction of a GPU, as a fractional scheduler spells it. It may come to a whole
+ * GPU. */
 struct sw_fraction {
     const struct sw_fraction_key *key;
     const char *amount;
@@ -58,7 +59,7 @@ struct sw_preference {
     sw_selector_term term;
 };
 
-/* Only pods that touch GPUs have this part. */
+/* The GPU part of a pod. Only pods that ask for GPUs, or reach them in another way, have one. */
 struct sw_gpu_spec {
     struct sw_workload workload;
     sw_labels labels;

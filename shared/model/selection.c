@@ -146,7 +146,7 @@ bool sw_label_is_generic(const char *key)
                key, SW_TEXTS("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"));
 }
 
-/* Ruling nodes out, as steering does, chooses no pool. */
+/* A requirement that only rules nodes out, as steering's do, does not choose a pool. */
 static bool chooses_nodes(const struct sw_requirement *requirement)
 {
     return requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST &&

@@ -89,3 +89,14 @@ struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *l
 
     return sw_accounts_of(join, label);
 }
+
+void assert_fields(struct json_object *actual, const char *yaml)
+{
+    SW_AUTO_JSON struct json_object *expected = json_of(yaml);
+
+    json_object_object_foreach(expected, key, value)
+    {
+        if (!sw_streq(sw_json_dump(json_object_object_get(actual, key)), sw_json_dump(value)))
+            fail_msg("expected %s to be %s in %s", key, sw_json_dump(value), sw_json_dump(actual));
+    }
+}

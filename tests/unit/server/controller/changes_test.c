@@ -1,6 +1,5 @@
 #include "server/controller/annotations.h"
 #include "server/controller/changes.h"
-#include "server/controller/drift.h"
 #include "shared/codec/status.h"
 #include "tests/support/scene.h"
 
@@ -15,10 +14,13 @@ static const struct change_row {
     struct scene before, after;
     const char *writes;
 } changes[] = {
-    {"nothing changes", ONE_POD(50, 25000), ONE_POD(50, 25000), ""},
-    {"numbers wobble", ONE_POD(50, 25000), ONE_POD(52, 25600), ""},
-    {"load moves", ONE_POD(50, 25000), ONE_POD(60, 25000), "Node Pod NodeTwin WorkloadProfile "},
-    {"the status changes", ONE_POD(39, 25000), ONE_POD(41, 25000), "Pod WorkloadProfile "},
+    {"nothing changes", .before = ONE_POD(50, 25000), .after = ONE_POD(50, 25000), .writes = ""},
+    {"measurements move a little", .before = ONE_POD(50, 25000), .after = ONE_POD(52, 25600),
+     .writes = ""},
+    {"load moves", .before = ONE_POD(50, 25000), .after = ONE_POD(60, 25000),
+     .writes = "Node Pod NodeTwin WorkloadProfile "},
+    {"the status changes", .before = ONE_POD(39, 25000), .after = ONE_POD(41, 25000),
+     .writes = "Pod WorkloadProfile "},
 };
 
 static const char *published_for(const struct sw_analysis *analysis, struct sw_arena *arena)
@@ -31,11 +33,12 @@ static const char *published_for(const struct sw_analysis *analysis, struct sw_a
     SW_AUTO_JSON struct json_object *profile =
         sw_profile_status_encode(&analysis->advice.workloads.items[0]);
 
-#define NOTES "annotations: {" SW_ANNOTATION_USAGE ": \"%s\", " SW_ANNOTATION_ADVICE ": \"%s\"%s}"
+#define ANNOTATIONS \
+    "annotations: {" SW_ANNOTATION_USAGE ": \"%s\", " SW_ANNOTATION_ADVICE ": \"%s\"%s}"
     return sw_arena_printf(
         arena,
-        NODE_WITH("node", NOTES, "", "") POD_WITH(
-            "dev", "a", NOTES,
+        NODE_WITH("node", ANNOTATIONS, "", "") POD_WITH(
+            "dev", "a", ANNOTATIONS,
             GPUS(
                 1) ", nodeName: node") "---\n{kind: NodeTwin, metadata: {name: node}, status: %s}\n"
                                        "---\n{kind: WorkloadProfile, metadata: {namespace: dev, "
@@ -81,7 +84,7 @@ static void a_search_that_stops_early_deletes_nothing(void **state)
     assert_int_equal(found.items[0].what, SW_CHANGE_CREATE);
 }
 
-static void only_our_own_notes_are_removed(void **state)
+static void only_our_own_annotations_are_removed(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){NODE_WITH(
@@ -97,58 +100,6 @@ static void only_our_own_notes_are_removed(void **state)
 }
 
 #define FIFTY "a-name-that-goes-on-and-on-and-on-and-on-and-on-00"
-
-static void no_line_is_too_long_for_kubectl_describe(void **state)
-{
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
-        A100("node"),
-        .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
-    const char *text = sw_annotation_wrap(
-        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text, &arena);
-
-    assert_contains(text, "Keep whole GPUs for");
-    for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
-        assert_true(strlen(SW_ANNOTATION_ADVICE ": ") + strcspn(text, "\n") < 130);
-}
-
-static void a_production_pod_that_shares_is_told_to_move(void **state)
-{
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_analysis *analysis =
-        scene_advice(&(struct scene){L4("node"), .uses = {{"prod/a", 0, 20, 100}}});
-
-    assert_contains(
-        sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
-        "which a rule forbids");
-}
-
-static void but_not_that_a_rule_forbids_it_once_that_is_waived(void **state)
-{
-    for (const char *const *config =
-             SW_TEXTS("rules: {shared-in-production: off}",
-                      "exemptions: [{namespace: prod, rule: shared-in-production, reason: a}]");
-         *config; config++) {
-        SW_AUTO_ARENA struct sw_arena arena = {0};
-        SW_AUTO_UNREF const struct sw_analysis *analysis =
-            scene_advice(&(struct scene){L4("node"), *config, {{"prod/a", 0, 20, 100}}});
-
-        assert_contains(
-            sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
-            "It shares a GPU already");
-    }
-}
-
-static void a_note_counts_no_slices_on_gpus_that_stay_whole(void **state)
-{
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
-        A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
-
-    assert_contains(
-        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text,
-        "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
-}
 
 static void object_names_are_valid_and_distinct(void **state)
 {
@@ -168,12 +119,8 @@ static void object_names_are_valid_and_distinct(void **state)
 int main(void)
 {
     ADD_ROWS(changes, test_change);
-    ADD_TEST(only_our_own_notes_are_removed);
     ADD_TEST(a_search_that_stops_early_deletes_nothing);
-    ADD_TEST(no_line_is_too_long_for_kubectl_describe);
-    ADD_TEST(a_production_pod_that_shares_is_told_to_move);
+    ADD_TEST(only_our_own_annotations_are_removed);
     ADD_TEST(object_names_are_valid_and_distinct);
-    ADD_TEST(but_not_that_a_rule_forbids_it_once_that_is_waived);
-    ADD_TEST(a_note_counts_no_slices_on_gpus_that_stay_whole);
     return run_added();
 }

@@ -1,0 +1,101 @@
+#include "server/controller/annotations.h"
+#include "tests/support/scene.h"
+
+/* clang-format off */
+#define MPS(name) NODE(name, GFD("NVIDIA-L4-SHARED", 1, 4, "mps"), "nvidia.com/gpu: 4")
+#define ON(node, name, spec) POD_WITH("dev", name, "", "nodeName: " node ", " spec)
+#define PERCENT(amount) LIMITS("nvidia.com/gpu: 1, nvidia.com/gpumem-percentage: " #amount)
+#define FIFTY "a-name-that-goes-on-and-on-and-on-and-on-and-on-00"
+
+static const struct note_row {
+    const char *name;
+    struct scene scene;
+    const char *note; /* of dev/x */
+} notes[] = {
+    {"whole", .scene = {A100("node") ON("node", "x", GPUS(2))}, .note = "It has its GPUs to itself, so other pods on the node cannot slow them."},
+    {"alone so far", .scene = {L4("node") ON("node", "x", GPUS(1))},
+     .note = "It shares the node's GPU with no other pod yet.\nThere is no recent telemetry, so how busy it will be is not known."},
+    {"other namespaces are only counted",
+     .scene = {L4("node"), .uses = {{"x", 0, 60, 6144}, {"w", 0, 60, 6144}, {"team/secret", 0, 60, 6144}}},
+     .note = "It shares the node's GPU with 2 other pods: w, and 1 from other namespaces.\n"
+     "Expect a load of about 60% on its GPU, with 6.0 GiB of its 22.5 GiB in use."},
+    {"MPS", .scene = {MPS("node") ON("node", "x", GPUS(1))},
+     .note = "It shares the node's GPU with no other pod yet.\nMPS holds each replica to 1/4 of a GPU's compute and memory."},
+    {"a fractional scheduler's", .scene = {HAMI("node") ON("node", "x", PERCENT(50))}, .note = NULL},
+};
+/* clang-format on */
+
+static void test_note(void **state)
+{
+    const struct note_row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *note =
+        sw_placement_annotation(analysis, sw_cluster_get(analysis->cluster, SW_KIND_POD, "dev/x"),
+                                &arena)
+            .text;
+
+    assert_string_equal(note ? note : "none", row->note ? row->note : "none");
+}
+
+static void no_line_is_too_long_for_kubectl_describe(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        A100("node"),
+        .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
+    const char *text = sw_annotation_wrap(
+        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text, &arena);
+
+    assert_contains(text, "Keep whole GPUs for");
+    for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
+        assert_true(strlen(SW_ANNOTATION_ADVICE ": ") + strcspn(text, "\n") < 130);
+}
+
+static void a_production_pod_that_shares_is_told_to_move(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){L4("node"), .uses = {{"prod/a", 0, 20, 100}}});
+
+    assert_contains(
+        sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
+        "which a rule forbids");
+}
+
+static void but_not_that_a_rule_forbids_it_once_that_is_waived(void **state)
+{
+    for (const char *const *config =
+             SW_TEXTS("rules: {shared-in-production: off}",
+                      "exemptions: [{namespace: prod, rule: shared-in-production, reason: a}]");
+         *config; config++) {
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        SW_AUTO_UNREF const struct sw_analysis *analysis =
+            scene_advice(&(struct scene){L4("node"), *config, {{"prod/a", 0, 20, 100}}});
+
+        assert_contains(
+            sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
+            "It shares a GPU already");
+    }
+}
+
+static void an_annotation_counts_no_slices_on_gpus_that_stay_whole(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
+
+    assert_contains(
+        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text,
+        "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
+}
+
+int main(void)
+{
+    ADD_ROWS(notes, test_note);
+    ADD_TEST(no_line_is_too_long_for_kubectl_describe);
+    ADD_TEST(a_production_pod_that_shares_is_told_to_move);
+    ADD_TEST(but_not_that_a_rule_forbids_it_once_that_is_waived);
+    ADD_TEST(an_annotation_counts_no_slices_on_gpus_that_stay_whole);
+    return run_added();
+}

@@ -1,0 +1,142 @@
+#include "shared/engine/placement/score.h"
+#include "tests/support/scene.h"
+
+/* clang-format off */
+#define CPU(name, labels, gpus, cpu) NODE(name, labels, "nvidia.com/gpu: " #gpus ", cpu: " #cpu)
+#define EIGHT(name, cpu) CPU(name, A100_LABELS, 8, cpu)
+#define TWO_L4(name) NODE(name, GFD("NVIDIA-L4-SHARED", 2, 4, "time-slicing"), "nvidia.com/gpu: 8")
+#define MPS(name) NODE(name, GFD("NVIDIA-L4-SHARED", 1, 4, "mps"), "nvidia.com/gpu: 4")
+#define MIG(name) NODE(name, GFD("NVIDIA-A100-SXM4-80GB", 1, 0, "none") ", nvidia.com/mig-1g.10gb.count: 7", "nvidia.com/mig-1g.10gb: 7")
+#define PLAIN(name) NODE(name, "", "cpu: 8")
+#define ON(node, name, spec) POD_WITH("dev", name, "", "nodeName: " node ", " spec)
+#define WAITING(name, spec) POD_WITH("dev", name, "", spec)
+#define HINTED(hints) POD_WITH("dev", "new", "annotations: {" hints "}", GPUS(1))
+#define LOAD(value) "sliceward.io/expected-gpu-utilization: '" #value "'"
+#define MEMORY(value) "sliceward.io/expected-gpu-memory: '" #value "'"
+#define PERCENT(amount) LIMITS("nvidia.com/gpu: 1, nvidia.com/gpumem-percentage: " #amount)
+#define OF_API(name, spec) POD_WITH("dev", name, "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", spec)
+#define PREFERS(node) \
+    ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " TERM("kubernetes.io/hostname", "In", node) "}]}}"
+#define AT(name) .node = name
+#define ONE POD("dev", GPUS(1))
+
+static const struct row {
+    const char *name;
+    struct scene scene;
+    const char *pod, *scores; /* of the nodes a, b and c, as far as they exist */
+} rows[] = {
+    {"the quiet GPU wins, and an overloaded one is far behind",
+     .scene = {L4("a") L4("b") L4("c"), .uses = {{"x", 0, 80, 100, AT("a")}, {"yy", 0, 36, 100, AT("b")}, {"z", 0, 10, 100, AT("c")}}}, .pod = ONE, .scores = "4 7 10"},
+    {"running out of memory is worse than the worst overload",
+     .scene = {L4("a") L4("b"), .uses = {{"x", 0, 1, 20000, AT("a")}, {"yy", 0, 100, 100, AT("b")}}}, .pod = HINTED(LOAD(100) ", " MEMORY(4Gi)), .scores = "1 10"},
+    {"a hint that fits is no overflow",
+     .scene = {L4("a") L4("b"), .uses = {{"x", 0, 1, 20000, AT("a")}, {"yy", 0, 100, 100, AT("b")}}}, .pod = HINTED(LOAD(5%) ", " MEMORY(1Gi)), .scores = "10 4"},
+    {"history beats a hint",
+     .scene = {L4("a") L4("b") WHOLE_L4("c") OF_API("api-7d9c6b5f44-bbbbb", GPUS(1) ", nodeName: c"),
+      .uses = {{"", 0, 30, 0, AT("a")}, {"", 0, 0, 0, AT("b")}, {"api-7d9c6b5f44-bbbbb", 0, 90, 100, AT("c")}}, .lists_pods = true},
+     .pod = POD_WITH("dev", "new", "annotations: {" LOAD(1) "}, ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", GPUS(1)), .scores = "4 7 10"},
+    {"a resident that is quiet now counts for its history",
+     .scene = {L4("a") L4("b"), .uses = {{"x", 0, 0, 0, AT("a")}, {"x", 0, 90, 0, .to = 500, AT("a")}, {"yy", 0, 20, 0, AT("b")}}}, .pod = ONE, .scores = "3 10"},
+    {"a pod that has just finished does not count",
+     .scene = {L4("a") L4("b") ON("b", "yy", GPUS(1)) WAITING("x", GPUS(1)), .uses = {{"x", 0, 90, 0, AT("a")}, {"yy", 0, 20, 0, AT("b")}}, .lists_pods = true}, .pod = ONE, .scores = "10 7"},
+    {"but one that we know nothing of does, while it reports",
+     .scene = {L4("a") L4("b") ON("b", "yy", GPUS(1)), .uses = {{"x", 0, 90, 0, AT("a")}, {"yy", 0, 20, 0, AT("b")}}, .lists_pods = true}, .pod = ONE, .scores = "3 10"},
+    {"a pod that has only just started may be still loading",
+     .scene = {L4("a") L4("b") POD_WITH("dev", "x", "creationTimestamp: '2027-01-15T07:58:00Z'", "nodeName: a, " GPUS(1)),
+      .uses = {{"x", 0, 0, 0, .from = SCENE_STEPS, AT("a")}, {"", 0, 20, 0, AT("b")}}, .lists_pods = true}, .pod = ONE, .scores = "7 10"},
+    {"among overloaded GPUs the least loaded wins",
+     .scene = {L4("a") L4("b") ON("a", "v", GPUS(1)) ON("a", "w", GPUS(1)) ON("a", "x", GPUS(1)) ON("b", "yy", GPUS(1)) ON("b", "z", GPUS(1))}, .pod = ONE, .scores = "7 10"},
+    {"and the least overflow",
+     .scene = {L4("a") L4("b"), .uses = {{"x", 0, 1, 22000, AT("a")}, {"yy", 0, 1, 16000, AT("b")}}}, .pod = HINTED(MEMORY(8Gi)), .scores = "4 10"},
+    {"an unknown pod is not thought too much for the slice that it asks for",
+     .scene = {MPS("a") L4("b") ON("b", "x", GPUS(1)) ON("b", "z", GPUS(1))}, .pod = ONE, .scores = "10 3"},
+    {"a soft taint keeps a node from being our favourite",
+     .scene = {NODE_WITH("a", LABELS("a", A100_LABELS), "taints: [{key: k, effect: PreferNoSchedule}]", "nvidia.com/gpu: 8") A100("b")}, .pod = ONE, .scores = "7 10"},
+    {"only the GPUs with the fewest replicas in use count",
+     .scene = {TWO_L4("a") TWO_L4("b"), .uses = {{"x", 0, 99, 0, AT("a")}, {"", 1, 0, 0, AT("a")}, {"yy", 0, 9, 0, AT("b")}, {"z", 1, 9, 0, AT("b")}}}, .pod = ONE, .scores = "10 7"},
+    {"even if that GPU is the hot one",
+     .scene = {TWO_L4("a") L4("b"), .uses = {{"x", 0, 99, 0, AT("a")}, {"v", 1, 2, 0, AT("a")}, {"w", 1, 2, 0, AT("a")}, {"yy", 0, 40, 0, AT("b")}}}, .pod = ONE, .scores = "3 10"},
+    {"a pod that the exporter does not name is taken to be on the busy GPU",
+     .scene = {TWO_L4("a") L4("b") ON("a", "x", GPUS(1)), .uses = {{"", 0, 0, 0, AT("a")}, {"", 1, 99, 0, AT("a")}, {"", 0, 9, 0, AT("b")}}}, .pod = ONE, .scores = "10 7"},
+    {"no data is not idle", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 10, 0, AT("b")}}}, .pod = ONE, .scores = "7 10"},
+    {"nor is old data", .scene = {L4("a") L4("b"), .uses = {{"", 0, 0, 0, .to = 500, AT("a")}, {"x", 0, 10, 0, AT("b")}}}, .pod = ONE, .scores = "7 10"},
+    {"without data, counts decide", .scene = {L4("a") L4("b") L4("c") ON("a", "x", GPUS(1)) ON("a", "yy", GPUS(1)) ON("b", "z", GPUS(1))}, .pod = ONE, .scores = "3 7 10"},
+    {"MPS protects from neighbours",
+     .scene = {MPS("a") L4("b"), .uses = {{"x", 0, 95, 20000, AT("a")}, {"yy", 0, 95, 0, AT("b")}}}, .pod = HINTED(LOAD(20)), .scores = "10 4"},
+    {"but holds a pod to its share", .scene = {MPS("a") L4("b")}, .pod = HINTED(LOAD(20) ", " MEMORY(8Gi)), .scores = "0 10"},
+    {"a GPU of its own can be too small", .scene = {WHOLE_L4("a") A100("b")}, .pod = HINTED(MEMORY(40Gi)), .scores = "0 10"},
+    {"a light pod takes a replica before a GPU", .scene = {A100("a") L4("b")}, .pod = HINTED(LOAD(10)), .scores = "7 10"},
+    {"a heavy pod takes a GPU before a replica", .scene = {A100("a") L4("b")}, .pod = HINTED(LOAD(90)), .scores = "10 7"},
+    {"a rule that only warns still counts", .scene = {A100("a") L4("b"), "rules: {shared-in-production: warn}"}, .pod = POD("prod", GPUS(1)), .scores = "10 2"},
+    {"a rule that is off does not", .scene = {A100("a") L4("b"), "rules: {shared-in-production: off}"}, .pod = POD("prod", GPUS(1)), .scores = "7 10"},
+
+    {"a recent Xid is avoided", .scene = {A100("a") A100("b"), .uses = {{"x", 0, 10, 0, AT("a"), .xid_step = 570}}}, .pod = ONE, .scores = "2 10"},
+    {"an old one is not", .scene = {A100("a") A100("b"), .uses = {{"x", 0, 10, 0, AT("a"), .xid_step = 200}}}, .pod = ONE, .scores = "10 7"},
+    {"a light pod joins light ones",
+     .scene = {A100("a") A100("b"), .uses = {{"x", 0, 90, 999, AT("a")}, {"yy", 0, 10, 999, AT("b")}}}, .pod = HINTED(LOAD(10)), .scores = "7 10"},
+    {"a heavy pod joins heavy ones",
+     .scene = {A100("a") A100("b"), .uses = {{"x", 0, 10, 999, AT("a")}, {"yy", 0, 90, 999, AT("b")}}}, .pod = HINTED(LOAD(90)), .scores = "7 10"},
+
+    {"whole GPUs are packed", .scene = {A100("a") A100("b") A100("c") ON("b", "x", GPUS(3)) ON("c", "yy", GPUS(1))}, .pod = ONE, .scores = "7 10 7"},
+    {"and so are slices", .scene = {MIG("a") MIG("b") ON("b", "x", LIMITS("nvidia.com/mig-1g.10gb: 1"))}, .pod = POD("dev", LIMITS("nvidia.com/mig-1g.10gb: 1")), .scores = "7 10"},
+    {"but not where that leaves too few for the cluster's pods",
+     .scene = {A100("a") A100("b") ON("a", "x", GPUS(4)) ON("b", "yy", GPUS(3)) WAITING("z", GPUS(4))}, .pod = ONE, .scores = "7 10"},
+    {"a fraction goes where it leaves no sliver",
+     .scene = {HAMI("a") HAMI("b") ON("a", "w", GPUS(1)) ON("a", "x", PERCENT(50)) ON("b", "yy", GPUS(1)) ON("b", "z", PERCENT(10))}, .pod = POD("dev", PERCENT(40)), .scores = "7 10"},
+    {"a model that others insist on is left to them",
+     .scene = {A100("a") WHOLE_L4("b") ON("a", "x", GPUS(1) ", nodeSelector: {nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB}")}, .pod = ONE, .scores = "7 10"},
+    {"a node that seems full comes last", .scene = {A100("a") A100("b") ON("a", "x", GPUS(8))}, .pod = ONE, .scores = "7 10"},
+    {"a node without the resource scores nothing", .scene = {MIG("a") PLAIN("b") A100("c")}, .pod = ONE, .scores = "0 0 10"},
+    {"preferred affinity beats packing", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "9 10"},
+    {"but not a risk", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 90, 0, AT("b")}}}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "10 3"},
+
+    {"a pod without GPUs goes where its CPU strands none",
+     .scene = {EIGHT("a", 40) EIGHT("b", 96) ON("a", "x", LIMITS("nvidia.com/gpu: 1, cpu: 8"))}, .pod = POD("dev", LIMITS("cpu: 30")), .scores = "7 10"},
+    {"to any plain node, if there is one", .scene = {PLAIN("a") PLAIN("b") EIGHT("c", 96)}, .pod = POD("dev", LIMITS("cpu: 1")), .scores = "10 10 6"},
+    {"a pod that asks for nothing is left alone", .scene = {PLAIN("a") EIGHT("b", 96)}, .pod = POD("dev", GPUS(0)), .scores = "0 0"},
+    {"and so is one with a claim", .scene = {PLAIN("a") EIGHT("b", 96)}, .pod = POD("dev", USES_CLAIM("c")), .scores = "0 0"},
+};
+/* clang-format on */
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, row->pod);
+    const struct sw_score_context context =
+        sw_score_context_of(analysis->cluster, &analysis->placement, NULL, pod, NOW);
+    SW_AUTO_BUF struct sw_buf scores = {0};
+    struct sw_scored_node nodes[3];
+    size_t count = 0;
+
+    for (const char *const *name = SW_TEXTS("a", "b", "c"); *name; name++)
+        if (sw_cluster_node(analysis->cluster, *name))
+            nodes[count++].info = sw_cluster_node(analysis->cluster, *name);
+    sw_score_all(&context, nodes, count);
+    for (size_t i = 0; i < count; i++)
+        sw_buf_printf(&scores, "%s%d", i > 0 ? " " : "", nodes[i].score);
+    assert_string_equal(scores.data, row->scores);
+}
+
+static void a_cluster_state_that_is_newer_than_the_analysis_counts(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){A100("a") A100("b")});
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(analysis->cluster);
+    SW_AUTO_UNREF const void *placed = object_of(SW_KIND_POD, ON("b", "x", GPUS(1)));
+    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, ONE);
+
+    sw_cluster_put(&cluster, SW_KIND_POD, placed, NOW);
+    const struct sw_score_context context =
+        sw_score_context_of(cluster, &analysis->placement, NULL, pod, NOW);
+    struct sw_scored_node nodes[] = {{sw_cluster_node(cluster, "a")},
+                                     {sw_cluster_node(cluster, "b")}};
+    assert_ptr_equal(sw_score_all(&context, nodes, 2), &nodes[1]);
+}
+
+int main(void)
+{
+    ADD_ROWS(rows, test_row);
+    ADD_TEST(a_cluster_state_that_is_newer_than_the_analysis_counts);
+    return run_added();
+}
