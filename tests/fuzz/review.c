@@ -2,7 +2,7 @@
 #include "shared/codec/kinds.h"
 #include "shared/policy/candidates.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/steer.h"
+#include "tests/support/admission.h"
 #include "webhook/mutate.h"
 #include "webhook/validate.h"
 

@@ -24,13 +24,13 @@ struct sw_cache *cache_of(const char *config, const char *objects)
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(config);
     SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(objects, strlen(objects), &err);
-    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
     struct sw_cache *cache = sw_cache_new(settings);
 
-    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, &err))
+    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err))
         fail_msg("bad fixture, line %u: %s", err.line, err.message);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cache_replace(cache, kind, &found_objects.objects[kind]);
+        sw_cache_replace(cache, kind, &found.objects[kind]);
     return cache;
 }
 

@@ -54,11 +54,11 @@ const struct sw_cluster_state *cluster_of(const char *config, const char *object
 const void *object_of(enum sw_kind kind, const char *yaml);
 struct json_object *json_of(const char *yaml);
 
-/* The value at a JSON pointer: text bare, anything else as JSON, "" if absent. */
+/* The value at a JSON pointer: a string without its quotes, anything else as JSON, "" if absent. */
 const char *text_at(struct json_object *root, const char *pointer);
 
-/* Calls a handler as a worker would. Returns the reply, with `{"text": ...}` for one not
- * in JSON. */
+/* Calls a handler as a worker would. Returns the reply. One that is not JSON comes back as
+ * `{"text": ...}`. */
 struct json_object *call_raw(sw_handler *handle, void *context, const char *body, size_t length,
                              enum sw_http_status *status);
 

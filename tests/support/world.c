@@ -20,7 +20,7 @@ static const struct {
     {"", L4_LABELS, "nvidia.com/gpu: '4'"},
     {"", GFD("NVIDIA-L4-SHARED", 2, 2, "mps"), "nvidia.com/gpu: '4'"},
     {"", GFD("NVIDIA-L4", 1, 4, "time-slicing"), "nvidia.com/gpu.shared: '4'"},
-    {"", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: '4'"}, /* only its count tells */
+    {"", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: '4'"}, /* only the count shows that it is shared */
     {"", "nvidia.com/gpu.product: Tesla-T4, nvidia.com/gpu.count: '1', nvidia.com/gpu.replicas: '8'", "nvidia.com/gpu: '8'"},
     {"", GFD("NVIDIA-A100-SXM4-80GB", 2, 1, "none") ", nvidia.com/mig.strategy: mixed", "nvidia.com/gpu: '1', nvidia.com/mig-1g.10gb: '7'"},
     {"", "cloud.google.com/gke-accelerator: nvidia-l4, cloud.google.com/gke-gpu-sharing-strategy: mps, "
@@ -43,7 +43,8 @@ static const char *any_of(const char *const *choices)
     return choices[below(count)];
 }
 
-/* One draw to a statement, since compilers evaluate arguments in different orders. */
+/* Each statement draws at most one random number, since compilers evaluate arguments in different
+ * orders. */
 static void add_config(struct sw_buf *out)
 {
     for (const char *const *rule = SW_TEXTS("rules: {multi-replica", ", shared-in-production",
@@ -166,7 +167,7 @@ static void add_series(struct sw_history_builder *builder, const char *node, con
                             .pod = pod,
                             .total_mib = below(2) ? 23034 : NAN,
                             .owner_kind = owner,
-                            .owner_name = *owner ? "batch" : "",
+                            .owner_name = sw_is_set(owner) ? "batch" : "",
                             .node_label = "",
                             .exporter = "",
                             .model_name = ""});
@@ -196,7 +197,8 @@ const struct sw_history *world_history(struct world *world)
     for (size_t i = 0; i < WORLD_NODES; i++) {
         const char *holder = ANY("", "", "gone-a", "gone-b");
 
-        add_series(&builder, world->names[below(WORLD_NODES)], *holder ? "dev" : "", holder);
+        add_series(&builder, world->names[below(WORLD_NODES)], sw_is_set(holder) ? "dev" : "",
+                   holder);
     }
 
     struct sw_history *history = sw_history_builder_finish(&builder);

@@ -21,12 +21,19 @@ struct world world_new(unsigned number);
 void world_done(struct world *world);
 #define AUTO_WORLD SW_CLEANUP(world_done)
 
+/* On failure, it prints the subject that `format` describes, and how to make the world again. */
+#define assert_in_world(world, condition, format, ...) \
+    do { \
+        if (!(condition)) \
+            fail_msg("%s\nis false for " format "\nin %s", #condition, __VA_ARGS__, \
+                     (world)->description); \
+    } while (0)
+
 /* The parts of a pod, as the insides of YAML mappings. */
 struct world_pod {
     const char *namespace, *metadata, *spec;
 };
 struct world_pod world_pod(struct world *world);
 
-/* Up to the present, with series for its running pods, for pods that are gone and for
- * free cards. */
+/* A history that ends now, with series for running pods, for deleted pods and for free GPUs. */
 const struct sw_history *world_history(struct world *world);

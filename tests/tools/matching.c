@@ -39,7 +39,7 @@ static void print_value_for(const char *key)
         printf("'%s'", PICK(values));
 }
 
-/* Runs of nodes are alike, so that pools of several form. */
+/* Runs of nodes are alike, so that groups of equivalent nodes form. */
 static void print_node(long index, unsigned seed)
 {
     srandom(seed + (unsigned)(index / 3));
@@ -61,7 +61,7 @@ static void print_requirement(void)
     const char *op = PICK(operators), *key = PICK(keys);
 
     printf("{key: %s, operator: %s, values: [", key, op);
-    if (strlen(op) == 2 && op[1] == 't')
+    if (sw_is_one_of(op, SW_TEXTS("Gt", "Lt")))
         printf("'%ld'", random() % 11);
     for (long count = sw_endswith(op, "In") ? 1 + random() % 3 : 0; count > 0; count--) {
         print_value_for(key);
@@ -124,7 +124,7 @@ static struct {
     const struct sw_cluster_state *cluster;
     struct sw_arena arena;
     struct sw_map offered; /* by pod, the nodes' names as joined() gives them */
-} judge = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} recorded = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static const char *joined(sw_texts names)
 {
@@ -133,7 +133,7 @@ static const char *joined(sw_texts names)
     sw_texts_sort(&names);
     SW_EACH (name, names)
         sw_buf_printf(&text, "%s ", *name);
-    return sw_arena_text(&judge.arena, sw_buf_text(&text));
+    return sw_arena_text(&recorded.arena, sw_buf_text(&text));
 }
 
 static enum sw_handled on_filter(void *context, const struct sw_request *request,
@@ -147,21 +147,21 @@ static enum sw_handled on_filter(void *context, const struct sw_request *request
         return SW_REPLIED;
     SW_EACH (node, args.nodes)
         *SW_PUSH(&args.arena, names) = node->name;
-    pthread_mutex_lock(&judge.lock);
-    sw_map_set(&judge.offered, &judge.arena, sw_arena_text(&judge.arena, args.pod->meta.key),
-               joined(names));
-    pthread_mutex_unlock(&judge.lock);
+    pthread_mutex_lock(&recorded.lock);
+    sw_map_set(&recorded.offered, &recorded.arena,
+               sw_arena_text(&recorded.arena, args.pod->meta.key), joined(names));
+    pthread_mutex_unlock(&recorded.lock);
     return sw_reply_json(reply, none_pass);
 }
 
 static const char *our_candidates(const struct sw_pod *pod)
 {
-    const sw_candidates candidates = sw_candidates_find(judge.cluster, pod, &judge.arena);
+    const sw_candidates candidates = sw_candidates_find(recorded.cluster, pod, &recorded.arena);
     sw_texts names = {0};
 
     SW_EACH (candidate, candidates)
         for (size_t i = 0; i < candidate->count; i++)
-            *SW_PUSH(&judge.arena, names) = candidate->nodes[i]->meta.name;
+            *SW_PUSH(&recorded.arena, names) = candidate->nodes[i]->meta.name;
     return joined(names);
 }
 
@@ -172,18 +172,19 @@ static enum sw_handled on_report(void *context, const struct sw_request *request
     struct json_object *disagreements = sw_json_set_array(report, "disagreements");
     const struct sw_pod *pod;
 
-    pthread_mutex_lock(&judge.lock);
-    SW_COW_EACH (pod, judge.cluster->gpu_pods) {
-        const char *theirs = sw_map_get(&judge.offered, pod->meta.key), *ours = our_candidates(pod);
+    pthread_mutex_lock(&recorded.lock);
+    SW_COW_EACH (pod, recorded.cluster->gpu_pods) {
+        const char *theirs = sw_map_get(&recorded.offered, pod->meta.key),
+                   *ours = our_candidates(pod);
 
         if (!sw_streq(theirs ? theirs : "", ours))
             sw_json_append(disagreements, sw_json_new_text(sw_arena_printf(
-                                              &judge.arena, "%s: theirs: %s; ours: %s",
+                                              &recorded.arena, "%s: theirs: %s; ours: %s",
                                               pod->meta.key, theirs ? theirs : "", ours)));
     }
-    sw_json_set_int(report, "pods", (int64_t)sw_cow_map_count(judge.cluster->gpu_pods));
-    sw_json_set_int(report, "offered", (int64_t)judge.offered.count);
-    pthread_mutex_unlock(&judge.lock);
+    sw_json_set_int(report, "pods", (int64_t)sw_cow_map_count(recorded.cluster->gpu_pods));
+    sw_json_set_int(report, "offered", (int64_t)recorded.offered.count);
+    pthread_mutex_unlock(&recorded.lock);
     return sw_reply_json(reply, report);
 }
 
@@ -198,7 +199,7 @@ static int serve(char **argv)
     files.tls = sw_tls_new(false);
     if (sw_cert_files_load_pair(&files, argv[3], argv[4], &err) &&
         sw_buf_read_file(&objects, argv[5], 64 * SW_MIB, &err)) {
-        judge.cluster = cluster_of(NULL, objects.data);
+        recorded.cluster = cluster_of(NULL, objects.data);
         if (sw_server_start(&(struct sw_server_options){argv[2], files.tls, routes,
                                                         SW_COUNT(routes), .threads = 1,
                                                         .max_connections = 64},

@@ -5,8 +5,8 @@
  * instead, or nothing, and then the connection hangs. Each connection is a process, and a line on
  * standard output. Signals to the process group act on those that are open:
  *
- *   SIGUSR1  holds back what the server sends until the client speaks, which a watch never does
- *   SIGUSR2  cuts them
+ *   SIGUSR1  holds back what the server sends until the client sends, which a watch never does
+ *   SIGUSR2  closes them
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -49,9 +49,14 @@ static int new_socket(void)
 
 static bool send_all(int to, const char *bytes, size_t length)
 {
-    for (ssize_t sent; length > 0; bytes += sent, length -= (size_t)sent)
-        if ((sent = TEMP_FAILURE_RETRY(write(to, bytes, length))) < 0)
+    while (length > 0) {
+        ssize_t sent = TEMP_FAILURE_RETRY(write(to, bytes, length));
+
+        if (sent < 0)
             return false;
+        bytes += sent;
+        length -= (size_t)sent;
+    }
     return true;
 }
 

@@ -1,8 +1,8 @@
-/* Each row spoils a pod that must be refused: two GPUs, in production, on a time-sliced node. No
+/* Each row damages a pod that must be denied: two GPUs, in production, on a time-sliced node. No
  * route may then crash, let it through or answer in anything but UTF-8. */
 #include "extender/filter.h"
 #include "shared/json/field_mask.h"
-#include "tests/support/fixtures.h"
+#include "tests/support/admission.h"
 #include "webhook/validate.h"
 
 /* clang-format off */
@@ -16,54 +16,58 @@
 
 static const struct row {
     const char *name, *pod;
-    const char *unreadable; /* part of the error; NULL if the pod is judged, and refused */
+    const char *error; /* part of it; NULL if the pod can be read, so that the rules deny it */
+    bool one_gpu;      /* the count reads as 1, so multi-replica passes it */
 } rows[] = {
-    {"nothing spoiled", COUNT("\"2\"")},
-    {"1e30", COUNT("\"1e30\"")},
-    {"a bare 1e30", COUNT("1e30")},
-    {"more than a double holds", COUNT("1e999")},
-    {"2 to the 32", COUNT("4294967296")},
-    {"2 to the 64", COUNT("18446744073709551616")},
-    {"2 to the 64, in a unit", COUNT("\"16Ei\"")},
-    {"a sliver", COUNT("1e-999")},
-    {"an exponent that overflows", COUNT("\"1e99999999999999999999\""), "not a quantity"},
-    {"a negative count", COUNT("-2"), "is negative"},
-    {"an empty count", COUNT("\"\""), "not a quantity"},
-    {"counts that would wrap to zero", SPEC("\"containers\":[" TIMES_12("{" RESOURCES("{\"nvidia.com/gpu\":\"4Ei\"}") "},") "{}]")},
+    {.name = "no damage", .pod = COUNT("\"2\"")},
+    {.name = "1e30", .pod = COUNT("\"1e30\"")},
+    {.name = "a bare 1e30", .pod = COUNT("1e30")},
+    {.name = "more than a double holds", .pod = COUNT("1e999")},
+    {.name = "2 to the 32", .pod = COUNT("4294967296")},
+    {.name = "2 to the 64", .pod = COUNT("18446744073709551616")},
+    {.name = "2 to the 64, in a unit", .pod = COUNT("\"16Ei\"")},
+    {.name = "a tiny count", .pod = COUNT("1e-999"), .one_gpu = true},
+    {.name = "an exponent that overflows", .pod = COUNT("\"1e99999999999999999999\""), .error = "not a quantity"},
+    {.name = "a negative count", .pod = COUNT("-2"), .error = "is negative"},
+    {.name = "an empty count", .pod = COUNT("\"\""), .error = "not a quantity"},
+    {.name = "counts that would wrap to zero", .pod = SPEC("\"containers\":[" TIMES_12("{" RESOURCES("{\"nvidia.com/gpu\":\"4Ei\"}") "},") "{}]")},
 
-    {"true for a count", COUNT("true"), "expected text, found true"},
-    {"a list for a count", COUNT("[2]"), "found a list"},
-    {"a list for the limits", CONTAINER(RESOURCES("[{\"nvidia.com/gpu\":2}]")), "limits: expected a mapping"},
-    {"text for the resources", CONTAINER("\"resources\":\"2\""), "resources: expected a mapping"},
-    {"a list in the list", SPEC("\"containers\":[[{" TWO "}]]"), "containers[0]: expected a mapping"},
-    {"a mapping for init containers", SPEC("\"containers\":[{}],\"initContainers\":{" TWO "}"), "initContainers: expected a list"},
-    {"null for the containers", SPEC("\"containers\":null"), "at least one container"},
-    {"null among them", SPEC("\"containers\":[null,{" TWO "}]")},
-    {"a list for the pod", "[" COUNT("2") "]", "expected a mapping"},
-    {"text for privileged", CONTAINER(TWO ",\"securityContext\":{\"privileged\":\"false\"}"), "expected true or false"},
-    {"text for the gates", BESIDE("\"schedulingGates\":\"a\""), "expected a list"},
-    {"a number for the node", BESIDE("\"nodeName\":7"), "expected text"},
+    {.name = "true for a count", .pod = COUNT("true"), .error = "expected text, found true"},
+    {.name = "a list for a count", .pod = COUNT("[2]"), .error = "found a list"},
+    {.name = "a list for the limits", .pod = CONTAINER(RESOURCES("[{\"nvidia.com/gpu\":2}]")), .error = "limits: expected a mapping"},
+    {.name = "text for the resources", .pod = CONTAINER("\"resources\":\"2\""), .error = "resources: expected a mapping"},
+    {.name = "a list in the list", .pod = SPEC("\"containers\":[[{" TWO "}]]"), .error = "containers[0]: expected a mapping"},
+    {.name = "a mapping for init containers", .pod = SPEC("\"containers\":[{}],\"initContainers\":{" TWO "}"),
+     .error = "initContainers: expected a list"},
+    {.name = "null for the containers", .pod = SPEC("\"containers\":null"), .error = "at least one container"},
+    {.name = "null among them", .pod = SPEC("\"containers\":[null,{" TWO "}]")},
+    {.name = "a list for the pod", .pod = "[" COUNT("2") "]", .error = "expected a mapping"},
+    {.name = "text for privileged", .pod = CONTAINER(TWO ",\"securityContext\":{\"privileged\":\"false\"}"), .error = "expected true or false"},
+    {.name = "text for the gates", .pod = BESIDE("\"schedulingGates\":\"a\""), .error = "expected a list"},
+    {.name = "a number for the node", .pod = BESIDE("\"nodeName\":7"), .error = "expected text"},
 
-    {"a NUL after a zero", COUNT("\"0\\u00002\""), "holds a NUL"},
-    {"a NUL in a key that would hide the count", CONTAINER(RESOURCES("{\"nvidia.com/gpu\":2,\"nvidia.com/gpu\\u0000\":0}")), "holds a NUL"},
-    {"a NUL in a field's name", CONTAINER(TWO ",\"resources\\u0000\":{}"), "holds a NUL"},
-    {"a NUL in the namespace", "{\"metadata\":{\"namespace\":\"dev\\u0000\"},\"spec\":{\"containers\":[{" TWO "}]}}", "holds a NUL"},
-    {"a NUL where we do not read", BESIDE("\"volumes\":[{\"csi\":{\"volumeAttributes\":{\"\\u0000\":\"\\u0000\"}}}]")},
-    {"depth where we do not read", BESIDE("\"volumes\":" TIMES_12(TIMES_12("[")) TIMES_12(TIMES_12("]")))},
+    {.name = "a NUL after a zero", .pod = COUNT("\"0\\u00002\""), .error = "holds a NUL"},
+    {.name = "a NUL in a key that would hide the count", .pod = CONTAINER(RESOURCES("{\"nvidia.com/gpu\":2,\"nvidia.com/gpu\\u0000\":0}")),
+     .error = "holds a NUL"},
+    {.name = "a NUL in a field's name", .pod = CONTAINER(TWO ",\"resources\\u0000\":{}"), .error = "holds a NUL"},
+    {.name = "a NUL in the namespace", .pod = "{\"metadata\":{\"namespace\":\"dev\\u0000\"},\"spec\":{\"containers\":[{" TWO "}]}}",
+     .error = "holds a NUL"},
+    {.name = "a NUL where we do not read", .pod = BESIDE("\"volumes\":[{\"csi\":{\"volumeAttributes\":{\"\\u0000\":\"\\u0000\"}}}]")},
+    {.name = "depth where we do not read", .pod = BESIDE("\"volumes\":" TIMES_12(TIMES_12("[")) TIMES_12(TIMES_12("]")))},
 
-    {"a count twice", COUNT("2,\"nvidia.com/gpu\":0"), "given twice"},
-    {"also in another spelling", COUNT("2,\"nvidia.com\\/gp\\u0075\":0"), "given twice"},
-    {"a list twice", SPEC("\"containers\":[{" TWO "}],\"containers\":[{}]"), "given twice"},
-    {"a variable's name twice", CONTAINER("\"env\":[{\"name\":\"NVIDIA_VISIBLE_DEVICES\",\"name\":\"a\"}]"), "given twice"},
-    {"a key twice where we do not read", BESIDE("\"volumes\":[],\"volumes\":[]")},
+    {.name = "a count twice", .pod = COUNT("2,\"nvidia.com/gpu\":0"), .error = "given twice"},
+    {.name = "also in another spelling", .pod = COUNT("2,\"nvidia.com\\/gp\\u0075\":0"), .error = "given twice"},
+    {.name = "a list twice", .pod = SPEC("\"containers\":[{" TWO "}],\"containers\":[{}]"), .error = "given twice"},
+    {.name = "a variable's name twice", .pod = CONTAINER("\"env\":[{\"name\":\"NVIDIA_VISIBLE_DEVICES\",\"name\":\"a\"}]"), .error = "given twice"},
+    {.name = "a key twice where we do not read", .pod = BESIDE("\"volumes\":[],\"volumes\":[]")},
 
-    {"bad UTF-8 in a name", CONTAINER("\"name\":\"\xff\xc3\"," TWO)},
-    {"an overlong NUL and half a pair", CONTAINER("\"name\":\"\xc0\x80\\ud800\"," TWO)},
-    {"bad UTF-8 in a resource", CONTAINER(RESOURCES("{\"nvidia.com/gpu\xff\":2}")), "no resource's name"},
-    {"spaces around a count", COUNT("\" 2 \"")},
-    {"bad UTF-8 in a count", COUNT("\"2\xff\""), "not a quantity"},
-    {"a raw line break", CONTAINER("\"name\":\"a\nb\"," TWO), "not JSON"},
-    {"NaN", COUNT("NaN"), "not JSON"},
+    {.name = "bad UTF-8 in a name", .pod = CONTAINER("\"name\":\"\xff\xc3\"," TWO)},
+    {.name = "an overlong NUL and half a pair", .pod = CONTAINER("\"name\":\"\xc0\x80\\ud800\"," TWO)},
+    {.name = "bad UTF-8 in a resource", .pod = CONTAINER(RESOURCES("{\"nvidia.com/gpu\xff\":2}")), .error = "no resource's name"},
+    {.name = "spaces around a count", .pod = COUNT("\" 2 \"")},
+    {.name = "bad UTF-8 in a count", .pod = COUNT("\"2\xff\""), .error = "not a quantity"},
+    {.name = "a raw line break", .pod = CONTAINER("\"name\":\"a\nb\"," TWO), .error = "not JSON"},
+    {.name = "NaN", .pod = COUNT("NaN"), .error = "not JSON"},
 };
 /* clang-format on */
 
@@ -91,7 +95,11 @@ static void test_review(void **state)
 
     assert_string_equal(text_at(reply, "/response/allowed"), status == SW_HTTP_OK ? "false" : "");
     assert_contains(text_at(reply, status == SW_HTTP_OK ? "/response/status/message" : "/text"),
-                    row->unreadable ? row->unreadable : "shared-in-production: ");
+                    row->error ? row->error : "shared-in-production: ");
+    if (!row->error)
+        assert_findings(reply, "deny",
+                        row->one_gpu ? "shared-in-production"
+                                     : "multi-replica shared-in-production");
 }
 
 static void test_extender(void **state)
@@ -104,14 +112,18 @@ static void test_extender(void **state)
         send(sw_preempt_handle, "{\"NodeNameToMetaVictims\":{\"l4\":{}},\"Pod\":", row->pod, "}",
              &preempt_status);
 
-    assert_int_equal(filter_status, row->unreadable ? SW_HTTP_BAD_REQUEST : SW_HTTP_OK);
+    assert_int_equal(filter_status, row->error ? SW_HTTP_BAD_REQUEST : SW_HTTP_OK);
     assert_int_equal(preempt_status, filter_status);
-    assert_contains(text_at(filtered, "/text"), row->unreadable ? row->unreadable : "");
-    assert_string_equal(text_at(filtered, "/NodeNames"), row->unreadable ? "" : "[]");
-    assert_string_equal(text_at(preempted, "/NodeNameToMetaVictims"), row->unreadable ? "" : "{}");
+    assert_contains(text_at(filtered, "/text"), row->error ? row->error : "");
+    if (!row->error)
+        assert_contains(text_at(filtered, "/FailedAndUnresolvableNodes/l4"),
+                        row->one_gpu ? "rule shared-in-production:" : "rule multi-replica:");
+    assert_string_equal(text_at(filtered, "/NodeNames"), row->error ? "" : "[]");
+    assert_string_equal(text_at(preempted, "/NodeNameToMetaVictims"), row->error ? "" : "{}");
 }
 
-/* The API server takes 20,000 of them, and the work grows with the square of their number. */
+/* The API server accepts 20,000 GPU resources in a pod, and our work grows with the square of their
+ * number. */
 static void a_pod_names_a_bounded_number_of_gpu_resources(void **state)
 {
     for (int i = 0; i < 4; i++) {

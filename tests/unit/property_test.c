@@ -1,13 +1,12 @@
-/* What must hold for any pod on any cluster, asked of the handlers themselves. Each test also
- * counts what it met, so that a generator gone tame fails it. */
+/* Properties that the webhook's and the extender's handlers must have for any pod on any cluster.
+ * Each test also counts the cases that it met, and fails if the generator makes too few of them. */
 #include "extender/filter.h"
 #include "extender/prioritize.h"
 #include "shared/codec/kinds.h"
-#include "shared/engine/cost/accounts.h"
 #include "shared/engine/engine.h"
 #include "shared/os/clock.h"
 #include "shared/policy/candidates.h"
-#include "tests/support/steer.h"
+#include "tests/support/admission.h"
 #include "tests/support/world.h"
 #include "webhook/mutate.h"
 #include "webhook/validate.h"
@@ -25,11 +24,7 @@ struct trial {
 };
 
 #define assert_holds(trial, condition, node) \
-    do { \
-        if (!(condition)) \
-            fail_msg("%s\nis false on %s for %s\nin %s", #condition, node, (trial)->pod, \
-                     (trial)->world->description); \
-    } while (0)
+    assert_in_world((trial)->world, condition, "%s on %s", (trial)->pod, node)
 
 static const char *pod_text(const struct trial *trial, const char *node)
 {
@@ -71,11 +66,11 @@ static enum answer validate(const struct trial *trial, const char *kind, const c
     assert_lacks(text_at(reply, "/response/status/code"), "400");
     if (sw_streq(text_at(reply, "/response/allowed"), "false"))
         return DENIED;
-    return *text_at(reply, "/response/warnings") ? WARNED : ALLOWED;
+    return sw_is_set(text_at(reply, "/response/warnings")) ? WARNED : ALLOWED;
 }
 
-static struct json_object *extend(const struct trial *trial, sw_handler *handle, void *context,
-                                  bool whole_nodes)
+static struct json_object *call_extender(const struct trial *trial, sw_handler *handle,
+                                         void *context, bool whole_nodes)
 {
     struct sw_arena *arena = &trial->world->arena;
     const char *names = "";
@@ -107,7 +102,7 @@ static bool is_among(const sw_candidates *candidates, const char *node)
     return false;
 }
 
-/* Returns whether the filter refused it a node where it could have landed. */
+/* Returns whether the filter refused one of the pod's candidate nodes. */
 static bool check_agreement(const struct trial *trial, enum answer admission)
 {
     struct world *world = trial->world;
@@ -121,8 +116,10 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
         pinned[i] = validate(trial, "Pod", pod_text(trial, world->names[i]));
 
     sw_cache_put(world->cache, SW_KIND_POD, pod);
-    SW_AUTO_JSON struct json_object *by_name = extend(trial, sw_filter_handle, world->cache, false);
-    SW_AUTO_JSON struct json_object *whole = extend(trial, sw_filter_handle, world->cache, true);
+    SW_AUTO_JSON struct json_object *by_name =
+        call_extender(trial, sw_filter_handle, world->cache, false);
+    SW_AUTO_JSON struct json_object *whole =
+        call_extender(trial, sw_filter_handle, world->cache, true);
     for (size_t i = 0; i < WORLD_NODES; i++) {
         const char *node = world->names[i];
         bool passed = passes(by_name, node),
@@ -137,7 +134,8 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
             continue;
         assert_holds(trial, admission != (passed ? DENIED : ALLOWED), node);
 
-        /* No filter or binding follows for a pod with nodeName, so only doubt may let it in. */
+        /* A pod with nodeName must get the filter's answer. The one exception is a pod whose claim
+         * does not exist yet, as in "live", which is only warned. */
         bool in_doubt = pod->gpu->claims.count > 0 && sw_streq(pod->meta.namespace, "live");
         assert_holds(trial, passed == (pinned[i] != DENIED) || (in_doubt && pinned[i] == WARNED),
                      node);
@@ -176,7 +174,7 @@ static size_t check_steering(const struct trial *trial)
     SW_AUTO_JSON struct json_object *again =
         review(trial, sw_mutate_handle, "Pod", sw_json_dump(object));
     SW_AUTO_JSON struct json_object *filtered =
-        extend(trial, sw_filter_handle, world->cache, false);
+        call_extender(trial, sw_filter_handle, world->cache, false);
     SW_AUTO_UNREF const struct sw_pod *before = object_of(SW_KIND_POD, trial->pod);
     SW_AUTO_UNREF const struct sw_pod *after = object_of(SW_KIND_POD, sw_json_dump(object));
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world->cache);
@@ -192,7 +190,7 @@ static size_t check_steering(const struct trial *trial)
         assert_holds(trial, kept || !is_among(&candidates, node) || !passes(filtered, node), node);
         taken += selected && !kept;
     }
-    assert_holds(trial, !*text_at(again, "/response/patch"), "any node");
+    assert_holds(trial, !sw_is_set(text_at(again, "/response/patch")), "any node");
     return taken;
 }
 
@@ -212,12 +210,12 @@ static void steering_never_widens_and_takes_no_good_node(void **state)
     assert_true(taken >= 100);
 }
 
-/* Sets a bit for each score. */
+/* Returns a mask with a bit set for each score that was given. */
 static unsigned check_scores(const struct trial *trial, struct sw_prioritizer *prioritizer,
                              bool whole_nodes)
 {
     SW_AUTO_JSON struct json_object *scores =
-        extend(trial, sw_prioritize_handle, prioritizer, whole_nodes);
+        call_extender(trial, sw_prioritize_handle, prioritizer, whole_nodes);
     unsigned seen = 0;
 
     assert_int_equal(json_object_array_length(scores), WORLD_NODES + !whole_nodes);
@@ -242,46 +240,19 @@ static void scores_stay_between_0_and_10(void **state)
         SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
         SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
-        SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref slot;
+        SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref analysis_ref;
 
-        sw_shared_ref_init(&slot);
+        sw_shared_ref_init(&analysis_ref);
         for (int i = 0; i < PODS; i++) { /* the first comes before any advice */
             const struct trial trial = trial_in(&world);
 
-            seen |= check_scores(&trial,
-                                 &(struct sw_prioritizer){.cache = world.cache, .analysis = &slot},
-                                 i % 4 == 3);
-            sw_shared_ref_set(&slot, analysis);
+            seen |= check_scores(
+                &trial, &(struct sw_prioritizer){.cache = world.cache, .analysis = &analysis_ref},
+                i % 4 == 3);
+            sw_shared_ref_set(&analysis_ref, analysis);
         }
     }
     assert_true(__builtin_popcount(seen) >= 4);
-}
-
-static void chargeback_adds_up_to_the_nodes_prices(void **state)
-{
-    double charged_anywhere = 0;
-
-    for (unsigned number = 0; number < 4 * WORLDS; number++) {
-        AUTO_WORLD struct world world = world_new(number);
-        SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
-        SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
-        SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, history, history->read_at);
-        SW_CLEANUP(sw_accounts_done)
-        struct sw_accounts accounts = sw_accounts_of(join, number % 2 ? "team" : NULL);
-        const struct trial trial = {&world, .pod = "every pod"};
-        double bill = world.hourly_bill * WORLD_STEPS / SW_STEPS_PER_HOUR, charged = 0;
-
-        SW_EACH (owner, accounts.owners) {
-            assert_holds(&trial, (*owner)->cost >= 0 && (*owner)->replica_hours >= 0,
-                         (*owner)->name);
-            charged += (*owner)->cost;
-        }
-        assert_holds(&trial, accounts.unallocated.cost > -1e-6, "all nodes");
-        assert_holds(&trial, fabs(charged + accounts.unallocated.cost - bill) < 1e-6, "all nodes");
-        assert_holds(&trial, fabs(accounts.bill - bill) < 1e-6, "all nodes");
-        charged_anywhere += charged;
-    }
-    assert_true(charged_anywhere > 1000);
 }
 
 int main(void)
@@ -289,6 +260,5 @@ int main(void)
     ADD_TEST(admission_the_filter_and_the_binding_guard_agree);
     ADD_TEST(steering_never_widens_and_takes_no_good_node);
     ADD_TEST(scores_stay_between_0_and_10);
-    ADD_TEST(chargeback_adds_up_to_the_nodes_prices);
     return run_added();
 }

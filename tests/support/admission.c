@@ -1,0 +1,49 @@
+#include "tests/support/admission.h"
+
+#include "webhook/validate.h"
+
+void assert_findings(struct json_object *reply, const char *outcome, const char *expected)
+{
+    struct sw_error err = {0};
+    const struct sw_json root = sw_json_root(reply, &err),
+                         response = sw_json_get(&root, "response"),
+                         annotations = sw_json_get(&response, "auditAnnotations");
+    SW_AUTO_BUF struct sw_buf rules = {0};
+
+    SW_JSON_MEMBERS (annotation, &annotations) {
+        if (sw_startswith(sw_json_as_text(&annotation), outcome)) {
+            sw_buf_separate(&rules, " ");
+            sw_buf_add(&rules, annotation.key);
+        }
+    }
+    if (!sw_streq(sw_buf_text(&rules), expected ? expected : ""))
+        fail_msg("expected \"%s\" to %s, but got: %s", expected ? expected : "", outcome,
+                 sw_json_dump(reply));
+}
+
+void assert_denied(struct sw_cache *cache, const char *review, const char *rule)
+{
+    SW_AUTO_JSON struct json_object *reply = call(sw_validate_handle, cache, review);
+
+    assert_findings(reply, "deny", rule);
+    assert_string_equal(text_at(reply, "/response/allowed"), rule ? "false" : "true");
+}
+
+bool apply_patch(struct json_object *reply, struct json_object *pod)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct sw_error err = {0};
+
+    if (!sw_buf_add_from_base64(&text, text_at(reply, "/response/patch")))
+        return false;
+
+    SW_AUTO_JSON struct json_object *patch =
+        text.length > 0 ? sw_json_parse(text.data, text.length, SIZE_MAX, &err) : NULL;
+    const struct sw_json operations = sw_json_root(patch, &err);
+    SW_JSON_ITEMS (operation, &operations)
+        if (!sw_streq(sw_json_text(&operation, "op"), "add") ||
+            json_pointer_set(&pod, sw_json_text(&operation, "path"),
+                             json_object_get(sw_json_get(&operation, "value").value)) != 0)
+            return false;
+    return !sw_failed(&err);
+}
