@@ -17,17 +17,6 @@ static void find_template(const struct sw_json *object, struct template_path *pa
     path->pod_spec = sw_json_get(&path->template, "spec");
 }
 
-static int64_t wanted_pods(const struct template_path *path)
-{
-    const struct sw_json replicas = sw_json_get(path->template.parent, "replicas"),
-                         parallelism = sw_json_get(path->template.parent, "parallelism");
-    const struct sw_json *count = replicas.value ? &replicas : &parallelism;
-
-    if (sw_json_bool(&path->spec, "suspend"))
-        return 0;
-    return count->value ? sw_json_as_int(count, INT32_MIN, INT32_MAX) : 1;
-}
-
 enum sw_review_result sw_review_workload(struct sw_review *review)
 {
     const struct sw_json metadata = sw_json_get(&review->object, "metadata");
@@ -54,7 +43,9 @@ enum sw_review_result sw_review_workload(struct sw_review *review)
         return readiness;
 
     const struct sw_policy_input input = sw_context_policy_input(&ctx, pod, SW_STAGE_ADMISSION);
-    bool scales_down = is_update && wanted_pods(&new) < wanted_pods(&old);
+    bool scales_down =
+        is_update && sw_active_pods(pod->gpu->pod_count) <
+                         sw_active_pods(sw_pod_count_decode(&old.template, review->kind));
     bool may_deny = ctx.cluster->settings->deny_workloads && !scales_down;
     SW_AUTO_VERDICT struct sw_verdict of_pod = sw_verdict_admit(&input);
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};

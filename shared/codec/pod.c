@@ -217,7 +217,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     if (gpu->demand.count + gpu->fractions.count + gpu->claims.count + gpu->bypasses.count == 0)
         return NULL;
 
-    gpu->copies = 1;
+    gpu->pod_count.wanted = 1;
     const struct sw_json labels = sw_json_get(&metadata, "labels");
     gpu->labels = sw_decode_labels(&labels, "", &parts);
     gpu->workload = decode_workload(&metadata, pod->meta.name, &gpu->labels, &parts);
@@ -240,17 +240,39 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
     return pod;
 }
 
-/* Any kind of object may hold a template, so a count of another type is not ours to refuse. */
-static int64_t count_copies(const struct sw_json *template)
+static int64_t count_or(const struct sw_json *spec, const char *key, int64_t fallback)
 {
-    struct sw_error ignored = {0};
-    const struct sw_json parent =
-        sw_json_root(template->parent ? template->parent->value : NULL, &ignored);
-    const struct sw_json replicas = sw_json_get(&parent, "replicas"),
-                         parallelism = sw_json_get(&parent, "parallelism");
-    int64_t copies = sw_json_as_int(replicas.value ? &replicas : &parallelism, 0, INT32_MAX);
+    const struct sw_json count = sw_json_get(spec, key);
 
-    return SW_MAX(copies, 1);
+    return count.value ? sw_json_as_int(&count, 0, INT32_MAX) : fallback;
+}
+
+struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const char *kind)
+{
+    if (!template->parent)
+        return (struct sw_pod_count){.wanted = 1};
+
+    /* A custom kind may give these fields any type, so a value that we cannot read is no error. */
+    struct sw_error ignored = {0};
+    struct sw_json spec = *template->parent;
+    if (!sw_is_one_of(kind, SW_TEXTS("Deployment", "ReplicaSet", "ReplicationController",
+                                     "StatefulSet", "Job", "CronJob")))
+        spec.err = &ignored;
+
+    int64_t job_pods = count_or(&spec, "parallelism", 1),
+            completions = count_or(&spec, "completions", job_pods),
+            wanted = count_or(&spec, "replicas", SW_MIN(job_pods, completions));
+    struct sw_pod_count count = {.wanted = sw_failed(&ignored) ? 1 : (int32_t)wanted};
+
+    /* A CronJob has two specs above its template, and either can suspend it. */
+    for (const struct sw_json *at = template->parent; at; at = at->parent) {
+        struct sw_json ancestor = *at;
+
+        ancestor.err = spec.err;
+        if (at->key && sw_streq(at->key, "spec") && sw_json_bool(&ancestor, "suspend"))
+            count.suspended = true;
+    }
+    return count;
 }
 
 const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
@@ -274,7 +296,7 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
     if (gpu) {
         gpu->workload = (struct sw_workload){sw_arena_text(arena, owner.kind), pod->meta.name};
         gpu->is_template = true;
-        gpu->copies = count_copies(template);
+        gpu->pod_count = sw_pod_count_decode(template, owner.kind);
     }
     return sw_failed(spec->err) ? NULL : SW_TAKE(pod);
 }

@@ -6,7 +6,7 @@
 
 extern const struct sw_field_mask sw_pod_mask[];
 
-/* Two of its parts, for a shape that adds to them. */
+/* Two of its parts, for a mask that adds to them. */
 extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[];
 
 /* Call it through sw_decode(). */
@@ -18,3 +18,8 @@ SW_MUST_USE const struct sw_pod *sw_pod_template_decode(const struct sw_json *te
                                                         const struct sw_json *spec,
                                                         const char *namespace,
                                                         struct sw_workload owner);
+
+/* Reads how many pods a workload of this kind makes from `template`, in the mappings above it. The
+ * count is `replicas`, or the smaller of a Job's `parallelism` and `completions`, or else 1. So a
+ * DaemonSet counts as one pod, and a CronJob as one of its Jobs. */
+struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const char *kind);

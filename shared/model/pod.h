@@ -59,6 +59,17 @@ struct sw_preference {
     sw_selector_term term;
 };
 
+/* How many pods a template stands for. A pod stands for one. */
+struct sw_pod_count {
+    int32_t wanted;
+    bool suspended; /* none of them exists until the workload is resumed */
+};
+
+static inline int64_t sw_active_pods(struct sw_pod_count count)
+{
+    return count.suspended ? 0 : count.wanted;
+}
+
 /* The GPU part of a pod. Only pods that ask for GPUs, or reach them in another way, have one. */
 struct sw_gpu_spec {
     struct sw_workload workload;
@@ -78,7 +89,7 @@ struct sw_gpu_spec {
     SW_LIST(struct sw_toleration) tolerations;
     bool gated;
     bool is_template;
-    int64_t copies; /* the pods that a template stands for; 1 for a pod */
+    struct sw_pod_count pod_count;
 };
 
 struct sw_pod {

@@ -39,10 +39,13 @@ static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluste
                                            const struct sw_pod *pod, bool at_admission,
                                            const struct sw_claim_use *use)
 {
-    const struct sw_pod *other, *found = pod->gpu->copies > 1 ? pod : NULL;
+    /* The pods of one template share its claim with each other, at the latest once resumed. */
+    const struct sw_pod *found = pod->gpu->pod_count.wanted > 1 ? pod : NULL;
+    const struct sw_pod *other;
 
     SW_COW_MATCHES (other, cluster->gpu_pods, pod->meta.namespace) {
-        if (!sw_pod_is_beside(other, pod) || !names_claim(other, use))
+        if (other->gpu->pod_count.wanted == 0 || !sw_pod_is_beside(other, pod) ||
+            !names_claim(other, use))
             continue;
         if (!at_admission && !sw_pod_is_placed(other) && !sw_pod_is_older(other, pod))
             continue;

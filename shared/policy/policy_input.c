@@ -43,7 +43,7 @@ static int64_t replicas_held(const struct sw_policy_input *judged, const struct 
 
     SW_EACH (candidate, candidates)
         most = SW_MAX(most, certain_replicas(&input, candidate->nodes[0]));
-    return sw_quantity_multiply(most, pod->gpu->copies);
+    return sw_quantity_multiply(most, sw_active_pods(pod->gpu->pod_count));
 }
 
 /* At placement only placed pods count, or waiting pods over the cap would block each other for

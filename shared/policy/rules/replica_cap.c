@@ -16,10 +16,10 @@ static bool check(const struct sw_policy_input *input, const struct sw_node_info
     if (input->replica_cap == SW_NO_CAP)
         return false;
     *violation = sw_share_on_node(input, node);
-    return violation->replicas > 0 &&
-           input->replicas_in_use +
-                   sw_quantity_multiply(violation->replicas, input->pod->gpu->copies) >
-               input->replica_cap;
+
+    int64_t needed =
+        sw_quantity_multiply(violation->replicas, sw_active_pods(input->pod->gpu->pod_count));
+    return needed > 0 && input->replicas_in_use + needed > input->replica_cap;
 }
 
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
@@ -29,8 +29,9 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
     if (input->claim_share.replicas > 0 && violation->replicas > input->claim_share.replicas)
         sw_buf_printf(&out->what, " (%" PRId64 " shared replicas with its claims)",
                       violation->replicas);
-    if (input->pod->gpu->copies > 1)
-        sw_buf_printf(&out->what, " in each of %" PRId64 " pods", input->pod->gpu->copies);
+    if (input->pod->gpu->pod_count.wanted > 1)
+        sw_buf_printf(&out->what, " in each of %" PRId32 " pods",
+                      input->pod->gpu->pod_count.wanted);
     sw_buf_printf(&out->harm,
                   "and namespace \"%s\" already holds %" PRId64 " of its %" PRId64
                   " shared replicas",

@@ -4,6 +4,7 @@
 
 #define DEPLOYMENT(replicas, spec) \
     "{metadata: {name: api}, spec: {replicas: " #replicas ", template: {spec: {" spec "}}}}"
+#define JOB(fields, spec) "{metadata: {name: a}, spec: {" fields ", template: {spec: {" spec "}}}}"
 #define UPDATE(kind, old, new) \
     REVIEW(kind, "prod", "operation: UPDATE, oldObject: " old ", object: " new)
 #define DEBUG(spec, container) \
@@ -71,6 +72,20 @@ static const struct row {
      .config = STRICT, .warned_by = "shared-in-production", .says = "will be denied"},
     {.name = "more replicas than the cap", .review = REVIEW("Deployment", "dev", "object: " DEPLOYMENT(3, GPUS(1) ON_L4)),
      .config = STRICT "\nreplicaCap: 2", .warned_by = "replica-cap", .says = "in each of 3 pods"},
+    {.name = "no replicas under a full cap", .review = REVIEW("Deployment", "dev", "object: " DEPLOYMENT(0, GPUS(1) ON_L4)),
+     .config = "replicaCap: 0"},
+    {.name = "a Job with one completion", .config = "replicaCap: 2",
+     .review = REVIEW("Job", "dev", "object: " JOB("parallelism: 4, completions: 1", GPUS(1) ON_L4))},
+    {.name = "a suspended Job under a full cap", .config = "replicaCap: 0",
+     .review = REVIEW("Job", "dev", "object: " JOB("suspend: true", GPUS(1) ON_L4))},
+    {.name = "suspending with a change", .config = STRICT, .warned_by = "shared-in-production",
+     .review = UPDATE("Job", JOB("suspend: false", GPUS(1)), JOB("suspend: true", GPUS(1) ON_L4))},
+    {.name = "less parallelism, but as many pods", .config = STRICT, .denied_by = "shared-in-production",
+     .review = UPDATE("Job", JOB("parallelism: 4, completions: 1", GPUS(1)), JOB("parallelism: 2, completions: 1", GPUS(1) ON_L4))},
+    {.name = "a negative count is no scaling down", .config = STRICT, .error = "spec.replicas: -1 is not between 0 and",
+     .review = UPDATE("Deployment", DEPLOYMENT(1, GPUS(1)), DEPLOYMENT(-1, GPUS(1) ON_L4))},
+    {.name = "a count of the wrong type", .review = REVIEW("Deployment", "dev", "object: " DEPLOYMENT(many, GPUS(1))),
+     .error = "spec.replicas: expected a number"},
 
     {.name = "debugging a pod that breaks a rule", .review = DEBUG(GPUS(1) ", nodeName: l4", "{name: shell}"), .config = STRICT},
     {.name = "debugging a pod that was patched with a NUL",
