@@ -26,23 +26,6 @@ static enum sw_review_result review_new_pod(struct sw_review *review)
     return SW_REVIEW_DONE;
 }
 
-static bool has_finding(const struct sw_verdict *verdict, const struct sw_finding *wanted)
-{
-    SW_EACH (finding, verdict->findings)
-        if (sw_streq(finding->message, wanted->message))
-            return true;
-    return false;
-}
-
-static struct sw_verdict judge_as_it_is(struct sw_request_context *ctx, const struct sw_pod *pod)
-{
-    if (!pod->gpu)
-        return (struct sw_verdict){0};
-
-    const struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_AUDIT);
-    return sw_verdict_admit(&input);
-}
-
 /* Only what the new container adds counts: a pod that already breaks a rule may be debugged. */
 static enum sw_review_result review_ephemeral_container(struct sw_review *review)
 {
@@ -57,13 +40,10 @@ static enum sw_review_result review_ephemeral_container(struct sw_review *review
     if (readiness != SW_REVIEW_DONE)
         return readiness;
 
-    SW_AUTO_VERDICT struct sw_verdict before =
-        old ? judge_as_it_is(&ctx, old) : (struct sw_verdict){0};
-    SW_AUTO_VERDICT struct sw_verdict after = judge_as_it_is(&ctx, pod);
-    SW_AUTO_VERDICT struct sw_verdict added = {0};
-    SW_EACH (finding, after.findings)
-        if (!has_finding(&before, finding))
-            sw_verdict_add(&added, *finding);
+    struct sw_policy_input input = sw_context_policy_input(&ctx, pod, SW_STAGE_AUDIT);
+    input.before = old ? old->gpu : NULL;
+
+    SW_AUTO_VERDICT struct sw_verdict added = sw_verdict_admit(&input);
     sw_record_verdict(review, "ephemeral-container", &added);
     return SW_REVIEW_DONE;
 }

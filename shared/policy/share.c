@@ -4,6 +4,15 @@
 
 #include "shared/model/quantity.h"
 
+const char *sw_share_container_at_fault(const struct sw_share *share)
+{
+    if (share->blamed_container)
+        return share->blamed_container;
+    if (share->kind == SW_SHARE_NODE)
+        return share->container->name;
+    return share->kind == SW_SHARE_FRACTION ? share->fraction->container : "";
+}
+
 static void describe_claim(const struct sw_share *share, struct sw_buf *out)
 {
     sw_buf_printf(out, "the pod's %s \"%s\" ",

@@ -20,12 +20,18 @@ struct sw_share {
     const struct sw_fraction *fraction;
     const struct sw_claim_use *claim;
     const struct sw_pod *neighbour; /* another pod that names the claim, if that is the reason */
+
+    /* A rule sets this if the container that it blames is not the one that asks for the GPU. */
+    const char *blamed_container;
 };
 
 static inline struct sw_share sw_share_of_unread_claim(const struct sw_claim_use *use)
 {
     return (struct sw_share){SW_SHARE_CLAIM, SW_SHARING_UNKNOWN, .replicas = 1, .claim = use};
 }
+
+/* The name of the container at fault, or "" if it is the pod as a whole. */
+const char *sw_share_container_at_fault(const struct sw_share *share);
 
 /* Adds, for example, `container "server" asks for 2 nvidia.com/gpu`. */
 void sw_share_describe(const struct sw_share *share, struct sw_buf *out);

@@ -51,7 +51,8 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
         struct sw_share violation;
 
         tally.nodes += candidate->count;
-        if (!rule->check(input, candidate->nodes[0], &violation))
+        if (!rule->check(input, candidate->nodes[0], &violation) ||
+            !sw_is_under_review(input, sw_share_container_at_fault(&violation)))
             continue;
         if (tally.breaking.count + tally.doubtful == 0 ||
             violation.sharing > tally.violation.sharing)
@@ -118,7 +119,8 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
             report(&verdict, input, &tally,
                    tally.broken == tally.nodes && !may_find_other_nodes(input, tally.rule));
     }
-    if (nowhere && input->pod->gpu->demand.count > 0 && verdict.outcome != SW_OUTCOME_DENIED)
+    if (nowhere && !input->before && input->pod->gpu->demand.count > 0 &&
+        verdict.outcome != SW_OUTCOME_DENIED)
         sw_verdict_add(&verdict, sw_wording_no_candidates(input, &verdict.arena));
     verdict.replicas = most_replicas(input, &candidates);
     return verdict;

@@ -130,20 +130,6 @@ static void add_risk(const struct sw_policy_input *input, const struct sw_tally 
     }
 }
 
-static const char *container_at_fault(const struct sw_policy_input *input,
-                                      const struct sw_share *violation)
-{
-    const struct sw_gpu_spec *gpu = input->pod->gpu;
-
-    if (violation->kind == SW_SHARE_NODE)
-        return violation->container->name;
-    if (violation->kind == SW_SHARE_FRACTION)
-        return violation->fraction->container;
-    return violation->kind == SW_SHARE_NONE && gpu->bypasses.count > 0
-               ? gpu->bypasses.items[gpu->bypasses.count - 1].container
-               : "";
-}
-
 struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
                                      const struct sw_tally *tally, bool certain,
                                      struct sw_arena *arena)
@@ -166,7 +152,7 @@ struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
     return (struct sw_finding){
         .rule = tally->rule->id,
         .certain = certain,
-        .container = container_at_fault(input, &tally->violation),
+        .container = sw_share_container_at_fault(&tally->violation),
         .message = sw_arena_text(arena, message.data),
         .fix = sw_arena_text(arena, sw_buf_text(&explanation.fix)),
     };

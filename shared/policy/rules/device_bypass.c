@@ -8,20 +8,29 @@
  */
 #include "shared/policy/rule.h"
 
+static const struct sw_bypass *first_bypass(const struct sw_policy_input *input)
+{
+    SW_EACH (bypass, input->pod->gpu->bypasses)
+        if (sw_is_under_review(input, bypass->container))
+            return bypass;
+    return NULL;
+}
+
 static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
                   struct sw_share *violation)
 {
+    const struct sw_bypass *bypass = first_bypass(input);
+
     (void)node;
-    *violation = (struct sw_share){0};
-    return input->pod->gpu->bypasses.count > 0;
+    if (bypass)
+        *violation = (struct sw_share){.blamed_container = bypass->container};
+    return bypass != NULL;
 }
 
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    /* The last, so that a new ephemeral container gives a new message. */
-    const struct sw_bypass *bypass =
-        &input->pod->gpu->bypasses.items[input->pod->gpu->bypasses.count - 1];
+    const struct sw_bypass *bypass = first_bypass(input);
 
     (void)violation;
     switch (bypass->kind) {

@@ -7,10 +7,10 @@
  */
 #include "shared/policy/rule.h"
 
-static const struct sw_container *first_privileged(const struct sw_pod *pod)
+static const struct sw_container *first_privileged(const struct sw_policy_input *input)
 {
-    SW_EACH (container, pod->gpu->containers)
-        if (container->privileged)
+    SW_EACH (container, input->pod->gpu->containers)
+        if (container->privileged && sw_is_under_review(input, container->name))
             return container;
     return NULL;
 }
@@ -18,16 +18,19 @@ static const struct sw_container *first_privileged(const struct sw_pod *pod)
 static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
                   struct sw_share *violation)
 {
-    if (!first_privileged(input->pod))
+    const struct sw_container *container = first_privileged(input);
+
+    if (!container)
         return false;
     *violation = sw_share_on_node(input, node);
+    violation->blamed_container = container->name;
     return violation->kind != SW_SHARE_NONE;
 }
 
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    const struct sw_container *container = first_privileged(input->pod);
+    const struct sw_container *container = first_privileged(input);
 
     sw_share_describe(violation, &out->what);
     sw_buf_printf(&out->harm,

@@ -7,11 +7,15 @@
 #define JOB(fields, spec) "{metadata: {name: a}, spec: {" fields ", template: {spec: {" spec "}}}}"
 #define UPDATE(kind, old, new) \
     REVIEW(kind, "prod", "operation: UPDATE, oldObject: " old ", object: " new)
-#define DEBUG(spec, container) \
-    REVIEW( \
-        "Pod", "prod", \
-        "operation: UPDATE, subResource: ephemeralcontainers, oldObject: " NAMED_POD( \
-            "p", spec) ", object: " NAMED_POD("p", spec ", ephemeralContainers: [" container "]"))
+#define DEBUGGED(spec, containers) NAMED_POD("p", spec ", ephemeralContainers: [" containers "]")
+#define DEBUG_AGAIN(spec, old, new) \
+    REVIEW("Pod", "prod", \
+           "operation: UPDATE, subResource: ephemeralcontainers, oldObject: " DEBUGGED( \
+               spec, old) ", object: " DEBUGGED(spec, new))
+#define DEBUG(spec, container) DEBUG_AGAIN(spec, "", container)
+#define PRIVILEGED(name) "{name: " name ", securityContext: {privileged: true}}"
+#define BYPASSING(name) "{name: " name ", env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}"
+#define RUNS_ON_L4 GPUS(1) ", nodeName: l4"
 #define CLUSTER \
     L4("l4") \
     A100("big") POD_WITH("prod", "waiting", "", GPUS(1)) POD_WITH("prod", "cpu", "", GPUS(0))
@@ -93,6 +97,16 @@ static const struct row {
     {.name = "a debug container that takes GPUs",
      .review = DEBUG(GPUS(0), "{name: shell, env: [{name: NVIDIA_VISIBLE_DEVICES, value: '0'}]}"), .config = STRICT,
      .denied_by = "device-bypass", .says = "device-bypass: container \"shell\""},
+    {.name = "a privileged debug container", .review = DEBUG(RUNS_ON_L4, PRIVILEGED("shell")), .warned_by = "privileged-on-shared"},
+    {.name = "a second privileged container", .review = DEBUG_AGAIN(RUNS_ON_L4, PRIVILEGED("a"), PRIVILEGED("a") "," PRIVILEGED("b")),
+     .config = "rules: {privileged-on-shared: enforce}", .denied_by = "privileged-on-shared", .says = "container \"b\" is privileged"},
+    {.name = "a second one in a pod that has no node yet", .review = DEBUG_AGAIN(GPUS(1), PRIVILEGED("a"), PRIVILEGED("a") "," PRIVILEGED("b")),
+     .warned_by = "privileged-on-shared"},
+    {.name = "a second bypass, put before the first", .review = DEBUG_AGAIN(RUNS_ON_L4, BYPASSING("a"), BYPASSING("b") "," BYPASSING("a")),
+     .config = STRICT, .denied_by = "device-bypass", .says = "container \"b\" sets"},
+    {.name = "a plain container after such ones", .config = STRICT,
+     .review = DEBUG_AGAIN(RUNS_ON_L4, PRIVILEGED("a") "," BYPASSING("b"), PRIVILEGED("a") "," BYPASSING("b") ", {name: c}")},
+    {.name = "debugging a pod whose node is gone", .review = DEBUG(GPUS(1) ", nodeName: gone", "{name: shell}")},
 };
 /* clang-format on */
 
