@@ -6,7 +6,7 @@
 #include "shared/os/log.h"
 
 enum {
-    MAX_VALUES = 400000, /* that we keep of the pod and the victims; more than etcd can hold */
+    MAX_VALUES = 400000, /* kept of the pod and the victims; etcd cannot hold that many */
     MAX_NODE_VALUES = 10000,
     MAX_NODES = 30000,
 };
@@ -57,7 +57,7 @@ void sw_args_done(struct sw_args *args)
     sw_arena_done(&args->arena);
 }
 
-static struct sw_json field(const struct sw_json *object, const char *name)
+static struct sw_json get_any_case(const struct sw_json *object, const char *name)
 {
     SW_JSON_MEMBERS (member, object)
         if (member.value && strcasecmp(member.key, name) == 0)
@@ -65,7 +65,7 @@ static struct sw_json field(const struct sw_json *object, const char *name)
     return sw_json_get(object, name);
 }
 
-/* Takes the walk's current item. */
+/* Adds the walk's current item as a node. */
 static struct sw_offered_node *add_node(struct sw_args *args, const struct sw_json_walk *walk,
                                         const char *name)
 {
@@ -80,18 +80,22 @@ static struct sw_offered_node *add_node(struct sw_args *args, const struct sw_js
 static void read_nodes(struct sw_args *args, const struct sw_json *root,
                        const struct sw_request *request)
 {
-    const struct sw_json names = field(root, "NodeNames"), list = field(root, "Nodes"),
-                         items = sw_json_get(&list, "items");
+    const struct sw_json names = get_any_case(root, "NodeNames"),
+                         list = get_any_case(root, "Nodes"), items = sw_json_get(&list, "items");
     SW_AUTO_WALK struct sw_json_walk walk =
         sw_json_walk(names.value ? &names : &items, request->body, request->length);
 
-    args->whole_nodes = !names.value;
+    args->has_objects = !names.value;
     if (!names.value && !list.value)
         sw_json_fail(root, "it has neither \"NodeNames\" nor \"Nodes\"");
 
-    for (const char *name;
-         names.value && !sw_failed(root->err) && (name = sw_json_walk_text(&walk, &args->arena));)
+    while (names.value && !sw_failed(root->err)) {
+        const char *name = sw_json_walk_text(&walk, &args->arena);
+
+        if (!name)
+            return;
         add_node(args, &walk, name);
+    }
     while (!sw_failed(root->err) && sw_json_walk_next(&walk, sw_node_mask, MAX_NODE_VALUES)) {
         const struct sw_json metadata = sw_json_get(&walk.item, "metadata");
         struct sw_offered_node *offered = add_node(
@@ -104,13 +108,13 @@ static void read_nodes(struct sw_args *args, const struct sw_json *root,
 
 static void read_victims(struct sw_args *args, const struct sw_json *root)
 {
-    const struct sw_json by_uid = field(root, "NodeNameToMetaVictims"),
-                         whole = field(root, "NodeNameToVictims");
+    const struct sw_json by_uid = get_any_case(root, "NodeNameToMetaVictims"),
+                         by_object = get_any_case(root, "NodeNameToVictims");
 
-    args->whole_nodes = !by_uid.value;
-    SW_JSON_MEMBERS (member, args->whole_nodes ? &whole : &by_uid) {
-        const struct sw_json pods = field(&member, "Pods"),
-                             violations = field(&member, "NumPDBViolations");
+    args->has_objects = !by_uid.value;
+    SW_JSON_MEMBERS (member, args->has_objects ? &by_object : &by_uid) {
+        const struct sw_json pods = get_any_case(&member, "Pods"),
+                             violations = get_any_case(&member, "NumPDBViolations");
         SW_AUTO_JSON struct json_object *victims = sw_json_new_object();
         struct json_object *uids = sw_json_set_array(victims, "Pods");
 
@@ -118,7 +122,7 @@ static void read_victims(struct sw_args *args, const struct sw_json *root)
         SW_JSON_ITEMS (pod, &pods) {
             const struct sw_json metadata = sw_json_get(&pod, "metadata");
             const struct sw_json uid =
-                args->whole_nodes ? sw_json_get(&metadata, "uid") : field(&pod, "UID");
+                args->has_objects ? sw_json_get(&metadata, "uid") : get_any_case(&pod, "UID");
 
             sw_json_set_text(sw_json_append(uids, sw_json_new_object()), "UID",
                              sw_json_as_text(&uid));
@@ -139,7 +143,7 @@ bool sw_args_read(struct sw_args *args, enum sw_verb verb, const struct sw_reque
         request->body, request->length, verb == SW_VERB_PREEMPT ? preempt_mask : filter_mask,
         MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(tree, &err);
-    const struct sw_json pod = field(&root, "Pod");
+    const struct sw_json pod = get_any_case(&root, "Pod");
 
     if (has_repeats)
         sw_json_fail(&root, "a key is given twice");

@@ -5,21 +5,21 @@
 #include "shared/json/field_mask.h"
 #include "shared/model/cluster_state.h"
 
-/* A full list of 5,000 nodes, each with its images. */
+/* This is enough for 5,000 Node objects, each with its list of images. */
 #define SW_EXTENDER_MAX_BYTES (96 * SW_MIB)
 
 struct sw_offered_node {
     const char *name;
-    struct sw_span json;             /* its name, its Node, or its victims by UID */
-    const struct sw_node *node;      /* only if the whole Node was sent */
-    const struct sw_node_info *info; /* made from that */
+    struct sw_span json;             /* what the reply repeats: its name, Node or victims */
+    const struct sw_node *node;      /* NULL unless the Node object was sent */
+    const struct sw_node_info *info; /* made from `node` on first use */
 };
 
 /* It borrows from the request's body. A zeroed one is empty. */
 struct sw_args {
     struct sw_arena arena;
     const struct sw_pod *pod;
-    bool whole_nodes; /* the scheduler is not nodeCacheCapable */
+    bool has_objects; /* the scheduler is not nodeCacheCapable, so it sends objects, not names */
     SW_LIST(struct sw_offered_node) nodes;
 };
 
@@ -27,7 +27,7 @@ void sw_args_done(struct sw_args *args);
 #define SW_AUTO_ARGS SW_CLEANUP(sw_args_done)
 
 enum sw_verb {
-    SW_VERB_FILTER, /* and prioritize */
+    SW_VERB_FILTER, /* prioritize has the same arguments */
     SW_VERB_PREEMPT,
 };
 
@@ -39,5 +39,5 @@ SW_MUST_USE bool sw_args_read(struct sw_args *args, enum sw_verb verb,
 const struct sw_node_info *sw_args_node_info(struct sw_offered_node *offered,
                                              const struct sw_cluster_state *cluster, int64_t now);
 
-/* Makes `reply` a 200 whose body, JSON, the caller writes. */
+/* Makes `reply` a 200, and returns its body for the caller to fill with JSON. */
 struct sw_buf *sw_args_begin_reply(struct sw_reply *reply);

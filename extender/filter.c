@@ -7,9 +7,9 @@
 #include "shared/os/clock.h"
 #include "shared/policy/verdict.h"
 
-/* The scheduler can be ahead of our cache, and a pod refused for that may wait five minutes for
- * its next try. So doubt about a node is settled first. */
-static void settle_doubts(struct sw_request_context *ctx, struct sw_args *args)
+/* The scheduler can know a node before our cache does. A pod that we refuse for that may wait five
+ * minutes for its next try, so we first fetch the nodes that the cache lacks. */
+static void fetch_unknown_nodes(struct sw_request_context *ctx, struct sw_args *args)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(ctx->cluster);
     const struct sw_policy_input input =
@@ -22,33 +22,35 @@ static void settle_doubts(struct sw_request_context *ctx, struct sw_args *args)
             sw_context_prepare_node(ctx, args->pod, offered->name);
 }
 
-/* The last host that was judged, for each first byte of a fingerprint. Its pool fares alike. */
-struct precedents {
+/* Equivalent nodes get the same result, so we keep the last one for each first byte of a
+ * fingerprint. */
+struct recent_results {
     const struct sw_node_info *nodes[UCHAR_MAX + 1];
-    const struct sw_rule *bars[UCHAR_MAX + 1];
+    const struct sw_rule *rules[UCHAR_MAX + 1];
 };
 
-static const struct sw_rule *bar_of(struct precedents *seen, const struct sw_policy_input *input,
-                                    const struct sw_node_info *node)
+static const struct sw_rule *refusing_rule(struct recent_results *recent,
+                                           const struct sw_policy_input *input,
+                                           const struct sw_node_info *node)
 {
     size_t slot = node->fingerprint[0];
 
     if (node->resources.count == 0) /* then it has no fingerprint */
         return sw_verdict_filter(input, node).rule;
-    if (!seen->nodes[slot] || !sw_node_is_like(seen->nodes[slot], node)) {
-        seen->nodes[slot] = node;
-        seen->bars[slot] = sw_verdict_filter(input, node).rule;
+    if (!recent->nodes[slot] || !sw_node_is_like(recent->nodes[slot], node)) {
+        recent->nodes[slot] = node;
+        recent->rules[slot] = sw_verdict_filter(input, node).rule;
     }
-    return seen->bars[slot];
+    return recent->rules[slot];
 }
 
-/* Stores in `bars` the rule that refuses each node, leaving NULL for those that pass. */
-static void judge(struct sw_request_context *ctx, struct sw_args *args, enum sw_verb verb,
-                  const struct sw_rule **bars)
+/* Stores in `refused_by` the rule that refuses each node, leaving NULL for those that pass. */
+static void filter_nodes(struct sw_request_context *ctx, struct sw_args *args, enum sw_verb verb,
+                         const struct sw_rule **refused_by)
 {
     const struct sw_policy_input input =
         sw_context_policy_input(ctx, args->pod, SW_STAGE_PLACEMENT);
-    struct precedents seen = {0};
+    struct recent_results recent = {0};
     int64_t replicas = 0;
 
     for (size_t i = 0; i < args->nodes.count; i++) {
@@ -56,32 +58,33 @@ static void judge(struct sw_request_context *ctx, struct sw_args *args, enum sw_
             sw_args_node_info(&args->nodes.items[i], input.cluster, input.now);
 
         node = node ? node : &sw_node_unseen;
-        bars[i] = bar_of(&seen, &input, node);
-        if (!bars[i] && input.replica_cap != SW_NO_CAP)
+        refused_by[i] = refusing_rule(&recent, &input, node);
+        if (!refused_by[i] && input.replica_cap != SW_NO_CAP)
             replicas = SW_MAX(replicas, sw_share_on_node(&input, node).replicas);
     }
-    /* We are never told the winner, so assume the worst until the watch shows it. */
+    /* The scheduler does not say which node it picks, so reserve the most that the pod could hold.
+     */
     if (verb == SW_VERB_FILTER)
         sw_context_reserve(ctx, &input, replicas);
 }
 
-/* With one node left the scheduler asks for no scores, so this is the last that we hear. */
+/* If only one node passes, the scheduler does not call /prioritize, so we assume the pod here. */
 static void assume_if_decided(struct sw_cache *cache, const struct sw_args *args,
-                              const struct sw_rule **bars)
+                              const struct sw_rule **refused_by)
 {
     const char *only = NULL;
 
     for (size_t i = 0; i < args->nodes.count; i++) {
-        if (!bars[i] && only)
+        if (!refused_by[i] && only)
             return;
-        if (!bars[i])
+        if (!refused_by[i])
             only = args->nodes.items[i].name;
     }
     if (only)
         sw_assume(sw_cache_assumptions(cache), args->pod, only, sw_now());
 }
 
-/* Before each member or item. */
+/* Call it before each member or item. It adds nothing before the first. */
 static void add_comma(struct sw_buf *out)
 {
     if (out->data[out->length - 1] != '[' && out->data[out->length - 1] != '{')
@@ -96,31 +99,31 @@ static void add_key(struct sw_buf *out, const char *key)
 }
 
 static void encode_filter(struct sw_buf *out, const struct sw_args *args,
-                          const struct sw_rule **bars)
+                          const struct sw_rule **refused_by)
 {
     SW_AUTO_BUF struct sw_buf reason = {0};
-    const struct sw_rule *reason_of = NULL;
+    const struct sw_rule *reason_rule = NULL;
 
-    sw_buf_add(out, args->whole_nodes ? "{\"Nodes\":{\"items\":[" : "{\"NodeNames\":[");
+    sw_buf_add(out, args->has_objects ? "{\"Nodes\":{\"items\":[" : "{\"NodeNames\":[");
     for (size_t i = 0; i < args->nodes.count; i++) {
-        if (!bars[i]) {
+        if (!refused_by[i]) {
             add_comma(out);
             sw_buf_append(out, args->nodes.items[i].json.text, args->nodes.items[i].json.length);
         }
     }
-    sw_buf_add(out, args->whole_nodes ? "]}" : "]");
+    sw_buf_add(out, args->has_objects ? "]}" : "]");
 
-    /* Unresolvable, since evicting pods changes nothing about a node's sharing. */
+    /* The failures are unresolvable, since evicting pods does not change how a node is shared. */
     sw_buf_add(out, ",\"FailedAndUnresolvableNodes\":{");
     for (size_t i = 0; i < args->nodes.count; i++) {
-        if (!bars[i])
+        if (!refused_by[i])
             continue;
-        if (bars[i] != reason_of) {
+        if (refused_by[i] != reason_rule) {
             SW_AUTO_BUF struct sw_buf text = {0};
 
-            reason_of = bars[i];
-            sw_buf_printf(&text, "node(s) refused by sliceward's rule %s: %s", reason_of->id,
-                          reason_of->node_reason);
+            reason_rule = refused_by[i];
+            sw_buf_printf(&text, "node(s) refused by sliceward's rule %s: %s", reason_rule->id,
+                          reason_rule->node_reason);
             sw_buf_truncate(&reason, 0);
             sw_buf_add_json_text(&reason, text.data);
         }
@@ -131,11 +134,11 @@ static void encode_filter(struct sw_buf *out, const struct sw_args *args,
 }
 
 static void encode_preempt(struct sw_buf *out, const struct sw_args *args,
-                           const struct sw_rule **bars)
+                           const struct sw_rule **refused_by)
 {
     sw_buf_add(out, "{\"NodeNameToMetaVictims\":{");
     for (size_t i = 0; i < args->nodes.count; i++) {
-        if (!bars[i]) {
+        if (!refused_by[i]) {
             add_key(out, args->nodes.items[i].name);
             sw_buf_add(out, args->nodes.items[i].json.text);
         }
@@ -150,7 +153,8 @@ static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
     if (!sw_args_read(&args, verb, request, reply))
         return SW_REPLIED;
 
-    const struct sw_rule **bars = SW_NEW(&args.arena, const struct sw_rule *, args.nodes.count);
+    const struct sw_rule **refused_by =
+        SW_NEW(&args.arena, const struct sw_rule *, args.nodes.count);
     if (args.pod->gpu) {
         SW_AUTO_CONTEXT struct sw_request_context ctx =
             sw_context_open(cache, request->may_block, request->queued_ms);
@@ -158,16 +162,18 @@ static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
         if (!ctx.synced)
             return sw_reply_not_synced(reply);
         sw_context_prepare(&ctx, args.pod);
-        settle_doubts(&ctx, &args);
+        fetch_unknown_nodes(&ctx, &args);
         if (ctx.must_block)
             return SW_MUST_BLOCK;
-        judge(&ctx, &args, verb, bars);
+        filter_nodes(&ctx, &args, verb, refused_by);
     }
 
-    if (verb == SW_VERB_FILTER)
-        assume_if_decided(cache, &args, bars);
-    (verb == SW_VERB_FILTER ? encode_filter : encode_preempt)(sw_args_begin_reply(reply), &args,
-                                                              bars);
+    if (verb == SW_VERB_PREEMPT) {
+        encode_preempt(sw_args_begin_reply(reply), &args, refused_by);
+    } else {
+        assume_if_decided(cache, &args, refused_by);
+        encode_filter(sw_args_begin_reply(reply), &args, refused_by);
+    }
     return SW_REPLIED;
 }
 

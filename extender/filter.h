@@ -1,8 +1,8 @@
-/* filter.h: POST /filter and POST /preempt. Preemption does not call the filter, so without the
- * second the scheduler would evict pods on a node that the first then refuses. */
+/* filter.h: POST /filter and POST /preempt. The scheduler does not call the filter when it
+ * preempts, so without /preempt it would evict pods from a node that /filter then refuses. */
 #pragma once
 
 #include "shared/http/route.h"
 
-/* The context of both is the fleet. */
+/* The context of both is a struct sw_cache. */
 sw_handler sw_filter_handle, sw_preempt_handle;

@@ -1,7 +1,7 @@
-/* binding.h: the binding guard, the last check before a pod lands, whatever scheduled it. */
+/* binding.h: the binding guard, which judges a pod on the node that any scheduler has chosen. */
 #pragma once
 
 #include "webhook/review.h"
 
-/* For pods/binding, and for the older bindings resource. */
+/* It reviews pods/binding, and the older bindings resource. */
 sw_reviewer sw_review_binding;

@@ -11,7 +11,7 @@ static const struct sw_metric steered_total = {
     NULL,
 };
 
-/* From a pod's spec to its list of terms. */
+/* The keys that lead from a pod's spec to the terms of its required node affinity. */
 static const char *const path_to_terms[] = {
     "affinity",
     "nodeAffinity",
@@ -19,21 +19,17 @@ static const char *const path_to_terms[] = {
     "nodeSelectorTerms",
 };
 
-static const char *list_name(bool on_name)
+/* Returns a NodeSelectorTerm that holds the exclusions. */
+static struct json_object *encode_term(const sw_selector_term *exclusions)
 {
-    return on_name ? "matchFields" : "matchExpressions";
-}
-
-/* The exclusions that belong under matchFields, or else under matchExpressions. */
-static struct json_object *encode_exclusions(const sw_selector_term *exclusions, bool on_name)
-{
-    struct json_object *list = sw_json_new_array();
+    struct json_object *term = sw_json_new_object();
 
     SW_EACH (exclusion, *exclusions) {
-        if (exclusion->on_name != on_name)
-            continue;
+        const char *key = exclusion->on_name ? "matchFields" : "matchExpressions";
+        struct json_object *list = json_object_object_get(term, key);
+        struct json_object *item =
+            sw_json_append(list ? list : sw_json_set_array(term, key), sw_json_new_object());
 
-        struct json_object *item = sw_json_append(list, sw_json_new_object());
         sw_json_set_text(item, "key", exclusion->key);
         sw_json_set_text(item, "operator", "NotIn");
 
@@ -41,7 +37,7 @@ static struct json_object *encode_exclusions(const sw_selector_term *exclusions,
         SW_EACH (value, exclusion->values)
             sw_json_append(values, sw_json_new_text(*value));
     }
-    return list;
+    return term;
 }
 
 /* Takes over `value`. */
@@ -54,20 +50,14 @@ static void add_operation(struct json_object *patch, const char *path, struct js
     sw_json_set(operation, "value", value);
 }
 
-/* For a pod without required affinity: adds one term, inside whichever of its parents
- * are missing. */
+/* Adds one term to a pod that has no required affinity. `path` ends with the first key that the
+ * pod lacks, path_to_terms[depth], so the term is wrapped in the keys after that one. */
 static void add_first_term(struct json_object *patch, const char *path, size_t depth,
                            const sw_selector_term *exclusions)
 {
-    struct json_object *value = sw_json_new_array(),
-                       *term = sw_json_append(value, sw_json_new_object());
+    struct json_object *value = sw_json_new_array();
 
-    for (int on_name = 0; on_name <= 1; on_name++) {
-        SW_AUTO_JSON struct json_object *list = encode_exclusions(exclusions, on_name);
-
-        if (json_object_array_length(list) > 0)
-            sw_json_set(term, list_name(on_name), SW_TAKE(list));
-    }
+    sw_json_append(value, encode_term(exclusions));
     for (size_t level = SW_COUNT(path_to_terms) - 1; level > depth; level--) {
         struct json_object *parent = sw_json_new_object();
 
@@ -77,71 +67,78 @@ static void add_first_term(struct json_object *patch, const char *path, size_t d
     add_operation(patch, path, value);
 }
 
+/* A JSON patch can append only to a list that exists. Any other list is added whole. */
 static void extend_term(struct json_object *patch, const char *path, struct json_object *term,
                         const sw_selector_term *missing)
 {
-    for (int on_name = 0; on_name <= 1; on_name++) {
-        SW_AUTO_JSON struct json_object *list = encode_exclusions(missing, on_name);
-        bool exists = json_object_object_get(term, list_name(on_name)) != NULL;
-        size_t count = json_object_array_length(list);
+    SW_AUTO_JSON struct json_object *additions = encode_term(missing);
+
+    json_object_object_foreach (additions, key, list) {
+        bool exists = json_object_object_get(term, key) != NULL;
         SW_AUTO_BUF struct sw_buf target = {0};
 
-        sw_buf_printf(&target, "%s/%s%s", path, list_name(on_name), exists ? "/-" : "");
-        for (size_t i = 0; exists && i < count; i++)
-            add_operation(patch, target.data, json_object_get(json_object_array_get_idx(list, i)));
-        if (!exists && count > 0)
-            add_operation(patch, target.data, SW_TAKE(list));
+        sw_buf_printf(&target, "%s/%s%s", path, key, exists ? "/-" : "");
+        if (!exists)
+            add_operation(patch, target.data, json_object_get(list));
+        else
+            for (size_t i = 0; i < json_object_array_length(list); i++)
+                add_operation(patch, target.data,
+                              json_object_get(json_object_array_get_idx(list, i)));
     }
 }
 
-/* `object` has been decoded into `pod`, so its types are known to be right. */
-static void build_patch(struct json_object *patch, struct json_object *object,
-                        const struct sw_pod *pod, const sw_selector_term *exclusions)
+/* Returns false if the pod has all the exclusions already. `object` has been decoded into `pod`, so
+ * its types are known to be right. */
+static bool add_exclusions(struct json_object *patch, struct json_object *object,
+                           const struct sw_pod *pod, const sw_selector_term *exclusions)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct json_object *at = json_object_object_get(object, "spec");
     const char *path = "/spec";
+    bool changed = false;
 
     for (size_t depth = 0; depth < SW_COUNT(path_to_terms); depth++) {
         at = json_object_object_get(at, path_to_terms[depth]);
         path = sw_arena_printf(&scratch, "%s/%s", path, path_to_terms[depth]);
         if (!at && !pod->gpu->has_affinity) {
             add_first_term(patch, path, depth, exclusions);
-            return;
+            return true;
         }
     }
     for (size_t i = 0; i < pod->gpu->affinity.count; i++) {
         const sw_selector_term *term = &pod->gpu->affinity.items[i];
         const sw_selector_term missing = sw_steering_missing(exclusions, term, &scratch);
 
-        if (term->count > 0) /* an empty term matches no node, and would come to match many */
-            extend_term(patch, sw_arena_printf(&scratch, "%s/%zu", path, i),
-                        json_object_array_get_idx(at, i), &missing);
+        /* An empty term matches no node. With exclusions in it, it would match many. */
+        if (term->count == 0 || missing.count == 0)
+            continue;
+        extend_term(patch, sw_arena_printf(&scratch, "%s/%zu", path, i),
+                    json_object_array_get_idx(at, i), &missing);
+        changed = true;
     }
+    return changed;
 }
 
-static void steer(struct sw_review *review, struct sw_request_context *ctx,
-                  const struct sw_pod *pod, struct json_object *patch)
+/* Returns whether it added to the patch. */
+static bool steer(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_ADMISSION);
+    const struct sw_policy_input input =
+        sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
     const sw_selector_term exclusions = sw_steering_exclusions(&input, &scratch);
-    size_t operations = json_object_array_length(patch);
 
-    if (exclusions.count > 0)
-        build_patch(patch, review->object.value, pod, &exclusions);
-    else if (!review->dry_run)
-        sw_context_reserve_unnamed(ctx, &input);
-    if (json_object_array_length(patch) == operations)
-        return;
+    if (exclusions.count == 0 && !review->dry_run)
+        sw_context_reserve_unnamed(&review->ctx, &input);
+    if (exclusions.count == 0 || !add_exclusions(patch, review->object.value, pod, &exclusions))
+        return false;
 
     sw_review_annotate(review, "steered", "added node affinity that excludes shared GPUs");
     if (!review->dry_run)
         sw_metric_add(&steered_total, NULL, 1);
+    return true;
 }
 
-/* Fractions, and other vendors' resources, can be placed only by the scheduler that
- * defines them. */
+/* Only the scheduler that defines a fraction, or a GPU resource of its own, can place it. */
 static bool suits_stock_scheduler(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
     SW_EACH (amount, pod->gpu->demand)
@@ -151,47 +148,38 @@ static bool suits_stock_scheduler(const struct sw_cluster_state *cluster, const 
            (pod->gpu->demand.count > 0 || sw_claims_name_gpu(cluster, pod));
 }
 
-static void route(struct sw_review *review, const struct sw_cluster_state *cluster,
-                  const struct sw_pod *pod, struct json_object *patch)
+/* Sends the pod to the scheduler that the config names. Returns whether it added to the patch. */
+static bool route(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
 {
     const struct sw_json spec = sw_json_get(&review->object, "spec");
     const char *named = sw_json_text(&spec, "schedulerName"),
-               *wanted = cluster->settings->scheduler_name;
+               *wanted = review->ctx.cluster->settings->scheduler_name;
 
-    if (!wanted || *pod->node_name || sw_streq(named, wanted) ||
+    if (!wanted || sw_is_set(pod->node_name) || sw_streq(named, wanted) ||
         !sw_is_one_of(named, SW_TEXTS("", "default-scheduler")) ||
-        !suits_stock_scheduler(cluster, pod))
-        return;
+        !suits_stock_scheduler(review->ctx.cluster, pod))
+        return false;
     add_operation(patch, "/spec/schedulerName", sw_json_new_text(wanted));
     sw_review_annotate(review, "routed", wanted);
+    return true;
 }
 
-static void attach_patch(struct sw_review *review, struct json_object *patch)
+static void mutate(struct sw_review *review)
 {
-    sw_buf_add_base64(&review->patch, sw_json_dump(patch));
-}
-
-static enum sw_review_result mutate(struct sw_review *review)
-{
-    if (review->operation != SW_CREATE || !sw_streq(review->kind, "Pod") || *review->subresource)
-        return SW_REVIEW_DONE;
+    if (review->operation != SW_CREATE || !sw_streq(review->kind, "Pod") ||
+        sw_is_set(review->subresource))
+        return;
 
     SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
-    if (!pod || !pod->gpu || pod->gpu->demand.count + pod->gpu->claims.count == 0)
-        return SW_REVIEW_DONE;
-
-    SW_AUTO_CONTEXT struct sw_request_context ctx = sw_review_context(review);
-    enum sw_review_result readiness = sw_review_prepare(&ctx, pod);
-    if (readiness != SW_REVIEW_DONE)
-        return readiness;
+    bool has_request = pod && pod->gpu && pod->gpu->demand.count + pod->gpu->claims.count > 0;
+    if (!has_request || !sw_review_prepare(review, pod))
+        return;
 
     SW_AUTO_JSON struct json_object *patch = sw_json_new_array();
-    if (pod->gpu->demand.count > 0)
-        steer(review, &ctx, pod, patch);
-    route(review, ctx.cluster, pod, patch);
-    if (json_object_array_length(patch) > 0)
-        attach_patch(review, patch);
-    return SW_REVIEW_DONE;
+    bool steered = pod->gpu->demand.count > 0 && steer(review, pod, patch);
+    bool routed = route(review, pod, patch);
+    if (steered || routed)
+        sw_buf_add_base64(&review->patch, sw_json_dump(patch));
 }
 
 enum sw_handled sw_mutate_handle(void *cache, const struct sw_request *request,

@@ -3,5 +3,5 @@
 
 #include "webhook/review.h"
 
-/* Its context is the fleet. */
+/* Its context is a struct sw_cache. */
 sw_handler sw_mutate_handle;

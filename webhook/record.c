@@ -24,7 +24,7 @@ static const struct sw_metric repeated_refusals_total = {
     SW_TEXTS("rule"),
 };
 
-/* Pods that share a slot evict each other, which only restarts a count. */
+/* A hash table of fixed size. When two pods collide, the only harm is that a count starts again. */
 static struct refusals {
     uint64_t pod;
     size_t count;
@@ -37,8 +37,8 @@ void sw_record_start(void)
         sw_metric_start(&repeated_refusals_total, SW_TEXTS(sw_rules[i]->id));
 }
 
-static void trace(const struct sw_review *review, const char *subject,
-                  const struct sw_finding *finding)
+static void log_finding(const struct sw_review *review, const char *subject,
+                        const struct sw_finding *finding)
 {
     const char *outcome = sw_outcome_name(finding->outcome);
     SW_AUTO_BUF struct sw_buf topic = {0};
@@ -46,7 +46,8 @@ static void trace(const struct sw_review *review, const char *subject,
     sw_metric_add(&findings_total,
                   SW_TEXTS(subject, finding->rule, sw_mode_names[finding->mode], outcome), 1);
 
-    /* A controller retries under a new pod name each time, so the message tells what repeats. */
+    /* A controller retries under a new pod name each time, so the rate limit leaves the name out.
+     */
     sw_buf_printf(&topic, "%s %s %s %s", outcome, subject, review->namespace, finding->message);
     sw_log_limited(SW_LOG_INFO, topic.data, "%s %s %s/%s: %s", outcome, review->kind,
                    review->namespace, review->name, finding->message);
@@ -65,7 +66,7 @@ void sw_record_verdict(struct sw_review *review, const char *subject,
         sw_buf_printf(&note, "%s: %s", sw_outcome_name(finding->outcome), finding->message);
         sw_review_annotate(review, finding->rule, note.data);
         if (!review->dry_run)
-            trace(review, subject, finding);
+            log_finding(review, subject, finding);
     }
     if (!review->dry_run)
         sw_metric_add(&verdicts_total, SW_TEXTS(subject, sw_outcome_name(verdict->outcome)), 1);

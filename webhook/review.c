@@ -7,7 +7,7 @@
 #include "shared/policy/rule.h"
 
 enum {
-    MAX_VALUES = 400000 /* two objects of 1.5 MiB, etcd's limit, hold fewer */
+    MAX_VALUES = 400000 /* more than two objects of etcd's largest size, 1.5 MiB, hold */
 };
 
 static const struct sw_metric malformed_total = {
@@ -17,8 +17,8 @@ static const struct sw_metric malformed_total = {
     NULL,
 };
 
-/* What any reviewer reads of a pod, a binding or a workload. A template stays whole, since an
- * update is passed only if nothing at all in it has changed. */
+/* The fields that any reviewer reads in a pod, a binding or a workload. A template is kept whole,
+ * because an update skips its review only if nothing at all in the template has changed. */
 static const struct sw_field_mask metadata_mask[] = {
     {.key = "generateName"},
     {.key = "deletionTimestamp"},
@@ -59,6 +59,7 @@ static const struct sw_field_mask review_mask[] = {
 
 static void review_done(struct sw_review *review)
 {
+    sw_context_close(&review->ctx);
     sw_arena_done(&review->arena);
     sw_buf_done(&review->denial);
     sw_buf_done(&review->patch);
@@ -89,8 +90,8 @@ void sw_review_annotate(struct sw_review *review, const char *key, const char *v
 const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct sw_json *at)
 {
     SW_AUTO_UNREF const struct sw_pod *pod =
-        (review->operation == SW_UPDATE ? sw_decode_stored : sw_decode)(SW_KIND_POD, at,
-                                                                        review->namespace);
+        review->operation == SW_UPDATE ? sw_decode_stored(SW_KIND_POD, at, review->namespace)
+                                       : sw_decode(SW_KIND_POD, at, review->namespace);
 
     if (pod && !sw_streq(pod->meta.namespace, review->namespace))
         sw_json_fail(at, "the pod is in namespace \"%s\", but the request is for \"%s\"",
@@ -98,22 +99,21 @@ const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct 
     return sw_failed(at->err) ? NULL : SW_TAKE(pod);
 }
 
-struct sw_request_context sw_review_context(const struct sw_review *review)
+bool sw_review_prepare(struct sw_review *review, const struct sw_pod *pod)
 {
-    return sw_context_open(review->cache, review->request->may_block, review->request->queued_ms);
-}
-
-enum sw_review_result sw_review_prepare(struct sw_request_context *ctx, const struct sw_pod *pod)
-{
-    if (!ctx->synced)
-        return SW_REVIEW_NOT_SYNCED;
-    sw_context_prepare(ctx, pod);
-    return ctx->must_block ? SW_REVIEW_MUST_BLOCK : SW_REVIEW_DONE;
+    if (!pod || !pod->gpu)
+        return false;
+    if (!review->ctx.synced) {
+        review->undecided = true;
+        return false;
+    }
+    sw_context_prepare(&review->ctx, pod);
+    return !review->ctx.must_block;
 }
 
 static const char *either(const char *preferred, const char *fallback)
 {
-    return *preferred ? preferred : fallback;
+    return sw_is_set(preferred) ? preferred : fallback;
 }
 
 static void read_request(const struct sw_json *request, struct sw_review *review)
@@ -139,19 +139,18 @@ static void read_request(const struct sw_json *request, struct sw_review *review
                either(sw_json_text(request, "name"), sw_json_text(&metadata, "generateName")));
 }
 
-static void note_malformed(const struct sw_error *err)
+static void log_malformed(const struct sw_error *err)
 {
     sw_metric_add(&malformed_total, NULL, 1);
     sw_log_limited(SW_LOG_WARNING, "malformed review", "cannot read an admission review: %s",
                    err->message);
 }
 
-static bool enforces_any_rule(struct sw_cache *cache, const char *namespace)
+static bool enforces_any_rule(const struct sw_review *review)
 {
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
-
     for (size_t i = 0; i < sw_rule_count; i++)
-        if (sw_rule_mode(sw_rules[i], cluster->settings, namespace) == SW_MODE_ENFORCE)
+        if (sw_rule_mode(sw_rules[i], review->ctx.cluster->settings, review->namespace) ==
+            SW_MODE_ENFORCE)
             return true;
     return false;
 }
@@ -162,7 +161,7 @@ static void add_text(struct sw_buf *out, const char *before, const char *text)
     sw_buf_add_json_text(out, text);
 }
 
-static enum sw_handled send_answer(const struct sw_review *review, const char *uid,
+static enum sw_handled write_reply(const struct sw_review *review, const char *uid,
                                    enum sw_http_status denial_code, struct sw_reply *reply)
 {
     struct sw_buf *out = &reply->body;
@@ -181,10 +180,11 @@ static enum sw_handled send_answer(const struct sw_review *review, const char *u
         add_text(out, warning == review->warnings.items ? ",\"warnings\":[" : ",", *warning);
     sw_buf_add(out, review->warnings.count > 0 ? "]" : "");
 
-    SW_EACH (note, review->audit_annotations) {
-        add_text(out, note == review->audit_annotations.items ? ",\"auditAnnotations\":{" : ",",
-                 note->key);
-        add_text(out, ":", note->value);
+    SW_EACH (annotation, review->audit_annotations) {
+        add_text(out,
+                 annotation == review->audit_annotations.items ? ",\"auditAnnotations\":{" : ",",
+                 annotation->key);
+        add_text(out, ":", annotation->value);
     }
     sw_buf_add(out, review->audit_annotations.count > 0 ? "}}}" : "}}");
 
@@ -204,38 +204,35 @@ enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request 
     const char *uid = sw_json_required_text(&body, "uid");
 
     if (sw_failed(&err)) {
-        note_malformed(&err);
+        log_malformed(&err);
         return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "not an AdmissionReview: %s", err.message);
     }
 
     SW_CLEANUP(review_done)
-    struct sw_review review = {.cache = cache, .request = request};
+    struct sw_review review = {.ctx =
+                                   sw_context_open(cache, request->may_block, request->queued_ms)};
     read_request(&body, &review);
     if (has_repeats)
         sw_json_fail(&body, "a key is given twice");
+    if (!sw_failed(&err))
+        reviewer(&review);
 
-    enum sw_review_result result = sw_failed(&err) ? SW_REVIEW_DONE : reviewer(&review);
     if (sw_failed(&err)) {
-        note_malformed(&err);
+        log_malformed(&err);
         sw_error_prefix(&err, "sliceward cannot read this request");
-        if (!enforces_any_rule(cache, review.namespace)) /* then the failurePolicy decides */
+        /* Where no rule is enforced we never deny, so the webhook's failurePolicy decides. */
+        if (!enforces_any_rule(&review))
             return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
         sw_review_deny(&review, err.message);
-        result = SW_REVIEW_DONE;
+        return write_reply(&review, uid, SW_HTTP_BAD_REQUEST, reply);
     }
-
-    switch (result) {
-    case SW_REVIEW_MUST_BLOCK:
+    if (review.ctx.must_block)
         return SW_MUST_BLOCK;
-    case SW_REVIEW_NOT_SYNCED:
+    if (review.undecided && !review.ctx.synced)
         return sw_reply_not_synced(reply);
-    case SW_REVIEW_UNAVAILABLE:
+    if (review.undecided)
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
                              "sliceward cannot read %s/%s from the API server", review.namespace,
                              review.name);
-    case SW_REVIEW_DONE:
-        break;
-    }
-    return send_answer(&review, uid, sw_failed(&err) ? SW_HTTP_BAD_REQUEST : SW_HTTP_FORBIDDEN,
-                       reply);
+    return write_reply(&review, uid, SW_HTTP_FORBIDDEN, reply);
 }

@@ -1,12 +1,19 @@
-/* review.h: an AdmissionReview in, and its answer out. */
+/* review.h: reads an AdmissionReview and writes its reply.
+ *
+ * A request goes through these steps:
+ *   1. The route's handler, in validate.c or mutate.c, calls sw_review_serve() with its reviewer.
+ *   2. sw_review_serve() parses the body and opens a request context on the cache.
+ *   3. The reviewer decodes the pod, and sw_review_prepare() fetches what the cache lacks for it.
+ *   4. The reviewer asks policy/verdict.h for a verdict, which record.h turns into denials and
+ *      warnings, or it asks policy/steering.h for node affinity, which becomes a patch.
+ *   5. sw_review_serve() writes the reply. */
 #pragma once
 
 #include "shared/cache/request_context.h"
 #include "shared/http/route.h"
 #include "shared/json/reader.h"
-#include "shared/policy/verdict.h"
 
-/* An API object reaches 3 MiB, and an update carries two. */
+/* An API object can be 3 MiB, and an update carries two. */
 #define SW_REVIEW_MAX_BYTES (7 * SW_MIB)
 
 enum sw_operation {
@@ -16,17 +23,17 @@ enum sw_operation {
     SW_CONNECT,
 };
 
-/* Borrows from the parsed request. */
 struct sw_review {
-    struct sw_cache *cache;
-    const struct sw_request *request;
+    struct sw_request_context ctx;
 
+    /* These borrow from the parsed request. */
     const char *kind, *namespace, *name, *subresource;
     enum sw_operation operation;
     bool dry_run;
     struct sw_json object, old_object; /* an error recorded at either becomes a denial */
 
-    /* The answer: allowed, until something denies. */
+    /* The reviewer fills these in. If it sets none of them, the request is allowed. */
+    bool undecided; /* the reply is HTTP 503, so the webhook's failurePolicy decides */
     struct sw_arena arena;
     struct sw_buf denial;
     sw_texts warnings;
@@ -34,28 +41,22 @@ struct sw_review {
     struct sw_buf patch; /* a JSON patch, in base64 */
 };
 
-enum sw_review_result {
-    SW_REVIEW_DONE,
-    SW_REVIEW_MUST_BLOCK,
-    SW_REVIEW_NOT_SYNCED,
-    SW_REVIEW_UNAVAILABLE, /* we cannot tell, so the webhook's failurePolicy decides */
-};
+typedef void sw_reviewer(struct sw_review *review);
 
-typedef enum sw_review_result sw_reviewer(struct sw_review *review);
-
-/* Parses the request, lets `reviewer` fill in the answer, and sends it. */
 enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request *request,
                                 struct sw_reply *reply, sw_reviewer *reviewer);
 
-/* Decodes `at`, the review's object or old object, as a pod. NULL with the error recorded. */
+/* Decodes `at`, which is the review's object or old object, as a pod. Returns NULL with the error
+ * recorded. */
 SW_MUST_USE const struct sw_pod *sw_review_pod(const struct sw_review *review,
                                                const struct sw_json *at);
 
-SW_MUST_USE struct sw_request_context sw_review_context(const struct sw_review *review);
+/* Returns true if `pod` is to be judged now. It returns false if `pod` is NULL or has nothing to do
+ * with GPUs, if the cache is not synced, or if a fetch needs a worker thread. The reviewer must
+ * then return, and sw_review_serve() gives the right reply for each case. */
+SW_MUST_USE bool sw_review_prepare(struct sw_review *review, const struct sw_pod *pod);
 
-/* Readies a hearing for a pod with a GPU part. Go on only if it returns SW_REVIEW_DONE. */
-enum sw_review_result sw_review_prepare(struct sw_request_context *ctx, const struct sw_pod *pod);
-
+/* All three copy their text. */
 void sw_review_deny(struct sw_review *review, const char *message);
 void sw_review_warn(struct sw_review *review, const char *message);
 void sw_review_annotate(struct sw_review *review, const char *key, const char *value);

@@ -1,7 +1,8 @@
-/* validate.h: POST /validate. */
+/* validate.h: POST /validate, which judges new pods, ephemeral containers, bindings and workloads.
+ */
 #pragma once
 
 #include "webhook/review.h"
 
-/* Its context is the fleet. */
+/* Its context is a struct sw_cache. */
 sw_handler sw_validate_handle;

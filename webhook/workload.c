@@ -3,7 +3,8 @@
 #include "shared/codec/pod.h"
 #include "webhook/record.h"
 
-/* The places on the way to a template, which point at one another and so must not be copied. */
+/* The JSON values on the way to a template. Each points at its parent, so do not copy the struct.
+ */
 struct template_path {
     struct sw_json spec, job, job_spec, template, pod_spec;
 };
@@ -17,7 +18,7 @@ static void find_template(const struct sw_json *object, struct template_path *pa
     path->pod_spec = sw_json_get(&path->template, "spec");
 }
 
-enum sw_review_result sw_review_workload(struct sw_review *review)
+void sw_review_workload(struct sw_review *review)
 {
     const struct sw_json metadata = sw_json_get(&review->object, "metadata");
     bool is_update = review->operation == SW_UPDATE;
@@ -29,33 +30,30 @@ enum sw_review_result sw_review_workload(struct sw_review *review)
     find_template(&review->old_object, &old);
     if (!new.pod_spec.value || sw_json_get(&metadata, "deletionTimestamp").value ||
         (is_update && json_object_equal(new.template.value, old.template.value)))
-        return SW_REVIEW_DONE;
+        return;
 
     SW_AUTO_UNREF const struct sw_pod *pod =
         sw_pod_template_decode(&new.template, &new.pod_spec, review->namespace,
                                (struct sw_workload){review->kind, review->name});
-    if (!pod || !pod->gpu)
-        return SW_REVIEW_DONE;
+    if (!sw_review_prepare(review, pod))
+        return;
 
-    SW_AUTO_CONTEXT struct sw_request_context ctx = sw_review_context(review);
-    enum sw_review_result readiness = sw_review_prepare(&ctx, pod);
-    if (readiness != SW_REVIEW_DONE)
-        return readiness;
-
-    const struct sw_policy_input input = sw_context_policy_input(&ctx, pod, SW_STAGE_ADMISSION);
+    const struct sw_policy_input input =
+        sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
     bool scales_down =
         is_update && sw_active_pods(pod->gpu->pod_count) <
                          sw_active_pods(sw_pod_count_decode(&old.template, review->kind));
-    bool may_deny = ctx.cluster->settings->deny_workloads && !scales_down;
-    SW_AUTO_VERDICT struct sw_verdict of_pod = sw_verdict_admit(&input);
+    bool may_deny = input.cluster->settings->deny_workloads && !scales_down;
+    SW_AUTO_VERDICT struct sw_verdict pod_verdict = sw_verdict_admit(&input);
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};
 
-    SW_EACH (original, of_pod.findings) {
+    SW_EACH (original, pod_verdict.findings) {
         struct sw_finding finding = *original;
 
-        /* Its pods can wait for a cap to have room, as they would for a quota. */
+        /* A full cap never denies a workload: its pods can wait for room, as they do for a quota.
+         */
         if (finding.outcome == SW_OUTCOME_DENIED &&
-            (!may_deny || sw_rule_find(finding.rule)->passes_with_time)) {
+            (!may_deny || sw_rule_find(finding.rule)->is_temporary)) {
             finding.outcome = SW_OUTCOME_WARNED;
             finding.message =
                 sw_arena_printf(&verdict.arena, "its pods will be denied: %s", finding.message);
@@ -63,5 +61,4 @@ enum sw_review_result sw_review_workload(struct sw_review *review)
         sw_verdict_add(&verdict, finding);
     }
     sw_record_verdict(review, "workload", &verdict);
-    return SW_REVIEW_DONE;
 }

@@ -1,7 +1,8 @@
-/* workload.h: gives a workload its pods' verdict at `kubectl apply`, where its author sees it. */
+/* workload.h: judges a workload's pod template, so that its author sees the verdict at `kubectl
+ * apply`. */
 #pragma once
 
 #include "webhook/review.h"
 
-/* For any kind with `spec.template` or `spec.jobTemplate`. */
+/* It reviews any kind that has `spec.template` or `spec.jobTemplate`. */
 sw_reviewer sw_review_workload;

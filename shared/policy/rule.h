@@ -13,7 +13,7 @@ struct sw_explanation {
 struct sw_rule {
     const char *id;
     enum sw_mode default_mode;
-    bool passes_with_time; /* the same pod may pass later, with nothing changed in it */
+    bool is_temporary; /* the same pod may pass later, with nothing changed in it */
 
     /* Namespaces where it is off unless the config names them. Ends with NULL; may be NULL. */
     const char *const *off_in;

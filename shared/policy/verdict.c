@@ -80,7 +80,7 @@ static bool may_find_other_nodes(const struct sw_policy_input *input, const stru
 {
     struct sw_share violation;
 
-    if (*input->pod->node_name || rule->passes_with_time ||
+    if (*input->pod->node_name || rule->is_temporary ||
         (rule->check(input, &sw_node_as_asked, &violation) &&
          violation.sharing != SW_SHARING_UNKNOWN))
         return false;

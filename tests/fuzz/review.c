@@ -1,6 +1,7 @@
 /* review.c: /validate and /mutate, against a verdict on the pod as json-c alone reads it. */
 #include "shared/codec/kinds.h"
 #include "shared/policy/candidates.h"
+#include "shared/policy/verdict.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/admission.h"
 #include "webhook/mutate.h"

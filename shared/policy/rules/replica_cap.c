@@ -42,7 +42,7 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
 const struct sw_rule sw_rule_replica_cap = {
     .id = "replica-cap",
     .default_mode = SW_MODE_ENFORCE,
-    .passes_with_time = true,
+    .is_temporary = true,
     .node_reason = "the namespace holds all the shared replicas that it may",
     .check = check,
     .explain = explain,

@@ -52,8 +52,7 @@ static void assert_refused_by(struct json_object *reply, const char *rule)
 
     assert_int_equal(json_object_object_length(refused) > 0, rule != NULL);
     sw_buf_printf(&wanted, "rule %s: ", rule ? rule : "");
-    json_object_object_foreach(refused, node, reason)
-    {
+    json_object_object_foreach (refused, node, reason) {
         assert_lacks(text_at(reply, "/NodeNames"), node);
         assert_contains(json_object_get_string(reason), wanted.data);
     }

@@ -53,7 +53,7 @@ static const struct row {
      .error = "the request is for \"prod\""},
 
     {.name = "binding to a shared node", .review = BIND("prod", "waiting", "l4"), .denied_by = "shared-in-production",
-     .says = "To get out, delete the pod"},
+     .says = "Delete the pod and create it again"},
     {.name = "binding to a whole node", .review = BIND("prod", "waiting", "big")},
     {.name = "binding to an unknown node", .review = BIND("prod", "waiting", "other"), .denied_by = "shared-in-production",
      .says = "nothing is known about the node yet"},
