@@ -127,7 +127,7 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
         if (!sw_json_get(&variable, "valueFrom").value)
             devices = sw_json_text(&variable, "value");
         else
-            devices = decoder->scheduled_by_kai ? "" : "a value from elsewhere";
+            devices = decoder->scheduled_by_kai ? "" : "a valueFrom reference";
     }
     if (!sw_is_one_of(devices, SW_TEXTS("", "none", "void")))
         add_bypass(decoder, SW_BYPASS_ENVIRONMENT, container, devices);

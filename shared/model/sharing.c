@@ -42,14 +42,6 @@ const char *sw_sharing_name(enum sw_sharing sharing)
     return names[sharing];
 }
 
-const char *sw_sharing_phrase(enum sw_sharing sharing)
-{
-    static const char *const phrases[] = {"not shared", "not labelled yet", "time-sliced",
-                                          "shared by MPS"};
-
-    return phrases[sharing];
-}
-
 const char *sw_resource_mig_profile(const char *resource)
 {
     return sw_startswith(resource, "nvidia.com/mig-");

@@ -32,9 +32,6 @@ static inline bool sw_is_surely_shared(enum sw_sharing sharing)
 /* "none", "unknown", "time-slicing" or "mps". */
 const char *sw_sharing_name(enum sw_sharing sharing);
 
-/* To follow "the node is": "time-sliced". */
-const char *sw_sharing_phrase(enum sw_sharing sharing);
-
 /* Is this a GPU resource that nodes advertise? */
 bool sw_resource_is_gpu(const char *resource);
 

@@ -8,28 +8,37 @@ struct alternative {
     int rank;
 };
 
-static size_t untolerated_taints(const struct sw_pod *pod, const struct sw_node_info *node)
+static bool needs_toleration(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    size_t count = 0;
-
     SW_EACH (taint, node->taints)
-        count += !sw_pod_tolerates(pod, taint);
-    return count;
+        if (!sw_pod_tolerates(pod, taint))
+            return true;
+    return false;
 }
 
-/* Prefers, in this order: the kind of device that was asked for, the same resource name, no new
- * tolerations, and nodes that exist now. */
+/* The higher the rank, the better the alternative. */
 static int rank(const struct sw_policy_input *input, const struct sw_amount *request,
                 const struct sw_node_info *node, const struct sw_gpu_resource *resource)
 {
     const char *wanted_profile = sw_resource_mig_profile(request->resource);
-    bool same_kind = wanted_profile ? *resource->mig_profile &&
-                                          sw_startswith(wanted_profile, resource->mig_profile)
-                                    : !*resource->mig_profile;
+    bool is_whole_gpu = !sw_is_set(resource->mig_profile);
+    bool is_same_kind = wanted_profile
+                            ? !is_whole_gpu && sw_startswith(wanted_profile, resource->mig_profile)
+                            : is_whole_gpu;
 
-    return 1 + same_kind * 16 + !*resource->mig_profile * 8 +
-           sw_streq(resource->name, request->resource) * 4 +
-           (untolerated_taints(input->pod, node) == 0) * 2 + (node->object != NULL);
+    /* Each of these outweighs all those after it. */
+    const bool merits[] = {
+        is_same_kind,
+        is_whole_gpu,
+        sw_streq(resource->name, request->resource),
+        !needs_toleration(input->pod, node),
+        node->object != NULL,
+    };
+    int total = 1;
+
+    for (size_t i = 0; i < SW_COUNT(merits); i++)
+        total = total * 2 + merits[i];
+    return total;
 }
 
 static struct alternative find(const struct sw_policy_input *input, const struct sw_amount *request)
@@ -37,8 +46,8 @@ static struct alternative find(const struct sw_policy_input *input, const struct
     int64_t needed = sw_amounts_get(&input->pod->gpu->demand, request->resource);
     struct alternative best = {0};
 
-    SW_EACH (pool, input->cluster->equivalence->all) {
-        const struct sw_node_info *node = pool->nodes.items[0];
+    SW_EACH (equivalent, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
 
         SW_EACH (resource, node->resources) {
             if (!sw_resource_is_nvidia(resource->name) ||
@@ -54,7 +63,8 @@ static struct alternative find(const struct sw_policy_input *input, const struct
     return best;
 }
 
-/* Would selecting this label of the alternative's leave out every host that shares its resource? */
+/* Would a selector for this label of the alternative exclude every node that shares its resource?
+ */
 static bool separates(const struct sw_policy_input *input, const struct alternative *alternative,
                       const char *key)
 {
@@ -62,8 +72,8 @@ static bool separates(const struct sw_policy_input *input, const struct alternat
 
     if (!value)
         return false;
-    SW_EACH (pool, input->cluster->equivalence->all) {
-        const struct sw_node_info *node = pool->nodes.items[0];
+    SW_EACH (equivalent, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
         const struct sw_gpu_resource *resource =
             sw_node_resource(node, alternative->resource->name);
 
@@ -107,8 +117,9 @@ bool sw_alternative_describe(const struct sw_policy_input *input, const struct s
     if (!alternative.node)
         return false;
 
-    sw_buf_printf(out, "select %s, e.g. ",
-                  *alternative.resource->mig_profile ? "isolated MIG slices" : "whole GPUs");
+    sw_buf_printf(out, "%s %s, e.g. ", out->length > 0 ? ", or select" : "Select",
+                  sw_is_set(alternative.resource->mig_profile) ? "isolated MIG slices"
+                                                               : "whole GPUs");
     if (!sw_streq(alternative.resource->name, request->resource))
         sw_buf_printf(out, "ask for %s with ", alternative.resource->name);
     add_selector(input, &alternative, out);
@@ -116,6 +127,6 @@ bool sw_alternative_describe(const struct sw_policy_input *input, const struct s
     SW_EACH (taint, alternative.node->taints)
         if (!sw_pod_tolerates(input->pod, taint))
             sw_buf_printf(out, " and a toleration for %s%s%s:%s", taint->key,
-                          *taint->value ? "=" : "", taint->value, taint->effect);
+                          sw_is_set(taint->value) ? "=" : "", taint->value, taint->effect);
     return true;
 }

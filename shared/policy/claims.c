@@ -34,7 +34,8 @@ static bool names_claim(const struct sw_pod *pod, const struct sw_claim_use *wan
     return false;
 }
 
-/* Of two waiting pods the older may be placed, or each would keep the other waiting for ever. */
+/* Finds another pod that names the claim. At placement, a newer pod that is still waiting does not
+ * count, or two such pods would keep each other waiting for ever. */
 static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluster,
                                            const struct sw_pod *pod, bool at_admission,
                                            const struct sw_claim_use *use)

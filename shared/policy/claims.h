@@ -4,8 +4,8 @@
 #include "shared/model/cluster_state.h"
 #include "shared/policy/share.h"
 
-/* How the pod's claims share a GPU: by a strategy in the claim or its class, or by being named by
- * another pod too. A claim that the view lacks gives unknown sharing. */
+/* How the pod's claims share a GPU: by a strategy in the claim or its class, or because another
+ * pod names the same claim. A claim that the cluster state lacks gives unknown sharing. */
 struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                 bool at_admission);
 

@@ -3,10 +3,10 @@
 
 #include "shared/model/settings.h"
 
-/* The rule named in a finding that no rule made. */
+/* This stands in for the rule in the warning about a pod that no known node can run. */
 #define SW_NO_CANDIDATES "no-candidates"
 
-/* From mildest to hardest. */
+/* The outcomes are in order of severity. */
 enum sw_outcome {
     SW_OUTCOME_CLEAN,
     SW_OUTCOME_EXEMPT,
@@ -19,8 +19,7 @@ struct sw_finding {
     const char *rule;
     enum sw_mode mode;
     enum sw_outcome outcome;
-    bool certain;          /* the rule is broken wherever the pod lands */
-    const char *message;   /* starts with the rule, and ends with the fix if it is certain */
+    const char *message;   /* starts with "RULE: ", and ends with the fix if there is one */
     const char *container; /* the one at fault, or "" */
-    const char *fix;       /* that fix alone, or "" */
+    const char *fix;       /* "" unless the rule is broken wherever the pod lands */
 };

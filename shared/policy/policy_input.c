@@ -46,8 +46,9 @@ static int64_t replicas_held(const struct sw_policy_input *judged, const struct 
     return sw_quantity_multiply(most, sw_active_pods(pod->gpu->pod_count));
 }
 
-/* At placement only placed pods count, or waiting pods over the cap would block each other for
- * ever. In an audit only older ones do, so that the newest pods are the ones over it. */
+/* Does `other` count against the pod's cap? At placement only placed pods count, or waiting pods
+ * would block each other for ever. In an audit only older pods count, so that the newest ones are
+ * reported as over the cap. */
 static bool counts_against(const struct sw_policy_input *input, const struct sw_pod *other)
 {
     if (!sw_pod_is_beside(other, input->pod))
@@ -95,7 +96,8 @@ enum sw_sharing sw_sharing_on_node(const struct sw_policy_input *input,
     if (node == &sw_node_as_asked || !sw_resource_is_nvidia(resource))
         return sharing;
 
-    /* The scheduler has seen an offer that we have not, unless DRA stands in for the resource. */
+    /* The scheduler has seen the node advertise a resource that we have not seen yet, so its
+     * sharing is unknown. The exception is a resource that a DRA class provides. */
     sharing = SW_MAX(sharing, sw_labels_sharing(&node->labels, resource));
     return node->object && sw_claims_provide(input->cluster, resource)
                ? sharing
@@ -123,8 +125,9 @@ static struct sw_share node_share(const struct sw_policy_input *input,
     return share;
 }
 
-/* Doubt about one way of sharing must not turn into a certain breach by the other. */
-static struct sw_share together(struct sw_share strongest, const struct sw_share *other)
+/* Adds the replicas of `other`. Those that are only possible are not added to a certain share, or
+ * they could turn it into a certain violation of the cap. */
+static struct sw_share combine(struct sw_share strongest, const struct sw_share *other)
 {
     if (other->sharing != SW_SHARING_UNKNOWN || strongest.sharing == SW_SHARING_UNKNOWN)
         strongest.replicas = sw_quantity_add(strongest.replicas, other->replicas);
@@ -136,11 +139,11 @@ struct sw_share sw_share_on_node(const struct sw_policy_input *input,
 {
     const struct sw_fraction *fraction = sw_pod_fraction(input->pod, node);
     if (fraction)
-        return together((struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
-                                          input->pod->gpu->fraction_gpus, .fraction = fraction},
-                        &input->claim_share);
+        return combine((struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
+                                         input->pod->gpu->fraction_gpus, .fraction = fraction},
+                       &input->claim_share);
 
     const struct sw_share share = node_share(input, node);
-    return input->claim_share.sharing > share.sharing ? together(input->claim_share, &share)
-                                                      : together(share, &input->claim_share);
+    return input->claim_share.sharing > share.sharing ? combine(input->claim_share, &share)
+                                                      : combine(share, &input->claim_share);
 }

@@ -1,5 +1,5 @@
 /* policy_input.h: a pod with everything that the rules need to know about it, and how it would
- * share a GPU on a given host. */
+ * share a GPU on a given node. */
 #pragma once
 
 #include "shared/model/cluster_state.h"
@@ -20,7 +20,7 @@ enum sw_protection {
     SW_PROTECTED_IN_DOUBT,     /* its namespace could not be read */
 };
 
-/* It borrows the view and the pod, which must have a GPU part. */
+/* It borrows the cluster state and the pod, whose `gpu` must be set. */
 struct sw_policy_input {
     const struct sw_cluster_state *cluster;
     const struct sw_pod *pod;
@@ -40,7 +40,7 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
                                           const struct sw_pod *pod, enum sw_stage stage,
                                           int64_t now);
 
-/* The same as if there were no cap, which spares it counting the namespace's pods. */
+/* The same as if there were no cap. This saves the cost of counting the namespace's pods. */
 struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *cluster,
                                                 const struct sw_pod *pod, enum sw_stage stage,
                                                 int64_t now);
@@ -49,14 +49,15 @@ struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *c
  * added, only they can, so that a pod which already breaks a rule can still be debugged. */
 bool sw_is_under_review(const struct sw_policy_input *input, const char *container);
 
-/* Two stand-ins for a host. On the first, the pod gets exactly the sharing that it asks for. The
- * second is a node that the view lacks, where nothing can be ruled out. */
+/* Two placeholders for a node. On the first, the pod gets exactly the sharing that it asks for. The
+ * second is a node that the cluster state lacks, so its sharing is unknown. */
 extern const struct sw_node_info sw_node_as_asked, sw_node_unseen;
 
-/* How `resource` is shared on `host`. */
+/* How `resource` is shared on `node`. */
 enum sw_sharing sw_sharing_on_node(const struct sw_policy_input *input,
                                    const struct sw_node_info *node, const char *resource);
 
-/* The pod's most certain way of sharing on `host`, with the replicas of all its ways. */
+/* The most certain of the ways in which the pod would share a GPU on `node`. Its `replicas` adds up
+ * all of them. */
 struct sw_share sw_share_on_node(const struct sw_policy_input *input,
                                  const struct sw_node_info *node);

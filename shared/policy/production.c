@@ -1,13 +1,13 @@
 #include "shared/policy/production.h"
 
-static bool says(const char *text, const char *word)
+static bool is_word(const char *text, const char *word)
 {
     return text && strcasecmp(text, word) == 0;
 }
 
-static bool says_production(const char *text)
+static bool means_production(const char *text)
 {
-    return says(text, "production") || says(text, "prod");
+    return is_word(text, "production") || is_word(text, "prod");
 }
 
 static const sw_labels *labels_of(const struct sw_cluster_state *cluster, const char *name)
@@ -30,24 +30,24 @@ static bool is_configured(const struct sw_settings *settings, const char *name,
     return false;
 }
 
-static const char *const stage_keys[] = {"environment", "env", NULL};
+static const char *const environment_keys[] = {"environment", "env", NULL};
 
 static bool is_conventional(const char *name, const sw_labels *labels)
 {
-    for (const char *const *key = stage_keys; *key; key++)
-        if (says_production(sw_labels_get(labels, *key)))
+    for (const char *const *key = environment_keys; *key; key++)
+        if (means_production(sw_labels_get(labels, *key)))
             return true;
-    return says_production(name);
+    return means_production(name);
 }
 
 bool sw_label_may_mark_production(const char *key)
 {
-    return sw_streq(key, SW_LABEL_PRODUCTION) || sw_is_one_of(key, stage_keys);
+    return sw_streq(key, SW_LABEL_PRODUCTION) || sw_is_one_of(key, environment_keys);
 }
 
 bool sw_denies_being_production(const sw_labels *labels)
 {
-    return says(sw_labels_get(labels, SW_LABEL_PRODUCTION), "false");
+    return is_word(sw_labels_get(labels, SW_LABEL_PRODUCTION), "false");
 }
 
 bool sw_is_production(const struct sw_cluster_state *cluster, const char *namespace)
@@ -55,7 +55,7 @@ bool sw_is_production(const struct sw_cluster_state *cluster, const char *namesp
     const sw_labels *labels = labels_of(cluster, namespace);
 
     return is_configured(cluster->settings, namespace, labels) ||
-           says(sw_labels_get(labels, SW_LABEL_PRODUCTION), "true") ||
+           is_word(sw_labels_get(labels, SW_LABEL_PRODUCTION), "true") ||
            (!sw_denies_being_production(labels) && is_conventional(namespace, labels));
 }
 

@@ -5,10 +5,10 @@
 
 #define SW_LABEL_PRODUCTION SW_PREFIX "production"
 
-/* A namespace that the view lacks is judged by its name alone. */
+/* A namespace that the cluster state lacks is judged by its name alone. */
 bool sw_is_production(const struct sw_cluster_state *cluster, const char *namespace);
 
-/* With no config. */
+/* Can a namespace label with this key mark it as production, when there is no config? */
 bool sw_label_may_mark_production(const char *key);
 
 /* Is it labelled sliceward.io/production=false? */

@@ -20,18 +20,11 @@ const struct sw_rule *sw_rule_find(const char *id)
 enum sw_mode sw_rule_mode(const struct sw_rule *rule, const struct sw_settings *settings,
                           const char *namespace)
 {
-    const struct sw_rule_mode *set = sw_settings_override(settings, namespace, rule->id);
+    const struct sw_rule_mode *configured = sw_settings_override(settings, namespace, rule->id);
 
-    if (!set && rule->off_in && sw_is_one_of(namespace, rule->off_in))
+    if (!configured && rule->off_in && sw_is_one_of(namespace, rule->off_in))
         return SW_MODE_OFF;
-    if (!set)
-        set = sw_scope_rule(&settings->everywhere, rule->id);
-    return set ? set->mode : rule->default_mode;
-}
-
-bool sw_rule_is_enforced(const struct sw_rule *rule, const struct sw_settings *settings,
-                         const char *namespace, int64_t now)
-{
-    return sw_rule_mode(rule, settings, namespace) == SW_MODE_ENFORCE &&
-           !sw_settings_exemption(settings, namespace, rule->id, now);
+    if (!configured)
+        configured = sw_scope_rule(&settings->everywhere, rule->id);
+    return configured ? configured->mode : rule->default_mode;
 }

@@ -1,11 +1,11 @@
-/* rule.h: what a rule is. A rule reports facts about one pod on one host; modes, exemptions and
- * the count of candidates are verdict.c's business. To add one, write a file in rules/ and list it
- * in rule.c. */
+/* rule.h: what a rule is. A rule reports facts about one pod on one node. verdict.c applies modes
+ * and exemptions, and counts the nodes. CONTRIBUTING.md shows how to add a rule. */
 #pragma once
 
 #include "shared/policy/policy_input.h"
 
-/* Read as: WHAT, but every node it can run on is time-sliced, HARM. FIX, or select whole GPUs. */
+/* The parts of a message such as "WHAT, but every node it can run on is time-sliced, HARM. FIX, or
+ * select whole GPUs". `what` already describes the violation's share, and a rule may add to it. */
 struct sw_explanation {
     struct sw_buf what, harm, fix;
 };
@@ -15,13 +15,15 @@ struct sw_rule {
     enum sw_mode default_mode;
     bool is_temporary; /* the same pod may pass later, with nothing changed in it */
 
-    /* Namespaces where it is off unless the config names them. Ends with NULL; may be NULL. */
+    /* The namespaces where it is off unless the config names them. Use SW_TEXTS, or leave it NULL.
+     */
     const char *const *off_in;
 
-    /* Why a node is refused. The scheduler groups equal reasons and mangles per cent signs. */
+    /* Why the filter refuses a node. The scheduler groups equal reasons and garbles per cent signs.
+     */
     const char *node_reason;
 
-    /* Returns true if the pod would break the rule on `host`, and says through which share. */
+    /* Returns true if the pod would break the rule on `node`, and then fills in `violation`. */
     bool (*check)(const struct sw_policy_input *input, const struct sw_node_info *node,
                   struct sw_share *violation);
     void (*explain)(const struct sw_policy_input *input, const struct sw_share *violation,
@@ -37,9 +39,5 @@ const struct sw_rule *sw_rule_find(const char *id);
 /* The rule's mode in a namespace, before exemptions. */
 enum sw_mode sw_rule_mode(const struct sw_rule *rule, const struct sw_settings *settings,
                           const char *namespace);
-
-/* Is the rule enforced in a namespace, with no exemption in force? */
-bool sw_rule_is_enforced(const struct sw_rule *rule, const struct sw_settings *settings,
-                         const char *namespace, int64_t now);
 
 extern const struct sw_rule sw_rule_replica_cap;

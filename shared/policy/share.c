@@ -19,12 +19,12 @@ static void describe_claim(const struct sw_share *share, struct sw_buf *out)
                   share->claim->kind == SW_KIND_CLAIM ? "claim" : "claim template",
                   share->claim->name);
     if (share->neighbour && share->neighbour->gpu->is_template)
-        sw_buf_printf(out, "is also named by other pods, of %s \"%s\"",
+        sw_buf_printf(out, "is also used by other pods of %s \"%s\"",
                       share->neighbour->gpu->workload.kind, share->neighbour->meta.name);
     else if (share->neighbour)
-        sw_buf_printf(out, "is also named by pod \"%s\"", share->neighbour->meta.name);
+        sw_buf_printf(out, "is also used by pod \"%s\"", share->neighbour->meta.name);
     else if (share->sharing == SW_SHARING_UNKNOWN)
-        sw_buf_add(out, "does not exist yet, or cannot be read");
+        sw_buf_add(out, "is missing or unreadable");
     else
         sw_buf_printf(out, "has the sharing strategy %s",
                       share->sharing == SW_SHARING_MPS ? "MPS" : "TimeSlicing");
@@ -40,11 +40,11 @@ void sw_share_describe(const struct sw_share *share, struct sw_buf *out)
             share->request->count == SW_QUANTITY_MAX ? " or more" : "", share->request->resource);
         break;
     case SW_SHARE_FRACTION:
-        if (*share->fraction->container)
+        if (sw_is_set(share->fraction->container))
             sw_buf_printf(out, "container \"%s\"", share->fraction->container);
         else
             sw_buf_add(out, "the pod");
-        sw_buf_printf(out, " asks %s for part of a card (%s: %.40s)",
+        sw_buf_printf(out, " asks %s for part of a GPU (%s: %.40s)",
                       share->fraction->key->mechanism, share->fraction->key->name,
                       share->fraction->amount);
         break;
@@ -54,16 +54,4 @@ void sw_share_describe(const struct sw_share *share, struct sw_buf *out)
     case SW_SHARE_NONE:
         break;
     }
-}
-
-const char *sw_share_remedy(const struct sw_share *share)
-{
-    if (share->kind == SW_SHARE_FRACTION)
-        return "Remove the fraction and ask for whole cards";
-    if (share->kind != SW_SHARE_CLAIM)
-        return "";
-    if (share->neighbour)
-        return "Give each pod its own claim, with resourceClaimTemplateName";
-    return share->sharing == SW_SHARING_UNKNOWN ? "Create it first"
-                                                : "Use a claim with no sharing strategy";
 }

@@ -9,11 +9,11 @@ struct sw_share {
     enum sw_share_kind {
         SW_SHARE_NONE,
         SW_SHARE_NODE,     /* the node hands out replicas */
-        SW_SHARE_FRACTION, /* the pod asks for part of a card */
-        SW_SHARE_CLAIM,
+        SW_SHARE_FRACTION, /* the pod asks for part of a GPU */
+        SW_SHARE_CLAIM,    /* a DRA claim of the pod is shared */
     } kind;
     enum sw_sharing sharing; /* unknown if it only might share */
-    int64_t replicas;        /* all that the pod would hold */
+    int64_t replicas;        /* all that the pod would hold, in this way and any other */
 
     const struct sw_container *container; /* for SW_SHARE_NODE, with its request */
     const struct sw_amount *request;
@@ -35,6 +35,3 @@ const char *sw_share_container_at_fault(const struct sw_share *share);
 
 /* Adds, for example, `container "server" asks for 2 nvidia.com/gpu`. */
 void sw_share_describe(const struct sw_share *share, struct sw_buf *out);
-
-/* What to do to stop sharing, as a sentence with no full stop; "" if the choice of node decides. */
-const char *sw_share_remedy(const struct sw_share *share);

@@ -3,38 +3,38 @@
 #include "shared/policy/candidates.h"
 #include "shared/policy/verdict.h"
 
-struct plan {
+struct steering {
     const struct sw_policy_input *input;
     struct sw_arena *arena;
-    sw_candidates allowed, barred;
+    sw_candidates allowed, refused;
     sw_selector_term exclusions;
 };
 
-/* Does nothing if the label would take a good host from the pod, or contradict its selectors. */
-static void exclude_label(struct plan *plan, const char *key, const char *value)
+/* Does nothing if the label would exclude an allowed node, or contradict the pod's selectors. */
+static void exclude_label(struct steering *steering, const char *key, const char *value)
 {
     struct sw_requirement *exclusion = NULL;
 
-    if (sw_pod_requires_label(plan->input->pod, key, value))
+    if (sw_pod_requires_label(steering->input->pod, key, value))
         return;
-    SW_EACH (candidate, plan->allowed)
+    SW_EACH (candidate, steering->allowed)
         if (sw_labels_has(&candidate->nodes[0]->labels, key, value))
             return;
 
-    SW_EACH (existing, plan->exclusions)
+    SW_EACH (existing, steering->exclusions)
         if (sw_streq(existing->key, key))
             exclusion = existing;
     if (!exclusion) {
-        exclusion = SW_PUSH(plan->arena, plan->exclusions);
+        exclusion = SW_PUSH(steering->arena, steering->exclusions);
         *exclusion = (struct sw_requirement){.key = key, .op = SW_OP_NOT_IN};
     }
     if (!sw_texts_contain(&exclusion->values, value))
-        *SW_PUSH(plan->arena, exclusion->values) = value;
+        *SW_PUSH(steering->arena, exclusion->values) = value;
 }
 
-static bool is_excluded(const struct plan *plan, const struct sw_node_info *node)
+static bool is_excluded(const struct steering *steering, const struct sw_node_info *node)
 {
-    SW_EACH (exclusion, plan->exclusions)
+    SW_EACH (exclusion, steering->exclusions)
         if (!sw_requirement_accepts(exclusion,
                                     exclusion->on_name
                                         ? node->meta.name
@@ -46,8 +46,8 @@ static bool is_excluded(const struct plan *plan, const struct sw_node_info *node
 static bool is_only_on_shared_nodes(const struct sw_cluster_state *cluster,
                                     const struct sw_label *label, const char *resource)
 {
-    SW_EACH (pool, cluster->equivalence->all) {
-        const struct sw_node_info *node = pool->nodes.items[0];
+    SW_EACH (equivalent, cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
         const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
 
         if (advertised && !sw_is_surely_shared(advertised->sharing) &&
@@ -57,7 +57,7 @@ static bool is_only_on_shared_nodes(const struct sw_cluster_state *cluster,
     return !sw_label_is_generic(label->key);
 }
 
-/* How unlikely a label is to turn up on whole nodes later. */
+/* The higher this is, the less likely the label is to appear on nodes with whole GPUs later. */
 static int specificity(const struct sw_label *label)
 {
     if (strstr(label->key, "pool") || strstr(label->key, "group"))
@@ -65,46 +65,48 @@ static int specificity(const struct sw_label *label)
     return strstr(label->key, "kubernetes.io/") || strstr(label->key, "karpenter.") ? 0 : 1;
 }
 
-/* "Not all of these labels" cannot be ANDed into a term, so one label must stand for the pool. */
-static const struct sw_label *pool_mark(const struct sw_cluster_state *cluster,
-                                        const struct sw_declared_pool *pool, const char *resource)
+/* A term cannot express "not all of these labels", so this picks one label to stand for the pool.
+ */
+static const struct sw_label *pool_label(const struct sw_cluster_state *cluster,
+                                         const struct sw_declared_pool *pool, const char *resource)
 {
-    const struct sw_label *mark = NULL;
+    const struct sw_label *chosen = NULL;
 
     if (pool->sharing == SW_SHARING_NONE)
         return NULL;
     SW_EACH (label, pool->node_labels)
         if (is_only_on_shared_nodes(cluster, label, resource) &&
-            (!mark || specificity(label) > specificity(mark)))
-            mark = label;
-    return mark;
+            (!chosen || specificity(label) > specificity(chosen)))
+            chosen = label;
+    return chosen;
 }
 
-static void exclude_by_labels(struct plan *plan, const char *resource)
+static void exclude_by_labels(struct steering *steering, const char *resource)
 {
-    const struct sw_cluster_state *cluster = plan->input->cluster;
-    sw_selector_term marks = {0};
+    const struct sw_cluster_state *cluster = steering->input->cluster;
+    sw_selector_term strategies = {0};
 
-    sw_add_sharing_labels(&marks, plan->arena, resource);
-    SW_EACH (mark, marks)
-        SW_EACH (value, mark->values)
-            exclude_label(plan, mark->key, *value);
+    sw_add_sharing_labels(&strategies, steering->arena, resource);
+    SW_EACH (strategy, strategies)
+        SW_EACH (value, strategy->values)
+            exclude_label(steering, strategy->key, *value);
 
     SW_EACH (pool, cluster->settings->pools) {
-        const struct sw_label *mark = pool_mark(cluster, pool, resource);
+        const struct sw_label *chosen = pool_label(cluster, pool, resource);
 
-        if (mark)
-            exclude_label(plan, mark->key, mark->value);
+        if (chosen)
+            exclude_label(steering, chosen->key, chosen->value);
     }
 
-    /* Older label sets mark sharing with values that only the nodes can tell us. */
-    SW_EACH (candidate, plan->barred) {
+    /* Older versions of GPU feature discovery show sharing only in values that differ from node to
+     * node, such as the number of replicas. */
+    SW_EACH (candidate, steering->refused) {
         const struct sw_node_info *node = candidate->nodes[0];
 
-        if (node->object && !is_excluded(plan, node))
+        if (node->object && !is_excluded(steering, node))
             SW_EACH (label, node->labels)
                 if (sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE)
-                    exclude_label(plan, label->key, label->value);
+                    exclude_label(steering, label->key, label->value);
     }
 }
 
@@ -123,70 +125,72 @@ static size_t names_excluded_already(const struct sw_pod *pod)
     return most;
 }
 
-static void exclude_by_names(struct plan *plan)
+static void exclude_by_names(struct steering *steering)
 {
-    size_t named = names_excluded_already(plan->input->pod);
+    size_t named = names_excluded_already(steering->input->pod);
 
-    SW_EACH (candidate, plan->barred) {
+    SW_EACH (candidate, steering->refused) {
         const struct sw_node_info *first = candidate->nodes[0];
 
-        /* A name is excluded for good, so a host in doubt is kept if it is the pod's only hope. */
+        /* An exclusion is permanent, so keep an unlabelled GPU node if the pod has no other. */
         if (!first->object ||
-            (plan->allowed.count == 0 && sw_verdict_filter(plan->input, first).in_doubt))
+            (steering->allowed.count == 0 && sw_verdict_filter(steering->input, first).in_doubt))
             continue;
         for (size_t i = 0; i < candidate->count && named < SW_STEERING_MAX_NAMES; i++) {
-            if (is_excluded(plan, candidate->nodes[i]))
+            if (is_excluded(steering, candidate->nodes[i]))
                 continue;
 
-            struct sw_requirement *exclusion = SW_PUSH(plan->arena, plan->exclusions);
+            struct sw_requirement *exclusion = SW_PUSH(steering->arena, steering->exclusions);
             *exclusion = (struct sw_requirement){
                 .key = "metadata.name", .on_name = true, .op = SW_OP_NOT_IN};
-            *SW_PUSH(plan->arena, exclusion->values) = candidate->nodes[i]->meta.name;
+            *SW_PUSH(steering->arena, exclusion->values) = candidate->nodes[i]->meta.name;
             named++;
         }
     }
 }
 
-static bool is_barred(const struct sw_policy_input *input, const struct sw_candidate *candidate)
+static bool is_refused(const struct sw_policy_input *input, const struct sw_candidate *candidate)
 {
     const struct sw_filter_result result = sw_verdict_filter(input, candidate->nodes[0]);
 
-    return result.rule && !(result.in_doubt && result.whatever_node);
+    return result.rule && !(result.in_doubt && result.on_any_node);
 }
 
 sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input, struct sw_arena *arena)
 {
-    struct plan plan = {.input = input, .arena = arena};
+    struct steering steering = {.input = input, .arena = arena};
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(input);
 
-    if (*input->pod->node_name || verdict.outcome == SW_OUTCOME_DENIED)
-        return plan.exclusions;
+    if (sw_is_set(input->pod->node_name) || verdict.outcome == SW_OUTCOME_DENIED)
+        return steering.exclusions;
 
     const sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, arena);
     SW_EACH (candidate, candidates) {
-        sw_candidates *list = is_barred(input, candidate) ? &plan.barred : &plan.allowed;
+        sw_candidates *list = is_refused(input, candidate) ? &steering.refused : &steering.allowed;
 
         *SW_PUSH(arena, *list) = *candidate;
     }
 
-    /* Affinity is for good and a full cap is not, so that steers only a pod with somewhere
-     * to go. */
-    struct sw_policy_input lasting = *input;
-    if (plan.allowed.count == 0)
-        lasting.replica_cap = SW_NO_CAP;
-    plan.input = input = &lasting;
+    /* Affinity is permanent and a full cap is temporary, so steer for the cap only if another node
+     * is allowed. */
+    struct sw_policy_input permanent = *input;
+    if (steering.allowed.count == 0)
+        permanent.replica_cap = SW_NO_CAP;
+    input = &permanent;
+    steering.input = input;
 
-    /* A pod can gain tolerations, and a node can lose its taints. */
+    /* A pod can gain tolerations and a node can lose its taints, so tainted nodes are excluded too.
+     */
     const sw_candidates selected = sw_candidates_selected(input->cluster, input->pod, arena);
     SW_EACH (candidate, selected)
-        if (is_barred(input, candidate))
-            *SW_PUSH(arena, plan.barred) = *candidate;
+        if (is_refused(input, candidate))
+            *SW_PUSH(arena, steering.refused) = *candidate;
 
     SW_EACH (demand, input->pod->gpu->demand)
         if (sw_verdict_forbids_sharing(input, demand->resource))
-            exclude_by_labels(&plan, demand->resource);
-    exclude_by_names(&plan);
-    return plan.exclusions;
+            exclude_by_labels(&steering, demand->resource);
+    exclude_by_names(&steering);
+    return steering.exclusions;
 }
 
 static bool term_excludes(const sw_selector_term *term, const struct sw_requirement *exclusion,
@@ -219,12 +223,12 @@ sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
 bool sw_steering_needs_name(const struct sw_cluster_state *cluster, const struct sw_node_info *node,
                             const struct sw_gpu_resource *advertised)
 {
-    /* A resource that is shared by its very name is refused outright, never steered. */
+    /* A pod that asks for a resource named ".shared" is denied, so it needs no steering. */
     if (!sw_is_surely_shared(advertised->sharing) || sw_resource_is_shared(advertised->name))
         return false;
     if (sw_labels_sharing(&node->object->labels, advertised->name) != SW_SHARING_NONE)
         return false;
-    return !node->declared || !pool_mark(cluster, node->declared, advertised->name);
+    return !node->declared || !pool_label(cluster, node->declared, advertised->name);
 }
 
 bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,
@@ -232,7 +236,7 @@ bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,
 {
     SW_EACH (amount, pool->resources)
         if (pool->sharing != SW_SHARING_NONE && !sw_resource_is_shared(amount->resource) &&
-            !pool_mark(cluster, pool, amount->resource))
+            !pool_label(cluster, pool, amount->resource))
             return true;
     return false;
 }

@@ -20,22 +20,41 @@ void sw_verdict_add(struct sw_verdict *verdict, struct sw_finding finding)
     verdict->outcome = SW_MAX(verdict->outcome, finding.outcome);
 }
 
-/* `refusable` says whether an enforced rule denies, or only warns. */
-static void report(struct sw_verdict *verdict, const struct sw_policy_input *input,
-                   const struct sw_tally *tally, bool refusable)
+static enum sw_mode mode_of(const struct sw_policy_input *input, const struct sw_rule *rule)
 {
-    const struct sw_settings *settings = input->cluster->settings;
-    const char *namespace = input->pod->meta.namespace;
-    struct sw_finding finding = sw_wording_finding(input, tally, refusable, &verdict->arena);
+    return sw_rule_mode(rule, input->cluster->settings, input->pod->meta.namespace);
+}
 
-    finding.mode = sw_rule_mode(tally->rule, settings, namespace);
-    if (sw_settings_exemption(settings, namespace, tally->rule->id, input->now))
-        finding.outcome = SW_OUTCOME_EXEMPT;
-    else if (finding.mode == SW_MODE_AUDIT)
-        finding.outcome = SW_OUTCOME_AUDITED;
-    else
-        finding.outcome =
-            finding.mode == SW_MODE_ENFORCE && refusable ? SW_OUTCOME_DENIED : SW_OUTCOME_WARNED;
+/* What follows for a pod that certainly breaks the rule. */
+static enum sw_outcome outcome_of(const struct sw_policy_input *input, const struct sw_rule *rule)
+{
+    static const enum sw_outcome by_mode[] = {
+        [SW_MODE_OFF] = SW_OUTCOME_CLEAN,
+        [SW_MODE_AUDIT] = SW_OUTCOME_AUDITED,
+        [SW_MODE_WARN] = SW_OUTCOME_WARNED,
+        [SW_MODE_ENFORCE] = SW_OUTCOME_DENIED,
+    };
+    bool exempt = sw_settings_exemption(input->cluster->settings, input->pod->meta.namespace,
+                                        rule->id, input->now);
+
+    return exempt ? SW_OUTCOME_EXEMPT : by_mode[mode_of(input, rule)];
+}
+
+static bool is_enforced(const struct sw_policy_input *input, const struct sw_rule *rule)
+{
+    return outcome_of(input, rule) == SW_OUTCOME_DENIED;
+}
+
+/* Unless the violation is `unavoidable`, an enforced rule only warns. */
+static void add_finding(struct sw_verdict *verdict, const struct sw_policy_input *input,
+                        const struct sw_tally *tally, bool unavoidable)
+{
+    struct sw_finding finding = sw_wording_finding(input, tally, unavoidable, &verdict->arena);
+
+    finding.mode = mode_of(input, tally->rule);
+    finding.outcome = outcome_of(input, tally->rule);
+    if (!unavoidable)
+        finding.outcome = SW_MIN(finding.outcome, SW_OUTCOME_WARNED);
     sw_verdict_add(verdict, finding);
 }
 
@@ -45,7 +64,7 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
 {
     struct sw_tally tally = {.rule = rule};
 
-    if (sw_rule_mode(rule, input->cluster->settings, input->pod->meta.namespace) == SW_MODE_OFF)
+    if (mode_of(input, rule) == SW_MODE_OFF)
         return tally;
     SW_EACH (candidate, *candidates) {
         struct sw_share violation;
@@ -54,11 +73,10 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
         if (!rule->check(input, candidate->nodes[0], &violation) ||
             !sw_is_under_review(input, sw_share_container_at_fault(&violation)))
             continue;
-        if (tally.breaking.count + tally.doubtful == 0 ||
-            violation.sharing > tally.violation.sharing)
+        if (tally.broken + tally.unknown == 0 || violation.sharing > tally.violation.sharing)
             tally.violation = violation;
         if (violation.sharing == SW_SHARING_UNKNOWN) {
-            tally.doubtful += candidate->count;
+            tally.unknown += candidate->count;
         } else {
             tally.broken += candidate->count;
             *SW_PUSH(arena, tally.breaking) = *candidate;
@@ -67,20 +85,15 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
     return tally;
 }
 
-static bool is_enforced(const struct sw_policy_input *input, const struct sw_rule *rule)
-{
-    return sw_rule_is_enforced(rule, input->cluster->settings, input->pod->meta.namespace,
-                               input->now);
-}
-
-/* A gated pod may be given its selectors later. And a denied pod never goes Pending, so a pool of
- * whole GPUs that we cannot see would never scale up from zero. But a pod that only has to
- * wait is better denied, and retried, than steered away for good. */
+/* Could the pod still reach a node that is not among its candidates? A gated pod may be given its
+ * selectors later. An autoscaler may have a pool of whole GPUs at zero nodes, which it grows only
+ * for a Pending pod, never for a denied one. For a temporary violation the answer is no, since it
+ * is better to deny the pod and have it retried than to steer it away permanently. */
 static bool may_find_other_nodes(const struct sw_policy_input *input, const struct sw_rule *rule)
 {
     struct sw_share violation;
 
-    if (*input->pod->node_name || rule->is_temporary ||
+    if (sw_is_set(input->pod->node_name) || rule->is_temporary ||
         (rule->check(input, &sw_node_as_asked, &violation) &&
          violation.sharing != SW_SHARING_UNKNOWN))
         return false;
@@ -106,20 +119,21 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     static const struct sw_node_info *const as_asked = &sw_node_as_asked;
     struct sw_verdict verdict = {0};
     sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, &verdict.arena);
-    bool nowhere = candidates.count == 0;
+    bool has_none = candidates.count == 0;
 
-    if (nowhere)
+    /* With no candidate, the pod is judged by the sharing that it asks for itself. */
+    if (has_none)
         *SW_PUSH(&verdict.arena, candidates) = (struct sw_candidate){&as_asked, 1};
 
     for (size_t i = 0; i < sw_rule_count; i++) {
         const struct sw_tally tally =
             count_violations(input, sw_rules[i], &candidates, &verdict.arena);
 
-        if (tally.broken > 0 || (tally.doubtful > 0 && is_enforced(input, tally.rule)))
-            report(&verdict, input, &tally,
-                   tally.broken == tally.nodes && !may_find_other_nodes(input, tally.rule));
+        if (tally.broken > 0 || (tally.unknown > 0 && is_enforced(input, tally.rule)))
+            add_finding(&verdict, input, &tally,
+                        tally.broken == tally.nodes && !may_find_other_nodes(input, tally.rule));
     }
-    if (nowhere && !input->before && input->pod->gpu->demand.count > 0 &&
+    if (has_none && !input->before && input->pod->gpu->demand.count > 0 &&
         verdict.outcome != SW_OUTCOME_DENIED)
         sw_verdict_add(&verdict, sw_wording_no_candidates(input, &verdict.arena));
     verdict.replicas = most_replicas(input, &candidates);
@@ -136,9 +150,9 @@ struct sw_verdict sw_verdict_place(const struct sw_policy_input *input,
         struct sw_tally tally = count_violations(input, sw_rules[i], &only, &verdict.arena);
 
         tally.chosen = node;
-        if (tally.broken > 0 || (tally.doubtful > 0 && input->stage != SW_STAGE_AUDIT &&
-                                 is_enforced(input, tally.rule)))
-            report(&verdict, input, &tally, true);
+        if (tally.broken > 0 ||
+            (tally.unknown > 0 && input->stage != SW_STAGE_AUDIT && is_enforced(input, tally.rule)))
+            add_finding(&verdict, input, &tally, true);
     }
     verdict.replicas = most_replicas(input, &only);
     return verdict;
@@ -149,6 +163,7 @@ struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,
 {
     struct sw_filter_result result = {0};
 
+    /* A certain violation is the better reason, so go on looking after one that is in doubt. */
     for (size_t i = 0; i < sw_rule_count && (!result.rule || result.in_doubt); i++) {
         struct sw_share violation;
 
@@ -161,24 +176,19 @@ struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,
 
 bool sw_violates_any_rule(const struct sw_policy_input *input, const struct sw_node_info *node)
 {
-    const struct sw_settings *settings = input->cluster->settings;
-    const char *namespace = input->pod->meta.namespace;
+    struct sw_share violation;
 
-    for (size_t i = 0; i < sw_rule_count; i++) {
-        struct sw_share violation;
-
+    for (size_t i = 0; i < sw_rule_count; i++)
         if (sw_rules[i]->check(input, node, &violation) &&
-            sw_rule_mode(sw_rules[i], settings, namespace) != SW_MODE_OFF &&
-            !sw_settings_exemption(settings, namespace, sw_rules[i]->id, input->now))
+            outcome_of(input, sw_rules[i]) > SW_OUTCOME_EXEMPT)
             return true;
-    }
     return false;
 }
 
 bool sw_verdict_forbids_sharing(const struct sw_policy_input *input, const char *resource)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    /* Its cards are so small that no request for memory is a fraction of one. */
+    /* This node's GPUs are so small that no request for memory is a fraction of one. */
     struct sw_node_info node = {.meta.name = "", .hardware = {.gpu_mib = 1, .hami = true}};
 
     SW_EACH (demand, input->pod->gpu->demand)
@@ -189,7 +199,7 @@ bool sw_verdict_forbids_sharing(const struct sw_policy_input *input, const char 
         };
 
     const struct sw_filter_result result = sw_verdict_filter(input, &node);
-    return result.rule && !result.whatever_node;
+    return result.rule && !result.on_any_node;
 }
 
 int64_t sw_verdict_optional_replicas(const struct sw_policy_input *input)

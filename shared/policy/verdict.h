@@ -1,4 +1,5 @@
-/* verdict.h: the one judgement behind admission, the binding guard, the filter, check and audit. */
+/* verdict.h: applies the rules to a pod. Admission, the binding guard, the filter, `check` and
+ * `audit` all call it. */
 #pragma once
 
 #include "shared/policy/finding.h"
@@ -9,7 +10,7 @@ const char *sw_outcome_name(enum sw_outcome outcome);
 
 struct sw_verdict {
     struct sw_arena arena;
-    enum sw_outcome outcome; /* the hardest among the findings */
+    enum sw_outcome outcome; /* the most severe of the findings */
     SW_LIST(struct sw_finding) findings;
     int64_t replicas; /* the most shared replicas that the pod could come to hold */
 };
@@ -20,32 +21,33 @@ void sw_verdict_done(struct sw_verdict *verdict);
 /* The finding's texts are not copied. */
 void sw_verdict_add(struct sw_verdict *verdict, struct sw_finding finding);
 
-/* Judges a pod by all the hosts where it could land. */
+/* Judges a pod on all its candidate nodes. An enforced rule denies it if it breaks the rule on
+ * every one of them, and warns if it does on some. */
 SW_MUST_USE struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input);
 
-/* Judges a pod on one host, which may be `&sw_node_unseen`. At placement an enforced rule that
- * might be broken denies; in an audit, doubt is no finding. */
+/* Judges a pod on one node, which may be `&sw_node_unseen`. If the sharing is unknown, an enforced
+ * rule denies at placement, but gives no finding in an audit. */
 SW_MUST_USE struct sw_verdict sw_verdict_place(const struct sw_policy_input *input,
                                                const struct sw_node_info *node);
 
-/* The same judgement at placement, without the words. */
+/* The same judgement at placement, without the cost of writing messages. */
 struct sw_filter_result {
-    const struct sw_rule *rule; /* the enforced rule that keeps the pod off the host, or NULL */
-    bool in_doubt;              /* only because something is not known yet */
-    bool whatever_node;         /* the node has no part in it */
+    const struct sw_rule *rule; /* the enforced rule that keeps the pod off the node, or NULL */
+    bool in_doubt;              /* it does so only because the sharing is unknown */
+    bool on_any_node;           /* the cause is in the pod, not in the node */
 };
 struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,
                                           const struct sw_node_info *node);
 
-/* Would the pod break a rule on the host, even one that only warns or audits? */
+/* Would the pod break a rule on the node, even one that only warns or audits? */
 bool sw_violates_any_rule(const struct sw_policy_input *input, const struct sw_node_info *node);
 
-/* Would a host that time-slices this resource, and no other, be refused for that? */
+/* Would the filter refuse a node because it time-slices this one resource? */
 bool sw_verdict_forbids_sharing(const struct sw_policy_input *input, const char *resource);
 
-/* The replicas that the pod may come to hold, if it could as well land where it holds none;
- * else 0. */
+/* For a pod that could land on either shared or whole GPUs, the most replicas that it could hold.
+ * For any other pod, 0. */
 int64_t sw_verdict_optional_replicas(const struct sw_policy_input *input);
 
-/* What the namespace's other pods leave of its cap; INT64_MAX if none is enforced. */
+/* The namespace's cap, less what its other pods hold. INT64_MAX if no cap is enforced. */
 int64_t sw_verdict_replicas_left(const struct sw_policy_input *input);

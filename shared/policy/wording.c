@@ -1,7 +1,5 @@
 #include "shared/policy/wording.h"
 
-#include <ctype.h>
-
 #include "shared/policy/alternative.h"
 
 enum {
@@ -19,7 +17,7 @@ static const char *pool_name(const struct sw_node_info *node, struct sw_arena *a
 {
     if (node->declared)
         return sw_arena_printf(arena, "pool %s", node->declared->name);
-    return node->hardware.product ? node->hardware.product : "";
+    return node->hardware.product;
 }
 
 /* Adds, for example, " (3 nodes, NVIDIA-L4)". */
@@ -34,7 +32,7 @@ static void add_pools(const sw_candidates *candidates, bool with_count, struct s
         const char *name = pool_name(candidate->nodes[0], &arena);
 
         nodes += candidate->nodes[0]->object ? candidate->count : 0;
-        if (*name && names.count <= MAX_NAMED_POOLS && !sw_texts_contain(&names, name))
+        if (sw_is_set(name) && names.count <= MAX_NAMED_POOLS && !sw_texts_contain(&names, name))
             *SW_PUSH(&arena, names) = name;
     }
     if (with_count && nodes > 0)
@@ -47,18 +45,22 @@ static void add_pools(const sw_candidates *candidates, bool with_count, struct s
         sw_buf_printf(out, " (%s)", list.data);
 }
 
+/* How the nodes at fault are shared, in words that can follow "the node is". */
 static const char *sharing_phrase(const struct sw_policy_input *input, const struct sw_tally *tally)
 {
+    static const char *const phrases[] = {"not shared", "not labelled yet", "time-sliced",
+                                          "shared by MPS"};
+
     SW_EACH (candidate, tally->breaking)
         if (sw_sharing_on_node(input, candidate->nodes[0], tally->violation.request->resource) !=
             tally->violation.sharing)
             return "shared";
-    return sw_sharing_phrase(tally->violation.sharing);
+    return phrases[tally->violation.sharing];
 }
 
-/* The clause that blames the nodes. */
-static void add_where(const struct sw_policy_input *input, const struct sw_tally *tally,
-                      struct sw_buf *out)
+/* Adds, for example, ", but every node it can run on is time-sliced". */
+static void add_nodes_at_fault(const struct sw_policy_input *input, const struct sw_tally *tally,
+                               struct sw_buf *out)
 {
     const struct sw_node_info *node =
         tally->chosen ? tally->chosen : tally->breaking.items[0].nodes[0];
@@ -68,57 +70,46 @@ static void add_where(const struct sw_policy_input *input, const struct sw_tally
     } else if (node == &sw_node_as_asked) {
         sw_buf_printf(out, ", but every node it selects is %s", sharing_phrase(input, tally));
     } else if (node == &sw_node_unseen) {
-        sw_buf_add(out, ", but nothing is known about the node yet");
+        sw_buf_add(out, ", but sliceward has not seen the node yet");
     } else {
-        bool one = tally->chosen || *input->pod->node_name;
+        bool is_single = tally->chosen || sw_is_set(input->pod->node_name);
 
-        if (one)
+        if (is_single)
             sw_buf_printf(out, ", but node \"%s\"", node->meta.name);
         else
             sw_buf_add(out, ", but every node it can run on");
-        add_pools(&tally->breaking, !one, out);
+        add_pools(&tally->breaking, !is_single, out);
         sw_buf_printf(out, " is %s", sharing_phrase(input, tally));
     }
 }
 
-static void add_fix(const struct sw_policy_input *input, const struct sw_tally *tally,
+static void add_fix(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_buf *fix)
 {
-    if (tally->violation.kind != SW_SHARE_NODE)
-        return;
-    if (tally->violation.sharing == SW_SHARING_UNKNOWN) {
+    if (violation->sharing == SW_SHARING_UNKNOWN) {
         sw_buf_set(fix,
                    "Wait for the node's GPU labels, or declare its pool in sliceward's config");
-        return;
-    }
-
-    SW_AUTO_BUF struct sw_buf alternative = {0};
-    if (!sw_alternative_describe(input, tally->violation.request, &alternative)) {
+    } else if (!sw_alternative_describe(input, violation->request, fix)) {
         sw_buf_separate(fix, ". ");
-        sw_buf_add(fix, "No pool of whole GPUs in this cluster could hold it: add one, or declare "
-                        "one that is scaled to zero under \"pools\" in sliceward's config");
-        return;
+        sw_buf_add(fix, "No pool of whole GPUs in this cluster can hold the pod. Add one, or, if "
+                        "it is scaled to zero, declare it under \"pools\" in sliceward's config");
     }
-    if (fix->length == 0)
-        alternative.data[0] = (char)toupper((unsigned char)alternative.data[0]);
-    sw_buf_separate(fix, ", or ");
-    sw_buf_add(fix, alternative.data);
 }
 
-/* Short, since kubectl prints it for a pod that is let in. */
-static void add_risk(const struct sw_policy_input *input, const struct sw_tally *tally,
-                     struct sw_buf *out)
+/* Kubernetes asks that a warning be no longer than 120 characters. */
+static void add_short_warning(const struct sw_policy_input *input, const struct sw_tally *tally,
+                              struct sw_buf *out)
 {
-    size_t risky = tally->broken > 0 ? tally->broken : tally->doubtful;
+    size_t risky = tally->broken > 0 ? tally->broken : tally->unknown;
 
     if (tally->violation.kind == SW_SHARE_CLAIM && tally->broken == 0) {
         sw_share_describe(&tally->violation, out);
-        sw_buf_add(out, *input->pod->node_name
-                            ? ", and with nodeName set only an audit will judge it"
-                            : ", so it is judged when the pod is bound");
+        sw_buf_add(out, sw_is_set(input->pod->node_name)
+                            ? ". With nodeName set, only an audit can judge it"
+                            : ", so it will be judged when the pod is bound");
     } else if (tally->violation.kind != SW_SHARE_NODE) {
         sw_share_describe(&tally->violation, out);
-        sw_buf_printf(out, " on %zu of its %zu possible nodes", risky, tally->nodes);
+        sw_buf_printf(out, " on %zu of %zu possible nodes", risky, tally->nodes);
     } else if (tally->broken == tally->nodes) {
         sw_buf_printf(
             out, "container \"%s\" needs a GPU of its own, and every node that fits it now is %s",
@@ -131,27 +122,27 @@ static void add_risk(const struct sw_policy_input *input, const struct sw_tally 
 }
 
 struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
-                                     const struct sw_tally *tally, bool certain,
+                                     const struct sw_tally *tally, bool unavoidable,
                                      struct sw_arena *arena)
 {
     SW_CLEANUP(explanation_done) struct sw_explanation explanation = {0};
     SW_AUTO_BUF struct sw_buf message = {0};
 
     sw_buf_printf(&message, "%s: ", tally->rule->id);
-    if (certain) {
+    if (unavoidable) {
+        sw_share_describe(&tally->violation, &explanation.what);
         tally->rule->explain(input, &tally->violation, &explanation);
-        add_fix(input, tally, &explanation.fix);
-        sw_buf_add(&message, sw_buf_text(&explanation.what));
-        if (tally->violation.kind == SW_SHARE_NODE)
-            add_where(input, tally, &message);
-        sw_buf_printf(&message, ", %s. %s", sw_buf_text(&explanation.harm),
-                      sw_buf_text(&explanation.fix));
+        if (tally->violation.kind == SW_SHARE_NODE) {
+            add_nodes_at_fault(input, tally, &explanation.what);
+            add_fix(input, &tally->violation, &explanation.fix);
+        }
+        sw_buf_printf(&message, "%s, %s. %s", sw_buf_text(&explanation.what),
+                      sw_buf_text(&explanation.harm), sw_buf_text(&explanation.fix));
     } else {
-        add_risk(input, tally, &message);
+        add_short_warning(input, tally, &message);
     }
     return (struct sw_finding){
         .rule = tally->rule->id,
-        .certain = certain,
         .container = sw_share_container_at_fault(&tally->violation),
         .message = sw_arena_text(arena, message.data),
         .fix = sw_arena_text(arena, sw_buf_text(&explanation.fix)),
@@ -170,7 +161,7 @@ struct sw_finding sw_wording_no_candidates(const struct sw_policy_input *input,
         .container = "",
         .fix = "",
         .message =
-            *input->pod->node_name
+            sw_is_set(input->pod->node_name)
                 ? sw_arena_printf(arena, SW_NO_CANDIDATES ": node \"%s\" is not known to offer %s",
                                   input->pod->node_name, resource)
                 : sw_arena_printf(

@@ -1,22 +1,23 @@
-/* wording.h: puts a broken rule into words. Used by verdict.c alone. */
+/* wording.h: writes a finding's message. Only verdict.c uses it. */
 #pragma once
 
 #include "shared/policy/candidates.h"
 #include "shared/policy/finding.h"
 #include "shared/policy/rule.h"
 
-/* How one rule fared among a pod's candidates. */
+/* The result of checking one rule on each of a pod's candidate nodes. */
 struct sw_tally {
     const struct sw_rule *rule;
-    size_t nodes, broken, doubtful;
-    sw_candidates breaking;            /* the `broken` ones */
+    size_t nodes, broken, unknown;     /* all; where it is broken; where the sharing is unknown */
+    sw_candidates breaking;            /* the nodes that `broken` counts */
     struct sw_share violation;         /* the most certain one */
     const struct sw_node_info *chosen; /* at placement, the only candidate */
 };
 
-/* Fills in all but the mode and the outcome. `certain` picks the full message, with its fix. */
+/* Fills in all but the mode and the outcome. An `unavoidable` violation gets the full message with
+ * its fix, and any other gets a short warning.  */
 struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
-                                     const struct sw_tally *tally, bool certain,
+                                     const struct sw_tally *tally, bool unavoidable,
                                      struct sw_arena *arena);
 
 struct sw_finding sw_wording_no_candidates(const struct sw_policy_input *input,

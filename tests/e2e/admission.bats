@@ -105,7 +105,7 @@ workload() {
     { gpu_claim prod mps MPS && gpu_claim prod own; } | create
     is_denied 'sharing strategy MPS' prod mps 1 "$uses"
     gpu_pod prod own-1 1 "$uses" | create
-    wait_for "the first pod" is_denied 'also named by pod "own-1"' prod own-2 1 "$uses"
+    wait_for "the first pod" is_denied 'also used by pod "own-1"' prod own-2 1 "$uses"
 }
 
 @test "the cap holds through a burst of 50 pods" {

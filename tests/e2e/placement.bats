@@ -172,7 +172,7 @@ put_nuls_in() {
     mentions shared-in-production bind bindings prod old shared-mps
     bind bindings prod old whole-1
 
-    mentions "does not exist yet" bind bindings prod own whole-1
+    mentions "is missing or unreadable" bind bindings prod own whole-1
     { gpu_claim prod sliced TimeSlicing && gpu_claim prod own; } | create
     mentions "sharing strategy TimeSlicing" bind pods/sliced/binding prod sliced whole-1
     bind pods/own/binding prod own whole-1

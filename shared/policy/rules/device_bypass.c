@@ -1,7 +1,7 @@
 /* rules/device_bypass.c
  *
- * The container toolkit hands out GPUs to whoever names them. The scheduler never hears of it, so
- * a card that was given to one pod alone is shared after all.
+ * NVIDIA's container toolkit gives GPUs to any container that names them. The scheduler does not
+ * count those, so a GPU that it gave to one pod alone is shared after all.
  *
  * Reads:  NVIDIA_VISIBLE_DEVICES, mounts under /var/run/nvidia-container-devices, CDI annotations
  * Allows: the values "none", "void" and empty; anything where NVIDIA's own agents run
@@ -46,8 +46,9 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
         sw_buf_printf(&out->what, "the annotation %.100s names CDI devices", bypass->detail);
         break;
     }
-    sw_buf_add(&out->harm, "which takes GPUs that it did not request, even from other pods");
-    sw_buf_add(&out->fix, "Remove it, and ask for GPUs in resources.limits alone");
+    sw_buf_add(&out->harm,
+               "so the pod gets GPUs that it did not request, even those of other pods");
+    sw_buf_add(&out->fix, "Remove it, and ask for GPUs only in resources.limits");
 }
 
 const struct sw_rule sw_rule_device_bypass = {

@@ -1,10 +1,10 @@
 /* rules/multi_replica.c
  *
- * The device plugin picks replicas without regard to cards, so two replicas may be two turns on
- * one card.
+ * The device plugin picks replicas without regard to GPUs, so two replicas may be two time slices
+ * of one GPU.
  *
  * Reads:  the GPU limits of every container, init container and sidecar
- * Allows: one replica per container; any number of whole cards or plain MIG slices; several MPS
+ * Allows: one replica per container; any number of whole GPUs or plain MIG slices; several MPS
  *         replicas on a GKE node with one GPU, where they add up
  */
 #include "shared/policy/candidates.h"
@@ -15,7 +15,7 @@ static bool replicas_add_up(const struct sw_policy_input *input, const struct sw
 {
     const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
 
-    if (node == &sw_node_as_asked) /* the node to come may have one GPU */
+    if (node == &sw_node_as_asked) /* a node that is added later may have one GPU */
         return sw_pod_requires_label(input->pod, SW_LABEL_GKE_STRATEGY, "mps");
     return advertised && advertised->several_replicas_ok;
 }
@@ -42,12 +42,12 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
                     struct sw_explanation *out)
 {
     const char *many = violation->request->count == 2 ? "two" : "several";
-    const char *device = sw_resource_mig_profile(violation->request->resource) ? "slice" : "card";
+    const char *device =
+        sw_resource_mig_profile(violation->request->resource) ? "MIG slice" : "GPU";
 
     (void)input;
-    sw_share_describe(violation, &out->what);
-    sw_buf_printf(&out->harm, "so it may get %s %s one %s, not %s %ss", many,
-                  violation->sharing == SW_SHARING_MPS ? "shares of" : "turns on", device, many,
+    sw_buf_printf(&out->harm, "so it may get %s %s of one %s, not %s %ss", many,
+                  violation->sharing == SW_SHARING_MPS ? "MPS shares" : "time slices", device, many,
                   device);
     sw_buf_add(&out->fix, "Ask for 1");
 }
@@ -55,7 +55,7 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
 const struct sw_rule sw_rule_multi_replica = {
     .id = "multi-replica",
     .default_mode = SW_MODE_ENFORCE,
-    .node_reason = "several replicas of a shared GPU are not several GPUs",
+    .node_reason = "the pod asks for several GPUs, but may get replicas of one shared GPU",
     .check = check,
     .explain = explain,
 };

@@ -1,6 +1,6 @@
 /* rules/privileged_on_shared.c
  *
- * A privileged container can reset or reconfigure a card under the other pods on it.
+ * A privileged container can reset or reconfigure a GPU while other pods use it.
  *
  * Reads:  securityContext.privileged of every kind of container, and every way of sharing
  * Allows: unset or false; a privileged pod with a GPU of its own
@@ -32,9 +32,9 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
 {
     const struct sw_container *container = first_privileged(input);
 
-    sw_share_describe(violation, &out->what);
+    (void)violation;
     sw_buf_printf(&out->harm,
-                  "and %s \"%s\" is privileged, so it can reset the card under its neighbours",
+                  "and %s \"%s\" is privileged, so it can reset the GPU while other pods use it",
                   sw_container_noun(container), container->name);
     sw_buf_add(&out->fix, "Remove securityContext.privileged");
 }

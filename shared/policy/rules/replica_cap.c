@@ -3,7 +3,7 @@
  * A ResourceQuota cannot limit a namespace's replicas where replicas and whole GPUs have one name.
  *
  * Reads:  the namespace's cap, the replicas that its other pods hold, and every way of sharing
- * Allows: anything up to the cap, or without one; whole cards and plain MIG slices
+ * Allows: anything up to the cap, or without one; whole GPUs and plain MIG slices
  */
 #include <inttypes.h>
 
@@ -25,7 +25,6 @@ static bool check(const struct sw_policy_input *input, const struct sw_node_info
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    sw_share_describe(violation, &out->what);
     if (input->claim_share.replicas > 0 && violation->replicas > input->claim_share.replicas)
         sw_buf_printf(&out->what, " (%" PRId64 " shared replicas with its claims)",
                       violation->replicas);
@@ -36,14 +35,14 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
                   "and namespace \"%s\" already holds %" PRId64 " of its %" PRId64
                   " shared replicas",
                   input->pod->meta.namespace, input->replicas_in_use, input->replica_cap);
-    sw_buf_add(&out->fix, "Free a replica, or have its replicaCap raised");
+    sw_buf_add(&out->fix, "Free a replica, or ask for a higher replicaCap");
 }
 
 const struct sw_rule sw_rule_replica_cap = {
     .id = "replica-cap",
     .default_mode = SW_MODE_ENFORCE,
     .is_temporary = true,
-    .node_reason = "the namespace holds all the shared replicas that it may",
+    .node_reason = "the pod would take its namespace over the cap on shared GPU replicas",
     .check = check,
     .explain = explain,
 };

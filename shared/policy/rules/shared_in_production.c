@@ -1,10 +1,10 @@
 /* rules/shared_in_production.c
  *
- * Pods on a shared GPU have no fault isolation: one of them can take its time or its memory, or
- * crash it for all.
+ * Pods on a shared GPU have no fault isolation: one of them can take the GPU's time or
+ * memory, or crash it for all.
  *
  * Reads:  the namespace, the annotation sliceward.io/shared-gpu, and every way of sharing
- * Allows: whole cards and plain MIG slices; anything in other namespaces
+ * Allows: whole GPUs and plain MIG slices; anything in other namespaces
  */
 #include "shared/policy/rule.h"
 
@@ -18,13 +18,25 @@ static bool check(const struct sw_policy_input *input, const struct sw_node_info
     return violation->kind != SW_SHARE_NONE;
 }
 
+/* Returns "" if the choice of node is the fix. */
+static const char *fix_for(const struct sw_share *share)
+{
+    if (share->kind == SW_SHARE_FRACTION)
+        return "Remove the fraction and ask for whole GPUs";
+    if (share->kind != SW_SHARE_CLAIM)
+        return "";
+    if (share->neighbour)
+        return "Give each pod its own claim, with resourceClaimTemplateName";
+    return share->sharing == SW_SHARING_UNKNOWN ? "Create the claim first"
+                                                : "Use a claim with no sharing strategy";
+}
+
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
     const char *namespace = input->pod->meta.namespace;
 
-    sw_share_describe(violation, &out->what);
-    sw_buf_add(&out->fix, sw_share_remedy(violation));
+    sw_buf_add(&out->fix, fix_for(violation));
     switch (input->protection) {
     case SW_PROTECTED_BY_ANNOTATION:
         sw_buf_add(&out->harm, "and the pod is annotated " SW_ANNOTATION_SHARED_GPU ": never");
@@ -40,8 +52,8 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
         break;
     default:
         sw_buf_printf(&out->harm,
-                      "and namespace \"%s\" is production, where a neighbour must not be able to "
-                      "slow or crash it",
+                      "and namespace \"%s\" is production. Another pod on the same GPU could slow "
+                      "or crash this one",
                       namespace);
     }
 }

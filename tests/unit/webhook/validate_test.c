@@ -56,7 +56,7 @@ static const struct row {
      .says = "Delete the pod and create it again"},
     {.name = "binding to a whole node", .review = BIND("prod", "waiting", "big")},
     {.name = "binding to an unknown node", .review = BIND("prod", "waiting", "other"), .denied_by = "shared-in-production",
-     .says = "nothing is known about the node yet"},
+     .says = "sliceward has not seen the node yet"},
     {.name = "binding a pod without GPUs", .review = BIND("prod", "cpu", "l4")},
     {.name = "binding with no target", .review = REVIEW("Binding", "prod", "object: {metadata: {name: waiting}}"),
      .error = "\"name\" is missing"},

@@ -44,7 +44,7 @@ static const struct row {
     {.name = "two replicas, with the whole message", .cluster = MIXED_CLUSTER, .pod = POD("dev", GPUS(2) ON_L4),
      .denied_by = "multi-replica",
      .says = "multi-replica: container \"server\" asks for 2 nvidia.com/gpu, but every node it can run on (3 nodes, NVIDIA-L4) is "
-         "time-sliced, so it may get two turns on one card, not two cards. Ask for 1, or select whole GPUs, e.g. nodeSelector "
+         "time-sliced, so it may get two time slices of one GPU, not two GPUs. Ask for 1, or select whole GPUs, e.g. nodeSelector "
          "nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB"},
     {.name = "one replica", .cluster = MIXED_CLUSTER, .pod = POD("dev", GPUS(1) ON_L4)},
     {.name = "two whole GPUs", .cluster = A100("big"), .pod = POD("dev", GPUS(2))},
@@ -64,7 +64,7 @@ static const struct row {
      .pod = POD("dev", "containers: [{name: a, resources: {limits: {nvidia.com/gpu: 1}}}, {name: b, resources: {limits: {nvidia.com/gpu: 1}}}]")},
     {.name = "several plain MIG slices", .cluster = MIG_NODE(1, 7), .pod = POD("prod", LIMITS("nvidia.com/mig-1g.10gb: 3"))},
     {.name = "several time-sliced MIG slices", .cluster = MIG_NODE(2, 14),
-     .pod = POD("dev", LIMITS("nvidia.com/mig-1g.10gb: 3")), .denied_by = "multi-replica", .says = "several turns on one slice"},
+     .pod = POD("dev", LIMITS("nvidia.com/mig-1g.10gb: 3")), .denied_by = "multi-replica", .says = "several time slices of one MIG slice"},
     {.name = "MPS", .cluster = NODE("a", GFD("NVIDIA-L4-SHARED", 1, 4, "mps"), "nvidia.com/gpu: 4"), .pod = POD("dev", GPUS(2)),
      .denied_by = "multi-replica", .says = "is shared by MPS"},
     {.name = "GKE's MPS on one GPU", .cluster = GKE("a", "mps", 4), .pod = POD("dev", GPUS(2))},
@@ -101,7 +101,7 @@ static const struct row {
     {.name = "no annotation lifts the protection", .cluster = L4("a"),
      .pod = ANNOTATED("prod", "sliceward.io/shared-gpu: allowed", GPUS(1)), .denied_by = "shared-in-production"},
     {.name = "HAMi memory", .cluster = HAMI("a"), .pod = POD("prod", LIMITS("nvidia.com/gpu: 1, nvidia.com/gpumem: 3000")),
-     .denied_by = "shared-in-production", .says = "asks HAMi for part of a card"},
+     .denied_by = "shared-in-production", .says = "asks HAMi for part of a GPU"},
     {.name = "HAMi cores", .cluster = HAMI("a"), .pod = POD("prod", LIMITS("nvidia.com/gpu: 1, nvidia.com/gpucores: 30")),
      .denied_by = "shared-in-production"},
     {.name = "all of a GPU's memory", .cluster = HAMI("a"),
@@ -142,7 +142,7 @@ static const struct row {
      .cluster = CLAIM_WITH("ResourceClaim", "prod", "c", DEVICES("cheap", "")) CLAIM_WITH("DeviceClass", "''", "cheap", "{config: [" STRATEGY("TimeSlicing") "]}"),
      .pod = POD("prod", USES_CLAIM("c")), .denied_by = "shared-in-production"},
     {.name = "a claim that another pod names", .cluster = CLAIM("prod", "c", "") POD_WITH("prod", "first", "", USES_CLAIM("c")),
-     .pod = POD("prod", USES_CLAIM("c")), .denied_by = "shared-in-production", .says = "also named by pod \"first\""},
+     .pod = POD("prod", USES_CLAIM("c")), .denied_by = "shared-in-production", .says = "also used by pod \"first\""},
     {.name = "joining a pod that must not share",
      .cluster = CLAIM("dev", "c", "") POD_WITH("dev", "first", "annotations: {sliceward.io/shared-gpu: never}", USES_CLAIM("c")),
      .pod = POD("dev", USES_CLAIM("c")), .denied_by = "shared-in-production", .says = "that pod is annotated"},
@@ -155,6 +155,8 @@ static const struct row {
      .pod = POD("prod", USES_CLAIM("c"))},
     {.name = "a claim that does not exist yet", .cluster = "", .pod = POD("prod", USES_CLAIM("c")),
      .warned_by = "shared-in-production", .says = "judged when the pod is bound"},
+    {.name = "such a claim in a pod with nodeName", .cluster = "", .pod = POD("prod", USES_CLAIM("c") ", nodeName: a"),
+     .warned_by = "shared-in-production", .says = "only an audit can judge it"},
 
     /* Candidates */
     {.name = "nodeName", .cluster = MIXED_CLUSTER, .pod = POD("prod", GPUS(1) ", nodeName: l4-2"),
@@ -253,7 +255,7 @@ static const struct row {
      .cluster = HAMI("l4") NODE("a100", A100_LABELS, "nvidia.com/gpu: 8")
          NODE_WITH("big", "annotations: {hami.io/node-nvidia-register: 'a,10,81920,100,NVIDIA-A100,0,true:'}", "", "nvidia.com/gpu: 10"),
      .pod = POD("prod", LIMITS("nvidia.com/gpu: 1, nvidia.com/gpumem: 23034")), .warned_by = "shared-in-production",
-     .says = "of its 3 possible nodes"},
+     .says = "on 2 of 3 possible nodes"},
 
     /* replica-cap */
     {.name = "no cap unless set", .cluster = L4("a") RUNNING("one", "a", GPUS(1)), .pod = POD("dev", GPUS(1))},
@@ -371,7 +373,9 @@ static void test_row(void **state)
 
     SW_EACH (finding, verdict.findings) {
         assert_non_null(sw_startswith(finding->message, finding->rule));
-
+        /* Kubernetes asks that a warning stay within 120 characters. One with a fix cannot. */
+        if (!sw_is_set(finding->fix))
+            assert_in_range(strlen(finding->message), 1, 120);
         sw_buf_printf(&messages, "%s\n", finding->message);
     }
     if (row->says)
