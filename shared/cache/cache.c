@@ -10,7 +10,7 @@
 
 struct sw_cache {
     pthread_mutex_t writer;
-    struct sw_shared_ref view;
+    struct sw_shared_ref state;
     atomic_bool listed[SW_KIND_COUNT];
     _Atomic int64_t touched_ms[SW_KIND_COUNT];
     struct sw_reservations *reservations;
@@ -24,8 +24,8 @@ struct sw_cache *sw_cache_new(const struct sw_settings *settings)
     SW_AUTO_UNREF const struct sw_cluster_state *empty = sw_cluster_new(settings);
 
     pthread_mutex_init(&cache->writer, NULL);
-    sw_shared_ref_init(&cache->view);
-    sw_shared_ref_set(&cache->view, empty);
+    sw_shared_ref_init(&cache->state);
+    sw_shared_ref_set(&cache->state, empty);
     cache->reservations = sw_reservations_new();
     cache->assumptions = sw_assumptions_new();
     return cache;
@@ -37,14 +37,14 @@ void sw_cache_free(struct sw_cache *cache)
         return;
     sw_reservations_free(cache->reservations);
     sw_assumptions_free(cache->assumptions);
-    sw_shared_ref_done(&cache->view);
+    sw_shared_ref_done(&cache->state);
     pthread_mutex_destroy(&cache->writer);
     free(cache);
 }
 
 const struct sw_cluster_state *sw_cache_state(struct sw_cache *cache)
 {
-    return sw_shared_ref_get(&cache->view);
+    return sw_shared_ref_get(&cache->state);
 }
 
 struct sw_reservations *sw_cache_reservations(struct sw_cache *cache)
@@ -90,7 +90,7 @@ static const struct sw_cluster_state *begin_write(struct sw_cache *cache)
 
 static void end_write(struct sw_cache *cache, const struct sw_cluster_state *next)
 {
-    sw_shared_ref_set(&cache->view, next);
+    sw_shared_ref_set(&cache->state, next);
     pthread_mutex_unlock(&cache->writer);
     sw_unref(next);
 }

@@ -1,7 +1,7 @@
-/* cache.h: the current view of the cluster.
+/* cache.h: holds the current state of the cluster.
  *
- * Any thread may write; writers take turns, and each builds the next view aside and swaps it in.
- * Readers take a reference to a whole view, and never wait for a writer. */
+ * Any thread may write; writers take turns, and each builds the next state aside and swaps it in.
+ * Readers take a reference to a whole state, and never wait for a writer. */
 #pragma once
 
 #include "shared/cache/assumptions.h"
@@ -38,9 +38,10 @@ void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settin
 
 void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key);
 
-/* The API server no longer serves this optional kind. */
+/* Drops every object of an optional kind that the API server no longer serves. */
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind);
 
-/* Call it before any reader starts. Without one, what the view lacks does not exist. */
+/* Call it before any reader starts. Without one, an object that the cache lacks counts as not
+ * existing. */
 void sw_cache_set_fetcher(struct sw_cache *cache, struct sw_fetcher fetcher);
 const struct sw_fetcher *sw_cache_fetcher(const struct sw_cache *cache);

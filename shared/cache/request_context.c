@@ -6,7 +6,7 @@
 #include "shared/os/log.h"
 #include "shared/policy/verdict.h"
 
-/* What is still missing past these counts as unknown, which is the safe side. */
+/* An object that is still missing after these limits counts as unknown, which is the safe side. */
 enum {
     MAX_FETCHES = 12,
     FETCHING_MS = 2000,
@@ -14,7 +14,7 @@ enum {
 
 struct sw_request_context sw_context_open(struct sw_cache *cache, bool may_block, int64_t queued_ms)
 {
-    bool synced = sw_cache_is_synced(cache); /* first, so that the view is at least as new */
+    bool synced = sw_cache_is_synced(cache); /* read first, so that the state is at least as new */
 
     return (struct sw_request_context){.cache = cache,
                                        .synced = synced,
@@ -42,8 +42,9 @@ bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const c
     ctx->must_block = !ctx->may_block;
 
     int64_t left_ms = ctx->deadline_ms - sw_monotonic_ms();
-    if (ctx->must_block || ctx->fetches++ >= MAX_FETCHES || left_ms <= 0)
+    if (ctx->must_block || ctx->fetches >= MAX_FETCHES || left_ms <= 0)
         return false;
+    ctx->fetches++;
 
     enum sw_fetched fetched = fetcher->fetch(fetcher->context, kind, key, left_ms, &object, &err);
     ctx->claims_forbidden |=
@@ -68,15 +69,15 @@ void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod
                              const char *name)
 {
     const struct sw_node_info *node = sw_cluster_node(ctx->cluster, name);
-    bool behind = !node;
+    bool is_stale = !node;
 
     SW_EACH (demand, pod->gpu->demand)
-        behind = behind || !sw_node_resource(node, demand->resource);
-    if (behind && pod->gpu->demand.count > 0)
+        is_stale = is_stale || !sw_node_resource(node, demand->resource);
+    if (is_stale && pod->gpu->demand.count > 0)
         sw_context_fetch(ctx, SW_KIND_NODE, name);
 }
 
-/* A class may hold the sharing strategy. */
+/* The claim's classes are fetched too, since a class may hold the sharing strategy. */
 static void prepare_claim(struct sw_request_context *ctx, const struct sw_claim_use *use)
 {
     fetch_if_missing(ctx, use->kind, use->key);
@@ -91,7 +92,7 @@ static void prepare_claim(struct sw_request_context *ctx, const struct sw_claim_
 void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod)
 {
     ctx->namespace_in_doubt = !fetch_if_missing(ctx, SW_KIND_NAMESPACE, pod->meta.namespace);
-    if (*pod->node_name)
+    if (sw_is_set(pod->node_name))
         sw_context_prepare_node(ctx, pod, pod->node_name);
     SW_EACH (use, pod->gpu->claims)
         prepare_claim(ctx, use);
@@ -107,7 +108,8 @@ struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
         input.protection = SW_PROTECTED_IN_DOUBT;
     if (ctx->class_in_doubt && input.claim_share.kind == SW_SHARE_NONE)
         input.claim_share = sw_share_of_unread_claim(ctx->class_in_doubt);
-    /* That doubt would never end, and the claim may not be for a GPU at all. */
+    /* Without permission we would never learn the claim's sharing, so the pod would wait for ever,
+     * for a claim that may not be for a GPU at all. */
     if (ctx->claims_forbidden && input.claim_share.sharing == SW_SHARING_UNKNOWN)
         input.claim_share = (struct sw_share){0};
     if (input.replica_cap != SW_NO_CAP) {

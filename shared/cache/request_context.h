@@ -1,25 +1,25 @@
-/* request_context.h: what one request needs in order to judge a pod: a view, the few objects that
- * the view lacks, and the ledger. It lives on one thread.
+/* request_context.h: what one request needs in order to judge a pod: a cluster state, the few
+ * objects that the state lacks, and the lock on the reservations. It lives on one thread.
  *
- * The network threads must not block, so they open a hearing with `may_block` false. If that turns
- * out to need a fetch, `must_block` is set: give up, and run the request again on a worker. */
+ * The network threads must not block, so they open a context with `may_block` false. If the request
+ * then needs a fetch, `must_block` is set, and the handler must return SW_MUST_BLOCK to be run
+ * again on a worker. */
 #pragma once
 
 #include "shared/cache/cache.h"
 
 struct sw_request_context {
     struct sw_cache *cache;
-    const struct sw_cluster_state
-        *cluster; /* the fleet's view, with what was fetched laid over it */
+    const struct sw_cluster_state *cluster; /* the cache's, with what was fetched added */
     int64_t now;
-    bool synced; /* if not, the view is no ground for any verdict */
+    bool synced; /* if false, the state is incomplete and no pod may be judged */
     bool may_block, must_block;
 
     size_t fetches;
     int64_t deadline_ms;
-    bool namespace_in_doubt;
+    bool namespace_in_doubt;                   /* the pod's namespace could not be read */
     const struct sw_claim_use *class_in_doubt; /* a claim whose DeviceClass could not be read */
-    bool claims_forbidden;                     /* we may not read them, or their classes */
+    bool claims_forbidden; /* we lack permission to read claims or their classes */
     bool holds_reservations;
 };
 
@@ -30,18 +30,21 @@ SW_MUST_USE struct sw_request_context sw_context_open(struct sw_cache *cache, bo
 void sw_context_close(struct sw_request_context *ctx);
 #define SW_AUTO_CONTEXT SW_CLEANUP(sw_context_close)
 
-/* Reads an object afresh into the hearing's view. Returns false if it could not be read; that it
- * does not exist is an answer. Pointers into the earlier view, and cases, go out of date. */
+/* Reads an object from the API server into the context's state. Returns false if the read failed,
+ * and true also if the object does not exist. Earlier pointers into the state, and policy inputs,
+ * are no longer valid. */
 bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const char *key);
 
-/* Fetches whichever of the pod's namespace, claims, their classes and named node the view lacks. */
+/* Fetches whichever of the pod's namespace, claims, their classes and named node the state lacks.
+ */
 void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod);
 
-/* Fetches a node if the view lacks it, or does not show it offering the pod's resources. */
+/* Fetches a node if the state lacks it, or does not show it with the pod's resources. */
 void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,
                              const char *name);
 
-/* Call it after all fetching. Under a replica cap it holds the ledger until the hearing closes. */
+/* Call it after all fetching. Under a replica cap it locks the reservations until the context
+ * closes. */
 struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
                                                const struct sw_pod *pod, enum sw_stage stage);
 
@@ -49,8 +52,9 @@ struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
 void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_input *input,
                         int64_t replicas);
 
-/* For a pod that could land on shared or whole GPUs: steering calls the first if it leaves it free
- * to, and validation the second before it judges. Never call them for a dry run. */
+/* These are for a pod that could land on either shared or whole GPUs. /mutate calls the first if it
+ * does not steer the pod, and /validate calls the second before it judges the pod. Never call them
+ * for a dry run. */
 void sw_context_reserve_unnamed(struct sw_request_context *ctx,
                                 const struct sw_policy_input *input);
 void sw_context_claim_unnamed(struct sw_request_context *ctx, struct sw_policy_input *input);

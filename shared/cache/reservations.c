@@ -6,7 +6,7 @@
 #include "shared/base/alloc.h"
 #include "shared/model/quantity.h"
 
-/* From mutation to validation, with other webhooks between. */
+/* This covers the time from /mutate to /validate, in which other webhooks run. */
 enum {
     UNNAMED_SECONDS = 5
 };
@@ -15,7 +15,7 @@ struct entry {
     const struct sw_pod *pod;
     int64_t replicas, expires;
     bool placed;
-    bool promised; /* by steering, to a pod that has no name or uid yet */
+    bool unnamed; /* made by /mutate, for a pod that has no name or uid yet */
     struct entry *next;
 };
 
@@ -40,7 +40,7 @@ static void prune(struct sw_reservations *reservations, const struct sw_meta *po
         struct entry *entry = *link;
 
         if (entry->expires <= now ||
-            (pod && !entry->promised && sw_is_same_object(&entry->pod->meta, pod))) {
+            (pod && !entry->unnamed && sw_is_same_object(&entry->pod->meta, pod))) {
             *link = entry->next;
             sw_unref(entry->pod);
             free(entry);
@@ -67,22 +67,24 @@ void sw_reservations_unlock(struct sw_reservations *reservations)
     pthread_mutex_unlock(&reservations->lock);
 }
 
-/* Mirrors what sw_policy_input_of() counts: every pod at admission, but only placed ones later. */
+/* Is this an entry that sw_policy_input_of() would count if the watch had shown it? It counts every
+ * pod at admission, but only placed ones later. */
 static bool is_pending(const struct entry *entry, const struct sw_policy_input *input)
 {
     const struct sw_meta *meta = &entry->pod->meta;
     const struct sw_pod *seen = sw_cluster_get(input->cluster, SW_KIND_POD, meta->key);
 
-    if (entry->promised)
-        return input->stage == SW_STAGE_ADMISSION &&
-               sw_streq(meta->namespace, input->pod->meta.namespace);
-    if (!sw_streq(meta->namespace, input->pod->meta.namespace) ||
-        sw_streq(meta->key, input->pod->meta.key))
+    if (!sw_streq(meta->namespace, input->pod->meta.namespace))
+        return false;
+    if (entry->unnamed)
+        return input->stage == SW_STAGE_ADMISSION;
+    if (sw_streq(meta->key, input->pod->meta.key))
         return false;
     if (seen && !sw_is_same_object(&seen->meta, meta))
         seen = NULL;
-    return input->stage == SW_STAGE_ADMISSION ? !seen
-                                              : entry->placed && !(seen && *seen->node_name);
+    return input->stage == SW_STAGE_ADMISSION
+               ? !seen
+               : entry->placed && !(seen && sw_is_set(seen->node_name));
 }
 
 int64_t sw_reservations_pending(struct sw_reservations *reservations,
@@ -111,7 +113,7 @@ static void add(struct sw_reservations *reservations, const struct sw_policy_inp
 void sw_reservations_put(struct sw_reservations *reservations, const struct sw_policy_input *input,
                          int64_t replicas)
 {
-    bool placed = input->stage == SW_STAGE_PLACEMENT || *input->pod->node_name;
+    bool placed = input->stage == SW_STAGE_PLACEMENT || sw_is_set(input->pod->node_name);
 
     prune(reservations, &input->pod->meta, input->now);
     if (replicas > 0)
@@ -126,16 +128,16 @@ void sw_reservations_add_unnamed(struct sw_reservations *reservations,
 {
     add(reservations, input,
         (struct entry){
-            .replicas = replicas, .expires = input->now + UNNAMED_SECONDS, .promised = true});
+            .replicas = replicas, .expires = input->now + UNNAMED_SECONDS, .unnamed = true});
 }
 
 bool sw_reservations_claim_unnamed(struct sw_reservations *reservations,
                                    const struct sw_policy_input *input, int64_t replicas)
 {
     for (struct entry *entry = reservations->entries; entry; entry = entry->next) {
-        if (entry->promised && entry->replicas == replicas && entry->expires > input->now &&
+        if (entry->unnamed && entry->replicas == replicas && entry->expires > input->now &&
             is_pending(entry, input)) {
-            entry->expires = INT64_MIN;
+            entry->expires = INT64_MIN; /* the next prune() drops it */
             return true;
         }
     }

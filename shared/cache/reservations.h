@@ -1,11 +1,11 @@
-/* reservations.h: the shared replicas of pods that this process has just admitted or placed, and
+/* reservations.h: the shared replicas of pods that this instance has just admitted or placed, and
  * that the watch may not show yet. Safe from any thread. */
 #pragma once
 
 #include "shared/policy/policy_input.h"
 
-/* An entry outlives any ordinary delay of the watch. One for a pod that something else went on to
- * refuse holds its replicas for this long. */
+/* This is longer than any ordinary delay of the watch. If another webhook refuses a pod that we
+ * admitted, its replicas stay reserved for this long. */
 #define SW_RESERVATION_SECONDS 15
 
 struct sw_reservations;
@@ -18,7 +18,7 @@ void sw_reservations_free(struct sw_reservations *reservations);
 void sw_reservations_lock(struct sw_reservations *reservations);
 void sw_reservations_unlock(struct sw_reservations *reservations);
 
-/* With the lock: the replicas in the case's namespace that its view does not count yet. */
+/* With the lock: the replicas in the pod's namespace that its cluster state does not count yet. */
 int64_t sw_reservations_pending(struct sw_reservations *reservations,
                                 const struct sw_policy_input *input);
 
@@ -26,13 +26,13 @@ int64_t sw_reservations_pending(struct sw_reservations *reservations,
 void sw_reservations_put(struct sw_reservations *reservations, const struct sw_policy_input *input,
                          int64_t replicas);
 
-/* With the lock. Steering promises replicas to a pod that it leaves free to share, or a burst would
- * all be left free. The pod has no identity yet, so validation redeems any promise of the same size
- * in the namespace, and says whether there was one. */
+/* With the lock. /mutate reserves replicas for a pod that it does not steer, or it would steer no
+ * pod of a burst. The pod has no name or uid yet, so /validate claims any unnamed reservation of
+ * the same size in the namespace. The second function returns whether there was one. */
 void sw_reservations_add_unnamed(struct sw_reservations *reservations,
                                  const struct sw_policy_input *input, int64_t replicas);
 bool sw_reservations_claim_unnamed(struct sw_reservations *reservations,
                                    const struct sw_policy_input *input, int64_t replicas);
 
-/* Without the lock: the pod is gone. */
+/* Without the lock: drops the entry of a pod that has been deleted. */
 void sw_reservations_release(struct sw_reservations *reservations, const struct sw_meta *pod);

@@ -12,7 +12,8 @@ static struct sw_claim *claim_new(const struct sw_json *object, const char *name
     return claim;
 }
 
-/* The API server does not check a driver's parameters, so their shape is no error of ours. */
+/* The API server does not check a driver's parameters, so they may have any type. What we cannot
+ * read counts as sharing. */
 static enum sw_sharing strategy_in(const struct sw_json *opaque)
 {
     struct sw_error ignored = {0};
@@ -23,7 +24,7 @@ static enum sw_sharing strategy_in(const struct sw_json *opaque)
 
     if (sw_streq(strategy, "MPS"))
         return SW_SHARING_MPS;
-    return *strategy || sw_failed(&ignored) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
+    return sw_is_set(strategy) || sw_failed(&ignored) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
 }
 
 static void decode_config(struct sw_claim *claim, const struct sw_json *parent)
@@ -47,7 +48,7 @@ static void add_class(struct sw_claim *claim, const struct sw_json *request)
     struct sw_arena *arena = sw_refcount_arena(claim);
     const char *name = sw_decode_text(request, "deviceClassName", arena);
 
-    if (*name)
+    if (sw_is_set(name))
         *SW_PUSH(arena, claim->device_classes) = name;
 }
 

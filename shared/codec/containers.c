@@ -1,8 +1,8 @@
 #include "shared/codec/containers.h"
 
 #include "shared/codec/fields.h"
-#include "shared/model/quantity.h"
 #include "shared/model/allocation.h"
+#include "shared/model/quantity.h"
 
 #define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
 #define DEVICES_VARIABLE "NVIDIA_VISIBLE_DEVICES"
@@ -44,7 +44,7 @@ struct decoder {
     bool scheduled_by_kai;
 };
 
-static void add_fraction(const struct decoder *decoder, const struct sw_fraction_key *key,
+static void add_fraction(const struct decoder *decoder, const struct sw_mechanism_key *key,
                          const char *amount, const char *container)
 {
     *SW_PUSH(decoder->arena, decoder->gpu->fractions) =
@@ -58,16 +58,16 @@ static void add_bypass(const struct decoder *decoder, enum sw_bypass_kind kind,
         (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail)};
 }
 
-/* "gpu-memory" is a likely name for a mere note, such as "40GB". KAI takes only bare numbers.
- * An empty value is a chart's unset one. */
+/* People also use "gpu-memory" for notes such as "40GB", and KAI takes only bare numbers, so an
+ * amount of memory counts only as one. Charts write an empty value for one that is not set. */
 static void decode_annotations(const struct decoder *decoder, const struct sw_json *annotations)
 {
     SW_JSON_MEMBERS (annotation, annotations) {
-        const struct sw_fraction_key *key = sw_fraction_key_find(annotation.key, true);
+        const struct sw_mechanism_key *key = sw_fraction_key_find(annotation.key, true);
         double number;
 
-        if (key && *sw_json_as_text(&annotation) &&
-            (key->unit != SW_FRACTION_MIB ||
+        if (key && sw_is_set(sw_json_as_text(&annotation)) &&
+            (key->unit != SW_AMOUNT_MIB ||
              sw_parse_double(sw_json_as_text(&annotation), &number))) {
             add_fraction(decoder, key, sw_json_as_text(&annotation), "");
         } else if (sw_startswith(annotation.key, "nvidia.cdi.k8s.io/") ||
@@ -82,14 +82,14 @@ static void decode_fractions(const struct decoder *decoder, const struct sw_json
                              const struct sw_container *container)
 {
     SW_JSON_MEMBERS (resource, list) {
-        const struct sw_fraction_key *key = sw_fraction_key_find(resource.key, false);
+        const struct sw_mechanism_key *key = sw_fraction_key_find(resource.key, false);
 
         if (key && sw_decode_quantity(&resource, 1000) > 0)
             add_fraction(decoder, key, sw_quantity_text(&resource), container->name);
     }
 }
 
-/* A template has no request where it has only a limit. */
+/* The API server copies a limit into a missing request for pods, but not for templates. */
 static int64_t requested(const struct sw_json *requests, const struct sw_json *limits,
                          const char *resource, int64_t scale)
 {
@@ -133,7 +133,8 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
         add_bypass(decoder, SW_BYPASS_ENVIRONMENT, container, devices);
 }
 
-/* Anywhere in the path, since "//var/run/./" and "/var/lib/../run" name the same folder. */
+/* It matches anywhere in the path, since "//var/run/./" and "/var/lib/../run" name the same folder.
+ */
 static void decode_mounts(const struct decoder *decoder, const struct sw_json *item,
                           const char *container)
 {
@@ -167,7 +168,8 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
     }
 }
 
-/* How many cards the pod takes a part of. Aliyun's gpu-mem counts memory, not cards. */
+/* How many GPUs the pod takes a part of. A resource such as Aliyun's gpu-mem is not a count of
+ * GPUs. */
 static int64_t count_fraction_gpus(const struct sw_gpu_spec *gpu, const struct sw_json *annotations)
 {
     int64_t gpus = 0, annotated = 0;
@@ -209,8 +211,8 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
         SW_NEW(arena, struct sw_container,
                sw_count_items(&apps) + sw_count_items(&inits) + sw_count_items(&ephemerals));
     decode_annotations(&decoder, annotations);
-    /* Only a pod that counts as sharing is excused, so that posing as one gets past no
-     * other rule. */
+    /* The variable is allowed only in a pod that asks KAI for a fraction. A pod that poses as one
+     * then counts as sharing a GPU, so the other rules apply to it. */
     decoder.scheduled_by_kai =
         sw_startswith_one_of(sw_json_text(spec, "schedulerName"), SW_TEXTS("kai-", "runai-")) &&
         sw_pod_fraction(&(struct sw_pod){.gpu = gpu}, NULL);
@@ -221,7 +223,7 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
     decode_list(&decoder, &ephemerals, SW_CONTAINER_EPHEMERAL);
     if (names_too_many_resources(gpu)) {
         sw_json_fail(spec, "it names more than %d GPU resources", SW_MAX_GPU_RESOURCES);
-        gpu->containers.count = 0; /* they are added up before anyone looks for an error */
+        gpu->containers.count = 0; /* or adding them up below would take too long */
     }
     gpu->demand = sw_gpu_demand(gpu, arena);
     if (gpu->fractions.count > 0)

@@ -1,5 +1,5 @@
-/* containers.h: finds every way in which a pod's containers and annotations take GPUs. Used by
- * pod.c alone. */
+/* containers.h: finds every way in which a pod's containers and annotations take GPUs. Only pod.c
+ * uses it. */
 #pragma once
 
 #include "shared/json/field_mask.h"

@@ -31,44 +31,52 @@ const struct sw_field_mask sw_node_mask[] = {
     {0},
 };
 
-static void add_hami_gpu(struct sw_node *node, int64_t memory_mib, const char *type,
-                         size_t type_length)
+static void add_hami_gpu(struct sw_node *node, int64_t memory_mib, const char *type)
 {
     node->hami.gpus++;
     node->hami.gpu_mib = SW_MAX(node->hami.gpu_mib, memory_mib);
-    node->hami.product = sw_arena_slice(sw_refcount_arena(node), type, type_length);
+    node->hami.product = sw_arena_text(sw_refcount_arena(node), type);
 }
 
-/* HAMi lists its cards as JSON, or earlier as "uuid,count,MiB,cores,type,numa,healthy:" each. A
- * list that cannot be read still tells us that HAMi is there. */
+/* Older versions of HAMi write "uuid,count,MiB,cores,type,numa,healthy:" for each GPU. Volcano
+ * writes the same without the cores. */
+static void decode_hami_csv(struct sw_node *node, const char *text)
+{
+    SW_AUTO_BUF struct sw_buf copy = {0};
+
+    sw_buf_add(&copy, text);
+    for (char *rest = copy.data; rest;) {
+        char *gpu = strsep(&rest, ":");
+        const char *fields[5];
+
+        for (size_t i = 0; i < SW_COUNT(fields); i++)
+            fields[i] = gpu ? strsep(&gpu, ",") : "";
+
+        long memory_mib = strtol(fields[2], NULL, 10);
+        bool has_cores = isdigit((unsigned char)fields[3][0]);
+        if (memory_mib > 0 && memory_mib <= INT32_MAX)
+            add_hami_gpu(node, memory_mib, has_cores ? fields[4] : fields[3]);
+    }
+}
+
+/* Newer versions write a JSON list. One that we cannot read still tells us that HAMi is there. */
 static void decode_hami(struct sw_node *node, const char *text)
 {
+    if (!sw_is_set(text))
+        return;
+
     struct sw_error ignored = {0};
     SW_AUTO_JSON struct json_object *parsed =
         sw_json_parse(text, strlen(text), MAX_HAMI_VALUES, &ignored);
     const struct sw_json gpus = sw_json_root(parsed, &ignored);
 
-    node->hami.present = *text != '\0';
+    node->hami.present = true;
+    if (!parsed)
+        decode_hami_csv(node, text);
     SW_JSON_ITEMS (gpu, &gpus) {
         const struct sw_json memory = sw_json_get(&gpu, "devmem");
-        const char *type = sw_json_text(&gpu, "type");
 
-        add_hami_gpu(node, sw_json_as_int(&memory, 0, INT32_MAX), type, strlen(type));
-    }
-    for (const char *gpu = text; !parsed && *gpu; gpu += strcspn(gpu, ":"), gpu += *gpu == ':') {
-        const char *fields[5] = {gpu};
-
-        for (size_t i = 1; i < SW_COUNT(fields); i++) {
-            const char *end = fields[i - 1] + strcspn(fields[i - 1], ",:");
-
-            fields[i] = *end == ',' ? end + 1 : end;
-        }
-
-        long memory_mib = strtol(fields[2], NULL, 10);
-        const char *type =
-            fields[isdigit((unsigned char)*fields[3]) ? 4 : 3]; /* Volcano has no cores */
-        if (memory_mib > 0 && memory_mib <= INT32_MAX)
-            add_hami_gpu(node, memory_mib, type, strcspn(type, ",:"));
+        add_hami_gpu(node, sw_json_as_int(&memory, 0, INT32_MAX), sw_json_text(&gpu, "type"));
     }
 }
 

@@ -126,10 +126,10 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
     }
     gpu->tolerations.items = SW_NEW(arena, struct sw_toleration, sw_count_items(&tolerations));
     SW_JSON_ITEMS (item, &tolerations) {
-        const struct sw_taint same = sw_decode_taint(&item, arena);
+        const struct sw_taint fields = sw_decode_taint(&item, arena);
 
         gpu->tolerations.items[gpu->tolerations.count++] = (struct sw_toleration){
-            same.key, sw_decode_word(&item, "operator", arena), same.value, same.effect};
+            fields.key, sw_decode_word(&item, "operator", arena), fields.value, fields.effect};
     }
     SW_JSON_ITEMS (gate, &gates)
         gpu->gated = true;
@@ -156,11 +156,13 @@ static void decode_claims(const struct sw_json *spec, const struct sw_json *stat
         const struct sw_json *names = source.value ? &source : &item;
         const char *claim = sw_json_text(names, "resourceClaimName");
 
-        claim = *claim ? claim : generated_claim(status, sw_json_text(&item, "name"));
-        const char *name =
-            sw_arena_text(arena, *claim ? claim : sw_json_text(names, "resourceClaimTemplateName"));
+        if (!sw_is_set(claim))
+            claim = generated_claim(status, sw_json_text(&item, "name"));
+
+        const char *name = sw_arena_text(
+            arena, sw_is_set(claim) ? claim : sw_json_text(names, "resourceClaimTemplateName"));
         *SW_PUSH(arena, gpu->claims) = (struct sw_claim_use){
-            .kind = *claim ? SW_KIND_CLAIM : SW_KIND_CLAIM_TEMPLATE,
+            .kind = sw_is_set(claim) ? SW_KIND_CLAIM : SW_KIND_CLAIM_TEMPLATE,
             .name = name,
             .key = sw_arena_printf(arena, "%s/%s", namespace, name),
         };
@@ -195,7 +197,7 @@ static int64_t with_pod_level(const struct sw_json *spec, const char *resource, 
                            sw_decode_quantity(&overhead, scale));
 }
 
-/* Returns the pod's GPU part, still open to changes, or NULL if it needs none. */
+/* Returns `pod->gpu` for the caller to finish, or NULL if the pod has nothing to do with GPUs. */
 static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json *object,
                                        const struct sw_json *spec)
 {
@@ -285,12 +287,11 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
 
     sw_buf_printf(&key, "%s/%s/%s/", namespace, owner.kind, owner.name);
     sw_json_add_path(&key, spec);
-    pod->meta = (struct sw_meta){sw_arena_text(arena, key.data),
-                                 sw_arena_text(arena, namespace),
-                                 sw_arena_text(arena, owner.name),
-                                 "",
-                                 "",
-                                 0};
+    pod->meta = (struct sw_meta){.key = sw_arena_text(arena, key.data),
+                                 .namespace = sw_arena_text(arena, namespace),
+                                 .name = sw_arena_text(arena, owner.name),
+                                 .uid = "",
+                                 .version = ""};
 
     struct sw_gpu_spec *gpu = decode_spec(pod, template, spec);
     if (gpu) {

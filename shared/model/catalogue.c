@@ -5,7 +5,8 @@
 
 #include "shared/base/text.h"
 
-/* Seven-slice cards differ only in their profiles' sizes: GB as named, then usable MiB. */
+/* Models with the same number of slices differ only in their profiles' sizes. Each pair of
+ * arguments is the GB in a profile's name, and its usable MiB. */
 #define SEVEN_SLICES(gb1, mib1, gb2, mib2, gb4, mib4, gb8, mib8) \
     { \
         {"1g." #gb1 "gb", 19, 1, 1, 7, mib1}, {"1g." #gb2 "gb", 15, 1, 2, 4, mib2}, \
@@ -39,7 +40,7 @@ static const struct sw_mig_profile h200[] =
 static const struct sw_mig_profile b200[] =
     SEVEN_SLICES(23, 20992, 45, 45312, 90, 91648, 180, 182784);
 
-/* The first match wins, so a name's narrower spellings come first. */
+/* The first match wins, so the more specific names come first. */
 static const struct sw_gpu_model models[] = {
     {"T4", "T4", 15360, 65, 320, {0}, false},
     {"V100 32GB", "V100 32GB", 32768, 125, 900, {0}, true},
@@ -99,13 +100,14 @@ const struct sw_gpu_model *sw_gpu_model_at(const sw_gpu_models *own, size_t inde
 const struct sw_gpu_model *sw_gpu_model_find(const sw_gpu_models *own, const char *product,
                                              int64_t memory_mib)
 {
-    const struct sw_gpu_model *model;
+    for (size_t i = 0; i < own->count + SW_COUNT(models); i++) {
+        const struct sw_gpu_model *model = sw_gpu_model_at(own, i);
 
-    for (size_t i = 0; (model = sw_gpu_model_at(own, i)); i++)
         if (has_all_words(product, model->words) && has_memory(model, memory_mib))
             return model;
+    }
 
-    /* A bare "a100" with 80 GB: the family and the memory tell. */
+    /* A name such as "a100" gives only the family, so the memory picks the model. */
     for (size_t i = 0; i < SW_COUNT(models) && memory_mib > 0; i++)
         if (has_word(product, models[i].words, strcspn(models[i].words, " ")) &&
             !sw_startswith(models[i].words, "RTX") && has_memory(&models[i], memory_mib))

@@ -17,29 +17,30 @@ struct sw_gpu_model {
     int64_t memory_mib;
     int tflops, bandwidth_gbs;
 
-    /* Smallest first, ending with the whole card. Empty on a card without MIG. */
+    /* The smallest comes first, and the whole GPU last. Empty for a model without MIG. */
     SW_LIST(const struct sw_mig_profile) profiles;
     bool retired; /* current CUDA has dropped it, so it is never suggested */
 };
 
 typedef SW_LIST(struct sw_gpu_model) sw_gpu_models;
 
-/* The user's `own` models, then ours. NULL past the last. */
+/* Indexes the user's `own` models, followed by the built-in ones. NULL past the last. */
 const struct sw_gpu_model *sw_gpu_model_at(const sw_gpu_models *own, size_t index);
 
 /* Finds the model for a product label, a DCGM model name or a cloud's accelerator name. Where the
- * name leaves the size open, `memory_mib` (a card's; 0 if unknown) decides. NULL if not known. */
+ * name leaves the size open, `memory_mib` (of one GPU; 0 if unknown) decides. NULL if not known. */
 const struct sw_gpu_model *sw_gpu_model_find(const sw_gpu_models *own, const char *product,
                                              int64_t memory_mib);
 
-/* `name` may carry a suffix such as ".me" or ".shared". NULL if `model` is, or has no such one. */
+/* `name` may carry a suffix such as ".me" or ".shared". Returns NULL if `model` is NULL or has no
+ * such profile. */
 const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *model,
                                                  const char *name);
 
-/* The share of a card's compute that a slice of this profile holds, from 0 to 1. */
+/* The share of a GPU's compute that a slice of this profile holds, from 0 to 1. */
 double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name);
 
-/* Drivers and vendors state one card's memory differently, by up to this much. */
+/* Drivers and vendors state one GPU's memory differently, by up to this much. */
 static inline int64_t sw_gpu_model_slack_mib(const struct sw_gpu_model *model)
 {
     return model->memory_mib / 8;

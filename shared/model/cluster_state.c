@@ -29,7 +29,8 @@ struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings)
     return cluster;
 }
 
-static struct sw_cluster_state *own(const struct sw_cluster_state **place)
+/* Returns a state that the caller may change. If `*place` is shared, a copy takes its place. */
+static struct sw_cluster_state *make_writable(const struct sw_cluster_state **place)
 {
     const struct sw_cluster_state *old = *place;
     if (!sw_refcount_is_shared(old))
@@ -70,7 +71,8 @@ enum change {
     ADD = 1,
 };
 
-/* No node is this large, and with it no sum overflows, so what is added can be taken away. */
+/* A pod counts for at most this much, which is more than any node has. So no sum overflows, and
+ * removing a pod takes away exactly what adding it added. */
 #define MOST_COUNTED (INT64_C(1) << 46)
 
 static void update_occupancy(struct sw_cluster_state *cluster, const struct sw_pod *pod,
@@ -110,36 +112,39 @@ static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
     update(&cluster->objects[kind], object->key, object);
 }
 
-/* `known` holds the hosts to remember from. Returns whether the pools must be made again. */
+/* After a relist, `earlier_nodes` has the node infos from before it. Returns whether the equivalent
+ * nodes must be grouped again. */
 static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
-                   const struct sw_meta *object, const struct sw_cow_map *known, int64_t now)
+                   const struct sw_meta *object, const struct sw_cow_map *earlier_nodes,
+                   int64_t now)
 {
     const void *old = sw_cluster_get(cluster, kind, object->key);
     SW_AUTO_UNREF const struct sw_node_info *node = NULL;
-    bool pools_changed = false;
+    bool groups_changed = false;
 
     if (kind == SW_KIND_NODE) {
-        const struct sw_node_info *previous = old ? old : sw_cow_map_get(known, object->key);
+        const struct sw_node_info *previous =
+            old ? old : sw_cow_map_get(earlier_nodes, object->key);
 
         node = sw_node_info_new((const struct sw_node *)object, previous, cluster->settings, now);
         object = &node->meta;
-        pools_changed = !sw_node_equivalence_holds(old, node);
+        groups_changed = !sw_node_equivalence_holds(old, node);
     }
     if (old)
         update_indexes(cluster, kind, old, REMOVE);
     update_indexes(cluster, kind, object, ADD);
-    return pools_changed;
+    return groups_changed;
 }
 
 void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind,
                         const sw_objects *objects, int64_t now)
 {
-    struct sw_cluster_state *cluster = own(place);
-    bool pools_changed = false;
+    struct sw_cluster_state *cluster = make_writable(place);
+    bool groups_changed = false;
 
     SW_EACH (object, *objects)
-        pools_changed |= insert(cluster, kind, *object, NULL, now);
-    if (pools_changed)
+        groups_changed |= insert(cluster, kind, *object, NULL, now);
+    if (groups_changed)
         regroup(cluster);
 }
 
@@ -152,7 +157,7 @@ void sw_cluster_put(const struct sw_cluster_state **place, enum sw_kind kind, co
 void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind kind,
                             const sw_objects *objects, int64_t now)
 {
-    struct sw_cluster_state *cluster = own(place);
+    struct sw_cluster_state *cluster = make_writable(place);
     SW_AUTO_UNREF const struct sw_cow_map *old = SW_TAKE(cluster->objects[kind]);
 
     if (kind == SW_KIND_POD) {
@@ -172,7 +177,7 @@ void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind,
     if (!old)
         return;
 
-    struct sw_cluster_state *cluster = own(place);
+    struct sw_cluster_state *cluster = make_writable(place);
     update_indexes(cluster, kind, old, REMOVE);
     if (kind == SW_KIND_NODE)
         regroup(cluster);
@@ -181,7 +186,7 @@ void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind,
 void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings,
                           int64_t now)
 {
-    struct sw_cluster_state *cluster = own(place);
+    struct sw_cluster_state *cluster = make_writable(place);
     const struct sw_settings *old = cluster->settings;
     SW_AUTO_ARENA struct sw_arena arena = {0};
     const struct sw_node_info *node;

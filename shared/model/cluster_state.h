@@ -1,7 +1,8 @@
-/* cluster_state.h: one consistent view of a cluster, with the settings that it was read under.
+/* cluster_state.h: one consistent state of a cluster, with the settings that it was read under.
  *
- * A view is an object (refcount.h), immutable once shared. The functions that change one copy it
- * first if anyone else holds it, which is cheap: nearly all of it stays shared with the original.
+ * A state is reference-counted (refcount.h), and immutable once shared. The functions that change
+ * one copy it first if anyone else holds it, which is cheap: nearly all of it stays shared with the
+ * original.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ typedef SW_LIST(const void *) sw_objects;
 struct sw_occupancy {
     const char *node;
     int64_t pods, cpu_milli, memory_bytes;
-    uint64_t gpu_pods; /* a digest, which changes when one comes or goes; 0 for none */
+    uint64_t gpu_pods; /* a hash that changes when a GPU pod comes or goes; 0 for none */
 };
 
 struct sw_cluster_state {
@@ -23,14 +24,14 @@ struct sw_cluster_state {
 
     /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. */
     struct sw_cow_map *objects[SW_KIND_COUNT];
-    struct sw_cow_map *gpu_pods;    /* those with a GPU part, by namespace */
+    struct sw_cow_map *gpu_pods;    /* the pods whose `gpu` is set, by namespace */
     struct sw_cow_map *placed_pods; /* those of them that are placed, by node */
     struct sw_cow_map *occupancies; /* by node, of every kind of pod */
 };
 
 struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings);
 
-/* Borrowed from the view; NULL if absent. */
+/* Borrowed from the state; NULL if absent. */
 const void *sw_cluster_get(const struct sw_cluster_state *cluster, enum sw_kind kind,
                            const char *key);
 const struct sw_node_info *sw_cluster_node(const struct sw_cluster_state *cluster,

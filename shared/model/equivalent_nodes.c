@@ -11,16 +11,11 @@ static void equivalence_done(void *object)
             sw_unref(*node);
 }
 
-static int compare_fingerprints(const struct sw_node_info *a, const struct sw_node_info *b)
-{
-    return memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint);
-}
-
 static int compare_nodes(const void *left, const void *right)
 {
     const struct sw_node_info *a = *(const struct sw_node_info *const *)left,
                               *b = *(const struct sw_node_info *const *)right;
-    int order = compare_fingerprints(a, b);
+    int order = memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint);
 
     return order != 0 ? order : strcmp(a->meta.name, b->meta.name);
 }
@@ -32,7 +27,8 @@ static int compare_first_names(const void *left, const void *right)
     return strcmp(a->nodes.items[0]->meta.name, b->nodes.items[0]->meta.name);
 }
 
-/* An autoscaler may have started a smaller node than the pool can have. */
+/* Is the node in the pool, and as large as the pool declares? An autoscaler may have started a
+ * smaller one. */
 static bool stands_for(const struct sw_node_info *node, const struct sw_declared_pool *pool)
 {
     SW_EACH (amount, pool->resources) {
@@ -80,7 +76,7 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
     struct sw_equivalent_nodes *equivalent = NULL;
     SW_SORT(members, compare_nodes);
     SW_EACH (member, members) {
-        if (!equivalent || compare_fingerprints(equivalent->nodes.items[0], *member) != 0) {
+        if (!equivalent || !sw_node_is_like(equivalent->nodes.items[0], *member)) {
             equivalent = SW_PUSH(arena, equivalence->all);
             *equivalent = (struct sw_equivalent_nodes){{member, 0}, INT64_MAX, INT64_MAX};
         }
@@ -101,7 +97,7 @@ bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct s
     SW_EACH (key, before->own_keys)
         if (!sw_labels_has(&after->labels, *key, sw_labels_get(&before->labels, *key)))
             return false;
-    return compare_fingerprints(before, after) == 0 && before->cpu_milli == after->cpu_milli &&
+    return sw_node_is_like(before, after) && before->cpu_milli == after->cpu_milli &&
            before->memory_bytes == after->memory_bytes &&
            before->object->autoscaled == after->object->autoscaled;
 }

@@ -1,22 +1,22 @@
-/* equivalent_nodes.h: the fleet's GPU hosts, grouped so that a verdict's cost follows the number of
- * kinds of node and not the number of nodes. An object (refcount.h). */
+/* equivalent_nodes.h: groups the GPU nodes that no rule can tell apart, so that a verdict's cost
+ * grows with the number of groups, not of nodes. The result is reference-counted (refcount.h). */
 #pragma once
 
 #include "shared/base/cow_map.h"
 #include "shared/model/node_info.h"
 
-/* Hosts with one fingerprint. */
+/* Nodes with the same fingerprint. */
 struct sw_equivalent_nodes {
     SW_LIST(const struct sw_node_info *) nodes;  /* by name; never empty */
-    int64_t least_cpu_milli, least_memory_bytes; /* INT64_MAX if no host states one */
+    int64_t least_cpu_milli, least_memory_bytes; /* INT64_MAX if no node states one */
 };
 
 struct sw_node_equivalence {
-    SW_LIST(struct sw_equivalent_nodes) all; /* by the name of the first host */
-    bool may_hide_pools; /* autoscaled, with no pool declared: some may be scaled to zero */
+    SW_LIST(struct sw_equivalent_nodes) all; /* by the name of the first node */
+    bool may_hide_pools; /* it is autoscaled and declares no pool, so one may be at zero nodes */
 };
 
-/* Groups the GPU hosts in `hosts`, and adds the declared pools that have no node. */
+/* Groups the GPU nodes in `nodes`, and adds the declared pools that have no node. */
 struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nodes,
                                                     const struct sw_settings *settings);
 

@@ -106,8 +106,8 @@ bool sw_toleration_covers(const struct sw_toleration *toleration, const struct s
 {
     int64_t actual, bound;
 
-    if ((*toleration->effect && !sw_streq(toleration->effect, taint->effect)) ||
-        (*toleration->key && !sw_streq(toleration->key, taint->key)))
+    if ((sw_is_set(toleration->effect) && !sw_streq(toleration->effect, taint->effect)) ||
+        (sw_is_set(toleration->key) && !sw_streq(toleration->key, taint->key)))
         return false;
     if (sw_is_one_of(toleration->op, SW_TEXTS("", "Equal")))
         return sw_streq(toleration->value, taint->value);
@@ -119,7 +119,7 @@ bool sw_toleration_covers(const struct sw_toleration *toleration, const struct s
 
 bool sw_taint_is_lasting(const struct sw_taint *taint)
 {
-    static const char *const passing[] = {
+    static const char *const temporary[] = {
         "node.kubernetes.io/",
         "node.cloudprovider.kubernetes.io/",
         "node.cluster.x-k8s.io/uninitialized",
@@ -132,6 +132,6 @@ bool sw_taint_is_lasting(const struct sw_taint *taint)
     };
 
     return sw_is_one_of(taint->effect, SW_TEXTS("NoSchedule", "NoExecute")) &&
-           !sw_startswith_one_of(taint->key, passing) &&
+           !sw_startswith_one_of(taint->key, temporary) &&
            !sw_endswith(taint->key, "/agent-not-ready");
 }

@@ -1,5 +1,5 @@
-/* labels.h: label sets, and the parts of a pod that choose nodes. Matching
- * follows kube-scheduler. */
+/* labels.h: label sets, and the parts of a pod that choose nodes. They match as they do in
+ * kube-scheduler. */
 #pragma once
 
 #include "shared/base/arena.h"
@@ -17,7 +17,7 @@ typedef SW_LIST(struct sw_label) sw_labels;
 /* Adds or replaces. The texts are not copied. */
 void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, const char *value);
 
-/* For labels with distinct keys that were pushed in any order. */
+/* Call it after pushing labels, whose keys must differ, in any order. */
 void sw_labels_sort(sw_labels *labels);
 
 /* NULL if absent. */
@@ -65,5 +65,5 @@ struct sw_toleration {
 
 bool sw_toleration_covers(const struct sw_toleration *toleration, const struct sw_taint *taint);
 
-/* Does the taint keep pods off for good? Preferences, cordons and health taints do not. */
+/* Does the taint keep pods off permanently? PreferNoSchedule, cordons and health taints do not. */
 bool sw_taint_is_lasting(const struct sw_taint *taint);

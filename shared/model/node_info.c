@@ -32,7 +32,7 @@ static bool same_resources(const struct sw_node *a, const struct sw_node *b)
 }
 
 /* An upgrade of the GPU operator takes away a node's resources and its labels, at different
- * times. Each is remembered until it is back; the labels only while they fit what is offered. */
+ * times. We remember each until it is back, but forget the labels if the resources change. */
 static void remember(struct sw_node_info *info, const struct sw_node_info *previous, int64_t now)
 {
     const struct sw_node *node = info->object;
@@ -88,11 +88,12 @@ static const struct sw_declared_pool *find_pool(const struct sw_node_info *info)
     return found;
 }
 
-/* Missing one of these only makes more pools; it never changes a verdict. */
+/* Does each node have its own value of this label? If we miss such a label, there are only more
+ * groups of equivalent nodes. No verdict changes. */
 static bool is_own_label(const struct sw_node_info *info, const struct sw_label *label)
 {
     return sw_is_one_of(label->key, SW_TEXTS(SW_LABEL_HOSTNAME, "nvidia.com/gfd.timestamp")) ||
-           (*info->meta.name && strstr(label->value, info->meta.name));
+           (sw_is_set(info->meta.name) && strstr(label->value, info->meta.name));
 }
 
 static void add_field(struct sw_buf *out, const char *text)
@@ -216,7 +217,9 @@ const char *sw_node_pool_name(const struct sw_node_info *info)
             : sw_labels_first(&info->labels,
                               SW_TEXTS(SW_POOL_LABELS, "node.kubernetes.io/instance-type"));
 
-    return *name ? name : *info->hardware.product ? info->hardware.product : "unknown";
+    if (sw_is_set(name))
+        return name;
+    return sw_is_set(info->hardware.product) ? info->hardware.product : "unknown";
 }
 
 bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b)
@@ -227,7 +230,7 @@ bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b)
 bool sw_node_has_mig(const struct sw_node_info *info)
 {
     SW_EACH (resource, info->resources)
-        if (*resource->mig_profile)
+        if (sw_is_set(resource->mig_profile))
             return true;
     return false;
 }
@@ -235,16 +238,16 @@ bool sw_node_has_mig(const struct sw_node_info *info)
 double sw_node_device_mib(const struct sw_node_info *info, const char *mig_profile)
 {
     const struct sw_mig_profile *slice = sw_mig_profile_find(info->hardware.model, mig_profile);
-    int64_t mib = slice ? slice->memory_mib : *mig_profile ? 0 : info->hardware.gpu_mib;
+    int64_t mib = slice ? slice->memory_mib : info->hardware.gpu_mib;
 
-    return mib > 0 ? (double)mib : NAN;
+    return mib > 0 && (slice || !sw_is_set(mig_profile)) ? (double)mib : NAN;
 }
 
 const struct sw_gpu_resource *sw_node_whole_gpus(const struct sw_node_info *info, int64_t now)
 {
     const struct sw_gpu_resource *resource = sw_node_resource(info, SW_GPU);
 
-    return resource && !*resource->mig_profile &&
+    return resource && !sw_is_set(resource->mig_profile) &&
                    sw_resource_sharing(info, resource, now) == SW_SHARING_NONE
                ? resource
                : NULL;

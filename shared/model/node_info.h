@@ -1,10 +1,11 @@
-/* node_info.h: a place where a pod can run, and what its GPUs really are. A host is made from a
- * node, or from a declared pool that has no node at the moment. An object (refcount.h). */
+/* node_info.h: a node, with the facts that we derive about its GPUs. A declared pool that has no
+ * node at the moment gets a node info too. It is reference-counted (refcount.h). */
 #pragma once
 
 #include "shared/model/inventory.h"
 
-/* How long a GPU node that nothing describes may be waiting for its labels. */
+/* For this long, an unlabelled GPU node's sharing is unknown, since its labels may be on their way.
+ */
 #define SW_UNKNOWN_SECONDS 120
 
 struct sw_node_info {
@@ -18,33 +19,34 @@ struct sw_node_info {
     int64_t cpu_milli, memory_bytes; /* 0 if unknown */
     struct sw_hardware hardware;
     sw_gpu_resources resources;
-    int64_t unknown_until;
+    int64_t unknown_until; /* when an unlabelled GPU resource starts to count as whole */
 
-    /* Hosts with one fingerprint differ only in size and in the labels named by `own_keys`. */
+    /* Nodes with the same fingerprint differ only in CPU, memory and the labels in `own_keys`. */
     unsigned char fingerprint[32];
     sw_texts own_keys;
 
-    /* The versions of the node that last offered GPUs, and that last described them. */
+    /* The versions of the node that last advertised GPUs, and that last had GPU labels. */
     const struct sw_node *advertising, *describing;
     const struct sw_settings *settings;
 };
 
-/* `previous`, which may be NULL, is the host made for this node before. Takes its
- * own references. */
+/* `previous`, which may be NULL, is the last info made for this node. Both functions take their own
+ * references. */
 struct sw_node_info *sw_node_info_new(const struct sw_node *node,
                                       const struct sw_node_info *previous,
                                       const struct sw_settings *settings, int64_t now);
 struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
                                            const struct sw_settings *settings);
 
-/* NULL if it does not offer the resource. */
+/* NULL if it does not advertise the resource. */
 const struct sw_gpu_resource *sw_node_resource(const struct sw_node_info *node, const char *name);
 
-/* An undescribed offer counts as whole once its labels are overdue. */
+/* How the resource is shared at `now`. An unlabelled one counts as whole from `unknown_until` on.
+ */
 enum sw_sharing sw_resource_sharing(const struct sw_node_info *node,
                                     const struct sw_gpu_resource *resource, int64_t now);
 
-/* The strongest sharing among its offers. */
+/* The strongest sharing among its resources. */
 enum sw_sharing sw_node_sharing(const struct sw_node_info *node, int64_t now);
 
 /* Its declared pool, else its cloud's, else its instance type or GPU model. */
@@ -52,16 +54,16 @@ const char *sw_node_pool_name(const struct sw_node_info *node);
 
 bool sw_node_has_mig(const struct sw_node_info *node);
 
-/* Do they offer the same GPUs, under the same labels but for those that each node has its
- * own of? */
+/* Are they equivalent? Then they have the same GPUs, taints and labels, apart from labels such as
+ * the hostname. */
 bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b);
 
-/* The stated memory of a slice of this profile, or of a card for "". NaN if unknown. */
+/* The stated memory of a slice of this profile, or of a GPU for "". NaN if unknown. */
 double sw_node_device_mib(const struct sw_node_info *node, const char *mig_profile);
 
-/* Its offer of whole cards, or NULL. */
+/* Its resource for whole, unshared GPUs, or NULL. */
 const struct sw_gpu_resource *sw_node_whole_gpus(const struct sw_node_info *node, int64_t now);
 
-/* The part of a physical card that one unit of the offer holds. */
+/* The part of a physical GPU that one unit of the resource holds. */
 double sw_resource_gpu_share(const struct sw_node_info *node,
                              const struct sw_gpu_resource *resource);

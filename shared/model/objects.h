@@ -1,5 +1,5 @@
-/* objects.h: the Kubernetes objects that we keep, cut down to what we read. Each is an object in
- * the sense of refcount.h and starts with `struct sw_meta`. Text is never NULL. */
+/* objects.h: the Kubernetes objects that we keep, cut down to what we read. Each is
+ * reference-counted (refcount.h) and starts with `struct sw_meta`. Text is never NULL. */
 #pragma once
 
 #include "shared/base/refcount.h"
@@ -25,7 +25,7 @@ struct sw_meta {
     int64_t created;
 };
 
-/* A name can come back, with another uid. */
+/* The uid matters, because a new object can reuse a name, as StatefulSet pods do. */
 static inline bool sw_is_same_object(const struct sw_meta *a, const struct sw_meta *b)
 {
     return sw_streq(a->key, b->key) && sw_streq(a->uid, b->uid);
@@ -38,25 +38,32 @@ struct sw_amount {
 typedef SW_LIST(struct sw_amount) sw_amounts;
 
 /* 0 if absent. */
-int64_t sw_amounts_get(const sw_amounts *amounts, const char *resource);
+static inline int64_t sw_amounts_get(const sw_amounts *amounts, const char *resource)
+{
+    SW_EACH (amount, *amounts)
+        if (sw_streq(amount->resource, resource))
+            return amount->count;
+    return 0;
+}
 
 struct sw_namespace {
     struct sw_meta meta;
     sw_labels labels;
 };
 
-/* A node as the API server shows it. node_info.h has what we make of that. */
+/* A node as the API server shows it. node_info.h has the facts that we derive from it. */
 struct sw_node {
     struct sw_meta meta;
     sw_labels labels;
     sw_labels annotations;            /* only ours */
-    sw_taints taints;                 /* only the lasting ones */
+    sw_taints taints;                 /* only the permanent ones */
     sw_taints temporary_taints;       /* the others */
     sw_amounts allocatable, capacity; /* GPU resources above zero */
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
     bool cordoned;
     bool autoscaled; /* Karpenter or the cluster autoscaler has marked it */
 
+    /* The GPUs that HAMi, or Volcano's port of it, has registered in an annotation. */
     struct {
         bool present;
         int64_t gpus, gpu_mib;
@@ -69,7 +76,7 @@ struct sw_claim {
     struct sw_meta meta;
     bool names_gpu_driver;
     sw_texts device_classes;
-    const char *extended_resource; /* what a class lets pods ask for by name; else empty */
+    const char *extended_resource; /* the resource name that a class provides; else empty */
     enum sw_sharing strategy;
 };
 
@@ -88,7 +95,7 @@ struct sw_plugin_key {
     bool fails_several;     /* failRequestsGreaterThanOne */
 };
 
-/* A ConfigMap. */
+/* A ConfigMap, with those of its keys that hold a device plugin's config. */
 struct sw_plugin_config {
     struct sw_meta meta;
     SW_LIST(struct sw_plugin_key) keys;

@@ -23,7 +23,7 @@ struct sw_container {
 /* A request for a fraction of a GPU, as a fractional scheduler spells it. It may come to a whole
  * GPU. */
 struct sw_fraction {
-    const struct sw_fraction_key *key;
+    const struct sw_mechanism_key *key;
     const char *amount;
     const char *container; /* empty for an annotation */
 };

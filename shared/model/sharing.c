@@ -7,32 +7,30 @@
 
 #define BILLION 1000000000
 
-static const char *const other_gpu_resources[] = {
-    "volcano.sh/vgpu-number",
-    "aliyun.com/gpu-mem",
-    "aliyun.com/gpu-count",
-    NULL,
+/* `make manifests` copies these keys into the chart, so that the API server sends us such pods. */
+const struct sw_mechanism_key sw_mechanism_keys[] = {
+    {"HAMi", "nvidia.com/gpumem", SW_KEY_LIMIT, SW_AMOUNT_MIB},
+    {"HAMi", "nvidia.com/gpumem-percentage", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
+    {"HAMi", "nvidia.com/gpucores", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
+    {"KAI", "gpu-fraction", SW_KEY_ANNOTATION, SW_AMOUNT_FRACTION},
+    {"KAI", "gpu-memory", SW_KEY_ANNOTATION, SW_AMOUNT_MIB},
+    {"Volcano", "volcano.sh/vgpu-number", SW_KEY_RESOURCE, SW_AMOUNT_GPUS},
+    {"Volcano", "volcano.sh/vgpu-memory", SW_KEY_LIMIT, SW_AMOUNT_MIB},
+    {"Volcano", "volcano.sh/vgpu-memory-percentage", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
+    {"Volcano", "volcano.sh/vgpu-cores", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
+    {"Aliyun", "aliyun.com/gpu-count", SW_KEY_RESOURCE, SW_AMOUNT_GPUS},
+    {"Aliyun", "aliyun.com/gpu-mem", SW_KEY_RESOURCE, SW_AMOUNT_UNKNOWN},
+    {"Aliyun", "aliyun.com/gpu-core.percentage", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
 };
+const size_t sw_mechanism_key_count = SW_COUNT(sw_mechanism_keys);
 
-/* Labels whose value names a strategy. One with no key is NVIDIA's, which each resource has. */
+/* Node labels whose value names a sharing strategy. The row with no key is NVIDIA's label, whose
+ * key depends on the resource. */
 static const struct strategy_label {
     const char *key, *time_slicing, *mps;
 } strategy_labels[] = {
     {NULL, "time-slicing", "mps"},
     {SW_LABEL_GKE_STRATEGY, "time-sharing", "mps"},
-};
-
-static const struct sw_fraction_key fraction_keys[] = {
-    {"nvidia.com/gpumem", "HAMi", false, SW_FRACTION_MIB},
-    {"nvidia.com/gpumem-percentage", "HAMi", false, SW_FRACTION_PERCENT},
-    {"nvidia.com/gpucores", "HAMi", false, SW_FRACTION_PERCENT},
-    {"gpu-fraction", "KAI", true, SW_FRACTION_OF_ONE},
-    {"gpu-memory", "KAI", true, SW_FRACTION_MIB},
-    {"volcano.sh/vgpu-memory", "Volcano", false, SW_FRACTION_MIB},
-    {"volcano.sh/vgpu-memory-percentage", "Volcano", false, SW_FRACTION_PERCENT},
-    {"volcano.sh/vgpu-cores", "Volcano", false, SW_FRACTION_PERCENT},
-    {"aliyun.com/gpu-mem", "Aliyun", false, SW_FRACTION_ANY},
-    {"aliyun.com/gpu-core.percentage", "Aliyun", false, SW_FRACTION_PERCENT},
 };
 
 const char *sw_sharing_name(enum sw_sharing sharing)
@@ -55,7 +53,13 @@ bool sw_resource_is_nvidia(const char *resource)
 
 bool sw_resource_is_gpu(const char *resource)
 {
-    return sw_resource_is_nvidia(resource) || sw_is_one_of(resource, other_gpu_resources);
+    if (sw_resource_is_nvidia(resource))
+        return true;
+    for (size_t i = 0; i < sw_mechanism_key_count; i++)
+        if (sw_mechanism_keys[i].place == SW_KEY_RESOURCE &&
+            sw_streq(sw_mechanism_keys[i].name, resource))
+            return true;
+    return false;
 }
 
 bool sw_resource_is_shared(const char *resource)
@@ -63,7 +67,7 @@ bool sw_resource_is_shared(const char *resource)
     return sw_endswith(resource, SW_SHARED_SUFFIX);
 }
 
-/* Renaming changes the resource, never the keys of its labels. */
+/* A resource that is renamed to ".shared" keeps the label keys of its plain name. */
 static size_t label_stem_length(const char *resource)
 {
     return strlen(resource) - (sw_resource_is_shared(resource) ? strlen(SW_SHARED_SUFFIX) : 0);
@@ -105,10 +109,9 @@ enum sw_sharing sw_label_sharing(const char *resource, const char *key, const ch
     }
 
     bool counts_replicas = sw_streq(property, ".replicas") || sw_streq(key, SW_LABEL_GKE_CLIENTS);
-    if (counts_replicas ? is_above_one(value)
-                        : sw_streq(property, ".product") && sw_endswith(value, "-SHARED"))
-        return SW_SHARING_TIME_SLICING;
-    return SW_SHARING_NONE;
+    bool is_shared = (counts_replicas && is_above_one(value)) ||
+                     (sw_streq(property, ".product") && sw_endswith(value, "-SHARED"));
+    return is_shared ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
 }
 
 enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource)
@@ -116,26 +119,29 @@ enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource)
     enum sw_sharing strongest = SW_SHARING_NONE;
 
     SW_EACH (label, *labels) {
-        enum sw_sharing sign = sw_label_sharing(resource, label->key, label->value);
+        enum sw_sharing sharing = sw_label_sharing(resource, label->key, label->value);
 
-        strongest = SW_MAX(strongest, sign);
+        strongest = SW_MAX(strongest, sharing);
     }
     return strongest;
 }
 
-void sw_add_sharing_labels(sw_selector_term *marks, struct sw_arena *arena, const char *resource)
+sw_selector_term sw_strategy_labels(const char *resource, struct sw_arena *arena)
 {
+    sw_selector_term term = {0};
+
     for (size_t i = 0; i < SW_COUNT(strategy_labels) && sw_resource_is_nvidia(resource); i++) {
         const struct strategy_label *label = &strategy_labels[i];
-        struct sw_requirement *mark = SW_PUSH(arena, *marks);
+        struct sw_requirement *shared = SW_PUSH(arena, term);
 
-        mark->key =
+        shared->key =
             label->key ? label->key
                        : sw_arena_text(arena, sw_resource_label(resource, "sharing-strategy").text);
-        mark->op = SW_OP_IN;
-        *SW_PUSH(arena, mark->values) = label->time_slicing;
-        *SW_PUSH(arena, mark->values) = label->mps;
+        shared->op = SW_OP_IN;
+        *SW_PUSH(arena, shared->values) = label->time_slicing;
+        *SW_PUSH(arena, shared->values) = label->mps;
     }
+    return term;
 }
 
 bool sw_namespace_reserves_gpus(const char *namespace)
@@ -143,22 +149,25 @@ bool sw_namespace_reserves_gpus(const char *namespace)
     return sw_streq(namespace, "kai-resource-reservation");
 }
 
-const struct sw_fraction_key *sw_fraction_key_find(const char *name, bool is_annotation)
+const struct sw_mechanism_key *sw_fraction_key_find(const char *name, bool is_annotation)
 {
-    for (size_t i = 0; i < SW_COUNT(fraction_keys); i++)
-        if (fraction_keys[i].is_annotation == is_annotation &&
-            sw_streq(fraction_keys[i].name, name))
-            return &fraction_keys[i];
+    for (size_t i = 0; i < sw_mechanism_key_count; i++) {
+        const struct sw_mechanism_key *key = &sw_mechanism_keys[i];
+
+        if (key->unit != SW_AMOUNT_GPUS && (key->place == SW_KEY_ANNOTATION) == is_annotation &&
+            sw_streq(key->name, name))
+            return key;
+    }
     return NULL;
 }
 
-double sw_fraction_share(const struct sw_fraction_key *key, const char *amount, int64_t gpu_mib)
+double sw_fraction_share(const struct sw_mechanism_key *key, const char *amount, int64_t gpu_mib)
 {
     const int64_t whole[] = {
-        [SW_FRACTION_OF_ONE] = 1,
-        [SW_FRACTION_PERCENT] = 100,
-        [SW_FRACTION_MIB] = gpu_mib,
-        [SW_FRACTION_ANY] = 0,
+        [SW_AMOUNT_FRACTION] = 1,
+        [SW_AMOUNT_PERCENT] = 100,
+        [SW_AMOUNT_MIB] = gpu_mib,
+        [SW_AMOUNT_UNKNOWN] = 0,
     };
     struct sw_error err = {0};
     int64_t billionths;

@@ -1,5 +1,5 @@
-/* sharing.h: how NVIDIA, the clouds and the fractional schedulers spell GPUs and their sharing.
- * A new dialect is a row in one of the tables in sharing.c; `make manifests` tells the chart. */
+/* sharing.h: the resources, labels and annotations with which NVIDIA, the clouds and the fractional
+ * schedulers name GPUs and their sharing. CONTRIBUTING.md shows how to add a sharing mechanism. */
 #pragma once
 
 #include "shared/model/labels.h"
@@ -16,7 +16,7 @@
     "cloud.google.com/gke-nodepool", "karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", \
         "kubernetes.azure.com/agentpool"
 
-/* When signs disagree, the later one here wins. */
+/* When labels disagree, the later value in this list wins. */
 enum sw_sharing {
     SW_SHARING_NONE,
     SW_SHARING_UNKNOWN,
@@ -54,31 +54,39 @@ struct sw_label_key sw_resource_label(const char *resource, const char *property
 /* What one node label says about the sharing of `resource`. */
 enum sw_sharing sw_label_sharing(const char *resource, const char *key, const char *value);
 
-/* The strongest sign among them. */
+/* The strongest sharing that any of the labels shows. */
 enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource);
 
-/* Adds the labels that mark `resource` as shared on any node, now or later. */
-void sw_add_sharing_labels(sw_selector_term *marks, struct sw_arena *arena, const char *resource);
+/* The strategy labels, with the values that show `resource` as shared on any node, now or later. */
+sw_selector_term sw_strategy_labels(const char *resource, struct sw_arena *arena);
 
-/* A pod there holds a whole card only so that pods which ask for fractions may use it. */
+/* Do pods in this namespace hold whole GPUs only so that pods which ask for fractions can use them?
+ */
 bool sw_namespace_reserves_gpus(const char *namespace);
 
-/* One way for a pod to ask for part of a card. */
-struct sw_fraction_key {
-    const char *name; /* a resource, or a pod annotation */
-    const char *mechanism;
-    bool is_annotation;
-    enum sw_fraction_unit {
-        SW_FRACTION_OF_ONE,
-        SW_FRACTION_PERCENT,
-        SW_FRACTION_MIB,
-        SW_FRACTION_ANY, /* the unit is a setting of the cluster: no amount is surely whole */
+/* A resource or an annotation with which a pod asks a sharing mechanism for GPUs. */
+struct sw_mechanism_key {
+    const char *mechanism, *name;
+    enum sw_key_place {
+        SW_KEY_RESOURCE,   /* in a container's limits, and nodes advertise it */
+        SW_KEY_LIMIT,      /* in a container's limits, beside a resource that picks the node */
+        SW_KEY_ANNOTATION, /* on the pod */
+    } place;
+    enum sw_key_unit {
+        SW_AMOUNT_GPUS,     /* a count of GPUs; all the other units ask for part of one */
+        SW_AMOUNT_FRACTION, /* 1 is a whole GPU */
+        SW_AMOUNT_PERCENT,
+        SW_AMOUNT_MIB,
+        SW_AMOUNT_UNKNOWN, /* the cluster sets the unit, so any amount counts as a part */
     } unit;
 };
 
-/* NULL if `name` is no such key. */
-const struct sw_fraction_key *sw_fraction_key_find(const char *name, bool is_annotation);
+extern const struct sw_mechanism_key sw_mechanism_keys[];
+extern const size_t sw_mechanism_key_count;
+
+/* Finds a key that asks for part of a GPU. NULL if `name` is no such key. */
+const struct sw_mechanism_key *sw_fraction_key_find(const char *name, bool is_annotation);
 
 /* The part of a GPU that `amount` asks for, up to 1. Every mechanism takes 0 to mean no limit. It
  * is NaN if the amount cannot be read, or depends on a `gpu_mib` that is 0 for unknown. */
-double sw_fraction_share(const struct sw_fraction_key *key, const char *amount, int64_t gpu_mib);
+double sw_fraction_share(const struct sw_mechanism_key *key, const char *amount, int64_t gpu_mib);

@@ -42,7 +42,7 @@ struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_worklo
         const char *dash = strrchr(owner.name, '-');
 
         top_kind = sw_labels_get(labels, "rollouts-pod-template-hash") ? "Rollout" : "Deployment";
-        top_length = *hash && dash && sw_streq(dash + 1, hash)
+        top_length = sw_is_set(hash) && dash && sw_streq(dash + 1, hash)
                          ? (size_t)(dash - owner.name)
                          : strip(owner.name, length, &template_hash);
     } else if (sw_streq(owner.kind, "Job")) {
@@ -57,15 +57,19 @@ struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_worklo
     return (struct sw_workload){sw_arena_text(arena, owner.kind), sw_arena_text(arena, owner.name)};
 }
 
-static bool is_cut_from(const char *workload, const char *pod_name)
+/* Is this a generated name that Kubernetes shortened, because the workload's name is long? */
+static bool is_truncated_name(const char *workload, const char *pod_name)
 {
     size_t length = strlen(workload);
 
-    return strlen(pod_name) == MAX_GENERATED_BASE + RANDOM_SUFFIX_LENGTH &&
-           strncmp(pod_name, workload, SW_MIN(length, (size_t)MAX_GENERATED_BASE)) == 0 &&
-           (length >= MAX_GENERATED_BASE ||
-            (pod_name[length] == '-' &&
-             !pod_name[length + 1 + strspn(pod_name + length + 1, RANDOM DIGITS)]));
+    if (strlen(pod_name) != MAX_GENERATED_BASE + RANDOM_SUFFIX_LENGTH ||
+        strncmp(pod_name, workload, SW_MIN(length, (size_t)MAX_GENERATED_BASE)) != 0)
+        return false;
+    if (length >= MAX_GENERATED_BASE)
+        return true;
+
+    const char *generated = pod_name + length + 1;
+    return pod_name[length] == '-' && strspn(generated, RANDOM DIGITS) == strlen(generated);
 }
 
 bool sw_workload_names_pod(struct sw_workload workload, const char *pod_name)
@@ -77,7 +81,7 @@ bool sw_workload_names_pod(struct sw_workload workload, const char *pod_name)
     if (sw_streq(workload.kind, "StatefulSet"))
         return strip(pod_name, length, &ordinal) == wanted &&
                sw_startswith(pod_name, workload.name);
-    if (is_cut_from(workload.name, pod_name))
+    if (is_truncated_name(workload.name, pod_name))
         return true;
 
     length = strip(pod_name, length, &random_suffix);

@@ -4,12 +4,12 @@
 
 #include "shared/model/pod.h"
 
-/* `owner` is the pod's controller, and `labels` are the pod's. Nothing given is kept. */
+/* `owner` is the pod's controller, and `labels` are the pod's. The result copies what it needs. */
 struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_workload owner,
                                         const sw_labels *labels);
 
 /* Would this workload's controller give a pod this name? "api" never matches a pod of "api-v2". */
 bool sw_workload_names_pod(struct sw_workload workload, const char *pod_name);
 
-/* For a pod that is gone, of a workload that is gone too. */
+/* Guesses from a pod's name alone, for when both the pod and its workload have been deleted. */
 struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_name);

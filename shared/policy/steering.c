@@ -84,9 +84,8 @@ static const struct sw_label *pool_label(const struct sw_cluster_state *cluster,
 static void exclude_by_labels(struct steering *steering, const char *resource)
 {
     const struct sw_cluster_state *cluster = steering->input->cluster;
-    sw_selector_term strategies = {0};
+    const sw_selector_term strategies = sw_strategy_labels(resource, steering->arena);
 
-    sw_add_sharing_labels(&strategies, steering->arena, resource);
     SW_EACH (strategy, strategies)
         SW_EACH (value, strategy->values)
             exclude_label(steering, strategy->key, *value);
