@@ -22,8 +22,8 @@ static void fetch_unknown_nodes(struct sw_request_context *ctx, struct sw_args *
             sw_context_prepare_node(ctx, args->pod, offered->name);
 }
 
-/* Equivalent nodes get the same result, so we keep the last one for each first byte of a
- * fingerprint. */
+/* Equivalent nodes get the same result, so we cache results by the first byte of the fingerprint.
+ */
 struct recent_results {
     const struct sw_node_info *nodes[UCHAR_MAX + 1];
     const struct sw_rule *rules[UCHAR_MAX + 1];
@@ -62,8 +62,7 @@ static void filter_nodes(struct sw_request_context *ctx, struct sw_args *args, e
         if (!refused_by[i] && input.replica_cap != SW_NO_CAP)
             replicas = SW_MAX(replicas, sw_share_on_node(&input, node).replicas);
     }
-    /* The scheduler does not say which node it picks, so reserve the most that the pod could hold.
-     */
+    /* We are not told which node is picked, so reserve the most that the pod could hold. */
     if (verb == SW_VERB_FILTER)
         sw_context_reserve(ctx, &input, replicas);
 }

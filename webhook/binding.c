@@ -23,8 +23,7 @@ static bool find_pod(struct sw_review *review, const char *uid, const struct sw_
 }
 
 /* The scheduler copies our message to the pod and to an event, so a count that changed each time
- * would cause two writes for every retry. This rounds a count above 1 down to 2, 10, 100 and so on.
- */
+ * would cause two writes for every retry. So a count above 1 is rounded down to 2, 10, 100, ... */
 static size_t round_down(size_t count)
 {
     size_t round = 10;

@@ -46,8 +46,7 @@ static void log_finding(const struct sw_review *review, const char *subject,
     sw_metric_add(&findings_total,
                   SW_TEXTS(subject, finding->rule, sw_mode_names[finding->mode], outcome), 1);
 
-    /* A controller retries under a new pod name each time, so the rate limit leaves the name out.
-     */
+    /* A controller retries under a new pod name each time, so the rate limit ignores the name. */
     sw_buf_printf(&topic, "%s %s %s %s", outcome, subject, review->namespace, finding->message);
     sw_log_limited(SW_LOG_INFO, topic.data, "%s %s %s/%s: %s", outcome, review->kind,
                    review->namespace, review->name, finding->message);

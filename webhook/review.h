@@ -46,8 +46,7 @@ typedef void sw_reviewer(struct sw_review *review);
 enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request *request,
                                 struct sw_reply *reply, sw_reviewer *reviewer);
 
-/* Decodes `at`, which is the review's object or old object, as a pod. Returns NULL with the error
- * recorded. */
+/* Decodes the review's object or old object as a pod. Returns NULL with the error recorded. */
 SW_MUST_USE const struct sw_pod *sw_review_pod(const struct sw_review *review,
                                                const struct sw_json *at);
 

@@ -1,5 +1,4 @@
-/* validate.h: POST /validate, which judges new pods, ephemeral containers, bindings and workloads.
- */
+/* validate.h: POST /validate, which judges pods, ephemeral containers, bindings and workloads. */
 #pragma once
 
 #include "webhook/review.h"

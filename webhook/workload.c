@@ -3,8 +3,7 @@
 #include "shared/codec/pod.h"
 #include "webhook/record.h"
 
-/* The JSON values on the way to a template. Each points at its parent, so do not copy the struct.
- */
+/* The JSON values on the way to a template. Each points at its parent, so never copy this. */
 struct template_path {
     struct sw_json spec, job, job_spec, template, pod_spec;
 };
@@ -50,8 +49,7 @@ void sw_review_workload(struct sw_review *review)
     SW_EACH (original, pod_verdict.findings) {
         struct sw_finding finding = *original;
 
-        /* A full cap never denies a workload: its pods can wait for room, as they do for a quota.
-         */
+        /* A full cap never denies a workload, since its pods can wait as they do for a quota. */
         if (finding.outcome == SW_OUTCOME_DENIED &&
             (!may_deny || sw_rule_find(finding.rule)->is_temporary)) {
             finding.outcome = SW_OUTCOME_WARNED;

@@ -1,5 +1,4 @@
-/* workload.h: judges a workload's pod template, so that its author sees the verdict at `kubectl
- * apply`. */
+/* workload.h: judges a workload's pod template, so that `kubectl apply` shows the verdict. */
 #pragma once
 
 #include "webhook/review.h"

@@ -41,7 +41,6 @@ void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key)
 /* Drops every object of an optional kind that the API server no longer serves. */
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind);
 
-/* Call it before any reader starts. Without one, an object that the cache lacks counts as not
- * existing. */
+/* Call it before any reader starts. Without one, what the cache lacks counts as absent. */
 void sw_cache_set_fetcher(struct sw_cache *cache, struct sw_fetcher fetcher);
 const struct sw_fetcher *sw_cache_fetcher(const struct sw_cache *cache);

@@ -35,16 +35,14 @@ void sw_context_close(struct sw_request_context *ctx);
  * are no longer valid. */
 bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const char *key);
 
-/* Fetches whichever of the pod's namespace, claims, their classes and named node the state lacks.
- */
+/* Fetches the pod's namespace, claims, device classes and named node, if the state lacks them. */
 void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod);
 
 /* Fetches a node if the state lacks it, or does not show it with the pod's resources. */
 void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,
                              const char *name);
 
-/* Call it after all fetching. Under a replica cap it locks the reservations until the context
- * closes. */
+/* Call it after all fetching. Under a cap, it locks the reservations until the context closes. */
 struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
                                                const struct sw_pod *pod, enum sw_stage stage);
 

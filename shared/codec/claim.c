@@ -4,14 +4,6 @@
 
 #define GPU_DRIVER "gpu.nvidia.com"
 
-static struct sw_claim *claim_new(const struct sw_json *object, const char *namespace)
-{
-    struct sw_claim *claim = sw_decode_new(sizeof *claim, object, namespace);
-
-    claim->extended_resource = "";
-    return claim;
-}
-
 /* The API server does not check a driver's parameters, so they may have any type. What we cannot
  * read counts as sharing. */
 static enum sw_sharing strategy_in(const struct sw_json *opaque)
@@ -52,8 +44,11 @@ static void add_class(struct sw_claim *claim, const struct sw_json *request)
         *SW_PUSH(arena, claim->device_classes) = name;
 }
 
-static void *decode_spec(struct sw_claim *claim, const struct sw_json *parent)
+/* `parent` holds the claim's spec. It is `object` itself, or a template's spec. */
+static void *decode_claim(const struct sw_json *object, const struct sw_json *parent,
+                          const char *namespace)
 {
+    struct sw_claim *claim = sw_decode_new(sizeof *claim, object, namespace);
     const struct sw_json spec = sw_json_get(parent, "spec"),
                          devices = sw_json_get(&spec, "devices");
     const struct sw_json requests = sw_json_get(&devices, "requests");
@@ -68,24 +63,25 @@ static void *decode_spec(struct sw_claim *claim, const struct sw_json *parent)
             add_class(claim, &choice);
     }
     decode_config(claim, &devices);
+    claim->extended_resource = "";
     return claim;
 }
 
 void *sw_claim_decode(const struct sw_json *object, const char *namespace)
 {
-    return decode_spec(claim_new(object, namespace), object);
+    return decode_claim(object, object, namespace);
 }
 
 void *sw_claim_template_decode(const struct sw_json *object, const char *namespace)
 {
     const struct sw_json spec = sw_json_get(object, "spec");
 
-    return decode_spec(claim_new(object, namespace), &spec);
+    return decode_claim(object, &spec, namespace);
 }
 
 void *sw_device_class_decode(const struct sw_json *object, const char *namespace)
 {
-    struct sw_claim *class = claim_new(object, namespace);
+    struct sw_claim *class = sw_decode_new(sizeof *class, object, namespace);
     const struct sw_json spec = sw_json_get(object, "spec"),
                          selectors = sw_json_get(&spec, "selectors");
 

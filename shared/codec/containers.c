@@ -133,8 +133,7 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
         add_bypass(decoder, SW_BYPASS_ENVIRONMENT, container, devices);
 }
 
-/* It matches anywhere in the path, since "//var/run/./" and "/var/lib/../run" name the same folder.
- */
+/* It matches anywhere in a path, as "//var/run/./" and "/var/lib/../run" are the same folder. */
 static void decode_mounts(const struct decoder *decoder, const struct sw_json *item,
                           const char *container)
 {
@@ -168,8 +167,7 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
     }
 }
 
-/* How many GPUs the pod takes a part of. A resource such as Aliyun's gpu-mem is not a count of
- * GPUs. */
+/* How many GPUs the pod takes a part of. Aliyun's gpu-mem counts memory, so it is left out. */
 static int64_t count_fraction_gpus(const struct sw_gpu_spec *gpu, const struct sw_json *annotations)
 {
     int64_t gpus = 0, annotated = 0;

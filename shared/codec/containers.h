@@ -1,5 +1,4 @@
-/* containers.h: finds every way in which a pod's containers and annotations take GPUs. Only pod.c
- * uses it. */
+/* containers.h: finds every way in which containers and annotations take GPUs, for pod.c. */
 #pragma once
 
 #include "shared/json/field_mask.h"

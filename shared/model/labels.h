@@ -1,5 +1,4 @@
-/* labels.h: label sets, and the parts of a pod that choose nodes. They match as they do in
- * kube-scheduler. */
+/* labels.h: labels, selectors, taints and tolerations, which match as they do in kube-scheduler. */
 #pragma once
 
 #include "shared/base/arena.h"

@@ -4,8 +4,7 @@
 
 #include "shared/model/inventory.h"
 
-/* For this long, an unlabelled GPU node's sharing is unknown, since its labels may be on their way.
- */
+/* An unlabelled GPU node's sharing is unknown for this long, as its labels may be on their way. */
 #define SW_UNKNOWN_SECONDS 120
 
 struct sw_node_info {
@@ -30,8 +29,7 @@ struct sw_node_info {
     const struct sw_settings *settings;
 };
 
-/* `previous`, which may be NULL, is the last info made for this node. Both functions take their own
- * references. */
+/* `previous` is the last info made for this node, or NULL. Both take their own references. */
 struct sw_node_info *sw_node_info_new(const struct sw_node *node,
                                       const struct sw_node_info *previous,
                                       const struct sw_settings *settings, int64_t now);
@@ -41,8 +39,7 @@ struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
 /* NULL if it does not advertise the resource. */
 const struct sw_gpu_resource *sw_node_resource(const struct sw_node_info *node, const char *name);
 
-/* How the resource is shared at `now`. An unlabelled one counts as whole from `unknown_until` on.
- */
+/* How the resource is shared at `now`. An unlabelled one counts as whole after a while. */
 enum sw_sharing sw_resource_sharing(const struct sw_node_info *node,
                                     const struct sw_gpu_resource *resource, int64_t now);
 
@@ -54,8 +51,7 @@ const char *sw_node_pool_name(const struct sw_node_info *node);
 
 bool sw_node_has_mig(const struct sw_node_info *node);
 
-/* Are they equivalent? Then they have the same GPUs, taints and labels, apart from labels such as
- * the hostname. */
+/* Do they have the same GPUs, taints and labels, apart from labels such as the hostname? */
 bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b);
 
 /* The stated memory of a slice of this profile, or of a GPU for "". NaN if unknown. */

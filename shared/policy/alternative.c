@@ -63,8 +63,7 @@ static struct alternative find(const struct sw_policy_input *input, const struct
     return best;
 }
 
-/* Would a selector for this label of the alternative exclude every node that shares its resource?
- */
+/* Would selecting the alternative by this label exclude every node that shares its resource? */
 static bool separates(const struct sw_policy_input *input, const struct alternative *alternative,
                       const char *key)
 {

@@ -15,12 +15,11 @@ struct sw_rule {
     enum sw_mode default_mode;
     bool is_temporary; /* the same pod may pass later, with nothing changed in it */
 
-    /* The namespaces where it is off unless the config names them. Use SW_TEXTS, or leave it NULL.
-     */
+    /* The namespaces where it is off unless the config names them, as SW_TEXTS. May be NULL. */
     const char *const *off_in;
 
-    /* Why the filter refuses a node. The scheduler groups equal reasons and garbles per cent signs.
-     */
+    /* The filter's reason for refusing a node. It must have no "%", which the scheduler garbles.
+     * It is the same for every node, so that the scheduler can count them together. */
     const char *node_reason;
 
     /* Returns true if the pod would break the rule on `node`, and then fills in `violation`. */

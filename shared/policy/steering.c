@@ -65,8 +65,7 @@ static int specificity(const struct sw_label *label)
     return strstr(label->key, "kubernetes.io/") || strstr(label->key, "karpenter.") ? 0 : 1;
 }
 
-/* A term cannot express "not all of these labels", so this picks one label to stand for the pool.
- */
+/* A term cannot express "not all of these labels", so one label must stand for the pool. */
 static const struct sw_label *pool_label(const struct sw_cluster_state *cluster,
                                          const struct sw_declared_pool *pool, const char *resource)
 {
@@ -178,8 +177,7 @@ sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input, str
     input = &permanent;
     steering.input = input;
 
-    /* A pod can gain tolerations and a node can lose its taints, so tainted nodes are excluded too.
-     */
+    /* A pod can gain tolerations and a node can lose its taints, so exclude tainted nodes too. */
     const sw_candidates selected = sw_candidates_selected(input->cluster, input->pod, arena);
     SW_EACH (candidate, selected)
         if (is_refused(input, candidate))

@@ -45,19 +45,6 @@ static bool is_enforced(const struct sw_policy_input *input, const struct sw_rul
     return outcome_of(input, rule) == SW_OUTCOME_DENIED;
 }
 
-/* Unless the violation is `unavoidable`, an enforced rule only warns. */
-static void add_finding(struct sw_verdict *verdict, const struct sw_policy_input *input,
-                        const struct sw_tally *tally, bool unavoidable)
-{
-    struct sw_finding finding = sw_wording_finding(input, tally, unavoidable, &verdict->arena);
-
-    finding.mode = mode_of(input, tally->rule);
-    finding.outcome = outcome_of(input, tally->rule);
-    if (!unavoidable)
-        finding.outcome = SW_MIN(finding.outcome, SW_OUTCOME_WARNED);
-    sw_verdict_add(verdict, finding);
-}
-
 static struct sw_tally count_violations(const struct sw_policy_input *input,
                                         const struct sw_rule *rule, const sw_candidates *candidates,
                                         struct sw_arena *arena)
@@ -114,6 +101,34 @@ static int64_t most_replicas(const struct sw_policy_input *input, const sw_candi
     return most;
 }
 
+/* Checks every rule on the candidates. `chosen` is the only one, or NULL if no node is chosen yet.
+ */
+static void judge(struct sw_verdict *verdict, const struct sw_policy_input *input,
+                  const sw_candidates *candidates, const struct sw_node_info *chosen)
+{
+    bool reports_unknown = !chosen || input->stage != SW_STAGE_AUDIT;
+
+    for (size_t i = 0; i < sw_rule_count; i++) {
+        const struct sw_rule *rule = sw_rules[i];
+        struct sw_tally tally = count_violations(input, rule, candidates, &verdict->arena);
+
+        if (tally.broken == 0 &&
+            !(tally.unknown > 0 && reports_unknown && is_enforced(input, rule)))
+            continue;
+        tally.chosen = chosen;
+
+        bool unavoidable =
+            chosen || (tally.broken == tally.nodes && !may_find_other_nodes(input, rule));
+        struct sw_finding finding = sw_wording_finding(input, &tally, unavoidable, &verdict->arena);
+        finding.mode = mode_of(input, rule);
+        finding.outcome = outcome_of(input, rule);
+        if (finding.outcome == SW_OUTCOME_DENIED && !unavoidable)
+            finding.outcome = SW_OUTCOME_WARNED;
+        sw_verdict_add(verdict, finding);
+    }
+    verdict->replicas = most_replicas(input, candidates);
+}
+
 struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
 {
     static const struct sw_node_info *const as_asked = &sw_node_as_asked;
@@ -124,19 +139,10 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     /* With no candidate, the pod is judged by the sharing that it asks for itself. */
     if (has_none)
         *SW_PUSH(&verdict.arena, candidates) = (struct sw_candidate){&as_asked, 1};
-
-    for (size_t i = 0; i < sw_rule_count; i++) {
-        const struct sw_tally tally =
-            count_violations(input, sw_rules[i], &candidates, &verdict.arena);
-
-        if (tally.broken > 0 || (tally.unknown > 0 && is_enforced(input, tally.rule)))
-            add_finding(&verdict, input, &tally,
-                        tally.broken == tally.nodes && !may_find_other_nodes(input, tally.rule));
-    }
+    judge(&verdict, input, &candidates, NULL);
     if (has_none && !input->before && input->pod->gpu->demand.count > 0 &&
         verdict.outcome != SW_OUTCOME_DENIED)
         sw_verdict_add(&verdict, sw_wording_no_candidates(input, &verdict.arena));
-    verdict.replicas = most_replicas(input, &candidates);
     return verdict;
 }
 
@@ -146,15 +152,7 @@ struct sw_verdict sw_verdict_place(const struct sw_policy_input *input,
     const sw_candidates only = {&(struct sw_candidate){&node, 1}, 1};
     struct sw_verdict verdict = {0};
 
-    for (size_t i = 0; i < sw_rule_count; i++) {
-        struct sw_tally tally = count_violations(input, sw_rules[i], &only, &verdict.arena);
-
-        tally.chosen = node;
-        if (tally.broken > 0 ||
-            (tally.unknown > 0 && input->stage != SW_STAGE_AUDIT && is_enforced(input, tally.rule)))
-            add_finding(&verdict, input, &tally, true);
-    }
-    verdict.replicas = most_replicas(input, &only);
+    judge(&verdict, input, &only, node);
     return verdict;
 }
 
