@@ -23,7 +23,7 @@ find = $(sort $(shell find $1 -name '$2'))
 SOURCE_FOLDERS := shared certs webhook extender server cli
 SOURCES := $(call find,$(SOURCE_FOLDERS),*.c)
 TEST_SOURCES := $(call find,tests,*.c)
-C_FILES := $(call find,$(SOURCE_FOLDERS) tests,*.[ch])
+C_FILES := $(call find,$(SOURCE_FOLDERS) scripts tests,*.[ch])
 E2E_TESTS := $(call find,tests,*.bats)
 SCRIPTS := .ci/run $(call find,scripts tests,*.sh) $(call find,scripts tests,*.bash) $(E2E_TESTS)
 MAKE_FRAGMENTS := $(call find,scripts tests,*.mk)
@@ -67,7 +67,7 @@ lint: ## Run clang-format, clang-tidy, shellcheck and the check of includes
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck --external-sources $(SCRIPTS)
 	@scripts/check-includes.sh
-	+@$(SUBMAKE) -k $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
+	+@$(SUBMAKE) -k $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 typecheck: deps ## Compile the source with warnings as errors
 	+@$(SUBMAKE) -s BUILD=$(BUILD)/typecheck CFLAGS='$(CFLAGS) -Werror' all

@@ -26,7 +26,7 @@ shared/telemetry
 shared/report
 certs webhook extender
 server
-cli'
+cli scripts'
 
 # These do no I/O, read no clock and know no JSON.
 PURE='^shared/(model|policy|engine)/'

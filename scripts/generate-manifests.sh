@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
-# Writes the files in manifests/ that are made from others. With --check, fails if one is out of date.
+# Writes the files in manifests/ that are made from others, and deletes those that no longer are.
+# Usage: scripts/generate-manifests.sh [--check]
+# With --check it changes nothing, and fails if any of them is out of date.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -8,24 +10,28 @@ source scripts/lib/common.sh
 # shellcheck source=scripts/lib/tools.sh
 source scripts/lib/tools.sh
 
-helm=$(find_tool helm) || die "Helm is missing; scripts/setup.sh helm installs it"
+[[ $* == '' || $* == --check ]] || die "usage: $0 [--check]"
+scripts/setup.sh build
+scripts/setup.sh helm
+helm=$(find_tool helm)
 scratch=$(mktemp -d)
 out=$scratch/manifests
 trap 'rm -r "$scratch"' EXIT
 
-# generated FILE SOURCE: heads standard input, and keeps it for manifests/FILE.
+# generated FILE SOURCE: keeps standard input for manifests/FILE, under a line that names its source.
 generated() {
     mkdir -p "$out/$(dirname "$1")"
     { echo "# Generated from manifests/$2 by \`make manifests\`. Do not edit." && cat; } >"$out/$1"
 }
 
-# render TEMPLATE-GLOB HELM-ARGUMENT...: versions of Helm order objects differently, and differ in
-# their blank lines, so this goes file by file.
+# render TEMPLATE-GLOB HELM-ARGUMENT...: it renders file by file and drops blank lines, because
+# versions of Helm differ in the order of objects and in blank lines.
 render() {
     rm -rf "$scratch/rendered"
     "$helm" template sliceward "$out/chart" --namespace sliceward --kube-version "$KUBERNETES_VERSION" \
         --output-dir "$scratch/rendered" "${@:2}" >/dev/null
-    find "$scratch/rendered" -name "$1" -print0 | LC_ALL=C sort -z | xargs -0 sed -e '/^# Source: /d' -e '/^$/d'
+    find "$scratch/rendered" -name "$1" -print0 | LC_ALL=C sort -z | xargs -0 sed '/^# Source: /d' | grep . ||
+        die "the chart renders no $1"
 }
 
 # webhook_example TEMPLATE HELM-ARGUMENT...: for a sliceward that runs outside the cluster.
@@ -36,34 +42,40 @@ webhook_example() {
         sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
 }
 
-# rows_of TABLE: the rows of that array in dialect.c, one to a line, however they are wrapped there.
-rows_of() {
-    sed -n "/ $1\[\] = {\$/,/^};/p" shared/model/sharing.c | tr -d '\n' | grep -oE '\{"[^}]*\}|"[^"]*",' | tr -s ' ' ||
-        die "shared/model/sharing.c has no table $1"
+# list NAME QUOTE: one of the lists from print-tables, such as ['a', 'b'].
+list() { echo "[$(sed -n "s/^$1 \(.*\)/$2\1$2/p" "$scratch/tables" | LC_ALL=C sort -u | paste -sd , | sed 's/,/, /g')]"; }
+
+# define_lists SOURCE QUOTE NAME...: a file of Helm templates, with one for each list.
+define_lists() {
+    local name
+    echo "{{/* Generated from $1 by \`make manifests\`. Do not edit. */}}"
+    for name in "${@:3}"; do
+        printf '{{- define "sliceward.%s" -}}\n%s\n{{- end }}\n' "$name" "$(list "$name" "$2")"
+    done
 }
 
-as_cel_list() { echo "[$(cut -d '"' -f 2 | LC_ALL=C sort -u | sed "s/.*/'&'/" | paste -sd ,)]"; }
-define() { printf '{{- define "sliceward.%s" -}}\n%s\n{{- end }}\n' "$1" "$2"; }
-
-# What makes the API server send us a pod of another dialect than NVIDIA's.
-dialects() {
-    local resources fractions
-    resources=$(rows_of other_gpu_resources)
-    fractions=$(rows_of fraction_keys)
-    echo '{{/* Generated from shared/model/sharing.c by "make manifests". Do not edit. */}}'
-    define dialectResources "$(printf '%s\n' "$resources" "$fractions" | sed '/, true,/d' | as_cel_list)"
-    define fractionAnnotations "$(sed -n '/SW_FRACTION_MIB/!{/, true,/p}' <<<"$fractions" | as_cel_list)"
-    define memoryAnnotations "$(sed -n '/, true, SW_FRACTION_MIB/p' <<<"$fractions" | as_cel_list)"
+# generated_files FOLDER: the files there whose first line says that this script wrote them.
+generated_files() {
+    (cd "$1" && find . -type f -exec awk 'FNR == 1 && /Generated from .* by .make manifests./ { print substr(FILENAME, 3) }' {} +)
 }
 
+# It is built in a folder of its own, since another make may be running in build/.
+make -s BUILD="$scratch" CFLAGS=-O0 "$scratch/print-tables"
+"$scratch/print-tables" >"$scratch/tables"
+
+# The new chart starts as a copy of the files that are written by hand.
 mkdir -p "$out"
 cp -r manifests/chart "$out/chart"
-dialects >"$out/chart/templates/_dialects.tpl"
+generated_files "$out" | (cd "$out" && xargs -r -d '\n' rm)
 
-# The chart names every rule on one line of each of these files.
-rules=$(sed -n 's/^ *\.id = \(".*"\),$/\1/p' shared/policy/rules/*.c | LC_ALL=C sort | paste -sd ' ')
-sed "/\"multi-replica\"/s/range list .* -}}/range list $rules -}}/" manifests/chart/templates/_helpers.tpl >"$out/chart/templates/_helpers.tpl"
-sed "/\"multi-replica\"/s/\[.*\]/[${rules// /, }]/" manifests/chart/values.schema.json >"$out/chart/values.schema.json"
+define_lists shared/model/sharing.c "'" mechanismResources fractionAnnotations memoryAnnotations \
+    >"$out/chart/templates/_sharing-mechanisms.tpl"
+define_lists shared/policy/rule.c '"' rules >"$out/chart/templates/_rules.tpl"
+
+# JSON cannot include a file, so the schema is written by hand but for the line after this comment.
+marker='make manifests writes the next line'
+grep -q "$marker" "$out/chart/values.schema.json" || die "values.schema.json has lost the comment \"$marker\""
+sed -i "/$marker/{n;s/[^ ].*/\"enum\": $(list rules '"')/}" "$out/chart/values.schema.json"
 
 # A chart must hold its CRDs, and Helm complains of a link at every use.
 for file in manifests/crds/*.yaml; do
@@ -76,10 +88,19 @@ webhook_example validating-webhook.yaml --set validation.enabled=false,fullnameO
     generated examples/binding-guard.yaml chart
 webhook_example mutating-webhook.yaml | generated examples/steering-webhook.yaml chart
 
+mapfile -t stale < <(LC_ALL=C comm -23 <(generated_files manifests | LC_ALL=C sort) <(generated_files "$out" | LC_ALL=C sort))
+
 if [[ ${1:-} != --check ]]; then
     cp -r "$out/." manifests
+    rm -f "${stale[@]/#/manifests/}"
     exit
 fi
+
+problems=("${stale[@]/%/ is no longer generated}")
 while read -r file; do
-    diff -u "manifests/$file" "$out/$file" || die "manifests/$file is out of date; run make manifests"
+    diff -uN "manifests/$file" "$out/$file" || problems+=("$file is out of date")
 done < <(find "$out" -type f -printf '%P\n')
+if ((${#problems[@]} > 0)); then
+    printf 'manifests/%s\n' "${problems[@]}" >&2
+    die "run make manifests"
+fi

@@ -26,9 +26,11 @@ rootfs: $(BUILD)/sliceward ## Assemble the image's files in build/rootfs (ROOTFS
 	$(if $(filter $(BUILD)/rootfs,$(ROOTFS)),@rm -rf $(BUILD)/rootfs)
 	@scripts/make-rootfs.sh $< '$(ROOTFS)'
 
-manifests: ## Regenerate the manifests that are made from the chart and the CRDs
-	@scripts/setup.sh helm
-	@scripts/generate-manifests.sh
+manifests: ## Regenerate the manifests that are made from the source, the chart and the CRDs
+	+@scripts/generate-manifests.sh
+
+$(BUILD)/print-tables: $(BUILD)/scripts/print-tables.o $(filter $(foreach layer,base model policy,$(BUILD)/shared/$(layer)/%),$(OBJECTS))
+	$(LINK)
 
 $(BUILD)/share/man/man1/sliceward.1: HELP_FORMAT = man
 $(BUILD)/share/bash-completion/completions/sliceward: HELP_FORMAT = bash

@@ -9,8 +9,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# A first rollout that cannot hurt: every rule only audits, whatever `config` says, no pod is
-# changed, and every webhook entry fails open.
+# Use this for a safe first rollout. Every rule only audits, whatever `config` says, no pod is
+# changed, and every webhook fails open.
 auditOnly: false
 
 # sliceward's config file; docs/configuration.md has its keys.
@@ -33,16 +33,16 @@ steering:
 webhooks:
   # The webhooks see nothing in these namespaces, nor in the release's own unless that is "default".
   exemptNamespaces: [kube-system, gpu-operator, nvidia-gpu-operator]
-  # For pods that ask for a GPU. Fail: they cannot be created while sliceward is down.
+  # For pods that ask for a GPU. With Fail, they cannot be created while sliceward is down.
   failurePolicy: Fail
   timeoutSeconds: 10
-  # For every entry that fails open.
+  # For every webhook that fails open.
   failOpenTimeoutSeconds: 3
 
 tls:
   # managed:     sliceward makes and renews a CA and certificates, and fills in caBundle.
   # certManager: cert-manager does.
-  # secret:      you do.
+  # secret:      you provide a Secret.
   mode: managed
   certManager:
     # An issuer that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}.
@@ -65,7 +65,7 @@ scheduler:
   enabled: false
   # What pods put in spec.schedulerName.
   name: sliceward
-  # Sends it the GPU pods that name no other scheduler. Needs steering.
+  # Sends GPU pods that name no other scheduler to this one. Needs steering.
   routeGpuPods: false
   replicas: 2
   image:
@@ -83,7 +83,7 @@ admissionPolicy:
 
 networkPolicy:
   enabled: false
-  # NetworkPolicyPeers that may reach each port; empty means any. The first must take in the API server.
+  # NetworkPolicyPeers that may reach each port; empty means any. httpsFrom must include the API server.
   httpsFrom: []
   metricsFrom: []
   # NetworkPolicyEgressRules; empty means no limit. Allow DNS, the API server and Prometheus.
@@ -103,6 +103,7 @@ monitoring:
     enabled: false
     labels: {grafana_dashboard: "1"}
 
+# The number of sliceward instances.
 replicas: 2
 resources:
   requests: {cpu: 100m, memory: 128Mi}

@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
   annotations:
-    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
 webhooks:
   # A Binding does not say whether its pod has a GPU, so this sees every pod and must fail open.

@@ -16,8 +16,9 @@ metadata:
 data:
   whole: |
     version: v1
-  # Renamed to nvidia.com/gpu.shared, replicas go only to pods that ask for one, and a quota can
-  # tell them from cards. dcgm-exporter then needs NVIDIA_RESOURCE_NAMES=nvidia.com/gpu.shared.
+  # Replicas are renamed to nvidia.com/gpu.shared, so only pods that ask for one get one, and a
+  # quota can tell them from whole GPUs. dcgm-exporter then needs
+  # NVIDIA_RESOURCE_NAMES=nvidia.com/gpu.shared.
   shared: |
     version: v1
     sharing:

@@ -1,5 +1,5 @@
 # One team's share of the pools in pools.yaml. Where replicas are not renamed, a quota cannot tell
-# them from whole cards; use sliceward's replicaCap there.
+# them from whole GPUs; use sliceward's replicaCap there.
 apiVersion: v1
 kind: ResourceQuota
 metadata:

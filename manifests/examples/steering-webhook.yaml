@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
   annotations:
-    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
 webhooks:
   - name: steering.sliceward.io

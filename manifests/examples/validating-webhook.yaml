@@ -10,10 +10,10 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
   annotations:
-    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
 webhooks:
-  # Pods that certainly ask for a GPU. While sliceward is down these wait, and nothing else does.
+  # Pods that certainly ask for a GPU. Only these cannot be created while sliceward is down.
   - name: gpu-pods.sliceward.io
     clientConfig:
       url: "SLICEWARD_URL/validate"
@@ -36,7 +36,7 @@ webhooks:
           ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number'])))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage', 'aliyun.com/gpu-count', 'aliyun.com/gpu-mem', 'nvidia.com/gpucores', 'nvidia.com/gpumem', 'nvidia.com/gpumem-percentage', 'volcano.sh/vgpu-cores', 'volcano.sh/vgpu-memory', 'volcano.sh/vgpu-memory-percentage', 'volcano.sh/vgpu-number'])))
   # Pods that may reach a GPU in another way.
   - name: other-pods.sliceward.io
     clientConfig:
@@ -60,7 +60,7 @@ webhooks:
             ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']))))
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage', 'aliyun.com/gpu-count', 'aliyun.com/gpu-mem', 'nvidia.com/gpucores', 'nvidia.com/gpumem', 'nvidia.com/gpumem-percentage', 'volcano.sh/vgpu-cores', 'volcano.sh/vgpu-memory', 'volcano.sh/vgpu-memory-percentage', 'volcano.sh/vgpu-number']))))
       - name: may-reach-a-gpu
         expression: |-
           has(object.spec.resourceClaims) ||
@@ -94,7 +94,7 @@ webhooks:
             ['gpu-memory'].exists(key, pod.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']))) ||
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage', 'aliyun.com/gpu-count', 'aliyun.com/gpu-mem', 'nvidia.com/gpucores', 'nvidia.com/gpumem', 'nvidia.com/gpumem-percentage', 'volcano.sh/vgpu-cores', 'volcano.sh/vgpu-memory', 'volcano.sh/vgpu-memory-percentage', 'volcano.sh/vgpu-number']))) ||
             has(pod.spec.resourceClaims) ||
             pod.?metadata.?annotations.orValue({}).exists(key, key in ['gpu-memory'] || key.contains('cdi.k8s.io/')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,

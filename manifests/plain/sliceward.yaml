@@ -35,7 +35,7 @@ spec:
           key in ["metadata","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
         [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key,
           key in ["annotations","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
-    # sliceward.io/shared-gpu is the pod owner's demand for a GPU of its own.
+    # sliceward.io/shared-gpu belongs to the pod's owner, who uses it to ask for an unshared GPU.
     - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
       reason: Forbidden
       expression: |-
@@ -120,7 +120,7 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
   annotations:
-    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
 webhooks:
   - name: steering.sliceward.io
@@ -372,10 +372,10 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
   annotations:
-    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
 webhooks:
-  # Pods that certainly ask for a GPU. While sliceward is down these wait, and nothing else does.
+  # Pods that certainly ask for a GPU. Only these cannot be created while sliceward is down.
   - name: gpu-pods.sliceward.io
     clientConfig:
       service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
@@ -397,7 +397,7 @@ webhooks:
           ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number'])))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage', 'aliyun.com/gpu-count', 'aliyun.com/gpu-mem', 'nvidia.com/gpucores', 'nvidia.com/gpumem', 'nvidia.com/gpumem-percentage', 'volcano.sh/vgpu-cores', 'volcano.sh/vgpu-memory', 'volcano.sh/vgpu-memory-percentage', 'volcano.sh/vgpu-number'])))
   # Pods that may reach a GPU in another way.
   - name: other-pods.sliceward.io
     clientConfig:
@@ -420,7 +420,7 @@ webhooks:
             ['gpu-memory'].exists(key, object.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']))))
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage', 'aliyun.com/gpu-count', 'aliyun.com/gpu-mem', 'nvidia.com/gpucores', 'nvidia.com/gpumem', 'nvidia.com/gpumem-percentage', 'volcano.sh/vgpu-cores', 'volcano.sh/vgpu-memory', 'volcano.sh/vgpu-memory-percentage', 'volcano.sh/vgpu-number']))))
       - name: may-reach-a-gpu
         expression: |-
           has(object.spec.resourceClaims) ||
@@ -453,7 +453,7 @@ webhooks:
             ['gpu-memory'].exists(key, pod.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage','aliyun.com/gpu-count','aliyun.com/gpu-mem','nvidia.com/gpucores','nvidia.com/gpumem','nvidia.com/gpumem-percentage','volcano.sh/vgpu-cores','volcano.sh/vgpu-memory','volcano.sh/vgpu-memory-percentage','volcano.sh/vgpu-number']))) ||
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ['aliyun.com/gpu-core.percentage', 'aliyun.com/gpu-count', 'aliyun.com/gpu-mem', 'nvidia.com/gpucores', 'nvidia.com/gpumem', 'nvidia.com/gpumem-percentage', 'volcano.sh/vgpu-cores', 'volcano.sh/vgpu-memory', 'volcano.sh/vgpu-memory-percentage', 'volcano.sh/vgpu-number']))) ||
             has(pod.spec.resourceClaims) ||
             pod.?metadata.?annotations.orValue({}).exists(key, key in ['gpu-memory'] || key.contains('cdi.k8s.io/')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,

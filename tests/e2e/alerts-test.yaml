@@ -20,24 +20,24 @@ tests:
         eval_time: 75m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No sliceward replica is ready and scraped. If none is ready, GPU pods cannot be created."}
+            exp_annotations: {summary: "No sliceward instance is ready and scraped. If none is ready, GPU pods cannot be created."}
       - {alertname: SlicewardHasNoLeader, eval_time: 25m}
       - alertname: SlicewardHasNoLeader
         eval_time: 35m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "No replica holds the Lease, so the advice is going out of date."}
+            exp_annotations: {summary: "No sliceward instance holds the Lease, so the advice is going out of date."}
       - alertname: SlicewardCacheStale
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, kind: pods}
-            exp_annotations: {summary: A replica has heard nothing about pods for 20m 0s.}
+            exp_annotations: {summary: A sliceward instance has had no update on pods for 20m 0s.}
       - {alertname: SlicewardConfigRejected, eval_time: 20m}
       - alertname: SlicewardConfigRejected
         eval_time: 30m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "The config is bad. An earlier one is in force, and a new replica will not start."}
+            exp_annotations: {summary: "The config is invalid. An earlier one is in force, and a new instance will not start."}
       - {alertname: SlicewardCertificateNearExpiry, eval_time: 29m}
       - alertname: SlicewardCertificateNearExpiry
         eval_time: 50m

@@ -66,7 +66,7 @@ spec:
                         labels have not arrived is unknown, for two minutes at most.
                     resources:
                       type: array
-                      description: The GPU resources that the node offers.
+                      description: The GPU resources that the node advertises.
                       items:
                         type: object
                         required: [name, sharing]
@@ -80,11 +80,11 @@ spec:
                             description: Whether one unit of it is a replica of a shared device.
                           migProfile:
                             type: string
-                            description: The MIG profile behind it. Absent for whole cards.
+                            description: The MIG profile behind it. Absent for whole GPUs.
                           devices:
                             type: integer
                             format: int64
-                            description: The cards or MIG slices behind it.
+                            description: The GPUs or MIG slices behind it.
                           replicas:
                             type: integer
                             format: int64
@@ -132,7 +132,7 @@ spec:
                       minimum: 0
                       maximum: 100
                       description: >-
-                        The points by which the mean utilisation of the cards in use would rise,
+                        The percentage points by which the mean utilisation of the GPUs in use would rise,
                         with the workloads seen here packed into this layout.
                     confidence:
                       type: number
@@ -141,35 +141,35 @@ spec:
                       description: It reaches 1 with ten workloads and a day of history.
                     cardsFreed:
                       type: integer
-                      description: Cards in use today that this layout would leave empty.
+                      description: GPUs in use today that this layout would leave empty.
                     monthlySavingsUSD:
                       type: number
-                      description: What those cards cost. Absent if the node has no price.
+                      description: What those GPUs cost. Absent if the node has no price.
                     mixedLayout:
                       type: object
                       description: >-
-                        A MIG layout made to measure for the workloads here now. It is offered when
-                        some are displaced, or when it needs fewer cards than the uniform one.
+                        A MIG layout with a slice sized for each workload on the node now. It is offered
+                        when the uniform layout displaces workloads, or needs more GPUs.
                       properties:
-                        cardsFreed: {type: integer, description: Cards in use today that it would leave empty.}
+                        cardsFreed: {type: integer, description: GPUs in use today that it would leave empty.}
                         cards:
                           type: array
-                          description: The cards that it needs.
+                          description: The GPUs that it needs.
                           items:
                             type: object
                             properties:
-                              gpu: {type: integer, description: The card's index.}
+                              gpu: {type: integer, description: The GPU's index.}
                               slices:
                                 type: array
-                                description: Its MIG profiles. Empty for a card that stays whole.
+                                description: Its MIG profiles. Empty for a GPU that stays whole.
                                 items: {type: string}
                               workloads:
                                 type: array
-                                description: NAMESPACE/KIND/NAME of whom each slice, or the card, is for.
+                                description: NAMESPACE/KIND/NAME of the workload that gets each slice, or the whole GPU.
                                 items: {type: string}
                     displaced:
                       type: array
-                      description: Workloads that the layout cannot hold. They need whole cards, or another node.
+                      description: Workloads that the layout cannot hold. They need whole GPUs, or another node.
                       items:
                         type: object
                         required: [namespace, kind, name, reason]

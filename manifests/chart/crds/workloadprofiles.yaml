@@ -59,12 +59,12 @@ spec:
                     intensity:
                       type: string
                       enum: [low, medium, high]
-                      description: By its own p95 load, as a share of a whole card.
+                      description: Judged by its own p95 load, as a share of a whole GPU.
                     upperBound:
                       type: boolean
                       description: >-
-                        True on a shared GPU, where utilisation and memory are the whole card's
-                        and include its neighbours'.
+                        True on a shared GPU, where utilisation and memory are the whole GPU's
+                        and include the other pods on it.
                     model: {type: string, description: The GPU model that it runs on.}
                     migProfile:
                       type: string
@@ -73,11 +73,11 @@ spec:
                     gpusPerPod:
                       type: integer
                       format: int64
-                      description: Cards, slices or replicas that its largest pod holds.
+                      description: GPUs, slices or replicas that its largest pod holds.
                     gpus:
                       type: integer
                       format: int64
-                      description: Cards, slices or replicas that it holds now.
+                      description: GPUs, slices or replicas that it holds now.
                     samples: {type: integer, description: Five-minute steps that have data.}
                     utilizationP95:
                       type: number
@@ -122,13 +122,13 @@ spec:
                       description: The mean share of memory bandwidth in use, in per cent.
                     powerAvgWatts:
                       type: number
-                      description: The mean power of one of its cards, whoever else is on it.
+                      description: The mean power of one of its GPUs, including any other pods on it.
                     busyButDoesLittle:
                       type: boolean
                       description: Set when kernels run much of the time, but use little of the GPU.
                     suggestions:
                       type: array
-                      description: Alternatives, so their savings do not add up. Empty with under an hour of data.
+                      description: These are alternatives, so their savings do not add up. Empty with under an hour of data.
                       items:
                         type: object
                         required: [kind, message]

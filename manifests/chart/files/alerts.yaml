@@ -8,28 +8,28 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No sliceward replica is ready and scraped. If none is ready, GPU pods cannot be created.
+          summary: No sliceward instance is ready and scraped. If none is ready, GPU pods cannot be created.
 
       - alert: SlicewardHasNoLeader
         expr: max(sliceward_leader) == 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: No replica holds the Lease, so the advice is going out of date.
+          summary: No sliceward instance holds the Lease, so the advice is going out of date.
 
       - alert: SlicewardCacheStale
         expr: max by (kind) (sliceward_cache_age_seconds) > 600
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A replica has heard nothing about {{ $labels.kind }} for {{ $value | humanizeDuration }}.
+          summary: A sliceward instance has had no update on {{ $labels.kind }} for {{ $value | humanizeDuration }}.
 
       - alert: SlicewardConfigRejected
         expr: min(sliceward_config_last_reload_successful) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The config is bad. An earlier one is in force, and a new replica will not start.
+          summary: The config is invalid. An earlier one is in force, and a new instance will not start.
 
       - alert: SlicewardCertificateNearExpiry
         expr: min by (certificate) (sliceward_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
@@ -59,8 +59,8 @@ groups:
         annotations:
           summary: "Pods that have held an idle GPU for a day: {{ $value }}."
 
-  # dcgm-exporter may repeat a card's value for each pod, names the node Hostname or hostname, and
-  # may print a huge number for a blank. These records have one series for each card or MIG slice.
+  # dcgm-exporter may repeat a GPU's value for each pod, names the node Hostname or hostname, and
+  # may print a huge number for a blank. These records have one series for each GPU or MIG slice.
   - name: sliceward-gpus
     rules:
       - record: gpu:sliceward_utilization:percent
@@ -83,8 +83,8 @@ groups:
           count_values by (node, gpu, UUID) ("xid",
             label_join(DCGM_FI_DEV_XID_ERRORS > 0, "node", "", "Hostname", "hostname"))
 
-      # A card is shared if several pods report it, or if kube-state-metrics shows that its node
-      # advertises more GPUs than it has cards.
+      # A GPU is shared if several pods report it, or if kube-state-metrics shows that its node
+      # advertises more GPUs than it has.
       - alert: SharedGPUOverloaded
         expr: |-
           avg_over_time(gpu:sliceward_utilization:percent[15m]) > 90
@@ -108,7 +108,7 @@ groups:
         annotations:
           summary: GPU {{ $labels.gpu }} on {{ $labels.node }} has {{ $value | humanizePercentage }} of its memory in use.
 
-      # The exporter keeps the last code for good, so this fires for an hour after a code appears.
+      # The exporter keeps the last code permanently, so this fires for an hour after a code appears.
       # Codes that an application causes (13, 31, 43, 45, 68, 109) are left out.
       - alert: GPUHardwareXid
         expr: |-

@@ -1,4 +1,4 @@
-{{/* Short enough for "-scheduler" to follow. */}}
+{{/* The name is cut short enough for "-scheduler" to follow it. */}}
 {{- define "sliceward.name" -}}
 {{- $name := contains "sliceward" .Release.Name | ternary .Release.Name (print .Release.Name "-sliceward") -}}
 {{- .Values.fullnameOverride | default $name | trunc 53 | trimSuffix "-" -}}
@@ -13,7 +13,7 @@ app.kubernetes.io/name: sliceward
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* The rest of this file's templates that take a list take the root context first. */}}
+{{/* Where a template below takes a list, the first item is the root context. */}}
 
 {{/* Takes a component: server or scheduler. */}}
 {{- define "sliceward.selector" -}}
@@ -45,7 +45,7 @@ subjects:
     namespace: {{ (first .).Release.Namespace | quote }}
 {{- end }}
 
-{{/* These two are empty for false. */}}
+{{/* These two give "true", or nothing for false. */}}
 {{- define "sliceward.mutates" -}}
 {{ if and .Values.steering.enabled (not .Values.auditOnly) }}true{{ end }}
 {{- end }}
@@ -62,7 +62,7 @@ subjects:
 {{- end -}}
 {{- if .Values.auditOnly -}}
   {{- $rules := $config.rules | default dict -}}
-  {{- range list "device-bypass" "multi-replica" "privileged-on-shared" "replica-cap" "shared-in-production" -}}
+  {{- range include "sliceward.rules" . | fromJsonArray -}}
     {{- if not (hasKey $rules .) }}{{ $_ := set $rules . "audit" }}{{ end -}}
   {{- end -}}
   {{- $config = set (omit $config "schedulerName" "workloads") "rules" $rules -}}

@@ -30,7 +30,7 @@ template:
       {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
       - topologyKey: {{ . }}
         maxSkew: 1
-        {{- /* Nodes without a zone label get no score for spreading, so the host must be a filter. */}}
+        {{- /* Nodes without a zone label get no score for spreading, so spreading by node must be required. */}}
         whenUnsatisfiable: {{ eq . "kubernetes.io/hostname" | ternary "DoNotSchedule" "ScheduleAnyway" }}
         nodeTaintsPolicy: Honor
         matchLabelKeys: [pod-template-hash]

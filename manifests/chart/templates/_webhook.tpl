@@ -19,11 +19,11 @@ name.matches('^nvidia[.]com/(gpu|mig-)')
 {{ include "sliceward.asksFor" (list . (include "sliceward.isNvidiaResource" .)) }}
 {{- end }}
 
-{{/* An amount of memory counts only as a bare number; "40GB" is somebody's note. */}}
+{{/* An annotation for memory counts only if it is a bare number, since people also write notes such as "40GB". */}}
 {{- define "sliceward.asksForGpu" -}}
 {{ include "sliceward.fractionAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].orValue('') != '') ||
 {{ include "sliceward.memoryAnnotations" . }}.exists(key, {{ . }}.?metadata.?annotations[?key].orValue('').matches('^[-+.0-9eE]+$')) ||
-{{ include "sliceward.asksFor" (list . (print (include "sliceward.isNvidiaResource" .) " || name in " (include "sliceward.dialectResources" .))) }}
+{{ include "sliceward.asksFor" (list . (print (include "sliceward.isNvidiaResource" .) " || name in " (include "sliceward.mechanismResources" .))) }}
 {{- end }}
 
 {{- define "sliceward.mayReachGpu" -}}
@@ -37,7 +37,7 @@ has({{ . }}.spec.resourceClaims) ||
 {{- define "sliceward.webhookMetadata" -}}
 {{ include "sliceward.clusterMetadata" (list . "") }}
   annotations:
-    # Or AKS edits every namespaceSelector, and the next upgrade conflicts with it.
+    # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
   {{- if eq .Values.tls.mode "certManager" }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "sliceward.name" . }}
@@ -45,14 +45,14 @@ has({{ . }}.spec.resourceClaims) ||
 {{- end }}
 
 {{/*
-What every entry has. Takes root, path and mayFailClosed. Where another writes caBundle it is left
-out, not left empty, so that neither an upgrade nor a GitOps sync takes it back.
+The fields that every webhook has. Takes root, path and mayFailClosed. When sliceward or cert-manager
+writes caBundle, it is left out here, so that neither an upgrade nor a GitOps sync empties it.
 */}}
 {{- define "sliceward.webhook" -}}
 {{- $values := .root.Values -}}
 {{- $closed := and .mayFailClosed (eq $values.webhooks.failurePolicy "Fail") (not $values.auditOnly) -}}
 {{- $exempt := $values.webhooks.exemptNamespaces | default list -}}
-{{- /* Our own namespace is exempt, unless it is the one that everybody uses. */ -}}
+{{- /* Our own namespace is exempt, unless it is "default", which other workloads use too. */ -}}
 {{- if ne .root.Release.Namespace "default" -}}{{- $exempt = prepend $exempt .root.Release.Namespace -}}{{- end -}}
 clientConfig:
   service: {namespace: {{ .root.Release.Namespace | quote }}, name: {{ include "sliceward.name" .root }}, port: {{ $values.ports.service }}, path: {{ .path }}}

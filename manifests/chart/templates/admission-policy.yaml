@@ -1,4 +1,4 @@
-{{- /* CEL: two objects agree in every key but those listed, so a field that Kubernetes adds is covered. */ -}}
+{{- /* CEL: two objects are equal in every key but those listed. This also covers fields that Kubernetes adds later. */ -}}
 {{- define "sliceward.sameBut" -}}
 [dyn({{ index . 0 }}), dyn({{ index . 1 }})].all(side, side.all(key,
   key in {{ slice . 2 | toJson }} || dyn({{ index . 0 }})[?key] == dyn({{ index . 1 }})[?key]))
@@ -36,7 +36,7 @@ spec:
       expression: |-
         {{- include "sliceward.sameBut" (list "object" "oldObject" "metadata" "webhooks") | nindent 8 }} &&
         {{- include "sliceward.sameBut" (list "object.metadata" "oldObject.metadata" "annotations" "generation" "managedFields") | nindent 8 }}
-    # sliceward.io/shared-gpu is the pod owner's demand for a GPU of its own.
+    # sliceward.io/shared-gpu belongs to the pod's owner, who uses it to ask for an unshared GPU.
     - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
       reason: Forbidden
       expression: |-

@@ -34,7 +34,7 @@ kind: Issuer
 spec:
   selfSigned: {}
 ---
-# Renewed with the same key five years early, so a scheduler that read it at its start keeps working.
+# It is renewed five years early and with the same key, so a scheduler that read it at startup keeps working.
 apiVersion: cert-manager.io/v1
 kind: Certificate
 {{ include "sliceward.metadata" (list . "-ca") }}

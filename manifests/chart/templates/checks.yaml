@@ -1,4 +1,4 @@
-{{- /* Values that make sense alone, but not together. */ -}}
+{{- /* These checks refuse values that are valid alone, but not together. */ -}}
 {{- if not (regexMatch "^[a-z]" (include "sliceward.name" .)) -}}
   {{- fail "a Service's name must start with a letter: choose another release name, or set fullnameOverride" -}}
 {{- end -}}

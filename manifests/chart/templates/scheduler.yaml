@@ -6,10 +6,11 @@ leaderElection:
   resourceName: {{ include "sliceward.name" . }}-scheduler
 profiles:
   - schedulerName: {{ .Values.scheduler.name | quote }}
-# Nodes are sampled before the filter sees them, and it might refuse the whole of a sample.
+# By default the scheduler offers the extender only a sample of nodes, and it might refuse them all.
 percentageOfNodesToScore: 100
 extenders:
-  # No managedResources: pods without GPUs can strand them, and a DRA claim is no resource.
+  # There is no managedResources, because pods without GPUs can use up a GPU node's CPU and memory,
+  # and a DRA claim is not a resource.
   - urlPrefix: https://{{ include "sliceward.host" . }}:{{ .Values.ports.service }}
     filterVerb: filter
     preemptVerb: preempt
@@ -50,7 +51,7 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "sliceward.metadata" (list . "-scheduler") }}
 spec:
-  {{- /* It reads its config and its CA only at its start. */}}
+  {{- /* The scheduler reads its config and its CA only when it starts. */}}
   {{- include "sliceward.deploymentSpec" (dict "root" . "component" "scheduler" "suffix" "-scheduler" "replicas" .Values.scheduler.replicas "checksum" (print $config $tls.secret.caBundle | sha256sum)) | nindent 2 }}
       containers:
         - name: kube-scheduler

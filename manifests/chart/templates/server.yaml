@@ -31,7 +31,7 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "sliceward.metadata" (list . "") }}
 spec:
-  {{- /* The config reloads by itself. Rolling as well makes a bad one fail the upgrade, not the next restart. */}}
+  {{- /* sliceward reloads its config by itself. The pods restart too, so that a bad config fails the upgrade and not a later restart. */}}
   {{- include "sliceward.deploymentSpec" (dict "root" . "component" "server" "suffix" "" "replicas" .Values.replicas "checksum" (sha256sum $config)) | nindent 2 }}
       containers:
         - name: sliceward

@@ -5,7 +5,7 @@ kind: ValidatingWebhookConfiguration
 {{ include "sliceward.webhookMetadata" . }}
 webhooks:
   {{- if .Values.validation.enabled }}
-  # Pods that certainly ask for a GPU. While sliceward is down these wait, and nothing else does.
+  # Pods that certainly ask for a GPU. Only these cannot be created while sliceward is down.
   - name: gpu-pods.sliceward.io
     {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "mayFailClosed" true) | nindent 4 }}
     rules:
