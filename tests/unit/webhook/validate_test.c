@@ -1,5 +1,6 @@
 #include "webhook/validate.h"
 
+#include "shared/policy/rule.h"
 #include "tests/support/admission.h"
 
 #define DEPLOYMENT(replicas, spec) \
@@ -160,11 +161,13 @@ static void test_without_uid(void **state)
 static void where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy(void **state)
 {
     static const char body[] = "{\"request\":{\"uid\":\"u\",\"object\":{\"spec\":7}}}";
-    SW_CLEANUP(sw_cache_freep)
-    struct sw_cache *cache =
-        cache_of("rules: {multi-replica: audit, shared-in-production: audit, replica-cap: audit, "
-                 "privileged-on-shared: audit, device-bypass: audit}",
-                 "");
+    SW_AUTO_BUF struct sw_buf config = {0};
+
+    sw_buf_add(&config, "rules:\n");
+    for (size_t i = 0; i < sw_rule_count; i++)
+        sw_buf_printf(&config, "  %s: audit\n", sw_rules[i]->id);
+
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(config.data, "");
     enum sw_http_status status;
     SW_AUTO_JSON struct json_object *reply =
         call_raw(sw_validate_handle, cache, body, strlen(body), &status);
