@@ -8,7 +8,7 @@
 #define ADMISSION_GROUP "/apis/admissionregistration.k8s.io/v1"
 
 enum {
-    POLL_MS = 2000,    /* a watch would need the right to list Secrets */
+    POLL_MS = 2000,    /* a watch would need permission to list Secrets */
     SETTLE_ROUNDS = 2, /* for every API server to have read a new caBundle */
 };
 
@@ -18,10 +18,10 @@ struct state {
 
     struct sw_secret latest; /* the last good one that was read */
     struct sw_secret served; /* the one whose certificate is in service */
-    size_t settled_rounds;   /* since `latest` changed, in which no caBundle was wrong */
+    size_t settled_rounds; /* rounds in a row, since `latest` changed, with every caBundle right */
 
     struct sw_buf former_cas; /* `ca.crt` before it last changed */
-    struct sw_buf client_cas; /* as in service */
+    struct sw_buf client_cas; /* the CAs whose clients are trusted now */
 };
 
 static void read_secret(struct state *state)
@@ -36,8 +36,8 @@ static void read_secret(struct state *state)
     }
 }
 
-/* A scheduler's copy of the Secret lags, so a CA that the Secret has lost gets its grace
- * here too. */
+/* A scheduler's mounted copy of the Secret lags behind, so clients of a CA that has left the Secret
+ * are still trusted during the grace period. */
 static bool trust_clients(struct state *state, int64_t now, struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf cas = {0};
@@ -65,7 +65,7 @@ static void reconcile_bundles(struct state *state, int64_t now)
     state->settled_rounds = were_right ? state->settled_rounds + 1 : 0;
 }
 
-/* A certificate that works gives way only to one that the API server is sure to accept. */
+/* Replace a working certificate only with one that the API server is sure to accept. */
 static bool may_switch(const struct state *state, int64_t now)
 {
     const char *known_cas = sw_secret_pem(&state->served, SW_CA_CRT);
@@ -90,19 +90,19 @@ static bool serve_latest(struct state *state, int64_t now, struct sw_error *err)
     return true;
 }
 
-static void keep(struct state *state)
+static void reconcile(struct state *state)
 {
     struct sw_error err = {0};
 
     read_secret(state);
-    if (!*sw_secret_pem(&state->latest, SW_CA_CRT))
+    if (!sw_is_set(sw_secret_pem(&state->latest, SW_CA_CRT)))
         return;
 
     int64_t now = sw_now();
     reconcile_bundles(state, now);
     if ((state->rotator->trusts_clients && !trust_clients(state, now, &err)) ||
         !serve_latest(state, now, &err))
-        sw_log_limited(SW_LOG_ERROR, "keeper", "the Secret %s: %s", state->rotator->secret,
+        sw_log_limited(SW_LOG_ERROR, "certificates", "the Secret %s: %s", state->rotator->secret,
                        err.message);
 }
 
@@ -119,7 +119,7 @@ void sw_cert_rotator_run(const struct sw_task *task, void *context)
     };
 
     do
-        keep(&state);
+        reconcile(&state);
     while (sw_task_wait(task, POLL_MS));
 
     sw_secret_done(&state.latest);

@@ -1,5 +1,5 @@
 /* cert_rotator.h: keeps sliceward's own CA and certificates in a Secret, in service, and in the
- * webhooks' caBundle. Every replica does all of this; resourceVersions make them agree. */
+ * webhooks' caBundle. Every instance does all of this; resourceVersions make them agree. */
 #pragma once
 
 #include "shared/http/tls.h"
@@ -12,7 +12,7 @@ struct sw_cert_rotator {
     const char *secret;         /* "NAMESPACE/NAME" */
     sw_texts names;             /* for the serving certificate */
     const char *webhook_config; /* may be NULL */
-    bool trusts_clients;        /* that have a certificate from this CA */
+    bool trusts_clients;        /* trust the clients that have a certificate from this CA */
 };
 
 /* A task whose context is a `struct sw_cert_rotator`. */

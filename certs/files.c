@@ -14,7 +14,7 @@ void sw_cert_files_done(struct sw_cert_files *files)
     sw_file_watch_done(&files->client_ca);
 }
 
-/* NULL with `err` set. */
+/* Returns NULL with `err` set if the file could not be read. */
 static const char *text_of(const struct sw_file_watch *file, struct sw_error *err)
 {
     if (!sw_failed(&file->settled.err))
@@ -23,7 +23,7 @@ static const char *text_of(const struct sw_file_watch *file, struct sw_error *er
     return NULL;
 }
 
-/* At least one, or NULL with `err` set. */
+/* Returns at least one certificate, or NULL with `err` set. */
 static sw_certs *certs_of(const struct sw_file_watch *file, struct sw_error *err)
 {
     const char *pem = text_of(file, err);
@@ -97,8 +97,8 @@ void sw_cert_files_run(const struct sw_task *task, void *context)
     struct sw_cert_files *files = context;
 
     while (sw_task_wait(task, SW_FILE_WATCH_MS)) {
-        bool cert_changed = sw_file_watch_poll(&files->cert),
-             key_changed = sw_file_watch_poll(&files->key);
+        bool cert_changed = sw_file_watch_poll(&files->cert);
+        bool key_changed = sw_file_watch_poll(&files->key);
         struct sw_error err = {0};
 
         if ((cert_changed || key_changed) && !use_pair(files, &err))

@@ -90,7 +90,7 @@ static void add_current_cas(sw_certs *to, const char *pem, int64_t now)
             sw_certs_add(to, cert);
 }
 
-/* Replaces `ca` with a new one. If there was one, adds its word for the new one to `crossed`. */
+/* Replaces `ca` with a new one. The old CA, if any, cross-signs the new one into `crossed`. */
 static bool replace_authority(struct authority *ca, sw_certs *crossed, int64_t now)
 {
     AUTO_AUTHORITY struct authority old = *ca;
@@ -111,7 +111,7 @@ static bool replace_authority(struct authority *ca, sw_certs *crossed, int64_t n
     return ca->cert != NULL;
 }
 
-/* The one among `crossed` in which an earlier CA vouches for the issuer of `cert`. */
+/* Finds the certificate in `crossed` by which an earlier CA cross-signed the issuer of `cert`. */
 static X509 *link_above(X509 *cert, const sw_certs *crossed)
 {
     SW_EACH_CERT (link, crossed)
@@ -154,7 +154,7 @@ static bool renew_leaf(const struct sw_renewal *renewal, const struct leaf *leaf
         return true;
     }
 
-    /* Names are added, not swapped, or replicas with different flags would undo each other. */
+    /* Names are added, not swapped, or instances with different flags would undo each other. */
     SW_AUTO_KEY EVP_PKEY *new_key = sw_key_new();
     SW_AUTO_CERT X509 *new_cert = sw_cert_issue(&(struct sw_cert_order){
         .role = leaf->role,
@@ -238,8 +238,8 @@ bool sw_secret_is_trusted_by(const struct sw_secret *secret, const char *ca_pem,
     return sw_certs_verify(chain, roots, X509_PURPOSE_SSL_SERVER, now);
 }
 
-/* Order does not count, so that replicas which need different old CAs settle on one bundle. A
- * new CA of ours stays too: another replica may have made it since this one read the Secret. */
+/* Order does not count, so that instances which need different old CAs settle on one bundle. A
+ * new CA of ours stays too: another instance may have made it since this one read the Secret. */
 bool sw_bundle_reconcile(const char *bundle, const struct sw_secret *secret,
                          const char *still_needed, int64_t now, struct sw_buf *out)
 {

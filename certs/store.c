@@ -25,13 +25,11 @@ static void set_pem(struct json_object *object, const char *key, const struct sw
     sw_json_set_text(object, key, base64.data);
 }
 
-/* An admission policy may quote the object that it refuses, keys and all. */
+/* An admission policy may quote the Secret that it refuses, so this cuts off any long base64. */
 static void cut_before_keys(struct sw_error *err)
 {
-    static const char base64[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/";
-
     for (char *at = err->message; *at; at++)
-        if (strspn(at, base64) > LONGEST_PLAIN_WORD)
+        if (strspn(at, SW_LETTERS_AND_DIGITS "+/") > LONGEST_PLAIN_WORD)
             memcpy(at, "...", sizeof "...");
 }
 
@@ -69,7 +67,8 @@ static void try_secret(struct sw_object_editor *editor, const sw_texts *names,
         return;
     }
 
-    const struct sw_json root = sw_json_root(editor->json, err), data = sw_json_get(&root, "data");
+    const struct sw_json root = sw_json_root(editor->json, err);
+    const struct sw_json data = sw_json_get(&root, "data");
     for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++)
         read_pem(&data, sw_secret_keys[key], &stored.pem[key]);
     if (!sw_failed(err) &&
@@ -77,30 +76,31 @@ static void try_secret(struct sw_object_editor *editor, const sw_texts *names,
         (sw_secret_equal(&stored, &next) || write_secret(editor, &stored, &next, err)))
         sw_secret_copy(last_good, &next);
     else if (!sw_secret_can_serve(last_good, sw_now()) && sw_secret_can_serve(&stored, sw_now()))
-        sw_secret_copy(last_good, &stored); /* it is due, but better than none */
+        sw_secret_copy(last_good, &stored); /* it is due for renewal, but better than none */
 }
 
 void sw_store_secret(struct sw_object_editor *editor, const sw_texts *names,
                      struct sw_secret *last_good)
 {
     struct sw_error err;
-    int tries = 0;
 
-    do {
+    for (int tries = 0; tries < TRIES; tries++) {
         err = (struct sw_error){0};
         try_secret(editor, names, last_good, &err);
-    } while (editor->status == SW_HTTP_CONFLICT && ++tries < TRIES);
+        if (editor->status != SW_HTTP_CONFLICT)
+            break;
+    }
     cut_before_keys(&err);
     sw_editor_report(editor, &err, PERMISSIONS);
     sw_editor_done(editor);
 }
 
-/* Returns whether any entry was changed. */
-static bool reconcile_entries(struct json_object *configuration, const struct sw_secret *secret,
-                              const char *still_needed, struct sw_error *err)
+/* Returns whether any webhook was changed. */
+static bool reconcile_webhooks(struct json_object *configuration, const struct sw_secret *secret,
+                               const char *still_needed, struct sw_error *err)
 {
-    const struct sw_json root = sw_json_root(configuration, err),
-                         webhooks = sw_json_get(&root, "webhooks");
+    const struct sw_json root = sw_json_root(configuration, err);
+    const struct sw_json webhooks = sw_json_get(&root, "webhooks");
     bool changed = false;
 
     SW_JSON_ITEMS (webhook, &webhooks) {
@@ -124,18 +124,18 @@ bool sw_store_bundles(struct sw_object_editor *editor, const struct sw_secret *s
 {
     struct sw_error err;
     bool was_wrong = false;
-    int tries = 0;
-
-    do {
+    for (int tries = 0; tries < TRIES; tries++) {
         err = (struct sw_error){0};
         if (!sw_editor_read(editor, &err) ||
-            !reconcile_entries(editor->json, secret, still_needed, &err))
+            !reconcile_webhooks(editor->json, secret, still_needed, &err))
             break;
         was_wrong = true;
         if (sw_editor_write(editor, &err))
             sw_log_limited(SW_LOG_INFO, editor->plural, "set caBundle in %s %s", editor->plural,
                            editor->key);
-    } while (editor->status == SW_HTTP_CONFLICT && ++tries < TRIES);
+        if (editor->status != SW_HTTP_CONFLICT)
+            break;
+    }
     sw_editor_report(editor, &err, PERMISSIONS);
     sw_editor_done(editor);
     return !was_wrong && !sw_failed(&err);

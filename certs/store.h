@@ -1,5 +1,5 @@
-/* store.h: brings the Secret and the webhook configurations in line with renewal.h. Both log
- * their own trouble, once. */
+/* store.h: brings the Secret and the webhook configurations in line with renewal.h. Both functions
+ * log their own failures, once. */
 #pragma once
 
 #include "certs/renewal.h"

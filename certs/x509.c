@@ -15,17 +15,11 @@ enum {
     SERIAL_BITS = 127,
 };
 
-static void names_free(GENERAL_NAMES *names)
-{
-    GENERAL_NAMES_free(names);
-}
-
 SW_DEFINE_CLEANUP(ASN1_OCTET_STRING *, ASN1_OCTET_STRING_free)
 SW_DEFINE_CLEANUP(BIGNUM *, BN_free)
 SW_DEFINE_CLEANUP(BIO *, BIO_free)
-SW_DEFINE_CLEANUP(GENERAL_NAMES *, names_free)
+SW_DEFINE_CLEANUP(GENERAL_NAMES *, GENERAL_NAMES_free)
 SW_DEFINE_CLEANUP(X509_EXTENSION *, X509_EXTENSION_free)
-SW_DEFINE_CLEANUP(X509_STORE *, X509_STORE_free)
 SW_DEFINE_CLEANUP(X509_STORE_CTX *, X509_STORE_CTX_free)
 
 /* libcurl shares this thread's queue of errors, and would take ours for its own. */
@@ -51,8 +45,10 @@ sw_certs *sw_certs_parse(const char *pem, bool *damaged)
     sw_certs *certs = sw_certs_new();
 
     /* The empty passphrase keeps OpenSSL from asking for one at the terminal. */
-    for (X509 *cert; (cert = PEM_read_bio_X509(text, NULL, NULL, ""));)
-        sw_must(sk_X509_push(certs, cert) > 0 ? certs : NULL);
+    X509 *cert = NULL;
+    while (PEM_read_bio_X509(text, &cert, NULL, ""))
+        sw_must_succeed(sk_X509_push(certs, SW_TAKE(cert)) > 0);
+    X509_free(cert);
     if (damaged)
         *damaged = ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE;
     ERR_clear_error();
@@ -69,24 +65,23 @@ bool sw_certs_contain(const sw_certs *certs, const X509 *cert)
 
 void sw_certs_add(sw_certs *certs, X509 *cert)
 {
-    int flags = X509_ADD_FLAG_UP_REF | X509_ADD_FLAG_NO_DUP;
-
-    sw_must(X509_add_cert(certs, cert, flags) ? certs : NULL);
+    sw_must_succeed(X509_add_cert(certs, cert, X509_ADD_FLAG_UP_REF | X509_ADD_FLAG_NO_DUP));
 }
 
-static void take_text(struct sw_buf *out, BIO *bio, int written)
+static void add_bio_text(struct sw_buf *out, BIO *bio)
 {
     char *text = NULL;
     long length = BIO_get_mem_data(bio, &text);
 
-    sw_buf_append(out, sw_must(written ? text : NULL), (size_t)length);
+    sw_buf_append(out, text, (size_t)length);
 }
 
 void sw_cert_add_pem(struct sw_buf *out, const X509 *cert)
 {
     SW_CLEANUP(BIO_freep) BIO *text = sw_must(BIO_new(BIO_s_mem()));
 
-    take_text(out, text, PEM_write_bio_X509(text, cert));
+    sw_must_succeed(PEM_write_bio_X509(text, cert));
+    add_bio_text(out, text);
 }
 
 void sw_certs_add_pem(struct sw_buf *out, const sw_certs *certs)
@@ -97,14 +92,12 @@ void sw_certs_add_pem(struct sw_buf *out, const sw_certs *certs)
 
 bool sw_certs_verify(sw_certs *chain, const sw_certs *roots, int purpose, int64_t now)
 {
-    SW_CLEANUP(X509_STORE_freep) X509_STORE *store = sw_must(X509_STORE_new());
     SW_CLEANUP(X509_STORE_CTX_freep) X509_STORE_CTX *context = sw_must(X509_STORE_CTX_new());
 
-    SW_EACH_CERT (root, roots)
-        X509_STORE_add_cert(store, root);
     if (sk_X509_num(chain) == 0 ||
-        !X509_STORE_CTX_init(context, store, sk_X509_value(chain, 0), chain))
+        !X509_STORE_CTX_init(context, NULL, sk_X509_value(chain, 0), chain))
         return forget_errors(false);
+    X509_STORE_CTX_set0_trusted_stack(context, (sw_certs *)roots);
     X509_STORE_CTX_set_time(context, 0, now);
     X509_STORE_CTX_set_flags(context, X509_V_FLAG_PARTIAL_CHAIN); /* as Go treats its roots */
     return forget_errors(X509_STORE_CTX_set_purpose(context, purpose) &&
@@ -129,7 +122,8 @@ void sw_key_add_pem(struct sw_buf *out, const EVP_PKEY *key)
 {
     SW_CLEANUP(BIO_freep) BIO *text = sw_must(BIO_new(BIO_s_secmem()));
 
-    take_text(out, text, PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL));
+    sw_must_succeed(PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL));
+    add_bio_text(out, text);
 }
 
 bool sw_cert_has_key(const X509 *cert, const EVP_PKEY *key)
@@ -215,7 +209,7 @@ static bool add_extension(X509 *cert, X509 *issuer, int nid, const char *value)
 
 static bool add_names(X509 *cert, const struct sw_cert_order *order)
 {
-    SW_CLEANUP(names_freep)
+    SW_CLEANUP(GENERAL_NAMES_freep)
     GENERAL_NAMES *names = order->names_of
                                ? X509_get_ext_d2i(order->names_of, NID_subject_alt_name, NULL, NULL)
                                : NULL;

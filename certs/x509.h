@@ -26,7 +26,8 @@ SW_DEFINE_CLEANUP(EVP_PKEY *, EVP_PKEY_free)
 
 sw_certs *sw_certs_new(void);
 
-/* Never NULL: the certificates up to the first that is damaged. `damaged` may be NULL. */
+/* Returns the certificates, which may be none, up to the first that is damaged. `damaged` may be
+ * NULL. */
 sw_certs *sw_certs_parse(const char *pem, bool *damaged);
 bool sw_certs_contain(const sw_certs *certs, const X509 *cert);
 
@@ -37,10 +38,10 @@ void sw_certs_add_pem(struct sw_buf *out, const sw_certs *certs);
 /* Does the first of `chain` lead to one of `roots` at that time, by way of the others? */
 bool sw_certs_verify(sw_certs *chain, const sw_certs *roots, int purpose, int64_t now);
 
-/* NULL unless it is an unencrypted private key. */
+/* Returns NULL unless it is an unencrypted private key. */
 EVP_PKEY *sw_key_parse(const char *pem);
 
-/* P-256; NULL if OpenSSL fails. */
+/* Makes a P-256 key. Returns NULL if OpenSSL fails. */
 EVP_PKEY *sw_key_new(void);
 void sw_key_add_pem(struct sw_buf *out, const EVP_PKEY *key);
 
@@ -49,7 +50,7 @@ void sw_cert_add_pem(struct sw_buf *out, const X509 *cert);
 /* Accepts NULL for either. */
 bool sw_cert_has_key(const X509 *cert, const EVP_PKEY *key);
 
-/* Seconds since the epoch. */
+/* Both return seconds since the epoch. */
 int64_t sw_cert_start(const X509 *cert);
 int64_t sw_cert_expiry(const X509 *cert);
 
@@ -73,10 +74,10 @@ struct sw_cert_order {
     sw_texts names;
     const X509 *names_of; /* it also gets this one's names; may be NULL */
 
-    /* Both NULL for one that signs itself. */
+    /* Both are NULL for a self-signed certificate. */
     X509 *issuer;
     EVP_PKEY *issuer_key;
 };
 
-/* A CA's subject follows from its key. NULL if OpenSSL fails. */
+/* A CA's subject follows from its key. Returns NULL if OpenSSL fails. */
 X509 *sw_cert_issue(const struct sw_cert_order *order);

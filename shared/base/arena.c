@@ -13,7 +13,7 @@ enum {
     LARGEST_CHUNK_BYTES = 64 * 1024,
 };
 
-/* So that AddressSanitizer sees an overrun. */
+/* AddressSanitizer sees an overrun only if each allocation has its own chunk. */
 #ifdef __SANITIZE_ADDRESS__
 #define CHUNK_PER_ALLOCATION true
 #else
@@ -50,11 +50,12 @@ static struct sw_arena_chunk *add_chunk(struct sw_arena_chunk **link, size_t siz
     struct sw_arena_chunk *chunk = sw_must(malloc(sizeof *chunk + size));
 
     *chunk = (struct sw_arena_chunk){.next = *link};
-    return *link = chunk;
+    *link = chunk;
+    return chunk;
 }
 
-/* The cache has an arena for each object, so room left over counts: chunks grow slowly, and what
- * would take most of one gets its own, behind the one in use. */
+/* The cache has an arena for each object, so unused space adds up. Chunks therefore grow slowly,
+ * and an allocation that would take most of a chunk gets its own, linked behind the current one. */
 static void *place(struct sw_arena *arena, size_t bytes, size_t alignment)
 {
     struct sw_arena_chunk *chunk = arena->chunks;
@@ -76,8 +77,9 @@ static void *place(struct sw_arena *arena, size_t bytes, size_t alignment)
 void *sw_arena_alloc(struct sw_arena *arena, size_t count, size_t size)
 {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
-        return sw_must(NULL);
+    bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX;
+
+    sw_must_succeed(!overflows);
 
     return memset(place(arena, bytes, ALIGNMENT), 0, bytes);
 }

@@ -13,7 +13,7 @@ void sw_arena_done(struct sw_arena *arena);
 /* Moves all that `other` holds into `arena`, leaving it empty. */
 void sw_arena_take(struct sw_arena *arena, struct sw_arena *other);
 
-/* Zeroed, and aligned for pointers, 64-bit integers and doubles. */
+/* The memory is zeroed, and aligned for pointers, 64-bit integers and doubles. */
 __attribute__((returns_nonnull)) void *sw_arena_alloc(struct sw_arena *arena, size_t count,
                                                       size_t size);
 #define SW_NEW(arena, type, count) ((type *)sw_arena_alloc(arena, count, sizeof(type)))
@@ -30,8 +30,8 @@ SW_PRINTF(2, 3) const char *sw_arena_printf(struct sw_arena *arena, const char *
 __attribute__((returns_nonnull)) void *sw_arena_grow(struct sw_arena *arena, void *items,
                                                      size_t count, size_t size);
 
-/* The zeroed items of a list of known length, without the smaller copies that SW_PUSH would leave
- * behind. SW_PUSH may go on from there. NULL for none. */
+/* Allocates the zeroed items of a list of known length, without the smaller copies that SW_PUSH
+ * would leave behind. SW_PUSH may still add to the list. Returns NULL if `count` is 0. */
 void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size);
 
 /* Gives a finished list a copy of its items in `arena`, with no room to spare. */

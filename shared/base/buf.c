@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <openssl/asn1.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,8 +64,8 @@ void sw_buf_vprintf(struct sw_buf *buf, const char *format, va_list args)
 
     va_copy(again, args);
     int length = vsnprintf(small, sizeof small, format, args);
-    if ((size_t)length >= sizeof small && vasprintf(&large, format, again) < 0)
-        large = sw_must(NULL);
+    if ((size_t)length >= sizeof small)
+        sw_must_succeed(vasprintf(&large, format, again) >= 0);
     va_end(again);
     sw_buf_add(buf, large ? large : small);
 }
@@ -84,28 +85,30 @@ void sw_buf_separate(struct sw_buf *buf, const char *separator)
         sw_buf_add(buf, separator);
 }
 
-/* U+2028 to U+202E and U+2066 to U+2069 break a line, or show the rest of it in another order. */
-static bool upsets_layout(const unsigned char *bytes, size_t length)
+/* Returns the length of the character at `text`, or 0 if it is not valid or not safe to show. */
+static size_t printable_length(const char *text)
 {
-    return length == 3 && bytes[0] == 0xE2 &&
-           ((bytes[1] == 0x80 && bytes[2] >= 0xA8 && bytes[2] <= 0xAE) ||
-            (bytes[1] == 0x81 && bytes[2] >= 0xA6 && bytes[2] <= 0xA9));
+    size_t length = sw_utf8_length(text);
+    unsigned long code = 0;
+
+    UTF8_getc((const unsigned char *)text, (int)length, &code);
+    bool is_control = code < ' ' || (code >= 0x7F && code < 0xA0);
+    /* These break a line, or show the rest of it in another order. */
+    bool changes_layout = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return is_control || changes_layout ? 0 : length;
 }
 
 void sw_buf_add_printable(struct sw_buf *buf, const char *text)
 {
     while (*text) {
-        const unsigned char *bytes = (const unsigned char *)text;
         size_t length = 0;
 
-        while (bytes[length] >= ' ' && bytes[length] <= '~')
+        while (text[length] >= ' ' && text[length] <= '~')
             length++;
-        length = length > 0 ? length : sw_utf8_length(text);
-
-        bool control = bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
-
-        if (length == 0 || control || upsets_layout(bytes, length)) {
-            sw_buf_printf(buf, "\\x%02x", bytes[0]);
+        if (length == 0)
+            length = printable_length(text);
+        if (length == 0) {
+            sw_buf_printf(buf, "\\x%02x", (unsigned char)*text);
             length = 1;
         } else {
             sw_buf_append(buf, text, length);

@@ -1,5 +1,5 @@
-/* buf.h: a growing run of bytes, always followed by a NUL. A zeroed buffer is empty. Whoever
- * fills one from outside input sets the ceiling. */
+/* buf.h: a growing run of bytes, always followed by a NUL. A zeroed buffer is empty. It has no
+ * size limit, so code that fills one from outside input must impose one. */
 #pragma once
 
 #include <stdarg.h>
@@ -14,7 +14,7 @@ struct sw_buf {
 void sw_buf_done(struct sw_buf *buf);
 #define SW_AUTO_BUF SW_CLEANUP(sw_buf_done)
 
-/* Never NULL. Valid until the buffer changes. */
+/* The text is never NULL, and is valid until the buffer changes. */
 const char *sw_buf_text(const struct sw_buf *buf);
 
 void sw_buf_append(struct sw_buf *buf, const void *bytes, size_t length);
@@ -32,7 +32,7 @@ void sw_buf_add_printable(struct sw_buf *buf, const char *text);
 void sw_buf_add_base64(struct sw_buf *buf, const char *text);
 SW_MUST_USE bool sw_buf_add_from_base64(struct sw_buf *buf, const char *base64);
 
-/* Replaces the contents. `text` must lie elsewhere. */
+/* Replaces the contents. `text` must not point into the buffer. */
 void sw_buf_set(struct sw_buf *buf, const char *text);
 
 void sw_buf_truncate(struct sw_buf *buf, size_t length);

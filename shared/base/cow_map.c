@@ -36,7 +36,7 @@ static void shard_done(void *object)
     free(shard->entries);
 }
 
-static void table_done(void *object)
+static void map_done(void *object)
 {
     struct sw_cow_map *map = object;
 
@@ -44,23 +44,25 @@ static void table_done(void *object)
         sw_unref(map->shards[i]);
 }
 
-static struct sw_cow_map *own_table(struct sw_cow_map **place)
+/* This and unshare_shard() make `*place` safe to change, by copying it if it has other holders. */
+static struct sw_cow_map *unshare_map(struct sw_cow_map **place)
 {
     struct sw_cow_map *old = *place;
     if (old && !sw_refcount_is_shared(old))
         return old;
 
-    struct sw_cow_map *map = sw_refcount_new(sizeof *map, table_done);
+    struct sw_cow_map *map = sw_refcount_new(sizeof *map, map_done);
     if (old) {
         map->count = old->count;
         for (size_t i = 0; i < SHARDS; i++)
             map->shards[i] = sw_ref(old->shards[i]);
         sw_unref(old);
     }
-    return *place = map;
+    *place = map;
+    return map;
 }
 
-static struct shard *own_shard(struct shard **place)
+static struct shard *unshare_shard(struct shard **place)
 {
     struct shard *old = *place;
     if (old && !sw_refcount_is_shared(old))
@@ -76,12 +78,14 @@ static struct shard *own_shard(struct shard **place)
         }
         sw_unref(old);
     }
-    return *place = shard;
+    *place = shard;
+    return shard;
 }
 
 static size_t lower_bound(const struct shard *shard, uint64_t hash)
 {
-    size_t low = 0, high = shard ? shard->count : 0;
+    size_t low = 0;
+    size_t high = shard ? shard->count : 0;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -97,7 +101,7 @@ static size_t lower_bound(const struct shard *shard, uint64_t hash)
 void sw_cow_map_add(struct sw_cow_map **map, const char *key, const void *object)
 {
     uint64_t hash = sw_hash(key);
-    struct shard *shard = own_shard(&own_table(map)->shards[hash % SHARDS]);
+    struct shard *shard = unshare_shard(&unshare_map(map)->shards[hash % SHARDS]);
     size_t at = lower_bound(shard, hash);
 
     shard->entries = sw_must(reallocarray(shard->entries, shard->count + 1, sizeof(struct entry)));
@@ -119,10 +123,11 @@ void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *obj
     if (!found)
         return;
 
-    struct shard *shard = own_shard(&own_table(map)->shards[cursor.shard]);
+    struct shard *shard = unshare_shard(&unshare_map(map)->shards[cursor.shard]);
     memmove(&shard->entries[cursor.index - 1], &shard->entries[cursor.index],
             (shard->count - cursor.index) * sizeof(struct entry));
-    if (--shard->count == 0)
+    shard->count--;
+    if (shard->count == 0)
         sw_unref(SW_TAKE((*map)->shards[cursor.shard]));
     (*map)->count--;
     sw_unref(object);

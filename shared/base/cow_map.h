@@ -1,6 +1,6 @@
 /* cow_map.h: a copy-on-write index from text to objects (refcount.h). A key may repeat.
  *
- * A table is itself an object, and NULL is an empty one. Changing a shared table leaves the other
+ * A map is itself an object, and NULL is an empty one. Changing a shared map leaves the other
  * holders' version as it was, and copies only a small part of it. */
 #pragma once
 
@@ -14,7 +14,7 @@ void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *obj
 
 size_t sw_cow_map_count(const struct sw_cow_map *map);
 
-/* Borrowed: an object under `key`, or NULL. */
+/* Returns a borrowed object that is stored under `key`, or NULL. */
 const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key);
 
 struct sw_cow_map_cursor {

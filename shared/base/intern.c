@@ -37,7 +37,7 @@ static const char *find_or_add(const char *text)
 
 const char *sw_intern(struct sw_arena *arena, const char *text)
 {
-    const char *word = *text && strlen(text) <= MAX_WORD_BYTES ? find_or_add(text) : NULL;
+    const char *word = sw_is_set(text) && strlen(text) <= MAX_WORD_BYTES ? find_or_add(text) : NULL;
 
     return word ? word : sw_arena_text(arena, text);
 }

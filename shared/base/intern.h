@@ -7,5 +7,5 @@
 
 #include "shared/base/arena.h"
 
-/* The shared copy of `text`, or else one in `arena`. */
+/* Returns the shared copy of `text`. If it is long or the table is full, copies it into `arena`. */
 const char *sw_intern(struct sw_arena *arena, const char *text);

@@ -8,7 +8,7 @@ struct sw_map {
     size_t count, capacity;
 };
 
-/* NULL if absent. */
+/* Returns NULL if the key is absent. */
 void *sw_map_get(const struct sw_map *map, const char *key);
 
 /* Adds or replaces. `key` is not copied. */

@@ -12,7 +12,7 @@ __attribute__((returns_nonnull)) void *sw_refcount_new(size_t size, void (*done)
 
 struct sw_arena *sw_refcount_arena(void *object);
 
-/* False when the caller holds the only reference, and so may change the object. */
+/* Returns false when the caller holds the only reference, and so may change the object. */
 bool sw_refcount_is_shared(const void *object);
 
 /* Both accept NULL. */

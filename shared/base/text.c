@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <openssl/asn1.h>
 #include <stdlib.h>
 
 const char *sw_startswith(const char *text, const char *prefix)
@@ -14,7 +15,8 @@ const char *sw_startswith(const char *text, const char *prefix)
 
 bool sw_endswith(const char *text, const char *suffix)
 {
-    size_t length = strlen(text), suffix_length = strlen(suffix);
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
 
     return length >= suffix_length && sw_streq(text + length - suffix_length, suffix);
 }
@@ -35,21 +37,24 @@ bool sw_startswith_one_of(const char *text, const char *const *prefixes)
     return false;
 }
 
-/* Levenshtein's distance, ignoring case. Long texts are simply far apart. */
+/* Returns the Levenshtein distance, ignoring case, or SIZE_MAX if `b` is long. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t row[64], length = strlen(b);
+    size_t row[64];
+    size_t length = strlen(b);
     if (length >= SW_COUNT(row))
         return SIZE_MAX;
 
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a; a++) {
-        size_t diagonal = row[0]++;
+        size_t diagonal = row[0];
 
+        row[0]++;
         for (size_t j = 1; j <= length; j++) {
             bool same = tolower((unsigned char)*a) == tolower((unsigned char)b[j - 1]);
-            size_t replaced = diagonal + !same, shifted = SW_MIN(row[j], row[j - 1]) + 1;
+            size_t replaced = same ? diagonal : diagonal + 1;
+            size_t shifted = SW_MIN(row[j], row[j - 1]) + 1;
 
             diagonal = row[j];
             row[j] = SW_MIN(replaced, shifted);
@@ -61,7 +66,8 @@ static size_t edit_distance(const char *a, const char *b)
 const char *sw_closest(const char *text, const char *const *choices)
 {
     const char *best = NULL;
-    size_t length = strlen(text), best_distance = SIZE_MAX;
+    size_t length = strlen(text);
+    size_t best_distance = SIZE_MAX;
 
     for (; *choices; choices++) {
         size_t distance = edit_distance(text, *choices);
@@ -100,7 +106,7 @@ bool sw_parse_int(const char *text, int64_t *value)
 
     errno = 0;
     long long parsed = strtoll(text, &end, 10);
-    if (errno != 0 || end == text || *end || isspace((unsigned char)*text))
+    if (errno != 0 || end == text || *end != '\0' || isspace((unsigned char)*text))
         return false;
     *value = parsed;
     return true;
@@ -111,7 +117,7 @@ bool sw_parse_double(const char *text, double *value)
     char *end;
     double parsed = strtod(text, &end);
 
-    if (end == text || *end || text[strspn(text, "+-.0123456789eE")] || !isfinite(parsed))
+    if (end == text || *end != '\0' || !sw_has_only(text, "+-.0123456789eE") || !isfinite(parsed))
         return false;
     *value = parsed;
     return true;
@@ -119,24 +125,14 @@ bool sw_parse_double(const char *text, double *value)
 
 size_t sw_utf8_length(const char *text)
 {
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
+    unsigned long code = 0;
 
-    if (bytes[0] < 0x80)
+    if ((unsigned char)text[0] < 0x80)
         return 1;
-    if (bytes[0] < 0xC0 || bytes[0] >= 0xF8)
-        return 0;
 
-    size_t length = 2 + (size_t)(bytes[0] >= 0xE0) + (size_t)(bytes[0] >= 0xF0);
-    uint32_t code = bytes[0] & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3FU);
-    }
-
-    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < smallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+    /* OpenSSL refuses overlong forms and surrogates. */
+    int length = UTF8_getc((const unsigned char *)text, (int)strnlen(text, 4), &code);
+    return length > 0 && code <= 0x10FFFF ? (size_t)length : 0;
 }
 
 const char *sw_plural(size_t count)
@@ -144,7 +140,7 @@ const char *sw_plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-/* FNV-1a, folded so that the low bits depend on all of it. */
+/* This is FNV-1a, folded so that the low bits depend on all of it. */
 uint64_t sw_hash(const char *text)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);

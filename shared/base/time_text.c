@@ -23,12 +23,12 @@ bool sw_time_parse(const char *text, int64_t *seconds)
 
     if (!rest || (size_t)(rest - text) != strlen("2000-01-01"))
         return false;
-    if (*rest) {
+    if (*rest != '\0') {
         rest = strchr("Tt ", *rest) ? strptime(rest + 1, "%H:%M:%S", &fields) : NULL;
         if (rest && *rest == '.')
             rest += 1 + strspn(rest + 1, "0123456789");
         rest = rest ? strptime(rest, "%z", &fields) : NULL;
-        if (!rest || *rest)
+        if (!rest || *rest != '\0')
             return false;
     }
 
@@ -49,13 +49,13 @@ bool sw_duration_parse(const char *text, int64_t *seconds)
     do {
         char *end;
         long long count = strtoll(text, &end, 10);
-        const char *unit = *end ? strchr(units, *end) : NULL;
+        const char *unit = *end != '\0' ? strchr(units, *end) : NULL;
 
         if (!isdigit((unsigned char)*text) || !unit || count > INT32_MAX || total > INT32_MAX)
             return false;
         total += count * unit_seconds[unit - units];
         text = end + 1;
-    } while (*text);
+    } while (*text != '\0');
 
     *seconds = total;
     return true;

@@ -11,11 +11,11 @@ struct sw_time_text {
     char text[32];
 };
 
-/* RFC 3339, in UTC. */
+/* Writes RFC 3339, in UTC. */
 struct sw_time_text sw_time_format(int64_t seconds);
 
-/* RFC 3339, or a bare date, which means its first second in UTC. */
+/* Reads RFC 3339, or a bare date, which means its first second in UTC. */
 SW_MUST_USE bool sw_time_parse(const char *text, int64_t *seconds);
 
-/* One or more of "90s", "30m", "12h", "7d", "2w", joined as in "1d12h". */
+/* Reads one or more of "90s", "30m", "12h", "7d", "2w", joined as in "1d12h". */
 SW_MUST_USE bool sw_duration_parse(const char *text, int64_t *seconds);

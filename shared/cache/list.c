@@ -44,13 +44,13 @@ const void *sw_kube_decode(enum sw_kind kind, struct json_object *json)
     return object;
 }
 
-/* Takes over `object`, and returns it or its equal in the view. */
-static const void *prefer_known(const struct sw_cluster_state *view, enum sw_kind kind,
+/* Takes over `object`, and returns it or the same version of it from the cluster state. */
+static const void *prefer_known(const struct sw_cluster_state *cluster, enum sw_kind kind,
                                 const struct sw_meta *object)
 {
-    const struct sw_meta *known = view ? sw_cluster_get(view, kind, object->key) : NULL;
+    const struct sw_meta *known = cluster ? sw_cluster_get(cluster, kind, object->key) : NULL;
 
-    if (!known || !*object->version || !sw_streq(known->version, object->version) ||
+    if (!known || !sw_is_set(object->version) || !sw_streq(known->version, object->version) ||
         !sw_streq(known->uid, object->uid))
         return object;
     sw_unref(object);
@@ -65,31 +65,35 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
     const struct sw_buf *body = &listing->response.body;
     SW_AUTO_JSON struct json_object *page =
         sw_json_pick(sw_buf_text(body), body->length, page_mask, SW_KUBE_MAX_VALUES, err);
-    const struct sw_json root = sw_json_root(page, err), metadata = sw_json_get(&root, "metadata"),
-                         items = sw_json_get(&root, "items");
+    const struct sw_json root = sw_json_root(page, err);
+    const struct sw_json metadata = sw_json_get(&root, "metadata");
+    const struct sw_json items = sw_json_get(&root, "items");
 
     listing->version =
         sw_arena_text(&listing->arena, sw_json_required_text(&metadata, "resourceVersion"));
     *token = sw_arena_text(&listing->arena, sw_json_text(&metadata, "continue"));
 
-    SW_AUTO_UNREF const struct sw_cluster_state *view =
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         listing->cache ? sw_cache_state(listing->cache) : NULL;
     SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, sw_buf_text(body), body->length);
-    struct sw_error odd = {0};
-    for (walk.item.err = &odd; sw_json_walk_next(&walk, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES);
-         odd.message[0] = '\0') {
-        const void *object = sw_failed(&odd) ? NULL : sw_kube_decode(kind, walk.item.value);
+    struct sw_error item_err = {0};
+    walk.item.err = &item_err;
+    while (sw_json_walk_next(&walk, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES)) {
+        const void *object = sw_failed(&item_err) ? NULL : sw_kube_decode(kind, walk.item.value);
 
-        if (sw_failed(&odd))
+        if (sw_failed(&item_err)) {
             sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over a %s: %s",
-                           sw_kinds[kind].name, odd.message);
+                           sw_kinds[kind].name, item_err.message);
+            item_err = (struct sw_error){0};
+        }
         if (object)
-            *SW_PUSH(&listing->arena, listing->objects) = prefer_known(view, kind, object);
+            *SW_PUSH(&listing->arena, listing->objects) = prefer_known(cluster, kind, object);
     }
     return !sw_failed(err);
 }
 
-static bool wait_as_told(const struct sw_response *response, const struct sw_task *task)
+/* Waits for as long as Retry-After says. Returns false if it is absent or the task stops. */
+static bool wait_to_retry(const struct sw_response *response, const struct sw_task *task)
 {
     int64_t ms = SW_MIN(response->retry_after_seconds, MAX_RETRY_AFTER_SECONDS) * 1000;
 
@@ -106,7 +110,7 @@ bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task 
 
         *err = (struct sw_error){0};
         sw_kube_add_collection(kube, &path, kind, "");
-        sw_buf_printf(&path, "?limit=%d%s", PAGE_SIZE, *token ? "&continue=" : "");
+        sw_buf_printf(&path, "?limit=%d%s", PAGE_SIZE, sw_is_set(token) ? "&continue=" : "");
         sw_buf_add_url_encoded(&path, token);
 
         if (sw_kube_call(
@@ -115,17 +119,17 @@ bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task 
                 &listing->response, err)) {
             if (!read_page(kind, listing, &token, err))
                 break;
-            if (!*token)
+            if (!sw_is_set(token))
                 return true;
             continue;
         }
 
         long status = listing->response.status;
-        if ((status == SW_HTTP_GONE && *token) ||
+        if ((status == SW_HTTP_GONE && sw_is_set(token)) ||
             (status == SW_HTTP_NOT_FOUND && sw_kube_try_next_version(kube, kind))) {
             sw_objects_unref(&listing->objects);
             token = "";
-        } else if (!wait_as_told(&listing->response, task)) {
+        } else if (!wait_to_retry(&listing->response, task)) {
             break;
         }
         retries++;

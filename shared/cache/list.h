@@ -5,13 +5,13 @@
 
 /* A zeroed one is empty. */
 struct sw_listing {
-    /* Optional. Objects that it holds at the same version are taken from it, so that a relist does
-     * not need the cache's memory twice over. */
+    /* May be NULL. Objects that the cache holds at the same version are taken from it, so that a
+     * relist does not need the cache's memory twice over. */
     struct sw_cache *cache;
 
     struct sw_arena arena;
     sw_objects objects;
-    const char *version;         /* where a watch takes over */
+    const char *version;         /* the resourceVersion to start a watch from */
     struct sw_response response; /* the last, for its status */
 };
 

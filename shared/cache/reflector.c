@@ -37,7 +37,7 @@ struct state {
     bool reported;
 };
 
-/* Not random(), which would give every replica the same numbers. */
+/* It does not use random(), which would give every instance the same numbers. */
 static int64_t random_below(int64_t bound)
 {
     uint32_t number = 0;
@@ -104,7 +104,7 @@ static bool list(struct state *state)
     return true;
 }
 
-/* An object that can no longer be read is dropped, so that nothing is judged by its past. */
+/* An object that can no longer be read is dropped, so that no verdict rests on its old version. */
 static void apply(const struct state *state, const struct sw_json *object, bool deleted)
 {
     const struct sw_reflector *reflector = state->reflector;
@@ -118,8 +118,8 @@ static void apply(const struct state *state, const struct sw_json *object, bool 
 
     SW_AUTO_BUF struct sw_buf key = {0};
     struct sw_error ignored = {0};
-    const struct sw_json root = sw_json_root(object->value, &ignored),
-                         metadata = sw_json_get(&root, "metadata");
+    const struct sw_json root = sw_json_root(object->value, &ignored);
+    const struct sw_json metadata = sw_json_get(&root, "metadata");
     if (sw_kinds[reflector->kind].namespaced)
         sw_buf_printf(&key, "%s/", sw_json_text(&metadata, "namespace"));
     sw_buf_add(&key, sw_json_text(&metadata, "name"));
@@ -138,21 +138,24 @@ static struct json_object *pick_event(const struct sw_buf *line,
     return sw_json_pick(line->data, line->length, mask, SW_KUBE_MAX_VALUES, err);
 }
 
-/* Returns false if the watch cannot go on. Whatever was missed, a new list makes up for. */
+/* Returns false if the watch cannot go on. A new list then makes up for what was missed. */
 static bool handle_event(struct state *state)
 {
     static const struct sw_field_mask name_only[] = {{.key = "metadata", .members = sw_meta_mask},
                                                      {0}};
     const struct sw_kind_info *kind = &sw_kinds[state->reflector->kind];
-    struct sw_error odd = {0};
-    SW_AUTO_JSON struct json_object *event = pick_event(&state->line, kind->mask, &odd);
+    struct sw_error object_err = {0};
+    SW_AUTO_JSON struct json_object *event = pick_event(&state->line, kind->mask, &object_err);
 
-    if (!event && (event = pick_event(&state->line, name_only, &state->err)))
+    /* If the object cannot be parsed, its name is enough to drop it from the cache. */
+    if (!event)
+        event = pick_event(&state->line, name_only, &state->err);
+    if (event && sw_failed(&object_err))
         sw_log_limited(SW_LOG_WARNING, kind->name, "passing over a %s: %s", kind->name,
-                       odd.message);
+                       object_err.message);
 
-    const struct sw_json root = sw_json_root(event, &state->err),
-                         object = sw_json_get(&root, "object");
+    const struct sw_json root = sw_json_root(event, &state->err);
+    const struct sw_json object = sw_json_get(&root, "object");
     const char *type = sw_json_required_text(&root, "type");
 
     if (sw_streq(type, "ERROR")) {
@@ -168,7 +171,7 @@ static bool handle_event(struct state *state)
     if (sw_failed(&state->err))
         return false;
     if (!sw_streq(type, "BOOKMARK"))
-        apply(state, &object, sw_streq(type, "DELETED") || sw_failed(&odd));
+        apply(state, &object, sw_streq(type, "DELETED") || sw_failed(&object_err));
     sw_buf_set(&state->version, version);
     sw_cache_touch(state->reflector->cache, state->reflector->kind);
     state->events++;
@@ -205,7 +208,8 @@ static bool on_bytes(void *context, const char *bytes, size_t length)
 static bool watch(struct state *state)
 {
     const struct sw_reflector *reflector = state->reflector;
-    int64_t seconds = WATCH_SECONDS + random_below(WATCH_SECONDS), started_ms = sw_monotonic_ms();
+    int64_t seconds = WATCH_SECONDS + random_below(WATCH_SECONDS);
+    int64_t started_ms = sw_monotonic_ms();
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
 
@@ -229,26 +233,27 @@ static bool watch(struct state *state)
     bool ended_well =
         sw_kube_call(reflector->kube, &call, &response, &state->err) && !sw_failed(&state->err);
 
-    /* A version from the future, as after etcd is restored, gives a watch that says nothing. A
-     * proxy may cut or refuse each one before we would, so the silence of several adds up. */
+    /* A watch from a version in the future, as after etcd is restored, gets no events. A proxy may
+     * end each watch before our silence limit does, so count the silence across watches. */
     if (sw_cache_age_ms(reflector->cache, reflector->kind) > silence_ms)
         sw_buf_set(&state->version, "");
-    if (response.fell_silent || response.status == SW_HTTP_GONE ||
+    if (response.went_silent || response.status == SW_HTTP_GONE ||
         response.status == SW_HTTP_NOT_FOUND) {
         sw_buf_set(&state->version, "");
     } else if (!ended_well) {
         sw_error_prefix(&state->err, "cannot watch %s", sw_kinds[reflector->kind].plural);
         note_failure(state, &response);
-        /* Being refused the watch must not freeze the view. */
+        /* Being refused the watch must not freeze the cache, so keep listing. */
         if (response.status == SW_HTTP_FORBIDDEN)
             sw_buf_set(&state->version, "");
         return false;
     }
-    return state->events > 0 || response.fell_silent ||
+    return state->events > 0 || response.went_silent ||
            sw_monotonic_ms() - started_ms >= HEALTHY_WATCH_MS;
 }
 
-/* Doubles, with up to as much again at random, so that replicas do not come back in step. */
+/* Doubles the wait, and adds up to as much again at random, so that instances do not retry
+ * together. */
 static int64_t next_backoff_ms(struct state *state)
 {
     int64_t first_ms = state->reflector->first_backoff_ms > 0 ? state->reflector->first_backoff_ms
@@ -275,14 +280,13 @@ void sw_reflector_run(const struct sw_task *task, void *context)
 
         state.err = (struct sw_error){0};
         state.retry_after_ms = 0;
-        healthy = state.version.length > 0;
-        if (!healthy && list(&state)) {
-            healthy = true;
+        if (state.version.length == 0 && list(&state)) {
             malloc_trim(0);
             if (state.failed_status != SW_HTTP_FORBIDDEN)
                 note_success(&state);
         }
-        healthy = healthy && watch(&state);
+        healthy = state.version.length > 0 && watch(&state);
+        /* A watch that failed only after a long time starts the backoff afresh too. */
         if (healthy || (state.version.length > 0 &&
                         sw_monotonic_ms() - started_ms > 2 * (int64_t)MAX_BACKOFF_MS))
             state.backoff_ms = 0;

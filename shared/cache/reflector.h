@@ -1,5 +1,5 @@
-/* reflector.h: a thread that keeps one kind of object current in the fleet, by listing and then
- * watching. It never gives up, and the fleet keeps what it has while the API server is away. */
+/* reflector.h: a thread that keeps one kind of object current in the cache, by listing and then
+ * watching. It never gives up, and the cache keeps what it has while the API server is away. */
 #pragma once
 
 #include "shared/cache/cache.h"
@@ -11,7 +11,7 @@ struct sw_reflector {
 
     /* 0 picks the default for each. */
     int64_t first_backoff_ms;
-    int64_t silence_ms; /* a watch that is quiet for this long is no longer believed */
+    int64_t silence_ms; /* after this long with no event, the kind is listed again */
 };
 
 /* A task whose context is a `struct sw_reflector`. */

@@ -6,15 +6,15 @@
 struct walk {
     const struct sw_applied_visitor *visitor;
     const char *default_namespace;
-    size_t nameless; /* objects so far */
+    size_t nameless; /* how many objects so far had no name */
 
     /* The object being read. */
     struct sw_origin origin;
     const char *unique_name;
 };
 
-static void add_context(const struct sw_json *object, const char *api_version,
-                        const char *kind_name, void *context)
+static void add_namespace_or_claim(const struct sw_json *object, const char *api_version,
+                                   const char *kind_name, void *context)
 {
     enum sw_kind kind = sw_kind_find(api_version, kind_name);
 
@@ -75,7 +75,7 @@ static void on_pod(const struct walk *walk, const struct sw_json *object)
     SW_AUTO_UNREF struct sw_pod *pod = /* not shared yet */
         (struct sw_pod *)sw_decode(SW_KIND_POD, object, walk->origin.namespace);
 
-    if (pod && !*pod->meta.name) {
+    if (pod && !sw_is_set(pod->meta.name)) {
         struct sw_arena *arena = sw_refcount_arena(pod);
 
         pod->meta.name = sw_arena_text(arena, walk->unique_name);
@@ -96,15 +96,19 @@ static void on_object(const struct sw_json *object, const char *api_version, con
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_json metadata = sw_json_get(object, "metadata");
-    const char *name = sw_json_text(&metadata, "name"),
-               *namespace = sw_json_text(&metadata, "namespace");
+    const char *name = sw_json_text(&metadata, "name");
+    const char *namespace = sw_json_text(&metadata, "namespace");
 
-    walk->origin.namespace = *namespace ? namespace : walk->default_namespace;
+    walk->origin.namespace = sw_is_set(namespace) ? namespace : walk->default_namespace;
     walk->origin.kind = kind;
-    walk->origin.name = *name ? name : sw_json_text(&metadata, "generateName");
-    /* The API server would give each its own name, so none replaces another. */
-    walk->unique_name =
-        *name ? name : sw_arena_printf(&scratch, "%s#%zu", walk->origin.name, ++walk->nameless);
+    walk->origin.name = name;
+    walk->unique_name = name;
+    if (!sw_is_set(name)) {
+        /* The API server would give each such object its own name, so none replaces another. */
+        walk->nameless++;
+        walk->origin.name = sw_json_text(&metadata, "generateName");
+        walk->unique_name = sw_arena_printf(&scratch, "%s#%zu", walk->origin.name, walk->nameless);
+    }
 
     if (sw_kind_find(api_version, kind) == SW_KIND_POD)
         on_pod(walk, object);
@@ -118,15 +122,15 @@ bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manife
                         const struct sw_applied_visitor *visitor, struct sw_error *err)
 {
     SW_CLEANUP(sw_manifest_objects_done)
-    struct sw_manifest_objects found_objects = {.namespace = namespace};
+    struct sw_manifest_objects found = {.namespace = namespace};
     struct walk walk = {.visitor = visitor, .default_namespace = namespace};
 
     SW_EACH (file, *files)
-        if (!sw_manifest_visit(file->documents, add_context, &found_objects, err))
+        if (!sw_manifest_visit(file->documents, add_namespace_or_claim, &found, err))
             return sw_error_in_file(err, file->name);
-    keep_existing_labels(*cluster, &found_objects.objects[SW_KIND_NAMESPACE]);
+    keep_existing_labels(*cluster, &found.objects[SW_KIND_NAMESPACE]);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cluster_put_all(cluster, kind, &found_objects.objects[kind], now);
+        sw_cluster_put_all(cluster, kind, &found.objects[kind], now);
 
     SW_EACH (file, *files) {
         walk.origin.file = file->name;

@@ -15,19 +15,19 @@ struct sw_origin {
     const char *name; /* its generateName if it has none */
 };
 
-/* What these are given lasts for the call. */
+/* The arguments of these callbacks are valid only during the call. */
 struct sw_applied_visitor {
-    /* For a pod or a template that has a GPU part. */
+    /* It is called for each pod or template whose `gpu` is set. */
     void (*pod)(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
                 const struct sw_json *spec);
 
-    /* For a GPU request outside any pod spec. May be NULL. */
+    /* It is called for a GPU request outside any pod spec. May be NULL. */
     void (*stray_request)(void *context, const struct sw_origin *origin,
                           const struct sw_json *request, const char *resource);
     void *context;
 };
 
-/* Lays the files' namespaces and claims over `*cluster`, and then visits their pods in order.
+/* Adds the files' namespaces and claims to `*cluster`, and then visits their pods in order.
  * `namespace` stands in for a missing one. An error names the file and the line. */
 SW_MUST_USE bool sw_manifests_apply(const struct sw_cluster_state **cluster,
                                     const sw_manifest_files *files, const char *namespace,

@@ -23,7 +23,8 @@ static const char *decode_pattern(const struct sw_json *at, const char *pattern,
 {
     const char *bracket = strrchr(pattern, '[');
 
-    if (!*pattern || pattern[strspn(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-*?[]!")] ||
+    if (!sw_is_set(pattern) ||
+        !sw_has_only(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-*?[]!") ||
         (bracket && !strchr(bracket, ']')))
         sw_json_fail(at,
                      "\"%.80s\" can match no namespace: use a name in lower case, or a glob such "
@@ -32,7 +33,7 @@ static const char *decode_pattern(const struct sw_json *at, const char *pattern,
     return sw_arena_text(arena, pattern);
 }
 
-/* So would a label that no object can have. */
+/* A label that no object can have would silently select nothing. */
 static sw_labels decode_selector(const struct sw_json *map, struct sw_arena *arena)
 {
     SW_JSON_MEMBERS (label, map)
@@ -45,8 +46,8 @@ static void decode_production(const struct sw_json *root, struct sw_settings *se
                               struct sw_arena *arena)
 {
     const struct sw_json production = sw_json_get(root, "production");
-    const struct sw_json names = sw_json_get(&production, "namespaces"),
-                         labels = sw_json_get(&production, "namespaceLabels");
+    const struct sw_json names = sw_json_get(&production, "namespaces");
+    const struct sw_json labels = sw_json_get(&production, "namespaceLabels");
 
     sw_json_allow_keys(&production, SW_TEXTS("namespaces", "namespaceLabels"));
     SW_JSON_ITEMS (name, &names)
@@ -55,11 +56,11 @@ static void decode_production(const struct sw_json *root, struct sw_settings *se
     settings->production_labels = decode_selector(&labels, arena);
 }
 
-static void decode_pool_shape(const struct sw_json *item, struct sw_declared_pool *pool,
-                              struct sw_arena *arena)
+static void decode_pool_node(const struct sw_json *item, struct sw_declared_pool *pool,
+                             struct sw_arena *arena)
 {
-    const struct sw_json resources = sw_json_get(item, "resources"),
-                         taints = sw_json_get(item, "taints");
+    const struct sw_json resources = sw_json_get(item, "resources");
+    const struct sw_json taints = sw_json_get(item, "taints");
 
     SW_JSON_MEMBERS (resource, &resources) {
         if (sw_is_one_of(resource.key, SW_TEXTS("cpu", "memory")))
@@ -73,8 +74,8 @@ static void decode_pool_shape(const struct sw_json *item, struct sw_declared_poo
     if (pool->resources.count == 0)
         *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_ANY_NUMBER};
 
-    const struct sw_json cpu = sw_json_get(&resources, "cpu"),
-                         memory = sw_json_get(&resources, "memory");
+    const struct sw_json cpu = sw_json_get(&resources, "cpu");
+    const struct sw_json memory = sw_json_get(&resources, "memory");
     pool->cpu_milli = sw_decode_quantity(&cpu, 1000);
     pool->memory_bytes = sw_decode_quantity(&memory, 1);
 
@@ -100,22 +101,23 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
     struct sw_map names = {0};
 
     SW_JSON_ITEMS (item, &pools) {
-        const struct sw_json labels = sw_json_get(&item, "nodeLabels"),
-                             sharing = sw_json_get(&item, "sharing");
+        const struct sw_json labels = sw_json_get(&item, "nodeLabels");
+        const struct sw_json sharing = sw_json_get(&item, "sharing");
         struct sw_declared_pool pool = {.node_labels = decode_selector(&labels, arena)};
 
         sw_json_allow_keys(&item, SW_TEXTS("name", "nodeLabels", "sharing", "resources", "taints"));
-        pool.name = *sw_json_text(&item, "name") ? sw_decode_text(&item, "name", arena)
-                                                 : sw_arena_printf(arena, "pools[%zu]", item.index);
+        pool.name = sw_decode_text(&item, "name", arena);
+        if (!sw_is_set(pool.name))
+            pool.name = sw_arena_printf(arena, "pools[%zu]", item.index);
         if (sharing.value)
             pool.sharing =
                 sharings[sw_json_as_choice(&sharing, SW_TEXTS("none", "time-slicing", "mps"))];
         if (pool.node_labels.count == 0)
-            sw_json_fail(&item, "a pool needs \"nodeLabels\", or it would take in every node");
+            sw_json_fail(&item, "a pool needs \"nodeLabels\", or every node would belong to it");
         if (sw_map_get(&names, pool.name))
             sw_json_fail(&item, "there is already a pool named \"%.80s\"", pool.name);
         sw_map_set(&names, arena, pool.name, pool.name);
-        decode_pool_shape(&item, &pool, arena);
+        decode_pool_node(&item, &pool, arena);
         *SW_PUSH(arena, settings->pools) = pool;
     }
 }
@@ -131,8 +133,8 @@ static enum sw_mode decode_mode(const struct sw_json *at)
 static void decode_scope(const struct sw_json *parent, struct sw_scope *scope,
                          struct sw_arena *arena)
 {
-    const struct sw_json rules = sw_json_get(parent, "rules"),
-                         cap = sw_json_get(parent, "replicaCap");
+    const struct sw_json rules = sw_json_get(parent, "rules");
+    const struct sw_json cap = sw_json_get(parent, "replicaCap");
 
     sw_json_allow_keys(&rules, rule_ids(arena));
     SW_JSON_MEMBERS (rule, &rules)
@@ -166,8 +168,8 @@ static void decode_exemptions(const struct sw_json *root, struct sw_settings *se
     const struct sw_json exemptions = sw_json_get(root, "exemptions");
 
     SW_JSON_ITEMS (item, &exemptions) {
-        const struct sw_json namespace = sw_json_get(&item, "namespace"),
-                             rule = sw_json_get(&item, "rule");
+        const struct sw_json namespace = sw_json_get(&item, "namespace");
+        const struct sw_json rule = sw_json_get(&item, "rule");
         struct sw_exemption *exemption = SW_PUSH(arena, settings->exemptions);
 
         sw_json_allow_keys(&item, SW_TEXTS("namespace", "rule", "reason", "expires"));
@@ -176,22 +178,23 @@ static void decode_exemptions(const struct sw_json *root, struct sw_settings *se
         sw_json_required_text(&item, "rule");
         exemption->rule = sw_rules[sw_json_as_choice(&rule, rule_ids(arena))]->id;
         exemption->reason = sw_arena_text(arena, sw_json_required_text(&item, "reason"));
-        if (*sw_json_text(&item, "expires")) /* 0 would mean never */
+        if (sw_is_set(sw_json_text(&item, "expires"))) /* 0 would mean never */
             exemption->expires = SW_MAX(sw_json_time(&item, "expires"), 1);
     }
 }
 
-/* The API server would refuse every pod that was given a name which is no DNS subdomain. */
+/* The API server would refuse every pod that was given a name that is not a DNS subdomain. */
 static const char *decode_scheduler_name(const struct sw_json *root, struct sw_arena *arena)
 {
     const struct sw_json at = sw_json_get(root, "schedulerName");
     const char *name = sw_json_as_text(&at);
 
-    if (!*name)
+    if (!sw_is_set(name))
         return NULL;
     if (sw_is_dns_name(name, strlen(name)))
         return sw_arena_text(arena, name);
-    sw_json_fail(&at, "\"%.80s\" is no scheduler's name: use lower case, digits and dashes", name);
+    sw_json_fail(&at, "\"%.80s\" is not a valid scheduler name: use lower case, digits and dashes",
+                 name);
     return NULL;
 }
 
@@ -204,8 +207,8 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
     SW_AUTO_UNREF struct sw_settings *settings = sw_settings_new();
     struct sw_arena *arena = sw_refcount_arena(settings);
     const struct sw_json root = sw_json_root(document, err);
-    const struct sw_json autoscaled = sw_json_get(&root, "autoscaled"),
-                         workloads = sw_json_get(&root, "workloads");
+    const struct sw_json autoscaled = sw_json_get(&root, "autoscaled");
+    const struct sw_json workloads = sw_json_get(&root, "workloads");
 
     sw_json_allow_keys(&root, SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
                                        "namespaces", "exemptions", "workloads", "engine", "prices",

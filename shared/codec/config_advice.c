@@ -5,8 +5,6 @@
 
 #include "shared/codec/fields.h"
 
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
 static double number_or(const struct sw_json *object, const char *key, double min, double max,
                         double fallback)
 {
@@ -17,10 +15,10 @@ static double number_or(const struct sw_json *object, const char *key, double mi
 
 static void decode_engine(const struct sw_json *root, struct sw_engine_settings *out)
 {
-    const struct sw_json engine = sw_json_get(root, "engine"),
-                         window = sw_json_get(&engine, "window");
-    const struct sw_json basis = sw_json_get(&engine, "memoryBasis"),
-                         replicas = sw_json_get(&engine, "maxReplicas");
+    const struct sw_json engine = sw_json_get(root, "engine");
+    const struct sw_json window = sw_json_get(&engine, "window");
+    const struct sw_json basis = sw_json_get(&engine, "memoryBasis");
+    const struct sw_json replicas = sw_json_get(&engine, "maxReplicas");
 
     sw_json_allow_keys(&engine, SW_TEXTS("window", "idleBelow", "underUsedBelow",
                                          "memoryUnderUsedBelow", "lowBelow", "mediumBelow",
@@ -70,8 +68,8 @@ static void decode_price_list(const struct sw_json *parent, const char *region,
 static void decode_prices(const struct sw_json *root, struct sw_settings *settings,
                           struct sw_arena *arena)
 {
-    const struct sw_json prices = sw_json_get(root, "prices"),
-                         regions = sw_json_get(&prices, "regions");
+    const struct sw_json prices = sw_json_get(root, "prices");
+    const struct sw_json regions = sw_json_get(&prices, "regions");
 
     sw_json_allow_keys(&prices, SW_TEXTS("discount", "instanceTypes", "regions"));
     settings->discount = number_or(&prices, "discount", 0, 0.99, 0);
@@ -101,7 +99,7 @@ static int count_in(const struct sw_json *object, const char *key, int64_t min, 
     return (int)sw_json_as_int(&member, min, max);
 }
 
-static int compare_profiles(const void *left, const void *right)
+static int compare_mig_profiles(const void *left, const void *right)
 {
     const struct sw_mig_profile *a = left, *b = right;
 
@@ -109,8 +107,8 @@ static int compare_profiles(const void *left, const void *right)
                                                 : a->compute_slices - b->compute_slices;
 }
 
-static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *model,
-                            struct sw_arena *arena)
+static void decode_mig_profiles(const struct sw_json *item, struct sw_gpu_model *model,
+                                struct sw_arena *arena)
 {
     const struct sw_json list = sw_json_get(item, "migProfiles");
     SW_LIST(struct sw_mig_profile) profiles = {0};
@@ -120,25 +118,27 @@ static void decode_profiles(const struct sw_json *item, struct sw_gpu_model *mod
         const char *name = sw_arena_text(arena, sw_json_required_text(&entry, "name"));
 
         sw_json_allow_keys(&entry, SW_TEXTS("name", "id", "memorySlices", "memory"));
-        if (*name < '1' || *name > '9' || !sw_startswith(name + 1, "g.") ||
-            name[strspn(name, LETTERS_AND_DIGITS ".")])
+        if (name[0] < '1' || name[0] > '9' || !sw_startswith(name + 1, "g.") ||
+            !sw_has_only(name, SW_LETTERS_AND_DIGITS "."))
             sw_json_fail(&entry, "expected a name such as 3g.40gb");
-        *profile = (struct sw_mig_profile){name,        count_in(&entry, "id", 0, 255),
-                                           *name - '0', count_in(&entry, "memorySlices", 1, 16),
-                                           0,           decode_mib(&entry)};
+        profile->name = name;
+        profile->id = count_in(&entry, "id", 0, 255);
+        profile->compute_slices = name[0] - '0';
+        profile->memory_slices = count_in(&entry, "memorySlices", 1, 16);
+        profile->memory_mib = decode_mib(&entry);
     }
     if (profiles.count == 0 || sw_failed(item->err))
         return;
 
-    SW_SORT(profiles, compare_profiles);
+    SW_SORT(profiles, compare_mig_profiles);
     const struct sw_mig_profile whole = profiles.items[profiles.count - 1];
     if (whole.memory_mib < model->memory_mib - sw_gpu_model_slack_mib(model))
-        sw_json_fail(&list, "list the profile that takes the whole card too");
+        sw_json_fail(&list, "list the profile that takes the whole GPU too");
     SW_EACH (profile, profiles) {
         profile->per_gpu = SW_MIN(whole.compute_slices / profile->compute_slices,
                                   whole.memory_slices / profile->memory_slices);
         if (profile->per_gpu == 0)
-            sw_json_fail(&list, "%s has more compute than %s, which takes the whole card",
+            sw_json_fail(&list, "%s has more compute than %s, which takes the whole GPU",
                          profile->name, whole.name);
     }
     model->profiles.items = profiles.items;
@@ -160,12 +160,12 @@ static void decode_models(const struct sw_json *root, struct sw_settings *settin
         for (char *at = words; *at; at++)
             *at = isalnum((unsigned char)*at) ? *at : ' ';
         model->words = words + strspn(words, " ");
-        if (!*model->words)
+        if (!sw_is_set(model->words))
             sw_json_fail(&item, "a model's name needs a word to match");
         model->memory_mib = decode_mib(&item);
         model->tflops = (int)number_or(&item, "tflops", 1, 1e6, 0);
         model->bandwidth_gbs = (int)number_or(&item, "bandwidthGBs", 1, 1e6, 0);
-        decode_profiles(&item, model, arena);
+        decode_mig_profiles(&item, model, arena);
     }
 }
 
@@ -176,14 +176,14 @@ static const char *optional_text(const struct sw_json *object, const char *key,
 
     if (strpbrk(text, "\r\n"))
         sw_json_fail(object, "\"%s\" holds a line break", key);
-    return *text ? text : NULL;
+    return sw_is_set(text) ? text : NULL;
 }
 
 static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_settings *out,
                               struct sw_arena *arena)
 {
-    const struct sw_json prometheus = sw_json_get(root, "prometheus"),
-                         selector = sw_json_get(&prometheus, "selector");
+    const struct sw_json prometheus = sw_json_get(root, "prometheus");
+    const struct sw_json selector = sw_json_get(&prometheus, "selector");
     const char *header = optional_text(&prometheus, "tenantHeader", arena);
 
     sw_json_allow_keys(&prometheus, SW_TEXTS("bearerTokenFile", "username", "passwordFile",
@@ -197,15 +197,15 @@ static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_s
         .tenant = optional_text(&prometheus, "tenant", arena),
         .selector = sw_decode_labels(&selector, "", arena),
     };
-    if (!out->username != !out->password_file)
+    if (sw_is_set(out->username) != sw_is_set(out->password_file))
         sw_json_fail(&prometheus, "\"username\" and \"passwordFile\" go together");
     if (out->username && out->bearer_token_file)
         sw_json_fail(&prometheus, "give a token or a password, not both");
-    if (header && header[strspn(header, LETTERS_AND_DIGITS "-_")])
+    if (header && !sw_has_only(header, SW_LETTERS_AND_DIGITS "-_"))
         sw_json_fail(&prometheus, "\"%.60s\" is not the name of a header", header);
     SW_JSON_MEMBERS (label, &selector)
-        if (!*label.key || isdigit((unsigned char)*label.key) ||
-            label.key[strspn(label.key, LETTERS_AND_DIGITS "_")])
+        if (!sw_is_set(label.key) || isdigit((unsigned char)label.key[0]) ||
+            !sw_has_only(label.key, SW_LETTERS_AND_DIGITS "_"))
             sw_json_fail(&label, "not the name of a Prometheus label");
 }
 

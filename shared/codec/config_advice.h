@@ -4,5 +4,5 @@
 #include "shared/json/reader.h"
 #include "shared/model/settings.h"
 
-/* Used by config.c alone. */
+/* Only config.c calls this. */
 void sw_config_decode_advice(const struct sw_json *root, struct sw_settings *settings);

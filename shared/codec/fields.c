@@ -31,22 +31,25 @@ size_t sw_count_items(const struct sw_json *list)
 void *sw_decode_new(size_t size, const struct sw_json *object, const char *namespace)
 {
     const struct sw_json metadata = sw_json_get(object, "metadata");
-    const char *name = sw_json_text(&metadata, "name"),
-               *stated = sw_json_text(&metadata, "namespace"),
-               *uid = sw_json_text(&metadata, "uid"),
-               *version = sw_json_text(&metadata, "resourceVersion");
-    const char *prefix = !namespace ? "" : *stated ? stated : namespace;
+    const char *name = sw_json_text(&metadata, "name");
+    const char *stated = sw_json_text(&metadata, "namespace");
+    const char *uid = sw_json_text(&metadata, "uid");
+    const char *version = sw_json_text(&metadata, "resourceVersion");
+    const char *prefix = "";
+
+    if (namespace)
+        prefix = sw_is_set(stated) ? stated : namespace;
 
     /* Its own text follows the struct, so a pod without GPUs takes a single allocation. */
     size_t text_bytes = strlen(prefix) + strlen(name) + strlen(uid) + strlen(version) + 4;
     struct sw_meta *meta = sw_refcount_new(size + text_bytes, NULL);
     char *text = (char *)meta + size;
+    char *name_at = stpcpy(stpcpy(text, prefix), namespace ? "/" : "");
+    char *uid_at = stpcpy(name_at, name) + 1;
+    char *version_at = stpcpy(uid_at, uid) + 1;
+    stpcpy(version_at, version);
 
-    meta->key = text;
-    meta->name = text = stpcpy(stpcpy(text, prefix), namespace ? "/" : "");
-    meta->uid = text = stpcpy(text, name) + 1;
-    meta->version = text = stpcpy(text, uid) + 1;
-    stpcpy(text, version);
+    *meta = (struct sw_meta){.key = text, .name = name_at, .uid = uid_at, .version = version_at};
     meta->namespace = sw_intern(sw_refcount_arena(meta), prefix);
     meta->created = sw_json_time(&metadata, "creationTimestamp");
     return meta;
@@ -111,7 +114,7 @@ void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, stru
         struct sw_amount *amount = NULL;
 
         if (sw_startswith(member.key, SW_GPU) && !sw_is_label_key(member.key))
-            sw_json_fail(list, "\"%.80s\" is no resource's name", member.key);
+            sw_json_fail(list, "\"%.80s\" is not a valid resource name", member.key);
         if (count == 0)
             continue;
         SW_EACH (existing, *amounts)

@@ -8,30 +8,30 @@
 /* The members of `metadata` that sw_decode_new() reads. */
 extern const struct sw_field_mask sw_meta_mask[];
 
-/* A new object of `size` bytes, with only its `meta` filled in. `namespace` is NULL for a
+/* Returns a new object of `size` bytes, with only its `meta` filled in. `namespace` is NULL for a
  * cluster-wide object; else it stands in for a missing one. */
 void *sw_decode_new(size_t size, const struct sw_json *object, const char *namespace);
 
-/* Only the keys that start with `prefix`. */
+/* Decodes only the keys that start with `prefix`. */
 sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct sw_arena *arena);
 sw_texts sw_decode_texts(const struct sw_json *list, struct sw_arena *arena);
 const char *sw_decode_text(const struct sw_json *object, const char *key, struct sw_arena *arena);
 
-/* For text that many objects have in common: see intern.h. */
+/* Use this for text that many objects have in common. See intern.h. */
 const char *sw_decode_word(const struct sw_json *object, const char *key, struct sw_arena *arena);
 
-/* 0 for what is not a list. */
+/* Returns 0 for what is not a list. */
 size_t sw_count_items(const struct sw_json *list);
 
-/* A quantity may be text or a number. 0 if absent. */
+/* A quantity may be text or a number. An absent one is 0. */
 int64_t sw_decode_quantity(const struct sw_json *at, int64_t scale);
 const char *sw_quantity_text(const struct sw_json *at);
 
-/* Lists of them are searched from end to end. A node with every MIG profile offers a third
- * of this. */
+/* The limit keeps linear searches of a list of GPU resources short. A node with every MIG profile
+ * offers a third of this. */
 #define SW_MAX_GPU_RESOURCES 64
 
-/* The GPU resources above zero in a resource list, merged into `amounts` by taking the larger. */
+/* Merges a resource list's GPU resources that are above zero into `amounts`, keeping the larger. */
 void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, struct sw_arena *arena);
 
 struct sw_taint sw_decode_taint(const struct sw_json *taint, struct sw_arena *arena);

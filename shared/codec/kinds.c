@@ -18,7 +18,7 @@ static const struct sw_field_mask namespace_mask[] = {
     {0},
 };
 
-/* Kinds with few or small objects drop only the bulk of their metadata. */
+/* For kinds with few or small objects, only unused metadata, such as managedFields, is dropped. */
 static const struct sw_field_mask body_mask[] = {
     {.key = "metadata", .members = sw_meta_mask},
     {.key = "spec"},
@@ -30,8 +30,8 @@ static const struct sw_field_mask body_mask[] = {
 static void *decode_namespace(const struct sw_json *object, const char *unused)
 {
     struct sw_namespace *namespace = sw_decode_new(sizeof *namespace, object, NULL);
-    const struct sw_json metadata = sw_json_get(object, "metadata"),
-                         labels = sw_json_get(&metadata, "labels");
+    const struct sw_json metadata = sw_json_get(object, "metadata");
+    const struct sw_json labels = sw_json_get(&metadata, "labels");
 
     (void)unused;
     namespace->labels = sw_decode_labels(&labels, "", sw_refcount_arena(namespace));
@@ -51,7 +51,8 @@ static void *decode_published(const struct sw_json *object, const char *namespac
 static void *decode_quota(const struct sw_json *object, const char *namespace)
 {
     struct sw_quota *quota = sw_decode_new(sizeof *quota, object, namespace);
-    const struct sw_json spec = sw_json_get(object, "spec"), hard = sw_json_get(&spec, "hard");
+    const struct sw_json spec = sw_json_get(object, "spec");
+    const struct sw_json hard = sw_json_get(&spec, "hard");
 
     SW_JSON_MEMBERS (limit, &hard)
         quota->limits_gpus |= strstr(limit.key, "nvidia.com/") != NULL;
@@ -90,13 +91,11 @@ static bool same_group(const char *a, const char *b)
 
 enum sw_kind sw_kind_find(const char *api_version, const char *name)
 {
-    enum sw_kind kind = 0;
-
-    while (kind < SW_KIND_COUNT &&
-           !(sw_streq(sw_kinds[kind].name, name) &&
-             (!*api_version || same_group(api_version, sw_kinds[kind].api_versions[0]))))
-        kind++;
-    return kind;
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (sw_streq(sw_kinds[kind].name, name) &&
+            (!sw_is_set(api_version) || same_group(api_version, sw_kinds[kind].api_versions[0])))
+            return kind;
+    return SW_KIND_COUNT;
 }
 
 const void *sw_decode(enum sw_kind kind, const struct sw_json *object, const char *namespace)
@@ -117,8 +116,8 @@ const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object, co
         return decoded;
 
     struct sw_error ignored = {0};
-    const struct sw_json again = sw_json_root(object->value, &ignored),
-                         metadata = sw_json_get(&again, "metadata");
+    const struct sw_json again = sw_json_root(object->value, &ignored);
+    const struct sw_json metadata = sw_json_get(&again, "metadata");
     sw_json_replace_nuls(sw_json_get(&metadata, "annotations").value);
     sw_json_replace_nuls(sw_json_get(&metadata, "ownerReferences").value);
     sw_json_replace_nuls(sw_json_get(&again, "spec").value);

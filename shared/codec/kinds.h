@@ -6,7 +6,7 @@
 
 #define SW_API_VERSION "sliceward.io/v1alpha1"
 
-/* Who reads a kind. */
+/* What a kind is read for. */
 enum sw_kind_use {
     SW_USE_ALWAYS, /* no verdict can be given before it is listed */
     SW_USE_IF_SERVED,
@@ -28,15 +28,15 @@ struct sw_kind_info {
 
 extern const struct sw_kind_info sw_kinds[SW_KIND_COUNT];
 
-/* SW_KIND_COUNT if we do not read it. An empty `api_version` matches any group. */
+/* Returns SW_KIND_COUNT for a kind that we do not read. An empty `api_version` matches any. */
 enum sw_kind sw_kind_find(const char *api_version, const char *name);
 
 /* Returns a new object, or NULL with the error recorded at the place. */
 SW_MUST_USE const void *sw_decode(enum sw_kind kind, const struct sw_json *object,
                                   const char *namespace);
 
-/* The same, for an object that the API server has stored. That takes a NUL in free text, even by a
- * patch that we never see, and a pod must not drop out of sight for it. So each becomes a '?' in
- * `object`, but for those in its name and its labels, which the API server refuses. */
+/* The same, for an object that the API server has stored. The API server accepts a NUL in free
+ * text, even in a patch that we never review, and that must not hide a pod from us. So each NUL in
+ * `object` becomes a '?', except in its name and labels, where the API server refuses one. */
 SW_MUST_USE const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object,
                                          const char *namespace);

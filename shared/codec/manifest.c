@@ -6,8 +6,9 @@
 struct json_object *sw_manifest_parse(const struct sw_buf *text, bool is_snapshot,
                                       struct sw_error *err)
 {
-    return (is_snapshot ? sw_yaml_parse_large : sw_yaml_parse)(sw_buf_text(text), text->length,
-                                                               err);
+    if (is_snapshot)
+        return sw_yaml_parse_large(sw_buf_text(text), text->length, err);
+    return sw_yaml_parse(sw_buf_text(text), text->length, err);
 }
 
 struct walk {
@@ -40,9 +41,9 @@ static void refuse_if_placeholder(struct sw_json at, struct sw_error *err)
 static void refuse_placeholders(const struct sw_json *object, const char *kind)
 {
     struct sw_error ignored = {0};
-    const struct sw_json lenient = sw_json_root(object->value, &ignored),
-                         metadata = sw_json_get(&lenient, "metadata"),
-                         labels = sw_json_get(&metadata, "labels");
+    const struct sw_json lenient = sw_json_root(object->value, &ignored);
+    const struct sw_json metadata = sw_json_get(&lenient, "metadata");
+    const struct sw_json labels = sw_json_get(&metadata, "labels");
 
     refuse_if_placeholder(sw_json_get(&metadata, "namespace"), object->err);
     if (sw_streq(kind, sw_kinds[SW_KIND_NAMESPACE].name))
@@ -72,8 +73,8 @@ static void visit_value(const struct walk *walk, const struct sw_json *place,
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_json items = sw_json_get(&object, "items");
-    const char *kind = sw_json_text(&object, "kind"),
-               *version = sw_json_text(&object, "apiVersion");
+    const char *kind = sw_json_text(&object, "kind");
+    const char *version = sw_json_text(&object, "apiVersion");
 
     refuse_wrong_case(&object, version, kind);
     refuse_placeholders(&object, kind);
@@ -81,10 +82,10 @@ static void visit_value(const struct walk *walk, const struct sw_json *place,
         const char *item_kind = sw_arena_slice(&scratch, kind, strlen(kind) - strlen("List"));
 
         SW_JSON_ITEMS (item, &items)
-            visit_value(walk, &item, *item_kind ? version : "", item_kind);
+            visit_value(walk, &item, sw_is_set(item_kind) ? version : "", item_kind);
     } else if (!sw_failed(place->err)) {
-        walk->visit(&object, *version ? version : list_version, *kind ? kind : list_kind,
-                    walk->context);
+        walk->visit(&object, sw_is_set(version) ? version : list_version,
+                    sw_is_set(kind) ? kind : list_kind, walk->context);
     }
 }
 
@@ -97,30 +98,30 @@ bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit
     return !sw_failed(err);
 }
 
-void sw_manifest_objects_done(struct sw_manifest_objects *found_objects)
+void sw_manifest_objects_done(struct sw_manifest_objects *found)
 {
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_objects_unref(&found_objects->objects[kind]);
-    sw_arena_done(&found_objects->arena);
+        sw_objects_unref(&found->objects[kind]);
+    sw_arena_done(&found->arena);
 }
 
 void sw_manifest_objects_add(const struct sw_json *object, const char *api_version,
                              const char *kind_name, void *context)
 {
-    struct sw_manifest_objects *found_objects = context;
+    struct sw_manifest_objects *found = context;
     enum sw_kind kind = sw_kind_find(api_version, kind_name);
 
-    if (!*kind_name)
-        sw_json_fail(object, "this is no Kubernetes object: it has no \"kind\"");
+    if (!sw_is_set(kind_name))
+        sw_json_fail(object, "this is not a Kubernetes object: it has no \"kind\"");
     if (kind == SW_KIND_COUNT)
         return;
 
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const char *name = sw_json_required_text(&metadata, "name");
-    const void *decoded = sw_decode_stored(
-        kind, object, found_objects->namespace ? found_objects->namespace : "default");
+    const void *decoded =
+        sw_decode_stored(kind, object, found->namespace ? found->namespace : "default");
     if (decoded)
-        *SW_PUSH(&found_objects->arena, found_objects->objects[kind]) = decoded;
+        *SW_PUSH(&found->arena, found->objects[kind]) = decoded;
     else
-        sw_error_prefix(object->err, "%s%s%.100s", kind_name, *name ? " " : "", name);
+        sw_error_prefix(object->err, "%s%s%.100s", kind_name, sw_is_set(name) ? " " : "", name);
 }

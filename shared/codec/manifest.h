@@ -25,7 +25,7 @@ struct sw_manifest_objects {
     const char *namespace; /* for objects that state none; "default" if NULL */
 };
 
-void sw_manifest_objects_done(struct sw_manifest_objects *found_objects);
+void sw_manifest_objects_done(struct sw_manifest_objects *found);
 
-/* A visitor whose context is an inventory. It passes over other kinds. */
+/* A visitor whose context is a `struct sw_manifest_objects`. It passes over other kinds. */
 sw_manifest_visitor sw_manifest_objects_add;

@@ -9,16 +9,15 @@ static bool decode_key(const char *text, struct sw_plugin_key *key)
     struct sw_error err = {0};
     SW_AUTO_JSON struct json_object *document =
         strstr(text, "version") ? sw_yaml_parse_one(text, strlen(text), &err) : NULL;
-    const struct sw_json root = sw_json_root(document, &err),
-                         sharing = sw_json_get(&root, "sharing");
-    const struct sw_json mps = sw_json_get(&sharing, "mps"),
-                         sliced = sw_json_get(&sharing, "timeSlicing");
+    const struct sw_json root = sw_json_root(document, &err);
+    const struct sw_json sharing = sw_json_get(&root, "sharing");
+    const struct sw_json mps = sw_json_get(&sharing, "mps");
+    const struct sw_json sliced = sw_json_get(&sharing, "timeSlicing");
     const struct sw_json *strategy = mps.value ? &mps : &sliced;
     const struct sw_json resources = sw_json_get(strategy, "resources");
 
-    key->sharing = !strategy->value ? SW_SHARING_NONE
-                   : mps.value      ? SW_SHARING_MPS
-                                    : SW_SHARING_TIME_SLICING;
+    if (strategy->value)
+        key->sharing = mps.value ? SW_SHARING_MPS : SW_SHARING_TIME_SLICING;
     key->fails_several = sw_json_bool(strategy, "failRequestsGreaterThanOne");
     SW_JSON_ITEMS (resource, &resources) {
         const struct sw_json replicas = sw_json_get(&resource, "replicas");
@@ -39,11 +38,10 @@ void *sw_plugin_config_decode(const struct sw_json *object, const char *namespac
     const struct sw_json data = sw_json_get(object, "data");
 
     SW_JSON_MEMBERS (member, &data) {
-        struct sw_plugin_key key = {0};
+        struct sw_plugin_key key = {.sharing = SW_SHARING_NONE};
 
-        if (decode_key(sw_json_is(&member, json_type_string) ? json_object_get_string(member.value)
-                                                             : "",
-                       &key)) {
+        if (sw_json_is(&member, json_type_string) &&
+            decode_key(json_object_get_string(member.value), &key)) {
             key.name = sw_arena_text(arena, member.key);
             *SW_PUSH(arena, config->keys) = key;
         }

@@ -1,4 +1,4 @@
-/* templates.h: finds the pods that any kind of object would make, by their shape. */
+/* templates.h: finds the pods that any kind of object would make, by their structure. */
 #pragma once
 
 #include "shared/json/reader.h"
@@ -7,7 +7,7 @@ struct sw_template_visitor {
     /* `template` is what holds the pod's metadata, or is the spec itself if that is inline. */
     void (*found)(void *context, const struct sw_json *template, const struct sw_json *spec);
 
-    /* A GPU request outside any pod spec, as some operators' shorthands have. */
+    /* It is called for a GPU request outside any pod spec, as some operators' shorthands have. */
     void (*stray_request)(void *context, const struct sw_json *request, const char *resource);
     void *context;
 };

@@ -38,7 +38,7 @@ struct transfer {
     struct sw_response *response;
     struct sw_arena arena;
     struct curl_slist *headers, *connect_to;
-    int64_t heard_ms;
+    int64_t last_byte_ms;
     bool ended_by_caller;
     char problem[CURL_ERROR_SIZE];
 };
@@ -152,11 +152,10 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     struct sw_arena *arena = &transfer->arena;
 
     curl_url_set(url, CURLUPART_URL, endpoint->url, 0);
-    const char *host = url_part(url, CURLUPART_HOST, arena),
-               *port = url_part(url, CURLUPART_PORT, arena);
+    const char *host = url_part(url, CURLUPART_HOST, arena);
+    const char *port = url_part(url, CURLUPART_PORT, arena);
 
-    /* libcurl verifies the URL's host. So the name goes in the URL, and the address in CONNECT_TO.
-     */
+    /* libcurl verifies the URL's host, so the name goes there and the address in CONNECT_TO. */
     if (sw_is_set(endpoint->server_name)) {
         transfer->connect_to =
             sw_must(curl_slist_append(NULL, sw_arena_printf(arena, "::%s:%s", host, port)));
@@ -216,7 +215,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context)
     struct sw_response *response = transfer->response;
     size_t length = size * count;
 
-    transfer->heard_ms = sw_monotonic_ms();
+    transfer->last_byte_ms = sw_monotonic_ms();
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &response->status);
     if (transfer->call->stream && response->status == SW_HTTP_OK) {
         transfer->ended_by_caller = !transfer->call->stream(transfer->call->context, bytes, length);
@@ -273,9 +272,9 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
             return sw_fail(err, "its deadline has passed");
         if (curl_multi_perform(multi, &running) != CURLM_OK || !running)
             break;
-        transfer->response->fell_silent =
-            call->silence_ms > 0 && sw_monotonic_ms() - transfer->heard_ms > call->silence_ms;
-        if (transfer->response->fell_silent)
+        transfer->response->went_silent =
+            call->silence_ms > 0 && sw_monotonic_ms() - transfer->last_byte_ms > call->silence_ms;
+        if (transfer->response->went_silent)
             return sw_fail(err, "the server stopped sending");
         curl_multi_poll(multi, &stop, call->task ? 1 : 0, POLL_MS, NULL);
         if (stop.revents)
@@ -296,8 +295,10 @@ bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint
                     const struct sw_call *call, struct sw_response *response, struct sw_error *err)
 {
     struct handle *handle = borrow_handle(client);
-    struct transfer transfer = {
-        .easy = handle->easy, .call = call, .response = response, .heard_ms = sw_monotonic_ms()};
+    struct transfer transfer = {.easy = handle->easy,
+                                .call = call,
+                                .response = response,
+                                .last_byte_ms = sw_monotonic_ms()};
     curl_off_t retry_after = 0;
 
     sw_response_done(response);

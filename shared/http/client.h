@@ -14,7 +14,7 @@ struct sw_endpoint {
     const char *username, *password;
     const char *header_name, *header_value;
     const char *server_name; /* the name to verify, if it is not the URL's */
-    const char *proxy;       /* else the environment's, except for loopback */
+    const char *proxy;       /* if not set, the environment's proxy is used, except for loopback */
     bool insecure;
 };
 
@@ -38,7 +38,7 @@ struct sw_response {
     long status; /* 0 if there was no answer */
     struct sw_buf body;
     int64_t retry_after_seconds;
-    bool fell_silent, too_large;
+    bool went_silent, too_large;
 };
 
 void sw_response_done(struct sw_response *response);
@@ -50,7 +50,7 @@ struct sw_client;
 struct sw_client *sw_client_new(void);
 void sw_client_free(struct sw_client *client);
 
-/* True if the server answered in full, whatever its status. */
+/* Returns true if the server answered in full, whatever its status. */
 SW_MUST_USE bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
                                 const struct sw_call *call, struct sw_response *response,
                                 struct sw_error *err);

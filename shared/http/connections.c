@@ -35,7 +35,7 @@ static const struct limit {
     const char *task;
 } limits[] = {
     [SW_PHASE_HANDSHAKE] = {10, "slow-handshake", "finish its TLS handshake"},
-    [SW_PHASE_IDLE] = {.seconds = 120}, /* above Go's 90, since Go does not send a POST again */
+    [SW_PHASE_IDLE] = {.seconds = 120}, /* above Go's 90: it never repeats a POST that we cut off */
     [SW_PHASE_RECEIVING] = {10, "slow-request", "send its request"},
     [SW_PHASE_HANDLING] = {0},
     [SW_PHASE_SENDING] = {30, "slow-reader", "read its reply"},
@@ -54,12 +54,13 @@ struct sw_connection {
     struct sw_tls_peer peer;
     bool lingers;
 
-    /* Written in this order and read in the other, so a phase never seems older than it is. */
+    /* These two are written in this order and read in the other, so a phase never seems older than
+     * it is. */
     _Atomic int64_t since_ms;
     _Atomic enum sw_phase phase;
-    atomic_bool has_asked; /* it has sent a whole request */
+    atomic_bool has_sent_request;
 
-    bool is_listed; /* under the lock; false once it is cut */
+    bool is_listed; /* under the lock; false once it is shut down */
     TAILQ_ENTRY(sw_connection) link;
 };
 
@@ -84,7 +85,7 @@ static void unlist(struct sw_connection *connection)
     connection->is_listed = false;
 }
 
-static void cut(struct sw_connection *connection, const char *reason)
+static void drop(struct sw_connection *connection, const char *reason)
 {
     if (reason)
         sw_metric_add(&dropped_total, SW_TEXTS(reason), 1);
@@ -92,9 +93,12 @@ static void cut(struct sw_connection *connection, const char *reason)
     unlist(connection);
 }
 
-static void cut_overdue(struct sw_connections *all, int64_t now_ms)
+static void drop_overdue(struct sw_connections *all, int64_t now_ms)
 {
-    for (struct sw_connection *next = TAILQ_FIRST(&all->list), *connection; (connection = next);) {
+    struct sw_connection *next;
+
+    for (struct sw_connection *connection = TAILQ_FIRST(&all->list); connection;
+         connection = next) {
         const struct limit *limit = &limits[atomic_load(&connection->phase)];
 
         next = TAILQ_NEXT(connection, link);
@@ -105,17 +109,23 @@ static void cut_overdue(struct sw_connections *all, int64_t now_ms)
             sw_log_limited(SW_LOG_WARNING, limit->reason,
                            "dropped a client that took more than %d s to %s", limit->seconds,
                            limit->task);
-        cut(connection, limit->reason);
+        drop(connection, limit->reason);
     }
 }
 
-/* Those that never asked for anything go first, so a flood does not displace the API server's.
- * But one that has only just come may be about to. */
-static int worth(const struct sw_connection *connection, int64_t now_ms)
+/* The lowest is dropped first, so that a flood does not displace the API server's connections. */
+enum usefulness {
+    NEVER_USED,
+    IDLE,
+    IN_USE,
+};
+
+/* A connection that has only just opened may be about to send its request. */
+static enum usefulness usefulness_of(const struct sw_connection *connection, int64_t now_ms)
 {
-    if (atomic_load(&connection->has_asked))
-        return atomic_load(&connection->phase) == SW_PHASE_IDLE ? 1 : 2;
-    return now_ms - atomic_load(&connection->since_ms) < FIRST_REQUEST_MS ? 2 : 0;
+    if (atomic_load(&connection->has_sent_request))
+        return atomic_load(&connection->phase) == SW_PHASE_IDLE ? IDLE : IN_USE;
+    return now_ms - atomic_load(&connection->since_ms) < FIRST_REQUEST_MS ? IN_USE : NEVER_USED;
 }
 
 static void make_room(struct sw_connections *all)
@@ -124,20 +134,21 @@ static void make_room(struct sw_connections *all)
     struct sw_connection *least = NULL, *connection;
 
     TAILQ_FOREACH (connection, &all->list, link) {
-        int lead = least ? worth(connection, now_ms) - worth(least, now_ms) : -1;
+        int order =
+            least ? (int)usefulness_of(connection, now_ms) - (int)usefulness_of(least, now_ms) : -1;
 
         if (atomic_load(&connection->phase) != SW_PHASE_HANDLING &&
-            (lead < 0 || (lead == 0 && connection->since_ms < least->since_ms)))
+            (order < 0 || (order == 0 && connection->since_ms < least->since_ms)))
             least = connection;
     }
     if (!least)
         return;
     sw_log_limited(SW_LOG_WARNING, "too many connections",
                    "dropped a client to stay within %zu connections", all->limit);
-    cut(least, "too-many");
+    drop(least, "too-many");
 }
 
-/* Returns false once the client has stopped sending for good. */
+/* Returns false once the client has closed its side. */
 static bool discard_input(int fd)
 {
     static char unused[256 * 1024]; /* with MSG_TRUNC, nothing is copied */
@@ -147,7 +158,7 @@ static bool discard_input(int fd)
 }
 
 /* Stores the sockets that linger on in `fds`, and returns their count. */
-static size_t tend_lingering(struct sw_connections *all, int64_t now_ms, struct pollfd *fds)
+static size_t drain_lingering(struct sw_connections *all, int64_t now_ms, struct pollfd *fds)
 {
     size_t kept = 0;
 
@@ -156,12 +167,14 @@ static size_t tend_lingering(struct sw_connections *all, int64_t now_ms, struct 
 
         if (now_ms < lingering.until_ms && discard_input(lingering.fd)) {
             fds[kept] = (struct pollfd){.fd = lingering.fd, .events = POLLIN};
-            all->lingering[kept++] = lingering;
+            all->lingering[kept] = lingering;
+            kept++;
         } else {
             close(lingering.fd);
         }
     }
-    return all->lingering_count = kept;
+    all->lingering_count = kept;
+    return kept;
 }
 
 static void watch(const struct sw_task *task, void *context)
@@ -171,8 +184,8 @@ static void watch(const struct sw_task *task, void *context)
 
     while (!fds[0].revents) {
         pthread_mutex_lock(&all->lock);
-        cut_overdue(all, sw_monotonic_ms());
-        size_t lingering = tend_lingering(all, sw_monotonic_ms(), &fds[1]);
+        drop_overdue(all, sw_monotonic_ms());
+        size_t lingering = drain_lingering(all, sw_monotonic_ms(), &fds[1]);
         pthread_mutex_unlock(&all->lock);
         poll(fds, 1 + lingering, TICK_MS);
     }
@@ -209,11 +222,9 @@ bool sw_connections_are_busy(struct sw_connections *all)
     bool busy = false;
 
     pthread_mutex_lock(&all->lock);
-    TAILQ_FOREACH (connection, &all->list, link) {
+    TAILQ_FOREACH (connection, &all->list, link)
         busy |= atomic_load(&connection->phase) > SW_PHASE_IDLE ||
-                (!atomic_load(&connection->has_asked) &&
-                 sw_monotonic_ms() - atomic_load(&connection->since_ms) < FIRST_REQUEST_MS);
-    }
+                usefulness_of(connection, sw_monotonic_ms()) == IN_USE;
     pthread_mutex_unlock(&all->lock);
     return busy;
 }
@@ -225,7 +236,7 @@ void sw_connection_enter(struct sw_connection *connection, enum sw_phase phase)
     atomic_store(&connection->since_ms, sw_monotonic_ms());
     atomic_store(&connection->phase, phase);
     if (phase == SW_PHASE_HANDLING)
-        atomic_store(&connection->has_asked, true);
+        atomic_store(&connection->has_sent_request, true);
 }
 
 /* GnuTLS reads through this, which sees a request's first byte long before libmicrohttpd does. */
@@ -259,7 +270,8 @@ static int on_finished(gnutls_session_t session, unsigned type, unsigned when, u
     return 0;
 }
 
-static void follow_tls(struct sw_connection *connection, gnutls_session_t session)
+/* Hooks into GnuTLS, to learn when the handshake ends and when a request begins. */
+static void hook_tls(struct sw_connection *connection, gnutls_session_t session)
 {
     gnutls_transport_ptr_t reading, writing;
 
@@ -283,7 +295,7 @@ struct sw_connection *sw_connection_open(struct sw_connections *all, int fd, str
                                          .is_listed = true};
     if (tls) {
         sw_tls_peer_init(&connection->peer, tls, session);
-        follow_tls(connection, session);
+        hook_tls(connection, session);
     }
 
     pthread_mutex_lock(&all->lock);

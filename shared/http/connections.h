@@ -1,4 +1,4 @@
-/* connections.h: keeps a server's connections within their number, and each within its time.
+/* connections.h: limits how many connections a server has, and how long each may take.
  *
  * libmicrohttpd's own timeout counts only silence, so a dripped byte defeats it, and at its limit
  * it leaves new clients hanging. docs/limits.md states what is enforced here. */
@@ -17,10 +17,10 @@ enum sw_phase {
 struct sw_connections;
 struct sw_connection;
 
-/* Past `limit`, each new connection closes the one that is least missed. Starts a thread. */
+/* Starts a thread. Past `limit`, each new connection closes the least useful one. */
 struct sw_connections *sw_connections_start(size_t limit);
 
-/* Only when every connection has been closed. */
+/* Call it only when every connection has been closed. */
 void sw_connections_stop(struct sw_connections *all);
 
 /* Would closing them all now lose a request? */
@@ -35,9 +35,10 @@ void sw_connection_close(struct sw_connection *connection);
 /* Starts the phase's clock, unless the connection is in that phase already. */
 void sw_connection_enter(struct sw_connection *connection, enum sw_phase phase);
 
-/* The client is answered while it may still be sending. Closing a socket with unread bytes resets
- * it, which loses the answer, so this one's will be read and dropped for a moment longer. */
+/* Call it when replying to a client that may still be sending. Closing a socket with unread bytes
+ * resets it, which loses the reply, so its input is read and dropped for a moment after the close.
+ */
 void sw_connection_linger(struct sw_connection *connection);
 
-/* Zeroed for plain HTTP. */
+/* For plain HTTP, the result is zeroed. */
 struct sw_tls_peer *sw_connection_peer(struct sw_connection *connection);

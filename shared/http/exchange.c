@@ -7,22 +7,36 @@
 #include "shared/http/exchange.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "shared/base/alloc.h"
 #include "shared/base/text.h"
 #include "shared/http/connections.h"
-#include "shared/http/traffic.h"
+#include "shared/http/metrics.h"
 #include "shared/json/json.h"
 #include "shared/json/memory_budget.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
+
+static const struct sw_metric requests_total = {
+    "sliceward_requests_total",
+    SW_COUNTER,
+    "Requests answered, by HTTP status.",
+    SW_TEXTS("route", "code"),
+};
+static const struct sw_metric duration_seconds = {
+    "sliceward_request_duration_seconds",
+    SW_HISTOGRAM,
+    "Time from a request's headers to its reply being ready.",
+    SW_TEXTS("route"),
+};
 
 struct exchange {
     struct sw_job job; /* first, so that a worker can get from the job to the exchange */
     struct sw_dispatch *dispatch;
     struct MHD_Connection *connection;
     struct sw_connection *client;
-    double started;
+    struct timespec started;
     int64_t queued_at_ms;
     const struct sw_route *route;
     struct sw_arena arena;
@@ -32,6 +46,34 @@ struct exchange {
     struct sw_reply reply;
     bool answered; /* the rest of the body is read only to be dropped */
 };
+
+void sw_exchange_start_metrics(const struct sw_route *route)
+{
+    sw_metric_start(&duration_seconds, SW_TEXTS(route->path));
+    sw_metric_start(&requests_total, SW_TEXTS(route->path, "200"));
+    sw_metric_start(&requests_total, SW_TEXTS(route->path, "503"));
+    if (route->max_body > 0) {
+        sw_metric_start(&requests_total, SW_TEXTS(route->path, "400"));
+        sw_metric_start(&requests_total, SW_TEXTS(route->path, "413"));
+    }
+    if (route->needs_trusted_client)
+        sw_metric_start(&requests_total, SW_TEXTS(route->path, "403"));
+}
+
+static void record_metrics(const struct exchange *exchange)
+{
+    const char *route = exchange->route ? exchange->route->path : "other";
+    enum sw_http_status status = exchange->reply.status;
+    const char code[] = {(char)('0' + status / 100), (char)('0' + status / 10 % 10),
+                         (char)('0' + status % 10), '\0'};
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    double seconds = (double)(now.tv_sec - exchange->started.tv_sec) +
+                     (double)(now.tv_nsec - exchange->started.tv_nsec) / 1e9;
+    sw_metric_add(&requests_total, SW_TEXTS(route, code), 1);
+    sw_metric_observe(&duration_seconds, SW_TEXTS(route), seconds);
+}
 
 static const char *header(const struct exchange *exchange, const char *name)
 {
@@ -52,7 +94,7 @@ static enum MHD_Result send_reply(struct exchange *exchange)
     if (atomic_load(&exchange->dispatch->draining) ||
         sw_tls_peer_is_outdated(sw_connection_peer(exchange->client)))
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
-    sw_traffic_record(exchange->route, reply->status, exchange->started);
+    record_metrics(exchange);
     sw_connection_enter(exchange->client, SW_PHASE_SENDING);
 
     enum MHD_Result result = MHD_queue_response(exchange->connection, reply->status, response);
@@ -67,7 +109,7 @@ static void drop_body(struct exchange *exchange)
     sw_budget_release(&exchange->budget, exchange->reply.body.length);
 }
 
-/* It replaces any reply that there is. Returns false. */
+/* Replaces the reply, if there is one, with a refusal. Returns false. */
 static bool refuse(struct exchange *exchange, enum sw_http_status status,
                    const struct sw_error *err)
 {
@@ -160,8 +202,8 @@ static enum MHD_Result begin(struct exchange *exchange, const char *path, const 
     return MHD_YES;
 }
 
-/* Returns whether there is a reply. A handler takes a lack of memory for bad input, so its reply is
- * replaced then. */
+/* Returns whether there is a reply. A handler cannot tell a refused memory claim from bad input, so
+ * after one its reply is replaced. */
 static bool call_handler(struct exchange *exchange, bool may_block)
 {
     const struct sw_route *route = exchange->route;
@@ -222,12 +264,13 @@ enum MHD_Result sw_exchange_step(void *context, struct MHD_Connection *connectio
 
     (void)version;
     if (!exchange) {
-        *state = exchange = sw_calloc(1, sizeof *exchange);
+        exchange = sw_calloc(1, sizeof *exchange);
+        *state = exchange;
         exchange->dispatch = context;
         exchange->connection = connection;
         exchange->client =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        exchange->started = sw_traffic_now();
+        clock_gettime(CLOCK_MONOTONIC, &exchange->started);
         return begin(exchange, path, method);
     }
     if (*upload_size == 0)

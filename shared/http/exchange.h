@@ -15,8 +15,11 @@ struct sw_dispatch {
     atomic_bool draining; /* each reply closes its connection */
 };
 
-/* The context of the first is a `struct sw_dispatch`. Each connection's own context must be its
- * `struct sw_connection`. */
+/* Shows the route's metrics at 0. */
+void sw_exchange_start_metrics(const struct sw_route *route);
+
+/* The context of sw_exchange_step() is a `struct sw_dispatch`. Each connection's own context must
+ * be its `struct sw_connection`. */
 enum MHD_Result sw_exchange_step(void *context, struct MHD_Connection *connection, const char *path,
                                  const char *method, const char *version, const char *upload,
                                  size_t *upload_size, void **state);

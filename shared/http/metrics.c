@@ -70,7 +70,8 @@ static struct series *series_new(const struct sw_metric *metric, const char *con
         *SW_PUSH(arena, series->values) = sw_arena_text(arena, values[i]);
     if (metric->type == SW_HISTOGRAM)
         series->buckets = SW_NEW(arena, _Atomic uint64_t, SW_COUNT(bounds) + 1);
-    return *SW_PUSH(arena, family->series) = series;
+    *SW_PUSH(arena, family->series) = series;
+    return series;
 }
 
 static struct series *series_of(const struct sw_metric *metric, const char *const *values)
@@ -142,7 +143,7 @@ static void add_label_value(struct sw_buf *out, const char *value)
     sw_buf_add(out, "\"");
 }
 
-/* `bound` is NULL but for a bucket. */
+/* `bound` is NULL unless the line is a histogram's bucket. */
 static void add_line(struct sw_buf *out, const struct series *series, const char *suffix,
                      const double *bound, double value)
 {
@@ -162,7 +163,8 @@ static void add_line(struct sw_buf *out, const struct series *series, const char
 
 static void add_series(struct sw_buf *out, const struct series *series)
 {
-    double value = atomic_load(&series->value), count = 0;
+    double value = atomic_load(&series->value);
+    double count = 0;
 
     if (!series->buckets) {
         if (!isnan(value))

@@ -19,7 +19,8 @@ struct sw_metric {
     const char *const *labels; /* their names, ending with NULL; NULL for none */
 };
 
-/* In all of these, `values` has one for each label. Keep them to a bounded set. */
+/* In all of these, `values` has a value for each label. Series are never freed, so take the values
+ * from a bounded set. */
 
 /* Shows the series at 0, so that rate() sees its first event. */
 void sw_metric_start(const struct sw_metric *metric, const char *const *values);

@@ -42,7 +42,7 @@ enum sw_handled {
     SW_MUST_BLOCK, /* nothing was done: call again on a worker */
 };
 
-/* Called on several threads at once. */
+/* A handler is called on several threads at once. */
 typedef enum sw_handled sw_handler(void *context, const struct sw_request *request,
                                    struct sw_reply *reply);
 
@@ -51,7 +51,7 @@ struct sw_route {
     size_t max_body;
     sw_handler *handle;
     void *context;
-    bool needs_trusted_client; /* as tls.h judges one */
+    bool needs_trusted_client; /* see sw_tls_peer_check() */
 };
 
 /* Both return SW_REPLIED. */
@@ -60,5 +60,5 @@ SW_PRINTF(3, 4)
 enum sw_handled sw_reply_text(struct sw_reply *reply, enum sw_http_status status,
                               const char *format, ...);
 
-/* The answer of every route that needs the cache, until it is synced. */
+/* Every route that needs the cache gives this reply until the cache is synced. */
 enum sw_handled sw_reply_not_synced(struct sw_reply *reply);

@@ -9,14 +9,13 @@
 #include "shared/base/alloc.h"
 #include "shared/http/connections.h"
 #include "shared/http/exchange.h"
-#include "shared/http/traffic.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
 
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 enum {
-    CLOSING_CONNECTIONS = 32, /* past the limit, while those that made room for them close */
+    CLOSING_CONNECTIONS = 32, /* allowed past the limit, while dropped ones are still closing */
     DRAIN_MS = 10000,
     DRAIN_POLL_MS = 10,
 };
@@ -173,7 +172,7 @@ struct sw_server *sw_server_start(const struct sw_server_options *options, struc
                                             .has_workers = options->workers > 0};
     server->connections = sw_connections_start(options->max_connections);
     for (size_t i = 0; i < options->route_count; i++)
-        sw_traffic_start(&options->routes[i]);
+        sw_exchange_start_metrics(&options->routes[i]);
     if (start_listening(server, options->address, err))
         return server;
 
@@ -202,7 +201,7 @@ void sw_server_stop(struct sw_server *server)
 
     sw_server_send_clients_away(server);
     MHD_socket listener = MHD_quiesce_daemon(server->daemon);
-    shutdown(listener, SHUT_RDWR); /* or new clients would hang in the backlog */
+    shutdown(listener, SHUT_RDWR); /* otherwise new clients would hang in the backlog */
 
     int64_t deadline_ms = sw_monotonic_ms() + DRAIN_MS;
     while (sw_connections_are_busy(server->connections) && sw_monotonic_ms() < deadline_ms)

@@ -6,7 +6,8 @@
 #include "shared/base/alloc.h"
 #include "shared/os/task.h"
 
-/* Each holds a connection, and most of those must stay free for requests that need no worker. */
+/* Each waiting job holds a connection, and most of those must stay free for requests that need no
+ * worker. */
 enum {
     MAX_WAITING = 256
 };
@@ -14,27 +15,25 @@ enum {
 struct sw_workers {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct sw_job *first, **end;
+    STAILQ_HEAD(, sw_job) queue;
     size_t waiting;
     bool finishing;
     size_t count;
     struct sw_task *tasks[];
 };
 
-/* NULL when it is time to end. */
+/* Waits for a job. Returns NULL when the thread should end. */
 static struct sw_job *next_job(struct sw_workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
-    while (!workers->first && !workers->finishing)
+    while (STAILQ_EMPTY(&workers->queue) && !workers->finishing)
         pthread_cond_wait(&workers->changed, &workers->lock);
 
-    struct sw_job *job = workers->first;
+    struct sw_job *job = STAILQ_FIRST(&workers->queue);
     if (job) {
-        workers->first = job->next;
+        STAILQ_REMOVE_HEAD(&workers->queue, link);
         workers->waiting--;
     }
-    if (!workers->first)
-        workers->end = &workers->first;
     pthread_mutex_unlock(&workers->lock);
     return job;
 }
@@ -42,7 +41,7 @@ static struct sw_job *next_job(struct sw_workers *workers)
 static void work(const struct sw_task *task, void *context)
 {
     (void)task;
-    for (struct sw_job *job; (job = next_job(context));)
+    for (struct sw_job *job = next_job(context); job; job = next_job(context))
         job->run(job);
 }
 
@@ -52,7 +51,7 @@ struct sw_workers *sw_workers_start(size_t count)
 
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->changed, NULL);
-    workers->end = &workers->first;
+    STAILQ_INIT(&workers->queue);
     workers->count = count;
     for (size_t i = 0; i < count; i++)
         workers->tasks[i] = sw_task_start("worker", work, workers);
@@ -65,9 +64,7 @@ bool sw_workers_submit(struct sw_workers *workers, struct sw_job *job)
     bool taken = !workers->finishing && workers->waiting < MAX_WAITING;
     if (taken) {
         workers->waiting++;
-        job->next = NULL;
-        *workers->end = job;
-        workers->end = &job->next;
+        STAILQ_INSERT_TAIL(&workers->queue, job, link);
         pthread_cond_signal(&workers->changed);
     }
     pthread_mutex_unlock(&workers->lock);

@@ -1,12 +1,14 @@
 /* workers.h: threads for the jobs that may block. Jobs start in the order given. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "shared/base/macros.h"
 
 /* The caller owns a job, and keeps it alive until `run` is called. */
 struct sw_job {
     void (*run)(struct sw_job *job);
-    struct sw_job *next;
+    STAILQ_ENTRY(sw_job) link;
 };
 
 struct sw_workers;
@@ -19,5 +21,5 @@ SW_MUST_USE bool sw_workers_submit(struct sw_workers *workers, struct sw_job *jo
 /* Runs the jobs that were taken, then ends the threads. */
 void sw_workers_finish(struct sw_workers *workers);
 
-/* Only after sw_workers_finish(). */
+/* Call it only after sw_workers_finish(). */
 void sw_workers_free(struct sw_workers *workers);

@@ -24,8 +24,7 @@ struct json_object *sw_json_build(const struct sw_scan *scan, struct sw_span jso
 /* Makes a new string from one in quotes that a scan has passed. */
 struct json_object *sw_json_unquote(struct sw_span string);
 
-/* Estimates quickly whether building this text's tree would take long enough to delay other work.
- */
+/* Estimates quickly whether building this text's tree would be slow enough to delay others. */
 bool sw_json_is_heavy(const char *text, size_t length);
 
 /* Adds `text` as a JSON string, repaired as by sw_json_new_text(). Large replies are written with

@@ -36,7 +36,7 @@ static inline bool accept(struct sw_scan *scan, char wanted)
     return found;
 }
 
-static inline char peek(struct sw_scan *scan)
+inline char sw_scan_peek(struct sw_scan *scan)
 {
     char c = current(scan);
 
@@ -49,7 +49,7 @@ static inline char peek(struct sw_scan *scan)
 
 static inline void expect(struct sw_scan *scan, char wanted)
 {
-    if (current(scan) == wanted || peek(scan) == wanted)
+    if (current(scan) == wanted || sw_scan_peek(scan) == wanted)
         scan->at++;
     else
         fail_here(scan);
@@ -149,19 +149,19 @@ static void pass_number(struct sw_scan *scan)
 
 static void pass_word(struct sw_scan *scan, const char *word)
 {
-    while (*word && accept(scan, *word))
+    while (*word != '\0' && accept(scan, *word))
         word++;
-    if (*word)
+    if (*word != '\0')
         fail_here(scan);
 }
 
-static inline bool next(struct sw_scan *scan, size_t index, char close)
+inline bool sw_scan_next(struct sw_scan *scan, size_t index, char close)
 {
     if (index == 0) {
         scan->at++;
         scan->depth++;
     }
-    if (peek(scan) == close) {
+    if (sw_scan_peek(scan) == close) {
         scan->at++;
         scan->depth--;
         return false;
@@ -178,19 +178,19 @@ static inline bool next(struct sw_scan *scan, size_t index, char close)
 static void pass_value(struct sw_scan *scan)
 {
     scan->values++;
-    switch (peek(scan)) {
+    switch (sw_scan_peek(scan)) {
     case '"':
         pass_string(scan, false);
         break;
     case '{':
-        for (size_t i = 0; next(scan, i, '}'); i++) {
+        for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
             pass_string(scan, true);
             expect(scan, ':');
             pass_value(scan);
         }
         break;
     case '[':
-        for (size_t i = 0; next(scan, i, ']'); i++)
+        for (size_t i = 0; sw_scan_next(scan, i, ']'); i++)
             pass_value(scan);
         break;
     case 't':
@@ -214,14 +214,14 @@ struct sw_scan sw_scan_start(const char *text, size_t length, struct sw_error *e
 
 void sw_scan_finish(struct sw_scan *scan)
 {
-    peek(scan);
+    sw_scan_peek(scan);
     if (scan->at != scan->end)
         fail(scan, "more text follows the value,");
     if (scan->failed)
         return;
 
     struct sw_scan again = {.at = scan->text, .end = scan->end};
-    char first = peek(&again);
+    char first = sw_scan_peek(&again);
     scan->failed = first != '{' && first != '[';
     if (scan->failed)
         sw_fail(scan->err, "expected a JSON object or array");
@@ -232,19 +232,9 @@ bool sw_span_is_plain_string(struct sw_span value)
     return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
 }
 
-char sw_scan_peek(struct sw_scan *scan)
-{
-    return peek(scan);
-}
-
-bool sw_scan_next(struct sw_scan *scan, size_t index, char close)
-{
-    return next(scan, index, close);
-}
-
 struct sw_span sw_scan_value(struct sw_scan *scan)
 {
-    peek(scan);
+    sw_scan_peek(scan);
 
     const char *start = scan->at;
     pass_value(scan);
@@ -253,7 +243,7 @@ struct sw_span sw_scan_value(struct sw_scan *scan)
 
 struct sw_span sw_scan_key(struct sw_scan *scan)
 {
-    peek(scan);
+    sw_scan_peek(scan);
 
     const char *start = scan->at;
     pass_string(scan, true);

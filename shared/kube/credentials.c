@@ -29,14 +29,15 @@ static bool run_plugin(struct sw_credentials *credentials, const struct sw_exec_
 
     SW_AUTO_JSON struct json_object *reply =
         sw_json_parse(sw_buf_text(&output), output.length, MAX_REPLY_VALUES, err);
-    const struct sw_json root = sw_json_root(reply, err), status = sw_json_get(&root, "status");
+    const struct sw_json root = sw_json_root(reply, err);
+    const struct sw_json status = sw_json_get(&root, "status");
     int64_t expires = sw_json_time(&status, "expirationTimestamp");
 
     endpoint->token = sw_arena_text(arena, sw_json_text(&status, "token"));
-    if (*sw_json_text(&status, "clientCertificateData")) {
+    if (sw_is_set(sw_json_text(&status, "clientCertificateData"))) {
         endpoint->cert_pem = sw_arena_text(arena, sw_json_text(&status, "clientCertificateData"));
         endpoint->key_pem = sw_arena_text(arena, sw_json_required_text(&status, "clientKeyData"));
-    } else if (!*endpoint->token) {
+    } else if (!sw_is_set(endpoint->token)) {
         sw_json_fail(&status, "it holds neither a token nor a client certificate");
     }
     credentials->expires = expires > 0 ? expires - EXPIRY_MARGIN_SECONDS : INT64_MAX;
@@ -57,8 +58,8 @@ const struct sw_credentials *sw_credentials_read(const struct sw_rest_config *co
         !sw_secret_file_read(config->key_file, arena, &endpoint->key_pem, err))
         return NULL;
 
-    bool has_token = endpoint->token && *endpoint->token;
-    if (*config->exec.command && !has_token && !run_plugin(credentials, &config->exec, err))
+    if (sw_is_set(config->exec.command) && !sw_is_set(endpoint->token) &&
+        !run_plugin(credentials, &config->exec, err))
         return NULL;
     if (endpoint->token && strpbrk(endpoint->token, "\r\n")) {
         sw_fail(err, "the token holds a line break");

@@ -9,6 +9,6 @@ struct sw_credentials {
     const struct sw_rest_config *config;
 };
 
-/* Reads the access's files, and runs its exec plugin. Returns NULL with `err` set. */
+/* Reads the files that `config` names, and runs its exec plugin. Returns NULL with `err` set. */
 SW_MUST_USE const struct sw_credentials *sw_credentials_read(const struct sw_rest_config *config,
                                                              int64_t now, struct sw_error *err);

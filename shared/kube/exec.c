@@ -1,5 +1,6 @@
 #include "shared/kube/exec.h"
 
+#include <envz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -8,42 +9,33 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "shared/base/alloc.h"
 #include "shared/os/clock.h"
 
 enum {
     TIMEOUT_MS = 120000 /* long enough for a login in a browser */
 };
 
-static bool sets_same_variable(const sw_texts *settings, const char *setting)
+/* Returns our environment with the plugin's settings laid over it, in `arena`. */
+static char **environment_for(const struct sw_exec_plugin *plugin, struct sw_arena *arena)
 {
-    size_t length = strcspn(setting, "=") + 1;
+    SW_AUTO_FREE char *envz = NULL;
+    size_t length = 0;
 
-    SW_EACH (earlier, *settings)
-        if (strncmp(*earlier, setting, length) == 0)
-            return true;
-    return false;
-}
+    sw_must_succeed(argz_create(environ, &envz, &length) == 0);
+    SW_EACH (variable, plugin->env)
+        sw_must_succeed(envz_add(&envz, &length, variable->key, variable->value) == 0);
+    sw_must_succeed(envz_add(&envz, &length, "KUBERNETES_EXEC_INFO", plugin->info) == 0);
 
-static sw_texts environment_for(const struct sw_exec_plugin *plugin, struct sw_arena *arena)
-{
-    sw_texts env = {0};
-
-    *SW_PUSH(arena, env) = sw_arena_printf(arena, "KUBERNETES_EXEC_INFO=%s", plugin->info);
-    for (size_t i = plugin->env.count; i > 0; i--) /* the last setting of a variable wins */
-        if (!sets_same_variable(&env, plugin->env.items[i - 1]))
-            *SW_PUSH(arena, env) = plugin->env.items[i - 1];
-    for (char **setting = environ; *setting; setting++)
-        if (!sets_same_variable(&env, *setting))
-            *SW_PUSH(arena, env) = *setting;
-    *SW_PUSH(arena, env) = NULL;
-    return env;
+    char **variables = SW_NEW(arena, char *, argz_count(envz, length) + 1);
+    argz_extract(sw_arena_copy(arena, envz, length, 1), length, variables);
+    return variables;
 }
 
 /* Returns 0 or an errno. */
 static int spawn(const struct sw_exec_plugin *plugin, int output_fd, pid_t *pid)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_texts env = environment_for(plugin, &scratch);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sw_texts argv = {0};
@@ -67,13 +59,13 @@ static int spawn(const struct sw_exec_plugin *plugin, int output_fd, pid_t *pid)
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     int error = posix_spawnp(pid, plugin->command, &actions, &attributes, (char *const *)argv.items,
-                             (char *const *)env.items);
+                             environment_for(plugin, &scratch));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
 
-/* False if the plugin takes too long or prints too much. */
+/* Reads the plugin's output. Returns false if it takes too long or prints too much. */
 static bool collect(int fd, struct sw_buf *output)
 {
     int64_t deadline_ms = sw_monotonic_ms() + TIMEOUT_MS;
@@ -108,8 +100,8 @@ bool sw_exec_run(const struct sw_exec_plugin *plugin, struct sw_buf *output, str
     close(fds[0]);
     if (error != 0)
         return sw_fail(err, "cannot run the kubeconfig's credential plugin %s: %s%s%s",
-                       plugin->command, strerror(error), *plugin->install_hint ? ". " : "",
-                       plugin->install_hint);
+                       plugin->command, strerror(error),
+                       sw_is_set(plugin->install_hint) ? ". " : "", plugin->install_hint);
 
     if (!complete)
         kill(pid, SIGKILL);

@@ -8,6 +8,7 @@
 #include "shared/os/file.h"
 
 #define MAX_FILE_BYTES (16 * SW_MIB)
+#define SERVICE_ACCOUNT_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
 
 struct reader {
     const sw_texts *files;
@@ -50,8 +51,8 @@ static bool find_entry(const struct reader *reader, const char *what, const char
                        struct entry *entry)
 {
     for (size_t i = 0; i < reader->files->count; i++) {
-        const struct sw_json root = document_at(reader, i),
-                             list = sw_json_get(&root, sw_arena_printf(reader->arena, "%ss", what));
+        const struct sw_json root = document_at(reader, i);
+        const struct sw_json list = sw_json_get(&root, sw_arena_printf(reader->arena, "%ss", what));
         bool found = false;
 
         SW_JSON_ITEMS (item, &list) {
@@ -86,7 +87,7 @@ static const char *resolve(const struct reader *reader, const struct entry *entr
 {
     const char *slash = strrchr(entry->file, '/');
 
-    if (!*path || *path == '/' || !slash)
+    if (!sw_is_set(path) || path[0] == '/' || !slash)
         return sw_arena_text(reader->arena, path);
     return sw_arena_printf(reader->arena, "%.*s/%s", (int)(slash - entry->file), entry->file, path);
 }
@@ -96,7 +97,8 @@ static const char *path_of(const struct reader *reader, const struct entry *entr
     return resolve(reader, entry, sw_json_text(&entry->body, key));
 }
 
-static const char *decoded(const struct reader *reader, const struct entry *entry, const char *key)
+static const char *decode_base64(const struct reader *reader, const struct entry *entry,
+                                 const char *key)
 {
     const struct sw_json data = sw_json_get(&entry->body, key);
     SW_AUTO_BUF struct sw_buf pem = {0};
@@ -110,9 +112,11 @@ static const char *decoded(const struct reader *reader, const struct entry *entr
 static const char *read_proxy(const struct reader *reader, const struct entry *cluster)
 {
     const struct sw_json proxy = sw_json_get(&cluster->body, "proxy-url");
-    const char *url = sw_json_as_text(&proxy), *socks = sw_startswith(url, "socks5://");
+    const char *url = sw_json_as_text(&proxy);
+    const char *socks = sw_startswith(url, "socks5://");
 
-    if (*url && !socks && !sw_startswith_one_of(url, SW_TEXTS("http://", "https://", "socks5h://")))
+    if (sw_is_set(url) && !socks &&
+        !sw_startswith_one_of(url, SW_TEXTS("http://", "https://", "socks5h://")))
         sw_json_fail(&proxy, "expected a URL that starts with http://, https:// or socks5://");
     return sw_arena_printf(reader->arena, "%s%s", socks ? "socks5h://" : "", socks ? socks : url);
 }
@@ -120,10 +124,9 @@ static const char *read_proxy(const struct reader *reader, const struct entry *c
 static bool read_cluster(const struct reader *reader, const struct entry *cluster)
 {
     const struct sw_json server = sw_json_get(&cluster->body, "server");
-    const char *url = sw_json_required_text(&cluster->body, "server"),
-               *ca_file = path_of(reader, cluster, "certificate-authority");
+    const char *url = sw_json_required_text(&cluster->body, "server");
+    const char *ca_file = path_of(reader, cluster, "certificate-authority");
     struct sw_endpoint *endpoint = &reader->config->endpoint;
-    SW_AUTO_BUF struct sw_buf ca = {0};
     struct sw_error cause = {0};
 
     endpoint->url =
@@ -131,20 +134,17 @@ static bool read_cluster(const struct reader *reader, const struct entry *cluste
     endpoint->server_name = text_of(reader, &cluster->body, "tls-server-name");
     endpoint->proxy = read_proxy(reader, cluster);
     endpoint->insecure = sw_json_bool(&cluster->body, "insecure-skip-tls-verify");
-    endpoint->ca_pem = decoded(reader, cluster, "certificate-authority-data");
+    endpoint->ca_pem = decode_base64(reader, cluster, "certificate-authority-data");
 
     if (!sw_url_check(endpoint->url, &cause))
         sw_json_fail(&server, "%s", cause.message);
-    if (endpoint->insecure && (*endpoint->ca_pem || *ca_file))
+    if (endpoint->insecure && (sw_is_set(endpoint->ca_pem) || sw_is_set(ca_file)))
         sw_json_fail(&cluster->body,
                      "give a certificate authority or insecure-skip-tls-verify, not both");
-    if (!*endpoint->ca_pem && *ca_file) {
-        if (!sw_buf_read_file(&ca, ca_file, MAX_FILE_BYTES, &cause))
-            sw_json_fail(&cluster->body, "%s", cause.message);
-        else if (ca.length == 0) /* or the system's authorities would be trusted instead */
-            sw_json_fail(&cluster->body, "%s is empty", ca_file);
-        endpoint->ca_pem = sw_arena_text(reader->arena, sw_buf_text(&ca));
-    }
+    /* An empty file is an error, or the system's authorities would be trusted instead. */
+    if (!sw_is_set(endpoint->ca_pem) &&
+        !sw_secret_file_read(ca_file, reader->arena, &endpoint->ca_pem, &cause))
+        sw_json_fail(&cluster->body, "%s", cause.message);
     return !sw_failed(reader->err) || sw_error_in_file(reader->err, cluster->file);
 }
 
@@ -169,7 +169,8 @@ static void read_exec(const struct reader *reader, const struct entry *user,
                       const struct entry *cluster)
 {
     const struct sw_json exec = sw_json_get(&user->body, "exec");
-    const struct sw_json args = sw_json_get(&exec, "args"), env = sw_json_get(&exec, "env");
+    const struct sw_json args = sw_json_get(&exec, "args");
+    const struct sw_json env = sw_json_get(&exec, "env");
     struct sw_exec_plugin *plugin = &reader->config->exec;
 
     if (!exec.value)
@@ -183,17 +184,16 @@ static void read_exec(const struct reader *reader, const struct entry *user,
     const char *command = sw_json_required_text(&exec, "command");
     plugin->command = strchr(command, '/') ? resolve(reader, user, command)
                                            : sw_arena_text(reader->arena, command);
-    plugin->api_version = sw_arena_text(reader->arena, sw_json_required_text(&exec, "apiVersion"));
     plugin->install_hint = text_of(reader, &exec, "installHint");
     SW_JSON_ITEMS (arg, &args)
         *SW_PUSH(reader->arena, plugin->args) = sw_arena_text(reader->arena, sw_json_as_text(&arg));
     SW_JSON_ITEMS (item, &env)
         *SW_PUSH(reader->arena, plugin->env) =
-            sw_arena_printf(reader->arena, "%s=%s", sw_json_required_text(&item, "name"),
-                            sw_json_text(&item, "value"));
+            (struct sw_label){sw_arena_text(reader->arena, sw_json_required_text(&item, "name")),
+                              text_of(reader, &item, "value")};
 
     SW_AUTO_JSON struct json_object *info = sw_json_new_object();
-    sw_json_set_text(info, "apiVersion", plugin->api_version);
+    sw_json_set_text(info, "apiVersion", sw_json_required_text(&exec, "apiVersion"));
     sw_json_set_text(info, "kind", "ExecCredential");
     struct json_object *spec = sw_json_set_object(info, "spec");
     sw_json_set_bool(spec, "interactive", false);
@@ -208,15 +208,16 @@ static bool read_user(const struct reader *reader, const struct entry *user,
     struct sw_rest_config *config = reader->config;
 
     config->endpoint.token = text_of(reader, &user->body, "token");
-    config->endpoint.cert_pem = decoded(reader, user, "client-certificate-data");
-    config->endpoint.key_pem = decoded(reader, user, "client-key-data");
+    config->endpoint.cert_pem = decode_base64(reader, user, "client-certificate-data");
+    config->endpoint.key_pem = decode_base64(reader, user, "client-key-data");
     config->token_file = path_of(reader, user, "tokenFile");
-    config->cert_file =
-        *config->endpoint.cert_pem ? "" : path_of(reader, user, "client-certificate");
-    config->key_file = *config->endpoint.key_pem ? "" : path_of(reader, user, "client-key");
+    if (!sw_is_set(config->endpoint.cert_pem))
+        config->cert_file = path_of(reader, user, "client-certificate");
+    if (!sw_is_set(config->endpoint.key_pem))
+        config->key_file = path_of(reader, user, "client-key");
 
-    bool has_certificate = *config->endpoint.cert_pem || *config->cert_file;
-    if (has_certificate && !*config->endpoint.key_pem && !*config->key_file)
+    bool has_certificate = sw_is_set(config->endpoint.cert_pem) || sw_is_set(config->cert_file);
+    if (has_certificate && !sw_is_set(config->endpoint.key_pem) && !sw_is_set(config->key_file))
         sw_json_fail(&user->body, "a client certificate needs client-key or client-key-data");
     if (!has_certificate) /* as in kubectl, the plugin is the last resort */
         read_exec(reader, user, cluster);
@@ -225,7 +226,7 @@ static bool read_user(const struct reader *reader, const struct entry *user,
     for (const char *const *key = SW_TEXTS("auth-provider", "username", "as"); *key; key++) {
         const struct sw_json unsupported = sw_json_get(&user->body, *key);
 
-        if (unsupported.value && *json_object_get_string(unsupported.value))
+        if (sw_is_set(json_object_get_string(unsupported.value)))
             sw_json_fail(&unsupported,
                          "not supported; use a token, a client certificate or an exec plugin");
     }
@@ -242,7 +243,7 @@ static const char *current_context(const struct reader *reader)
             sw_error_in_file(reader->err, reader->files->items[i]);
             return NULL;
         }
-        if (*name)
+        if (sw_is_set(name))
             return name;
     }
     sw_fail(reader->err, "%s sets no current-context: choose one with --context",
@@ -250,7 +251,7 @@ static const char *current_context(const struct reader *reader)
     return NULL;
 }
 
-/* Across the files, the first definition of a name wins whole. */
+/* If several files define a name, the first definition wins. They are not merged. */
 static bool read_files(const sw_texts *files, const char *context_name,
                        struct sw_rest_config *config, struct sw_error *err)
 {
@@ -264,8 +265,8 @@ static bool read_files(const sw_texts *files, const char *context_name,
     if (!context_name || !find_entry(&reader, "context", context_name, &context))
         return false;
 
-    const char *cluster_name = sw_json_required_text(&context.body, "cluster"),
-               *user_name = sw_json_text(&context.body, "user");
+    const char *cluster_name = sw_json_required_text(&context.body, "cluster");
+    const char *user_name = sw_json_text(&context.body, "user");
     config->namespace = text_of(&reader, &context.body, "namespace");
     if (sw_failed(err))
         return sw_error_in_file(err, context.file);
@@ -277,23 +278,42 @@ static bool read_files(const sw_texts *files, const char *context_name,
     return find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster);
 }
 
-#define SERVICE_ACCOUNT_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
+const struct sw_rest_config *sw_rest_config_in_cluster(const char *directory, struct sw_error *err)
+{
+    const char *host = getenv("KUBERNETES_SERVICE_HOST");
+    const char *port = getenv("KUBERNETES_SERVICE_PORT");
+    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
+    struct sw_arena *arena = sw_refcount_arena(config);
+
+    if (!sw_is_set(host) || !sw_is_set(port)) {
+        sw_fail(err, "found no kubeconfig, and this is not a pod: give --kubeconfig FILE or "
+                     "--snapshot FILE");
+        return NULL;
+    }
+    config->endpoint.url =
+        sw_arena_printf(arena, strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host, port);
+    config->token_file = sw_arena_printf(arena, "%s/token", directory);
+    config->namespace = "";
+    if (!sw_secret_file_read(sw_arena_printf(arena, "%s/ca.crt", directory), arena,
+                             &config->endpoint.ca_pem, err))
+        return NULL;
+    return SW_TAKE(config);
+}
 
 /* Files that do not exist are passed over, as kubectl does. */
 static sw_texts default_files(struct sw_arena *arena)
 {
-    const char *list = getenv("KUBECONFIG"), *home = getenv("HOME");
+    const char *list = getenv("KUBECONFIG");
+    const char *home = getenv("HOME");
     sw_texts files = {0};
 
-    if (!list || !*list)
+    if (!sw_is_set(list))
         list = sw_arena_printf(arena, "%s/.kube/config", home ? home : "");
-    while (*list) {
-        const char *file = sw_arena_slice(arena, list, strcspn(list, ":"));
+    for (char *rest = (char *)sw_arena_text(arena, list); rest;) {
+        const char *file = strsep(&rest, ":");
 
         if (access(file, F_OK) == 0)
             *SW_PUSH(arena, files) = file;
-        list += strlen(file);
-        list += strspn(list, ":");
     }
     return files;
 }
@@ -311,6 +331,6 @@ const struct sw_rest_config *sw_rest_config_find(const char *kubeconfig, const c
     if (files.count == 0)
         return sw_rest_config_in_cluster(SERVICE_ACCOUNT_DIRECTORY, err);
 
-    SW_AUTO_UNREF struct sw_rest_config *config = sw_rest_config_new();
+    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
     return read_files(&files, context, config, err) ? SW_TAKE(config) : NULL;
 }

@@ -20,7 +20,7 @@ enum {
     RELEASE_TRIES = 2, /* a renewal that was given up on may land between our read and our write */
 };
 
-/* Borrows from the document. */
+/* The Lease's spec. Its text is borrowed from the editor's JSON. */
 struct record {
     const char *holder, *renewed;
     int64_t duration_seconds, transitions;
@@ -62,10 +62,10 @@ static bool read_record(struct sw_lease *lease, struct record *record, struct sw
     if (!sw_editor_read(&lease->editor, err))
         return false;
 
-    const struct sw_json root = sw_json_root(lease->editor.json, err),
-                         spec = sw_json_get(&root, "spec"),
-                         duration = sw_json_get(&spec, "leaseDurationSeconds"),
-                         transitions = sw_json_get(&spec, "leaseTransitions");
+    const struct sw_json root = sw_json_root(lease->editor.json, err);
+    const struct sw_json spec = sw_json_get(&root, "spec");
+    const struct sw_json duration = sw_json_get(&spec, "leaseDurationSeconds");
+    const struct sw_json transitions = sw_json_get(&spec, "leaseTransitions");
     *record = (struct record){
         .holder = sw_json_text(&spec, "holderIdentity"),
         .renewed = sw_json_text(&spec, "renewTime"),
@@ -120,8 +120,9 @@ static void observe(struct sw_lease *lease, const struct record *record, bool is
     if (!lease->editor.json || seen == lease->seen)
         return;
     lease->seen = seen;
-    lease->free_from_ms =
-        *record->holder && !is_ours ? lease->clock_ms() + record->duration_seconds * 1000 : 0;
+    lease->free_from_ms = sw_is_set(record->holder) && !is_ours
+                              ? lease->clock_ms() + record->duration_seconds * 1000
+                              : 0;
 }
 
 static void take(struct sw_lease *lease, struct sw_error *err)
@@ -130,7 +131,8 @@ static void take(struct sw_lease *lease, struct sw_error *err)
     if (!read_record(lease, &record, err))
         return;
 
-    bool is_ours = sw_streq(record.holder, lease->identity), existed = lease->editor.json != NULL;
+    bool is_ours = sw_streq(record.holder, lease->identity);
+    bool existed = lease->editor.json != NULL;
     observe(lease, &record, is_ours);
     if (existed && !is_ours)
         atomic_store(&lease->leads_until_ms, LONG_AGO_MS);

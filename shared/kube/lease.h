@@ -18,7 +18,7 @@ struct sw_lease {
     char identity[96];
     bool was_leading;
     uint64_t seen;        /* a hash of the record */
-    int64_t free_from_ms; /* if it stays so */
+    int64_t free_from_ms; /* when we may take the Lease, if the record stays the same */
 };
 
 /* `key` is "NAMESPACE/NAME", and is kept. With NULL there is no election, and we always lead. */
@@ -32,7 +32,7 @@ bool sw_lease_is_held(const struct sw_lease *lease);
 /* Takes or renews the Lease if it may. Returns the time to wait before the next try. */
 int64_t sw_lease_try(struct sw_lease *lease);
 
-/* Lets another take over at once. Stop writing first. */
+/* Lets another instance take over at once. Stop writing first. */
 void sw_lease_release(struct sw_lease *lease);
 
 /* A task whose context is a `struct sw_lease`. It tries until it is stopped, and then releases. */

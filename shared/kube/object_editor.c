@@ -59,8 +59,8 @@ bool sw_editor_read(struct sw_object_editor *editor, struct sw_error *err)
 
 bool sw_editor_write(struct sw_object_editor *editor, struct sw_error *err)
 {
-    const struct sw_json root = sw_json_root(editor->json, err),
-                         metadata = sw_json_get(&root, "metadata");
+    const struct sw_json root = sw_json_root(editor->json, err);
+    const struct sw_json metadata = sw_json_get(&root, "metadata");
     const char *method = sw_is_set(sw_json_text(&metadata, "resourceVersion")) ? "PUT" : "POST";
 
     return call(editor, method, sw_json_dump(editor->json), err) ||

@@ -1,5 +1,5 @@
 /* rest_config.h: where the API server is and how to prove who we are, as a kubeconfig or a pod's
- * service account says. An object (refcount.h). Text that is not set is empty. */
+ * service account says. An object (refcount.h). Text that is not set is NULL or empty. */
 #pragma once
 
 #include "shared/http/client.h"
@@ -7,9 +7,9 @@
 
 /* A program that prints credentials, such as `aws eks get-token`. */
 struct sw_exec_plugin {
-    const char *command, *api_version, *install_hint;
+    const char *command, *install_hint;
     sw_texts args;
-    sw_texts env;     /* "NAME=VALUE" */
+    SW_LIST(struct sw_label) env;
     const char *info; /* KUBERNETES_EXEC_INFO */
 };
 
@@ -19,10 +19,3 @@ struct sw_rest_config {
     struct sw_exec_plugin exec;
     const char *namespace; /* the context's */
 };
-
-/* Returns a new one in which nothing is set. */
-struct sw_rest_config *sw_rest_config_new(void);
-
-/* `directory` holds the service account's `token` and `ca.crt`. */
-SW_MUST_USE const struct sw_rest_config *sw_rest_config_in_cluster(const char *directory,
-                                                                   struct sw_error *err);

@@ -9,7 +9,7 @@
 
 #define SW_STEP_SECONDS INT64_C(300)
 
-/* The step that holds a time. */
+/* Returns the step that holds a time. */
 static inline int64_t sw_step_of(int64_t seconds)
 {
     return (seconds + SW_STEP_SECONDS - 1) / SW_STEP_SECONDS;
@@ -17,7 +17,7 @@ static inline int64_t sw_step_of(int64_t seconds)
 
 /* NaN stands for no data. */
 struct sw_sample {
-    float utilization; /* the step's mean, in per cent of the card or the MIG slice */
+    float utilization; /* the step's mean, in per cent of the GPU or the MIG slice */
     float memory_mib;  /* the step's maximum */
 };
 
@@ -29,7 +29,7 @@ enum sw_step_column {
 
 #define SW_STEPS_PER_HOUR 12
 
-/* Finer measures of work than utilisation. Each is in per cent, but for power in watts. */
+/* Finer measures of work than utilisation. Each is in per cent, except power, in watts. */
 enum sw_activity {
     SW_SM_ACTIVE,
     SW_SM_OCCUPANCY,
@@ -38,17 +38,17 @@ enum sw_activity {
     SW_ACTIVITY_COUNT,
 };
 
-/* The Xids that mean a fault of the card, and not of a program on it. */
+/* The Xids that mean a fault of the GPU, and not of a program on it. */
 #define SW_HARDWARE_XIDS 48, 62, 64, 74, 79, 95, 119, 120, 140
 
-/* One counts as recent for a day. */
+/* An Xid counts as recent for a day. */
 #define SW_RECENT_XID_STEPS (INT64_C(24) * SW_STEPS_PER_HOUR)
 
-/* One card or MIG slice, while the exporter tied it to one pod or to none. */
+/* One GPU or MIG slice, while the exporter tied it to one pod or to none. */
 struct sw_series {
     const char *key;
-    const char *device;          /* tells cards and slices apart, within a node */
-    const char *mig_profile;     /* empty for a whole card */
+    const char *device;          /* tells GPUs and slices apart, within a node */
+    const char *mig_profile;     /* empty for a whole GPU */
     const char *hostname;        /* a node's name, or the exporter pod's */
     const char *node_label;      /* the node, if the scrape configuration adds it */
     const char *exporter;        /* "NAMESPACE/NAME" of what seems to be the exporter's pod */
@@ -67,11 +67,9 @@ struct sw_series {
     int64_t xid_step;
 
     struct sw_packed_series steps;
-    struct sw_packed_series
-        hours; /* means by activity. Hour N ends with step N * SW_STEPS_PER_HOUR */
+    /* The hourly means of each sw_activity. Hour N ends with step N * SW_STEPS_PER_HOUR. */
+    struct sw_packed_series hours;
 };
-
-void sw_series_done(struct sw_series *series);
 
 /* Prometheus has answered with warnings, so data may be missing from `first_step` on. */
 struct sw_gap {

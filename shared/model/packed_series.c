@@ -58,8 +58,9 @@ static uint32_t cell_of(const struct sw_packed_block *block, size_t index, size_
     return code > 0 ? column->least + (code - 1) * column->unit : 0;
 }
 
-/* NULL if no block holds the row. */
-static const struct sw_packed_block *holder_of(const struct sw_packed_series *packed, int64_t row)
+/* Returns NULL if no block holds the row. */
+static const struct sw_packed_block *block_holding(const struct sw_packed_series *packed,
+                                                   int64_t row)
 {
     const struct sw_packed_block *block =
         row >= packed->first && row < packed->end ? *block_at(packed, row) : NULL;
@@ -70,7 +71,7 @@ static const struct sw_packed_block *holder_of(const struct sw_packed_series *pa
 
 void sw_packed_series_read(const struct sw_packed_series *packed, int64_t row, float *values)
 {
-    const struct sw_packed_block *block = holder_of(packed, row);
+    const struct sw_packed_block *block = block_holding(packed, row);
 
     for (size_t column = 0; column < packed->columns; column++) {
         uint32_t cell = block ? cell_of(block, column, (size_t)row % BLOCK_ROWS) : 0;
@@ -84,8 +85,8 @@ static uint32_t common_divisor(uint32_t a, uint32_t b)
     return b == 0 ? a : common_divisor(b, a % b);
 }
 
-/* Memory comes in whole MiB, and the mean of ten whole percentages in tenths: the unit
- * finds that. */
+/* Chooses the smallest code for a column. The unit is the greatest common divisor of the values'
+ * differences, since memory comes in whole MiB, and a mean of ten whole percentages in tenths. */
 static struct column plan_column(const uint32_t *column, size_t first, size_t end)
 {
     uint32_t least = UINT32_MAX, most = 0, unit = 0;
@@ -128,12 +129,13 @@ static bool is_blank(cells values, size_t columns, size_t row)
     return true;
 }
 
-/* NULL if there are no values. */
+/* Returns NULL if there are no values. */
 static const struct sw_packed_block *pack(cells values, size_t columns)
 {
     struct column plans[SW_PACKED_MAX_COLUMNS];
-    size_t first = 0, end = BLOCK_ROWS,
-           size = sizeof(struct sw_packed_block) + columns * sizeof *plans;
+    size_t first = 0;
+    size_t end = BLOCK_ROWS;
+    size_t size = sizeof(struct sw_packed_block) + columns * sizeof *plans;
 
     while (first < end && is_blank(values, columns, first))
         first++;
@@ -163,7 +165,7 @@ static const struct sw_packed_block *repack(const struct sw_packed_series *packe
     cells merged = {{0}};
 
     for (size_t row = 0; row < BLOCK_ROWS; row++) {
-        const struct sw_packed_block *old = holder_of(packed, start + (int64_t)row);
+        const struct sw_packed_block *old = block_holding(packed, start + (int64_t)row);
 
         for (size_t column = 0; old && column < packed->columns; column++)
             merged[column][row] = cell_of(old, column, row);
@@ -172,14 +174,14 @@ static const struct sw_packed_block *repack(const struct sw_packed_series *packe
         if (added->row < start || added->row >= start + BLOCK_ROWS)
             continue;
 
-        uint32_t *cell = &merged[added->column][added->row - start],
-                 rounded = (uint32_t)(added->value * 100.0 + 1.5);
+        uint32_t *cell = &merged[added->column][added->row - start];
+        uint32_t rounded = (uint32_t)(added->value * 100.0 + 1.5);
         *cell = SW_MAX(*cell, rounded);
     }
     return pack(merged, packed->columns);
 }
 
-/* A track of these rows, which shares the blocks of `track` that they fall in. */
+/* Returns a series of these rows, which shares the blocks of `packed` that they fall in. */
 static struct sw_packed_series resized(const struct sw_packed_series *packed, int64_t first,
                                        int64_t end)
 {
@@ -225,7 +227,7 @@ void sw_packed_series_add(struct sw_packed_series *packed, const struct sw_packe
 
 static bool has_row(const struct sw_packed_series *packed, int64_t row)
 {
-    const struct sw_packed_block *block = holder_of(packed, row);
+    const struct sw_packed_block *block = block_holding(packed, row);
 
     for (size_t column = 0; block && column < packed->columns; column++)
         if (cell_of(block, column, (size_t)row % BLOCK_ROWS) > 0)

@@ -1,6 +1,6 @@
 /* packed_series.h: rows of a few measurements each, by step or by hour, to a hundredth.
  *
- * A week of a large fleet is a hundred million values, read again in part twice a minute. So they
+ * A week of a large cluster is a hundred million values, read again in part twice a minute. So they
  * are bit-packed, in immutable blocks that one history shares with the next. A value takes the bits
  * that tell it from the others in its block: one if it is steady, and ten for a noisy utilisation.
  */
@@ -14,7 +14,7 @@
 struct sw_packed_series {
     size_t columns;
     int64_t first, end; /* the first row that has a value, and the one after the last */
-    const struct sw_packed_block **blocks; /* from that of `first` on; NULL for an empty one */
+    const struct sw_packed_block **blocks; /* starting with that of `first`; NULL if empty */
 };
 
 void sw_packed_series_done(struct sw_packed_series *packed);
@@ -32,6 +32,6 @@ struct sw_packed_value {
 void sw_packed_series_add(struct sw_packed_series *packed, const struct sw_packed_value *values,
                           size_t count);
 
-/* A new track with the rows from `first` up to `end`. */
+/* Returns a new series with the rows from `first` up to `end`. */
 SW_MUST_USE struct sw_packed_series sw_packed_series_part(const struct sw_packed_series *packed,
                                                           int64_t first, int64_t end);

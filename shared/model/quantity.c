@@ -37,13 +37,13 @@ static const char *read_digits(const char *text, struct number *number)
         any = true;
         if (number->digits < UINT64_C(10000000000000000)) {
             number->digits = number->digits * 10 + (unsigned)(*text - '0');
-            number->decimal -= fraction;
+            number->decimal -= fraction ? 1 : 0;
         } else {
             dropped |= *text != '0';
-            number->decimal += !fraction;
+            number->decimal += fraction ? 0 : 1;
         }
     }
-    number->digits += dropped;
+    number->digits += dropped ? 1 : 0;
     return any ? text : NULL;
 }
 
@@ -67,7 +67,8 @@ static bool apply_suffix(const char *text, struct number *number)
 bool sw_quantity_parse(const char *text, int64_t scale, int64_t *value, struct sw_error *err)
 {
     struct number number = {0};
-    const char *suffix = read_digits(text + (*text == '+' || *text == '-'), &number);
+    bool has_sign = text[0] == '+' || text[0] == '-';
+    const char *suffix = read_digits(has_sign ? text + 1 : text, &number);
 
     if (!suffix)
         return sw_fail(err, "\"%.60s\" is not a quantity", text);

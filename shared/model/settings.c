@@ -45,7 +45,7 @@ const struct sw_rule_mode *sw_scope_rule(const struct sw_scope *scope, const cha
     return NULL;
 }
 
-/* The scope that sets `rule` for a namespace, or its cap if `rule` is NULL. */
+/* Returns the scope that sets `rule` for a namespace, or its cap if `rule` is NULL. */
 static const struct sw_scope *deciding_scope(const struct sw_settings *settings,
                                              const char *namespace, const char *rule)
 {

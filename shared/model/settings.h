@@ -94,7 +94,7 @@ struct sw_settings {
     SW_LIST(struct sw_scope) scopes;
     SW_LIST(struct sw_exemption) exemptions;
     bool deny_workloads;
-    const char *scheduler_name; /* that /mutate gives GPU pods; NULL for none */
+    const char *scheduler_name; /* /mutate sets it on GPU pods; NULL for none */
 
     struct sw_engine_settings engine;
     sw_gpu_models models;
@@ -104,25 +104,26 @@ struct sw_settings {
     SW_LIST(struct sw_price) prices;
 };
 
-/* The defaults, for the caller to change before sharing them. */
+/* Returns the defaults, for the caller to change before sharing them. */
 struct sw_settings *sw_settings_new(void);
 
 SW_MUST_USE bool sw_window_parse(const char *text, int64_t *seconds, struct sw_error *err);
 
 bool sw_pattern_matches(const char *pattern, const char *name);
 
-/* The mode that the config gives a rule for this namespace in particular, or NULL. An exact name
- * wins, then the first glob that sets the rule. */
+/* Returns the mode that the config gives a rule for this namespace in particular, or NULL. An exact
+ * name wins, then the first glob that sets the rule. */
 const struct sw_rule_mode *sw_settings_override(const struct sw_settings *settings,
                                                 const char *namespace, const char *rule);
 
-/* NULL if the scope does not set the rule. */
+/* Returns NULL if the scope does not set the rule. */
 const struct sw_rule_mode *sw_scope_rule(const struct sw_scope *scope, const char *rule);
 
-/* Chosen as an override is, else the global one. May be SW_NO_CAP. */
+/* Returns the namespace's own cap, found as an override is, or else the global one. Either may be
+ * SW_NO_CAP. */
 int64_t sw_settings_replica_cap(const struct sw_settings *settings, const char *namespace);
 
-/* The exemption in force at `now`, or NULL. */
+/* Returns the exemption in force at `now`, or NULL. */
 const struct sw_exemption *sw_settings_exemption(const struct sw_settings *settings,
                                                  const char *namespace, const char *rule,
                                                  int64_t now);

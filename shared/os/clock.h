@@ -6,5 +6,5 @@
 /* Seconds since the epoch. */
 int64_t sw_now(void);
 
-/* For measuring waits: it never steps back. */
+/* Use this clock to measure waits, because it never steps back. */
 int64_t sw_monotonic_ms(void);

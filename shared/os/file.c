@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "shared/base/text.h"
 
 bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, size_t limit,
                     struct sw_error *err)
@@ -40,7 +41,7 @@ bool sw_secret_file_read(const char *path, struct sw_arena *arena, const char **
 {
     SW_AUTO_BUF struct sw_buf contents = {0};
 
-    if (!path || !*path)
+    if (!sw_is_set(path))
         return true;
     if (!sw_buf_read_file(&contents, path, SW_MIB, err))
         return false;

@@ -1,13 +1,12 @@
 #include "shared/os/file_watch.h"
 
-#include <sys/stat.h>
-
-#include "shared/base/text.h"
 #include "shared/os/file.h"
+#include <string.h>
+#include <sys/stat.h>
 
 static bool is_same(const struct sw_file_version *a, const struct sw_file_version *b)
 {
-    return sw_streq(a->err.message, b->err.message) && a->text.length == b->text.length &&
+    return sw_failed(&a->err) == sw_failed(&b->err) && a->text.length == b->text.length &&
            memcmp(sw_buf_text(&a->text), sw_buf_text(&b->text), a->text.length) == 0;
 }
 

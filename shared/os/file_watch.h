@@ -1,8 +1,8 @@
 /* file_watch.h: notices when a file has changed.
  *
  * It compares contents, since a ConfigMap or Secret is swapped through links that fool both inotify
- * and the file's time. A text counts once two reads in a row have found it, as a half-written file
- * can look valid. */
+ * and the file's time. A change counts only once two reads in a row agree, because a
+ * half-written file can look valid. */
 #pragma once
 
 #include "shared/base/buf.h"
@@ -27,5 +27,5 @@ void sw_file_watch_init(struct sw_file_watch *file, const char *path, size_t lim
                         const struct sw_buf *text);
 void sw_file_watch_done(struct sw_file_watch *file);
 
-/* Reads the file. Returns true if `settled` has changed, as it never does in a zeroed one. */
+/* Reads the file. Returns true if `settled` has changed. A zeroed watch never changes. */
 bool sw_file_watch_poll(struct sw_file_watch *file);

@@ -33,41 +33,30 @@ enum sw_log_format sw_log_format(void)
     return line_format;
 }
 
-static void add_text(struct sw_buf *line, enum sw_log_level level, const char *message,
-                     size_t held_back)
-{
-    sw_buf_printf(line, "%s %s: %s", sw_time_format(sw_now()).text, level_names[level], message);
-    if (held_back > 0)
-        sw_buf_printf(line, " (and %zu more like it)", held_back);
-}
-
-static void add_json(struct sw_buf *line, enum sw_log_level level, const char *message,
-                     size_t held_back)
-{
-    SW_AUTO_JSON struct json_object *entry = sw_json_new_object();
-
-    sw_json_set_text(entry, "time", sw_time_format(sw_now()).text);
-    sw_json_set_text(entry, "level", level_names[level]);
-    sw_json_set_text(entry, "message", message);
-    if (held_back > 0)
-        sw_json_set_int(entry, "repeats", (int64_t)held_back);
-    sw_buf_add(line, sw_json_dump(entry));
-}
-
 SW_PRINTF(3, 0)
 static void write_line(enum sw_log_level level, size_t held_back, const char *format, va_list args)
 {
     SW_AUTO_BUF struct sw_buf printable = {0};
     SW_AUTO_BUF struct sw_buf line = {0};
+    const struct sw_time_text now = sw_time_format(sw_now());
     char message[MESSAGE_MAX_BYTES];
 
     vsnprintf(message, sizeof message, format, args);
     sw_buf_add_printable(&printable, message);
-    if (line_format == SW_LOG_JSON)
-        add_json(&line, level, sw_buf_text(&printable), held_back);
-    else
-        add_text(&line, level, sw_buf_text(&printable), held_back);
-    sw_buf_add(&line, "\n");
+    if (line_format == SW_LOG_TEXT) {
+        if (held_back > 0)
+            sw_buf_printf(&printable, " (and %zu more like it)", held_back);
+        sw_buf_printf(&line, "%s %s: %s\n", now.text, level_names[level], sw_buf_text(&printable));
+    } else {
+        SW_AUTO_JSON struct json_object *entry = sw_json_new_object();
+
+        sw_json_set_text(entry, "time", now.text);
+        sw_json_set_text(entry, "level", level_names[level]);
+        sw_json_set_text(entry, "message", sw_buf_text(&printable));
+        if (held_back > 0)
+            sw_json_set_int(entry, "repeats", (int64_t)held_back);
+        sw_buf_printf(&line, "%s\n", sw_json_dump(entry));
+    }
     fputs(line.data, stderr);
 }
 
@@ -88,9 +77,11 @@ static bool is_due(const char *name, size_t *held_back)
 
     pthread_mutex_lock(&topics_lock);
     bool due = topic->hash != hash || now_ms - topic->logged_ms >= QUIET_MS;
-    *held_back = topic->hash == hash ? topic->held_back++ : 0;
+    *held_back = topic->hash == hash ? topic->held_back : 0;
     if (due)
         *topic = (struct topic){.hash = hash, .logged_ms = now_ms};
+    else
+        topic->held_back++;
     pthread_mutex_unlock(&topics_lock);
     return due;
 }

@@ -1,5 +1,4 @@
-/* shared_ref.h: hands the newest version of an object (refcount.h) from its writer to any thread.
- */
+/* shared_ref.h: hands the newest version of an object (refcount.h) to any thread. */
 #pragma once
 
 #include <pthread.h>
@@ -14,7 +13,7 @@ struct sw_shared_ref {
 void sw_shared_ref_init(struct sw_shared_ref *ref);
 void sw_shared_ref_done(struct sw_shared_ref *ref);
 
-/* Returns a new reference, or NULL while the slot is empty. */
+/* Returns a new reference, or NULL if nothing has been set. */
 SW_MUST_USE const void *sw_shared_ref_get(struct sw_shared_ref *ref);
 
 /* Takes its own reference. */

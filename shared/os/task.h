@@ -15,7 +15,7 @@ void sw_task_stop(struct sw_task *task);
 /* Waits `ms`, which may be 0. Returns false as soon as the task should stop. */
 bool sw_task_wait(const struct sw_task *task, int64_t ms);
 
-/* Readable once the task should stop. */
+/* Returns a descriptor that is readable once the task should stop. */
 int sw_task_fd(const struct sw_task *task);
 
 /* Lowers the calling thread's priority, for work that no request waits for. */

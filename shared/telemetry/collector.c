@@ -33,7 +33,7 @@ const struct sw_history *sw_history_after_failure(const struct sw_history *last,
     return history;
 }
 
-/* Returns whether Prometheus gave any series, and asking again soon would add none. */
+/* Returns false if it is worth trying again soon: the read failed, was empty, or left a gap. */
 static bool refresh(const struct sw_collector *collector, struct sw_client *client,
                     const struct sw_task *task)
 {
@@ -48,7 +48,7 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
             ? sw_dcgm_read(&prometheus, last, cluster->settings->engine.window_seconds, sw_now(),
                            &err)
             : NULL;
-    bool was_failing = last && *last->problem;
+    bool was_failing = last && sw_is_set(last->problem);
 
     if (!sw_task_wait(task, 0))
         return false;
@@ -61,7 +61,7 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
         sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus", history->series.count);
     }
     sw_shared_ref_set(collector->history, history);
-    return !*history->problem && history->series.count > 0 &&
+    return !sw_is_set(history->problem) && history->series.count > 0 &&
            (history->gap.first_step == 0 || history->gap.tried_at > 0);
 }
 
@@ -81,10 +81,10 @@ void sw_collector_run(const struct sw_task *task, void *context)
 
     struct sw_client *client = sw_client_new();
     int64_t wait_ms = 0;
-    do
-        wait_ms = refresh(collector, client, task)
-                      ? REFRESH_MS
-                      : SW_MIN(SW_MAX(wait_ms * 2, FIRST_RETRY_MS), REFRESH_MS);
-    while (sw_task_wait(task, wait_ms));
+    do {
+        int64_t backoff_ms = SW_MIN(SW_MAX(wait_ms * 2, FIRST_RETRY_MS), REFRESH_MS);
+
+        wait_ms = refresh(collector, client, task) ? REFRESH_MS : backoff_ms;
+    } while (sw_task_wait(task, wait_ms));
     sw_client_free(client);
 }

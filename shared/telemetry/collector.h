@@ -20,7 +20,7 @@ struct sw_collector {
 /* A task whose context is a `struct sw_collector`. */
 sw_task_fn sw_collector_run;
 
-/* What to use when a read has failed: `last`, which may be NULL, for as long as it may be kept,
- * else an empty history. `problem` is not copied. */
+/* Returns the history to use when a read has failed. That holds the data of `last`, which may be
+ * NULL, until it is SW_STALE_HISTORY_SECONDS old, and none after that. `problem` is not copied. */
 SW_MUST_USE const struct sw_history *sw_history_after_failure(const struct sw_history *last,
                                                               const char *problem, int64_t now);

@@ -43,13 +43,13 @@ struct reading {
     enum measure measure;
     enum sw_activity activity;
     size_t series_seen;
-    bool met_blank;
+    bool saw_blank;
 };
 
 static const char *first_label(const struct sw_json *labels, const char *const *names)
 {
     for (; *names; names++)
-        if (*sw_json_text(labels, *names))
+        if (sw_is_set(sw_json_text(labels, *names)))
             return sw_json_text(labels, *names);
     return "";
 }
@@ -60,23 +60,25 @@ static bool names_the_exporter(const struct sw_json *labels, const char *hostnam
 {
     const char *pod = sw_json_text(labels, "pod");
 
-    return *sw_json_text(labels, "exported_pod") || sw_streq(pod, hostname) ||
+    return sw_is_set(sw_json_text(labels, "exported_pod")) || sw_streq(pod, hostname) ||
            strstr(pod, "dcgm-exporter") ||
            sw_is_one_of(sw_json_text(labels, "container"),
                         SW_TEXTS("exporter", "dcgm-exporter", "nvidia-dcgm-exporter"));
 }
 
-/* An Xid belongs to the card, whichever pod is named beside it. */
+/* An Xid belongs to the GPU, whichever pod is named beside it. */
 static struct sw_series identify(const struct sw_json *labels, enum measure measure,
                                  struct sw_arena *arena)
 {
     const char *hostname = first_label(labels, SW_TEXTS("Hostname", "hostname"));
-    const char *namespace = sw_json_text(labels, "namespace"), *pod = sw_json_text(labels, "pod");
+    const char *namespace = sw_json_text(labels, "namespace");
+    const char *pod = sw_json_text(labels, "pod");
     bool from_exporter = names_the_exporter(labels, hostname);
     struct sw_series series = {
-        .device =
-            sw_arena_printf(arena, "%s/%s", first_label(labels, SW_TEXTS("UUID", "gpu", "device")),
-                            sw_json_text(labels, "GPU_I_ID")),
+        /* New MIG slices reuse old ones' numbers, so the profile is part of the name. */
+        .device = sw_arena_printf(
+            arena, "%s/%s%s", first_label(labels, SW_TEXTS("UUID", "gpu", "device")),
+            sw_json_text(labels, "GPU_I_ID"), sw_json_text(labels, "GPU_I_PROFILE")),
         .mig_profile = sw_json_text(labels, "GPU_I_PROFILE"),
         .hostname = hostname,
         .node_label =
@@ -86,14 +88,13 @@ static struct sw_series identify(const struct sw_json *labels, enum measure meas
         .pod = measure == XID ? "" : first_label(labels, SW_TEXTS("exported_pod", "pod")),
         .model_name = sw_json_text(labels, "modelName"),
         .total_mib = NAN,
-        .is_virtual = *sw_json_text(labels, "vgpu") != '\0',
+        .is_virtual = sw_is_set(sw_json_text(labels, "vgpu")),
         .owner_kind = "",
         .owner_name = "",
     };
 
-    /* Slices that are made again reuse their numbers. */
-    series.device = sw_arena_printf(arena, "%s%s", series.device, series.mig_profile);
-    series.namespace = *series.pod ? series.namespace : "";
+    if (!sw_is_set(series.pod))
+        series.namespace = "";
     series.key = sw_arena_printf(arena, "%s %s %s %s/%s", hostname, series.node_label,
                                  series.device, series.namespace, series.pod);
     return series;
@@ -122,10 +123,9 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
     SW_EACH (point, *points) {
         int64_t step = point->step;
         double value = point->value;
-
         bool blank = value >= (reading->measure == UTILIZATION ? 101 : BLANK_FROM / 1000);
 
-        reading->met_blank |= blank;
+        reading->saw_blank |= blank;
         if (blank || !(value >= 0))
             continue;
         if (reading->measure == UTILIZATION)
@@ -144,7 +144,7 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
     }
 }
 
-static void ask(struct chunk *chunk, struct reading *reading, const char *text)
+static void run_query(struct chunk *chunk, struct reading *reading, const char *text)
 {
     struct sw_query query = {text,      chunk->first_step, chunk->last_step, 1,
                              on_series, reading,           &chunk->warned};
@@ -169,17 +169,18 @@ static const char *metric(struct chunk *chunk, const char *name, const char *mat
 }
 
 /* One blank reading spoils its whole step. Filtering takes a subquery, which costs many times more,
- * so it is sent only after a blank has been met, and keeps only the spoiled steps. */
+ * so it is sent only after a blank has been seen, and keeps only the spoiled steps. */
 static void read_steps_of(struct chunk *chunk, enum measure measure, const char *function,
                           const char *selector)
 {
     struct reading reading = {.builder = chunk->builder, .measure = measure};
 
-    ask(chunk, &reading, sw_arena_printf(&chunk->arena, "%s(%s[5m])", function, selector));
-    if (reading.met_blank)
-        ask(chunk, &reading,
-            sw_arena_printf(&chunk->arena, "%s((%s < %d)[5m:10s]) and max_over_time(%s[5m]) >= %d",
-                            function, selector, BLANK_FROM, selector, BLANK_FROM));
+    run_query(chunk, &reading, sw_arena_printf(&chunk->arena, "%s(%s[5m])", function, selector));
+    if (reading.saw_blank)
+        run_query(chunk, &reading,
+                  sw_arena_printf(&chunk->arena,
+                                  "%s((%s < %d)[5m:10s]) and max_over_time(%s[5m]) >= %d", function,
+                                  selector, BLANK_FROM, selector, BLANK_FROM));
 }
 
 static void read_activity(struct chunk *chunk)
@@ -195,21 +196,23 @@ static void read_activity(struct chunk *chunk)
     };
 
     for (enum sw_activity activity = 0; activity < SW_ACTIVITY_COUNT; activity++)
-        ask(chunk,
+        run_query(
+            chunk,
             &(struct reading){.builder = chunk->builder, .measure = ACTIVITY, .activity = activity},
             sw_arena_printf(&chunk->arena, "%d * avg_over_time(%s[1h])", sources[activity].scale,
                             metric(chunk, sources[activity].name, "")));
 }
 
-/* The metric holds a card's last code for ever, so only a change of it is news. A gap in scraping
- * of up to an hour is no change. */
+/* The metric keeps a GPU's last code indefinitely, so only a change means a new fault. A gap in
+ * scraping of up to an hour does not count as a change. */
 static void read_xids(struct chunk *chunk)
 {
     static const char gpu[] = "(UUID, gpu, Hostname, hostname)";
     const char *xid = metric(chunk, "DEV_XID_ERRORS", "");
 
     if (chunk->last_step > chunk->builder->last_step - SW_RECENT_XID_STEPS)
-        ask(chunk, &(struct reading){.builder = chunk->builder, .measure = XID},
+        run_query(
+            chunk, &(struct reading){.builder = chunk->builder, .measure = XID},
             sw_arena_printf(&chunk->arena,
                             "%s > 0 unless on %s (max by %s (%s) == (max by %s (%s offset 5m) or "
                             "max by %s (last_over_time(%s[1h] offset 5m))))",
@@ -221,27 +224,28 @@ static void read_chunk(struct chunk *chunk)
     struct sw_arena *arena = &chunk->arena;
     const char *range = sw_arena_printf(
         arena, "[%" PRId64 "s]", (chunk->last_step - chunk->first_step + 1) * SW_STEP_SECONDS);
-    const char *used = metric(chunk, "DEV_FB_USED", ""), *on_slices = "GPU_I_PROFILE!=\"\"";
+    const char *used = metric(chunk, "DEV_FB_USED", "");
+    const char *on_slices = "GPU_I_PROFILE!=\"\"";
     const char *usable = sw_arena_printf(arena, "max_over_time(%s%s) + min_over_time(%s%s)", used,
                                          range, metric(chunk, "DEV_FB_FREE", ""), range);
 
     read_steps_of(chunk, UTILIZATION, "avg_over_time",
                   metric(chunk, "DEV_GPU_UTIL", "GPU_I_PROFILE=\"\""));
     /* For a MIG slice GPU_UTIL is absent or 0, and the engine's activity stands in for it. */
-    ask(chunk, &(struct reading){.builder = chunk->builder, .measure = UTILIZATION},
-        sw_arena_printf(arena, "100 * avg_over_time(%s[5m]) or avg_over_time(%s[5m]) > 0",
-                        metric(chunk, "PROF_GR_ENGINE_ACTIVE", on_slices),
-                        metric(chunk, "DEV_GPU_UTIL", on_slices)));
+    run_query(chunk, &(struct reading){.builder = chunk->builder, .measure = UTILIZATION},
+              sw_arena_printf(arena, "100 * avg_over_time(%s[5m]) or avg_over_time(%s[5m]) > 0",
+                              metric(chunk, "PROF_GR_ENGINE_ACTIVE", on_slices),
+                              metric(chunk, "DEV_GPU_UTIL", on_slices)));
     read_steps_of(chunk, MEMORY_USED, "max_over_time", used);
-    ask(chunk, &(struct reading){.builder = chunk->builder, .measure = MEMORY_TOTAL},
-        sw_arena_printf(arena, "%s + max_over_time(%s%s) or %s", usable,
-                        metric(chunk, "DEV_FB_RESERVED", ""), range, usable));
+    run_query(chunk, &(struct reading){.builder = chunk->builder, .measure = MEMORY_TOTAL},
+              sw_arena_printf(arena, "%s + max_over_time(%s%s) or %s", usable,
+                              metric(chunk, "DEV_FB_RESERVED", ""), range, usable));
     read_activity(chunk);
     read_xids(chunk);
     sw_arena_done(arena);
 }
 
-/* Newest first, in chunks sized by the number of series that the last one had. */
+/* Reads the newest steps first, in chunks sized by the number of series in the previous chunk. */
 static bool read_steps(const struct sw_prometheus *prometheus, struct sw_history_builder *builder,
                        int64_t first_step, struct sw_gap *gap, struct sw_error *err)
 {
@@ -266,7 +270,8 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_history
                 prometheus->progress((double)(builder->last_step - last) /
                                      (double)(builder->last_step - first_step + 1));
         } else if (chunk.result == SW_QUERY_TOO_LARGE && steps > 1) {
-            ceiling = steps /= 2;
+            steps /= 2;
+            ceiling = steps;
         } else {
             return false;
         }
@@ -274,6 +279,7 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_history
     return true;
 }
 
+/* A history is continued only if it was read with the same tenant and selector. */
 static uint64_t source_of(const struct sw_prometheus *prometheus)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -302,10 +308,10 @@ static struct sw_history *read_from(const struct sw_prometheus *prometheus,
 
     struct sw_error cause = {0};
     if (!sw_owners_read(prometheus, &builder, &cause))
-        sw_log_limited(
-            SW_LOG_WARNING, "owners",
-            "cannot read kube-state-metrics, so pods that are gone go by their names: %s",
-            cause.message);
+        sw_log_limited(SW_LOG_WARNING, "owners",
+                       "cannot read kube-state-metrics, so the workloads of deleted pods are "
+                       "guessed from their names: %s",
+                       cause.message);
 
     struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = now;
@@ -314,7 +320,7 @@ static struct sw_history *read_from(const struct sw_prometheus *prometheus,
     return history;
 }
 
-/* Returns a new reference: to a history with no gap, or else to the same one. */
+/* Reads the gap again. Returns a new reference to a history with no gap, or else to `history`. */
 static const struct sw_history *fill_gap(const struct sw_prometheus *prometheus,
                                          struct sw_history *history, int64_t now)
 {
@@ -332,8 +338,8 @@ const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
                                       const struct sw_history *previous, int64_t window_seconds,
                                       int64_t now, struct sw_error *err)
 {
-    int64_t last_step = sw_step_of(now),
-            first_step = last_step - window_seconds / SW_STEP_SECONDS + 1;
+    int64_t last_step = sw_step_of(now);
+    int64_t first_step = last_step - window_seconds / SW_STEP_SECONDS + 1;
 
     if (!previous || previous->series.count == 0 || previous->source != source_of(prometheus) ||
         previous->first_step > first_step)

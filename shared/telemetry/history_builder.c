@@ -5,7 +5,7 @@
 
 #include "shared/base/alloc.h"
 
-/* Each addition to a track packs a block again, so values wait until there are this many. */
+/* Each addition to a packed series packs a block again, so values are added in batches. */
 enum {
     BATCH = 40
 };
@@ -20,17 +20,24 @@ struct entry {
     struct batch steps, hours;
 };
 
+static void series_done(struct sw_series *series)
+{
+    sw_unref(series->names);
+    sw_packed_series_done(&series->steps);
+    sw_packed_series_done(&series->hours);
+}
+
 void sw_history_builder_done(struct sw_history_builder *builder)
 {
     SW_EACH (series, builder->all) {
         free(((struct entry *)*series)->steps.values);
         free(((struct entry *)*series)->hours.values);
-        sw_series_done(*series);
+        series_done(*series);
     }
     sw_arena_done(&builder->arena);
 }
 
-/* They go in one object, which every later history shares. */
+/* Copies the series' names into one object, which every later history shares. */
 static void copy_names(struct sw_series *series)
 {
     const char **const names[] = {&series->key,       &series->device,     &series->mig_profile,
@@ -50,12 +57,14 @@ static void copy_names(struct sw_series *series)
     }
 }
 
-/* With no measurements. */
+/* Copies all of a series but its measurements. */
 static struct sw_series copy_identity(const struct sw_series *series, struct sw_arena *arena)
 {
     struct sw_series copy = *series;
 
-    if (!sw_ref(series->names))
+    if (series->names)
+        sw_ref(series->names);
+    else
         copy_names(&copy);
     copy.owner_kind = sw_arena_text(arena, series->owner_kind);
     copy.owner_name = sw_arena_text(arena, series->owner_name);
@@ -109,7 +118,7 @@ void sw_history_builder_record(const struct sw_history_builder *builder, struct 
     add(&series->steps, batch, step, SW_STEP_MEMORY, sample.memory_mib);
 }
 
-/* The hour in which a step lies. */
+/* Returns the hour in which a step lies. */
 static int64_t hour_of(int64_t step)
 {
     return (step + SW_STEPS_PER_HOUR - 1) / SW_STEPS_PER_HOUR;
@@ -153,7 +162,7 @@ static int compare_series(const void *a, const void *b)
 static void history_done(void *object)
 {
     SW_EACH (series, ((struct sw_history *)object)->series)
-        sw_series_done(series);
+        series_done(series);
 }
 
 struct sw_history *sw_history_builder_finish(struct sw_history_builder *builder)
@@ -176,8 +185,10 @@ struct sw_history *sw_history_builder_finish(struct sw_history_builder *builder)
         *series = copy_identity(building, arena);
         series->steps = sw_packed_series_part(&building->steps, 0, INT64_MAX);
         series->hours = sw_packed_series_part(&building->hours, 0, INT64_MAX);
-        if (!has_samples)
-            series->steps.first = series->steps.end = SW_MAX(series->xid_step, builder->first_step);
+        if (!has_samples) {
+            series->steps.first = SW_MAX(series->xid_step, builder->first_step);
+            series->steps.end = series->steps.first;
+        }
     }
     SW_SORT(history->series, compare_series);
     return history;

@@ -14,11 +14,11 @@ struct sw_history_builder {
 
 void sw_history_builder_done(struct sw_history_builder *builder);
 
-/* The series with the key of `identity`. If it is new, the texts of `identity` are copied. */
+/* Returns the series with the key of `identity`. If it is new, the texts are copied. */
 struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
                                             const struct sw_series *identity);
 
-/* Keeps the larger value, since two for one step are copies. NaN changes nothing. */
+/* Of two values for one step, as from duplicate scrapes, the larger is kept. NaN is ignored. */
 void sw_history_builder_record(const struct sw_history_builder *builder, struct sw_series *series,
                                int64_t step, struct sw_sample sample);
 
@@ -26,12 +26,12 @@ void sw_history_builder_record_hour(const struct sw_history_builder *builder,
                                     struct sw_series *series, int64_t hour,
                                     enum sw_activity activity, float mean);
 
-/* Call it first, if at all. Takes over what `history` holds for the steps of the draft before
+/* Call it first, if at all. Takes over what `history` holds for the builder's steps before
  * `end_step`. */
 void sw_history_builder_carry_over(struct sw_history_builder *builder,
                                    const struct sw_history *history, int64_t end_step);
 
-/* Until this is called, a series' tracks may lack what was recorded last. */
+/* Until this is called, a series' `steps` and `hours` may lack what was recorded last. */
 void sw_history_builder_flush(struct sw_history_builder *builder);
 
 /* Returns a new history of the series that have samples or a recent Xid, with no `read_at` or

@@ -7,7 +7,7 @@
 
 enum {
     NAMES_PER_QUERY = 200,
-    SETTLED_STEPS = 2, /* a pod this old that kube-state-metrics does not know, it never will */
+    SETTLED_STEPS = 2, /* if kube-state-metrics does not know a pod this old, it never will */
 };
 
 /* One step up the chain of owners. */
@@ -30,8 +30,8 @@ typedef SW_LIST(struct sw_series *) series_list;
 static void on_owner(void *context, const struct sw_json *labels, const sw_points *points)
 {
     struct lookup *lookup = context;
-    const char *name = sw_json_text(labels, lookup->hop->label),
-               *kind = sw_json_text(labels, "owner_kind");
+    const char *name = sw_json_text(labels, lookup->hop->label);
+    const char *kind = sw_json_text(labels, "owner_kind");
     const char *key =
         sw_arena_printf(lookup->arena, "%s/%s", sw_json_text(labels, "namespace"), name);
     struct sw_workload *owner = SW_NEW(lookup->arena, struct sw_workload, 1);
@@ -41,7 +41,7 @@ static void on_owner(void *context, const struct sw_json *labels, const sw_point
         sw_map_get(&lookup->owners, key))
         return;
 
-    /* Go no higher than we can for a living pod, or a workload's history would be split in two. */
+    /* Stop at the same owner as for a running pod, or a workload's history would be split. */
     bool owned = lookup->hop == hops
                      ? !sw_is_one_of(kind, SW_TEXTS("", "<none>", "Node"))
                      : sw_is_one_of(kind, SW_TEXTS("Deployment", "Rollout", "CronJob"));
@@ -76,12 +76,13 @@ static bool look_up(const struct sw_prometheus *prometheus,
 
 static struct sw_workload current_owner(const struct sw_series *series)
 {
-    return *series->owner_kind ? (struct sw_workload){series->owner_kind, series->owner_name}
-                               : (struct sw_workload){"Pod", series->pod};
+    return sw_is_set(series->owner_kind)
+               ? (struct sw_workload){series->owner_kind, series->owner_name}
+               : (struct sw_workload){"Pod", series->pod};
 }
 
-static bool climb(const struct sw_prometheus *prometheus, struct sw_history_builder *builder,
-                  const series_list *pending, const struct hop *hop, struct sw_error *err)
+static bool follow_hop(const struct sw_prometheus *prometheus, struct sw_history_builder *builder,
+                       const series_list *pending, const struct hop *hop, struct sw_error *err)
 {
     struct lookup lookup = {.hop = hop, .arena = &builder->arena};
     struct sw_map listed = {0};
@@ -120,13 +121,13 @@ bool sw_owners_read(const struct sw_prometheus *prometheus, struct sw_history_bu
 
     sw_history_builder_flush(builder);
     SW_EACH (series, builder->all)
-        if (*(*series)->pod && !(*series)->owner_settled)
+        if (sw_is_set((*series)->pod) && !(*series)->owner_settled)
             *SW_PUSH(&builder->arena, pending) = *series;
     for (size_t i = 0; i < SW_COUNT(hops); i++)
-        if (!climb(prometheus, builder, &pending, &hops[i], err))
+        if (!follow_hop(prometheus, builder, &pending, &hops[i], err))
             return false;
     SW_EACH (series, pending)
-        (*series)->owner_settled =
-            *(*series)->owner_kind || (*series)->steps.first <= builder->last_step - SETTLED_STEPS;
+        (*series)->owner_settled = sw_is_set((*series)->owner_kind) ||
+                                   (*series)->steps.first <= builder->last_step - SETTLED_STEPS;
     return true;
 }

@@ -60,8 +60,8 @@ void sw_prometheus_close(struct sw_prometheus *prometheus)
 
 static double number_in(struct sw_span span)
 {
-    size_t quotes = span.length >= 2 && span.text[0] == '"' ? 1 : 0,
-           length = span.length - 2 * quotes;
+    size_t quotes = span.length >= 2 && span.text[0] == '"' ? 1 : 0;
+    size_t length = span.length - 2 * quotes;
     char text[64];
     double value;
 
@@ -81,9 +81,9 @@ static sw_points read_points(const struct sw_json *array, struct sw_span reply,
 
     while (scan.at < scan.end && sw_scan_next(&scan, points.count, ']')) {
         double pair[2] = {NAN, NAN};
+        bool is_array = sw_scan_peek(&scan) == '[';
 
-        for (size_t i = 0; (i > 0 || sw_scan_peek(&scan) == '[') && sw_scan_next(&scan, i, ']');
-             i++)
+        for (size_t i = 0; is_array && sw_scan_next(&scan, i, ']'); i++)
             pair[SW_MIN(i, 1)] = number_in(sw_scan_value(&scan));
         if (!(pair[0] >= 0 && pair[0] <= 1e11)) {
             sw_json_fail(array, "expected a time and a value");
@@ -94,28 +94,38 @@ static sw_points read_points(const struct sw_json *array, struct sw_span reply,
     return points;
 }
 
+/* Prometheus gives errorType "execution" (422) to a query that loads too many samples, and nothing
+ * but the message tells that from another failure to run it. A proxy's 504 has no errorType. */
+static enum sw_query_result read_failure(const struct sw_response *response,
+                                         const struct sw_json *reply, struct sw_error *err)
+{
+    const char *body = sw_buf_text(&response->body);
+    const char *message = sw_json_text(reply, "error");
+    bool timed_out = response->status == SW_HTTP_GATEWAY_TIMEOUT ||
+                     sw_streq(sw_json_text(reply, "errorType"), "timeout");
+
+    /* Mimir and proxies say what is wrong in plain text, such as "no org id". HTML is left out. */
+    if (!reply->value && !strchr(body, '<'))
+        message = body;
+    sw_fail(err, "it answered %ld%s%.*s", response->status, sw_is_set(message) ? ": " : "",
+            (int)strcspn(message, "\r\n"), message);
+    return timed_out || response->status == SW_HTTP_UNPROCESSABLE ? SW_QUERY_TOO_LARGE
+                                                                  : SW_QUERY_FAILED;
+}
+
 static enum sw_query_result read_reply(const struct sw_response *response,
                                        const struct sw_query *query, struct sw_error *err)
 {
     const char *body = sw_buf_text(&response->body);
     SW_AUTO_JSON struct json_object *reply =
         sw_json_pick(body, response->body.length, reply_mask, MAX_VALUES, err);
-    const struct sw_json root = sw_json_root(reply, err), data = sw_json_get(&root, "data"),
-                         warnings = sw_json_get(&root, "warnings");
+    const struct sw_json root = sw_json_root(reply, err);
+    const struct sw_json data = sw_json_get(&root, "data");
+    const struct sw_json warnings = sw_json_get(&root, "warnings");
     const struct sw_json result = sw_json_get(&data, "result");
 
-    if (response->status != SW_HTTP_OK) {
-        /* Mimir and proxies say what is wrong in plain text, such as "no org id". */
-        const char *message = reply ? sw_json_text(&root, "error") : strchr(body, '<') ? "" : body;
-
-        sw_fail(err, "it answered %ld%s%.*s", response->status, *message ? ": " : "",
-                (int)strcspn(message, "\r\n"), message);
-        return response->status == SW_HTTP_UNPROCESSABLE ||
-                       response->status == SW_HTTP_GATEWAY_TIMEOUT ||
-                       (reply && sw_streq(sw_json_text(&root, "errorType"), "timeout"))
-                   ? SW_QUERY_TOO_LARGE
-                   : SW_QUERY_FAILED;
-    }
+    if (response->status != SW_HTTP_OK)
+        return read_failure(response, &root, err);
     if (!sw_streq(sw_json_text(&root, "status"), "success") ||
         !sw_streq(sw_json_text(&data, "resultType"), "matrix"))
         sw_json_fail(&root, "this is not the answer to a range query");
@@ -130,8 +140,8 @@ static enum sw_query_result read_reply(const struct sw_response *response,
     SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
     while (!sw_failed(err) && sw_json_walk_next(&series, series_mask, MAX_VALUES)) {
         SW_AUTO_ARENA struct sw_arena scratch = {0};
-        const struct sw_json labels = sw_json_get(&series.item, "metric"),
-                             values = sw_json_get(&series.item, "values");
+        const struct sw_json labels = sw_json_get(&series.item, "metric");
+        const struct sw_json values = sw_json_get(&series.item, "values");
         const sw_points points =
             read_points(&values, (struct sw_span){body, response->body.length}, &scratch);
 

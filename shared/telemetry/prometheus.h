@@ -10,7 +10,7 @@ struct sw_prometheus {
     struct sw_client *client;
     const struct sw_task *task; /* may be NULL */
 
-    /* Told the share of a long read that is done, from 0 to 1. May be NULL. */
+    /* It is called with the share of a long read that is done, from 0 to 1. May be NULL. */
     void (*progress)(double done);
 
     struct sw_arena arena;
@@ -24,7 +24,7 @@ SW_MUST_USE bool sw_prometheus_open(struct sw_prometheus *prometheus, const char
                                     const struct sw_prometheus_settings *settings,
                                     struct sw_error *err);
 
-/* Leaves the client alone. */
+/* It does not free the client. */
 void sw_prometheus_close(struct sw_prometheus *prometheus);
 
 enum sw_query_result {
@@ -40,11 +40,11 @@ struct sw_point {
 
 typedef SW_LIST(struct sw_point) sw_points;
 
-/* Called for each series. */
+/* It is called for each series in the result. */
 typedef void sw_series_visitor(void *context, const struct sw_json *labels,
                                const sw_points *points);
 
-/* It is evaluated at the end of `first_step`, and of every `stride` steps up to `last_step`. */
+/* A query is evaluated at the end of every `stride` steps from `first_step` to `last_step`. */
 struct sw_query {
     const char *text;
     int64_t first_step, last_step, stride;

@@ -2,7 +2,7 @@
 
 #include "shared/base/buf.h"
 
-/* Inside a PromQL string. In a regular expression, its own special characters are escaped too. */
+/* Escapes text for a PromQL string. In a pattern, it also escapes the regular expression syntax. */
 static void add_escaped(struct sw_buf *out, const char *text, bool in_pattern)
 {
     for (; *text; text++) {

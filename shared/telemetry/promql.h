@@ -3,9 +3,9 @@
 
 #include "shared/model/labels.h"
 
-/* `METRIC{MATCHERS,EXTRA...}`. `matchers` is PromQL of our own, and may be empty. */
+/* Returns `METRIC{MATCHERS,EXTRA...}`. `matchers` is PromQL of our own, and may be empty. */
 const char *sw_promql_selector(struct sw_arena *arena, const char *metric, const char *matchers,
                                const sw_labels *extra);
 
-/* `LABEL=~"..."`, matching exactly the given values. */
+/* Returns `LABEL=~"..."`, which matches exactly the given values. */
 const char *sw_promql_one_of(struct sw_arena *arena, const char *label, const sw_texts *values);

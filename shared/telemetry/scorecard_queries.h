@@ -1,5 +1,4 @@
-/* scorecard_queries.h: the scorecard's figures that Prometheus works out for us, one number each.
- */
+/* scorecard_queries.h: the scorecard's figures that Prometheus computes, one number each. */
 #pragma once
 
 #include "shared/model/history.h"
@@ -11,7 +10,7 @@ struct sw_scorecard_queries {
     double *extras; /* one for each of the settings' scorecard rows, in `arena` */
 };
 
-/* For the window of `history`. A row's query must give one series at most. */
+/* Runs the queries over the window of `history`. A row's query must give one series at most. */
 SW_MUST_USE bool sw_scorecard_queries_read(const struct sw_prometheus *prometheus,
                                            const struct sw_settings *settings,
                                            const struct sw_history *history,

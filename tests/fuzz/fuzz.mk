@@ -6,7 +6,7 @@ FUZZ_ENGINE := tests/fuzz/libfuzzer.c tests/fuzz/mutator.c
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(FUZZ_ENGINE),$(wildcard tests/fuzz/*.c)))
 
 # tests/fuzz/sandbox.c stands in for these, so that no input reaches a file, a socket or a program.
-FUZZ_WRAPPED := sw_buf_read_file sw_client_call sw_exec_run sw_task_wait sw_now
+FUZZ_WRAPPED := sw_buf_read_file sw_secret_file_read sw_client_call sw_exec_run sw_task_wait sw_now
 
 .PHONY: fuzz fuzzer
 

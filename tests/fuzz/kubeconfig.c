@@ -19,17 +19,16 @@ static void require_usable(const struct sw_rest_config *config)
 
     REQUIRE(strncasecmp(url, "http", 4) == 0 && sw_url_check(url, &err), url);
 
-    REQUIRE(!config->endpoint.insecure || !*config->endpoint.ca_pem, url);
+    REQUIRE(!config->endpoint.insecure || !sw_is_set(config->endpoint.ca_pem), url);
     REQUIRE(!sw_startswith(url, "http://api.") || !config->endpoint.token, url);
 
     /* A relative path starts at the kubeconfig's folder, not at ours. */
-    for (const char *const *path =
-             SW_TEXTS(config->token_file, config->cert_file, config->key_file);
-         *path; path++)
-        REQUIRE(!**path || **path == '/', *path);
-    REQUIRE(*plugin->command == '/' || !strchr(plugin->command, '/'), plugin->command);
-    if (!*plugin->command)
+    const char *const paths[] = {config->token_file, config->cert_file, config->key_file};
+    for (size_t i = 0; i < SW_COUNT(paths); i++)
+        REQUIRE(!sw_is_set(paths[i]) || paths[i][0] == '/', paths[i]);
+    if (!sw_is_set(plugin->command))
         return;
+    REQUIRE(plugin->command[0] == '/' || !strchr(plugin->command, '/'), plugin->command);
 
     SW_AUTO_JSON struct json_object *info =
         sw_json_parse(plugin->info, strlen(plugin->info), SIZE_MAX, &err);

@@ -11,6 +11,7 @@ struct sandbox sandbox;
 #define STAND_IN(function) __typeof__(function) __wrap_##function
 
 STAND_IN(sw_buf_read_file);
+STAND_IN(sw_secret_file_read);
 STAND_IN(sw_client_call);
 STAND_IN(sw_exec_run);
 STAND_IN(sw_task_wait);
@@ -29,6 +30,20 @@ bool __wrap_sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,
         }
     }
     return sw_fail(err, "cannot read %s: No such file or directory", path);
+}
+
+/* The real one calls sw_buf_read_file() within its own file, which the linker does not redirect. */
+bool __wrap_sw_secret_file_read(const char *path, struct sw_arena *arena, const char **text,
+                                struct sw_error *err)
+{
+    SW_AUTO_BUF struct sw_buf contents = {0};
+
+    if (!sw_is_set(path))
+        return true;
+    if (!__wrap_sw_buf_read_file(&contents, path, SW_MIB, err))
+        return false;
+    *text = sw_arena_text(arena, contents.data);
+    return true;
 }
 
 bool __wrap_sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,

@@ -140,8 +140,6 @@ bool fuzz_watch(const char *input, size_t length)
 
     struct model model = {.kind = (unsigned char)(*input - '0') % SW_KIND_COUNT};
     SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
-    *config = (struct sw_rest_config){
-        .token_file = "", .cert_file = "", .key_file = "", .exec.command = ""};
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = sw_kube_new(config, &(struct sw_error){0});
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(sample_cluster()->settings);
 

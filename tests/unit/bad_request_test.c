@@ -63,7 +63,7 @@ static const struct row {
 
     {.name = "bad UTF-8 in a name", .pod = CONTAINER("\"name\":\"\xff\xc3\"," TWO)},
     {.name = "an overlong NUL and half a pair", .pod = CONTAINER("\"name\":\"\xc0\x80\\ud800\"," TWO)},
-    {.name = "bad UTF-8 in a resource", .pod = CONTAINER(RESOURCES("{\"nvidia.com/gpu\xff\":2}")), .error = "no resource's name"},
+    {.name = "bad UTF-8 in a resource", .pod = CONTAINER(RESOURCES("{\"nvidia.com/gpu\xff\":2}")), .error = "not a valid resource name"},
     {.name = "spaces around a count", .pod = COUNT("\" 2 \"")},
     {.name = "bad UTF-8 in a count", .pod = COUNT("\"2\xff\""), .error = "not a quantity"},
     {.name = "a raw line break", .pod = CONTAINER("\"name\":\"a\nb\"," TWO), .error = "not JSON"},
