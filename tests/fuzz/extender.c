@@ -41,7 +41,7 @@ static bool is_plain(const struct sw_json *request)
     return request->value != NULL;
 }
 
-static void require_not_barred(const struct sw_pod *pod, const char *node)
+static void require_passes_filter(const struct sw_pod *pod, const char *node)
 {
     if (!pod->gpu)
         return;
@@ -72,7 +72,7 @@ static void require_sound_filter(const struct sw_json *request, const struct sw_
     }
     SW_JSON_ITEMS (name, &passing) {
         REQUIRE(sw_texts_contain(&names, sw_json_as_text(&name)), sw_json_as_text(&name));
-        require_not_barred(pod, sw_json_as_text(&name));
+        require_passes_filter(pod, sw_json_as_text(&name));
         *SW_PUSH(&arena, passed) = sw_json_as_text(&name);
     }
     SW_EACH (name, names)
@@ -101,6 +101,7 @@ bool fuzz_extender(const char *input, size_t length)
         sw_json_as_int(&score, 0, 10);
     }
     REQUIRE(!sw_failed(&err), err.message);
+    REQUIRE(scored || !filtered, "only /prioritize refuses this request");
     if (!is_plain(&request))
         return false;
 
@@ -110,6 +111,6 @@ bool fuzz_extender(const char *input, size_t length)
     if (filtered)
         require_sound_filter(&request, pod, &filter);
     SW_JSON_MEMBERS (node, &victims)
-        require_not_barred(pod, node.key);
+        require_passes_filter(pod, node.key);
     return filtered || (victims.value && json_object_object_length(victims.value) > 0);
 }

@@ -18,7 +18,7 @@ struct fuzz_target {
 /* Ends with a zeroed one. */
 extern const struct fuzz_target fuzz_targets[];
 
-/* The paths of a target's seeds, from the root of the repository. */
+/* Returns the paths of a target's seeds, from the root of the repository. */
 sw_texts fuzz_seed_paths(const char *target, struct sw_arena *arena);
 struct sw_buf fuzz_read_seed(const char *path);
 
@@ -27,25 +27,26 @@ struct sw_buf fuzz_read_seed(const char *path);
     ((condition) ? (void)0 : fuzz_broken(#condition, detail, __FILE__, __LINE__))
 _Noreturn void fuzz_broken(const char *promise, const char *detail, const char *file, int line);
 
-/* Valid UTF-8, with no control character but those in `allowed`. */
+/* Is it valid UTF-8, with no control character but those in `allowed`? */
 bool is_printable(const char *text, const char *allowed);
 
 /* `read` must describe a text, or its refusal, in the same words however it is saved. */
 typedef void describer(const char *text, size_t length, struct sw_buf *out);
 void require_same_however_saved(const char *text, size_t length, describer *read);
 
-/* Calls a handler, which must answer in JSON or refuse in one printable line. NULL for
- * the second. */
+/* Calls a handler, which must answer in JSON or refuse in one printable line. Returns the JSON, or
+ * NULL for a refusal. */
 struct json_object *fuzz_call(sw_handler *handle, void *context, const char *body, size_t length);
 
-/* A new fleet with a node of each sharing dialect, running pods, claims and a replica cap. With
- * `settings` NULL it has its own. */
+/* Returns a new cache with a node of each sharing mechanism, running pods, claims and a replica
+ * cap. With `settings` NULL it has its own. */
 struct sw_cache *sample_cache(const struct sw_settings *settings);
 
-/* Borrowed: a view of that fleet. */
+/* Returns the borrowed state of that cache. */
 const struct sw_cluster_state *sample_cluster(void);
 
-/* Generated: each placed pod has a device of its own, with a load that follows from its name. */
+/* Generates a history in which each placed pod has a device of its own, with a load that follows
+ * from its name. */
 const struct sw_history *history_for(const struct sw_cluster_state *cluster);
 
 /* Makes every report and plan, and requires each format to keep text as text. With `history` NULL,

@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_ENGINE := tests/fuzz/libfuzzer.c tests/fuzz/mutator.c
-FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(FUZZ_ENGINE),$(wildcard tests/fuzz/*.c)))
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(FUZZ_ENGINE) %_test.c,$(wildcard tests/fuzz/*.c)))
 
 # tests/fuzz/sandbox.c stands in for these, so that no input reaches a file, a socket or a program.
 FUZZ_WRAPPED := sw_buf_read_file sw_secret_file_read sw_client_call sw_exec_run sw_task_wait sw_now
@@ -24,7 +24,7 @@ $(BUILD)/tests/fuzz/libfuzzer: $(FUZZ_ENGINE:%.c=$(BUILD)/%.o) $(SUPPORT) $(BUIL
 	$(LINK_TEST) -fsanitize=fuzzer
 
 # The objects come after the library on the linker's line, so it is searched again.
-FUZZ_PROGRAMS := $(BUILD)/tests/fuzz/libfuzzer $(BUILD)/tests/unit/seeds_test
+FUZZ_PROGRAMS := $(BUILD)/tests/fuzz/libfuzzer $(BUILD)/tests/fuzz/seeds_test
 $(FUZZ_PROGRAMS): $(FUZZ_OBJECTS)
 $(FUZZ_PROGRAMS): private SW_LDFLAGS += $(FUZZ_WRAPPED:%=-Wl,--wrap=%)
 $(FUZZ_PROGRAMS): private SW_LIBS = $(BUILD)/libsliceward.a $(shell pkg-config --libs $(LIBRARIES)) -lm

@@ -48,21 +48,20 @@ static void use_as_snapshot(const char *text, size_t length)
 {
     struct sw_error err = {0};
     SW_AUTO_JSON struct json_object *documents = parse(text, length, true, &err);
-    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
-    if (!documents ||
-        !sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, &err)) {
+    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err)) {
         REQUIRE(sw_failed(&err), "");
         return;
     }
-    if (found_objects.objects[SW_KIND_NODE].count == 0)
+    if (found.objects[SW_KIND_NODE].count == 0)
         return;
 
     SW_AUTO_UNREF const struct sw_settings *settings =
         settings_of("prices: {instanceTypes: {p4: {onDemand: 27, spot: 9}}}");
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cluster_new(settings);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cluster_replace_all(&cluster, kind, &found_objects.objects[kind], NOW);
+        sw_cluster_replace_all(&cluster, kind, &found.objects[kind], NOW);
     require_sound_reports(cluster, NULL);
 }
 

@@ -91,7 +91,7 @@ void mutator_learn(const struct sw_buf *seed)
         learn(json_tokener_parse(line));
 }
 
-/* Preferably one from a place like this; else any. */
+/* Returns a learned value, from a place like this one if it finds such. */
 static const struct place *find_learned(const struct place *like, bool same_key, unsigned *seed)
 {
     const struct place *found = NULL;

@@ -33,7 +33,7 @@ static bool matches_grammar(const char *text)
     return !e || !e[1] || e[1] == 'i' || sw_parse_int(e + 1, &exponent);
 }
 
-/* The magnitude, rounded up and capped. */
+/* Returns the magnitude, rounded up and capped. */
 static int64_t exact_value(const char *text, int64_t scale, size_t *digits)
 {
     static const char decimal_suffixes[] = "num kMGTPE", binary_suffixes[] = " KMGTPE";

@@ -14,7 +14,7 @@ static struct json_object *at(struct json_object *root, const char *pointer)
     return json_pointer_get(root, pointer, &value) == 0 ? value : NULL;
 }
 
-/* NULL for a 400. */
+/* Returns NULL for a 400. */
 static struct json_object *answer_of(sw_handler *handle, const char *body, size_t length)
 {
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sample_cache(NULL);
@@ -48,7 +48,8 @@ static const struct sw_pod *pod_in(struct json_object *review)
     return sw_decode(SW_KIND_POD, &object, text_at(review, "/request/namespace"));
 }
 
-/* By no code of ours: a production pod that names a time-sliced node, and a count above zero. */
+/* Finds, with no code of ours, a production pod that names a time-sliced node and asks for a GPU.
+ */
 static bool is_plainly_wrong(struct json_object *review)
 {
     const char *count =
@@ -90,7 +91,7 @@ static void require_sound_patch(const struct sw_cluster_state *cluster, struct j
 
     const char *body = sw_json_dump(review);
     SW_AUTO_JSON struct json_object *second = answer_of(sw_mutate_handle, body, strlen(body));
-    REQUIRE(!at(second, "/response/patch"), sw_json_dump(second));
+    REQUIRE(second && !at(second, "/response/patch"), sw_json_dump(second));
 }
 
 bool fuzz_review(const char *input, size_t length)

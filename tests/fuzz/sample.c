@@ -35,22 +35,21 @@ static const char objects[] =
 struct sw_cache *sample_cache(const struct sw_settings *settings)
 {
     static const struct sw_settings *own;
-    static struct sw_manifest_objects found_objects;
+    static struct sw_manifest_objects found;
 
     if (!own) {
         struct sw_error err = {0};
         SW_AUTO_JSON struct json_object *documents =
             sw_manifest_parse(&(struct sw_buf){(char *)objects, strlen(objects)}, true, &err);
 
-        REQUIRE(documents &&
-                    sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, &err),
+        REQUIRE(documents && sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err),
                 err.message);
         own = settings_of(config);
     }
 
     struct sw_cache *cache = sw_cache_new(settings ? settings : own);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cache_replace(cache, kind, &found_objects.objects[kind]);
+        sw_cache_replace(cache, kind, &found.objects[kind]);
     return cache;
 }
 

@@ -1,5 +1,5 @@
 /* sandbox.h: the world as a fuzz target sees it. The linker sends the program's calls for files,
- * HTTP, other programs and the time here (mk/fuzz.mk), so no input can reach a real one. */
+ * HTTP, other programs and the time here (fuzz.mk), so no input can reach a real one. */
 #pragma once
 
 #include "shared/http/client.h"

@@ -47,15 +47,17 @@ static bool is_whole(const struct sw_buf *request)
 
 static void answer(const struct sw_task *task, int fd, const char *reply)
 {
-    while (*reply && *reply != *HANG) {
+    while (reply[0] != '\0' && reply[0] != HANG[0]) {
         size_t length = strcspn(reply, PAUSE HANG);
 
         send(fd, reply, length, MSG_NOSIGNAL);
         reply += length;
-        if (*reply == *PAUSE && sw_task_wait(task, 20))
+        if (reply[0] == PAUSE[0]) {
+            sw_task_wait(task, 20);
             reply++;
+        }
     }
-    if (!*reply)
+    if (reply[0] == '\0')
         shutdown(fd, SHUT_WR);
 }
 
@@ -74,7 +76,10 @@ static void serve(const struct sw_task *task, void *context)
         }
         peer->connections[peer->count] = fd;
         peer->count++;
-        answer(task, fd, *peer->replies ? *peer->replies++ : HANG);
+        if (*peer->replies) {
+            answer(task, fd, *peer->replies);
+            peer->replies++;
+        }
     }
 }
 
@@ -108,6 +113,17 @@ void peer_stop(struct peer *peer)
 const char *peer_url(const struct peer *peer)
 {
     return peer->url;
+}
+
+struct sw_kube *peer_kube(const struct peer *peer)
+{
+    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
+    struct sw_error err = {0};
+
+    config->endpoint.url = peer->url;
+    struct sw_kube *kube = sw_kube_new(config, &err);
+    assert_string_equal(err.message, "");
+    return kube;
 }
 
 const char *peer_request(struct peer *peer, size_t index)

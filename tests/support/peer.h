@@ -2,13 +2,13 @@
  * to show. */
 #pragma once
 
-#include "shared/base/buf.h"
+#include "shared/kube/api.h"
 
 /* clang-format off */
 #define REPLY(status, body) "HTTP/1.1 " #status " X\r\nConnection: close\r\n\r\n" body
 /* clang-format on */
 
-/* Inside a reply, the first ends one write; the second, at the end, keeps the connection open. */
+/* Inside a reply, PAUSE ends one write. At the end of a reply, HANG keeps the connection open. */
 #define PAUSE "\x01"
 #define HANG "\x02"
 
@@ -21,6 +21,9 @@ SW_DEFINE_CLEANUP(struct peer *, peer_stop)
 #define AUTO_PEER SW_CLEANUP(peer_stopp)
 
 const char *peer_url(const struct peer *peer);
+
+/* Returns a new client of the peer as an API server, with no credentials. */
+struct sw_kube *peer_kube(const struct peer *peer);
 
 /* Waits for the request with this index, from 0, and returns its text. */
 const char *peer_request(struct peer *peer, size_t index);

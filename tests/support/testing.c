@@ -32,5 +32,6 @@ void add_rows(const void *rows, size_t count, size_t size, CMUnitTestFunction te
 
 int run_added(void)
 {
-    return _cmocka_run_group_tests("tests", tests.items, tests.count, NULL, NULL) != 0;
+    return tests.count == 0 ||
+           _cmocka_run_group_tests("tests", tests.items, tests.count, NULL, NULL) != 0;
 }

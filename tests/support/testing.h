@@ -16,7 +16,7 @@
 
 void check_contains(const char *text, const char *part, bool wanted, const char *file, int line);
 
-/* Within 0.01. NaN is near only to NaN. */
+/* Passes within 0.01. NaN is near only to NaN. */
 void check_near(double actual, double expected, const char *file, int line);
 
 /* Each row starts with its name. The test gets its row in `*state`. */
@@ -24,5 +24,5 @@ void check_near(double actual, double expected, const char *file, int line);
 #define ADD_TEST(test) add_rows(&(const char *){#test}, 1, 0, test)
 void add_rows(const void *rows, size_t count, size_t size, CMUnitTestFunction test);
 
-/* Runs what was added, and gives main() its result. */
+/* Runs what was added, and gives main() its result. It fails if nothing was added. */
 int run_added(void);

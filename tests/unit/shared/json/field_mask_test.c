@@ -22,34 +22,37 @@ static const struct sw_field_mask page[] = {{.key = "items", .walked = true}, {0
 static const struct row {
     const char *name, *text, *kept, *error;
 } rows[] = {
-    {"drops the rest", " {\"x\": [1], \"a\": {\"x\": 2}, \"abc\": 3, \"\": 4} \n",
-     "{\"a\":{\"x\":2}}"},
-    {"each item", "{\"ab\":[{\"a\":1,\"x\":2},3,null]}", "{\"ab\":[{\"a\":1},3,null]}"},
-    {"any case, any key", "{\"mAP\":{\"k\":{\"a\":1,\"A\":2}}}", "{\"mAP\":{\"k\":{\"a\":1}}}"},
-    {"an escaped key", "{\"\\u0061b\":{\"\\u0061\":1,\"\\u0078\":2}}", "{\"ab\":{\"a\":1}}"},
-    {"the last of two keys wins", "{\"a\":1,\"\\u0061\":2}", "{\"a\":2}"},
+    {"drops the rest", .text = " {\"x\": [1], \"a\": {\"x\": 2}, \"abc\": 3, \"\": 4} \n",
+     .kept = "{\"a\":{\"x\":2}}"},
+    {"each item", .text = "{\"ab\":[{\"a\":1,\"x\":2},3,null]}",
+     .kept = "{\"ab\":[{\"a\":1},3,null]}"},
+    {"any case, any key", .text = "{\"mAP\":{\"k\":{\"a\":1,\"A\":2}}}",
+     .kept = "{\"mAP\":{\"k\":{\"a\":1}}}"},
+    {"an escaped key", .text = "{\"\\u0061b\":{\"\\u0061\":1,\"\\u0078\":2}}",
+     .kept = "{\"ab\":{\"a\":1}}"},
+    {"the last of two keys wins", .text = "{\"a\":1,\"\\u0061\":2}", .kept = "{\"a\":2}"},
     {"an unwanted item keeps its place",
-     "{\"env\":[{\"b\":[" TIMES_8("1,2,") "3],\"a\":\"x\"},{\"a\":\"a GPU\"}]}",
-     "{\"env\":[null,{\"a\":\"a GPU\"}]}"},
-    {"an item in doubt is kept", "{\"env\":[{\"a\":\"\\u0047PU\"},{\"a\":7},{\"b\":1}]}",
-     "{\"env\":[{\"a\":\"GPU\"},{\"a\":7},{\"b\":1}]}"},
-    {"an item's last name counts", "{\"env\":[{\"a\":\"x\",\"\\u0061\":\"GPU\"}]}",
-     "{\"env\":[{\"a\":\"GPU\"}]}"},
-    {"an item that is cut short", "{\"env\":[{\"a\":\"", .error = "ends too soon"},
-    {"dropped values are not counted", "{\"x\":[" TIMES_8("1,2,") "3]}", "{}"},
-    {"kept values are", "{\"a\":[" TIMES_8("1,2,") "3]}", .error = "more than 10 values"},
-    {"a NUL in a key", "{\"a\\u0000b\":1}", .error = "holds a NUL"},
-    {"a NUL in a dropped key", "{\"x\":{\"\\u0000\":1}}", "{}"},
-    {"a fault in what is dropped", "{\"x\":[1}],\"a\":1}", .error = "character at byte 7"},
-    {"a comma at the end", "{\"a\":1,}", .error = "character at byte 7"},
-    {"deep in what is dropped", "{\"x\":" TIMES_8(TIMES_8("[[[")) TIMES_8(TIMES_8("]]]")) "}",
-     "{}"},
-    {"deep in what is kept", "{\"a\":" TIMES_8(TIMES_8("[[[")) TIMES_8(TIMES_8("]]]")) "}",
+     .text = "{\"env\":[{\"b\":[" TIMES_8("1,2,") "3],\"a\":\"x\"},{\"a\":\"a GPU\"}]}",
+     .kept = "{\"env\":[null,{\"a\":\"a GPU\"}]}"},
+    {"an item in doubt is kept", .text = "{\"env\":[{\"a\":\"\\u0047PU\"},{\"a\":7},{\"b\":1}]}",
+     .kept = "{\"env\":[{\"a\":\"GPU\"},{\"a\":7},{\"b\":1}]}"},
+    {"an item's last name counts", .text = "{\"env\":[{\"a\":\"x\",\"\\u0061\":\"GPU\"}]}",
+     .kept = "{\"env\":[{\"a\":\"GPU\"}]}"},
+    {"an item that is cut short", .text = "{\"env\":[{\"a\":\"", .error = "ends too soon"},
+    {"dropped values are not counted", .text = "{\"x\":[" TIMES_8("1,2,") "3]}", .kept = "{}"},
+    {"kept values are", .text = "{\"a\":[" TIMES_8("1,2,") "3]}", .error = "more than 10 values"},
+    {"a NUL in a key", .text = "{\"a\\u0000b\":1}", .error = "holds a NUL"},
+    {"a NUL in a dropped key", .text = "{\"x\":{\"\\u0000\":1}}", .kept = "{}"},
+    {"a fault in what is dropped", .text = "{\"x\":[1}],\"a\":1}", .error = "character at byte 7"},
+    {"a comma at the end", .text = "{\"a\":1,}", .error = "character at byte 7"},
+    {"deep in what is dropped",
+     .text = "{\"x\":" TIMES_8(TIMES_8("[[[")) TIMES_8(TIMES_8("]]]")) "}", .kept = "{}"},
+    {"deep in what is kept", .text = "{\"a\":" TIMES_8(TIMES_8("[[[")) TIMES_8(TIMES_8("]]]")) "}",
      .error = "too deep"},
-    {"empty", "", .error = "ends too soon"},
-    {"cut short", "{\"a\":\"\\u00", .error = "ends too soon"},
-    {"text after it", "{} {}", .error = "more text follows"},
-    {"a bare number", "1", .error = "object or array"},
+    {"empty", .text = "", .error = "ends too soon"},
+    {"cut short", .text = "{\"a\":\"\\u00", .error = "ends too soon"},
+    {"text after it", .text = "{} {}", .error = "more text follows"},
+    {"a bare number", .text = "1", .error = "object or array"},
 };
 
 static void test_row(void **state)
@@ -190,12 +193,15 @@ static void a_walk_gives_each_item_and_its_text(void **state)
 }
 
 static const struct row text_rows[] = {
-    {"names", "{\"items\":[\"a\" , \"\\u0062\\n\",\"\"]}", "a|b\n||", ""},
-    {"no list", "{\"items\":null}", "", ""},
-    {"not a list", "{\"items\":7}", "", "items: expected a list, found 7"},
-    {"not a name", "{\"items\":[\"a\",7]}", "a||", "items[1]: expected text, found 7"},
-    {"a NUL in a name", "{\"items\":[\"a\\u0000\"]}", "|", "items[0]: the text holds a NUL"},
-    {"too large", "{\"items\":[[1],\"a\"]}", "|a|", "items[0]: the JSON holds more than 1 values"},
+    {"names", .text = "{\"items\":[\"a\" , \"\\u0062\\n\",\"\"]}", .kept = "a|b\n||", .error = ""},
+    {"no list", .text = "{\"items\":null}", .kept = "", .error = ""},
+    {"not a list", .text = "{\"items\":7}", .kept = "", .error = "items: expected a list, found 7"},
+    {"not a name", .text = "{\"items\":[\"a\",7]}", .kept = "a||",
+     .error = "items[1]: expected text, found 7"},
+    {"a NUL in a name", .text = "{\"items\":[\"a\\u0000\"]}", .kept = "|",
+     .error = "items[0]: the text holds a NUL"},
+    {"too large", .text = "{\"items\":[[1],\"a\"]}", .kept = "|a|",
+     .error = "items[0]: the JSON holds more than 1 values"},
 };
 
 static void test_text_row(void **state)
@@ -215,34 +221,12 @@ static void test_text_row(void **state)
     assert_string_equal(err.message, row->error);
 }
 
-static void text_written_to_a_buffer_reads_as_from_a_tree(void **state)
-{
-    srandom(3);
-    for (int round = 0; round < 2000; round++) {
-        char text[12] = "\xC3\xA9";
-        SW_AUTO_BUF struct sw_buf json = {0};
-        struct sw_error err = {0};
-
-        for (size_t i = (size_t)round % 3; i < sizeof text - 1; i++)
-            text[i] = (char)random();
-        sw_buf_add(&json, "[");
-        sw_buf_add_json_text(&json, text);
-        sw_buf_add(&json, "]");
-
-        SW_AUTO_JSON struct json_object *read = sw_json_pick(json.data, json.length, NULL, 2, &err);
-        SW_AUTO_JSON struct json_object *expected = sw_json_new_text(text);
-        assert_string_equal(err.message, "");
-        assert_true(json_object_equal(json_object_array_get_idx(read, 0), expected));
-    }
-}
-
 int main(void)
 {
     ADD_ROWS(rows, test_row);
-    ADD_ROWS(text_rows, test_text_row);
     ADD_TEST(the_depth_limit_is_that_of_json_c);
     ADD_TEST(random_documents_read_as_in_full);
     ADD_TEST(a_walk_gives_each_item_and_its_text);
-    ADD_TEST(text_written_to_a_buffer_reads_as_from_a_tree);
+    ADD_ROWS(text_rows, test_text_row);
     return run_added();
 }

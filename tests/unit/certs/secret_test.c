@@ -1,5 +1,10 @@
-#include "certs/renewal.h"
+/* What the Secret and the caBundle come to hold, over time and between instances. */
+#include <curl/curl.h>
+
+#include "certs/store.h"
 #include "certs/x509.h"
+#include "shared/os/clock.h"
+#include "tests/support/peer.h"
 #include "tests/support/testing.h"
 
 #define START INT64_C(1800000000)
@@ -85,7 +90,7 @@ static void test_fifteen_years(void **state)
     for (int64_t now = START; now < START + 15 * YEAR; now += 85 * SW_DAY) {
         SW_AUTO_SECRET struct sw_secret next = renewed(&secret, &nothing, names, now);
 
-        /* While replicas and clients catch up, old and new must get along both ways. */
+        /* While instances and clients catch up, old and new must get along both ways. */
         assert_true(trusts(&secret, &next, now) && trusts(&next, &secret, now));
         assert_true(trusts(&next, &next, now + 120 * SW_DAY));
         assert_int_equal(trusts(&first, &next, now), now < START + SW_CA_SECONDS);
@@ -110,7 +115,7 @@ static void test_all_has_expired(void **state)
     assert_int_equal(count(sw_secret_pem(&next, SW_CA_CRT)), 1);
 }
 
-enum harm {
+enum damage {
     EMPTIED,
     CUT_SHORT,
     FOREIGN,
@@ -121,12 +126,12 @@ static const struct damage_row {
     enum sw_secret_key key;
     bool keeps_ca, keeps_server, keeps_client;
 } damages[] = {
-    {"ca.crt", SW_CA_CRT},
-    {"ca.key", SW_CA_KEY},
-    {"tls.crt", SW_TLS_CRT, true, false, true},
-    {"tls.key", SW_TLS_KEY, true, false, true},
-    {"client.crt", SW_CLIENT_CRT, true, true, false},
-    {"client.key", SW_CLIENT_KEY, true, true, false},
+    {"ca.crt", .key = SW_CA_CRT},
+    {"ca.key", .key = SW_CA_KEY},
+    {"tls.crt", .key = SW_TLS_CRT, .keeps_ca = true, .keeps_client = true},
+    {"tls.key", .key = SW_TLS_KEY, .keeps_ca = true, .keeps_client = true},
+    {"client.crt", .key = SW_CLIENT_CRT, .keeps_ca = true, .keeps_server = true},
+    {"client.key", .key = SW_CLIENT_KEY, .keeps_ca = true, .keeps_server = true},
 };
 
 static void test_damage(void **state)
@@ -135,12 +140,12 @@ static void test_damage(void **state)
     SW_AUTO_SECRET struct sw_secret good = fresh(START);
     SW_AUTO_SECRET struct sw_secret other = fresh(START);
 
-    for (enum harm harm = EMPTIED; harm <= FOREIGN; harm++) {
+    for (enum damage damage = EMPTIED; damage <= FOREIGN; damage++) {
         SW_AUTO_SECRET struct sw_secret stored = {0};
 
         sw_secret_copy(&stored, &good);
-        sw_buf_truncate(&stored.pem[row->key], harm == CUT_SHORT ? 100 : 0);
-        if (harm == FOREIGN)
+        sw_buf_truncate(&stored.pem[row->key], damage == CUT_SHORT ? 100 : 0);
+        if (damage == FOREIGN)
             sw_buf_add(&stored.pem[row->key], sw_secret_pem(&other, row->key));
 
         SW_AUTO_SECRET struct sw_secret next = renewed(&stored, &good, names, START);
@@ -166,7 +171,7 @@ static void test_emptying_drops_the_old_ca(void **state)
     assert_int_equal(count(sw_secret_pem(&secret, SW_TLS_CRT)), 5);
 }
 
-static void test_replicas_with_different_names_settle(void **state)
+static void test_instances_with_different_names_settle(void **state)
 {
     const sw_texts others = {(const char *[]){"other.example"}, 1};
     SW_AUTO_SECRET struct sw_secret first = fresh(START);
@@ -185,17 +190,18 @@ static const struct bundle_row {
     int64_t minutes;
     const char *reconciled;
 } bundles[] = {
-    {"an empty bundle is filled", "", "", 0, "C"},
-    {"a right one is left", "C", "", 0, NULL},
-    {"a foreign CA goes at once", "FC", "", 0, "C"},
-    {"so does damage", "CX", "", 0, "C"},
-    {"and a second copy", "CC", "", 0, "C"},
-    {"a lost CA stays for its grace", "O", "", 9, "CO"},
-    {"in any order", "OC", "", 9, NULL},
-    {"and no longer", "OC", "", 10, "C"},
-    {"unless this replica still serves it", "", "O", 10, "CO"},
-    {"a CA that another replica has just made stays", "NC", "", 60, NULL},
-    {"but not for good", "NC", "", 70, "C"},
+    {"an empty bundle is filled", .found = "", .needed = "", .minutes = 0, .reconciled = "C"},
+    {"a right one is left", .found = "C", .needed = "", .minutes = 0},
+    {"a foreign CA goes at once", .found = "FC", .needed = "", .minutes = 0, .reconciled = "C"},
+    {"so does damage", .found = "CX", .needed = "", .minutes = 0, .reconciled = "C"},
+    {"and a second copy", .found = "CC", .needed = "", .minutes = 0, .reconciled = "C"},
+    {"a lost CA stays for its grace", .found = "O", .needed = "", .minutes = 9, .reconciled = "CO"},
+    {"in any order", .found = "OC", .needed = "", .minutes = 9},
+    {"and no longer", .found = "OC", .needed = "", .minutes = 10, .reconciled = "C"},
+    {"unless this instance still serves it", .found = "", .needed = "O", .minutes = 10,
+     .reconciled = "CO"},
+    {"a CA that another instance has just made stays", .found = "NC", .needed = "", .minutes = 60},
+    {"but not permanently", .found = "NC", .needed = "", .minutes = 70, .reconciled = "C"},
 };
 
 static void spell(struct sw_buf *out, const char *letters, const char *const *pems)
@@ -242,14 +248,42 @@ static void test_bundle(void **state)
     assert_string_equal(sw_buf_text(&reconciled), sw_buf_text(&expected));
 }
 
+static void test_the_loser_of_a_race_takes_the_winners_ca(void **state)
+{
+    SW_AUTO_SECRET struct sw_secret empty = {0}, winners = {0}, ours = {0};
+    SW_AUTO_BUF struct sw_buf filled = {0};
+    struct sw_error err = {0};
+
+    assert_true(sw_renew(&(struct sw_renewal){&empty, &empty, names, sw_now()}, &winners, &err));
+    sw_buf_add(&filled, REPLY(200, "{\"data\":{"));
+    for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++) {
+        sw_buf_printf(&filled, "\"%s\":\"", sw_secret_keys[key]);
+        sw_buf_add_base64(&filled, sw_secret_pem(&winners, key));
+        sw_buf_add(&filled, key + 1 < SW_SECRET_KEY_COUNT ? "\"," : "\"}}");
+    }
+
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(
+        REPLY(200, "{\"metadata\":{\"resourceVersion\":\"7\"},\"data\":{\"extra\":\"eA==\"}}"),
+        REPLY(409, ""), filled.data));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    sw_store_secret(&(struct sw_object_editor){kube, "/api/v1", "secrets", "ns/tls"}, &names,
+                    &ours);
+    assert_contains(peer_request(peer, 1), "PUT /api/v1/namespaces/ns/secrets/tls ");
+    assert_contains(peer_request(peer, 1),
+                    "\"resourceVersion\":\"7\"},\"data\":{\"extra\":\"eA==\",");
+    assert_true(sw_secret_equal(&ours, &winners));
+}
+
 int main(void)
 {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_TEST(test_an_empty_secret_is_filled);
     ADD_TEST(test_fifteen_years);
     ADD_TEST(test_all_has_expired);
     ADD_ROWS(damages, test_damage);
     ADD_TEST(test_emptying_drops_the_old_ca);
-    ADD_TEST(test_replicas_with_different_names_settle);
+    ADD_TEST(test_instances_with_different_names_settle);
     ADD_ROWS(bundles, test_bundle);
+    ADD_TEST(test_the_loser_of_a_race_takes_the_winners_ca);
     return run_added();
 }

@@ -1,6 +1,6 @@
-/* A member that a shape drops reads as absent, which could turn a denial into an allow. So this
- * test is linked between the decoders and json-c (mk/shapes.mk), and fails when one of them asks a
- * picked object for a member outside its shape, or looks at the whole of it. */
+/* A member that a field mask drops reads as absent, which could turn a denial into an allow. So
+ * this test is linked between the decoders and json-c (tests/unit/unit.mk). It fails when a decoder
+ * asks a picked object for a member outside its mask, or looks at the whole object. */
 #include "shared/codec/kinds.h"
 #include "tests/support/fixtures.h"
 #include "webhook/mutate.h"
@@ -38,7 +38,7 @@ static void check_read(const struct json_object *object, const char *key)
 {
     SW_EACH (known, picked)
         if (known->object == object && !sw_field_mask_find(known->mask, key, strlen(key)))
-            sw_buf_printf(&misreads, "%s is read, but not in the shape that has %s. ", key,
+            sw_buf_printf(&misreads, "%s is read, but not in the mask that has %s. ", key,
                           known->mask->key);
 }
 
@@ -102,15 +102,20 @@ static void start(void)
 #define WORKLOAD(spec) "{metadata: {" META "}, spec: {" spec "}, status: {}}"
 #define REVIEW(kind, fields) "{request: {uid: u, kind: {kind: " kind "}, namespace: prod, " fields "}}"
 
+/* Each row says what must come of it, because a review that stops early reads too little to count. */
 static const struct review_row {
     const char *name, *review;
+    const char *rule; /* that /validate must name */
+    bool is_denied, is_steered;
 } reviews[] = {
-    {"a pod with everything", REVIEW("Pod", "object: " FULL_POD)},
-    {"a pod to steer", REVIEW("Pod", "object: " PLAIN_POD)},
-    {"a debug container", REVIEW("Pod", "operation: UPDATE, subResource: ephemeralcontainers, object: " FULL_POD ", oldObject: " FULL_POD)},
-    {"a binding", REVIEW("Binding", "object: {metadata: {name: waiting}, target: {name: l4}}")},
-    {"a Job", REVIEW("Job", "operation: UPDATE, object: " WORKLOAD(TEMPLATE(POD_SPEC)) ", oldObject: " WORKLOAD(TEMPLATE(GPUS(1))))},
-    {"a CronJob", REVIEW("CronJob", "object: " WORKLOAD("jobTemplate: {spec: {" TEMPLATE(POD_SPEC) "}}"))},
+    {"a pod with everything", .review = REVIEW("Pod", "object: " FULL_POD), .rule = "shared-in-production", .is_denied = true},
+    {"a pod to steer", .review = REVIEW("Pod", "object: " PLAIN_POD), .rule = "shared-in-production", .is_steered = true},
+    {"a debug container", .review = REVIEW("Pod", "operation: UPDATE, subResource: ephemeralcontainers, object: " FULL_POD ", oldObject: " PLAIN_POD),
+     .rule = "device-bypass"},
+    {"a binding", .review = REVIEW("Binding", "object: {metadata: {name: waiting}, target: {name: l4}}"), .rule = "shared-in-production", .is_denied = true},
+    {"a Job", .review = REVIEW("Job", "operation: UPDATE, object: " WORKLOAD(TEMPLATE(POD_SPEC)) ", oldObject: " WORKLOAD(TEMPLATE(GPUS(1)))),
+     .rule = "shared-in-production"},
+    {"a CronJob", .review = REVIEW("CronJob", "object: " WORKLOAD("jobTemplate: {spec: {" TEMPLATE(POD_SPEC) "}}")), .rule = "shared-in-production"},
 };
 
 static const char *const any_object =
@@ -118,29 +123,32 @@ static const char *const any_object =
     "spec: {" POD_SPEC ", taints: [{key: a}], hard: {}, selectors: [{}], spec: {}, devices: {requests: [{}], config: [{}]}}}";
 /* clang-format on */
 
-static void test_review(void **state)
+static struct json_object *answer_within_masks(sw_handler *handle, const char *review)
 {
-    static sw_handler *const handlers[] = {sw_validate_handle, sw_mutate_handle};
-    const struct review_row *row = *state;
-
     start();
 
     SW_CLEANUP(sw_cache_freep)
     struct sw_cache *cache =
         cache_of(NULL, L4("l4") A100("big") POD_WITH("prod", "waiting", "", GPUS(1)));
-    for (size_t i = 0; i < SW_COUNT(handlers); i++) {
-        SW_AUTO_JSON struct json_object *request = json_of(row->review);
-        const char *body = sw_json_dump(request);
-        struct sw_reply reply = {0};
+    struct json_object *answer = call(handle, cache, review);
 
-        handlers[i](cache, &(struct sw_request){.body = body, .length = strlen(body)}, &reply);
-        assert_true(picked.count > 0);
-        picked.count = 0;
-        assert_string_equal(sw_buf_text(&misreads), "");
-        assert_contains(reply.body.data, "\"allowed\"");
-        assert_lacks(reply.body.data, "cannot read");
-        sw_buf_done(&reply.body);
-    }
+    assert_true(picked.count > 0);
+    picked.count = 0;
+    assert_string_equal(sw_buf_text(&misreads), "");
+    return answer;
+}
+
+static void test_review(void **state)
+{
+    const struct review_row *row = *state;
+    SW_AUTO_JSON struct json_object *validated =
+        answer_within_masks(sw_validate_handle, row->review);
+    SW_AUTO_JSON struct json_object *mutated = answer_within_masks(sw_mutate_handle, row->review);
+
+    assert_contains(sw_json_dump(validated), row->rule);
+    assert_string_equal(text_at(validated, "/response/status/code"), row->is_denied ? "403" : "");
+    assert_string_equal(text_at(mutated, "/response/allowed"), "true");
+    assert_int_equal(sw_is_set(text_at(mutated, "/response/patch")), row->is_steered);
 }
 
 static const char *misreads_of(enum sw_kind kind, const struct sw_field_mask *mask)

@@ -37,47 +37,42 @@ static const struct row {
     const char *replies[11];
     double of_pod, of_node;
 } rows[] = {
-    {"pod", {ONLY_UTILIZATION(SERIES(HELD, "30"))}, 30, 30},
+    {"pod", .replies = {ONLY_UTILIZATION(SERIES(HELD, "30"))}, .of_pod = 30, .of_node = 30},
     {"exported_pod",
-     {ONLY_UTILIZATION(SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"x\","
-                              "\"exported_namespace\":\"dev\",\"exported_pod\":\"a\"",
-                              "30"))},
-     30,
-     30},
+     .replies = {ONLY_UTILIZATION(
+         SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"x\","
+                "\"exported_namespace\":\"dev\",\"exported_pod\":\"a\"",
+                "30"))},
+     .of_pod = 30, .of_node = 30},
     {"a free GPU is not the exporter's",
-     {ONLY_UTILIZATION(SERIES(
+     .replies = {ONLY_UTILIZATION(SERIES(
          "\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"nvidia-dcgm-exporter-x\"", "0"))},
-     NAN,
-     0},
+     .of_pod = NAN, .of_node = 0},
     {"whatever it is called",
-     {ONLY_UTILIZATION(
+     .replies = {ONLY_UTILIZATION(
          SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"metrics-x\"", "0"))},
-     NAN,
-     0},
+     .of_pod = NAN, .of_node = 0},
     {"a workload with a container called exporter",
-     {ONLY_UTILIZATION(SERIES(HELD ",\"container\":\"exporter\"", "30"))},
-     30,
-     30},
+     .replies = {ONLY_UTILIZATION(SERIES(HELD ",\"container\":\"exporter\"", "30"))}, .of_pod = 30,
+     .of_node = 30},
     {"hostname holds the exporter's name",
-     {ONLY_UTILIZATION(
+     .replies = {ONLY_UTILIZATION(
          SERIES("\"hostname\":\"metrics-x\",\"namespace\":\"ops\",\"pod\":\"metrics-x\"", "7"))},
-     NAN,
-     7},
-    {"a pod gives its node away",
-     {ONLY_UTILIZATION(SERIES("\"hostname\":\"other\",\"namespace\":\"dev\",\"pod\":\"a\"", "7"))},
-     7,
-     7},
+     .of_pod = NAN, .of_node = 7},
+    {"a pod tells which node it is",
+     .replies = {ONLY_UTILIZATION(
+         SERIES("\"hostname\":\"other\",\"namespace\":\"dev\",\"pod\":\"a\"", "7"))},
+     .of_pod = 7, .of_node = 7},
     {"copies are not added up",
-     {ONLY_UTILIZATION(
+     .replies = {ONLY_UTILIZATION(
          SERIES(HELD ",\"replica\":\"0\"", "30") "," SERIES(HELD ",\"replica\":\"1\"", "31"))},
-     31,
-     31},
+     .of_pod = 31, .of_node = 31},
     {"the blank sentinel",
-     {ONLY_UTILIZATION(SERIES(HELD, "9223372036854775794")), NOTHING},
-     NAN,
-     NAN},
-    {"NaN", {ONLY_UTILIZATION(SERIES(HELD, "NaN"))}, NAN, NAN},
-    {"infinity", {ONLY_UTILIZATION(SERIES(HELD, "+Inf"))}, NAN, NAN},
+     .replies = {ONLY_UTILIZATION(SERIES(HELD, "9223372036854775794")), NOTHING}, .of_pod = NAN,
+     .of_node = NAN},
+    {"NaN", .replies = {ONLY_UTILIZATION(SERIES(HELD, "NaN"))}, .of_pod = NAN, .of_node = NAN},
+    {"infinity", .replies = {ONLY_UTILIZATION(SERIES(HELD, "+Inf"))}, .of_pod = NAN,
+     .of_node = NAN},
 };
 
 static void test_row(void **state)
@@ -98,12 +93,15 @@ static void test_row(void **state)
 static const struct failure_row {
     const char *name, *reply, *message;
 } failures[] = {
-    {"a login page", REPLY(200, "<html>"), "cannot read Prometheus: not JSON"},
-    {"another API", REPLY(200, "{\"status\":\"success\"}"), "not the answer to a range query"},
-    {"points of the wrong type", MATRIX("{\"metric\":{},\"values\":[[\"a\",1]]}"),
-     "values: expected a time and a value"},
-    {"an error in plain text", REPLY(401, "no org id\n"), "it answered 401: no org id"},
-    {"an error", REPLY(503, "{\"error\":\"query timed out\"}"), "it answered 503: query timed out"},
+    {"a login page", .reply = REPLY(200, "<html>"), .message = "cannot read Prometheus: not JSON"},
+    {"another API", .reply = REPLY(200, "{\"status\":\"success\"}"),
+     .message = "not the answer to a range query"},
+    {"points of the wrong type", .reply = MATRIX("{\"metric\":{},\"values\":[[\"a\",1]]}"),
+     .message = "values: expected a time and a value"},
+    {"an error in plain text", .reply = REPLY(401, "no org id\n"),
+     .message = "it answered 401: no org id"},
+    {"an error", .reply = REPLY(503, "{\"error\":\"query timed out\"}"),
+     .message = "it answered 503: query timed out"},
 };
 
 static void test_failure(void **state)
@@ -155,10 +153,13 @@ static const struct gap_row {
     int64_t steps_in_doubt;
     bool was_tried;
 } gaps[] = {
-    {"a gap is read again once the warnings end", {WHOLE, WHOLE}},
-    {"but not while they last", {PARTIAL(SERIES(HELD, "30")), REPLY(500, "")}, 10},
-    {"a gap that still warns waits", {WHOLE, PARTIAL("")}, 10, true},
-    {"as does one that fails", {WHOLE, REPLY(500, "")}, 10, true},
+    {"a gap is read again once the warnings end", .replies = {WHOLE, WHOLE}},
+    {"but not while they last", .replies = {PARTIAL(SERIES(HELD, "30")), REPLY(500, "")},
+     .steps_in_doubt = 10},
+    {"a gap that still warns waits", .replies = {WHOLE, PARTIAL("")}, .steps_in_doubt = 10,
+     .was_tried = true},
+    {"as does one that fails", .replies = {WHOLE, REPLY(500, "")}, .steps_in_doubt = 10,
+     .was_tried = true},
 };
 
 static void test_gap(void **state)
@@ -211,9 +212,9 @@ int main(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(rows, test_row);
     ADD_ROWS(failures, test_failure);
-    ADD_ROWS(gaps, test_gap);
-    ADD_TEST(a_tenant_and_a_token_are_sent_and_a_selector_stays_text);
     ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
     ADD_TEST(a_query_that_times_out_is_split);
+    ADD_ROWS(gaps, test_gap);
+    ADD_TEST(a_tenant_and_a_token_are_sent_and_a_selector_stays_text);
     return run_added();
 }

@@ -45,18 +45,18 @@ static enum sw_shortage try_body(size_t length)
 
 static void test_large_requests_leave_room_for_smaller_ones(void **state)
 {
-    struct sw_memory_budget large = {0}, middling[4] = {0};
+    struct sw_memory_budget large = {0}, medium[4] = {0};
 
     assert_int_equal(try_body(80 * SW_MIB + 1), SW_SHORTAGE_ALWAYS);
     assert_int_equal(claim_body(&large, 80 * SW_MIB), SW_SHORTAGE_NONE);
     assert_int_equal(try_body(2 * SW_MIB + 1), SW_SHORTAGE_NOW);
-    for (size_t i = 0; i < SW_COUNT(middling); i++)
-        assert_int_equal(claim_body(&middling[i], 2 * SW_MIB), SW_SHORTAGE_NONE);
+    for (size_t i = 0; i < SW_COUNT(medium); i++)
+        assert_int_equal(claim_body(&medium[i], 2 * SW_MIB), SW_SHORTAGE_NONE);
     assert_int_equal(try_body(32 * KIB + 1), SW_SHORTAGE_NOW);
     assert_int_equal(try_body(32 * KIB), SW_SHORTAGE_NONE);
 
-    for (size_t i = 0; i < SW_COUNT(middling); i++)
-        sw_budget_release(&middling[i], 0);
+    for (size_t i = 0; i < SW_COUNT(medium); i++)
+        sw_budget_release(&medium[i], 0);
     sw_budget_release(&large, 60 * SW_MIB); /* its reply is still being sent */
     assert_int_equal(try_body(50 * SW_MIB + 1), SW_SHORTAGE_NOW);
     sw_budget_release(&large, 0);
@@ -68,12 +68,13 @@ static const struct tree_row {
     const char *name, *open, *item, *close;
     bool is_heavy;
 } trees[] = {
-    {"empty objects", "[", "{}", "]", true},
-    {"empty arrays", "[", "[]", "]", true},
-    {"numbers", "[", "1.5", "]"},
-    {"members", "{", "\"%d\":\"\"", "}"},
-    {"variables", "[", "{\"name\":\"V%d\",\"value\":\"x\"}", "]", true},
-    {"brackets in strings", "[", "\"\\\"{[,\\\\\"", "]", true},
+    {"empty objects", .open = "[", .item = "{}", .close = "]", .is_heavy = true},
+    {"empty arrays", .open = "[", .item = "[]", .close = "]", .is_heavy = true},
+    {"numbers", .open = "[", .item = "1.5", .close = "]"},
+    {"members", .open = "{", .item = "\"%d\":\"\"", .close = "}"},
+    {"variables", .open = "[", .item = "{\"name\":\"V%d\",\"value\":\"x\"}", .close = "]",
+     .is_heavy = true},
+    {"brackets in strings", .open = "[", .item = "\"\\\"{[,\\\\\"", .close = "]", .is_heavy = true},
 };
 
 static void test_a_claim_covers_its_tree(void **state)

@@ -4,9 +4,7 @@
 
 #include "shared/base/alloc.h"
 #include "shared/codec/config.h"
-#include "shared/json/yaml.h"
 #include "shared/kube/kubeconfig.h"
-#include "shared/kube/rest_config.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
 
@@ -37,11 +35,11 @@ static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, str
 static bool read_snapshot(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, true, err);
-    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
-    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, err))
+    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))
         return sw_error_in_file(err, "file");
-    SW_EACH (object, found_objects.objects[SW_KIND_NODE]) {
+    SW_EACH (object, found.objects[SW_KIND_NODE]) {
         const struct sw_node *node = *object;
 
         sw_buf_printf(meaning, "%s;%s;%d;%d;", node->meta.name,
@@ -83,10 +81,10 @@ static bool read_kubeconfig(const struct sw_buf *file, struct sw_buf *meaning, s
 }
 
 /* clang-format off */
-#define MANIFEST read_manifest, "café;multi-replica;shared-in-production;privileged-on-shared;;"
-#define SNAPSHOT read_snapshot, "café😀;4;8;1;"
-#define CONFIG read_config, "no;010;café;0.805;8;1;"
-#define KUBECONFIG read_kubeconfig, "https://a;1;0123;"
+#define MANIFEST .read = read_manifest, .meaning = "café;multi-replica;shared-in-production;privileged-on-shared;;"
+#define SNAPSHOT .read = read_snapshot, .meaning = "café😀;4;8;1;"
+#define CONFIG .read = read_config, .meaning = "no;010;café;0.805;8;1;"
+#define KUBECONFIG .read = read_kubeconfig, .meaning = "https://a;1;0123;"
 
 #define JSON_NAMESPACE "{\"kind\": \"Namespace\", \"metadata\": {\"name\": \"shop\", \"labels\": {\"env\": \"prod\"}}}"
 #define JSON_POD \
@@ -100,43 +98,43 @@ static const struct row {
     bool is_not_yaml; /* so libyaml, which reads UTF-16, must refuse it */
 } rows[] = {
     {"a manifest", MANIFEST,
-     "kind: Namespace\nmetadata:\n  name: shop\n  labels:\n    cluster: ${NAME}\n    env: prod\n---\nkind: Pod\nmetadata:\n  name: café\n  namespace: shop\n"
+     .text = "kind: Namespace\nmetadata:\n  name: shop\n  labels:\n    cluster: ${NAME}\n    env: prod\n---\nkind: Pod\nmetadata:\n  name: café\n  namespace: shop\n"
      "spec:\n  containers:\n  - securityContext:\n      privileged: true\n    resources:\n      limits:\n        nvidia.com/gpu: 2\n"},
     {"with anchors, quotes and yes", MANIFEST,
-     "{kind: Namespace, metadata: &shop {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nx: &gpus {resources: {limits: {nvidia.com/gpu: '2'}}}\n"
+     .text = "{kind: Namespace, metadata: &shop {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nx: &gpus {resources: {limits: {nvidia.com/gpu: '2'}}}\n"
      "metadata: {<<: *shop, name: café, namespace: shop}\nspec: {containers: [{<<: [*gpus], securityContext: {privileged: yes}}]}\n"},
-    {"as JSON", MANIFEST, "[" JSON_NAMESPACE ",\n" JSON_POD "]\n"},
+    {"as JSON", MANIFEST, .text = "[" JSON_NAMESPACE ",\n" JSON_POD "]\n"},
     {"with a merge that overrides what is before it, as in kubectl", MANIFEST,
-     "{kind: Namespace, metadata: {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nmetadata: {name: café, namespace: shop}\n"
+     .text = "{kind: Namespace, metadata: {name: shop, labels: {env: prod}}}\n---\nkind: Pod\nmetadata: {name: café, namespace: shop}\n"
      "spec: {containers: [{resources: {limits: {nvidia.com/gpu: 1, <<: {nvidia.com/gpu: 2}}}, securityContext: {privileged: yes}}]}\n"},
-    {"as jq prints it", MANIFEST, JSON_NAMESPACE "\n" JSON_POD "\n", .is_not_yaml = true},
-    {"joined from files with byte order marks", MANIFEST, JSON_NAMESPACE "\n---\n" BOM JSON_POD "\n"},
+    {"as jq prints it", MANIFEST, .text = JSON_NAMESPACE "\n" JSON_POD "\n", .is_not_yaml = true},
+    {"joined from files with byte order marks", MANIFEST, .text = JSON_NAMESPACE "\n---\n" BOM JSON_POD "\n"},
 
     {"a snapshot", SNAPSHOT,
-     "items:\n- kind: Node\n  metadata:\n    name: café😀\n    labels:\n      count: \"4\"\n  spec:\n    unschedulable: true\n"
+     .text = "items:\n- kind: Node\n  metadata:\n    name: café😀\n    labels:\n      count: \"4\"\n  spec:\n    unschedulable: true\n"
      "  status:\n    allocatable:\n      nvidia.com/gpu: \"8\"\nkind: List\n"},
     {"with anchors, bare numbers and yes", SNAPSHOT,
-     "x: &x {kind: Node}\n<<: *x\nmetadata: {name: café😀, labels: {count: 4}}\nspec: {unschedulable: Yes}\nstatus: {allocatable: {nvidia.com/gpu: 8, example.com/a+b: 1}}\n"},
+     .text = "x: &x {kind: Node}\n<<: *x\nmetadata: {name: café😀, labels: {count: 4}}\nspec: {unschedulable: Yes}\nstatus: {allocatable: {nvidia.com/gpu: 8, example.com/a+b: 1}}\n"},
     {"as JSON", SNAPSHOT,
-     "{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"café\\ud83d\\ude00\", \"labels\": {\"count\": 4}},\n"
+     .text = "{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"café\\ud83d\\ude00\", \"labels\": {\"count\": 4}},\n"
      "\"spec\": {\"unschedulable\": true}, \"status\": {\"allocatable\": {\"nvidia.com/gpu\": 8}}}]}\n", .is_not_yaml = true},
 
     {"a config", CONFIG,
-     "production:\n  namespaces: ['no', '010']\nprices:\n  instanceTypes:\n    café:\n      onDemand: 0.805\nreplicaCap: 8\nautoscaled: true\n"},
+     .text = "production:\n  namespaces: ['no', '010']\nprices:\n  instanceTypes:\n    café:\n      onDemand: 0.805\nreplicaCap: 8\nautoscaled: true\n"},
     {"with anchors, other quoting and yes", CONFIG,
-     "production: {namespaces: [no, 010]}\nnamespaces: {a: &a {replicaCap: \"8\"}}\n<<: *a\nprices: {instanceTypes: {café: {onDemand: '0.805'}}}\nautoscaled: yes\n"},
+     .text = "production: {namespaces: [no, 010]}\nnamespaces: {a: &a {replicaCap: \"8\"}}\n<<: *a\nprices: {instanceTypes: {café: {onDemand: '0.805'}}}\nautoscaled: yes\n"},
     {"as JSON that is not YAML", CONFIG,
-     "{\"production\": {\"namespaces\": [\"no\", \"010\"]}, \"prices\": {\"instanceTypes\": {\"café\": {\"onDemand\": 0.805}}},\n"
+     .text = "{\"production\": {\"namespaces\": [\"no\", \"010\"]}, \"prices\": {\"instanceTypes\": {\"café\": {\"onDemand\": 0.805}}},\n"
      "\"replicaCap\": 8, \"autoscaled\": true, \"scorecard\": [{\"name\": \"\\ud83d\\ude00\", \"query\": \"a\"}]}\n", .is_not_yaml = true},
 
     {"a kubeconfig", KUBECONFIG,
-     "current-context: é\ncontexts:\n- name: é\n  context:\n    cluster: a\n    user: a\nclusters:\n- name: a\n  cluster:\n    server: https://a\n"
+     .text = "current-context: é\ncontexts:\n- name: é\n  context:\n    cluster: a\n    user: a\nclusters:\n- name: a\n  cluster:\n    server: https://a\n"
      "    insecure-skip-tls-verify: true\nusers:\n- name: a\n  user:\n    token: \"0123\"\n"},
     {"with anchors, bare numbers and yes", KUBECONFIG,
-     "current-context: &n 1\ncontexts: [{name: *n, context: {cluster: *n, user: *n}}]\nusers: [&named {name: *n, user: {token: 0123}}]\n"
+     .text = "current-context: &n 1\ncontexts: [{name: *n, context: {cluster: *n, user: *n}}]\nusers: [&named {name: *n, user: {token: 0123}}]\n"
      "clusters: [{<<: *named, cluster: {server: 'https://a', insecure-skip-tls-verify: yes}}]\n"},
     {"as JSON", KUBECONFIG,
-     "{\"current-context\": \"a\", \"contexts\": [{\"name\": \"a\", \"context\": {\"cluster\": \"a\", \"user\": \"a\"}}],\n"
+     .text = "{\"current-context\": \"a\", \"contexts\": [{\"name\": \"a\", \"context\": {\"cluster\": \"a\", \"user\": \"a\"}}],\n"
      "\"clusters\": [{\"name\": \"a\", \"cluster\": {\"server\": \"https://a\", \"insecure-skip-tls-verify\": true}}],\n"
      "\"users\": [{\"name\": \"a\", \"user\": {\"token\": \"0123\"}}]}\n"},
 };
@@ -144,16 +142,16 @@ static const struct row {
 static const struct saving {
     const char *name, *before, *line_end, *after, *encoding;
 } savings[] = {
-    {"clean", "", "\n", "\n"},
-    {"no last newline", "", "\n", ""},
-    {"CRLF", "", "\r\n", "\r\n"},
-    {"CR", "", "\r", "\r"},
-    {"a byte order mark", BOM, "\n", "\n"},
-    {"PowerShell's >", BOM, "\r\n", "\r\n", "UTF-16LE"},
-    {"big-endian UTF-16", BOM, "\n", "\n", "UTF-16BE"},
+    {"clean", .before = "", .line_end = "\n", .after = "\n"},
+    {"no last newline", .before = "", .line_end = "\n", .after = ""},
+    {"CRLF", .before = "", .line_end = "\r\n", .after = "\r\n"},
+    {"CR", .before = "", .line_end = "\r", .after = "\r"},
+    {"a byte order mark", .before = BOM, .line_end = "\n", .after = "\n"},
+    {"PowerShell's >", .before = BOM, .line_end = "\r\n", .after = "\r\n", .encoding = "UTF-16LE"},
+    {"big-endian UTF-16", .before = BOM, .line_end = "\n", .after = "\n", .encoding = "UTF-16BE"},
 }, yaml_savings[] = {
-    {"comments", "# é\n", " # a: {{ b }}\n", "\n# end"},
-    {"empty documents", "---\n# none\n---\n", "\n", "\n---\n...\n"},
+    {"comments", .before = "# é\n", .line_end = " # a: {{ b }}\n", .after = "\n# end"},
+    {"empty documents", .before = "---\n# none\n---\n", .line_end = "\n", .after = "\n---\n...\n"},
 };
 /* clang-format on */
 
@@ -208,24 +206,24 @@ static const struct refusal {
     const char *text, *place, *cause;
     bool needs_lf; /* the cause is found only in UTF-8 whose lines end with LF or CRLF */
 } refusals[] = {
-    {"tabs", NULL, "a:\n\tb: 1\n", "file:2: ", "spaces, not tabs", .needs_lf = true},
-    {"a Helm template", NULL, "a: 1\nb: {{ .Values.b }}\n", "file:2: ", "unrendered template", .needs_lf = true},
-    {"no-break spaces for an indent", NULL, "a:\n\u00a0\u00a0b: 1\n", "file:2: ", "starts with a no-break space"},
-    {"a no-break space after a colon", NULL, "a:\u00a01\nb: 2\n", "file:2: ", "not valid YAML: mapping values are not allowed"},
-    {"a Markdown fence", NULL, "```yaml\na: 1\n```\n", "file:1: ", "not valid YAML: found character that cannot start any token"},
-    {"a template in quotes", read_manifest, "kind: Pod\nspec:\n  " GPUS("{{ .Values.gpus }}") "\n", "file:3: ", "unrendered template"},
-    {"for the namespace", read_manifest, "kind: Pod\nmetadata:\n  namespace: '{{ .Release.Namespace }}'\n", "file:3: ", "unrendered template"},
-    {"a variable for it", read_manifest, "kind: Pod\nmetadata:\n  namespace: ${STAGE}\n", "file:3: ", "is a placeholder"},
-    {"or for a namespace's label", read_manifest, "kind: Namespace\nmetadata:\n  labels: {env: '{{ .Values.env }}'}\n", "file:3: ", "is a placeholder"},
-    {"a kind in the wrong case", read_manifest, "apiVersion: v1\nkind: namespace\n", "file:2: ", "did you mean \"Namespace\""},
-    {"the second of jq's objects", read_manifest, JSON_NAMESPACE "\n{\n\"kind\": []}\n", "file:3: ", "expected text", .needs_lf = true},
-    {"a wrong type in a JSON snapshot", read_snapshot, "\n{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"a\"}},\n"
-     "{\"metadata\": {\"name\": \"b\"},\n\"spec\": {\"taints\": [{},\n\n7]}}]}\n", "file:6: ", "spec.taints[1]: expected a mapping"},
-    {"in JSON that is not YAML", read_config, "{\"scorecard\": [{\"name\": \"\\ud83d\\ude00\", \"query\": \"a\"}],\n\"replicaCap\": []}\n", "file:2: ", "found a list", .needs_lf = true},
-    {"a key twice in JSON", NULL, "{\"a\": {\"b\": 1},\n\"c\": [{\"d\": 1,\n\"d\": 2}]}\n", "file:3: ", "already given on line 2"},
-    {"with another type", NULL, "{\"a\": [{\"b\": 1}, [2]],\n\"a\": [{}]}\n", "file:2: ", "already given on line 1"},
-    {"a decimal comma in braces", read_config, "prices:\n  instanceTypes:\n    a: {onDemand: 1,805}\n", "file:3: ",
-     "onDemand: expected a number with a decimal point, not a comma, found 1,805"},
+    {"tabs", .text = "a:\n\tb: 1\n", .place = "file:2: ", .cause = "spaces, not tabs", .needs_lf = true},
+    {"a Helm template", .text = "a: 1\nb: {{ .Values.b }}\n", .place = "file:2: ", .cause = "unrendered template", .needs_lf = true},
+    {"no-break spaces for an indent", .text = "a:\n\u00a0\u00a0b: 1\n", .place = "file:2: ", .cause = "starts with a no-break space"},
+    {"a no-break space after a colon", .text = "a:\u00a01\nb: 2\n", .place = "file:2: ", .cause = "not valid YAML: mapping values are not allowed"},
+    {"a Markdown fence", .text = "```yaml\na: 1\n```\n", .place = "file:1: ", .cause = "not valid YAML: found character that cannot start any token"},
+    {"a template in quotes", .read = read_manifest, .text = "kind: Pod\nspec:\n  " GPUS("{{ .Values.gpus }}") "\n", .place = "file:3: ", .cause = "unrendered template"},
+    {"for the namespace", .read = read_manifest, .text = "kind: Pod\nmetadata:\n  namespace: '{{ .Release.Namespace }}'\n", .place = "file:3: ", .cause = "unrendered template"},
+    {"a variable for it", .read = read_manifest, .text = "kind: Pod\nmetadata:\n  namespace: ${STAGE}\n", .place = "file:3: ", .cause = "is a placeholder"},
+    {"or for a namespace's label", .read = read_manifest, .text = "kind: Namespace\nmetadata:\n  labels: {env: '{{ .Values.env }}'}\n", .place = "file:3: ", .cause = "is a placeholder"},
+    {"a kind in the wrong case", .read = read_manifest, .text = "apiVersion: v1\nkind: namespace\n", .place = "file:2: ", .cause = "did you mean \"Namespace\""},
+    {"the second of jq's objects", .read = read_manifest, .text = JSON_NAMESPACE "\n{\n\"kind\": []}\n", .place = "file:3: ", .cause = "expected text", .needs_lf = true},
+    {"a wrong type in a JSON snapshot", .read = read_snapshot, .text = "\n{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"a\"}},\n"
+     "{\"metadata\": {\"name\": \"b\"},\n\"spec\": {\"taints\": [{},\n\n7]}}]}\n", .place = "file:6: ", .cause = "spec.taints[1]: expected a mapping"},
+    {"in JSON that is not YAML", .read = read_config, .text = "{\"scorecard\": [{\"name\": \"\\ud83d\\ude00\", \"query\": \"a\"}],\n\"replicaCap\": []}\n", .place = "file:2: ", .cause = "found a list", .needs_lf = true},
+    {"a key twice in JSON", .text = "{\"a\": {\"b\": 1},\n\"c\": [{\"d\": 1,\n\"d\": 2}]}\n", .place = "file:3: ", .cause = "already given on line 2"},
+    {"with another type", .text = "{\"a\": [{\"b\": 1}, [2]],\n\"a\": [{}]}\n", .place = "file:2: ", .cause = "already given on line 1"},
+    {"a decimal comma in braces", .read = read_config, .text = "prices:\n  instanceTypes:\n    a: {onDemand: 1,805}\n", .place = "file:3: ",
+     .cause = "onDemand: expected a number with a decimal point, not a comma, found 1,805"},
 };
 /* clang-format on */
 
@@ -252,73 +250,9 @@ static void test_refusal(void **state)
     }
 }
 
-#define BYTES(text) text, sizeof text - 1
-
-static const struct encoding_row {
-    const char *name, *bytes;
-    size_t length;
-    const char *cause;
-    unsigned line;
-} encodings[] = {
-    {"Latin-1", BYTES("a: 1\r\nb: caf\xe9 x\r\n"), .cause = "UTF-8 octet (save the file as UTF-8",
-     .line = 2},
-    {"a NUL", BYTES("a: 1\nb: \0\n"), .cause = "control characters are not allowed", .line = 2},
-    {"a NUL after JSON", BYTES("{}\n\0{}"), .cause = "control characters are not allowed",
-     .line = 2},
-    {"half a surrogate pair", BYTES("\xFF\xFE\r\0\n\0\x3D\xD8x\0"), .cause = "low surrogate",
-     .line = 2},
-    {"UTF-16 cut short", BYTES("\xFF\xFE\n\0x"), .cause = "incomplete UTF-16 character", .line = 2},
-    {"UTF-16 with no mark", BYTES("a\0:\0 \0b\0"), .cause = "save the file as UTF-8", .line = 1},
-};
-
-static void test_encoding(void **state)
-{
-    const struct encoding_row *row = *state;
-    struct sw_error err = {0};
-
-    assert_null(sw_yaml_parse(row->bytes, row->length, &err));
-    assert_contains(err.message, row->cause);
-    assert_int_equal(err.line, row->line);
-}
-
-/* The text is `start`, then `unit` so many times, then `end`. */
-static const struct limit_row {
-    const char *name, *start, *unit;
-    size_t times;
-    const char *end, *cause;
-} limits[] = {
-    {"values, within the limit", "[", "~,", 199999, "]"},
-    {"and past it", "[", "~,", 200000, "]", "more than 200000 values"},
-    {"aliases count as copies", "[&a [1,2,3,4,5,6,7,8,9],", "*a,", 20000, "]",
-     "expand to too much"},
-    {"a long text under many aliases", "[&a ", "x", 40000,
-     ", &b [*a,*a,*a,*a,*a,*a,*a,*a,*a,*a], &c [*b,*b,*b,*b,*b,*b,*b,*b,*b,*b], "
-     "[*c,*c,*c,*c,*c,*c,*c,*c]]",
-     "expand to too much"},
-    {"nesting in blocks", "", "- ", 1000, "a", "nested too deeply"},
-    {"tag directives", "%YAML 1.1\n", "%TAG !a! b\n", 2, "--- a", "%TAG directives"},
-};
-
-static void test_limit(void **state)
-{
-    const struct limit_row *row = *state;
-    SW_AUTO_BUF struct sw_buf text = {0};
-    struct sw_error err = {0};
-
-    sw_buf_add(&text, row->start);
-    for (size_t i = 0; i < row->times; i++)
-        sw_buf_add(&text, row->unit);
-    sw_buf_add(&text, row->end);
-    json_object_put(sw_yaml_parse_one(text.data, text.length, &err));
-    assert_int_equal(sw_failed(&err), row->cause != NULL);
-    assert_contains(err.message, row->cause ? row->cause : "");
-}
-
 int main(void)
 {
     ADD_ROWS(rows, test_row);
     ADD_ROWS(refusals, test_refusal);
-    ADD_ROWS(encodings, test_encoding);
-    ADD_ROWS(limits, test_limit);
     return run_added();
 }

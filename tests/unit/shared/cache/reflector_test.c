@@ -1,0 +1,174 @@
+/* Listing and watching, against faults that a real API server cannot be made to show. */
+#include <curl/curl.h>
+
+#include "shared/cache/list.h"
+#include "shared/cache/reflector.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/peer.h"
+
+#define OBJECT(name, version) \
+    "{\"metadata\":{\"name\":\"" name "\",\"resourceVersion\":\"" #version "\"}}"
+#define PAGE(version, next, items) \
+    REPLY(200, "{\"metadata\":{\"resourceVersion\":\"" #version "\",\"continue\":\"" next \
+               "\"},\"items\":[" items "]}")
+#define EVENT(type, object) "{\"type\":\"" type "\",\"object\":" object "}\n"
+#define UNREADABLE(name, version) \
+    "{\"metadata\":{\"name\":\"" name "\",\"resourceVersion\":\"" #version \
+    "\",\"labels\":{\"\\u0000\":\"\"}}}"
+#define FIRST_LIST PAGE(5, "", OBJECT("a", 1))
+#define SECOND_LIST PAGE(9, "", OBJECT("b", 8))
+
+/* The reflector gets each reply in turn. Its next request then shows where it stands. */
+static const struct script_row {
+    const char *name;
+    const char *replies[6];
+    const char *next_request, *names;
+} scripts[] = {
+    {"pages", .replies = {PAGE(5, "x/y", OBJECT("a", 1)), PAGE(5, "", OBJECT("b", 2))},
+     .next_request = "resourceVersion=5 ", .names = "ab"},
+    {"a page's token is encoded", .replies = {PAGE(5, "x/y", OBJECT("a", 1))},
+     .next_request = "?limit=500&continue=x%2Fy "},
+    {"an expired page starts the list again",
+     .replies = {PAGE(5, "x", OBJECT("a", 1)), REPLY(410, ""), SECOND_LIST},
+     .next_request = "resourceVersion=9 ", .names = "b"},
+    {"a failed page gives no half list", .replies = {PAGE(5, "x", OBJECT("a", 1)), REPLY(500, "")},
+     .next_request = "?limit=500 "},
+    {"429 is tried again",
+     .replies = {"HTTP/1.1 429 X\r\nRetry-After: 1\r\nConnection: close\r\n\r\n", FIRST_LIST},
+     .next_request = "watch=1", .names = "a"},
+    {"a page that is not a list is tried again",
+     .replies = {REPLY(200, "<html>"), REPLY(200, "{}"), FIRST_LIST}, .next_request = "watch=1",
+     .names = "a"},
+    {"an object that cannot be decoded is passed over",
+     .replies = {PAGE(5, "", "{\"metadata\":{\"name\":7}}," OBJECT("a", 1))},
+     .next_request = "watch=1", .names = "a"},
+    {"so is one that json-c cannot hold",
+     .replies = {PAGE(5, "", UNREADABLE("b", 2) "," OBJECT("a", 1))}, .next_request = "watch=1",
+     .names = "a"},
+    {"in a watch it is dropped",
+     .replies = {FIRST_LIST,
+                 REPLY(200, EVENT("MODIFIED", UNREADABLE("a", 6)) EVENT("ADDED", OBJECT("b", 7)))},
+     .next_request = "resourceVersion=7 ", .names = "b"},
+    {"as is one with no name",
+     .replies = {FIRST_LIST,
+                 REPLY(200, EVENT("ADDED", "{\"metadata\":{\"name\":7,\"resourceVersion\":\"6\"}}")
+                                EVENT("ADDED", OBJECT("b", 7)))},
+     .next_request = "resourceVersion=7 ", .names = "ab"},
+    {"events split anywhere",
+     .replies = {FIRST_LIST, REPLY(200, "{\"type\":\"ADD" PAUSE "ED\",\"object\":" OBJECT(
+                                            "b", 6) "}\n" EVENT("DELETED", OBJECT("a", 7)))},
+     .next_request = "resourceVersion=7 ", .names = "b"},
+    {"a bookmark moves the version",
+     .replies = {FIRST_LIST, REPLY(200, EVENT("BOOKMARK", OBJECT("", 77)))},
+     .next_request = "resourceVersion=77 ", .names = "a"},
+    {"half an event is dropped",
+     .replies = {FIRST_LIST, REPLY(200, "{\"type\":\"ADDED\""),
+                 REPLY(200, EVENT("ADDED", OBJECT("b", 6)))},
+     .next_request = "resourceVersion=6 ", .names = "ab"},
+    {"a failed watch resumes", .replies = {FIRST_LIST, REPLY(503, "")},
+     .next_request = "resourceVersion=5 ", .names = "a"},
+    {"an expired watch lists again",
+     .replies = {FIRST_LIST, REPLY(200, EVENT("ERROR", "{\"code\":410}")), SECOND_LIST},
+     .next_request = "resourceVersion=9 ", .names = "b"},
+    {"so does a 410", .replies = {FIRST_LIST, REPLY(410, ""), SECOND_LIST},
+     .next_request = "resourceVersion=9 ", .names = "b"},
+    {"so does a broken event", .replies = {FIRST_LIST, REPLY(200, "{]\n"), SECOND_LIST},
+     .next_request = "resourceVersion=9 ", .names = "b"},
+    {"so does silence", .replies = {FIRST_LIST, REPLY(200, HANG), SECOND_LIST},
+     .next_request = "resourceVersion=9 ", .names = "b"},
+};
+
+static void test_script(void **state)
+{
+    const struct script_row *row = *state;
+    size_t replies = 0;
+    bool hangs = false;
+
+    for (; row->replies[replies]; replies++)
+        hangs |= sw_endswith(row->replies[replies], HANG);
+
+    AUTO_PEER struct peer *peer = peer_start(row->replies);
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_AUTO_UNREF const struct sw_settings *settings = settings_of(NULL);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(settings);
+    struct sw_reflector reflector = {kube, cache, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
+                                     .silence_ms = hangs ? 200 : 0};
+    struct sw_task *task = sw_task_start("reflector", sw_reflector_run, &reflector);
+    const char *request = peer_request(peer, replies);
+
+    sw_task_stop(task);
+    assert_contains(request, row->next_request);
+    assert_int_equal(sw_cache_knows(cache, SW_KIND_NAMESPACE), row->names != NULL);
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
+    for (const char *const *name = SW_TEXTS("a", "b"); *name; name++)
+        assert_int_equal(sw_cluster_get(cluster, SW_KIND_NAMESPACE, *name) != NULL,
+                         row->names && strstr(row->names, *name));
+}
+
+static void watches_that_each_end_early_with_nothing_add_up_to_silence(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(
+        SW_TEXTS(FIRST_LIST, "HTTP/1.1 502 X\r\nRetry-After: 1\r\nConnection: close\r\n\r\n",
+                 REPLY(502, ""), SECOND_LIST));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_AUTO_UNREF const struct sw_settings *settings = settings_of(NULL);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(settings);
+    struct sw_reflector reflector = {kube, cache, SW_KIND_NAMESPACE, .first_backoff_ms = 1,
+                                     .silence_ms = 900};
+    struct sw_task *task = sw_task_start("reflector", sw_reflector_run, &reflector);
+    const char *request = peer_request(peer, 4);
+
+    sw_task_stop(task);
+    assert_contains(request, "resourceVersion=9 ");
+}
+
+static void an_older_api_version_is_tried(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(404, ""), FIRST_LIST));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
+    struct sw_error err = {0};
+
+    assert_true(sw_kube_list(kube, SW_KIND_CLAIM, NULL, &listing, &err));
+    assert_contains(peer_request(peer, 1), "GET /apis/resource.k8s.io/v1beta2/resourceclaims?");
+}
+
+#define CACHED(name) NODE_WITH(name, "uid: u, resourceVersion: '1'", "", "nvidia.com/gpu: 1")
+#define LISTED(name, uid, version) \
+    "{\"metadata\":{\"name\":\"" name "\",\"uid\":\"" uid "\",\"resourceVersion\":\"" version "\"" \
+    "}}"
+
+static void a_relist_reuses_only_what_has_not_changed(void **state)
+{
+    /* clang-format off */
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL,
+        CACHED("same") CACHED("changed") CACHED("reborn") A100("unversioned"));
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(200,
+        "{\"metadata\":{\"resourceVersion\":\"2\"},\"items\":[" LISTED("same", "u", "1") ","
+        LISTED("changed", "u", "2") "," LISTED("reborn", "v", "1") "," LISTED("unversioned", "", "") "]}")));
+    /* clang-format on */
+    struct sw_error err = {0};
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {.cache = cache};
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
+
+    assert_true(sw_kube_list(kube, SW_KIND_NODE, NULL, &listing, &err));
+    assert_int_equal(listing.objects.count, 4);
+    SW_EACH (object, listing.objects) {
+        const struct sw_node *node = *object;
+
+        assert_int_equal(node == sw_cluster_node(cluster, node->meta.name)->object,
+                         sw_streq(node->meta.name, "same"));
+    }
+}
+
+int main(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    ADD_ROWS(scripts, test_script);
+    ADD_TEST(watches_that_each_end_early_with_nothing_add_up_to_silence);
+    ADD_TEST(an_older_api_version_is_tried);
+    ADD_TEST(a_relist_reuses_only_what_has_not_changed);
+    return run_added();
+}

@@ -1,0 +1,134 @@
+#include "shared/base/time_text.h"
+#include "shared/codec/config.h"
+#include "tests/support/fixtures.h"
+
+static const struct error_row {
+    const char *name, *text;
+    unsigned line;
+    const char *message;
+} errors[] = {
+    {"a mistyped key", .text = "rules: {}\nprodution:\n  namespaces: [a]", .line = 2,
+     .message = "unknown key \"prodution\"; did you mean \"production\"?"},
+    {"a mistyped key with no value", .text = "\n\npool:", .line = 3,
+     .message = "did you mean \"pools\"?"},
+    {"a mistyped inner key", .text = "production:\n  namespaces: []\n  namespacelabels: {}",
+     .line = 3,
+     .message = "production: unknown key \"namespacelabels\"; did you mean \"namespaceLabels\"?"},
+    {"a key like no other", .text = "colour: blue", .line = 1,
+     .message = "expected one of: production, pools"},
+    {"a mistyped rule", .text = "rules:\n  multi_replica: warn", .line = 2,
+     .message = "did you mean \"multi-replica\"?"},
+    {"a mistyped mode", .text = "rules:\n  multi-replica: enforced", .line = 2,
+     .message = "rules.multi-replica: unknown value \"enforced\"; did you mean \"enforce\"?"},
+    {"true is no mode", .text = "rules: {multi-replica: true}", .line = 1,
+     .message = "expected one of: off, audit, warn, enforce"},
+    {"a rule with no mode", .text = "rules:\n  multi-replica:", .line = 2,
+     .message = "expected one of"},
+    {"a mistyped sharing", .text = "pools:\n- nodeLabels: {a: b}\n  sharing: timeslicing",
+     .line = 3, .message = "did you mean \"time-slicing\"?"},
+    {"a pool of no GPUs", .text = "pools:\n- nodeLabels: {a: b}\n  resources: {nvidia.com/gpu: 0}",
+     .line = 3, .message = "which is above 0"},
+    {"a label that nothing can have", .text = "production:\n  namespaceLabels: {tier=live: }",
+     .line = 2, .message = "no object can have this label"},
+    {"a glob for a pool's label", .text = "pools:\n- nodeLabels: {a: 'b*'}", .line = 2,
+     .message = "no object can have this label"},
+    {"an open bracket", .text = "production:\n  namespaces: ['de[v']", .line = 2,
+     .message = "can match no namespace"},
+    {"a pool with no labels", .text = "pools:\n- name: a", .line = 2,
+     .message = "needs \"nodeLabels\""},
+    {"two pools with one name",
+     .text = "pools:\n- {name: a, nodeLabels: {a: b}}\n- {name: a, nodeLabels: {a: c}}", .line = 3,
+     .message = "already a pool named"},
+    {"a mistyped resource",
+     .text = "pools:\n- nodeLabels: {a: b}\n  resources: {nvidia.com/gpus: 4}", .line = 3,
+     .message = "not a GPU resource"},
+    {"a name for a list", .text = "production:\n  namespaces: checkout", .line = 2,
+     .message = "expected a list, found \"checkout\""},
+    {"names with commas in one item", .text = "production:\n  namespaces:\n  - a, b", .line = 3,
+     .message = "can match no namespace"},
+    {"a decimal comma", .text = "prices:\n  instanceTypes:\n    g6.xlarge:\n      onDemand: 0,805",
+     .line = 4, .message = "decimal point, not a comma"},
+    {"a discount in per cent", .text = "prices: {discount: 10}", .line = 1,
+     .message = "10 is not between 0 and 0.99"},
+    {"a negative cap", .text = "replicaCap: -1", .line = 1, .message = "not between 0"},
+    {"half a replica", .text = "replicaCap: 1.5", .line = 1, .message = "a whole number"},
+    {"an exemption with no reason", .text = "exemptions:\n- {namespace: a, rule: multi-replica}",
+     .line = 2, .message = "\"reason\" is missing"},
+    {"an ambiguous date",
+     .text = "exemptions:\n- {namespace: a, rule: multi-replica, reason: r, expires: 01/02/2027}",
+     .line = 2, .message = "a date such as 2027-01-31"},
+    {"a window with no unit", .text = "engine: {window: 7}", .line = 1, .message = "such as 7d"},
+    {"crossed thresholds", .text = "engine: {lowBelow: 80}", .line = 1,
+     .message = "lowBelow (80) is above mediumBelow (70)"},
+    {"memory with no unit", .text = "gpuModels: [{name: X9, memory: 46068}]", .line = 1,
+     .message = "with its unit"},
+    {"a profile that fits no GPU",
+     .text =
+         "gpuModels: [{name: X9, memory: 8Gi, migProfiles: [{name: 2g.4gb, id: 1, memorySlices: 1, "
+         "memory: 4Gi}, {name: 1g.8gb, id: 0, memorySlices: 2, memory: 8Gi}]}]",
+     .line = 1, .message = "2g.4gb has more compute than 1g.8gb"},
+    {"a selector that would be PromQL", .text = "prometheus:\n  selector: {'a=\"b\"} or up{c': d}",
+     .line = 2, .message = "not the name of a Prometheus label"},
+    {"a user with no password", .text = "prometheus: {username: a}", .line = 1,
+     .message = "go together"},
+    {"a second document", .text = "rules: {}\n---\nrules: {}", .line = 3,
+     .message = "a second document"},
+    {"a list for the whole file", .text = "- a", .line = 1, .message = "expected a mapping"},
+};
+
+static void test_error(void **state)
+{
+    const struct error_row *row = *state;
+    struct sw_error err = {0};
+
+    assert_null(sw_config_parse(row->text, strlen(row->text), &err));
+    assert_contains(err.message, row->message);
+    assert_int_equal(err.line, row->line);
+}
+
+static void caps_and_engine_settings_are_read(void **state)
+{
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        settings_of("replicaCap: '8'\nnamespaces: {a: {replicaCap: 0}, b: {replicaCap: "
+                    "none}}\nengine: {window: 36h, memoryBasis: p95, memoryMargin: 1.5}");
+
+    assert_int_equal(sw_settings_replica_cap(settings, "a"), 0);
+    assert_int_equal(sw_settings_replica_cap(settings, "b"), SW_NO_CAP);
+    assert_int_equal(sw_settings_replica_cap(settings, "c"), 8);
+    assert_int_equal(settings->engine.window_seconds, 36 * SW_HOUR);
+    assert_int_equal(settings->engine.memory_basis, SW_MEMORY_P95);
+    assert_near(settings->engine.memory_margin, 1.5);
+}
+
+static const struct name_row {
+    const char *config;
+    bool valid;
+} names[] = {
+    {"schedulerName: gpu-2.example", .valid = true},
+    {"schedulerName: ''", .valid = true},
+    {"schedulerName: GPUs"},
+    {"schedulerName: -a"},
+    {"schedulerName: a-.b"},
+    {"schedulerName: a."},
+    {"schedulerName: [a]"},
+};
+
+static void test_name(void **state)
+{
+    const struct name_row *row = *state;
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        sw_config_parse(row->config, strlen(row->config), &err);
+
+    assert_int_equal(settings != NULL, row->valid);
+    if (!row->valid)
+        assert_contains(err.message, "schedulerName: ");
+}
+
+int main(void)
+{
+    ADD_ROWS(errors, test_error);
+    ADD_TEST(caps_and_engine_settings_are_read);
+    ADD_ROWS(names, test_name);
+    return run_added();
+}

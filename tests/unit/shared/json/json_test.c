@@ -1,0 +1,73 @@
+#include <stdlib.h>
+
+#include "shared/json/json.h"
+#include "tests/support/testing.h"
+
+struct text_row {
+    const char *name, *text, *json, *error;
+};
+
+static const struct text_row json_rows[] = {
+    {"accents", .text = "{\"a\": \"\xc3\xa9/\"} \n", .json = "{\"a\":\"\xc3\xa9/\"}"},
+    {"an escaped backslash is no NUL", .text = "{\"\\\\u0000\":1}", .json = "{\"\\\\u0000\":1}"},
+    {"empty", .text = "", .error = "ends too soon"},
+    {"cut short", .text = "{\"a\": [1", .error = "ends too soon"},
+    {"text after it", .text = "{} {}", .error = "more text follows"},
+    {"a NUL in a key", .text = "{\"a\":1,\"a\\u0000b\":2}", .error = "holds a NUL"},
+    {"single quotes", .text = "{'a':1}", .error = "unexpected character at byte 1"},
+    {"NaN", .text = "[NaN]", .error = "unexpected character"},
+    {"a comma at the end", .text = "[1,]", .error = "unexpected character at byte 3"},
+    {"a leading zero", .text = "[01]", .error = "unexpected character at byte 2"},
+    {"a comment", .text = "{/**/}", .error = "unexpected character"},
+    {"a bare string", .text = "\"a\"", .error = "object or array"},
+    {"too many values", .text = "[1,2,3,4,5,6,7,8,9,10,11]", .error = "more than 10 values"},
+};
+
+static void test_json(void **state)
+{
+    const struct text_row *row = *state;
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *value = sw_json_parse(row->text, strlen(row->text), 10, &err);
+
+    assert_string_equal(sw_json_dump(value), row->error ? "null" : row->json);
+    if (row->error)
+        assert_contains(err.message, row->error);
+    else
+        assert_string_equal(err.message, "");
+}
+
+static void json_text_is_always_utf8(void **state)
+{
+    SW_AUTO_JSON struct json_object *text = sw_json_new_text("a\xff\xc3\xa9\xc3");
+
+    assert_string_equal(json_object_get_string(text), "a\xEF\xBF\xBD\xc3\xa9\xEF\xBF\xBD");
+}
+
+static void text_written_to_a_buffer_reads_as_from_a_tree(void **state)
+{
+    srandom(3);
+    for (int round = 0; round < 2000; round++) {
+        char text[12] = "\xC3\xA9";
+        SW_AUTO_BUF struct sw_buf json = {0};
+        struct sw_error err = {0};
+
+        for (size_t i = (size_t)round % 3; i < sizeof text - 1; i++)
+            text[i] = (char)random();
+        sw_buf_add(&json, "[");
+        sw_buf_add_json_text(&json, text);
+        sw_buf_add(&json, "]");
+
+        SW_AUTO_JSON struct json_object *read = sw_json_parse(json.data, json.length, 2, &err);
+        SW_AUTO_JSON struct json_object *expected = sw_json_new_text(text);
+        assert_string_equal(err.message, "");
+        assert_true(json_object_equal(json_object_array_get_idx(read, 0), expected));
+    }
+}
+
+int main(void)
+{
+    ADD_ROWS(json_rows, test_json);
+    ADD_TEST(json_text_is_always_utf8);
+    ADD_TEST(text_written_to_a_buffer_reads_as_from_a_tree);
+    return run_added();
+}
