@@ -48,7 +48,7 @@ is_published() {
         has_advice node a100-1 && has_advice -n research pod "$(deployment_pod_name notebook)"
 }
 
-load_fleet() {
+load_cluster() {
     {
         namespace research
         namespace checkout '{"environment": "production"}'
@@ -68,7 +68,7 @@ start_everything() {
     start_prometheus
     start_control_plane
     install_crds
-    load_fleet
+    load_cluster
     start_sliceward --config "$PRICES" --prometheus-url "$(prometheus_url)"
     start_scheduler names
     enable_validation
@@ -76,7 +76,7 @@ start_everything() {
 }
 
 tour() {
-    heading "Two replicas of a time-sliced GPU are not two GPUs"
+    heading "Two time slices of one GPU are not two GPUs"
     show_denial two-replicas.json multi-replica
 
     heading "Production gets no shared GPU"
@@ -95,7 +95,7 @@ tour() {
     heading "How each workload uses its GPUs"
     show -n checkout get wp
 
-    heading "The same advice, where people already look"
+    heading "The same advice, in the annotations that kubectl describe shows"
     show_annotations node a100-1
     echo
     show_annotations -n research pod "$(deployment_pod_name notebook)"
@@ -131,8 +131,9 @@ fi
 
 SLICEWARD=${SLICEWARD:-$ROOT/build/sliceward}
 CLUSTER=
+# Bash also runs this on Ctrl-C. Do not add a trap for INT: bash 5.2 fails to parse one that fires
+# while it is reading a command substitution.
 trap 'trap "" INT TERM HUP; [[ -z $CLUSTER ]] || cluster_destroy' EXIT
-trap 'exit 130' INT TERM HUP
 cluster_create
 start_everything
 tour
