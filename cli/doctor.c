@@ -1,35 +1,41 @@
 #include "shared/report/doctor/doctor.h"
 
-#include "cli/print.h"
 #include "cli/report_inputs.h"
 #include "shared/telemetry/collector.h"
 
-static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
+static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     struct sw_error cause = {0};
-    bool failed = false;
 
     if (!sw_report_inputs_open(&inputs, options, SW_READ_TO_DIAGNOSE, err))
-        return SW_EXIT_FAILED;
-    inputs.window_seconds = SW_HOUR; /* what matters is how things are now */
+        return false;
+    inputs.window_seconds = SW_HOUR; /* only the present state matters */
 
-    /* A Prometheus that cannot be read is a finding. */
-    SW_AUTO_UNREF const struct sw_analysis *analysis =
-        sw_report_inputs_advise(&inputs, NULL, &cause);
-    SW_AUTO_UNREF const struct sw_history *none =
-        analysis ? NULL : sw_history_after_failure(NULL, cause.message, sw_now());
-    if (!analysis)
-        analysis = sw_analyze(inputs.cluster, none, sw_now());
+    /* If Prometheus cannot be read, that is a finding and not a failure of the command. */
+    if (!sw_report_inputs_analyze(&inputs, &cause)) {
+        SW_AUTO_UNREF const struct sw_history *history =
+            sw_history_after_failure(NULL, cause.message, sw_now());
 
-    SW_AUTO_JSON struct json_object *result = sw_doctor(analysis, SW_CHECK_ALL, &failed);
-    return sw_print_result(options, result, &sw_doctor_layouts, failed, err);
+        inputs.analysis = sw_analyze(inputs.source.cluster, history, sw_now());
+    }
+
+    const struct sw_diagnosis diagnosis = sw_doctor(inputs.analysis, SW_CHECK_ALL, &out->arena);
+    sw_diagnosis_write(&diagnosis, out);
+    return true;
 }
 
 const struct sw_command sw_command_doctor = {
     .name = "doctor",
-    .summary = "Find what is misconfigured, and say how to fix it. It changes nothing.",
-    .flags = SW_TEXTS("output"),
+    .summary = "Find what is misconfigured, and say how to fix it.",
+    .description =
+        "It checks the DCGM metrics, the device plugin's config, the policy and the GPU nodes'\n"
+        "taints. The exit status is 1 if it finds an error. Warnings do not change the status.\n",
+    .flags = SW_FLAGS(
+        {"prometheus-url", "URL",
+         "The Prometheus whose DCGM metrics of the last hour are checked."},
+        {"config", "FILE", "sliceward's config file, for the policy and Prometheus's credentials."},
+        SW_FLAG_OUTPUT),
     .examples =
         "  sliceward doctor --prometheus-url http://localhost:9090 --config sliceward.yaml\n",
     .run = run,

@@ -1,10 +1,9 @@
 #include "shared/report/explain.h"
-#include "cli/input.h"
-#include "cli/print.h"
+
 #include "cli/report_inputs.h"
 #include "shared/os/clock.h"
 
-/* The pods in the files that ask for GPUs, and have the name if one is wanted. */
+/* Finds the pods in the files that request GPUs. If `wanted` is set, they must have that name. */
 struct search {
     const char *wanted;
     const struct sw_pod *first;
@@ -26,33 +25,32 @@ static void consider(void *context, const struct sw_origin *origin, const struct
     (void)spec;
     if (!sw_pod_requests_gpu(pod) || (search->wanted && !sw_streq(origin->name, search->wanted)))
         return;
-    if (search->count++ == 0)
+    if (!search->first)
         search->first = sw_ref(pod);
+    search->count++;
     sw_buf_separate(&search->names, ", ");
     sw_buf_add(&search->names, origin->name);
 }
 
 /* Both return a new reference, or NULL with `err` set. */
 static const struct sw_pod *find_in_files(const struct sw_options *options,
-                                          struct sw_report_inputs *inputs, struct sw_error *err)
+                                          struct sw_source *source, struct sw_error *err)
 {
-    SW_AUTO_INPUT struct sw_input input = {0};
     SW_CLEANUP(search_done) struct search search = {.wanted = options->argument};
 
-    if (!sw_input_read(&input, &options->files, err) ||
-        !sw_manifests_apply(&inputs->cluster, &input.files, inputs->namespace, sw_now(),
+    if (!sw_manifests_apply(&source->cluster, &source->files, source->namespace, sw_now(),
                             &(struct sw_applied_visitor){consider, NULL, &search}, err))
         return NULL;
     if (search.count == 1)
         return SW_TAKE(search.first);
 
     if (search.count > 1)
-        sw_fail(err, "the input has %zu pods that ask for GPUs; name one: %.500s", search.count,
-                search.names.data);
+        sw_fail(err, "the input has %zu pods that request GPUs; name one of them: %.500s",
+                search.count, search.names.data);
+    else if (search.wanted)
+        sw_fail(err, "the input has no pod or template \"%s\" that requests a GPU", search.wanted);
     else
-        sw_fail(err, "the input has no pod or template %s%s%sthat asks for a GPU",
-                search.wanted ? "\"" : "", search.wanted ? search.wanted : "",
-                search.wanted ? "\" " : "");
+        sw_fail(err, "the input has no pod or template that requests a GPU");
     return NULL;
 }
 
@@ -68,46 +66,53 @@ static const struct sw_pod *find_in_cluster(const struct sw_cluster_state *clust
     if (!pod)
         sw_fail(err, "there is no pod \"%s\" in namespace \"%s\"", name, namespace);
     else if (!sw_pod_requests_gpu(pod))
-        sw_fail(err, "pod %s asks for no GPU resource, so there is nothing to explain", key.data);
+        sw_fail(err, "pod %s requests no GPU resource, so there is nothing to explain", key.data);
     return sw_failed(err) ? NULL : sw_ref(pod);
 }
 
-static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
+static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
+    struct sw_source *source = &inputs.source;
 
-    if (!options->argument && options->files.count == 0) {
-        sw_fail(err, "explain needs a pod's name, or -f FILE");
-        return SW_EXIT_FAILED;
-    }
+    if (!options->argument && !sw_flag(options, "filename"))
+        return sw_fail(err, "explain needs a pod's name, or -f FILE");
     if (!sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err))
-        return SW_EXIT_FAILED;
+        return false;
 
     SW_AUTO_UNREF const struct sw_pod *found =
-        options->files.count > 0
-            ? find_in_files(options, &inputs, err)
-            : find_in_cluster(inputs.cluster, inputs.namespace, options->argument, err);
+        sw_flag(options, "filename")
+            ? find_in_files(options, source, err)
+            : find_in_cluster(source->cluster, source->namespace, options->argument, err);
     if (!found)
-        return SW_EXIT_FAILED;
+        return false;
 
-    /* Taken off its node, it does not compete with itself. */
+    /* A running pod is taken off its node, so that it does not compete with itself. */
     SW_AUTO_UNREF const struct sw_pod *pod = sw_pod_unbound(found);
-    sw_cluster_put(&inputs.cluster, SW_KIND_POD, pod, sw_now());
-
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_report_inputs_advise(&inputs, NULL, err);
-    if (!analysis)
-        return SW_EXIT_FAILED;
-
-    SW_AUTO_JSON struct json_object *result = sw_explain(analysis, pod, found->node_name);
-    return sw_print_result(options, result, &sw_explain_layouts, false, err);
+    sw_cluster_put(&source->cluster, SW_KIND_POD, pod, sw_now());
+    if (!sw_report_inputs_analyze(&inputs, err))
+        return false;
+    sw_explain(inputs.analysis, pod, found->node_name, out);
+    return true;
 }
 
 const struct sw_command sw_command_explain = {
     .name = "explain",
-    .summary = "Give each GPU node's verdict and score for a pod. It changes nothing.",
-    .argument = "POD",
-    .argument_optional = true,
-    .flags = SW_TEXTS("filename", "namespace", "output"),
+    .argument = "[POD]",
+    .summary = "Show each GPU node's verdict and score for a pod.",
+    .description =
+        "LOAD% and MEMORY% are forecasts for the GPU that the pod would get. The node with the\n"
+        "lowest COST gets the highest score. With -f, POD picks one pod or workload from the\n"
+        "manifests.\n",
+    .flags = SW_FLAGS(
+        {"filename", "FILE|DIR|-",
+         "Explain a pod in these manifests, not one in the cluster. May be repeated."},
+        {"namespace", "NAME",
+         "The pod's namespace, unless its manifest names one. The default is the context's."},
+        {"prometheus-url", "URL",
+         "The Prometheus that has the DCGM metrics. Without it, load is guessed from pod counts."},
+        {"config", "FILE", "sliceward's config file, for the rules and Prometheus's credentials."},
+        SW_FLAG_OUTPUT),
     .examples = "  sliceward explain trainer-0 -n research --prometheus-url http://localhost:9090\n"
                 "  sliceward explain -f job.yaml --snapshot cluster.yaml\n",
     .run = run,

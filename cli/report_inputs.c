@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/print.h"
-#include "cli/source.h"
 #include "shared/telemetry/collector.h"
 #include "shared/telemetry/dcgm.h"
 
@@ -22,40 +20,39 @@ static void show_progress(double done)
 
 void sw_report_inputs_done(struct sw_report_inputs *inputs)
 {
+    sw_unref(inputs->analysis);
+    sw_unref(inputs->join);
     sw_client_free(inputs->prometheus.client);
     sw_prometheus_close(&inputs->prometheus);
-    sw_unref(inputs->cluster);
+    sw_source_done(&inputs->source);
 }
 
 bool sw_report_inputs_open(struct sw_report_inputs *inputs, const struct sw_options *options,
                            enum sw_reading reading, struct sw_error *err)
 {
-    SW_AUTO_SOURCE struct sw_source source = {0};
+    const char *window = sw_flag(options, "window"), *url = sw_flag(options, "prometheus-url");
 
-    if (options->window && !sw_window_parse(options->window, &inputs->window_seconds, err))
+    inputs->options = options;
+    if (window && !sw_window_parse(window, &inputs->window_seconds, err))
         return sw_error_prefix(err, "--window");
-    inputs->cluster =
-        sw_source_open(&source, options, err) ? sw_source_read(&source, reading, err) : NULL;
-    if (!inputs->cluster)
+    if (!sw_source_read(&inputs->source, options, reading, err))
         return false;
-    snprintf(inputs->namespace, sizeof inputs->namespace, "%s",
-             sw_source_namespace(&source, options));
-    if (!options->window)
-        inputs->window_seconds = inputs->cluster->settings->engine.window_seconds;
-    if (!options->prometheus_url)
-        return true;
 
+    const struct sw_settings *settings = inputs->source.cluster->settings;
+    if (!window)
+        inputs->window_seconds = settings->engine.window_seconds;
+    if (!url)
+        return true;
     inputs->prometheus.client = sw_client_new();
     inputs->prometheus.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    return sw_prometheus_open(&inputs->prometheus, options->prometheus_url,
-                              &inputs->cluster->settings->prometheus, err);
+    return sw_prometheus_open(&inputs->prometheus, url, &settings->prometheus, err);
 }
 
 static const struct sw_history *read_history(const struct sw_report_inputs *inputs, int64_t end,
                                              struct sw_error *err)
 {
     if (!inputs->prometheus.client) {
-        sw_print_problem("warning: without --prometheus-url there is no data to advise on");
+        sw_print_problem("warning: no --prometheus-url was given, so GPU usage is unknown");
         return sw_history_after_failure(NULL, "no --prometheus-url was given", end);
     }
 
@@ -68,29 +65,29 @@ static const struct sw_history *read_history(const struct sw_report_inputs *inpu
     return history;
 }
 
-const struct sw_join *sw_report_inputs_join(const struct sw_report_inputs *inputs, const char *time,
-                                            struct sw_error *err)
+const struct sw_join *sw_report_inputs_join(const struct sw_report_inputs *inputs,
+                                            const char *end_flag, struct sw_error *err)
 {
+    const char *time = sw_flag(inputs->options, end_flag);
     int64_t end = sw_now();
 
     if (time && !sw_time_parse(time, &end)) {
         sw_fail(err,
-                "\"%.40s\" is neither a date such as 2027-01-31 nor a time such as "
-                "2027-01-31T18:00:00Z",
-                time);
+                "--%s takes a date such as 2027-01-31 or a time such as 2027-01-31T18:00:00Z, not "
+                "\"%.40s\"",
+                end_flag, time);
         return NULL;
     }
-    if (time) /* a step that is under way would reach past it */
+    if (time) /* round down, because an unfinished step would include data from after that time */
         end -= end % SW_STEP_SECONDS;
 
     SW_AUTO_UNREF const struct sw_history *history = read_history(inputs, end, err);
-    return history ? sw_join_new(inputs->cluster, history, end) : NULL;
+    return history ? sw_join_new(inputs->source.cluster, history, end) : NULL;
 }
 
-const struct sw_analysis *sw_report_inputs_advise(const struct sw_report_inputs *inputs,
-                                                  const char *time, struct sw_error *err)
+bool sw_report_inputs_analyze(struct sw_report_inputs *inputs, struct sw_error *err)
 {
-    SW_AUTO_UNREF const struct sw_join *join = sw_report_inputs_join(inputs, time, err);
-
-    return join ? sw_analyze_join(join) : NULL;
+    inputs->join = sw_report_inputs_join(inputs, "at", err);
+    inputs->analysis = inputs->join ? sw_analyze_join(inputs->join) : NULL;
+    return inputs->analysis != NULL;
 }

@@ -5,78 +5,104 @@
 #include "shared/kube/object_editor.h"
 #include "shared/os/log.h"
 
-static bool check_key(const char *flag, const char *key, bool namespaced, struct sw_error *err)
+static bool check_key(const struct sw_options *options, const char *flag, bool namespaced,
+                      struct sw_error *err)
 {
-    return !key || sw_editor_key_is_valid(key, namespaced) ||
-           sw_fail(err, "--%s takes %s, not \"%s\"", flag,
-                   namespaced ? "NAMESPACE/NAME" : "an object's name", key);
+    const char *key = sw_flag(options, flag);
+
+    if (key && !sw_editor_key_is_valid(key, namespaced))
+        return sw_fail(err, "--%s takes %s, not \"%s\"", flag,
+                       namespaced ? "NAMESPACE/NAME" : "an object's name", key);
+    return true;
 }
 
-static bool check_certificate_flags(const struct sw_options *options, struct sw_error *err)
+static bool check_flags(const struct sw_options *options, const struct sw_serve_flags *flags,
+                        struct sw_error *err)
 {
-    const char *needs_secret = options->serve.tls_names.count > 0   ? "tls-name"
-                               : options->serve.webhook_config      ? "webhook-config"
-                               : options->serve.require_client_cert ? "require-client-cert"
-                                                                    : NULL;
+    static const char *const need_secret[] = {"tls-name", "webhook-config", "require-client-cert"};
 
-    if (!options->serve.tls_cert != !options->serve.tls_key)
+    if (sw_flag(options, "snapshot") && (flags->tls_secret || flags->lease))
+        return sw_fail(err, "--%s needs a cluster, not --snapshot",
+                       flags->lease ? "lease" : "tls-secret");
+    if ((flags->tls_cert == NULL) != (flags->tls_key == NULL))
         return sw_fail(err, "--tls-cert and --tls-key go together");
-    if (options->serve.tls_cert && options->serve.tls_secret)
+    if (flags->tls_cert && flags->tls_secret)
         return sw_fail(err, "--tls-cert and --tls-secret name two certificates; give one");
-    if (needs_secret && !options->serve.tls_secret)
-        return sw_fail(err, "--%s needs --tls-secret", needs_secret);
-    if (options->serve.tls_secret && options->serve.tls_names.count == 0)
+    for (size_t i = 0; i < SW_COUNT(need_secret); i++)
+        if (sw_flag(options, need_secret[i]) && !flags->tls_secret)
+            return sw_fail(err, "--%s needs --tls-secret", need_secret[i]);
+    if (flags->tls_secret && flags->tls_names.count == 0)
         return sw_fail(err, "--tls-secret needs a --tls-name, such as SERVICE.NAMESPACE.svc");
-    SW_EACH (name, options->serve.tls_names)
+    SW_EACH (name, flags->tls_names)
         if (!sw_name_is_valid(*name))
             return sw_fail(err, "--tls-name takes a DNS name or an IP address, not \"%s\"", *name);
-    return check_key("tls-secret", options->serve.tls_secret, true, err) &&
-           check_key("webhook-config", options->serve.webhook_config, false, err);
+    return check_key(options, "lease", true, err) && check_key(options, "tls-secret", true, err) &&
+           check_key(options, "webhook-config", false, err);
 }
 
-static bool read_flags(const struct sw_options *options, int64_t *delay, struct sw_error *err)
-{
-    const char *format = options->serve.log_format ? options->serve.log_format : "text",
-               *duration = options->serve.shutdown_delay ? options->serve.shutdown_delay : "0";
-
-    if (!sw_is_one_of(format, SW_TEXTS("text", "json")))
-        return sw_fail(err, "--log-format takes text or json, not \"%s\"", format);
-    sw_log_set_format(sw_streq(format, "json") ? SW_LOG_JSON : SW_LOG_TEXT);
-    if (!sw_streq(duration, "0") && !sw_duration_parse(duration, delay))
-        return sw_fail(err, "--shutdown-delay takes a duration such as 5s, not \"%s\"", duration);
-    if (options->snapshots.count > 0 && (options->serve.tls_secret || options->serve.lease))
-        return sw_fail(err, "--%s needs a cluster, not --snapshot",
-                       options->serve.lease ? "lease" : "tls-secret");
-    return check_key("lease", options->serve.lease, true, err) &&
-           check_certificate_flags(options, err);
-}
-
-static enum sw_exit run(const struct sw_options *options, struct sw_error *err)
+static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     SW_AUTO_SOURCE struct sw_source source = {0};
-    int64_t delay = 0;
-
-    if (!read_flags(options, &delay, err) || !sw_source_open(&source, options, err))
-        return SW_EXIT_FAILED;
-
-    const struct sw_serve_config config = {
-        .cache = source.cache,
-        .kube = source.kube,
-        .config_path = options->config,
+    const char *log_format = sw_flag(options, "log-format");
+    const char *delay = sw_flag(options, "shutdown-delay");
+    struct sw_serve_config config = {
+        .flags.listen = sw_flag(options, "listen"),
+        .flags.ops_listen = sw_flag(options, "ops-listen"),
+        .flags.tls_cert = sw_flag(options, "tls-cert"),
+        .flags.tls_key = sw_flag(options, "tls-key"),
+        .flags.tls_secret = sw_flag(options, "tls-secret"),
+        .flags.tls_names = sw_flag_values(options, "tls-name"),
+        .flags.webhook_config = sw_flag(options, "webhook-config"),
+        .flags.client_ca = sw_flag(options, "client-ca"),
+        .flags.require_client_cert = sw_flag(options, "require-client-cert") != NULL,
+        .flags.lease = sw_flag(options, "lease"),
+        .config_path = sw_flag(options, "config"),
         .config_text = &source.config_text,
-        .prometheus_url = options->prometheus_url,
-        .flags = options->serve,
-        .shutdown_delay_seconds = delay,
+        .prometheus_url = sw_flag(options, "prometheus-url"),
     };
-    return sw_serve(&config, err) ? SW_EXIT_OK : SW_EXIT_FAILED;
+
+    (void)out;
+    if (log_format && sw_streq(log_format, "json"))
+        sw_log_set_format(SW_LOG_JSON);
+    if (delay && !sw_streq(delay, "0") && !sw_duration_parse(delay, &config.shutdown_delay_seconds))
+        return sw_fail(err, "--shutdown-delay takes a duration such as 5s, not \"%s\"", delay);
+    if (!check_flags(options, &config.flags, err) || !sw_source_open(&source, options, err))
+        return false;
+    config.cache = source.cache;
+    config.kube = source.kube;
+    return sw_serve(&config, err);
 }
 
 const struct sw_command sw_command_serve = {
     .name = "serve",
     .summary = "Run the admission webhook, the scheduler extender and the advice engine.",
-    .flags = SW_TEXTS("listen", "ops-listen", "tls-cert", "tls-key", "tls-secret", "tls-name",
-                      "webhook-config", "client-ca", "require-client-cert", "lease",
-                      "shutdown-delay", "log-format"),
+    .description =
+        "It publishes its advice as NodeTwins, WorkloadProfiles, annotations and Events, unless\n"
+        "it reads a --snapshot. With no TLS flag, it uses a self-signed certificate for\n"
+        "localhost.\n",
+    .flags = SW_FLAGS(
+        {"config", "FILE", "sliceward's config file. It is read again whenever it changes."},
+        {"prometheus-url", "URL",
+         "The Prometheus that has the DCGM metrics, for advice and placement by load."},
+        {"listen", "HOST:PORT",
+         "The TLS address of the webhook, the extender and the read API. The default is :8443."},
+        {"ops-listen", "HOST:PORT",
+         "The plain HTTP address for health checks and metrics. The default is :8080."},
+        {"tls-cert", "FILE", "The serving certificate. Needs --tls-key."},
+        {"tls-key", "FILE", "The private key for --tls-cert."},
+        {"tls-secret", "NAMESPACE/NAME",
+         "Create and renew a CA and certificates in this Secret. Needs --tls-name."},
+        {"tls-name", "NAME",
+         "A DNS name or IP address for the certificate in --tls-secret. May be repeated."},
+        {"webhook-config", "NAME",
+         "Keep the CA of --tls-secret in the webhook configurations that have this name."},
+        {"client-ca", "FILE", "Make the scheduler show a client certificate that this CA signed."},
+        {"require-client-cert", NULL,
+         "Make the scheduler show a client certificate that the CA of --tls-secret signed."},
+        {"lease", "NAMESPACE/NAME", "Publish advice only while this instance holds this Lease."},
+        {"shutdown-delay", "DURATION",
+         "After SIGTERM, fail /readyz but keep serving for this long. The default is 0s."},
+        {"log-format", "text|json", "The format of the log. The default is text."}),
     .examples = "  sliceward serve --tls-cert tls.crt --tls-key tls.key --prometheus-url "
                 "http://prometheus:9090\n"
                 "  sliceward serve --tls-secret sliceward/sliceward-tls --tls-name "

@@ -1,102 +1,179 @@
 #include "cli/source.h"
 
+#include <errno.h>
+#include <fts.h>
 #include <unistd.h>
 
-#include "cli/print.h"
 #include "shared/cache/list.h"
 #include "shared/codec/config.h"
-#include "shared/codec/manifest.h"
 #include "shared/kube/kubeconfig.h"
 #include "shared/os/file.h"
 
+SW_DEFINE_CLEANUP(FTS *, fts_close)
+
 void sw_source_done(struct sw_source *source)
 {
+    SW_EACH (file, source->files)
+        json_object_put(file->documents);
+    sw_arena_done(&source->arena);
+    sw_unref(source->cluster);
     sw_cache_free(source->cache);
     sw_kube_free(source->kube);
-    sw_unref(source->config);
+    sw_unref(source->rest_config);
     sw_buf_done(&source->config_text);
 }
 
-const char *sw_source_namespace(const struct sw_source *source, const struct sw_options *options)
-{
-    if (options->namespace)
-        return options->namespace;
-    return source->config && *source->config->namespace ? source->config->namespace : "default";
-}
-
-bool sw_source_check_namespace(const struct sw_cluster_state *cluster, const char *namespace,
+bool sw_source_check_namespace(const struct sw_source *source, const char *namespace,
                                struct sw_error *err)
 {
-    return !namespace || sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace) ||
-           sw_cow_map_get(cluster->gpu_pods, namespace) ||
-           sw_fail(err, "there is no namespace \"%s\"", namespace);
+    if (namespace && !sw_cluster_get(source->cluster, SW_KIND_NAMESPACE, namespace) &&
+        !sw_cow_map_get(source->cluster->gpu_pods, namespace))
+        return sw_fail(err, "there is no namespace \"%s\"", namespace);
+    return true;
 }
 
-const char *sw_source_name(const char *path)
+static const char *name_of(const char *path)
 {
     return sw_streq(path, "-") ? "stdin" : path;
 }
 
-struct json_object *sw_source_read_manifests(const char *path, bool is_snapshot,
-                                             struct sw_error *err)
+/* Returns NULL on failure, with `err` naming the file and the line. */
+static struct json_object *read_documents(const char *path, bool is_snapshot, struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
+    bool was_read = sw_streq(path, "-")
+                        ? sw_buf_read_fd(&text, STDIN_FILENO, "stdin", SW_MANIFEST_MAX_BYTES, err)
+                        : sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err);
 
-    if (sw_streq(path, "-")
-            ? !sw_buf_read_fd(&text, STDIN_FILENO, "stdin", SW_MANIFEST_MAX_BYTES, err)
-            : !sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err))
+    if (!was_read)
         return NULL;
 
     struct json_object *documents = sw_manifest_parse(&text, is_snapshot, err);
     if (!documents)
-        sw_error_in_file(err, sw_source_name(path));
+        sw_error_in_file(err, name_of(path));
     return documents;
 }
 
-static bool read_snapshots(struct sw_cache *cache, const sw_texts *paths, struct sw_error *err)
+static bool add_file(struct sw_source *source, const char *path, struct sw_error *err)
 {
-    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found_objects = {0};
+    struct json_object *documents = read_documents(path, false, err);
 
-    SW_EACH (path, *paths) {
-        SW_AUTO_JSON struct json_object *documents = sw_source_read_manifests(*path, true, err);
+    if (!documents)
+        return false;
+    *SW_PUSH(&source->arena, source->files) =
+        (struct sw_manifest_file){sw_arena_text(&source->arena, name_of(path)), documents};
+    return true;
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool is_manifest_name(const char *name)
+{
+    const char *extension = strrchr(name, '.');
+
+    return extension && (strcasecmp(extension, ".yaml") == 0 ||
+                         strcasecmp(extension, ".yml") == 0 || strcasecmp(extension, ".json") == 0);
+}
+
+/* Reads a folder to any depth, in order of name, and skips whatever is hidden. */
+static bool add_path(struct sw_source *source, const char *path, struct sw_error *err)
+{
+    if (sw_streq(path, "-"))
+        return add_file(source, path, err);
+
+    SW_CLEANUP(fts_closep)
+    FTS *walk =
+        fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+    size_t before = source->files.count;
+    if (!walk)
+        return sw_fail(err, "cannot read %s: %s", path, strerror(errno));
+
+    for (FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
+        bool named = entry->fts_level == FTS_ROOTLEVEL;
+
+        if (!named && entry->fts_name[0] == '.')
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
+            return sw_fail(err, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
+        else if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
+            continue;
+        else if ((named || is_manifest_name(entry->fts_name)) &&
+                 !add_file(source, entry->fts_path, err))
+            return false;
+    }
+    if (source->files.count == before)
+        return sw_fail(err, "%s has no .yaml, .yml or .json file", path);
+    return true;
+}
+
+static bool read_manifests(struct sw_source *source, sw_texts paths, struct sw_error *err)
+{
+    SW_EACH (path, paths)
+        if (!add_path(source, *path, err))
+            return false;
+    SW_EACH (file, source->files)
+        if (json_object_array_length(file->documents) > 0)
+            return true;
+    /* A `helm template` that failed prints nothing, which must not look like a clean chart. */
+    return sw_fail(err, "the input is empty");
+}
+
+static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_error *err)
+{
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
+
+    SW_EACH (path, paths) {
+        SW_AUTO_JSON struct json_object *documents = read_documents(*path, true, err);
 
         if (!documents)
             return false;
-        if (!sw_manifest_visit(documents, sw_manifest_objects_add, &found_objects, err))
-            return sw_error_in_file(err, sw_source_name(*path));
+        if (!sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))
+            return sw_error_in_file(err, name_of(*path));
     }
-    if (found_objects.objects[SW_KIND_NODE].count == 0)
+    if (found.objects[SW_KIND_NODE].count == 0)
         sw_print_problem(
-            "warning: the snapshot has no nodes, so pods are judged only by what they ask for");
+            "warning: the snapshot has no nodes, so pods are judged only by what they request");
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cache_replace(cache, kind, &found_objects.objects[kind]);
+        sw_cache_replace(cache, kind, &found.objects[kind]);
     return true;
 }
 
 bool sw_source_open(struct sw_source *source, const struct sw_options *options,
                     struct sw_error *err)
 {
-    if (options->config &&
-        !sw_buf_read_file(&source->config_text, options->config, SW_CONFIG_MAX_BYTES, err))
+    const char *config_path = sw_flag(options, "config");
+
+    if (config_path &&
+        !sw_buf_read_file(&source->config_text, config_path, SW_CONFIG_MAX_BYTES, err))
         return false;
 
     SW_AUTO_UNREF const struct sw_settings *settings =
         sw_config_parse(sw_buf_text(&source->config_text), source->config_text.length, err);
     if (!settings)
-        return sw_error_in_file(err, options->config);
+        return sw_error_in_file(err, config_path);
 
     source->cache = sw_cache_new(settings);
-    if (options->snapshots.count > 0)
-        return read_snapshots(source->cache, &options->snapshots, err);
+    if (sw_flag(options, "snapshot"))
+        return read_snapshots(source->cache, sw_flag_values(options, "snapshot"), err);
 
-    source->config = sw_rest_config_find(options->kubeconfig, options->context, err);
-    source->kube = source->config ? sw_kube_new(source->config, err) : NULL;
+    source->rest_config =
+        sw_rest_config_find(sw_flag(options, "kubeconfig"), sw_flag(options, "context"), err);
+    source->kube = source->rest_config ? sw_kube_new(source->rest_config, err) : NULL;
     return source->kube != NULL;
 }
 
-const struct sw_cluster_state *sw_source_read(struct sw_source *source, enum sw_reading reading,
-                                              struct sw_error *err)
+bool sw_source_read(struct sw_source *source, const struct sw_options *options,
+                    enum sw_reading reading, struct sw_error *err)
 {
+    const sw_texts paths = sw_flag_values(options, "filename");
+
+    if (paths.count > 0 && !read_manifests(source, paths, err))
+        return false;
+    if (!sw_source_open(source, options, err))
+        return false;
     for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {
         enum sw_kind_use use = sw_kinds[kind].use;
         if (use == SW_USE_TO_PUBLISH ||
@@ -111,12 +188,18 @@ const struct sw_cluster_state *sw_source_read(struct sw_source *source, enum sw_
         if (sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
             sw_cache_replace(source->cache, kind, &listing.objects);
         } else if (!needed && listing.response.status == SW_HTTP_FORBIDDEN) {
-            sw_error_prefix(&cause, "warning: going on without %s", sw_kinds[kind].plural);
+            sw_error_prefix(&cause, "warning: continuing without %s", sw_kinds[kind].plural);
             sw_print_problem(cause.message);
         } else if (use == SW_USE_ALWAYS || listing.response.status != SW_HTTP_NOT_FOUND) {
             *err = cause;
-            return NULL;
+            return false;
         }
     }
-    return sw_cache_state(source->cache);
+    source->cluster = sw_cache_state(source->cache);
+    source->namespace = "default";
+    if (sw_flag(options, "namespace"))
+        source->namespace = sw_flag(options, "namespace");
+    else if (source->rest_config && sw_is_set(source->rest_config->namespace))
+        source->namespace = source->rest_config->namespace;
+    return true;
 }

@@ -8,29 +8,37 @@ source "$(dirname "${BASH_SOURCE[0]}")/lib/common.sh"
 
 program=$2
 
-# section HEADING [COMMAND]: the indented lines under a heading of the help, without their indent.
-section() {
-    "$program" "${@:2}" --help | sed -n "/^$1:\$/,/^[^ ]/s/^  //p" | grep . ||
-        die "found no \"$1\" in the help of $program ${2:-}"
+# In these functions, COMMAND is a whole command line, such as "sliceward report nodes".
+
+help_of() {
+    local words
+    read -ra words <<<"$1"
+    "$program" "${words[@]:1}" --help
 }
 
-commands() { section Commands | sed -E 's/ +/;/'; }
+# section HEADING COMMAND: prints the indented lines under a heading of the help, without their indent.
+section() { help_of "$2" | sed -nE "/^($1):\$/,/^[^ ]/s/^  //p"; }
 
-# flags COMMAND: lines of LETTER;NAME;VALUE;HELP.
-flags() { section Flags "$1" | sed -E 's/^((-.), )?(--[a-z-]+) ([^ ]*) +/\2;\3;\4;/'; }
+subcommands() { section 'Commands|Reports' "$1" | cut -d ' ' -f 1; }
 
-usage() { "$program" "$1" --help | sed -n 's/^Usage: //p'; }
+# all_commands COMMAND: prints it, and then every command below it.
+all_commands() {
+    local name
+    echo "$1"
+    for name in $(subcommands "$1"); do all_commands "$1 $name"; done
+}
 
-# The words that may follow a command, as in `report workloads|nodes`.
-choices() { usage "$1" | sed -nE 's/.* \[?(([a-z]+\|)+[a-z]+).*/\1/p' | tr '|' ' '; }
+# flags COMMAND: prints lines of LETTER;NAME;VALUE;HELP. In the help, each flag takes two lines.
+flags() {
+    section Flags "$1" | paste - - | sed -E 's/^((-.), )?(--[a-z-]+) ?([^\t]*)\t +/\2;\3;\4;/' | grep . ||
+        die "found no flags in the help of $1"
+}
 
-# completion_of NAME VALUE: `files`, `none`, or the words to choose from.
+# completion_of VALUE: prints `files`, `none`, or the words to choose from.
 completion_of() {
-    case $1:$2 in
-    *:*FILE* | *:*DIR*) echo files ;;
-    --output:*) echo table json yaml csv html ;;
-    --log-format:*) echo text json ;;
-    --status:*) echo idle under-used ok no-data ;;
+    case $1 in
+    *FILE* | *DIR*) echo files ;;
+    [[:lower:]]*) echo "${1//|/ }" ;;
     *) echo none ;;
     esac
 }
@@ -38,7 +46,7 @@ completion_of() {
 roff() { sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/'/\\\\(aq/g" -e 's/^\./\\\&./'; }
 
 print_man() {
-    local command summary letter name value help
+    local command letter name value help
     cat <<ROFF
 .TH SLICEWARD 1 "" "$("$program" --version)" "User Commands"
 .SH NAME
@@ -56,20 +64,23 @@ how to slice each node. Every command but
 only reads the cluster. Flags may come before or after the command.
 .SH COMMANDS
 ROFF
-    while IFS=';' read -r command summary; do
-        printf '.SS "%s"\n%s\n' "$(usage "$command" | roff)" "$(roff <<<"$summary")"
+    tail -n +2 <<<"$COMMANDS" | while read -r command; do
+        printf '.SS "%s"\n' "$(help_of "$command" | sed -n 's/^Usage: //p' | roff)"
+        # The summary and the description are all that comes before the first heading.
+        help_of "$command" | sed -E '/^[A-Z][a-z]+:$/,$d; /^(Usage: .*)?$/d' | roff
         flags "$command" | roff | while IFS=';' read -r letter name value help; do
             printf '.TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n' "${letter:+$letter, }$name" "$value" "$help"
         done
         printf '.PP\nExamples:\n.IP\n.EX\n%s\n.EE\n' "$(section Examples "$command" | roff)"
-    done <<<"$COMMANDS"
+    done
     cat <<'ROFF'
 .SH ENVIRONMENT
 .TP
 .B KUBECONFIG
 The kubeconfig files to read when there is no \fB\-\-kubeconfig\fR or \fB\-\-snapshot\fR.
 .SH "EXIT STATUS"
-1 for a denial, a breach or an error that was found; 2 if the command could not do its job; else 0.
+The status is 1 if check finds a denial, audit a violation or doctor an error.
+It is 2 if the command could not do its job, and otherwise 0.
 .SH "SEE ALSO"
 .BR kubectl (1),
 and the manual in the source's \fIdocs\fR folder.
@@ -77,27 +88,35 @@ ROFF
 }
 
 print_bash() {
-    local command letter name value names
-    names=$(cut -d ';' -f 1 <<<"$COMMANDS" | xargs)
+    local command letter name value
     cat <<BASH
 # Completion for sliceward, generated from its --help.
 _sliceward() {
-    local current=\$2 previous=\$3 command='' word words
+    local current=\$2 previous=\$3 command=sliceward word words
     for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        case \$word in ${names// / | }) command=\${command:-\$word} ;; esac
+        case "\$command \$word" in '${COMMANDS//$'\n'/"' | '"}') command+=" \$word" ;; esac
     done
     # Bash splits --flag=value at the sign.
     [[ \$previous != = ]] || previous=\${COMP_WORDS[COMP_CWORD - 2]}
     case \$command in
 BASH
-    for command in $names; do
-        echo "    $command) words='$({ choices "$command" && flags "$command" | cut -d ';' -f 2; } | xargs)' ;;"
-    done
-    echo "    *) words='$names --help --version' ;;"
-    printf '    esac\n    case %s in\n' "\$previous"
-    for command in $names; do flags "$command"; done | sort -u | while IFS=';' read -r letter name value _; do
-        [[ -z $value ]] || echo "    ${letter:+$letter | }$name) words='$(completion_of "$name" "$value")' ;;"
-    done
+    while read -r command; do
+        echo "    '$command') words='$({ subcommands "$command" && flags "$command" | cut -d ';' -f 2; } | xargs)' ;;"
+    done <<<"$COMMANDS"
+    cat <<'BASH'
+    esac
+    [[ $command != sliceward ]] || words+=' --version'
+    case $command:$previous in
+BASH
+    # A flag may come before its command, so a pattern also matches while the command is not yet known.
+    while read -r command; do
+        flags "$command" | while IFS=';' read -r letter name value _; do
+            [[ -n $value ]] || continue
+            for name in $letter "$name"; do
+                echo "    '$command:$name' | '${command% *}:$name') words='$(completion_of "$value")' ;;"
+            done
+        done
+    done <<<"$COMMANDS"
     cat <<'BASH'
     esac
     case $words in
@@ -113,32 +132,34 @@ complete -F _sliceward sliceward
 BASH
 }
 
-# Text that is to stand between single quotes, inside the brackets of a specification.
+# Escapes text that goes between single quotes, inside the brackets of a specification.
 zsh_text() { sed -e 's/[]:[\\]/\\&/g' -e "s/'/'\\\\''/g"; }
 
 print_zsh() {
-    local command summary letter name value help action
-    printf '%s\n' '#compdef sliceward' '# Generated from its --help.' 'local -a commands flags' "case \$words[2] in"
-    while IFS=';' read -r command _; do
-        echo "$command) flags=('1:command:' '2::argument:($(choices "$command"))'"
+    local command letter name value help action
+    printf '%s\n' '#compdef sliceward' '# Generated from its --help.' 'local -a commands flags' "case \"sliceward \$words[2] \$words[3] \" in"
+    # In reverse, so that "sliceward report nodes" is tried before "sliceward report".
+    tail -n +2 <<<"$COMMANDS" | tac | while read -r command; do
+        echo "'$command '*) flags=('1:command:' '2::argument:($(subcommands "$(cut -d ' ' -f 1,2 <<<"$command")" | xargs))'"
         flags "$command" | zsh_text | while IFS=';' read -r letter name value help; do
-            case $(completion_of "$name" "$value") in
+            case $(completion_of "$value") in
             files) action=_files ;;
             none) action= ;;
-            *) action="($(completion_of "$name" "$value"))" ;;
+            *) action="($(completion_of "$value"))" ;;
             esac
             printf "    '*%s[%s]%s'\n" "$name${value:+=}" "$help" "${value:+:$value:$action}"
             [[ -z $letter ]] || printf "    '*%s[%s]%s'\n" "$letter" "$help" "${value:+:$value:$action}"
         done
         echo ") ;;"
-    done <<<"$COMMANDS"
+    done
     printf 'esac\ncommands=(\n'
-    zsh_text <<<"$COMMANDS" | sed -E "s/([^;]*);(.*)/    '\\1:\\2'/"
+    section Commands sliceward | zsh_text | sed -E "s/([^ ]*) +(.*)/    '\\1:\\2'/"
     echo ')'
     echo "if ((CURRENT == 2)); then _describe command commands; else _arguments \$flags; fi"
 }
 
-COMMANDS=$(commands)
+COMMANDS=$(all_commands sliceward)
+[[ $COMMANDS != sliceward ]] || die "found no commands in the help of $program"
 case $1 in
 man | bash | zsh) "print_$1" ;;
 *) die "usage: $0 man|bash|zsh PROGRAM" ;;

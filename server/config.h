@@ -9,7 +9,7 @@ struct sw_serve_flags {
     const char *tls_cert, *tls_key, *tls_secret, *webhook_config, *client_ca;
     sw_texts tls_names;
     bool require_client_cert;
-    const char *lease, *shutdown_delay, *log_format;
+    const char *lease;
 };
 
 /* Everything that this points to must outlive the server. */

@@ -28,9 +28,9 @@ static bool read_query(const struct sw_request *request, struct query *query, st
         if (sw_streq(name, "limit") &&
             (!sw_parse_int(value, &query->limit) || query->limit < 1 || query->limit > MAX_PAGE))
             return sw_fail(err, "limit must be from 1 to %d", MAX_PAGE);
-        if (sw_streq(name, "continue") && *value &&
+        if (sw_streq(name, "continue") && sw_is_set(value) &&
             (!sw_parse_int(value, &query->offset) || query->offset < 0))
-            return sw_fail(err, "continue must be what the last page gave");
+            return sw_fail(err, "continue must be the value that the previous page returned");
         if (!sw_is_one_of(name, SW_TEXTS("gpu", "namespace", "limit", "continue")))
             return sw_fail(
                 err, "unknown parameter \"%.40s\"; expected gpu, namespace, limit or continue",
@@ -44,11 +44,13 @@ static struct json_object *page_of_workloads(const struct sw_analysis *analysis,
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const sw_workload_list all = sw_choose_workloads(analysis, &query->filter, &scratch);
-    size_t start = SW_MIN((size_t)query->offset, all.count),
-           end = SW_MIN(start + (size_t)query->limit, all.count);
-    struct json_object *page = sw_report_workloads(
-        &(sw_workload_list){end > start ? &all.items[start] : NULL, end - start});
+    size_t start = SW_MIN((size_t)query->offset, all.count);
+    size_t end = SW_MIN(start + (size_t)query->limit, all.count);
+    struct json_object *page = sw_json_new_object();
+    struct json_object *items = sw_json_set_array(page, "items");
 
+    for (size_t i = start; i < end; i++)
+        sw_json_append(items, sw_workload_encode(all.items[i]));
     sw_json_set_int(page, "total", (int64_t)all.count);
     if (end < all.count)
         sw_json_set_text(page, "continue", sw_arena_printf(&scratch, "%zu", end));
@@ -59,10 +61,10 @@ static struct json_object *facets(const struct sw_analysis *analysis, const stru
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const sw_workload_list all = sw_choose_workloads(analysis, &query->filter, &scratch);
-    struct json_object *result = sw_json_new_object(),
-                       *statuses = sw_json_set_object(result, "gpu");
-    struct json_object *namespaces = sw_json_set_object(result, "namespace"),
-                       *models = sw_json_set_object(result, "model");
+    struct json_object *result = sw_json_new_object();
+    struct json_object *statuses = sw_json_set_object(result, "gpu");
+    struct json_object *namespaces = sw_json_set_object(result, "namespace");
+    struct json_object *models = sw_json_set_object(result, "model");
 
     for (enum sw_status status = SW_STATUS_NO_DATA; status <= SW_STATUS_OK; status++)
         sw_json_set_int(statuses, sw_status_name(status), 0);
@@ -78,10 +80,11 @@ static struct json_object *facets(const struct sw_analysis *analysis, const stru
 
 static struct json_object *readiness(const struct sw_analysis *analysis)
 {
-    bool failed;
-    struct json_object *result = sw_doctor(analysis, SW_CHECK_METRICS_ONLY, &failed);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_METRICS_ONLY, &scratch);
+    struct json_object *result = sw_diagnosis_encode(&diagnosis);
 
-    sw_json_set_bool(result, "ready", !failed);
+    sw_json_set_bool(result, "ready", !diagnosis.has_error);
     return result;
 }
 
@@ -107,7 +110,7 @@ static void answer(const struct sw_api *api, const struct sw_request *request,
     else if (sw_streq(request->path, SW_API_FACETS))
         result = facets(analysis, &query);
     else if (sw_streq(request->path, SW_API_NODES))
-        result = sw_report_nodes(analysis);
+        result = sw_nodes_encode(analysis);
     else
         result = readiness(analysis);
     sw_reply_json(reply, result);
@@ -121,7 +124,7 @@ enum sw_handled sw_api_handle(void *context, const struct sw_request *request,
 
     if (!request->authorization ||
         strncasecmp(request->authorization, scheme, strlen(scheme)) != 0 ||
-        !request->authorization[strlen(scheme)])
+        !sw_is_set(request->authorization + strlen(scheme)))
         return sw_reply_text(reply, SW_HTTP_UNAUTHORIZED,
                              "send a Kubernetes token: Authorization: Bearer TOKEN");
     if (!api->kube)

@@ -20,17 +20,21 @@ static void set_known_count(struct json_object *object, const char *key, int64_t
         sw_json_set_int(object, key, count);
 }
 
+const char *sw_status_sharing(const struct sw_node_info *node, int64_t now)
+{
+    enum sw_sharing sharing = sw_node_sharing(node, now);
+
+    return sharing == SW_SHARING_NONE && sw_node_has_mig(node) ? "mig" : sw_sharing_name(sharing);
+}
+
 static void encode_hardware(struct json_object *out, const struct sw_node_advice *node, int64_t now)
 {
     const struct sw_node_info *info = node->info;
-    enum sw_sharing sharing = sw_node_sharing(info, now);
 
     set_known_text(out, "model", info->hardware.product);
     set_known_count(out, "count", info->hardware.gpus);
     set_known_count(out, "memoryBytes", info->hardware.gpu_mib * (int64_t)SW_MIB);
-    sw_json_set_text(
-        out, "sharing",
-        sharing == SW_SHARING_NONE && sw_node_has_mig(info) ? "mig" : sw_sharing_name(sharing));
+    sw_json_set_text(out, "sharing", sw_status_sharing(info, now));
 
     struct json_object *resources = sw_json_set_array(out, "resources");
     SW_EACH (advertised, info->resources) {
@@ -63,8 +67,8 @@ static void encode_mixed_layout(struct json_object *out,
         struct json_object *item = sw_json_append(gpus, sw_json_new_object());
 
         sw_json_set_int(item, "gpu", gpu - recommendation->mixed.items);
-        struct json_object *slices = sw_json_set_array(item, "slices"),
-                           *workloads = sw_json_set_array(item, "workloads");
+        struct json_object *slices = sw_json_set_array(item, "slices");
+        struct json_object *workloads = sw_json_set_array(item, "workloads");
         SW_EACH (slice, gpu->slices) {
             sw_json_append(slices, sw_json_new_text(slice->mig_profile->name));
             sw_json_append(workloads, sw_json_new_text(slice->workload->key));
@@ -104,45 +108,55 @@ static void encode_recommendation(struct json_object *out,
     }
 }
 
-static void add_condition(struct json_object *list, const char *type, bool holds,
+static void add_condition(struct json_object *list, const char *type, bool is_true,
                           const char *reason, const char *message, int64_t now)
 {
     struct json_object *condition = sw_json_append(list, sw_json_new_object());
 
     sw_json_set_text(condition, "type", type);
-    sw_json_set_text(condition, "status", holds ? "True" : "False");
+    sw_json_set_text(condition, "status", is_true ? "True" : "False");
     sw_json_set_text(condition, "reason", reason);
     sw_json_set_text(condition, "message", message);
     sw_json_set_text(condition, "lastTransitionTime", sw_time_format(now).text);
 }
 
-struct json_object *sw_node_status_encode(const struct sw_analysis *analysis,
-                                          const struct sw_node_advice *node)
+const char *sw_status_advice_reason(const struct sw_node_advice *node)
+{
+    if (node->recommendation.mode == SW_SLICING_NO_ADVICE)
+        return node->unsliceable ? "NotSliceable" : "NoData";
+    return node->recommendation.in_place ? "AlreadyApplied" : "ChangeAdvised";
+}
+
+void sw_node_status_fill(struct json_object *status, const struct sw_analysis *analysis,
+                         const struct sw_node_advice *node)
 {
     static const char *const telemetry_reasons[] = {"Current", "Stale", "NoSeries", "NoPrometheus"};
     const struct sw_recommendation *recommendation = &node->recommendation;
-    struct json_object *status = sw_json_new_object();
+    bool has_advice = recommendation->mode != SW_SLICING_NO_ADVICE;
+    const char *message = recommendation->reason.text;
 
     encode_hardware(sw_json_set_object(status, "hardware"), node, analysis->now);
     if (!node->unsliceable)
         encode_recommendation(sw_json_set_object(status, "gpuSlicingRecommendation"),
                               recommendation);
 
-    /* The report of nodes takes its STATE from the second of these. */
     struct json_object *conditions = sw_json_set_array(status, "conditions");
     add_condition(conditions, "TelemetryCurrent", node->profile->telemetry == SW_TELEMETRY_FRESH,
                   telemetry_reasons[node->profile->telemetry], node->profile->telemetry_message,
                   analysis->now);
-    if (recommendation->mode == SW_SLICING_NO_ADVICE)
-        add_condition(conditions, "AdviceAvailable", false,
-                      node->unsliceable ? "NotSliceable" : "NoData", recommendation->reason.text,
-                      analysis->now);
-    else if (recommendation->in_place)
-        add_condition(conditions, "AdviceAvailable", true, "AlreadyApplied",
-                      "the node is set up as advised", analysis->now);
-    else
-        add_condition(conditions, "AdviceAvailable", true, "ChangeAdvised",
-                      "see gpuSlicingRecommendation", analysis->now);
+    if (has_advice)
+        message = recommendation->in_place ? "the node is set up as advised"
+                                           : "see gpuSlicingRecommendation";
+    add_condition(conditions, "AdviceAvailable", has_advice, sw_status_advice_reason(node), message,
+                  analysis->now);
+}
+
+struct json_object *sw_node_status_encode(const struct sw_analysis *analysis,
+                                          const struct sw_node_advice *node)
+{
+    struct json_object *status = sw_json_new_object();
+
+    sw_node_status_fill(status, analysis, node);
     return status;
 }
 
@@ -169,15 +183,9 @@ static void encode_suggestions(struct json_object *list, const struct sw_workloa
     }
 }
 
-struct json_object *sw_profile_status_encode(const struct sw_workload_advice *advice)
+void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice *advice)
 {
     const struct sw_workload_profile *profile = advice->profile;
-    struct json_object *status = sw_json_new_object(),
-                       *workload = sw_json_set_object(status, "workload");
-    struct json_object *gpu = sw_json_set_object(status, "gpu");
-
-    sw_json_set_text(workload, "kind", profile->workload.kind);
-    sw_json_set_text(workload, "name", profile->workload.name);
 
     sw_json_set_text(gpu, "status", sw_status_name(profile->status));
     if (profile->status != SW_STATUS_NO_DATA) {
@@ -203,5 +211,15 @@ struct json_object *sw_profile_status_encode(const struct sw_workload_advice *ad
     sw_json_set_number(gpu, "unusedMonthlyCostUSD", advice->cost->unused_monthly);
     encode_activity(gpu, profile);
     encode_suggestions(sw_json_set_array(gpu, "suggestions"), advice);
+}
+
+struct json_object *sw_profile_status_encode(const struct sw_workload_advice *advice)
+{
+    struct json_object *status = sw_json_new_object();
+    struct json_object *workload = sw_json_set_object(status, "workload");
+
+    sw_json_set_text(workload, "kind", advice->profile->workload.kind);
+    sw_json_set_text(workload, "name", advice->profile->workload.name);
+    sw_gpu_status_fill(sw_json_set_object(status, "gpu"), advice);
     return status;
 }

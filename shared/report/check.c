@@ -4,55 +4,56 @@
 
 #define NOT_JUDGED "not-judged"
 
-struct checker {
-    const struct sw_cluster_state *cluster;
-    int64_t now;
-    struct json_object *items;
-    struct sw_arena arena;
-    sw_texts missing_namespaces;
-    bool denied;
+/* A pod or a pod template in the input, or a GPU request that is outside any. */
+struct item {
+    struct sw_origin origin;
+    unsigned line;
+    const char *path;
+    bool is_judged;
+    enum sw_outcome outcome;
+    SW_LIST(struct sw_finding) findings;
 };
 
-static struct json_object *add_item(const struct checker *checker, const struct sw_origin *origin,
-                                    const struct sw_json *at, unsigned line, const char *verdict)
+struct check {
+    const struct sw_cluster_state *cluster;
+    int64_t now;
+    struct sw_arena *arena;
+
+    SW_LIST(struct item) items;
+    size_t judged[SW_OUTCOME_DENIED + 1]; /* how many items had each outcome */
+    size_t not_judged;
+    sw_texts missing_namespaces;
+};
+
+static struct item *add_item(struct check *check, const struct sw_origin *origin,
+                             const struct sw_json *at, unsigned line)
 {
-    struct json_object *item = sw_json_append(checker->items, sw_json_new_object());
+    struct item *item = SW_PUSH(check->arena, check->items);
     SW_AUTO_BUF struct sw_buf path = {0};
 
     sw_json_add_path(&path, at);
-    sw_json_set_text(item, "file", origin->file);
-    sw_json_set_int(item, "line", SW_MAX(line, 1));
-    sw_json_set_text(item, "namespace", origin->namespace);
-    sw_json_set_text(item, "kind", origin->kind);
-    sw_json_set_text(item, "name", origin->name);
-    sw_json_set_text(item, "path", sw_buf_text(&path));
-    sw_json_set_text(item, "verdict", verdict);
-    return sw_json_set_array(item, "findings");
+    item->origin.file = sw_arena_text(check->arena, origin->file);
+    item->origin.namespace = sw_arena_text(check->arena, origin->namespace);
+    item->origin.kind = sw_arena_text(check->arena, origin->kind);
+    item->origin.name = sw_arena_text(check->arena, origin->name);
+    item->line = SW_MAX(line, 1);
+    item->path = sw_arena_text(check->arena, sw_buf_text(&path));
+    return item;
 }
 
-static void add_finding(struct json_object *findings, const char *rule, const char *outcome,
-                        const char *message, const char *fix)
-{
-    struct json_object *finding = sw_json_append(findings, sw_json_new_object());
-
-    sw_json_set_text(finding, "rule", rule);
-    sw_json_set_text(finding, "outcome", outcome);
-    sw_json_set_text(finding, "message", message);
-    sw_json_set_text(finding, "fix", fix);
-}
-
-/* The line of the container behind the hardest finding, else of the pod's spec. */
+/* Returns the line of the container that caused the verdict, or else that of the pod's spec. */
 static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdict *verdict)
 {
-    SW_EACH (finding, verdict->findings) {
-        for (const char *const *key =
-                 SW_TEXTS("containers", "initContainers", "ephemeralContainers");
-             *key; key++) {
-            const struct sw_json list = sw_json_get(spec, *key);
+    static const char *const keys[] = {"containers", "initContainers", "ephemeralContainers"};
 
-            SW_JSON_ITEMS (container, &list)
-                if (finding->outcome == verdict->outcome && *finding->container &&
-                    sw_streq(sw_json_text(&container, "name"), finding->container))
+    SW_EACH (finding, verdict->findings) {
+        if (finding->outcome != verdict->outcome || !sw_is_set(finding->container))
+            continue;
+        for (size_t i = 0; i < SW_COUNT(keys); i++) {
+            const struct sw_json containers = sw_json_get(spec, keys[i]);
+
+            SW_JSON_ITEMS (container, &containers)
+                if (sw_streq(sw_json_text(&container, "name"), finding->container))
                     return sw_json_line(&container);
         }
     }
@@ -62,24 +63,27 @@ static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdic
 static void judge(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
                   const struct sw_json *spec)
 {
-    struct checker *checker = context;
+    struct check *check = context;
     const struct sw_policy_input input =
-        sw_policy_input_of(checker->cluster, pod, SW_STAGE_ADMISSION, checker->now);
+        sw_policy_input_of(check->cluster, pod, SW_STAGE_ADMISSION, check->now);
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
-    struct json_object *findings = add_item(checker, origin, spec, line_at_fault(spec, &verdict),
-                                            sw_outcome_name(verdict.outcome));
+    struct item *item = add_item(check, origin, spec, line_at_fault(spec, &verdict));
+    const char *namespace = item->origin.namespace;
 
+    item->is_judged = true;
+    item->outcome = verdict.outcome;
     SW_EACH (finding, verdict.findings)
-        add_finding(findings, finding->rule, sw_outcome_name(finding->outcome), finding->message,
-                    finding->fix);
-    if (!sw_cluster_get(checker->cluster, SW_KIND_NAMESPACE, origin->namespace) &&
-        !sw_texts_contain(&checker->missing_namespaces, origin->namespace))
-        *SW_PUSH(&checker->arena, checker->missing_namespaces) =
-            sw_arena_text(&checker->arena, origin->namespace);
-    if (verdict.outcome == SW_OUTCOME_DENIED)
-        checker->denied = true;
-    else
-        sw_cluster_put(&checker->cluster, SW_KIND_POD, pod, checker->now);
+        *SW_PUSH(check->arena, item->findings) =
+            (struct sw_finding){.rule = finding->rule,
+                                .outcome = finding->outcome,
+                                .message = sw_arena_text(check->arena, finding->message),
+                                .fix = sw_arena_text(check->arena, finding->fix)};
+    check->judged[verdict.outcome]++;
+    if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace) &&
+        !sw_texts_contain(&check->missing_namespaces, namespace))
+        *SW_PUSH(check->arena, check->missing_namespaces) = namespace;
+    if (verdict.outcome != SW_OUTCOME_DENIED)
+        sw_cluster_put(&check->cluster, SW_KIND_POD, pod, check->now);
 }
 
 static bool repeats_a_limit(const struct sw_json *request)
@@ -94,71 +98,96 @@ static bool repeats_a_limit(const struct sw_json *request)
 static void on_stray_request(void *context, const struct sw_origin *origin,
                              const struct sw_json *request, const char *resource)
 {
-    static const char fix[] = "Check the pod that its controller makes: kubectl get pod NAME -o "
+    static const char fix[] = "Check the pod that its controller creates: kubectl get pod NAME -o "
                               "yaml | sliceward check -f -";
-    SW_AUTO_BUF struct sw_buf message = {0};
+    struct check *check = context;
 
     if (repeats_a_limit(request))
         return;
-    sw_buf_printf(&message, "cannot judge this request for %s, which is not in a pod template. %s",
-                  resource, fix);
-    add_finding(add_item(context, origin, request, sw_json_line(request), NOT_JUDGED), NOT_JUDGED,
-                NOT_JUDGED, message.data, fix);
+
+    struct item *item = add_item(check, origin, request, sw_json_line(request));
+    const char *message = sw_arena_printf(
+        check->arena, "this request for %s is not in a pod template, so it cannot be judged. %s",
+        resource, fix);
+    *SW_PUSH(check->arena, item->findings) =
+        (struct sw_finding){.rule = NOT_JUDGED, .message = message, .fix = fix};
+    check->not_judged++;
 }
 
-struct json_object *sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
-                             const char *namespace, int64_t now, bool *denied, struct sw_error *err)
+static const char *outcome_name(const struct item *item, enum sw_outcome outcome)
 {
-    SW_AUTO_JSON struct json_object *result = sw_json_new_object();
-    struct checker checker = {
-        .cluster = sw_ref(cluster), .now = now, .items = sw_json_set_array(result, "items")};
-    bool ok =
-        sw_manifests_apply(&checker.cluster, files, namespace, now,
-                           &(struct sw_applied_visitor){judge, on_stray_request, &checker}, err);
-
-    struct json_object *missing = sw_json_set_array(result, "missingNamespaces");
-    SW_EACH (name, checker.missing_namespaces)
-        sw_json_append(missing, sw_json_new_text(*name));
-    sw_arena_done(&checker.arena);
-    sw_unref(checker.cluster);
-    *denied = checker.denied;
-    return ok ? SW_TAKE(result) : NULL;
+    return item->is_judged ? sw_outcome_name(outcome) : NOT_JUDGED;
 }
 
-static void lay_out(const struct sw_json *result, struct sw_buf *out)
+static void encode(const struct check *check, struct json_object *result)
 {
-    const struct sw_json items = sw_json_get(result, "items"),
-                         missing = sw_json_get(result, "missingNamespaces");
-    size_t total = 0, denied = 0, warned = 0, audited = 0, unjudged = 0;
+    struct json_object *items = sw_json_set_array(result, "items");
 
-    SW_JSON_ITEMS (item, &items) {
-        const struct sw_json line = sw_json_get(&item, "line"),
-                             findings = sw_json_get(&item, "findings");
-        const char *verdict = sw_json_text(&item, "verdict"), *kind = sw_json_text(&item, "kind");
+    SW_EACH (item, check->items) {
+        struct json_object *object = sw_json_append(items, sw_json_new_object());
 
-        total++;
-        denied += sw_streq(verdict, sw_outcome_name(SW_OUTCOME_DENIED));
-        warned += sw_streq(verdict, sw_outcome_name(SW_OUTCOME_WARNED));
-        audited += sw_streq(verdict, sw_outcome_name(SW_OUTCOME_AUDITED));
-        unjudged += sw_streq(verdict, NOT_JUDGED);
-        sw_output_line(out, "%s:%s: %s: %s%s%s/%s", sw_json_text(&item, "file"),
-                       sw_json_dump(line.value), verdict, kind, *kind ? " " : "",
-                       sw_json_text(&item, "namespace"), sw_json_text(&item, "name"));
-        SW_JSON_ITEMS (finding, &findings)
-            sw_output_line(out, "    %s", sw_json_text(&finding, "message"));
+        sw_json_set_text(object, "file", item->origin.file);
+        sw_json_set_int(object, "line", item->line);
+        sw_json_set_text(object, "namespace", item->origin.namespace);
+        sw_json_set_text(object, "kind", item->origin.kind);
+        sw_json_set_text(object, "name", item->origin.name);
+        sw_json_set_text(object, "path", item->path);
+        sw_json_set_text(object, "verdict", outcome_name(item, item->outcome));
+
+        struct json_object *findings = sw_json_set_array(object, "findings");
+        SW_EACH (finding, item->findings) {
+            struct json_object *encoded = sw_json_append(findings, sw_json_new_object());
+
+            sw_json_set_text(encoded, "rule", finding->rule);
+            sw_json_set_text(encoded, "outcome", outcome_name(item, finding->outcome));
+            sw_json_set_text(encoded, "message", finding->message);
+            sw_json_set_text(encoded, "fix", finding->fix);
+        }
     }
-    SW_JSON_ITEMS (name, &missing)
-        sw_output_line(out,
-                       "Namespace \"%s\" is in neither the cluster nor the input, so only its name "
-                       "says whether it is production.",
-                       sw_json_as_text(&name));
-    if (total == 0)
-        sw_output_line(out, "Nothing here asks for a GPU.");
-    else
-        sw_output_line(out, "%zu with GPUs: %zu denied, %zu with warnings, %zu not judged.", total,
-                       denied, warned, unjudged);
-    if (audited > 0)
-        sw_output_line(out, "%zu would break a rule that this config only audits.", audited);
+    sw_cell_encode(SW_LIST_CELL(check->missing_namespaces), result, "missingNamespaces");
 }
 
-const struct sw_layouts sw_check_layouts = {lay_out, NULL};
+static void write_text(const struct check *check, struct sw_output *out)
+{
+    size_t total = check->items.count, audited = check->judged[SW_OUTCOME_AUDITED];
+
+    SW_EACH (item, check->items) {
+        const struct sw_origin *origin = &item->origin;
+
+        sw_output_line(out, "%s:%u: %s: %s%s%s/%s", origin->file, item->line,
+                       outcome_name(item, item->outcome), origin->kind,
+                       sw_is_set(origin->kind) ? " " : "", origin->namespace, origin->name);
+        SW_EACH (finding, item->findings)
+            sw_output_line(out, "    %s", finding->message);
+    }
+    SW_EACH (name, check->missing_namespaces)
+        sw_output_line(out,
+                       "Namespace \"%s\" is not in the cluster or the input, so only its name was "
+                       "used to decide whether it is production.",
+                       *name);
+    if (total == 0)
+        sw_output_line(out, "Nothing in the input requests a GPU.");
+    else
+        sw_output_line(out,
+                       "Checked %zu GPU workload%s: %zu denied, %zu with warnings, %zu not judged.",
+                       total, sw_plural(total), check->judged[SW_OUTCOME_DENIED],
+                       check->judged[SW_OUTCOME_WARNED], check->not_judged);
+    if (audited > 0)
+        sw_output_line(out, "%zu of them would break a rule that is in audit mode.", audited);
+}
+
+bool sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
+              const char *namespace, int64_t now, struct sw_output *out, struct sw_error *err)
+{
+    struct check check = {.cluster = sw_ref(cluster), .now = now, .arena = &out->arena};
+    const struct sw_applied_visitor visitor = {judge, on_stray_request, &check};
+    bool succeeded = sw_manifests_apply(&check.cluster, files, namespace, now, &visitor, err);
+
+    if (succeeded) {
+        out->found_fault = check.judged[SW_OUTCOME_DENIED] > 0;
+        encode(&check, sw_output_json(out));
+        write_text(&check, out);
+    }
+    sw_unref(check.cluster);
+    return succeeded;
+}

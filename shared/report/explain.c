@@ -3,18 +3,22 @@
 #include "shared/engine/placement/score.h"
 #include "shared/model/fit.h"
 #include "shared/policy/verdict.h"
-#include "shared/report/columns.h"
 
-#define NO_RESOURCE "it does not offer the GPU resource that the pod asks for"
+#define NO_RESOURCE "the node does not offer the GPU resource that the pod requests"
 
-struct row {
-    const struct sw_node_info *node;
-    struct json_object *item;
-    const struct sw_scored_node *scored; /* NULL for a node that the scheduler would not offer */
+struct candidate {
+    const struct sw_node_profile *node;
+    const char *verdict, *reason;
+
+    /* `scored` is NULL for a node that the scheduler would not offer. The rest is then unused. */
+    const struct sw_scored_node *scored;
     double cost;
+    sw_named_numbers terms;
+    struct sw_forecast forecast;
 };
+typedef SW_LIST(struct candidate) candidate_list;
 
-/* Why the scheduler's own filters would drop the node; NULL if they would not. */
+/* Returns why the scheduler's own filters would drop the node, or NULL if they would not. */
 static const char *why_unfit(const struct sw_pod *pod, const struct sw_node_capacity *capacity,
                              struct sw_arena *arena)
 {
@@ -24,183 +28,172 @@ static const char *why_unfit(const struct sw_pod *pod, const struct sw_node_capa
     case SW_OBSTACLE_NO_RESOURCE:
         return NO_RESOURCE;
     case SW_OBSTACLE_SELECTORS:
-        return "the pod's nodeSelector or affinity leaves it out";
+        return "the node does not match the pod's nodeSelector or affinity";
     case SW_OBSTACLE_TAINT:
-        return sw_arena_printf(arena, "the pod does not tolerate its taint %s", fit.taint->key);
+        return sw_arena_printf(arena, "the pod does not tolerate the taint %s", fit.taint->key);
     case SW_OBSTACLE_TOO_SMALL:
-        return "it has too few GPUs, or too little CPU or memory, even when it is empty";
+        return "the node has too few GPUs, or too little CPU or memory, even when it is empty";
     case SW_OBSTACLE_CORDON:
-        return "it is cordoned";
+        return "the node is cordoned";
     case SW_OBSTACLE_TEMPORARY_TAINT:
-        return sw_arena_printf(arena, "it has the taint %s for now", fit.taint->key);
+        return sw_arena_printf(arena, "the node has the temporary taint %s", fit.taint->key);
     case SW_OBSTACLE_NO_DEVICE_PLUGIN:
-        return "its device plugin offers no GPUs at the moment";
+        return "the node's device plugin offers no GPUs at the moment";
     case SW_OBSTACLE_FULL:
-        return "it has too few GPUs, or too little CPU or memory, left";
+        return "the node has too few free GPUs, or too little free CPU or memory";
     case SW_OBSTACLE_NONE:
         break;
     }
     return NULL;
 }
 
-static void add_terms(struct row *row, const struct sw_assessment *assessment)
-{
-    const struct sw_forecast *forecast = &assessment->forecast;
-    struct json_object *terms = sw_json_set_object(row->item, "terms");
-
-    for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
-        row->cost += assessment->terms[term];
-        if (round(assessment->terms[term]) != 0)
-            sw_json_set_number(terms, sw_cost_term_name(term), round(assessment->terms[term]));
-    }
-    sw_json_set_number(row->item, "cost", round(row->cost));
-
-    struct json_object *expected = sw_json_set_object(row->item, "forecast");
-    sw_json_set_number(expected, "utilization", round(forecast->load));
-    sw_json_set_number(expected, "memoryPercent",
-                       round(100 * forecast->memory_mib / forecast->total_mib));
-    sw_json_set_text(expected, "from", forecast->measured ? "telemetry" : "counts");
-}
-
-/* Returns whether the node would be scored. */
+/* Fills in all but the score, and returns whether the node would get one. */
 static bool judge(const struct sw_score_context *context, const struct sw_policy_input *input,
-                  const struct sw_node_capacity *capacity, struct row *row)
+                  struct candidate *candidate, struct sw_arena *arena)
 {
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(input, row->node);
+    const struct sw_node_profile *node = candidate->node;
     struct sw_assessment assessment;
-    bool assessed = sw_assess(context, row->node, &assessment);
-    const char *reason = assessed ? why_unfit(input->pod, capacity, &verdict.arena) : NO_RESOURCE;
-    bool scored = !reason && verdict.outcome != SW_OUTCOME_DENIED;
 
-    sw_json_set_text(row->item, "verdict", reason ? "unfit" : sw_outcome_name(verdict.outcome));
+    candidate->verdict = "unfit";
+    candidate->reason = NO_RESOURCE;
+    if (!sw_assess(context, node->info, &assessment))
+        return false;
+    candidate->reason =
+        why_unfit(input->pod, &context->placement->nodes[node->index].load.capacity, arena);
+    if (candidate->reason)
+        return false;
+
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(input, node->info);
+    candidate->verdict = sw_outcome_name(verdict.outcome);
+    candidate->reason = "";
     SW_EACH (finding, verdict.findings)
-        if (!reason && finding->outcome == verdict.outcome)
-            reason = finding->message;
-    sw_json_set_text(row->item, "reason", reason ? reason : "");
-    if (scored)
-        add_terms(row, &assessment);
-    return scored;
+        if (finding->outcome == verdict.outcome && !sw_is_set(candidate->reason))
+            candidate->reason = sw_arena_text(arena, finding->message);
+    if (verdict.outcome == SW_OUTCOME_DENIED)
+        return false;
+
+    candidate->forecast = assessment.forecast;
+    for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
+        const struct sw_named_number entry = {sw_cost_term_name(term),
+                                              round(assessment.terms[term])};
+
+        candidate->cost += assessment.terms[term];
+        if (entry.value != 0)
+            *SW_PUSH(arena, candidate->terms) = entry;
+    }
+    return true;
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
-    int a_score = a->scored ? a->scored->score : -1, b_score = b->scored ? b->scored->score : -1;
+    const struct candidate *a = left, *b = right;
+    int a_score = a->scored ? a->scored->score : -1;
+    int b_score = b->scored ? b->scored->score : -1;
 
     if (a_score != b_score)
         return b_score - a_score;
     if (a->cost != b->cost)
         return a->cost < b->cost ? -1 : 1;
-    return strcmp(a->node->meta.name, b->node->meta.name);
+    return strcmp(a->node->info->meta.name, b->node->info->meta.name);
 }
 
-static void add_pod(struct json_object *result, const struct sw_score_context *context,
-                    const char *runs_on)
+static candidate_list rank_nodes(const struct sw_analysis *analysis,
+                                 const struct sw_score_context *context, struct sw_arena *arena)
 {
-    const struct sw_usage_estimate *estimate = &context->estimate;
-    const char *bad_hint = sw_unreadable_hint(context->pod);
-    struct json_object *pod = sw_json_set_object(result, "pod");
-
-    sw_json_set_text(pod, "namespace", context->pod->meta.namespace);
-    sw_json_set_text(pod, "name", context->pod->meta.name);
-    sw_json_set_text(pod, "node", runs_on);
-    sw_json_set_number(pod, "utilization", estimate->load);
-    sw_json_set_text(pod, "utilizationFrom", sw_estimate_source_name(estimate->load_from));
-    sw_json_set_number(pod, "memoryBytes", round(estimate->memory_mib * (double)SW_MIB));
-    sw_json_set_text(pod, "memoryFrom", sw_estimate_source_name(estimate->memory_from));
-    if (bad_hint)
-        sw_json_set_text(pod, "ignoredHint", bad_hint);
-}
-
-struct json_object *sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod,
-                               const char *runs_on)
-{
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_score_context context =
-        sw_score_context_of(analysis->cluster, &analysis->placement, NULL, pod, analysis->now);
     const struct sw_policy_input input =
-        sw_policy_input_of(analysis->cluster, pod, SW_STAGE_PLACEMENT, analysis->now);
-    struct sw_scored_node *nodes =
-        SW_NEW(&scratch, struct sw_scored_node, analysis->advice.nodes.count);
-    struct json_object *result = sw_json_new_object();
-    SW_LIST(struct row) rows = {0};
+        sw_policy_input_of(analysis->cluster, context->pod, SW_STAGE_PLACEMENT, analysis->now);
+    struct sw_scored_node *scored =
+        SW_NEW(arena, struct sw_scored_node, analysis->usage.nodes.count);
+    candidate_list candidates = {0};
     size_t count = 0;
 
-    SW_EACH (node, analysis->advice.nodes) {
-        struct row *row = SW_PUSH(&scratch, rows);
+    SW_EACH (node, analysis->usage.nodes) {
+        struct candidate *candidate = SW_PUSH(arena, candidates);
 
-        *row = (struct row){.node = node->info, .item = sw_json_new_object()};
-        sw_json_set_text(row->item, "name", row->node->meta.name);
-        if (node->profile->recent_xid > 0)
-            sw_json_set_int(row->item, "recentXid", node->profile->recent_xid);
-        if (judge(&context, &input, &analysis->placement.nodes[node->profile->index].load.capacity,
-                  row)) {
-            nodes[count].info = row->node;
-            row->scored = &nodes[count++];
+        candidate->node = node;
+        if (judge(context, &input, candidate, arena)) {
+            scored[count].info = node->info;
+            candidate->scored = &scored[count++];
         }
     }
-    sw_score_all(&context, nodes, count);
-    SW_SORT(rows, compare_rows);
-
-    add_pod(result, &context, runs_on);
-    struct json_object *items = sw_json_set_array(result, "items");
-    SW_EACH (row, rows) {
-        if (row->scored)
-            sw_json_set_int(row->item, "score", row->scored->score);
-        sw_json_append(items, row->item);
-    }
-    return result;
+    sw_score_all(context, scored, count);
+    SW_SORT(candidates, compare_candidates);
+    return candidates;
 }
 
-static void lay_out_pod(const struct sw_json *pod, struct sw_buf *out)
+static void write_pod(const struct sw_score_context *context, const char *runs_on,
+                      struct sw_output *out)
 {
-    const struct sw_json load = sw_json_get(pod, "utilization"),
-                         bytes = sw_json_get(pod, "memoryBytes");
-    SW_AUTO_BUF struct sw_buf memory = {0};
+    const struct sw_meta *meta = &context->pod->meta;
+    const struct sw_usage_estimate *estimate = &context->estimate;
+    const char *load_from = sw_estimate_source_name(estimate->load_from);
+    const char *memory_from = sw_estimate_source_name(estimate->memory_from);
+    const char *bad_hint = sw_unreadable_hint(context->pod);
+    const char *memory = "its share of the GPU's memory";
+    struct json_object *pod = sw_json_set_object(sw_output_json(out), "pod");
 
-    if (bytes.value)
-        sw_buf_printf(&memory, "%.1f GiB",
-                      json_object_get_double(bytes.value) / (double)SW_MIB / SW_MIB_PER_GIB);
-    else
-        sw_buf_add(&memory, "its share of the memory");
-    sw_output_line(out, "%s/%s is expected to use %.0f%% of a GPU (%s) and %s (%s).",
-                   sw_json_text(pod, "namespace"), sw_json_text(pod, "name"),
-                   json_object_get_double(load.value), sw_json_text(pod, "utilizationFrom"),
-                   memory.data, sw_json_text(pod, "memoryFrom"));
-    if (*sw_json_text(pod, "ignoredHint"))
-        sw_output_line(out, "Its annotation %s cannot be read, and is ignored.",
-                       sw_json_text(pod, "ignoredHint"));
-    if (*sw_json_text(pod, "node"))
-        sw_output_line(out, "It is bound to %s. This is how it would be placed now.",
-                       sw_json_text(pod, "node"));
-    sw_buf_add(out, "\n");
+    sw_json_set_text(pod, "namespace", meta->namespace);
+    sw_json_set_text(pod, "name", meta->name);
+    sw_json_set_text(pod, "node", runs_on);
+    sw_json_set_number(pod, "utilization", estimate->load);
+    sw_json_set_text(pod, "utilizationFrom", load_from);
+    sw_json_set_number(pod, "memoryBytes", round(estimate->memory_mib * (double)SW_MIB));
+    sw_json_set_text(pod, "memoryFrom", memory_from);
+
+    if (!isnan(estimate->memory_mib))
+        memory = sw_arena_printf(&out->arena, "%.1f GiB", estimate->memory_mib / SW_MIB_PER_GIB);
+    sw_output_line(out, "Pod %s/%s is expected to use %.0f%% of a GPU (%s) and %s (%s).",
+                   meta->namespace, meta->name, estimate->load, load_from, memory, memory_from);
+    if (bad_hint) {
+        sw_json_set_text(pod, "ignoredHint", bad_hint);
+        sw_output_line(out, "Its annotation %s is not valid, and is ignored.", bad_hint);
+    }
+    if (sw_is_set(runs_on))
+        sw_output_line(out, "It runs on %s. The table shows how it would be placed now.", runs_on);
 }
 
-static void lay_out(const struct sw_json *result, struct sw_buf *out)
+static void write_candidates(const candidate_list *candidates, struct sw_output *out)
 {
-    static const struct sw_column columns[] = {
-        {"NODE", "/name"},
-        {"VERDICT", "/verdict"},
-        {"SCORE", "/score"},
-        {"LOAD%", "/forecast/utilization"},
-        {"MEMORY%", "/forecast/memoryPercent"},
-        {"FROM", "/forecast/from"},
-        {"COST", "/cost"},
-        {"TERMS", "/terms"},
-    };
-    const struct sw_json pod = sw_json_get(result, "pod"), items = sw_json_get(result, "items");
-    const char *gap = "\n";
+    struct sw_table table = {.arena = &out->arena};
+    bool has_reasons = false;
 
-    lay_out_pod(&pod, out);
-    sw_columns_add_text(out, &items, columns, SW_COUNT(columns));
-    SW_JSON_ITEMS (item, &items) {
-        if (*sw_json_text(&item, "reason")) {
-            sw_buf_add(out, gap);
-            sw_output_line(out, "%s: %s", sw_json_text(&item, "name"),
-                           sw_json_text(&item, "reason"));
-            gap = "";
-        }
+#define COLUMN(key, title, cell) SW_COLUMN(&table, *candidates, key, title, cell)
+#define SCORED_COLUMN(key, title, cell) COLUMN(key, title, SW_CELL_IF(row->scored, cell))
+    COLUMN("name", "NODE", SW_TEXT_CELL(row->node->info->meta.name));
+    COLUMN("recentXid", NULL,
+           SW_CELL_IF(row->node->recent_xid > 0, SW_NUMBER_CELL(row->node->recent_xid)));
+    COLUMN("verdict", "VERDICT", SW_TEXT_CELL(row->verdict));
+    COLUMN("reason", NULL, SW_TEXT_CELL(row->reason));
+    SCORED_COLUMN("score", "SCORE", SW_NUMBER_CELL(row->scored->score));
+    SCORED_COLUMN("forecast.utilization", "LOAD%", SW_NUMBER_CELL(round(row->forecast.load)));
+    SCORED_COLUMN("forecast.memoryPercent", "MEMORY%",
+                  SW_NUMBER_CELL(round(100 * row->forecast.memory_mib / row->forecast.total_mib)));
+    SCORED_COLUMN("forecast.from", "BASED-ON",
+                  SW_TEXT_CELL(row->forecast.measured ? "telemetry" : "counts"));
+    SCORED_COLUMN("cost", "COST", SW_NUMBER_CELL(round(row->cost)));
+    SCORED_COLUMN("terms", "COST-TERMS", SW_MAP_CELL(row->terms));
+    sw_output_table(out, "items", &table);
+
+    if (candidates->count == 0)
+        sw_output_line(out, "No GPU nodes were found.");
+    SW_EACH (candidate, *candidates) {
+        if (!sw_is_set(candidate->reason))
+            continue;
+        if (!has_reasons)
+            sw_output_gap(out);
+        has_reasons = true;
+        sw_output_line(out, "%s: %s", candidate->node->info->meta.name, candidate->reason);
     }
 }
 
-const struct sw_layouts sw_explain_layouts = {.table = lay_out};
+void sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod, const char *runs_on,
+                struct sw_output *out)
+{
+    const struct sw_score_context context =
+        sw_score_context_of(analysis->cluster, &analysis->placement, NULL, pod, analysis->now);
+    const candidate_list candidates = rank_nodes(analysis, &context, &out->arena);
+
+    write_pod(&context, runs_on, out);
+    sw_output_gap(out);
+    write_candidates(&candidates, out);
+}

@@ -3,42 +3,49 @@
 #include <inttypes.h>
 
 #include "shared/codec/status.h"
-#include "shared/report/columns.h"
 
 struct pool {
     const char *name;
     int64_t nodes, gpus, gpus_freed;
-    double savings; /* NaN if a node that frees cards has no price */
-    struct json_object *by_advice;
+    double savings; /* NaN if a node that frees GPUs has no price */
+    sw_named_numbers nodes_by_advice;
 };
 
 static const char *short_advice(const struct sw_recommendation *recommendation,
                                 struct sw_arena *arena)
 {
+    const struct sw_mig_profile *slice = recommendation->mig_profile;
+
     if (recommendation->mode == SW_SLICING_NO_ADVICE)
         return "no advice";
     if (recommendation->mode == SW_SLICING_NONE)
         return "none";
-    return sw_arena_printf(arena, "%s x%" PRId64,
-                           recommendation->mig_profile ? recommendation->mig_profile->name
-                                                       : "time-slicing",
+    return sw_arena_printf(arena, "%s x%" PRId64, slice ? slice->name : "time-slicing",
                            recommendation->slices_per_gpu);
 }
 
 static void add_to_pool(struct pool *pool, const struct sw_node_advice *node,
                         struct sw_arena *arena)
 {
+    const char *advice = short_advice(&node->recommendation, arena);
+
     pool->nodes++;
     pool->gpus += node->info->hardware.gpus;
     pool->gpus_freed += node->recommendation.gpus_freed;
     if (node->recommendation.gpus_freed > 0)
         pool->savings += node->recommendation.monthly_savings;
-    sw_json_count(pool->by_advice, short_advice(&node->recommendation, arena));
+    SW_EACH (count, pool->nodes_by_advice) {
+        if (sw_streq(count->name, advice)) {
+            count->value++;
+            return;
+        }
+    }
+    *SW_PUSH(arena, pool->nodes_by_advice) = (struct sw_named_number){advice, 1};
 }
 
-static void encode_pools(struct json_object *out, const struct sw_analysis *analysis)
+struct sw_table sw_pools_table(const struct sw_analysis *analysis, struct sw_arena *arena)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_table table = {.arena = arena};
     SW_LIST(struct pool) pools = {0};
 
     SW_EACH (node, analysis->advice.nodes) {
@@ -49,99 +56,40 @@ static void encode_pools(struct json_object *out, const struct sw_analysis *anal
             if (sw_streq(existing->name, name))
                 pool = existing;
         if (!pool) {
-            pool = SW_PUSH(&scratch, pools);
-            *pool = (struct pool){.name = name, .by_advice = sw_json_new_object()};
+            pool = SW_PUSH(arena, pools);
+            pool->name = name;
         }
-        add_to_pool(pool, node, &scratch);
+        add_to_pool(pool, node, arena);
     }
-    SW_EACH (pool, pools) {
-        struct json_object *item = sw_json_append(out, sw_json_new_object());
-
-        sw_json_set_text(item, "name", pool->name);
-        sw_json_set_int(item, "nodes", pool->nodes);
-        sw_json_set_int(item, "gpus", pool->gpus);
-        sw_json_set(item, "nodesByAdvice", pool->by_advice);
-        sw_json_set_int(item, "cardsFreed", pool->gpus_freed);
-        sw_json_set_number(item, "monthlySavingsUSD", pool->savings);
-    }
+    SW_COLUMN(&table, pools, "name", "POOL", SW_TEXT_CELL(row->name));
+    SW_COLUMN(&table, pools, "nodes", "NODES", SW_NUMBER_CELL(row->nodes));
+    SW_COLUMN(&table, pools, "gpus", "GPUS", SW_NUMBER_CELL(row->gpus));
+    SW_COLUMN(&table, pools, "cardsFreed", "GPUS-FREED", SW_NUMBER_CELL(row->gpus_freed));
+    SW_COLUMN(&table, pools, "monthlySavingsUSD", "SAVES/MONTH", SW_USD_CELL(row->savings));
+    SW_COLUMN(&table, pools, "nodesByAdvice", "NODES-BY-ADVICE", SW_MAP_CELL(row->nodes_by_advice));
+    return table;
 }
 
-struct json_object *sw_report_nodes(const struct sw_analysis *analysis)
+struct json_object *sw_node_encode(const struct sw_analysis *analysis,
+                                   const struct sw_node_advice *node)
 {
-    struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
+    struct json_object *item = sw_json_new_object();
 
-    SW_EACH (node, analysis->advice.nodes) {
-        struct json_object *item = sw_json_append(items, sw_json_new_object());
-        SW_AUTO_JSON struct json_object *status = sw_node_status_encode(analysis, node);
-        const struct sw_json fields = sw_json_root(status, &(struct sw_error){0});
+    sw_json_set_text(item, "name", node->info->meta.name);
+    sw_json_set_text(item, "pool", sw_node_pool_name(node->info));
+    sw_node_status_fill(item, analysis, node);
+    return item;
+}
 
-        sw_json_set_text(item, "name", node->info->meta.name);
-        sw_json_set_text(item, "pool", sw_node_pool_name(node->info));
-        SW_JSON_MEMBERS (field, &fields)
-            sw_json_set(item, field.key, json_object_get(field.value));
-    }
-    encode_pools(sw_json_set_array(result, "pools"), analysis);
+struct json_object *sw_nodes_encode(const struct sw_analysis *analysis)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_table pools = sw_pools_table(analysis, &scratch);
+    struct json_object *result = sw_json_new_object();
+    struct json_object *items = sw_json_set_array(result, "items");
+
+    SW_EACH (node, analysis->advice.nodes)
+        sw_json_append(items, sw_node_encode(analysis, node));
+    sw_table_encode(&pools, sw_json_set_array(result, "pools"));
     return result;
 }
-
-#define ADVICE "/gpuSlicingRecommendation/"
-
-static void lay_out_nodes(const struct sw_json *result, struct sw_buf *out)
-{
-    static const struct sw_column node_columns[] = {
-        {"NODE", "/name"},
-        {"MODEL", "/hardware/model"},
-        {"GPUS", "/hardware/count"},
-        {"SHARING", "/hardware/sharing"},
-        {"ADVICE", ADVICE "mode"},
-        {"SLICE", ADVICE "sliceType"},
-        {"PER-GPU", ADVICE "slicesPerGPU"},
-        {"FREES", ADVICE "cardsFreed"},
-        {"USD/MONTH", ADVICE "monthlySavingsUSD"},
-        {"CONFIDENCE", ADVICE "confidence"},
-        {"STATE", "/conditions/1/reason"},
-    };
-    static const struct sw_column pool_columns[] = {
-        {"POOL", "/name"},
-        {"NODES", "/nodes"},
-        {"GPUS", "/gpus"},
-        {"FREES", "/cardsFreed"},
-        {"USD/MONTH", "/monthlySavingsUSD"},
-        {"NODES BY ADVICE", "/nodesByAdvice"},
-    };
-    const struct sw_json items = sw_json_get(result, "items"), pools = sw_json_get(result, "pools");
-
-    if (json_object_array_length(items.value) == 0) {
-        sw_output_line(out, "No GPU nodes were found.");
-        return;
-    }
-    sw_columns_add_text(out, &items, node_columns, SW_COUNT(node_columns));
-    sw_buf_add(out, "\n");
-    sw_columns_add_text(out, &pools, pool_columns, SW_COUNT(pool_columns));
-    sw_buf_add(out, "\nFor the reasons and the steps: sliceward plan NODE\n");
-}
-
-static void nodes_as_csv(const struct sw_json *result, struct sw_buf *out)
-{
-    static const struct sw_column columns[] = {
-        {"name", "/name"},
-        {"pool", "/pool"},
-        {"model", "/hardware/model"},
-        {"count", "/hardware/count"},
-        {"sharing", "/hardware/sharing"},
-        {"mode", ADVICE "mode"},
-        {"sliceType", ADVICE "sliceType"},
-        {"slicesPerGPU", ADVICE "slicesPerGPU"},
-        {"totalSlices", ADVICE "totalSlices"},
-        {"estimatedUtilizationGain", ADVICE "estimatedUtilizationGain"},
-        {"cardsFreed", ADVICE "cardsFreed"},
-        {"monthlySavingsUSD", ADVICE "monthlySavingsUSD"},
-        {"confidence", ADVICE "confidence"},
-        {"reason", ADVICE "reason"},
-    };
-    const struct sw_json items = sw_json_get(result, "items");
-
-    sw_columns_add_csv(out, &items, columns, SW_COUNT(columns));
-}
-
-const struct sw_layouts sw_nodes_layouts = {lay_out_nodes, nodes_as_csv};

@@ -1,10 +1,13 @@
-/* nodes.h: the report of nodes. */
+/* nodes.h: the nodes and pools that `report nodes`, the page and the read API show. */
 #pragma once
 
 #include "shared/engine/engine.h"
-#include "shared/report/output.h"
+#include "shared/report/table.h"
 
-/* With `pools` beside `items`. */
-struct json_object *sw_report_nodes(const struct sw_analysis *analysis);
+/* Sums the nodes by pool. The table lives in `arena`. */
+struct sw_table sw_pools_table(const struct sw_analysis *analysis, struct sw_arena *arena);
 
-extern const struct sw_layouts sw_nodes_layouts;
+/* Both return a new object: one of the report's `items`, or the report with its `pools`. */
+struct json_object *sw_node_encode(const struct sw_analysis *analysis,
+                                   const struct sw_node_advice *node);
+struct json_object *sw_nodes_encode(const struct sw_analysis *analysis);

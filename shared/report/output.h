@@ -1,29 +1,41 @@
-/* output.h: prints a command's result, which is a JSON tree, in the format that was asked for. */
+/* output.h: what a command prints. The command computes its result as a struct, and writes both its
+ * JSON and its text from that. The format that the user chose then picks one of them. */
 #pragma once
 
-#include "shared/json/reader.h"
+#include "shared/report/table.h"
 
 enum sw_format {
     SW_FORMAT_TABLE,
     SW_FORMAT_JSON,
     SW_FORMAT_YAML,
-    SW_FORMAT_CSV,
-    SW_FORMAT_HTML, /* page.h writes it, not sw_output_format() */
+    SW_FORMAT_CSV, /* only reports have this and the next; they replace their text with it */
+    SW_FORMAT_HTML,
 };
 
-/* Indexed by enum sw_format, and ended by NULL. */
-extern const char *const sw_format_names[];
-
-typedef void sw_layout(const struct sw_json *result, struct sw_buf *out);
-
-/* The formats that differ from one command to the next. */
-struct sw_layouts {
-    sw_layout *table;
-    sw_layout *csv; /* NULL if there is none, and then it must not be asked for */
+/* A zeroed one is empty. */
+struct sw_output {
+    struct sw_arena arena;    /* for the command's result */
+    struct json_object *json; /* is printed for `-o json` and `-o yaml` */
+    struct sw_buf text;       /* is printed for every other format */
+    bool found_fault;         /* a denial, a violation or an error, which gives exit status 1 */
 };
 
-void sw_output_format(struct json_object *result, enum sw_format format,
-                      const struct sw_layouts *layouts, struct sw_buf *out);
+void sw_output_done(struct sw_output *out);
+#define SW_AUTO_OUTPUT SW_CLEANUP(sw_output_done)
 
-/* For layouts. Adds one line, with what could mislead a terminal escaped. */
-SW_PRINTF(2, 3) void sw_output_line(struct sw_buf *out, const char *format, ...);
+/* Returns the object that `json` holds, which it makes on the first call. */
+struct json_object *sw_output_json(struct sw_output *out);
+
+/* Adds one line to the text, and escapes anything in it that could mislead a terminal. */
+SW_PRINTF(2, 3) void sw_output_line(struct sw_output *out, const char *format, ...);
+
+/* Adds an empty line, unless there is no text yet. */
+void sw_output_gap(struct sw_output *out);
+
+/* Adds the table to the text, and to the JSON as the array `key`. */
+void sw_output_table(struct sw_output *out, const char *key, const struct sw_table *table);
+
+void sw_output_format(const struct sw_output *out, enum sw_format format, struct sw_buf *printed);
+
+/* Prints one line on standard error. */
+void sw_print_problem(const char *message);

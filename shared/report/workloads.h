@@ -1,8 +1,8 @@
-/* workloads.h: the report of workloads. */
+/* workloads.h: the list of workloads that `report workloads`, the page and the read API show. */
 #pragma once
 
 #include "shared/engine/engine.h"
-#include "shared/report/output.h"
+#include "shared/json/json.h"
 
 struct sw_workload_filter {
     const char *namespace; /* NULL for all */
@@ -15,11 +15,17 @@ SW_MUST_USE bool sw_workload_filter_add_status(struct sw_workload_filter *filter
 
 typedef SW_LIST(const struct sw_workload_advice *) sw_workload_list;
 
-/* Most wasted money first; then, among those with no price, most wasted GPUs. */
+/* Puts the most wasted money first. Workloads with no price follow, by the most wasted GPUs. */
 sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
                                      const struct sw_workload_filter *filter,
                                      struct sw_arena *arena);
 
-struct json_object *sw_report_workloads(const sw_workload_list *workloads);
+struct sw_workload_totals {
+    size_t priced;
+    size_t unpriced;                          /* those that are running and have no price */
+    double monthly_cost, unused_monthly_cost; /* of the priced ones */
+};
+struct sw_workload_totals sw_workload_totals_of(const sw_workload_list *workloads);
 
-extern const struct sw_layouts sw_workloads_layouts;
+/* Returns a new object, which is one of the report's `items`. */
+struct json_object *sw_workload_encode(const struct sw_workload_advice *workload);

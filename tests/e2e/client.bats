@@ -86,7 +86,7 @@ finds_the_violation() {
     wait_for "the role" kubectl get nodes --as reader
 
     run -1 "$SLICEWARD" check -f - --kubeconfig "$CLUSTER/reader.kubeconfig" < <(gpu_pod prod a 1)
-    contains "$output" "warning: going on without pods"
+    contains "$output" "warning: continuing without pods"
     run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/reader.kubeconfig"
     contains "$output" "cannot list pods: the API server answered 403"
 }

@@ -160,6 +160,7 @@ YAML
     mentions 'did you mean "check"' "$SLICEWARD" chekc
     mentions 'did you mean "--snapshot"' "$SLICEWARD" audit --snapshots x
     mentions 'audit takes no --listen' "$SLICEWARD" audit --listen :1
+    mentions 'cannot be used with --by-label' "$SLICEWARD" report chargeback --snapshot cluster.json -n dev --by-label team
     mentions 'expected a URL' "$SLICEWARD" serve --prometheus-url prometheus:9090
 }
 

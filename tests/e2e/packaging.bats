@@ -64,27 +64,46 @@ completes() {
     echo "${COMPREPLY[*]}"
 }
 
-@test "the man page and the completions have every command and flag" {
-    local page command flag commands flags
+# subcommands WORD...: prints what that command's help lists under Commands or Reports.
+subcommands() { "$SLICEWARD" "$@" --help | awk '/^[A-Z]/ { listed = /^(Commands|Reports):/ } listed && /^  / { print $1 }'; }
+
+# is_documented WORD...: the man page and both completions have that command's flags, and no others.
+is_documented() {
+    local help flags section
+    help=$("$SLICEWARD" "$@" --help)
+    flags=$(sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p' <<<"$help" | xargs)
+    contains "$flags" --config
+    equals "$(completes "$@" --)" "$flags"
+    equals "$(sed -n "/^'sliceward $* '/,/^) ;;/s/^    '\*\(--[a-z-]*\).*/\1/p" "$INSTALLED/share/zsh/site-functions/_sliceward" | xargs)" "$flags"
+
+    section=$(awk -v heading="   $(sed -n 's/^Usage: //p' <<<"$help")" '/^ ? ? ?[^ ]/ { shown = $0 == heading } shown' "$BATS_TEST_TMPDIR/man.txt")
+    equals "$(sed -nE 's/^ {7}(-., )?(--[a-z-]+).*/\2/p' <<<"$section" | xargs)" "$flags"
+    contains "$section" "$(head -n 1 <<<"$help")"
+    contains "$section" "$(sed -n '/^Flags:/{n;n;s/^ *//p}' <<<"$help")"
+    contains "$section" "$(tail -n 1 <<<"$help" | sed 's/^ *//')"
+}
+
+@test "the man page and the completions have each command and report, with its own flags" {
+    local command report
     # shellcheck disable=SC1091
     source "$INSTALLED/share/bash-completion/completions/sliceward"
     prints "" groff -man -ww -z "$INSTALLED/share/man/man1/sliceward.1"
-    page=$(groff -man -Tascii -P -cbou -rLL=300n "$INSTALLED/share/man/man1/sliceward.1")
-    commands=$("$SLICEWARD" --help | awk '/^  [a-z]/ { print $1 }' | xargs)
-    contains "$commands" "serve check"
-    equals "$(completes "")" "$commands --help --version"
-    for command in $commands; do
-        contains "$page" "sliceward $command"
-        flags=$("$SLICEWARD" "$command" --help | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
-        contains "$flags" --config
-        for flag in $flags; do
-            contains "$page" "$flag"
-            contains " $(completes "$command" --) " " $flag "
-            grep -qF -- "'*$flag" "$INSTALLED/share/zsh/site-functions/_sliceward"
-        done
+    groff -man -Tascii -P -cbou -rLL=900n "$INSTALLED/share/man/man1/sliceward.1" >"$BATS_TEST_TMPDIR/man.txt"
+    contains "$(subcommands | xargs)" "serve check"
+    contains "$(subcommands report | xargs)" "workloads nodes"
+    for command in $(subcommands); do
+        is_documented "$command"
     done
+    for report in $(subcommands report); do
+        is_documented report "$report"
+    done
+    contains "$(completes "")" "$(subcommands | xargs) --kubeconfig"
+    equals "$(completes --v)" --version
     equals "$(completes report n)" nodes
-    equals "$(completes report -o j)" json
+    equals "$(completes report nodes -o "")" "table json yaml csv html"
+    equals "$(completes check -o "")" "table json yaml"
+    equals "$(completes -o j)" json
+    equals "$(completes report workloads --status i)" idle
     equals "$(completes check -f "$CLUSTER/pod")" "$CLUSTER/pod.json"
     equals "$(completes serve --listen "")" ""
 }

@@ -139,7 +139,7 @@ YAML
 <script>
 const all = selector => [...document.querySelectorAll(selector)];
 const names = () => all("#workloads td:first-child").map(cell => cell.textContent);
-const seen = [all(".card").length, all("img").length, all("#extra tbody tr").length, names()[0], names().some(name => name.includes("<img"))];
+const seen = [all(".gpu").length, all("img").length, all("#extra tbody tr").length, names()[0], names().some(name => name.includes("<img"))];
 seen.push(all("#workloads path")[0].getTotalLength() > 0);
 all("#workloads th button").find(button => button.textContent === "GPUs").click();
 seen.push(names()[0]);
@@ -174,7 +174,7 @@ HTML
     equals "$(jq -sc '[.[0].total, ([.[].items[].name] | unique | length), .[1].continue]' <<<"$first$second")" '[6,6,null]'
     equals "$(api '/v1/workloads/facets?namespace=checkout' | jq -c .gpu)" '{"no-data":0,"idle":0,"under-used":1,"ok":2}'
     equals "$(api /v1/readiness | jq -c '[.ready, .items[0].check]')" '[true,"metrics.dcgm"]'
-    mentions 'is no status' api '/v1/workloads?gpu=busy'
+    mentions 'is not a status' api '/v1/workloads?gpu=busy'
 
     mapfile -t paths < <(sed -n 's|^  \(/v1.*\):|\1|p' "$ROOT/docs/openapi.yaml")
     equals "${#paths[@]}" 4
@@ -208,17 +208,17 @@ HTML
     satisfies 'all(.items[]; .fix | length > 0)' <<<"$output"
     equals "$(jq -r '.items[] | "\(.message | split(" ") | .[-3:] | join(" ")) \(.subjects | join(";"))" | rtrimstr(" ")' <<<"$output")" "\
 no DCGM series. edited;liar;lost
-every GPU node. ConfigMap gpu-operator/plugin, key any
-have several replicas. ConfigMap gpu-operator/plugin, key any
-the plugin's ConfigMap. lost (typo)
-but not reloaded. edited (any)
 on these nodes. lost
-count as shared. liar (nvidia.com/gpu)
-memory between them. liar (nvidia.com/gpu)
-may share GPUs. prod-eu
-might be denied.
+the plugin's ConfigMap. lost (typo)
+treated as shared. liar (nvidia.com/gpu)
+every GPU node. ConfigMap gpu-operator/plugin, key any
+take several replicas. ConfigMap gpu-operator/plugin, key any
+that GPU's memory. liar (nvidia.com/gpu)
+but not reloaded. edited (any)
+otherwise be denied.
+to share GPUs. prod-eu
 take every replica. research
-worse than none. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost"
+the default scheduler. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost"
     kubectl delete node edited lost liar
 
     run -1 sliceward doctor --prometheus-url "$(ops_url)"

@@ -180,7 +180,7 @@ make_foreign_client() {
 --lease a/../b|--lease takes NAMESPACE/NAME
 --lease a/b --snapshot c|--lease needs a cluster
 --shutdown-delay 5|--shutdown-delay takes a duration
---log-format xml|--log-format takes text or json
+--log-format xml|--log-format takes text|json
 --log-format json --tls-cert a|"level":"error","message":"--tls-cert and
 ROWS
 }

@@ -54,7 +54,7 @@ const struct sw_history *history_for(const struct sw_cluster_state *cluster);
 void require_sound_reports(const struct sw_cluster_state *cluster,
                            const struct sw_history *history);
 
-struct sw_layouts;
+struct sw_output;
 
-/* The same for one result, which it takes over. */
-void require_sound_output(struct json_object *result, const struct sw_layouts *layouts);
+/* The same for one command's output. */
+void require_sound_output(const struct sw_output *out);

@@ -13,35 +13,33 @@ static struct json_object *parse(const char *text, size_t length, bool is_snapsh
     return sw_manifest_parse(&file, is_snapshot, err);
 }
 
-/* Returns the result, or NULL. */
-static struct json_object *check(const char *text, size_t length, struct sw_error *err)
+static bool check(const char *text, size_t length, struct sw_output *out, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *documents = parse(text, length, false, err);
-    bool denied = false, shows_denial = false;
+    bool shows_denial = false;
 
     if (!documents) {
         REQUIRE(err->line > 0 && err->line <= length + 1, err->message);
-        sw_error_in_file(err, NAME);
-        return NULL;
+        return sw_error_in_file(err, NAME);
     }
 
     const sw_manifest_files files = {&(struct sw_manifest_file){NAME, documents}, 1};
-    struct json_object *result = sw_check(sample_cluster(), &files, "dev", NOW, &denied, err);
-    REQUIRE(result ? !sw_failed(err) : sw_startswith(err->message, NAME) != NULL, err->message);
+    bool accepted = sw_check(sample_cluster(), &files, "dev", NOW, out, err);
+    REQUIRE(accepted ? !sw_failed(err) : sw_startswith(err->message, NAME) != NULL, err->message);
 
-    const struct sw_json root = sw_json_root(result, err), items = sw_json_get(&root, "items");
+    const struct sw_json root = sw_json_root(out->json, err), items = sw_json_get(&root, "items");
     SW_JSON_ITEMS (item, &items)
         shows_denial |= sw_streq(sw_json_text(&item, "verdict"), "deny");
-    REQUIRE(!result || denied == shows_denial, sw_json_dump(result));
-    return result;
+    REQUIRE(out->found_fault == shows_denial, sw_json_dump(out->json));
+    return accepted;
 }
 
 static void describe(const char *text, size_t length, struct sw_buf *out)
 {
+    SW_AUTO_OUTPUT struct sw_output output = {0};
     struct sw_error err = {0};
-    SW_AUTO_JSON struct json_object *result = check(text, length, &err);
 
-    sw_buf_add(out, result ? sw_json_dump(result) : err.message);
+    sw_buf_add(out, check(text, length, &output, &err) ? sw_json_dump(output.json) : err.message);
 }
 
 static void use_as_snapshot(const char *text, size_t length)
@@ -67,11 +65,11 @@ static void use_as_snapshot(const char *text, size_t length)
 
 bool fuzz_manifest(const char *input, size_t length)
 {
-    struct json_object *result = check(input, length, &(struct sw_error){0});
-    bool accepted = result != NULL;
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    bool accepted = check(input, length, &out, &(struct sw_error){0});
 
     if (accepted)
-        require_sound_output(result, &sw_check_layouts);
+        require_sound_output(&out);
     require_same_however_saved(input, length, describe);
     use_as_snapshot(input, length);
     return accepted;

@@ -1,10 +1,9 @@
 /* reports.c: what must hold for all that the commands print, whatever they have read. */
+#include "cli/report_inputs.h"
 #include "shared/engine/cost/accounts.h"
 #include "shared/json/yaml.h"
-#include "shared/report/accounts.h"
 #include "shared/report/audit.h"
 #include "shared/report/doctor/doctor.h"
-#include "shared/report/nodes.h"
 #include "shared/report/page.h"
 #include "shared/report/runbook/runbook.h"
 #include "tests/fuzz/fuzz.h"
@@ -24,27 +23,23 @@ static void require_no_formula(const char *csv)
     REQUIRE(!quoted, csv);
 }
 
-void require_sound_output(struct json_object *result, const struct sw_layouts *layouts)
+void require_sound_output(const struct sw_output *out)
 {
-    for (enum sw_format format = 0; format < (layouts->csv ? SW_FORMAT_HTML : SW_FORMAT_CSV);
-         format++) {
-        SW_AUTO_BUF struct sw_buf out = {0};
+    for (enum sw_format format = SW_FORMAT_TABLE; format <= SW_FORMAT_YAML; format++) {
+        SW_AUTO_BUF struct sw_buf printed = {0};
         struct sw_error err = {0};
 
-        sw_output_format(result, format, layouts, &out);
-        const char *text = sw_buf_text(&out);
-        REQUIRE(is_printable(text, format == SW_FORMAT_CSV ? "\r\n" : "\n"), text);
-        if (format == SW_FORMAT_CSV)
-            require_no_formula(text);
-        if (format != SW_FORMAT_JSON && format != SW_FORMAT_YAML)
+        sw_output_format(out, format, &printed);
+        const char *text = sw_buf_text(&printed);
+        REQUIRE(is_printable(text, "\n"), text);
+        if (format == SW_FORMAT_TABLE)
             continue;
 
         SW_AUTO_JSON struct json_object *again =
-            format == SW_FORMAT_JSON ? sw_json_parse(text, out.length, SIZE_MAX, &err)
-                                     : sw_yaml_parse_one(text, out.length, &err);
-        REQUIRE(again && sw_streq(sw_json_dump(again), sw_json_dump(result)), text);
+            format == SW_FORMAT_JSON ? sw_json_parse(text, printed.length, SIZE_MAX, &err)
+                                     : sw_yaml_parse_one(text, printed.length, &err);
+        REQUIRE(again && sw_streq(sw_json_dump(again), sw_json_dump(out->json)), text);
     }
-    json_object_put(result);
 }
 
 static size_t count_tags(const char *page)
@@ -56,14 +51,36 @@ static size_t count_tags(const char *page)
     return count;
 }
 
-static void require_sound_page(const struct sw_analysis *analysis,
-                               const sw_workload_list *workloads)
+static void require_sound_report(const struct sw_command *report,
+                                 const struct sw_report_inputs *inputs)
 {
     extern const char sw_page_template[];
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    SW_AUTO_BUF struct sw_buf csv = {0};
     SW_AUTO_BUF struct sw_buf page = {0};
+    struct sw_table table = {.arena = &out.arena};
+    struct sw_error err = {0};
 
-    sw_page_write(&page, analysis, workloads, NULL, NULL);
+    REQUIRE(report->report(inputs, &table, &out, &err), err.message);
+    require_sound_output(&out);
+    sw_table_write_csv(&table, &csv);
+    REQUIRE(is_printable(csv.data, "\r\n"), csv.data);
+    require_no_formula(csv.data);
+    if (report->is_on_every_page)
+        return;
+    sw_page_write(&page, inputs->analysis, &inputs->workloads, report->name, &table);
     REQUIRE(count_tags(page.data) == count_tags(sw_page_template), "the data holds markup");
+}
+
+static void require_sound_runbook(const struct sw_analysis *analysis,
+                                  const struct sw_node_advice *node)
+{
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, &out.arena);
+    const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out.arena);
+
+    sw_runbook_write(&runbook, &out);
+    require_sound_output(&out);
 }
 
 static void require_accounts_add_up(const struct sw_join *join)
@@ -76,7 +93,7 @@ static void require_accounts_add_up(const struct sw_join *join)
         REQUIRE((*owner)->cost >= 0, (*owner)->name);
         total += (*owner)->cost;
     }
-    REQUIRE(fabs(total - accounts.bill) <= slack, "the rows are not the bill");
+    REQUIRE(fabs(total - accounts.bill) <= slack, "the rows do not add up to the bill");
 }
 
 void require_sound_reports(const struct sw_cluster_state *cluster, const struct sw_history *history)
@@ -85,23 +102,31 @@ void require_sound_reports(const struct sw_cluster_state *cluster, const struct 
     SW_AUTO_UNREF const struct sw_history *used = history ? sw_ref(history) : history_for(cluster);
     SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, used, NOW);
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze_join(join);
-    const sw_workload_list workloads =
-        sw_choose_workloads(analysis, &(struct sw_workload_filter){0}, &arena);
-    const struct sw_period period = {.join = join, .queries = {NAN, NAN}, .is_now = true};
-    bool found;
+    SW_AUTO_OUTPUT struct sw_output audit = {0};
+    SW_AUTO_OUTPUT struct sw_output doctor = {0};
+    char *arguments[] = {"sliceward", "report", "chargeback", "--by-label=team"};
+    struct sw_options options = {0};
+    struct sw_error err = {0};
+    const struct sw_report_inputs inputs = {
+        .options = &options, /* the other reports ignore --by-label */
+        .join = join,
+        .analysis = analysis,
+        .workloads = sw_choose_workloads(analysis, &(struct sw_workload_filter){0}, &arena),
+    };
 
     require_accounts_add_up(join);
-    require_sound_page(analysis, &workloads);
-    require_sound_output(sw_report_workloads(&workloads), &sw_workloads_layouts);
-    require_sound_output(sw_report_nodes(analysis), &sw_nodes_layouts);
-    require_sound_output(sw_report_chargeback(join, "team", NULL), &sw_chargeback_layouts);
-    require_sound_output(sw_report_scorecard(&period, NULL), &sw_scorecard_layouts);
-    require_sound_output(sw_audit(cluster, NULL, NOW, &found), &sw_audit_layouts);
-    require_sound_output(sw_doctor(analysis, SW_CHECK_ALL, &found), &sw_doctor_layouts);
-    SW_EACH (node, analysis->advice.nodes) {
-        struct json_object *plan = sw_plan(analysis, node->info->meta.name, &(struct sw_error){0});
+    REQUIRE(sw_options_parse(SW_COUNT(arguments), arguments, &options, &arena, &err), err.message);
+    for (size_t i = 0; sw_command_report.subcommands[i]; i++)
+        require_sound_report(sw_command_report.subcommands[i], &inputs);
 
-        if (plan)
-            require_sound_output(plan, &sw_plan_layouts);
-    }
+    sw_audit(cluster, NULL, NOW, &audit);
+    require_sound_output(&audit);
+
+    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_ALL, &arena);
+    sw_diagnosis_write(&diagnosis, &doctor);
+    require_sound_output(&doctor);
+
+    SW_EACH (node, analysis->advice.nodes)
+        if (node->recommendation.mode != SW_SLICING_NO_ADVICE)
+            require_sound_runbook(analysis, node);
 }

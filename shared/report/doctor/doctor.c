@@ -4,9 +4,9 @@ enum {
     MAX_SHOWN_SUBJECTS = 8
 };
 
-static const struct check {
+static const struct {
     const char *name;
-    void (*run)(struct sw_diagnosis *diagnosis);
+    void (*run)(struct sw_doctor_check *check);
 } checks[] = {
     {"metrics.dcgm", sw_check_metrics},
     {"device-plugin", sw_check_device_plugin},
@@ -14,72 +14,101 @@ static const struct check {
     {"placement", sw_check_placement},
 };
 
-void sw_diagnose(struct sw_diagnosis *diagnosis, enum sw_severity severity,
-                 const sw_texts *subjects, const char *message, const char *fix)
+static const char *const severity_names[] = {"ok", "warning", "error"};
+
+static void add_problem(struct sw_doctor_check *check, enum sw_severity severity,
+                        const char *subject, const char *message, const char *fix)
 {
-    static const char *const names[] = {"ok", "warning", "error"};
-    sw_texts sorted = {0};
+    struct sw_problem *problem = NULL;
 
-    if (subjects && subjects->count == 0)
-        return;
-    for (size_t i = 0; subjects && i < subjects->count; i++)
-        *SW_PUSH(&diagnosis->arena, sorted) = subjects->items[i];
-    sw_texts_sort(&sorted);
-
-    struct json_object *item = sw_json_append(diagnosis->items, sw_json_new_object());
-    sw_json_set_text(item, "check", diagnosis->check);
-    sw_json_set_text(item, "severity", names[severity]);
-    sw_json_set_text(item, "message", message);
-    sw_json_set_text(item, "fix", fix);
-
-    struct json_object *list = sw_json_set_array(item, "subjects");
-    SW_EACH (subject, sorted)
-        sw_json_append(list, sw_json_new_text(*subject));
-    diagnosis->worst = SW_MAX(diagnosis->worst, severity);
+    SW_EACH (known, check->problems)
+        if (sw_streq(known->message, message))
+            problem = known;
+    if (!problem) {
+        problem = SW_PUSH(check->arena, check->problems);
+        *problem = (struct sw_problem){.severity = severity, .message = message, .fix = fix};
+    }
+    if (subject)
+        *SW_PUSH(check->arena, problem->subjects) = subject;
 }
 
-struct json_object *sw_doctor(const struct sw_analysis *analysis, enum sw_checkup checkup,
-                              bool *failed)
+void sw_doctor_warning(struct sw_doctor_check *check, const char *subject, const char *message,
+                       const char *fix)
 {
-    struct json_object *result = sw_json_new_object(), *items = sw_json_set_array(result, "items");
+    add_problem(check, SW_SEVERITY_WARNING, subject, message, fix);
+}
 
-    *failed = false;
-    for (const struct check *check = checks; check < checks + SW_COUNT(checks); check++) {
-        struct sw_diagnosis diagnosis = {.analysis = analysis,
-                                         .cluster = analysis->cluster,
-                                         .check = check->name,
-                                         .items = items};
+void sw_doctor_error(struct sw_doctor_check *check, const char *subject, const char *message,
+                     const char *fix)
+{
+    add_problem(check, SW_SEVERITY_ERROR, subject, message, fix);
+}
 
-        if (checkup == SW_CHECK_METRICS_ONLY && check->run != sw_check_metrics)
+/* The checks walk hash tables, so the order in which they find problems means nothing. */
+static int compare_problems(const void *left, const void *right)
+{
+    const struct sw_problem *a = left, *b = right;
+
+    if (a->severity != b->severity)
+        return a->severity > b->severity ? -1 : 1;
+    return strcmp(a->message, b->message);
+}
+
+struct sw_diagnosis sw_doctor(const struct sw_analysis *analysis, enum sw_check_scope scope,
+                              struct sw_arena *arena)
+{
+    struct sw_diagnosis diagnosis = {0};
+
+    for (size_t i = 0; i < SW_COUNT(checks); i++) {
+        struct sw_doctor_check check = {analysis, analysis->cluster, .arena = arena};
+
+        if (scope == SW_CHECK_METRICS_ONLY && checks[i].run != sw_check_metrics)
             continue;
-        check->run(&diagnosis);
-        if (diagnosis.worst == SW_SEVERITY_OK)
-            sw_diagnose(&diagnosis, SW_SEVERITY_OK, NULL, "Nothing was found.", "");
-        *failed |= diagnosis.worst == SW_SEVERITY_ERROR;
-        sw_arena_done(&diagnosis.arena);
+        checks[i].run(&check);
+        if (check.problems.count == 0)
+            add_problem(&check, SW_SEVERITY_OK, NULL, "No problem was found.", "");
+        SW_SORT(check.problems, compare_problems);
+        SW_EACH (problem, check.problems) {
+            problem->check = checks[i].name;
+            sw_texts_sort(&problem->subjects);
+            *SW_PUSH(arena, diagnosis.problems) = *problem;
+            diagnosis.has_error |= problem->severity == SW_SEVERITY_ERROR;
+        }
+    }
+    return diagnosis;
+}
+
+struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis)
+{
+    struct json_object *result = sw_json_new_object();
+    struct json_object *items = sw_json_set_array(result, "items");
+
+    SW_EACH (problem, diagnosis->problems) {
+        struct json_object *item = sw_json_append(items, sw_json_new_object());
+
+        sw_json_set_text(item, "check", problem->check);
+        sw_json_set_text(item, "severity", severity_names[problem->severity]);
+        sw_json_set_text(item, "message", problem->message);
+        sw_json_set_text(item, "fix", problem->fix);
+        sw_cell_encode(SW_LIST_CELL(problem->subjects), item, "subjects");
     }
     return result;
 }
 
-static void lay_out(const struct sw_json *result, struct sw_buf *out)
+void sw_diagnosis_write(const struct sw_diagnosis *diagnosis, struct sw_output *out)
 {
-    const struct sw_json items = sw_json_get(result, "items");
+    out->json = sw_diagnosis_encode(diagnosis);
+    out->found_fault = diagnosis->has_error;
+    SW_EACH (problem, diagnosis->problems) {
+        const sw_texts *subjects = &problem->subjects;
 
-    SW_JSON_ITEMS (item, &items) {
-        const struct sw_json subjects = sw_json_get(&item, "subjects");
-
-        sw_output_line(out, "%s: %s: %s", sw_json_text(&item, "severity"),
-                       sw_json_text(&item, "check"), sw_json_text(&item, "message"));
-        SW_JSON_ITEMS (subject, &subjects) {
-            if (subject.index < MAX_SHOWN_SUBJECTS)
-                sw_output_line(out, "    - %s", sw_json_as_text(&subject));
-            else if (subject.index == MAX_SHOWN_SUBJECTS)
-                sw_output_line(out, "    - and %zu more",
-                               json_object_array_length(subjects.value) - MAX_SHOWN_SUBJECTS);
-        }
-        if (*sw_json_text(&item, "fix"))
-            sw_output_line(out, "    Fix: %s", sw_json_text(&item, "fix"));
+        sw_output_line(out, "%s: %s: %s", severity_names[problem->severity], problem->check,
+                       problem->message);
+        for (size_t i = 0; i < subjects->count && i < MAX_SHOWN_SUBJECTS; i++)
+            sw_output_line(out, "    - %s", subjects->items[i]);
+        if (subjects->count > MAX_SHOWN_SUBJECTS)
+            sw_output_line(out, "    - and %zu more", subjects->count - MAX_SHOWN_SUBJECTS);
+        if (sw_is_set(problem->fix))
+            sw_output_line(out, "    Fix: %s", problem->fix);
     }
 }
-
-const struct sw_layouts sw_doctor_layouts = {.table = lay_out};

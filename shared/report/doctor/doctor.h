@@ -10,34 +10,48 @@ enum sw_severity {
     SW_SEVERITY_ERROR,
 };
 
-/* The findings of one check, as it runs. */
-struct sw_diagnosis {
-    const struct sw_analysis *analysis;
-    const struct sw_cluster_state *cluster;
+struct sw_problem {
     const char *check;
-    struct json_object *items;
-    enum sw_severity worst;
-    struct sw_arena arena;
+    enum sw_severity severity;
+    const char *message, *fix;
+    sw_texts subjects; /* the nodes, namespaces or keys that have the problem, sorted */
 };
 
-/* `subjects`, which may be NULL, are the nodes, namespaces or keys that it is about. If it is given
- * and empty, there is no finding. */
-void sw_diagnose(struct sw_diagnosis *diagnosis, enum sw_severity severity,
-                 const sw_texts *subjects, const char *message, const char *fix);
+/* The problems are in order of check, and then of severity. A check that found nothing has one
+ * entry, with the severity OK. */
+struct sw_diagnosis {
+    SW_LIST(struct sw_problem) problems;
+    bool has_error;
+};
 
-/* Each is one file. */
-void sw_check_metrics(struct sw_diagnosis *diagnosis);
-void sw_check_device_plugin(struct sw_diagnosis *diagnosis);
-void sw_check_policy(struct sw_diagnosis *diagnosis);
-void sw_check_placement(struct sw_diagnosis *diagnosis);
-
-enum sw_checkup {
+enum sw_check_scope {
     SW_CHECK_ALL,
     SW_CHECK_METRICS_ONLY,
 };
 
-/* `failed` says whether a check found an error. */
-struct json_object *sw_doctor(const struct sw_analysis *analysis, enum sw_checkup checkup,
-                              bool *failed);
+/* The diagnosis lives in `arena`, and borrows from the analysis. */
+struct sw_diagnosis sw_doctor(const struct sw_analysis *analysis, enum sw_check_scope scope,
+                              struct sw_arena *arena);
 
-extern const struct sw_layouts sw_doctor_layouts;
+/* Returns a new object. */
+struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis);
+void sw_diagnosis_write(const struct sw_diagnosis *diagnosis, struct sw_output *out);
+
+/* One check while it runs. Each check is a file in this folder. */
+struct sw_doctor_check {
+    const struct sw_analysis *analysis;
+    const struct sw_cluster_state *cluster;
+    struct sw_arena *arena;
+    SW_LIST(struct sw_problem) problems;
+};
+void sw_check_metrics(struct sw_doctor_check *check);
+void sw_check_device_plugin(struct sw_doctor_check *check);
+void sw_check_policy(struct sw_doctor_check *check);
+void sw_check_placement(struct sw_doctor_check *check);
+
+/* Both record that `subject`, which may be NULL, has a problem. Subjects with the same message are
+ * listed together. No text is copied. */
+void sw_doctor_warning(struct sw_doctor_check *check, const char *subject, const char *message,
+                       const char *fix);
+void sw_doctor_error(struct sw_doctor_check *check, const char *subject, const char *message,
+                     const char *fix);

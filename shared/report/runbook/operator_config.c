@@ -7,7 +7,7 @@ static void add_header(struct sw_buf *out, const char *name)
     sw_buf_printf(out, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n", name);
 }
 
-/* Cards `first` up to `end`, or all of them if `end` is 0. Without a profile they stay whole. */
+/* Adds GPUs `first` up to `end`, or all of them if `end` is 0. With no profile they stay whole. */
 static void add_entry(struct sw_buf *out, int64_t first, int64_t end,
                       const struct sw_mig_profile *profile)
 {
@@ -20,19 +20,19 @@ static void add_entry(struct sw_buf *out, int64_t first, int64_t end,
                       profile->per_gpu);
 }
 
-/* The profile of a stock layout such as "all-1g.10gb", if every node that uses it agrees on what
- * it means; else NULL. */
+/* Returns the profile of a stock layout such as "all-1g.10gb", or NULL unless it means the same on
+ * every node that uses it. */
 static const struct sw_mig_profile *stock_profile(const struct sw_cluster_state *cluster,
-                                                  const char *layout)
+                                                  const char *label)
 {
     const struct sw_mig_profile *agreed = NULL;
     const struct sw_node_info *node;
 
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
-        if (!sw_labels_has(&node->labels, SW_LABEL_MIG_CONFIG, layout))
+        if (!sw_labels_has(&node->labels, SW_LABEL_MIG_CONFIG, label))
             continue;
 
-        const char *name = sw_startswith(layout, "all-");
+        const char *name = sw_startswith(label, "all-");
         const struct sw_mig_profile *profile =
             name ? sw_mig_profile_find(node->hardware.model, name) : NULL;
         if (!profile || !sw_streq(profile->name, name) ||
@@ -43,55 +43,57 @@ static const struct sw_mig_profile *stock_profile(const struct sw_cluster_state 
     return agreed;
 }
 
-const char *sw_plan_mig_name(const struct sw_mig_layout *plan, struct sw_arena *arena)
+const char *sw_mig_layout_name(const struct sw_mig_layout *layout, struct sw_arena *arena)
 {
-    if (!plan->profile)
+    if (!layout->profile)
         return "all-disabled";
-    return sw_arena_printf(arena, "sliceward-%" PRId64 "-of-%" PRId64 "-%dx%s", plan->sliced,
-                           plan->gpus, plan->profile->per_gpu, plan->profile->name);
+    return sw_arena_printf(arena, "sliceward-%" PRId64 "-of-%" PRId64 "-%dx%s", layout->sliced,
+                           layout->gpus, layout->profile->per_gpu, layout->profile->name);
 }
 
-static void add_layout(struct sw_buf *out, const char *name, const struct sw_mig_layout *plan)
+static void add_layout(struct sw_buf *out, const char *name, const struct sw_mig_layout *layout)
 {
     sw_buf_printf(out, "      %s:\n", name);
-    add_entry(out, 0, plan->sliced < plan->gpus ? plan->sliced : 0, plan->profile);
-    if (plan->sliced < plan->gpus)
-        add_entry(out, plan->sliced, plan->gpus, NULL);
+    add_entry(out, 0, layout->sliced < layout->gpus ? layout->sliced : 0, layout->profile);
+    if (layout->sliced < layout->gpus)
+        add_entry(out, layout->sliced, layout->gpus, NULL);
 }
 
-/* Finds the plan that gave a node its layout, by trying each that it could have had. */
-static bool find_earlier_plan(const struct sw_cluster_state *cluster, const char *name,
-                              struct sw_mig_layout *plan, struct sw_arena *arena)
+/* Finds the layout behind a name that an earlier runbook gave a node, by trying each one that the
+ * node could have. */
+static bool find_earlier_layout(const struct sw_cluster_state *cluster, const char *name,
+                                struct sw_mig_layout *layout, struct sw_arena *arena)
 {
     const struct sw_node_info *node;
 
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
         if (!node->hardware.model || !sw_labels_has(&node->labels, SW_LABEL_MIG_CONFIG, name))
             continue;
-        plan->gpus = node->hardware.gpus;
-        SW_EACH (profile, node->hardware.model->profiles)
-            for (plan->profile = profile, plan->sliced = 1; plan->sliced <= plan->gpus;
-                 plan->sliced++)
-                if (sw_streq(sw_plan_mig_name(plan, arena), name))
+        layout->gpus = node->hardware.gpus;
+        SW_EACH (profile, node->hardware.model->profiles) {
+            layout->profile = profile;
+            for (layout->sliced = 1; layout->sliced <= layout->gpus; layout->sliced++)
+                if (sw_streq(sw_mig_layout_name(layout, arena), name))
                     return true;
+        }
     }
     return false;
 }
 
-void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_layout *plan,
-                           const struct sw_cluster_state *cluster, sw_texts *unknown,
-                           struct sw_arena *arena)
+void sw_mig_configmap_write(struct sw_buf *out, const struct sw_mig_layout *layout,
+                            const struct sw_cluster_state *cluster, sw_texts *unknown,
+                            struct sw_arena *arena)
 {
     const struct sw_node_info *node;
-    const char *name = sw_plan_mig_name(plan, arena);
+    const char *name = sw_mig_layout_name(layout, arena);
     sw_texts in_use = {0};
 
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
-        const char *layout = sw_labels_first(&node->labels, SW_TEXTS(SW_LABEL_MIG_CONFIG));
+        const char *label = sw_labels_first(&node->labels, SW_TEXTS(SW_LABEL_MIG_CONFIG));
 
-        if (!sw_is_one_of(layout, SW_TEXTS("", "all-disabled", name)) &&
-            !sw_texts_contain(&in_use, layout))
-            *SW_PUSH(arena, in_use) = layout;
+        if (!sw_is_one_of(label, SW_TEXTS("", "all-disabled", name)) &&
+            !sw_texts_contain(&in_use, label))
+            *SW_PUSH(arena, in_use) = label;
     }
     sw_texts_sort(&in_use);
 
@@ -99,26 +101,26 @@ void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_layout *plan,
     sw_buf_add(out,
                "data:\n  config.yaml: |\n    version: v1\n    mig-configs:\n      all-disabled:\n");
     add_entry(out, 0, 0, NULL);
-    SW_EACH (layout, in_use) {
-        const struct sw_mig_profile *profile = stock_profile(cluster, *layout);
+    SW_EACH (label, in_use) {
+        const struct sw_mig_profile *profile = stock_profile(cluster, *label);
         struct sw_mig_layout earlier = {.profile = profile};
 
-        if (profile || find_earlier_plan(cluster, *layout, &earlier, arena))
-            add_layout(out, *layout, &earlier);
+        if (profile || find_earlier_layout(cluster, *label, &earlier, arena))
+            add_layout(out, *label, &earlier);
         else
-            *SW_PUSH(arena, *unknown) = *layout;
+            *SW_PUSH(arena, *unknown) = *label;
     }
-    add_layout(out, name, plan);
+    add_layout(out, name, layout);
 }
 
-const char *sw_plan_plugin_key(int64_t replicas, bool renamed, struct sw_arena *arena)
+const char *sw_plugin_key_name(int64_t replicas, bool renamed, struct sw_arena *arena)
 {
     return replicas > 1 ? sw_arena_printf(arena, "sliceward-time-slicing-%" PRId64 "%s", replicas,
                                           renamed ? "-renamed" : "")
                         : "sliceward-whole";
 }
 
-/* The plugin refuses `replicas: 1`; whole cards are a config with no sharing at all. */
+/* The plugin refuses `replicas: 1`, so the config for whole GPUs has no `sharing`. */
 static void add_plugin_key(struct sw_buf *out, const char *key, int64_t replicas, bool renamed)
 {
     sw_buf_printf(out, "  %s: |\n    version: v1\n", key);
@@ -134,17 +136,17 @@ static void add_plugin_key(struct sw_buf *out, const char *key, int64_t replicas
                       renamed ? "true" : "false", replicas);
 }
 
-void sw_plan_plugin_patch(struct sw_buf *out, int64_t replicas, bool renamed,
-                          struct sw_arena *arena)
+void sw_plugin_patch_write(struct sw_buf *out, int64_t replicas, bool renamed,
+                           struct sw_arena *arena)
 {
     sw_buf_add(out, "data:\n");
-    add_plugin_key(out, sw_plan_plugin_key(replicas, renamed, arena), replicas, renamed);
+    add_plugin_key(out, sw_plugin_key_name(replicas, renamed, arena), replicas, renamed);
 }
 
-void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, bool renamed,
-                              struct sw_arena *arena)
+void sw_plugin_configmap_write(struct sw_buf *out, int64_t replicas, bool renamed,
+                               struct sw_arena *arena)
 {
     add_header(out, SW_PLUGIN_CONFIGMAP);
-    sw_plan_plugin_patch(out, replicas, renamed, arena);
+    sw_plugin_patch_write(out, replicas, renamed, arena);
     add_plugin_key(out, "default", 1, false);
 }

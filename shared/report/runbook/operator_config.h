@@ -1,5 +1,4 @@
-/* operator_config.h: the configuration that NVIDIA's MIG manager and device plugin need for a plan.
- */
+/* operator_config.h: writes the config files of NVIDIA's MIG manager and device plugin. */
 #pragma once
 
 #include "shared/base/buf.h"
@@ -12,18 +11,19 @@
 
 /* A custom ConfigMap replaces the stock layouts, so this one also has those that the cluster's
  * nodes use. It stores the names of any that it cannot write out in `unknown`. */
-void sw_plan_mig_configmap(struct sw_buf *out, const struct sw_mig_layout *plan,
-                           const struct sw_cluster_state *cluster, sw_texts *unknown,
+void sw_mig_configmap_write(struct sw_buf *out, const struct sw_mig_layout *layout,
+                            const struct sw_cluster_state *cluster, sw_texts *unknown,
+                            struct sw_arena *arena);
+
+/* Each name spells out all of its settings, so an existing entry of that name is the same. */
+const char *sw_mig_layout_name(const struct sw_mig_layout *layout, struct sw_arena *arena);
+const char *sw_plugin_key_name(int64_t replicas, bool renamed, struct sw_arena *arena);
+
+/* Writes a merge patch that adds the key for `replicas` to an existing ConfigMap. */
+void sw_plugin_patch_write(struct sw_buf *out, int64_t replicas, bool renamed,
                            struct sw_arena *arena);
 
-/* Both names say all that they stand for, so one that exists already means the same. */
-const char *sw_plan_mig_name(const struct sw_mig_layout *plan, struct sw_arena *arena);
-const char *sw_plan_plugin_key(int64_t replicas, bool renamed, struct sw_arena *arena);
-
-/* A merge patch that adds the key for `replicas` to an existing ConfigMap. */
-void sw_plan_plugin_patch(struct sw_buf *out, int64_t replicas, bool renamed,
-                          struct sw_arena *arena);
-
-/* For a cluster with none. A lone key could apply to every node, so it has a default as well. */
-void sw_plan_plugin_configmap(struct sw_buf *out, int64_t replicas, bool renamed,
-                              struct sw_arena *arena);
+/* Writes a ConfigMap for a cluster that has none. It also gets a default key, because the only key
+ * of a ConfigMap could apply to every node. */
+void sw_plugin_configmap_write(struct sw_buf *out, int64_t replicas, bool renamed,
+                               struct sw_arena *arena);

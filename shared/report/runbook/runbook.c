@@ -2,104 +2,99 @@
 
 #include <inttypes.h>
 
-#include "shared/engine/planner/node_plan.h"
 #include "shared/report/runbook/operator_config.h"
 
 #define OPERATOR "kubectl -n \"$GPU_OPERATOR_NAMESPACE\""
 #define PATCH_POLICY "kubectl patch clusterpolicy cluster-policy --type merge -p "
 
-struct planner {
-    const struct sw_analysis *analysis;
-    const struct sw_node_advice *node;
+/* Each adds a line to the step that was begun last. */
+#define NOTE(w, ...) \
+    (*SW_PUSH((w)->arena, (w)->step->notes) = sw_arena_printf((w)->arena, __VA_ARGS__))
+#define RUN(w, ...) \
+    (*SW_PUSH((w)->arena, (w)->step->commands) = sw_arena_printf((w)->arena, __VA_ARGS__))
+
+struct writer {
+    const struct sw_node_plan *plan;
     const struct sw_node_info *info;
     const struct sw_recommendation *target;
-    struct sw_arena *arena;
     const char *name; /* the node's, quoted for a shell */
+    struct sw_arena *arena;
 
-    struct sw_node_plan plan;
-
-    struct json_object *steps, *step, *files;
+    struct sw_runbook runbook;
+    struct sw_runbook_step *step;
 };
 
-static const char *quoted(const struct planner *p, const char *text)
+static const char *shell_quoted(const char *text, struct sw_arena *arena)
 {
     SW_AUTO_BUF struct sw_buf out = {0};
 
-    if (*text && *text != '-' &&
-        !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._/=-")])
+    if (sw_is_set(text) && text[0] != '-' && sw_has_only(text, SW_LETTERS_AND_DIGITS "._/=-"))
         return text;
-    for (; *text; text++)
-        sw_buf_append(&out, *text == '\'' ? "'\\''" : text, *text == '\'' ? 4 : 1);
-    return sw_arena_printf(p->arena, "'%s'", sw_buf_text(&out));
+    for (; *text != '\0'; text++) {
+        if (*text == '\'')
+            sw_buf_add(&out, "'\\''");
+        else
+            sw_buf_add_char(&out, *text);
+    }
+    return sw_arena_printf(arena, "'%s'", sw_buf_text(&out));
 }
 
-static void begin_step(struct planner *p, const char *title)
+static void begin_step(struct writer *w, const char *title)
 {
-    p->step = sw_json_append(p->steps, sw_json_new_object());
-    sw_json_set_text(p->step, "title", title);
-    sw_json_set_array(p->step, "notes");
-    sw_json_set_array(p->step, "commands");
+    w->step = SW_PUSH(w->arena, w->runbook.steps);
+    w->step->title = title;
 }
 
-SW_PRINTF(3, 4)
-static void add_line(const struct planner *p, const char *list, const char *format, ...)
+/* This empties `content`. */
+static void add_file(struct writer *w, const char *name, struct sw_buf *content)
 {
-    SW_AUTO_BUF struct sw_buf text = {0};
-    va_list args;
-
-    va_start(args, format);
-    sw_buf_vprintf(&text, format, args);
-    va_end(args);
-    sw_json_append(json_object_object_get(p->step, list), sw_json_new_text(text.data));
-}
-#define NOTE(p, ...) add_line(p, "notes", __VA_ARGS__)
-#define RUN(p, ...) add_line(p, "commands", __VA_ARGS__)
-
-static void add_file(const struct planner *p, const char *name, struct sw_buf *content)
-{
-    struct json_object *file = sw_json_append(p->files, sw_json_new_object());
-
-    sw_json_set_text(file, "name", name);
-    sw_json_set_text(file, "content", content->data);
+    *SW_PUSH(w->arena, w->runbook.files) =
+        (struct sw_runbook_file){name, sw_arena_text(w->arena, content->data)};
     sw_buf_done(content);
 }
 
-static void describe_advice(struct planner *p)
+static void set_label(const struct writer *w, const char *key, const char *value)
 {
-    const struct sw_recommendation *target = p->target;
+    RUN(w, "kubectl label node %s --overwrite %s", w->name,
+        shell_quoted(sw_arena_printf(w->arena, "%s=%s", key, value), w->arena));
+}
+
+static void describe_advice(struct writer *w)
+{
+    const struct sw_recommendation *target = w->target;
     const char *verb = target->in_place ? "Keep" : "Use";
 
-    begin_step(p, "The advice");
+    begin_step(w, "The advice");
     if (target->mig_profile)
-        NOTE(p, "%s MIG on %s: %d x %s on %" PRId64 " of its %" PRId64 " GPUs.", verb,
-             p->info->meta.name, target->mig_profile->per_gpu, target->mig_profile->name,
-             p->plan.mig.sliced, p->plan.mig.gpus);
+        NOTE(w, "%s MIG on %s: %d x %s on %" PRId64 " of its %" PRId64 " GPUs.", verb,
+             w->info->meta.name, target->mig_profile->per_gpu, target->mig_profile->name,
+             w->plan->mig.sliced, w->plan->mig.gpus);
     else if (target->mode == SW_SLICING_TIME)
-        NOTE(p, "%s time-slicing on %s: %" PRId64 " replicas of each GPU.", verb,
-             p->info->meta.name, target->slices_per_gpu);
+        NOTE(w, "%s time-slicing on %s: %" PRId64 " replicas of each GPU.", verb,
+             w->info->meta.name, target->slices_per_gpu);
     else
-        NOTE(p, "%s whole GPUs on %s.", verb, p->info->meta.name);
-    NOTE(p, "%s", target->reason.text);
-    NOTE(p, "Confidence is %.2f of 1.", target->confidence);
-    if (p->node->profile->telemetry != SW_TELEMETRY_FRESH)
-        NOTE(p, "Warning: %s.", p->node->profile->telemetry_message);
+        NOTE(w, "%s whole GPUs on %s.", verb, w->info->meta.name);
+    NOTE(w, "%s", target->reason.text);
+    NOTE(w, "The confidence in this advice is %.2f, on a scale of 0 to 1.", target->confidence);
+    if (w->plan->node->profile->telemetry != SW_TELEMETRY_FRESH)
+        NOTE(w, "Warning: %s.", w->plan->node->profile->telemetry_message);
     if (target->in_place) {
-        NOTE(p, "The node is set up this way already, so there is nothing to do.");
+        NOTE(w, "The node is already set up this way, so there is nothing to do.");
         return;
     }
 
-    if (sw_labels_get(&p->info->labels, SW_LABEL_GKE_ACCELERATOR))
-        NOTE(p, "Warning: on GKE this change belongs in the node pool's definition (its GPU "
+    if (sw_labels_get(&w->info->labels, SW_LABEL_GKE_ACCELERATOR))
+        NOTE(w, "Warning: on GKE, this change belongs in the node pool's definition (its GPU "
                 "partition size or sharing strategy). The steps below are for the GPU Operator.");
-    else if (sw_labels_get(&p->info->labels, "karpenter.sh/nodepool"))
-        NOTE(p,
-             "Warning: Karpenter replaces this node. Put the labels below in NodePool %s, or the "
-             "change will go with it.",
-             sw_node_pool_name(p->info));
-    if (target->mig_profile && sw_streq(p->plan.resource, SW_GPU))
-        NOTE(p, "Warning: under the \"single\" MIG strategy slices are offered as " SW_GPU
-                ", so a pod that expects a whole card may get a slice. Taint the node, or use "
-                "\"mixed\".");
+    else if (sw_labels_get(&w->info->labels, "karpenter.sh/nodepool"))
+        NOTE(w,
+             "Warning: Karpenter may replace this node, and the change would be lost. Put the "
+             "labels below in NodePool %s.",
+             sw_node_pool_name(w->info));
+    if (target->mig_profile && sw_streq(w->plan->resource, SW_GPU))
+        NOTE(w, "Warning: under the \"single\" MIG strategy, slices are offered as " SW_GPU
+                ", so a pod that expects a whole GPU may get a slice. Taint the node, or use the "
+                "\"mixed\" strategy.");
 }
 
 static void describe_destination(const struct sw_workload_move *move, struct sw_buf *line)
@@ -110,278 +105,259 @@ static void describe_destination(const struct sw_workload_move *move, struct sw_
     sw_buf_printf(line, "it %s, so give it %" PRId64 " GPU%s on another node first ",
                   move->displaced->reason, gpus, sw_plural((size_t)gpus));
     if (node)
-        sw_buf_printf(line, "(%s has that many free, of model %s)", node->meta.name,
+        sw_buf_printf(line, "(%s has enough free GPUs, of model %s)", node->meta.name,
                       sw_is_set(node->hardware.product) ? node->hardware.product : "unknown");
     else
-        sw_buf_add(line, "(no node has that many whole GPUs free that it can run on, so add one "
-                         "before you go on)");
+        sw_buf_add(line, "(no node that it can run on has enough free whole GPUs, so add a node "
+                         "before you continue)");
 }
 
-static void describe_move(struct planner *p, const struct sw_workload_move *move)
+static void describe_move(struct writer *w, const struct sw_workload_move *move)
 {
     const struct sw_workload_profile *profile = move->workload->profile;
     SW_AUTO_BUF struct sw_buf line = {0};
 
     sw_buf_printf(&line, "%s %s/%s%s: ", profile->workload.kind, profile->namespace,
-                  profile->workload.name, move->workload->is_there_now ? "" : " (not there now)");
+                  profile->workload.name,
+                  move->workload->is_there_now ? "" : " (not on the node now)");
     if (!move->should_ask_for)
         describe_destination(move, &line);
     else if (move->asks_for && !sw_streq(move->asks_for, move->should_ask_for))
         sw_buf_printf(&line, "change its request from %s to %s", move->asks_for,
                       move->should_ask_for);
     else
-        sw_buf_printf(&line, "%s %s", move->asks_for ? "keeps asking for" : "should ask for",
+        sw_buf_printf(&line, "%s %s", move->asks_for ? "it keeps requesting" : "it should request",
                       move->should_ask_for);
     if (move->displaced && move->should_ask_for)
         sw_buf_printf(&line, "; it %s, so it keeps whole GPUs", move->displaced->reason);
     if (move->workload->is_there_now && sw_streq(profile->workload.kind, "Pod"))
-        sw_buf_add(&line, "; it has no controller, so save its manifest and its work");
-    NOTE(p, "%s.", line.data);
+        sw_buf_add(&line, "; it is an unmanaged pod, so save its manifest and its work first");
+    NOTE(w, "%s.", line.data);
 }
 
-static void list_affected(struct planner *p)
+static void list_affected(struct writer *w)
 {
-    begin_step(p, "Who is affected");
-    SW_EACH (move, p->plan.moves)
-        describe_move(p, move);
-    NOTE(p, "%s",
-         p->node->profile->workloads.count > 0
-             ? "The node's " SW_LABEL_PRODUCT " label may change: check the pods that select on it."
+    begin_step(w, "Affected workloads");
+    SW_EACH (move, w->plan->moves)
+        describe_move(w, move);
+    NOTE(w, "%s",
+         w->plan->node->profile->workloads.count > 0
+             ? "The node's " SW_LABEL_PRODUCT
+               " label may change, so check any pods that select on it."
              : "No GPU workload was seen on this node.");
 
-    if (p->target->mode == SW_SLICING_TIME && p->target->displaced.count > 0 &&
-        sw_streq(p->plan.resource, SW_GPU))
-        NOTE(p, "Warning: a replica is also " SW_GPU
-                ", so a workload that moved could come back onto one. Give it the "
+    if (w->target->mode == SW_SLICING_TIME && w->target->displaced.count > 0 &&
+        sw_streq(w->plan->resource, SW_GPU))
+        NOTE(w, "Warning: GPU replicas are also offered as " SW_GPU
+                ", so a workload that you move could be scheduled onto one. Give it the "
                 "nodeSelector " SW_LABEL_STRATEGY ": none.");
 }
 
-static void drain(const struct planner *p)
+static void drain(const struct writer *w)
 {
-    NOTE(p,
-         "Go on only once the drain has succeeded. It discards emptyDir volumes, such as "
-         "/dev/shm. It stops at a pod that no controller would make again: delete that yourself.");
-    RUN(p, "kubectl drain %s --ignore-daemonsets --delete-emptydir-data", p->name);
+    NOTE(w, "Continue only after the drain has succeeded. The drain discards emptyDir volumes, "
+            "such as /dev/shm. It stops at an unmanaged pod, which you must delete yourself.");
+    RUN(w, "kubectl drain %s --ignore-daemonsets --delete-emptydir-data", w->name);
 }
 
-static void prepare(struct planner *p)
+static void prepare(struct writer *w)
 {
-    begin_step(p, "Save today's state, and empty the node");
-    NOTE(p, "NVIDIA's operator does not drain your pods. Set the variable to the namespace that it "
-            "runs in.");
-    RUN(p, "GPU_OPERATOR_NAMESPACE=gpu-operator");
-    if (p->target->mig_profile)
-        RUN(p, "[ -s mig-before.txt ] || kubectl get clusterpolicy cluster-policy -o "
+    begin_step(w, "Save the current settings, and drain the node");
+    NOTE(w, "The GPU Operator does not drain your pods for you. Set GPU_OPERATOR_NAMESPACE to the "
+            "namespace that it runs in.");
+    RUN(w, "GPU_OPERATOR_NAMESPACE=gpu-operator");
+    if (w->target->mig_profile)
+        RUN(w, "[ -s mig-before.txt ] || kubectl get clusterpolicy cluster-policy -o "
                "jsonpath='{.spec.mig.strategy},{.spec.migManager.config.name}{\"\\n\"}' > "
                "mig-before.txt");
-    RUN(p, "kubectl cordon %s", p->name);
-    drain(p);
+    RUN(w, "kubectl cordon %s", w->name);
+    drain(w);
 }
 
-static void uncordon(const struct planner *p)
+static void uncordon(const struct writer *w)
 {
-    if (p->info->object->cordoned)
-        NOTE(p, "The node was cordoned before, so it is left that way.");
+    if (w->info->object->cordoned)
+        NOTE(w, "The node was already cordoned, so these steps leave it cordoned.");
     else
-        RUN(p, "kubectl uncordon %s", p->name);
+        RUN(w, "kubectl uncordon %s", w->name);
 }
 
-static void set_mig_layout(const struct planner *p, const char *layout)
+static void wait_for_mig(const struct writer *w)
 {
-    RUN(p, "kubectl label node %s --overwrite %s", p->name,
-        quoted(p, sw_arena_printf(p->arena, SW_LABEL_MIG_CONFIG "=%s", layout)));
-}
-
-static void wait_for_mig(const struct planner *p)
-{
-    /* The state says "success" from the last change until the manager has noticed this one. */
-    RUN(p,
+    /* The state label still says "success" from the last change until the MIG manager sees this
+     * one, so the first command waits for "pending". */
+    RUN(w,
         "kubectl wait node %s --timeout=1m "
         "--for='jsonpath={.metadata.labels.nvidia\\.com/mig\\.config\\.state}=pending' || true",
-        p->name);
-    RUN(p,
+        w->name);
+    RUN(w,
         "kubectl wait node %s --timeout=15m "
         "--for='jsonpath={.metadata.labels.nvidia\\.com/mig\\.config\\.state}=success'",
-        p->name);
+        w->name);
 }
 
-static void change_mig(struct planner *p)
+static void change_mig(struct writer *w, const struct sw_cluster_state *cluster)
 {
-    const struct sw_mig_profile *profile = p->target->mig_profile;
+    const struct sw_mig_profile *profile = w->target->mig_profile;
     SW_AUTO_BUF struct sw_buf file = {0};
     SW_AUTO_BUF struct sw_buf ids = {0};
     sw_texts unknown = {0};
 
-    begin_step(p, profile ? "Build the MIG slices" : "Turn MIG off");
-    NOTE(p, "Nothing rolls back by itself: if the state becomes \"failed\", the cards have no "
-            "slices. Undo as below.");
+    begin_step(w, profile ? "Create the MIG slices" : "Turn MIG off");
+    NOTE(w, "There is no automatic rollback. If the MIG state becomes \"failed\", the GPUs have no "
+            "slices, and you should follow the last step to undo the change.");
     if (profile) {
-        sw_plan_mig_configmap(&file, &p->plan.mig, p->analysis->cluster, &unknown, p->arena);
-        add_file(p, "mig-layouts.yaml", &file);
+        sw_mig_configmap_write(&file, &w->plan->mig, cluster, &unknown, w->arena);
+        add_file(w, "mig-layouts.yaml", &file);
         SW_EACH (layout, unknown)
-            NOTE(p,
-                 "Warning: nodes use the layout \"%s\". This ConfigMap replaces today's, so copy "
-                 "that layout into mig-layouts.yaml first.",
+            NOTE(w,
+                 "Warning: some nodes use the layout \"%s\". The new ConfigMap replaces the "
+                 "current one, so copy that layout into mig-layouts.yaml first.",
                  *layout);
         for (int i = 0; i < profile->per_gpu; i++)
             sw_buf_printf(&ids, "%s%d", i > 0 ? "," : "", profile->id);
-        NOTE(p,
-             "By hand, on each card N from 0 to %" PRId64
-             ", that is: nvidia-smi -i N -mig 1, then nvidia-smi mig -cgi %s -C -i N",
-             p->plan.mig.sliced - 1, ids.data);
+        NOTE(w,
+             "To do the same by hand, run this for each GPU N from 0 to %" PRId64
+             ": nvidia-smi -i N -mig 1, then nvidia-smi mig -cgi %s -C -i N",
+             w->plan->mig.sliced - 1, ids.data);
 
-        RUN(p, OPERATOR " apply -f mig-layouts.yaml");
-        RUN(p, PATCH_POLICY
+        RUN(w, OPERATOR " apply -f mig-layouts.yaml");
+        RUN(w, PATCH_POLICY
             "'{\"spec\": {\"migManager\": {\"config\": {\"name\": \"" SW_MIG_CONFIGMAP "\"}}}}'");
-        if (p->plan.changes_mig_strategy) {
-            NOTE(p,
-                 "Warning: whole cards beside slices need the \"mixed\" MIG strategy. That is set "
-                 "for the whole cluster, and renames the resource on every node that has slices.");
-            RUN(p, PATCH_POLICY "'{\"spec\": {\"mig\": {\"strategy\": \"mixed\"}}}'");
+        if (w->plan->changes_mig_strategy) {
+            NOTE(w, "Warning: a node with both whole GPUs and slices needs the \"mixed\" MIG "
+                    "strategy. The strategy applies to the whole cluster, and renames the resource "
+                    "on every node that has slices.");
+            RUN(w, PATCH_POLICY "'{\"spec\": {\"mig\": {\"strategy\": \"mixed\"}}}'");
         }
     }
-    set_mig_layout(p, sw_plan_mig_name(&p->plan.mig, p->arena));
-    wait_for_mig(p);
+    set_label(w, SW_LABEL_MIG_CONFIG, sw_mig_layout_name(&w->plan->mig, w->arena));
+    wait_for_mig(w);
 }
 
-static void change_plugin(struct planner *p)
+static void change_plugin(struct writer *w)
 {
-    int64_t replicas = p->target->mode == SW_SLICING_TIME ? p->target->slices_per_gpu : 1;
+    int64_t replicas = w->target->mode == SW_SLICING_TIME ? w->target->slices_per_gpu : 1;
+    bool is_renamed = sw_resource_is_shared(w->plan->resource);
     SW_AUTO_BUF struct sw_buf file = {0};
 
-    sw_plan_plugin_patch(&file, replicas, sw_resource_is_shared(p->plan.resource), p->arena);
-    add_file(p, "device-plugin-key.yaml", &file);
-    sw_plan_plugin_configmap(&file, replicas, sw_resource_is_shared(p->plan.resource), p->arena);
-    add_file(p, "device-plugin.yaml", &file);
+    sw_plugin_patch_write(&file, replicas, is_renamed, w->arena);
+    add_file(w, "device-plugin-key.yaml", &file);
+    sw_plugin_configmap_write(&file, replicas, is_renamed, w->arena);
+    add_file(w, "device-plugin.yaml", &file);
 
-    begin_step(p, replicas > 1 ? "Turn time-slicing on" : "Turn sharing off");
-    NOTE(p, "This adds a key beside those of the device plugin's ConfigMap, or makes one with a "
-            "default for the other nodes.");
-    NOTE(p, "Warning: if today's ConfigMap has one key and no default is set, a second key can "
-            "stop it from applying. Label the nodes that rely on it first.");
-    RUN(p, "CONFIGMAP=$(kubectl get clusterpolicy cluster-policy -o "
+    begin_step(w, replicas > 1 ? "Turn time-slicing on" : "Turn sharing off");
+    NOTE(w, "These commands add a key to the device plugin's ConfigMap. If there is no ConfigMap, "
+            "they create one, with a default key for the other nodes.");
+    NOTE(w, "Warning: if the current ConfigMap has only one key and no default is set, adding a "
+            "second key can stop the first from applying. Label the nodes that rely on the first "
+            "key before you continue.");
+    RUN(w, "CONFIGMAP=$(kubectl get clusterpolicy cluster-policy -o "
            "jsonpath='{.spec.devicePlugin.config.name}')");
-    RUN(p, "[ -z \"$CONFIGMAP\" ] || " OPERATOR
+    RUN(w, "[ -z \"$CONFIGMAP\" ] || " OPERATOR
            " patch configmap \"$CONFIGMAP\" --type merge --patch-file device-plugin-key.yaml");
-    RUN(p, "[ -n \"$CONFIGMAP\" ] || " OPERATOR " apply -f device-plugin.yaml");
-    RUN(p, "[ -n \"$CONFIGMAP\" ] || " PATCH_POLICY
+    RUN(w, "[ -n \"$CONFIGMAP\" ] || " OPERATOR " apply -f device-plugin.yaml");
+    RUN(w, "[ -n \"$CONFIGMAP\" ] || " PATCH_POLICY
            "'{\"spec\": {\"devicePlugin\": {\"config\": {\"name\": \"" SW_PLUGIN_CONFIGMAP
            "\", \"default\": \"default\"}}}}'");
-    RUN(p, "kubectl label node %s --overwrite " SW_LABEL_PLUGIN_CONFIG "=%s", p->name,
-        sw_plan_plugin_key(replicas, sw_resource_is_shared(p->plan.resource), p->arena));
+    set_label(w, SW_LABEL_PLUGIN_CONFIG, sw_plugin_key_name(replicas, is_renamed, w->arena));
 }
 
-static void check_afterwards(struct planner *p)
+static void check_afterwards(struct writer *w)
 {
-    int64_t kept = p->target->whole_gpus;
+    int64_t kept = w->target->whole_gpus;
 
-    begin_step(p, "Check, and let pods back");
-    NOTE(p, "The node should offer %" PRId64 " %s%s.", sw_slices_advertised(p->target),
-         p->plan.resource,
-         kept > 0 ? sw_arena_printf(p->arena, " and %" PRId64 " " SW_GPU, kept) : "");
-    RUN(p, "kubectl get node %s -o jsonpath='{.status.allocatable}'", p->name);
-    uncordon(p);
+    begin_step(w, "Check the result, and uncordon the node");
+    NOTE(w, "The node should offer %" PRId64 " %s%s.", sw_slices_advertised(w->target),
+         w->plan->resource,
+         kept > 0 ? sw_arena_printf(w->arena, " and %" PRId64 " " SW_GPU, kept) : "");
+    RUN(w, "kubectl get node %s -o jsonpath='{.status.allocatable}'", w->name);
+    uncordon(w);
 }
 
-static void undo(struct planner *p)
+static void undo(struct writer *w)
 {
-    const char *layout = sw_labels_get(&p->info->labels, SW_LABEL_MIG_CONFIG),
-               *key = sw_labels_get(&p->info->labels, SW_LABEL_PLUGIN_CONFIG);
+    const char *layout = sw_labels_get(&w->info->labels, SW_LABEL_MIG_CONFIG);
+    const char *key = sw_labels_get(&w->info->labels, SW_LABEL_PLUGIN_CONFIG);
 
-    begin_step(p, "To undo it");
-    NOTE(p, "Also put back the requests that were changed. A key that was added for the device "
-            "plugin stays, and applies to no node.");
-    if (p->plan.changes_mig && !layout && sw_node_has_mig(p->info))
-        NOTE(p, "Warning: today's slices were not made by the MIG manager, so no label brings them "
-                "back. Note them down first.");
-    drain(p);
-    if (p->plan.changes_device_plugin && key)
-        RUN(p, "kubectl label node %s --overwrite %s", p->name,
-            quoted(p, sw_arena_printf(p->arena, SW_LABEL_PLUGIN_CONFIG "=%s", key)));
-    else if (p->plan.changes_device_plugin)
-        RUN(p, "kubectl label node %s " SW_LABEL_PLUGIN_CONFIG "-", p->name);
-    if (p->plan.changes_mig)
-        set_mig_layout(p, layout ? layout : "all-disabled");
-    if (p->target->mig_profile) {
-        NOTE(
-            p,
-            "The cluster's MIG settings go back only when no node uses a layout of ours any more.");
-        RUN(p, "IFS=, read -r STRATEGY LAYOUTS < mig-before.txt");
-        RUN(p,
+    begin_step(w, "To undo it");
+    NOTE(w, "Also restore any GPU requests that you changed. A key that was added to the device "
+            "plugin's ConfigMap stays there, but no longer applies to this node.");
+    if (w->plan->changes_mig && !layout && sw_node_has_mig(w->info))
+        NOTE(w, "Warning: the current slices were not created by the MIG manager, so no label can "
+                "restore them. Write them down before you start.");
+    drain(w);
+    if (w->plan->changes_device_plugin && key)
+        set_label(w, SW_LABEL_PLUGIN_CONFIG, key);
+    else if (w->plan->changes_device_plugin)
+        RUN(w, "kubectl label node %s " SW_LABEL_PLUGIN_CONFIG "-", w->name);
+    if (w->plan->changes_mig)
+        set_label(w, SW_LABEL_MIG_CONFIG, layout ? layout : "all-disabled");
+    if (w->target->mig_profile) {
+        NOTE(w, "The cluster's MIG settings are restored only if no other node still uses a "
+                "sliceward layout.");
+        RUN(w, "IFS=, read -r STRATEGY LAYOUTS < mig-before.txt");
+        RUN(w,
             "kubectl get nodes -o jsonpath='{.items[*].metadata.labels.nvidia\\.com/mig\\.config}' "
             "| grep -q sliceward- || " PATCH_POLICY
             "\"{\\\"spec\\\": {\\\"mig\\\": {\\\"strategy\\\": \\\"${STRATEGY:-single}\\\"}, "
             "\\\"migManager\\\": {\\\"config\\\": {\\\"name\\\": \\\"$LAYOUTS\\\"}}}}\"");
     }
-    if (p->plan.changes_mig)
-        wait_for_mig(p);
-    uncordon(p);
+    if (w->plan->changes_mig)
+        wait_for_mig(w);
+    uncordon(w);
 }
 
-struct json_object *sw_plan(const struct sw_analysis *analysis, const char *name,
-                            struct sw_error *err)
+struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
+                                const struct sw_cluster_state *cluster, struct sw_arena *arena)
 {
-    const struct sw_node_advice *node = sw_advice_node(&analysis->advice, name);
+    const struct sw_node_advice *node = plan->node;
+    struct writer w = {.plan = plan,
+                       .info = node->info,
+                       .target = &node->recommendation,
+                       .name = shell_quoted(node->info->meta.name, arena),
+                       .arena = arena};
 
-    if (!node) {
-        sw_fail(err,
-                sw_cluster_node(analysis->cluster, name) ? "node \"%s\" has no GPUs"
-                                                         : "there is no node \"%s\"",
-                name);
-        return NULL;
-    }
-    if (node->recommendation.mode == SW_SLICING_NO_ADVICE) {
-        sw_fail(err, "cannot plan for node \"%s\". %s", name, node->recommendation.reason.text);
-        return NULL;
-    }
+    describe_advice(&w);
+    if (!w.target->in_place || w.target->displaced.count > 0)
+        list_affected(&w);
+    if (w.target->in_place)
+        return w.runbook;
 
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct json_object *result = sw_json_new_object();
-    struct planner p = {.analysis = analysis,
-                        .node = node,
-                        .info = node->info,
-                        .target = &node->recommendation,
-                        .arena = &scratch};
-
-    p.name = quoted(&p, name);
-    p.plan = sw_plan_node(&analysis->advice, node, &scratch);
-    p.steps = sw_json_set_array(result, "items");
-    p.files = sw_json_set_array(result, "files");
-
-    describe_advice(&p);
-    if (!p.target->in_place || p.target->displaced.count > 0)
-        list_affected(&p);
-    if (p.target->in_place)
-        return result;
-
-    prepare(&p);
-    if (p.plan.changes_mig)
-        change_mig(&p);
-    if (p.plan.changes_device_plugin)
-        change_plugin(&p);
-    check_afterwards(&p);
-    undo(&p);
-    return result;
+    prepare(&w);
+    if (plan->changes_mig)
+        change_mig(&w, cluster);
+    if (plan->changes_device_plugin)
+        change_plugin(&w);
+    check_afterwards(&w);
+    undo(&w);
+    return w.runbook;
 }
 
-static void lay_out(const struct sw_json *result, struct sw_buf *out)
+void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out)
 {
-    const struct sw_json steps = sw_json_get(result, "items"), files = sw_json_get(result, "files");
+    struct json_object *steps = sw_json_set_array(sw_output_json(out), "items");
+    struct json_object *files = sw_json_set_array(sw_output_json(out), "files");
 
-    SW_JSON_ITEMS (step, &steps) {
-        const struct sw_json notes = sw_json_get(&step, "notes"),
-                             commands = sw_json_get(&step, "commands");
+    SW_EACH (step, runbook->steps) {
+        struct json_object *item = sw_json_append(steps, sw_json_new_object());
 
-        sw_buf_separate(out, "\n");
-        sw_output_line(out, "%zu. %s", step.index + 1, sw_json_text(&step, "title"));
-        SW_JSON_ITEMS (note, &notes)
-            sw_output_line(out, "   %s", sw_json_as_text(&note));
-        SW_JSON_ITEMS (command, &commands)
-            sw_output_line(out, "   $ %s", sw_json_as_text(&command));
+        sw_json_set_text(item, "title", step->title);
+        sw_cell_encode(SW_LIST_CELL(step->notes), item, "notes");
+        sw_cell_encode(SW_LIST_CELL(step->commands), item, "commands");
+
+        sw_output_gap(out);
+        sw_output_line(out, "%td. %s", step - runbook->steps.items + 1, step->title);
+        SW_EACH (note, step->notes)
+            sw_output_line(out, "   %s", *note);
+        SW_EACH (command, step->commands)
+            sw_output_line(out, "   $ %s", *command);
     }
-    SW_JSON_ITEMS (file, &files)
-        sw_buf_printf(out, "\n--- %s\n%s", sw_json_text(&file, "name"),
-                      sw_json_text(&file, "content"));
-}
+    SW_EACH (file, runbook->files) {
+        struct json_object *item = sw_json_append(files, sw_json_new_object());
 
-const struct sw_layouts sw_plan_layouts = {lay_out, NULL};
+        sw_json_set_text(item, "name", file->name);
+        sw_json_set_text(item, "content", file->content);
+        sw_buf_printf(&out->text, "\n--- %s\n%s", file->name, file->content);
+    }
+}

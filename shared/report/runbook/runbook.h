@@ -1,12 +1,26 @@
-/* runbook.h: the steps and files that apply a node's advice, and undo it. It applies nothing. */
+/* runbook.h: writes out a node's plan as the steps and files that apply it and undo it. The
+ * engine's planner makes the decisions, and nothing here changes the cluster. */
 #pragma once
 
-#include "shared/engine/engine.h"
+#include "shared/engine/planner/node_plan.h"
 #include "shared/report/output.h"
 
-/* Returns `{"items": [{title, notes[], commands[]}], "files": [{name, content}]}`, or NULL with
- * `err` set if there is no advice for the node. */
-SW_MUST_USE struct json_object *sw_plan(const struct sw_analysis *analysis, const char *node,
-                                        struct sw_error *err);
+struct sw_runbook_step {
+    const char *title;
+    sw_texts notes, commands;
+};
 
-extern const struct sw_layouts sw_plan_layouts;
+struct sw_runbook_file {
+    const char *name, *content;
+};
+
+struct sw_runbook {
+    SW_LIST(struct sw_runbook_step) steps;
+    SW_LIST(struct sw_runbook_file) files;
+};
+
+/* The runbook lives in `arena`. */
+struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
+                                const struct sw_cluster_state *cluster, struct sw_arena *arena);
+
+void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out);

@@ -18,18 +18,18 @@ static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, str
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
     SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, false, err);
     const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
-    bool denied;
+    SW_AUTO_OUTPUT struct sw_output out = {0};
 
     if (!documents)
         return sw_error_in_file(err, "file");
-
-    SW_AUTO_JSON struct json_object *result = sw_check(cluster, &files, "dev", NOW, &denied, err);
+    if (!sw_check(cluster, &files, "dev", NOW, &out, err))
+        return false;
     for (const char *const *part =
              SW_TEXTS("/items/0/name", "/items/0/findings/0/rule", "/items/0/findings/1/rule",
                       "/items/0/findings/2/rule", "/items/1");
          *part; part++)
-        sw_buf_printf(meaning, "%s;", text_at(result, *part));
-    return result != NULL;
+        sw_buf_printf(meaning, "%s;", text_at(out.json, *part));
+    return true;
 }
 
 static bool read_snapshot(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)

@@ -15,8 +15,8 @@ static const struct explain_row {
     {"the best is first", .pointer = "/items/0/name", .expected = "quiet"},
     {"its forecast", .pointer = "/items/0/forecast", .expected = "{\"utilization\":70,\"memoryPercent\":25,\"from\":\"telemetry\"}"},
     {"a risk is a term", .pointer = "/items/1/terms/overload", .expected = "50000"},
-    {"a node that the pod cannot use has no score", .pointer = "/items/2", .expected = "{\"name\":\"full\",\"verdict\":\"unfit\",\"reason\":\"it has too few GPUs, or too little CPU or memory, left\"}"},
-    {"a taint", .pointer = "/items/3/reason", .expected = "the pod does not tolerate its taint team"},
+    {"a node that the pod cannot use has no score", .pointer = "/items/2", .expected = "{\"name\":\"full\",\"verdict\":\"unfit\",\"reason\":\"the node has too few free GPUs, or too little free CPU or memory\"}"},
+    {"a taint", .pointer = "/items/3/reason", .expected = "the pod does not tolerate the taint team"},
     {"a hint", .pointer = "/pod/utilizationFrom", .expected = "hint"},
     {"a hint without a unit", .pointer = "/pod/ignoredHint", .expected = "sliceward.io/expected-gpu-memory"},
 };
@@ -33,9 +33,10 @@ static void test_explanation(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&explained);
     SW_AUTO_UNREF const struct sw_pod *pod =
         object_of(SW_KIND_POD, HINTED(LOAD(60) ", " MEMORY(8000)));
-    SW_AUTO_JSON struct json_object *result = sw_explain(analysis, pod, "");
+    SW_AUTO_OUTPUT struct sw_output out = {0};
 
-    assert_string_equal(text_at(result, row->pointer), row->expected);
+    sw_explain(analysis, pod, "", &out);
+    assert_string_equal(text_at(out.json, row->pointer), row->expected);
 }
 
 int main(void)

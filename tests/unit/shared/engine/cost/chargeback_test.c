@@ -1,4 +1,5 @@
-/* What chargeback makes of fractions and claims, and that it always adds up to the bill. */
+/* What chargeback makes of replicas, fractions and claims, and that it always adds up to the bill.
+ */
 #include "shared/engine/cost/accounts.h"
 #include "tests/support/scene.h"
 #include "tests/support/world.h"
@@ -66,9 +67,81 @@ static void chargeback_adds_up_to_the_nodes_prices(void **state)
     assert_true(charged_anywhere > 1000);
 }
 
+/* Each pod reserves 12 of the GPU's 48 hours. One does a quarter of the work, so it pays for
+ * half of 12 and half of a quarter of 24. */
+static void replicas_are_charged_by_reservation_and_use(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
+        "prices: {instanceTypes: {g6: {onDemand: 2}}}",
+        {{"a/p", 0, 10, 1000}, {"b/p", 0, 30, 1000}, {"", 0, 40, 2000}},
+        .virtual_gpus = true});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+
+    assert_near(accounts.owners.items[0]->replica_hours, 9);
+    assert_near(accounts.owners.items[1]->cost, 30);
+    assert_near(accounts.unallocated.cost, 48);
+    assert_near(accounts.bill, 96);
+    assert_near(accounts.active_hours, 19.2);
+    assert_near(accounts.cost_per_active_hour, 5);
+}
+
+#define STARTED_AN_HOUR_AGO(namespace, resource) \
+    POD_WITH(namespace, "p", "creationTimestamp: '2027-01-15T07:05:00Z'", \
+             LIMITS(resource ": 1") ", nodeName: node")
+
+static void a_reused_pod_name_pays_for_what_it_held_each_time(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 8, 1, "none"), "nvidia.com/mig-1g.10gb: 56")
+            STARTED_AN_HOUR_AGO("a", "nvidia.com/mig-1g.10gb"),
+        .lists_pods = true,
+        .uses = {{"a/p", 0, 10, 900, .to = 24},
+                 {"a/p", 1, 10, 900, "1g.10gb", .from = 565},
+                 {"b/p", 2, 10, 900, .to = 12},
+                 {"c/p", 2, 10, 900, .from = 14, .to = 553},
+                 {"", 2, 0, 0, .from = 13, .to = 564},
+                 {"b/p", 2, 10, 900, .from = 565}}});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+
+    assert_near(accounts.owners.items[0]->whole_hours, 2);
+    assert_near(accounts.owners.items[0]->mig_hours, 1.0 / 7);
+    assert_near(accounts.owners.items[1]->whole_hours, 2);
+    assert_near(accounts.owners.items[2]->whole_hours, 45);
+}
+
+static void fractions_pay_for_the_gpu_that_kai_reserves(void **state)
+{
+#define HALF(namespace) \
+    POD_WITH(namespace, "p", "annotations: {gpu-fraction: '0.5'}", GPUS(0) ", nodeName: node")
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){WHOLE_L4("node") HALF("a") HALF("b"),
+                                     .uses = {{"kai-resource-reservation/holder", 0, 40, 900}}});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+
+    assert_int_equal(accounts.owners.count, 2);
+    assert_near(accounts.owners.items[0]->replica_hours, 24);
+}
+
+static void cost_per_active_hour_counts_only_time_with_data(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
+        "prices: {instanceTypes: {g6: {onDemand: 2}}}",
+        {{"a", 0, 50, 1000, .from = 433}}});
+    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+
+    assert_near(accounts.coverage_percent, 25);
+    assert_near(accounts.cost_per_active_hour, 4);
+}
+
 int main(void)
 {
     ADD_ROWS(costs, test_cost);
     ADD_TEST(chargeback_adds_up_to_the_nodes_prices);
+    ADD_TEST(replicas_are_charged_by_reservation_and_use);
+    ADD_TEST(a_reused_pod_name_pays_for_what_it_held_each_time);
+    ADD_TEST(fractions_pay_for_the_gpu_that_kai_reserves);
+    ADD_TEST(cost_per_active_hour_counts_only_time_with_data);
     return run_added();
 }

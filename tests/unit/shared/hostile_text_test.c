@@ -1,14 +1,12 @@
-/* A name stays text wherever we write it. seeds_test.c holds whole reports to the same. */
+/* A name stays text wherever we write it. seeds_test.c checks the same of whole reports. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "shared/base/alloc.h"
 #include "shared/http/metrics.h"
-#include "shared/json/yaml.h"
 #include "shared/kube/exec.h"
 #include "shared/os/file.h"
 #include "shared/os/log.h"
-#include "shared/report/columns.h"
 #include "shared/report/output.h"
 #include "shared/report/runbook/runbook.h"
 #include "shared/telemetry/promql.h"
@@ -19,16 +17,26 @@ static const struct row {
     const char *name, *text;
     const char *pattern, *csv, *label, *line; /* in PromQL, in a cell, in a metric, in a log */
 } rows[] = {
-    {"quotes", "a\"} or 'b", "a\\x22\\\\} or 'b", "\"a\"\"} or 'b\"", "a\\\"} or 'b", "a\"} or 'b"},
-    {"a backslash at the end", "a\\", "a\\\\\\x5c", "a\\", "a\\\\", "a\\"},
-    {"a line break", "a\n=b", "a\\x0a=b", "a\\x0a=b", "a\\n=b", "a\\x0a=b"},
-    {"a formula", "=1+1", "=1\\\\+1", "'=1+1", "=1+1", "=1+1"},
-    {"one after spaces", " @A1", " @A1", "' @A1", " @A1", " @A1"},
-    {"one after a tab", "\t-1", "\\x09-1", "\\x09-1", "\t-1", "\\x09-1"},
-    {"a pattern", ".*|a", "\\\\.\\\\*\\\\|a", ".*|a", ".*|a", ".*|a"},
-    {"a command", "$(echo a)`echo b`", "\\\\$\\\\(echo a\\\\)`echo b`", "$(echo a)`echo b`", "$(echo a)`echo b`", "$(echo a)`echo b`"},
-    {"terminal controls", "\x1b[\xc2\x9b\x7f", "\\x1b\\\\[\xc2\x9b\x7f", "\\x1b[\\xc2\\x9b\\x7f", "\x1b[\xc2\x9b\x7f", "\\x1b[\\xc2\\x9b\\x7f"},
-    {"a format", "%n%s", "%n%s", "%n%s", "%n%s", "%n%s"},
+    {.name = "quotes", .text = "a\"} or 'b",
+     .pattern = "a\\x22\\\\} or 'b", .csv = "\"a\"\"} or 'b\"", .label = "a\\\"} or 'b", .line = "a\"} or 'b"},
+    {.name = "a backslash at the end", .text = "a\\",
+     .pattern = "a\\\\\\x5c", .csv = "a\\", .label = "a\\\\", .line = "a\\"},
+    {.name = "a line break", .text = "a\n=b",
+     .pattern = "a\\x0a=b", .csv = "a\\x0a=b", .label = "a\\n=b", .line = "a\\x0a=b"},
+    {.name = "a formula", .text = "=1+1",
+     .pattern = "=1\\\\+1", .csv = "'=1+1", .label = "=1+1", .line = "=1+1"},
+    {.name = "a formula after spaces", .text = " @A1",
+     .pattern = " @A1", .csv = "' @A1", .label = " @A1", .line = " @A1"},
+    {.name = "a formula after a tab", .text = "\t-1",
+     .pattern = "\\x09-1", .csv = "\\x09-1", .label = "\t-1", .line = "\\x09-1"},
+    {.name = "a pattern", .text = ".*|a",
+     .pattern = "\\\\.\\\\*\\\\|a", .csv = ".*|a", .label = ".*|a", .line = ".*|a"},
+    {.name = "a command", .text = "$(echo a)`echo b`",
+     .pattern = "\\\\$\\\\(echo a\\\\)`echo b`", .csv = "$(echo a)`echo b`", .label = "$(echo a)`echo b`", .line = "$(echo a)`echo b`"},
+    {.name = "terminal controls", .text = "\x1b[\xc2\x9b\x7f",
+     .pattern = "\\x1b\\\\[\xc2\x9b\x7f", .csv = "\\x1b[\\xc2\\x9b\\x7f", .label = "\x1b[\xc2\x9b\x7f", .line = "\\x1b[\\xc2\\x9b\\x7f"},
+    {.name = "a format", .text = "%n%s",
+     .pattern = "%n%s", .csv = "%n%s", .label = "%n%s", .line = "%n%s"},
 };
 /* clang-format on */
 
@@ -45,23 +53,24 @@ static void test_promql(void **state)
 static void test_output(void **state)
 {
     const struct row *row = *state;
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_JSON struct json_object *items = sw_json_new_array();
+    SW_AUTO_OUTPUT struct sw_output out = {0};
     SW_AUTO_BUF struct sw_buf csv = {0};
-    struct sw_error err = {0};
-    const struct sw_json root = sw_json_root(items, &err);
+    struct sw_table table = {.arena = &out.arena};
 
-    sw_json_set_text(sw_json_append(items, sw_json_new_object()), "name", row->text);
-    sw_columns_add_csv(&csv, &root, &(struct sw_column){.title = "name", .pointer = "/name"}, 1);
-    assert_string_equal(csv.data, sw_arena_printf(&arena, "name\r\n%s\r\n", row->csv));
+    sw_table_add_column(&table, "name", "NAME", "name");
+    sw_table_add_cell(&table, SW_TEXT_CELL(row->text));
+    sw_table_write_csv(&table, &csv);
+    assert_string_equal(csv.data, sw_arena_printf(&out.arena, "name\r\n%s\r\n", row->csv));
+    sw_output_table(&out, "items", &table);
+    assert_null(strpbrk(out.text.data, "\x1b\x9b\x7f"));
 
     for (enum sw_format format = SW_FORMAT_JSON; format <= SW_FORMAT_YAML; format++) {
-        SW_AUTO_BUF struct sw_buf out = {0};
+        SW_AUTO_BUF struct sw_buf printed = {0};
 
-        sw_output_format(items, format, NULL, &out);
-        SW_AUTO_JSON struct json_object *again = sw_yaml_parse_one(out.data, out.length, &err);
-        assert_null(strpbrk(out.data, "\x1b\x9b\x7f"));
-        assert_string_equal(text_at(again, "/0/name"), row->text);
+        sw_output_format(&out, format, &printed);
+        SW_AUTO_JSON struct json_object *again = json_of(printed.data);
+        assert_null(strpbrk(printed.data, "\x1b\x9b\x7f"));
+        assert_string_equal(text_at(again, "/items/0/name"), row->text);
     }
 }
 
@@ -130,16 +139,14 @@ static void test_plan(void **state)
             &arena, NODE("node", A100_LABELS ", nvidia.com/mig.config: %s\"", "nvidia.com/gpu: 8"),
             label.data),
         .uses = {{"a", 0, 10, 3000}}});
-    SW_AUTO_JSON struct json_object *plan = sw_plan(analysis, "node", &err);
-    const struct sw_json root = sw_json_root(plan, &err), steps = sw_json_get(&root, "items");
+    const struct sw_node_plan plan =
+        sw_plan_node(&analysis->advice, sw_advice_node(&analysis->advice, "node"), &arena);
+    const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &arena);
     const char *last = "";
-    SW_JSON_ITEMS (step, &steps) {
-        const struct sw_json commands = sw_json_get(&step, "commands");
-
-        SW_JSON_ITEMS (command, &commands)
-            if (sw_startswith(sw_json_as_text(&command), "kubectl label "))
-                last = sw_json_as_text(&command);
-    }
+    SW_EACH (step, runbook.steps)
+        SW_EACH (command, step->commands)
+            if (sw_startswith(*command, "kubectl label "))
+                last = *command;
 
     const char *args[] = {
         "-c", sw_arena_printf(&arena, "kubectl() { printf '<%%s>' \"$@\"; }; %s", last)};

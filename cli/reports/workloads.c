@@ -1,0 +1,91 @@
+#include "cli/report_inputs.h"
+
+static struct sw_cell bytes_cell(double mib)
+{
+    return SW_CELL_IF(mib >= 0, SW_NUMBER_CELL(round(mib * (double)SW_MIB)));
+}
+
+/* The JSON has a WorkloadProfile's nested status, so these keys name only the columns of the CSV.
+ */
+static void add_columns(struct sw_table *table, const sw_workload_list *workloads)
+{
+    SW_LIST(struct sw_workload_advice) rows = {0};
+
+    SW_EACH (workload, *workloads)
+        *SW_PUSH(table->arena, rows) = **workload;
+
+#define COLUMN(key, title, cell) SW_COLUMN(table, rows, key, title, cell)
+#define IF_MEASURED(cell) SW_CELL_IF(row->profile->status != SW_STATUS_NO_DATA, cell)
+#define IF_SUGGESTED(text) SW_CELL_IF(row->suggestions.count > 0, SW_TEXT_CELL(text))
+    COLUMN("namespace", "NAMESPACE", SW_TEXT_CELL(row->profile->namespace));
+    COLUMN("kind", "KIND", SW_TEXT_CELL(row->profile->workload.kind));
+    COLUMN("name", "NAME", SW_TEXT_CELL(row->profile->workload.name));
+    COLUMN("status", "STATUS", SW_TEXT_CELL(sw_status_name(row->profile->status)));
+    COLUMN("intensity", NULL,
+           IF_MEASURED(SW_TEXT_CELL(sw_intensity_name(row->profile->intensity))));
+    COLUMN("model", NULL, SW_TEXT_CELL(row->profile->model));
+    COLUMN("migProfile", NULL, SW_TEXT_CELL(row->profile->mig_profile));
+    COLUMN("pods", NULL, SW_NUMBER_CELL(row->profile->placed.count));
+    COLUMN("gpusPerPod", NULL, SW_NUMBER_CELL(row->profile->devices_per_pod));
+    COLUMN("gpus", "GPUS", SW_NUMBER_CELL(row->profile->devices));
+    COLUMN("samples", NULL, SW_NUMBER_CELL(row->profile->utilization.samples));
+    COLUMN("utilizationAvg", "AVG-USE%", SW_NUMBER_CELL(row->profile->utilization.mean));
+    COLUMN("utilizationP95", "P95-USE%", SW_NUMBER_CELL(row->profile->utilization.p95));
+    COLUMN("upperBound", "UPPER-BOUND", IF_MEASURED(SW_BOOL_CELL(row->profile->upper_bound)));
+    COLUMN("memoryUsedP95Bytes", NULL, bytes_cell(row->profile->memory_mib.p95));
+    COLUMN("memoryUsedPeakBytes", NULL, bytes_cell(row->profile->memory_mib.peak));
+    COLUMN("memoryTotalBytes", NULL, bytes_cell(row->profile->memory_total_mib));
+    COLUMN("priced", NULL, SW_BOOL_CELL(!isnan(row->cost->monthly)));
+    COLUMN("monthlyCostUSD", "COST/MONTH", SW_USD_CELL(row->cost->monthly));
+    COLUMN("perPodMonthlyCostUSD", NULL,
+           SW_USD_CELL(row->cost->monthly / (double)SW_MAX(row->profile->placed.count, 1)));
+    COLUMN("unusedMonthlyCostUSD", "UNUSED/MONTH", SW_USD_CELL(row->cost->unused_monthly));
+    COLUMN("suggestion", NULL, IF_SUGGESTED(row->suggestions.items[0].message.text));
+    COLUMN(NULL, "SUGGESTION", IF_SUGGESTED(sw_suggestion_name(row->suggestions.items[0].kind)));
+    COLUMN(NULL, "TARGET", IF_SUGGESTED(row->suggestions.items[0].target));
+}
+
+static bool report(const struct sw_report_inputs *inputs, struct sw_table *table,
+                   struct sw_output *out, struct sw_error *err)
+{
+    const struct sw_workload_totals totals = sw_workload_totals_of(&inputs->workloads);
+    struct json_object *items = sw_json_set_array(sw_output_json(out), "items");
+
+    (void)err;
+    SW_EACH (workload, inputs->workloads)
+        sw_json_append(items, sw_workload_encode(*workload));
+    add_columns(table, &inputs->workloads);
+    sw_table_write_text(table, &out->text);
+
+    if (inputs->workloads.count == 0)
+        sw_output_line(out, "No GPU workloads were found.");
+    if (totals.priced + totals.unpriced > 0)
+        sw_output_gap(out);
+    if (totals.priced > 0)
+        sw_output_line(out, "%zu priced %s %s a month, of which %s pays for unused GPU time.",
+                       totals.priced, totals.priced == 1 ? "workload costs" : "workloads cost",
+                       sw_cell_text(SW_USD_CELL(totals.monthly_cost), &out->arena),
+                       sw_cell_text(SW_USD_CELL(totals.unused_monthly_cost), &out->arena));
+    if (totals.unpriced > 0)
+        sw_output_line(out,
+                       "%zu running %s no price. Add the nodes' instance types under \"prices\" in "
+                       "the config.",
+                       totals.unpriced, totals.unpriced == 1 ? "workload has" : "workloads have");
+    return true;
+}
+
+const struct sw_command sw_report_workloads = {
+    .name = "workloads",
+    .summary = "Show how much of its GPUs each workload uses, and what the unused part costs.",
+    .description =
+        "The workloads that waste the most money come first. UPPER-BOUND is true for a workload\n"
+        "on a shared GPU, whose measured use includes the other pods there.\n",
+    .flags = SW_FLAGS({"namespace", "NAME", "Show only the workloads in this namespace."},
+                      {"status", "idle|under-used|ok|no-data",
+                       "Show only the workloads with this status. May be repeated."}),
+    .examples =
+        "  sliceward report workloads --prometheus-url http://localhost:9090 --status idle\n"
+        "  sliceward report workloads --prometheus-url http://localhost:9090 -n research -o csv\n",
+    .report = report,
+    .is_on_every_page = true,
+};

@@ -1,0 +1,66 @@
+#include "shared/json/yaml.h"
+#include "shared/report/check.h"
+#include "tests/support/fixtures.h"
+
+#define GENERATED_POD "---\n{kind: Pod, metadata: {generateName: a-}, spec: {" GPUS(1) "}}\n"
+#define GENERATED_JOB \
+    "---\n{kind: Job, metadata: {generateName: a-}, spec: {template: {spec: {" GPUS(1) "}}}}\n"
+
+static void check(const char *config, const char *manifests, struct sw_output *out)
+{
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(config, L4("node"));
+    SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(manifests, strlen(manifests), &err);
+    const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
+
+    assert_true(sw_check(cluster, &files, "dev", NOW, out, &err));
+}
+
+static void objects_with_generated_names_each_count_against_a_cap(void **state)
+{
+    static const char *const inputs[] = {GENERATED_POD GENERATED_POD, GENERATED_JOB GENERATED_JOB};
+
+    for (size_t i = 0; i < SW_COUNT(inputs); i++) {
+        SW_AUTO_OUTPUT struct sw_output out = {0};
+
+        check("replicaCap: 1", inputs[i], &out);
+        assert_string_equal(text_at(out.json, "/items/0/verdict"), "allow");
+        assert_string_equal(text_at(out.json, "/items/1/verdict"), "deny");
+        assert_string_equal(text_at(out.json, "/items/1/name"), "a-");
+        assert_string_equal(text_at(out.json, "/missingNamespaces"), "[\"dev\"]");
+    }
+}
+
+/* clang-format off */
+static const struct row {
+    const char *name, *config, *manifests, *summary;
+    bool found_fault;
+} summaries[] = {
+    {.name = "no GPU", .manifests = POD("dev", "containers: [{name: a}]"), .summary = "Nothing in the input requests a GPU.\n"},
+    {.name = "a denial", .manifests = POD("dev", GPUS(2)) GENERATED_POD, .found_fault = true,
+     .summary = "Checked 2 GPU workloads: 1 denied, 0 with warnings, 0 not judged.\n"},
+    {.name = "a warning", .config = "rules: {multi-replica: warn}", .manifests = POD("dev", GPUS(2)),
+     .summary = "Checked 1 GPU workload: 0 denied, 1 with warnings, 0 not judged.\n"},
+    {.name = "a rule in audit mode", .config = "rules: {multi-replica: audit}", .manifests = POD("dev", GPUS(2)),
+     .summary = "0 not judged.\n1 of them would break a rule that is in audit mode.\n"},
+    {.name = "a request outside a template", .manifests = "kind: Model\nspec: {resources: {limits: {nvidia.com/gpu: 1}}}",
+     .summary = "0 denied, 0 with warnings, 1 not judged.\n"},
+};
+/* clang-format on */
+
+static void test_summary(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    check(row->config, row->manifests, &out);
+    assert_contains(out.text.data, row->summary);
+    assert_int_equal(out.found_fault, row->found_fault);
+}
+
+int main(void)
+{
+    ADD_TEST(objects_with_generated_names_each_count_against_a_cap);
+    ADD_ROWS(summaries, test_summary);
+    return run_added();
+}

@@ -1,0 +1,90 @@
+#include "shared/report/doctor/doctor.h"
+#include "tests/support/scene.h"
+
+#define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
+#define RUNS(name) POD_WITH("dev", name, "", GPUS(1) ", nodeName: node")
+
+/* clang-format off */
+static const struct row {
+    const char *name;
+    struct scene scene;
+    const char *says;
+} rows[] = {
+    {.name = "no GPUs",
+     .scene = {""},
+     .says = "No node offers a GPU"},
+    {.name = "no series",
+     .scene = {A100("node")},
+     .says = "DCGM_FI_DEV_GPU_UTIL"},
+    {.name = "no free memory",
+     .scene = {A100("node"), LIGHT},
+     .says = "DCGM_FI_DEV_FB_FREE"},
+    {.name = "no activity for slices",
+     .scene = {NODE("node", A100_LABELS, "nvidia.com/mig-1g.10gb: 7"), .uses = {{"a", 0, NAN, 900, "1g.10gb"}}},
+     .says = "PROF_GR_ENGINE_ACTIVE"},
+    {.name = "one node lacks a series",
+     .scene = {A100("node"), .uses = {{"a", 0, 10, NAN}}},
+     .says = "node (DCGM_FI_DEV_FB_USED)"},
+    {.name = "no pod labels",
+     .scene = {A100("node") POD("dev", GPUS(1) ", nodeName: node"), .uses = {{"", 0, 10, 900}}},
+     .says = "DCGM_EXPORTER_KUBERNETES=true"},
+    {.name = "a renamed resource",
+     .scene = {NODE("node", L4_LABELS, "nvidia.com/gpu.shared: 4") POD("dev", LIMITS("nvidia.com/gpu.shared: 1") ", nodeName: node"), .uses = {{"", 0, 10, 900}}},
+     .says = "NVIDIA_RESOURCE_NAMES"},
+    {.name = "one pod named on a shared GPU",
+     .scene = {L4("node") RUNS("a") RUNS("b"), .lists_pods = true, .uses = {{"a", 0, 10, 900}}},
+     .says = "KUBERNETES_VIRTUAL_GPUS=true"},
+    {.name = "not production, in any letter case",
+     .scene = {NAMESPACE("prod-eu", "sliceward.io/production: 'False'")},
+     .says = "ok: policy"},
+    {.name = "an unlabelled GPU node",
+     .scene = {NODE("node", "", "nvidia.com/gpu: 4")},
+     .says = "GPU nodes are unlabelled"},
+    {.name = "one replica",
+     .scene = {"---\n{kind: ConfigMap, metadata: {name: a}, data: {a: '{version: v1, sharing: {mps: {resources: [{replicas: 1}]}}}'}}"},
+     .says = "fewer than 2 replicas"},
+    {.name = "a shared pool with no limit",
+     .scene = {L4("node")},
+     .says = "no namespace has a cap or a quota"},
+    {.name = "a quota will do",
+     .scene = {L4("node") "---\n{kind: ResourceQuota, metadata: {name: a}, spec: {hard: {requests.nvidia.com/gpu: 2}}}"},
+     .says = "ok: policy"},
+};
+/* clang-format on */
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_ALL, &out.arena);
+
+    sw_diagnosis_write(&diagnosis, &out);
+    assert_contains(out.text.data, row->says);
+}
+
+static void subjects_are_grouped_and_sorted_and_errors_come_first(void **state)
+{
+#define FAILED(name) \
+    NODE(name, A100_LABELS ", nvidia.com/mig.config.state: failed", "nvidia.com/gpu: 8")
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){FAILED("x") FAILED("a") FAILED("gpu-2") FAILED("m")
+                                         FAILED("gpu-1") NODE("node", "", "nvidia.com/gpu: 4")});
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_ALL, &out.arena);
+
+    sw_diagnosis_write(&diagnosis, &out);
+    assert_true(out.found_fault);
+    assert_string_equal(text_at(out.json, "/items/1/check"), "device-plugin");
+    assert_string_equal(text_at(out.json, "/items/1/severity"), "error");
+    assert_string_equal(text_at(out.json, "/items/1/subjects"),
+                        "[\"a\",\"gpu-1\",\"gpu-2\",\"m\",\"x\"]");
+    assert_string_equal(text_at(out.json, "/items/2/subjects"), "[\"node (nvidia.com/gpu)\"]");
+}
+
+int main(void)
+{
+    ADD_ROWS(rows, test_row);
+    ADD_TEST(subjects_are_grouped_and_sorted_and_errors_come_first);
+    return run_added();
+}

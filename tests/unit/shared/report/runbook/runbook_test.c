@@ -1,0 +1,102 @@
+#include "shared/report/runbook/runbook.h"
+#include "tests/support/scene.h"
+
+#define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
+#define A100_WITH(labels) NODE("node", A100_LABELS ", " labels, "nvidia.com/gpu: 8")
+#define RUNS(name) POD_WITH("dev", name, "", GPUS(1) ", nodeName: node")
+#define OTHER(layout) \
+    NODE("other", A100_LABELS ", nvidia.com/mig.config: " layout, "nvidia.com/gpu: 8")
+
+/* clang-format off */
+static const struct row {
+    const char *name;
+    struct scene scene;
+    const char *says;
+} rows[] = {
+    {.name = "the single strategy offers slices as GPUs",
+     .scene = {A100("node"), LIGHT},
+     .says = "a pod that expects a whole GPU may get a slice"},
+    {.name = "the mixed strategy renames the resource",
+     .scene = {A100_WITH("nvidia.com/mig.strategy: mixed"), LIGHT},
+     .says = "from nvidia.com/gpu to nvidia.com/mig-1g.10gb"},
+    {.name = "the command by hand",
+     .scene = {A100("node"), LIGHT},
+     .says = "nvidia-smi mig -cgi 19,19,19,19,19,19,19 -C"},
+    {.name = "other nodes keep their stock layout",
+     .scene = {A100("node") OTHER("all-2g.20gb"), LIGHT},
+     .says = "all-2g.20gb:\n        - devices: all\n          mig-enabled: true\n          mig-devices:\n            \"2g.20gb\": 3"},
+    {.name = "other nodes keep an earlier plan's layout",
+     .scene = {A100("node") OTHER("sliceward-7-of-8-2x3g.40gb"), LIGHT},
+     .says = "2x3g.40gb:\n        - devices: [0, 1, 2, 3, 4, 5, 6]"},
+    {.name = "a cordon stays",
+     .scene = {NODE_WITH("node", LABELS("node", A100_LABELS), "unschedulable: true", "nvidia.com/gpu: 8"), LIGHT},
+     .says = "leave it cordoned"},
+    {.name = "running pods come before one that may return",
+     .scene = {NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 3, 1, "none"), "nvidia.com/gpu: 3") RUNS("a") RUNS("b") RUNS("c"), .lists_pods = true,
+               .uses = {{"a", 0, 30, 900, .from = 9}, {"b", 1, 30, 900, .from = 9}, {"c", 2, 30, 900}, {"job", 0, 90, 900, .to = 8}, {"job", 1, 90, 900, .to = 8}}},
+     .says = "on 3 of its 3 GPUs"},
+    {.name = "an unknown layout of another node is named",
+     .scene = {A100("node") OTHER("all-balanced"), LIGHT},
+     .says = "nodes use the layout \"all-balanced\""},
+    {.name = "the undo step restores the current label, quoted",
+     .scene = {A100_WITH("nvidia.com/mig.config: \"$(a) 'b'\""), LIGHT},
+     .says = "--overwrite 'nvidia.com/mig.config=$(a) '\\''b'\\'''"},
+    {.name = "an unmanaged pod would be lost",
+     .scene = {A100("node"), LIGHT},
+     .says = "it is an unmanaged pod"},
+    {.name = "/dev/shm does not stop the drain",
+     .scene = {A100("node"), LIGHT},
+     .says = "kubectl drain node --ignore-daemonsets --delete-emptydir-data"},
+    {.name = "a node that has long been unlabelled takes a displaced workload",
+     .scene = {WHOLE_L4("node") NODE("plain", "", "nvidia.com/gpu: 1"), .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 90, 3000}}},
+     .says = "plain has enough free GPUs"},
+    {.name = "a free GPU goes to only one workload, and must be large enough",
+     .scene = {WHOLE_L4("node") NODE("l4", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 1") NODE("t4", GFD("Tesla-T4", 1, 1, "none"), "nvidia.com/gpu: 1"),
+               .uses = {{"a", 0, 10, 900}, {"b", 1, 10, 900}, {"c", 2, 10, 900}, {"d", 3, 90, 20000}, {"e", 4, 90, 20000}}},
+     .says = "dev/e: it has high intensity, so give it 1 GPU on another node first (no node that"},
+    {.name = "a GPU that stays whole goes to only one workload",
+     .scene = {NODE("node", GFD("NVIDIA-A100-SXM4-80GB-SHARED", 2, 4, "time-slicing"), "nvidia.com/gpu: 8"), .virtual_gpus = true,
+               .uses = {{"a", 0, 5, 900}, {"b", 0, 5, 900}, {"c", 1, 5, 900}, {"d", 0, 5, 33000}, {"e", 1, 5, 33000}, {"", 0, 15, 34800}, {"", 1, 10, 33900}}},
+     .says = "dev/e: it needs more memory than a slice has, so give it 1 GPU on another node"},
+    {.name = "a GPU with only some of its slices is not done",
+     .scene = {NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 1, 0, "none") ", nvidia.com/mig-1g.10gb.count: 2", "nvidia.com/mig-1g.10gb: 2"), .uses = {{"a", 0, 10, 900, "1g.10gb"}}},
+     .says = "Use MIG on node"},
+    {.name = "Karpenter",
+     .scene = {A100_WITH("karpenter.sh/nodepool: gpus"), LIGHT},
+     .says = "in NodePool gpus"},
+    {.name = "GKE",
+     .scene = {A100_WITH("cloud.google.com/gke-accelerator: nvidia-a100-80gb"), LIGHT},
+     .says = "belongs in the node pool's definition"},
+    {.name = "time-slicing",
+     .scene = {WHOLE_L4("node"), LIGHT},
+     .says = "failRequestsGreaterThanOne: true"},
+    {.name = "a new ConfigMap has a default key too",
+     .scene = {WHOLE_L4("node"), LIGHT},
+     .says = "replicas: 4\n  default: |\n"},
+    {.name = "time-slicing moves the displaced",
+     .scene = {WHOLE_L4("node"), .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 90, 3000}}},
+     .says = "Pod dev/c: it has high intensity, so give it 1 GPU on another node first (no node that it can run on has enough free whole GPUs"},
+    {.name = "whole GPUs are a config with no sharing",
+     .scene = {L4("node"), .uses = {{"a", 0, 85, 3000}}},
+     .says = "data:\n  sliceward-whole: |\n    version: v1\n\n"},
+};
+/* clang-format on */
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    const struct sw_node_plan plan =
+        sw_plan_node(&analysis->advice, sw_advice_node(&analysis->advice, "node"), &out.arena);
+    const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out.arena);
+
+    sw_runbook_write(&runbook, &out);
+    assert_contains(out.text.data, row->says);
+}
+
+int main(void)
+{
+    ADD_ROWS(rows, test_row);
+    return run_added();
+}
