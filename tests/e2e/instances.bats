@@ -56,8 +56,8 @@ publishes() {
         -p '{"status": {"hard": {"count/leases.coordination.k8s.io": "0"}, "used": {"count/leases.coordination.k8s.io": "0"}}}'
     grant new-leases --verb create --resource leases
     grant own-lease --verb get,update --resource leases --resource-name sliceward
-    wait_for "the refusal" mentions "exceeded quota" replica_log a
-    equals "$(replica_log a | grep "exceeded quota" | jq -r .level)" warning
+    wait_for "the refusal" mentions "exceeded quota" instance_log a
+    equals "$(instance_log a | grep "exceeded quota" | jq -r .level)" warning
     kubectl delete quota no-leases
 }
 
