@@ -78,6 +78,9 @@ while IFS=: read -r file header; do
     check_include "$file" "$header"
 done <<<"$includes"
 
+grep -rnE '#\s*include\s*<(time|unistd|fcntl|pthread|yaml|json.*|curl/.*|sys/.*)\.h>' shared/{model,policy,engine} >&2 &&
+    fail "the pure layers may not include the headers above"
+
 # A .c file and its header count as one module. tsort names the modules of any circle.
 sed -E 's/\.[ch](:|$)/ /g' <<<"$includes" | tsort >/dev/null || fail "the includes above run in a circle"
 exit "$status"

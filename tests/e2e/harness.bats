@@ -105,3 +105,45 @@ program() {
     run -1 sanitizers_are_quiet
     contains "$output" "runtime error"
 }
+
+copy_source() { rm -rf tree && mkdir tree && cp -r "$ROOT"/{shared,certs,webhook,extender,server,cli,scripts} tree; }
+
+# refuses_include FILE INCLUDE WORDS: with that include added to that file, the check fails with those words.
+refuses_include() {
+    local said
+    copy_source
+    mkdir -p "tree/$(dirname "$1")"
+    echo "#include $2" >>"tree/$1"
+    said=$("$ROOT/scripts/check-includes.sh" tree 2>&1) && return 1
+    contains "$said" "$3"
+}
+
+@test "the check of includes refuses a wrong direction, a circle, impurity and a missing folder" {
+    copy_source
+    run -0 "$ROOT/scripts/check-includes.sh" tree
+
+    refuses_include shared/model/new.c '"shared/policy/verdict.h"' "may not depend on shared/policy"
+    refuses_include shared/engine/usage/new.c '"shared/engine/cost/costs.h"' "may not depend on shared/engine/cost"
+    refuses_include webhook/new.c '"extender/filter.h"' "may not depend on extender"
+    refuses_include shared/model/pod.c '"shared/model/fit.h"' "in a circle"
+    refuses_include shared/policy/new.c '"shared/os/clock.h"' "must stay pure"
+    refuses_include shared/policy/new.c '<time.h>' "the pure layers"
+    refuses_include shared/model/new.c '"../policy/verdict.h"' "not a path from the root"
+    refuses_include shared/new/new.c '"shared/base/buf.h"' "is in no layer"
+
+    copy_source
+    rm -r tree/shared/engine/planner
+    run -1 "$ROOT/scripts/check-includes.sh" tree
+    contains "$output" "shared/engine/planner has no folder"
+}
+
+@test "make finds unit and end-to-end tests at any depth" {
+    copy_source
+    cp -r "$ROOT"/{Makefile,tests} tree
+    mkdir -p tree/tests/unit/a/b tree/tests/e2e/a
+    touch tree/tests/unit/a/b/moved_test.c tree/tests/e2e/a/moved.bats
+    # shellcheck disable=SC2016 # make expands these
+    run -0 env -u MAKEFLAGS make -s -C tree --eval 'list: ; @echo $(UNIT_TESTS) $(E2E_TESTS)' list
+    contains "$output" "tests/unit/a/b/moved_test "
+    contains "$output" "tests/e2e/a/moved.bats"
+}
