@@ -37,7 +37,7 @@ void sw_background_start(struct sw_background *background, const struct sw_serve
         return;
 
     if (background->rotator.secret)
-        start_task(background, "keeper", sw_cert_rotator_run, &background->rotator);
+        start_task(background, "cert-rotator", sw_cert_rotator_run, &background->rotator);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
         if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE)
             continue;

@@ -1,6 +1,6 @@
 /* advice_replay.c: replays a trace hour by hour through the engine, and reports how steady and how
  * safe its advice is. Standard input is CSV: pod, seconds, utilisation, MiB. Each pod is given one
- * card of an A100 80GB node to itself. */
+ * GPU of an A100 80GB node to itself. */
 #include <stdio.h>
 #include <stdlib.h>
 

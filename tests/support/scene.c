@@ -94,8 +94,7 @@ void assert_fields(struct json_object *actual, const char *yaml)
 {
     SW_AUTO_JSON struct json_object *expected = json_of(yaml);
 
-    json_object_object_foreach(expected, key, value)
-    {
+    json_object_object_foreach (expected, key, value) {
         if (!sw_streq(sw_json_dump(json_object_object_get(actual, key)), sw_json_dump(value)))
             fail_msg("expected %s to be %s in %s", key, sw_json_dump(value), sw_json_dump(actual));
     }

@@ -15,7 +15,7 @@ struct use {
     const char *profile; /* of a MIG slice; may be NULL */
     int from, to;        /* its steps, counted from 1; 0 for the first and the last */
     const char *node;    /* "node" if NULL */
-    int xid_step;        /* in which the card fell off the bus; 0 for never */
+    int xid_step;        /* in which the GPU fell off the bus; 0 for never */
 };
 
 struct scene {

@@ -1,13 +1,13 @@
-/* contention.c: keeps a pool of time-sliced cards partly full of measured training jobs, each at a
- * constant load, and counts the cards that are asked for more than they have.
+/* contention.c: keeps a pool of time-sliced GPUs partly full of measured training jobs, each at a
+ * constant load, and counts the GPUs that are asked for more than they have.
  *
- * sliceward gets what DCGM would show: a card's figures, cut off at its capacity, under the names
+ * sliceward gets what DCGM would show: a GPU's figures, cut off at its capacity, under the names
  * of all its pods or of one. Each job has run alone for an hour before, at up to a tenth more or
  * less load and a twentieth more memory. With "-new" after all or one, it has not. A round lasts
  * five minutes.
  *
- * Usage: contention JOBS.csv CARDS-PER-NODE PERCENT-FULL all|one default|sliceward WEIGHT SEED
- * Prints, in per cent: pods on an overloaded card, cards short of memory, and demand unserved. */
+ * Usage: contention JOBS.csv GPUS-PER-NODE PERCENT-FULL all|one default|sliceward WEIGHT SEED
+ * Prints, in per cent: pods on an overloaded GPU, GPUs short of memory, and demand unserved. */
 #include <stdio.h>
 
 #include "shared/telemetry/history_builder.h"
@@ -15,8 +15,8 @@
 #include "tests/bench/placement/sim.h"
 
 enum {
-    CARDS = 256,
-    CARD_MIB = 16384,
+    GPUS = 256,
+    GPU_MIB = 16384,
     HEAVIEST_JOB = 50,
     BURST = 50,
     ROUNDS = 40,
@@ -40,7 +40,7 @@ struct pool {
     struct sim chance; /* for arrivals and departures, so that they are the same under any policy */
     bool names_all;
     SW_LIST(struct job) jobs;
-    struct tenant *tenants[CARDS * REPLICAS];
+    struct tenant *tenants[GPUS * REPLICAS];
     size_t count, arrived;
 };
 
@@ -50,19 +50,19 @@ static void pool_done(struct pool *pool)
     sw_history_builder_done(&pool->builder);
 }
 
-static void record(struct pool *pool, const char *node, int card, const struct pod *pod,
+static void record(struct pool *pool, const char *node, int gpu, const struct pod *pod,
                    struct sw_sample sample)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_series identity = {
-        .key = sw_arena_printf(&scratch, "%s %d %s", node, card, pod ? pod->name : ""),
-        .device = sw_arena_printf(&scratch, "%d/", card),
+        .key = sw_arena_printf(&scratch, "%s %d %s", node, gpu, pod ? pod->name : ""),
+        .device = sw_arena_printf(&scratch, "%d/", gpu),
         .hostname = node,
         .namespace = pod ? "default" : "",
         .pod = pod ? pod->name : "",
         .owner_kind = pod ? "Deployment" : "",
         .owner_name = pod ? pod->workload : "",
-        .total_mib = CARD_MIB,
+        .total_mib = GPU_MIB,
         .mig_profile = "",
         .node_label = "",
         .exporter = "",
@@ -104,47 +104,46 @@ static void run_jobs_alone(struct pool *pool, bool recorded)
     }
 }
 
-static size_t card_of(const struct pool *pool, const struct pod *pod)
+static size_t gpu_of(const struct pool *pool, const struct pod *pod)
 {
-    return (size_t)(pod->node - pool->sim.nodes.items) * (size_t)pod->node->cards +
-           (size_t)pod->card;
+    return (size_t)(pod->node - pool->sim.nodes.items) * (size_t)pod->node->gpus + (size_t)pod->gpu;
 }
 
 static void add_up(const struct pool *pool, struct sw_sample *demand)
 {
     for (size_t i = 0; i < pool->count; i++) {
-        struct sw_sample *card = &demand[card_of(pool, &pool->tenants[i]->pod)];
+        struct sw_sample *gpu = &demand[gpu_of(pool, &pool->tenants[i]->pod)];
 
-        card->utilization += pool->tenants[i]->job->use.utilization;
-        card->memory_mib += pool->tenants[i]->job->use.memory_mib;
+        gpu->utilization += pool->tenants[i]->job->use.utilization;
+        gpu->memory_mib += pool->tenants[i]->job->use.memory_mib;
     }
 }
 
 static void let_a_step_pass(struct pool *pool)
 {
-    struct sw_sample seen[CARDS] = {0};
-    bool named[CARDS] = {0};
-    size_t card = 0;
+    struct sw_sample seen[GPUS] = {0};
+    bool named[GPUS] = {0};
+    size_t gpu = 0;
 
     pool->sim.now += SW_STEP_SECONDS;
     if (pool->sim.policy != POLICY_SLICEWARD)
         return;
     sim_catch_up(&pool->sim);
     add_up(pool, seen);
-    for (size_t i = 0; i < CARDS; i++)
-        seen[i] = (struct sw_sample){fminf(seen[i].utilization, 100),
-                                     fminf(seen[i].memory_mib, CARD_MIB)};
+    for (size_t i = 0; i < GPUS; i++)
+        seen[i] =
+            (struct sw_sample){fminf(seen[i].utilization, 100), fminf(seen[i].memory_mib, GPU_MIB)};
     for (size_t i = 0; i < pool->count; i++) {
         const struct pod *pod = &pool->tenants[i]->pod;
 
-        if (pool->names_all || !named[card_of(pool, pod)])
-            record(pool, pod->node->name, pod->card, pod, seen[card_of(pool, pod)]);
-        named[card_of(pool, pod)] = true;
+        if (pool->names_all || !named[gpu_of(pool, pod)])
+            record(pool, pod->node->name, pod->gpu, pod, seen[gpu_of(pool, pod)]);
+        named[gpu_of(pool, pod)] = true;
     }
     SW_EACH (node, pool->sim.nodes)
-        for (int i = 0; i < node->cards; i++, card++)
-            if (!named[card])
-                record(pool, node->name, i, NULL, seen[card]);
+        for (int i = 0; i < node->gpus; i++, gpu++)
+            if (!named[gpu])
+                record(pool, node->name, i, NULL, seen[gpu]);
 }
 
 static void advise(struct pool *pool)
@@ -182,7 +181,7 @@ static void play_round(struct pool *pool, size_t leaving, size_t arriving)
                          .cpu_milli = 2000,
                          .memory_mib = 8192,
                          .created = sim->now + 1,
-                         .cards = 1,
+                         .gpus = 1,
                          .each = SW_WHOLE_GPU / REPLICAS,
                          .replica = true};
         sim_bind(sim, &tenant->pod, sim_schedule(sim, &tenant->pod), -1);
@@ -190,20 +189,20 @@ static void play_round(struct pool *pool, size_t leaving, size_t arriving)
 }
 
 struct outcome {
-    double overloaded_pods, short_cards, unserved;
+    double overloaded_pods, short_gpus, unserved;
 };
 
 static void measure(const struct pool *pool, struct outcome *sum)
 {
-    struct sw_sample demand[CARDS] = {0};
+    struct sw_sample demand[GPUS] = {0};
     double excess = 0, all = 0;
 
     add_up(pool, demand);
     for (size_t i = 0; i < pool->count; i++)
-        if (demand[card_of(pool, &pool->tenants[i]->pod)].utilization > 100)
+        if (demand[gpu_of(pool, &pool->tenants[i]->pod)].utilization > 100)
             sum->overloaded_pods += 100.0 / (double)pool->count;
-    for (size_t i = 0; i < CARDS; i++) {
-        sum->short_cards += demand[i].memory_mib > CARD_MIB ? 100.0 / CARDS : 0;
+    for (size_t i = 0; i < GPUS; i++) {
+        sum->short_gpus += demand[i].memory_mib > GPU_MIB ? 100.0 / GPUS : 0;
         excess += fmaxf(0, demand[i].utilization - 100);
         all += demand[i].utilization;
     }
@@ -212,12 +211,12 @@ static void measure(const struct pool *pool, struct outcome *sum)
 
 int main(int argc, char **argv)
 {
-    int64_t cards, percent, weight, seed;
+    int64_t gpus, percent, weight, seed;
 
-    if (argc != 8 || !sw_parse_int(argv[2], &cards) || cards < 1 || cards > MAX_CARDS ||
-        CARDS % cards != 0 || !sw_parse_int(argv[3], &percent) || percent < 10 || percent > 100 ||
+    if (argc != 8 || !sw_parse_int(argv[2], &gpus) || gpus < 1 || gpus > MAX_GPUS ||
+        GPUS % gpus != 0 || !sw_parse_int(argv[3], &percent) || percent < 10 || percent > 100 ||
         !sw_parse_int(argv[6], &weight) || !sw_parse_int(argv[7], &seed))
-        die("usage: contention JOBS.csv CARDS-PER-NODE PERCENT-FULL all|one POLICY WEIGHT SEED");
+        die("usage: contention JOBS.csv GPUS-PER-NODE PERCENT-FULL all|one POLICY WEIGHT SEED");
 
     SW_CLEANUP(pool_done)
     struct pool pool = {
@@ -226,18 +225,18 @@ int main(int argc, char **argv)
         .chance = sim_open(POLICY_DEFAULT, 0, (int)-seed),
         .names_all = sw_startswith(argv[4], "all") != NULL,
     };
-    size_t target = (size_t)(percent * CARDS * REPLICAS / 100);
+    size_t target = (size_t)(percent * GPUS * REPLICAS / 100);
     struct outcome sum = {0};
 
     pool.builder.first_step = sw_step_of(pool.sim.now) + 1;
     pool.builder.last_step = pool.builder.first_step + MAX_STEPS;
-    for (int64_t i = 0; i < CARDS / cards; i++)
+    for (int64_t i = 0; i < GPUS / gpus; i++)
         *SW_PUSH(&pool.sim.arena, pool.sim.nodes) =
             (struct node){.name = sw_arena_printf(&pool.sim.arena, "node-%03d", (int)i),
                           .model = "Tesla-V100-SXM2-16GB",
-                          .cpu_milli = 12000 * cards,
-                          .memory_mib = 49152 * cards,
-                          .cards = (int)cards,
+                          .cpu_milli = 12000 * gpus,
+                          .memory_mib = 49152 * gpus,
+                          .gpus = (int)gpus,
                           .sliced = true};
     sim_start(&pool.sim);
     read_jobs(&pool, argv[1]);
@@ -251,6 +250,6 @@ int main(int argc, char **argv)
             measure(&pool, &sum);
     }
     printf("%.3f %.3f %.3f\n", sum.overloaded_pods / MEASURED_ROUNDS,
-           sum.short_cards / MEASURED_ROUNDS, sum.unserved / MEASURED_ROUNDS);
+           sum.short_gpus / MEASURED_ROUNDS, sum.unserved / MEASURED_ROUNDS);
     return 0;
 }

@@ -10,7 +10,7 @@ struct shape {
 /* A node's score for a shape holds until the node changes. */
 struct choice {
     bool known;
-    int score, card;
+    int score, gpu;
 };
 
 struct fgd {
@@ -23,7 +23,7 @@ struct fgd {
 static struct shape *find_shape(const struct fgd *fgd, const struct pod *pod)
 {
     SW_EACH (shape, fgd->shapes)
-        if (shape->pod.cpu_milli == pod->cpu_milli && shape->pod.cards == pod->cards &&
+        if (shape->pod.cpu_milli == pod->cpu_milli && shape->pod.gpus == pod->gpus &&
             shape->pod.each == pod->each && sw_streq(shape->pod.models, pod->models))
             return shape;
     return NULL;
@@ -68,39 +68,39 @@ static double fragmentation(const struct fgd *fgd, const struct node *node)
 
     for (size_t i = 0; i < fgd->typical; i++) {
         const struct shape *shape = &fgd->shapes.items[i];
-        bool runs = shape->pod.cards > 0 && sim_fits(node, &shape->pod);
+        bool runs = shape->pod.gpus > 0 && sim_fits(node, &shape->pod);
 
-        for (int card = 0; card < node->cards; card++)
-            if (!runs || node->free[card] < shape->pod.each)
-                waste += (double)shape->count * node->free[card];
+        for (int gpu = 0; gpu < node->gpus; gpu++)
+            if (!runs || node->free[gpu] < shape->pod.each)
+                waste += (double)shape->count * node->free[gpu];
     }
     return waste / (double)fgd->typical_pods;
 }
 
-static struct choice choose_card(const struct fgd *fgd, const struct node *node,
-                                 const struct pod *pod)
+static struct choice choose_gpu(const struct fgd *fgd, const struct node *node,
+                                const struct pod *pod)
 {
-    bool has_choice = pod->cards == 1 && pod->each < SW_WHOLE_GPU && !pod->replica;
+    bool has_choice = pod->gpus == 1 && pod->each < SW_WHOLE_GPU && !pod->replica;
     double before = fragmentation(fgd, node);
     struct choice best = {true, -1, -1};
 
-    for (int card = has_choice ? 0 : -1; card < (has_choice ? node->cards : 0); card++) {
+    for (int gpu = has_choice ? 0 : -1; gpu < (has_choice ? node->gpus : 0); gpu++) {
         struct node after = *node;
 
-        if (has_choice && node->free[card] < pod->each)
+        if (has_choice && node->free[gpu] < pod->each)
             continue;
         after.used_cpu_milli += pod->cpu_milli;
-        sim_take_cards(NULL, node, after.free, pod, card);
+        sim_take_gpus(NULL, node, after.free, pod, gpu);
 
         int score = (int)(100 / (1 + exp((fragmentation(fgd, &after) - before) / 1000)));
         if (score > best.score)
-            best = (struct choice){true, score, card};
+            best = (struct choice){true, score, gpu};
     }
     return best;
 }
 
 /* The node list is in order of name, so the first of equals wins. */
-struct node *fgd_schedule(struct fgd *fgd, const struct pod *pod, int *card)
+struct node *fgd_schedule(struct fgd *fgd, const struct pod *pod, int *gpu)
 {
     size_t shapes = fgd->shapes.count, shape = (size_t)(find_shape(fgd, pod) - fgd->shapes.items);
     struct node *nodes = fgd->sim->nodes.items, *best = NULL;
@@ -112,11 +112,11 @@ struct node *fgd_schedule(struct fgd *fgd, const struct pod *pod, int *card)
         if (!sim_fits(&nodes[i], pod))
             continue;
         if (!choice->known)
-            *choice = choose_card(fgd, &nodes[i], pod);
+            *choice = choose_gpu(fgd, &nodes[i], pod);
         if (choice->score > top) {
             top = choice->score;
             best = &nodes[i];
-            *card = choice->card;
+            *gpu = choice->gpu;
         }
     }
     if (best)

@@ -44,10 +44,10 @@ static void read_nodes(struct sim *sim, const char *path)
                                   .model = csv_text(&csv, row, "model"),
                                   .cpu_milli = (int64_t)csv_number(&csv, row, "cpu_milli"),
                                   .memory_mib = (int64_t)csv_number(&csv, row, "memory_mib"),
-                                  .cards = (int)fmin(csv_number(&csv, row, "gpu"), MAX_CARDS + 1)};
+                                  .gpus = (int)fmin(csv_number(&csv, row, "gpu"), MAX_GPUS + 1)};
 
-        if (node.cards < 1 || node.cards > MAX_CARDS || node.cpu_milli == 0 || node.memory_mib == 0)
-            die("%s:%zu: a node needs CPU, memory and 1 to %d GPUs", path, row + 2, MAX_CARDS);
+        if (node.gpus < 1 || node.gpus > MAX_GPUS || node.cpu_milli == 0 || node.memory_mib == 0)
+            die("%s:%zu: a node needs CPU, memory and 1 to %d GPUs", path, row + 2, MAX_GPUS);
         *SW_PUSH(&sim->arena, sim->nodes) = node;
     }
 }
@@ -63,17 +63,17 @@ static pod_list read_pods(struct sim *sim, const char *path, enum setting settin
                           .models = csv_text(&csv, row, "gpu_spec"),
                           .cpu_milli = (int64_t)csv_number(&csv, row, "cpu_milli"),
                           .memory_mib = (int64_t)csv_number(&csv, row, "memory_mib"),
-                          .cards = (int)fmin(csv_number(&csv, row, "num_gpu"), 1000),
+                          .gpus = (int)fmin(csv_number(&csv, row, "num_gpu"), 1000),
                           .each = (int)fmin(csv_number(&csv, row, "gpu_milli"), SW_WHOLE_GPU)};
 
-        if (pod.cards == 0 || pod.each == 0)
-            pod.cards = pod.each = 0;
-        pod.replica = setting != SETTING_FRACTIONAL && pod.cards == 1 && pod.each < SW_WHOLE_GPU;
-        if (setting != SETTING_FRACTIONAL && pod.cards > 0)
+        if (pod.gpus == 0 || pod.each == 0)
+            pod.gpus = pod.each = 0;
+        pod.replica = setting != SETTING_FRACTIONAL && pod.gpus == 1 && pod.each < SW_WHOLE_GPU;
+        if (setting != SETTING_FRACTIONAL && pod.gpus > 0)
             pod.each = SW_WHOLE_GPU / (pod.replica ? REPLICAS : 1);
-        if (pod.cards > 0 || setting != SETTING_TAINTED)
+        if (pod.gpus > 0 || setting != SETTING_TAINTED)
             *SW_PUSH(&sim->arena, pods) = pod;
-        any_gpu |= pod.cards > 0;
+        any_gpu |= pod.gpus > 0;
     }
     if (!any_gpu)
         die("no pod in %s asks for a GPU", path);
@@ -85,7 +85,7 @@ static int64_t capacity_of(const struct sim *sim)
     int64_t capacity = 0;
 
     SW_EACH (node, sim->nodes)
-        capacity += (int64_t)node->cards * SW_WHOLE_GPU;
+        capacity += (int64_t)node->gpus * SW_WHOLE_GPU;
     return capacity;
 }
 
@@ -96,7 +96,7 @@ static void slice_nodes(struct sim *sim, const pod_list *pods)
     double asked = 0, as_replicas = 0;
 
     SW_EACH (pod, *pods) {
-        asked += pod->cards * pod->each;
+        asked += pod->gpus * pod->each;
         as_replicas += pod->replica ? pod->each : 0;
     }
     for (size_t i = 0; i < sim->nodes.count; i++)
@@ -106,7 +106,7 @@ static void slice_nodes(struct sim *sim, const pod_list *pods)
     double left = (double)capacity_of(sim) * as_replicas / asked;
     for (size_t i = 0; i < sim->nodes.count && left > 0; i++) {
         order[i]->sliced = true;
-        left -= order[i]->cards * SW_WHOLE_GPU;
+        left -= order[i]->gpus * SW_WHOLE_GPU;
     }
 }
 
@@ -123,7 +123,7 @@ static pod_list arrivals_of(struct sim *sim, pod_list *list)
         *pod = list->items[index < list->count ? index : sim_random(sim, list->count)];
         pod->name = sw_arena_printf(&sim->arena, "pod-%06zu", index);
         pod->created = sim->now + (int64_t)index;
-        left -= (int64_t)pod->cards * pod->each;
+        left -= (int64_t)pod->gpus * pod->each;
     }
     return arrivals;
 }
@@ -151,17 +151,17 @@ static void replay(struct sim *sim, const pod_list *list, const pod_list *arriva
 
     sim_start(sim);
     SW_EACH (pod, *arrivals) {
-        int card = -1;
+        int gpu = -1;
 
         if ((pod - arrivals->items) % PODS_PER_ADVICE == 0)
             sim_advise(sim, NULL);
 
-        struct node *node = fgd ? fgd_schedule(fgd, pod, &card) : sim_schedule(sim, pod);
+        struct node *node = fgd ? fgd_schedule(fgd, pod, &gpu) : sim_schedule(sim, pod);
         if (node)
-            sim_bind(sim, pod, node, card);
-        granted += node ? pod->cards * pod->each : 0;
-        large += pod->cards == 8;
-        large_placed += pod->cards == 8 && node;
+            sim_bind(sim, pod, node, gpu);
+        granted += node ? pod->gpus * pod->each : 0;
+        large += pod->gpus == 8;
+        large_placed += pod->gpus == 8 && node;
     }
     printf("%.3f %zu %zu\n", 100.0 * (double)granted / (double)capacity_of(sim), large_placed,
            large);

@@ -18,7 +18,6 @@ REAL_SEEDS=$((SEEDS < 3 ? SEEDS : 3))
 WORK=$(mktemp -d)
 CLUSTER=
 trap 'trap "" INT TERM; [[ -z $CLUSTER ]] || cluster_destroy; rm -rf "$WORK"' EXIT
-trap 'exit 130' INT TERM
 
 # unpack FILE NAME: to $WORK/NAME.csv, whether or not FILE or FILE.gz is compressed.
 unpack() {
@@ -90,7 +89,7 @@ contention() {
           for (i = 1; i <= 3; i++) sum[key, i] += $(7 + i) }
         END {
             format = "%-11s%-7s%-12s%-19s%-20s%-19s%s\n"
-            printf format, "GPUs/node", "full", "pods named", "% pods overloaded", "% cards out of mem", "% demand unserved", "seeds with more unserved"
+            printf format, "GPUs/node", "full", "pods named", "% pods overloaded", "% GPUs out of mem", "% demand unserved", "seeds with more unserved"
             for (r = 1; r <= split(runs, run); r++) {
                 split(run[r], part, ":")
                 before = run[r] SUBSEP "default"; after = run[r] SUBSEP "sliceward"
@@ -122,10 +121,10 @@ really_schedule() {
     WAIT_SECONDS=300 wait_for "the scheduler" has_tried_all "$(grep -c '"kind":"Pod"' "$WORK/objects.json")"
 
     kubectl get nodes,pods -o json | jq -r '
-        def cards: (.["nvidia.com/gpu"] // 0 | tonumber) + (.["nvidia.com/gpu.shared"] // 0 | tonumber) / 4;
-        (.items | map(select(.kind == "Node").status.allocatable | cards) | add) as $capacity
-        | [.items[] | select(.kind == "Pod").spec | {nodeName, cards: (.containers[0].resources.limits // {} | cards)}]
-        | "\(100 * (map(select(.nodeName).cards) | add) / $capacity) \(map(select(.cards == 8 and .nodeName)) | length) \(map(select(.cards == 8)) | length)"'
+        def gpus: (.["nvidia.com/gpu"] // 0 | tonumber) + (.["nvidia.com/gpu.shared"] // 0 | tonumber) / 4;
+        (.items | map(select(.kind == "Node").status.allocatable | gpus) | add) as $capacity
+        | [.items[] | select(.kind == "Pod").spec | {nodeName, gpus: (.containers[0].resources.limits // {} | gpus)}]
+        | "\(100 * (map(select(.nodeName).gpus) | add) / $capacity) \(map(select(.gpus == 8 and .nodeName)) | length) \(map(select(.gpus == 8)) | length)"'
     cluster_destroy
     CLUSTER=
 }

@@ -44,13 +44,13 @@ void node_json(const struct node *node, struct sw_buf *out)
                   "{\"cpu\":\"%" PRId64 "m\",\"memory\":\"%" PRId64 "Mi\",\"pods\":\"250\","
                   "\"nvidia.com/gpu%s\":\"%d\"}",
                   node->cpu_milli, node->memory_mib, node->sliced ? ".shared" : "",
-                  node->cards * (node->sliced ? REPLICAS : 1));
+                  node->gpus * (node->sliced ? REPLICAS : 1));
     sw_buf_printf(out,
                   "{\"apiVersion\":\"v1\",\"kind\":\"Node\",\"metadata\":{\"name\":\"%s\","
                   "\"labels\":{\"nvidia.com/gpu.product\":\"%s\",\"nvidia.com/gpu.count\":\"%d\","
                   "\"nvidia.com/gpu.replicas\":\"%d\"}},"
                   "\"status\":{\"capacity\":%s,\"allocatable\":%s}}",
-                  node->name, node->model, node->cards, node->sliced ? REPLICAS : 1, resources.data,
+                  node->name, node->model, node->gpus, node->sliced ? REPLICAS : 1, resources.data,
                   resources.data);
 }
 
@@ -67,7 +67,7 @@ static void add_affinity(const char *models, struct sw_buf *out)
 
 void pod_json(const struct pod *pod, struct sw_buf *out)
 {
-    bool fraction = pod->cards > 0 && pod->each < SW_WHOLE_GPU && !pod->replica;
+    bool fraction = pod->gpus > 0 && pod->each < SW_WHOLE_GPU && !pod->replica;
 
     sw_buf_printf(out,
                   "{\"apiVersion\":\"v1\",\"kind\":\"Pod\",\"metadata\":{\"namespace\":\"default\","
@@ -86,15 +86,14 @@ void pod_json(const struct pod *pod, struct sw_buf *out)
                   "\"requests\":{\"cpu\":\"%" PRId64 "m\",\"memory\":\"%" PRId64 "Mi\"},"
                   "\"limits\":{",
                   pod->cpu_milli, pod->memory_mib);
-    if (pod->cards > 0)
-        sw_buf_printf(out, "\"nvidia.com/gpu%s\":\"%d\"", pod->replica ? ".shared" : "",
-                      pod->cards);
+    if (pod->gpus > 0)
+        sw_buf_printf(out, "\"nvidia.com/gpu%s\":\"%d\"", pod->replica ? ".shared" : "", pod->gpus);
     if (fraction)
         sw_buf_printf(out, ",\"nvidia.com/gpumem-percentage\":\"%.1f\"", pod->each / 10.0);
     sw_buf_add(out, "}}}]}}");
 }
 
-/* Returns a new object, which is in the view as well. */
+/* Returns a new object, which is in the cluster state as well. */
 static const void *show(struct sim *sim, enum sw_kind kind, const struct sw_buf *text)
 {
     struct sw_error err = {0};
@@ -121,8 +120,8 @@ void sim_start(struct sim *sim)
     SW_AUTO_UNREF const struct sw_settings *settings = sw_settings_new();
 
     SW_EACH (node, sim->nodes)
-        for (int card = 0; card < node->cards; card++)
-            node->free[card] = SW_WHOLE_GPU;
+        for (int gpu = 0; gpu < node->gpus; gpu++)
+            node->free[gpu] = SW_WHOLE_GPU;
     if (sim->policy != POLICY_SLICEWARD)
         return;
 
@@ -149,24 +148,24 @@ static bool accepts_model(const char *models, const char *model)
 
 bool sim_fits(const struct node *node, const struct pod *pod)
 {
-    int cards = 0;
+    int gpus = 0;
 
     if (node->used_cpu_milli + pod->cpu_milli > node->cpu_milli ||
         node->used_memory_mib + pod->memory_mib > node->memory_mib ||
-        (pod->cards > 0 && node->sliced != pod->replica))
+        (pod->gpus > 0 && node->sliced != pod->replica))
         return false;
-    for (int card = 0; card < node->cards; card++)
-        cards += node->free[card] >= pod->each;
-    return cards >= pod->cards && accepts_model(pod->models, node->model);
+    for (int gpu = 0; gpu < node->gpus; gpu++)
+        gpus += node->free[gpu] >= pod->each;
+    return gpus >= pod->gpus && accepts_model(pod->models, node->model);
 }
 
 /* With the pod there. */
-static double cards_left(const struct node *node, const struct pod *pod)
+static double gpus_left(const struct node *node, const struct pod *pod)
 {
-    int free = -pod->cards * pod->each;
+    int free = -pod->gpus * pod->each;
 
-    for (int card = 0; card < node->cards; card++)
-        free += node->free[card];
+    for (int gpu = 0; gpu < node->gpus; gpu++)
+        free += node->free[gpu];
     return (double)free / SW_WHOLE_GPU;
 }
 
@@ -184,9 +183,8 @@ static double plugin_scores(const struct node *node, const struct pod *pod, bool
 
     if (most_allocated) {
         fit = cpu * 100 / node->cpu_milli + memory * 100 / node->memory_mib;
-        fit = pod->cards == 0
-                  ? fit / 2
-                  : (fit + (int64_t)(100 - 100 * cards_left(node, pod) / node->cards)) / 3;
+        fit = pod->gpus == 0 ? fit / 2
+                             : (fit + (int64_t)(100 - 100 * gpus_left(node, pod) / node->gpus)) / 3;
     }
     return (double)fit + floor((1 - imbalance) * 100);
 }
@@ -194,40 +192,40 @@ static double plugin_scores(const struct node *node, const struct pod *pod, bool
 static double best_fit_score(const struct node *node, const struct pod *pod)
 {
     return -(double)(node->cpu_milli - node->used_cpu_milli - pod->cpu_milli) / 128000 -
-           cards_left(node, pod) / 8;
+           gpus_left(node, pod) / 8;
 }
 
 /* With one node left the scheduler asks for no scores, and the filter makes the assumption. */
-static void ask_sliceward(struct sim *sim, const struct pod *pod, struct sw_scored_node *entrants,
+static void ask_sliceward(struct sim *sim, const struct pod *pod, struct sw_scored_node *scored,
                           size_t count)
 {
     SW_AUTO_UNREF const struct sw_pod *seen = show_pod(sim, pod);
 
-    sw_place(sim->assumptions, sim->cluster, sim->analysis, seen, entrants, count, sim->now);
+    sw_place(sim->assumptions, sim->cluster, sim->analysis, seen, scored, count, sim->now);
 }
 
 struct node *sim_schedule(struct sim *sim, const struct pod *pod)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct sw_scored_node *entrants = SW_NEW(&scratch, struct sw_scored_node, sim->nodes.count);
+    struct sw_scored_node *scored = SW_NEW(&scratch, struct sw_scored_node, sim->nodes.count);
     struct node **feasible = SW_NEW(&scratch, struct node *, sim->nodes.count), *best = NULL;
     size_t count = 0, ties = 0;
     double top = -INFINITY;
 
     SW_EACH (node, sim->nodes) {
         if (sim_fits(node, pod)) {
-            entrants[count].info = node->info;
+            scored[count].info = node->info;
             feasible[count++] = node;
         }
     }
     if (sim->policy == POLICY_SLICEWARD)
-        ask_sliceward(sim, pod, entrants, count);
+        ask_sliceward(sim, pod, scored, count);
 
     for (size_t i = 0; i < count; i++) {
         double total = sim->policy == POLICY_BEST_FIT
                            ? best_fit_score(feasible[i], pod)
                            : plugin_scores(feasible[i], pod, sim->policy == POLICY_MOST_ALLOCATED) +
-                                 10.0 * entrants[i].score * sim->weight;
+                                 10.0 * scored[i].score * sim->weight;
 
         ties = total > top ? 1 : ties + (total == top);
         if (total > top || (total == top && sim_random(sim, ties) == 0))
@@ -237,42 +235,41 @@ struct node *sim_schedule(struct sim *sim, const struct pod *pod)
     return best;
 }
 
-/* A replica comes from any card with the fewest in use; a fraction from the fullest that
+/* A replica comes from any GPU with the fewest in use; a fraction from the fullest that
  * holds it. */
-static int pick_card(struct sim *sim, const struct node *node, const int *free,
-                     const struct pod *pod, unsigned taken)
+static int pick_gpu(struct sim *sim, const struct node *node, const int *free,
+                    const struct pod *pod, unsigned taken)
 {
     int best = -1;
     size_t ties = 1;
 
-    for (int card = 0; card < node->cards; card++) {
-        if (free[card] < pod->each || (taken & 1U << card))
+    for (int gpu = 0; gpu < node->gpus; gpu++) {
+        if (free[gpu] < pod->each || (taken & 1U << gpu))
             continue;
-        if (best < 0 || (pod->replica ? free[card] > free[best] : free[card] < free[best])) {
-            best = card;
+        if (best < 0 || (pod->replica ? free[gpu] > free[best] : free[gpu] < free[best])) {
+            best = gpu;
             ties = 1;
-        } else if (pod->replica && free[card] == free[best] && sim &&
-                   sim_random(sim, ++ties) == 0) {
-            best = card;
+        } else if (pod->replica && free[gpu] == free[best] && sim && sim_random(sim, ++ties) == 0) {
+            best = gpu;
         }
     }
     return best;
 }
 
-int sim_take_cards(struct sim *sim, const struct node *node, int *free, const struct pod *pod,
-                   int card)
+int sim_take_gpus(struct sim *sim, const struct node *node, int *free, const struct pod *pod,
+                  int gpu)
 {
     unsigned taken = 0;
 
-    for (int i = 0; i < pod->cards; i++) {
-        if (card < 0 || i > 0)
-            card = pick_card(sim, node, free, pod, taken);
-        if (card < 0)
+    for (int i = 0; i < pod->gpus; i++) {
+        if (gpu < 0 || i > 0)
+            gpu = pick_gpu(sim, node, free, pod, taken);
+        if (gpu < 0)
             die("%s does not fit on %s", pod->name, node->name);
-        free[card] -= pod->each;
-        taken |= 1U << card;
+        free[gpu] -= pod->each;
+        taken |= 1U << gpu;
     }
-    return card;
+    return gpu;
 }
 
 static void deliver(struct sim *sim, size_t lag)
@@ -281,10 +278,10 @@ static void deliver(struct sim *sim, size_t lag)
         sw_unref(show_pod(sim, sim->placed.items[sim->shown++]));
 }
 
-void sim_bind(struct sim *sim, struct pod *pod, struct node *node, int card)
+void sim_bind(struct sim *sim, struct pod *pod, struct node *node, int gpu)
 {
     pod->node = node;
-    pod->card = sim_take_cards(sim, node, node->free, pod, card);
+    pod->gpu = sim_take_gpus(sim, node, node->free, pod, gpu);
     node->used_cpu_milli += pod->cpu_milli;
     node->used_memory_mib += pod->memory_mib;
     if (sim->policy == POLICY_SLICEWARD) {
@@ -300,7 +297,7 @@ void sim_catch_up(struct sim *sim)
 
 void sim_remove(struct sim *sim, const struct pod *pod)
 {
-    pod->node->free[pod->card] += pod->each;
+    pod->node->free[pod->gpu] += pod->each;
     pod->node->used_cpu_milli -= pod->cpu_milli;
     pod->node->used_memory_mib -= pod->memory_mib;
     if (sim->policy == POLICY_SLICEWARD)

@@ -8,7 +8,7 @@
 #include "shared/cache/placing.h"
 
 enum {
-    MAX_CARDS = 16,
+    MAX_GPUS = 16,
     REPLICAS = 4,
     WATCH_LAG = 8,
 };
@@ -16,11 +16,11 @@ enum {
 struct node {
     const char *name, *model;
     int64_t cpu_milli, memory_mib;
-    int cards;
+    int gpus;
     bool sliced;
 
     int64_t used_cpu_milli, used_memory_mib;
-    int free[MAX_CARDS]; /* thousandths */
+    int free[MAX_GPUS]; /* thousandths */
     const struct sw_node_info *info;
 };
 
@@ -29,11 +29,11 @@ struct pod {
     const char *workload; /* its Deployment; NULL for a bare pod */
     const char *models;   /* "A|B"; empty for any */
     int64_t cpu_milli, memory_mib, created;
-    int cards, each; /* thousandths of each card */
+    int gpus, each; /* thousandths of each GPU */
     bool replica;
 
     struct node *node; /* once placed */
-    int card;          /* the last that it took */
+    int gpu;           /* the last that it took */
 };
 
 enum policy {
@@ -81,13 +81,13 @@ bool sim_fits(const struct node *node, const struct pod *pod);
 /* The node that the policy picks, which may not be FGD; NULL if none has room. */
 struct node *sim_schedule(struct sim *sim, const struct pod *pod);
 
-/* Takes from `free` what the node would hand out, or from `card` if that is not negative. Returns
- * the last card taken from. */
-int sim_take_cards(struct sim *sim, const struct node *node, int *free, const struct pod *pod,
-                   int card);
+/* Takes from `free` what the node would hand out, or from `GPU` if that is not negative. Returns
+ * the last GPU taken from. */
+int sim_take_gpus(struct sim *sim, const struct node *node, int *free, const struct pod *pod,
+                  int gpu);
 
 /* `pod` must stay where it is until sim_catch_up(). */
-void sim_bind(struct sim *sim, struct pod *pod, struct node *node, int card);
+void sim_bind(struct sim *sim, struct pod *pod, struct node *node, int gpu);
 void sim_remove(struct sim *sim, const struct pod *pod);
 
 /* Delivers every placement that the watch still owes. */

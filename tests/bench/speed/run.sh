@@ -17,7 +17,6 @@ done
 
 CLUSTER=
 trap 'trap "" INT TERM HUP; [[ -z $CLUSTER ]] || cluster_destroy' EXIT
-trap 'exit 130' INT TERM HUP
 
 echo "$(nproc) cores,$(grep -m1 'model name' /proc/cpuinfo | cut -d: -f2); load average $(cut -d' ' -f1 /proc/loadavg)."
 echo "Each figure is the median of its rounds, and each ratio the median of the rounds' ratios."

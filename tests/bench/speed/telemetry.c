@@ -48,13 +48,13 @@ static void add_labels(struct sw_buf *out, int64_t pod, bool as_json)
 {
     int64_t node = pod / GPU_PODS_PER_NODE;
     const struct name host = node_name(node), namespace = pod_namespace(pod), name = pod_name(pod);
-    const char card[] = {(char)('0' + pod % GPU_PODS_PER_NODE), '\0'};
+    const char gpu_index[] = {(char)('0' + pod % GPU_PODS_PER_NODE), '\0'};
     char uuid[32];
 
     snprintf(uuid, sizeof uuid, "GPU-%016" PRIx64, noise(pod));
 
     const char *const *labels =
-        SW_TEXTS("Hostname", host.text, "gpu", card, "UUID", uuid, "namespace", namespace.text,
+        SW_TEXTS("Hostname", host.text, "gpu", gpu_index, "UUID", uuid, "namespace", namespace.text,
                  "pod", name.text, is_slice(pod) ? "GPU_I_PROFILE" : NULL,
                  pool_of(node)->mig_profile, "GPU_I_ID", "7");
     for (size_t i = 0; labels[i]; i += 2) {

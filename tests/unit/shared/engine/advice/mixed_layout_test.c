@@ -4,7 +4,7 @@
 
 #include "tests/support/fixtures.h"
 
-/* Where NVIDIA lets a profile start, as bits over the card's memory slices. */
+/* Where NVIDIA lets a profile start, as bits over the GPU's memory slices. */
 static unsigned legal_starts(const struct sw_mig_profile *profile, int gpu_slices)
 {
     if (profile->memory_slices == 1)
