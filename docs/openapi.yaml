@@ -3,23 +3,24 @@ info:
   title: sliceward's read API
   version: v1
   description: >-
-    Served on the TLS listener. Send a Kubernetes bearer token whose user may `get` the path as a
-    non-resource URL. That right shows every namespace's workloads.
+    This API serves sliceward's advice on the TLS listener. Send a Kubernetes bearer token whose
+    user may `get` the path as a non-resource URL. That permission shows the workloads of every
+    namespace.
 security:
   - token: []
 paths:
   /v1/workloads:
     get:
-      summary: Workloads, most wasted money first.
-      description: Each page is cut from the advice of that moment, so an item can move between pages.
+      summary: Lists the workloads, starting with those that waste the most money.
+      description: Each page comes from the latest advice, so a workload can move between pages.
       parameters:
         - $ref: "#/components/parameters/gpu"
         - $ref: "#/components/parameters/namespace"
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
-        - {name: continue, in: query, description: From the page before., schema: {type: string}}
+        - {name: continue, in: query, description: The `continue` value of the previous page., schema: {type: string}}
       responses:
         "200":
-          description: One page.
+          description: One page of workloads.
           content:
             application/json:
               schema:
@@ -27,7 +28,7 @@ paths:
                 required: [items, total]
                 properties:
                   total: {type: integer}
-                  continue: {type: string, description: Absent on the last page.}
+                  continue: {type: string, description: The value that fetches the next page. The last page has none.}
                   items:
                     type: array
                     items:
@@ -37,11 +38,11 @@ paths:
                         namespace: {type: string}
                         kind: {type: string}
                         name: {type: string}
-                        gpu: {type: object, description: A WorkloadProfile's status.gpu.}
+                        gpu: {type: object, description: The same object as a WorkloadProfile's `status.gpu`.}
         default: {$ref: "#/components/responses/refusal"}
   /v1/workloads/facets:
     get:
-      summary: How many workloads there are of each status, namespace and GPU model.
+      summary: Counts the workloads by status, namespace and GPU model.
       parameters:
         - $ref: "#/components/parameters/gpu"
         - $ref: "#/components/parameters/namespace"
@@ -59,10 +60,10 @@ paths:
         default: {$ref: "#/components/responses/refusal"}
   /v1/nodes:
     get:
-      summary: Each GPU node's advice, and the same by pool.
+      summary: Lists the advice for each GPU node, and the totals for each pool.
       responses:
         "200":
-          description: What `sliceward report nodes -o json` prints.
+          description: The same JSON that `sliceward report nodes -o json` prints.
           content:
             application/json:
               schema:
@@ -72,7 +73,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      description: These, and the fields of a NodeTwin's status.
+                      description: Each item also has the fields of a NodeTwin's status.
                       properties:
                         name: {type: string}
                         pool: {type: string}
@@ -86,11 +87,11 @@ paths:
                         gpus: {type: integer}
                         nodesByAdvice: {$ref: "#/components/schemas/counts"}
                         cardsFreed: {type: integer}
-                        monthlySavingsUSD: {type: number, description: Absent if a node has no price or no advice.}
+                        monthlySavingsUSD: {type: number, description: This is absent if a node in the pool has no price or no advice.}
         default: {$ref: "#/components/responses/refusal"}
   /v1/readiness:
     get:
-      summary: Whether there is telemetry to advise on; doctor's check `metrics.dcgm`.
+      summary: Says whether there is telemetry for advice, as doctor's check `metrics.dcgm` does.
       responses:
         "200":
           description: The findings.
@@ -99,7 +100,7 @@ paths:
               schema:
                 type: object
                 properties:
-                  ready: {type: boolean, description: False if a finding is an error.}
+                  ready: {type: boolean, description: This is false if any finding is an error.}
                   items:
                     type: array
                     items:
@@ -118,7 +119,7 @@ components:
     gpu:
       name: gpu
       in: query
-      description: Only workloads of these statuses.
+      description: Selects only the workloads that have one of these statuses.
       explode: true
       schema: {type: array, items: {type: string, enum: [idle, under-used, ok, no-data]}}
     namespace: {name: namespace, in: query, schema: {type: string}}
@@ -127,8 +128,9 @@ components:
   responses:
     refusal:
       description: >-
-        400 for a bad parameter, 401 for a missing or unknown token, 403 without the right, 429 with
-        four requests under way, 503 before the first advice or when the token cannot be checked.
+        The status is 400 for a bad parameter, 401 for a missing or unknown token, and 403 if the
+        user lacks permission. It is 429 if four requests are already in progress. It is 503 before
+        the first advice is ready, or if the token cannot be checked.
       content:
         text/plain:
           schema: {type: string}
