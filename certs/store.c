@@ -36,11 +36,9 @@ static void cut_before_keys(struct sw_error *err)
 static bool write_secret(struct sw_object_editor *editor, const struct sw_secret *stored,
                          const struct sw_secret *next, struct sw_error *err)
 {
-    struct json_object *data = json_object_object_get(editor->json, "data");
+    struct json_object *data = sw_json_ensure_object(editor->json, "data");
     SW_AUTO_BUF struct sw_buf changed = {0};
 
-    if (!data)
-        data = sw_json_set_object(editor->json, "data");
     for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++) {
         if (sw_streq(sw_secret_pem(stored, key), sw_secret_pem(next, key)))
             continue;
@@ -68,9 +66,8 @@ static void try_secret(struct sw_object_editor *editor, const sw_texts *names,
     }
 
     const struct sw_json root = sw_json_root(editor->json, err);
-    const struct sw_json data = sw_json_get(&root, "data");
     for (enum sw_secret_key key = 0; key < SW_SECRET_KEY_COUNT; key++)
-        read_pem(&data, sw_secret_keys[key], &stored.pem[key]);
+        read_pem(SW_JSON_AT(&root, "data"), sw_secret_keys[key], &stored.pem[key]);
     if (!sw_failed(err) &&
         sw_renew(&(struct sw_renewal){&stored, last_good, *names, sw_now()}, &next, err) &&
         (sw_secret_equal(&stored, &next) || write_secret(editor, &stored, &next, err)))
@@ -100,10 +97,9 @@ static bool reconcile_webhooks(struct json_object *configuration, const struct s
                                const char *still_needed, struct sw_error *err)
 {
     const struct sw_json root = sw_json_root(configuration, err);
-    const struct sw_json webhooks = sw_json_get(&root, "webhooks");
     bool changed = false;
 
-    SW_JSON_ITEMS (webhook, &webhooks) {
+    SW_JSON_ITEMS (webhook, SW_JSON_AT(&root, "webhooks")) {
         const struct sw_json client = sw_json_get(&webhook, "clientConfig");
         SW_AUTO_BUF struct sw_buf bundle = {0};
         SW_AUTO_BUF struct sw_buf reconciled = {0};

@@ -6,6 +6,7 @@
 
 #include "shared/cache/list.h"
 #include "shared/codec/config.h"
+#include "shared/json/yaml.h"
 #include "shared/kube/kubeconfig.h"
 #include "shared/os/file.h"
 
@@ -38,7 +39,8 @@ static const char *name_of(const char *path)
 }
 
 /* Returns NULL on failure, with `err` naming the file and the line. */
-static struct json_object *read_documents(const char *path, bool is_snapshot, struct sw_error *err)
+static struct json_object *read_documents(const char *path, enum sw_yaml_limit max_values,
+                                          struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
     bool was_read = sw_streq(path, "-")
@@ -48,7 +50,7 @@ static struct json_object *read_documents(const char *path, bool is_snapshot, st
     if (!was_read)
         return NULL;
 
-    struct json_object *documents = sw_manifest_parse(&text, is_snapshot, err);
+    struct json_object *documents = sw_yaml_parse(text.data, text.length, max_values, err);
     if (!documents)
         sw_error_in_file(err, name_of(path));
     return documents;
@@ -56,7 +58,7 @@ static struct json_object *read_documents(const char *path, bool is_snapshot, st
 
 static bool add_file(struct sw_source *source, const char *path, struct sw_error *err)
 {
-    struct json_object *documents = read_documents(path, false, err);
+    struct json_object *documents = read_documents(path, SW_MAX_MANIFEST_VALUES, err);
 
     if (!documents)
         return false;
@@ -126,7 +128,8 @@ static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_err
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
     SW_EACH (path, paths) {
-        SW_AUTO_JSON struct json_object *documents = read_documents(*path, true, err);
+        SW_AUTO_JSON struct json_object *documents =
+            read_documents(*path, SW_MAX_SNAPSHOT_VALUES, err);
 
         if (!documents)
             return false;

@@ -1,7 +1,6 @@
 #include "extender/args.h"
 
 #include "shared/codec/kinds.h"
-#include "shared/codec/node.h"
 #include "shared/codec/pod.h"
 #include "shared/os/log.h"
 
@@ -12,23 +11,15 @@ enum {
 };
 
 /* Go matches field names in any case, and old schedulers send them in lower case. */
-static const struct sw_field_mask list_mask[] = {
-    {.key = "items", .walked = true},
-    {0},
-};
 static const struct sw_field_mask filter_mask[] = {
     {.key = "Pod", .any_case = true, .members = sw_pod_mask},
     {.key = "NodeNames", .any_case = true, .walked = true},
-    {.key = "Nodes", .any_case = true, .members = list_mask},
-    {0},
-};
-static const struct sw_field_mask uid_mask[] = {
-    {.key = "uid"},
+    {.key = "Nodes", .any_case = true, .members = SW_MASK({.key = "items", .walked = true})},
     {0},
 };
 static const struct sw_field_mask victim_mask[] = {
     {.key = "UID", .any_case = true},
-    {.key = "metadata", .members = uid_mask},
+    {.key = "metadata", .members = SW_MASK({.key = "uid"})},
     {0},
 };
 static const struct sw_field_mask victims_mask[] = {
@@ -96,7 +87,8 @@ static void read_nodes(struct sw_args *args, const struct sw_json *root,
             return;
         add_node(args, &walk, name);
     }
-    while (!sw_failed(root->err) && sw_json_walk_next(&walk, sw_node_mask, MAX_NODE_VALUES)) {
+    while (!sw_failed(root->err) &&
+           sw_json_walk_next(&walk, sw_kinds[SW_KIND_NODE].mask, MAX_NODE_VALUES)) {
         const struct sw_json metadata = sw_json_get(&walk.item, "metadata");
         struct sw_offered_node *offered = add_node(
             args, &walk, sw_arena_text(&args->arena, sw_json_required_text(&metadata, "name")));

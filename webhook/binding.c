@@ -55,9 +55,8 @@ static void explain_refusal(struct sw_review *review, const struct sw_pod *pod,
 
 void sw_review_binding(struct sw_review *review)
 {
-    const struct sw_json metadata = sw_json_get(&review->object, "metadata"),
-                         target = sw_json_get(&review->object, "target");
-    const char *node_name = sw_json_required_text(&target, "name"),
+    const struct sw_json metadata = sw_json_get(&review->object, "metadata");
+    const char *node_name = sw_json_required_text(SW_JSON_AT(&review->object, "target"), "name"),
                *uid = sw_json_text(&metadata, "uid");
     struct sw_request_context *ctx = &review->ctx;
     SW_AUTO_UNREF const struct sw_pod *pod = NULL;

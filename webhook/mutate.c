@@ -32,10 +32,7 @@ static struct json_object *encode_term(const sw_selector_term *exclusions)
 
         sw_json_set_text(item, "key", exclusion->key);
         sw_json_set_text(item, "operator", "NotIn");
-
-        struct json_object *values = sw_json_set_array(item, "values");
-        SW_EACH (value, exclusion->values)
-            sw_json_append(values, sw_json_new_text(*value));
+        sw_json_set_texts(item, "values", exclusion->values);
     }
     return term;
 }
@@ -151,8 +148,7 @@ static bool suits_stock_scheduler(const struct sw_cluster_state *cluster, const 
 /* Sends the pod to the scheduler that the config names. Returns whether it added to the patch. */
 static bool route(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
 {
-    const struct sw_json spec = sw_json_get(&review->object, "spec");
-    const char *named = sw_json_text(&spec, "schedulerName"),
+    const char *named = sw_json_text(SW_JSON_AT(&review->object, "spec"), "schedulerName"),
                *wanted = review->ctx.cluster->settings->scheduler_name;
 
     if (!wanted || sw_is_set(pod->node_name) || sw_streq(named, wanted) ||

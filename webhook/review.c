@@ -36,13 +36,9 @@ static const struct sw_field_mask object_mask[] = {
     {.key = "target"},
     {.members = sw_pod_mask},
 };
-static const struct sw_field_mask kind_mask[] = {
-    {.key = "kind"},
-    {0},
-};
 static const struct sw_field_mask request_mask[] = {
     {.key = "uid"},
-    {.key = "kind", .members = kind_mask},
+    {.key = "kind", .members = SW_MASK({.key = "kind"})},
     {.key = "name"},
     {.key = "namespace"},
     {.key = "operation"},
@@ -50,10 +46,6 @@ static const struct sw_field_mask request_mask[] = {
     {.key = "dryRun"},
     {.key = "object", .members = object_mask},
     {.key = "oldObject", .members = object_mask},
-    {0},
-};
-static const struct sw_field_mask review_mask[] = {
-    {.key = "request", .members = request_mask},
     {0},
 };
 
@@ -199,7 +191,8 @@ enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request 
     struct sw_error err = {0};
     bool has_repeats = false;
     SW_AUTO_JSON struct json_object *parsed = sw_json_pick_warily(
-        request->body, request->length, review_mask, MAX_VALUES, &has_repeats, &err);
+        request->body, request->length, SW_MASK({.key = "request", .members = request_mask}),
+        MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(parsed, &err), body = sw_json_get(&root, "request");
     const char *uid = sw_json_required_text(&body, "uid");
 

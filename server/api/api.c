@@ -57,6 +57,11 @@ static struct json_object *page_of_workloads(const struct sw_analysis *analysis,
     return page;
 }
 
+static void add_one(struct json_object *counts, const char *key)
+{
+    sw_json_set_int(counts, key, json_object_get_int64(json_object_object_get(counts, key)) + 1);
+}
+
 static struct json_object *facets(const struct sw_analysis *analysis, const struct query *query)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -71,9 +76,9 @@ static struct json_object *facets(const struct sw_analysis *analysis, const stru
     SW_EACH (workload, all) {
         const struct sw_workload_profile *profile = (*workload)->profile;
 
-        sw_json_count(statuses, sw_status_name(profile->status));
-        sw_json_count(namespaces, profile->namespace);
-        sw_json_count(models, sw_is_set(profile->model) ? profile->model : "unknown");
+        add_one(statuses, sw_status_name(profile->status));
+        add_one(namespaces, profile->namespace);
+        add_one(models, sw_is_set(profile->model) ? profile->model : "unknown");
     }
     return result;
 }

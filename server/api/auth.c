@@ -35,8 +35,8 @@ static bool may_read(struct sw_kube *kube, const struct sw_json *user, const cha
 
     SW_AUTO_JSON struct json_object *answer =
         submit(kube, "/apis/authorization.k8s.io/v1/subjectaccessreviews", review, err);
-    const struct sw_json root = sw_json_root(answer, err), status = sw_json_get(&root, "status");
-    return sw_json_bool(&status, "allowed");
+    const struct sw_json root = sw_json_root(answer, err);
+    return sw_json_bool(SW_JSON_AT(&root, "status"), "allowed");
 }
 
 bool sw_api_authorize(struct sw_kube *kube, const char *token, const char *path,

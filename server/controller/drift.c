@@ -115,9 +115,6 @@ static bool member_still_holds(struct json_object *published, const char *key,
 bool sw_status_still_holds(struct json_object *published, struct json_object *current,
                            const sw_messages *messages)
 {
-    struct sw_error ignored = {0};
-    const struct sw_json at = sw_json_root(current, &ignored);
-
     if (is_number(published) && is_number(current))
         return json_object_get_double(published) == json_object_get_double(current);
     if (json_object_get_type(published) != json_object_get_type(current))
@@ -128,13 +125,13 @@ bool sw_status_still_holds(struct json_object *published, struct json_object *cu
         return text_still_holds(json_object_get_string(published), json_object_get_string(current),
                                 messages);
     case json_type_array:
-        SW_JSON_ITEMS (item, &at)
+        SW_JSON_ITEMS (item, SW_JSON_LENIENT(current))
             if (!sw_status_still_holds(json_object_array_get_idx(published, item.index), item.value,
                                        messages))
                 return false;
         return json_object_array_length(published) == json_object_array_length(current);
     case json_type_object:
-        SW_JSON_MEMBERS (member, &at)
+        SW_JSON_MEMBERS (member, SW_JSON_LENIENT(current))
             if (!member_still_holds(published, member.key, member.value, messages))
                 return false;
         return json_object_object_length(published) == json_object_object_length(current);
@@ -145,13 +142,9 @@ bool sw_status_still_holds(struct json_object *published, struct json_object *cu
 
 void sw_status_keep_times(struct json_object *published, struct json_object *current)
 {
-    struct sw_error ignored = {0};
-    const struct sw_json old_status = sw_json_root(published, &ignored),
-                         old_conditions = sw_json_get(&old_status, "conditions");
-    const struct sw_json status = sw_json_root(current, &ignored),
-                         conditions = sw_json_get(&status, "conditions");
+    const struct sw_json old_conditions = sw_json_get(SW_JSON_LENIENT(published), "conditions");
 
-    SW_JSON_ITEMS (condition, &conditions)
+    SW_JSON_ITEMS (condition, SW_JSON_AT(SW_JSON_LENIENT(current), "conditions"))
         SW_JSON_ITEMS (old, &old_conditions)
             if (sw_streq(sw_json_text(&old, "type"), sw_json_text(&condition, "type")) &&
                 sw_streq(sw_json_text(&old, "status"), sw_json_text(&condition, "status")) &&

@@ -120,15 +120,6 @@ void *sw_arena_grow(struct sw_arena *arena, void *items, size_t count, size_t si
     return memcpy(sw_arena_alloc(arena, count * 2, size), items, count * size);
 }
 
-void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size)
-{
-    size_t capacity = 1;
-
-    while (capacity < count)
-        capacity *= 2;
-    return count > 0 ? sw_arena_alloc(arena, capacity, size) : NULL;
-}
-
 void *sw_arena_copy(struct sw_arena *arena, const void *items, size_t count, size_t size)
 {
     return count > 0 ? memcpy(sw_arena_alloc(arena, count, size), items, count * size) : NULL;

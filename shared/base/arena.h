@@ -30,10 +30,6 @@ SW_PRINTF(2, 3) const char *sw_arena_printf(struct sw_arena *arena, const char *
 __attribute__((returns_nonnull)) void *sw_arena_grow(struct sw_arena *arena, void *items,
                                                      size_t count, size_t size);
 
-/* Allocates the zeroed items of a list of known length, without the smaller copies that SW_PUSH
- * would leave behind. SW_PUSH may still add to the list. Returns NULL if `count` is 0. */
-void *sw_arena_list(struct sw_arena *arena, size_t count, size_t size);
-
 /* Gives a finished list a copy of its items in `arena`, with no room to spare. */
 #define SW_MOVE(arena, list) \
     ((list).items = sw_arena_copy(arena, (list).items, (list).count, sizeof *(list).items))

@@ -11,13 +11,8 @@ enum {
     MAX_RETRY_AFTER_SECONDS = 30,
 };
 
-static const struct sw_field_mask page_metadata_mask[] = {
-    {.key = "resourceVersion"},
-    {.key = "continue"},
-    {0},
-};
 static const struct sw_field_mask page_mask[] = {
-    {.key = "metadata", .members = page_metadata_mask},
+    {.key = "metadata", .members = SW_MASK({.key = "resourceVersion"}, {.key = "continue"})},
     {.key = "items", .walked = true},
     {0},
 };
@@ -35,12 +30,10 @@ const void *sw_kube_decode(enum sw_kind kind, struct json_object *json)
     const struct sw_json root = sw_json_root(json, &err);
     const void *object = sw_decode_stored(kind, &root, "");
 
-    if (!object) {
-        const struct sw_json metadata = sw_json_get(&root, "metadata");
-
+    if (!object)
         sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over %s \"%s\": %s",
-                       sw_kinds[kind].name, sw_json_text(&metadata, "name"), err.message);
-    }
+                       sw_kinds[kind].name, sw_json_text(SW_JSON_AT(&root, "metadata"), "name"),
+                       err.message);
     return object;
 }
 

@@ -117,9 +117,7 @@ static void apply(const struct state *state, const struct sw_json *object, bool 
     }
 
     SW_AUTO_BUF struct sw_buf key = {0};
-    struct sw_error ignored = {0};
-    const struct sw_json root = sw_json_root(object->value, &ignored);
-    const struct sw_json metadata = sw_json_get(&root, "metadata");
+    const struct sw_json metadata = sw_json_get(SW_JSON_LENIENT(object->value), "metadata");
     if (sw_kinds[reflector->kind].namespaced)
         sw_buf_printf(&key, "%s/", sw_json_text(&metadata, "namespace"));
     sw_buf_add(&key, sw_json_text(&metadata, "name"));
@@ -130,10 +128,10 @@ static struct json_object *pick_event(const struct sw_buf *line,
                                       const struct sw_field_mask *members, struct sw_error *err)
 {
     /* The object of an ERROR is a Status. */
-    const struct sw_field_mask object_mask[] = {
-        {.key = "code"}, {.key = "message"}, {.members = members}};
-    const struct sw_field_mask mask[] = {
-        {.key = "type"}, {.key = "object", .members = object_mask}, {0}};
+    const struct sw_field_mask *object =
+        SW_MASK({.key = "code"}, {.key = "message"}, {.members = members});
+    const struct sw_field_mask *mask =
+        SW_MASK({.key = "type"}, {.key = "object", .members = object});
 
     return sw_json_pick(line->data, line->length, mask, SW_KUBE_MAX_VALUES, err);
 }
@@ -141,15 +139,14 @@ static struct json_object *pick_event(const struct sw_buf *line,
 /* Returns false if the watch cannot go on. A new list then makes up for what was missed. */
 static bool handle_event(struct state *state)
 {
-    static const struct sw_field_mask name_only[] = {{.key = "metadata", .members = sw_meta_mask},
-                                                     {0}};
     const struct sw_kind_info *kind = &sw_kinds[state->reflector->kind];
     struct sw_error object_err = {0};
     SW_AUTO_JSON struct json_object *event = pick_event(&state->line, kind->mask, &object_err);
 
     /* If the object cannot be parsed, its name is enough to drop it from the cache. */
     if (!event)
-        event = pick_event(&state->line, name_only, &state->err);
+        event = pick_event(&state->line, SW_MASK({.key = "metadata", .members = sw_meta_mask}),
+                           &state->err);
     if (event && sw_failed(&object_err))
         sw_log_limited(SW_LOG_WARNING, kind->name, "passing over a %s: %s", kind->name,
                        object_err.message);
@@ -159,15 +156,12 @@ static bool handle_event(struct state *state)
     const char *type = sw_json_required_text(&root, "type");
 
     if (sw_streq(type, "ERROR")) {
-        const struct sw_json code = sw_json_get(&object, "code");
-
-        if (sw_json_as_int(&code, 0, INT32_MAX) != SW_HTTP_GONE)
+        if (sw_json_count_or(&object, "code", 0) != SW_HTTP_GONE)
             sw_fail(&state->err, "the API server reported: %s", sw_json_text(&object, "message"));
         return false;
     }
 
-    const struct sw_json metadata = sw_json_get(&object, "metadata");
-    const char *version = sw_json_required_text(&metadata, "resourceVersion");
+    const char *version = sw_json_required_text(SW_JSON_AT(&object, "metadata"), "resourceVersion");
     if (sw_failed(&state->err))
         return false;
     if (!sw_streq(type, "BOOKMARK"))

@@ -1,7 +1,7 @@
 #include "shared/codec/applied.h"
 
+#include "shared/codec/fields.h"
 #include "shared/codec/pod.h"
-#include "shared/codec/templates.h"
 
 struct walk {
     const struct sw_applied_visitor *visitor;
@@ -31,17 +31,17 @@ static void keep_existing_labels(const struct sw_cluster_state *cluster,
         struct sw_namespace *namespace = (struct sw_namespace *)*object; /* not shared yet */
         const struct sw_namespace *existing =
             sw_cluster_get(cluster, SW_KIND_NAMESPACE, namespace->meta.key);
+        struct sw_arena *arena = sw_refcount_arena(namespace);
+        sw_labels labels = {0};
 
-        sw_labels_set(&namespace->labels, sw_refcount_arena(namespace),
-                      "kubernetes.io/metadata.name", namespace->meta.name);
-        for (size_t i = 0; existing && i < existing->labels.count; i++) {
-            const struct sw_label *label = &existing->labels.items[i];
-            struct sw_arena *arena = sw_refcount_arena(namespace);
-
-            if (!sw_labels_get(&namespace->labels, label->key))
-                sw_labels_set(&namespace->labels, arena, sw_arena_text(arena, label->key),
+        if (existing)
+            SW_EACH (label, existing->labels)
+                sw_labels_set(&labels, arena, sw_arena_text(arena, label->key),
                               sw_arena_text(arena, label->value));
-        }
+        SW_EACH (label, namespace->labels)
+            sw_labels_set(&labels, arena, label->key, label->value);
+        sw_labels_set(&labels, arena, "kubernetes.io/metadata.name", namespace->meta.name);
+        namespace->labels = labels;
     }
 }
 
@@ -51,27 +51,68 @@ static void visit_pod(const struct walk *walk, const struct sw_pod *pod, const s
         walk->visitor->pod(walk->visitor->context, &walk->origin, pod, spec);
 }
 
-static void on_template(void *context, const struct sw_json *template, const struct sw_json *spec)
+/* A pod spec is a mapping with a list of mappings under `containers`. */
+static bool is_pod_spec(const struct sw_json *mapping)
 {
-    const struct walk *walk = context;
-    SW_AUTO_UNREF const struct sw_pod *pod =
-        sw_pod_template_decode(template, spec, walk->origin.namespace,
-                               (struct sw_workload){walk->origin.kind, walk->unique_name});
+    const struct sw_json containers = sw_json_get(mapping, "containers");
 
-    visit_pod(walk, pod, spec);
+    return sw_json_is(&containers, json_type_array) &&
+           json_object_is_type(json_object_array_get_idx(containers.value, 0), json_type_object);
 }
 
-static void on_stray_request(void *context, const struct sw_json *request, const char *resource)
+/* Returns the GPU resource that a member asks for, as in some operators' shorthands, or NULL. */
+static const char *requested_resource(const struct sw_json *member)
 {
-    const struct walk *walk = context;
+    bool is_text = sw_json_is(member, json_type_string);
+    bool is_scalar =
+        is_text || sw_json_is(member, json_type_int) || sw_json_is(member, json_type_double);
 
-    if (walk->visitor->stray_request)
-        walk->visitor->stray_request(walk->visitor->context, &walk->origin, request, resource);
+    if (is_scalar &&
+        (sw_resource_is_gpu(member->key) || sw_fraction_key_find(member->key, false)) &&
+        !sw_streq(sw_quantity_text(member), "0"))
+        return member->key;
+    /* As in Spark's `gpu: {name: nvidia.com/gpu, quantity: 2}`. */
+    if (is_text && sw_resource_is_gpu(json_object_get_string(member->value)) &&
+        sw_json_get(member->parent, "quantity").value)
+        return sw_json_as_text(member);
+    return NULL;
+}
+
+/* Finds the pods that any kind of object would make, by their structure. */
+static void find_templates(const struct walk *walk, const struct sw_json *at)
+{
+    if (sw_json_is(at, json_type_array))
+        SW_JSON_ITEMS (item, at)
+            find_templates(walk, &item);
+    if (!sw_json_is(at, json_type_object))
+        return;
+
+    bool is_spec = is_pod_spec(at);
+    if (is_spec) {
+        /* The template holds the pod's metadata, or is the spec itself if that is inline. */
+        const struct sw_json *template = at->key && sw_streq(at->key, "spec") ? at->parent : at;
+        SW_AUTO_UNREF const struct sw_pod *pod =
+            sw_pod_template_decode(template, at, walk->origin.namespace,
+                                   (struct sw_workload){walk->origin.kind, walk->unique_name});
+
+        visit_pod(walk, pod, at);
+    }
+    SW_JSON_MEMBERS (member, at) {
+        if (is_spec && sw_is_one_of(member.key, SW_TEXTS("containers", "initContainers",
+                                                         "ephemeralContainers", "affinity")))
+            continue;
+
+        const char *resource = requested_resource(&member);
+        if (resource && walk->visitor->stray_request)
+            walk->visitor->stray_request(walk->visitor->context, &walk->origin, &member, resource);
+        else if (!sw_is_one_of(member.key, SW_TEXTS("status", "metadata", "nodeSelector",
+                                                    "matchLabels", "tolerations")))
+            find_templates(walk, &member);
+    }
 }
 
 static void on_pod(const struct walk *walk, const struct sw_json *object)
 {
-    const struct sw_json spec = sw_json_get(object, "spec");
     SW_AUTO_UNREF struct sw_pod *pod = /* not shared yet */
         (struct sw_pod *)sw_decode(SW_KIND_POD, object, walk->origin.namespace);
 
@@ -81,7 +122,7 @@ static void on_pod(const struct walk *walk, const struct sw_json *object)
         pod->meta.name = sw_arena_text(arena, walk->unique_name);
         pod->meta.key = sw_arena_printf(arena, "%s/%s", pod->meta.namespace, pod->meta.name);
     }
-    visit_pod(walk, pod, &spec);
+    visit_pod(walk, pod, SW_JSON_AT(object, "spec"));
 }
 
 static void on_object(const struct sw_json *object, const char *api_version, const char *kind,
@@ -113,8 +154,7 @@ static void on_object(const struct sw_json *object, const char *api_version, con
     if (sw_kind_find(api_version, kind) == SW_KIND_POD)
         on_pod(walk, object);
     else
-        sw_templates_find(object,
-                          &(struct sw_template_visitor){on_template, on_stray_request, walk});
+        find_templates(walk, object);
 }
 
 bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,

@@ -5,7 +5,7 @@
 
 struct sw_manifest_file {
     const char *name;
-    struct json_object *documents; /* from sw_manifest_parse(), not as a snapshot */
+    struct json_object *documents; /* from sw_yaml_parse() */
 };
 typedef SW_LIST(struct sw_manifest_file) sw_manifest_files;
 

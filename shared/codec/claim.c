@@ -1,4 +1,4 @@
-#include "shared/codec/claim.h"
+#include "shared/codec/decoders.h"
 
 #include "shared/codec/fields.h"
 
@@ -8,22 +8,18 @@
  * read counts as sharing. */
 static enum sw_sharing strategy_in(const struct sw_json *opaque)
 {
-    struct sw_error ignored = {0};
-    const struct sw_json parameters =
-        sw_json_root(sw_json_get(opaque, "parameters").value, &ignored);
-    const struct sw_json sharing = sw_json_get(&parameters, "sharing");
-    const char *strategy = sw_json_text(&sharing, "strategy");
+    const struct sw_json *parameters = SW_JSON_LENIENT(sw_json_get(opaque, "parameters").value);
+    const char *strategy = sw_json_text(SW_JSON_AT(parameters, "sharing"), "strategy");
 
     if (sw_streq(strategy, "MPS"))
         return SW_SHARING_MPS;
-    return sw_is_set(strategy) || sw_failed(&ignored) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE;
+    return sw_is_set(strategy) || sw_failed(parameters->err) ? SW_SHARING_TIME_SLICING
+                                                             : SW_SHARING_NONE;
 }
 
 static void decode_config(struct sw_claim *claim, const struct sw_json *parent)
 {
-    const struct sw_json config = sw_json_get(parent, "config");
-
-    SW_JSON_ITEMS (entry, &config) {
+    SW_JSON_ITEMS (entry, SW_JSON_AT(parent, "config")) {
         const struct sw_json opaque = sw_json_get(&entry, "opaque");
 
         if (sw_streq(sw_json_text(&opaque, "driver"), GPU_DRIVER)) {
@@ -49,17 +45,12 @@ static void *decode_claim(const struct sw_json *object, const struct sw_json *pa
                           const char *namespace)
 {
     struct sw_claim *claim = sw_decode_new(sizeof *claim, object, namespace);
-    const struct sw_json spec = sw_json_get(parent, "spec"),
-                         devices = sw_json_get(&spec, "devices");
-    const struct sw_json requests = sw_json_get(&devices, "requests");
+    const struct sw_json devices = sw_json_get(SW_JSON_AT(parent, "spec"), "devices");
 
-    SW_JSON_ITEMS (request, &requests) {
-        const struct sw_json exactly = sw_json_get(&request, "exactly"),
-                             choices = sw_json_get(&request, "firstAvailable");
-
+    SW_JSON_ITEMS (request, SW_JSON_AT(&devices, "requests")) {
         add_class(claim, &request); /* v1beta1 */
-        add_class(claim, &exactly);
-        SW_JSON_ITEMS (choice, &choices)
+        add_class(claim, SW_JSON_AT(&request, "exactly"));
+        SW_JSON_ITEMS (choice, SW_JSON_AT(&request, "firstAvailable"))
             add_class(claim, &choice);
     }
     decode_config(claim, &devices);
@@ -74,21 +65,18 @@ void *sw_claim_decode(const struct sw_json *object, const char *namespace)
 
 void *sw_claim_template_decode(const struct sw_json *object, const char *namespace)
 {
-    const struct sw_json spec = sw_json_get(object, "spec");
-
-    return decode_claim(object, &spec, namespace);
+    return decode_claim(object, SW_JSON_AT(object, "spec"), namespace);
 }
 
 void *sw_device_class_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_claim *class = sw_decode_new(sizeof *class, object, namespace);
-    const struct sw_json spec = sw_json_get(object, "spec"),
-                         selectors = sw_json_get(&spec, "selectors");
+    const struct sw_json spec = sw_json_get(object, "spec");
 
-    SW_JSON_ITEMS (selector, &selectors) {
-        const struct sw_json cel = sw_json_get(&selector, "cel");
+    SW_JSON_ITEMS (selector, SW_JSON_AT(&spec, "selectors")) {
+        const char *expression = sw_json_text(SW_JSON_AT(&selector, "cel"), "expression");
 
-        class->names_gpu_driver |= strstr(sw_json_text(&cel, "expression"), GPU_DRIVER) != NULL;
+        class->names_gpu_driver |= strstr(expression, GPU_DRIVER) != NULL;
     }
     decode_config(class, &spec);
     class->extended_resource =

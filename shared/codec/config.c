@@ -2,7 +2,6 @@
 
 #include "shared/base/map.h"
 #include "shared/base/names.h"
-#include "shared/codec/config_advice.h"
 #include "shared/codec/fields.h"
 #include "shared/json/yaml.h"
 #include "shared/model/quantity.h"
@@ -46,21 +45,19 @@ static void decode_production(const struct sw_json *root, struct sw_settings *se
                               struct sw_arena *arena)
 {
     const struct sw_json production = sw_json_get(root, "production");
-    const struct sw_json names = sw_json_get(&production, "namespaces");
-    const struct sw_json labels = sw_json_get(&production, "namespaceLabels");
 
     sw_json_allow_keys(&production, SW_TEXTS("namespaces", "namespaceLabels"));
-    SW_JSON_ITEMS (name, &names)
+    SW_JSON_ITEMS (name, SW_JSON_AT(&production, "namespaces"))
         *SW_PUSH(arena, settings->production_patterns) =
             decode_pattern(&name, sw_json_as_text(&name), arena);
-    settings->production_labels = decode_selector(&labels, arena);
+    settings->production_labels =
+        decode_selector(SW_JSON_AT(&production, "namespaceLabels"), arena);
 }
 
 static void decode_pool_node(const struct sw_json *item, struct sw_declared_pool *pool,
                              struct sw_arena *arena)
 {
     const struct sw_json resources = sw_json_get(item, "resources");
-    const struct sw_json taints = sw_json_get(item, "taints");
 
     SW_JSON_MEMBERS (resource, &resources) {
         if (sw_is_one_of(resource.key, SW_TEXTS("cpu", "memory")))
@@ -74,12 +71,10 @@ static void decode_pool_node(const struct sw_json *item, struct sw_declared_pool
     if (pool->resources.count == 0)
         *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_ANY_NUMBER};
 
-    const struct sw_json cpu = sw_json_get(&resources, "cpu");
-    const struct sw_json memory = sw_json_get(&resources, "memory");
-    pool->cpu_milli = sw_decode_quantity(&cpu, 1000);
-    pool->memory_bytes = sw_decode_quantity(&memory, 1);
+    pool->cpu_milli = sw_decode_quantity(SW_JSON_AT(&resources, "cpu"), 1000);
+    pool->memory_bytes = sw_decode_quantity(SW_JSON_AT(&resources, "memory"), 1);
 
-    SW_JSON_ITEMS (entry, &taints) {
+    SW_JSON_ITEMS (entry, SW_JSON_AT(item, "taints")) {
         const struct sw_json effect = sw_json_get(&entry, "effect");
         const struct sw_taint taint = sw_decode_taint(&entry, arena);
 
@@ -97,10 +92,9 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
 {
     static const enum sw_sharing sharings[] = {SW_SHARING_NONE, SW_SHARING_TIME_SLICING,
                                                SW_SHARING_MPS};
-    const struct sw_json pools = sw_json_get(root, "pools");
     struct sw_map names = {0};
 
-    SW_JSON_ITEMS (item, &pools) {
+    SW_JSON_ITEMS (item, SW_JSON_AT(root, "pools")) {
         const struct sw_json labels = sw_json_get(&item, "nodeLabels");
         const struct sw_json sharing = sw_json_get(&item, "sharing");
         struct sw_declared_pool pool = {.node_labels = decode_selector(&labels, arena)};
@@ -150,10 +144,8 @@ static void decode_scope(const struct sw_json *parent, struct sw_scope *scope,
 static void decode_scopes(const struct sw_json *root, struct sw_settings *settings,
                           struct sw_arena *arena)
 {
-    const struct sw_json namespaces = sw_json_get(root, "namespaces");
-
     decode_scope(root, &settings->everywhere, arena);
-    SW_JSON_MEMBERS (member, &namespaces) {
+    SW_JSON_MEMBERS (member, SW_JSON_AT(root, "namespaces")) {
         struct sw_scope *scope = SW_PUSH(arena, settings->scopes);
 
         sw_json_allow_keys(&member, SW_TEXTS("rules", "replicaCap"));
@@ -165,9 +157,7 @@ static void decode_scopes(const struct sw_json *root, struct sw_settings *settin
 static void decode_exemptions(const struct sw_json *root, struct sw_settings *settings,
                               struct sw_arena *arena)
 {
-    const struct sw_json exemptions = sw_json_get(root, "exemptions");
-
-    SW_JSON_ITEMS (item, &exemptions) {
+    SW_JSON_ITEMS (item, SW_JSON_AT(root, "exemptions")) {
         const struct sw_json namespace = sw_json_get(&item, "namespace");
         const struct sw_json rule = sw_json_get(&item, "rule");
         struct sw_exemption *exemption = SW_PUSH(arena, settings->exemptions);

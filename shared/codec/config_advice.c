@@ -1,4 +1,4 @@
-#include "shared/codec/config_advice.h"
+#include "shared/codec/config.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -52,9 +52,8 @@ static void decode_price_list(const struct sw_json *parent, const char *region,
                               struct sw_settings *settings, struct sw_arena *arena)
 {
     const double least = 0.0001, most = 100000;
-    const struct sw_json types = sw_json_get(parent, "instanceTypes");
 
-    SW_JSON_MEMBERS (type, &types) {
+    SW_JSON_MEMBERS (type, SW_JSON_AT(parent, "instanceTypes")) {
         sw_json_allow_keys(&type, SW_TEXTS("onDemand", "spot"));
         *SW_PUSH(arena, settings->prices) = (struct sw_price){
             .region = region,
@@ -69,12 +68,11 @@ static void decode_prices(const struct sw_json *root, struct sw_settings *settin
                           struct sw_arena *arena)
 {
     const struct sw_json prices = sw_json_get(root, "prices");
-    const struct sw_json regions = sw_json_get(&prices, "regions");
 
     sw_json_allow_keys(&prices, SW_TEXTS("discount", "instanceTypes", "regions"));
     settings->discount = number_or(&prices, "discount", 0, 0.99, 0);
     decode_price_list(&prices, "", settings, arena);
-    SW_JSON_MEMBERS (region, &regions) {
+    SW_JSON_MEMBERS (region, SW_JSON_AT(&prices, "regions")) {
         sw_json_allow_keys(&region, SW_TEXTS("instanceTypes"));
         decode_price_list(&region, sw_arena_text(arena, region.key), settings, arena);
     }
@@ -93,10 +91,8 @@ static int64_t decode_mib(const struct sw_json *object)
 
 static int count_in(const struct sw_json *object, const char *key, int64_t min, int64_t max)
 {
-    const struct sw_json member = sw_json_get(object, key);
-
     sw_json_required_text(object, key);
-    return (int)sw_json_as_int(&member, min, max);
+    return (int)sw_json_as_int(SW_JSON_AT(object, key), min, max);
 }
 
 static int compare_mig_profiles(const void *left, const void *right)
@@ -148,9 +144,7 @@ static void decode_mig_profiles(const struct sw_json *item, struct sw_gpu_model 
 static void decode_models(const struct sw_json *root, struct sw_settings *settings,
                           struct sw_arena *arena)
 {
-    const struct sw_json models = sw_json_get(root, "gpuModels");
-
-    SW_JSON_ITEMS (item, &models) {
+    SW_JSON_ITEMS (item, SW_JSON_AT(root, "gpuModels")) {
         struct sw_gpu_model *model = SW_PUSH(arena, settings->models);
         char *words = (char *)sw_arena_text(arena, sw_json_required_text(&item, "name"));
 
@@ -212,9 +206,7 @@ static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_s
 static void decode_scorecard(const struct sw_json *root, struct sw_settings *settings,
                              struct sw_arena *arena)
 {
-    const struct sw_json rows = sw_json_get(root, "scorecard");
-
-    SW_JSON_ITEMS (row, &rows) {
+    SW_JSON_ITEMS (row, SW_JSON_AT(root, "scorecard")) {
         sw_json_allow_keys(&row, SW_TEXTS("name", "query", "unit"));
         *SW_PUSH(arena, settings->scorecard) = (struct sw_scorecard_row){
             .name = sw_arena_text(arena, sw_json_required_text(&row, "name")),

@@ -1,4 +1,4 @@
-#include "shared/codec/containers.h"
+#include "shared/codec/decoders.h"
 
 #include "shared/codec/fields.h"
 #include "shared/model/allocation.h"
@@ -13,20 +13,13 @@ static const struct sw_field_mask variable_mask[] = {
     {.key = "valueFrom"},
     {0},
 };
-static const struct sw_field_mask mount_mask[] = {
-    {.key = "mountPath", .only_if_holding = DEVICE_MOUNT_ROOT},
-    {0},
-};
-static const struct sw_field_mask security_mask[] = {
-    {.key = "privileged"},
-    {0},
-};
 static const struct sw_field_mask container_mask[] = {
     {.key = "name"},
     {.key = "resources"},
     {.key = "env", .members = variable_mask},
-    {.key = "volumeMounts", .members = mount_mask},
-    {.key = "securityContext", .members = security_mask},
+    {.key = "volumeMounts",
+     .members = SW_MASK({.key = "mountPath", .only_if_holding = DEVICE_MOUNT_ROOT})},
+    {.key = "securityContext", .members = SW_MASK({.key = "privileged"})},
     {.key = "restartPolicy"},
     {0},
 };
@@ -93,10 +86,9 @@ static void decode_fractions(const struct decoder *decoder, const struct sw_json
 static int64_t requested(const struct sw_json *requests, const struct sw_json *limits,
                          const char *resource, int64_t scale)
 {
-    const struct sw_json request = sw_json_get(requests, resource),
-                         limit = sw_json_get(limits, resource);
+    const struct sw_json request = sw_json_get(requests, resource);
 
-    return sw_decode_quantity(request.value ? &request : &limit, scale);
+    return sw_decode_quantity(request.value ? &request : SW_JSON_AT(limits, resource), scale);
 }
 
 static void decode_resources(const struct decoder *decoder, const struct sw_json *item,
@@ -118,10 +110,9 @@ static void decode_resources(const struct decoder *decoder, const struct sw_json
 static void decode_environment(const struct decoder *decoder, const struct sw_json *item,
                                const char *container)
 {
-    const struct sw_json variables = sw_json_get(item, "env");
     const char *devices = "";
 
-    SW_JSON_ITEMS (variable, &variables) {
+    SW_JSON_ITEMS (variable, SW_JSON_AT(item, "env")) {
         if (!sw_streq(sw_json_text(&variable, "name"), DEVICES_VARIABLE))
             continue;
         if (!sw_json_get(&variable, "valueFrom").value)
@@ -137,9 +128,7 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
 static void decode_mounts(const struct decoder *decoder, const struct sw_json *item,
                           const char *container)
 {
-    const struct sw_json mounts = sw_json_get(item, "volumeMounts");
-
-    SW_JSON_ITEMS (mount, &mounts) {
+    SW_JSON_ITEMS (mount, SW_JSON_AT(item, "volumeMounts")) {
         const char *path = sw_json_text(&mount, "mountPath");
 
         if (strstr(path, DEVICE_MOUNT_ROOT "/"))
@@ -153,14 +142,13 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
     struct sw_gpu_spec *gpu = decoder->gpu;
 
     SW_JSON_ITEMS (item, list) {
-        const struct sw_json security = sw_json_get(&item, "securityContext");
         struct sw_container *container = &gpu->containers.items[gpu->containers.count++];
         bool sidecar =
             kind == SW_CONTAINER_INIT && sw_streq(sw_json_text(&item, "restartPolicy"), "Always");
 
         container->name = sw_decode_word(&item, "name", decoder->arena);
         container->kind = sidecar ? SW_CONTAINER_SIDECAR : kind;
-        container->privileged = sw_json_bool(&security, "privileged");
+        container->privileged = sw_json_bool(SW_JSON_AT(&item, "securityContext"), "privileged");
         decode_resources(decoder, &item, container);
         decode_environment(decoder, &item, container->name);
         decode_mounts(decoder, &item, container->name);

@@ -1,20 +1,14 @@
 #include "shared/codec/kinds.h"
 
-#include "shared/codec/claim.h"
+#include "shared/codec/decoders.h"
 #include "shared/codec/fields.h"
-#include "shared/codec/node.h"
-#include "shared/codec/plugin_config.h"
 #include "shared/codec/pod.h"
 
 #define DRA_VERSIONS \
     SW_TEXTS("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
 
-static const struct sw_field_mask labelled_mask[] = {
-    {.key = "labels"},
-    {.members = sw_meta_mask},
-};
 static const struct sw_field_mask namespace_mask[] = {
-    {.key = "metadata", .members = labelled_mask},
+    {.key = "metadata", .members = SW_MASK({.key = "labels"}, {.members = sw_meta_mask})},
     {0},
 };
 
@@ -27,13 +21,10 @@ static const struct sw_field_mask body_mask[] = {
     {0},
 };
 
-static void *decode_namespace(const struct sw_json *object, const char *unused)
+static void *decode_namespace(const struct sw_json *object, const char *none)
 {
-    struct sw_namespace *namespace = sw_decode_new(sizeof *namespace, object, NULL);
-    const struct sw_json metadata = sw_json_get(object, "metadata");
-    const struct sw_json labels = sw_json_get(&metadata, "labels");
-
-    (void)unused;
+    struct sw_namespace *namespace = sw_decode_new(sizeof *namespace, object, none);
+    const struct sw_json labels = sw_json_get(SW_JSON_AT(object, "metadata"), "labels");
     namespace->labels = sw_decode_labels(&labels, "", sw_refcount_arena(namespace));
     return namespace;
 }
@@ -51,10 +42,7 @@ static void *decode_published(const struct sw_json *object, const char *namespac
 static void *decode_quota(const struct sw_json *object, const char *namespace)
 {
     struct sw_quota *quota = sw_decode_new(sizeof *quota, object, namespace);
-    const struct sw_json spec = sw_json_get(object, "spec");
-    const struct sw_json hard = sw_json_get(&spec, "hard");
-
-    SW_JSON_MEMBERS (limit, &hard)
+    SW_JSON_MEMBERS (limit, SW_JSON_AT(SW_JSON_AT(object, "spec"), "hard"))
         quota->limits_gpus |= strstr(limit.key, "nvidia.com/") != NULL;
     return quota;
 }
@@ -115,14 +103,13 @@ const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object, co
     if (decoded || had_failed)
         return decoded;
 
-    struct sw_error ignored = {0};
-    const struct sw_json again = sw_json_root(object->value, &ignored);
-    const struct sw_json metadata = sw_json_get(&again, "metadata");
+    const struct sw_json *again = SW_JSON_LENIENT(object->value);
+    const struct sw_json metadata = sw_json_get(again, "metadata");
     sw_json_replace_nuls(sw_json_get(&metadata, "annotations").value);
     sw_json_replace_nuls(sw_json_get(&metadata, "ownerReferences").value);
-    sw_json_replace_nuls(sw_json_get(&again, "spec").value);
-    sw_json_replace_nuls(sw_json_get(&again, "status").value);
-    decoded = sw_decode(kind, &again, namespace);
+    sw_json_replace_nuls(sw_json_get(again, "spec").value);
+    sw_json_replace_nuls(sw_json_get(again, "status").value);
+    decoded = sw_decode(kind, again, namespace);
     if (decoded)
         *object->err = (struct sw_error){0};
     return decoded;

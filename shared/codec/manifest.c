@@ -1,15 +1,6 @@
 #include "shared/codec/manifest.h"
 
-#include "shared/json/yaml.h"
 #include "shared/policy/production.h"
-
-struct json_object *sw_manifest_parse(const struct sw_buf *text, bool is_snapshot,
-                                      struct sw_error *err)
-{
-    if (is_snapshot)
-        return sw_yaml_parse_large(sw_buf_text(text), text->length, err);
-    return sw_yaml_parse(sw_buf_text(text), text->length, err);
-}
 
 struct walk {
     sw_manifest_visitor *visit;
@@ -19,13 +10,11 @@ struct walk {
 /* Passing over a `kind: namespace` would let production go unseen. */
 static void refuse_wrong_case(const struct sw_json *object, const char *version, const char *kind)
 {
-    const struct sw_json place = sw_json_get(object, "kind");
-
     for (size_t i = 0; i < SW_KIND_COUNT; i++)
         if (strcasecmp(kind, sw_kinds[i].name) == 0 && !sw_streq(kind, sw_kinds[i].name) &&
             sw_kind_find(version, sw_kinds[i].name) == i)
-            sw_json_fail(&place, "unknown value \"%s\"; did you mean \"%s\"?", kind,
-                         sw_kinds[i].name);
+            sw_json_fail(SW_JSON_AT(object, "kind"), "unknown value \"%s\"; did you mean \"%s\"?",
+                         kind, sw_kinds[i].name);
 }
 
 static void refuse_if_placeholder(struct sw_json at, struct sw_error *err)
@@ -40,14 +29,11 @@ static void refuse_if_placeholder(struct sw_json at, struct sw_error *err)
 /* In quotes a placeholder is valid YAML, and would pass for a namespace that is not production. */
 static void refuse_placeholders(const struct sw_json *object, const char *kind)
 {
-    struct sw_error ignored = {0};
-    const struct sw_json lenient = sw_json_root(object->value, &ignored);
-    const struct sw_json metadata = sw_json_get(&lenient, "metadata");
-    const struct sw_json labels = sw_json_get(&metadata, "labels");
+    const struct sw_json metadata = sw_json_get(SW_JSON_LENIENT(object->value), "metadata");
 
     refuse_if_placeholder(sw_json_get(&metadata, "namespace"), object->err);
     if (sw_streq(kind, sw_kinds[SW_KIND_NAMESPACE].name))
-        SW_JSON_MEMBERS (label, &labels)
+        SW_JSON_MEMBERS (label, SW_JSON_AT(&metadata, "labels"))
             if (sw_label_may_mark_production(label.key))
                 refuse_if_placeholder(label, object->err);
 }
@@ -116,8 +102,7 @@ void sw_manifest_objects_add(const struct sw_json *object, const char *api_versi
     if (kind == SW_KIND_COUNT)
         return;
 
-    const struct sw_json metadata = sw_json_get(object, "metadata");
-    const char *name = sw_json_required_text(&metadata, "name");
+    const char *name = sw_json_required_text(SW_JSON_AT(object, "metadata"), "name");
     const void *decoded =
         sw_decode_stored(kind, object, found->namespace ? found->namespace : "default");
     if (decoded)

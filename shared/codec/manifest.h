@@ -6,10 +6,6 @@
 
 #define SW_MANIFEST_MAX_BYTES (2000 * SW_MIB)
 
-/* Returns an array of documents, or NULL with `err` set. A snapshot may be far larger. */
-SW_MUST_USE struct json_object *sw_manifest_parse(const struct sw_buf *text, bool is_snapshot,
-                                                  struct sw_error *err);
-
 /* `object` is a root of its own. `kind` comes from its List if it states none, and may be empty. */
 typedef void sw_manifest_visitor(const struct sw_json *object, const char *api_version,
                                  const char *kind, void *context);

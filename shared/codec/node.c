@@ -1,4 +1,4 @@
-#include "shared/codec/node.h"
+#include "shared/codec/decoders.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -9,25 +9,11 @@ enum {
     MAX_HAMI_VALUES = 10000
 };
 
-static const struct sw_field_mask metadata_mask[] = {
-    {.key = "labels"},
-    {.key = "annotations"},
-    {.members = sw_meta_mask},
-};
-static const struct sw_field_mask spec_mask[] = {
-    {.key = "taints"},
-    {.key = "unschedulable"},
-    {0},
-};
-static const struct sw_field_mask status_mask[] = {
-    {.key = "allocatable"},
-    {.key = "capacity"},
-    {0},
-};
 const struct sw_field_mask sw_node_mask[] = {
-    {.key = "metadata", .members = metadata_mask},
-    {.key = "spec", .members = spec_mask},
-    {.key = "status", .members = status_mask},
+    {.key = "metadata",
+     SW_MASK({.key = "labels"}, {.key = "annotations"}, {.members = sw_meta_mask})},
+    {.key = "spec", .members = SW_MASK({.key = "taints"}, {.key = "unschedulable"})},
+    {.key = "status", .members = SW_MASK({.key = "allocatable"}, {.key = "capacity"})},
     {0},
 };
 
@@ -65,19 +51,14 @@ static void decode_hami(struct sw_node *node, const char *text)
     if (!sw_is_set(text))
         return;
 
-    struct sw_error ignored = {0};
     SW_AUTO_JSON struct json_object *parsed =
-        sw_json_parse(text, strlen(text), MAX_HAMI_VALUES, &ignored);
-    const struct sw_json gpus = sw_json_root(parsed, &ignored);
+        sw_json_parse(text, strlen(text), MAX_HAMI_VALUES, &(struct sw_error){0});
 
     node->hami.present = true;
     if (!parsed)
         decode_hami_csv(node, text);
-    SW_JSON_ITEMS (gpu, &gpus) {
-        const struct sw_json memory = sw_json_get(&gpu, "devmem");
-
-        add_hami_gpu(node, sw_json_as_int(&memory, 0, INT32_MAX), sw_json_text(&gpu, "type"));
-    }
+    SW_JSON_ITEMS (gpu, SW_JSON_LENIENT(parsed))
+        add_hami_gpu(node, sw_json_count_or(&gpu, "devmem", 0), sw_json_text(&gpu, "type"));
 }
 
 static bool has_autoscaler_key(const struct sw_json *map)
@@ -96,18 +77,15 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     const struct sw_json metadata = sw_json_get(object, "metadata");
     const struct sw_json labels = sw_json_get(&metadata, "labels"),
                          annotations = sw_json_get(&metadata, "annotations");
-    const struct sw_json spec = sw_json_get(object, "spec"), taints = sw_json_get(&spec, "taints");
+    const struct sw_json spec = sw_json_get(object, "spec");
     const struct sw_json status = sw_json_get(object, "status");
-    const struct sw_json allocatable = sw_json_get(&status, "allocatable"),
-                         capacity = sw_json_get(&status, "capacity");
-    const struct sw_json cpu = sw_json_get(&allocatable, "cpu"),
-                         memory = sw_json_get(&allocatable, "memory");
+    const struct sw_json allocatable = sw_json_get(&status, "allocatable");
 
     node->labels = sw_decode_labels(&labels, "", arena);
     node->annotations = sw_decode_labels(&annotations, SW_PREFIX, arena);
     node->cordoned = sw_json_bool(&spec, "unschedulable");
     node->autoscaled = has_autoscaler_key(&labels) || has_autoscaler_key(&annotations);
-    SW_JSON_ITEMS (item, &taints) {
+    SW_JSON_ITEMS (item, SW_JSON_AT(&spec, "taints")) {
         const struct sw_taint taint = sw_decode_taint(&item, arena);
 
         node->autoscaled |= sw_endswith(taint.key, "ClusterAutoscaler");
@@ -116,9 +94,9 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     }
 
     sw_decode_gpu_amounts(&allocatable, &node->allocatable, arena);
-    sw_decode_gpu_amounts(&capacity, &node->capacity, arena);
-    node->cpu_milli = sw_decode_quantity(&cpu, 1000);
-    node->memory_bytes = sw_decode_quantity(&memory, 1);
+    sw_decode_gpu_amounts(SW_JSON_AT(&status, "capacity"), &node->capacity, arena);
+    node->cpu_milli = sw_decode_quantity(SW_JSON_AT(&allocatable, "cpu"), 1000);
+    node->memory_bytes = sw_decode_quantity(SW_JSON_AT(&allocatable, "memory"), 1);
 
     node->hami.product = "";
     decode_hami(node, sw_json_text(&annotations, "hami.io/node-nvidia-register"));

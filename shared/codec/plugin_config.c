@@ -1,4 +1,4 @@
-#include "shared/codec/plugin_config.h"
+#include "shared/codec/decoders.h"
 
 #include "shared/codec/fields.h"
 #include "shared/json/yaml.h"
@@ -12,16 +12,13 @@ static bool decode_key(const char *text, struct sw_plugin_key *key)
     const struct sw_json root = sw_json_root(document, &err);
     const struct sw_json sharing = sw_json_get(&root, "sharing");
     const struct sw_json mps = sw_json_get(&sharing, "mps");
-    const struct sw_json sliced = sw_json_get(&sharing, "timeSlicing");
-    const struct sw_json *strategy = mps.value ? &mps : &sliced;
-    const struct sw_json resources = sw_json_get(strategy, "resources");
+    const struct sw_json *strategy = mps.value ? &mps : SW_JSON_AT(&sharing, "timeSlicing");
 
     if (strategy->value)
         key->sharing = mps.value ? SW_SHARING_MPS : SW_SHARING_TIME_SLICING;
     key->fails_several = sw_json_bool(strategy, "failRequestsGreaterThanOne");
-    SW_JSON_ITEMS (resource, &resources) {
-        const struct sw_json replicas = sw_json_get(&resource, "replicas");
-        int64_t count = sw_json_as_int(&replicas, 0, INT32_MAX);
+    SW_JSON_ITEMS (resource, SW_JSON_AT(strategy, "resources")) {
+        int64_t count = sw_json_count_or(&resource, "replicas", 0);
 
         key->least_replicas = resource.index == 0 ? count : SW_MIN(key->least_replicas, count);
         if (sw_streq(sw_json_text(&resource, "name"), SW_GPU))
@@ -35,9 +32,8 @@ void *sw_plugin_config_decode(const struct sw_json *object, const char *namespac
 {
     struct sw_plugin_config *config = sw_decode_new(sizeof *config, object, namespace);
     struct sw_arena *arena = sw_refcount_arena(config);
-    const struct sw_json data = sw_json_get(object, "data");
 
-    SW_JSON_MEMBERS (member, &data) {
+    SW_JSON_MEMBERS (member, SW_JSON_AT(object, "data")) {
         struct sw_plugin_key key = {.sharing = SW_SHARING_NONE};
 
         if (sw_json_is(&member, json_type_string) &&

@@ -1,20 +1,15 @@
 #include "shared/codec/pod.h"
 
-#include "shared/codec/containers.h"
+#include "shared/codec/decoders.h"
 #include "shared/codec/fields.h"
 #include "shared/model/quantity.h"
 #include "shared/model/workload.h"
 
-static const struct sw_field_mask owner_mask[] = {
-    {.key = "kind"},
-    {.key = "name"},
-    {.key = "controller"},
-    {0},
-};
 const struct sw_field_mask sw_pod_metadata_mask[] = {
     {.key = "labels"},
     {.key = "annotations"},
-    {.key = "ownerReferences", .members = owner_mask},
+    {.key = "ownerReferences",
+     .members = SW_MASK({.key = "kind"}, {.key = "name"}, {.key = "controller"})},
     {.members = sw_meta_mask},
 };
 static const struct sw_field_mask affinity_mask[] = {
@@ -56,18 +51,15 @@ const struct sw_field_mask sw_pod_mask[] = {
 static void decode_requirements(const struct sw_json *term, const char *key, sw_selector_term *out,
                                 struct sw_arena *arena)
 {
-    const struct sw_json list = sw_json_get(term, key);
-
-    SW_JSON_ITEMS (item, &list) {
-        const struct sw_json op = sw_json_get(&item, "operator"),
-                             values = sw_json_get(&item, "values");
+    SW_JSON_ITEMS (item, SW_JSON_AT(term, key)) {
+        const struct sw_json op = sw_json_get(&item, "operator");
 
         *SW_PUSH(arena, *out) = (struct sw_requirement){
             .key = sw_decode_word(&item, "key", arena),
             .on_name = sw_streq(key, "matchFields"),
             .op = (enum sw_operator)sw_json_as_choice(
                 &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
-            .values = sw_decode_texts(&values, arena),
+            .values = sw_decode_texts(SW_JSON_AT(&item, "values"), arena),
         };
     }
 }
@@ -83,18 +75,13 @@ static sw_selector_term decode_term(const struct sw_json *at, struct sw_arena *a
 
 static bool has_preferences(const struct sw_json *spec)
 {
-    const struct sw_json affinity = sw_json_get(spec, "affinity"),
-                         constraints = sw_json_get(spec, "topologySpreadConstraints");
+    const struct sw_json affinity = sw_json_get(spec, "affinity");
 
     for (const char *const *key = SW_TEXTS("nodeAffinity", "podAffinity", "podAntiAffinity"); *key;
-         key++) {
-        const struct sw_json kind = sw_json_get(&affinity, *key),
-                             terms = sw_json_get(&kind, PREFERRED);
-
-        SW_JSON_ITEMS (term, &terms)
+         key++)
+        SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, *key), PREFERRED))
             return true;
-    }
-    SW_JSON_ITEMS (constraint, &constraints)
+    SW_JSON_ITEMS (constraint, SW_JSON_AT(spec, "topologySpreadConstraints"))
         if (sw_streq(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
             return true;
     return false;
@@ -103,27 +90,19 @@ static bool has_preferences(const struct sw_json *spec)
 static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu,
                              struct sw_arena *arena)
 {
-    const struct sw_json selector = sw_json_get(spec, "nodeSelector"),
-                         tolerations = sw_json_get(spec, "tolerations");
-    const struct sw_json gates = sw_json_get(spec, "schedulingGates");
-    const struct sw_json affinity = sw_json_get(spec, "affinity"),
-                         node_affinity = sw_json_get(&affinity, "nodeAffinity");
+    const struct sw_json tolerations = sw_json_get(spec, "tolerations");
+    const struct sw_json node_affinity = sw_json_get(SW_JSON_AT(spec, "affinity"), "nodeAffinity");
     const struct sw_json required =
         sw_json_get(&node_affinity, "requiredDuringSchedulingIgnoredDuringExecution");
-    const struct sw_json terms = sw_json_get(&required, "nodeSelectorTerms"),
-                         preferred = sw_json_get(&node_affinity, PREFERRED);
 
-    gpu->node_selector = sw_decode_labels(&selector, "", arena);
+    gpu->node_selector = sw_decode_labels(SW_JSON_AT(spec, "nodeSelector"), "", arena);
     gpu->has_affinity = required.value != NULL;
-    SW_JSON_ITEMS (item, &terms)
+    SW_JSON_ITEMS (item, SW_JSON_AT(&required, "nodeSelectorTerms"))
         *SW_PUSH(arena, gpu->affinity) = decode_term(&item, arena);
-    SW_JSON_ITEMS (item, &preferred) {
-        const struct sw_json weight = sw_json_get(&item, "weight"),
-                             term = sw_json_get(&item, "preference");
-
-        *SW_PUSH(arena, gpu->preferences) = (struct sw_preference){
-            sw_json_as_int(&weight, 0, INT32_MAX), decode_term(&term, arena)};
-    }
+    SW_JSON_ITEMS (item, SW_JSON_AT(&node_affinity, PREFERRED))
+        *SW_PUSH(arena, gpu->preferences) =
+            (struct sw_preference){sw_json_count_or(&item, "weight", 0),
+                                   decode_term(SW_JSON_AT(&item, "preference"), arena)};
     gpu->tolerations.items = SW_NEW(arena, struct sw_toleration, sw_count_items(&tolerations));
     SW_JSON_ITEMS (item, &tolerations) {
         const struct sw_taint fields = sw_decode_taint(&item, arena);
@@ -131,16 +110,14 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
         gpu->tolerations.items[gpu->tolerations.count++] = (struct sw_toleration){
             fields.key, sw_decode_word(&item, "operator", arena), fields.value, fields.effect};
     }
-    SW_JSON_ITEMS (gate, &gates)
+    SW_JSON_ITEMS (gate, SW_JSON_AT(spec, "schedulingGates"))
         gpu->gated = true;
 }
 
 /* Once a claim has been made from a template, that claim is what counts. */
 static const char *generated_claim(const struct sw_json *status, const char *name)
 {
-    const struct sw_json statuses = sw_json_get(status, "resourceClaimStatuses");
-
-    SW_JSON_ITEMS (item, &statuses)
+    SW_JSON_ITEMS (item, SW_JSON_AT(status, "resourceClaimStatuses"))
         if (sw_streq(sw_json_text(&item, "name"), name))
             return sw_json_text(&item, "resourceClaimName");
     return "";
@@ -149,9 +126,7 @@ static const char *generated_claim(const struct sw_json *status, const char *nam
 static void decode_claims(const struct sw_json *spec, const struct sw_json *status,
                           const char *namespace, struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
-    const struct sw_json claims = sw_json_get(spec, "resourceClaims");
-
-    SW_JSON_ITEMS (item, &claims) {
+    SW_JSON_ITEMS (item, SW_JSON_AT(spec, "resourceClaims")) {
         const struct sw_json source = sw_json_get(&item, "source"); /* up to Kubernetes 1.30 */
         const struct sw_json *names = source.value ? &source : &item;
         const char *claim = sw_json_text(names, "resourceClaimName");
@@ -172,11 +147,10 @@ static void decode_claims(const struct sw_json *spec, const struct sw_json *stat
 static struct sw_workload decode_workload(const struct sw_json *metadata, const char *pod_name,
                                           const sw_labels *labels, struct sw_arena *arena)
 {
-    const struct sw_json owners = sw_json_get(metadata, "ownerReferences");
     struct sw_workload owner = {"Pod", pod_name};
 
     /* A static pod's owner is its node, which is no workload. */
-    SW_JSON_ITEMS (item, &owners)
+    SW_JSON_ITEMS (item, SW_JSON_AT(metadata, "ownerReferences"))
         if ((item.index == 0 || sw_json_bool(&item, "controller")) &&
             !sw_streq(sw_json_text(&item, "kind"), "Node"))
             owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
@@ -187,11 +161,9 @@ static struct sw_workload decode_workload(const struct sw_json *metadata, const 
 static int64_t with_pod_level(const struct sw_json *spec, const char *resource, int64_t scale,
                               int64_t containers)
 {
-    const struct sw_json resources = sw_json_get(spec, "resources"),
-                         requests = sw_json_get(&resources, "requests");
+    const struct sw_json requests = sw_json_get(SW_JSON_AT(spec, "resources"), "requests");
     const struct sw_json request = sw_json_get(&requests, resource);
-    const struct sw_json overheads = sw_json_get(spec, "overhead"),
-                         overhead = sw_json_get(&overheads, resource);
+    const struct sw_json overhead = sw_json_get(SW_JSON_AT(spec, "overhead"), resource);
 
     return sw_quantity_add(request.value ? sw_decode_quantity(&request, scale) : containers,
                            sw_decode_quantity(&overhead, scale));
@@ -201,8 +173,7 @@ static int64_t with_pod_level(const struct sw_json *spec, const char *resource, 
 static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json *object,
                                        const struct sw_json *spec)
 {
-    const struct sw_json metadata = sw_json_get(object, "metadata"),
-                         status = sw_json_get(object, "status");
+    const struct sw_json metadata = sw_json_get(object, "metadata");
     /* An operator that puts a pod's spec inline puts its annotations there too. */
     const struct sw_json annotations =
         sw_json_get(object == spec ? spec : &metadata, "annotations");
@@ -212,7 +183,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     pod->node_name = sw_decode_word(spec, "nodeName", sw_refcount_arena(pod));
     pod->has_preferences = has_preferences(spec);
     sw_containers_decode(spec, &annotations, gpu, &parts);
-    decode_claims(spec, &status, pod->meta.namespace, gpu, &parts);
+    decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
     sw_pod_add_up(pod, gpu);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, pod->cpu_milli);
     pod->memory_bytes = with_pod_level(spec, "memory", 1, pod->memory_bytes);
@@ -220,8 +191,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
         return NULL;
 
     gpu->pod_count.wanted = 1;
-    const struct sw_json labels = sw_json_get(&metadata, "labels");
-    gpu->labels = sw_decode_labels(&labels, "", &parts);
+    gpu->labels = sw_decode_labels(SW_JSON_AT(&metadata, "labels"), "", &parts);
     gpu->workload = decode_workload(&metadata, pod->meta.name, &gpu->labels, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
@@ -233,20 +203,13 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 void *sw_pod_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_pod *pod = sw_decode_new(sizeof *pod, object, namespace);
-    const struct sw_json spec = sw_json_get(object, "spec"), status = sw_json_get(object, "status");
+    const struct sw_json status = sw_json_get(object, "status");
     int64_t started = sw_json_time(&status, "startTime");
 
     pod->started = started > 0 ? started : pod->meta.created;
     pod->finished = sw_is_one_of(sw_json_text(&status, "phase"), SW_TEXTS("Succeeded", "Failed"));
-    decode_spec(pod, object, &spec);
+    decode_spec(pod, object, SW_JSON_AT(object, "spec"));
     return pod;
-}
-
-static int64_t count_or(const struct sw_json *spec, const char *key, int64_t fallback)
-{
-    const struct sw_json count = sw_json_get(spec, key);
-
-    return count.value ? sw_json_as_int(&count, 0, INT32_MAX) : fallback;
 }
 
 struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const char *kind)
@@ -261,9 +224,9 @@ struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const ch
                                      "StatefulSet", "Job", "CronJob")))
         spec.err = &ignored;
 
-    int64_t job_pods = count_or(&spec, "parallelism", 1),
-            completions = count_or(&spec, "completions", job_pods),
-            wanted = count_or(&spec, "replicas", SW_MIN(job_pods, completions));
+    int64_t job_pods = sw_json_count_or(&spec, "parallelism", 1);
+    int64_t completions = sw_json_count_or(&spec, "completions", job_pods);
+    int64_t wanted = sw_json_count_or(&spec, "replicas", SW_MIN(job_pods, completions));
     struct sw_pod_count count = {.wanted = sw_failed(&ignored) ? 1 : (int32_t)wanted};
 
     /* A CronJob has two specs above its template, and either can suspend it. */

@@ -255,8 +255,6 @@ bool sw_json_walk_next(struct sw_json_walk *walk, const struct sw_field_mask *ma
 
 const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
 {
-    static const struct sw_field_mask nothing[] = {{0}};
-
     if (!advance(walk))
         return NULL;
     walk->raw = sw_scan_value(&walk->scan);
@@ -268,6 +266,6 @@ const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
         return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);
 
     walk->scan.at = walk->raw.text;
-    pick_item(walk, nothing, 1);
+    pick_item(walk, SW_MASK({0}), 1);
     return sw_arena_text(arena, sw_json_as_text(&walk->item));
 }

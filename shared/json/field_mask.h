@@ -6,8 +6,7 @@
  * mask omits reads as absent, so keep each mask beside its decoder. The test
  * tests/unit/shared/codec/masks_test.c fails if a decoder reads outside its mask.
  *
- *     static const struct sw_field_mask taint[] = {{.key = "key"}, {.key = "effect"}, {0}};
- *     static const struct sw_field_mask spec[] = {{.key = "taints", .members = taint}, {0}};
+ *     SW_MASK({.key = "unschedulable"}, {.key = "taints", .members = SW_MASK({.key = "effect"})})
  */
 #pragma once
 
@@ -30,6 +29,8 @@ struct sw_field_mask {
     bool any_case; /* ignore the key's case, as Go's JSON decoder does */
     bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */
 };
+
+#define SW_MASK(...) ((const struct sw_field_mask[]){__VA_ARGS__, {0}})
 
 /* Returns the member that a key matches, or NULL. */
 const struct sw_field_mask *sw_field_mask_find(const struct sw_field_mask *mask, const char *key,

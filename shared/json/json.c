@@ -184,6 +184,13 @@ struct json_object *sw_json_set_object(struct json_object *object, const char *k
     return sw_json_set(object, key, sw_json_new_object());
 }
 
+struct json_object *sw_json_ensure_object(struct json_object *object, const char *key)
+{
+    struct json_object *member = json_object_object_get(object, key);
+
+    return member ? member : sw_json_set_object(object, key);
+}
+
 struct json_object *sw_json_set_array(struct json_object *object, const char *key)
 {
     return sw_json_set(object, key, sw_json_new_array());
@@ -192,6 +199,14 @@ struct json_object *sw_json_set_array(struct json_object *object, const char *ke
 void sw_json_set_text(struct json_object *object, const char *key, const char *text)
 {
     sw_json_set(object, key, sw_json_new_text(text));
+}
+
+void sw_json_set_texts(struct json_object *object, const char *key, sw_texts texts)
+{
+    struct json_object *array = sw_json_set_array(object, key);
+
+    SW_EACH (text, texts)
+        sw_json_append(array, sw_json_new_text(*text));
 }
 
 void sw_json_set_int(struct json_object *object, const char *key, int64_t value)
@@ -213,9 +228,4 @@ void sw_json_set_number(struct json_object *object, const char *key, double valu
         return;
     snprintf(text, sizeof text, "%.15g", rounded);
     sw_json_set(object, key, sw_must(json_object_new_double_s(rounded, text)));
-}
-
-void sw_json_count(struct json_object *object, const char *key)
-{
-    sw_json_set_int(object, key, json_object_get_int64(json_object_object_get(object, key)) + 1);
 }

@@ -5,6 +5,7 @@
 #include <json.h>
 
 #include "shared/base/buf.h"
+#include "shared/base/text.h"
 #include "shared/json/scan.h"
 
 SW_DEFINE_CLEANUP(struct json_object *, json_object_put)
@@ -48,15 +49,16 @@ struct json_object *sw_json_set(struct json_object *object, const char *key,
                                 struct json_object *value);
 struct json_object *sw_json_append(struct json_object *array, struct json_object *value);
 
+/* Returns the member `key`, borrowed. If there is none, it adds an empty object. */
+struct json_object *sw_json_ensure_object(struct json_object *object, const char *key);
+
 /* These add a member; the first two return it borrowed. */
 struct json_object *sw_json_set_object(struct json_object *object, const char *key);
 struct json_object *sw_json_set_array(struct json_object *object, const char *key);
 void sw_json_set_text(struct json_object *object, const char *key, const char *text);
+void sw_json_set_texts(struct json_object *object, const char *key, sw_texts texts);
 void sw_json_set_int(struct json_object *object, const char *key, int64_t value);
 void sw_json_set_bool(struct json_object *object, const char *key, bool value);
 
 /* The value is rounded to two decimals. NaN, which means unknown, adds nothing. */
 void sw_json_set_number(struct json_object *object, const char *key, double value);
-
-/* Adds one to a member, which starts at 0. */
-void sw_json_count(struct json_object *object, const char *key);

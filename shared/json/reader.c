@@ -84,9 +84,10 @@ struct sw_json sw_json_get(const struct sw_json *object, const char *key)
     return member;
 }
 
-bool sw_json_next_item(const struct sw_json *array, struct sw_json *item)
+bool sw_json_next_item(struct sw_json *item)
 {
-    size_t index = item->parent ? item->index + 1 : 0;
+    const struct sw_json *array = item->parent;
+    size_t index = item->index + 1; /* 0 at the start */
 
     if (!expect(array, json_type_array, "a list") ||
         index >= json_object_array_length(array->value))
@@ -100,8 +101,9 @@ bool sw_json_next_item(const struct sw_json *array, struct sw_json *item)
     return true;
 }
 
-bool sw_json_next_member(const struct sw_json *object, struct sw_json *member)
+bool sw_json_next_member(struct sw_json *member)
 {
+    const struct sw_json *object = member->parent;
     if (!expect(object, json_type_object, "a mapping"))
         return false;
 
@@ -228,9 +230,7 @@ void sw_json_allow_keys(const struct sw_json *object, const char *const *keys)
 
 const char *sw_json_text(const struct sw_json *object, const char *key)
 {
-    const struct sw_json member = sw_json_get(object, key);
-
-    return sw_json_as_text(&member);
+    return sw_json_as_text(SW_JSON_AT(object, key));
 }
 
 const char *sw_json_required_text(const struct sw_json *object, const char *key)
@@ -244,9 +244,14 @@ const char *sw_json_required_text(const struct sw_json *object, const char *key)
 
 bool sw_json_bool(const struct sw_json *object, const char *key)
 {
+    return sw_json_as_bool(SW_JSON_AT(object, key));
+}
+
+int64_t sw_json_count_or(const struct sw_json *object, const char *key, int64_t fallback)
+{
     const struct sw_json member = sw_json_get(object, key);
 
-    return sw_json_as_bool(&member);
+    return member.value ? sw_json_as_int(&member, 0, INT32_MAX) : fallback;
 }
 
 int64_t sw_json_time(const struct sw_json *object, const char *key)

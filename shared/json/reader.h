@@ -20,12 +20,20 @@ struct sw_json {
 struct sw_json sw_json_root(struct json_object *value, struct sw_error *err);
 struct sw_json sw_json_get(const struct sw_json *object, const char *key);
 
+/* The same as a pointer, which is valid until the end of the enclosing block. Use it for a member
+ * that is only passed on: sw_json_text(SW_JSON_AT(pod, "metadata"), "name"). */
+#define SW_JSON_AT(object, key) ((const struct sw_json[]){sw_json_get(object, key)})
+
+/* A root with the same lifetime, whose errors are dropped. */
+#define SW_JSON_LENIENT(tree) \
+    (&(const struct sw_json){.value = (tree), .err = &(struct sw_error){.line = 0}})
+
 #define SW_JSON_ITEMS(item, array) \
-    for (struct sw_json item = {0}; sw_json_next_item(array, &(item));)
+    for (struct sw_json item = {.parent = (array), .index = SIZE_MAX}; sw_json_next_item(&(item));)
 #define SW_JSON_MEMBERS(member, object) \
-    for (struct sw_json member = {0}; sw_json_next_member(object, &(member));)
-bool sw_json_next_item(const struct sw_json *array, struct sw_json *item);
-bool sw_json_next_member(const struct sw_json *object, struct sw_json *member);
+    for (struct sw_json member = {.parent = (object)}; sw_json_next_member(&(member));)
+bool sw_json_next_item(struct sw_json *item);
+bool sw_json_next_member(struct sw_json *member);
 
 bool sw_json_is(const struct sw_json *at, enum json_type type);
 
@@ -43,6 +51,9 @@ const char *sw_json_text(const struct sw_json *object, const char *key);
 const char *sw_json_required_text(const struct sw_json *object, const char *key);
 bool sw_json_bool(const struct sw_json *object, const char *key);
 int64_t sw_json_time(const struct sw_json *object, const char *key);
+
+/* Reads a member that is from 0 to INT32_MAX, or gives `fallback` if it is absent. */
+int64_t sw_json_count_or(const struct sw_json *object, const char *key, int64_t fallback);
 
 /* Fails on a member that is not among `keys`, suggesting the one that was meant. */
 void sw_json_allow_keys(const struct sw_json *object, const char *const *keys);

@@ -19,11 +19,6 @@
 enum {
     MAX_DEPTH = 100,
     MAX_ALIASED_VALUES = 1000000,
-
-    /* These count an alias as a copy. A value costs up to 850 bytes, and most cost about 150. */
-    MAX_SETTINGS_VALUES = 200000,
-    MAX_VALUES = 2000000,
-    MAX_LARGE_VALUES = 100000000,
 };
 
 /* A finished value, with what it would cost to walk if its aliases were copies. */
@@ -307,13 +302,13 @@ static unsigned find_tag_directive(const char *text)
     return 0;
 }
 
-static struct json_object *load_documents(const struct sw_buf *text, size_t max_values,
-                                          bool is_settings, struct sw_error *err)
+static struct json_object *load_documents(const struct sw_buf *text, enum sw_yaml_limit max_values,
+                                          struct sw_error *err)
 {
     SW_CLEANUP(loader_done)
     struct loader loader = {.anchored = sw_json_new_array(),
                             .max_values = max_values,
-                            .is_settings = is_settings,
+                            .is_settings = max_values == SW_MAX_SETTINGS_VALUES,
                             .text = text->data,
                             .err = err};
     SW_AUTO_JSON struct json_object *documents = sw_lines_start(sw_json_new_array(), 1);
@@ -365,31 +360,21 @@ static void add_without_marks(struct sw_buf *out, const char *text, size_t lengt
     sw_buf_append(out, from, (size_t)(end - from));
 }
 
-static struct json_object *parse(const char *file, size_t length, size_t max_values,
-                                 bool is_settings, struct sw_error *err)
+struct json_object *sw_yaml_parse(const char *file, size_t length, enum sw_yaml_limit max_values,
+                                  struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
     add_without_marks(&text, file, length);
     if (sw_json_file_is_valid(&text, max_values))
         return sw_json_file_load(&text, err);
-    return load_documents(&text, max_values, is_settings, err);
-}
-
-struct json_object *sw_yaml_parse(const char *text, size_t length, struct sw_error *err)
-{
-    return parse(text, length, MAX_VALUES, false, err);
-}
-
-struct json_object *sw_yaml_parse_large(const char *text, size_t length, struct sw_error *err)
-{
-    return parse(text, length, MAX_LARGE_VALUES, false, err);
+    return load_documents(&text, max_values, err);
 }
 
 struct json_object *sw_yaml_parse_one(const char *text, size_t length, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *documents =
-        parse(text, length, MAX_SETTINGS_VALUES, true, err);
+        sw_yaml_parse(text, length, SW_MAX_SETTINGS_VALUES, err);
     if (!documents)
         return NULL;
 

@@ -9,12 +9,16 @@
 #define SW_YAML_TEMPLATE_HINT \
     " (this looks like an unrendered template: use the output of `helm template`)"
 
-/* Both return an array of the documents that are not empty, or NULL with `err` and its line set.
- * The second allows enough values for a snapshot of a whole cluster. */
+/* These count an alias as a copy. A value costs up to 850 bytes, and most cost about 150. */
+enum sw_yaml_limit {
+    SW_MAX_SETTINGS_VALUES = 200000,
+    SW_MAX_MANIFEST_VALUES = 2000000,
+    SW_MAX_SNAPSHOT_VALUES = 100000000,
+};
+
+/* Returns an array of the documents that are not empty, or NULL with `err` and its line set. */
 SW_MUST_USE struct json_object *sw_yaml_parse(const char *text, size_t length,
-                                              struct sw_error *err);
-SW_MUST_USE struct json_object *sw_yaml_parse_large(const char *text, size_t length,
-                                                    struct sw_error *err);
+                                              enum sw_yaml_limit max_values, struct sw_error *err);
 
 /* Reads a file of settings, which holds one document at most. An empty one gives an empty object.
  * Scalars keep their spelling. */

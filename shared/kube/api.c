@@ -87,10 +87,8 @@ static struct json_object *parse_status(const struct sw_response *response)
 
 static bool fail_with_status(const struct sw_response *response, struct sw_error *err)
 {
-    struct sw_error ignored = {0};
     SW_AUTO_JSON struct json_object *status = parse_status(response);
-    const struct sw_json root = sw_json_root(status, &ignored);
-    const char *message = sw_json_text(&root, "message");
+    const char *message = sw_json_text(SW_JSON_LENIENT(status), "message");
 
     return sw_fail(err, "the API server answered %ld%s%s", response->status,
                    sw_is_set(message) ? ": " : "", message);
@@ -121,10 +119,9 @@ enum sw_refusal sw_kube_refusal(const struct sw_call *call, const struct sw_resp
     if (response->status != SW_HTTP_FORBIDDEN && response->status != SW_HTTP_UNPROCESSABLE)
         return SW_REFUSAL_OTHER;
 
-    struct sw_error ignored = {0};
     SW_AUTO_JSON struct json_object *status = parse_status(response);
-    const struct sw_json root = sw_json_root(status, &ignored);
-    const struct sw_json details = sw_json_get(&root, "details");
+    const struct sw_json *root = SW_JSON_LENIENT(status);
+    const struct sw_json details = sw_json_get(root, "details");
     const struct sw_json causes = sw_json_get(&details, "causes");
 
     SW_JSON_ITEMS (cause, &causes) {
@@ -137,7 +134,7 @@ enum sw_refusal sw_kube_refusal(const struct sw_call *call, const struct sw_resp
     bool creates = call->method && sw_streq(call->method, "POST");
     bool is_admission =
         !details.value || causes.value || (creates && sw_is_set(sw_json_text(&details, "name")));
-    return sw_streq(sw_json_text(&root, "reason"), "Forbidden") && !is_admission
+    return sw_streq(sw_json_text(root, "reason"), "Forbidden") && !is_admission
                ? SW_REFUSAL_NO_PERMISSION
                : SW_REFUSAL_OTHER;
 }

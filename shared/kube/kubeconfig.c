@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include "shared/base/refcount.h"
-#include "shared/json/reader.h"
+#include "shared/codec/fields.h"
 #include "shared/json/yaml.h"
 #include "shared/os/file.h"
 
@@ -52,10 +51,9 @@ static bool find_entry(const struct reader *reader, const char *what, const char
 {
     for (size_t i = 0; i < reader->files->count; i++) {
         const struct sw_json root = document_at(reader, i);
-        const struct sw_json list = sw_json_get(&root, sw_arena_printf(reader->arena, "%ss", what));
         bool found = false;
 
-        SW_JSON_ITEMS (item, &list) {
+        SW_JSON_ITEMS (item, SW_JSON_AT(&root, sw_arena_printf(reader->arena, "%ss", what))) {
             if (!sw_streq(sw_json_text(&item, "name"), name))
                 continue;
             if (found)
@@ -74,12 +72,6 @@ static bool find_entry(const struct reader *reader, const char *what, const char
     sw_fail(reader->err, "%s%s: there is no %s named \"%s\"", reader->files->items[0],
             reader->files->count > 1 ? " and the other kubeconfig files" : "", what, name);
     return false;
-}
-
-static const char *text_of(const struct reader *reader, const struct sw_json *object,
-                           const char *key)
-{
-    return sw_arena_text(reader->arena, sw_json_text(object, key));
 }
 
 /* A relative path starts at the folder of the file that holds it. */
@@ -123,7 +115,6 @@ static const char *read_proxy(const struct reader *reader, const struct entry *c
 
 static bool read_cluster(const struct reader *reader, const struct entry *cluster)
 {
-    const struct sw_json server = sw_json_get(&cluster->body, "server");
     const char *url = sw_json_required_text(&cluster->body, "server");
     const char *ca_file = path_of(reader, cluster, "certificate-authority");
     struct sw_endpoint *endpoint = &reader->config->endpoint;
@@ -131,13 +122,13 @@ static bool read_cluster(const struct reader *reader, const struct entry *cluste
 
     endpoint->url =
         sw_arena_printf(reader->arena, "%s%s", strstr(url, "://") ? "" : "https://", url);
-    endpoint->server_name = text_of(reader, &cluster->body, "tls-server-name");
+    endpoint->server_name = sw_decode_text(&cluster->body, "tls-server-name", reader->arena);
     endpoint->proxy = read_proxy(reader, cluster);
     endpoint->insecure = sw_json_bool(&cluster->body, "insecure-skip-tls-verify");
     endpoint->ca_pem = decode_base64(reader, cluster, "certificate-authority-data");
 
     if (!sw_url_check(endpoint->url, &cause))
-        sw_json_fail(&server, "%s", cause.message);
+        sw_json_fail(SW_JSON_AT(&cluster->body, "server"), "%s", cause.message);
     if (endpoint->insecure && (sw_is_set(endpoint->ca_pem) || sw_is_set(ca_file)))
         sw_json_fail(&cluster->body,
                      "give a certificate authority or insecure-skip-tls-verify, not both");
@@ -151,7 +142,6 @@ static bool read_cluster(const struct reader *reader, const struct entry *cluste
 static void describe_cluster(struct json_object *out, const struct sw_endpoint *endpoint,
                              const struct entry *cluster)
 {
-    const struct sw_json extensions = sw_json_get(&cluster->body, "extensions");
     SW_AUTO_BUF struct sw_buf ca = {0};
 
     sw_buf_add_base64(&ca, endpoint->ca_pem);
@@ -160,7 +150,7 @@ static void describe_cluster(struct json_object *out, const struct sw_endpoint *
     sw_json_set_text(out, "proxy-url", sw_json_text(&cluster->body, "proxy-url"));
     sw_json_set_text(out, "certificate-authority-data", sw_buf_text(&ca));
     sw_json_set_bool(out, "insecure-skip-tls-verify", endpoint->insecure);
-    SW_JSON_ITEMS (item, &extensions)
+    SW_JSON_ITEMS (item, SW_JSON_AT(&cluster->body, "extensions"))
         if (sw_streq(sw_json_text(&item, "name"), "client.authentication.k8s.io/exec"))
             sw_json_set(out, "config", json_object_get(sw_json_get(&item, "extension").value));
 }
@@ -169,8 +159,6 @@ static void read_exec(const struct reader *reader, const struct entry *user,
                       const struct entry *cluster)
 {
     const struct sw_json exec = sw_json_get(&user->body, "exec");
-    const struct sw_json args = sw_json_get(&exec, "args");
-    const struct sw_json env = sw_json_get(&exec, "env");
     struct sw_exec_plugin *plugin = &reader->config->exec;
 
     if (!exec.value)
@@ -184,13 +172,12 @@ static void read_exec(const struct reader *reader, const struct entry *user,
     const char *command = sw_json_required_text(&exec, "command");
     plugin->command = strchr(command, '/') ? resolve(reader, user, command)
                                            : sw_arena_text(reader->arena, command);
-    plugin->install_hint = text_of(reader, &exec, "installHint");
-    SW_JSON_ITEMS (arg, &args)
-        *SW_PUSH(reader->arena, plugin->args) = sw_arena_text(reader->arena, sw_json_as_text(&arg));
-    SW_JSON_ITEMS (item, &env)
+    plugin->install_hint = sw_decode_text(&exec, "installHint", reader->arena);
+    plugin->args = sw_decode_texts(SW_JSON_AT(&exec, "args"), reader->arena);
+    SW_JSON_ITEMS (item, SW_JSON_AT(&exec, "env"))
         *SW_PUSH(reader->arena, plugin->env) =
             (struct sw_label){sw_arena_text(reader->arena, sw_json_required_text(&item, "name")),
-                              text_of(reader, &item, "value")};
+                              sw_decode_text(&item, "value", reader->arena)};
 
     SW_AUTO_JSON struct json_object *info = sw_json_new_object();
     sw_json_set_text(info, "apiVersion", sw_json_required_text(&exec, "apiVersion"));
@@ -207,7 +194,7 @@ static bool read_user(const struct reader *reader, const struct entry *user,
 {
     struct sw_rest_config *config = reader->config;
 
-    config->endpoint.token = text_of(reader, &user->body, "token");
+    config->endpoint.token = sw_decode_text(&user->body, "token", reader->arena);
     config->endpoint.cert_pem = decode_base64(reader, user, "client-certificate-data");
     config->endpoint.key_pem = decode_base64(reader, user, "client-key-data");
     config->token_file = path_of(reader, user, "tokenFile");
@@ -267,7 +254,7 @@ static bool read_files(const sw_texts *files, const char *context_name,
 
     const char *cluster_name = sw_json_required_text(&context.body, "cluster");
     const char *user_name = sw_json_text(&context.body, "user");
-    config->namespace = text_of(&reader, &context.body, "namespace");
+    config->namespace = sw_decode_text(&context.body, "namespace", reader.arena);
     if (sw_failed(err))
         return sw_error_in_file(err, context.file);
     if (!find_entry(&reader, "cluster", cluster_name, &cluster) || !read_cluster(&reader, &cluster))

@@ -64,14 +64,11 @@ static bool read_record(struct sw_lease *lease, struct record *record, struct sw
 
     const struct sw_json root = sw_json_root(lease->editor.json, err);
     const struct sw_json spec = sw_json_get(&root, "spec");
-    const struct sw_json duration = sw_json_get(&spec, "leaseDurationSeconds");
-    const struct sw_json transitions = sw_json_get(&spec, "leaseTransitions");
     *record = (struct record){
         .holder = sw_json_text(&spec, "holderIdentity"),
         .renewed = sw_json_text(&spec, "renewTime"),
-        .duration_seconds =
-            duration.value ? sw_json_as_int(&duration, 0, INT32_MAX) : DURATION_SECONDS,
-        .transitions = sw_json_as_int(&transitions, 0, INT32_MAX),
+        .duration_seconds = sw_json_count_or(&spec, "leaseDurationSeconds", DURATION_SECONDS),
+        .transitions = sw_json_count_or(&spec, "leaseTransitions", 0),
     };
     return !sw_failed(err) || sw_error_prefix(err, "the Lease %s", lease->editor.key);
 }
@@ -100,9 +97,7 @@ static struct json_object *set_holder(struct sw_object_editor *editor, const cha
                          strchr(editor->key, '/') + 1);
     }
 
-    struct json_object *spec = json_object_object_get(editor->json, "spec");
-    if (!spec)
-        spec = sw_json_set_object(editor->json, "spec");
+    struct json_object *spec = sw_json_ensure_object(editor->json, "spec");
     sw_json_set_text(spec, "holderIdentity", holder);
     sw_json_set_int(spec, "leaseDurationSeconds", seconds);
     set_to_now(spec, "renewTime");

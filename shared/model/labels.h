@@ -13,7 +13,7 @@ struct sw_label {
 /* Sorted by key. Annotations use the same type. */
 typedef SW_LIST(struct sw_label) sw_labels;
 
-/* Adds or replaces. The texts are not copied. */
+/* Adds or replaces, in labels that only this function has filled. The texts are not copied. */
 void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, const char *value);
 
 /* Call it after pushing labels, whose keys must differ, in any order. */

@@ -195,7 +195,7 @@ static void write_exemptions(const struct audit *audit, struct sw_output *out)
 
 static void write_names(struct sw_output *out, const char *key, sw_texts names, const char *heading)
 {
-    sw_cell_encode(SW_LIST_CELL(names), sw_output_json(out), key);
+    sw_json_set_texts(sw_output_json(out), key, names);
     if (names.count > 0)
         sw_buf_printf(&out->text, "\n%s\n", heading);
     SW_EACH (name, names)

@@ -50,9 +50,7 @@ static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdic
         if (finding->outcome != verdict->outcome || !sw_is_set(finding->container))
             continue;
         for (size_t i = 0; i < SW_COUNT(keys); i++) {
-            const struct sw_json containers = sw_json_get(spec, keys[i]);
-
-            SW_JSON_ITEMS (container, &containers)
+            SW_JSON_ITEMS (container, SW_JSON_AT(spec, keys[i]))
                 if (sw_streq(sw_json_text(&container, "name"), finding->container))
                     return sw_json_line(&container);
         }
@@ -144,7 +142,7 @@ static void encode(const struct check *check, struct json_object *result)
             sw_json_set_text(encoded, "fix", finding->fix);
         }
     }
-    sw_cell_encode(SW_LIST_CELL(check->missing_namespaces), result, "missingNamespaces");
+    sw_json_set_texts(result, "missingNamespaces", check->missing_namespaces);
 }
 
 static void write_text(const struct check *check, struct sw_output *out)

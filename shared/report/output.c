@@ -88,12 +88,11 @@ static int add_node(yaml_document_t *document, const struct sw_json *at)
 
 static void add_yaml(struct json_object *json, struct sw_buf *out)
 {
-    const struct sw_json root = sw_json_root(json, &(struct sw_error){0});
     yaml_document_t document;
     yaml_emitter_t emitter;
 
     sw_must_succeed(yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1));
-    add_node(&document, &root);
+    add_node(&document, SW_JSON_LENIENT(json));
     sw_must_succeed(yaml_emitter_initialize(&emitter));
     yaml_emitter_set_output(&emitter, on_yaml_text, out);
     yaml_emitter_set_unicode(&emitter, 1);

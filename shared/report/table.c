@@ -37,10 +37,7 @@ void sw_cell_encode(struct sw_cell cell, struct json_object *object, const char 
     } else if (cell.type == SW_CELL_BOOL) {
         sw_json_set_bool(object, key, cell.is_true);
     } else if (cell.type == SW_CELL_LIST) {
-        struct json_object *array = sw_json_set_array(object, key);
-
-        SW_EACH (text, cell.list)
-            sw_json_append(array, sw_json_new_text(*text));
+        sw_json_set_texts(object, key, cell.list);
     } else if (cell.type == SW_CELL_MAP) {
         struct json_object *map = sw_json_set_object(object, key);
 
@@ -54,14 +51,9 @@ static void encode_at_path(struct sw_cell cell, struct json_object *item, const 
 {
     const char *dot = strchr(path, '.');
 
-    if (dot) {
-        const char *key = sw_arena_slice(arena, path, (size_t)(dot - path));
-        struct json_object *inner = json_object_object_get(item, key);
-
-        sw_cell_encode(cell, inner ? inner : sw_json_set_object(item, key), dot + 1);
-    } else {
-        sw_cell_encode(cell, item, path);
-    }
+    if (dot)
+        item = sw_json_ensure_object(item, sw_arena_slice(arena, path, (size_t)(dot - path)));
+    sw_cell_encode(cell, item, dot ? dot + 1 : path);
 }
 
 void sw_table_encode(const struct sw_table *table, struct json_object *array)

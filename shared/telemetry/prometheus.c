@@ -14,17 +14,12 @@ enum {
 };
 
 /* The series are read one at a time, so memory follows the reply's text and not its tree. */
-static const struct sw_field_mask data_mask[] = {
-    {.key = "resultType"},
-    {.key = "result", .walked = true},
-    {0},
-};
 static const struct sw_field_mask reply_mask[] = {
     {.key = "status"},
     {.key = "error"},
     {.key = "errorType"},
     {.key = "warnings"},
-    {.key = "data", .members = data_mask},
+    {.key = "data", .members = SW_MASK({.key = "resultType"}, {.key = "result", .walked = true})},
     {0},
 };
 
@@ -121,7 +116,6 @@ static enum sw_query_result read_reply(const struct sw_response *response,
         sw_json_pick(body, response->body.length, reply_mask, MAX_VALUES, err);
     const struct sw_json root = sw_json_root(reply, err);
     const struct sw_json data = sw_json_get(&root, "data");
-    const struct sw_json warnings = sw_json_get(&root, "warnings");
     const struct sw_json result = sw_json_get(&data, "result");
 
     if (response->status != SW_HTTP_OK)
@@ -130,7 +124,7 @@ static enum sw_query_result read_reply(const struct sw_response *response,
         !sw_streq(sw_json_text(&data, "resultType"), "matrix"))
         sw_json_fail(&root, "this is not the answer to a range query");
 
-    SW_JSON_ITEMS (warning, &warnings) {
+    SW_JSON_ITEMS (warning, SW_JSON_AT(&root, "warnings")) {
         sw_log_limited(SW_LOG_WARNING, "prometheus warning", "Prometheus warns: %s",
                        sw_json_as_text(&warning));
         if (query->warned)
@@ -140,12 +134,11 @@ static enum sw_query_result read_reply(const struct sw_response *response,
     SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
     while (!sw_failed(err) && sw_json_walk_next(&series, series_mask, MAX_VALUES)) {
         SW_AUTO_ARENA struct sw_arena scratch = {0};
-        const struct sw_json labels = sw_json_get(&series.item, "metric");
         const struct sw_json values = sw_json_get(&series.item, "values");
         const sw_points points =
             read_points(&values, (struct sw_span){body, response->body.length}, &scratch);
 
-        query->visit(query->context, &labels, &points);
+        query->visit(query->context, SW_JSON_AT(&series.item, "metric"), &points);
     }
     return sw_failed(err) ? SW_QUERY_FAILED : SW_QUERY_OK;
 }

@@ -1,21 +1,14 @@
 /* manifest.c: YAML or JSON, as the input of `check` and as a snapshot. */
+#include "shared/json/yaml.h"
 #include "shared/report/check.h"
 #include "tests/fuzz/fuzz.h"
 
 #define NAME "input.yaml"
 
-static struct json_object *parse(const char *text, size_t length, bool is_snapshot,
-                                 struct sw_error *err)
-{
-    SW_AUTO_BUF struct sw_buf file = {0};
-
-    sw_buf_append(&file, text, length);
-    return sw_manifest_parse(&file, is_snapshot, err);
-}
-
 static bool check(const char *text, size_t length, struct sw_output *out, struct sw_error *err)
 {
-    SW_AUTO_JSON struct json_object *documents = parse(text, length, false, err);
+    SW_AUTO_JSON struct json_object *documents =
+        sw_yaml_parse(text, length, SW_MAX_MANIFEST_VALUES, err);
     bool shows_denial = false;
 
     if (!documents) {
@@ -45,7 +38,8 @@ static void describe(const char *text, size_t length, struct sw_buf *out)
 static void use_as_snapshot(const char *text, size_t length)
 {
     struct sw_error err = {0};
-    SW_AUTO_JSON struct json_object *documents = parse(text, length, true, &err);
+    SW_AUTO_JSON struct json_object *documents =
+        sw_yaml_parse(text, length, SW_MAX_SNAPSHOT_VALUES, &err);
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
     if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err)) {

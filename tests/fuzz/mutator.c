@@ -82,7 +82,8 @@ static void learn(struct json_object *tree)
 
 void mutator_learn(const struct sw_buf *seed)
 {
-    struct json_object *tree = sw_yaml_parse(seed->data, seed->length, &(struct sw_error){0});
+    struct json_object *tree =
+        sw_yaml_parse(seed->data, seed->length, SW_MAX_MANIFEST_VALUES, &(struct sw_error){0});
 
     if (tree)
         learn(tree);

@@ -1,5 +1,6 @@
 /* sample.c: the cluster that fuzzed requests, configs and histories meet. */
 #include "shared/codec/manifest.h"
+#include "shared/json/yaml.h"
 #include "shared/telemetry/history_builder.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -40,7 +41,7 @@ struct sw_cache *sample_cache(const struct sw_settings *settings)
     if (!own) {
         struct sw_error err = {0};
         SW_AUTO_JSON struct json_object *documents =
-            sw_manifest_parse(&(struct sw_buf){(char *)objects, strlen(objects)}, true, &err);
+            sw_yaml_parse(objects, strlen(objects), SW_MAX_SNAPSHOT_VALUES, &err);
 
         REQUIRE(documents && sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err),
                 err.message);

@@ -23,7 +23,8 @@ struct sw_cache *cache_of(const char *config, const char *objects)
 {
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(config);
-    SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(objects, strlen(objects), &err);
+    SW_AUTO_JSON struct json_object *documents =
+        sw_yaml_parse(objects, strlen(objects), SW_MAX_MANIFEST_VALUES, &err);
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
     struct sw_cache *cache = sw_cache_new(settings);
 

@@ -90,7 +90,7 @@ struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis)
         sw_json_set_text(item, "severity", severity_names[problem->severity]);
         sw_json_set_text(item, "message", problem->message);
         sw_json_set_text(item, "fix", problem->fix);
-        sw_cell_encode(SW_LIST_CELL(problem->subjects), item, "subjects");
+        sw_json_set_texts(item, "subjects", problem->subjects);
     }
     return result;
 }

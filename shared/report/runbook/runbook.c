@@ -343,8 +343,8 @@ void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out)
         struct json_object *item = sw_json_append(steps, sw_json_new_object());
 
         sw_json_set_text(item, "title", step->title);
-        sw_cell_encode(SW_LIST_CELL(step->notes), item, "notes");
-        sw_cell_encode(SW_LIST_CELL(step->commands), item, "commands");
+        sw_json_set_texts(item, "notes", step->notes);
+        sw_json_set_texts(item, "commands", step->commands);
 
         sw_output_gap(out);
         sw_output_line(out, "%td. %s", step - runbook->steps.items + 1, step->title);

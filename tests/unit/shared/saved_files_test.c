@@ -4,6 +4,7 @@
 
 #include "shared/base/alloc.h"
 #include "shared/codec/config.h"
+#include "shared/json/yaml.h"
 #include "shared/kube/kubeconfig.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
@@ -16,7 +17,8 @@ typedef bool reader(const struct sw_buf *file, struct sw_buf *meaning, struct sw
 static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
-    SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, false, err);
+    SW_AUTO_JSON struct json_object *documents =
+        sw_yaml_parse(sw_buf_text(file), file->length, SW_MAX_MANIFEST_VALUES, err);
     const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
     SW_AUTO_OUTPUT struct sw_output out = {0};
 
@@ -34,7 +36,8 @@ static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, str
 
 static bool read_snapshot(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
-    SW_AUTO_JSON struct json_object *documents = sw_manifest_parse(file, true, err);
+    SW_AUTO_JSON struct json_object *documents =
+        sw_yaml_parse(sw_buf_text(file), file->length, SW_MAX_SNAPSHOT_VALUES, err);
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
     if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))

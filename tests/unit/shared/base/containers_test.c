@@ -115,20 +115,15 @@ static void a_full_table_keeps_its_words_and_copies_new_ones(void **state)
     assert_ptr_equal(sw_intern(&arena, "early"), early);
 }
 
-static void a_list_of_known_length_can_still_grow(void **state)
+static void a_list_keeps_its_items_as_it_grows(void **state)
 {
-    for (size_t count = 0; count < 10; count++) {
-        SW_AUTO_ARENA struct sw_arena arena = {0};
-        SW_LIST(size_t) list = {sw_arena_list(&arena, count, sizeof(size_t)), count};
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_LIST(size_t) list = {0};
 
-        for (size_t i = 0; i < 20; i++) {
-            if (i >= count)
-                (void)SW_PUSH(&arena, list);
-            list.items[i] = i;
-        }
-        for (size_t i = 0; i < 20; i++)
-            assert_int_equal(list.items[i], i);
-    }
+    for (size_t i = 0; i < 20; i++)
+        *SW_PUSH(&arena, list) = i;
+    for (size_t i = 0; i < 20; i++)
+        assert_int_equal(list.items[i], i);
 }
 
 int main(void)
@@ -137,6 +132,6 @@ int main(void)
     ADD_TEST(a_map_keeps_its_entries_as_it_grows);
     ADD_TEST(threads_share_one_copy_of_a_word);
     ADD_TEST(a_full_table_keeps_its_words_and_copies_new_ones);
-    ADD_TEST(a_list_of_known_length_can_still_grow);
+    ADD_TEST(a_list_keeps_its_items_as_it_grows);
     return run_added();
 }

@@ -1,6 +1,6 @@
 #include "shared/codec/pod.h"
 
-#include "shared/codec/templates.h"
+#include "shared/codec/applied.h"
 #include "shared/policy/verdict.h"
 #include "tests/support/fixtures.h"
 
@@ -71,22 +71,26 @@ struct search {
     const struct sw_pod *pod;
 };
 
-static void on_template(void *context, const struct sw_json *template, const struct sw_json *spec)
+static void keep_pod(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
+                     const struct sw_json *spec)
 {
-    struct search *search = context;
-
-    search->pod = sw_pod_template_decode(template, spec, search->namespace, search->workload);
+    ((struct search *)context)->pod = sw_ref(pod);
 }
 
 /* Returns the object's one template, or NULL with `err` set. */
 static const struct sw_pod *template_in(const char *yaml, struct search search,
                                         struct sw_error *err)
 {
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
     SW_AUTO_JSON struct json_object *object = json_of(yaml);
-    const struct sw_json root = sw_json_root(object, err);
+    const sw_manifest_files files = {&(struct sw_manifest_file){"file", object}, 1};
+    const struct sw_applied_visitor visitor = {.pod = keep_pod, .context = &search};
 
-    sw_templates_find(&root,
-                      &(struct sw_template_visitor){.found = on_template, .context = &search});
+    sw_json_set_text(object, "kind", search.workload.kind);
+    sw_json_set_text(sw_json_ensure_object(object, "metadata"), "name", search.workload.name);
+
+    bool applied = sw_manifests_apply(&cluster, &files, search.namespace, NOW, &visitor, err);
+    assert_int_equal(applied, !sw_failed(err));
     return search.pod;
 }
 

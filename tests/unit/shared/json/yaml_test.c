@@ -73,7 +73,8 @@ static void test_yaml(void **state)
 {
     const struct text_row *row = *state;
     struct sw_error err = {0};
-    SW_AUTO_JSON struct json_object *value = sw_yaml_parse(row->text, strlen(row->text), &err);
+    SW_AUTO_JSON struct json_object *value =
+        sw_yaml_parse(row->text, strlen(row->text), SW_MAX_MANIFEST_VALUES, &err);
 
     check_result(row, value, &err);
 }
@@ -102,7 +103,7 @@ static void test_encoding(void **state)
     const struct encoding_row *row = *state;
     struct sw_error err = {0};
 
-    assert_null(sw_yaml_parse(row->bytes, row->length, &err));
+    assert_null(sw_yaml_parse(row->bytes, row->length, SW_MAX_MANIFEST_VALUES, &err));
     assert_contains(err.message, row->cause);
     assert_int_equal(err.line, row->line);
 }

@@ -10,7 +10,8 @@ static void check(const char *config, const char *manifests, struct sw_output *o
 {
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(config, L4("node"));
-    SW_AUTO_JSON struct json_object *documents = sw_yaml_parse(manifests, strlen(manifests), &err);
+    SW_AUTO_JSON struct json_object *documents =
+        sw_yaml_parse(manifests, strlen(manifests), SW_MAX_MANIFEST_VALUES, &err);
     const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
 
     assert_true(sw_check(cluster, &files, "dev", NOW, out, &err));

@@ -1,0 +1,22 @@
+/* decoders.h: the decoders that kinds.c lists, and their parts. Call them through sw_decode(). */
+#pragma once
+
+#include "shared/json/field_mask.h"
+#include "shared/model/pod.h"
+
+extern const struct sw_field_mask sw_node_mask[];
+void *sw_node_decode(const struct sw_json *object, const char *namespace);
+
+/* These read the DRA objects of v1 and its betas. */
+void *sw_claim_decode(const struct sw_json *object, const char *namespace);
+void *sw_claim_template_decode(const struct sw_json *object, const char *namespace);
+void *sw_device_class_decode(const struct sw_json *object, const char *namespace);
+
+/* For `doctor`. A ConfigMap gives no keys unless it configures NVIDIA's device plugin. */
+void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace);
+
+/* For pod.c. It finds every way in which containers and annotations take GPUs, and fills in the
+ * containers, their demand, fractions and bypasses. The mask has what it reads of a pod's spec. */
+extern const struct sw_field_mask sw_containers_mask[];
+void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
+                          struct sw_gpu_spec *gpu, struct sw_arena *arena);
