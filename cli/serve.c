@@ -1,6 +1,6 @@
-#include "server/serve.h"
 #include "certs/x509.h"
 #include "cli/source.h"
+#include "server/instance.h"
 #include "shared/base/time_text.h"
 #include "shared/kube/object_editor.h"
 #include "shared/os/log.h"
@@ -45,7 +45,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     SW_AUTO_SOURCE struct sw_source source = {0};
     const char *log_format = sw_flag(options, "log-format");
     const char *delay = sw_flag(options, "shutdown-delay");
-    struct sw_serve_config config = {
+    struct sw_instance instance = {
         .flags.listen = sw_flag(options, "listen"),
         .flags.ops_listen = sw_flag(options, "ops-listen"),
         .flags.tls_cert = sw_flag(options, "tls-cert"),
@@ -64,13 +64,14 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     (void)out;
     if (log_format && sw_streq(log_format, "json"))
         sw_log_set_format(SW_LOG_JSON);
-    if (delay && !sw_streq(delay, "0") && !sw_duration_parse(delay, &config.shutdown_delay_seconds))
+    if (delay && !sw_streq(delay, "0") &&
+        !sw_duration_parse(delay, &instance.shutdown_delay_seconds))
         return sw_fail(err, "--shutdown-delay takes a duration such as 5s, not \"%s\"", delay);
-    if (!check_flags(options, &config.flags, err) || !sw_source_open(&source, options, err))
+    if (!check_flags(options, &instance.flags, err) || !sw_source_open(&source, options, err))
         return false;
-    config.cache = source.cache;
-    config.kube = source.kube;
-    return sw_serve(&config, err);
+    instance.cache = source.cache;
+    instance.kube = source.kube;
+    return sw_serve(&instance, err);
 }
 
 const struct sw_command sw_command_serve = {

@@ -7,7 +7,7 @@
 #include "shared/cache/list.h"
 #include "shared/codec/config.h"
 #include "shared/json/yaml.h"
-#include "shared/kube/kubeconfig.h"
+#include "shared/kube/rest_config.h"
 #include "shared/os/file.h"
 
 SW_DEFINE_CLEANUP(FTS *, fts_close)

@@ -163,10 +163,3 @@ const struct sw_node_info *sw_args_node_info(struct sw_offered_node *offered,
         offered->info = sw_node_info_new(offered->node, cached, cluster->settings, now);
     return offered->info ? offered->info : cached;
 }
-
-struct sw_buf *sw_args_begin_reply(struct sw_reply *reply)
-{
-    reply->status = SW_HTTP_OK;
-    reply->content_type = "application/json";
-    return &reply->body;
-}

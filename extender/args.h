@@ -38,6 +38,3 @@ SW_MUST_USE bool sw_args_read(struct sw_args *args, enum sw_verb verb,
 /* Borrowed; NULL if the node is unknown. A Node in the request is newer than the cache's. */
 const struct sw_node_info *sw_args_node_info(struct sw_offered_node *offered,
                                              const struct sw_cluster_state *cluster, int64_t now);
-
-/* Makes `reply` a 200, and returns its body for the caller to fill with JSON. */
-struct sw_buf *sw_args_begin_reply(struct sw_reply *reply);

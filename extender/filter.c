@@ -1,4 +1,4 @@
-#include "extender/filter.h"
+#include "extender/extender.h"
 
 #include <limits.h>
 
@@ -80,7 +80,7 @@ static void assume_if_decided(struct sw_cache *cache, const struct sw_args *args
             only = args->nodes.items[i].name;
     }
     if (only)
-        sw_assume(sw_cache_assumptions(cache), args->pod, only, sw_now());
+        sw_assume(cache->assumptions, args->pod, only, sw_now());
 }
 
 /* Call it before each member or item. It adds nothing before the first. */
@@ -168,10 +168,10 @@ static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
     }
 
     if (verb == SW_VERB_PREEMPT) {
-        encode_preempt(sw_args_begin_reply(reply), &args, refused_by);
+        encode_preempt(sw_reply_begin_json(reply), &args, refused_by);
     } else {
         assume_if_decided(cache, &args, refused_by);
-        encode_filter(sw_args_begin_reply(reply), &args, refused_by);
+        encode_filter(sw_reply_begin_json(reply), &args, refused_by);
     }
     return SW_REPLIED;
 }

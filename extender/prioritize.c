@@ -1,7 +1,7 @@
-#include "extender/prioritize.h"
+#include "extender/extender.h"
 
 #include "extender/args.h"
-#include "shared/cache/placing.h"
+#include "shared/cache/assumptions.h"
 #include "shared/cache/request_context.h"
 
 /* A node that is left out scores 0, and spares the scheduler decoding it. */
@@ -42,9 +42,9 @@ enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *req
 
     for (size_t i = 0; i < args.nodes.count; i++)
         nodes[i].info = sw_args_node_info(&args.nodes.items[i], ctx.cluster, ctx.now);
-    sw_place(sw_cache_assumptions(prioritizer->cache), ctx.cluster, analysis, args.pod, nodes,
+    sw_place(prioritizer->cache->assumptions, ctx.cluster, analysis, args.pod, nodes,
              args.nodes.count, ctx.now);
 
-    encode_scores(sw_args_begin_reply(reply), &args, nodes);
+    encode_scores(sw_reply_begin_json(reply), &args, nodes);
     return SW_REPLIED;
 }

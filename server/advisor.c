@@ -1,4 +1,4 @@
-#include "server/advisor.h"
+#include "server/instance.h"
 
 #include <malloc.h>
 #include <time.h>
@@ -25,19 +25,19 @@ static bool is_current(const struct sw_analysis *analysis, const struct sw_clust
            used->objects[SW_KIND_NAMESPACE] == cluster->objects[SW_KIND_NAMESPACE];
 }
 
-static void update(const struct sw_advisor *advisor)
+static void update(struct sw_instance *instance)
 {
-    if (!sw_cache_is_synced(advisor->cache))
+    if (!sw_cache_is_synced(instance->cache))
         return;
 
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(advisor->cache);
-    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(advisor->history);
-    SW_AUTO_UNREF const struct sw_analysis *last = sw_shared_ref_get(advisor->analysis);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
+    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&instance->history);
+    SW_AUTO_UNREF const struct sw_analysis *last = sw_shared_ref_get(&instance->analysis);
     if (!history || (last && is_current(last, cluster, history)))
         return;
 
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
-    sw_shared_ref_set(advisor->analysis, analysis);
+    sw_shared_ref_set(&instance->analysis, analysis);
 }
 
 /* With wall-clock time, a busy machine would lengthen the pauses too. */

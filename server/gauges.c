@@ -81,7 +81,7 @@ static void export_workloads(const struct sw_analysis *analysis)
         add(&unused, workload->cost->unused_monthly);
     }
     for (enum sw_status status = 0; status < SW_COUNT(by_status); status++)
-        sw_metric_set(&workloads, SW_TEXTS(sw_status_name(status)), by_status[status]);
+        sw_metric_set(&workloads, SW_TEXTS(sw_status_names[status]), by_status[status]);
     sw_metric_set(&idle_pods, NULL, idle);
     set_total(&monthly_cost, &cost);
     set_total(&unused_monthly_cost, &unused);
@@ -106,7 +106,7 @@ static void export_nodes(const struct sw_analysis *analysis)
     for (size_t i = 0; i < SW_COUNT(states); i++)
         sw_metric_set(&node_telemetry, SW_TEXTS(states[i]), by_state[i]);
     for (enum sw_slicing mode = 0; mode < SW_COUNT(by_advice); mode++) {
-        const char *name = mode == SW_SLICING_NO_ADVICE ? "no-advice" : sw_slicing_name(mode);
+        const char *name = mode == SW_SLICING_NO_ADVICE ? "no-advice" : sw_slicing_names[mode];
 
         sw_metric_set(&gpu_nodes, SW_TEXTS(name, "false"), by_advice[mode][false]);
         sw_metric_set(&gpu_nodes, SW_TEXTS(name, "true"), by_advice[mode][true]);

@@ -1,4 +1,4 @@
-#include "server/health.h"
+#include "server/instance.h"
 
 #include "server/gauges.h"
 #include "shared/base/version.h"
@@ -47,13 +47,13 @@ enum sw_handled sw_health_liveness(void *context, const struct sw_request *reque
 enum sw_handled sw_health_readiness(void *context, const struct sw_request *request,
                                     struct sw_reply *reply)
 {
-    const struct sw_health *health = context;
+    const struct sw_instance *instance = context;
 
-    if (atomic_load(&health->stopping))
+    if (atomic_load(&instance->stopping))
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward is shutting down");
-    if (!sw_tls_has_certificate(health->background->tls))
+    if (!sw_tls_has_certificate(instance->tls))
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward has no certificate yet");
-    if (!sw_cache_is_synced(health->background->advisor.cache))
+    if (!sw_cache_is_synced(instance->cache))
         return sw_reply_not_synced(reply);
     return sw_health_liveness(context, request, reply);
 }
@@ -69,33 +69,30 @@ static void set_cache_ages(const struct sw_cache *cache)
 }
 
 /* An expired history no longer says when it was read, so we remember that here. */
-static void set_telemetry_age(struct sw_health *health)
+static void set_telemetry_age(struct sw_instance *instance)
 {
-    SW_AUTO_UNREF const struct sw_history *history =
-        sw_shared_ref_get(&health->background->history);
+    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&instance->history);
 
     if (history && history->read_at > 0)
-        health->telemetry_read_at = history->read_at;
-    sw_metric_set(&telemetry_age, NULL, (double)(sw_now() - health->telemetry_read_at));
+        instance->telemetry_read_at = history->read_at;
+    sw_metric_set(&telemetry_age, NULL, (double)(sw_now() - instance->telemetry_read_at));
 }
 
 enum sw_handled sw_health_metrics(void *context, const struct sw_request *request,
                                   struct sw_reply *reply)
 {
-    struct sw_health *health = context;
-    struct sw_background *background = health->background;
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&background->analysis);
+    struct sw_instance *instance = context;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&instance->analysis);
     struct sw_reply readiness = {0};
 
-    sw_health_readiness(health, request, &readiness);
+    sw_health_readiness(instance, request, &readiness);
     sw_metric_set(&ready, NULL, readiness.status == SW_HTTP_OK ? 1 : 0);
     sw_buf_done(&readiness.body);
     sw_metric_set(&build_info, SW_TEXTS(SW_VERSION), 1);
-    sw_metric_set(&leader, NULL,
-                  background->publisher.kube && sw_lease_is_held(&background->lease) ? 1 : 0);
-    set_cache_ages(background->advisor.cache);
-    if (background->collector.prometheus_url)
-        set_telemetry_age(health);
+    sw_metric_set(&leader, NULL, instance->kube && sw_lease_is_held(&instance->lease) ? 1 : 0);
+    set_cache_ages(instance->cache);
+    if (instance->prometheus_url)
+        set_telemetry_age(instance);
     if (analysis)
         sw_gauges_export(analysis);
     return sw_metrics_handle(NULL, request, reply);

@@ -1,4 +1,4 @@
-#include "server/reload.h"
+#include "server/instance.h"
 
 #include "shared/codec/config.h"
 #include "shared/http/metrics.h"
@@ -18,23 +18,23 @@ static const struct sw_metric last_reload_successful = {
     NULL,
 };
 
-static void apply(const struct sw_reloader *reloader, const struct sw_file_version *version)
+static void apply(const struct sw_instance *instance, const struct sw_file_version *version)
 {
     SW_AUTO_UNREF const struct sw_settings *settings = NULL;
     struct sw_error err = version->err;
 
     if (!sw_failed(&err) && version->text.length == 0)
         sw_fail(&err, "%s is empty, as after a failed write; put {} in it for the defaults",
-                reloader->path);
+                instance->config_path);
     if (!sw_failed(&err)) {
         settings = sw_config_parse(version->text.data, version->text.length, &err);
         if (!settings)
-            sw_error_in_file(&err, reloader->path);
+            sw_error_in_file(&err, instance->config_path);
     }
 
     if (settings) {
-        sw_cache_configure(reloader->cache, settings);
-        sw_log(SW_LOG_INFO, "reloaded %s", reloader->path);
+        sw_cache_configure(instance->cache, settings);
+        sw_log(SW_LOG_INFO, "reloaded %s", instance->config_path);
     } else {
         sw_log(SW_LOG_ERROR, "keeping the last good config: %s", err.message);
     }
@@ -44,14 +44,14 @@ static void apply(const struct sw_reloader *reloader, const struct sw_file_versi
 
 void sw_reloader_run(const struct sw_task *task, void *context)
 {
-    const struct sw_reloader *reloader = context;
+    const struct sw_instance *instance = context;
     SW_CLEANUP(sw_file_watch_done) struct sw_file_watch file;
 
-    sw_file_watch_init(&file, reloader->path, SW_CONFIG_MAX_BYTES, reloader->loaded);
+    sw_file_watch_init(&file, instance->config_path, SW_CONFIG_MAX_BYTES, instance->config_text);
     sw_metric_start(&reloads_total, SW_TEXTS("success"));
     sw_metric_start(&reloads_total, SW_TEXTS("failure"));
     sw_metric_set(&last_reload_successful, NULL, 1);
     while (sw_task_wait(task, SW_FILE_WATCH_MS))
         if (sw_file_watch_poll(&file))
-            apply(reloader, &file.settled);
+            apply(instance, &file.settled);
 }

@@ -1,23 +1,24 @@
-#include "server/serve.h"
+#include "server/instance.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "certs/cert_rotator.h"
+#include "certs/files.h"
 #include "certs/serving.h"
 #include "extender/args.h"
-#include "extender/filter.h"
-#include "extender/prioritize.h"
+#include "extender/extender.h"
 #include "server/api/api.h"
-#include "server/health.h"
 #include "shared/base/version.h"
+#include "shared/cache/reflector.h"
 #include "shared/http/server.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
-#include "webhook/mutate.h"
+#include "shared/telemetry/collector.h"
 #include "webhook/record.h"
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 enum {
     MIN_THREADS = 2,
@@ -26,6 +27,49 @@ enum {
     TLS_CONNECTIONS = 640, /* with the other limit, this keeps us under 1,024 open files */
     OPS_CONNECTIONS = 64,
 };
+
+/* The threads that run beside the listeners, and the contexts that are not the instance. */
+struct background {
+    struct sw_reflector reflectors[SW_KIND_COUNT];
+    struct sw_collector collector;
+    struct sw_cert_files cert_files;
+    struct sw_cert_rotator rotator;
+
+    struct sw_arena arena;
+    SW_LIST(struct sw_task *) tasks;
+    struct sw_task *electing, *publishing;
+};
+
+static void start_task(struct background *background, const char *name, sw_task_fn *run,
+                       void *context)
+{
+    *SW_PUSH(&background->arena, background->tasks) = sw_task_start(name, run, context);
+}
+
+static void start_background(struct background *background, struct sw_instance *instance)
+{
+    start_task(background, "collector", sw_collector_run, &background->collector);
+    start_task(background, "advisor", sw_advisor_run, instance);
+    if (instance->config_path)
+        start_task(background, "reloader", sw_reloader_run, instance);
+    if (instance->flags.tls_cert || instance->flags.client_ca)
+        start_task(background, "cert-files", sw_cert_files_run, &background->cert_files);
+    if (!instance->kube)
+        return;
+
+    if (instance->flags.tls_secret)
+        start_task(background, "cert-rotator", sw_cert_rotator_run, &background->rotator);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
+        if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE)
+            continue;
+        background->reflectors[kind] =
+            (struct sw_reflector){.kube = instance->kube, .cache = instance->cache, .kind = kind};
+        start_task(background, "reflector", sw_reflector_run, &background->reflectors[kind]);
+    }
+    if (instance->flags.lease)
+        background->electing = sw_task_start("lease", sw_lease_run, &instance->lease);
+    background->publishing = sw_task_start("publisher", sw_publisher_run, instance);
+}
 
 static bool load_certificates(const struct sw_serve_flags *flags, struct sw_cert_files *files,
                               struct sw_error *err)
@@ -65,31 +109,30 @@ static sigset_t take_over_signals(void)
 }
 
 /* Returns when it is time to drain. A second signal cuts the delay short. */
-static void wait_for_shutdown(const sigset_t *signals, int64_t delay, struct sw_health *health,
-                              struct sw_server *server)
+static void wait_for_shutdown(const sigset_t *signals, struct sw_instance *instance,
+                              struct background *background, struct sw_server *server)
 {
+    const struct timespec delay = {.tv_sec = instance->shutdown_delay_seconds};
     int received;
 
     sigwait(signals, &received);
     sw_log(SW_LOG_INFO, "stopping on %s", received == SIGTERM ? "SIGTERM" : "SIGINT");
-    atomic_store(&health->stopping, true);
+    atomic_store(&instance->stopping, true);
     sw_server_send_clients_away(server);
-    sw_background_release_lease(health->background);
-    TEMP_FAILURE_RETRY(sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = delay}));
+    sw_task_stop(background->publishing); /* writing must end before the Lease is released */
+    sw_task_stop(background->electing);
+    TEMP_FAILURE_RETRY(sigtimedwait(signals, NULL, &delay));
 }
 
-static bool serve(const struct sw_serve_config *config, struct sw_background *background,
-                  struct sw_error *err)
+static bool serve(struct sw_instance *instance, struct background *background, struct sw_error *err)
 {
     const sigset_t signals = take_over_signals();
-    struct sw_cache *cache = config->cache;
-    struct sw_prioritizer prioritizer = {cache, &background->analysis};
-    struct sw_api api = {.kube = config->kube, .analysis = &background->analysis};
-    struct sw_health health = {.background = background, .telemetry_read_at = sw_now()};
+    struct sw_cache *cache = instance->cache;
+    struct sw_prioritizer prioritizer = {cache, &instance->analysis};
     const struct sw_route ops_routes[] = {
-        {"GET", "/healthz", 0, sw_health_liveness, .context = &health},
-        {"GET", "/readyz", 0, sw_health_readiness, .context = &health},
-        {"GET", "/metrics", 0, sw_health_metrics, .context = &health},
+        {"GET", "/healthz", 0, sw_health_liveness, .context = instance},
+        {"GET", "/readyz", 0, sw_health_readiness, .context = instance},
+        {"GET", "/metrics", 0, sw_health_metrics, .context = instance},
     };
     const struct sw_route tls_routes[] = {
         {"POST", "/validate", SW_REVIEW_MAX_BYTES, sw_validate_handle, .context = cache},
@@ -100,16 +143,16 @@ static bool serve(const struct sw_serve_config *config, struct sw_background *ba
          .needs_trusted_client = true},
         {"POST", "/prioritize", SW_EXTENDER_MAX_BYTES, sw_prioritize_handle, &prioritizer,
          .needs_trusted_client = true},
-        {"GET", SW_API_WORKLOADS, 0, sw_api_handle, .context = &api},
-        {"GET", SW_API_FACETS, 0, sw_api_handle, .context = &api},
-        {"GET", SW_API_NODES, 0, sw_api_handle, .context = &api},
-        {"GET", SW_API_READINESS, 0, sw_api_handle, .context = &api},
+        {"GET", SW_API_WORKLOADS, 0, sw_api_handle, .context = instance},
+        {"GET", SW_API_FACETS, 0, sw_api_handle, .context = instance},
+        {"GET", SW_API_NODES, 0, sw_api_handle, .context = instance},
+        {"GET", SW_API_READINESS, 0, sw_api_handle, .context = instance},
         ops_routes[0],
         ops_routes[1],
     };
     const struct sw_server_options tls_options = {
-        .address = config->flags.listen ? config->flags.listen : ":8443",
-        .tls = background->tls,
+        .address = instance->flags.listen ? instance->flags.listen : ":8443",
+        .tls = instance->tls,
         .routes = tls_routes,
         .route_count = SW_COUNT(tls_routes),
         .threads = thread_count(),
@@ -117,7 +160,7 @@ static bool serve(const struct sw_serve_config *config, struct sw_background *ba
         .workers = WORKERS,
     };
     const struct sw_server_options ops_options = {
-        .address = config->flags.ops_listen ? config->flags.ops_listen : ":8080",
+        .address = instance->flags.ops_listen ? instance->flags.ops_listen : ":8080",
         .routes = ops_routes,
         .route_count = SW_COUNT(ops_routes),
         .threads = 1,
@@ -134,18 +177,38 @@ static bool serve(const struct sw_serve_config *config, struct sw_background *ba
     sw_log(SW_LOG_INFO,
            "sliceward " SW_VERSION " is serving TLS on port %u, and health and metrics on port %u",
            sw_server_port(tls), sw_server_port(plain));
-    sw_background_start(background, config);
-    wait_for_shutdown(&signals, config->shutdown_delay_seconds, &health, tls);
+    start_background(background, instance);
+    wait_for_shutdown(&signals, instance, background, tls);
     return true;
 }
 
-bool sw_serve(const struct sw_serve_config *config, struct sw_error *err)
+bool sw_serve(struct sw_instance *instance, struct sw_error *err)
 {
-    if (config->kube)
-        sw_cache_set_fetcher(config->cache, sw_kube_fetcher(config->kube));
+    const struct sw_serve_flags *flags = &instance->flags;
+    SW_CLEANUP(sw_tls_freep)
+    struct sw_tls *tls = sw_tls_new(flags->client_ca || flags->require_client_cert);
+    struct background background = {
+        .collector = {instance->prometheus_url, instance->cache, &instance->history},
+        .cert_files = {.tls = tls},
+        .rotator = {instance->kube, tls, flags->tls_secret, flags->tls_names, flags->webhook_config,
+                    flags->require_client_cert},
+    };
 
-    SW_CLEANUP(sw_background_done) struct sw_background background;
-    sw_background_init(&background, config);
-    return load_certificates(&config->flags, &background.cert_files, err) &&
-           serve(config, &background, err);
+    instance->tls = tls;
+    instance->telemetry_read_at = sw_now();
+    sw_lease_init(&instance->lease, instance->kube, flags->lease);
+    if (instance->kube)
+        instance->cache->fetcher = sw_kube_fetcher(instance->kube);
+
+    bool served =
+        load_certificates(flags, &background.cert_files, err) && serve(instance, &background, err);
+
+    while (background.tasks.count > 0)
+        sw_task_stop(background.tasks.items[--background.tasks.count]);
+    sw_arena_done(&background.arena);
+    sw_cert_files_done(&background.cert_files);
+    sw_lease_done(&instance->lease);
+    sw_shared_ref_done(&instance->history);
+    sw_shared_ref_done(&instance->analysis);
+    return served;
 }

@@ -1,4 +1,4 @@
-#include "webhook/binding.h"
+#include "webhook/webhook.h"
 
 #include "webhook/record.h"
 

@@ -1,4 +1,4 @@
-#include "webhook/mutate.h"
+#include "webhook/webhook.h"
 
 #include "shared/http/metrics.h"
 #include "shared/policy/claims.h"

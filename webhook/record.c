@@ -40,7 +40,7 @@ void sw_record_start(void)
 static void log_finding(const struct sw_review *review, const char *subject,
                         const struct sw_finding *finding)
 {
-    const char *outcome = sw_outcome_name(finding->outcome);
+    const char *outcome = sw_outcome_names[finding->outcome];
     SW_AUTO_BUF struct sw_buf topic = {0};
 
     sw_metric_add(&findings_total,
@@ -62,13 +62,13 @@ void sw_record_verdict(struct sw_review *review, const char *subject,
             sw_review_deny(review, finding->message);
         else if (finding->outcome == SW_OUTCOME_WARNED)
             sw_review_warn(review, finding->message);
-        sw_buf_printf(&note, "%s: %s", sw_outcome_name(finding->outcome), finding->message);
+        sw_buf_printf(&note, "%s: %s", sw_outcome_names[finding->outcome], finding->message);
         sw_review_annotate(review, finding->rule, note.data);
         if (!review->dry_run)
             log_finding(review, subject, finding);
     }
     if (!review->dry_run)
-        sw_metric_add(&verdicts_total, SW_TEXTS(subject, sw_outcome_name(verdict->outcome)), 1);
+        sw_metric_add(&verdicts_total, SW_TEXTS(subject, sw_outcome_names[verdict->outcome]), 1);
 }
 
 size_t sw_record_refusal(const struct sw_pod *pod, const char *rule)

@@ -156,7 +156,7 @@ static void add_text(struct sw_buf *out, const char *before, const char *text)
 static enum sw_handled write_reply(const struct sw_review *review, const char *uid,
                                    enum sw_http_status denial_code, struct sw_reply *reply)
 {
-    struct sw_buf *out = &reply->body;
+    struct sw_buf *out = sw_reply_begin_json(reply);
 
     sw_buf_add(out, "{\"apiVersion\":\"admission.k8s.io/v1\",\"kind\":\"AdmissionReview\"");
     add_text(out, ",\"response\":{\"uid\":", uid);
@@ -179,9 +179,6 @@ static enum sw_handled write_reply(const struct sw_review *review, const char *u
         add_text(out, ":", annotation->value);
     }
     sw_buf_add(out, review->audit_annotations.count > 0 ? "}}}" : "}}");
-
-    reply->status = SW_HTTP_OK;
-    reply->content_type = "application/json";
     return SW_REPLIED;
 }
 

@@ -1,8 +1,6 @@
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
-#include "webhook/binding.h"
 #include "webhook/record.h"
-#include "webhook/workload.h"
 
 static void review_new_pod(struct sw_review *review)
 {

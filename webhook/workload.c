@@ -1,4 +1,4 @@
-#include "webhook/workload.h"
+#include "webhook/webhook.h"
 
 #include "shared/codec/pod.h"
 #include "webhook/record.h"

@@ -16,7 +16,7 @@ static void add_columns(struct sw_table *table, const struct sw_analysis *analys
     COLUMN("model", "MODEL", SW_TEXT_CELL(HARDWARE.product));
     COLUMN("count", "GPUS", SW_CELL_IF(HARDWARE.gpus > 0, SW_NUMBER_CELL(HARDWARE.gpus)));
     COLUMN("sharing", "SHARING", SW_TEXT_CELL(sw_status_sharing(row->info, analysis->now)));
-    ADVICE_COLUMN("mode", "ADVICE", SW_TEXT_CELL(sw_slicing_name(ADVICE.mode)));
+    ADVICE_COLUMN("mode", "ADVICE", SW_TEXT_CELL(sw_slicing_names[ADVICE.mode]));
     ADVICE_COLUMN("sliceType", "SLICE",
                   SW_TEXT_CELL(ADVICE.mig_profile ? ADVICE.mig_profile->name : ""));
     ADVICE_COLUMN("slicesPerGPU", "SLICES/GPU", SW_NUMBER_CELL(ADVICE.slices_per_gpu));

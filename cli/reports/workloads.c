@@ -20,9 +20,9 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
     COLUMN("namespace", "NAMESPACE", SW_TEXT_CELL(row->profile->namespace));
     COLUMN("kind", "KIND", SW_TEXT_CELL(row->profile->workload.kind));
     COLUMN("name", "NAME", SW_TEXT_CELL(row->profile->workload.name));
-    COLUMN("status", "STATUS", SW_TEXT_CELL(sw_status_name(row->profile->status)));
+    COLUMN("status", "STATUS", SW_TEXT_CELL(sw_status_names[row->profile->status]));
     COLUMN("intensity", NULL,
-           IF_MEASURED(SW_TEXT_CELL(sw_intensity_name(row->profile->intensity))));
+           IF_MEASURED(SW_TEXT_CELL(sw_intensity_names[row->profile->intensity])));
     COLUMN("model", NULL, SW_TEXT_CELL(row->profile->model));
     COLUMN("migProfile", NULL, SW_TEXT_CELL(row->profile->mig_profile));
     COLUMN("pods", NULL, SW_NUMBER_CELL(row->profile->placed.count));
@@ -41,7 +41,7 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
            SW_USD_CELL(row->cost->monthly / (double)SW_MAX(row->profile->placed.count, 1)));
     COLUMN("unusedMonthlyCostUSD", "UNUSED/MONTH", SW_USD_CELL(row->cost->unused_monthly));
     COLUMN("suggestion", NULL, IF_SUGGESTED(row->suggestions.items[0].message.text));
-    COLUMN(NULL, "SUGGESTION", IF_SUGGESTED(sw_suggestion_name(row->suggestions.items[0].kind)));
+    COLUMN(NULL, "SUGGESTION", IF_SUGGESTED(sw_suggestion_names[row->suggestions.items[0].kind]));
     COLUMN(NULL, "TARGET", IF_SUGGESTED(row->suggestions.items[0].target));
 }
 

@@ -1,6 +1,6 @@
 #include "server/api/api.h"
 
-#include "server/api/auth.h"
+#include "server/instance.h"
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/nodes.h"
 #include "shared/report/workloads.h"
@@ -72,11 +72,11 @@ static struct json_object *facets(const struct sw_analysis *analysis, const stru
     struct json_object *models = sw_json_set_object(result, "model");
 
     for (enum sw_status status = SW_STATUS_NO_DATA; status <= SW_STATUS_OK; status++)
-        sw_json_set_int(statuses, sw_status_name(status), 0);
+        sw_json_set_int(statuses, sw_status_names[status], 0);
     SW_EACH (workload, all) {
         const struct sw_workload_profile *profile = (*workload)->profile;
 
-        add_one(statuses, sw_status_name(profile->status));
+        add_one(statuses, sw_status_names[profile->status]);
         add_one(namespaces, profile->namespace);
         add_one(models, sw_is_set(profile->model) ? profile->model : "unknown");
     }
@@ -93,22 +93,18 @@ static struct json_object *readiness(const struct sw_analysis *analysis)
     return result;
 }
 
-static void answer(const struct sw_api *api, const struct sw_request *request,
-                   struct sw_reply *reply)
+static enum sw_handled answer(struct sw_instance *instance, const struct sw_request *request,
+                              struct sw_reply *reply)
 {
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(api->analysis);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&instance->analysis);
     SW_AUTO_JSON struct json_object *result = NULL;
     struct query query = {.limit = DEFAULT_PAGE};
     struct sw_error err = {0};
 
-    if (!analysis) {
-        sw_reply_not_synced(reply);
-        return;
-    }
-    if (!read_query(request, &query, &err)) {
-        sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
-        return;
-    }
+    if (!analysis)
+        return sw_reply_not_synced(reply);
+    if (!read_query(request, &query, &err))
+        return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
 
     if (sw_streq(request->path, SW_API_WORKLOADS))
         result = page_of_workloads(analysis, &query);
@@ -118,31 +114,31 @@ static void answer(const struct sw_api *api, const struct sw_request *request,
         result = sw_nodes_encode(analysis);
     else
         result = readiness(analysis);
-    sw_reply_json(reply, result);
+    return sw_reply_json(reply, result);
 }
 
 enum sw_handled sw_api_handle(void *context, const struct sw_request *request,
                               struct sw_reply *reply)
 {
     static const char scheme[] = "Bearer ";
-    struct sw_api *api = context;
+    struct sw_instance *instance = context;
 
     if (!request->authorization ||
         strncasecmp(request->authorization, scheme, strlen(scheme)) != 0 ||
         !sw_is_set(request->authorization + strlen(scheme)))
         return sw_reply_text(reply, SW_HTTP_UNAUTHORIZED,
                              "send a Kubernetes token: Authorization: Bearer TOKEN");
-    if (!api->kube)
+    if (!instance->kube)
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
                              "with --snapshot there is no API server to check your token");
     if (!request->may_block)
         return SW_MUST_BLOCK;
 
-    if (atomic_fetch_add(&api->busy, 1) >= MAX_BUSY)
+    if (atomic_fetch_add(&instance->api_requests, 1) >= MAX_BUSY)
         sw_reply_text(reply, SW_HTTP_TOO_MANY_REQUESTS, "too many requests at once; try again");
-    else if (sw_api_authorize(api->kube, request->authorization + strlen(scheme), request->path,
-                              reply))
-        answer(api, request, reply);
-    atomic_fetch_sub(&api->busy, 1);
+    else if (sw_api_authorize(instance->kube, request->authorization + strlen(scheme),
+                              request->path, reply))
+        answer(instance, request, reply);
+    atomic_fetch_sub(&instance->api_requests, 1);
     return SW_REPLIED;
 }

@@ -1,21 +1,17 @@
 /* api.h: the read API, GET /v1/... docs/openapi.yaml describes it. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "shared/kube/api.h"
-#include "shared/os/shared_ref.h"
 
 #define SW_API_WORKLOADS "/v1/workloads"
 #define SW_API_FACETS "/v1/workloads/facets"
 #define SW_API_NODES "/v1/nodes"
 #define SW_API_READINESS "/v1/readiness"
 
-struct sw_api {
-    struct sw_kube *kube; /* NULL with a snapshot, when no caller can be authorised */
-    struct sw_shared_ref *analysis;
-    atomic_int busy; /* the requests that are running on workers */
-};
-
-/* The handler for all of those paths. Its context is a `struct sw_api`. */
+/* The handler for all of those paths. Its context is the `struct sw_instance`. */
 sw_handler sw_api_handle;
+
+/* Asks the API server who a caller is, and whether they may read a path. It blocks, and returns
+ * false with a 401, 403 or 503 in `reply`. */
+SW_MUST_USE bool sw_api_authorize(struct sw_kube *kube, const char *token, const char *path,
+                                  struct sw_reply *reply);

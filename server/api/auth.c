@@ -1,4 +1,4 @@
-#include "server/api/auth.h"
+#include "server/api/api.h"
 
 #include "shared/os/log.h"
 

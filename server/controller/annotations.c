@@ -1,9 +1,7 @@
 #include "server/controller/annotations.h"
 
-#include <inttypes.h>
-
-#include "server/controller/neighbours.h"
 #include "shared/base/time_text.h"
+#include <inttypes.h>
 
 #define MAX_NAMED_WORKLOADS ((size_t)5)
 
@@ -181,15 +179,4 @@ struct sw_annotations sw_pod_annotations(const struct sw_analysis *analysis,
     }
     return (struct sw_annotations){.usage = sw_message_finish(&usage, "", arena),
                                    .advice = sw_message_finish(&advice, "", arena)};
-}
-
-struct sw_message sw_placement_annotation(const struct sw_analysis *analysis,
-                                          const struct sw_pod *pod, struct sw_arena *arena)
-{
-    const struct sw_node_placement *node = sw_placement_node(&analysis->placement, pod->node_name);
-    struct sw_message_builder text = {0};
-
-    if (node)
-        sw_neighbours_describe(&node->load, pod, &text);
-    return sw_message_finish(&text, "", arena);
 }

@@ -24,7 +24,8 @@ struct sw_annotations sw_pod_annotations(const struct sw_analysis *analysis,
                                          const struct sw_workload_advice *workload,
                                          struct sw_arena *arena);
 
-/* Whom a placed pod shares its GPUs with, and what to expect. `pod` is from the analysis. */
+/* Whom a placed pod shares its GPUs with, and what to expect. `pod` is from the analysis. There is
+ * no message for a pod whose GPUs NVIDIA's device plugin did not hand out. */
 struct sw_message sw_placement_annotation(const struct sw_analysis *analysis,
                                           const struct sw_pod *pod, struct sw_arena *arena);
 

@@ -5,10 +5,12 @@
 
 #include "server/controller/annotations.h"
 #include "server/controller/drift.h"
-#include "server/controller/event.h"
 #include "shared/base/names.h"
+#include "shared/base/time_text.h"
 #include "shared/codec/kinds.h"
 #include "shared/codec/status.h"
+
+#define SW_ANNOTATION_IDLE_EVENT SW_PREFIX "idle-event"
 
 enum {
     HASHED_NAME_LENGTH = 200,
@@ -127,6 +129,39 @@ static void annotate_nodes(struct finder *finder)
     }
 }
 
+/* Makes `reference` point at a Pod or a Node. The uid is how kubectl describe finds Events. */
+static void refer_to(struct json_object *reference, const char *kind, const struct sw_meta *target)
+{
+    sw_json_set_text(reference, "apiVersion", "v1");
+    sw_json_set_text(reference, "kind", kind);
+    if (sw_is_set(target->namespace))
+        sw_json_set_text(reference, "namespace", target->namespace);
+    sw_json_set_text(reference, "name", target->name);
+    sw_json_set_text(reference, "uid", target->uid);
+}
+
+/* Its name follows from the pod's uid, so a second copy is refused as a conflict. */
+static const char *idle_event(const struct finder *finder, const struct sw_pod *pod)
+{
+    const char *name = sw_arena_printf(finder->arena, "idle-gpu-%s", pod->meta.uid);
+    const char *time = /* The API wants exactly six decimals. */
+        sw_arena_printf(finder->arena, "%.19s.000000Z", sw_time_format(finder->analysis->now).text);
+    SW_AUTO_JSON struct json_object *event =
+        sw_json_new_resource("events.k8s.io/v1", "Event", name);
+
+    refer_to(sw_json_set_object(event, "regarding"), "Pod", &pod->meta);
+    sw_json_set_text(event, "eventTime", time);
+    sw_json_set_text(event, "type", "Warning");
+    sw_json_set_text(event, "reason", "IdleGPU");
+    sw_json_set_text(event, "action", "Advise");
+    sw_json_set_text(event, "reportingController", SW_PREFIX "advisor");
+    sw_json_set_text(event, "reportingInstance", "sliceward");
+    sw_json_set_text(event, "note",
+                     "This pod has held an idle GPU for a day. Stop it if it is not needed; "
+                     "sliceward never evicts a pod.");
+    return text_of(finder, event);
+}
+
 /* An Event lasts an hour, so an annotation remembers that it was sent. */
 static void notify_if_idle(struct finder *finder, const struct sw_workload_profile *profile,
                            const struct sw_pod *seen, const struct sw_pod *pod)
@@ -138,12 +173,11 @@ static void notify_if_idle(struct finder *finder, const struct sw_workload_profi
     if (!idle || sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_IDLE_EVENT))
         return;
 
-    SW_AUTO_JSON struct json_object *event = sw_idle_event(pod, finder->analysis->now);
     SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
     struct sw_change *change = add_change(finder, SW_CHANGE_NOTIFY, &pod->meta);
 
     sw_json_set_text(begin_annotation_patch(patch, &pod->meta), SW_ANNOTATION_IDLE_EVENT, "sent");
-    change->event = text_of(finder, event);
+    change->event = idle_event(finder, pod);
     change->body = text_of(finder, patch);
 }
 
@@ -182,20 +216,14 @@ static const char *status_patch(const struct finder *finder, struct json_object 
 static const char *new_object(const struct finder *finder, const struct sw_meta *meta,
                               const struct sw_meta *owner_node)
 {
-    SW_AUTO_JSON struct json_object *object = sw_json_new_object();
-    struct json_object *metadata = sw_json_set_object(object, "metadata");
+    SW_AUTO_JSON struct json_object *object =
+        sw_json_new_resource(SW_API_VERSION, sw_kinds[finder->kind].name, meta->name);
 
-    sw_json_set_text(object, "apiVersion", SW_API_VERSION);
-    sw_json_set_text(object, "kind", sw_kinds[finder->kind].name);
-    sw_json_set_text(metadata, "name", meta->name);
     if (owner_node) {
-        struct json_object *owner =
-            sw_json_append(sw_json_set_array(metadata, "ownerReferences"), sw_json_new_object());
+        struct json_object *owners =
+            sw_json_set_array(sw_json_ensure_object(object, "metadata"), "ownerReferences");
 
-        sw_json_set_text(owner, "apiVersion", "v1");
-        sw_json_set_text(owner, "kind", "Node");
-        sw_json_set_text(owner, "name", owner_node->name);
-        sw_json_set_text(owner, "uid", owner_node->uid);
+        refer_to(sw_json_append(owners, sw_json_new_object()), "Node", owner_node);
     }
     return text_of(finder, object);
 }
@@ -220,9 +248,8 @@ static void want(struct finder *finder, const char *namespace, const char *name,
         return;
     }
 
-    struct sw_error ignored = {0};
-    SW_AUTO_JSON struct json_object *old =
-        sw_json_parse(published->status, strlen(published->status), MAX_STATUS_VALUES, &ignored);
+    SW_AUTO_JSON struct json_object *old = sw_json_parse(
+        published->status, strlen(published->status), MAX_STATUS_VALUES, &(struct sw_error){0});
     if (!sw_status_still_holds(old, status, messages)) {
         sw_status_keep_times(old, status);
         add_change(finder, SW_CHANGE_SET_STATUS, &published->meta)->status =

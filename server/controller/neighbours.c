@@ -1,6 +1,5 @@
-#include "server/controller/neighbours.h"
-
-#include "shared/engine/advice/advice.h"
+/* neighbours.c: whom a pod shares its GPUs with, and what it can expect there, in plain words. */
+#include "server/controller/annotations.h"
 
 enum {
     MAX_NAMED = 5
@@ -116,8 +115,8 @@ static void describe_sharing(const struct sw_node_load *load, const struct sw_as
     }
 }
 
-void sw_neighbours_describe(const struct sw_node_load *load, const struct sw_pod *pod,
-                            struct sw_message_builder *out)
+static void describe(const struct sw_node_load *load, const struct sw_pod *pod,
+                     struct sw_message_builder *out)
 {
     SW_EACH (assignment, load->assignments) {
         if (assignment->pod == pod) {
@@ -136,4 +135,15 @@ void sw_neighbours_describe(const struct sw_node_load *load, const struct sw_pod
                       "It has its %s%s to itself, so other pods on the node cannot slow %s.",
                       device_noun(request.group), sw_plural((size_t)request.count),
                       request.count == 1 ? "it" : "them");
+}
+
+struct sw_message sw_placement_annotation(const struct sw_analysis *analysis,
+                                          const struct sw_pod *pod, struct sw_arena *arena)
+{
+    const struct sw_node_placement *node = sw_placement_node(&analysis->placement, pod->node_name);
+    struct sw_message_builder text = {0};
+
+    if (node)
+        describe(&node->load, pod, &text);
+    return sw_message_finish(&text, "", arena);
 }

@@ -1,4 +1,4 @@
-#include "server/controller/publisher.h"
+#include "server/instance.h"
 
 #include "server/controller/changes.h"
 #include "shared/http/metrics.h"
@@ -261,14 +261,14 @@ static void drop_old_analysis(struct kind_state *states, size_t count,
 
 /* Returns the time spent comparing. */
 static int64_t publish_kind(struct kind_state *state, struct writer *writer,
-                            const struct sw_advisor *advisor)
+                            struct sw_instance *instance)
 {
     int64_t started_ms = sw_monotonic_ms();
     if (!sw_lease_is_held(writer->lease)) {
         forget_inputs(state);
         return 0;
     }
-    if (!sw_cache_knows(advisor->cache, state->kind)) {
+    if (!sw_cache_knows(instance->cache, state->kind)) {
         /* The CRD is gone. Writes that failed because of that are due as soon as it is back. */
         sw_arena_done(&state->arena);
         state->last_writes = (struct sw_map){0};
@@ -277,8 +277,8 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
     if (started_ms < state->paused_until_ms)
         return 0;
 
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(advisor->analysis);
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(advisor->cache);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&instance->analysis);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
     const struct sw_cow_map *objects =
         state->kind == SW_KIND_POD ? cluster->gpu_pods : cluster->objects[state->kind];
     if (!analysis || (analysis == state->analysis && objects == state->objects))
@@ -302,8 +302,8 @@ static int64_t publish_kind(struct kind_state *state, struct writer *writer,
 
 void sw_publisher_run(const struct sw_task *task, void *context)
 {
-    const struct sw_publisher *publisher = context;
-    struct writer writer = {.kube = publisher->kube, .lease = publisher->lease, .task = task};
+    struct sw_instance *instance = context;
+    struct writer writer = {.kube = instance->kube, .lease = &instance->lease, .task = task};
     struct kind_state states[] = {
         {.kind = SW_KIND_NODE_TWIN,
          .permissions = "create and delete on nodetwins, and patch on nodetwins/status"},
@@ -322,8 +322,8 @@ void sw_publisher_run(const struct sw_task *task, void *context)
     do {
         spent_ms = 0;
         for (size_t i = 0; i < SW_COUNT(states); i++) {
-            drop_old_analysis(states, SW_COUNT(states), publisher->advisor->analysis);
-            spent_ms += publish_kind(&states[i], &writer, publisher->advisor);
+            drop_old_analysis(states, SW_COUNT(states), &instance->analysis);
+            spent_ms += publish_kind(&states[i], &writer, instance);
         }
     } while (sw_task_wait(task, POLL_MS + PAUSE_FACTOR * spent_ms));
 

@@ -3,8 +3,8 @@
  * the truth. Safe from any thread. */
 #pragma once
 
-#include "shared/base/map.h"
-#include "shared/model/cluster_state.h"
+#include "shared/engine/engine.h"
+#include "shared/engine/placement/score.h"
 
 /* If the scheduler never binds the pod, its assumption ends after this long. */
 #define SW_ASSUMPTION_SECONDS 15
@@ -36,3 +36,9 @@ void sw_assumed_done(struct sw_assumed *assumed);
 SW_MUST_USE struct sw_assumed sw_assumptions_read(struct sw_assumptions *assumptions,
                                                   const struct sw_cluster_state *cluster,
                                                   int64_t now);
+
+/* Scores the nodes, counting the pods that were scored just before this one, and assumes that the
+ * pod goes to the best node. `analysis` may be NULL. */
+void sw_place(struct sw_assumptions *assumptions, const struct sw_cluster_state *cluster,
+              const struct sw_analysis *analysis, const struct sw_pod *pod,
+              struct sw_scored_node *nodes, size_t count, int64_t now);

@@ -8,23 +8,12 @@
 #include "shared/os/clock.h"
 #include "shared/os/shared_ref.h"
 
-struct sw_cache {
-    pthread_mutex_t writer;
-    struct sw_shared_ref state;
-    atomic_bool listed[SW_KIND_COUNT];
-    _Atomic int64_t touched_ms[SW_KIND_COUNT];
-    struct sw_reservations *reservations;
-    struct sw_assumptions *assumptions;
-    struct sw_fetcher fetcher;
-};
-
 struct sw_cache *sw_cache_new(const struct sw_settings *settings)
 {
     struct sw_cache *cache = sw_calloc(1, sizeof *cache);
     SW_AUTO_UNREF const struct sw_cluster_state *empty = sw_cluster_new(settings);
 
     pthread_mutex_init(&cache->writer, NULL);
-    sw_shared_ref_init(&cache->state);
     sw_shared_ref_set(&cache->state, empty);
     cache->reservations = sw_reservations_new();
     cache->assumptions = sw_assumptions_new();
@@ -45,16 +34,6 @@ void sw_cache_free(struct sw_cache *cache)
 const struct sw_cluster_state *sw_cache_state(struct sw_cache *cache)
 {
     return sw_shared_ref_get(&cache->state);
-}
-
-struct sw_reservations *sw_cache_reservations(struct sw_cache *cache)
-{
-    return cache->reservations;
-}
-
-struct sw_assumptions *sw_cache_assumptions(struct sw_cache *cache)
-{
-    return cache->assumptions;
 }
 
 bool sw_cache_knows(const struct sw_cache *cache, enum sw_kind kind)
@@ -141,14 +120,4 @@ void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settin
 
     sw_cluster_configure(&next, settings, sw_now());
     end_write(cache, next);
-}
-
-void sw_cache_set_fetcher(struct sw_cache *cache, struct sw_fetcher fetcher)
-{
-    cache->fetcher = fetcher;
-}
-
-const struct sw_fetcher *sw_cache_fetcher(const struct sw_cache *cache)
-{
-    return cache->fetcher.fetch ? &cache->fetcher : NULL;
 }

@@ -4,11 +4,27 @@
  * Readers take a reference to a whole state, and never wait for a writer. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "shared/cache/assumptions.h"
 #include "shared/cache/reservations.h"
 #include "shared/kube/api.h"
+#include "shared/os/shared_ref.h"
 
-struct sw_cache;
+struct sw_cache {
+    struct sw_reservations *reservations;
+    struct sw_assumptions *assumptions;
+
+    /* Set it before any reader starts. While it is zeroed, what the cache lacks counts as absent.
+     */
+    struct sw_fetcher fetcher;
+
+    /* Only cache.c uses the rest. */
+    pthread_mutex_t writer;
+    struct sw_shared_ref state;
+    atomic_bool listed[SW_KIND_COUNT];
+    _Atomic int64_t touched_ms[SW_KIND_COUNT];
+};
 
 struct sw_cache *sw_cache_new(const struct sw_settings *settings);
 void sw_cache_free(struct sw_cache *cache);
@@ -16,8 +32,6 @@ SW_DEFINE_CLEANUP(struct sw_cache *, sw_cache_free)
 
 /* Returns a new reference. */
 SW_MUST_USE const struct sw_cluster_state *sw_cache_state(struct sw_cache *cache);
-struct sw_reservations *sw_cache_reservations(struct sw_cache *cache);
-struct sw_assumptions *sw_cache_assumptions(struct sw_cache *cache);
 
 /* Have nodes, namespaces and pods each been listed? Once true, it stays true. */
 bool sw_cache_is_synced(const struct sw_cache *cache);
@@ -40,7 +54,3 @@ void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key)
 
 /* Drops every object of an optional kind that the API server no longer serves. */
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind);
-
-/* Call it before any reader starts. Without one, what the cache lacks counts as absent. */
-void sw_cache_set_fetcher(struct sw_cache *cache, struct sw_fetcher fetcher);
-const struct sw_fetcher *sw_cache_fetcher(const struct sw_cache *cache);

@@ -27,17 +27,17 @@ struct sw_request_context sw_context_open(struct sw_cache *cache, bool may_block
 void sw_context_close(struct sw_request_context *ctx)
 {
     if (ctx->holds_reservations)
-        sw_reservations_unlock(sw_cache_reservations(ctx->cache));
+        sw_reservations_unlock(ctx->cache->reservations);
     sw_unref(ctx->cluster);
 }
 
 bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const char *key)
 {
-    const struct sw_fetcher *fetcher = sw_cache_fetcher(ctx->cache);
+    const struct sw_fetcher *fetcher = &ctx->cache->fetcher;
     SW_AUTO_UNREF const void *object = NULL;
     struct sw_error err = {0};
 
-    if (!fetcher)
+    if (!fetcher->fetch)
         return true;
     ctx->must_block = !ctx->may_block;
 
@@ -101,7 +101,7 @@ void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod
 struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
                                                const struct sw_pod *pod, enum sw_stage stage)
 {
-    struct sw_reservations *reservations = sw_cache_reservations(ctx->cache);
+    struct sw_reservations *reservations = ctx->cache->reservations;
     struct sw_policy_input input = sw_policy_input_of(ctx->cluster, pod, stage, ctx->now);
 
     if (ctx->namespace_in_doubt && input.protection == SW_UNPROTECTED)
@@ -126,7 +126,7 @@ void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_i
                         int64_t replicas)
 {
     if (ctx->holds_reservations)
-        sw_reservations_put(sw_cache_reservations(ctx->cache), input, replicas);
+        sw_reservations_put(ctx->cache->reservations, input, replicas);
 }
 
 void sw_context_reserve_unnamed(struct sw_request_context *ctx, const struct sw_policy_input *input)
@@ -134,14 +134,13 @@ void sw_context_reserve_unnamed(struct sw_request_context *ctx, const struct sw_
     int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
 
     if (replicas > 0)
-        sw_reservations_add_unnamed(sw_cache_reservations(ctx->cache), input, replicas);
+        sw_reservations_add_unnamed(ctx->cache->reservations, input, replicas);
 }
 
 void sw_context_claim_unnamed(struct sw_request_context *ctx, struct sw_policy_input *input)
 {
     int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
 
-    if (replicas > 0 &&
-        sw_reservations_claim_unnamed(sw_cache_reservations(ctx->cache), input, replicas))
+    if (replicas > 0 && sw_reservations_claim_unnamed(ctx->cache->reservations, input, replicas))
         input->replicas_in_use -= replicas;
 }

@@ -24,7 +24,7 @@ const char *sw_status_sharing(const struct sw_node_info *node, int64_t now)
 {
     enum sw_sharing sharing = sw_node_sharing(node, now);
 
-    return sharing == SW_SHARING_NONE && sw_node_has_mig(node) ? "mig" : sw_sharing_name(sharing);
+    return sharing == SW_SHARING_NONE && sw_node_has_mig(node) ? "mig" : sw_sharing_names[sharing];
 }
 
 static void encode_hardware(struct json_object *out, const struct sw_node_advice *node, int64_t now)
@@ -42,7 +42,7 @@ static void encode_hardware(struct json_object *out, const struct sw_node_advice
 
         sw_json_set_text(resource, "name", advertised->name);
         sw_json_set_text(resource, "sharing",
-                         sw_sharing_name(sw_resource_sharing(info, advertised, now)));
+                         sw_sharing_names[sw_resource_sharing(info, advertised, now)]);
         set_known_text(resource, "migProfile", advertised->mig_profile);
         set_known_count(resource, "devices", advertised->devices);
         set_known_count(resource, "replicas", advertised->replicas);
@@ -52,9 +52,9 @@ static void encode_hardware(struct json_object *out, const struct sw_node_advice
     sw_json_set_bool(slicing, "supported", !node->unsliceable);
     struct json_object *modes = sw_json_set_array(slicing, "modes");
     if (!node->unsliceable && sw_supports_mig(&info->hardware))
-        sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_MIG)));
+        sw_json_append(modes, sw_json_new_text(sw_slicing_names[SW_SLICING_MIG]));
     if (!node->unsliceable)
-        sw_json_append(modes, sw_json_new_text(sw_slicing_name(SW_SLICING_TIME)));
+        sw_json_append(modes, sw_json_new_text(sw_slicing_names[SW_SLICING_TIME]));
 }
 
 static void encode_mixed_layout(struct json_object *out,
@@ -86,7 +86,7 @@ static void encode_recommendation(struct json_object *out,
     if (recommendation->mode == SW_SLICING_NO_ADVICE)
         return;
 
-    sw_json_set_text(out, "mode", sw_slicing_name(recommendation->mode));
+    sw_json_set_text(out, "mode", sw_slicing_names[recommendation->mode]);
     sw_json_set_text(out, "sliceType",
                      recommendation->mig_profile ? recommendation->mig_profile->name : "");
     sw_json_set_int(out, "slicesPerGPU", recommendation->slices_per_gpu);
@@ -176,7 +176,7 @@ static void encode_suggestions(struct json_object *list, const struct sw_workloa
     SW_EACH (suggestion, advice->suggestions) {
         struct json_object *item = sw_json_append(list, sw_json_new_object());
 
-        sw_json_set_text(item, "kind", sw_suggestion_name(suggestion->kind));
+        sw_json_set_text(item, "kind", sw_suggestion_names[suggestion->kind]);
         sw_json_set_text(item, "message", suggestion->message.text);
         set_known_text(item, "target", suggestion->target);
         sw_json_set_number(item, "monthlySavingsUSD", suggestion->monthly_savings);
@@ -187,9 +187,9 @@ void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice
 {
     const struct sw_workload_profile *profile = advice->profile;
 
-    sw_json_set_text(gpu, "status", sw_status_name(profile->status));
+    sw_json_set_text(gpu, "status", sw_status_names[profile->status]);
     if (profile->status != SW_STATUS_NO_DATA) {
-        sw_json_set_text(gpu, "intensity", sw_intensity_name(profile->intensity));
+        sw_json_set_text(gpu, "intensity", sw_intensity_names[profile->intensity]);
         sw_json_set_bool(gpu, "upperBound", profile->upper_bound);
     }
     set_known_text(gpu, "model", profile->model);

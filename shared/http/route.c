@@ -1,10 +1,15 @@
 #include "shared/http/route.h"
 
-enum sw_handled sw_reply_json(struct sw_reply *reply, struct json_object *body)
+struct sw_buf *sw_reply_begin_json(struct sw_reply *reply)
 {
     reply->status = SW_HTTP_OK;
     reply->content_type = "application/json";
-    sw_buf_add(&reply->body, sw_json_dump(body));
+    return &reply->body;
+}
+
+enum sw_handled sw_reply_json(struct sw_reply *reply, struct json_object *body)
+{
+    sw_buf_add(sw_reply_begin_json(reply), sw_json_dump(body));
     return SW_REPLIED;
 }
 

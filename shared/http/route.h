@@ -54,6 +54,9 @@ struct sw_route {
     bool needs_trusted_client; /* see sw_tls_peer_check() */
 };
 
+/* Makes `reply` a 200, and returns its body for the caller to fill with JSON. */
+struct sw_buf *sw_reply_begin_json(struct sw_reply *reply);
+
 /* Both return SW_REPLIED. */
 enum sw_handled sw_reply_json(struct sw_reply *reply, struct json_object *body);
 SW_PRINTF(3, 4)

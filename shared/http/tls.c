@@ -32,16 +32,11 @@ struct sw_tls *sw_tls_new(bool checks_clients)
     struct sw_tls *tls = sw_calloc(1, sizeof *tls);
 
     tls->checks_clients = checks_clients;
-    sw_shared_ref_init(&tls->identity);
-    for (size_t i = 0; i < SW_COUNT(tls->trust); i++)
-        sw_shared_ref_init(&tls->trust[i]);
     return tls;
 }
 
 void sw_tls_free(struct sw_tls *tls)
 {
-    if (!tls)
-        return;
     sw_shared_ref_done(&tls->identity);
     for (size_t i = 0; i < SW_COUNT(tls->trust); i++)
         sw_shared_ref_done(&tls->trust[i]);

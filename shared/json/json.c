@@ -145,6 +145,17 @@ struct json_object *sw_json_new_array(void)
     return sw_must(json_object_new_array());
 }
 
+struct json_object *sw_json_new_resource(const char *api_version, const char *kind,
+                                         const char *name)
+{
+    struct json_object *object = sw_json_new_object();
+
+    sw_json_set_text(object, "apiVersion", api_version);
+    sw_json_set_text(object, "kind", kind);
+    sw_json_set_text(sw_json_set_object(object, "metadata"), "name", name);
+    return object;
+}
+
 struct json_object *sw_json_new_text(const char *text)
 {
     SW_AUTO_BUF struct sw_buf repaired = {0};

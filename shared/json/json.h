@@ -41,6 +41,10 @@ const char *sw_json_dump(struct json_object *value);
 struct json_object *sw_json_new_object(void);
 struct json_object *sw_json_new_array(void);
 
+/* Returns a Kubernetes object that has only its type and its name. */
+struct json_object *sw_json_new_resource(const char *api_version, const char *kind,
+                                         const char *name);
+
 /* Bytes that are not UTF-8 become U+FFFD, since json-c would pass them on. */
 struct json_object *sw_json_new_text(const char *text);
 

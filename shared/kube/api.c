@@ -31,7 +31,6 @@ struct sw_kube *sw_kube_new(const struct sw_rest_config *config, struct sw_error
 
     struct sw_kube *kube = sw_calloc(1, sizeof *kube);
     kube->client = sw_client_new();
-    sw_shared_ref_init(&kube->credentials);
     sw_shared_ref_set(&kube->credentials, credentials);
     pthread_mutex_init(&kube->renewing, NULL);
     return kube;

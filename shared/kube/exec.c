@@ -1,4 +1,4 @@
-#include "shared/kube/exec.h"
+#include "shared/kube/credentials.h"
 
 #include <envz.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "shared/kube/kubeconfig.h"
+#include "shared/kube/rest_config.h"
 
 #include <unistd.h>
 

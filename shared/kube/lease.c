@@ -89,13 +89,9 @@ static void set_to_now(struct json_object *spec, const char *key)
 static struct json_object *set_holder(struct sw_object_editor *editor, const char *holder,
                                       int64_t seconds)
 {
-    if (!editor->json) {
-        editor->json = sw_json_new_object();
-        sw_json_set_text(editor->json, "apiVersion", "coordination.k8s.io/v1");
-        sw_json_set_text(editor->json, "kind", "Lease");
-        sw_json_set_text(sw_json_set_object(editor->json, "metadata"), "name",
-                         strchr(editor->key, '/') + 1);
-    }
+    if (!editor->json)
+        editor->json =
+            sw_json_new_resource("coordination.k8s.io/v1", "Lease", strchr(editor->key, '/') + 1);
 
     struct json_object *spec = sw_json_ensure_object(editor->json, "spec");
     sw_json_set_text(spec, "holderIdentity", holder);

@@ -14,7 +14,7 @@ static bool requirement_holds(const struct sw_requirement *requirement,
     if (sw_streq(requirement->key, SW_LABEL_HOSTNAME))
         return sw_requirement_accepts(requirement, "");
     if (sw_streq(requirement->key, SW_LABEL_STRATEGY))
-        return sw_requirement_accepts(requirement, sw_sharing_name(node->declared->sharing));
+        return sw_requirement_accepts(requirement, sw_sharing_names[node->declared->sharing]);
     if (sw_streq(requirement->key, SW_GPU ".replicas") &&
         node->declared->sharing != SW_SHARING_NONE && requirement->op == SW_OP_IN)
         return requirement->values.count > 1 || !sw_texts_contain(&requirement->values, "1");

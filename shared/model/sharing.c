@@ -33,12 +33,7 @@ static const struct strategy_label {
     {SW_LABEL_GKE_STRATEGY, "time-sharing", "mps"},
 };
 
-const char *sw_sharing_name(enum sw_sharing sharing)
-{
-    static const char *const names[] = {"none", "unknown", "time-slicing", "mps"};
-
-    return names[sharing];
-}
+const char *const sw_sharing_names[] = {"none", "unknown", "time-slicing", "mps"};
 
 const char *sw_resource_mig_profile(const char *resource)
 {

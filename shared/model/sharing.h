@@ -30,7 +30,7 @@ static inline bool sw_is_surely_shared(enum sw_sharing sharing)
 }
 
 /* "none", "unknown", "time-slicing" or "mps". */
-const char *sw_sharing_name(enum sw_sharing sharing);
+extern const char *const sw_sharing_names[];
 
 /* Is this a GPU resource that nodes advertise? */
 bool sw_resource_is_gpu(const char *resource);

@@ -1,11 +1,5 @@
 #include "shared/os/shared_ref.h"
 
-void sw_shared_ref_init(struct sw_shared_ref *ref)
-{
-    pthread_mutex_init(&ref->lock, NULL);
-    ref->object = NULL;
-}
-
 void sw_shared_ref_done(struct sw_shared_ref *ref)
 {
     sw_unref(ref->object);

@@ -5,12 +5,12 @@
 
 #include "shared/base/refcount.h"
 
+/* A zeroed one is empty, since on Linux a zeroed mutex is an unlocked one. */
 struct sw_shared_ref {
     pthread_mutex_t lock; /* held only to copy the pointer and count the reference */
     const void *object;
 };
 
-void sw_shared_ref_init(struct sw_shared_ref *ref);
 void sw_shared_ref_done(struct sw_shared_ref *ref);
 
 /* Returns a new reference, or NULL if nothing has been set. */

@@ -1,4 +1,4 @@
-#include "shared/policy/alternative.h"
+#include "shared/policy/wording.h"
 
 #include "shared/policy/candidates.h"
 

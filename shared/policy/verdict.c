@@ -2,12 +2,7 @@
 
 #include "shared/policy/wording.h"
 
-const char *sw_outcome_name(enum sw_outcome outcome)
-{
-    static const char *const names[] = {"allow", "exempt", "audit", "warn", "deny"};
-
-    return names[outcome];
-}
+const char *const sw_outcome_names[] = {"allow", "exempt", "audit", "warn", "deny"};
 
 void sw_verdict_done(struct sw_verdict *verdict)
 {

@@ -6,7 +6,7 @@
 #include "shared/policy/rule.h"
 
 /* "allow", "exempt", "audit", "warn" or "deny". */
-const char *sw_outcome_name(enum sw_outcome outcome);
+extern const char *const sw_outcome_names[];
 
 struct sw_verdict {
     struct sw_arena arena;

@@ -1,7 +1,5 @@
 #include "shared/policy/wording.h"
 
-#include "shared/policy/alternative.h"
-
 enum {
     MAX_NAMED_POOLS = 3
 };

@@ -114,7 +114,7 @@ static void on_stray_request(void *context, const struct sw_origin *origin,
 
 static const char *outcome_name(const struct item *item, enum sw_outcome outcome)
 {
-    return item->is_judged ? sw_outcome_name(outcome) : NOT_JUDGED;
+    return item->is_judged ? sw_outcome_names[outcome] : NOT_JUDGED;
 }
 
 static void encode(const struct check *check, struct json_object *result)

@@ -64,7 +64,7 @@ static bool judge(const struct sw_score_context *context, const struct sw_policy
         return false;
 
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(input, node->info);
-    candidate->verdict = sw_outcome_name(verdict.outcome);
+    candidate->verdict = sw_outcome_names[verdict.outcome];
     candidate->reason = "";
     SW_EACH (finding, verdict.findings)
         if (finding->outcome == verdict.outcome && !sw_is_set(candidate->reason))
@@ -74,7 +74,7 @@ static bool judge(const struct sw_score_context *context, const struct sw_policy
 
     candidate->forecast = assessment.forecast;
     for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
-        const struct sw_named_number entry = {sw_cost_term_name(term),
+        const struct sw_named_number entry = {sw_cost_term_names[term],
                                               round(assessment.terms[term])};
 
         candidate->cost += assessment.terms[term];
@@ -126,8 +126,8 @@ static void write_pod(const struct sw_score_context *context, const char *runs_o
 {
     const struct sw_meta *meta = &context->pod->meta;
     const struct sw_usage_estimate *estimate = &context->estimate;
-    const char *load_from = sw_estimate_source_name(estimate->load_from);
-    const char *memory_from = sw_estimate_source_name(estimate->memory_from);
+    const char *load_from = sw_estimate_source_names[estimate->load_from];
+    const char *memory_from = sw_estimate_source_names[estimate->memory_from];
     const char *bad_hint = sw_unreadable_hint(context->pod);
     const char *memory = "its share of the GPU's memory";
     struct json_object *pod = sw_json_set_object(sw_output_json(out), "pod");

@@ -6,7 +6,7 @@ bool sw_workload_filter_add_status(struct sw_workload_filter *filter, const char
                                    struct sw_error *err)
 {
     for (enum sw_status status = SW_STATUS_NO_DATA; status <= SW_STATUS_OK; status++) {
-        if (sw_streq(name, sw_status_name(status))) {
+        if (sw_streq(name, sw_status_names[status])) {
             filter->statuses |= 1U << status;
             return true;
         }

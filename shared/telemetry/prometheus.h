@@ -57,3 +57,10 @@ struct sw_query {
 SW_MUST_USE enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
                                                      const struct sw_query *query,
                                                      struct sw_error *err);
+
+/* These build selectors in which users' text stays text. The first returns
+ * `METRIC{MATCHERS,EXTRA...}`, where `matchers` is PromQL of our own and may be empty. The second
+ * returns `LABEL=~"..."`, which matches exactly the given values. */
+const char *sw_promql_selector(struct sw_arena *arena, const char *metric, const char *matchers,
+                               const sw_labels *extra);
+const char *sw_promql_one_of(struct sw_arena *arena, const char *label, const sw_texts *values);

@@ -1,4 +1,4 @@
-#include "shared/telemetry/promql.h"
+#include "shared/telemetry/prometheus.h"
 
 #include "shared/base/buf.h"
 

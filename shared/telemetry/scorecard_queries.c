@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "shared/telemetry/promql.h"
+#include "shared/telemetry/prometheus.h"
 
 struct answer {
     double value;

@@ -104,7 +104,7 @@ static void judge(struct pod *pod, const struct sw_analysis *analysis, int steps
     const struct sw_recommendation *recommendation =
         &sw_advice_node(&analysis->advice, pod->name)->recommendation;
     const char *now = recommendation->mig_profile ? recommendation->mig_profile->name
-                                                  : sw_slicing_name(recommendation->mode);
+                                                  : sw_slicing_names[recommendation->mode];
     float later_peak = 0;
 
     for (int step = steps; step < all_steps; step++)

@@ -1,6 +1,5 @@
 /* extender.c: /filter, /preempt and /prioritize, against the request as json-c alone reads it. */
-#include "extender/filter.h"
-#include "extender/prioritize.h"
+#include "extender/extender.h"
 #include "shared/codec/kinds.h"
 #include "shared/engine/engine.h"
 #include "shared/policy/verdict.h"
@@ -22,7 +21,6 @@ static struct json_object *scores_of(const char *body, size_t length)
         SW_AUTO_UNREF const struct sw_history *generated = history_for(sample_cluster());
         SW_AUTO_UNREF const struct sw_analysis *made = sw_analyze(sample_cluster(), generated, NOW);
 
-        sw_shared_ref_init(&analysis);
         sw_shared_ref_set(&analysis, made);
     }
     return fuzz_call(sw_prioritize_handle,

@@ -1,5 +1,4 @@
 /* kubeconfig.c: parsing only. The files that it names exist only in the sandbox. */
-#include "shared/kube/kubeconfig.h"
 #include "shared/kube/rest_config.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/sandbox.h"

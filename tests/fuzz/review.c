@@ -4,8 +4,7 @@
 #include "shared/policy/verdict.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/admission.h"
-#include "webhook/mutate.h"
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 static struct json_object *at(struct json_object *root, const char *pointer)
 {

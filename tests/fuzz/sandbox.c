@@ -1,6 +1,6 @@
 #include "tests/fuzz/sandbox.h"
 
-#include "shared/kube/exec.h"
+#include "shared/kube/credentials.h"
 #include "shared/os/clock.h"
 #include "shared/os/file.h"
 #include "tests/fuzz/fuzz.h"

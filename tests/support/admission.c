@@ -1,6 +1,6 @@
 #include "tests/support/admission.h"
 
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 void assert_findings(struct json_object *reply, const char *outcome, const char *expected)
 {

@@ -1,9 +1,9 @@
 /* Each row damages a pod that must be denied: two GPUs, in production, on a time-sliced node. No
  * route may then crash, let it through or answer in anything but UTF-8. */
-#include "extender/filter.h"
+#include "extender/extender.h"
 #include "shared/json/field_mask.h"
 #include "tests/support/admission.h"
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 /* clang-format off */
 #define SPEC(members) "{\"metadata\":{\"name\":\"a\",\"namespace\":\"prod\"},\"spec\":{" members "}}"

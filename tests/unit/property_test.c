@@ -1,15 +1,13 @@
 /* Properties that the webhook's and the extender's handlers must have for any pod on any cluster.
  * Each test also counts the cases that it met, and fails if the generator makes too few of them. */
-#include "extender/filter.h"
-#include "extender/prioritize.h"
+#include "extender/extender.h"
 #include "shared/codec/kinds.h"
 #include "shared/engine/engine.h"
 #include "shared/os/clock.h"
 #include "shared/policy/candidates.h"
 #include "tests/support/admission.h"
 #include "tests/support/world.h"
-#include "webhook/mutate.h"
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 enum {
     WORLDS = 30,
@@ -240,9 +238,8 @@ static void scores_stay_between_0_and_10(void **state)
         SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
         SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
-        SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref analysis_ref;
+        SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref analysis_ref = {0};
 
-        sw_shared_ref_init(&analysis_ref);
         for (int i = 0; i < PODS; i++) { /* the first comes before any advice */
             const struct trial trial = trial_in(&world);
 

@@ -12,6 +12,8 @@ struct sharing_limits {
     int max_replicas;
 };
 
+const char *const sw_slicing_names[] = {"", "none", "time-slicing", "mig"};
+
 /* Is the layout sized for this workload? */
 static bool sets_size(const struct sw_layout_trial *trial,
                       const struct sw_workload_profile *profile)
@@ -210,7 +212,7 @@ static void choose_layout(struct sw_layout_trial *trial, const struct sharing_li
     sw_buf_printf(&trial->reason.text, "%zu of %zu workload%s %s of %s intensity",
                   trial->majority.count, seen, sw_plural(seen),
                   trial->majority.count == 1 ? "is" : "are",
-                  sw_intensity_name(trial->majority.intensity));
+                  sw_intensity_names[trial->majority.intensity]);
     if (trial->majority.intensity == SW_INTENSITY_HIGH)
         sw_buf_add(&trial->reason.text, ", which takes a whole GPU");
     else if (sw_supports_mig(trial->hardware))

@@ -11,13 +11,8 @@ enum sw_slicing {
     SW_SLICING_MIG,
 };
 
-/* The word of the API, such as "time-slicing". */
-static inline const char *sw_slicing_name(enum sw_slicing slicing)
-{
-    static const char *const names[] = {"", "none", "time-slicing", "mig"};
-
-    return names[slicing];
-}
+/* The words of the API, such as "time-slicing". */
+extern const char *const sw_slicing_names[];
 
 /* A workload that would not get one of the layout's slices or replicas. */
 struct sw_displaced {

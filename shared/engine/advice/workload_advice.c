@@ -12,12 +12,7 @@ struct advisor {
     struct sw_arena *arena;
 };
 
-const char *sw_suggestion_name(enum sw_suggestion_kind kind)
-{
-    static const char *const names[] = {"scale-to-zero", "time-slicing", "mig", "smaller-gpu"};
-
-    return names[kind];
-}
+const char *const sw_suggestion_names[] = {"scale-to-zero", "time-slicing", "mig", "smaller-gpu"};
 
 /* Asks the policy whether each of the workload's pods could have one time-sliced GPU replica. */
 static void judge_replicas(const struct advisor *a)

@@ -12,8 +12,8 @@ enum sw_suggestion_kind {
     SW_SUGGEST_SMALLER_GPU,
 };
 
-/* The word of the API, such as "time-slicing". */
-const char *sw_suggestion_name(enum sw_suggestion_kind kind);
+/* The words of the API, such as "time-slicing". */
+extern const char *const sw_suggestion_names[];
 
 struct sw_suggestion {
     enum sw_suggestion_kind kind;

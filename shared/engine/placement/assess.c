@@ -30,14 +30,9 @@
 #define COST_PER_FREE_GPU 5.0
 #define COST_PER_GPU_OF_AN_EMPTY_NODE 15.0
 
-const char *sw_cost_term_name(enum sw_cost_term term)
-{
-    static const char *const names[SW_COST_COUNT] = {
-        "memory",     "xid",      "rule",          "overload", "full",
-        "preference", "crowding", "fragmentation", "advice",   "packing"};
-
-    return names[term];
-}
+const char *const sw_cost_term_names[SW_COST_COUNT] = {
+    "memory",     "xid",      "rule",          "overload", "full",
+    "preference", "crowding", "fragmentation", "advice",   "packing"};
 
 struct sw_score_context sw_score_context_of(const struct sw_cluster_state *cluster,
                                             const struct sw_placement *placement,

@@ -22,7 +22,7 @@ enum sw_cost_term {
 };
 
 /* "memory", "fragmentation" and so on. */
-const char *sw_cost_term_name(enum sw_cost_term term);
+extern const char *const sw_cost_term_names[];
 
 /* A pod that is looking for a node. It borrows everything. */
 struct sw_score_context {

@@ -11,12 +11,7 @@
 /* A pod's first minutes, while it loads its model, say little about its use. */
 #define MIN_STEPS 3
 
-const char *sw_estimate_source_name(enum sw_estimate_source source)
-{
-    static const char *const names[] = {"default", "hint", "history"};
-
-    return names[source];
-}
+const char *const sw_estimate_source_names[] = {"default", "hint", "history"};
 
 /* Both give NaN for a hint that is absent or cannot be read. */
 static double hinted_load(const struct sw_pod *pod)

@@ -13,7 +13,7 @@ enum sw_estimate_source {
 };
 
 /* "default", "hint" or "history". */
-const char *sw_estimate_source_name(enum sw_estimate_source source);
+extern const char *const sw_estimate_source_names[];
 
 struct sw_usage_estimate {
     double load;       /* in per cent of a whole GPU */

@@ -12,19 +12,9 @@
 
 #define TREND_POINTS ((size_t)64)
 
-const char *sw_status_name(enum sw_status status)
-{
-    static const char *const names[] = {"no-data", "idle", "under-used", "ok"};
+const char *const sw_status_names[] = {"no-data", "idle", "under-used", "ok"};
 
-    return names[status];
-}
-
-const char *sw_intensity_name(enum sw_intensity intensity)
-{
-    static const char *const names[] = {"low", "medium", "high"};
-
-    return names[intensity];
-}
+const char *const sw_intensity_names[] = {"low", "medium", "high"};
 
 enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load)
 {

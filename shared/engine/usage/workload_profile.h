@@ -21,8 +21,8 @@ enum sw_intensity {
 };
 
 /* The words of the API, such as "under-used" and "medium". */
-const char *sw_status_name(enum sw_status status);
-const char *sw_intensity_name(enum sw_intensity intensity);
+extern const char *const sw_status_names[];
+extern const char *const sw_intensity_names[];
 
 enum sw_intensity sw_intensity_of_load(const struct sw_engine_settings *settings, double load);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "shared/base/buf.h"
-#include "shared/cache/placing.h"
+#include "shared/cache/assumptions.h"
 
 enum {
     MAX_GPUS = 16,

@@ -1,4 +1,4 @@
-#include "extender/filter.h"
+#include "extender/extender.h"
 
 #include "tests/support/fixtures.h"
 

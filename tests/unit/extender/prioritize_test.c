@@ -1,5 +1,4 @@
-#include "extender/filter.h"
-#include "extender/prioritize.h"
+#include "extender/extender.h"
 #include "shared/engine/placement/score.h"
 #include "tests/support/scene.h"
 
@@ -17,7 +16,7 @@ struct extender {
 
 static void extender_open(struct extender *extender, const char *objects)
 {
-    sw_shared_ref_init(&extender->analysis);
+    extender->analysis = (struct sw_shared_ref){0};
     extender->prioritizer =
         (struct sw_prioritizer){.cache = cache_of(NULL, objects), .analysis = &extender->analysis};
 }

@@ -4,12 +4,12 @@
 
 #include "shared/base/alloc.h"
 #include "shared/http/metrics.h"
-#include "shared/kube/exec.h"
+#include "shared/kube/credentials.h"
 #include "shared/os/file.h"
 #include "shared/os/log.h"
 #include "shared/report/output.h"
 #include "shared/report/runbook/runbook.h"
-#include "shared/telemetry/promql.h"
+#include "shared/telemetry/prometheus.h"
 #include "tests/support/scene.h"
 
 /* clang-format off */

@@ -5,7 +5,7 @@
 #include "shared/base/alloc.h"
 #include "shared/codec/config.h"
 #include "shared/json/yaml.h"
-#include "shared/kube/kubeconfig.h"
+#include "shared/kube/rest_config.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
 

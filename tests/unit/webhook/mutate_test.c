@@ -1,4 +1,4 @@
-#include "webhook/mutate.h"
+#include "webhook/webhook.h"
 
 #include "shared/policy/steering.h"
 #include "tests/support/admission.h"

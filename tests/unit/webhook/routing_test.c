@@ -1,6 +1,6 @@
 /* Which pods /mutate hands to the configured scheduler. */
 #include "tests/support/fixtures.h"
-#include "webhook/mutate.h"
+#include "webhook/webhook.h"
 
 #define CREATE(namespace, spec) \
     "{request: {uid: u, namespace: " namespace ", object: {metadata: {name: new}, spec: {" spec \

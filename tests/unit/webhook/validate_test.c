@@ -1,4 +1,4 @@
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 #include "shared/policy/rule.h"
 #include "tests/support/admission.h"

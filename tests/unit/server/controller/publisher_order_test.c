@@ -1,6 +1,6 @@
 #include <curl/curl.h>
 
-#include "server/controller/publisher.h"
+#include "server/instance.h"
 #include "tests/support/peer.h"
 #include "tests/support/scene.h"
 
@@ -12,20 +12,17 @@ static void an_object_whose_write_fails_goes_behind_the_others(void **state)
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     SW_AUTO_UNREF const struct sw_history *history = scene_history(&(struct scene){""});
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, NOW);
-    struct sw_shared_ref latest;
-    struct sw_lease lease;
+    struct sw_instance instance = {.cache = cache, .kube = kube};
 
     sw_cache_forget(cache, SW_KIND_NODE_TWIN);
-    sw_shared_ref_init(&latest);
-    sw_shared_ref_set(&latest, analysis);
-    sw_lease_init(&lease, kube, NULL);
-    struct sw_publisher publisher = {kube, &(struct sw_advisor){cache, NULL, &latest}, &lease};
-    struct sw_task *task = sw_task_start("publisher", sw_publisher_run, &publisher);
+    sw_shared_ref_set(&instance.analysis, analysis);
+    sw_lease_init(&instance.lease, kube, NULL);
+    struct sw_task *task = sw_task_start("publisher", sw_publisher_run, &instance);
     const char *first = peer_request(peer, 0), *second = peer_request(peer, 1);
 
     sw_task_stop(task);
-    sw_lease_done(&lease);
-    sw_shared_ref_done(&latest);
+    sw_lease_done(&instance.lease);
+    sw_shared_ref_done(&instance.analysis);
     assert_contains(second, strstr(first, "/nodes/a ") ? "PATCH /api/v1/nodes/b "
                                                        : "PATCH /api/v1/nodes/a ");
 }

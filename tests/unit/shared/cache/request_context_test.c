@@ -3,7 +3,7 @@
 
 #include "shared/os/clock.h"
 #include "tests/support/admission.h"
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 static void the_cap_counts_pods_that_the_watch_has_not_shown(void **state)
 {
@@ -29,11 +29,11 @@ static void a_reservation_expires(void **state)
     const struct sw_policy_input now =
         sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, sw_now());
     assert_allowed(cache, CAPPED("a", ""));
-    assert_int_equal(sw_reservations_pending(sw_cache_reservations(cache), &now), 1);
+    assert_int_equal(sw_reservations_pending(cache->reservations, &now), 1);
 
     const struct sw_policy_input later =
         sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, sw_now() + SW_RESERVATION_SECONDS);
-    assert_int_equal(sw_reservations_pending(sw_cache_reservations(cache), &later), 0);
+    assert_int_equal(sw_reservations_pending(cache->reservations, &later), 0);
 }
 
 static void the_guard_holds_the_cap_among_waiting_pods(void **state)
@@ -74,9 +74,9 @@ static void without_permission_to_read_claims_no_pod_waits_for_ever(void **state
     struct sw_cache *cache = cache_of(NULL, L4("l4") NAMESPACE("prod", "")
                                                 POD_WITH("prod", "p", "uid: u", USES_CLAIM("nic")));
 
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    cache->fetcher = (struct sw_fetcher){fetch_from, NULL};
     assert_denied(cache, BIND("prod", "p", "l4"), "shared-in-production");
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){forbid, NULL});
+    cache->fetcher = (struct sw_fetcher){forbid, NULL};
     assert_allowed(cache, BIND("prod", "p", "l4"));
 }
 
@@ -93,7 +93,7 @@ static void what_the_cache_lacks_is_fetched_on_a_worker(void **state)
                              POD_WITH("new", "reborn", "uid: new", GPUS(1)));
     struct sw_reply reply = {0};
 
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)server});
+    cache->fetcher = (struct sw_fetcher){fetch_from, (void *)server};
     assert_int_equal(
         sw_validate_handle(cache, &(struct sw_request){body, strlen(body), false}, &reply),
         SW_MUST_BLOCK);
@@ -112,7 +112,7 @@ static void a_binding_with_no_uid_falls_back_on_the_cached_pod(void **state)
     struct sw_cache *cache = cache_of(NULL, L4("l4") A100("big") NAMESPACE("prod", "")
                                                 POD_WITH("prod", "p", "uid: u", GPUS(1)));
 
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    cache->fetcher = (struct sw_fetcher){fetch_from, NULL};
     assert_denied(cache, BIND("prod", "p", "l4"), "shared-in-production");
     assert_allowed(cache, BIND("prod", "p", "big"));
 }
@@ -121,7 +121,7 @@ static void a_namespace_that_cannot_be_read_may_be_production(void **state)
 {
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, L4("l4") A100("big"));
 
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    cache->fetcher = (struct sw_fetcher){fetch_from, NULL};
     SW_AUTO_JSON struct json_object *reply =
         call(sw_validate_handle, cache, CREATE("new", GPUS(1) ON_L4));
     assert_findings(reply, "deny", "shared-in-production");
@@ -134,7 +134,7 @@ static void a_request_that_has_queued_for_long_is_answered_without_a_fetch(void 
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, L4("l4"));
     SW_AUTO_UNREF const struct sw_cluster_state *server = cluster_of(NULL, NAMESPACE("new", ""));
 
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)server});
+    cache->fetcher = (struct sw_fetcher){fetch_from, (void *)server};
     SW_AUTO_CONTEXT struct sw_request_context prompt = sw_context_open(cache, true, -60000);
     SW_AUTO_CONTEXT struct sw_request_context late = sw_context_open(cache, true, 2000);
     assert_true(sw_context_fetch(&prompt, SW_KIND_NAMESPACE, "new"));
@@ -153,11 +153,11 @@ static void a_device_class_that_the_cache_lacks_is_fetched_or_counts_as_unknown(
             "TimeSlicing") "]}}");
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, CLAIMING);
 
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)plain});
+    cache->fetcher = (struct sw_fetcher){fetch_from, (void *)plain};
     assert_allowed(cache, BIND("prod", "p", "l4"));
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, (void *)sharing});
+    cache->fetcher = (struct sw_fetcher){fetch_from, (void *)sharing};
     assert_denied(cache, BIND("prod", "p", "l4"), "shared-in-production");
-    sw_cache_set_fetcher(cache, (struct sw_fetcher){fetch_from, NULL});
+    cache->fetcher = (struct sw_fetcher){fetch_from, NULL};
     assert_denied(cache, BIND("prod", "p", "l4"), "shared-in-production");
 }
 

@@ -3,8 +3,7 @@
  * asks a picked object for a member outside its mask, or looks at the whole object. */
 #include "shared/codec/kinds.h"
 #include "tests/support/fixtures.h"
-#include "webhook/mutate.h"
-#include "webhook/validate.h"
+#include "webhook/webhook.h"
 
 static struct sw_arena arena;
 static struct sw_buf misreads;

@@ -1,7 +1,7 @@
 #include <curl/curl.h>
 #include <sys/stat.h>
 
-#include "shared/kube/kubeconfig.h"
+#include "shared/kube/rest_config.h"
 #include "shared/os/file.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/peer.h"

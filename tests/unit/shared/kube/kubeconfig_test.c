@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "shared/kube/credentials.h"
-#include "shared/kube/kubeconfig.h"
+#include "shared/kube/rest_config.h"
 #include "tests/support/fixtures.h"
 
 #define KUBECONFIG(cluster, user) \

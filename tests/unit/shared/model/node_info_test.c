@@ -13,7 +13,7 @@ static const char *describe(const struct sw_node_info *node, int64_t now, struct
     SW_EACH (resource, node->resources)
         text = sw_arena_printf(arena, "%s %s %" PRId64 " %s%s%s;", text,
                                strchr(resource->name, '/') + 1, resource->count,
-                               sw_sharing_name(sw_resource_sharing(node, resource, now)),
+                               sw_sharing_names[sw_resource_sharing(node, resource, now)],
                                sw_is_set(resource->mig_profile) ? " " : "", resource->mig_profile);
     return text;
 }

@@ -352,7 +352,7 @@ static void assert_rules(const struct sw_verdict *verdict, enum sw_outcome outco
     }
     if (!sw_streq(sw_buf_text(&rules), expected ? expected : ""))
         fail_msg("expected \"%s\" to %s, but found \"%s\"", expected ? expected : "",
-                 sw_outcome_name(outcome), sw_buf_text(&rules));
+                 sw_outcome_names[outcome], sw_buf_text(&rules));
     assert_true(!expected || verdict->outcome >= outcome);
 }
 

@@ -34,7 +34,7 @@ static void test_suggestions(void **state)
     SW_AUTO_BUF struct sw_buf text = {0};
 
     SW_EACH (suggestion, analysis->advice.workloads.items[0].suggestions)
-        sw_buf_printf(&text, "%s %s %.0f;", sw_suggestion_name(suggestion->kind),
+        sw_buf_printf(&text, "%s %s %.0f;", sw_suggestion_names[suggestion->kind],
                       suggestion->target, fabs(suggestion->monthly_savings));
     assert_string_equal(sw_buf_text(&text), row->suggestions);
 }
