@@ -2,7 +2,6 @@
 #pragma once
 
 #include "shared/http/route.h"
-#include "shared/json/field_mask.h"
 #include "shared/model/cluster_state.h"
 
 /* This is enough for 5,000 Node objects, each with its list of images. */

@@ -28,8 +28,7 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     if (namespace && label)
         return sw_fail(err, "--namespace cannot be used with --by-label");
 
-    struct sw_accounts accounts = sw_accounts_of(inputs->join, label);
-    sw_arena_take(&out->arena, &accounts.arena); /* the table borrows the accounts' names */
+    const struct sw_accounts accounts = sw_accounts_of(inputs->join, label, &out->arena);
     SW_EACH (account, accounts.owners)
         if (!namespace || sw_streq((*account)->name, namespace))
             *SW_PUSH(&out->arena, rows) = **account;

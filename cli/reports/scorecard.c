@@ -25,7 +25,7 @@ static bool read_figures(const struct sw_report_inputs *inputs, const struct sw_
                                    err))
         return false;
 
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts a = sw_accounts_of(join, NULL);
+    const struct sw_accounts a = sw_accounts_of(join, NULL, arena);
     const struct sw_queue queue =
         ends_now ? sw_queue_of(join->cluster, join->now) : (struct sw_queue){0, NAN, NAN, NAN, NAN};
     const struct figure built_in[] = {

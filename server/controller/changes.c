@@ -259,9 +259,10 @@ static void want(struct finder *finder, const char *namespace, const char *name,
 
 static void want_node_twin(struct finder *finder, const struct sw_node_advice *node)
 {
-    SW_AUTO_JSON struct json_object *status = sw_node_status_encode(finder->analysis, node);
+    SW_AUTO_JSON struct json_object *status = sw_json_new_object();
     const struct sw_message *reason = &node->recommendation.reason;
 
+    sw_node_status_fill(status, finder->analysis, node);
     want(finder, "", node->info->meta.name, &node->info->meta, status, &(sw_messages){&reason, 1});
 }
 

@@ -24,7 +24,6 @@ struct shard {
 
 struct sw_cow_map {
     struct shard *shards[SHARDS];
-    size_t count;
 };
 
 static void shard_done(void *object)
@@ -53,7 +52,6 @@ static struct sw_cow_map *unshare_map(struct sw_cow_map **place)
 
     struct sw_cow_map *map = sw_refcount_new(sizeof *map, map_done);
     if (old) {
-        map->count = old->count;
         for (size_t i = 0; i < SHARDS; i++)
             map->shards[i] = sw_ref(old->shards[i]);
         sw_unref(old);
@@ -109,7 +107,6 @@ void sw_cow_map_add(struct sw_cow_map **map, const char *key, const void *object
             (shard->count - at) * sizeof(struct entry));
     shard->entries[at] = (struct entry){hash, key, sw_ref(object)};
     shard->count++;
-    (*map)->count++;
 }
 
 void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *object)
@@ -129,13 +126,7 @@ void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *obj
     shard->count--;
     if (shard->count == 0)
         sw_unref(SW_TAKE((*map)->shards[cursor.shard]));
-    (*map)->count--;
     sw_unref(object);
-}
-
-size_t sw_cow_map_count(const struct sw_cow_map *map)
-{
-    return map ? map->count : 0;
 }
 
 const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key)

@@ -12,8 +12,6 @@ struct sw_cow_map;
 void sw_cow_map_add(struct sw_cow_map **map, const char *key, const void *object);
 void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *object);
 
-size_t sw_cow_map_count(const struct sw_cow_map *map);
-
 /* Returns a borrowed object that is stored under `key`, or NULL. */
 const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key);
 

@@ -90,14 +90,19 @@ bool sw_texts_contain(const sw_texts *texts, const char *text)
     return false;
 }
 
-static int compare_texts(const void *a, const void *b)
+int sw_by_first_text(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+int sw_by_first_text_of_pointer(const void *a, const void *b)
+{
+    return sw_by_first_text(*(const void *const *)a, *(const void *const *)b);
+}
+
 void sw_texts_sort(sw_texts *texts)
 {
-    SW_SORT(*texts, compare_texts);
+    SW_SORT(*texts, sw_by_first_text);
 }
 
 bool sw_parse_int(const char *text, int64_t *value)

@@ -41,6 +41,10 @@ const char *sw_closest(const char *text, const char *const *choices);
 bool sw_texts_contain(const sw_texts *texts, const char *text);
 void sw_texts_sort(sw_texts *texts);
 
+/* For SW_SORT. The first orders structs by their first member, which is text. The second does the
+ * same for pointers to such structs. */
+sw_compare_fn sw_by_first_text, sw_by_first_text_of_pointer;
+
 /* Both read the whole text as a decimal number. Nothing is stored on failure. */
 SW_MUST_USE bool sw_parse_int(const char *text, int64_t *value);
 SW_MUST_USE bool sw_parse_double(const char *text, double *value);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
-#include "shared/engine/usage/node_load.h"
 
 /* This is far more than a scheduler places before the watch catches up. Past it, the oldest go. */
 enum {

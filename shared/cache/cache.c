@@ -1,12 +1,10 @@
 #include "shared/cache/cache.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
 #include "shared/codec/kinds.h"
 #include "shared/os/clock.h"
-#include "shared/os/shared_ref.h"
 
 struct sw_cache *sw_cache_new(const struct sw_settings *settings)
 {

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <malloc.h>
-#include <stdlib.h>
 #include <sys/random.h>
 
 #include "shared/cache/list.h"

@@ -4,7 +4,6 @@
 #include "shared/base/names.h"
 #include "shared/codec/fields.h"
 #include "shared/json/yaml.h"
-#include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
 
 static const char *const *rule_ids(struct sw_arena *arena)

@@ -67,7 +67,7 @@ sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct
         if (sw_startswith(member.key, prefix))
             labels.items[labels.count++] = (struct sw_label){
                 sw_intern(arena, member.key), sw_arena_text(arena, sw_json_as_text(&member))};
-    sw_labels_sort(&labels);
+    SW_SORT(labels, sw_by_first_text);
     return labels;
 }
 

@@ -184,9 +184,8 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     pod->has_preferences = has_preferences(spec);
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
-    sw_pod_add_up(pod, gpu);
-    pod->cpu_milli = with_pod_level(spec, "cpu", 1000, pod->cpu_milli);
-    pod->memory_bytes = with_pod_level(spec, "memory", 1, pod->memory_bytes);
+    pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
+    pod->memory_bytes = with_pod_level(spec, "memory", 1, sw_containers_total(gpu, "memory"));
     if (gpu->demand.count + gpu->fractions.count + gpu->claims.count + gpu->bypasses.count == 0)
         return NULL;
 

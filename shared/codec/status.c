@@ -151,15 +151,6 @@ void sw_node_status_fill(struct json_object *status, const struct sw_analysis *a
                   analysis->now);
 }
 
-struct json_object *sw_node_status_encode(const struct sw_analysis *analysis,
-                                          const struct sw_node_advice *node)
-{
-    struct json_object *status = sw_json_new_object();
-
-    sw_node_status_fill(status, analysis, node);
-    return status;
-}
-
 static void encode_activity(struct json_object *gpu, const struct sw_workload_profile *profile)
 {
     static const char *const keys[SW_ACTIVITY_COUNT] = {"smActiveAvg", "smOccupancyAvg",

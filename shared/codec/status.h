@@ -4,16 +4,14 @@
 #include "shared/engine/engine.h"
 #include "shared/json/json.h"
 
-/* Both return a new object. Each condition's lastTransitionTime is the time of the analysis. */
-struct json_object *sw_node_status_encode(const struct sw_analysis *analysis,
-                                          const struct sw_node_advice *node);
-struct json_object *sw_profile_status_encode(const struct sw_workload_advice *advice);
-
-/* For the reports. These add the members of a NodeTwin's `status`, or of a WorkloadProfile's
- * `status.gpu`, to an object. */
+/* These add the members of a NodeTwin's `status`, or of a WorkloadProfile's `status.gpu`, to an
+ * object. Each condition's lastTransitionTime is the time of the analysis. */
 void sw_node_status_fill(struct json_object *status, const struct sw_analysis *analysis,
                          const struct sw_node_advice *node);
 void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice *advice);
+
+/* Returns a new object, which is a WorkloadProfile's whole `status`. */
+struct json_object *sw_profile_status_encode(const struct sw_workload_advice *advice);
 
 /* The value of `hardware.sharing`, and the reason of the condition AdviceAvailable. */
 const char *sw_status_sharing(const struct sw_node_info *node, int64_t now);

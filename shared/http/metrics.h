@@ -2,7 +2,6 @@
  * series exists, an update takes no lock and allocates nothing. */
 #pragma once
 
-#include "shared/base/text.h"
 #include "shared/http/route.h"
 
 enum sw_metric_type {

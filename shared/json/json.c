@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/text.h"
 #include "shared/json/memory_budget.h"
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"

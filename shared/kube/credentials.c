@@ -2,7 +2,6 @@
 
 #include "shared/base/refcount.h"
 #include "shared/json/reader.h"
-#include "shared/os/clock.h"
 #include "shared/os/file.h"
 
 enum {

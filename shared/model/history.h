@@ -46,7 +46,7 @@ enum sw_activity {
 
 /* One GPU or MIG slice, while the exporter tied it to one pod or to none. */
 struct sw_series {
-    const char *key;
+    const char *key;             /* first, for sorting */
     const char *device;          /* tells GPUs and slices apart, within a node */
     const char *mig_profile;     /* empty for a whole GPU */
     const char *hostname;        /* a node's name, or the exporter pod's */

@@ -11,6 +11,7 @@ enum {
 
 struct reader {
     struct sw_inventory_source source;
+    const sw_labels *labels; /* the source's */
     struct sw_arena *arena;
     struct sw_hardware hardware;
     sw_gpu_resources resources;
@@ -66,25 +67,24 @@ static int64_t cloud_gpu_count(const sw_labels *labels)
 }
 
 /* The profile behind plain nvidia.com/gpu under the "single" MIG strategy or on GKE, or "". */
-static const char *uniform_profile(const struct reader *reader, struct sw_arena *arena)
+static const char *uniform_profile(const sw_labels *labels, struct sw_arena *arena)
 {
-    const char *mig =
-        strstr(sw_labels_first(&reader->source.labels, SW_TEXTS(SW_LABEL_PRODUCT)), "-MIG-");
+    const char *mig = strstr(sw_labels_first(labels, SW_TEXTS(SW_LABEL_PRODUCT)), "-MIG-");
 
     if (!mig)
-        return sw_labels_first(&reader->source.labels, SW_TEXTS(LABEL_GKE_PARTITION));
+        return sw_labels_first(labels, SW_TEXTS(LABEL_GKE_PARTITION));
     mig += strlen("-MIG-");
     return sw_streq(mig, "INVALID") ? "" : sw_arena_slice(arena, mig, strcspn(mig, "-"));
 }
 
 static const char *product_name(const struct reader *reader, struct sw_arena *arena)
 {
-    const char *product = sw_labels_get(&reader->source.labels, SW_LABEL_PRODUCT);
+    const char *product = sw_labels_get(reader->labels, SW_LABEL_PRODUCT);
 
     if (!product && reader->hardware.hami && sw_is_set(reader->source.describing->hami.product))
         return reader->source.describing->hami.product;
     if (!product)
-        return sw_labels_first(&reader->source.labels, cloud_name_keys);
+        return sw_labels_first(reader->labels, cloud_name_keys);
 
     const char *suffix = strstr(product, "-MIG-");
     suffix = suffix ? suffix : strstr(product, "-SHARED");
@@ -108,13 +108,12 @@ static void read_model(struct reader *reader, const char *profile)
 
     hardware->hami = reader->source.describing && reader->source.describing->hami.present;
     hardware->product = product_name(reader, reader->arena);
-    hardware->mig_disallowed =
-        sw_labels_has(&reader->source.labels, "nvidia.com/mig.capable", "false");
+    hardware->mig_disallowed = sw_labels_has(reader->labels, "nvidia.com/mig.capable", "false");
     if (hardware->hami)
         hardware->gpu_mib = reader->source.describing->hami.gpu_mib;
     if (hardware->gpu_mib == 0 &&
         !sw_is_set(profile)) /* With a MIG profile, the label describes one slice. */
-        hardware->gpu_mib = labelled_gpu_mib(&reader->source.labels);
+        hardware->gpu_mib = labelled_gpu_mib(reader->labels);
 
     hardware->model =
         sw_gpu_model_find(reader->source.models, hardware->product, hardware->gpu_mib);
@@ -126,13 +125,12 @@ static void read_model(struct reader *reader, const char *profile)
 static int64_t stated_devices(const struct reader *reader, const struct sw_gpu_resource *resource)
 {
     bool is_plain = !sw_resource_mig_profile(resource->name);
-    int64_t devices =
-        device_count(&reader->source.labels, sw_resource_label(resource->name, "count").text);
+    int64_t devices = device_count(reader->labels, sw_resource_label(resource->name, "count").text);
 
     if (is_plain && reader->hardware.hami && reader->source.describing->hami.gpus > 0)
         return reader->source.describing->hami.gpus;
     if (is_plain && devices == 0 && !sw_is_set(resource->mig_profile))
-        return cloud_gpu_count(&reader->source.labels);
+        return cloud_gpu_count(reader->labels);
     return devices;
 }
 
@@ -143,7 +141,7 @@ static enum sw_sharing read_sharing(const struct reader *reader,
     const struct sw_declared_pool *pool = reader->source.declared;
     bool outnumbered = resource->devices > 0 && advertised > resource->devices &&
                        advertised != SW_ANY_NUMBER && !reader->hardware.hami;
-    enum sw_sharing sharing = sw_labels_sharing(&reader->source.labels, resource->name);
+    enum sw_sharing sharing = sw_labels_sharing(reader->labels, resource->name);
 
     if (sw_resource_is_shared(resource->name) || outnumbered)
         sharing = SW_MAX(sharing, SW_SHARING_TIME_SLICING);
@@ -152,7 +150,7 @@ static enum sw_sharing read_sharing(const struct reader *reader,
         return SW_MAX(sharing, pool->sharing);
 
     bool described = reader->source.describing || resource->devices > 0 ||
-                     sw_labels_get(&reader->source.labels, SW_LABEL_GKE_ACCELERATOR);
+                     sw_labels_get(reader->labels, SW_LABEL_GKE_ACCELERATOR);
     return described ? sharing : SW_MAX(sharing, SW_SHARING_UNKNOWN);
 }
 
@@ -160,10 +158,10 @@ static void count_replicas(const struct reader *reader, struct sw_gpu_resource *
                            int64_t advertised)
 {
     int64_t replicas =
-        device_count(&reader->source.labels, sw_resource_label(resource->name, "replicas").text);
+        device_count(reader->labels, sw_resource_label(resource->name, "replicas").text);
 
     if (replicas <= 1)
-        replicas = device_count(&reader->source.labels, SW_LABEL_GKE_CLIENTS);
+        replicas = device_count(reader->labels, SW_LABEL_GKE_CLIENTS);
     if (replicas <= 1)
         replicas = resource->devices > 0 && advertised > resource->devices
                        ? (advertised - 1) / resource->devices + 1
@@ -190,17 +188,13 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
         return; /* It is a fractional scheduler's resource, so each pod says whether it shares. */
 
     resource->mig_profile =
-        !profile
-            ? uniform
-            : sw_arena_slice(arena, profile,
-                             strlen(profile) -
-                                 (sw_resource_is_shared(profile) ? strlen(SW_SHARED_SUFFIX) : 0));
+        profile ? sw_arena_slice(arena, profile, sw_unshared_length(profile)) : uniform;
     resource->devices = stated_devices(reader, resource);
     resource->sharing = read_sharing(reader, resource, advertised);
     count_replicas(reader, resource, advertised);
     resource->several_replicas_ok =
         (resource->devices == 1 || (resource->devices == 0 && !reader->source.advertising)) &&
-        sw_labels_has(&reader->source.labels, SW_LABEL_GKE_STRATEGY, "mps");
+        sw_labels_has(reader->labels, SW_LABEL_GKE_STRATEGY, "mps");
 
     /* HAMi advertises each GPU many times, but gives a pod distinct GPUs. */
     if (reader->hardware.hami && resource->sharing == SW_SHARING_NONE && resource->devices > 0)
@@ -208,35 +202,35 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
 }
 
 /* If we first see a node while its device plugin restarts, only its labels give its resources. */
-static void amounts_from_labels(const struct reader *reader, struct sw_arena *arena,
-                                sw_amounts *amounts)
+static sw_amounts amounts_from_labels(const sw_labels *labels, struct sw_arena *arena)
 {
-    SW_EACH (label, reader->source.labels) {
+    sw_amounts amounts = {0};
+
+    SW_EACH (label, *labels) {
         if (!sw_endswith(label->key, ".count"))
             continue;
 
         const char *resource =
             sw_arena_slice(arena, label->key, strlen(label->key) - strlen(".count"));
         const char *replicas_key = sw_arena_printf(arena, "%s.replicas", resource);
-        int64_t devices = device_count(&reader->source.labels, label->key);
-        int64_t replicas = sw_labels_get(&reader->source.labels, replicas_key)
-                               ? device_count(&reader->source.labels, replicas_key)
-                               : 1;
-        const char *product =
-            sw_labels_get(&reader->source.labels, sw_resource_label(resource, "product").text);
+        int64_t devices = device_count(labels, label->key);
+        int64_t replicas =
+            sw_labels_get(labels, replicas_key) ? device_count(labels, replicas_key) : 1;
+        const char *product = sw_labels_get(labels, sw_resource_label(resource, "product").text);
 
         if (!sw_resource_is_nvidia(resource) || devices == 0 || replicas == 0)
             continue;
         if (replicas > 1 && product && !sw_endswith(product, "-SHARED"))
             resource = sw_arena_printf(arena, "%s.shared", resource);
-        *SW_PUSH(arena, *amounts) = (struct sw_amount){resource, devices * replicas};
+        *SW_PUSH(arena, amounts) = (struct sw_amount){resource, devices * replicas};
     }
+    return amounts;
 }
 
 static int64_t physical_gpus(const struct reader *reader, const char *uniform)
 {
     const struct sw_mig_profile *profile = sw_mig_profile_find(reader->hardware.model, uniform);
-    int64_t labelled = device_count(&reader->source.labels, "nvidia.com/gpu.count"), devices = 0;
+    int64_t labelled = device_count(reader->labels, "nvidia.com/gpu.count"), devices = 0;
 
     SW_EACH (resource, reader->resources)
         if (!sw_resource_mig_profile(resource->name))
@@ -246,14 +240,14 @@ static int64_t physical_gpus(const struct reader *reader, const char *uniform)
     if (!sw_is_set(uniform))
         return devices;
     return profile ? (devices + profile->per_gpu - 1) / profile->per_gpu
-                   : cloud_gpu_count(&reader->source.labels);
+                   : cloud_gpu_count(reader->labels);
 }
 
 struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
                                       struct sw_arena *arena)
 {
-    struct reader reader = {.source = *source, .arena = arena};
-    const char *uniform = uniform_profile(&reader, arena);
+    struct reader reader = {.source = *source, .labels = &source->labels, .arena = arena};
+    const char *uniform = uniform_profile(reader.labels, arena);
     const struct sw_node *node = source->advertising;
     sw_amounts amounts = {0}, capacity = {0};
 
@@ -262,7 +256,7 @@ struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
         amounts = node->allocatable.count > 0 ? node->allocatable : node->capacity;
     }
     if (amounts.count == 0)
-        amounts_from_labels(&reader, arena, &amounts);
+        amounts = amounts_from_labels(reader.labels, arena);
     if (amounts.count == 0 && source->declared)
         amounts = source->declared->resources;
 

@@ -27,16 +27,6 @@ void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, c
     labels->items[at] = (struct sw_label){key, value};
 }
 
-static int compare_labels(const void *a, const void *b)
-{
-    return strcmp(((const struct sw_label *)a)->key, ((const struct sw_label *)b)->key);
-}
-
-void sw_labels_sort(sw_labels *labels)
-{
-    SW_SORT(*labels, compare_labels);
-}
-
 const char *sw_labels_get(const sw_labels *labels, const char *key)
 {
     size_t at = lower_bound(labels, key);

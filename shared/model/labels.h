@@ -16,9 +16,6 @@ typedef SW_LIST(struct sw_label) sw_labels;
 /* Adds or replaces, in labels that only this function has filled. The texts are not copied. */
 void sw_labels_set(sw_labels *labels, struct sw_arena *arena, const char *key, const char *value);
 
-/* Call it after pushing labels, whose keys must differ, in any order. */
-void sw_labels_sort(sw_labels *labels);
-
 /* NULL if absent. */
 const char *sw_labels_get(const sw_labels *labels, const char *key);
 

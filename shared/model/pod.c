@@ -42,7 +42,7 @@ static int64_t container_amount(const struct sw_container *container, const char
 }
 
 /* An init container runs alone but for the sidecars before it; everything else runs together. */
-static int64_t total(const struct sw_gpu_spec *spec, const char *resource)
+int64_t sw_containers_total(const struct sw_gpu_spec *spec, const char *resource)
 {
     int64_t apps = 0, sidecars = 0, init_peak = 0;
 
@@ -66,15 +66,9 @@ sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena)
     SW_EACH (container, spec->containers)
         SW_EACH (request, container->gpus)
             if (sw_amounts_get(&demand, request->resource) == 0)
-                *SW_PUSH(arena, demand) =
-                    (struct sw_amount){request->resource, total(spec, request->resource)};
+                *SW_PUSH(arena, demand) = (struct sw_amount){
+                    request->resource, sw_containers_total(spec, request->resource)};
     return demand;
-}
-
-void sw_pod_add_up(struct sw_pod *pod, const struct sw_gpu_spec *spec)
-{
-    pod->cpu_milli = total(spec, "cpu");
-    pod->memory_bytes = total(spec, "memory");
 }
 
 bool sw_pod_requests_gpu(const struct sw_pod *pod)
@@ -108,7 +102,8 @@ bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b)
 bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod)
 {
     bool replaced = pod->gpu->is_template && !other->gpu->is_template &&
-                    sw_same_workload(other->gpu->workload, pod->gpu->workload);
+                    sw_streq(other->gpu->workload.kind, pod->gpu->workload.kind) &&
+                    sw_streq(other->gpu->workload.name, pod->gpu->workload.name);
 
     return !other->finished && !replaced && !sw_streq(other->meta.key, pod->meta.key);
 }

@@ -48,11 +48,6 @@ struct sw_workload {
     const char *kind, *name;
 };
 
-static inline bool sw_same_workload(struct sw_workload a, struct sw_workload b)
-{
-    return sw_streq(a.kind, b.kind) && sw_streq(a.name, b.name);
-}
-
 /* A term of preferred node affinity. */
 struct sw_preference {
     int64_t weight;
@@ -110,11 +105,10 @@ SW_MUST_USE const struct sw_pod *sw_pod_unbound(const struct sw_pod *pod);
 /* "container", "init container", ... */
 const char *sw_container_noun(const struct sw_container *container);
 
-/* The GPUs of the containers in `spec`, as the scheduler adds them up. */
+/* What the containers in `spec` ask for of "cpu", "memory" or a GPU resource, as the scheduler adds
+ * it up. The second gives that for each of their GPU resources. */
+int64_t sw_containers_total(const struct sw_gpu_spec *spec, const char *resource);
 sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena);
-
-/* Sets the pod's CPU and memory in the same way. */
-void sw_pod_add_up(struct sw_pod *pod, const struct sw_gpu_spec *spec);
 
 /* Does it ask for a GPU by resource or by fraction? */
 bool sw_pod_requests_gpu(const struct sw_pod *pod);

@@ -62,17 +62,17 @@ bool sw_resource_is_shared(const char *resource)
     return sw_endswith(resource, SW_SHARED_SUFFIX);
 }
 
-/* A resource that is renamed to ".shared" keeps the label keys of its plain name. */
-static size_t label_stem_length(const char *resource)
+size_t sw_unshared_length(const char *resource)
 {
     return strlen(resource) - (sw_resource_is_shared(resource) ? strlen(SW_SHARED_SUFFIX) : 0);
 }
 
+/* A resource that is renamed to ".shared" keeps the label keys of its plain name. */
 struct sw_label_key sw_resource_label(const char *resource, const char *property)
 {
     struct sw_label_key key;
 
-    snprintf(key.text, sizeof key.text, "%.*s.%s", (int)label_stem_length(resource), resource,
+    snprintf(key.text, sizeof key.text, "%.*s.%s", (int)sw_unshared_length(resource), resource,
              property);
     return key;
 }
@@ -86,7 +86,7 @@ static bool is_above_one(const char *value)
 
 enum sw_sharing sw_label_sharing(const char *resource, const char *key, const char *value)
 {
-    size_t stem = label_stem_length(resource);
+    size_t stem = sw_unshared_length(resource);
     const char *property = strncmp(key, resource, stem) == 0 ? key + stem : "";
 
     if (!sw_resource_is_nvidia(resource))

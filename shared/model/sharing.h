@@ -38,6 +38,9 @@ bool sw_resource_is_gpu(const char *resource);
 /* Does the name alone say that it is shared? */
 bool sw_resource_is_shared(const char *resource);
 
+/* The length of the name without ".shared". */
+size_t sw_unshared_length(const char *resource);
+
 /* "1g.10gb" or "1g.10gb.shared" for a MIG resource; else NULL. */
 const char *sw_resource_mig_profile(const char *resource);
 

@@ -1,7 +1,5 @@
 #include "shared/policy/wording.h"
 
-#include "shared/policy/candidates.h"
-
 struct alternative {
     const struct sw_node_info *node;
     const struct sw_gpu_resource *resource;

@@ -22,29 +22,21 @@ typedef SW_LIST(struct candidate) candidate_list;
 static const char *why_unfit(const struct sw_pod *pod, const struct sw_node_capacity *capacity,
                              struct sw_arena *arena)
 {
+    static const char *const reasons[] = {
+        [SW_OBSTACLE_NO_RESOURCE] = NO_RESOURCE,
+        [SW_OBSTACLE_SELECTORS] = "the node does not match the pod's nodeSelector or affinity",
+        [SW_OBSTACLE_TAINT] = "the pod does not tolerate the taint",
+        [SW_OBSTACLE_TOO_SMALL] =
+            "the node has too few GPUs, or too little CPU or memory, even when it is empty",
+        [SW_OBSTACLE_CORDON] = "the node is cordoned",
+        [SW_OBSTACLE_TEMPORARY_TAINT] = "the node has the temporary taint",
+        [SW_OBSTACLE_NO_DEVICE_PLUGIN] = "the node's device plugin offers no GPUs at the moment",
+        [SW_OBSTACLE_FULL] = "the node has too few free GPUs, or too little free CPU or memory",
+    };
     const struct sw_fit fit = sw_pod_fit(pod, capacity->node, capacity);
+    const char *reason = reasons[fit.obstacle];
 
-    switch (fit.obstacle) {
-    case SW_OBSTACLE_NO_RESOURCE:
-        return NO_RESOURCE;
-    case SW_OBSTACLE_SELECTORS:
-        return "the node does not match the pod's nodeSelector or affinity";
-    case SW_OBSTACLE_TAINT:
-        return sw_arena_printf(arena, "the pod does not tolerate the taint %s", fit.taint->key);
-    case SW_OBSTACLE_TOO_SMALL:
-        return "the node has too few GPUs, or too little CPU or memory, even when it is empty";
-    case SW_OBSTACLE_CORDON:
-        return "the node is cordoned";
-    case SW_OBSTACLE_TEMPORARY_TAINT:
-        return sw_arena_printf(arena, "the node has the temporary taint %s", fit.taint->key);
-    case SW_OBSTACLE_NO_DEVICE_PLUGIN:
-        return "the node's device plugin offers no GPUs at the moment";
-    case SW_OBSTACLE_FULL:
-        return "the node has too few free GPUs, or too little free CPU or memory";
-    case SW_OBSTACLE_NONE:
-        break;
-    }
-    return NULL;
+    return fit.taint ? sw_arena_printf(arena, "%s %s", reason, fit.taint->key) : reason;
 }
 
 /* Fills in all but the score, and returns whether the node would get one. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "shared/engine/engine.h"
-#include "shared/json/json.h"
 
 struct sw_workload_filter {
     const char *namespace; /* NULL for all */

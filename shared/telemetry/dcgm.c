@@ -5,7 +5,6 @@
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
 #include "shared/telemetry/owners.h"
-#include "shared/telemetry/prometheus.h"
 
 /* Old exporters print a huge number for a blank reading. */
 #define BLANK_FROM 2000000000

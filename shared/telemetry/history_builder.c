@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "shared/base/alloc.h"
+#include "shared/base/text.h"
 
 /* Each addition to a packed series packs a block again, so values are added in batches. */
 enum {
@@ -154,11 +155,6 @@ void sw_history_builder_flush(struct sw_history_builder *builder)
     }
 }
 
-static int compare_series(const void *a, const void *b)
-{
-    return strcmp(((const struct sw_series *)a)->key, ((const struct sw_series *)b)->key);
-}
-
 static void history_done(void *object)
 {
     SW_EACH (series, ((struct sw_history *)object)->series)
@@ -190,6 +186,6 @@ struct sw_history *sw_history_builder_finish(struct sw_history_builder *builder)
             series->steps.end = series->steps.first;
         }
     }
-    SW_SORT(history->series, compare_series);
+    SW_SORT(history->series, sw_by_first_text);
     return history;
 }

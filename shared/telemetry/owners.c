@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "shared/model/workload.h"
-#include "shared/telemetry/prometheus.h"
 
 enum {
     NAMES_PER_QUERY = 200,

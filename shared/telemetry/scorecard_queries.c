@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "shared/telemetry/prometheus.h"
-
 struct answer {
     double value;
     size_t series;

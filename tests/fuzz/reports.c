@@ -85,7 +85,8 @@ static void require_sound_runbook(const struct sw_analysis *analysis,
 
 static void require_accounts_add_up(const struct sw_join *join)
 {
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = sw_accounts_of(join, NULL);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_accounts accounts = sw_accounts_of(join, NULL, &arena);
     double total = accounts.unallocated.cost, slack = 1e-6 * (1 + accounts.bill);
 
     REQUIRE(total >= -slack, "more is charged than the nodes cost");

@@ -113,6 +113,7 @@ static bool compare(struct model *model, struct sw_cache *cache)
     SW_AUTO_BUF struct sw_buf ending = {0};
     const char *path = sw_buf_text(&stream.next_path);
     const struct sw_meta *object;
+    size_t count = 0;
 
     if (model->unsure)
         return false;
@@ -123,12 +124,13 @@ static bool compare(struct model *model, struct sw_cache *cache)
     sw_buf_add(&ending, "resourceVersion=");
     sw_buf_add_url_encoded(&ending, model->version);
     REQUIRE(resumes ? sw_endswith(path, ending.data) : !strstr(path, "watch="), path);
-    REQUIRE(sw_cow_map_count(cluster->objects[model->kind]) == model->count, "");
     SW_COW_EACH (object, cluster->objects[model->kind]) {
         const char *version = sw_map_get(&model->versions, object->key);
 
         REQUIRE(version && sw_streq(version, object->version), object->key);
+        count++;
     }
+    REQUIRE(count == model->count, "");
     return resumes;
 }
 

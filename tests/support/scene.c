@@ -82,12 +82,13 @@ const struct sw_analysis *scene_advice(const struct scene *scene)
     return sw_analyze(cluster, history, NOW);
 }
 
-struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *label)
+struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *label,
+                               struct sw_arena *arena)
 {
     SW_AUTO_UNREF const struct sw_join *join =
         sw_join_new(analysis->cluster, analysis->history, analysis->now);
 
-    return sw_accounts_of(join, label);
+    return sw_accounts_of(join, label, arena);
 }
 
 void assert_fields(struct json_object *actual, const char *yaml)

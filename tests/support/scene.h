@@ -29,7 +29,8 @@ struct scene {
 const struct sw_history *scene_history(const struct scene *scene);
 const struct sw_analysis *scene_advice(const struct scene *scene);
 
-struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *label);
+struct sw_accounts accounts_of(const struct sw_analysis *analysis, const char *label,
+                               struct sw_arena *arena);
 
 /* Fails unless each member of `yaml` is the same in `actual`. A null one must be absent. */
 void assert_fields(struct json_object *actual, const char *yaml);

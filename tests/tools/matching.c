@@ -171,18 +171,20 @@ static enum sw_handled on_report(void *context, const struct sw_request *request
     SW_AUTO_JSON struct json_object *report = sw_json_new_object();
     struct json_object *disagreements = sw_json_set_array(report, "disagreements");
     const struct sw_pod *pod;
+    int64_t pods = 0;
 
     pthread_mutex_lock(&recorded.lock);
     SW_COW_EACH (pod, recorded.cluster->gpu_pods) {
         const char *theirs = sw_map_get(&recorded.offered, pod->meta.key),
                    *ours = our_candidates(pod);
 
+        pods++;
         if (!sw_streq(theirs ? theirs : "", ours))
             sw_json_append(disagreements, sw_json_new_text(sw_arena_printf(
                                               &recorded.arena, "%s: theirs: %s; ours: %s",
                                               pod->meta.key, theirs ? theirs : "", ours)));
     }
-    sw_json_set_int(report, "pods", (int64_t)sw_cow_map_count(recorded.cluster->gpu_pods));
+    sw_json_set_int(report, "pods", pods);
     sw_json_set_int(report, "offered", (int64_t)recorded.offered.count);
     pthread_mutex_unlock(&recorded.lock);
     return sw_reply_json(reply, report);

@@ -13,6 +13,7 @@ struct totals {
     struct sw_accounts *accounts;
     const struct sw_join *join;
     const char *label;
+    struct sw_arena *arena;
     struct sw_map owners, finished_jobs;
     double steps_at[101]; /* GPU-steps by their utilisation, in whole per cent */
     struct sw_mean idle, memory_full, job_cost;
@@ -24,11 +25,6 @@ struct hours {
     double whole, mig, replicas;
     double used; /* only for a pod that shares */
 };
-
-void sw_accounts_done(struct sw_accounts *accounts)
-{
-    sw_arena_done(&accounts->arena);
-}
 
 static const char *owner_of(const struct totals *totals, const struct sw_workload_usage *workload)
 {
@@ -47,7 +43,7 @@ static const char *owner_of(const struct totals *totals, const struct sw_workloa
 
 static struct sw_account *ensure_account(struct totals *totals, const char *name)
 {
-    struct sw_arena *arena = &totals->accounts->arena;
+    struct sw_arena *arena = totals->arena;
     struct sw_account *account = sw_map_get(&totals->owners, name);
 
     if (!account) {
@@ -185,7 +181,7 @@ static void count_finished_job(struct totals *totals, const struct sw_workload_u
     bool is_new = sw_streq(workload->workload.kind, "CronJob") ||
                   !sw_map_get(&totals->finished_jobs, workload->key);
 
-    sw_map_set(&totals->finished_jobs, &totals->accounts->arena, workload->key, workload);
+    sw_map_set(&totals->finished_jobs, totals->arena, workload->key, workload);
     totals->accounts->finished_jobs += is_new;
     if (!isnan(cost)) {
         totals->job_cost.sum += cost;
@@ -263,19 +259,15 @@ static double percentile(const struct totals *totals, double share)
     return NAN;
 }
 
-static int compare_accounts(const void *a, const void *b)
-{
-    return strcmp((*(struct sw_account *const *)a)->name, (*(struct sw_account *const *)b)->name);
-}
-
-struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label)
+struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label,
+                                  struct sw_arena *arena)
 {
     struct sw_accounts accounts = {.unallocated.name = SW_UNALLOCATED};
-    struct totals totals = {.accounts = &accounts, .join = join, .label = label};
+    struct totals totals = {.accounts = &accounts, .join = join, .label = label, .arena = arena};
 
     SW_EACH (node, join->nodes)
         add_node(&totals, *node);
-    SW_SORT(accounts.owners, compare_accounts);
+    SW_SORT(accounts.owners, sw_by_first_text_of_pointer);
 
     accounts.utilization_median = percentile(&totals, 0.5);
     accounts.utilization_p95 = percentile(&totals, 0.95);

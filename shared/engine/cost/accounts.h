@@ -7,14 +7,13 @@
 #define SW_UNALLOCATED "unallocated"
 
 struct sw_account {
-    const char *name;
+    const char *name; /* first, for sorting */
     double whole_hours, mig_hours, replica_hours;
     double cost;           /* of the hours that have a price */
     double unpriced_hours; /* the rest */
 };
 
 struct sw_accounts {
-    struct sw_arena arena;
     SW_LIST(struct sw_account *) owners; /* by name */
     struct sw_account unallocated;       /* with the owners, it adds up to the bill */
     double bill;
@@ -28,8 +27,7 @@ struct sw_accounts {
     double cost_per_finished_job;
 };
 
-void sw_accounts_done(struct sw_accounts *accounts);
-
 /* A pod's owner is its namespace. If `label` is given, it is that label of the workload's pods,
- * else of the namespace. The result borrows from the join. */
-SW_MUST_USE struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label);
+ * else of the namespace. The result lives in `arena`, and borrows from the join. */
+struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label,
+                                  struct sw_arena *arena);

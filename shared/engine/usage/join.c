@@ -247,20 +247,6 @@ static void add_series(struct joiner *joiner, const struct sw_series *series)
     add_allocation(joiner, ensure_pod(joiner, node, workload, series->pod), device, series);
 }
 
-static int compare_nodes(const void *left, const void *right)
-{
-    const struct sw_node_usage *const *a = left, *const *b = right;
-
-    return strcmp((*a)->name, (*b)->name);
-}
-
-static int compare_workloads(const void *left, const void *right)
-{
-    const struct sw_workload_usage *const *a = left, *const *b = right;
-
-    return strcmp((*a)->key, (*b)->key);
-}
-
 static void join_done(void *object)
 {
     const struct sw_join *join = object;
@@ -294,8 +280,8 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
     SW_EACH (node, join->nodes)
         sw_locate_pods(*node, history, joiner.arena);
 
-    SW_SORT(join->nodes, compare_nodes);
-    SW_SORT(join->workloads, compare_workloads);
+    SW_SORT(join->nodes, sw_by_first_text_of_pointer);
+    SW_SORT(join->workloads, sw_by_first_text_of_pointer);
     for (size_t i = 0; i < join->workloads.count; i++)
         join->workloads.items[i]->index = i;
     sw_buf_done(&joiner.key);

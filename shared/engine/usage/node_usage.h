@@ -68,7 +68,7 @@ static inline double sw_pod_physical_gpus(const struct sw_pod_usage *usage)
 }
 
 struct sw_node_usage {
-    const char *name;
+    const char *name;                /* first, for sorting */
     const struct sw_node_info *info; /* NULL if the node is gone */
     SW_LIST(struct sw_device *) devices;
     bool has_slices; /* among those devices */
@@ -76,7 +76,7 @@ struct sw_node_usage {
 };
 
 struct sw_workload_usage {
-    const char *key; /* "NAMESPACE/KIND/NAME" */
+    const char *key; /* "NAMESPACE/KIND/NAME"; first, for sorting */
     size_t index;    /* among all workloads, by key */
     const char *namespace;
     struct sw_workload workload;

@@ -29,7 +29,8 @@ static const char *published_for(const struct sw_analysis *analysis, struct sw_a
     const struct sw_annotations of_node = sw_node_annotations(node, arena),
                                 of_pod = sw_pod_annotations(
                                     analysis, &analysis->advice.workloads.items[0], arena);
-    SW_AUTO_JSON struct json_object *twin = sw_node_status_encode(analysis, node);
+    SW_AUTO_JSON struct json_object *twin = sw_json_new_object();
+    sw_node_status_fill(twin, analysis, node);
     SW_AUTO_JSON struct json_object *profile =
         sw_profile_status_encode(&analysis->advice.workloads.items[0]);
 

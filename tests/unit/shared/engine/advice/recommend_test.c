@@ -78,9 +78,9 @@ static void test_advice(void **state)
 {
     const struct advice_row *row = *state;
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
-    SW_AUTO_JSON struct json_object *status =
-        sw_node_status_encode(analysis, sw_advice_node(&analysis->advice, "node"));
+    SW_AUTO_JSON struct json_object *status = sw_json_new_object();
 
+    sw_node_status_fill(status, analysis, sw_advice_node(&analysis->advice, "node"));
     assert_fields(json_object_object_get(status, "gpuSlicingRecommendation"), row->recommendation);
     assert_contains(text_at(status, "/gpuSlicingRecommendation/reason"),
                     row->reason ? row->reason : "");

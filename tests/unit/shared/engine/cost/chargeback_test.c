@@ -33,7 +33,7 @@ static void test_cost(void **state)
         "prices: {instanceTypes: {g6: {onDemand: 2}}}",
         {{"a", 0, 10, 1000}},
         .lists_pods = true});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+    const struct sw_accounts accounts = accounts_of(analysis, NULL, &arena);
 
     assert_near(accounts.owners.count > 0 ? accounts.owners.items[0]->cost : 0, row->cost);
     assert_near(accounts.unallocated.cost, 96 - row->cost);
@@ -48,8 +48,9 @@ static void chargeback_adds_up_to_the_nodes_prices(void **state)
         SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(world.cache);
         SW_AUTO_UNREF const struct sw_history *history = world_history(&world);
         SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, history, history->read_at);
-        SW_CLEANUP(sw_accounts_done)
-        struct sw_accounts accounts = sw_accounts_of(join, number % 2 ? "team" : NULL);
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        const struct sw_accounts accounts =
+            sw_accounts_of(join, number % 2 ? "team" : NULL, &arena);
         double bill = world.hourly_bill * WORLD_STEPS / SW_STEPS_PER_HOUR, charged = 0;
 
         SW_EACH (owner, accounts.owners) {
@@ -76,7 +77,8 @@ static void replicas_are_charged_by_reservation_and_use(void **state)
         "prices: {instanceTypes: {g6: {onDemand: 2}}}",
         {{"a/p", 0, 10, 1000}, {"b/p", 0, 30, 1000}, {"", 0, 40, 2000}},
         .virtual_gpus = true});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_accounts accounts = accounts_of(analysis, NULL, &arena);
 
     assert_near(accounts.owners.items[0]->replica_hours, 9);
     assert_near(accounts.owners.items[1]->cost, 30);
@@ -102,7 +104,8 @@ static void a_reused_pod_name_pays_for_what_it_held_each_time(void **state)
                  {"c/p", 2, 10, 900, .from = 14, .to = 553},
                  {"", 2, 0, 0, .from = 13, .to = 564},
                  {"b/p", 2, 10, 900, .from = 565}}});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_accounts accounts = accounts_of(analysis, NULL, &arena);
 
     assert_near(accounts.owners.items[0]->whole_hours, 2);
     assert_near(accounts.owners.items[0]->mig_hours, 1.0 / 7);
@@ -117,7 +120,8 @@ static void fractions_pay_for_the_gpu_that_kai_reserves(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis =
         scene_advice(&(struct scene){WHOLE_L4("node") HALF("a") HALF("b"),
                                      .uses = {{"kai-resource-reservation/holder", 0, 40, 900}}});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_accounts accounts = accounts_of(analysis, NULL, &arena);
 
     assert_int_equal(accounts.owners.count, 2);
     assert_near(accounts.owners.items[0]->replica_hours, 24);
@@ -129,7 +133,8 @@ static void cost_per_active_hour_counts_only_time_with_data(void **state)
         NODE("node", L4_LABELS ", node.kubernetes.io/instance-type: g6", "nvidia.com/gpu: 4"),
         "prices: {instanceTypes: {g6: {onDemand: 2}}}",
         {{"a", 0, 50, 1000, .from = 433}}});
-    SW_CLEANUP(sw_accounts_done) struct sw_accounts accounts = accounts_of(analysis, NULL);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_accounts accounts = accounts_of(analysis, NULL, &arena);
 
     assert_near(accounts.coverage_percent, 25);
     assert_near(accounts.cost_per_active_hour, 4);
