@@ -2,7 +2,6 @@
 
 #include "certs/serving.h"
 #include "certs/x509.h"
-#include "shared/os/file.h"
 #include "shared/os/log.h"
 
 #define MAX_FILE_BYTES SW_MIB
@@ -69,27 +68,18 @@ static bool use_client_ca(const struct sw_cert_files *files, struct sw_error *er
             sw_error_prefix(err, "%s", file->path));
 }
 
-static bool read_first(struct sw_file_watch *file, const char *path, struct sw_error *err)
-{
-    SW_AUTO_BUF struct sw_buf text = {0};
-
-    if (!sw_buf_read_file(&text, path, MAX_FILE_BYTES, err))
-        return false;
-    sw_file_watch_init(file, path, MAX_FILE_BYTES, &text);
-    return true;
-}
-
 bool sw_cert_files_load_pair(struct sw_cert_files *files, const char *cert_path,
                              const char *key_path, struct sw_error *err)
 {
-    return read_first(&files->cert, cert_path, err) && read_first(&files->key, key_path, err) &&
-           use_pair(files, err);
+    return sw_file_watch_open(&files->cert, cert_path, MAX_FILE_BYTES, err) &&
+           sw_file_watch_open(&files->key, key_path, MAX_FILE_BYTES, err) && use_pair(files, err);
 }
 
 bool sw_cert_files_load_client_ca(struct sw_cert_files *files, const char *path,
                                   struct sw_error *err)
 {
-    return read_first(&files->client_ca, path, err) && use_client_ca(files, err);
+    return sw_file_watch_open(&files->client_ca, path, MAX_FILE_BYTES, err) &&
+           use_client_ca(files, err);
 }
 
 void sw_cert_files_run(const struct sw_task *task, void *context)

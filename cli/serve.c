@@ -56,8 +56,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         .flags.client_ca = sw_flag(options, "client-ca"),
         .flags.require_client_cert = sw_flag(options, "require-client-cert") != NULL,
         .flags.lease = sw_flag(options, "lease"),
-        .config_path = sw_flag(options, "config"),
-        .config_text = &source.config_text,
+        .config = &source.config,
         .prometheus_url = sw_flag(options, "prometheus-url"),
     };
 

@@ -21,7 +21,7 @@ void sw_source_done(struct sw_source *source)
     sw_cache_free(source->cache);
     sw_kube_free(source->kube);
     sw_unref(source->rest_config);
-    sw_buf_done(&source->config_text);
+    sw_file_watch_done(&source->config);
 }
 
 bool sw_source_check_namespace(const struct sw_source *source, const char *namespace,
@@ -148,13 +148,13 @@ bool sw_source_open(struct sw_source *source, const struct sw_options *options,
                     struct sw_error *err)
 {
     const char *config_path = sw_flag(options, "config");
+    const struct sw_buf *text = &source->config.settled.text;
 
-    if (config_path &&
-        !sw_buf_read_file(&source->config_text, config_path, SW_CONFIG_MAX_BYTES, err))
+    if (config_path && !sw_file_watch_open(&source->config, config_path, SW_CONFIG_MAX_BYTES, err))
         return false;
 
     SW_AUTO_UNREF const struct sw_settings *settings =
-        sw_config_parse(sw_buf_text(&source->config_text), source->config_text.length, err);
+        sw_config_parse(sw_buf_text(text), text->length, err);
     if (!settings)
         return sw_error_in_file(err, config_path);
 

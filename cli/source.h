@@ -4,11 +4,11 @@
 #include "cli/options.h"
 #include "shared/cache/cache.h"
 #include "shared/codec/applied.h"
-#include "shared/kube/api.h"
+#include "shared/os/file_watch.h"
 
 struct sw_source {
     struct sw_cache *cache;
-    struct sw_buf config_text;                /* as it was read */
+    struct sw_file_watch config;              /* zeroed without --config */
     const struct sw_rest_config *rest_config; /* this and `kube` are NULL for a snapshot */
     struct sw_kube *kube;
 

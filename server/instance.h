@@ -4,6 +4,7 @@
 #include "shared/cache/cache.h"
 #include "shared/http/tls.h"
 #include "shared/kube/lease.h"
+#include "shared/os/file_watch.h"
 
 /* The flags that only `serve` takes, as they were typed. Text that was not given is NULL. */
 struct sw_serve_flags {
@@ -18,10 +19,9 @@ struct sw_serve_flags {
 struct sw_instance {
     struct sw_serve_flags flags;
     struct sw_cache *cache;
-    struct sw_kube *kube;             /* NULL when the cache holds a snapshot */
-    const char *config_path;          /* NULL if there is no config file */
-    const struct sw_buf *config_text; /* what the cache's first settings were read from */
-    const char *prometheus_url;       /* NULL if there is no Prometheus */
+    struct sw_kube *kube;         /* NULL when the cache holds a snapshot */
+    struct sw_file_watch *config; /* zeroed if there is no config file */
+    const char *prometheus_url;   /* NULL if there is no Prometheus */
     int64_t shutdown_delay_seconds;
 
     /* The caller zeroes the rest, which the threads and the handlers share. */

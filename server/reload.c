@@ -2,7 +2,6 @@
 
 #include "shared/codec/config.h"
 #include "shared/http/metrics.h"
-#include "shared/os/file_watch.h"
 #include "shared/os/log.h"
 
 static const struct sw_metric reloads_total = {
@@ -18,23 +17,24 @@ static const struct sw_metric last_reload_successful = {
     NULL,
 };
 
-static void apply(const struct sw_instance *instance, const struct sw_file_version *version)
+static void apply(const struct sw_file_watch *file, struct sw_cache *cache)
 {
+    const struct sw_buf *text = &file->settled.text;
     SW_AUTO_UNREF const struct sw_settings *settings = NULL;
-    struct sw_error err = version->err;
+    struct sw_error err = file->settled.err;
 
-    if (!sw_failed(&err) && version->text.length == 0)
+    if (!sw_failed(&err) && text->length == 0)
         sw_fail(&err, "%s is empty, as after a failed write; put {} in it for the defaults",
-                instance->config_path);
+                file->path);
     if (!sw_failed(&err)) {
-        settings = sw_config_parse(version->text.data, version->text.length, &err);
+        settings = sw_config_parse(text->data, text->length, &err);
         if (!settings)
-            sw_error_in_file(&err, instance->config_path);
+            sw_error_in_file(&err, file->path);
     }
 
     if (settings) {
-        sw_cache_configure(instance->cache, settings);
-        sw_log(SW_LOG_INFO, "reloaded %s", instance->config_path);
+        sw_cache_configure(cache, settings);
+        sw_log(SW_LOG_INFO, "reloaded %s", file->path);
     } else {
         sw_log(SW_LOG_ERROR, "keeping the last good config: %s", err.message);
     }
@@ -45,13 +45,11 @@ static void apply(const struct sw_instance *instance, const struct sw_file_versi
 void sw_reloader_run(const struct sw_task *task, void *context)
 {
     const struct sw_instance *instance = context;
-    SW_CLEANUP(sw_file_watch_done) struct sw_file_watch file;
 
-    sw_file_watch_init(&file, instance->config_path, SW_CONFIG_MAX_BYTES, instance->config_text);
     sw_metric_start(&reloads_total, SW_TEXTS("success"));
     sw_metric_start(&reloads_total, SW_TEXTS("failure"));
     sw_metric_set(&last_reload_successful, NULL, 1);
     while (sw_task_wait(task, SW_FILE_WATCH_MS))
-        if (sw_file_watch_poll(&file))
-            apply(instance, &file.settled);
+        if (sw_file_watch_poll(instance->config))
+            apply(instance->config, instance->cache);
 }

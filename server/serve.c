@@ -50,7 +50,7 @@ static void start_background(struct background *background, struct sw_instance *
 {
     start_task(background, "collector", sw_collector_run, &background->collector);
     start_task(background, "advisor", sw_advisor_run, instance);
-    if (instance->config_path)
+    if (instance->config->path)
         start_task(background, "reloader", sw_reloader_run, instance);
     if (instance->flags.tls_cert || instance->flags.client_ca)
         start_task(background, "cert-files", sw_cert_files_run, &background->cert_files);

@@ -12,19 +12,15 @@ const struct sw_field_mask sw_pod_metadata_mask[] = {
      .members = SW_MASK({.key = "kind"}, {.key = "name"}, {.key = "controller"})},
     {.members = sw_meta_mask},
 };
-static const struct sw_field_mask affinity_mask[] = {
-    {.key = "nodeAffinity"},
-    {.key = "podAffinity"},
-    {.key = "podAntiAffinity"},
-    {0},
-};
 static const struct sw_field_mask toleration_mask[] = {
     {.key = "key"}, {.key = "operator"}, {.key = "value"}, {.key = "effect"}, {0},
 };
 const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "nodeName"},
     {.key = "nodeSelector"},
-    {.key = "affinity", .members = affinity_mask},
+    {.key = "affinity",
+     .members =
+         SW_MASK({.key = "nodeAffinity"}, {.key = "podAffinity"}, {.key = "podAntiAffinity"})},
     {.key = "tolerations", .members = toleration_mask},
     {.key = "schedulingGates"},
     {.key = "topologySpreadConstraints"},
@@ -33,16 +29,11 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "overhead"},
     {.members = sw_containers_mask},
 };
-static const struct sw_field_mask status_mask[] = {
-    {.key = "phase"},
-    {.key = "startTime"},
-    {.key = "resourceClaimStatuses"},
-    {0},
-};
 const struct sw_field_mask sw_pod_mask[] = {
     {.key = "metadata", .members = sw_pod_metadata_mask},
     {.key = "spec", .members = sw_pod_spec_mask},
-    {.key = "status", .members = status_mask},
+    {.key = "status",
+     .members = SW_MASK({.key = "phase"}, {.key = "startTime"}, {.key = "resourceClaimStatuses"})},
     {0},
 };
 

@@ -1,8 +1,9 @@
 #include "shared/os/file_watch.h"
 
-#include "shared/os/file.h"
 #include <string.h>
 #include <sys/stat.h>
+
+#include "shared/os/file.h"
 
 static bool is_same(const struct sw_file_version *a, const struct sw_file_version *b)
 {
@@ -17,16 +18,18 @@ static void copy(struct sw_file_version *to, const struct sw_file_version *from)
     to->err = from->err;
 }
 
-void sw_file_watch_init(struct sw_file_watch *file, const char *path, size_t limit,
-                        const struct sw_buf *text)
+bool sw_file_watch_open(struct sw_file_watch *file, const char *path, size_t limit,
+                        struct sw_error *err)
 {
     struct stat about;
 
     *file = (struct sw_file_watch){.path = path,
                                    .limit = limit,
                                    .can_change = stat(path, &about) != 0 || S_ISREG(about.st_mode)};
-    copy(&file->settled, &(struct sw_file_version){.text = *text});
+    if (!sw_buf_read_file(&file->settled.text, path, limit, err))
+        return false;
     copy(&file->previous, &file->settled);
+    return true;
 }
 
 void sw_file_watch_done(struct sw_file_watch *file)

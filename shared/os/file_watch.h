@@ -22,9 +22,9 @@ struct sw_file_watch {
     struct sw_file_version settled, previous;
 };
 
-/* `text` is what the caller has read from it. `path` is kept. */
-void sw_file_watch_init(struct sw_file_watch *file, const char *path, size_t limit,
-                        const struct sw_buf *text);
+/* Reads the file into `settled` for the first time. `path` is kept. */
+SW_MUST_USE bool sw_file_watch_open(struct sw_file_watch *file, const char *path, size_t limit,
+                                    struct sw_error *err);
 void sw_file_watch_done(struct sw_file_watch *file);
 
 /* Reads the file. Returns true if `settled` has changed. A zeroed watch never changes. */

@@ -19,7 +19,7 @@ static void a_change_counts_once_two_reads_agree(void **state)
     const char *path = write_file("watched", "");
     SW_CLEANUP(sw_file_watch_done) struct sw_file_watch watch;
 
-    sw_file_watch_init(&watch, path, SW_MIB, &(struct sw_buf){0});
+    assert_true(sw_file_watch_open(&watch, path, SW_MIB, &(struct sw_error){0}));
     assert_false(sw_file_watch_poll(&watch));
 
     unlink(path); /* a missing file differs from an empty one */
