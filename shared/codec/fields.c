@@ -62,7 +62,7 @@ sw_labels sw_decode_labels(const struct sw_json *map, const char *prefix, struct
     SW_JSON_MEMBERS (member, map)
         count += sw_startswith(member.key, prefix) != NULL;
 
-    sw_labels labels = {count > 0 ? SW_NEW(arena, struct sw_label, count) : NULL, 0};
+    sw_labels labels = {SW_NEW(arena, struct sw_label, count), 0};
     SW_JSON_MEMBERS (member, map)
         if (sw_startswith(member.key, prefix))
             labels.items[labels.count++] = (struct sw_label){

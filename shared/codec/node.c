@@ -11,7 +11,7 @@ enum {
 
 const struct sw_field_mask sw_node_mask[] = {
     {.key = "metadata",
-     SW_MASK({.key = "labels"}, {.key = "annotations"}, {.members = sw_meta_mask})},
+     .members = SW_MASK({.key = "labels"}, {.key = "annotations"}, {.members = sw_meta_mask})},
     {.key = "spec", .members = SW_MASK({.key = "taints"}, {.key = "unschedulable"})},
     {.key = "status", .members = SW_MASK({.key = "allocatable"}, {.key = "capacity"})},
     {0},

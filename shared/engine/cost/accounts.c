@@ -226,12 +226,12 @@ static void add_node(struct totals *totals, const struct sw_node_usage *node)
     struct sw_accounts *accounts = totals->accounts;
     double hourly =
         sw_gpu_monthly_cost(totals->join->cluster->settings, node->info) / SW_HOURS_A_MONTH;
-    double gpus = node->info ? (double)node->info->hardware.gpus : 0;
+    int64_t gpus = node->info ? node->info->hardware.gpus : 0;
     double active, measured = measure_node(totals, node, &active);
 
     /* A node that is gone, or does not say how many GPUs it has, is known only by its data. */
-    double capacity = gpus > 0 ? gpus * billed_hours(history, node) : measured;
-    double covered = gpus > 0 ? gpus * hours_with_data(history, node) : measured;
+    double capacity = gpus > 0 ? (double)gpus * billed_hours(history, node) : measured;
+    double covered = gpus > 0 ? (double)gpus * hours_with_data(history, node) : measured;
     double allocated = charge_pods(totals, node, capacity, hourly);
 
     charge(&accounts->unallocated, (struct hours){.whole = capacity - allocated}, 1, hourly);
