@@ -53,7 +53,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         return false;
 
     const struct sw_analysis *analysis = inputs.analysis;
-    const struct sw_node_advice *node = sw_advice_node(&analysis->advice, name);
+    const struct sw_node_advice *node = sw_find_node_advice(&analysis->advice, name);
     if (!node && sw_cluster_node(analysis->cluster, name))
         return sw_fail(err, "node \"%s\" has no GPUs", name);
     if (!node)

@@ -131,7 +131,7 @@ bool sw_args_read(struct sw_args *args, enum sw_verb verb, const struct sw_reque
 {
     struct sw_error err = {0};
     bool has_repeats = false;
-    SW_AUTO_JSON struct json_object *tree = sw_json_pick_warily(
+    SW_AUTO_JSON struct json_object *tree = sw_json_pick_checking_duplicates(
         request->body, request->length, verb == SW_VERB_PREEMPT ? preempt_mask : filter_mask,
         MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(tree, &err);

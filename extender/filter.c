@@ -15,7 +15,7 @@ static void fetch_unknown_nodes(struct sw_request_context *ctx, struct sw_args *
     const struct sw_policy_input input =
         sw_policy_input_of(cluster, args->pod, SW_STAGE_PLACEMENT, ctx->now);
 
-    if (!sw_verdict_filter(&input, &sw_node_unseen).in_doubt)
+    if (!sw_verdict_filter(&input, &sw_node_unseen).sharing_unknown)
         return;
     SW_EACH (offered, args->nodes)
         if (!offered->node && !ctx->must_block)
@@ -37,7 +37,7 @@ static const struct sw_rule *refusing_rule(struct recent_results *recent,
 
     if (node->resources.count == 0) /* then it has no fingerprint */
         return sw_verdict_filter(input, node).rule;
-    if (!recent->nodes[slot] || !sw_node_is_like(recent->nodes[slot], node)) {
+    if (!recent->nodes[slot] || !sw_nodes_are_equivalent(recent->nodes[slot], node)) {
         recent->nodes[slot] = node;
         recent->rules[slot] = sw_verdict_filter(input, node).rule;
     }

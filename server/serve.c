@@ -118,7 +118,7 @@ static void wait_for_shutdown(const sigset_t *signals, struct sw_instance *insta
     sigwait(signals, &received);
     sw_log(SW_LOG_INFO, "stopping on %s", received == SIGTERM ? "SIGTERM" : "SIGINT");
     atomic_store(&instance->stopping, true);
-    sw_server_send_clients_away(server);
+    sw_server_begin_drain(server);
     sw_task_stop(background->publishing); /* writing must end before the Lease is released */
     sw_task_stop(background->electing);
     TEMP_FAILURE_RETRY(sigtimedwait(signals, NULL, &delay));

@@ -125,7 +125,7 @@ static bool steer(struct sw_review *review, const struct sw_pod *pod, struct jso
     const sw_selector_term exclusions = sw_steering_exclusions(&input, &scratch);
 
     if (exclusions.count == 0 && !review->dry_run)
-        sw_context_reserve_unnamed(&review->ctx, &input);
+        sw_context_reserve_at_mutate(&review->ctx, &input);
     if (exclusions.count == 0 || !add_exclusions(patch, review->object.value, pod, &exclusions))
         return false;
 

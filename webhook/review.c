@@ -7,7 +7,7 @@
 #include "shared/policy/rule.h"
 
 enum {
-    MAX_VALUES = 400000 /* more than two objects of etcd's largest size, 1.5 MiB, hold */
+    MAX_VALUES = 400000 /* two objects of etcd's largest size hold fewer values than this */
 };
 
 static const struct sw_metric malformed_total = {
@@ -187,7 +187,7 @@ enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request 
 {
     struct sw_error err = {0};
     bool has_repeats = false;
-    SW_AUTO_JSON struct json_object *parsed = sw_json_pick_warily(
+    SW_AUTO_JSON struct json_object *parsed = sw_json_pick_checking_duplicates(
         request->body, request->length, SW_MASK({.key = "request", .members = request_mask}),
         MAX_VALUES, &has_repeats, &err);
     const struct sw_json root = sw_json_root(parsed, &err), body = sw_json_get(&root, "request");

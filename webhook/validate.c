@@ -10,7 +10,7 @@ static void review_new_pod(struct sw_review *review)
 
     struct sw_policy_input input = sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
     if (!review->dry_run)
-        sw_context_claim_unnamed(&review->ctx, &input);
+        sw_context_adopt_reservation(&review->ctx, &input);
 
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
     if (verdict.outcome != SW_OUTCOME_DENIED && !review->dry_run)
@@ -26,7 +26,7 @@ static void review_ephemeral_container(struct sw_review *review)
 
     SW_AUTO_UNREF const struct sw_pod *old =
         review->old_object.value ? sw_review_pod(review, &review->old_object) : NULL;
-    struct sw_policy_input input = sw_context_policy_input(&review->ctx, pod, SW_STAGE_AUDIT);
+    struct sw_policy_input input = sw_context_policy_input(&review->ctx, pod, SW_STAGE_EXISTING);
     input.before = old ? old->gpu : NULL;
 
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);

@@ -26,8 +26,8 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
     COLUMN("model", NULL, SW_TEXT_CELL(row->profile->model));
     COLUMN("migProfile", NULL, SW_TEXT_CELL(row->profile->mig_profile));
     COLUMN("pods", NULL, SW_NUMBER_CELL(row->profile->placed.count));
-    COLUMN("gpusPerPod", NULL, SW_NUMBER_CELL(row->profile->devices_per_pod));
-    COLUMN("gpus", "GPUS", SW_NUMBER_CELL(row->profile->devices));
+    COLUMN("gpusPerPod", NULL, SW_NUMBER_CELL(row->profile->units_per_pod));
+    COLUMN("gpus", "GPUS", SW_NUMBER_CELL(row->profile->units));
     COLUMN("samples", NULL, SW_NUMBER_CELL(row->profile->utilization.samples));
     COLUMN("utilizationAvg", "AVG-USE%", SW_NUMBER_CELL(row->profile->utilization.mean));
     COLUMN("utilizationP95", "P95-USE%", SW_NUMBER_CELL(row->profile->utilization.p95));

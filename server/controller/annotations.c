@@ -124,13 +124,13 @@ static void add_pod_usage(struct sw_message_builder *out, const struct sw_worklo
 
 static const char *advice_without_suggestions(const struct sw_workload_profile *profile)
 {
-    if (sw_profile_is_young(profile))
+    if (sw_profile_has_too_little_data(profile))
         return profile->status == SW_STATUS_IDLE
                    ? "Idle so far, but under an hour of data is too little to act on."
                    : "Under an hour of data is too little to act on.";
     if (profile->saturates_slice)
         return "It saturates its MIG slice, and needs a larger one.";
-    if (profile->looks_busy)
+    if (profile->busy_but_does_little)
         return "It looks busy but does little: its kernels use a small part of the GPU. Try larger "
                "batches.";
     if (profile->shares)

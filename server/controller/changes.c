@@ -63,8 +63,14 @@ static struct sw_change *add_change(struct finder *finder, enum sw_change_kind w
 {
     struct sw_change *change = SW_PUSH(finder->arena, finder->changes);
 
-    *change = (struct sw_change){
-        what, finder->kind, target->namespace, target->key, target->version, "", "", ""};
+    *change = (struct sw_change){.what = what,
+                                 .kind = finder->kind,
+                                 .namespace = target->namespace,
+                                 .key = target->key,
+                                 .seen_version = target->version,
+                                 .body = "",
+                                 .status = "",
+                                 .event = ""};
     return change;
 }
 
@@ -120,7 +126,7 @@ static void annotate_nodes(struct finder *finder)
 
     SW_COW_EACH (info, finder->cluster->objects[SW_KIND_NODE]) {
         const struct sw_node_advice *node =
-            sw_advice_node(&finder->analysis->advice, info->meta.name);
+            sw_find_node_advice(&finder->analysis->advice, info->meta.name);
         SW_AUTO_ARENA struct sw_arena scratch = {0};
 
         if (!has_enough(finder) && was_considered(finder, &info->meta))
@@ -234,7 +240,8 @@ static void want(struct finder *finder, const char *namespace, const char *name,
                  const struct sw_meta *owner_node, struct json_object *status,
                  const sw_messages *messages)
 {
-    const char *key = *namespace ? sw_arena_printf(finder->arena, "%s/%s", namespace, name) : name;
+    const char *key =
+        sw_is_set(namespace) ? sw_arena_printf(finder->arena, "%s/%s", namespace, name) : name;
     const struct sw_published *published = sw_cluster_get(finder->cluster, finder->kind, key);
 
     sw_map_set(&finder->wanted, finder->arena, key, key);

@@ -41,7 +41,7 @@ static bool is_close(double a, double b, struct tolerance tolerance, double scal
     return fabs(a - b) <= fmax(tolerance.absolute, tolerance.relative * fabs(scale));
 }
 
-/* Passes `length` bytes of `text` at `*published`, or returns false if they are not there. */
+/* Advances `*published` past `text`, ignoring white space. Returns false if they differ. */
 static bool skip_text(const char **published, const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
@@ -148,7 +148,7 @@ void sw_status_keep_times(struct json_object *published, struct json_object *cur
         SW_JSON_ITEMS (old, &old_conditions)
             if (sw_streq(sw_json_text(&old, "type"), sw_json_text(&condition, "type")) &&
                 sw_streq(sw_json_text(&old, "status"), sw_json_text(&condition, "status")) &&
-                *sw_json_text(&old, TRANSITION_TIME))
+                sw_is_set(sw_json_text(&old, TRANSITION_TIME)))
                 sw_json_set_text(condition.value, TRANSITION_TIME,
                                  sw_json_text(&old, TRANSITION_TIME));
 }

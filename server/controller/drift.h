@@ -9,7 +9,7 @@
 #include "shared/json/json.h"
 
 /* Is `published` this message, with each of its measurements within tolerance? White space does not
- * count, because annotations are wrapped. NULL matches no message. */
+ * count, because annotations are wrapped. If `published` is NULL, the message must have no text. */
 bool sw_message_still_holds(const char *published, const struct sw_message *message);
 
 typedef SW_LIST(const struct sw_message *) sw_messages;

@@ -140,7 +140,8 @@ static void describe(const struct sw_node_load *load, const struct sw_pod *pod,
 struct sw_message sw_placement_annotation(const struct sw_analysis *analysis,
                                           const struct sw_pod *pod, struct sw_arena *arena)
 {
-    const struct sw_node_placement *node = sw_placement_node(&analysis->placement, pod->node_name);
+    const struct sw_node_placement *node =
+        sw_find_node_placement(&analysis->placement, pod->node_name);
     struct sw_message_builder text = {0};
 
     if (node)

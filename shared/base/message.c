@@ -1,5 +1,6 @@
 #include "shared/base/message.h"
 
+/* The measurement's offset counts from the present end of the text. */
 static void add_measurement(struct sw_message_builder *builder, struct sw_measurement measurement)
 {
     measurement.offset += (uint32_t)builder->text.length;
@@ -9,14 +10,16 @@ static void add_measurement(struct sw_message_builder *builder, struct sw_measur
 void sw_message_percent(struct sw_message_builder *builder, const char *before, double percent)
 {
     sw_buf_add(&builder->text, before);
-    add_measurement(builder, (struct sw_measurement){0, SW_UNIT_PERCENT, (float)percent});
+    add_measurement(builder,
+                    (struct sw_measurement){.unit = SW_UNIT_PERCENT, .value = (float)percent});
     sw_buf_printf(&builder->text, "%.0f%%", percent);
 }
 
 void sw_message_gib(struct sw_message_builder *builder, const char *before, double mib)
 {
     sw_buf_add(&builder->text, before);
-    add_measurement(builder, (struct sw_measurement){0, SW_UNIT_GIB, (float)(mib / 1024)});
+    add_measurement(builder,
+                    (struct sw_measurement){.unit = SW_UNIT_GIB, .value = (float)(mib / 1024)});
     sw_buf_printf(&builder->text, "%.1f GiB", mib / 1024);
 }
 

@@ -86,12 +86,12 @@ static void prepare_claim(struct sw_request_context *ctx, const struct sw_claim_
         sw_ref(sw_cluster_get(ctx->cluster, use->kind, use->key));
     for (size_t i = 0; claim && i < claim->device_classes.count; i++)
         if (!fetch_if_missing(ctx, SW_KIND_DEVICE_CLASS, claim->device_classes.items[i]))
-            ctx->class_in_doubt = use;
+            ctx->claim_with_unread_class = use;
 }
 
 void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod)
 {
-    ctx->namespace_in_doubt = !fetch_if_missing(ctx, SW_KIND_NAMESPACE, pod->meta.namespace);
+    ctx->namespace_unread = !fetch_if_missing(ctx, SW_KIND_NAMESPACE, pod->meta.namespace);
     if (sw_is_set(pod->node_name))
         sw_context_prepare_node(ctx, pod, pod->node_name);
     SW_EACH (use, pod->gpu->claims)
@@ -104,10 +104,10 @@ struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
     struct sw_reservations *reservations = ctx->cache->reservations;
     struct sw_policy_input input = sw_policy_input_of(ctx->cluster, pod, stage, ctx->now);
 
-    if (ctx->namespace_in_doubt && input.protection == SW_UNPROTECTED)
+    if (ctx->namespace_unread && input.protection == SW_UNPROTECTED)
         input.protection = SW_PROTECTED_IN_DOUBT;
-    if (ctx->class_in_doubt && input.claim_share.kind == SW_SHARE_NONE)
-        input.claim_share = sw_share_of_unread_claim(ctx->class_in_doubt);
+    if (ctx->claim_with_unread_class && input.claim_share.kind == SW_SHARE_NONE)
+        input.claim_share = sw_share_of_unread_claim(ctx->claim_with_unread_class);
     /* Without permission we would never learn the claim's sharing, so the pod would wait for ever,
      * for a claim that may not be for a GPU at all. */
     if (ctx->claims_forbidden && input.claim_share.sharing == SW_SHARING_UNKNOWN)
@@ -129,7 +129,8 @@ void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_i
         sw_reservations_put(ctx->cache->reservations, input, replicas);
 }
 
-void sw_context_reserve_unnamed(struct sw_request_context *ctx, const struct sw_policy_input *input)
+void sw_context_reserve_at_mutate(struct sw_request_context *ctx,
+                                  const struct sw_policy_input *input)
 {
     int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
 
@@ -137,10 +138,10 @@ void sw_context_reserve_unnamed(struct sw_request_context *ctx, const struct sw_
         sw_reservations_add_unnamed(ctx->cache->reservations, input, replicas);
 }
 
-void sw_context_claim_unnamed(struct sw_request_context *ctx, struct sw_policy_input *input)
+void sw_context_adopt_reservation(struct sw_request_context *ctx, struct sw_policy_input *input)
 {
     int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
 
-    if (replicas > 0 && sw_reservations_claim_unnamed(ctx->cache->reservations, input, replicas))
+    if (replicas > 0 && sw_reservations_adopt_unnamed(ctx->cache->reservations, input, replicas))
         input->replicas_in_use -= replicas;
 }

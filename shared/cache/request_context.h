@@ -17,9 +17,10 @@ struct sw_request_context {
 
     size_t fetches;
     int64_t deadline_ms;
-    bool namespace_in_doubt;                   /* the pod's namespace could not be read */
-    const struct sw_claim_use *class_in_doubt; /* a claim whose DeviceClass could not be read */
-    bool claims_forbidden; /* we lack permission to read claims or their classes */
+    bool namespace_unread; /* the pod's namespace could not be read */
+    const struct sw_claim_use
+        *claim_with_unread_class; /* a claim whose DeviceClass could not be read */
+    bool claims_forbidden;        /* we lack permission to read claims or their classes */
     bool holds_reservations;
 };
 
@@ -30,9 +31,9 @@ SW_MUST_USE struct sw_request_context sw_context_open(struct sw_cache *cache, bo
 void sw_context_close(struct sw_request_context *ctx);
 #define SW_AUTO_CONTEXT SW_CLEANUP(sw_context_close)
 
-/* Reads an object from the API server into the context's state. Returns false if the read failed,
- * and true also if the object does not exist. Earlier pointers into the state, and policy inputs,
- * are no longer valid. */
+/* Reads an object from the API server into the context's state. Returns true if the API server
+ * answered, even with "not found". If the read needs a worker, it sets `must_block` and returns
+ * false. Earlier pointers into the state, and policy inputs, are no longer valid. */
 bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const char *key);
 
 /* Fetches the pod's namespace, claims, device classes and named node, if the state lacks them. */
@@ -53,6 +54,6 @@ void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_i
 /* These are for a pod that could land on either shared or whole GPUs. /mutate calls the first if it
  * does not steer the pod, and /validate calls the second before it judges the pod. Never call them
  * for a dry run. */
-void sw_context_reserve_unnamed(struct sw_request_context *ctx,
-                                const struct sw_policy_input *input);
-void sw_context_claim_unnamed(struct sw_request_context *ctx, struct sw_policy_input *input);
+void sw_context_reserve_at_mutate(struct sw_request_context *ctx,
+                                  const struct sw_policy_input *input);
+void sw_context_adopt_reservation(struct sw_request_context *ctx, struct sw_policy_input *input);

@@ -131,7 +131,7 @@ void sw_reservations_add_unnamed(struct sw_reservations *reservations,
             .replicas = replicas, .expires = input->now + UNNAMED_SECONDS, .unnamed = true});
 }
 
-bool sw_reservations_claim_unnamed(struct sw_reservations *reservations,
+bool sw_reservations_adopt_unnamed(struct sw_reservations *reservations,
                                    const struct sw_policy_input *input, int64_t replicas)
 {
     for (struct entry *entry = reservations->entries; entry; entry = entry->next) {

@@ -31,7 +31,7 @@ void sw_reservations_put(struct sw_reservations *reservations, const struct sw_p
  * the same size in the namespace. The second function returns whether there was one. */
 void sw_reservations_add_unnamed(struct sw_reservations *reservations,
                                  const struct sw_policy_input *input, int64_t replicas);
-bool sw_reservations_claim_unnamed(struct sw_reservations *reservations,
+bool sw_reservations_adopt_unnamed(struct sw_reservations *reservations,
                                    const struct sw_policy_input *input, int64_t replicas);
 
 /* Without the lock: drops the entry of a pod that has been deleted. */

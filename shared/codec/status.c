@@ -158,7 +158,7 @@ static void encode_activity(struct json_object *gpu, const struct sw_workload_pr
 
     for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
         sw_json_set_number(gpu, keys[i], profile->activity[i]);
-    if (profile->looks_busy)
+    if (profile->busy_but_does_little)
         sw_json_set_bool(gpu, "busyButDoesLittle", true);
 }
 
@@ -186,8 +186,8 @@ void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice
     set_known_text(gpu, "model", profile->model);
     set_known_text(gpu, "migProfile", profile->mig_profile);
     sw_json_set_int(gpu, "pods", (int64_t)profile->placed.count);
-    sw_json_set_int(gpu, "gpusPerPod", profile->devices_per_pod);
-    sw_json_set_int(gpu, "gpus", profile->devices);
+    sw_json_set_int(gpu, "gpusPerPod", profile->units_per_pod);
+    sw_json_set_int(gpu, "gpus", profile->units);
     sw_json_set_int(gpu, "samples", (int64_t)profile->utilization.samples);
     sw_json_set_number(gpu, "utilizationP95", profile->utilization.p95);
     sw_json_set_number(gpu, "utilizationAvg", profile->utilization.mean);

@@ -1,8 +1,9 @@
 /* exchange.c
  *
  * A few network threads each poll a share of the connections, so a handler that blocked would stall
- * all of them. One that needs to returns SW_MUST_BLOCK instead: its connection is suspended, a
- * worker calls the handler again, and the network thread sends the reply once it is resumed.
+ * all of them. A handler that has to block returns SW_MUST_BLOCK instead: its connection is
+ * suspended, a worker calls the handler again, and the network thread sends the reply once it is
+ * resumed.
  */
 #include "shared/http/exchange.h"
 

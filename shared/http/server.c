@@ -189,7 +189,7 @@ uint16_t sw_server_port(const struct sw_server *server)
     return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
-void sw_server_send_clients_away(struct sw_server *server)
+void sw_server_begin_drain(struct sw_server *server)
 {
     atomic_store(&server->dispatch.draining, true);
 }
@@ -199,7 +199,7 @@ void sw_server_stop(struct sw_server *server)
     if (!server)
         return;
 
-    sw_server_send_clients_away(server);
+    sw_server_begin_drain(server);
     MHD_socket listener = MHD_quiesce_daemon(server->daemon);
     shutdown(listener, SHUT_RDWR); /* otherwise new clients would hang in the backlog */
 

@@ -25,7 +25,7 @@ SW_MUST_USE struct sw_server *sw_server_start(const struct sw_server_options *op
 uint16_t sw_server_port(const struct sw_server *server);
 
 /* From now on each reply closes its connection, so that clients move to another instance. */
-void sw_server_send_clients_away(struct sw_server *server);
+void sw_server_begin_drain(struct sw_server *server);
 
 /* Refuses new connections, lets the requests in flight finish, then frees. Accepts NULL. */
 void sw_server_stop(struct sw_server *server);

@@ -179,12 +179,13 @@ static struct json_object *build_tree(struct picker *picker, size_t max_values)
 struct json_object *sw_json_pick(const char *text, size_t length, const struct sw_field_mask *mask,
                                  size_t max_values, struct sw_error *err)
 {
-    return sw_json_pick_warily(text, length, mask, max_values, NULL, err);
+    return sw_json_pick_checking_duplicates(text, length, mask, max_values, NULL, err);
 }
 
-struct json_object *sw_json_pick_warily(const char *text, size_t length,
-                                        const struct sw_field_mask *mask, size_t max_values,
-                                        bool *has_repeats, struct sw_error *err)
+struct json_object *sw_json_pick_checking_duplicates(const char *text, size_t length,
+                                                     const struct sw_field_mask *mask,
+                                                     size_t max_values, bool *has_repeats,
+                                                     struct sw_error *err)
 {
     struct sw_scan scan = sw_scan_start(text, length, err);
     struct picker picker = {.scan = &scan};

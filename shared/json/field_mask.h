@@ -43,10 +43,9 @@ SW_MUST_USE struct json_object *sw_json_pick(const char *text, size_t length,
 
 /* The same. It also tells whether a key is given twice in what is kept: parsers differ in which of
  * the two counts, so no verdict may rest on either. */
-SW_MUST_USE struct json_object *sw_json_pick_warily(const char *text, size_t length,
-                                                    const struct sw_field_mask *mask,
-                                                    size_t max_values, bool *has_repeats,
-                                                    struct sw_error *err);
+SW_MUST_USE struct json_object *
+sw_json_pick_checking_duplicates(const char *text, size_t length, const struct sw_field_mask *mask,
+                                 size_t max_values, bool *has_repeats, struct sw_error *err);
 
 /* Reads a large array one item at a time. */
 struct sw_json_walk {

@@ -69,9 +69,12 @@ struct sw_allocation_total sw_allocation_total(const struct sw_pod *pod,
         if (!has_replicas(part.resource) && sw_pod_fraction(pod, node)) {
             int64_t gpus = pod->gpu->fraction_gpus;
 
-            return (struct sw_allocation_total){gpus, (double)gpus * part.share, "", true};
+            return (struct sw_allocation_total){.units = gpus,
+                                                .physical_gpus = (double)gpus * part.fraction,
+                                                .mig_profile = "",
+                                                .shares = true};
         }
-        total.devices = SW_MIN(total.devices + part.units, INT32_MAX);
+        total.units = SW_MIN(total.units + part.units, INT32_MAX);
         total.shares |= has_replicas(part.resource);
         if (part.resource) {
             total.physical_gpus += (double)part.units * sw_resource_gpu_share(node, part.resource);

@@ -10,7 +10,7 @@
 struct sw_allocation {
     const struct sw_gpu_resource *resource; /* NULL if the node does not advertise it */
     int64_t units;                          /* whole GPUs, MIG slices or GPU replicas */
-    double share; /* of each unit: below 1 under a fractional scheduler, and NaN if unknown */
+    double fraction; /* of each unit: below 1 under a fractional scheduler, and NaN if unknown */
 };
 
 /* The number of GPU resources that the pod takes. It is 0 for a pod that has only DRA claims. */
@@ -20,10 +20,10 @@ struct sw_allocation sw_allocation_of(const struct sw_pod *pod, const struct sw_
 
 /* A pod's allocations, added up. */
 struct sw_allocation_total {
-    int64_t devices;         /* whole GPUs, MIG slices, GPU replicas or parts of a GPU */
+    int64_t units;           /* as in an allocation; a fraction of a GPU counts as one */
     double physical_gpus;    /* what those amount to; NaN if unknown */
     const char *mig_profile; /* empty unless they are slices */
-    bool shares;
+    bool shares;             /* other pods may use the same GPUs */
 };
 
 struct sw_allocation_total sw_allocation_total(const struct sw_pod *pod,

@@ -5,8 +5,11 @@
 static struct sw_device_group group_of(const struct sw_node_info *node,
                                        const struct sw_gpu_resource *resource, size_t first)
 {
-    struct sw_device_group group = {resource, resource->count, first,
-                                    0,        SW_WHOLE_GPU,    SW_WHOLE_GPU};
+    struct sw_device_group group = {.resource = resource,
+                                    .free_units = resource->count,
+                                    .first = first,
+                                    .size = SW_WHOLE_GPU,
+                                    .unit = SW_WHOLE_GPU};
     if (!sw_resource_is_nvidia(resource->name) || resource->count == 0)
         return group;
 
@@ -70,7 +73,7 @@ double sw_capacity_free_gpus(const struct sw_node_capacity *capacity,
                              const struct sw_device_group *group)
 {
     if (capacity->has_fractions && group->count > 0)
-        return (double)sw_free_sum(&capacity->free, group->first, group->count) / SW_WHOLE_GPU;
+        return (double)sw_available_sum(&capacity->free, group->first, group->count) / SW_WHOLE_GPU;
     return (double)group->free_units * sw_resource_gpu_share(capacity->node, group->resource);
 }
 
@@ -86,9 +89,9 @@ struct sw_gpu_request sw_gpu_request_of(const struct sw_node_capacity *capacity,
 
     request.group = &capacity->groups.items[allocation.resource - capacity->node->resources.items];
     request.each = request.group->unit;
-    /* A share that is not known counts as the whole. */
-    if (allocation.share < 1 && request.group->count > 0)
-        request.each = (int32_t)fmax(1, round(allocation.share * request.group->unit));
+    /* A fraction that is not known counts as the whole. */
+    if (allocation.fraction < 1 && request.group->count > 0)
+        request.each = (int32_t)fmax(1, round(allocation.fraction * request.group->unit));
     return request;
 }
 
@@ -105,7 +108,7 @@ bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
     if (!is_fraction(request) && request->count > request->group->free_units)
         return false;
     if (is_fraction(request) || (capacity->has_fractions && request->group->count > 0))
-        return sw_free_usable(&capacity->free, request) > 0;
+        return sw_available_for_request(&capacity->free, request) > 0;
     return true;
 }
 
@@ -136,12 +139,13 @@ void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_r
         request.count--;
     }
     if (!request.only_reserves)
-        sw_free_take_devices(&capacity->free, &request);
+        sw_available_take_devices(&capacity->free, &request);
 }
 
-int64_t sw_free_usable(const struct sw_free_resources *free, const struct sw_gpu_request *request)
+int64_t sw_available_for_request(const struct sw_free_resources *available,
+                                 const struct sw_gpu_request *request)
 {
-    const int32_t *amounts = free->devices + request->group->first;
+    const int32_t *amounts = available->devices + request->group->first;
     int64_t usable = 0, devices = 0;
 
     for (size_t i = 0; i < request->group->count; i++) {
@@ -154,11 +158,12 @@ int64_t sw_free_usable(const struct sw_free_resources *free, const struct sw_gpu
     return units >= request->count ? usable : 0;
 }
 
-void sw_free_take_devices(struct sw_free_resources *free, const struct sw_gpu_request *request)
+void sw_available_take_devices(struct sw_free_resources *available,
+                               const struct sw_gpu_request *request)
 {
     const size_t first = request->group->first, end = first + request->group->count;
     const bool replicas = sw_group_has_replicas(request->group);
-    int32_t *amounts = free->devices;
+    int32_t *amounts = available->devices;
     bool taken[SW_MAX_DEVICES] = {0};
 
     for (int64_t left = request->count; left > 0; left--) {
@@ -178,19 +183,19 @@ void sw_free_take_devices(struct sw_free_resources *free, const struct sw_gpu_re
     }
 }
 
-void sw_free_take_cpu_and_memory(struct sw_free_resources *free, const struct sw_pod *pod)
+void sw_available_take_cpu_and_memory(struct sw_free_resources *available, const struct sw_pod *pod)
 {
-    if (free->cpu_milli != INT64_MAX)
-        free->cpu_milli = SW_MAX(free->cpu_milli - pod->cpu_milli, 0);
-    if (free->memory_bytes != INT64_MAX)
-        free->memory_bytes = SW_MAX(free->memory_bytes - pod->memory_bytes, 0);
+    if (available->cpu_milli != INT64_MAX)
+        available->cpu_milli = SW_MAX(available->cpu_milli - pod->cpu_milli, 0);
+    if (available->memory_bytes != INT64_MAX)
+        available->memory_bytes = SW_MAX(available->memory_bytes - pod->memory_bytes, 0);
 }
 
-int64_t sw_free_sum(const struct sw_free_resources *free, size_t first, size_t count)
+int64_t sw_available_sum(const struct sw_free_resources *available, size_t first, size_t count)
 {
     int64_t sum = 0;
 
     for (size_t i = first; i < first + count; i++)
-        sum += free->devices[i];
+        sum += available->devices[i];
     return sum;
 }

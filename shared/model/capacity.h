@@ -84,12 +84,15 @@ void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_r
 /* The rest work on free resources alone, so that a score can try a pod on a copy of them. */
 
 /* The free amount that requests like this one could use, or 0 if not even one of them fits. */
-int64_t sw_free_usable(const struct sw_free_resources *free, const struct sw_gpu_request *request);
+int64_t sw_available_for_request(const struct sw_free_resources *available,
+                                 const struct sw_gpu_request *request);
 
 /* Takes what the node would hand out: a GPU replica from the device with the fewest in use, and
  * anything else from the fullest device that holds it. */
-void sw_free_take_devices(struct sw_free_resources *free, const struct sw_gpu_request *request);
-void sw_free_take_cpu_and_memory(struct sw_free_resources *free, const struct sw_pod *pod);
+void sw_available_take_devices(struct sw_free_resources *available,
+                               const struct sw_gpu_request *request);
+void sw_available_take_cpu_and_memory(struct sw_free_resources *available,
+                                      const struct sw_pod *pod);
 
 /* The free amount of `count` devices, from `first` on. */
-int64_t sw_free_sum(const struct sw_free_resources *free, size_t first, size_t count);
+int64_t sw_available_sum(const struct sw_free_resources *available, size_t first, size_t count);

@@ -71,12 +71,12 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
     SW_EACH (declared, settings->pools)
         if (!has_live_node(&members, declared))
             *SW_PUSH(arena, members) = sw_node_info_for_pool(declared, settings);
-    equivalence->may_hide_pools = autoscaled && settings->pools.count == 0;
+    equivalence->may_have_empty_pools = autoscaled && settings->pools.count == 0;
 
     struct sw_equivalent_nodes *equivalent = NULL;
     SW_SORT(members, compare_nodes);
     SW_EACH (member, members) {
-        if (!equivalent || !sw_node_is_like(equivalent->nodes.items[0], *member)) {
+        if (!equivalent || !sw_nodes_are_equivalent(equivalent->nodes.items[0], *member)) {
             equivalent = SW_PUSH(arena, equivalence->all);
             *equivalent = (struct sw_equivalent_nodes){{member, 0}, INT64_MAX, INT64_MAX};
         }
@@ -94,10 +94,10 @@ bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct s
 {
     if (!before)
         return after->resources.count == 0 && !after->object->autoscaled;
-    SW_EACH (key, before->own_keys)
+    SW_EACH (key, before->per_node_keys)
         if (!sw_labels_has(&after->labels, *key, sw_labels_get(&before->labels, *key)))
             return false;
-    return sw_node_is_like(before, after) && before->cpu_milli == after->cpu_milli &&
+    return sw_nodes_are_equivalent(before, after) && before->cpu_milli == after->cpu_milli &&
            before->memory_bytes == after->memory_bytes &&
            before->object->autoscaled == after->object->autoscaled;
 }

@@ -30,11 +30,12 @@ static struct sw_fit permanent_fit(const struct sw_pod *pod, const struct sw_nod
 struct sw_fit sw_pod_fit(const struct sw_pod *pod, const struct sw_node_info *node,
                          const struct sw_node_capacity *capacity)
 {
+    static const struct sw_taint cordon = {"node.kubernetes.io/unschedulable", "", "NoSchedule"};
     const struct sw_fit fit = permanent_fit(pod, node);
     if (fit.obstacle != SW_OBSTACLE_NONE || !capacity)
         return fit;
 
-    if (node->object->cordoned)
+    if (node->object->cordoned && !sw_pod_tolerates(pod, &cordon))
         return (struct sw_fit){.obstacle = SW_OBSTACLE_CORDON};
     SW_EACH (taint, node->object->temporary_taints)
         if (!sw_streq(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))

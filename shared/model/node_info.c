@@ -90,7 +90,7 @@ static const struct sw_declared_pool *find_pool(const struct sw_node_info *info)
 
 /* Does each node have its own value of this label? If we miss such a label, there are only more
  * groups of equivalent nodes. No verdict changes. */
-static bool is_own_label(const struct sw_node_info *info, const struct sw_label *label)
+static bool is_per_node_label(const struct sw_node_info *info, const struct sw_label *label)
 {
     return sw_is_one_of(label->key, SW_TEXTS(SW_LABEL_HOSTNAME, "nvidia.com/gfd.timestamp")) ||
            (sw_is_set(info->meta.name) && strstr(label->value, info->meta.name));
@@ -109,10 +109,10 @@ static void set_fingerprint(struct sw_node_info *info)
                   info->hardware.gpu_mib, info->hardware.hami, info->object == NULL,
                   info->describing == info->object);
     SW_EACH (label, info->labels) {
-        bool own = info->object && is_own_label(info, label);
+        bool own = info->object && is_per_node_label(info, label);
 
         if (own)
-            *SW_PUSH(sw_refcount_arena(info), info->own_keys) = label->key;
+            *SW_PUSH(sw_refcount_arena(info), info->per_node_keys) = label->key;
         add_field(&all, label->key);
         add_field(&all, own ? "*" : label->value);
     }
@@ -222,7 +222,7 @@ const char *sw_node_pool_name(const struct sw_node_info *info)
     return sw_is_set(info->hardware.product) ? info->hardware.product : "unknown";
 }
 
-bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b)
+bool sw_nodes_are_equivalent(const struct sw_node_info *a, const struct sw_node_info *b)
 {
     return a == b || memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0;
 }

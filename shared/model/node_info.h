@@ -20,9 +20,10 @@ struct sw_node_info {
     sw_gpu_resources resources;
     int64_t unknown_until; /* when an unlabelled GPU resource starts to count as whole */
 
-    /* Nodes with the same fingerprint differ only in CPU, memory and the labels in `own_keys`. */
+    /* Nodes with the same fingerprint differ only in CPU, memory and the labels in `per_node_keys`.
+     */
     unsigned char fingerprint[32];
-    sw_texts own_keys;
+    sw_texts per_node_keys;
 
     /* The versions of the node that last advertised GPUs, and that last had GPU labels. */
     const struct sw_node *advertising, *describing;
@@ -52,7 +53,7 @@ const char *sw_node_pool_name(const struct sw_node_info *node);
 bool sw_node_has_mig(const struct sw_node_info *node);
 
 /* Do they have the same GPUs, taints and labels, apart from labels such as the hostname? */
-bool sw_node_is_like(const struct sw_node_info *a, const struct sw_node_info *b);
+bool sw_nodes_are_equivalent(const struct sw_node_info *a, const struct sw_node_info *b);
 
 /* The stated memory of a slice of this profile, or of a GPU for "". NaN if unknown. */
 double sw_node_device_mib(const struct sw_node_info *node, const char *mig_profile);

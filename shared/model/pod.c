@@ -99,7 +99,7 @@ bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b)
                                               : strcmp(a->meta.key, b->meta.key) < 0;
 }
 
-bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod)
+bool sw_pods_coexist(const struct sw_pod *other, const struct sw_pod *pod)
 {
     bool replaced = pod->gpu->is_template && !other->gpu->is_template &&
                     sw_streq(other->gpu->workload.kind, pod->gpu->workload.kind) &&

@@ -127,4 +127,4 @@ bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b);
 
 /* Will `other` hold its GPUs while `pod` holds its own? A template's pods replace its workload's
  * present ones. Both must have a GPU part. */
-bool sw_pod_is_beside(const struct sw_pod *other, const struct sw_pod *pod);
+bool sw_pods_coexist(const struct sw_pod *other, const struct sw_pod *pod);

@@ -9,7 +9,7 @@
 bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node);
 
 /* Do they test the node's name, or a label that differs between otherwise equivalent nodes? */
-bool sw_pod_selects_by_own_label(const struct sw_pod *pod, const struct sw_node_info *node);
+bool sw_pod_selects_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node);
 
 /* The share of the pod's preferred node affinity, by weight, that the node meets; 1 if the pod has
  * none. */

@@ -39,18 +39,30 @@ static int rank(const struct sw_policy_input *input, const struct sw_amount *req
     return total;
 }
 
+/* Equivalent nodes may differ in CPU and memory. Returns NULL if none of them has enough. */
+static const struct sw_node_info *first_large_enough(const struct sw_equivalent_nodes *equivalent,
+                                                     const struct sw_pod *pod)
+{
+    SW_EACH (node, equivalent->nodes)
+        if (sw_node_has_cpu_and_memory(*node, pod))
+            return *node;
+    return NULL;
+}
+
 static struct alternative find(const struct sw_policy_input *input, const struct sw_amount *request)
 {
     int64_t needed = sw_amounts_get(&input->pod->gpu->demand, request->resource);
     struct alternative best = {0};
 
     SW_EACH (equivalent, input->cluster->equivalence->all) {
-        const struct sw_node_info *node = equivalent->nodes.items[0];
+        const struct sw_node_info *node = first_large_enough(equivalent, input->pod);
+        if (!node)
+            continue;
 
         SW_EACH (resource, node->resources) {
             if (!sw_resource_is_nvidia(resource->name) ||
                 sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE ||
-                resource->count < needed || !sw_node_has_cpu_and_memory(node, input->pod))
+                resource->count < needed)
                 continue;
 
             const struct alternative found = {node, resource, rank(input, request, node, resource)};

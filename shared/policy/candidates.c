@@ -1,27 +1,31 @@
 #include "shared/policy/candidates.h"
 
 /* Might the pod fit some of these nodes and not the others? */
-static bool tells_apart(const struct sw_pod *pod, const struct sw_equivalent_nodes *equivalent)
+static bool needs_per_node_check(const struct sw_pod *pod,
+                                 const struct sw_equivalent_nodes *equivalent)
 {
-    return sw_pod_selects_by_own_label(pod, equivalent->nodes.items[0]) ||
+    return sw_pod_selects_by_per_node_label(pod, equivalent->nodes.items[0]) ||
            pod->cpu_milli > equivalent->least_cpu_milli ||
            pod->memory_bytes > equivalent->least_memory_bytes;
 }
 
-/* Adds each node to the list that `lists` gives for its obstacle, unless that is NULL. */
-static void sort_by_obstacle(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
-                             sw_candidates *const lists[SW_OBSTACLE_TOO_SMALL + 1],
-                             struct sw_arena *arena)
+/* Appends each node to `lists[its obstacle]`, and drops it if that is NULL. Equivalent nodes become
+ * one candidate, unless the pod could fit only some of them. */
+static void collect_by_obstacle(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                                sw_candidates *const lists[SW_OBSTACLE_TOO_SMALL + 1],
+                                struct sw_arena *arena)
 {
     SW_EACH (equivalent, cluster->equivalence->all) {
-        size_t alike = tells_apart(pod, equivalent) ? 1 : equivalent->nodes.count;
+        size_t nodes_per_candidate =
+            needs_per_node_check(pod, equivalent) ? 1 : equivalent->nodes.count;
 
-        for (size_t i = 0; i < equivalent->nodes.count; i += alike) {
+        for (size_t i = 0; i < equivalent->nodes.count; i += nodes_per_candidate) {
             const struct sw_node_info *const *nodes = &equivalent->nodes.items[i];
             enum sw_obstacle obstacle = sw_pod_fit(pod, nodes[0], NULL).obstacle;
 
             if (lists[obstacle])
-                *SW_PUSH(arena, *lists[obstacle]) = (struct sw_candidate){nodes, alike};
+                *SW_PUSH(arena, *lists[obstacle]) =
+                    (struct sw_candidate){nodes, nodes_per_candidate};
             else if (obstacle != SW_OBSTACLE_SELECTORS)
                 break; /* Equivalent nodes have the same resources and taints. */
         }
@@ -61,7 +65,7 @@ sw_candidates sw_candidates_find(const struct sw_cluster_state *cluster, const s
         return fitting;
     if (sw_is_set(pod->node_name))
         return named_candidate(cluster, pod, arena);
-    sort_by_obstacle(cluster, pod, lists, arena);
+    collect_by_obstacle(cluster, pod, lists, arena);
     return fitting.count > 0 ? fitting : small;
 }
 
@@ -73,6 +77,6 @@ sw_candidates sw_candidates_selected(const struct sw_cluster_state *cluster,
                                     [SW_OBSTACLE_TAINT] = &selected,
                                     [SW_OBSTACLE_TOO_SMALL] = &selected};
 
-    sort_by_obstacle(cluster, pod, lists, arena);
+    collect_by_obstacle(cluster, pod, lists, arena);
     return selected;
 }

@@ -45,7 +45,7 @@ static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluste
     const struct sw_pod *other;
 
     SW_COW_MATCHES (other, cluster->gpu_pods, pod->meta.namespace) {
-        if (other->gpu->pod_count.wanted == 0 || !sw_pod_is_beside(other, pod) ||
+        if (other->gpu->pod_count.wanted == 0 || !sw_pods_coexist(other, pod) ||
             !names_claim(other, use))
             continue;
         if (!at_admission && !sw_pod_is_placed(other) && !sw_pod_is_older(other, pod))

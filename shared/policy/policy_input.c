@@ -37,7 +37,7 @@ static int64_t replicas_held(const struct sw_policy_input *judged, const struct 
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     const struct sw_policy_input input =
-        sw_policy_input_uncapped(judged->cluster, pod, SW_STAGE_AUDIT, judged->now);
+        sw_policy_input_uncapped(judged->cluster, pod, SW_STAGE_EXISTING, judged->now);
     const sw_candidates candidates = sw_candidates_find(input.cluster, pod, &arena);
     int64_t most = candidates.count > 0 ? 0 : certain_replicas(&input, &sw_node_as_asked);
 
@@ -51,9 +51,9 @@ static int64_t replicas_held(const struct sw_policy_input *judged, const struct 
  * reported as over the cap. */
 static bool counts_against(const struct sw_policy_input *input, const struct sw_pod *other)
 {
-    if (!sw_pod_is_beside(other, input->pod))
+    if (!sw_pods_coexist(other, input->pod))
         return false;
-    if (input->stage == SW_STAGE_AUDIT && !sw_pod_is_older(other, input->pod))
+    if (input->stage == SW_STAGE_EXISTING && !sw_pod_is_older(other, input->pod))
         return false;
     return input->stage == SW_STAGE_ADMISSION || sw_pod_is_placed(other);
 }

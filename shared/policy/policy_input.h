@@ -8,7 +8,7 @@
 enum sw_stage {
     SW_STAGE_ADMISSION, /* no node is chosen yet */
     SW_STAGE_PLACEMENT, /* a node is being chosen, or bound */
-    SW_STAGE_AUDIT,     /* the pod is running */
+    SW_STAGE_EXISTING,  /* the pod already exists, as in an audit */
 };
 
 /* Why a pod must not share. */

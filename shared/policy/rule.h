@@ -25,8 +25,8 @@ struct sw_rule {
     /* Returns true if the pod would break the rule on `node`, and then fills in `violation`. It is
      * called for one node of each group of equivalent nodes, so it must not read the node's name,
      * CPU or memory. */
-    bool (*check)(const struct sw_policy_input *input, const struct sw_node_info *node,
-                  struct sw_share *violation);
+    bool (*is_violated)(const struct sw_policy_input *input, const struct sw_node_info *node,
+                        struct sw_share *violation);
     void (*explain)(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out);
 };

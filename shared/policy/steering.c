@@ -131,8 +131,8 @@ static void exclude_by_names(struct steering *steering)
         const struct sw_node_info *first = candidate->nodes[0];
 
         /* An exclusion is permanent, so keep an unlabelled GPU node if the pod has no other. */
-        if (!first->object ||
-            (steering->allowed.count == 0 && sw_verdict_filter(steering->input, first).in_doubt))
+        if (!first->object || (steering->allowed.count == 0 &&
+                               sw_verdict_filter(steering->input, first).sharing_unknown))
             continue;
         for (size_t i = 0; i < candidate->count && named < SW_STEERING_MAX_NAMES; i++) {
             if (is_excluded(steering, candidate->nodes[i]))
@@ -151,7 +151,7 @@ static bool is_refused(const struct sw_policy_input *input, const struct sw_cand
 {
     const struct sw_filter_result result = sw_verdict_filter(input, candidate->nodes[0]);
 
-    return result.rule && !(result.in_doubt && result.on_any_node);
+    return result.rule && !(result.sharing_unknown && result.on_any_node);
 }
 
 sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input, struct sw_arena *arena)

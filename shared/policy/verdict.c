@@ -52,7 +52,7 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
         struct sw_share violation;
 
         tally.nodes += candidate->count;
-        if (!rule->check(input, candidate->nodes[0], &violation) ||
+        if (!rule->is_violated(input, candidate->nodes[0], &violation) ||
             !sw_is_under_review(input, sw_share_container_at_fault(&violation)))
             continue;
         if (tally.broken + tally.unknown == 0 || violation.sharing > tally.violation.sharing)
@@ -76,11 +76,11 @@ static bool may_find_other_nodes(const struct sw_policy_input *input, const stru
     struct sw_share violation;
 
     if (sw_is_set(input->pod->node_name) || rule->is_temporary ||
-        (rule->check(input, &sw_node_as_asked, &violation) &&
+        (rule->is_violated(input, &sw_node_as_asked, &violation) &&
          violation.sharing != SW_SHARING_UNKNOWN))
         return false;
     return input->pod->gpu->gated ||
-           (input->cluster->equivalence->may_hide_pools && sw_pod_is_unselective(input->pod));
+           (input->cluster->equivalence->may_have_empty_pools && sw_pod_is_unselective(input->pod));
 }
 
 static int64_t most_replicas(const struct sw_policy_input *input, const sw_candidates *candidates)
@@ -101,7 +101,7 @@ static int64_t most_replicas(const struct sw_policy_input *input, const sw_candi
 static void judge(struct sw_verdict *verdict, const struct sw_policy_input *input,
                   const sw_candidates *candidates, const struct sw_node_info *chosen)
 {
-    bool reports_unknown = !chosen || input->stage != SW_STAGE_AUDIT;
+    bool reports_unknown = !chosen || input->stage != SW_STAGE_EXISTING;
 
     for (size_t i = 0; i < sw_rule_count; i++) {
         const struct sw_rule *rule = sw_rules[i];
@@ -157,10 +157,10 @@ struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,
     struct sw_filter_result result = {0};
 
     /* A certain violation is the better reason, so go on looking after one that is in doubt. */
-    for (size_t i = 0; i < sw_rule_count && (!result.rule || result.in_doubt); i++) {
+    for (size_t i = 0; i < sw_rule_count && (!result.rule || result.sharing_unknown); i++) {
         struct sw_share violation;
 
-        if (sw_rules[i]->check(input, node, &violation) && is_enforced(input, sw_rules[i]))
+        if (sw_rules[i]->is_violated(input, node, &violation) && is_enforced(input, sw_rules[i]))
             result = (struct sw_filter_result){sw_rules[i], violation.sharing == SW_SHARING_UNKNOWN,
                                                violation.kind != SW_SHARE_NODE};
     }
@@ -172,7 +172,7 @@ bool sw_violates_any_rule(const struct sw_policy_input *input, const struct sw_n
     struct sw_share violation;
 
     for (size_t i = 0; i < sw_rule_count; i++)
-        if (sw_rules[i]->check(input, node, &violation) &&
+        if (sw_rules[i]->is_violated(input, node, &violation) &&
             outcome_of(input, sw_rules[i]) > SW_OUTCOME_EXEMPT)
             return true;
     return false;

@@ -33,7 +33,7 @@ SW_MUST_USE struct sw_verdict sw_verdict_place(const struct sw_policy_input *inp
 /* The same judgement at placement, without the cost of writing messages. */
 struct sw_filter_result {
     const struct sw_rule *rule; /* the enforced rule that keeps the pod off the node, or NULL */
-    bool in_doubt;              /* it does so only because the sharing is unknown */
+    bool sharing_unknown;       /* it does so only because the sharing is unknown */
     bool on_any_node;           /* the cause is in the pod, not in the node */
 };
 struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,

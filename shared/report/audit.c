@@ -87,7 +87,7 @@ static void audit_pod(struct audit *audit, const struct sw_pod *pod)
 {
     const struct sw_node_info *node = sw_cluster_node(audit->cluster, pod->node_name);
     const struct sw_policy_input input =
-        sw_policy_input_of(audit->cluster, pod, SW_STAGE_AUDIT, audit->now);
+        sw_policy_input_of(audit->cluster, pod, SW_STAGE_EXISTING, audit->now);
     SW_AUTO_VERDICT struct sw_verdict verdict =
         sw_verdict_place(&input, node ? node : &sw_node_unseen);
 

@@ -102,7 +102,7 @@ static void judge(struct pod *pod, const struct sw_analysis *analysis, int steps
     const struct sw_workload_profile *profile = sw_map_get(
         &analysis->usage.workloads_by_key, sw_arena_printf(&arena, "trace/Pod/%s", pod->name));
     const struct sw_recommendation *recommendation =
-        &sw_advice_node(&analysis->advice, pod->name)->recommendation;
+        &sw_find_node_advice(&analysis->advice, pod->name)->recommendation;
     const char *now = recommendation->mig_profile ? recommendation->mig_profile->name
                                                   : sw_slicing_names[recommendation->mode];
     float later_peak = 0;

@@ -134,8 +134,9 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
 
         /* A pod with nodeName must get the filter's answer. The one exception is a pod whose claim
          * does not exist yet, as in "live", which is only warned. */
-        bool in_doubt = pod->gpu->claims.count > 0 && sw_streq(pod->meta.namespace, "live");
-        assert_holds(trial, passed == (pinned[i] != DENIED) || (in_doubt && pinned[i] == WARNED),
+        bool sharing_unknown = pod->gpu->claims.count > 0 && sw_streq(pod->meta.namespace, "live");
+        assert_holds(trial,
+                     passed == (pinned[i] != DENIED) || (sharing_unknown && pinned[i] == WARNED),
                      node);
         refused |= !passed;
     }

@@ -46,9 +46,9 @@ struct sw_advice sw_advice_of(const struct sw_costs *costs, struct sw_arena *are
     return advice;
 }
 
-const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, const char *name)
+const struct sw_node_advice *sw_find_node_advice(const struct sw_advice *advice, const char *name)
 {
-    const struct sw_node_profile *node = sw_usage_node(advice->usage, name);
+    const struct sw_node_profile *node = sw_find_node_profile(advice->usage, name);
 
     return node ? &advice->nodes.items[node->index] : NULL;
 }

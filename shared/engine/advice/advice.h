@@ -14,4 +14,4 @@ struct sw_advice {
 struct sw_advice sw_advice_of(const struct sw_costs *costs, struct sw_arena *arena);
 
 /* NULL for a node without GPUs, or one that is newer than the advice. */
-const struct sw_node_advice *sw_advice_node(const struct sw_advice *advice, const char *name);
+const struct sw_node_advice *sw_find_node_advice(const struct sw_advice *advice, const char *name);

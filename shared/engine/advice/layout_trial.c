@@ -18,8 +18,8 @@ void sw_trial_keep_whole(struct sw_layout_trial *trial)
     sw_trial_set_layout(trial, SW_SLICING_NONE, NULL, 1);
 }
 
-int sw_trial_saturated_slices(const struct sw_layout_trial *trial,
-                              const struct sw_workload_profile *profile)
+int sw_trial_saturated_size(const struct sw_layout_trial *trial,
+                            const struct sw_workload_profile *profile)
 {
     const struct sw_mig_profile *slice =
         sw_mig_profile_find(trial->hardware->model, profile->mig_profile);
@@ -44,7 +44,7 @@ double sw_trial_worst_load(const struct sw_layout_trial *trial, int64_t replicas
 
     SW_EACH (workload, trial->node->workloads)
         if (counts(trial, workload->profile))
-            for (int64_t pod = 0; pod < SW_MIN(workload->devices, replicas); pod++)
+            for (int64_t pod = 0; pod < SW_MIN(workload->units, replicas); pod++)
                 *SW_PUSH(&scratch, loads) = workload->profile->load.p95;
     SW_SORT(loads, compare_descending);
     for (size_t i = 0; loads.count > 0 && i < (size_t)replicas; i++)
@@ -69,18 +69,19 @@ static const char *why_too_small(const struct sw_layout_trial *trial,
 
     if (trial->result.mode == SW_SLICING_NONE)
         return NULL;
-    if (profile->devices_per_pod > 1)
+    if (profile->units_per_pod > 1)
         return "uses several GPUs";
     if (!sw_profile_is_measured(profile))
         return "has no telemetry";
     if (profile->intensity == SW_INTENSITY_HIGH)
         return "has high intensity";
     if (profile->memory_need_mib > slice_mib)
-        return "needs more memory than a slice has";
+        return slice ? "needs more memory than a slice has"
+                     : "needs more memory than a GPU replica's share";
     if (slice && profile->intensity > trial->majority.intensity &&
         profile->load.mean > 2 * slice_percent(trial))
         return "does over twice the work that a slice can";
-    if (slice && sw_trial_saturated_slices(trial, profile) >= slice->compute_slices)
+    if (slice && sw_trial_saturated_size(trial, profile) >= slice->compute_slices)
         return "saturates a slice of this size";
     return NULL;
 }
@@ -105,19 +106,19 @@ static struct demand demand_of(const struct sw_layout_trial *trial)
 
     SW_EACH (workload, trial->node->workloads) {
         const struct sw_node_workload *largest = demand.largest_displaced;
-        double devices = (double)workload->devices * workload->presence;
+        double units = (double)workload->units * workload->presence;
         double held = workload->physical_gpus * workload->presence;
 
         demand.held += held;
         if (sw_profile_is_measured(workload->profile))
-            demand.work += workload->profile->load.mean * devices;
+            demand.work += workload->profile->load.mean * units;
         if (suits(trial, workload->profile)) {
-            demand.slices += devices;
+            demand.slices += units;
             demand.busiest = fmax(demand.busiest, workload->profile->load.p95);
             continue;
         }
         demand.held_by_displaced += held;
-        demand.whole_gpus += devices;
+        demand.whole_gpus += units;
         if (!largest || held > largest->physical_gpus * largest->presence)
             demand.largest_displaced = workload;
     }
@@ -157,53 +158,54 @@ static int64_t gpus_to_keep_whole(const struct sw_layout_trial *trial)
 
     SW_EACH (workload, trial->node->workloads) {
         if (workload->is_there_now && suits(trial, workload->profile))
-            slices += workload->devices;
+            slices += workload->units;
         else if (workload->is_there_now)
-            whole += workload->devices;
+            whole += workload->units;
     }
 
     int64_t spare = trial->hardware->gpus - SW_MAX((slices + per_gpu - 1) / per_gpu, 1);
     SW_EACH (workload, trial->node->workloads)
-        if (!suits(trial, workload->profile) && workload->devices <= spare)
-            whole = SW_MAX(whole, workload->devices);
+        if (!suits(trial, workload->profile) && workload->units <= spare)
+            whole = SW_MAX(whole, workload->units);
     return SW_MIN(whole, trial->hardware->gpus - 1);
 }
 
-/* The gain comes from doing the same work on fewer GPUs. */
-static void estimate_gain(struct sw_layout_trial *trial)
+/* Goes back to whole GPUs, and returns true, if the layout would displace too much. */
+static bool fall_back_to_whole_gpus(struct sw_layout_trial *trial, const struct demand *demand)
 {
-    struct sw_recommendation *result = &trial->result;
-    const struct demand demand = demand_of(trial);
+    if (!demand->largest_displaced || demand->held_by_displaced * 2 < demand->held)
+        return false;
 
-    if (demand.largest_displaced && demand.held_by_displaced * 2 >= demand.held) {
-        const struct sw_workload_profile *largest = demand.largest_displaced->profile;
-
-        sw_buf_printf(&trial->reason.text,
-                      ". But workloads that no slice could hold take half of the GPUs in use, or "
-                      "more: %s/%s %s",
-                      largest->namespace, largest->workload.name, why_too_small(trial, largest));
-        sw_trial_keep_whole(trial);
-        return;
-    }
-    result->whole_gpus = result->mig_profile ? gpus_to_keep_whole(trial) : 0;
-
-    double before = fmax(1, round_up(demand.held));
-    double after = fmax(1, round_up(fmax(demand.whole_gpus, (double)result->whole_gpus) +
-                                    round_up(demand.slices) / (double)result->slices_per_gpu));
-    result->gain = fmax(0, fmin(100, demand.work / after) - demand.work / before);
-    result->gpus_freed = (int64_t)fmax(0, fmin(before, (double)trial->hardware->gpus) - after);
-    warn_of_slow_peaks(trial, &demand);
+    const struct sw_workload_profile *largest = demand->largest_displaced->profile;
+    sw_buf_printf(
+        &trial->reason.text,
+        ". But workloads that need whole GPUs take half of the GPUs in use, or more: %s/%s %s",
+        largest->namespace, largest->workload.name, why_too_small(trial, largest));
+    sw_trial_keep_whole(trial);
+    return true;
 }
 
-/* Tries a workload in one of a capacity's groups. One that has left takes nothing. */
+/* The gain comes from doing the same work on fewer GPUs. */
+static void estimate_gain(struct sw_layout_trial *trial, const struct demand *demand)
+{
+    struct sw_recommendation *result = &trial->result;
+    double before = fmax(1, round_up(demand->held));
+    double after = fmax(1, round_up(fmax(demand->whole_gpus, (double)result->whole_gpus) +
+                                    round_up(demand->slices) / (double)result->slices_per_gpu));
+
+    result->gain = fmax(0, fmin(100, demand->work / after) - demand->work / before);
+    result->gpus_freed = (int64_t)fmax(0, fmin(before, (double)trial->hardware->gpus) - after);
+}
+
+/* Takes what the workload holds from one of a capacity's groups, if it fits there. */
 static bool place(struct sw_node_capacity *capacity, struct sw_device_group *group,
                   const struct sw_node_workload *workload)
 {
     const struct sw_gpu_request request = {
-        .group = group, .count = workload->devices, .each = group->unit};
+        .group = group, .count = workload->units, .each = group->unit};
     bool fits = sw_capacity_holds_request(capacity, &request);
 
-    if (fits && workload->is_there_now)
+    if (fits)
         sw_capacity_take_request(capacity, request, SW_ANY_DEVICE);
     return fits;
 }
@@ -225,10 +227,14 @@ static void list_displaced(struct sw_layout_trial *trial)
     SW_EACH (workload, trial->node->workloads) {
         const char *reason = why_too_small(trial, workload->profile);
 
-        if (reason)
-            *SW_PUSH(trial->arena, result->displaced) = (struct sw_displaced){
-                workload->profile, reason,
-                place(&capacity, whole, workload) ? SW_KEEPS_WHOLE_GPUS : SW_NEEDS_WHOLE_GPUS};
+        if (!reason)
+            continue;
+        /* A workload that has left is tried on the empty node, and takes nothing from the others.
+         */
+        bool stays = workload->is_there_now ? place(&capacity, whole, workload)
+                                            : workload->units <= result->whole_gpus;
+        *SW_PUSH(trial->arena, result->displaced) = (struct sw_displaced){
+            workload->profile, reason, stays ? SW_KEEPS_WHOLE_GPUS : SW_NEEDS_WHOLE_GPUS};
     }
     SW_EACH (workload, trial->node->workloads)
         if (workload->is_there_now && suits(trial, workload->profile) &&
@@ -248,7 +254,7 @@ static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
         if (!workload->is_there_now)
             continue;
         held += workload->physical_gpus;
-        uniform_gpus += (double)workload->devices /
+        uniform_gpus += (double)workload->units /
                         (suits(trial, workload->profile) ? (double)result->slices_per_gpu : 1);
     }
 
@@ -262,8 +268,13 @@ static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
 
 void sw_trial_evaluate(struct sw_layout_trial *trial)
 {
-    if (trial->result.mode != SW_SLICING_NONE)
-        estimate_gain(trial);
+    const struct demand demand = demand_of(trial);
+
+    if (trial->result.mode != SW_SLICING_NONE && !fall_back_to_whole_gpus(trial, &demand)) {
+        trial->result.whole_gpus = trial->result.mig_profile ? gpus_to_keep_whole(trial) : 0;
+        estimate_gain(trial, &demand);
+        warn_of_slow_peaks(trial, &demand);
+    }
     list_displaced(trial);
     if (sw_supports_mig(trial->hardware))
         add_mixed_layout_if_better(trial);

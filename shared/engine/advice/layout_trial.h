@@ -8,8 +8,9 @@
 struct sw_majority {
     enum sw_intensity intensity;
     size_t count;
-    double memory_need_mib; /* the largest that half a GPU holds; else the largest of all */
-    int saturated_slices;   /* the compute slices of the largest MIG profile that one saturates */
+    double memory_need_mib;       /* the largest that half a GPU holds; else the largest of all */
+    bool has_larger;              /* one of them needs more than that */
+    int saturated_compute_slices; /* the size of the largest MIG slice that one saturates; else 0 */
 };
 
 struct sw_layout_trial {
@@ -27,8 +28,8 @@ void sw_trial_set_layout(struct sw_layout_trial *trial, enum sw_slicing mode,
 void sw_trial_keep_whole(struct sw_layout_trial *trial);
 
 /* The compute slices of the workload's MIG profile if it saturates that; else 0. */
-int sw_trial_saturated_slices(const struct sw_layout_trial *trial,
-                              const struct sw_workload_profile *profile);
+int sw_trial_saturated_size(const struct sw_layout_trial *trial,
+                            const struct sw_workload_profile *profile);
 
 /* The summed p95 load if the heaviest of the pods that `counts` accepts meet on one GPU. A free
  * replica is assumed to go to another pod like the heaviest. */

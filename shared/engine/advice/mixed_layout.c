@@ -2,9 +2,9 @@
 
 /* A workload that has left may never return, so it gets nothing. A pod can ask for any number of
  * GPUs, but no node holds more than this. */
-static int64_t devices_now(const struct sw_node_workload *workload)
+static int64_t units_now(const struct sw_node_workload *workload)
 {
-    return workload->is_there_now ? SW_MIN(workload->devices, 256) : 0;
+    return workload->is_there_now ? SW_MIN(workload->units, 256) : 0;
 }
 
 /* The smallest slice for a workload, or NULL if it needs whole GPUs. */
@@ -13,7 +13,7 @@ static const struct sw_mig_profile *slice_for(const struct sw_gpu_model *model,
 {
     const struct sw_mig_profile *held = sw_mig_profile_find(model, profile->mig_profile);
 
-    if (profile->status == SW_STATUS_NO_DATA || profile->devices_per_pod > 1 ||
+    if (profile->status == SW_STATUS_NO_DATA || profile->units_per_pod > 1 ||
         profile->intensity == SW_INTENSITY_HIGH)
         return NULL;
     SW_EACH (slice, model->profiles) {
@@ -63,7 +63,7 @@ sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_w
     SW_EACH (workload, *workloads) {
         const struct sw_mig_profile *slice = slice_for(model, workload->profile);
 
-        for (int64_t i = 0; slice && i < devices_now(workload); i++)
+        for (int64_t i = 0; slice && i < units_now(workload); i++)
             *SW_PUSH(&scratch, wanted) = (struct sw_planned_slice){slice, workload->profile};
     }
     SW_SORT(wanted, compare_largest_first);
@@ -79,7 +79,7 @@ sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_w
     }
 
     SW_EACH (workload, *workloads)
-        for (int64_t i = 0; !slice_for(model, workload->profile) && i < devices_now(workload); i++)
+        for (int64_t i = 0; !slice_for(model, workload->profile) && i < units_now(workload); i++)
             SW_PUSH(arena, gpus)->whole_for = workload->profile;
     return gpus;
 }

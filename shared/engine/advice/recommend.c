@@ -19,7 +19,7 @@ static bool sets_size(const struct sw_layout_trial *trial,
                       const struct sw_workload_profile *profile)
 {
     return sw_profile_is_measured(profile) && profile->intensity == trial->majority.intensity &&
-           profile->devices_per_pod <= 1;
+           profile->units_per_pod <= 1;
 }
 
 static double half_gpu_mib(const struct sw_hardware *hardware)
@@ -57,11 +57,12 @@ static void find_majority(struct sw_layout_trial *trial)
         largest = fmax(largest, need);
         if (need <= half_gpu_mib(trial->hardware))
             majority->memory_need_mib = fmax(majority->memory_need_mib, need);
-        majority->saturated_slices =
-            SW_MAX(majority->saturated_slices, sw_trial_saturated_slices(trial, workload->profile));
+        majority->saturated_compute_slices = SW_MAX(
+            majority->saturated_compute_slices, sw_trial_saturated_size(trial, workload->profile));
     }
     if (majority->memory_need_mib == 0)
         majority->memory_need_mib = largest;
+    majority->has_larger = largest > majority->memory_need_mib;
 }
 
 static void explain_too_much_memory(struct sw_layout_trial *trial)
@@ -83,18 +84,22 @@ static void choose_mig_profile(struct sw_layout_trial *trial)
             continue;
         smallest = smallest ? smallest : slice;
         if (majority->memory_need_mib > (double)slice->memory_mib ||
-            majority->saturated_slices >= slice->compute_slices)
+            majority->saturated_compute_slices >= slice->compute_slices)
             continue;
         sw_trial_set_layout(trial, SW_SLICING_MIG, slice, slice->per_gpu);
-        sw_buf_printf(&trial->reason.text, "; a %s slice", slice->name);
-        sw_message_gib(&trial->reason, " holds the ", majority->memory_need_mib);
-        sw_buf_add(&trial->reason.text, " that the largest needs");
-        if (majority->saturated_slices >= smallest->compute_slices)
+        if (majority->memory_need_mib > 0) {
+            sw_buf_printf(&trial->reason.text, "; a %s slice", slice->name);
+            sw_message_gib(&trial->reason, " holds the ", majority->memory_need_mib);
+            sw_buf_add(&trial->reason.text, majority->has_larger
+                                                ? " needed by the largest that fits half a GPU"
+                                                : " that the largest needs");
+        }
+        if (majority->saturated_compute_slices >= smallest->compute_slices)
             sw_buf_add(&trial->reason.text, ", and a smaller slice is saturated today");
         return;
     }
     if (majority->memory_need_mib <= half_gpu_mib(trial->hardware))
-        sw_buf_add(&trial->reason.text, ", but one saturates even half a GPU");
+        sw_buf_add(&trial->reason.text, ", but one of them saturates even half a GPU");
     else
         explain_too_much_memory(trial);
 }
@@ -108,14 +113,17 @@ static int64_t pods_per_crowded_gpu(const struct sw_layout_trial *trial)
 
     SW_EACH (workload, trial->node->workloads) {
         if (workload->is_there_now && workload->profile->shares) {
-            pods += workload->devices;
+            pods += workload->units;
             is_crowded |= workload->profile->is_crowded;
         }
     }
     return is_crowded ? (pods + trial->hardware->gpus - 1) / trial->hardware->gpus : 0;
 }
 
-static bool forbids_time_slicing(struct sw_layout_trial *trial, const struct sharing_limits *limits)
+/* This and explain_exceeded_cap() add to the reason, and return true, if there is one to explain.
+ */
+static bool explain_forbidden_sharing(struct sw_layout_trial *trial,
+                                      const struct sharing_limits *limits)
 {
     const struct sw_workload_profile *found = limits->waiting;
 
@@ -125,7 +133,7 @@ static bool forbids_time_slicing(struct sw_layout_trial *trial, const struct sha
     if (found)
         sw_buf_printf(&trial->reason.text, ", but %s/%s%s must not share a GPU", found->namespace,
                       found->workload.name,
-                      limits->waiting ? ", which is waiting for such a node," : "");
+                      limits->waiting ? ", which is pending and selects this node," : "");
     return found != NULL;
 }
 
@@ -133,12 +141,12 @@ static bool would_take_replicas(const struct sw_node_workload *workload)
 {
     const struct sw_workload_profile *profile = workload->profile;
 
-    return workload->is_there_now && !profile->shares && profile->devices_per_pod == 1 &&
+    return workload->is_there_now && !profile->shares && profile->units_per_pod == 1 &&
            profile->intensity != SW_INTENSITY_HIGH;
 }
 
 /* Each workload may fit under its namespace's cap although they do not all fit together. */
-static bool would_exceed_a_cap(struct sw_layout_trial *trial, const struct sharing_limits *limits)
+static bool explain_exceeded_cap(struct sw_layout_trial *trial, const struct sharing_limits *limits)
 {
     SW_EACH (workload, trial->node->workloads) {
         const struct sw_workload_profile *profile = workload->profile;
@@ -147,7 +155,7 @@ static bool would_exceed_a_cap(struct sw_layout_trial *trial, const struct shari
         SW_EACH (other, trial->node->workloads)
             if (would_take_replicas(other) &&
                 sw_streq(other->profile->namespace, profile->namespace))
-                wanted += other->devices;
+                wanted += other->units;
         if (would_take_replicas(workload) &&
             wanted > limits->workloads[profile->index].replicas_left) {
             sw_buf_printf(&trial->reason.text,
@@ -166,11 +174,12 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
     int replicas = trial->majority.intensity == SW_INTENSITY_LOW ? limits->max_replicas : 2;
     int64_t crowd = pods_per_crowded_gpu(trial);
 
-    if (forbids_time_slicing(trial, limits) || would_exceed_a_cap(trial, limits))
+    if (explain_forbidden_sharing(trial, limits) || explain_exceeded_cap(trial, limits))
         return;
     if (crowd > 0 && crowd <= replicas) {
         replicas = (int)crowd - 1;
-        sw_buf_printf(&trial->reason.text, ", but %" PRId64 " on one GPU keep it full", crowd);
+        sw_buf_printf(&trial->reason.text,
+                      ", but the %" PRId64 " pods on each GPU already keep it full", crowd);
         if (replicas < 2)
             return;
     }
@@ -178,8 +187,8 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
         if (need * replicas <= gpu_mib && sw_trial_worst_load(trial, replicas, sets_size) <= 100) {
             sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, replicas);
             sw_buf_printf(&trial->reason.text, "; %d fit on one GPU", replicas);
-            sw_message_gib(&trial->reason, ", at up to ", need);
-            sw_buf_add(&trial->reason.text, " each");
+            if (need > 0)
+                sw_message_gib(&trial->reason, ", each with up to ", need);
             return;
         }
     }
@@ -200,7 +209,7 @@ static void choose_layout(struct sw_layout_trial *trial, const struct sharing_li
     sw_trial_keep_whole(trial);
     if (trial->node->workloads.count == 0) {
         sw_buf_add(&trial->reason.text, "No GPU workloads were seen here");
-        if (!forbids_time_slicing(trial, limits)) {
+        if (!explain_forbidden_sharing(trial, limits)) {
             sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, limits->max_replicas);
             sw_buf_add(&trial->reason.text,
                        "; time-slicing suits small jobs and is the easiest to undo");
@@ -222,7 +231,9 @@ static void choose_layout(struct sw_layout_trial *trial, const struct sharing_li
     sw_trial_evaluate(trial);
 }
 
-static bool is_in_place(const struct sw_node_info *node, const struct sw_recommendation *result)
+/* A node that keeps more GPUs whole than is advised still counts as set up that way, and the result
+ * then has the node's own number. */
+static void compare_with_node(const struct sw_node_info *node, struct sw_recommendation *result)
 {
     const struct sw_mig_profile *slice = result->mig_profile;
     int64_t whole_gpus = 0, slices = 0;
@@ -242,13 +253,15 @@ static bool is_in_place(const struct sw_node_info *node, const struct sw_recomme
                    !sw_is_set(resource->mig_profile)) {
             whole_gpus += resource->count;
         } else {
-            return false;
+            return;
         }
     }
 
     bool is_partly_sliced =
         slice && slices > 0 && slices < (node->hardware.gpus - whole_gpus) * result->slices_per_gpu;
-    return has_layout && whole_gpus >= result->whole_gpus && !is_partly_sliced;
+    result->in_place = has_layout && whole_gpus >= result->whole_gpus && !is_partly_sliced;
+    if (result->in_place)
+        result->whole_gpus = SW_MIN(whole_gpus, node->hardware.gpus - 1);
 }
 
 static const char *why_unsliceable(const struct sw_cluster_state *cluster,
@@ -331,7 +344,7 @@ struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
     } else {
         choose_layout(&trial,
                       &(struct sharing_limits){workloads, waiting, settings->engine.max_replicas});
-        trial.result.in_place = is_in_place(node->info, &trial.result);
+        compare_with_node(node->info, &trial.result);
         trial.result.confidence = confidence(node);
     }
     trial.result.reason = sw_message_finish(&trial.reason, ".", arena);

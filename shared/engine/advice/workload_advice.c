@@ -23,14 +23,14 @@ static void judge_replicas(const struct advisor *a)
     SW_EACH (placed, profile->placed)
         if (!newest || sw_pod_is_older(newest, placed->pod))
             newest = placed->pod;
-    if (!newest || profile->devices_per_pod != 1 || newest->gpu->demand.count != 1)
+    if (!newest || profile->units_per_pod != 1 || newest->gpu->demand.count != 1)
         return;
 
     struct sw_policy_input input =
         sw_policy_input_of(a->cluster, newest, SW_STAGE_PLACEMENT, a->now);
     a->result->replicas_left = sw_verdict_replicas_left(&input);
     if (!profile->shares)
-        input.replicas_in_use += profile->devices - 1;
+        input.replicas_in_use += profile->units - 1;
     a->result->must_not_share |=
         sw_verdict_forbids_sharing(&input, newest->gpu->demand.items[0].resource);
 }
@@ -172,7 +172,7 @@ static void suggest_smaller_gpu(const struct advisor *a)
 
         bool present;
         double savings =
-            a->monthly_cost - (double)profile->devices * cheapest_gpu(a, model, &present);
+            a->monthly_cost - (double)profile->units * cheapest_gpu(a, model, &present);
         if (savings <= 0)
             continue;
         if (!best || present > best_present ||
@@ -194,7 +194,7 @@ static void add_suggestions(const struct advisor *a)
 {
     const struct sw_workload_profile *profile = a->profile;
 
-    if (profile->placed.count == 0 || sw_profile_is_young(profile))
+    if (profile->placed.count == 0 || sw_profile_has_too_little_data(profile))
         return;
     if (profile->status == SW_STATUS_IDLE)
         suggest_scale_to_zero(a);
@@ -203,7 +203,7 @@ static void add_suggestions(const struct advisor *a)
         isnan(profile->memory_need_mib) || isnan(profile->memory_total_mib) || profile->shares)
         return;
     if (profile->utilization.p95 < a->cluster->settings->engine.under_used_below &&
-        profile->devices_per_pod == 1 && !profile->typical_node->hardware.hami) {
+        profile->units_per_pod == 1 && !profile->typical_node->hardware.hami) {
         suggest_mig(a); /* MIG comes first, because it isolates the workload. */
         suggest_time_slicing(a);
     }

@@ -25,7 +25,8 @@ struct sw_suggestion {
 struct sw_workload_advice {
     const struct sw_workload_profile *profile;
     const struct sw_workload_cost *cost;
-    bool must_not_share; /* we never advise it to, even where the rule is off or it is exempt */
+    bool
+        must_not_share; /* by its namespace or annotation, even if exempt; or by an enforced rule */
     bool shares_against_a_rule;
     int64_t replicas_left; /* under its namespace's enforced cap; INT64_MAX if none is known */
     SW_LIST(struct sw_suggestion) suggestions; /* alternatives, so their savings do not add up */

@@ -30,10 +30,13 @@ double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_n
                                                 "failure-domain.beta.kubernetes.io/region"));
     const struct sw_price *found = NULL;
 
-    SW_EACH (price, settings->prices)
-        if (sw_streq(price->instance_type, type) &&
-            (*price->region ? sw_streq(price->region, region) : !found))
+    SW_EACH (price, settings->prices) {
+        bool is_for_this_region = sw_is_set(price->region) && sw_streq(price->region, region);
+        bool is_first_for_any_region = !sw_is_set(price->region) && !found;
+
+        if (sw_streq(price->instance_type, type) && (is_for_this_region || is_first_for_any_region))
             found = price;
+    }
     if (!found)
         return NAN;
 
@@ -47,7 +50,7 @@ struct sw_costs sw_costs_of(const struct sw_usage *usage, struct sw_arena *arena
                                    SW_NEW(arena, struct sw_workload_cost, usage->workloads.count)};
 
     SW_EACH (profile, usage->workloads) {
-        double monthly = profile->devices > 0 ? 0 : NAN;
+        double monthly = profile->units > 0 ? 0 : NAN;
 
         SW_EACH (pod, profile->placed)
             monthly +=

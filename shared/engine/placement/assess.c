@@ -3,7 +3,7 @@
 #include "shared/model/selection.h"
 #include "shared/policy/verdict.h"
 
-/* A risk that is certain costs more than the next one can ever come to. */
+/* Running out of memory outweighs an Xid or a violation, and those outweigh any overload. */
 #define COST_OF_OVERFLOW 200000.0
 #define COST_PER_GPU_OF_OVERFLOW 50000.0
 #define COST_OF_XID 100000.0
@@ -44,8 +44,8 @@ struct sw_score_context sw_score_context_of(const struct sw_cluster_state *clust
 
     if (sw_pod_requests_gpu(pod)) {
         context.input = sw_policy_input_uncapped(cluster, pod, SW_STAGE_PLACEMENT, now);
-        context.estimate =
-            sw_estimate_usage(sw_usage_workload_of(placement ? placement->usage : NULL, pod), pod);
+        context.estimate = sw_estimate_usage(
+            sw_find_workload_profile(placement ? placement->usage : NULL, pod), pod);
     }
     return context;
 }
@@ -131,7 +131,7 @@ static struct sw_node_load current_load(const struct sw_score_context *context,
         context->assumed ? sw_map_get(context->assumed, node->meta.name) : NULL;
 
     if (assumed || !known || known->gpu_pods != (occupancy ? occupancy->gpu_pods : 0) ||
-        !sw_node_is_like(node, known->advice->info))
+        !sw_nodes_are_equivalent(node, known->advice->info))
         return sw_node_load_of(context->cluster,
                                context->placement ? context->placement->usage : NULL, node, assumed,
                                arena);
@@ -146,7 +146,7 @@ static double fragmentation_growth(const struct sw_node_placement *known,
                                    const struct sw_node_capacity *capacity,
                                    const struct sw_free_resources *after)
 {
-    if (!known || !sw_node_is_like(capacity->node, known->advice->info))
+    if (!known || !sw_nodes_are_equivalent(capacity->node, known->advice->info))
         return 0;
 
     const struct sw_free_resources *then = &known->load.capacity.free, *now = &capacity->free;
@@ -174,7 +174,7 @@ static double packing_cost(const struct sw_score_context *context,
                            const struct sw_free_resources *after)
 {
     double cpu_per_gpu = context->placement ? context->placement->cpu_milli_per_gpu : 0;
-    double gpus = (double)sw_free_sum(after, 0, capacity->device_count) / SW_WHOLE_GPU;
+    double gpus = (double)sw_available_sum(after, 0, capacity->device_count) / SW_WHOLE_GPU;
     double served = gpus;
 
     if (cpu_per_gpu > 0 && after->cpu_milli != INT64_MAX)
@@ -191,7 +191,8 @@ bool sw_assess(const struct sw_score_context *context, const struct sw_node_info
         return false;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_node_placement *known = sw_placement_node(context->placement, node->meta.name);
+    const struct sw_node_placement *known =
+        sw_find_node_placement(context->placement, node->meta.name);
     const struct sw_node_load load = current_load(context, node, known, &scratch);
     const struct sw_node_capacity *capacity = &load.capacity;
     int32_t devices[SW_MAX_DEVICES];
@@ -201,7 +202,7 @@ bool sw_assess(const struct sw_score_context *context, const struct sw_node_info
 
     *assessment = (struct sw_assessment){0};
     memcpy(devices, capacity->free.devices, capacity->device_count * sizeof *devices);
-    sw_free_take_cpu_and_memory(&after, pod);
+    sw_available_take_cpu_and_memory(&after, pod);
     /* This goes backwards, so that the forecast that is left is that of the first request. */
     for (size_t i = sw_allocation_count(pod); i-- > 0;) {
         const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
@@ -209,7 +210,7 @@ bool sw_assess(const struct sw_score_context *context, const struct sw_node_info
         if (!sw_request_has_devices(&request))
             return false;
         assess_request(context, &load, &request, assessment);
-        sw_free_take_devices(&after, &request);
+        sw_available_take_devices(&after, &request);
     }
     if (sw_pod_requests_gpu(pod)) {
         terms[SW_COST_XID] = known && known->advice->profile->recent_xid > 0 ? COST_OF_XID : 0;

@@ -79,7 +79,7 @@ static double gpus_of(const struct sw_pod *pod)
 {
     const struct sw_allocation allocation = sw_allocation_of(pod, NULL, 0);
 
-    return (double)SW_MIN(allocation.units, SW_MAX_DEVICES) * fmin(allocation.share, 1);
+    return (double)SW_MIN(allocation.units, SW_MAX_DEVICES) * fmin(allocation.fraction, 1);
 }
 
 static int compare_classes(const void *left, const void *right)
@@ -142,7 +142,7 @@ static bool is_eligible(const struct sw_pod_classes *classes, const struct sw_po
     enum sw_obstacle obstacle = sw_pod_fit(pod, node, NULL).obstacle;
 
     return (obstacle == SW_OBSTACLE_NONE || obstacle == SW_OBSTACLE_TOO_SMALL) &&
-           !sw_pod_selects_by_own_label(pod, node) && !sw_verdict_filter(&input, node).rule;
+           !sw_pod_selects_by_per_node_label(pod, node) && !sw_verdict_filter(&input, node).rule;
 }
 
 static void add_eligible(struct sw_eligible_classes *eligible,
@@ -198,7 +198,7 @@ const struct sw_eligible_classes *sw_eligible_classes_of(struct sw_pod_classes *
 
 double sw_fragmentation(const struct sw_eligible_classes *eligible,
                         const struct sw_node_capacity *capacity,
-                        const struct sw_free_resources *free)
+                        const struct sw_free_resources *available)
 {
     double usable = 0;
 
@@ -206,21 +206,23 @@ double sw_fragmentation(const struct sw_eligible_classes *eligible,
         const struct sw_gpu_request request = {.group = &capacity->groups.items[wanted->group],
                                                .count = wanted->count,
                                                .each = wanted->each};
-        double amount = (double)sw_free_usable(free, &request);
+        double amount = (double)sw_available_for_request(available, &request);
 
         if (amount == 0)
             continue;
         SW_EACH (variant, wanted->variants) {
-            if (variant->cpu_milli > free->cpu_milli || variant->memory_bytes > free->memory_bytes)
+            if (variant->cpu_milli > available->cpu_milli ||
+                variant->memory_bytes > available->memory_bytes)
                 continue;
-            double by_cpu = (double)free->cpu_milli * variant->gpu_per_cpu;
-            double by_memory = (double)free->memory_bytes * variant->gpu_per_byte;
+            double by_cpu = (double)available->cpu_milli * variant->gpu_per_cpu;
+            double by_memory = (double)available->memory_bytes * variant->gpu_per_byte;
             double served = SW_MIN(by_cpu, by_memory);
 
             usable += variant->weight * ((1 - CPU_AND_MEMORY_WEIGHT) * amount +
                                          CPU_AND_MEMORY_WEIGHT * SW_MIN(served, amount));
         }
     }
-    return eligible->has_classes ? (double)sw_free_sum(free, 0, capacity->device_count) - usable
-                                 : 0;
+    return eligible->has_classes
+               ? (double)sw_available_sum(available, 0, capacity->device_count) - usable
+               : 0;
 }

@@ -30,8 +30,8 @@ const struct sw_eligible_classes *sw_eligible_classes_of(struct sw_pod_classes *
                                                          const struct sw_node_capacity *capacity,
                                                          struct sw_arena *arena);
 
-/* The GPU in `free` that a pod drawn at random from the classes could not use. `capacity` gives the
- * device groups, and must be of a node that `eligible` is for. */
+/* The GPU in `available` that a pod drawn at random from the classes could not use. `capacity`
+ * gives the device groups, and must be of a node that `eligible` is for. */
 double sw_fragmentation(const struct sw_eligible_classes *eligible,
                         const struct sw_node_capacity *capacity,
-                        const struct sw_free_resources *free);
+                        const struct sw_free_resources *available);

@@ -23,10 +23,11 @@ struct sw_placement sw_placement_of(const struct sw_advice *advice, struct sw_ar
     return placement;
 }
 
-const struct sw_node_placement *sw_placement_node(const struct sw_placement *placement,
-                                                  const char *name)
+const struct sw_node_placement *sw_find_node_placement(const struct sw_placement *placement,
+                                                       const char *name)
 {
-    const struct sw_node_profile *node = placement ? sw_usage_node(placement->usage, name) : NULL;
+    const struct sw_node_profile *node =
+        placement ? sw_find_node_profile(placement->usage, name) : NULL;
 
     return node ? &placement->nodes[node->index] : NULL;
 }

@@ -24,5 +24,5 @@ struct sw_placement {
 struct sw_placement sw_placement_of(const struct sw_advice *advice, struct sw_arena *arena);
 
 /* NULL for a node without GPUs, for one that is newer than `placement`, and if that is NULL. */
-const struct sw_node_placement *sw_placement_node(const struct sw_placement *placement,
-                                                  const char *name);
+const struct sw_node_placement *sw_find_node_placement(const struct sw_placement *placement,
+                                                       const char *name);

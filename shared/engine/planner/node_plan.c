@@ -11,24 +11,25 @@ struct planner {
         *capacities; /* of the usage's nodes, less what the plan has moved there */
 };
 
-/* One pod that stands for all that the workload has on the node, and asks for whole GPUs. If the
- * workload is gone, its selectors and tolerations are not known, so it is taken to have none. */
+/* Makes one pod that stands for all that the workload has on the node, and asks for whole GPUs. If
+ * the workload is gone, it is taken to select any node, and to tolerate only the GPU taint. */
 static const struct sw_pod *as_one_pod(const struct sw_node_workload *workload,
                                        const struct sw_pod *example, struct sw_arena *arena)
 {
     const struct sw_workload_profile *profile = workload->profile;
     struct sw_pod *pod = SW_NEW(arena, struct sw_pod, 1);
     struct sw_gpu_spec *spec = SW_NEW(arena, struct sw_gpu_spec, 1);
-    int64_t pods = SW_MAX(workload->devices / SW_MAX(profile->devices_per_pod, 1), 1);
+    int64_t pods = SW_MAX(workload->units / SW_MAX(profile->units_per_pod, 1), 1);
 
     *pod =
         example ? *example : (struct sw_pod){.meta = {.key = "", .namespace = profile->namespace}};
     *spec = example ? *example->gpu
                     : (struct sw_gpu_spec){.workload = profile->workload, .is_template = true};
     spec->demand = (sw_amounts){0};
+    spec->containers.items = NULL;
     spec->containers.count = 0;
     spec->fractions.count = 0;
-    *SW_PUSH(arena, spec->demand) = (struct sw_amount){SW_GPU, workload->devices};
+    *SW_PUSH(arena, spec->demand) = (struct sw_amount){SW_GPU, workload->units};
     *SW_PUSH(arena, spec->containers) = (struct sw_container){.name = "", .gpus = spec->demand};
     pod->gpu = spec;
     pod->node_name = "";
@@ -38,10 +39,10 @@ static const struct sw_pod *as_one_pod(const struct sw_node_workload *workload,
 }
 
 /* Finds another node whose free whole GPUs can take the workload, and takes them. */
-static const struct sw_node_info *find_destination(const struct planner *p,
-                                                   const struct sw_node_workload *workload,
-                                                   const struct sw_pod *example)
+static void find_destination(const struct planner *p, struct sw_workload_move *move,
+                             const struct sw_pod *example)
 {
+    const struct sw_node_workload *workload = move->workload;
     const struct sw_pod *pod = as_one_pod(workload, example, p->arena);
     const struct sw_policy_input input =
         sw_policy_input_uncapped(p->usage->cluster, pod, SW_STAGE_PLACEMENT, p->usage->now);
@@ -52,16 +53,23 @@ static const struct sw_node_info *find_destination(const struct planner *p,
 
         if (node == p->node || !sw_node_whole_gpus(node, p->usage->now) ||
             workload->profile->expected_memory_mib.peak > sw_node_device_mib(node, "") ||
-            sw_pod_fit(pod, node, capacity).obstacle != SW_OBSTACLE_NONE ||
             sw_verdict_filter(&input, node).rule)
             continue;
+
+        enum sw_obstacle obstacle = sw_pod_fit(pod, node, capacity).obstacle;
+        bool is_excluded = obstacle == SW_OBSTACLE_SELECTORS || obstacle == SW_OBSTACLE_TAINT;
+        if (is_excluded && !move->excluded && sw_capacity_holds(capacity, pod))
+            move->excluded = node;
+        if (obstacle != SW_OBSTACLE_NONE)
+            continue;
+
         if (workload->is_there_now) {
             sw_capacity_take_request(capacity, sw_gpu_request_of(capacity, pod, 0), SW_ANY_DEVICE);
-            sw_free_take_cpu_and_memory(&capacity->free, pod);
+            sw_available_take_cpu_and_memory(&capacity->free, pod);
         }
-        return node;
+        move->destination = node;
+        return;
     }
-    return NULL;
 }
 
 static struct sw_workload_move plan_move(const struct planner *p, const struct sw_node_plan *plan,
@@ -86,7 +94,7 @@ static struct sw_workload_move plan_move(const struct planner *p, const struct s
     else if (move.displaced->displacement == SW_KEEPS_WHOLE_GPUS)
         move.should_ask_for = SW_GPU;
     else
-        move.destination = find_destination(p, workload, example);
+        find_destination(p, &move, example);
     return move;
 }
 

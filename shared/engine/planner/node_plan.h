@@ -16,6 +16,8 @@ struct sw_workload_move {
     const char *asks_for;       /* its resource on this node today; NULL if it is not there */
     const char *should_ask_for; /* on this node; NULL if it must leave */
     const struct sw_node_info *destination; /* if it must leave; NULL if no node can take it */
+    /* A node that has room, but that the workload's selectors or tolerations exclude; or NULL. */
+    const struct sw_node_info *excluded;
 };
 
 struct sw_node_plan {

@@ -7,8 +7,8 @@ static float pods_on(const struct sw_device *device, int64_t step)
 {
     float pods = 0;
 
-    SW_EACH (residence, device->residences)
-        pods += sw_steps_cover(residence->steps, step) ? residence->chance : 0;
+    SW_EACH (interval, device->intervals)
+        pods += sw_steps_cover(interval->steps, step) ? interval->chance : 0;
     return pods;
 }
 

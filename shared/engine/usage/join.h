@@ -12,8 +12,8 @@ struct sw_join {
     const struct sw_history *history;
     int64_t now;
     size_t step_count;                             /* of the history */
-    SW_LIST(struct sw_node_usage *) nodes;         /* by name; those that are gone too */
-    SW_LIST(struct sw_workload_usage *) workloads; /* by key; those that are gone too */
+    SW_LIST(struct sw_node_usage *) nodes;         /* sorted by name; includes deleted ones */
+    SW_LIST(struct sw_workload_usage *) workloads; /* sorted by key; includes deleted ones */
 };
 
 /* Takes its own references. */

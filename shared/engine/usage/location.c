@@ -44,7 +44,7 @@ static struct sw_allocation_total held_by_series(const struct sw_pod_usage *usag
                 replicas = (double)SW_MAX(resource->replicas, 1);
             }
         }
-        held.devices++;
+        held.units++;
         held.physical_gpus += device->gpu_share / replicas;
         held.mig_profile = device->mig_profile;
     }
@@ -81,13 +81,13 @@ static void locate(struct sw_pod_usage *usage, const struct sw_history *history,
             *SW_PUSH(arena, usage->possible_devices) = *device;
 }
 
-static void add_residences(const struct sw_pod_usage *usage, struct sw_arena *arena)
+static void add_intervals(const struct sw_pod_usage *usage, struct sw_arena *arena)
 {
     SW_EACH (allocation, usage->allocations)
-        *SW_PUSH(arena, allocation->device->residences) =
-            (struct sw_residence){allocation->steps, 1};
+        *SW_PUSH(arena, allocation->device->intervals) =
+            (struct sw_pod_interval){allocation->steps, 1};
     SW_EACH (device, usage->possible_devices)
-        *SW_PUSH(arena, (*device)->residences) = (struct sw_residence){
+        *SW_PUSH(arena, (*device)->intervals) = (struct sw_pod_interval){
             {usage->start_step, usage->steps.to}, 1 / (float)usage->possible_devices.count};
 }
 
@@ -99,11 +99,11 @@ void sw_locate_pods(struct sw_node_usage *node, const struct sw_history *history
 
         if (usage->pod)
             usage->held = sw_allocation_total(usage->pod, node->info);
-        if (usage->held.devices == 0)
+        if (usage->held.units == 0)
             usage->held = held_by_series(usage);
         locate(usage, history, arena);
         if (usage->held.shares)
-            add_residences(usage, arena);
+            add_intervals(usage, arena);
     }
 }
 

@@ -106,7 +106,7 @@ static void add_estimate(struct builder *builder, const struct sw_assignment *as
 {
     const struct sw_pod *pod = assignment->pod;
     const struct sw_usage_estimate estimate =
-        sw_estimate_usage(sw_usage_workload_of(builder->usage, pod), pod);
+        sw_estimate_usage(sw_find_workload_profile(builder->usage, pod), pod);
     struct sw_device_load *device = &builder->result.devices[assignment->device];
     struct measurement *measurement = &builder->measurements[assignment->device];
     double load = fmin(100, load_on(assignment->group, &estimate));
@@ -172,11 +172,11 @@ struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
     sw_pod_list pods = sw_cluster_pods_on(cluster, node->meta.name, &scratch);
 
     builder.result.devices = SW_NEW(arena, struct sw_device_load, capacity->device_count);
-    add_measurements(&builder, sw_usage_node(usage, node->meta.name));
+    add_measurements(&builder, sw_find_node_profile(usage, node->meta.name));
     sw_capacity_set_occupancy(capacity, sw_cluster_occupancy(cluster, node->meta.name));
     for (size_t i = 0; assumed && i < assumed->count; i++) {
         *SW_PUSH(&scratch, pods) = assumed->items[i];
-        sw_free_take_cpu_and_memory(&capacity->free, assumed->items[i]);
+        sw_available_take_cpu_and_memory(&capacity->free, assumed->items[i]);
     }
     for (enum pass pass = PASS_NAMED; pass <= PASS_NEW; pass++)
         SW_EACH (pod, pods)

@@ -173,21 +173,21 @@ static bool overlaps_end_of(const struct sw_pod_usage *other, const struct sw_po
 static void add_pod(struct sw_node_workload *workload, const struct sw_pod_usage *usage)
 {
     double physical_gpus = 0;
-    int64_t devices = 0;
+    int64_t units = 0;
 
     SW_EACH (other, usage->node->pods) {
         if (*other == usage ||
             ((*other)->workload == usage->workload && overlaps_end_of(*other, usage))) {
-            devices += (*other)->held.devices;
+            units += (*other)->held.units;
             physical_gpus += sw_pod_physical_gpus(*other);
         }
     }
-    workload->devices = SW_MAX(workload->devices, devices);
+    workload->units = SW_MAX(workload->units, units);
     workload->physical_gpus = fmax(workload->physical_gpus, physical_gpus);
     workload->is_there_now |= usage->pod != NULL;
     /* This sums device-steps until collect_workloads() turns it into a share. */
     workload->presence +=
-        (double)(usage->steps.to - usage->steps.from + 1) * (double)usage->held.devices;
+        (double)(usage->steps.to - usage->steps.from + 1) * (double)usage->held.units;
 }
 
 static int compare_workloads(const void *left, const void *right)
@@ -218,7 +218,7 @@ static void collect_workloads(const struct profiler *p, struct sw_arena *arena)
         add_pod(workload, *usage);
     }
     SW_EACH (workload, result->workloads) {
-        double device_steps = (double)workload->devices * (double)result->utilization.samples;
+        double device_steps = (double)workload->units * (double)result->utilization.samples;
 
         workload->presence =
             workload->is_there_now ? 1 : fmin(1, workload->presence / fmax(1, device_steps));

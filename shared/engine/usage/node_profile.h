@@ -13,7 +13,7 @@ enum sw_telemetry {
 /* The most that a workload has held on one node at one time. */
 struct sw_node_workload {
     const struct sw_workload_profile *profile;
-    int64_t devices;
+    int64_t units; /* whole GPUs, MIG slices or GPU replicas */
     double physical_gpus;
     bool is_there_now;
     double presence; /* 1 if it is; else the share of the node's history that it was there for */

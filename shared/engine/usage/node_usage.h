@@ -24,7 +24,7 @@ static inline double sw_steps_hours(struct sw_steps steps)
 }
 
 /* A pod's time on a shared device. */
-struct sw_residence {
+struct sw_pod_interval {
     struct sw_steps steps;
     float chance; /* that the pod was there; 1 if the exporter named it */
 };
@@ -35,7 +35,7 @@ struct sw_device {
     double total_mib;
     double gpu_share; /* 1 for a whole GPU */
     sw_series_list series;
-    SW_LIST(struct sw_residence) residences;
+    SW_LIST(struct sw_pod_interval) intervals;
 };
 
 /* A device on which the exporter has named a pod. */
@@ -60,11 +60,10 @@ struct sw_pod_usage {
     int64_t start_step; /* of the pod that is there now */
 };
 
-/* Where a pod's share of a GPU is unknown, each of its devices counts as a whole one. */
+/* Where a pod's share of a GPU is unknown, each of its units counts as a whole one. */
 static inline double sw_pod_physical_gpus(const struct sw_pod_usage *usage)
 {
-    return isnan(usage->held.physical_gpus) ? (double)usage->held.devices
-                                            : usage->held.physical_gpus;
+    return isnan(usage->held.physical_gpus) ? (double)usage->held.units : usage->held.physical_gpus;
 }
 
 struct sw_node_usage {

@@ -25,13 +25,13 @@ struct sw_usage sw_usage_of(const struct sw_join *join, struct sw_arena *arena)
     return usage;
 }
 
-const struct sw_node_profile *sw_usage_node(const struct sw_usage *usage, const char *name)
+const struct sw_node_profile *sw_find_node_profile(const struct sw_usage *usage, const char *name)
 {
     return usage ? sw_map_get(&usage->nodes_by_name, name) : NULL;
 }
 
-const struct sw_workload_profile *sw_usage_workload_of(const struct sw_usage *usage,
-                                                       const struct sw_pod *pod)
+const struct sw_workload_profile *sw_find_workload_profile(const struct sw_usage *usage,
+                                                           const struct sw_pod *pod)
 {
     const struct sw_workload workload = pod->gpu->workload;
     SW_AUTO_ARENA struct sw_arena scratch = {0};

@@ -8,15 +8,15 @@
 struct sw_usage {
     const struct sw_cluster_state *cluster;
     int64_t now;
-    SW_LIST(struct sw_workload_profile) workloads; /* by key; those that are gone too */
-    SW_LIST(struct sw_node_profile) nodes;         /* the GPU nodes that exist, by name */
+    SW_LIST(struct sw_workload_profile) workloads; /* sorted by key; includes deleted ones */
+    SW_LIST(struct sw_node_profile) nodes;         /* the GPU nodes that exist, sorted by name */
     struct sw_map workloads_by_key, nodes_by_name;
 };
 
 /* The result lives in `arena`. It borrows from the join's cluster and history, not the join. */
 struct sw_usage sw_usage_of(const struct sw_join *join, struct sw_arena *arena);
 
-/* Both give NULL for one that is newer than `usage`, and if `usage` is NULL. */
-const struct sw_node_profile *sw_usage_node(const struct sw_usage *usage, const char *name);
-const struct sw_workload_profile *sw_usage_workload_of(const struct sw_usage *usage,
-                                                       const struct sw_pod *pod);
+/* Both return NULL if the node or workload is not in `usage`, or if `usage` is NULL. */
+const struct sw_node_profile *sw_find_node_profile(const struct sw_usage *usage, const char *name);
+const struct sw_workload_profile *sw_find_workload_profile(const struct sw_usage *usage,
+                                                           const struct sw_pod *pod);

@@ -67,12 +67,12 @@ static const struct sw_pod_usage *describe_hardware(const struct sw_workload_usa
     SW_EACH (usage, workload->pod_usages) {
         if (!typical || is_more_typical(*usage, typical))
             typical = *usage;
-        profile->devices_per_pod = SW_MAX(profile->devices_per_pod, (*usage)->held.devices);
+        profile->units_per_pod = SW_MAX(profile->units_per_pod, (*usage)->held.units);
     }
     if (!typical) {
         SW_EACH (pod, workload->pods)
-            profile->devices_per_pod =
-                SW_MAX(profile->devices_per_pod, sw_allocation_total(*pod, NULL).devices);
+            profile->units_per_pod =
+                SW_MAX(profile->units_per_pod, sw_allocation_total(*pod, NULL).units);
         return NULL;
     }
 
@@ -117,7 +117,7 @@ static void add_placed_pods(const struct sw_join *join, const struct sw_workload
             (struct sw_placed_pod){usage->pod, usage->node->info, usage->held.physical_gpus,
                                    usage->held.shares, was_idle_for_a_day(join, usage)};
         profile->shares |= usage->held.shares;
-        profile->devices += usage->held.devices;
+        profile->units += usage->held.units;
         profile->physical_gpus += usage->held.physical_gpus;
     }
 }
@@ -261,8 +261,8 @@ static void measure_activity(const struct sw_workload_usage *workload,
 
 /* Utilisation only says that some kernel ran. The profiling counters can stick at exactly 0 after a
  * fault, so 0 proves nothing. */
-static bool looks_busy(const struct sw_engine_settings *settings,
-                       const struct sw_workload_profile *profile)
+static bool busy_but_does_little(const struct sw_engine_settings *settings,
+                                 const struct sw_workload_profile *profile)
 {
     double busy = profile->utilization.mean, sm = profile->activity[SW_SM_ACTIVE],
            bandwidth = profile->activity[SW_MEMORY_BANDWIDTH];
@@ -312,6 +312,6 @@ struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
     measure_activity(workload, &profile);
     profile.status = status_of(settings, &profile);
     profile.intensity = sw_intensity_of_load(settings, profile.load.p95);
-    profile.looks_busy = looks_busy(settings, &profile);
+    profile.busy_but_does_little = busy_but_does_little(settings, &profile);
     return profile;
 }

@@ -42,8 +42,8 @@ struct sw_workload_profile {
     sw_pod_list pods; /* waiting and finished ones too; empty if the workload is gone */
     SW_LIST(struct sw_placed_pod) placed;
 
-    /* What it holds. A device is a GPU, a MIG slice or a GPU replica. */
-    int64_t devices, devices_per_pod;
+    /* What it holds. A unit is a whole GPU, a MIG slice or a GPU replica. */
+    int64_t units, units_per_pod;
     double physical_gpus;
     bool shares;
     const struct sw_node_info *typical_node; /* may be NULL */
@@ -70,7 +70,7 @@ struct sw_workload_profile {
 
     /* These two are judged only by its time on the kind of device that it has now. */
     bool saturates_slice, is_crowded;
-    bool looks_busy; /* kernels run much of the time, but use little of the GPU */
+    bool busy_but_does_little; /* kernels run much of the time, but use little of the GPU */
 };
 
 /* The profile lives in `arena`. It borrows from the join's cluster and history, not the join. */
@@ -79,7 +79,7 @@ struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
                                                   struct sw_arena *arena);
 
 /* Under an hour of data is too little to act on. */
-static inline bool sw_profile_is_young(const struct sw_workload_profile *profile)
+static inline bool sw_profile_has_too_little_data(const struct sw_workload_profile *profile)
 {
     return profile->utilization.samples < SW_STEPS_PER_HOUR;
 }

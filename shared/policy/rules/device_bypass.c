@@ -16,8 +16,8 @@ static const struct sw_bypass *first_bypass(const struct sw_policy_input *input)
     return NULL;
 }
 
-static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
-                  struct sw_share *violation)
+static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
+                        struct sw_share *violation)
 {
     const struct sw_bypass *bypass = first_bypass(input);
 
@@ -57,6 +57,6 @@ const struct sw_rule sw_rule_device_bypass = {
     .off_in = SW_TEXTS("kube-system", "gpu-operator", "nvidia-gpu-operator", "nvidia-device-plugin",
                        "kai-resource-reservation"),
     .node_reason = "the pod takes GPUs that it did not request",
-    .check = check,
+    .is_violated = is_violated,
     .explain = explain,
 };

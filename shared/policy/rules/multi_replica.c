@@ -20,8 +20,8 @@ static bool replicas_add_up(const struct sw_policy_input *input, const struct sw
     return advertised && advertised->several_replicas_ok;
 }
 
-static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
-                  struct sw_share *violation)
+static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
+                        struct sw_share *violation)
 {
     *violation = (struct sw_share){0};
     SW_EACH (container, input->pod->gpu->containers) {
@@ -56,6 +56,6 @@ const struct sw_rule sw_rule_multi_replica = {
     .id = "multi-replica",
     .default_mode = SW_MODE_ENFORCE,
     .node_reason = "the pod asks for several GPUs, but may get replicas of one shared GPU",
-    .check = check,
+    .is_violated = is_violated,
     .explain = explain,
 };

@@ -15,8 +15,8 @@ static const struct sw_container *first_privileged(const struct sw_policy_input 
     return NULL;
 }
 
-static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
-                  struct sw_share *violation)
+static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
+                        struct sw_share *violation)
 {
     const struct sw_container *container = first_privileged(input);
 
@@ -43,6 +43,6 @@ const struct sw_rule sw_rule_privileged_on_shared = {
     .id = "privileged-on-shared",
     .default_mode = SW_MODE_WARN,
     .node_reason = "a privileged pod must not share a GPU",
-    .check = check,
+    .is_violated = is_violated,
     .explain = explain,
 };

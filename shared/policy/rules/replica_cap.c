@@ -10,8 +10,8 @@
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
 
-static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
-                  struct sw_share *violation)
+static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
+                        struct sw_share *violation)
 {
     if (input->replica_cap == SW_NO_CAP)
         return false;
@@ -43,6 +43,6 @@ const struct sw_rule sw_rule_replica_cap = {
     .default_mode = SW_MODE_ENFORCE,
     .is_temporary = true,
     .node_reason = "the pod would take its namespace over the cap on shared GPU replicas",
-    .check = check,
+    .is_violated = is_violated,
     .explain = explain,
 };

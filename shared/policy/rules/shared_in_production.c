@@ -8,8 +8,8 @@
  */
 #include "shared/policy/rule.h"
 
-static bool check(const struct sw_policy_input *input, const struct sw_node_info *node,
-                  struct sw_share *violation)
+static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
+                        struct sw_share *violation)
 {
     if (input->protection == SW_UNPROTECTED)
         return false;
@@ -62,6 +62,6 @@ const struct sw_rule sw_rule_shared_in_production = {
     .id = "shared-in-production",
     .default_mode = SW_MODE_ENFORCE,
     .node_reason = "this pod must not share a GPU",
-    .check = check,
+    .is_violated = is_violated,
     .explain = explain,
 };

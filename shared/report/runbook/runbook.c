@@ -100,13 +100,18 @@ static void describe_advice(struct writer *w)
 static void describe_destination(const struct sw_workload_move *move, struct sw_buf *line)
 {
     const struct sw_node_info *node = move->destination;
-    int64_t gpus = move->workload->devices;
+    int64_t gpus = move->workload->units;
 
     sw_buf_printf(line, "it %s, so give it %" PRId64 " GPU%s on another node first ",
                   move->displaced->reason, gpus, sw_plural((size_t)gpus));
     if (node)
         sw_buf_printf(line, "(%s has enough free GPUs, of model %s)", node->meta.name,
                       sw_is_set(node->hardware.product) ? node->hardware.product : "unknown");
+    else if (move->excluded)
+        sw_buf_printf(line,
+                      "(%s has enough free GPUs, but the workload's selectors or tolerations "
+                      "exclude it, so change those or add a node)",
+                      move->excluded->meta.name);
     else
         sw_buf_add(line, "(no node that it can run on has enough free whole GPUs, so add a node "
                          "before you continue)");

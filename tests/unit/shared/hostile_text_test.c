@@ -140,7 +140,7 @@ static void test_plan(void **state)
             label.data),
         .uses = {{"a", 0, 10, 3000}}});
     const struct sw_node_plan plan =
-        sw_plan_node(&analysis->advice, sw_advice_node(&analysis->advice, "node"), &arena);
+        sw_plan_node(&analysis->advice, sw_find_node_advice(&analysis->advice, "node"), &arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &arena);
     const char *last = "";
     SW_EACH (step, runbook.steps)

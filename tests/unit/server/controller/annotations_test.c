@@ -45,7 +45,8 @@ static void no_line_is_too_long_for_kubectl_describe(void **state)
         A100("node"),
         .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
     const char *text = sw_annotation_wrap(
-        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text, &arena);
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+        &arena);
 
     assert_contains(text, "Keep whole GPUs for");
     for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
@@ -86,12 +87,48 @@ static void an_annotation_counts_no_slices_on_gpus_that_stay_whole(void **state)
         A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
 
     assert_contains(
-        sw_node_annotations(sw_advice_node(&analysis->advice, "node"), &arena).advice.text,
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
         "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
+}
+
+static void a_layout_that_is_kept_is_described_as_the_node_has_it(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(
+        &(struct scene){NODE("node", A100_LABELS, "nvidia.com/gpu: 3, nvidia.com/mig-3g.40gb: 10"),
+                        .uses = {{"a", 0, 70, 20000, "3g.40gb"},
+                                 {"b", 1, 70, 20000, "3g.40gb"},
+                                 {"c", 2, 70, 20000, "3g.40gb"},
+                                 {"d", 7, 99, 100}}});
+
+    assert_contains(
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+        "Keep MIG: 2 x 3g.40gb on all but 3 of the GPUs, 10 slices in all");
+}
+
+static void a_workload_that_has_left_gets_the_same_advice_under_any_name(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){A100("node") ON("node", "m", GPUS(1)), .lists_pods = true,
+                                     .uses = {{"a", 0, 99, 100, .to = 9},
+                                              {"m", 1, 99, 100},
+                                              {"z", 2, 99, 100, .to = 9},
+                                              {"b", 3, 9, 100},
+                                              {"c", 4, 9, 100},
+                                              {"d", 5, 9, 100},
+                                              {"e", 6, 9, 100}}});
+    const char *text =
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text;
+
+    assert_contains(text, "Keep whole GPUs for dev/a:");
+    assert_contains(text, "Keep whole GPUs for dev/z:");
 }
 
 int main(void)
 {
+    ADD_TEST(a_layout_that_is_kept_is_described_as_the_node_has_it);
+    ADD_TEST(a_workload_that_has_left_gets_the_same_advice_under_any_name);
     ADD_ROWS(notes, test_note);
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);

@@ -25,7 +25,7 @@ static const struct change_row {
 
 static const char *published_for(const struct sw_analysis *analysis, struct sw_arena *arena)
 {
-    const struct sw_node_advice *node = sw_advice_node(&analysis->advice, "node");
+    const struct sw_node_advice *node = sw_find_node_advice(&analysis->advice, "node");
     const struct sw_annotations of_node = sw_node_annotations(node, arena),
                                 of_pod = sw_pod_annotations(
                                     analysis, &analysis->advice.workloads.items[0], arena);

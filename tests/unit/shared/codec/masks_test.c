@@ -15,7 +15,8 @@ static SW_LIST(struct picked {
 }) picked;
 
 __typeof__(sw_json_pick) __wrap_sw_json_pick;
-__typeof__(sw_json_pick_warily) __real_sw_json_pick_warily, __wrap_sw_json_pick_warily;
+__typeof__(sw_json_pick_checking_duplicates) __real_sw_json_pick_checking_duplicates,
+    __wrap_sw_json_pick_checking_duplicates;
 __typeof__(json_object_object_get) __real_json_object_object_get, __wrap_json_object_object_get;
 __typeof__(json_object_get_object) __real_json_object_get_object, __wrap_json_object_get_object;
 __typeof__(json_object_equal) __real_json_object_equal, __wrap_json_object_equal;
@@ -45,15 +46,16 @@ struct json_object *__wrap_sw_json_pick(const char *text, size_t length,
                                         const struct sw_field_mask *mask, size_t max_values,
                                         struct sw_error *err)
 {
-    return __wrap_sw_json_pick_warily(text, length, mask, max_values, NULL, err);
+    return __wrap_sw_json_pick_checking_duplicates(text, length, mask, max_values, NULL, err);
 }
 
-struct json_object *__wrap_sw_json_pick_warily(const char *text, size_t length,
-                                               const struct sw_field_mask *mask, size_t max_values,
-                                               bool *has_repeats, struct sw_error *err)
+struct json_object *__wrap_sw_json_pick_checking_duplicates(const char *text, size_t length,
+                                                            const struct sw_field_mask *mask,
+                                                            size_t max_values, bool *has_repeats,
+                                                            struct sw_error *err)
 {
     struct json_object *tree =
-        __real_sw_json_pick_warily(text, length, mask, max_values, has_repeats, err);
+        __real_sw_json_pick_checking_duplicates(text, length, mask, max_values, has_repeats, err);
 
     picked.count = 0;
     note_picked(tree, mask);

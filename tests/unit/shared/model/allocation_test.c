@@ -12,24 +12,24 @@
 
 static const struct allocation_row {
     const char *name, *node, *pod;
-    int64_t devices;
+    int64_t units;
     double physical_gpus;
     bool shares;
 } allocations[] = {
-    {"whole GPUs", .node = A100("node"), .pod = POD("dev", GPUS(3)), .devices = 3, .physical_gpus = 3},
-    {"a replica", .node = L4("node"), .pod = POD("dev", GPUS(1)), .devices = 1, .physical_gpus = 0.25, .shares = true},
-    {"a slice", .node = NODE("node", A100_LABELS, "nvidia.com/mig-3g.40gb: 2"), .pod = POD("dev", LIMITS("nvidia.com/mig-3g.40gb: 1")), .devices = 1, .physical_gpus = 3.0 / 7},
-    {"a node that is not known", .node = A100("other"), .pod = POD("dev", GPUS(3)), .devices = 3, .physical_gpus = NAN},
+    {"whole GPUs", .node = A100("node"), .pod = POD("dev", GPUS(3)), .units = 3, .physical_gpus = 3},
+    {"a replica", .node = L4("node"), .pod = POD("dev", GPUS(1)), .units = 1, .physical_gpus = 0.25, .shares = true},
+    {"a slice", .node = NODE("node", A100_LABELS, "nvidia.com/mig-3g.40gb: 2"), .pod = POD("dev", LIMITS("nvidia.com/mig-3g.40gb: 1")), .units = 1, .physical_gpus = 3.0 / 7},
+    {"a node that is not known", .node = A100("other"), .pod = POD("dev", GPUS(3)), .units = 3, .physical_gpus = NAN},
     {"the larger of two limits counts", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem-percentage: 10, nvidia.com/gpucores: 50"),
-     .devices = 2, .physical_gpus = 1, .shares = true},
-    {"in either order", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem-percentage: 50, nvidia.com/gpucores: 10"), .devices = 2, .physical_gpus = 1, .shares = true},
+     .units = 2, .physical_gpus = 1, .shares = true},
+    {"in either order", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem-percentage: 50, nvidia.com/gpucores: 10"), .units = 2, .physical_gpus = 1, .shares = true},
     {"a limit of 0 is no limit", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem-percentage: 10, nvidia.com/gpucores: 0"),
-     .devices = 2, .physical_gpus = 0.2, .shares = true},
-    {"all of the memory is a whole GPU", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem: 23034"), .devices = 2, .physical_gpus = 2},
-    {"a fraction by annotation", .node = TWO_L4, .pod = POD_WITH("dev", "a", KAI(0.25), GPUS(0)), .devices = 1, .physical_gpus = 0.25, .shares = true},
-    {"a fraction of a replica is the replica", .node = L4("node"), .pod = POD("dev", PERCENT(10)), .devices = 1, .physical_gpus = 0.25, .shares = true},
+     .units = 2, .physical_gpus = 0.2, .shares = true},
+    {"all of the memory is a whole GPU", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem: 23034"), .units = 2, .physical_gpus = 2},
+    {"a fraction by annotation", .node = TWO_L4, .pod = POD_WITH("dev", "a", KAI(0.25), GPUS(0)), .units = 1, .physical_gpus = 0.25, .shares = true},
+    {"a fraction of a replica is the replica", .node = L4("node"), .pod = POD("dev", PERCENT(10)), .units = 1, .physical_gpus = 0.25, .shares = true},
     {"Aliyun's memory is not a count of GPUs", .node = NODE("node", "", "aliyun.com/gpu-mem: 32"), .pod = POD("dev", LIMITS("aliyun.com/gpu-mem: 8")),
-     .devices = 1, .physical_gpus = NAN, .shares = true},
+     .units = 1, .physical_gpus = NAN, .shares = true},
 };
 /* clang-format on */
 
@@ -41,7 +41,7 @@ static void test_allocation(void **state)
     const struct sw_allocation_total total =
         sw_allocation_total(pod, sw_cluster_node(cluster, "node"));
 
-    assert_int_equal(total.devices, row->devices);
+    assert_int_equal(total.units, row->units);
     assert_near(total.physical_gpus, row->physical_gpus);
     assert_int_equal(total.shares, row->shares);
 }

@@ -26,6 +26,8 @@ static const struct fit_row {
     {"too many GPUs", .objects = A100("node"), .pod = POD("dev", GPUS(9)), .now = SW_OBSTACLE_TOO_SMALL, .ever = SW_OBSTACLE_TOO_SMALL},
     {"too many CPUs", .objects = A100_WITH(""), .pod = POD("dev", CPUS(9)), .now = SW_OBSTACLE_TOO_SMALL, .ever = SW_OBSTACLE_TOO_SMALL},
     {"a cordon", .objects = A100_WITH("unschedulable: true"), .pod = POD("dev", GPUS(1)), .now = SW_OBSTACLE_CORDON},
+    {"a cordon that the pod tolerates", .objects = A100_WITH("unschedulable: true"),
+     .pod = POD("dev", GPUS(1) ", tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]")},
     {"a node that is not ready", .objects = A100_WITH("taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]"),
      .pod = POD("dev", GPUS(1)), .now = SW_OBSTACLE_TEMPORARY_TAINT},
     {"a device plugin that restarts", .objects = NODE("node", A100_LABELS, ""), .pod = POD("dev", GPUS(1)), .now = SW_OBSTACLE_NO_DEVICE_PLUGIN},

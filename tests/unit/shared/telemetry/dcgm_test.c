@@ -87,7 +87,8 @@ static void test_row(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, NOW);
     assert_int_equal(analysis->advice.workloads.count, 1);
     assert_near(analysis->usage.workloads.items[0].utilization.mean, row->of_pod);
-    assert_near(sw_advice_node(&analysis->advice, "node")->profile->utilization.mean, row->of_node);
+    assert_near(sw_find_node_advice(&analysis->advice, "node")->profile->utilization.mean,
+                row->of_node);
 }
 
 static const struct failure_row {

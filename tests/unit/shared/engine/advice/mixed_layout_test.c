@@ -45,13 +45,13 @@ static void check_random_layout(const struct sw_gpu_model *model)
             .status = SW_STATUS_OK,
             .intensity = load < 70 ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH,
             .mig_profile = "",
-            .devices_per_pod = 1,
+            .units_per_pod = 1,
             .load.p95 = load,
             .memory_need_mib = (double)(random() % (model->memory_mib / (1 + random() % 8))),
         };
         *SW_PUSH(&arena, workloads) =
             (struct sw_node_workload){profile, 1 + random() % 3, .is_there_now = true};
-        wanted += workloads.items[workloads.count - 1].devices;
+        wanted += workloads.items[workloads.count - 1].units;
     }
 
     const sw_gpu_layouts gpus = sw_mixed_layout(model, &workloads, &arena);

@@ -33,6 +33,7 @@ static const struct advice_row {
      .recommendation = "{sliceType: 1g.10gb, displaced: [{namespace: dev, kind: Pod, name: e, reason: needs more memory than a slice has}, {namespace: dev, kind: Pod, name: f, reason: uses several GPUs}]}"},
     {"displaced workloads that hold half", .scene = {BIG, .uses = {{"a", 0, 10, 5000}, {"b", 1, 10, 5000}, {"c", 2, 90, 500}, {"c", 3, 90, 500}}}, .recommendation = "{mode: none}", .reason = "half of the GPUs in use"},
     {"one large workload is displaced, and vetoes nothing", .scene = {BIG, .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 70000}}},
+     .reason = "3.8 GiB needed by the largest that fits half a GPU",
      .recommendation = "{sliceType: 1g.10gb, cardsFreed: 1, mixedLayout: {cardsFreed: 1, cards: [{gpu: 0, slices: [1g.10gb, 1g.10gb], workloads: [dev/Pod/a, dev/Pod/b]},"
      "{gpu: 1, slices: [], workloads: [dev/Pod/c]}]}}"},
     {"a mixed layout on fewer GPUs", .scene = {BIG, .uses = {{"a", 0, 27, 9000}, {"b", 1, 27, 9000}, {"c", 2, 27, 9000}}},
@@ -45,11 +46,11 @@ static const struct advice_row {
       POD_WITH("dev", "api-7d9c6b5f44-bbbbb", "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", LIMITS("nvidia.com/mig-3g.40gb: 1") ", nodeName: node"),
       .lists_pods = true, .uses = {{"api-5f6d7c8b9-ccccc", 1, 99, 900, "1g.10gb", .to = 299}, {"api-7d9c6b5f44-bbbbb", 0, 30, 900, "3g.40gb", .from = 300}}}, .recommendation = "{mode: mig}"},
     {"a GPU that is always full", .scene = {SLICED, .uses = {{"a", 0, 99, 9000}, {"b", 0, 99, 9000}, {"c", 0, 99, 9000}, {"d", 0, 99, 9000}}},
-     .recommendation = "{slicesPerGPU: 3, displaced: [{namespace: dev, kind: Pod, name: d, reason: finds no room left on this node}]}", .reason = "4 on one GPU keep it full"},
+     .recommendation = "{slicesPerGPU: 3, displaced: [{namespace: dev, kind: Pod, name: d, reason: finds no room left on this node}]}", .reason = "the 4 pods on each GPU already keep it full"},
     {"heavier neighbours", .scene = {SMALL, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 5, 900}, {"d", 3, 60, 900}, {"e", 4, 60, 900}}}, .recommendation = "{slicesPerGPU: 4}", .reason = "they need 130% of it"},
     {"a steady medium workload gets no smallest slice", .scene = {BIG, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 59, 900}}},
      .recommendation = "{displaced: [{namespace: dev, kind: Pod, name: c, reason: does over twice the work that a slice can}]}"},
-    {"production is waiting for the node", .scene = {BIG POD("prod", GPUS(1) ", nodeSelector: {kubernetes.io/hostname: node}")}, .recommendation = "{mode: none}", .reason = "is waiting for such a node"},
+    {"production is waiting for the node", .scene = {BIG POD("prod", GPUS(1) ", nodeSelector: {kubernetes.io/hostname: node}")}, .recommendation = "{mode: none}", .reason = "is pending and selects this node"},
     {"pods with memory but no utilisation", .scene = {BIG, .lists_pods = true, .uses = {{"a", 0, NAN, 900}}}, .recommendation = "{mode: null}", .reason = "No data: "},
     {"busy GPUs with no pod named", .scene = {BIG, .uses = {{"", 0, 90, 900}}}, .recommendation = "{mode: null}", .reason = "does not say for which pods"},
     {"or with one pod named", .scene = {BIG, .uses = {{"a", 0, 10, 900}, {"", 1, 90, 900}, {"", 2, 90, 900}}}, .recommendation = "{mode: null}", .reason = "does not say for which pods"},
@@ -80,7 +81,7 @@ static void test_advice(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_JSON struct json_object *status = sw_json_new_object();
 
-    sw_node_status_fill(status, analysis, sw_advice_node(&analysis->advice, "node"));
+    sw_node_status_fill(status, analysis, sw_find_node_advice(&analysis->advice, "node"));
     assert_fields(json_object_object_get(status, "gpuSlicingRecommendation"), row->recommendation);
     assert_contains(text_at(status, "/gpuSlicingRecommendation/reason"),
                     row->reason ? row->reason : "");
@@ -97,14 +98,15 @@ static void advice_goes_stale_and_is_then_withdrawn(void **state)
     SW_AUTO_UNREF const struct sw_analysis *none =
         sw_analyze(fresh->cluster, dropped, NOW + SW_STALE_HISTORY_SECONDS);
 
-    assert_int_equal(sw_advice_node(&fresh->advice, "node")->profile->telemetry,
+    assert_int_equal(sw_find_node_advice(&fresh->advice, "node")->profile->telemetry,
                      SW_TELEMETRY_FRESH);
-    assert_int_equal(sw_advice_node(&stale->advice, "node")->profile->telemetry,
+    assert_int_equal(sw_find_node_advice(&stale->advice, "node")->profile->telemetry,
                      SW_TELEMETRY_STALE);
-    assert_int_equal(sw_advice_node(&stale->advice, "node")->recommendation.mode, SW_SLICING_MIG);
-    assert_int_equal(sw_advice_node(&none->advice, "node")->recommendation.mode,
+    assert_int_equal(sw_find_node_advice(&stale->advice, "node")->recommendation.mode,
+                     SW_SLICING_MIG);
+    assert_int_equal(sw_find_node_advice(&none->advice, "node")->recommendation.mode,
                      SW_SLICING_NO_ADVICE);
-    assert_string_equal(sw_advice_node(&none->advice, "node")->recommendation.reason.text,
+    assert_string_equal(sw_find_node_advice(&none->advice, "node")->recommendation.reason.text,
                         "No data: down.");
 }
 

@@ -11,7 +11,7 @@
 
 static const struct row {
     const char *name, *objects;
-    const char *destination; /* NULL for none */
+    const char *destination, *excluded; /* NULL for none */
 } rows[] = {
     {"the first that is free", .objects = L4S("a", "") L4S("b", "") HEAVY(GPUS(1)), .destination = "a"},
     {"not one whose GPUs are taken", .objects = L4S("a", "") L4S("b", "") ON("a", "z", GPUS(1)) HEAVY(GPUS(1)), .destination = "b"},
@@ -23,7 +23,8 @@ static const struct row {
     {"not one whose CPU is taken", .objects = L4S("a", "") L4S("b", "") ON("a", "z", LIMITS("cpu: 6")) HEAVY(LIMITS("nvidia.com/gpu: 1, cpu: 4")), .destination = "b"},
     {"not one that is shared", .objects = L4("a") L4S("b", "") HEAVY(GPUS(1)), .destination = "b"},
     {"not one with too little GPU memory", .objects = OTHER("a", GFD("Tesla-T4", 1, 1, "none"), "", "nvidia.com/gpu: 1") L4S("b", "") HEAVY(GPUS(1)), .destination = "b"},
-    {"a pod that selects its own node has nowhere to go", .objects = L4S("a", "") HEAVY(GPUS(1) ", nodeSelector: {kubernetes.io/hostname: node}")},
+    {"a pod that selects its own node has nowhere to go", .objects = L4S("a", "") HEAVY(GPUS(1) ", nodeSelector: {kubernetes.io/hostname: node}"), .excluded = "a"},
+    {"a full node is not one that it is excluded from", .objects = L4S("a", TAINTED) ON("a", "z", GPUS(1)) HEAVY(GPUS(1))},
     {"a workload that is gone tolerates no taint", .objects = L4S("a", TAINTED) L4S("b", ""), .destination = "b"},
 };
 /* clang-format on */
@@ -36,13 +37,16 @@ static void test_row(void **state)
         sw_arena_printf(&arena, WHOLE_L4("node") "%s", row->objects), .lists_pods = true,
         .uses = {{"heavy", 0, 90, 20000}, {"x", 1, 10, 900}, {"yy", 2, 10, 900}}});
     const struct sw_node_plan plan =
-        sw_plan_node(&analysis->advice, sw_advice_node(&analysis->advice, "node"), &arena);
+        sw_plan_node(&analysis->advice, sw_find_node_advice(&analysis->advice, "node"), &arena);
     const struct sw_workload_move *move = &plan.moves.items[0];
 
     assert_string_equal(move->workload->profile->workload.name, "heavy");
     assert_null(move->should_ask_for);
     assert_string_equal(move->destination ? move->destination->meta.name : "none",
                         row->destination ? row->destination : "none");
+    if (!row->destination)
+        assert_string_equal(move->excluded ? move->excluded->meta.name : "none",
+                            row->excluded ? row->excluded : "none");
 }
 
 int main(void)

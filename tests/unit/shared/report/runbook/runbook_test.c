@@ -88,7 +88,7 @@ static void test_row(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_OUTPUT struct sw_output out = {0};
     const struct sw_node_plan plan =
-        sw_plan_node(&analysis->advice, sw_advice_node(&analysis->advice, "node"), &out.arena);
+        sw_plan_node(&analysis->advice, sw_find_node_advice(&analysis->advice, "node"), &out.arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out.arena);
 
     sw_runbook_write(&runbook, &out);
