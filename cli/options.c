@@ -78,7 +78,8 @@ static bool fail_unknown(const struct sw_options *options, const char *what, con
 {
     *SW_PUSH(arena, *known) = NULL;
 
-    const char *meant = sw_closest(word, known->items);
+    /* Any short word is close to some flag, so one like "-A" gets no suggestion. */
+    const char *meant = strlen(word) > 2 ? sw_closest(word, known->items) : NULL;
     if (meant)
         return sw_fail(err, "unknown %s \"%s\"; did you mean \"%s\"?", what, word, meant);
     return sw_fail(err, "unknown %s \"%s\"; see %s --help", what, word, options->command_line);

@@ -4,10 +4,7 @@
 #include "shared/telemetry/scorecard_queries.h"
 
 struct figure {
-    const char *group, *id;
-    const char *name;  /* in JSON and CSV, where programs may match on it */
-    const char *title; /* in the table */
-    const char *unit;
+    const char *group, *id, *name, *unit;
     double value;
 };
 typedef SW_LIST(struct figure) figure_list;
@@ -29,33 +26,29 @@ static bool read_figures(const struct sw_report_inputs *inputs, const struct sw_
     const struct sw_queue queue =
         ends_now ? sw_queue_of(join->cluster, join->now) : (struct sw_queue){0, NAN, NAN, NAN, NAN};
     const struct figure built_in[] = {
-        {"utilisation", "utilizationMedian", "Median", "Median GPU use", "%", a.utilization_median},
-        {"utilisation", "utilizationP95", "p95", "p95 GPU use", "%", a.utilization_p95},
-        {"utilisation", "idleTime", "Idle time", "Idle time", "%", a.idle_percent},
-        {"utilisation", "coverage", "Time with telemetry", "Time with telemetry", "%",
-         a.coverage_percent},
-        {"queueing", "pendingPods", "Pending GPU pods", "Pending GPU pods", "pods",
+        {"utilisation", "utilizationMedian", "Median GPU use", "%", a.utilization_median},
+        {"utilisation", "utilizationP95", "p95 GPU use", "%", a.utilization_p95},
+        {"utilisation", "idleTime", "Idle time", "%", a.idle_percent},
+        {"utilisation", "coverage", "Time with telemetry", "%", a.coverage_percent},
+        {"queueing", "pendingPods", "Pending GPU pods", "pods",
          ends_now ? (double)queue.pending : NAN},
-        {"queueing", "meanWait", "Their mean wait", "Mean wait of pending pods", "minutes",
+        {"queueing", "meanWait", "Mean wait of pending pods", "minutes",
          queue.mean_wait_seconds / 60},
-        {"queueing", "longestWait", "Their longest wait", "Longest wait of pending pods", "minutes",
+        {"queueing", "longestWait", "Longest wait of pending pods", "minutes",
          queue.longest_wait_seconds / 60},
-        {"fragmentation", "freeGPUs", "Free capacity", "Free GPUs", "GPUs", queue.free_gpus},
-        {"fragmentation", "strandedGPUs", "Of which no pending pod can use",
-         "Free GPUs that no pending pod can use", "GPUs", queue.stranded_gpus},
-        {"cost", "allocatedHours", "Allocated", "Allocated time", "GPU-hours", a.allocated_hours},
-        {"cost", "activeHours", "Active", "Active time", "GPU-hours", a.active_hours},
-        {"cost", "costPerActiveHour", "Per productive GPU-hour", "Cost per active GPU-hour", "USD",
-         a.cost_per_active_hour},
-        {"cost", "finishedJobs", "Finished Jobs", "Finished Jobs", "Jobs", (double)a.finished_jobs},
-        {"cost", "costPerFinishedJob", "Per finished Job", "Cost per finished Job", "USD",
-         a.cost_per_finished_job},
-        {"reliability", "restarts", "Restarts of GPU pods", "Restarts of GPU pods", "restarts",
-         queries.restarts},
-        {"reliability", "memoryFullTime", "Time with GPU memory nearly full",
-         "Time with GPU memory nearly full", "%", a.memory_full_percent},
-        {"reliability", "hardwareXidCards", "Cards showing a hardware Xid",
-         "GPUs with a hardware Xid error", "GPUs", queries.hardware_xid_gpus},
+        {"fragmentation", "freeGPUs", "Free GPUs", "GPUs", queue.free_gpus},
+        {"fragmentation", "strandedGPUs", "Free GPUs that no pending pod can use", "GPUs",
+         queue.stranded_gpus},
+        {"cost", "allocatedHours", "Allocated time", "GPU-hours", a.allocated_hours},
+        {"cost", "activeHours", "Active time", "GPU-hours", a.active_hours},
+        {"cost", "costPerActiveHour", "Cost per active GPU-hour", "USD", a.cost_per_active_hour},
+        {"cost", "finishedJobs", "Finished Jobs", "Jobs", (double)a.finished_jobs},
+        {"cost", "costPerFinishedJob", "Cost per finished Job", "USD", a.cost_per_finished_job},
+        {"reliability", "restarts", "Restarts of GPU pods", "restarts", queries.restarts},
+        {"reliability", "memoryFullTime", "Time with GPU memory nearly full", "%",
+         a.memory_full_percent},
+        {"reliability", "hardwareXidCards", "GPUs with a hardware Xid error", "GPUs",
+         queries.hardware_xid_gpus},
     };
     for (size_t i = 0; i < SW_COUNT(built_in); i++)
         *SW_PUSH(arena, *figures) = built_in[i];
@@ -63,8 +56,8 @@ static bool read_figures(const struct sw_report_inputs *inputs, const struct sw_
         const struct sw_scorecard_row *extra = &settings->scorecard.items[i];
         double value = queries.extras ? queries.extras[i] : NAN;
 
-        *SW_PUSH(arena, *figures) = (struct figure){"application", extra->name, extra->name,
-                                                    extra->name,   extra->unit, value};
+        *SW_PUSH(arena, *figures) =
+            (struct figure){"application", extra->name, extra->name, extra->unit, value};
     }
     return true;
 }
@@ -89,8 +82,7 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     SW_COLUMN_WITH_HEADER(table, figures, key, title, header, cell)
     COLUMN("group", "GROUP", "GROUP", SW_TEXT_CELL(row->group));
     COLUMN("id", NULL, NULL, SW_TEXT_CELL(row->id));
-    COLUMN("name", NULL, "FIGURE", SW_TEXT_CELL(row->name));
-    COLUMN(NULL, "FIGURE", NULL, SW_TEXT_CELL(row->title));
+    COLUMN("name", "FIGURE", "FIGURE", SW_TEXT_CELL(row->name));
     COLUMN("unit", "UNIT", "UNIT", SW_TEXT_CELL(row->unit));
     COLUMN("value", "VALUE", "VALUE", SW_NUMBER_CELL(row->value));
     COLUMN("baseline", has_baseline ? "BASELINE" : NULL, "BASELINE",

@@ -51,17 +51,24 @@ static void add_bypass(const struct decoder *decoder, enum sw_bypass_kind kind,
         (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail)};
 }
 
-/* People also use "gpu-memory" for notes such as "40GB", and KAI takes only bare numbers, so an
- * amount of memory counts only as one. Charts write an empty value for one that is not set. */
+/* Charts write an empty value or 0 for an amount that is not set. People also use "gpu-memory" for
+ * notes such as "40GB", and KAI takes only bare numbers, so an amount of memory counts only as one.
+ */
+static bool asks_for_gpu(const struct sw_mechanism_key *key, const char *amount)
+{
+    double number;
+
+    if (sw_parse_double(amount, &number))
+        return number != 0;
+    return sw_is_set(amount) && key->unit != SW_AMOUNT_MIB;
+}
+
 static void decode_annotations(const struct decoder *decoder, const struct sw_json *annotations)
 {
     SW_JSON_MEMBERS (annotation, annotations) {
         const struct sw_mechanism_key *key = sw_fraction_key_find(annotation.key, true);
-        double number;
 
-        if (key && sw_is_set(sw_json_as_text(&annotation)) &&
-            (key->unit != SW_AMOUNT_MIB ||
-             sw_parse_double(sw_json_as_text(&annotation), &number))) {
+        if (key && asks_for_gpu(key, sw_json_as_text(&annotation))) {
             add_fraction(decoder, key, sw_json_as_text(&annotation), "");
         } else if (sw_startswith(annotation.key, "nvidia.cdi.k8s.io/") ||
                    (sw_startswith(annotation.key, "cdi.k8s.io/") &&

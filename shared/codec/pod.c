@@ -207,11 +207,16 @@ struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const ch
     if (!template->parent)
         return (struct sw_pod_count){.wanted = 1};
 
-    /* A custom kind may give these fields any type, so a value that we cannot read is no error. */
+    /* A custom kind may give these fields any type, so a value that we cannot read is no error. The
+     * place of the template tells Kubernetes' Job from Volcano's. */
     struct sw_error ignored = {0};
     struct sw_json spec = *template->parent;
-    if (!sw_is_one_of(kind, SW_TEXTS("Deployment", "ReplicaSet", "ReplicationController",
-                                     "StatefulSet", "Job", "CronJob")))
+    bool is_in_spec = spec.key && sw_streq(spec.key, "spec");
+    bool is_job = is_in_spec && sw_is_one_of(kind, SW_TEXTS("Job", "CronJob"));
+    bool has_replicas =
+        is_in_spec && sw_is_one_of(kind, SW_TEXTS("Deployment", "ReplicaSet",
+                                                  "ReplicationController", "StatefulSet"));
+    if (!is_job && !has_replicas)
         spec.err = &ignored;
 
     int64_t job_pods = sw_json_count_or(&spec, "parallelism", 1);
@@ -220,13 +225,9 @@ struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const ch
     struct sw_pod_count count = {.wanted = sw_failed(&ignored) ? 1 : (int32_t)wanted};
 
     /* A CronJob has two specs above its template, and either can suspend it. */
-    for (const struct sw_json *at = template->parent; at; at = at->parent) {
-        struct sw_json ancestor = *at;
-
-        ancestor.err = spec.err;
-        if (at->key && sw_streq(at->key, "spec") && sw_json_bool(&ancestor, "suspend"))
+    for (const struct sw_json *at = template->parent; is_job && at; at = at->parent)
+        if (at->key && sw_streq(at->key, "spec") && sw_json_bool(at, "suspend"))
             count.suspended = true;
-    }
     return count;
 }
 

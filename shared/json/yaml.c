@@ -79,7 +79,9 @@ static bool fail_as_parser(struct loader *loader)
 
     /* Some faults, such as a key with no colon, show only on a later line. */
     unsigned context_line = parser->context ? (unsigned)parser->context_mark.line + 1 : err->line;
-    const char *hint = hint_for_line(loader, err->line);
+    const char *hint = parser->encoding == YAML_UTF8_ENCODING
+                           ? hint_for_line(loader, err->line)
+                           : " (the file is UTF-16; try saving it as UTF-8)";
     if (context_line == err->line)
         return sw_fail(err, "not valid YAML: %s%s", parser->problem, hint);
     return sw_fail(err, "not valid YAML: %s, %s on line %u%s", parser->problem, parser->context,

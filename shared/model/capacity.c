@@ -29,10 +29,11 @@ struct sw_node_capacity sw_capacity_empty(const struct sw_node_info *node, struc
 {
     struct sw_node_capacity capacity = {.node = node};
 
+    capacity.groups.items = SW_NEW(arena, struct sw_device_group, node->resources.count);
     SW_EACH (resource, node->resources) {
         const struct sw_device_group group = group_of(node, resource, capacity.device_count);
 
-        *SW_PUSH(arena, capacity.groups) = group;
+        capacity.groups.items[capacity.groups.count++] = group;
         capacity.device_count += group.count;
     }
     capacity.free.devices = SW_NEW(arena, int32_t, capacity.device_count);

@@ -90,10 +90,12 @@ static bool starts_like_json(const char *text, size_t length)
     return strchr("{[", sw_scan_peek(&scan)) != NULL;
 }
 
-/* The hints after an error need UTF-8. */
+/* The hints after an error depend on the encoding. */
 static void drop_hint(struct sw_buf *description)
 {
-    for (const char *const *hint = SW_TEXTS(" (this looks like", " (YAML must be"); *hint; hint++) {
+    for (const char *const *hint =
+             SW_TEXTS(" (this looks like", " (YAML must be", " (the file is UTF-16");
+         *hint; hint++) {
         const char *found = strstr(sw_buf_text(description), *hint);
 
         if (found)

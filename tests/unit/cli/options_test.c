@@ -32,6 +32,7 @@ static const struct row {
      .error = "report nodes takes no --status; see sliceward report nodes --help"},
     {.name = "a report's format", .line = "sliceward audit -o csv", .error = "--output takes table|json|yaml, not \"csv\""},
     {.name = "two choices at once", .line = "sliceward audit -o json|yaml", .error = "--output takes table|json|yaml, not \"json|yaml\""},
+    {.name = "a short flag gets no guess", .line = "sliceward audit -A", .error = "unknown flag \"-A\"; see sliceward audit --help"},
     {.name = "an ambiguous flag", .line = "sliceward serve --tls=a", .error = "unknown flag \"--tls\"; did you mean \"--tls-key\"?"},
     {.name = "an unknown letter", .line = "sliceward audit -x", .error = "unknown flag \"-x\"; see sliceward audit --help"},
     {.name = "no value", .line = "sliceward audit -n", .error = "-n needs a value"},

@@ -40,7 +40,9 @@ static const struct count_row {
     {.name = "text for a count", .kind = "CronJob", .object = CRON_JOB("", "completions: all"), .error = "jobTemplate.spec.completions: expected a number"},
     {.name = "text for suspend", .kind = "CronJob", .object = CRON_JOB("suspend: later", ""), .error = "spec.suspend: expected true or false"},
 
-    {.name = "a custom kind", .kind = "RayCluster", .object = "{spec: {suspend: true, groups: [{replicas: 5, " TEMPLATE(GPUS(1)) "}]}}", .wanted = 5, .suspended = true},
+    {.name = "a custom kind", .kind = "RayCluster", .object = "{spec: {suspend: true, groups: [{replicas: 5, " TEMPLATE(GPUS(1)) "}]}}", .wanted = 5},
+    {.name = "a Deployment cannot be suspended", .kind = "Deployment", .object = WITH("replicas: 3, suspend: true"), .wanted = 3},
+    {.name = "Volcano's Job is a custom kind", .kind = "Job", .object = "{spec: {tasks: [{replicas: many, " TEMPLATE(GPUS(1)) "}]}}", .wanted = 1},
     {.name = "a custom kind's own types", .kind = "Model", .object = WITH("replicas: {min: 2}, suspend: {}"), .wanted = 1},
     {.name = "a custom kind's own suspend", .kind = "Model", .object = WITH("replicas: 2, suspend: {}"), .wanted = 2},
     {.name = "a template in a list", .kind = "Model", .object = "{spec: {pods: [{spec: {" GPUS(1) "}}]}}", .wanted = 1},

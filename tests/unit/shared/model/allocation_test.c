@@ -27,6 +27,8 @@ static const struct allocation_row {
      .units = 2, .physical_gpus = 0.2, .shares = true},
     {"all of the memory is a whole GPU", .node = HAMI("node"), .pod = HAMI_POD("nvidia.com/gpumem: 23034"), .units = 2, .physical_gpus = 2},
     {"a fraction by annotation", .node = TWO_L4, .pod = POD_WITH("dev", "a", KAI(0.25), GPUS(0)), .units = 1, .physical_gpus = 0.25, .shares = true},
+    {"an annotation of 0 asks for no GPU", .node = TWO_L4, .pod = POD_WITH("dev", "a", KAI(0), GPUS(0))},
+    {"an annotation of 1 asks for a whole one", .node = TWO_L4, .pod = POD_WITH("dev", "a", KAI(1), GPUS(0)), .units = 1, .physical_gpus = 1},
     {"a fraction of a replica is the replica", .node = L4("node"), .pod = POD("dev", PERCENT(10)), .units = 1, .physical_gpus = 0.25, .shares = true},
     {"Aliyun's memory is not a count of GPUs", .node = NODE("node", "", "aliyun.com/gpu-mem: 32"), .pod = POD("dev", LIMITS("aliyun.com/gpu-mem: 8")),
      .units = 1, .physical_gpus = NAN, .shares = true},
