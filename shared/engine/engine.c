@@ -8,25 +8,39 @@ static void analysis_done(void *object)
     sw_unref(analysis->history);
 }
 
-struct sw_analysis *sw_analyze_join(const struct sw_join *join)
+/* Only the first stage reads the join. */
+static struct sw_analysis *run_first_stage(const struct sw_join *join)
 {
     struct sw_analysis *analysis = sw_refcount_new(sizeof *analysis, analysis_done);
-    struct sw_arena *arena = sw_refcount_arena(analysis);
 
     analysis->cluster = sw_ref(join->cluster);
     analysis->history = sw_ref(join->history);
     analysis->now = join->now;
-    analysis->usage = sw_usage_of(join, arena);
+    analysis->usage = sw_usage_of(join, sw_refcount_arena(analysis));
+    return analysis;
+}
+
+static struct sw_analysis *run_later_stages(struct sw_analysis *analysis)
+{
+    struct sw_arena *arena = sw_refcount_arena(analysis);
+
     analysis->costs = sw_costs_of(&analysis->usage, arena);
     analysis->advice = sw_advice_of(&analysis->costs, arena);
     analysis->placement = sw_placement_of(&analysis->advice, arena);
     return analysis;
 }
 
+struct sw_analysis *sw_analyze_join(const struct sw_join *join)
+{
+    return run_later_stages(run_first_stage(join));
+}
+
 struct sw_analysis *sw_analyze(const struct sw_cluster_state *cluster,
                                const struct sw_history *history, int64_t now)
 {
-    SW_AUTO_UNREF const struct sw_join *join = sw_join_new(cluster, history, now);
+    const struct sw_join *join = sw_join_new(cluster, history, now);
+    struct sw_analysis *analysis = run_first_stage(join);
 
-    return sw_analyze_join(join);
+    sw_unref(join); /* The later stages reuse its memory, which lowers the peak. */
+    return run_later_stages(analysis);
 }

@@ -12,7 +12,8 @@ struct joiner {
     struct sw_join *join;
     const struct sw_cluster_state *cluster;
     struct sw_arena *arena;
-    struct sw_buf key; /* reused for look-ups, so that only new keys are kept */
+    struct sw_arena scratch; /* for the maps below, which the join does not keep */
+    struct sw_buf key;       /* reused for look-ups, so that only new keys are kept */
     struct sw_map nodes, workloads;
     struct sw_map workloads_by_name; /* "NAMESPACE/NAME" to a workload_list of those with pods */
     struct sw_map nodes_by_origin;   /* node names, by an exporter's hostname and by a GPU's UUID */
@@ -38,7 +39,7 @@ static struct sw_node_usage *ensure_node(struct joiner *joiner, const char *name
         node = SW_NEW(joiner->arena, struct sw_node_usage, 1);
         *node =
             (struct sw_node_usage){.name = name, .info = sw_cluster_node(joiner->cluster, name)};
-        sw_map_set(&joiner->nodes, joiner->arena, name, node);
+        sw_map_set(&joiner->nodes, &joiner->scratch, name, node);
         *SW_PUSH(joiner->arena, joiner->join->nodes) = node;
     }
     return node;
@@ -54,7 +55,7 @@ static struct sw_workload_usage *ensure_workload(struct joiner *joiner, const ch
         usage = SW_NEW(joiner->arena, struct sw_workload_usage, 1);
         *usage = (struct sw_workload_usage){
             .key = sw_arena_text(joiner->arena, key), .namespace = namespace, .workload = workload};
-        sw_map_set(&joiner->workloads, joiner->arena, usage->key, usage);
+        sw_map_set(&joiner->workloads, &joiner->scratch, usage->key, usage);
         *SW_PUSH(joiner->arena, joiner->join->workloads) = usage;
     }
     return usage;
@@ -101,14 +102,14 @@ static struct sw_device *ensure_device(struct joiner *joiner, struct sw_node_usa
 static void index_by_name(struct joiner *joiner, struct sw_workload_usage *usage)
 {
     const char *key =
-        sw_arena_printf(joiner->arena, "%s/%s", usage->namespace, usage->workload.name);
+        sw_arena_printf(&joiner->scratch, "%s/%s", usage->namespace, usage->workload.name);
     workload_list *list = sw_map_get(&joiner->workloads_by_name, key);
 
     if (!list) {
-        list = SW_NEW(joiner->arena, workload_list, 1);
-        sw_map_set(&joiner->workloads_by_name, joiner->arena, key, list);
+        list = SW_NEW(&joiner->scratch, workload_list, 1);
+        sw_map_set(&joiner->workloads_by_name, &joiner->scratch, key, list);
     }
-    *SW_PUSH(joiner->arena, *list) = usage;
+    *SW_PUSH(&joiner->scratch, *list) = usage;
 }
 
 /* A pod that is gone belongs to the owner that kube-state-metrics recorded. Without one, it belongs
@@ -126,7 +127,7 @@ static struct sw_workload_usage *workload_of_gone_pod(struct joiner *joiner,
             continue;
         const workload_list *list =
             sw_map_get(&joiner->workloads_by_name,
-                       sw_arena_printf(joiner->arena, "%s/%.*s", namespace, (int)length, pod));
+                       sw_arena_printf(&joiner->scratch, "%s/%.*s", namespace, (int)length, pod));
 
         for (size_t i = 0; list && i < list->count; i++)
             if (sw_workload_names_pod(list->items[i]->workload, pod))
@@ -182,10 +183,10 @@ static const char *origin_of(const struct sw_series *series)
 }
 
 /* It is empty if the exporter gave only the GPU's index. */
-static const char *uuid_of(const struct joiner *joiner, const struct sw_series *series)
+static const char *uuid_of(struct joiner *joiner, const struct sw_series *series)
 {
     return sw_startswith(series->device, "GPU-")
-               ? sw_arena_slice(joiner->arena, series->device, strcspn(series->device, "/"))
+               ? sw_arena_slice(&joiner->scratch, series->device, strcspn(series->device, "/"))
                : "";
 }
 
@@ -197,9 +198,9 @@ static void learn_node(struct joiner *joiner, const struct sw_series *series)
         return;
 
     const char *uuid = uuid_of(joiner, series);
-    sw_map_set(&joiner->nodes_by_origin, joiner->arena, origin_of(series), node);
+    sw_map_set(&joiner->nodes_by_origin, &joiner->scratch, origin_of(series), node);
     if (sw_is_set(uuid))
-        sw_map_set(&joiner->nodes_by_origin, joiner->arena, uuid, node);
+        sw_map_set(&joiner->nodes_by_origin, &joiner->scratch, uuid, node);
 }
 
 static void add_allocation(struct joiner *joiner, struct sw_pod_usage *usage,
@@ -285,5 +286,6 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
     for (size_t i = 0; i < join->workloads.count; i++)
         join->workloads.items[i]->index = i;
     sw_buf_done(&joiner.key);
+    sw_arena_done(&joiner.scratch);
     return join;
 }

@@ -108,18 +108,21 @@ static bool was_idle_for_a_day(const struct sw_join *join, const struct sw_pod_u
 static void add_placed_pods(const struct sw_join *join, const struct sw_workload_usage *workload,
                             struct sw_workload_profile *profile, struct sw_arena *arena)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
     SW_EACH (entry, workload->pod_usages) {
         const struct sw_pod_usage *usage = *entry;
         if (!usage->pod)
             continue;
 
-        *SW_PUSH(arena, profile->placed) =
+        *SW_PUSH(&scratch, profile->placed) =
             (struct sw_placed_pod){usage->pod, usage->node->info, usage->held.physical_gpus,
                                    usage->held.shares, was_idle_for_a_day(join, usage)};
         profile->shares |= usage->held.shares;
         profile->units += usage->held.units;
         profile->physical_gpus += usage->held.physical_gpus;
     }
+    SW_MOVE(arena, profile->placed);
 }
 
 /* A workload has one of each for every step. Each is the largest among its pods, unless it says
