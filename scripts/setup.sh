@@ -135,7 +135,7 @@ install_from_conda() {
 
 install_kubernetes() {
     local absent=() name url
-    for name in kube-apiserver kube-scheduler kubectl; do
+    for name in kube-apiserver kube-controller-manager kube-scheduler kubectl; do
         find_tool "$name" >/dev/null || absent+=("$name")
     done
     ((${#absent[@]} > 0)) || return 0

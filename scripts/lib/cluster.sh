@@ -101,7 +101,7 @@ cluster_create() {
     CLUSTER=$(mktemp -d "${TMPDIR:-/tmp}/sliceward.XXXXXX")
     export CLUSTER
     mkdir "$CLUSTER/bin"
-    for tool in etcd kube-apiserver kube-scheduler kubectl prometheus promtool; do
+    for tool in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl prometheus promtool; do
         path=$(find_tool "$tool") || die "$tool is missing; scripts/setup.sh test installs it"
         ln -s "$(realpath "$path")" "$CLUSTER/bin/$tool"
     done
@@ -237,6 +237,25 @@ start_shipped_scheduler() {
         -e "s|/etc/kubernetes/scheduler.conf|$CLUSTER/admin.kubeconfig|" -e 's|sliceward.sliceward.svc|api.local.test|' \
         "$ROOT/manifests/examples/scheduler.yaml" >"$CLUSTER/scheduler.yaml"
     start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0 --leader-elect=false
+}
+
+# start_controllers [FLAG...]: those that make and remove pods. The node lifecycle controller is left
+# out, because it would taint every node for its missing kubelet.
+# shellcheck disable=SC2120
+start_controllers() {
+    local controllers=deployment,replicaset,daemonset,job,statefulset,garbagecollector,podgc,resourcequota
+    ! serves_dra || controllers+=,resource-claim-controller
+    start controllers "$CLUSTER/bin/kube-controller-manager" --kubeconfig "$CLUSTER/admin.kubeconfig" \
+        --controllers "$controllers" --leader-elect=false --kube-api-qps 500 --kube-api-burst 500 \
+        --bind-address 127.0.0.1 --secure-port "$(port controllers)" \
+        --tls-cert-file "$CLUSTER/server.crt" --tls-private-key-file "$CLUSTER/server.key" "$@"
+    wait_until_up controllers "https://127.0.0.1:$(port controllers)/healthz"
+}
+
+# Makes bound pods Running and Ready, and removes deleted ones. `stop kubelet` ends it.
+start_kubelet_stand_in() {
+    start kubelet "$ROOT/scripts/kubelet-stand-in.sh" "https://127.0.0.1:$(port apiserver)" \
+        "$CLUSTER/ca.crt" "$CLUSTER/admin.token"
 }
 
 # node_of NAMESPACE POD: fails while the pod has none.

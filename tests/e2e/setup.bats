@@ -11,7 +11,7 @@ setup_file() {
     for tool in bash dirname uname curl sha256sum mkdir chmod mv rm tar gzip; do
         ln -s "$(type -P "$tool")" "$CLUSTER/path"
     done
-    for tool in kube-apiserver kube-scheduler kubectl; do
+    for tool in kube-apiserver kube-controller-manager kube-scheduler kubectl; do
         for folder in "$CLUSTER/site/v$KUBERNETES_VERSION/bin/linux/"{amd64,arm64}; do
             mkdir -p "$folder"
             printf '#!/bin/sh\necho Kubernetes v%s\n' "$KUBERNETES_VERSION" >"$folder/$tool"
@@ -44,7 +44,7 @@ installed() { find "$BATS_TEST_TMPDIR" -type f -printf '%f\n' | sort | xargs; }
 @test "missing programs are downloaded once, and it says so first" {
     run -0 install kubernetes
     contains "${lines[0]}" "Installing Kubernetes $KUBERNETES_VERSION"
-    equals "$(installed)" "kube-apiserver kube-scheduler kubectl"
+    equals "$(installed)" "kube-apiserver kube-controller-manager kube-scheduler kubectl"
     run -0 install kubernetes
     equals "$output" ""
 }
@@ -53,7 +53,7 @@ installed() { find "$BATS_TEST_TMPDIR" -type f -printf '%f\n' | sort | xargs; }
     mkdir "$CLUSTER/assets"
     ln -s "$CLUSTER"/bin/{kube-apiserver,kubectl} "$CLUSTER/assets"
     run -0 install kubernetes KUBEBUILDER_ASSETS="$CLUSTER/assets"
-    equals "$(installed)" kube-scheduler
+    equals "$(installed)" "kube-controller-manager kube-scheduler"
 }
 
 @test "a download with the wrong checksum is not kept" {
