@@ -4,6 +4,7 @@
 #include "shared/base/version.h"
 #include "shared/http/metrics.h"
 #include "shared/os/clock.h"
+#include "shared/os/log.h"
 
 static const struct sw_metric build_info = {
     "sliceward_build_info",
@@ -33,6 +34,12 @@ static const struct sw_metric telemetry_age = {
     "sliceward_telemetry_age_seconds",
     SW_GAUGE,
     "Time since Prometheus last answered, or since the start if it has not.",
+    NULL,
+};
+static const struct sw_metric log_lines_dropped = {
+    "sliceward_log_lines_dropped_total",
+    SW_COUNTER,
+    "Log lines that were dropped because standard error was read too slowly.",
     NULL,
 };
 
@@ -90,6 +97,7 @@ enum sw_handled sw_health_metrics(void *context, const struct sw_request *reques
     sw_buf_done(&readiness.body);
     sw_metric_set(&build_info, SW_TEXTS(SW_VERSION), 1);
     sw_metric_set(&leader, NULL, instance->kube && sw_lease_is_held(&instance->lease) ? 1 : 0);
+    sw_metric_set(&log_lines_dropped, NULL, (double)sw_log_dropped_lines());
     set_cache_ages(instance->cache);
     if (instance->prometheus_url)
         set_telemetry_age(instance);

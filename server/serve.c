@@ -167,6 +167,8 @@ static bool serve(struct sw_instance *instance, struct background *background, s
         .max_connections = OPS_CONNECTIONS,
     };
 
+    if (!sw_log_start_queue(err))
+        return false;
     sw_record_start();
     SW_CLEANUP(sw_server_stopp) struct sw_server *tls = sw_server_start(&tls_options, err);
     SW_CLEANUP(sw_server_stopp)
@@ -210,5 +212,6 @@ bool sw_serve(struct sw_instance *instance, struct sw_error *err)
     sw_lease_done(&instance->lease);
     sw_shared_ref_done(&instance->history);
     sw_shared_ref_done(&instance->analysis);
+    sw_log_stop_queue();
     return served;
 }

@@ -1,7 +1,18 @@
+/* log.c
+ *
+ * While the queue runs, any thread appends its lines to one buffer under a lock, and the writer
+ * thread takes the whole buffer and writes it without the lock. Lines keep their order. When the
+ * buffer is full, every line is dropped until the writer takes it, so the notice that the writer
+ * adds stands where the gap is.
+ */
 #include "shared/os/log.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "shared/base/text.h"
 #include "shared/json/json.h"
@@ -10,6 +21,8 @@
 enum {
     QUIET_MS = 60 * 1000,
     MESSAGE_MAX_BYTES = 4096,
+    QUEUE_MAX_BYTES = 512 * 1024,
+    FLUSH_SECONDS = 5,
 };
 
 /* Topics that share a slot evict each other, which only lets more lines through. */
@@ -19,6 +32,15 @@ static struct topic {
     size_t held_back;
 } topics[1024];
 static pthread_mutex_t topics_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t writer;
+    bool is_running, is_stopping;
+    struct sw_buf lines;
+    size_t dropped, dropped_total; /* `dropped` counts since the writer last took `lines` */
+} queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static const char *const level_names[] = {"info", "warning", "error"};
 static enum sw_log_format line_format;
@@ -33,20 +55,17 @@ enum sw_log_format sw_log_format(void)
     return line_format;
 }
 
-SW_PRINTF(3, 0)
-static void write_line(enum sw_log_level level, size_t held_back, const char *format, va_list args)
+static void add_line(struct sw_buf *out, enum sw_log_level level, size_t held_back,
+                     const char *message)
 {
     SW_AUTO_BUF struct sw_buf printable = {0};
-    SW_AUTO_BUF struct sw_buf line = {0};
     const struct sw_time_text now = sw_time_format(sw_now());
-    char message[MESSAGE_MAX_BYTES];
 
-    vsnprintf(message, sizeof message, format, args);
     sw_buf_add_printable(&printable, message);
     if (line_format == SW_LOG_TEXT) {
         if (held_back > 0)
             sw_buf_printf(&printable, " (and %zu more like it)", held_back);
-        sw_buf_printf(&line, "%s %s: %s\n", now.text, level_names[level], sw_buf_text(&printable));
+        sw_buf_printf(out, "%s %s: %s\n", now.text, level_names[level], sw_buf_text(&printable));
     } else {
         SW_AUTO_JSON struct json_object *entry = sw_json_new_object();
 
@@ -55,9 +74,121 @@ static void write_line(enum sw_log_level level, size_t held_back, const char *fo
         sw_json_set_text(entry, "message", sw_buf_text(&printable));
         if (held_back > 0)
             sw_json_set_int(entry, "repeats", (int64_t)held_back);
-        sw_buf_printf(&line, "%s\n", sw_json_dump(entry));
+        sw_buf_printf(out, "%s\n", sw_json_dump(entry));
     }
-    fputs(line.data, stderr);
+}
+
+/* It avoids stdio, because exit() may wait for the lock of a stream whose write is blocked. */
+static void write_out(const struct sw_buf *lines)
+{
+    for (size_t done = 0; done < lines->length;) {
+        ssize_t written = write(STDERR_FILENO, lines->data + done, lines->length - done);
+
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return;
+    }
+}
+
+/* Waits for lines, and moves them to `lines`. Returns false once the queue has stopped. */
+static bool take_lines(struct sw_buf *lines, size_t *dropped)
+{
+    pthread_mutex_lock(&queue.lock);
+    while (queue.lines.length == 0 && !queue.is_stopping)
+        pthread_cond_wait(&queue.changed, &queue.lock);
+    *lines = queue.lines;
+    *dropped = queue.dropped;
+    queue.lines = (struct sw_buf){0};
+    queue.dropped = 0;
+    queue.is_running = lines->length > 0;
+    pthread_mutex_unlock(&queue.lock);
+    return lines->length > 0;
+}
+
+static void *write_queue(void *unused)
+{
+    struct sw_buf lines;
+    size_t dropped;
+
+    while (take_lines(&lines, &dropped)) {
+        if (dropped > 0) {
+            SW_AUTO_BUF struct sw_buf notice = {0};
+
+            sw_buf_printf(&notice, "dropped %zu log line%s, as standard error was read too slowly",
+                          dropped, sw_plural(dropped));
+            add_line(&lines, SW_LOG_WARNING, 0, notice.data);
+        }
+        write_out(&lines);
+        sw_buf_done(&lines);
+    }
+    return unused;
+}
+
+bool sw_log_start_queue(struct sw_error *err)
+{
+    pthread_mutex_lock(&queue.lock);
+    int error = pthread_create(&queue.writer, NULL, write_queue, NULL);
+    queue.is_running = error == 0;
+    queue.is_stopping = false;
+    pthread_mutex_unlock(&queue.lock);
+
+    if (error != 0)
+        return sw_fail(err, "cannot start the log thread: %s", strerror(error));
+    pthread_setname_np(queue.writer, "log");
+    return true;
+}
+
+void sw_log_stop_queue(void)
+{
+    const struct timespec deadline = {.tv_sec = sw_now() + FLUSH_SECONDS};
+
+    pthread_mutex_lock(&queue.lock);
+    bool must_wait = queue.is_running && !queue.is_stopping;
+    queue.is_stopping = true;
+    pthread_cond_signal(&queue.changed);
+    pthread_mutex_unlock(&queue.lock);
+
+    if (must_wait && pthread_timedjoin_np(queue.writer, NULL, &deadline) != 0)
+        pthread_detach(queue.writer);
+}
+
+size_t sw_log_dropped_lines(void)
+{
+    pthread_mutex_lock(&queue.lock);
+    size_t count = queue.dropped_total;
+    pthread_mutex_unlock(&queue.lock);
+    return count;
+}
+
+/* Returns false if the queue is not running. */
+static bool enqueue(const struct sw_buf *line)
+{
+    pthread_mutex_lock(&queue.lock);
+    bool is_running = queue.is_running;
+    if (is_running && queue.lines.length >= QUEUE_MAX_BYTES) {
+        queue.dropped++;
+        queue.dropped_total++;
+    } else if (is_running) {
+        sw_buf_append(&queue.lines, line->data, line->length);
+        pthread_cond_signal(&queue.changed);
+    }
+    pthread_mutex_unlock(&queue.lock);
+    return is_running;
+}
+
+SW_PRINTF(3, 0)
+static void write_line(enum sw_log_level level, size_t held_back, const char *format, va_list args)
+{
+    SW_AUTO_BUF struct sw_buf line = {0};
+    char message[MESSAGE_MAX_BYTES];
+
+    vsnprintf(message, sizeof message, format, args);
+    add_line(&line, level, held_back, message);
+    if (!enqueue(&line))
+        write_out(&line);
 }
 
 void sw_log(enum sw_log_level level, const char *format, ...)

@@ -2,7 +2,7 @@
  * so nobody's text can forge a line. */
 #pragma once
 
-#include "shared/base/macros.h"
+#include "shared/base/error.h"
 
 enum sw_log_level {
     SW_LOG_INFO,
@@ -18,6 +18,16 @@ enum sw_log_format {
 /* Set it before any thread starts. */
 void sw_log_set_format(enum sw_log_format format);
 enum sw_log_format sw_log_format(void);
+
+/* Without the queue, a caller waits until its line is written. With it, a thread does the writing
+ * and no caller waits. Lines that do not fit are dropped, and the log says how many. */
+SW_MUST_USE bool sw_log_start_queue(struct sw_error *err);
+
+/* Waits until the queued lines are written, but only for a few seconds if nobody reads them. It
+ * does nothing if the queue is not running. */
+void sw_log_stop_queue(void);
+
+size_t sw_log_dropped_lines(void);
 
 SW_PRINTF(2, 3) void sw_log(enum sw_log_level level, const char *format, ...);
 

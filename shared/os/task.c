@@ -35,6 +35,7 @@ struct sw_task *sw_task_start(const char *name, sw_task_fn *run, void *context)
     int error = task->stop_fd < 0 ? errno : pthread_create(&task->thread, NULL, task_main, task);
     if (error != 0) {
         sw_log(SW_LOG_ERROR, "cannot start the %s thread: %s", name, strerror(error));
+        sw_log_stop_queue();
         abort();
     }
     pthread_setname_np(task->thread, name);
