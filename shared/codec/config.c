@@ -102,7 +102,8 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
         pool.name = sw_decode_text(&item, "name", arena);
         if (!sw_is_set(pool.name))
             pool.name = sw_arena_printf(arena, "pools[%zu]", item.index);
-        if (sharing.value)
+        pool.states_sharing = sharing.value != NULL;
+        if (pool.states_sharing)
             pool.sharing =
                 sharings[sw_json_as_choice(&sharing, SW_TEXTS("none", "time-slicing", "mps"))];
         if (pool.node_labels.count == 0)

@@ -71,7 +71,7 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
     SW_EACH (declared, settings->pools)
         if (!has_live_node(&members, declared))
             *SW_PUSH(arena, members) = sw_node_info_for_pool(declared, settings);
-    equivalence->may_have_empty_pools = autoscaled && settings->pools.count == 0;
+    equivalence->may_have_empty_pools = autoscaled;
 
     struct sw_equivalent_nodes *equivalent = NULL;
     SW_SORT(members, compare_nodes);

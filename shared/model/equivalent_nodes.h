@@ -13,8 +13,9 @@ struct sw_equivalent_nodes {
 
 struct sw_node_equivalence {
     SW_LIST(struct sw_equivalent_nodes) all; /* by the name of the first node */
-    bool may_have_empty_pools; /* it is autoscaled and declares no pool, so one may be at zero nodes
-                                */
+
+    /* The cluster is autoscaled, so a pool that the config does not declare may have no nodes. */
+    bool may_have_empty_pools;
 };
 
 /* Groups the GPU nodes in `nodes`, and adds the declared pools that have no node. */

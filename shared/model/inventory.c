@@ -134,19 +134,52 @@ static int64_t stated_devices(const struct reader *reader, const struct sw_gpu_r
     return devices;
 }
 
+/* Returns the node's declared pool if that speaks for this resource, or else NULL. */
+static const struct sw_declared_pool *pool_for(const struct reader *reader, const char *resource)
+{
+    const struct sw_declared_pool *pool = reader->source.declared;
+
+    return pool && (sw_amounts_get(&pool->resources, resource) > 0 ||
+                    sw_amounts_get(&pool->resources, SW_GPU) == SW_ANY_NUMBER)
+               ? pool
+               : NULL;
+}
+
+/* The sharing that the resource's name or the node's labels state outright. */
+static enum sw_sharing stated_sharing(const struct reader *reader, const char *resource)
+{
+    enum sw_sharing sharing = sw_labels_sharing(reader->labels, resource);
+
+    return sw_resource_is_shared(resource) ? SW_MAX(sharing, SW_SHARING_TIME_SLICING) : sharing;
+}
+
+static bool outnumbers_devices(const struct reader *reader, const struct sw_gpu_resource *resource,
+                               int64_t advertised)
+{
+    return resource->devices > 0 && advertised > resource->devices && advertised != SW_ANY_NUMBER &&
+           !reader->hardware.hami;
+}
+
+/* The labels count too few devices on a node with two GPU models, or with MIG slices that no label
+ * describes. Only the administrator can tell such a node from a shared one. */
+static bool is_declared_unshared(const struct reader *reader, const char *resource)
+{
+    const struct sw_declared_pool *pool = pool_for(reader, resource);
+
+    return pool && pool->states_sharing && pool->sharing == SW_SHARING_NONE &&
+           stated_sharing(reader, resource) == SW_SHARING_NONE;
+}
+
 /* One sign of sharing is enough, even if the others deny it. */
 static enum sw_sharing read_sharing(const struct reader *reader,
                                     const struct sw_gpu_resource *resource, int64_t advertised)
 {
-    const struct sw_declared_pool *pool = reader->source.declared;
-    bool outnumbered = resource->devices > 0 && advertised > resource->devices &&
-                       advertised != SW_ANY_NUMBER && !reader->hardware.hami;
-    enum sw_sharing sharing = sw_labels_sharing(reader->labels, resource->name);
+    const struct sw_declared_pool *pool = pool_for(reader, resource->name);
+    enum sw_sharing sharing = stated_sharing(reader, resource->name);
 
-    if (sw_resource_is_shared(resource->name) || outnumbered)
+    if (outnumbers_devices(reader, resource, advertised))
         sharing = SW_MAX(sharing, SW_SHARING_TIME_SLICING);
-    if (pool && (sw_amounts_get(&pool->resources, resource->name) > 0 ||
-                 sw_amounts_get(&pool->resources, SW_GPU) == SW_ANY_NUMBER))
+    if (pool)
         return SW_MAX(sharing, pool->sharing);
 
     bool described = reader->source.describing || resource->devices > 0 ||
@@ -190,6 +223,9 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
     resource->mig_profile =
         profile ? sw_arena_slice(arena, profile, sw_unshared_length(profile)) : uniform;
     resource->devices = stated_devices(reader, resource);
+    if (outnumbers_devices(reader, resource, advertised) &&
+        is_declared_unshared(reader, resource->name))
+        resource->devices = advertised <= MAX_DEVICES ? advertised : 0;
     resource->sharing = read_sharing(reader, resource, advertised);
     count_replicas(reader, resource, advertised);
     resource->several_replicas_ok =
@@ -230,12 +266,11 @@ static sw_amounts amounts_from_labels(const sw_labels *labels, struct sw_arena *
 static int64_t physical_gpus(const struct reader *reader, const char *uniform)
 {
     const struct sw_mig_profile *profile = sw_mig_profile_find(reader->hardware.model, uniform);
-    int64_t labelled = device_count(reader->labels, "nvidia.com/gpu.count"), devices = 0;
+    int64_t devices = device_count(reader->labels, "nvidia.com/gpu.count");
 
     SW_EACH (resource, reader->resources)
         if (!sw_resource_mig_profile(resource->name))
             devices = SW_MAX(devices, resource->devices);
-    devices = labelled > 0 ? labelled : devices;
 
     if (!sw_is_set(uniform))
         return devices;

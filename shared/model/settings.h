@@ -42,6 +42,7 @@ struct sw_declared_pool {
     const char *name;
     sw_labels node_labels;
     enum sw_sharing sharing;
+    bool states_sharing; /* the config gives `sharing`, so it is not just the default */
     sw_amounts resources;
     int64_t cpu_milli, memory_bytes; /* 0 if not given */
     sw_taints taints;

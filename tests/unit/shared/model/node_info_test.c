@@ -20,6 +20,8 @@ static const char *describe(const struct sw_node_info *node, int64_t now, struct
 
 #define MIXED GFD("NVIDIA-H100-80GB-HBM3", 2, 1, "none") ", nvidia.com/mig-1g.10gb.count: 7"
 #define POOL "pools: [{name: p, nodeLabels: {pool: p}, sharing: mps}]"
+#define UNSHARED "pools: [{nodeLabels: {pool: p}, sharing: none}]"
+#define TWO_MODELS NODE("a", GFD("NVIDIA-L4", 1, 1, "none") ", pool: p", "nvidia.com/gpu: 3")
 
 /* clang-format off */
 static const struct node_row {
@@ -79,6 +81,17 @@ static const struct node_row {
      .expected = "8 x A100 80GB: gpu 8 mps;", .config = POOL},
     {.name = "the labels beat a pool declared whole", .node = NODE("a", L4_LABELS ", pool: p", "nvidia.com/gpu: 4"),
      .expected = "1 x L4: gpu 4 time-slicing;", .config = "pools: [{nodeLabels: {pool: p}, sharing: none}]"},
+    {.name = "a name beats a pool declared whole", .node = NODE("a", GFD("NVIDIA-L4", 1, 1, "none") ", pool: p", "nvidia.com/gpu.shared: 4"),
+     .expected = "1 x L4: gpu.shared 4 time-slicing;", .config = UNSHARED},
+    {.name = "a pool declared whole corrects the count of a node with two models", .node = TWO_MODELS,
+     .expected = "3 x L4: gpu 3 none;", .config = UNSHARED},
+    {.name = "a pool declared whole corrects Karpenter's count",
+     .node = NODE("a", "karpenter.k8s.aws/instance-gpu-name: a100, karpenter.k8s.aws/instance-gpu-count: 8, pool: p", "nvidia.com/gpu: 56"),
+     .expected = "56 x A100 40GB: gpu 56 none;", .config = UNSHARED},
+    {.name = "a pool that does not state its sharing corrects nothing", .node = TWO_MODELS,
+     .expected = "1 x L4: gpu 3 time-slicing;", .config = "pools: [{nodeLabels: {pool: p}}]"},
+    {.name = "a pool corrects only the resources that it names", .node = TWO_MODELS, .expected = "1 x L4: gpu 3 time-slicing;",
+     .config = "pools: [{nodeLabels: {pool: p}, sharing: none, resources: {nvidia.com/mig-1g.5gb: 7}}]"},
     {.name = "first seen while its plugin restarts", .node = NODE("a", L4_LABELS, "nvidia.com/gpu: 0"),
      .expected = "1 x L4: gpu 4 time-slicing;"},
     {.name = "new and unlabelled", .node = NODE_WITH("a", "creationTimestamp: '2027-01-15T07:58:01Z'", "", "nvidia.com/gpu: 4"),
