@@ -9,7 +9,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
 
     if (!sw_flag(options, "filename"))
         return sw_fail(err, "check needs -f FILE, -f DIR, or -f - for standard input");
-    return sw_source_read(&source, options, SW_READ_PODS_IF_ALLOWED, err) &&
+    return sw_source_read(&source, options, SW_READ_TO_CHECK, err) &&
            sw_check(source.cluster, &source.files, source.namespace, sw_now(), out, err);
 }
 

@@ -39,7 +39,7 @@ static const struct sw_pod *find_in_files(const struct sw_options *options,
     SW_CLEANUP(search_done) struct search search = {.wanted = options->argument};
 
     if (!sw_manifests_apply(&source->cluster, &source->files, source->namespace, sw_now(),
-                            &(struct sw_applied_visitor){consider, NULL, &search}, err))
+                            &(struct sw_applied_visitor){.pod = consider, .context = &search}, err))
         return NULL;
     if (search.count == 1)
         return SW_TAKE(search.first);

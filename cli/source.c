@@ -168,6 +168,24 @@ bool sw_source_open(struct sw_source *source, const struct sw_options *options,
     return source->kube != NULL;
 }
 
+static bool is_wanted(const struct sw_source *source, enum sw_kind_use use, enum sw_reading reading)
+{
+    switch (use) {
+    case SW_USE_ALWAYS:
+    case SW_USE_IF_SERVED:
+        return true;
+    case SW_USE_FOR_MANIFESTS:
+        return source->files.count > 0;
+    case SW_USE_TO_CHECK:
+        return reading == SW_READ_TO_CHECK;
+    case SW_USE_TO_DIAGNOSE:
+        return reading == SW_READ_TO_DIAGNOSE;
+    case SW_USE_TO_PUBLISH:
+        break;
+    }
+    return false;
+}
+
 bool sw_source_read(struct sw_source *source, const struct sw_options *options,
                     enum sw_reading reading, struct sw_error *err)
 {
@@ -179,20 +197,20 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
         return false;
     for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {
         enum sw_kind_use use = sw_kinds[kind].use;
-        if (use == SW_USE_TO_PUBLISH ||
-            (use == SW_USE_TO_DIAGNOSE && reading != SW_READ_TO_DIAGNOSE))
+        if (!is_wanted(source, use, reading))
             continue;
 
         SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
-        bool needed =
-            use == SW_USE_ALWAYS && (reading != SW_READ_PODS_IF_ALLOWED || kind != SW_KIND_POD);
+        bool needed = use == SW_USE_ALWAYS && (reading != SW_READ_TO_CHECK || kind != SW_KIND_POD);
         struct sw_error cause = {0};
 
         if (sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
             sw_cache_replace(source->cache, kind, &listing.objects);
         } else if (!needed && listing.response.status == SW_HTTP_FORBIDDEN) {
             sw_error_prefix(&cause, "warning: continuing without %s", sw_kinds[kind].plural);
-            sw_print_problem(cause.message);
+            /* Few users may read webhook configurations, and few namespaces are exempt. */
+            if (use != SW_USE_TO_CHECK)
+                sw_print_problem(cause.message);
         } else if (use == SW_USE_ALWAYS || listing.response.status != SW_HTTP_NOT_FOUND) {
             *err = cause;
             return false;

@@ -28,7 +28,7 @@ SW_MUST_USE bool sw_source_open(struct sw_source *source, const struct sw_option
                                 struct sw_error *err);
 
 enum sw_reading {
-    SW_READ_PODS_IF_ALLOWED,
+    SW_READ_TO_CHECK, /* this adds webhook configurations, and can do without pods */
     SW_READ_CLUSTER,
     SW_READ_TO_DIAGNOSE, /* this adds ConfigMaps and ResourceQuotas */
 };

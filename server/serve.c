@@ -60,7 +60,7 @@ static void start_background(struct background *background, struct sw_instance *
     if (instance->flags.tls_secret)
         start_task(background, "cert-rotator", sw_cert_rotator_run, &background->rotator);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
-        if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE)
+        if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE || sw_kinds[kind].use == SW_USE_TO_CHECK)
             continue;
         background->reflectors[kind] =
             (struct sw_reflector){.kube = instance->kube, .cache = instance->cache, .kind = kind};

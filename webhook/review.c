@@ -25,9 +25,9 @@ static const struct sw_field_mask metadata_mask[] = {
     {.members = sw_pod_metadata_mask},
 };
 static const struct sw_field_mask spec_mask[] = {
-    {.key = "template"},           {.key = "jobTemplate"}, {.key = "replicas"},
-    {.key = "parallelism"},        {.key = "completions"}, {.key = "suspend"},
-    {.members = sw_pod_spec_mask},
+    {.key = "template"},    {.key = "jobTemplate"},        {.key = "replicas"},
+    {.key = "parallelism"}, {.key = "completions"},        {.key = "suspend"},
+    {.key = "strategy"},    {.members = sw_pod_spec_mask},
 };
 static const struct sw_field_mask object_mask[] = {
     {.key = "kind"},

@@ -1,6 +1,7 @@
 #include "webhook/webhook.h"
 
 #include "shared/codec/pod.h"
+#include "shared/policy/manifest_pod.h"
 #include "webhook/record.h"
 
 /* The JSON values on the way to a template. Each points at its parent, so never copy this. */
@@ -17,6 +18,15 @@ static void find_template(const struct sw_json *object, struct template_path *pa
     path->pod_spec = sw_json_get(&path->template, "spec");
 }
 
+/* The class may have been applied just before the workload. Without permission to watch classes,
+ * reading one would fail too. */
+static void fetch_runtime_class(struct sw_request_context *ctx, const char *name)
+{
+    if (sw_is_set(name) && sw_cache_knows(ctx->cache, SW_KIND_RUNTIME_CLASS) &&
+        !sw_cluster_get(ctx->cluster, SW_KIND_RUNTIME_CLASS, name))
+        sw_context_fetch(ctx, SW_KIND_RUNTIME_CLASS, name);
+}
+
 void sw_review_workload(struct sw_review *review)
 {
     const struct sw_json metadata = sw_json_get(&review->object, "metadata");
@@ -31,19 +41,24 @@ void sw_review_workload(struct sw_review *review)
         (is_update && json_object_equal(new.template.value, old.template.value)))
         return;
 
-    SW_AUTO_UNREF const struct sw_pod *pod =
+    SW_AUTO_UNREF const struct sw_pod *template =
         sw_pod_template_decode(&new.template, &new.pod_spec, review->namespace,
                                (struct sw_workload){review->kind, review->name});
-    if (!sw_review_prepare(review, pod))
+    if (!sw_review_prepare(review, template))
+        return;
+    fetch_runtime_class(&review->ctx, template->gpu->runtime_class);
+    if (review->ctx.must_block)
         return;
 
+    SW_AUTO_UNREF const struct sw_pod *pod =
+        sw_pod_as_created(review->ctx.cluster, template, review->ctx.now);
     const struct sw_policy_input input =
         sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
     bool scales_down =
-        is_update && sw_active_pods(pod->gpu->pod_count) <
+        is_update && sw_active_pods(template->gpu->pod_count) <
                          sw_active_pods(sw_pod_count_decode(&old.template, review->kind));
     bool may_deny = input.cluster->settings->deny_workloads && !scales_down;
-    SW_AUTO_VERDICT struct sw_verdict pod_verdict = sw_verdict_admit(&input);
+    SW_AUTO_VERDICT struct sw_verdict pod_verdict = sw_verdict_manifest(&input);
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};
 
     SW_EACH (original, pod_verdict.findings) {

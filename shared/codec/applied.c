@@ -2,9 +2,12 @@
 
 #include "shared/codec/fields.h"
 #include "shared/codec/pod.h"
+#include "shared/policy/manifest_pod.h"
 
 struct walk {
     const struct sw_applied_visitor *visitor;
+    const struct sw_cluster_state *const *cluster; /* the visitor may change it */
+    int64_t now;
     const char *default_namespace;
     size_t nameless; /* how many objects so far had no name */
 
@@ -13,12 +16,12 @@ struct walk {
     const char *unique_name;
 };
 
-static void add_namespace_or_claim(const struct sw_json *object, const char *api_version,
-                                   const char *kind_name, void *context)
+static void add_referenced_object(const struct sw_json *object, const char *api_version,
+                                  const char *kind_name, void *context)
 {
     enum sw_kind kind = sw_kind_find(api_version, kind_name);
 
-    if (kind == SW_KIND_NAMESPACE ||
+    if (kind == SW_KIND_NAMESPACE || kind == SW_KIND_RUNTIME_CLASS ||
         (kind != SW_KIND_COUNT && sw_kinds[kind].use == SW_USE_IF_SERVED))
         sw_manifest_objects_add(object, api_version, kind_name, context);
 }
@@ -47,8 +50,11 @@ static void keep_existing_labels(const struct sw_cluster_state *cluster,
 
 static void visit_pod(const struct walk *walk, const struct sw_pod *pod, const struct sw_json *spec)
 {
-    if (pod && pod->gpu)
-        walk->visitor->pod(walk->visitor->context, &walk->origin, pod, spec);
+    if (!pod || !pod->gpu)
+        return;
+
+    SW_AUTO_UNREF const struct sw_pod *created = sw_pod_as_created(*walk->cluster, pod, walk->now);
+    walk->visitor->pod(walk->visitor->context, &walk->origin, created, spec);
 }
 
 /* A pod spec is a mapping with a list of mappings under `containers`. */
@@ -96,6 +102,8 @@ static void find_templates(const struct walk *walk, const struct sw_json *at)
                                    (struct sw_workload){walk->origin.kind, walk->unique_name});
 
         visit_pod(walk, pod, at);
+        if (pod && !pod->gpu && walk->visitor->other_template)
+            walk->visitor->other_template(walk->visitor->context, &walk->origin);
     }
     SW_JSON_MEMBERS (member, at) {
         if (is_spec && sw_is_one_of(member.key, SW_TEXTS("containers", "initContainers",
@@ -163,10 +171,11 @@ bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manife
 {
     SW_CLEANUP(sw_manifest_objects_done)
     struct sw_manifest_objects found = {.namespace = namespace};
-    struct walk walk = {.visitor = visitor, .default_namespace = namespace};
+    struct walk walk = {
+        .visitor = visitor, .cluster = cluster, .now = now, .default_namespace = namespace};
 
     SW_EACH (file, *files)
-        if (!sw_manifest_visit(file->documents, add_namespace_or_claim, &found, err))
+        if (!sw_manifest_visit(file->documents, add_referenced_object, &found, err))
             return sw_error_in_file(err, file->name);
     keep_existing_labels(*cluster, &found.objects[SW_KIND_NAMESPACE]);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)

@@ -17,7 +17,7 @@ struct sw_origin {
 
 /* The arguments of these callbacks are valid only during the call. */
 struct sw_applied_visitor {
-    /* It is called for each pod or template whose `gpu` is set. */
+    /* It is called for each pod or template whose `gpu` is set, as sw_pod_as_created() gives it. */
     void (*pod)(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
                 const struct sw_json *spec);
 
@@ -25,10 +25,13 @@ struct sw_applied_visitor {
     void (*stray_request)(void *context, const struct sw_origin *origin,
                           const struct sw_json *request, const char *resource);
     void *context;
+
+    /* It is called for each template that has nothing to do with GPUs. May be NULL. */
+    void (*other_template)(void *context, const struct sw_origin *origin);
 };
 
-/* Adds the files' namespaces and claims to `*cluster`, and then visits their pods in order.
- * `namespace` stands in for a missing one. An error names the file and the line. */
+/* Adds the files' namespaces, claims and classes to `*cluster`, and then visits their pods in
+ * order. `namespace` stands in for a missing one. An error names the file and the line. */
 SW_MUST_USE bool sw_manifests_apply(const struct sw_cluster_state **cluster,
                                     const sw_manifest_files *files, const char *namespace,
                                     int64_t now, const struct sw_applied_visitor *visitor,

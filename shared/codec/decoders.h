@@ -12,6 +12,10 @@ void *sw_claim_decode(const struct sw_json *object, const char *namespace);
 void *sw_claim_template_decode(const struct sw_json *object, const char *namespace);
 void *sw_device_class_decode(const struct sw_json *object, const char *namespace);
 
+/* For `check`. Other products' webhooks are passed over. */
+extern const struct sw_field_mask sw_webhook_config_mask[];
+void *sw_webhook_config_decode(const struct sw_json *object, const char *namespace);
+
 /* For `doctor`. A ConfigMap gives no keys unless it configures NVIDIA's device plugin. */
 void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace);
 

@@ -137,3 +137,32 @@ struct sw_taint sw_decode_taint(const struct sw_json *taint, struct sw_arena *ar
         .effect = sw_decode_word(taint, "effect", arena),
     };
 }
+
+sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena *arena)
+{
+    sw_tolerations tolerations = {SW_NEW(arena, struct sw_toleration, sw_count_items(list)), 0};
+
+    SW_JSON_ITEMS (item, list) {
+        const struct sw_taint fields = sw_decode_taint(&item, arena);
+
+        tolerations.items[tolerations.count++] = (struct sw_toleration){
+            fields.key, sw_decode_word(&item, "operator", arena), fields.value, fields.effect};
+    }
+    return tolerations;
+}
+
+void sw_decode_requirements(const struct sw_json *term, const char *key, sw_selector_term *out,
+                            struct sw_arena *arena)
+{
+    SW_JSON_ITEMS (item, SW_JSON_AT(term, key)) {
+        const struct sw_json op = sw_json_get(&item, "operator");
+
+        *SW_PUSH(arena, *out) = (struct sw_requirement){
+            .key = sw_decode_word(&item, "key", arena),
+            .on_name = sw_streq(key, "matchFields"),
+            .op = (enum sw_operator)sw_json_as_choice(
+                &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
+            .values = sw_decode_texts(SW_JSON_AT(&item, "values"), arena),
+        };
+    }
+}

@@ -35,3 +35,8 @@ const char *sw_quantity_text(const struct sw_json *at);
 void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, struct sw_arena *arena);
 
 struct sw_taint sw_decode_taint(const struct sw_json *taint, struct sw_arena *arena);
+sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena *arena);
+
+/* Appends the requirements under `key`, which is "matchExpressions" or "matchFields", to `out`. */
+void sw_decode_requirements(const struct sw_json *term, const char *key, sw_selector_term *out,
+                            struct sw_arena *arena);

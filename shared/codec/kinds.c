@@ -21,6 +21,12 @@ static const struct sw_field_mask body_mask[] = {
     {0},
 };
 
+static const struct sw_field_mask runtime_class_mask[] = {
+    {.key = "metadata", .members = sw_meta_mask},
+    {.key = "scheduling"},
+    {0},
+};
+
 static void *decode_namespace(const struct sw_json *object, const char *none)
 {
     struct sw_namespace *namespace = sw_decode_new(sizeof *namespace, object, none);
@@ -47,6 +53,17 @@ static void *decode_quota(const struct sw_json *object, const char *namespace)
     return quota;
 }
 
+static void *decode_runtime_class(const struct sw_json *object, const char *none)
+{
+    struct sw_runtime_class *class = sw_decode_new(sizeof *class, object, none);
+    struct sw_arena *arena = sw_refcount_arena(class);
+    const struct sw_json scheduling = sw_json_get(object, "scheduling");
+
+    class->node_selector = sw_decode_labels(SW_JSON_AT(&scheduling, "nodeSelector"), "", arena);
+    class->tolerations = sw_decode_tolerations(SW_JSON_AT(&scheduling, "tolerations"), arena);
+    return class;
+}
+
 const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
     [SW_KIND_NODE] = {"Node", "nodes", SW_TEXTS("v1"), false, SW_USE_ALWAYS, sw_node_decode,
                       sw_node_mask},
@@ -68,6 +85,11 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
                             sw_plugin_config_decode, body_mask},
     [SW_KIND_QUOTA] = {"ResourceQuota", "resourcequotas", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
                        decode_quota, body_mask},
+    [SW_KIND_RUNTIME_CLASS] = {"RuntimeClass", "runtimeclasses", SW_TEXTS("node.k8s.io/v1"), false,
+                               SW_USE_FOR_MANIFESTS, decode_runtime_class, runtime_class_mask},
+    [SW_KIND_WEBHOOK_CONFIG] = {"ValidatingWebhookConfiguration", "validatingwebhookconfigurations",
+                                SW_TEXTS("admissionregistration.k8s.io/v1"), false, SW_USE_TO_CHECK,
+                                sw_webhook_config_decode, sw_webhook_config_mask},
 };
 
 static bool same_group(const char *a, const char *b)

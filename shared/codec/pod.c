@@ -18,6 +18,7 @@ static const struct sw_field_mask toleration_mask[] = {
 const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "nodeName"},
     {.key = "nodeSelector"},
+    {.key = "runtimeClassName"},
     {.key = "affinity",
      .members =
          SW_MASK({.key = "nodeAffinity"}, {.key = "podAffinity"}, {.key = "podAntiAffinity"})},
@@ -39,28 +40,12 @@ const struct sw_field_mask sw_pod_mask[] = {
 
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
-static void decode_requirements(const struct sw_json *term, const char *key, sw_selector_term *out,
-                                struct sw_arena *arena)
-{
-    SW_JSON_ITEMS (item, SW_JSON_AT(term, key)) {
-        const struct sw_json op = sw_json_get(&item, "operator");
-
-        *SW_PUSH(arena, *out) = (struct sw_requirement){
-            .key = sw_decode_word(&item, "key", arena),
-            .on_name = sw_streq(key, "matchFields"),
-            .op = (enum sw_operator)sw_json_as_choice(
-                &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
-            .values = sw_decode_texts(SW_JSON_AT(&item, "values"), arena),
-        };
-    }
-}
-
 static sw_selector_term decode_term(const struct sw_json *at, struct sw_arena *arena)
 {
     sw_selector_term term = {0};
 
-    decode_requirements(at, "matchExpressions", &term, arena);
-    decode_requirements(at, "matchFields", &term, arena);
+    sw_decode_requirements(at, "matchExpressions", &term, arena);
+    sw_decode_requirements(at, "matchFields", &term, arena);
     return term;
 }
 
@@ -81,7 +66,6 @@ static bool has_preferences(const struct sw_json *spec)
 static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu,
                              struct sw_arena *arena)
 {
-    const struct sw_json tolerations = sw_json_get(spec, "tolerations");
     const struct sw_json node_affinity = sw_json_get(SW_JSON_AT(spec, "affinity"), "nodeAffinity");
     const struct sw_json required =
         sw_json_get(&node_affinity, "requiredDuringSchedulingIgnoredDuringExecution");
@@ -94,13 +78,8 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
         *SW_PUSH(arena, gpu->preferences) =
             (struct sw_preference){sw_json_count_or(&item, "weight", 0),
                                    decode_term(SW_JSON_AT(&item, "preference"), arena)};
-    gpu->tolerations.items = SW_NEW(arena, struct sw_toleration, sw_count_items(&tolerations));
-    SW_JSON_ITEMS (item, &tolerations) {
-        const struct sw_taint fields = sw_decode_taint(&item, arena);
-
-        gpu->tolerations.items[gpu->tolerations.count++] = (struct sw_toleration){
-            fields.key, sw_decode_word(&item, "operator", arena), fields.value, fields.effect};
-    }
+    gpu->tolerations = sw_decode_tolerations(SW_JSON_AT(spec, "tolerations"), arena);
+    gpu->runtime_class = sw_decode_word(spec, "runtimeClassName", arena);
     SW_JSON_ITEMS (gate, SW_JSON_AT(spec, "schedulingGates"))
         gpu->gated = true;
 }
@@ -202,6 +181,46 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
     return pod;
 }
 
+static bool surges(const struct sw_json *deployment_spec)
+{
+    const struct sw_json strategy = sw_json_get(deployment_spec, "strategy");
+    const struct sw_json max_surge =
+        sw_json_get(SW_JSON_AT(&strategy, "rollingUpdate"), "maxSurge");
+
+    return !sw_streq(sw_json_text(&strategy, "type"), "Recreate") &&
+           !sw_is_one_of(sw_quantity_text(&max_surge), SW_TEXTS("0", "0%"));
+}
+
+static bool names_queue(const struct sw_json *object)
+{
+    const struct sw_json labels = sw_json_get(SW_JSON_AT(object, "metadata"), "labels");
+
+    return sw_is_set(sw_json_text(&labels, SW_LABEL_QUEUE));
+}
+
+/* Will Kueue hold the template's pods back, and then add selectors and tolerations? It suspends a
+ * Job that does not say whether it is suspended, and sets `suspend: false` once it has added them.
+ * For other kinds it gates the pods, whether the label is on the workload or on its template. */
+static bool awaits_kueue(const struct sw_json *pod_spec, const char *kind)
+{
+    bool is_job = sw_is_one_of(kind, SW_TEXTS("Job", "CronJob"));
+
+    for (const struct sw_json *at = is_job ? pod_spec->parent : pod_spec; at; at = at->parent) {
+        if (!at->key || !sw_streq(at->key, "spec"))
+            continue;
+
+        struct sw_error ignored = {0}; /* a custom kind may give these fields any type */
+        const struct sw_json object = sw_json_root(at->parent->value, &ignored);
+        const struct sw_json suspend = sw_json_get(SW_JSON_AT(&object, "spec"), "suspend");
+
+        if (names_queue(&object))
+            return !is_job || !suspend.value || sw_json_as_bool(&suspend);
+        if (is_job)
+            break; /* A CronJob's own labels do not reach its Jobs. */
+    }
+    return false;
+}
+
 struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const char *kind)
 {
     if (!template->parent)
@@ -223,6 +242,8 @@ struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const ch
     int64_t completions = sw_json_count_or(&spec, "completions", job_pods);
     int64_t wanted = sw_json_count_or(&spec, "replicas", SW_MIN(job_pods, completions));
     struct sw_pod_count count = {.wanted = sw_failed(&ignored) ? 1 : (int32_t)wanted};
+
+    count.surges = has_replicas && sw_streq(kind, "Deployment") && surges(&spec);
 
     /* A CronJob has two specs above its template, and either can suspend it. */
     for (const struct sw_json *at = template->parent; is_job && at; at = at->parent)
@@ -252,6 +273,10 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
         gpu->workload = (struct sw_workload){sw_arena_text(arena, owner.kind), pod->meta.name};
         gpu->is_template = true;
         gpu->pod_count = sw_pod_count_decode(template, owner.kind);
+        if (awaits_kueue(spec, owner.kind)) {
+            gpu->gated = true;
+            gpu->pod_count.suspended |= sw_is_one_of(owner.kind, SW_TEXTS("Job", "CronJob"));
+        }
     }
     return sw_failed(spec->err) ? NULL : SW_TAKE(pod);
 }

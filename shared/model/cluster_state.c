@@ -60,6 +60,14 @@ const struct sw_node_info *sw_cluster_node(const struct sw_cluster_state *cluste
     return sw_cluster_get(cluster, SW_KIND_NODE, name);
 }
 
+const struct sw_runtime_class *sw_cluster_runtime_class(const struct sw_cluster_state *cluster,
+                                                        const struct sw_pod *pod)
+{
+    const char *name = pod->gpu->runtime_class;
+
+    return sw_is_set(name) ? sw_cluster_get(cluster, SW_KIND_RUNTIME_CLASS, name) : NULL;
+}
+
 const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
                                                 const char *node)
 {

@@ -36,6 +36,8 @@ const void *sw_cluster_get(const struct sw_cluster_state *cluster, enum sw_kind 
                            const char *key);
 const struct sw_node_info *sw_cluster_node(const struct sw_cluster_state *cluster,
                                            const char *name);
+const struct sw_runtime_class *sw_cluster_runtime_class(const struct sw_cluster_state *cluster,
+                                                        const struct sw_pod *pod);
 const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
                                                 const char *node);
 

@@ -58,6 +58,7 @@ typedef SW_LIST(struct sw_taint) sw_taints;
 struct sw_toleration {
     const char *key, *op, *value, *effect;
 };
+typedef SW_LIST(struct sw_toleration) sw_tolerations;
 
 bool sw_toleration_covers(const struct sw_toleration *toleration, const struct sw_taint *taint);
 

@@ -16,6 +16,8 @@ enum sw_kind {
     SW_KIND_WORKLOAD_PROFILE,
     SW_KIND_CONFIG_MAP,
     SW_KIND_QUOTA,
+    SW_KIND_RUNTIME_CLASS,
+    SW_KIND_WEBHOOK_CONFIG,
     SW_KIND_COUNT,
 };
 
@@ -78,6 +80,19 @@ struct sw_claim {
     sw_texts device_classes;
     const char *extended_resource; /* the resource name that a class provides; else empty */
     enum sw_sharing strategy;
+};
+
+/* What the API server adds to each pod that names a RuntimeClass. */
+struct sw_runtime_class {
+    struct sw_meta meta;
+    sw_labels node_selector;
+    sw_tolerations tolerations;
+};
+
+/* A ValidatingWebhookConfiguration, with only those of its webhooks that send pods to sliceward. */
+struct sw_webhook_config {
+    struct sw_meta meta;
+    SW_LIST(sw_selector_term) namespace_selectors; /* one for each; an empty one selects all */
 };
 
 /* One of our own objects, as last seen in the cluster. */

@@ -4,6 +4,7 @@
 #include "shared/model/objects.h"
 
 #define SW_ANNOTATION_SHARED_GPU SW_PREFIX "shared-gpu"
+#define SW_LABEL_QUEUE "kueue.x-k8s.io/queue-name"
 
 enum sw_container_kind {
     SW_CONTAINER_APP,
@@ -58,6 +59,7 @@ struct sw_preference {
 struct sw_pod_count {
     int32_t wanted;
     bool suspended; /* none of them exists until the workload is resumed */
+    bool surges;    /* a rolling update starts a new pod before it stops an old one */
 };
 
 static inline int64_t sw_active_pods(struct sw_pod_count count)
@@ -77,11 +79,12 @@ struct sw_gpu_spec {
     SW_LIST(struct sw_claim_use) claims;
     SW_LIST(struct sw_bypass) bypasses;
 
+    const char *runtime_class; /* NULL or empty if it names none */
     sw_labels node_selector;
     bool has_affinity;
     SW_LIST(sw_selector_term) affinity; /* required terms, of which one must match */
     SW_LIST(struct sw_preference) preferences;
-    SW_LIST(struct sw_toleration) tolerations;
+    sw_tolerations tolerations;
     bool gated;
     bool is_template;
     struct sw_pod_count pod_count;

@@ -1,7 +1,7 @@
 #include "shared/policy/rule.h"
 
-extern const struct sw_rule sw_rule_multi_replica, sw_rule_shared_in_production,
-    sw_rule_privileged_on_shared, sw_rule_device_bypass;
+extern const struct sw_rule sw_rule_multi_replica, sw_rule_privileged_on_shared,
+    sw_rule_device_bypass;
 
 const struct sw_rule *const sw_rules[] = {
     &sw_rule_multi_replica,        &sw_rule_shared_in_production, &sw_rule_replica_cap,

@@ -41,4 +41,4 @@ const struct sw_rule *sw_rule_find(const char *id);
 enum sw_mode sw_rule_mode(const struct sw_rule *rule, const struct sw_settings *settings,
                           const char *namespace);
 
-extern const struct sw_rule sw_rule_replica_cap;
+extern const struct sw_rule sw_rule_replica_cap, sw_rule_shared_in_production;

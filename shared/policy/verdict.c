@@ -67,6 +67,19 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
     return tally;
 }
 
+/* Is there a node that the pod selects, whatever its taints, on which it keeps the rule? */
+static bool passes_with_tolerations(const struct sw_policy_input *input, const struct sw_rule *rule)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_candidates selected = sw_candidates_selected(input->cluster, input->pod, &scratch);
+    struct sw_share violation;
+
+    SW_EACH (candidate, selected)
+        if (!rule->is_violated(input, candidate->nodes[0], &violation))
+            return true;
+    return false;
+}
+
 /* Could the pod still reach a node that is not among its candidates? A gated pod may be given its
  * selectors later. An autoscaler may have a pool of whole GPUs at zero nodes, which it grows only
  * for a Pending pod, never for a denied one. For a temporary violation the answer is no, since it
@@ -75,10 +88,12 @@ static bool may_find_other_nodes(const struct sw_policy_input *input, const stru
 {
     struct sw_share violation;
 
-    if (sw_is_set(input->pod->node_name) || rule->is_temporary ||
+    if (sw_is_set(input->pod->node_name) ||
         (rule->is_violated(input, &sw_node_as_asked, &violation) &&
          violation.sharing != SW_SHARING_UNKNOWN))
         return false;
+    if (rule->is_temporary)
+        return input->pod->gpu->gated && passes_with_tolerations(input, rule);
     return input->pod->gpu->gated ||
            (input->cluster->equivalence->may_have_empty_pools && sw_pod_is_unselective(input->pod));
 }
@@ -129,6 +144,11 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     static const struct sw_node_info *const as_asked = &sw_node_as_asked;
     struct sw_verdict verdict = {0};
     sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, &verdict.arena);
+
+    /* Whoever gated the pod, such as Kueue, may add the tolerations that it lacks. */
+    if (candidates.count == 0 && input->pod->gpu->gated && input->pod->gpu->demand.count > 0)
+        candidates = sw_candidates_selected(input->cluster, input->pod, &verdict.arena);
+
     bool has_none = candidates.count == 0;
 
     /* With no candidate, the pod is judged by the sharing that it asks for itself. */

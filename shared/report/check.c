@@ -1,6 +1,8 @@
 #include "shared/report/check.h"
 
-#include "shared/policy/verdict.h"
+#include "shared/policy/exempt_namespaces.h"
+#include "shared/policy/manifest_pod.h"
+#include "shared/policy/replacement.h"
 
 #define NOT_JUDGED "not-judged"
 
@@ -18,11 +20,12 @@ struct check {
     const struct sw_cluster_state *cluster;
     int64_t now;
     struct sw_arena *arena;
+    struct sw_replacements replacements;
 
     SW_LIST(struct item) items;
     size_t judged[SW_OUTCOME_DENIED + 1]; /* how many items had each outcome */
     size_t not_judged;
-    sw_texts missing_namespaces;
+    sw_texts missing_namespaces, exempt_namespaces;
 };
 
 static struct item *add_item(struct check *check, const struct sw_origin *origin,
@@ -58,13 +61,56 @@ static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdic
     return sw_json_line(spec);
 }
 
+/* The API server sends us no pod of such a namespace, so no rule can deny it or warn about it. */
+static void exempt(struct sw_verdict *verdict)
+{
+    size_t kept = 0;
+
+    SW_EACH (finding, verdict->findings) {
+        finding->outcome = SW_OUTCOME_EXEMPT;
+        if (!sw_streq(finding->rule, SW_NO_CANDIDATES))
+            verdict->findings.items[kept++] = *finding;
+    }
+    verdict->findings.count = kept;
+    verdict->outcome = kept > 0 ? SW_OUTCOME_EXEMPT : SW_OUTCOME_CLEAN;
+}
+
+static void add_once(sw_texts *texts, const char *text, struct sw_arena *arena)
+{
+    if (!sw_texts_contain(texts, text))
+        *SW_PUSH(arena, *texts) = text;
+}
+
+static void note_template(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
+                          const struct sw_json *spec)
+{
+    struct check *check = context;
+
+    (void)origin;
+    (void)spec;
+    sw_replacements_add(&check->replacements, check->cluster, pod, check->now);
+}
+
+static void note_other_template(void *context, const struct sw_origin *origin)
+{
+    struct check *check = context;
+
+    sw_replacements_add_without_gpus(&check->replacements, origin->namespace,
+                                     (struct sw_workload){origin->kind, origin->name});
+}
+
 static void judge(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
                   const struct sw_json *spec)
 {
     struct check *check = context;
     const struct sw_policy_input input =
         sw_policy_input_of(check->cluster, pod, SW_STAGE_ADMISSION, check->now);
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_manifest(&input);
+    bool is_exempt = sw_webhooks_exempt(check->cluster, pod->meta.namespace);
+
+    if (is_exempt)
+        exempt(&verdict);
+
     struct item *item = add_item(check, origin, spec, line_at_fault(spec, &verdict));
     const char *namespace = item->origin.namespace;
 
@@ -77,11 +123,16 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
                                 .message = sw_arena_text(check->arena, finding->message),
                                 .fix = sw_arena_text(check->arena, finding->fix)};
     check->judged[verdict.outcome]++;
-    if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace) &&
-        !sw_texts_contain(&check->missing_namespaces, namespace))
-        *SW_PUSH(check->arena, check->missing_namespaces) = namespace;
-    if (verdict.outcome != SW_OUTCOME_DENIED)
-        sw_cluster_put(&check->cluster, SW_KIND_POD, pod, check->now);
+    if (is_exempt)
+        add_once(&check->exempt_namespaces, namespace, check->arena);
+    if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace))
+        add_once(&check->missing_namespaces, namespace, check->arena);
+    if (verdict.outcome != SW_OUTCOME_DENIED) {
+        SW_AUTO_UNREF const struct sw_pod *admitted = sw_pod_within_cap(&input);
+
+        sw_remove_replaced_pods(&check->cluster, admitted);
+        sw_cluster_put(&check->cluster, SW_KIND_POD, admitted, check->now);
+    }
 }
 
 static bool repeats_a_limit(const struct sw_json *request)
@@ -143,6 +194,7 @@ static void encode(const struct check *check, struct json_object *result)
         }
     }
     sw_json_set_texts(result, "missingNamespaces", check->missing_namespaces);
+    sw_json_set_texts(result, "exemptNamespaces", check->exempt_namespaces);
 }
 
 static void write_text(const struct check *check, struct sw_output *out)
@@ -163,6 +215,11 @@ static void write_text(const struct check *check, struct sw_output *out)
                        "Namespace \"%s\" is not in the cluster or the input, so only its name was "
                        "used to decide whether it is production.",
                        *name);
+    SW_EACH (name, check->exempt_namespaces)
+        sw_output_line(out,
+                       "Namespace \"%s\" is exempt from sliceward's webhooks, so its pods are "
+                       "admitted without a review.",
+                       *name);
     if (total == 0)
         sw_output_line(out, "Nothing in the input requests a GPU.");
     else
@@ -178,14 +235,22 @@ bool sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *f
               const char *namespace, int64_t now, struct sw_output *out, struct sw_error *err)
 {
     struct check check = {.cluster = sw_ref(cluster), .now = now, .arena = &out->arena};
-    const struct sw_applied_visitor visitor = {judge, on_stray_request, &check};
-    bool succeeded = sw_manifests_apply(&check.cluster, files, namespace, now, &visitor, err);
+    const struct sw_applied_visitor noting = {
+        .pod = note_template, .other_template = note_other_template, .context = &check};
+    const struct sw_applied_visitor judging = {
+        .pod = judge, .stray_request = on_stray_request, .context = &check};
+    bool succeeded = sw_manifests_apply(&check.cluster, files, namespace, now, &noting, err);
 
+    if (succeeded) {
+        sw_replacements_release(&check.replacements, &check.cluster, now);
+        succeeded = sw_manifests_apply(&check.cluster, files, namespace, now, &judging, err);
+    }
     if (succeeded) {
         out->found_fault = check.judged[SW_OUTCOME_DENIED] > 0;
         encode(&check, sw_output_json(out));
         write_text(&check, out);
     }
+    sw_replacements_done(&check.replacements);
     sw_unref(check.cluster);
     return succeeded;
 }

@@ -5,8 +5,9 @@
 #include "shared/report/output.h"
 
 /* Judges the files' pods in order, each as if those admitted before it were running. The files'
- * namespaces and claims are added to the cluster's. `namespace` is for objects that name none. A
- * denial sets `out->found_fault`. An error names the file and the line. */
+ * namespaces, claims and classes are added to the cluster's, and their workloads replace the pods
+ * that they have now. `namespace` is for objects that name none. A denial sets `out->found_fault`.
+ * An error names the file and the line. */
 SW_MUST_USE bool sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
                           const char *namespace, int64_t now, struct sw_output *out,
                           struct sw_error *err);

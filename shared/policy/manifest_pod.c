@@ -1,0 +1,175 @@
+#include "shared/policy/manifest_pod.h"
+
+#include "shared/policy/candidates.h"
+#include "shared/policy/claims.h"
+
+/* The copy points into the original, and into its RuntimeClass. */
+struct copy {
+    struct sw_pod pod;
+    struct sw_gpu_spec gpu;
+    const struct sw_pod *original;
+    const struct sw_runtime_class *class;
+};
+
+static void copy_done(void *object)
+{
+    const struct copy *copy = object;
+
+    sw_unref(copy->original);
+    sw_unref(copy->class);
+}
+
+static struct copy *copy_of(const struct sw_pod *pod)
+{
+    struct copy *copy = sw_refcount_new(sizeof *copy, copy_done);
+
+    *copy = (struct copy){.pod = *pod, .gpu = *pod->gpu, .original = sw_ref(pod)};
+    copy->pod.gpu = &copy->gpu;
+    return copy;
+}
+
+const struct sw_pod *sw_pod_with_count(const struct sw_pod *pod, struct sw_pod_count count)
+{
+    struct copy *copy = copy_of(pod);
+
+    copy->gpu.pod_count = count;
+    return &copy->pod;
+}
+
+/* The API server itself refuses a pod whose selector contradicts its class's. */
+static void add_runtime_class(struct copy *copy, const struct sw_runtime_class *class)
+{
+    struct sw_arena *arena = sw_refcount_arena(copy);
+    sw_labels selector = {0};
+    sw_tolerations tolerations = {0};
+
+    SW_EACH (label, copy->gpu.node_selector)
+        sw_labels_set(&selector, arena, label->key, label->value);
+    SW_EACH (label, class->node_selector)
+        sw_labels_set(&selector, arena, label->key, label->value);
+    SW_EACH (toleration, copy->gpu.tolerations)
+        *SW_PUSH(arena, tolerations) = *toleration;
+    SW_EACH (toleration, class->tolerations)
+        *SW_PUSH(arena, tolerations) = *toleration;
+
+    copy->class = sw_ref(class);
+    copy->gpu.node_selector = selector;
+    copy->gpu.tolerations = tolerations;
+}
+
+/* A pod that asks for no GPU resource, only for a claim or a fraction, has no candidates. Its node
+ * need not advertise any GPU, so the groups of equivalent nodes do not cover it. */
+static sw_candidates daemon_nodes(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                                  struct sw_arena *arena)
+{
+    const struct sw_node_info *node;
+    sw_candidates found = {0};
+
+    if (pod->gpu->demand.count > 0)
+        return sw_candidates_find(cluster, pod, arena);
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
+        if (sw_pod_fit(pod, node, NULL).obstacle != SW_OBSTACLE_NONE ||
+            (pod->gpu->fractions.count > 0 && node->resources.count == 0))
+            continue;
+
+        const struct sw_node_info **only = SW_NEW(arena, const struct sw_node_info *, 1);
+        *only = node;
+        *SW_PUSH(arena, found) = (struct sw_candidate){only, 1};
+    }
+    return found;
+}
+
+/* A DaemonSet has one pod on each of its nodes. The cap takes every pod of a template to share if
+ * any can, so where only some of these nodes are shared, only they are counted. */
+static int32_t count_daemon_pods(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                                 int64_t now)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_candidates candidates = daemon_nodes(cluster, pod, &scratch);
+    size_t all = 0, sharing = 0;
+
+    SW_EACH (candidate, candidates)
+        all += candidate->nodes[0]->object ? candidate->count : 0;
+
+    /* Several pods that name one claim share it, on whichever nodes they run. */
+    SW_AUTO_UNREF const struct sw_pod *everywhere =
+        sw_pod_with_count(pod, (struct sw_pod_count){.wanted = (int32_t)all});
+    const struct sw_policy_input input =
+        sw_policy_input_uncapped(cluster, everywhere, SW_STAGE_ADMISSION, now);
+
+    SW_EACH (candidate, candidates)
+        if (candidate->nodes[0]->object &&
+            sw_is_surely_shared(sw_share_on_node(&input, candidate->nodes[0]).sharing))
+            sharing += candidate->count;
+    return (int32_t)(sharing > 0 ? sharing : all);
+}
+
+/* A pod that has a uid has been through Kueue's webhook, and a Job's pod is not queued by itself.
+ */
+static bool will_be_gated(const struct sw_pod *pod)
+{
+    return sw_is_set(sw_labels_get(&pod->gpu->labels, SW_LABEL_QUEUE)) &&
+           !sw_is_set(pod->meta.uid) && sw_streq(pod->gpu->workload.kind, "Pod");
+}
+
+const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
+                                       const struct sw_pod *pod, int64_t now)
+{
+    struct copy *copy = copy_of(pod);
+    const struct sw_runtime_class *class = sw_cluster_runtime_class(cluster, pod);
+
+    if (class)
+        add_runtime_class(copy, class);
+    copy->gpu.gated |= will_be_gated(pod);
+    if (pod->gpu->is_template && sw_streq(pod->gpu->workload.kind, "DaemonSet"))
+        copy->gpu.pod_count.wanted = count_daemon_pods(cluster, &copy->pod, now);
+    return &copy->pod;
+}
+
+/* A Deployment of one pod has its claim to itself, until a rolling update runs a second. */
+static void warn_of_rolling_update(const struct sw_policy_input *input, struct sw_verdict *verdict)
+{
+    static const char fix[] = "Give each pod its own claim, with resourceClaimTemplateName, or set "
+                              "strategy.type to Recreate";
+    SW_AUTO_UNREF const struct sw_pod *two =
+        sw_pod_with_count(input->pod, (struct sw_pod_count){.wanted = 2});
+    struct sw_policy_input rolling = *input;
+
+    rolling.pod = two;
+    rolling.claim_share = sw_claims_share(input->cluster, two, true);
+    if (!rolling.claim_share.neighbour)
+        return;
+
+    SW_AUTO_VERDICT struct sw_verdict during = sw_verdict_admit(&rolling);
+    SW_EACH (finding, during.findings) {
+        if (!sw_streq(finding->rule, sw_rule_shared_in_production.id))
+            continue;
+
+        const char *message = sw_arena_printf(
+            &verdict->arena,
+            "%s: in a rolling update the old pod and the new pod share claim \"%s\"%s. %s",
+            finding->rule, rolling.claim_share.claim->name,
+            finding->outcome == SW_OUTCOME_DENIED
+                ? ", so the new pod will be denied and the update will never finish"
+                : "",
+            fix);
+        sw_verdict_add(verdict, (struct sw_finding){
+                                    .rule = finding->rule,
+                                    .mode = finding->mode,
+                                    .outcome = SW_MIN(finding->outcome, SW_OUTCOME_WARNED),
+                                    .message = message,
+                                    .container = "",
+                                    .fix = fix,
+                                });
+    }
+}
+
+struct sw_verdict sw_verdict_manifest(const struct sw_policy_input *input)
+{
+    const struct sw_pod_count count = input->pod->gpu->pod_count;
+    struct sw_verdict verdict = sw_verdict_admit(input);
+
+    if (count.surges && count.wanted == 1 && !sw_is_surely_shared(input->claim_share.sharing))
+        warn_of_rolling_update(input, &verdict);
+    return verdict;
+}

@@ -1,0 +1,17 @@
+/* manifest_pod.h: judges a pod or a template as its author wrote it, before the API server and the
+ * controllers have added to it. `check` and the review of a workload share this. */
+#pragma once
+
+#include "shared/policy/verdict.h"
+
+/* Returns a new pod with what the cluster will add: its RuntimeClass's node selector and
+ * tolerations, Kueue's gate, and a DaemonSet's number of pods. `pod` must have a GPU part. */
+SW_MUST_USE const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
+                                                   const struct sw_pod *pod, int64_t now);
+
+/* Returns a new pod that is the same, but stands for another number of pods. */
+SW_MUST_USE const struct sw_pod *sw_pod_with_count(const struct sw_pod *pod,
+                                                   struct sw_pod_count count);
+
+/* The same as sw_verdict_admit(), with a warning if a rolling update would break a rule. */
+SW_MUST_USE struct sw_verdict sw_verdict_manifest(const struct sw_policy_input *input);
