@@ -53,6 +53,43 @@ static int64_t least_stated(int64_t least, int64_t amount)
     return amount > 0 ? SW_MIN(least, amount) : least;
 }
 
+static bool is_up(const struct sw_node_info *node)
+{
+    if (!node->object)
+        return true;
+    SW_EACH (taint, node->object->temporary_taints)
+        if (!sw_streq(taint->effect, "PreferNoSchedule"))
+            return false;
+    return !node->object->cordoned && node->object->allocatable.count > 0;
+}
+
+/* An amount that a node does not state is 0, and limits no pod. */
+static bool is_at_least(int64_t amount, int64_t other)
+{
+    return amount == 0 || (other > 0 && amount >= other);
+}
+
+static bool is_as_large(const struct sw_node_info *node, const struct sw_node_info *other)
+{
+    return is_at_least(node->cpu_milli, other->cpu_milli) &&
+           is_at_least(node->memory_bytes, other->memory_bytes);
+}
+
+static void add_if_largest(struct sw_equivalent_nodes *equivalent, const struct sw_node_info *node,
+                           struct sw_arena *arena)
+{
+    size_t kept = 0;
+
+    SW_EACH (other, equivalent->largest_up)
+        if (is_as_large(*other, node))
+            return;
+    SW_EACH (other, equivalent->largest_up)
+        if (!is_as_large(node, *other))
+            equivalent->largest_up.items[kept++] = *other;
+    equivalent->largest_up.count = kept;
+    *SW_PUSH(arena, equivalent->largest_up) = node;
+}
+
 struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nodes,
                                                     const struct sw_settings *settings)
 {
@@ -78,13 +115,17 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
     SW_EACH (member, members) {
         if (!equivalent || !sw_nodes_are_equivalent(equivalent->nodes.items[0], *member)) {
             equivalent = SW_PUSH(arena, equivalence->all);
-            *equivalent = (struct sw_equivalent_nodes){{member, 0}, INT64_MAX, INT64_MAX};
+            *equivalent = (struct sw_equivalent_nodes){.nodes.items = member,
+                                                       .least_cpu_milli = INT64_MAX,
+                                                       .least_memory_bytes = INT64_MAX};
         }
         equivalent->nodes.count++;
         equivalent->least_cpu_milli =
             least_stated(equivalent->least_cpu_milli, (*member)->cpu_milli);
         equivalent->least_memory_bytes =
             least_stated(equivalent->least_memory_bytes, (*member)->memory_bytes);
+        if (is_up(*member))
+            add_if_largest(equivalent, *member, arena);
     }
     SW_SORT(equivalence->all, compare_first_names);
     return equivalence;
@@ -94,6 +135,8 @@ bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct s
 {
     if (!before)
         return after->resources.count == 0 && !after->object->autoscaled;
+    if (after->resources.count > 0 && is_up(before) != is_up(after))
+        return false;
     SW_EACH (key, before->per_node_keys)
         if (!sw_labels_has(&after->labels, *key, sw_labels_get(&before->labels, *key)))
             return false;

@@ -227,6 +227,13 @@ bool sw_nodes_are_equivalent(const struct sw_node_info *a, const struct sw_node_
     return a == b || memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0;
 }
 
+bool sw_node_is_autoscaled(const struct sw_node_info *info)
+{
+    if (info->settings->autoscaled != SW_AUTOSCALED_DETECT)
+        return info->settings->autoscaled == SW_AUTOSCALED_YES;
+    return !info->object || info->object->autoscaled;
+}
+
 bool sw_node_has_mig(const struct sw_node_info *info)
 {
     SW_EACH (resource, info->resources)

@@ -1,10 +1,126 @@
-#include "shared/policy/wording.h"
+#include "shared/policy/alternative.h"
 
-struct alternative {
-    const struct sw_node_info *node;
-    const struct sw_gpu_resource *resource;
-    int rank;
+#include <math.h>
+
+#include "shared/model/prices.h"
+
+struct search {
+    const struct sw_policy_input *input;
+    const struct sw_amount *request;
+    double shared_mib; /* the GPU memory that one replica stands for where the pod was going */
 };
+
+/* Of two ranks, the higher is better. */
+struct ranked {
+    struct sw_alternative alternative;
+    int suitability; /* this outweighs the cost */
+    int ease;        /* this decides between equal costs */
+};
+
+/* The prices of cloud GPUs rise with their memory and with its bandwidth. Their product gives the
+ * order T4, L4, A10, A30, L40S, A100, H100. */
+static double magnitude_of(const struct sw_gpu_model *model)
+{
+    return model && model->bandwidth_gbs > 0 && !model->retired
+               ? (double)model->memory_mib * model->bandwidth_gbs
+               : INFINITY;
+}
+
+static struct sw_alternative costed(const struct sw_settings *settings,
+                                    const struct sw_node_info *node,
+                                    const struct sw_gpu_resource *resource)
+{
+    double share = sw_resource_gpu_share(node, resource);
+    double gpus = node->hardware.gpus > 0 ? (double)node->hardware.gpus : NAN;
+
+    return (struct sw_alternative){
+        .state = SW_ALTERNATIVE_FOUND,
+        .node = node,
+        .resource = resource,
+        .price = sw_node_hourly_price(settings, node) / gpus * share,
+        .magnitude = magnitude_of(node->hardware.model) * share,
+    };
+}
+
+static bool is_cheaper(const struct sw_alternative *a, const struct sw_alternative *b)
+{
+    return isnan(a->price) || isnan(b->price) ? a->magnitude < b->magnitude : a->price < b->price;
+}
+
+bool sw_label_admits_dearer_gpus(const struct sw_policy_input *input,
+                                 const struct sw_alternative *alternative,
+                                 const struct sw_label *label)
+{
+    SW_EACH (equivalent, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
+        const struct sw_gpu_resource *resource =
+            sw_node_resource(node, alternative->resource->name);
+
+        if (!resource || !sw_labels_has(&node->labels, label->key, label->value))
+            continue;
+
+        const struct sw_alternative other = costed(input->cluster->settings, node, resource);
+        if (is_cheaper(alternative, &other))
+            return true;
+    }
+    return false;
+}
+
+bool sw_requirement_rules_out(const struct sw_requirement *requirement,
+                              const struct sw_alternative *alternative)
+{
+    struct sw_requirement copy = *requirement;
+    sw_selector_term term = {&copy, 1};
+    const struct sw_gpu_spec gpu = {.has_affinity = true, .affinity = {&term, 1}};
+    const struct sw_pod pod = {.gpu = &gpu};
+
+    /* A pool without nodes accepts labels that it does not declare, but will never be shared. */
+    return !sw_pod_selects(&pod, alternative->node) ||
+           sw_pod_asks_sharing(&pod, alternative->resource->name) != SW_SHARING_NONE;
+}
+
+typedef bool key_filter(const char *key);
+
+static bool is_platform_label(const char *key)
+{
+    return sw_label_is_generic(key) && (sw_endswith(key, "/os") || sw_endswith(key, "/arch"));
+}
+
+static bool term_accepts(const sw_selector_term *term, key_filter *counts,
+                         const struct sw_alternative *alternative)
+{
+    SW_EACH (requirement, *term)
+        if (counts(requirement->key) && sw_requirement_rules_out(requirement, alternative))
+            return false;
+    return true;
+}
+
+/* Can the pod keep those of its selectors whose keys pass the filter? */
+static bool keeps_selectors(const struct sw_pod *pod, key_filter *counts,
+                            const struct sw_alternative *alternative)
+{
+    SW_EACH (label, pod->gpu->node_selector) {
+        struct sw_requirement equal = {
+            .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
+
+        if (!term_accepts(&(sw_selector_term){&equal, 1}, counts, alternative))
+            return false;
+    }
+    SW_EACH (term, pod->gpu->affinity)
+        if (term_accepts(term, counts, alternative))
+            return true;
+    return pod->gpu->affinity.count == 0;
+}
+
+/* A taint that is named after a GPU resource only keeps out pods that need no GPU. Any other may
+ * reserve the node for someone. */
+static bool is_reserved(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    SW_EACH (taint, node->taints)
+        if (!sw_resource_is_gpu(taint->key) && !sw_pod_tolerates(pod, taint))
+            return true;
+    return false;
+}
 
 static bool needs_toleration(const struct sw_pod *pod, const struct sw_node_info *node)
 {
@@ -14,128 +130,138 @@ static bool needs_toleration(const struct sw_pod *pod, const struct sw_node_info
     return false;
 }
 
-/* The higher the rank, the better the alternative. */
-static int rank(const struct sw_policy_input *input, const struct sw_amount *request,
-                const struct sw_node_info *node, const struct sw_gpu_resource *resource)
+/* Does the node have all the pod's GPUs unshared, if `resource` takes the place of the request? */
+static bool has_enough_gpus(const struct search *search, const struct sw_node_info *node,
+                            const struct sw_gpu_resource *resource)
 {
-    const char *wanted_profile = sw_resource_mig_profile(request->resource);
-    bool is_whole_gpu = !sw_is_set(resource->mig_profile);
-    bool is_same_kind = wanted_profile
-                            ? !is_whole_gpu && sw_startswith(wanted_profile, resource->mig_profile)
-                            : is_whole_gpu;
+    SW_EACH (demand, search->input->pod->gpu->demand) {
+        const struct sw_gpu_resource *offered =
+            sw_streq(demand->resource, search->request->resource)
+                ? resource
+                : sw_node_resource(node, demand->resource);
 
-    /* Each of these outweighs all those after it. */
-    const bool merits[] = {
-        is_same_kind,
-        is_whole_gpu,
-        sw_streq(resource->name, request->resource),
-        !needs_toleration(input->pod, node),
-        node->object != NULL,
-    };
-    int total = 1;
-
-    for (size_t i = 0; i < SW_COUNT(merits); i++)
-        total = total * 2 + merits[i];
-    return total;
-}
-
-/* Equivalent nodes may differ in CPU and memory. Returns NULL if none of them has enough. */
-static const struct sw_node_info *first_large_enough(const struct sw_equivalent_nodes *equivalent,
-                                                     const struct sw_pod *pod)
-{
-    SW_EACH (node, equivalent->nodes)
-        if (sw_node_has_cpu_and_memory(*node, pod))
-            return *node;
-    return NULL;
-}
-
-static struct alternative find(const struct sw_policy_input *input, const struct sw_amount *request)
-{
-    int64_t needed = sw_amounts_get(&input->pod->gpu->demand, request->resource);
-    struct alternative best = {0};
-
-    SW_EACH (equivalent, input->cluster->equivalence->all) {
-        const struct sw_node_info *node = first_large_enough(equivalent, input->pod);
-        if (!node)
-            continue;
-
-        SW_EACH (resource, node->resources) {
-            if (!sw_resource_is_nvidia(resource->name) ||
-                sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE ||
-                resource->count < needed)
-                continue;
-
-            const struct alternative found = {node, resource, rank(input, request, node, resource)};
-            if (found.rank > best.rank)
-                best = found;
-        }
-    }
-    return best;
-}
-
-/* Would selecting the alternative by this label exclude every node that shares its resource? */
-static bool separates(const struct sw_policy_input *input, const struct alternative *alternative,
-                      const char *key)
-{
-    const char *value = sw_labels_get(&alternative->node->labels, key);
-
-    if (!value)
-        return false;
-    SW_EACH (equivalent, input->cluster->equivalence->all) {
-        const struct sw_node_info *node = equivalent->nodes.items[0];
-        const struct sw_gpu_resource *resource =
-            sw_node_resource(node, alternative->resource->name);
-
-        if (resource && sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE &&
-            sw_labels_has(&node->labels, key, value))
+        if (!offered || offered->count < demand->count ||
+            sw_resource_sharing(node, offered, search->input->now) != SW_SHARING_NONE)
             return false;
     }
     return true;
 }
 
-static void add_selector(const struct sw_policy_input *input, const struct alternative *alternative,
-                         struct sw_buf *out)
+static struct sw_alternative assess(const struct search *search,
+                                    const struct sw_equivalent_nodes *equivalent,
+                                    const struct sw_gpu_resource *resource)
 {
-    static const char *const keys[] = {
-        SW_LABEL_PRODUCT,  SW_LABEL_GKE_ACCELERATOR,           SW_POOL_LABELS,
-        SW_LABEL_STRATEGY, "node.kubernetes.io/instance-type", SW_LABEL_HOSTNAME,
-    };
-    const struct sw_node_info *node = alternative->node;
+    const struct sw_pod *pod = search->input->pod;
+    const struct sw_node_info *first = equivalent->nodes.items[0];
 
-    if (node->declared) {
-        SW_EACH (label, node->declared->node_labels)
-            sw_buf_printf(out, "%s %s: %s",
-                          label == node->declared->node_labels.items ? "nodeSelector" : ",",
-                          label->key, label->value);
-        return;
-    }
-    for (size_t i = 0; i < SW_COUNT(keys); i++) {
-        if (separates(input, alternative, keys[i])) {
-            sw_buf_printf(out, "nodeSelector %s: %s", keys[i],
-                          sw_labels_get(&node->labels, keys[i]));
-            return;
+    if (!sw_resource_is_nvidia(resource->name) || !has_enough_gpus(search, first, resource))
+        return (struct sw_alternative){.state = SW_ALTERNATIVE_NONE};
+
+    struct sw_alternative alternative = costed(search->input->cluster->settings, first, resource);
+    alternative.state = SW_ALTERNATIVE_NONE;
+    if (!keeps_selectors(pod, is_platform_label, &alternative))
+        return alternative;
+
+    if (sw_node_has_cpu_and_memory(first, pod))
+        alternative.state = SW_ALTERNATIVE_DOWN;
+    SW_EACH (node, equivalent->largest_up) {
+        if (sw_node_has_cpu_and_memory(*node, pod)) {
+            alternative.state = SW_ALTERNATIVE_FOUND;
+            alternative.node = *node;
+            break;
         }
     }
-    sw_buf_printf(out, "nodeName: %s", node->meta.name);
+    if (alternative.state != SW_ALTERNATIVE_NONE && is_reserved(pod, first))
+        alternative.state = SW_ALTERNATIVE_RESERVED;
+    return alternative;
 }
 
-bool sw_alternative_describe(const struct sw_policy_input *input, const struct sw_amount *request,
-                             struct sw_buf *out)
+/* Each merit outweighs all those after it. */
+static int rank_of(const bool *merits, size_t count)
 {
-    const struct alternative alternative = find(input, request);
-    if (!alternative.node)
-        return false;
+    int rank = 0;
 
-    sw_buf_printf(out, "%s %s, e.g. ", out->length > 0 ? ", or select" : "Select",
-                  sw_is_set(alternative.resource->mig_profile) ? "isolated MIG slices"
-                                                               : "whole GPUs");
-    if (!sw_streq(alternative.resource->name, request->resource))
-        sw_buf_printf(out, "ask for %s with ", alternative.resource->name);
-    add_selector(input, &alternative, out);
+    for (size_t i = 0; i < count; i++)
+        rank = rank * 2 + merits[i];
+    return rank;
+}
 
-    SW_EACH (taint, alternative.node->taints)
-        if (!sw_pod_tolerates(input->pod, taint))
-            sw_buf_printf(out, " and a toleration for %s%s%s:%s", taint->key,
-                          sw_is_set(taint->value) ? "=" : "", taint->value, taint->effect);
-    return true;
+static struct ranked rank(const struct search *search, const struct sw_alternative *alternative)
+{
+    const struct sw_pod *pod = search->input->pod;
+    const struct sw_gpu_resource *resource = alternative->resource;
+    const char *wanted_profile = sw_resource_mig_profile(search->request->resource);
+    bool is_whole_gpu = !sw_is_set(resource->mig_profile);
+    bool is_same_kind = wanted_profile
+                            ? !is_whole_gpu && sw_startswith(wanted_profile, resource->mig_profile)
+                            : is_whole_gpu;
+    bool has_less_memory =
+        sw_node_device_mib(alternative->node, resource->mig_profile) < search->shared_mib;
+
+    const bool suitability[] = {
+        !has_less_memory,
+        is_same_kind,
+        is_whole_gpu,
+        keeps_selectors(pod, sw_label_is_generic, alternative),
+        alternative->node->object != NULL,
+    };
+    const bool ease[] = {
+        sw_streq(resource->name, search->request->resource),
+        !needs_toleration(pod, alternative->node),
+    };
+    return (struct ranked){*alternative, rank_of(suitability, SW_COUNT(suitability)),
+                           rank_of(ease, SW_COUNT(ease))};
+}
+
+static bool is_better(const struct ranked *a, const struct ranked *b)
+{
+    if (a->alternative.state != SW_ALTERNATIVE_FOUND ||
+        b->alternative.state != SW_ALTERNATIVE_FOUND)
+        return a->alternative.state > b->alternative.state;
+    if (a->suitability != b->suitability)
+        return a->suitability > b->suitability;
+    if (is_cheaper(&a->alternative, &b->alternative))
+        return true;
+    return !is_cheaper(&b->alternative, &a->alternative) && a->ease > b->ease;
+}
+
+/* The pod would have run on any of these nodes, so the smallest replica is enough. NaN if unknown.
+ */
+static double least_replica_mib(const sw_candidates *shared, const char *name)
+{
+    double least = NAN;
+
+    SW_EACH (candidate, *shared) {
+        const struct sw_gpu_resource *resource = sw_node_resource(candidate->nodes[0], name);
+
+        if (resource && resource->replicas > 0)
+            least = fmin(least, sw_node_device_mib(candidate->nodes[0], resource->mig_profile) /
+                                    (double)resource->replicas);
+    }
+    return least;
+}
+
+struct sw_alternative sw_alternative_find(const struct sw_policy_input *input,
+                                          const struct sw_amount *request,
+                                          const sw_candidates *shared)
+{
+    const struct search search = {input, request, least_replica_mib(shared, request->resource)};
+
+    /* Prices and the catalogue may give different orders. So each orders its own pools, and the
+     * catalogue decides between the two that come first. */
+    struct ranked priced = {0}, unpriced = {0};
+
+    SW_EACH (equivalent, input->cluster->equivalence->all) {
+        SW_EACH (resource, equivalent->nodes.items[0]->resources) {
+            const struct sw_alternative alternative = assess(&search, equivalent, resource);
+            if (alternative.state == SW_ALTERNATIVE_NONE)
+                continue;
+
+            const struct ranked found = rank(&search, &alternative);
+            struct ranked *best = isnan(alternative.price) ? &unpriced : &priced;
+            if (is_better(&found, best))
+                *best = found;
+        }
+    }
+    return is_better(&unpriced, &priced) ? unpriced.alternative : priced.alternative;
 }

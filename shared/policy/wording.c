@@ -1,5 +1,7 @@
 #include "shared/policy/wording.h"
 
+#include "shared/policy/alternative.h"
+
 enum {
     MAX_NAMED_POOLS = 3
 };
@@ -81,16 +83,33 @@ static void add_nodes_at_fault(const struct sw_policy_input *input, const struct
     }
 }
 
-static void add_fix(const struct sw_policy_input *input, const struct sw_share *violation,
+static void add_fix(const struct sw_policy_input *input, const struct sw_tally *tally,
                     struct sw_buf *fix)
 {
-    if (violation->sharing == SW_SHARING_UNKNOWN) {
+    static const char *const without_alternative[] = {
+        [SW_ALTERNATIVE_NONE] =
+            "No pool of whole GPUs in this cluster can hold the pod. Add one, or, if "
+            "it is scaled to zero, declare it under \"pools\" in sliceward's config",
+        [SW_ALTERNATIVE_RESERVED] =
+            "No pool of whole GPUs is open to the pod: those that could hold it have taints that "
+            "reserve them for others. Ask the cluster's administrator which one to use",
+        [SW_ALTERNATIVE_DOWN] = "No pool of whole GPUs is up for the pod: those that could hold it "
+                                "are cordoned or not ready. Select one when it is back",
+    };
+
+    if (tally->violation.sharing == SW_SHARING_UNKNOWN) {
         sw_buf_set(fix,
                    "Wait for the node's GPU labels, or declare its pool in sliceward's config");
-    } else if (!sw_alternative_describe(input, violation->request, fix)) {
+        return;
+    }
+
+    const struct sw_alternative alternative =
+        sw_alternative_find(input, tally->violation.request, &tally->breaking);
+    if (alternative.state == SW_ALTERNATIVE_FOUND) {
+        sw_alternative_describe(input, tally->violation.request, &alternative, fix);
+    } else {
         sw_buf_separate(fix, ". ");
-        sw_buf_add(fix, "No pool of whole GPUs in this cluster can hold the pod. Add one, or, if "
-                        "it is scaled to zero, declare it under \"pools\" in sliceward's config");
+        sw_buf_add(fix, without_alternative[alternative.state]);
     }
 }
 
@@ -132,7 +151,7 @@ struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
         tally->rule->explain(input, &tally->violation, &explanation);
         if (tally->violation.kind == SW_SHARE_NODE) {
             add_nodes_at_fault(input, tally, &explanation.what);
-            add_fix(input, &tally->violation, &explanation.fix);
+            add_fix(input, tally, &explanation.fix);
         }
         sw_buf_printf(&message, "%s, %s. %s", sw_buf_text(&explanation.what),
                       sw_buf_text(&explanation.harm), sw_buf_text(&explanation.fix));

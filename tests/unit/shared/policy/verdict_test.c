@@ -76,9 +76,9 @@ static const struct row {
      .pod = POD("dev", LIMITS("nvidia.com/gpu: 2, nvidia.com/gpumem: 3000"))},
 
     /* The fix names something that exists. */
-    {.name = "the fix includes a taint", .cluster = L4("a") TAINTED("big", A100_LABELS, 8, TEAM_TAINT),
+    {.name = "the fix includes the GPU taint", .cluster = L4("a") TAINTED("big", A100_LABELS, 8, "{key: nvidia.com/gpu, value: present, effect: NoSchedule}"),
      .pod = POD("dev", GPUS(2)), .denied_by = "multi-replica",
-     .says = "NVIDIA-A100-SXM4-80GB and a toleration for team=ml:NoSchedule"},
+     .says = "NVIDIA-A100-SXM4-80GB and a toleration for nvidia.com/gpu=present:NoSchedule"},
     {.name = "the fix changes the resource", .cluster = A100("big"), .pod = POD("dev", LIMITS("nvidia.com/gpu.shared: 2")),
      .denied_by = "multi-replica", .says = "ask for nvidia.com/gpu with nodeSelector"},
     {.name = "the fix uses a label that shared nodes lack",
