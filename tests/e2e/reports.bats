@@ -215,7 +215,7 @@ every GPU node. ConfigMap gpu-operator/plugin, key any
 take several replicas. ConfigMap gpu-operator/plugin, key any
 that GPU's memory. liar (nvidia.com/gpu)
 but not reloaded. edited (any)
-otherwise be denied.
+nodes is shared.
 to share GPUs. prod-eu
 take every replica. research
 the default scheduler. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost"
