@@ -42,15 +42,15 @@ webhook_example() {
         sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
 }
 
-# list NAME QUOTE: one of the lists from print-tables, such as ['a', 'b'].
-list() { echo "[$(sed -n "s/^$1 \(.*\)/$2\1$2/p" "$scratch/tables" | LC_ALL=C sort -u | paste -sd , | sed 's/,/, /g')]"; }
+# list NAME: one of the lists from print-tables, as JSON.
+list() { echo "[$(sed -n "s/^$1 \(.*\)/\"\1\"/p" "$scratch/tables" | LC_ALL=C sort -u | paste -sd , | sed 's/,/, /g')]"; }
 
-# define_lists SOURCE QUOTE NAME...: a file of Helm templates, with one for each list.
+# define_lists SOURCE NAME...: a file of Helm templates, with one for each list.
 define_lists() {
     local name
     echo "{{/* Generated from $1 by \`make manifests\`. Do not edit. */}}"
-    for name in "${@:3}"; do
-        printf '{{- define "sliceward.%s" -}}\n%s\n{{- end }}\n' "$name" "$(list "$name" "$2")"
+    for name in "${@:2}"; do
+        printf '{{- define "sliceward.%s" -}}\n%s\n{{- end }}\n' "$name" "$(list "$name")"
     done
 }
 
@@ -68,14 +68,14 @@ mkdir -p "$out"
 cp -r manifests/chart "$out/chart"
 generated_files "$out" | (cd "$out" && xargs -r -d '\n' rm)
 
-define_lists shared/model/sharing.c "'" mechanismResources fractionAnnotations memoryAnnotations \
+define_lists shared/model/sharing.c mechanismResources fractionAnnotations memoryAnnotations countAnnotations gpuWords partWords \
     >"$out/chart/templates/_sharing-mechanisms.tpl"
-define_lists shared/policy/rule.c '"' rules >"$out/chart/templates/_rules.tpl"
+define_lists shared/policy/rule.c rules >"$out/chart/templates/_rules.tpl"
 
 # JSON cannot include a file, so the schema is written by hand but for the line after this comment.
 marker='make manifests writes the next line'
 grep -q "$marker" "$out/chart/values.schema.json" || die "values.schema.json has lost the comment \"$marker\""
-sed -i "/$marker/{n;s/[^ ].*/\"enum\": $(list rules '"')/}" "$out/chart/values.schema.json"
+sed -i "/$marker/{n;s/[^ ].*/\"enum\": $(list rules)/}" "$out/chart/values.schema.json"
 
 # A chart must hold its CRDs, and Helm complains of a link at every use.
 for file in manifests/crds/*.yaml; do

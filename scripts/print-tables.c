@@ -8,6 +8,8 @@ static const char *list_of(const struct sw_mechanism_key *key)
 {
     if (key->place != SW_KEY_ANNOTATION)
         return "mechanismResources";
+    if (key->unit == SW_AMOUNT_GPUS)
+        return "countAnnotations";
     return key->unit == SW_AMOUNT_MIB ? "memoryAnnotations" : "fractionAnnotations";
 }
 
@@ -17,5 +19,9 @@ int main(void)
         printf("rules %s\n", sw_rules[i]->id);
     for (size_t i = 0; i < sw_mechanism_key_count; i++)
         printf("%s %s\n", list_of(&sw_mechanism_keys[i]), sw_mechanism_keys[i].name);
+    for (const char *const *word = sw_gpu_words; *word; word++)
+        printf("gpuWords %s\n", *word);
+    for (const char *const *word = sw_part_words; *word; word++)
+        printf("partWords %s\n", *word);
     return fflush(stdout) != 0;
 }

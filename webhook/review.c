@@ -17,8 +17,8 @@ static const struct sw_metric malformed_total = {
     NULL,
 };
 
-/* The fields that any reviewer reads in a pod, a binding or a workload. A template is kept whole,
- * because an update skips its review only if nothing at all in the template has changed. */
+/* The fields that any reviewer reads in a pod, a binding, a claim or a workload. A template is kept
+ * whole, because an update skips its review only if nothing at all in the template has changed. */
 static const struct sw_field_mask metadata_mask[] = {
     {.key = "generateName"},
     {.key = "deletionTimestamp"},
@@ -34,6 +34,7 @@ static const struct sw_field_mask object_mask[] = {
     {.key = "metadata", .members = metadata_mask},
     {.key = "spec", .members = spec_mask},
     {.key = "target"},
+    {.key = "status", .members = SW_MASK({.key = "reservedFor"}, {.members = sw_pod_status_mask})},
     {.members = sw_pod_mask},
 };
 static const struct sw_field_mask request_mask[] = {

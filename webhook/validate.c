@@ -18,23 +18,6 @@ static void review_new_pod(struct sw_review *review)
     sw_record_verdict(review, "pod", &verdict);
 }
 
-static void review_ephemeral_container(struct sw_review *review)
-{
-    SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
-    if (!sw_review_prepare(review, pod))
-        return;
-
-    SW_AUTO_UNREF const struct sw_pod *old =
-        review->old_object.value ? sw_review_pod(review, &review->old_object) : NULL;
-    struct sw_policy_input input = sw_context_policy_input(&review->ctx, pod, SW_STAGE_EXISTING);
-    input.before = old ? old->gpu : NULL;
-
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
-    sw_record_verdict(review, "ephemeral-container", &verdict);
-}
-
-/* Only an ephemeral container can change how an existing pod's containers reach GPUs, so other
- * updates to a pod are allowed. */
 static void validate(struct sw_review *review)
 {
     bool is_pod = sw_streq(review->kind, "Pod");
@@ -43,11 +26,13 @@ static void validate(struct sw_review *review)
         return;
     if (sw_streq(review->kind, "Binding"))
         sw_review_binding(review);
-    else if (is_pod && sw_streq(review->subresource, "ephemeralcontainers"))
-        review_ephemeral_container(review);
-    else if (is_pod && review->operation == SW_CREATE)
+    else if (sw_streq(review->kind, "ResourceClaim"))
+        sw_review_claim(review);
+    else if (is_pod && review->operation == SW_UPDATE)
+        sw_review_pod_update(review);
+    else if (is_pod)
         review_new_pod(review);
-    else if (!is_pod && !sw_is_set(review->subresource))
+    else if (!sw_is_set(review->subresource))
         sw_review_workload(review);
 }
 

@@ -4,6 +4,7 @@
 
 #include "shared/base/alloc.h"
 #include "shared/codec/kinds.h"
+#include "shared/codec/mechanisms.h"
 #include "shared/os/clock.h"
 
 struct sw_cache *sw_cache_new(const struct sw_settings *settings)
@@ -11,6 +12,7 @@ struct sw_cache *sw_cache_new(const struct sw_settings *settings)
     struct sw_cache *cache = sw_calloc(1, sizeof *cache);
     SW_AUTO_UNREF const struct sw_cluster_state *empty = sw_cluster_new(settings);
 
+    sw_renamed_keys_set(settings);
     pthread_mutex_init(&cache->writer, NULL);
     sw_shared_ref_set(&cache->state, empty);
     cache->reservations = sw_reservations_new();
@@ -116,6 +118,7 @@ void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settin
 {
     const struct sw_cluster_state *next = begin_write(cache);
 
+    sw_renamed_keys_set(settings);
     sw_cluster_configure(&next, settings, sw_now());
     end_write(cache, next);
 }

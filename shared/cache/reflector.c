@@ -6,6 +6,7 @@
 
 #include "shared/cache/list.h"
 #include "shared/codec/fields.h"
+#include "shared/codec/mechanisms.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
 
@@ -25,7 +26,8 @@ enum {
 struct state {
     const struct sw_reflector *reflector;
     const struct sw_task *task;
-    struct sw_buf version; /* where to watch from; empty when a list is due */
+    struct sw_buf version;          /* where to watch from; empty when a list is due */
+    const sw_renamed_keys *renamed; /* those that the last list was decoded with */
     struct sw_buf line;
     size_t events;
     struct sw_error err;
@@ -85,10 +87,20 @@ static void note_success(struct state *state)
     state->failures = 0;
 }
 
+/* Has the config renamed a sharing mechanism since the cache's objects were decoded? */
+static bool is_obsolete(void *context)
+{
+    const struct state *state = context;
+
+    return state->renamed != sw_renamed_keys_get();
+}
+
 static bool list(struct state *state)
 {
     const struct sw_reflector *reflector = state->reflector;
-    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {.cache = reflector->cache};
+    const sw_renamed_keys *renamed = sw_renamed_keys_get();
+    SW_CLEANUP(sw_listing_done)
+    struct sw_listing listing = {.cache = is_obsolete(state) ? NULL : reflector->cache};
 
     if (!sw_kube_list(reflector->kube, reflector->kind, state->task, &listing, &state->err)) {
         if (listing.response.status == SW_HTTP_NOT_FOUND &&
@@ -99,6 +111,7 @@ static bool list(struct state *state)
     }
     sw_cache_replace(reflector->cache, reflector->kind, &listing.objects);
     sw_buf_set(&state->version, listing.version);
+    state->renamed = renamed;
     sw_cache_touch(reflector->cache, reflector->kind);
     return true;
 }
@@ -221,10 +234,16 @@ static bool watch(struct state *state)
         .silence_ms = silence_ms,
         .task = state->task,
         .stream = on_bytes,
+        .is_obsolete = is_obsolete,
         .context = state,
     };
     bool ended_well =
         sw_kube_call(reflector->kube, &call, &response, &state->err) && !sw_failed(&state->err);
+
+    if (is_obsolete(state)) {
+        sw_buf_set(&state->version, "");
+        return true;
+    }
 
     /* A watch from a version in the future, as after etcd is restored, gets no events. A proxy may
      * end each watch before our silence limit does, so count the silence across watches. */
@@ -265,7 +284,7 @@ static int64_t next_backoff_ms(struct state *state)
 
 void sw_reflector_run(const struct sw_task *task, void *context)
 {
-    struct state state = {.reflector = context, .task = task};
+    struct state state = {.reflector = context, .task = task, .renamed = sw_renamed_keys_get()};
     bool healthy;
 
     do {

@@ -1,6 +1,7 @@
 #include "shared/codec/applied.h"
 
 #include "shared/codec/fields.h"
+#include "shared/codec/mechanisms.h"
 #include "shared/codec/pod.h"
 #include "shared/policy/manifest_pod.h"
 
@@ -74,11 +75,13 @@ static const char *requested_resource(const struct sw_json *member)
         is_text || sw_json_is(member, json_type_int) || sw_json_is(member, json_type_double);
 
     if (is_scalar &&
-        (sw_resource_is_gpu(member->key) || sw_fraction_key_find(member->key, false)) &&
+        (sw_resource_is_nvidia(member->key) || sw_resource_looks_like_gpu_part(member->key) ||
+         sw_mechanism_key_find(sw_renamed_keys_get(), member->key, false)) &&
         !sw_streq(sw_quantity_text(member), "0"))
         return member->key;
     /* As in Spark's `gpu: {name: nvidia.com/gpu, quantity: 2}`. */
-    if (is_text && sw_resource_is_gpu(json_object_get_string(member->value)) &&
+    if (is_text &&
+        sw_resource_is_advertised(sw_renamed_keys_get(), json_object_get_string(member->value)) &&
         sw_json_get(member->parent, "quantity").value)
         return sw_json_as_text(member);
     return NULL;

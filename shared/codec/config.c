@@ -3,6 +3,7 @@
 #include "shared/base/map.h"
 #include "shared/base/names.h"
 #include "shared/codec/fields.h"
+#include "shared/codec/mechanisms.h"
 #include "shared/json/yaml.h"
 #include "shared/policy/rule.h"
 
@@ -53,20 +54,29 @@ static void decode_production(const struct sw_json *root, struct sw_settings *se
         decode_selector(SW_JSON_AT(&production, "namespaceLabels"), arena);
 }
 
-static void decode_pool_node(const struct sw_json *item, struct sw_declared_pool *pool,
-                             struct sw_arena *arena)
+static void decode_mechanisms(const struct sw_json *root, struct sw_settings *settings,
+                              struct sw_arena *arena)
+{
+    const struct sw_json mechanisms = sw_json_get(root, "sharingMechanisms");
+
+    sw_json_allow_keys(&mechanisms, SW_TEXTS("renamed"));
+    settings->renamed_keys = sw_renamed_keys_decode(SW_JSON_AT(&mechanisms, "renamed"), arena);
+}
+
+static void decode_pool_node(const struct sw_json *item, const sw_renamed_keys *renamed,
+                             struct sw_declared_pool *pool, struct sw_arena *arena)
 {
     const struct sw_json resources = sw_json_get(item, "resources");
 
     SW_JSON_MEMBERS (resource, &resources) {
         if (sw_is_one_of(resource.key, SW_TEXTS("cpu", "memory")))
             continue;
-        if (!sw_resource_is_gpu(resource.key))
+        if (!sw_resource_is_advertised(renamed, resource.key))
             sw_json_fail(&resource, "not a GPU resource such as " SW_GPU ", nor cpu or memory");
         else if (sw_decode_quantity(&resource, 1) == 0)
             sw_json_fail(&resource, "expected what one node of the pool offers, which is above 0");
     }
-    sw_decode_gpu_amounts(&resources, &pool->resources, arena);
+    sw_decode_gpu_amounts(&resources, renamed, &pool->resources, arena);
     if (pool->resources.count == 0)
         *SW_PUSH(arena, pool->resources) = (struct sw_amount){SW_GPU, SW_ANY_NUMBER};
 
@@ -111,7 +121,7 @@ static void decode_pools(const struct sw_json *root, struct sw_settings *setting
         if (sw_map_get(&names, pool.name))
             sw_json_fail(&item, "there is already a pool named \"%.80s\"", pool.name);
         sw_map_set(&names, arena, pool.name, pool.name);
-        decode_pool_node(&item, &pool, arena);
+        decode_pool_node(&item, &settings->renamed_keys, &pool, arena);
         *SW_PUSH(arena, settings->pools) = pool;
     }
 }
@@ -202,8 +212,10 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
 
     sw_json_allow_keys(&root, SW_TEXTS("production", "pools", "autoscaled", "rules", "replicaCap",
                                        "namespaces", "exemptions", "workloads", "engine", "prices",
-                                       "gpuModels", "prometheus", "scorecard", "schedulerName"));
+                                       "gpuModels", "prometheus", "scorecard", "schedulerName",
+                                       "sharingMechanisms"));
     decode_production(&root, settings, arena);
+    decode_mechanisms(&root, settings, arena);
     decode_pools(&root, settings, arena);
     decode_scopes(&root, settings, arena);
     decode_exemptions(&root, settings, arena);

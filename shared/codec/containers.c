@@ -1,6 +1,7 @@
 #include "shared/codec/decoders.h"
 
 #include "shared/codec/fields.h"
+#include "shared/codec/mechanisms.h"
 #include "shared/model/allocation.h"
 #include "shared/model/quantity.h"
 
@@ -34,21 +35,28 @@ const struct sw_field_mask sw_containers_mask[] = {
 struct decoder {
     struct sw_gpu_spec *gpu;
     struct sw_arena *arena;
+    const sw_renamed_keys *renamed;
+    int64_t annotated_gpus; /* how many GPUs an annotation asks for a part of */
     bool scheduled_by_kai;
 };
 
 static void add_fraction(const struct decoder *decoder, const struct sw_mechanism_key *key,
-                         const char *amount, const char *container)
+                         const struct sw_json *at, const char *container)
 {
-    *SW_PUSH(decoder->arena, decoder->gpu->fractions) =
-        (struct sw_fraction){key, sw_arena_text(decoder->arena, amount), container};
+    *SW_PUSH(decoder->arena, decoder->gpu->fractions) = (struct sw_fraction){
+        .key = key,
+        .name = sw_arena_text(decoder->arena, at->key),
+        .amount = sw_arena_text(decoder->arena, sw_quantity_text(at)),
+        .container = container,
+    };
 }
 
 static void add_bypass(const struct decoder *decoder, enum sw_bypass_kind kind,
-                       const char *container, const char *detail)
+                       const char *container, const char *detail, const char *devices)
 {
     *SW_PUSH(decoder->arena, decoder->gpu->bypasses) =
-        (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail)};
+        (struct sw_bypass){kind, container, sw_arena_text(decoder->arena, detail),
+                           sw_arena_text(decoder->arena, devices)};
 }
 
 /* Charts write an empty value or 0 for an amount that is not set. People also use "gpu-memory" for
@@ -63,29 +71,81 @@ static bool asks_for_gpu(const struct sw_mechanism_key *key, const char *amount)
     return sw_is_set(amount) && key->unit != SW_AMOUNT_MIB;
 }
 
-static void decode_annotations(const struct decoder *decoder, const struct sw_json *annotations)
+/* A scheduler sets aside what a pod requests, and not what it may grow to. */
+static void drop_ceilings_of_requests(struct sw_gpu_spec *gpu)
+{
+    size_t requests = 0;
+
+    SW_EACH (fraction, gpu->fractions) {
+        double share = sw_fraction_share(fraction->key, fraction->amount, 0);
+
+        if (fraction->key->role != SW_ROLE_CEILING && share != 0 && share != 1)
+            gpu->fractions.items[requests++] = *fraction;
+    }
+    if (requests > 0)
+        gpu->fractions.count = requests;
+}
+
+static void decode_annotations(struct decoder *decoder, const struct sw_json *annotations)
 {
     SW_JSON_MEMBERS (annotation, annotations) {
-        const struct sw_mechanism_key *key = sw_fraction_key_find(annotation.key, true);
+        const struct sw_mechanism_key *key =
+            sw_mechanism_key_find(decoder->renamed, annotation.key, true);
+        int64_t gpus;
 
-        if (key && asks_for_gpu(key, sw_json_as_text(&annotation))) {
-            add_fraction(decoder, key, sw_json_as_text(&annotation), "");
+        if (key && key->unit == SW_AMOUNT_GPUS) {
+            if (sw_parse_int(sw_json_as_text(&annotation), &gpus))
+                decoder->annotated_gpus = SW_MAX(decoder->annotated_gpus, gpus);
+        } else if (key && asks_for_gpu(key, sw_json_as_text(&annotation))) {
+            add_fraction(decoder, key, &annotation, "");
         } else if (sw_startswith(annotation.key, "nvidia.cdi.k8s.io/") ||
                    (sw_startswith(annotation.key, "cdi.k8s.io/") &&
                     strstr(sw_json_as_text(&annotation), "nvidia.com/"))) {
-            add_bypass(decoder, SW_BYPASS_CDI, "", annotation.key);
+            add_bypass(decoder, SW_BYPASS_CDI, "", annotation.key, sw_json_as_text(&annotation));
         }
     }
+    drop_ceilings_of_requests(decoder->gpu);
+}
+
+static void note_if_unknown(const struct decoder *decoder, const struct sw_json *resource,
+                            const char *container)
+{
+    if (decoder->gpu->unknown_resource || sw_resource_is_nvidia(resource->key) ||
+        !sw_resource_looks_like_gpu_part(resource->key) || sw_decode_quantity(resource, 1000) == 0)
+        return;
+
+    struct sw_unknown_resource *unknown = SW_NEW(decoder->arena, struct sw_unknown_resource, 1);
+    unknown->container = container;
+    unknown->name = sw_arena_text(decoder->arena, resource->key);
+    decoder->gpu->unknown_resource = unknown;
 }
 
 static void decode_fractions(const struct decoder *decoder, const struct sw_json *list,
                              const struct sw_container *container)
 {
     SW_JSON_MEMBERS (resource, list) {
-        const struct sw_mechanism_key *key = sw_fraction_key_find(resource.key, false);
+        const struct sw_mechanism_key *key =
+            sw_mechanism_key_find(decoder->renamed, resource.key, false);
 
-        if (key && sw_decode_quantity(&resource, 1000) > 0)
-            add_fraction(decoder, key, sw_quantity_text(&resource), container->name);
+        if (!key)
+            note_if_unknown(decoder, &resource, container->name);
+        else if (key->unit != SW_AMOUNT_GPUS && sw_decode_quantity(&resource, 1000) > 0)
+            add_fraction(decoder, key, &resource, container->name);
+    }
+}
+
+/* A container that has its GPUs to itself shares nothing, however little of their memory it asks
+ * for. Its fractions are those from `first` on. */
+static void keep_only_exclusive(struct sw_gpu_spec *gpu, size_t first)
+{
+    for (size_t i = first; i < gpu->fractions.count; i++) {
+        const struct sw_fraction fraction = gpu->fractions.items[i];
+
+        if (fraction.key->role == SW_ROLE_EXCLUSIVE &&
+            sw_fraction_share(fraction.key, fraction.amount, 0) == 1) {
+            gpu->fractions.items[first] = fraction;
+            gpu->fractions.count = first + 1;
+        }
     }
 }
 
@@ -104,11 +164,13 @@ static void decode_resources(const struct decoder *decoder, const struct sw_json
     const struct sw_json resources = sw_json_get(item, "resources");
     const struct sw_json limits = sw_json_get(&resources, "limits"),
                          requests = sw_json_get(&resources, "requests");
+    size_t first_fraction = decoder->gpu->fractions.count;
 
-    sw_decode_gpu_amounts(&limits, &container->gpus, decoder->arena);
-    sw_decode_gpu_amounts(&requests, &container->gpus, decoder->arena);
+    sw_decode_gpu_amounts(&limits, decoder->renamed, &container->gpus, decoder->arena);
+    sw_decode_gpu_amounts(&requests, decoder->renamed, &container->gpus, decoder->arena);
     decode_fractions(decoder, &limits, container);
     decode_fractions(decoder, &requests, container);
+    keep_only_exclusive(decoder->gpu, first_fraction);
     container->cpu_milli = requested(&requests, &limits, "cpu", 1000);
     container->memory_bytes = requested(&requests, &limits, "memory", 1);
 }
@@ -128,7 +190,7 @@ static void decode_environment(const struct decoder *decoder, const struct sw_js
             devices = decoder->scheduled_by_kai ? "" : "a valueFrom reference";
     }
     if (!sw_is_one_of(devices, SW_TEXTS("", "none", "void")))
-        add_bypass(decoder, SW_BYPASS_ENVIRONMENT, container, devices);
+        add_bypass(decoder, SW_BYPASS_ENVIRONMENT, container, devices, "");
 }
 
 /* It matches anywhere in a path, as "//var/run/./" and "/var/lib/../run" are the same folder. */
@@ -139,7 +201,7 @@ static void decode_mounts(const struct decoder *decoder, const struct sw_json *i
         const char *path = sw_json_text(&mount, "mountPath");
 
         if (strstr(path, DEVICE_MOUNT_ROOT "/"))
-            add_bypass(decoder, SW_BYPASS_MOUNT, container, path);
+            add_bypass(decoder, SW_BYPASS_MOUNT, container, path, "");
     }
 }
 
@@ -162,16 +224,19 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
     }
 }
 
-/* How many GPUs the pod takes a part of. Aliyun's gpu-mem counts memory, so it is left out. */
-static int64_t count_fraction_gpus(const struct sw_gpu_spec *gpu, const struct sw_json *annotations)
+/* How many GPUs the pod takes a part of. A resource that counts memory is left out. */
+static int64_t count_fraction_gpus(const struct decoder *decoder)
 {
-    int64_t gpus = 0, annotated = 0;
+    int64_t gpus = 0;
 
-    SW_EACH (amount, gpu->demand)
-        if (!sw_fraction_key_find(amount->resource, false))
+    SW_EACH (amount, decoder->gpu->demand) {
+        const struct sw_mechanism_key *key =
+            sw_mechanism_key_find(decoder->renamed, amount->resource, false);
+
+        if (!key || key->unit == SW_AMOUNT_GPUS)
             gpus = sw_quantity_add(gpus, amount->count);
-    if (sw_parse_int(sw_json_text(annotations, "gpu-fraction-num-devices"), &annotated))
-        gpus = SW_MAX(gpus, annotated);
+    }
+    gpus = SW_MAX(gpus, decoder->annotated_gpus);
     return SW_MIN(SW_MAX(gpus, 1), INT32_MAX);
 }
 
@@ -195,7 +260,7 @@ static bool names_too_many_resources(const struct sw_gpu_spec *gpu)
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
                           struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
-    struct decoder decoder = {gpu, arena, false};
+    struct decoder decoder = {gpu, arena, .renamed = sw_renamed_keys_get()};
     const struct sw_json apps = sw_json_get(spec, "containers"),
                          inits = sw_json_get(spec, "initContainers"),
                          ephemerals = sw_json_get(spec, "ephemeralContainers");
@@ -220,5 +285,5 @@ void sw_containers_decode(const struct sw_json *spec, const struct sw_json *anno
     }
     gpu->demand = sw_gpu_demand(gpu, arena);
     if (gpu->fractions.count > 0)
-        gpu->fraction_gpus = count_fraction_gpus(gpu, annotations);
+        gpu->fraction_gpus = count_fraction_gpus(&decoder);
 }

@@ -107,10 +107,12 @@ int64_t sw_decode_quantity(const struct sw_json *at, int64_t scale)
     return value;
 }
 
-void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, struct sw_arena *arena)
+void sw_decode_gpu_amounts(const struct sw_json *list, const sw_renamed_keys *renamed,
+                           sw_amounts *amounts, struct sw_arena *arena)
 {
     SW_JSON_MEMBERS (member, list) {
-        int64_t count = sw_resource_is_gpu(member.key) ? sw_decode_quantity(&member, 1) : 0;
+        int64_t count =
+            sw_resource_is_advertised(renamed, member.key) ? sw_decode_quantity(&member, 1) : 0;
         struct sw_amount *amount = NULL;
 
         if (sw_startswith(member.key, SW_GPU) && !sw_is_label_key(member.key))

@@ -32,7 +32,8 @@ const char *sw_quantity_text(const struct sw_json *at);
 #define SW_MAX_GPU_RESOURCES 64
 
 /* Merges a resource list's GPU resources that are above zero into `amounts`, keeping the larger. */
-void sw_decode_gpu_amounts(const struct sw_json *list, sw_amounts *amounts, struct sw_arena *arena);
+void sw_decode_gpu_amounts(const struct sw_json *list, const sw_renamed_keys *renamed,
+                           sw_amounts *amounts, struct sw_arena *arena);
 
 struct sw_taint sw_decode_taint(const struct sw_json *taint, struct sw_arena *arena);
 sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena *arena);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "shared/codec/fields.h"
+#include "shared/codec/mechanisms.h"
 
 enum {
     MAX_HAMI_VALUES = 10000
@@ -93,8 +94,9 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
         *SW_PUSH(arena, *list) = taint;
     }
 
-    sw_decode_gpu_amounts(&allocatable, &node->allocatable, arena);
-    sw_decode_gpu_amounts(SW_JSON_AT(&status, "capacity"), &node->capacity, arena);
+    sw_decode_gpu_amounts(&allocatable, sw_renamed_keys_get(), &node->allocatable, arena);
+    sw_decode_gpu_amounts(SW_JSON_AT(&status, "capacity"), sw_renamed_keys_get(), &node->capacity,
+                          arena);
     node->cpu_milli = sw_decode_quantity(SW_JSON_AT(&allocatable, "cpu"), 1000);
     node->memory_bytes = sw_decode_quantity(SW_JSON_AT(&allocatable, "memory"), 1);
 

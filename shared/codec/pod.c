@@ -30,11 +30,16 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "overhead"},
     {.members = sw_containers_mask},
 };
+const struct sw_field_mask sw_pod_status_mask[] = {
+    {.key = "phase"},
+    {.key = "startTime"},
+    {.key = "resourceClaimStatuses"},
+    {0},
+};
 const struct sw_field_mask sw_pod_mask[] = {
     {.key = "metadata", .members = sw_pod_metadata_mask},
     {.key = "spec", .members = sw_pod_spec_mask},
-    {.key = "status",
-     .members = SW_MASK({.key = "phase"}, {.key = "startTime"}, {.key = "resourceClaimStatuses"})},
+    {.key = "status", .members = sw_pod_status_mask},
     {0},
 };
 
@@ -156,7 +161,8 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
     pod->memory_bytes = with_pod_level(spec, "memory", 1, sw_containers_total(gpu, "memory"));
-    if (gpu->demand.count + gpu->fractions.count + gpu->claims.count + gpu->bypasses.count == 0)
+    if (gpu->demand.count + gpu->fractions.count + gpu->claims.count + gpu->bypasses.count == 0 &&
+        !gpu->unknown_resource)
         return NULL;
 
     gpu->pod_count.wanted = 1;

@@ -6,8 +6,8 @@
 
 extern const struct sw_field_mask sw_pod_mask[];
 
-/* Two of its parts, for a mask that adds to them. */
-extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[];
+/* Its parts, for a mask that adds to them. */
+extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[], sw_pod_status_mask[];
 
 /* Call it through sw_decode(). */
 void *sw_pod_decode(const struct sw_json *object, const char *namespace);

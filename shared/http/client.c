@@ -277,7 +277,7 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
         if (transfer->response->went_silent)
             return sw_fail(err, "the server stopped sending");
         curl_multi_poll(multi, &stop, call->task ? 1 : 0, POLL_MS, NULL);
-        if (stop.revents)
+        if (stop.revents || (call->is_obsolete && call->is_obsolete(call->context)))
             return sw_fail(err, "stopped");
     }
 

@@ -28,6 +28,8 @@ struct sw_call {
 
     /* If set, takes the body of a 200 as it arrives, and returns false to end the call. */
     bool (*stream)(void *context, const char *bytes, size_t length);
+    /* If set, is asked several times a second, and returns true to end the call. */
+    bool (*is_obsolete)(void *context);
     void *context;
 
     /* Nothing is sent after this time on the monotonic clock; 0 for no such time. */

@@ -25,8 +25,13 @@ struct sw_container {
  * GPU. */
 struct sw_fraction {
     const struct sw_mechanism_key *key;
-    const char *amount;
-    const char *container; /* empty for an annotation */
+    const char *name, *amount; /* as the pod spells them */
+    const char *container;     /* empty for an annotation */
+};
+
+/* A resource that looks like part of a GPU, and belongs to no sharing mechanism that we know. */
+struct sw_unknown_resource {
+    const char *container, *name;
 };
 
 /* A way of reaching GPUs that the scheduler does not count. */
@@ -38,6 +43,7 @@ struct sw_bypass {
     } kind;
     const char *container; /* empty for an annotation */
     const char *detail;    /* the value, the mount's path or the annotation's key */
+    const char *devices;   /* the annotation's value; else empty */
 };
 
 struct sw_claim_use {
@@ -78,6 +84,7 @@ struct sw_gpu_spec {
     int64_t fraction_gpus;
     SW_LIST(struct sw_claim_use) claims;
     SW_LIST(struct sw_bypass) bypasses;
+    const struct sw_unknown_resource *unknown_resource; /* the first one, or NULL */
 
     const char *runtime_class; /* NULL or empty if it names none */
     sw_labels node_selector;

@@ -58,7 +58,8 @@ double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *no
 bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
 {
     /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
-    if (pod->gpu->is_template && sw_resource_is_gpu(taint->key))
+    if (pod->gpu->is_template &&
+        (sw_resource_is_gpu(taint->key) || sw_amounts_get(&pod->gpu->demand, taint->key) > 0))
         return true;
     SW_EACH (toleration, pod->gpu->tolerations)
         if (sw_toleration_covers(toleration, taint))

@@ -90,6 +90,7 @@ struct sw_settings {
     sw_labels production_labels;
     SW_LIST(struct sw_declared_pool) pools;
     enum sw_autoscaled autoscaled;
+    sw_renamed_keys renamed_keys;
 
     struct sw_scope everywhere;
     SW_LIST(struct sw_scope) scopes;

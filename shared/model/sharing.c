@@ -3,26 +3,44 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "shared/base/buf.h"
 #include "shared/model/quantity.h"
 
 #define BILLION 1000000000
 
 /* `make manifests` copies these keys into the chart, so that the API server sends us such pods. */
 const struct sw_mechanism_key sw_mechanism_keys[] = {
-    {"HAMi", "nvidia.com/gpumem", SW_KEY_LIMIT, SW_AMOUNT_MIB},
-    {"HAMi", "nvidia.com/gpumem-percentage", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
-    {"HAMi", "nvidia.com/gpucores", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
-    {"KAI", "gpu-fraction", SW_KEY_ANNOTATION, SW_AMOUNT_FRACTION},
-    {"KAI", "gpu-memory", SW_KEY_ANNOTATION, SW_AMOUNT_MIB},
-    {"Volcano", "volcano.sh/vgpu-number", SW_KEY_RESOURCE, SW_AMOUNT_GPUS},
-    {"Volcano", "volcano.sh/vgpu-memory", SW_KEY_LIMIT, SW_AMOUNT_MIB},
-    {"Volcano", "volcano.sh/vgpu-memory-percentage", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
-    {"Volcano", "volcano.sh/vgpu-cores", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
-    {"Aliyun", "aliyun.com/gpu-count", SW_KEY_RESOURCE, SW_AMOUNT_GPUS},
-    {"Aliyun", "aliyun.com/gpu-mem", SW_KEY_RESOURCE, SW_AMOUNT_UNKNOWN},
-    {"Aliyun", "aliyun.com/gpu-core.percentage", SW_KEY_LIMIT, SW_AMOUNT_PERCENT},
+    {"HAMi", SW_GPU, SW_KEY_RESOURCE, .unit = SW_AMOUNT_GPUS},
+    {"HAMi", "nvidia.com/gpumem", SW_KEY_LIMIT, .unit = SW_AMOUNT_MIB},
+    {"HAMi", "nvidia.com/gpumem-percentage", SW_KEY_LIMIT, .unit = SW_AMOUNT_PERCENT},
+    {"HAMi", "nvidia.com/gpucores", SW_KEY_LIMIT, .unit = SW_AMOUNT_PERCENT,
+     .role = SW_ROLE_EXCLUSIVE},
+    {"KAI", "gpu-fraction", SW_KEY_ANNOTATION, .unit = SW_AMOUNT_FRACTION},
+    {"KAI", "gpu-memory", SW_KEY_ANNOTATION, .unit = SW_AMOUNT_MIB},
+    {"KAI", "gpu-fraction-num-devices", SW_KEY_ANNOTATION, .unit = SW_AMOUNT_GPUS},
+    {"KAI", "nvidia.com/container.*.gpu-memory.request", SW_KEY_ANNOTATION,
+     .unit = SW_AMOUNT_BYTES},
+    {"KAI", "nvidia.com/container.*.gpu-memory.limit", SW_KEY_ANNOTATION, .unit = SW_AMOUNT_BYTES,
+     .role = SW_ROLE_CEILING},
+    {"Volcano", "volcano.sh/vgpu-number", SW_KEY_RESOURCE, .unit = SW_AMOUNT_GPUS},
+    {"Volcano", "volcano.sh/vgpu-memory", SW_KEY_LIMIT, .unit = SW_AMOUNT_MIB},
+    {"Volcano", "volcano.sh/vgpu-memory-percentage", SW_KEY_LIMIT, .unit = SW_AMOUNT_PERCENT},
+    {"Volcano", "volcano.sh/vgpu-cores", SW_KEY_LIMIT, .unit = SW_AMOUNT_PERCENT},
+    {"Volcano", "volcano.sh/gpu-number", SW_KEY_RESOURCE, .unit = SW_AMOUNT_GPUS},
+    {"Volcano", "volcano.sh/gpu-memory", SW_KEY_RESOURCE, .unit = SW_AMOUNT_MIB},
+    {"Aliyun", "aliyun.com/gpu-count", SW_KEY_RESOURCE, .unit = SW_AMOUNT_GPUS},
+    {"Aliyun", "aliyun.com/gpu-mem", SW_KEY_RESOURCE, .unit = SW_AMOUNT_UNKNOWN},
+    {"Aliyun", "aliyun.com/gpu-core.percentage", SW_KEY_LIMIT, .unit = SW_AMOUNT_PERCENT},
 };
 const size_t sw_mechanism_key_count = SW_COUNT(sw_mechanism_keys);
+
+/* `make manifests` copies these too. Any variant of NVIDIA's own name counts, such as the
+ * nvidia.com/gpu-4gb of an MPS slice. */
+const char *const sw_gpu_words[] = {"gpu", "cuda", "vram", NULL};
+const char *const sw_part_words[] = {
+    "mem",   "vram", "gb",   "mib",  "core", "milli", "shar",  "slic", "frac", "percent",
+    "ratio", "mps",  "vgpu", "qgpu", "cgpu", "sgpu",  "vcuda", SW_GPU, NULL,
+};
 
 /* Node labels whose value names a sharing strategy. The row with no key is NVIDIA's label, whose
  * key depends on the resource. */
@@ -48,13 +66,28 @@ bool sw_resource_is_nvidia(const char *resource)
 
 bool sw_resource_is_gpu(const char *resource)
 {
-    if (sw_resource_is_nvidia(resource))
-        return true;
-    for (size_t i = 0; i < sw_mechanism_key_count; i++)
-        if (sw_mechanism_keys[i].place == SW_KEY_RESOURCE &&
-            sw_streq(sw_mechanism_keys[i].name, resource))
+    return sw_resource_is_advertised(NULL, resource);
+}
+
+bool sw_resource_is_advertised(const sw_renamed_keys *renamed, const char *resource)
+{
+    const struct sw_mechanism_key *key = sw_mechanism_key_find(renamed, resource, false);
+
+    return key ? key->place == SW_KEY_RESOURCE : sw_resource_is_nvidia(resource);
+}
+
+static bool has_one_of(const char *text, const char *const *words)
+{
+    for (const char *const *word = words; *word; word++)
+        if (strcasestr(text, *word))
             return true;
     return false;
+}
+
+bool sw_resource_looks_like_gpu_part(const char *resource)
+{
+    return strchr(resource, '/') && has_one_of(resource, sw_gpu_words) &&
+           has_one_of(resource, sw_part_words);
 }
 
 bool sw_resource_is_shared(const char *resource)
@@ -144,33 +177,50 @@ bool sw_namespace_reserves_gpus(const char *namespace)
     return sw_streq(namespace, "kai-resource-reservation");
 }
 
-const struct sw_mechanism_key *sw_fraction_key_find(const char *name, bool is_annotation)
+static bool name_matches(const char *pattern, const char *name)
+{
+    size_t same = 0;
+
+    while (pattern[same] != '\0' && pattern[same] == name[same])
+        same++;
+    if (pattern[same] != '*')
+        return pattern[same] == name[same];
+    return sw_is_set(name + same) && sw_endswith(name + same + 1, pattern + same + 1);
+}
+
+const struct sw_mechanism_key *sw_mechanism_key_find(const sw_renamed_keys *renamed,
+                                                     const char *name, bool is_annotation)
 {
     for (size_t i = 0; i < sw_mechanism_key_count; i++) {
         const struct sw_mechanism_key *key = &sw_mechanism_keys[i];
 
-        if (key->unit != SW_AMOUNT_GPUS && (key->place == SW_KEY_ANNOTATION) == is_annotation &&
-            sw_streq(key->name, name))
+        if ((key->place == SW_KEY_ANNOTATION) == is_annotation && name_matches(key->name, name))
             return key;
+    }
+    for (size_t i = 0; renamed && i < renamed->count; i++) {
+        const struct sw_renamed_key *key = &renamed->items[i];
+
+        if ((key->original->place == SW_KEY_ANNOTATION) == is_annotation &&
+            name_matches(key->name, name))
+            return key->original;
     }
     return NULL;
 }
 
 double sw_fraction_share(const struct sw_mechanism_key *key, const char *amount, int64_t gpu_mib)
 {
-    const int64_t whole[] = {
-        [SW_AMOUNT_FRACTION] = 1,
-        [SW_AMOUNT_PERCENT] = 100,
-        [SW_AMOUNT_MIB] = gpu_mib,
+    const double whole[] = {
+        [SW_AMOUNT_FRACTION] = 1,          [SW_AMOUNT_PERCENT] = 100,
+        [SW_AMOUNT_MIB] = (double)gpu_mib, [SW_AMOUNT_BYTES] = (double)gpu_mib * SW_MIB,
         [SW_AMOUNT_UNKNOWN] = 0,
     };
+    int64_t scale = key->unit == SW_AMOUNT_BYTES ? 1 : BILLION;
     struct sw_error err = {0};
-    int64_t billionths;
+    int64_t scaled;
 
-    if (!sw_quantity_parse(amount, BILLION, &billionths, &err))
+    if (!sw_quantity_parse(amount, scale, &scaled, &err))
         return NAN;
-    if (billionths == 0)
+    if (scaled == 0)
         return 0;
-    return whole[key->unit] > 0 ? fmin((double)billionths / BILLION / (double)whole[key->unit], 1)
-                                : NAN;
+    return whole[key->unit] > 0 ? fmin((double)scaled / (double)scale / whole[key->unit], 1) : NAN;
 }

@@ -32,7 +32,7 @@ static inline bool sw_is_surely_shared(enum sw_sharing sharing)
 /* "none", "unknown", "time-slicing" or "mps". */
 extern const char *const sw_sharing_names[];
 
-/* Is this a GPU resource that nodes advertise? */
+/* Is this a GPU resource that nodes advertise, under its default name? */
 bool sw_resource_is_gpu(const char *resource);
 
 /* Does the name alone say that it is shared? */
@@ -68,7 +68,8 @@ bool sw_namespace_reserves_gpus(const char *namespace);
 
 /* A resource or an annotation with which a pod asks a sharing mechanism for GPUs. */
 struct sw_mechanism_key {
-    const char *mechanism, *name;
+    const char *mechanism;
+    const char *name; /* a "*" stands for the name of a container */
     enum sw_key_place {
         SW_KEY_RESOURCE,   /* in a container's limits, and nodes advertise it */
         SW_KEY_LIMIT,      /* in a container's limits, beside a resource that picks the node */
@@ -79,15 +80,37 @@ struct sw_mechanism_key {
         SW_AMOUNT_FRACTION, /* 1 is a whole GPU */
         SW_AMOUNT_PERCENT,
         SW_AMOUNT_MIB,
+        SW_AMOUNT_BYTES,
         SW_AMOUNT_UNKNOWN, /* the cluster sets the unit, so any amount counts as a part */
     } unit;
+    enum sw_key_role {
+        SW_ROLE_REQUEST,
+        SW_ROLE_CEILING,   /* it stands in for the request if there is none */
+        SW_ROLE_EXCLUSIVE, /* all of it keeps other pods off the GPU, whatever else is asked for */
+    } role;
 };
 
 extern const struct sw_mechanism_key sw_mechanism_keys[];
 extern const size_t sw_mechanism_key_count;
 
-/* Finds a key that asks for part of a GPU. NULL if `name` is no such key. */
-const struct sw_mechanism_key *sw_fraction_key_find(const char *name, bool is_annotation);
+/* A key that was given another name when its mechanism was installed. */
+struct sw_renamed_key {
+    const char *name;
+    const struct sw_mechanism_key *original;
+};
+typedef SW_LIST(struct sw_renamed_key) sw_renamed_keys;
+
+/* Finds a key by its default name, or by one in `renamed`, which may be NULL. Returns NULL if there
+ * is no such key. */
+const struct sw_mechanism_key *sw_mechanism_key_find(const sw_renamed_keys *renamed,
+                                                     const char *name, bool is_annotation);
+
+/* As sw_resource_is_gpu(), but it also knows the names in `renamed`. */
+bool sw_resource_is_advertised(const sw_renamed_keys *renamed, const char *resource);
+
+/* A resource looks like part of a GPU if its name in lower case has a word from each list. */
+extern const char *const sw_gpu_words[], *const sw_part_words[];
+bool sw_resource_looks_like_gpu_part(const char *resource);
 
 /* The part of a GPU that `amount` asks for, up to 1. Every mechanism takes 0 to mean no limit. It
  * is NaN if the amount cannot be read, or depends on a `gpu_mib` that is 0 for unknown. */

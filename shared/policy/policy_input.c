@@ -74,16 +74,6 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
     return input;
 }
 
-bool sw_is_under_review(const struct sw_policy_input *input, const char *container)
-{
-    if (!input->before)
-        return true;
-    SW_EACH (old, input->before->containers)
-        if (sw_streq(old->name, container))
-            return false;
-    return sw_is_set(container);
-}
-
 enum sw_sharing sw_sharing_on_node(const struct sw_policy_input *input,
                                    const struct sw_node_info *node, const char *resource)
 {

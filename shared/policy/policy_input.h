@@ -27,9 +27,6 @@ struct sw_policy_input {
     enum sw_stage stage;
     int64_t now;
 
-    /* When ephemeral containers are being added: the pod without them. Else NULL. */
-    const struct sw_gpu_spec *before;
-
     enum sw_protection protection;
     struct sw_share claim_share;
     int64_t replica_cap;     /* or SW_NO_CAP */
@@ -44,10 +41,6 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
 struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *cluster,
                                                 const struct sw_pod *pod, enum sw_stage stage,
                                                 int64_t now);
-
-/* Can this container be at fault? "" names the pod as a whole. When ephemeral containers are being
- * added, only they can, so that a pod which already breaks a rule can still be debugged. */
-bool sw_is_under_review(const struct sw_policy_input *input, const char *container);
 
 /* Two placeholders for a node. On the first, the pod gets exactly the sharing that it asks for. The
  * second is a node that the cluster state lacks, so its sharing is unknown. */

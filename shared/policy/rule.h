@@ -41,4 +41,5 @@ const struct sw_rule *sw_rule_find(const char *id);
 enum sw_mode sw_rule_mode(const struct sw_rule *rule, const struct sw_settings *settings,
                           const char *namespace);
 
-extern const struct sw_rule sw_rule_replica_cap, sw_rule_shared_in_production;
+extern const struct sw_rule sw_rule_replica_cap, sw_rule_shared_in_production,
+    sw_rule_privileged_on_shared, sw_rule_device_bypass;

@@ -45,7 +45,7 @@ void sw_share_describe(const struct sw_share *share, struct sw_buf *out)
         else
             sw_buf_add(out, "the pod");
         sw_buf_printf(out, " asks %s for part of a GPU (%s: %.40s)",
-                      share->fraction->key->mechanism, share->fraction->key->name,
+                      share->fraction->key->mechanism, share->fraction->name,
                       share->fraction->amount);
         break;
     case SW_SHARE_CLAIM:

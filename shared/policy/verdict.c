@@ -35,6 +35,13 @@ static enum sw_outcome outcome_of(const struct sw_policy_input *input, const str
     return exempt ? SW_OUTCOME_EXEMPT : by_mode[mode_of(input, rule)];
 }
 
+struct sw_finding sw_verdict_finding(const struct sw_policy_input *input,
+                                     const struct sw_rule *rule)
+{
+    return (struct sw_finding){
+        .rule = rule->id, .mode = mode_of(input, rule), .outcome = outcome_of(input, rule)};
+}
+
 static bool is_enforced(const struct sw_policy_input *input, const struct sw_rule *rule)
 {
     return outcome_of(input, rule) == SW_OUTCOME_DENIED;
@@ -52,8 +59,7 @@ static struct sw_tally count_violations(const struct sw_policy_input *input,
         struct sw_share violation;
 
         tally.nodes += candidate->count;
-        if (!rule->is_violated(input, candidate->nodes[0], &violation) ||
-            !sw_is_under_review(input, sw_share_container_at_fault(&violation)))
+        if (!rule->is_violated(input, candidate->nodes[0], &violation))
             continue;
         if (tally.broken + tally.unknown == 0 || violation.sharing > tally.violation.sharing)
             tally.violation = violation;
@@ -155,8 +161,7 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     if (has_none)
         *SW_PUSH(&verdict.arena, candidates) = (struct sw_candidate){&as_asked, 1};
     judge(&verdict, input, &candidates, NULL);
-    if (has_none && !input->before && input->pod->gpu->demand.count > 0 &&
-        verdict.outcome != SW_OUTCOME_DENIED)
+    if (has_none && input->pod->gpu->demand.count > 0 && verdict.outcome != SW_OUTCOME_DENIED)
         sw_verdict_add(&verdict, sw_wording_no_candidates(input, &verdict.arena));
     return verdict;
 }

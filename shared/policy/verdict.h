@@ -18,6 +18,10 @@ struct sw_verdict {
 void sw_verdict_done(struct sw_verdict *verdict);
 #define SW_AUTO_VERDICT SW_CLEANUP(sw_verdict_done)
 
+/* The finding for a pod that certainly breaks the rule. The caller fills in its texts. */
+struct sw_finding sw_verdict_finding(const struct sw_policy_input *input,
+                                     const struct sw_rule *rule);
+
 /* The finding's texts are not copied. */
 void sw_verdict_add(struct sw_verdict *verdict, struct sw_finding finding);
 

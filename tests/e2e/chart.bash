@@ -143,6 +143,13 @@ roll_out() {
     stop_instances "${old[@]}"
 }
 
+# Prints how often the API server has called each webhook.
+webhook_calls() {
+    curl -fsS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
+        "https://127.0.0.1:$(port apiserver)/metrics" | awk -F '"' '/^apiserver_admission_webhook_request_total/ {
+        split($0, fields, " "); calls[$4] += fields[2] } END { for (name in calls) print name, calls[name] }' | sort
+}
+
 # total PATTERN: the sum of the series that match, over all instances.
 total() {
     local n

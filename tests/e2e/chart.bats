@@ -134,7 +134,7 @@ ROWS
     wait_for "enforcement" is_enforcing
     equals "$(secret)" "$before"
     equals "$(webhooks .clientConfig.caBundle | jq -c unique)" "$bundle"
-    equals "$(webhooks 'select(.failurePolicy == "Fail").name')" '["gpu-pods.sliceward.io","steering.sliceward.io"]'
+    equals "$(webhooks 'select(.failurePolicy == "Fail").name')" '["gpu-pods.sliceward.io","gpu-updates.sliceward.io","shared-claims.sliceward.io","steering.sliceward.io"]'
 
     gpu_pod prod unbound 1 | create
     run -1 bind prod unbound shared
@@ -155,12 +155,6 @@ ROWS
         sed "\$d; s/127.0.0.1:8443/127.0.0.$(instances | head -n 1):$(port https)/")
     cd "$BATS_TEST_TMPDIR"
     no_proxy='*' wait_for "the answer" mentions '"name":"whole"' eval "$steps"
-}
-
-webhook_calls() {
-    curl -fsS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
-        "https://127.0.0.1:$(port apiserver)/metrics" | awk -F '"' '/^apiserver_admission_webhook_request_total/ {
-        split($0, fields, " "); calls[$4] += fields[2] } END { for (name in calls) print name, calls[name] }' | sort
 }
 
 # goes_to WEBHOOKS: the API server calls just these webhooks, once for each object on standard input.

@@ -10,10 +10,7 @@
 
 static const struct sw_bypass *first_bypass(const struct sw_policy_input *input)
 {
-    SW_EACH (bypass, input->pod->gpu->bypasses)
-        if (sw_is_under_review(input, bypass->container))
-            return bypass;
-    return NULL;
+    return input->pod->gpu->bypasses.count > 0 ? input->pod->gpu->bypasses.items : NULL;
 }
 
 static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,

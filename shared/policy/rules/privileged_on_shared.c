@@ -10,7 +10,7 @@
 static const struct sw_container *first_privileged(const struct sw_policy_input *input)
 {
     SW_EACH (container, input->pod->gpu->containers)
-        if (container->privileged && sw_is_under_review(input, container->name))
+        if (container->privileged)
             return container;
     return NULL;
 }

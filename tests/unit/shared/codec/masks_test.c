@@ -112,7 +112,12 @@ static const struct review_row {
     {"a pod with everything", .review = REVIEW("Pod", "object: " FULL_POD), .rule = "shared-in-production", .is_denied = true},
     {"a pod to steer", .review = REVIEW("Pod", "object: " PLAIN_POD), .rule = "shared-in-production", .is_steered = true},
     {"a debug container", .review = REVIEW("Pod", "operation: UPDATE, subResource: ephemeralcontainers, object: " FULL_POD ", oldObject: " PLAIN_POD),
-     .rule = "device-bypass"},
+     .rule = "device-bypass", .is_denied = true},
+    {"a new fraction", .review = REVIEW("Pod", "operation: UPDATE, object: " FULL_POD ", oldObject: " PLAIN_POD),
+     .rule = "shared-in-production", .is_denied = true},
+    {"a claim", .review = REVIEW("ResourceClaim", "operation: UPDATE, oldObject: {status: {}}, "
+                                 "object: {status: {reservedFor: [{resource: pods, name: sharing, uid: u}]}}"),
+     .rule = "shared-in-production", .is_denied = true},
     {"a binding", .review = REVIEW("Binding", "object: {metadata: {name: waiting}, target: {name: l4}}"), .rule = "shared-in-production", .is_denied = true},
     {"a Job", .review = REVIEW("Job", "operation: UPDATE, object: " WORKLOAD(TEMPLATE(POD_SPEC)) ", oldObject: " WORKLOAD(TEMPLATE(GPUS(1)))),
      .rule = "shared-in-production"},
@@ -130,7 +135,9 @@ static struct json_object *answer_within_masks(sw_handler *handle, const char *r
 
     SW_CLEANUP(sw_cache_freep)
     struct sw_cache *cache =
-        cache_of(NULL, L4("l4") A100("big") POD_WITH("prod", "waiting", "", GPUS(1)));
+        cache_of(NULL, L4("l4") A100("big") POD_WITH("prod", "waiting", "", GPUS(1))
+                           CLAIM("prod", "c", STRATEGY("MPS"))
+                               POD_WITH("prod", "sharing", "uid: u", USES_CLAIM("c")));
     struct json_object *answer = call(handle, cache, review);
 
     assert_true(picked.count > 0);

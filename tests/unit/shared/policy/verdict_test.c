@@ -332,6 +332,8 @@ static const struct row {
      .warned_by = "multi-replica", .says = "Ask for 1"},
     {.name = "audit", .cluster = L4("a"), .pod = POD("dev", GPUS(2)), .config = "rules: {multi-replica: audit}",
      .audited_by = "multi-replica", .says = "Ask for 1"},
+    {.name = "an unknown resource, where that is enforced", .cluster = "", .pod = POD("dev", LIMITS("example.com/gpu-memory: 5")),
+     .config = "rules: {unknown-gpu-resource: enforce}", .denied_by = "unknown-gpu-resource"},
     {.name = "off", .cluster = L4("a"), .pod = POD("dev", GPUS(2)), .config = "rules: {multi-replica: off}"},
     {.name = "an exemption", .cluster = L4("a"), .pod = POD("prod", GPUS(1)), .config = EXEMPT(", expires: 2027-01-16"),
      .exempt_from = "shared-in-production"},

@@ -1,0 +1,60 @@
+/* claim.c: reviews the reservation of a DRA claim for a pod.
+ *
+ * A scheduler reserves a pod's claims before it binds the pod, and a kubelet starts no pod whose
+ * claims are not reserved for it. Unlike a pod or a binding, an allocated claim shows the API
+ * server that it is for a shared GPU, so this review can fail closed without holding up any other
+ * pod. */
+#include "webhook/webhook.h"
+
+#include "webhook/record.h"
+
+static bool was_reserved_for(const struct sw_review *review, const char *uid)
+{
+    SW_JSON_ITEMS (consumer, SW_JSON_AT(SW_JSON_AT(&review->old_object, "status"), "reservedFor"))
+        if (sw_streq(sw_json_text(&consumer, "uid"), uid))
+            return true;
+    return false;
+}
+
+/* Only what the pod would break on any node counts here. The rest is left to the review of its
+ * binding, which also records its warnings and counts it against its cap. */
+static void review_consumer(struct sw_review *review, const char *name, const char *uid)
+{
+    struct sw_request_context *ctx = &review->ctx;
+    const char *key = sw_arena_printf(&review->arena, "%s/%s", review->namespace, name);
+    const struct sw_pod *cached = sw_cluster_get(ctx->cluster, SW_KIND_POD, key);
+    bool is_current = cached && sw_streq(cached->meta.uid, uid);
+
+    if (!ctx->synced || (!is_current && !sw_context_fetch(ctx, SW_KIND_POD, key))) {
+        review->undecided = true;
+        return;
+    }
+
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_ref(sw_cluster_get(ctx->cluster, SW_KIND_POD, key));
+    if (!sw_review_prepare(review, pod))
+        return;
+
+    struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_PLACEMENT);
+    input.replica_cap = SW_NO_CAP;
+
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(&input, &sw_node_as_asked);
+    if (verdict.outcome == SW_OUTCOME_DENIED)
+        sw_record_verdict(review, "claim", &verdict);
+    ctx->claim_with_unread_class = NULL; /* it points into this pod */
+}
+
+void sw_review_claim(struct sw_review *review)
+{
+    SW_JSON_ITEMS (consumer, SW_JSON_AT(SW_JSON_AT(&review->object, "status"), "reservedFor")) {
+        const char *uid = sw_json_required_text(&consumer, "uid");
+        const char *name = sw_json_required_text(&consumer, "name");
+        bool is_pod = sw_streq(sw_json_text(&consumer, "resource"), "pods") &&
+                      !sw_is_set(sw_json_text(&consumer, "apiGroup"));
+
+        if (sw_failed(consumer.err) || review->undecided || review->ctx.must_block ||
+            review->denial.length > 0)
+            return;
+        if (is_pod && !was_reserved_for(review, uid))
+            review_consumer(review, name, uid);
+    }
+}
