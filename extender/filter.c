@@ -7,6 +7,10 @@
 #include "shared/os/clock.h"
 #include "shared/policy/verdict.h"
 
+enum {
+    MAX_REMEMBERED_NODES = 8
+};
+
 /* The scheduler can know a node before our cache does. A pod that we refuse for that may wait five
  * minutes for its next try, so we first fetch the nodes that the cache lacks. */
 static void fetch_unknown_nodes(struct sw_request_context *ctx, struct sw_args *args)
@@ -44,27 +48,54 @@ static const struct sw_rule *refusing_rule(struct recent_results *recent,
     return recent->rules[slot];
 }
 
+/* Keeps a few of the refused nodes, no two of them equivalent. */
+struct refused_sample {
+    const struct sw_node_info *nodes[MAX_REMEMBERED_NODES];
+    const char *names[MAX_REMEMBERED_NODES];
+    size_t count;
+};
+
+static void add_to_sample(struct refused_sample *sample, const struct sw_node_info *node,
+                          const char *name)
+{
+    if (sample->count == MAX_REMEMBERED_NODES)
+        return;
+    for (size_t i = 0; i < sample->count; i++)
+        if (sw_nodes_are_equivalent(sample->nodes[i], node))
+            return;
+    sample->nodes[sample->count] = node;
+    sample->names[sample->count++] = name;
+}
+
 /* Stores in `refused_by` the rule that refuses each node, leaving NULL for those that pass. */
-static void filter_nodes(struct sw_request_context *ctx, struct sw_args *args, enum sw_verb verb,
+static void filter_nodes(const struct sw_request_context *ctx, struct sw_args *args,
                          const struct sw_rule **refused_by)
 {
-    const struct sw_policy_input input =
-        sw_context_policy_input(ctx, args->pod, SW_STAGE_PLACEMENT);
+    struct sw_filter_history *history = ctx->cache->filter_history;
+    struct sw_policy_input input = sw_context_policy_input(ctx, args->pod, SW_STAGE_PLACEMENT);
     struct recent_results recent = {0};
+    struct refused_sample refused = {0};
+    bool any_passed = false;
     int64_t replicas = 0;
 
+    sw_filter_history_count_passed(history, &input);
     for (size_t i = 0; i < args->nodes.count; i++) {
         const struct sw_node_info *node =
             sw_args_node_info(&args->nodes.items[i], input.cluster, input.now);
 
         node = node ? node : &sw_node_unseen;
         refused_by[i] = refusing_rule(&recent, &input, node);
+        any_passed |= !refused_by[i];
+        if (!any_passed)
+            add_to_sample(&refused, node, args->nodes.items[i].name);
         if (!refused_by[i] && input.replica_cap != SW_NO_CAP)
             replicas = SW_MAX(replicas, sw_share_on_node(&input, node).replicas);
     }
-    /* We are not told which node is picked, so reserve the most that the pod could hold. */
-    if (verb == SW_VERB_FILTER)
-        sw_context_reserve(ctx, &input, replicas);
+    if (input.replica_cap != SW_NO_CAP)
+        sw_filter_history_note_passed(history, &input, replicas);
+    if (!any_passed && refused.count > 0)
+        sw_filter_history_note_refused(history, args->pod,
+                                       &(sw_texts){refused.names, refused.count}, input.now);
 }
 
 /* If only one node passes, the scheduler does not call /prioritize, so we assume the pod here. */
@@ -164,7 +195,7 @@ static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
         fetch_unknown_nodes(&ctx, &args);
         if (ctx.must_block)
             return SW_MUST_BLOCK;
-        filter_nodes(&ctx, &args, verb, refused_by);
+        filter_nodes(&ctx, &args, refused_by);
     }
 
     if (verb == SW_VERB_PREEMPT) {

@@ -44,6 +44,12 @@ sw_task_fn sw_advisor_run;
 /* Writes advice to the cluster: only what has changed, and only while it holds the Lease. */
 sw_task_fn sw_publisher_run;
 
+/* Keeps the steering labels on the nodes current, while it holds the Lease. */
+sw_task_fn sw_labeller_run;
+
+/* Makes the scheduler try a pod again once this instance's filter would no longer refuse it. */
+sw_task_fn sw_retrier_run;
+
 /* Reloads the config file when it changes. A bad file leaves the settings as they are. */
 sw_task_fn sw_reloader_run;
 

@@ -37,7 +37,7 @@ struct background {
 
     struct sw_arena arena;
     SW_LIST(struct sw_task *) tasks;
-    struct sw_task *electing, *publishing;
+    struct sw_task *electing, *publishing, *labelling;
 };
 
 static void start_task(struct background *background, const char *name, sw_task_fn *run,
@@ -66,9 +66,11 @@ static void start_background(struct background *background, struct sw_instance *
             (struct sw_reflector){.kube = instance->kube, .cache = instance->cache, .kind = kind};
         start_task(background, "reflector", sw_reflector_run, &background->reflectors[kind]);
     }
+    start_task(background, "retrier", sw_retrier_run, instance);
     if (instance->flags.lease)
         background->electing = sw_task_start("lease", sw_lease_run, &instance->lease);
     background->publishing = sw_task_start("publisher", sw_publisher_run, instance);
+    background->labelling = sw_task_start("labeller", sw_labeller_run, instance);
 }
 
 static bool load_certificates(const struct sw_serve_flags *flags, struct sw_cert_files *files,
@@ -120,6 +122,7 @@ static void wait_for_shutdown(const sigset_t *signals, struct sw_instance *insta
     atomic_store(&instance->stopping, true);
     sw_server_begin_drain(server);
     sw_task_stop(background->publishing); /* writing must end before the Lease is released */
+    sw_task_stop(background->labelling);
     sw_task_stop(background->electing);
     TEMP_FAILURE_RETRY(sigtimedwait(signals, NULL, &delay));
 }
@@ -201,6 +204,8 @@ bool sw_serve(struct sw_instance *instance, struct sw_error *err)
     sw_lease_init(&instance->lease, instance->kube, flags->lease);
     if (instance->kube)
         instance->cache->fetcher = sw_kube_fetcher(instance->kube);
+    if (flags->lease)
+        sw_reservations_share(instance->cache->reservations, instance->kube, flags->lease);
 
     bool served =
         load_certificates(flags, &background.cert_files, err) && serve(instance, &background, err);

@@ -1,6 +1,8 @@
 #include "webhook/webhook.h"
 
+#include "shared/model/steering_labels.h"
 #include "webhook/record.h"
+#include "webhook/reserve.h"
 
 /* Stores a new reference to the binding's pod, or NULL if there is no such pod. Returns false if
  * that cannot be found out. */
@@ -34,8 +36,10 @@ static size_t round_down(size_t count)
 }
 
 static void explain_refusal(struct sw_review *review, const struct sw_pod *pod,
-                            const struct sw_verdict *verdict)
+                            const char *node_name, const struct sw_verdict *verdict)
 {
+    const struct sw_node_info *node = sw_cluster_node(review->ctx.cluster, node_name);
+    bool is_steered = sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_STEERING) != NULL;
     SW_AUTO_BUF struct sw_buf advice = {0};
     const char *rule = NULL;
 
@@ -43,7 +47,13 @@ static void explain_refusal(struct sw_review *review, const struct sw_pod *pod,
         if (!rule && finding->outcome == SW_OUTCOME_DENIED)
             rule = finding->rule;
 
-    size_t count = review->dry_run ? 1 : sw_record_refusal(pod, rule);
+    /* A steered pod waits in this way on purpose, as policy/node_labels.h explains. */
+    bool is_expected = is_steered && node && sw_node_is_autoscaled(node);
+    size_t count = review->dry_run || is_expected ? 1 : sw_record_refusal(pod, rule);
+    if (is_steered && count < 10) {
+        sw_review_deny(review, "The scheduler will try again");
+        return;
+    }
     if (count > 1)
         sw_buf_printf(&advice, "This pod's binding has been refused %zu times or more. ",
                       round_down(count));
@@ -73,14 +83,11 @@ void sw_review_binding(struct sw_review *review)
     if (!sw_review_prepare(review, pod))
         return;
 
-    const struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_PLACEMENT);
-    const struct sw_node_info *node = sw_cluster_node(ctx->cluster, node_name);
     SW_AUTO_VERDICT struct sw_verdict verdict =
-        sw_verdict_place(&input, node ? node : &sw_node_unseen);
-
+        sw_review_and_reserve(review, pod, SW_STAGE_PLACEMENT, node_name);
+    if (ctx->must_block)
+        return;
     sw_record_verdict(review, "binding", &verdict);
     if (verdict.outcome == SW_OUTCOME_DENIED)
-        explain_refusal(review, pod, &verdict);
-    else if (!review->dry_run)
-        sw_context_reserve(ctx, &input, verdict.replicas);
+        explain_refusal(review, pod, node_name, &verdict);
 }

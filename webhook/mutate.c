@@ -1,6 +1,7 @@
 #include "webhook/webhook.h"
 
 #include "shared/http/metrics.h"
+#include "shared/model/steering_labels.h"
 #include "shared/policy/claims.h"
 #include "shared/policy/steering.h"
 
@@ -11,30 +12,27 @@ static const struct sw_metric steered_total = {
     NULL,
 };
 
-/* The keys that lead from a pod's spec to the terms of its required node affinity. */
-static const char *const path_to_terms[] = {
-    "affinity",
-    "nodeAffinity",
-    "requiredDuringSchedulingIgnoredDuringExecution",
-    "nodeSelectorTerms",
-};
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+#define TERMS "nodeSelectorTerms"
 
-/* Returns a NodeSelectorTerm that holds the exclusions. */
-static struct json_object *encode_term(const sw_selector_term *exclusions)
+static struct json_object *encode_exclusion(const struct sw_requirement *exclusion)
 {
-    struct json_object *term = sw_json_new_object();
+    struct json_object *item = sw_json_new_object();
 
-    SW_EACH (exclusion, *exclusions) {
-        const char *key = exclusion->on_name ? "matchFields" : "matchExpressions";
-        struct json_object *list = json_object_object_get(term, key);
-        struct json_object *item =
-            sw_json_append(list ? list : sw_json_set_array(term, key), sw_json_new_object());
-
-        sw_json_set_text(item, "key", exclusion->key);
-        sw_json_set_text(item, "operator", "NotIn");
+    sw_json_set_text(item, "key", exclusion->key);
+    sw_json_set_text(item, "operator", exclusion->op == SW_OP_NOT_IN ? "NotIn" : "DoesNotExist");
+    if (exclusion->op == SW_OP_NOT_IN)
         sw_json_set_texts(item, "values", exclusion->values);
-    }
-    return term;
+    return item;
+}
+
+static struct json_object *encode_exclusions(const sw_selector_term *exclusions)
+{
+    struct json_object *list = sw_json_new_array();
+
+    SW_EACH (exclusion, *exclusions)
+        sw_json_append(list, encode_exclusion(exclusion));
+    return list;
 }
 
 /* Takes over `value`. */
@@ -47,92 +45,86 @@ static void add_operation(struct json_object *patch, const char *path, struct js
     sw_json_set(operation, "value", value);
 }
 
-/* Adds one term to a pod that has no required affinity. `path` ends with the first key that the
- * pod lacks, path_to_terms[depth], so the term is wrapped in the keys after that one. */
-static void add_first_term(struct json_object *patch, const char *path, size_t depth,
-                           const sw_selector_term *exclusions)
+/* Sets the member of `object` that `keys` lead to, and takes over `value`. A JSON patch cannot add
+ * to a parent that is missing, so the value is wrapped in those. */
+static void add_member(struct json_object *patch, struct json_object *object,
+                       const char *const *keys, struct json_object *value)
 {
-    struct json_object *value = sw_json_new_array();
+    SW_AUTO_BUF struct sw_buf path = {0};
+    size_t depth = 0, last = 0;
 
-    sw_json_append(value, encode_term(exclusions));
-    for (size_t level = SW_COUNT(path_to_terms) - 1; level > depth; level--) {
+    while (keys[last + 1])
+        last++;
+    for (; depth < last && json_object_object_get(object, keys[depth]); depth++)
+        object = json_object_object_get(object, keys[depth]);
+    for (size_t i = last; i > depth; i--) {
         struct json_object *parent = sw_json_new_object();
 
-        sw_json_set(parent, path_to_terms[level], value);
+        sw_json_set(parent, keys[i], value);
         value = parent;
     }
-    add_operation(patch, path, value);
-}
-
-/* A JSON patch can append only to a list that exists. Any other list is added whole. */
-static void extend_term(struct json_object *patch, const char *path, struct json_object *term,
-                        const sw_selector_term *missing)
-{
-    SW_AUTO_JSON struct json_object *additions = encode_term(missing);
-
-    json_object_object_foreach (additions, key, list) {
-        bool exists = json_object_object_get(term, key) != NULL;
-        SW_AUTO_BUF struct sw_buf target = {0};
-
-        sw_buf_printf(&target, "%s/%s%s", path, key, exists ? "/-" : "");
-        if (!exists)
-            add_operation(patch, target.data, json_object_get(list));
-        else
-            for (size_t i = 0; i < json_object_array_length(list); i++)
-                add_operation(patch, target.data,
-                              json_object_get(json_object_array_get_idx(list, i)));
+    for (size_t i = 0; i <= depth; i++) {
+        sw_buf_add_char(&path, '/');
+        for (const char *c = keys[i]; *c != '\0'; c++) /* a JSON pointer spells "/" as "~1" */
+            sw_buf_append(&path, *c == '/' ? "~1" : c, *c == '/' ? 2 : 1);
     }
+    add_operation(patch, path.data, value);
 }
 
-/* Returns false if the pod has all the exclusions already. `object` has been decoded into `pod`, so
- * its types are known to be right. */
-static bool add_exclusions(struct json_object *patch, struct json_object *object,
-                           const struct sw_pod *pod, const sw_selector_term *exclusions)
+static void add_first_term(struct json_object *patch, struct json_object *object,
+                           const sw_selector_term *exclusions)
+{
+    struct json_object *terms = sw_json_new_array();
+
+    sw_json_set(sw_json_append(terms, sw_json_new_object()), "matchExpressions",
+                encode_exclusions(exclusions));
+    add_member(patch, object, SW_TEXTS("spec", "affinity", "nodeAffinity", REQUIRED, TERMS), terms);
+}
+
+/* Adds the exclusions that the pod's term at `index` lacks. */
+static void extend_term(struct json_object *patch, struct json_object *object,
+                        const struct sw_pod *pod, size_t index, const sw_selector_term *exclusions)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct json_object *at = json_object_object_get(object, "spec");
-    const char *path = "/spec";
-    bool changed = false;
+    const sw_selector_term *term = &pod->gpu->affinity.items[index];
+    const sw_selector_term missing = sw_steering_missing(exclusions, term, &scratch);
+    const char *path = sw_arena_printf(
+        &scratch, "/spec/affinity/nodeAffinity/" REQUIRED "/" TERMS "/%zu/matchExpressions", index);
+    struct json_object *list = NULL;
 
-    for (size_t depth = 0; depth < SW_COUNT(path_to_terms); depth++) {
-        at = json_object_object_get(at, path_to_terms[depth]);
-        path = sw_arena_printf(&scratch, "%s/%s", path, path_to_terms[depth]);
-        if (!at && !pod->gpu->has_affinity) {
-            add_first_term(patch, path, depth, exclusions);
-            return true;
-        }
-    }
-    for (size_t i = 0; i < pod->gpu->affinity.count; i++) {
-        const sw_selector_term *term = &pod->gpu->affinity.items[i];
-        const sw_selector_term missing = sw_steering_missing(exclusions, term, &scratch);
-
-        /* An empty term matches no node. With exclusions in it, it would match many. */
-        if (term->count == 0 || missing.count == 0)
-            continue;
-        extend_term(patch, sw_arena_printf(&scratch, "%s/%zu", path, i),
-                    json_object_array_get_idx(at, i), &missing);
-        changed = true;
-    }
-    return changed;
+    /* An empty term matches no node. With exclusions in it, it would match many. */
+    if (term->count == 0 || missing.count == 0)
+        return;
+    if (json_pointer_get(object, path, &list) != 0 || !list)
+        add_operation(patch, path, encode_exclusions(&missing));
+    else
+        SW_EACH (exclusion, missing)
+            add_operation(patch, sw_arena_printf(&scratch, "%s/-", path),
+                          encode_exclusion(exclusion));
 }
 
-/* Returns whether it added to the patch. */
-static bool steer(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
+static void steer(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct json_object *object = review->object.value;
     const struct sw_policy_input input =
         sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
-    const sw_selector_term exclusions = sw_steering_exclusions(&input, &scratch);
+    const struct sw_steering steering = sw_steering_of(&input, &scratch);
 
-    if (exclusions.count == 0 && !review->dry_run)
-        sw_context_reserve_at_mutate(&review->ctx, &input);
-    if (exclusions.count == 0 || !add_exclusions(patch, review->object.value, pod, &exclusions))
-        return false;
+    if (steering.exclusions.count == 0)
+        return;
+    if (!pod->gpu->has_affinity)
+        add_first_term(patch, object, &steering.exclusions);
+    for (size_t i = 0; i < pod->gpu->affinity.count; i++)
+        extend_term(patch, object, pod, i, &steering.exclusions);
+    if (json_object_array_length(patch) == 0)
+        return;
 
+    add_member(patch, object, SW_TEXTS("metadata", "annotations", SW_ANNOTATION_STEERING),
+               sw_json_new_text(steering.reason));
     sw_review_annotate(review, "steered", "added node affinity that excludes shared GPUs");
     if (!review->dry_run)
         sw_metric_add(&steered_total, NULL, 1);
-    return true;
 }
 
 /* Only the scheduler that defines a fraction, or a GPU resource of its own, can place it. */
@@ -145,36 +137,81 @@ static bool suits_stock_scheduler(const struct sw_cluster_state *cluster, const 
            (pod->gpu->demand.count > 0 || sw_claims_name_gpu(cluster, pod));
 }
 
-/* Sends the pod to the scheduler that the config names. Returns whether it added to the patch. */
-static bool route(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
+static const char *scheduler_of(const struct sw_json *pod)
 {
-    const char *named = sw_json_text(SW_JSON_AT(&review->object, "spec"), "schedulerName"),
-               *wanted = review->ctx.cluster->settings->scheduler_name;
+    return sw_json_text(SW_JSON_AT(pod, "spec"), "schedulerName");
+}
 
-    if (!wanted || sw_is_set(pod->node_name) || sw_streq(named, wanted) ||
-        !sw_is_one_of(named, SW_TEXTS("", "default-scheduler")) ||
-        !suits_stock_scheduler(review->ctx.cluster, pod))
-        return false;
-    add_operation(patch, "/spec/schedulerName", sw_json_new_text(wanted));
-    sw_review_annotate(review, "routed", wanted);
-    return true;
+/* Returns the scheduler that the config names, unless the pod has chosen one itself. Else NULL. */
+static const char *scheduler_to_set(const struct sw_review *review)
+{
+    const char *named = scheduler_of(&review->object),
+               *wanted = review->ctx.cluster->settings->scheduler_name;
+    bool is_default = sw_is_one_of(named, SW_TEXTS("", "default-scheduler"));
+
+    return wanted && is_default && !sw_streq(named, wanted) ? wanted : NULL;
+}
+
+static void route(struct sw_review *review, const char *scheduler, struct json_object *patch)
+{
+    add_operation(patch, "/spec/schedulerName", sw_json_new_text(scheduler));
+    sw_review_annotate(review, "routed", scheduler);
+}
+
+static void mutate_new_pod(struct sw_review *review, const struct sw_pod *pod,
+                           struct json_object *patch)
+{
+    if (pod->gpu->demand.count + pod->gpu->claims.count == 0 || !sw_review_prepare(review, pod))
+        return;
+    if (pod->gpu->demand.count > 0)
+        steer(review, pod, patch);
+
+    const char *scheduler = scheduler_to_set(review);
+    if (scheduler && !sw_is_set(pod->node_name) && suits_stock_scheduler(review->ctx.cluster, pod))
+        route(review, scheduler, patch);
+}
+
+/* Applying a pod's manifest again would undo our changes, and the API server refuses that because
+ * the fields cannot be changed. So we put back what the stored pod has. If the manifest itself has
+ * changed these fields, the API server still refuses the update. */
+static void keep_earlier_changes(struct sw_review *review, const struct sw_pod *pod,
+                                 struct json_object *patch)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    SW_AUTO_UNREF const struct sw_pod *stored = sw_review_pod(review, &review->old_object);
+    if (!stored || !stored->gpu)
+        return;
+
+    for (size_t i = 0; i < stored->gpu->affinity.count; i++) {
+        const sw_selector_term added = sw_steering_added(&stored->gpu->affinity.items[i], &scratch);
+
+        if (i < pod->gpu->affinity.count)
+            extend_term(patch, review->object.value, pod, i, &added);
+        else if (i == 0 && added.count > 0)
+            add_first_term(patch, review->object.value, &added);
+    }
+
+    const char *scheduler = scheduler_to_set(review);
+    if (scheduler && sw_streq(scheduler_of(&review->old_object), scheduler))
+        route(review, scheduler, patch);
 }
 
 static void mutate(struct sw_review *review)
 {
-    if (review->operation != SW_CREATE || !sw_streq(review->kind, "Pod") ||
-        sw_is_set(review->subresource))
+    if ((review->operation != SW_CREATE && review->operation != SW_UPDATE) ||
+        !sw_streq(review->kind, "Pod") || sw_is_set(review->subresource))
         return;
 
     SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
-    bool has_request = pod && pod->gpu && pod->gpu->demand.count + pod->gpu->claims.count > 0;
-    if (!has_request || !sw_review_prepare(review, pod))
+    if (!pod || !pod->gpu)
         return;
 
     SW_AUTO_JSON struct json_object *patch = sw_json_new_array();
-    bool steered = pod->gpu->demand.count > 0 && steer(review, pod, patch);
-    bool routed = route(review, pod, patch);
-    if (steered || routed)
+    if (review->operation == SW_CREATE)
+        mutate_new_pod(review, pod, patch);
+    else if (review->old_object.value)
+        keep_earlier_changes(review, pod, patch);
+    if (json_object_array_length(patch) > 0)
         sw_buf_add_base64(&review->patch, sw_json_dump(patch));
 }
 

@@ -21,7 +21,6 @@ static const struct sw_metric malformed_total = {
  * whole, because an update skips its review only if nothing at all in the template has changed. */
 static const struct sw_field_mask metadata_mask[] = {
     {.key = "generateName"},
-    {.key = "deletionTimestamp"},
     {.members = sw_pod_metadata_mask},
 };
 static const struct sw_field_mask spec_mask[] = {

@@ -1,6 +1,18 @@
 #include "webhook/webhook.h"
 
 #include "webhook/record.h"
+#include "webhook/reserve.h"
+
+/* A pod with nodeName is never bound, so this is its only review. */
+static struct sw_verdict judge_new_pod(struct sw_review *review, const struct sw_pod *pod)
+{
+    if (sw_is_set(pod->node_name))
+        return sw_review_and_reserve(review, pod, SW_STAGE_ADMISSION, pod->node_name);
+
+    const struct sw_policy_input input =
+        sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
+    return sw_verdict_admit(&input);
+}
 
 static void review_new_pod(struct sw_review *review)
 {
@@ -8,14 +20,9 @@ static void review_new_pod(struct sw_review *review)
     if (!sw_review_prepare(review, pod))
         return;
 
-    struct sw_policy_input input = sw_context_policy_input(&review->ctx, pod, SW_STAGE_ADMISSION);
-    if (!review->dry_run)
-        sw_context_adopt_reservation(&review->ctx, &input);
-
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
-    if (verdict.outcome != SW_OUTCOME_DENIED && !review->dry_run)
-        sw_context_reserve(&review->ctx, &input, verdict.replicas);
-    sw_record_verdict(review, "pod", &verdict);
+    SW_AUTO_VERDICT struct sw_verdict verdict = judge_new_pod(review, pod);
+    if (!review->ctx.must_block)
+        sw_record_verdict(review, "pod", &verdict);
 }
 
 static void validate(struct sw_review *review)

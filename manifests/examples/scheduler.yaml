@@ -5,6 +5,11 @@ kind: KubeSchedulerConfiguration
 clientConnection:
   kubeconfig: /etc/kubernetes/scheduler.conf
 percentageOfNodesToScore: 100
+profiles:
+  - schedulerName: default-scheduler
+    pluginConfig:
+      - name: DefaultPreemption
+        args: {minCandidateNodesPercentage: 100}
 extenders:
   # There is no managedResources, so pods without GPUs come here too.
   - urlPrefix: SLICEWARD_URL

@@ -36,3 +36,25 @@ webhooks:
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
               container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)'))))
+  # Applying a steered pod's manifest again would undo the steering, which the API server refuses.
+  - name: steered-pods.sliceward.io
+    clientConfig:
+      url: "SLICEWARD_URL/mutate"
+      caBundle: SLICEWARD_CA
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: undoes-steering
+        expression: |-
+          object.spec.?schedulerName != oldObject.spec.?schedulerName ||
+          (oldObject.metadata.?annotations[?'sliceward.io/steering'].hasValue() &&
+           object.spec.?affinity != oldObject.spec.?affinity)

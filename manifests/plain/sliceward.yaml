@@ -27,14 +27,22 @@ spec:
   variables:
     - {name: before, expression: "dyn(oldObject).metadata.?annotations.orValue({})"}
     - {name: after, expression: "dyn(object).metadata.?annotations.orValue({})"}
+    - {name: oldLabels, expression: "dyn(oldObject).metadata.?labels.orValue({})"}
+    - {name: labels, expression: "dyn(object).metadata.?labels.orValue({})"}
   validations:
-    - message: sliceward may change only its own annotations, and the caBundle of its webhooks
+    - message: sliceward may change only its own annotations and node labels, and the caBundle of its webhooks
       reason: Forbidden
       expression: |-
         [dyn(object), dyn(oldObject)].all(side, side.all(key,
           key in ["metadata","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
         [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key,
-          key in ["annotations","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
+          key in ["annotations","labels","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
+    - message: sliceward may change only its own labels, and only on nodes
+      reason: Forbidden
+      expression: |-
+        [variables.oldLabels, variables.labels].all(side, side.all(key,
+          (request.resource.resource == 'nodes' && key.matches('^(shared|([^/]+[.])?full)[.]sliceward[.]io/')) ||
+          variables.oldLabels[?key] == variables.labels[?key]))
     # sliceward.io/shared-gpu belongs to the pod's owner, who uses it to ask for an unshared GPU.
     - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
       reason: Forbidden
@@ -115,6 +123,42 @@ rules:
     resourceNames: [sliceward]
     verbs: [get, update]
 ---
+# RBAC lets sliceward write any Lease in its namespace. This narrows that to its own.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sliceward-leases
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "sliceward"}
+    objectSelector: {}
+    resourceRules:
+      - {apiGroups: [coordination.k8s.io], apiVersions: [v1], resources: [leases], operations: [CREATE, UPDATE], scope: Namespaced}
+  matchConditions:
+    - name: by-sliceward
+      expression: request.userInfo.username == 'system:serviceaccount:sliceward:sliceward'
+  validations:
+    - message: sliceward may write only its own Leases
+      reason: Forbidden
+      expression: object.metadata.name == 'sliceward' || object.metadata.name.startsWith('sliceward-cap-')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sliceward-leases
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+spec:
+  policyName: sliceward-leases
+  validationActions: [Deny]
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -148,6 +192,27 @@ webhooks:
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
               container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)'))))
+  # Applying a steered pod's manifest again would undo the steering, which the API server refuses.
+  - name: steered-pods.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443, path: /mutate}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: undoes-steering
+        expression: |-
+          object.spec.?schedulerName != oldObject.spec.?schedulerName ||
+          (oldObject.metadata.?annotations[?'sliceward.io/steering'].hasValue() &&
+           object.spec.?affinity != oldObject.spec.?affinity)
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -194,14 +259,11 @@ metadata:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
 rules:
-  # RBAC cannot limit `create` to one name.
+  # One Lease elects the leader, and one for each capped namespace holds its reservations. RBAC cannot
+  # match a prefix, so the admission policy limits the names.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [sliceward]
-    verbs: [get, update]
+    verbs: [get, create, update]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [sliceward-tls]

@@ -108,7 +108,7 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
     patch_annotation(annotations, published, SW_ANNOTATION_ADVICE, &wanted.advice);
     patch_annotation(annotations, published, SW_ANNOTATION_PLACEMENT, &wanted.placement);
     if (json_object_object_length(annotations) > 0)
-        add_change(finder, SW_CHANGE_ANNOTATE, target)->body = text_of(finder, patch);
+        add_change(finder, SW_CHANGE_PATCH, target)->body = text_of(finder, patch);
 }
 
 /* An object that is newer than the analysis waits for the next one. */

@@ -4,7 +4,7 @@
 #include "shared/engine/engine.h"
 
 enum sw_change_kind {
-    SW_CHANGE_ANNOTATE,   /* `body` is a merge patch */
+    SW_CHANGE_PATCH,      /* `body` is a merge patch */
     SW_CHANGE_NOTIFY,     /* `event` is an Event, and `body` a merge patch that says it was sent */
     SW_CHANGE_CREATE,     /* `body` is the object, and `status` a JSON patch to follow it */
     SW_CHANGE_SET_STATUS, /* `status` is a JSON patch */

@@ -26,6 +26,11 @@ void *sw_refcount_new(size_t size, void (*done)(void *object))
     return header + 1;
 }
 
+void sw_refcount_set_done(void *object, void (*done)(void *object))
+{
+    header_of(object)->done = done;
+}
+
 struct sw_arena *sw_refcount_arena(void *object)
 {
     return &header_of(object)->arena;

@@ -10,6 +10,9 @@
  * outside its arena. */
 __attribute__((returns_nonnull)) void *sw_refcount_new(size_t size, void (*done)(void *object));
 
+/* For an object that was made with no `done`, and is not shared yet. */
+void sw_refcount_set_done(void *object, void (*done)(void *object));
+
 struct sw_arena *sw_refcount_arena(void *object);
 
 /* Returns false when the caller holds the only reference, and so may change the object. */

@@ -16,6 +16,7 @@ struct sw_cache *sw_cache_new(const struct sw_settings *settings)
     pthread_mutex_init(&cache->writer, NULL);
     sw_shared_ref_set(&cache->state, empty);
     cache->reservations = sw_reservations_new();
+    cache->filter_history = sw_filter_history_new();
     cache->assumptions = sw_assumptions_new();
     return cache;
 }
@@ -25,6 +26,7 @@ void sw_cache_free(struct sw_cache *cache)
     if (!cache)
         return;
     sw_reservations_free(cache->reservations);
+    sw_filter_history_free(cache->filter_history);
     sw_assumptions_free(cache->assumptions);
     sw_shared_ref_done(&cache->state);
     pthread_mutex_destroy(&cache->writer);
@@ -107,10 +109,14 @@ void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key)
     SW_AUTO_UNREF const struct sw_meta *removed = sw_ref(sw_cluster_get(next, kind, key));
 
     sw_cluster_remove(&next, kind, key);
-    if (removed && kind == SW_KIND_POD) {
-        sw_reservations_release(cache->reservations, removed);
-        sw_assumptions_drop(cache->assumptions, removed);
+    if (removed && kind == SW_KIND_POD && ((const struct sw_pod *)removed)->gpu) {
+        sw_reservations_note_deleted(cache->reservations, removed);
+        sw_filter_history_drop(cache->filter_history, removed);
     }
+    if (removed && kind == SW_KIND_POD)
+        sw_assumptions_drop(cache->assumptions, removed);
+    if (kind == SW_KIND_NAMESPACE)
+        sw_reservations_forget(cache->reservations, key);
     end_write(cache, next);
 }
 

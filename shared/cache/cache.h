@@ -7,12 +7,14 @@
 #include <stdatomic.h>
 
 #include "shared/cache/assumptions.h"
+#include "shared/cache/filter_history.h"
 #include "shared/cache/reservations.h"
 #include "shared/kube/api.h"
 #include "shared/os/shared_ref.h"
 
 struct sw_cache {
     struct sw_reservations *reservations;
+    struct sw_filter_history *filter_history;
     struct sw_assumptions *assumptions;
 
     /* Set it before any reader starts. While it is zeroed, what the cache lacks counts as absent.

@@ -1,10 +1,8 @@
 #include "shared/cache/request_context.h"
 
 #include "shared/codec/kinds.h"
-#include "shared/model/quantity.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
-#include "shared/policy/verdict.h"
 
 /* An object that is still missing after these limits counts as unknown, which is the safe side. */
 enum {
@@ -16,6 +14,8 @@ struct sw_request_context sw_context_open(struct sw_cache *cache, bool may_block
 {
     bool synced = sw_cache_is_synced(cache); /* read first, so that the state is at least as new */
 
+    /* A request whose time is up calls nothing, so it needs no worker. */
+    may_block |= queued_ms >= FETCHING_MS;
     return (struct sw_request_context){.cache = cache,
                                        .synced = synced,
                                        .cluster = sw_cache_state(cache),
@@ -26,8 +26,6 @@ struct sw_request_context sw_context_open(struct sw_cache *cache, bool may_block
 
 void sw_context_close(struct sw_request_context *ctx)
 {
-    if (ctx->holds_reservations)
-        sw_reservations_unlock(ctx->cache->reservations);
     sw_unref(ctx->cluster);
 }
 
@@ -98,10 +96,9 @@ void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod
         prepare_claim(ctx, use);
 }
 
-struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
+struct sw_policy_input sw_context_policy_input(const struct sw_request_context *ctx,
                                                const struct sw_pod *pod, enum sw_stage stage)
 {
-    struct sw_reservations *reservations = ctx->cache->reservations;
     struct sw_policy_input input = sw_policy_input_of(ctx->cluster, pod, stage, ctx->now);
 
     if (ctx->namespace_unread && input.protection == SW_UNPROTECTED)
@@ -112,36 +109,5 @@ struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
      * for a claim that may not be for a GPU at all. */
     if (ctx->claims_forbidden && input.claim_share.sharing == SW_SHARING_UNKNOWN)
         input.claim_share = (struct sw_share){0};
-    if (input.replica_cap != SW_NO_CAP) {
-        if (!ctx->holds_reservations)
-            sw_reservations_lock(reservations);
-        ctx->holds_reservations = true;
-        input.replicas_in_use =
-            sw_quantity_add(input.replicas_in_use, sw_reservations_pending(reservations, &input));
-    }
     return input;
-}
-
-void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_input *input,
-                        int64_t replicas)
-{
-    if (ctx->holds_reservations)
-        sw_reservations_put(ctx->cache->reservations, input, replicas);
-}
-
-void sw_context_reserve_at_mutate(struct sw_request_context *ctx,
-                                  const struct sw_policy_input *input)
-{
-    int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
-
-    if (replicas > 0)
-        sw_reservations_add_unnamed(ctx->cache->reservations, input, replicas);
-}
-
-void sw_context_adopt_reservation(struct sw_request_context *ctx, struct sw_policy_input *input)
-{
-    int64_t replicas = ctx->holds_reservations ? sw_verdict_optional_replicas(input) : 0;
-
-    if (replicas > 0 && sw_reservations_adopt_unnamed(ctx->cache->reservations, input, replicas))
-        input->replicas_in_use -= replicas;
 }

@@ -1,5 +1,5 @@
-/* request_context.h: what one request needs in order to judge a pod: a cluster state, the few
- * objects that the state lacks, and the lock on the reservations. It lives on one thread.
+/* request_context.h: what one request needs in order to judge a pod: a cluster state, and the few
+ * objects that the state lacks. It lives on one thread.
  *
  * The network threads must not block, so they open a context with `may_block` false. If the request
  * then needs a fetch, `must_block` is set, and the handler must return SW_MUST_BLOCK to be run
@@ -21,7 +21,6 @@ struct sw_request_context {
     const struct sw_claim_use
         *claim_with_unread_class; /* a claim whose DeviceClass could not be read */
     bool claims_forbidden;        /* we lack permission to read claims or their classes */
-    bool holds_reservations;
 };
 
 /* All its fetches share two seconds, of which the request has spent `queued_ms` already. So while
@@ -43,17 +42,6 @@ void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod
 void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,
                              const char *name);
 
-/* Call it after all fetching. Under a cap, it locks the reservations until the context closes. */
-struct sw_policy_input sw_context_policy_input(struct sw_request_context *ctx,
+/* Call it after all fetching. */
+struct sw_policy_input sw_context_policy_input(const struct sw_request_context *ctx,
                                                const struct sw_pod *pod, enum sw_stage stage);
-
-/* Notes that the pod is about to hold this many shared replicas. Never call it for a dry run. */
-void sw_context_reserve(struct sw_request_context *ctx, const struct sw_policy_input *input,
-                        int64_t replicas);
-
-/* These are for a pod that could land on either shared or whole GPUs. /mutate calls the first if it
- * does not steer the pod, and /validate calls the second before it judges the pod. Never call them
- * for a dry run. */
-void sw_context_reserve_at_mutate(struct sw_request_context *ctx,
-                                  const struct sw_policy_input *input);
-void sw_context_adopt_reservation(struct sw_request_context *ctx, struct sw_policy_input *input);

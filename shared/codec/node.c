@@ -5,9 +5,11 @@
 
 #include "shared/codec/fields.h"
 #include "shared/codec/mechanisms.h"
+#include "shared/model/inventory.h"
+#include "shared/model/steering_labels.h"
 
 enum {
-    MAX_HAMI_VALUES = 10000
+    MAX_ANNOTATION_VALUES = 10000
 };
 
 const struct sw_field_mask sw_node_mask[] = {
@@ -53,7 +55,7 @@ static void decode_hami(struct sw_node *node, const char *text)
         return;
 
     SW_AUTO_JSON struct json_object *parsed =
-        sw_json_parse(text, strlen(text), MAX_HAMI_VALUES, &(struct sw_error){0});
+        sw_json_parse(text, strlen(text), MAX_ANNOTATION_VALUES, &(struct sw_error){0});
 
     node->hami.present = true;
     if (!parsed)
@@ -71,6 +73,43 @@ static bool has_autoscaler_key(const struct sw_json *map)
     return false;
 }
 
+/* Steering labels are our own output, so nothing that judges a node may read them. */
+static void separate_steering_labels(struct sw_node *node)
+{
+    size_t kept = 0;
+
+    SW_EACH (label, node->labels) {
+        if (sw_is_steering_label(label->key))
+            *SW_PUSH(sw_refcount_arena(node), node->steering_labels) = *label;
+        else
+            node->labels.items[kept++] = *label;
+    }
+    node->labels.count = kept;
+}
+
+/* A record that cannot be read is ignored. The leader then replaces or removes it. */
+static const struct sw_node *decode_record(const char *text)
+{
+    struct sw_error err = {0};
+    SW_AUTO_JSON struct json_object *parsed =
+        sw_json_parse(text, strlen(text), MAX_ANNOTATION_VALUES, &err);
+    const struct sw_json root = sw_json_root(parsed, &err);
+    SW_AUTO_UNREF struct sw_node *recorded = sw_refcount_new(sizeof *recorded, NULL);
+    struct sw_arena *arena = sw_refcount_arena(recorded);
+
+    recorded->labels = sw_decode_labels(SW_JSON_AT(&root, "labels"), "", arena);
+    sw_decode_gpu_amounts(SW_JSON_AT(&root, "resources"), sw_renamed_keys_get(),
+                          &recorded->capacity, arena);
+    recorded->allocatable = recorded->capacity;
+    recorded->hami.product = "";
+    return sw_failed(&err) || !sw_node_describes_gpus(recorded) ? NULL : SW_TAKE(recorded);
+}
+
+static void node_done(void *object)
+{
+    sw_unref(((const struct sw_node *)object)->recorded);
+}
+
 void *sw_node_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_node *node = sw_decode_new(sizeof *node, object, namespace);
@@ -83,6 +122,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     const struct sw_json allocatable = sw_json_get(&status, "allocatable");
 
     node->labels = sw_decode_labels(&labels, "", arena);
+    separate_steering_labels(node);
     node->annotations = sw_decode_labels(&annotations, SW_PREFIX, arena);
     node->cordoned = sw_json_bool(&spec, "unschedulable");
     node->autoscaled = has_autoscaler_key(&labels) || has_autoscaler_key(&annotations);
@@ -104,5 +144,11 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     decode_hami(node, sw_json_text(&annotations, "hami.io/node-nvidia-register"));
     if (!node->hami.present && sw_amounts_get(&node->allocatable, SW_GPU) == 0)
         decode_hami(node, sw_json_text(&annotations, "volcano.sh/node-vgpu-register"));
+
+    const char *record = sw_labels_get(&node->annotations, SW_ANNOTATION_GPU_LABELS);
+    if (record && !sw_node_describes_gpus(node)) {
+        node->recorded = decode_record(record);
+        sw_refcount_set_done(node, node_done);
+    }
     return node;
 }

@@ -8,6 +8,7 @@
 const struct sw_field_mask sw_pod_metadata_mask[] = {
     {.key = "labels"},
     {.key = "annotations"},
+    {.key = "deletionTimestamp"},
     {.key = "ownerReferences",
      .members = SW_MASK({.key = "kind"}, {.key = "name"}, {.key = "controller"})},
     {.members = sw_meta_mask},
@@ -33,6 +34,7 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
 const struct sw_field_mask sw_pod_status_mask[] = {
     {.key = "phase"},
     {.key = "startTime"},
+    {.key = "nominatedNodeName"},
     {.key = "resourceClaimStatuses"},
     {0},
 };
@@ -119,8 +121,8 @@ static void decode_claims(const struct sw_json *spec, const struct sw_json *stat
     }
 }
 
-static struct sw_workload decode_workload(const struct sw_json *metadata, const char *pod_name,
-                                          const sw_labels *labels, struct sw_arena *arena)
+static void decode_workload(const struct sw_json *metadata, const char *pod_name,
+                            struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
     struct sw_workload owner = {"Pod", pod_name};
 
@@ -129,7 +131,9 @@ static struct sw_workload decode_workload(const struct sw_json *metadata, const 
         if ((item.index == 0 || sw_json_bool(&item, "controller")) &&
             !sw_streq(sw_json_text(&item, "kind"), "Node"))
             owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
-    return sw_workload_of_owner(arena, owner, labels);
+    gpu->workload = sw_workload_of_owner(arena, owner, &gpu->labels);
+    if (sw_streq(owner.kind, "ReplicaSet") && !sw_streq(gpu->workload.kind, owner.kind))
+        gpu->revision = sw_arena_text(arena, owner.name);
 }
 
 /* A pod-level request replaces the containers' sum, and the runtime's overhead comes on top. */
@@ -167,7 +171,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 
     gpu->pod_count.wanted = 1;
     gpu->labels = sw_decode_labels(SW_JSON_AT(&metadata, "labels"), "", &parts);
-    gpu->workload = decode_workload(&metadata, pod->meta.name, &gpu->labels, &parts);
+    decode_workload(&metadata, pod->meta.name, gpu, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
     sw_arena_take(sw_refcount_arena(pod), &parts);
@@ -183,7 +187,12 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
 
     pod->started = started > 0 ? started : pod->meta.created;
     pod->finished = sw_is_one_of(sw_json_text(&status, "phase"), SW_TEXTS("Succeeded", "Failed"));
-    decode_spec(pod, object, SW_JSON_AT(object, "spec"));
+    struct sw_gpu_spec *gpu = decode_spec(pod, object, SW_JSON_AT(object, "spec"));
+    if (gpu) {
+        gpu->grace_ends = sw_json_time(SW_JSON_AT(object, "metadata"), "deletionTimestamp");
+        gpu->has_started = started > 0 || sw_streq(sw_json_text(&status, "phase"), "Running");
+        gpu->nominated = sw_is_set(sw_json_text(&status, "nominatedNodeName"));
+    }
     return pod;
 }
 

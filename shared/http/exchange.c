@@ -251,7 +251,10 @@ static enum MHD_Result finish(struct exchange *exchange)
         sw_fail(&err, "%s",
                 atomic_load(&dispatch->draining) ? "sliceward is shutting down"
                                                  : "too many requests are waiting; try again");
-        refuse(exchange, SW_HTTP_UNAVAILABLE, &err);
+        /* A 503 would let a binding pass unreviewed, so the handler gets to answer from memory. */
+        exchange->request.queued_ms = SW_NO_WORKER_MS;
+        if (is_heavy || !call_handler(exchange, false))
+            refuse(exchange, SW_HTTP_UNAVAILABLE, &err);
         MHD_resume_connection(exchange->connection);
     }
     return MHD_YES;

@@ -20,6 +20,9 @@ enum sw_http_status {
     SW_HTTP_GATEWAY_TIMEOUT = 504,
 };
 
+/* A request for which no worker is free is handled once more, as if it had waited this long. */
+#define SW_NO_WORKER_MS 60000
+
 struct sw_request {
     const char *body;
     size_t length;

@@ -1,6 +1,7 @@
 #include "shared/kube/object_editor.h"
 
 #include "shared/base/names.h"
+#include "shared/os/clock.h"
 #include "shared/os/log.h"
 
 enum {
@@ -31,10 +32,14 @@ static bool call(struct sw_object_editor *editor, const char *method, const char
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
 
+    int64_t timeout_ms =
+        editor->deadline_ms != 0 ? editor->deadline_ms - sw_monotonic_ms() : TIMEOUT_MS;
+
     add_path(&path, editor, !sw_streq(method, "POST"));
     const struct sw_call request = {method, path.data,  "application/json",
-                                    body,   TIMEOUT_MS, .task = editor->task};
-    bool ok = sw_kube_call(editor->kube, &request, &response, err);
+                                    body,   timeout_ms, .task = editor->task};
+    bool ok = timeout_ms > 0 ? sw_kube_call(editor->kube, &request, &response, err)
+                             : sw_fail(err, "the request's time is up");
 
     sw_editor_done(editor);
     editor->status = response.status;

@@ -12,9 +12,10 @@ struct sw_object_editor {
     const char *key; /* "NAMESPACE/NAME", or a name */
 
     const struct sw_task *task; /* a call gives up when it is told to stop; may be NULL */
-    struct json_object *json;   /* as last read or written; NULL if there is no such object */
-    long status;                /* of the last call */
-    enum sw_refusal refusal;    /* of the last call */
+    int64_t deadline_ms; /* calls end by this time on the monotonic clock; 0 for no such time */
+    struct json_object *json; /* as last read or written; NULL if there is no such object */
+    long status;              /* of the last call */
+    enum sw_refusal refusal;  /* of the last call */
     /* What sw_editor_report() last logged. */
     struct sw_editor_outcome {
         bool failed;

@@ -1,16 +1,31 @@
 #include "shared/model/cluster_state.h"
 
+#include "shared/base/buf.h"
+
+struct revision {
+    const char *deployment, *name;
+    int64_t pods;
+};
+
+static void drop_pod_indexes(struct sw_cluster_state *cluster)
+{
+    sw_unref(SW_TAKE(cluster->gpu_pods));
+    sw_unref(SW_TAKE(cluster->placed_pods));
+    sw_unref(SW_TAKE(cluster->gpu_holders));
+    sw_unref(SW_TAKE(cluster->claim_users));
+    sw_unref(SW_TAKE(cluster->revisions));
+    sw_unref(SW_TAKE(cluster->occupancies));
+}
+
 static void cluster_done(void *object)
 {
-    const struct sw_cluster_state *cluster = object;
+    struct sw_cluster_state *cluster = object;
 
     sw_unref(cluster->settings);
     sw_unref(cluster->equivalence);
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_unref(cluster->objects[kind]);
-    sw_unref(cluster->gpu_pods);
-    sw_unref(cluster->placed_pods);
-    sw_unref(cluster->occupancies);
+    drop_pod_indexes(cluster);
 }
 
 static void regroup(struct sw_cluster_state *cluster)
@@ -43,6 +58,9 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
         cluster->objects[kind] = sw_ref(old->objects[kind]);
     cluster->gpu_pods = sw_ref(old->gpu_pods);
     cluster->placed_pods = sw_ref(old->placed_pods);
+    cluster->gpu_holders = sw_ref(old->gpu_holders);
+    cluster->claim_users = sw_ref(old->claim_users);
+    cluster->revisions = sw_ref(old->revisions);
     cluster->occupancies = sw_ref(old->occupancies);
     sw_unref(old);
     *place = cluster;
@@ -103,6 +121,44 @@ static void update_occupancy(struct sw_cluster_state *cluster, const struct sw_p
         sw_cow_map_add(&cluster->occupancies, new->node, new);
 }
 
+static const char *deployment_key(const struct sw_pod *pod, struct sw_arena *arena)
+{
+    return sw_arena_printf(arena, "%s/%s/%s", pod->meta.namespace, pod->gpu->workload.kind,
+                           pod->gpu->workload.name);
+}
+
+static void update_revision(struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                            enum change change)
+{
+    SW_AUTO_UNREF struct revision *new = sw_refcount_new(sizeof *new, NULL);
+    struct sw_arena *arena = sw_refcount_arena(new);
+    const struct revision *old;
+
+    *new = (struct revision){deployment_key(pod, arena), sw_arena_text(arena, pod->gpu->revision),
+                             change};
+    SW_COW_MATCHES (old, cluster->revisions, new->deployment)
+        if (sw_streq(old->name, new->name))
+            break;
+    if (old) {
+        new->pods += old->pods;
+        sw_cow_map_remove(&cluster->revisions, new->deployment, old);
+    }
+    if (new->pods > 0)
+        sw_cow_map_add(&cluster->revisions, new->deployment, new);
+}
+
+bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct revision *revision;
+
+    if (pod->gpu->revision)
+        SW_COW_MATCHES (revision, cluster->revisions, deployment_key(pod, &scratch))
+            if (!sw_streq(revision->name, pod->gpu->revision))
+                return true;
+    return false;
+}
+
 /* Adds the object to every index that it belongs in, or removes it. */
 static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
                            const struct sw_meta *object, enum change change)
@@ -113,10 +169,18 @@ static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
 
     if (pod && sw_pod_is_placed(pod))
         update_occupancy(cluster, pod, change);
-    if (pod && pod->gpu)
+    if (pod && pod->gpu) {
         update(&cluster->gpu_pods, object->namespace, object);
-    if (pod && pod->gpu && sw_pod_is_placed(pod))
-        update(&cluster->placed_pods, pod->node_name, object);
+        if (sw_pod_is_placed(pod))
+            update(&cluster->placed_pods, pod->node_name, object);
+        if (sw_pod_is_placed(pod) || pod->planned)
+            update(&cluster->gpu_holders, object->namespace, object);
+        if (pod->gpu->revision && !pod->finished)
+            update_revision(cluster, pod, change);
+        SW_EACH (use, pod->gpu->claims)
+            if (use->kind == SW_KIND_CLAIM)
+                update(&cluster->claim_users, use->key, object);
+    }
     update(&cluster->objects[kind], object->key, object);
 }
 
@@ -168,11 +232,8 @@ void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind 
     struct sw_cluster_state *cluster = make_writable(place);
     SW_AUTO_UNREF const struct sw_cow_map *old = SW_TAKE(cluster->objects[kind]);
 
-    if (kind == SW_KIND_POD) {
-        sw_unref(SW_TAKE(cluster->gpu_pods));
-        sw_unref(SW_TAKE(cluster->placed_pods));
-        sw_unref(SW_TAKE(cluster->occupancies));
-    }
+    if (kind == SW_KIND_POD)
+        drop_pod_indexes(cluster);
     SW_EACH (object, *objects)
         insert(cluster, kind, *object, old, now);
     if (kind == SW_KIND_NODE)

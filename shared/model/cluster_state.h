@@ -26,6 +26,9 @@ struct sw_cluster_state {
     struct sw_cow_map *objects[SW_KIND_COUNT];
     struct sw_cow_map *gpu_pods;    /* the pods whose `gpu` is set, by namespace */
     struct sw_cow_map *placed_pods; /* those of them that are placed, by node */
+    struct sw_cow_map *gpu_holders; /* those that are placed or planned, by namespace */
+    struct sw_cow_map *claim_users; /* those that name a claim, by the claim's key */
+    struct sw_cow_map *revisions;   /* how many of them each ReplicaSet has, by its Deployment */
     struct sw_cow_map *occupancies; /* by node, of every kind of pod */
 };
 
@@ -40,6 +43,9 @@ const struct sw_runtime_class *sw_cluster_runtime_class(const struct sw_cluster_
                                                         const struct sw_pod *pod);
 const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
                                                 const char *node);
+
+/* Does the pod's Deployment have GPU pods of another revision, as it does during a rollout? */
+bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const struct sw_pod *pod);
 
 /* The GPU pods that are placed on a node, oldest first. */
 sw_pod_list sw_cluster_pods_on(const struct sw_cluster_state *cluster, const char *node,

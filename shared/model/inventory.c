@@ -38,16 +38,19 @@ bool sw_label_is_discovered(const char *key)
            !sw_startswith(key, "nvidia.com/gpu.deploy.");
 }
 
+bool sw_label_describes_gpus(const char *key)
+{
+    const char *property = strrchr(key, '.');
+
+    return sw_label_is_discovered(key) && property &&
+           sw_is_one_of(property, SW_TEXTS(".product", ".count", ".replicas", ".sharing-strategy"));
+}
+
 bool sw_node_describes_gpus(const struct sw_node *node)
 {
-    SW_EACH (label, node->labels) {
-        const char *property = strrchr(label->key, '.');
-
-        if (sw_label_is_discovered(label->key) && property &&
-            sw_is_one_of(property,
-                         SW_TEXTS(".product", ".count", ".replicas", ".sharing-strategy")))
+    SW_EACH (label, node->labels)
+        if (sw_label_describes_gpus(label->key))
             return true;
-    }
     return node->hami.present;
 }
 

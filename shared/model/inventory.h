@@ -50,5 +50,8 @@ struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
 /* Is this one of the labels that GPU feature discovery writes, and may take away for a while? */
 bool sw_label_is_discovered(const char *key);
 
+/* Is it one of those, and does it give the GPUs' model, number or sharing? */
+bool sw_label_describes_gpus(const char *key);
+
 /* Do the node's own labels or annotations say what its GPUs are? */
 bool sw_node_describes_gpus(const struct sw_node *node);

@@ -32,14 +32,20 @@ static bool same_resources(const struct sw_node *a, const struct sw_node *b)
 }
 
 /* An upgrade of the GPU operator takes away a node's resources and its labels, at different
- * times. We remember each until it is back, but forget the labels if the resources change. */
+ * times. We remember each until it is back, but forget the labels if the resources change. An
+ * instance that has just started remembers what the leader recorded on the node. */
 static void remember(struct sw_node_info *info, const struct sw_node_info *previous, int64_t now)
 {
     const struct sw_node *node = info->object;
     bool advertises = node->allocatable.count > 0;
 
+    const struct sw_node_info recorded = {.advertising = node->recorded,
+                                          .describing = node->recorded};
+
     if (previous && !sw_streq(previous->meta.uid, node->meta.uid))
         previous = NULL;
+    if (!previous && node->recorded)
+        previous = &recorded;
     bool changed = previous && advertises &&
                    !(previous->advertising && same_resources(previous->advertising, node));
 

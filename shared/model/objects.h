@@ -56,7 +56,8 @@ struct sw_namespace {
 /* A node as the API server shows it. node_info.h has the facts that we derive from it. */
 struct sw_node {
     struct sw_meta meta;
-    sw_labels labels;
+    sw_labels labels;                 /* all but the next */
+    sw_labels steering_labels;        /* see steering_labels.h */
     sw_labels annotations;            /* only ours */
     sw_taints taints;                 /* only the permanent ones */
     sw_taints temporary_taints;       /* the others */
@@ -64,6 +65,10 @@ struct sw_node {
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
     bool cordoned;
     bool autoscaled; /* Karpenter or the cluster autoscaler has marked it */
+
+    /* For a shared node whose GPU labels are away: those labels, and the resources that it had with
+     * them, as we recorded them in an annotation. Else NULL. */
+    const struct sw_node *recorded;
 
     /* The GPUs that HAMi, or Volcano's port of it, has registered in an annotation. */
     struct {

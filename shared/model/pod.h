@@ -93,6 +93,10 @@ struct sw_gpu_spec {
     SW_LIST(struct sw_preference) preferences;
     sw_tolerations tolerations;
     bool gated;
+    bool has_started;     /* a kubelet has taken it on */
+    bool nominated;       /* the scheduler has preempted pods to make room for it */
+    int64_t grace_ends;   /* when a deleted pod's containers are killed; 0 if it is not deleted */
+    const char *revision; /* its ReplicaSet, if a Deployment or a Rollout owns that; else NULL */
     bool is_template;
     struct sw_pod_count pod_count;
 };
@@ -103,6 +107,7 @@ struct sw_pod {
     int64_t started;
     bool finished;        /* Succeeded or Failed: it holds nothing any more */
     bool has_preferences; /* soft affinity, anti-affinity or spread constraints of its own */
+    bool planned;         /* it comes from a manifest, and stands for pods that will be placed */
     int64_t cpu_milli, memory_bytes;
     const struct sw_gpu_spec *gpu; /* NULL for most pods */
 };

@@ -1,10 +1,27 @@
 #include "shared/model/selection.h"
 
+#include "shared/model/steering_labels.h"
+
+/* A node that is surely shared has our label or soon will. Our other labels are temporary, so they
+ * keep no pod off a node permanently. */
+static const char *lasting_steering_label(const struct sw_node_info *node, const char *key)
+{
+    SW_EACH (resource, node->resources)
+        if (sw_is_surely_shared(resource->sharing) &&
+            sw_resource_has_shared_label(resource->name) &&
+            sw_streq(sw_shared_label_key(resource->name).text, key))
+            return sw_shared_label_value(resource, resource->sharing);
+    return NULL;
+}
+
 static bool requirement_holds(const struct sw_requirement *requirement,
                               const struct sw_node_info *node)
 {
     if (requirement->on_name)
         return sw_requirement_accepts(requirement, node->object ? node->meta.name : "");
+
+    if (sw_is_steering_label(requirement->key))
+        return sw_requirement_accepts(requirement, lasting_steering_label(node, requirement->key));
 
     const char *value = sw_labels_get(&node->labels, requirement->key);
     if (value || node->object)
@@ -135,6 +152,22 @@ bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char
         return true;
     SW_EACH (term, pod->gpu->affinity)
         if (!term_requires_label(term, key, value))
+            return false;
+    return pod->gpu->affinity.count > 0;
+}
+
+static bool term_avoids_label(const sw_selector_term *term, const char *key)
+{
+    SW_EACH (requirement, *term)
+        if (requirement->op == SW_OP_DOES_NOT_EXIST && sw_streq(requirement->key, key))
+            return true;
+    return term->count == 0;
+}
+
+bool sw_pod_avoids_label(const struct sw_pod *pod, const char *key)
+{
+    SW_EACH (term, pod->gpu->affinity)
+        if (!term_avoids_label(term, key))
             return false;
     return pod->gpu->affinity.count > 0;
 }

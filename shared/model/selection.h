@@ -23,6 +23,9 @@ enum sw_sharing sw_pod_asks_sharing(const struct sw_pod *pod, const char *resour
 /* Do the pod's selectors accept only nodes with this label? */
 bool sw_pod_requires_label(const struct sw_pod *pod, const char *key, const char *value);
 
+/* Does its required affinity rule out every node that has this label, whatever the value? */
+bool sw_pod_avoids_label(const struct sw_pod *pod, const char *key);
+
 /* Does the pod choose nodes by nothing but zone, OS and architecture? */
 bool sw_pod_is_unselective(const struct sw_pod *pod);
 

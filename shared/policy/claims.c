@@ -26,14 +26,6 @@ static enum sw_sharing strategy_of(const struct sw_cluster_state *cluster,
     return strategy;
 }
 
-static bool names_claim(const struct sw_pod *pod, const struct sw_claim_use *wanted)
-{
-    SW_EACH (use, pod->gpu->claims)
-        if (use->kind == SW_KIND_CLAIM && sw_streq(use->name, wanted->name))
-            return true;
-    return false;
-}
-
 /* Finds another pod that names the claim. At placement, a newer pod that is still waiting does not
  * count, or two such pods would keep each other waiting for ever. */
 static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluster,
@@ -44,9 +36,8 @@ static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluste
     const struct sw_pod *found = pod->gpu->pod_count.wanted > 1 ? pod : NULL;
     const struct sw_pod *other;
 
-    SW_COW_MATCHES (other, cluster->gpu_pods, pod->meta.namespace) {
-        if (other->gpu->pod_count.wanted == 0 || !sw_pods_coexist(other, pod) ||
-            !names_claim(other, use))
+    SW_COW_MATCHES (other, cluster->claim_users, use->key) {
+        if (other->gpu->pod_count.wanted == 0 || !sw_pods_coexist(other, pod))
             continue;
         if (!at_admission && !sw_pod_is_placed(other) && !sw_pod_is_older(other, pod))
             continue;
@@ -97,14 +88,18 @@ struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const st
     return strongest;
 }
 
+bool sw_claim_is_for_gpu(const struct sw_cluster_state *cluster, const struct sw_claim_use *use)
+{
+    const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
+
+    return claim && is_for_gpu(cluster, claim);
+}
+
 bool sw_claims_name_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
-    SW_EACH (use, pod->gpu->claims) {
-        const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
-
-        if (claim && is_for_gpu(cluster, claim))
+    SW_EACH (use, pod->gpu->claims)
+        if (sw_claim_is_for_gpu(cluster, use))
             return true;
-    }
     return false;
 }
 

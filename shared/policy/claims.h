@@ -9,7 +9,8 @@
 struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                 bool at_admission);
 
-/* Is one of the pod's claims known to be for a GPU? */
+/* Is this claim known to be for a GPU? Is any of the pod's? */
+bool sw_claim_is_for_gpu(const struct sw_cluster_state *cluster, const struct sw_claim_use *use);
 bool sw_claims_name_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod);
 
 /* Can a device class meet requests for this resource on nodes that do not advertise it? */

@@ -28,10 +28,11 @@ static struct copy *copy_of(const struct sw_pod *pod)
     return copy;
 }
 
-const struct sw_pod *sw_pod_with_count(const struct sw_pod *pod, struct sw_pod_count count)
+const struct sw_pod *sw_pod_planned(const struct sw_pod *pod, struct sw_pod_count count)
 {
     struct copy *copy = copy_of(pod);
 
+    copy->pod.planned = true;
     copy->gpu.pod_count = count;
     return &copy->pod;
 }
@@ -93,7 +94,7 @@ static int32_t count_daemon_pods(const struct sw_cluster_state *cluster, const s
 
     /* Several pods that name one claim share it, on whichever nodes they run. */
     SW_AUTO_UNREF const struct sw_pod *everywhere =
-        sw_pod_with_count(pod, (struct sw_pod_count){.wanted = (int32_t)all});
+        sw_pod_planned(pod, (struct sw_pod_count){.wanted = (int32_t)all});
     const struct sw_policy_input input =
         sw_policy_input_uncapped(cluster, everywhere, SW_STAGE_ADMISSION, now);
 
@@ -132,7 +133,7 @@ static void warn_of_rolling_update(const struct sw_policy_input *input, struct s
     static const char fix[] = "Give each pod its own claim, with resourceClaimTemplateName, or set "
                               "strategy.type to Recreate";
     SW_AUTO_UNREF const struct sw_pod *two =
-        sw_pod_with_count(input->pod, (struct sw_pod_count){.wanted = 2});
+        sw_pod_planned(input->pod, (struct sw_pod_count){.wanted = 2});
     struct sw_policy_input rolling = *input;
 
     rolling.pod = two;

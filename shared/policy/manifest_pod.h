@@ -9,9 +9,10 @@
 SW_MUST_USE const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
                                                    const struct sw_pod *pod, int64_t now);
 
-/* Returns a new pod that is the same, but stands for another number of pods. */
-SW_MUST_USE const struct sw_pod *sw_pod_with_count(const struct sw_pod *pod,
-                                                   struct sw_pod_count count);
+/* Returns a new pod that stands for this many pods like it. They count against their namespace's
+ * cap although they have no node. */
+SW_MUST_USE const struct sw_pod *sw_pod_planned(const struct sw_pod *pod,
+                                                struct sw_pod_count count);
 
 /* The same as sw_verdict_admit(), with a warning if a rolling update would break a rule. */
 SW_MUST_USE struct sw_verdict sw_verdict_manifest(const struct sw_policy_input *input);

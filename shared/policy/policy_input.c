@@ -24,38 +24,92 @@ struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *c
     return input;
 }
 
-static int64_t certain_replicas(const struct sw_policy_input *input,
-                                const struct sw_node_info *node)
+void sw_policy_input_add_neighbour(struct sw_policy_input *input, const struct sw_claim_use *use,
+                                   const struct sw_pod *neighbour)
 {
-    const struct sw_share share = sw_share_on_node(input, node);
-
-    return share.sharing == SW_SHARING_UNKNOWN ? 0 : share.replicas;
+    if (input->protection == SW_PROTECTED_BY_NEIGHBOUR)
+        return;
+    input->claim_share = (struct sw_share){SW_SHARE_CLAIM, SW_SHARING_TIME_SLICING,
+                                           SW_MAX(input->claim_share.replicas, 1), .claim = use,
+                                           .neighbour = neighbour};
+    if (input->protection == SW_UNPROTECTED && sw_pod_refuses_sharing(neighbour))
+        input->protection = SW_PROTECTED_BY_NEIGHBOUR;
 }
 
-/* A pod that is still waiting counts for the most that it could come to hold. */
+bool sw_is_being_placed(const struct sw_policy_input *input)
+{
+    return input->stage == SW_STAGE_PLACEMENT ||
+           (input->stage == SW_STAGE_ADMISSION && sw_is_set(input->pod->node_name) &&
+            !input->pod->gpu->is_template);
+}
+
+bool sw_denial_stalls_controller(const struct sw_policy_input *input)
+{
+    const struct sw_pod *pod = input->pod;
+
+    return input->stage == SW_STAGE_ADMISSION && !sw_is_set(pod->node_name) &&
+           !pod->gpu->is_template &&
+           (sw_streq(pod->gpu->workload.kind, "DaemonSet") ||
+            sw_cluster_is_rolling_out(input->cluster, pod));
+}
+
+/* A node that is not labelled yet may turn out to be shared. Its pods count when another pod is
+ * being placed, which keeps the cap exact, but they never make a pod a violation. */
+static int64_t replicas_on(const struct sw_policy_input *judged,
+                           const struct sw_policy_input *holder, const struct sw_node_info *node)
+{
+    const struct sw_share share = sw_share_on_node(holder, node);
+
+    return share.sharing != SW_SHARING_UNKNOWN || sw_is_being_placed(judged) ? share.replicas : 0;
+}
+
+/* A planned pod has no node, so it counts for the most that it could come to hold. */
 static int64_t replicas_held(const struct sw_policy_input *judged, const struct sw_pod *pod)
 {
+    const struct sw_share claim_share = sw_claims_share(judged->cluster, pod, false);
+    struct sw_policy_input holder = {.cluster = judged->cluster, .pod = pod, .now = judged->now};
+
+    if (claim_share.sharing != SW_SHARING_UNKNOWN)
+        holder.claim_share = claim_share;
+    if (!pod->planned) {
+        const struct sw_node_info *node = sw_cluster_node(judged->cluster, pod->node_name);
+
+        if (!node && pod->gpu->has_started) /* Its node has been deleted. */
+            return 0;
+        return replicas_on(judged, &holder, node ? node : &sw_node_unseen);
+    }
+
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const struct sw_policy_input input =
-        sw_policy_input_uncapped(judged->cluster, pod, SW_STAGE_EXISTING, judged->now);
-    const sw_candidates candidates = sw_candidates_find(input.cluster, pod, &arena);
-    int64_t most = candidates.count > 0 ? 0 : certain_replicas(&input, &sw_node_as_asked);
+    const sw_candidates candidates = sw_candidates_find(judged->cluster, pod, &arena);
+    int64_t most = candidates.count > 0 ? 0 : replicas_on(judged, &holder, &sw_node_as_asked);
 
     SW_EACH (candidate, candidates)
-        most = SW_MAX(most, certain_replicas(&input, candidate->nodes[0]));
+        most = SW_MAX(most, replicas_on(judged, &holder, candidate->nodes[0]));
     return sw_quantity_multiply(most, sw_active_pods(pod->gpu->pod_count));
 }
 
-/* Does `other` count against the pod's cap? At placement only placed pods count, or waiting pods
- * would block each other for ever. In an audit only older pods count, so that the newest ones are
- * reported as over the cap. */
+/* A deleted pod on a lost node is never removed, so it counts only for its grace period, as it does
+ * for a ResourceQuota. In an audit only older pods count, so that the newest ones are reported as
+ * over the cap. */
 static bool counts_against(const struct sw_policy_input *input, const struct sw_pod *other)
 {
-    if (!sw_pods_coexist(other, input->pod))
+    if (other->gpu->grace_ends > 0 && input->now > other->gpu->grace_ends)
         return false;
-    if (input->stage == SW_STAGE_EXISTING && !sw_pod_is_older(other, input->pod))
-        return false;
-    return input->stage == SW_STAGE_ADMISSION || sw_pod_is_placed(other);
+    return sw_pods_coexist(other, input->pod) &&
+           (input->stage != SW_STAGE_EXISTING || sw_pod_is_older(other, input->pod));
+}
+
+/* Will the Deployment's controller delete a pod like `other` once `pod` is running? A pod that is
+ * being created has no creation time yet. */
+static bool is_replaced_by(const struct sw_pod *other, const struct sw_pod *pod)
+{
+    const struct sw_gpu_spec *old = other->gpu, *new = pod->gpu;
+
+    return old->revision && new->revision && old->grace_ends == 0 &&
+           sw_streq(old->workload.kind, new->workload.kind) &&
+           sw_streq(old->workload.name, new->workload.name) &&
+           !sw_streq(old->revision, new->revision) &&
+           (pod->meta.created == 0 || other->meta.created <= pod->meta.created);
 }
 
 struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
@@ -66,11 +120,15 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
     const struct sw_pod *other;
 
     input.replica_cap = sw_settings_replica_cap(cluster->settings, pod->meta.namespace);
-    if (input.replica_cap != SW_NO_CAP)
-        SW_COW_MATCHES (other, cluster->gpu_pods, pod->meta.namespace)
-            if (counts_against(&input, other))
-                input.replicas_in_use =
-                    sw_quantity_add(input.replicas_in_use, replicas_held(&input, other));
+    if (input.replica_cap == SW_NO_CAP)
+        return input;
+    SW_COW_MATCHES (other, cluster->gpu_holders, pod->meta.namespace) {
+        int64_t held = counts_against(&input, other) ? replicas_held(&input, other) : 0;
+
+        input.replicas_in_use = sw_quantity_add(input.replicas_in_use, held);
+        if (is_replaced_by(other, pod))
+            input.replicas_replaced = SW_MAX(input.replicas_replaced, held);
+    }
     return input;
 }
 

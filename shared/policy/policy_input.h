@@ -29,8 +29,10 @@ struct sw_policy_input {
 
     enum sw_protection protection;
     struct sw_share claim_share;
-    int64_t replica_cap;     /* or SW_NO_CAP */
-    int64_t replicas_in_use; /* by the namespace's other pods; counted only under a cap */
+    /* The counts are 0 if there is no cap. */
+    int64_t replica_cap;       /* or SW_NO_CAP */
+    int64_t replicas_in_use;   /* by the namespace's other placed pods */
+    int64_t replicas_replaced; /* the most that one pod of an earlier revision holds of those */
 };
 
 struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
@@ -41,6 +43,17 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
 struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *cluster,
                                                 const struct sw_pod *pod, enum sw_stage stage,
                                                 int64_t now);
+
+/* Notes that a pod which the cluster state lacks names one of the pod's claims. It is borrowed. */
+void sw_policy_input_add_neighbour(struct sw_policy_input *input, const struct sw_claim_use *use,
+                                   const struct sw_pod *neighbour);
+
+/* Is the pod getting its node now, from a scheduler or by being created with nodeName? */
+bool sw_is_being_placed(const struct sw_policy_input *input);
+
+/* Would denying the pod stall its controller? A rollout frees a GPU replica only after its new pod
+ * runs, and a DaemonSet creates no more pods after a denial, not even for other nodes. */
+bool sw_denial_stalls_controller(const struct sw_policy_input *input);
 
 /* Two placeholders for a node. On the first, the pod gets exactly the sharing that it asks for. The
  * second is a node that the cluster state lacks, so its sharing is unknown. */

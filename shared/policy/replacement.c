@@ -125,7 +125,7 @@ static struct sw_pod_count count_within_cap(const struct sw_policy_input *input)
 
 const struct sw_pod *sw_pod_within_cap(const struct sw_policy_input *input)
 {
-    return sw_pod_with_count(input->pod, count_within_cap(input));
+    return sw_pod_planned(input->pod, count_within_cap(input));
 }
 
 void sw_remove_replaced_pods(const struct sw_cluster_state **cluster, const struct sw_pod *pod)

@@ -1,44 +1,47 @@
 #include "shared/policy/steering.h"
 
+#include "shared/model/steering_labels.h"
 #include "shared/policy/candidates.h"
 #include "shared/policy/verdict.h"
 
-struct steering {
+struct builder {
     const struct sw_policy_input *input;
     struct sw_arena *arena;
     sw_candidates allowed, refused;
     sw_selector_term exclusions;
 };
 
-/* Does nothing if the label would exclude an allowed node, or contradict the pod's selectors. */
-static void exclude_label(struct steering *steering, const char *key, const char *value)
+static struct sw_requirement *exclusion_of(struct builder *builder, const char *key,
+                                           enum sw_operator op)
 {
-    struct sw_requirement *exclusion = NULL;
+    SW_EACH (existing, builder->exclusions)
+        if (sw_streq(existing->key, key))
+            return existing;
 
-    if (sw_pod_requires_label(steering->input->pod, key, value))
+    struct sw_requirement *exclusion = SW_PUSH(builder->arena, builder->exclusions);
+    *exclusion = (struct sw_requirement){.key = key, .op = op};
+    return exclusion;
+}
+
+/* Does nothing if the label would exclude an allowed node, or contradict the pod's selectors. */
+static void exclude_label(struct builder *builder, const char *key, const char *value)
+{
+    if (sw_pod_requires_label(builder->input->pod, key, value))
         return;
-    SW_EACH (candidate, steering->allowed)
+    SW_EACH (candidate, builder->allowed)
         if (sw_labels_has(&candidate->nodes[0]->labels, key, value))
             return;
 
-    SW_EACH (existing, steering->exclusions)
-        if (sw_streq(existing->key, key))
-            exclusion = existing;
-    if (!exclusion) {
-        exclusion = SW_PUSH(steering->arena, steering->exclusions);
-        *exclusion = (struct sw_requirement){.key = key, .op = SW_OP_NOT_IN};
-    }
+    struct sw_requirement *exclusion = exclusion_of(builder, key, SW_OP_NOT_IN);
     if (!sw_texts_contain(&exclusion->values, value))
-        *SW_PUSH(steering->arena, exclusion->values) = value;
+        *SW_PUSH(builder->arena, exclusion->values) = value;
 }
 
-static bool is_excluded(const struct steering *steering, const struct sw_node_info *node)
+/* Do the labels that others gave the node exclude it? */
+static bool is_excluded(const struct builder *builder, const struct sw_node_info *node)
 {
-    SW_EACH (exclusion, steering->exclusions)
-        if (!sw_requirement_accepts(exclusion,
-                                    exclusion->on_name
-                                        ? node->meta.name
-                                        : sw_labels_get(&node->object->labels, exclusion->key)))
+    SW_EACH (exclusion, builder->exclusions)
+        if (!sw_requirement_accepts(exclusion, sw_labels_get(&node->labels, exclusion->key)))
             return true;
     return false;
 }
@@ -80,124 +83,255 @@ static const struct sw_label *pool_label(const struct sw_cluster_state *cluster,
     return chosen;
 }
 
-static void exclude_by_labels(struct steering *steering, const char *resource)
+/* An autoscaler knows a pool's own labels, but not those that a node gets after it has joined.
+ * Unless the pool is excluded, it would add shared nodes for a pod that cannot use them. */
+static void exclude_autoscaled_pool(struct builder *builder, const struct sw_node_info *node,
+                                    const char *resource)
 {
-    const struct sw_cluster_state *cluster = steering->input->cluster;
-    const sw_selector_term strategies = sw_strategy_labels(resource, steering->arena);
+    const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
 
+    if (!advertised || !sw_is_surely_shared(advertised->sharing) || node->declared ||
+        !sw_node_is_autoscaled(node))
+        return;
+    for (const char *const *key = SW_TEXTS(SW_POOL_LABELS); *key; key++) {
+        const struct sw_label pool = {*key, sw_labels_get(&node->labels, *key)};
+
+        if (pool.value && is_only_on_shared_nodes(builder->input->cluster, &pool, resource))
+            exclude_label(builder, pool.key, pool.value);
+    }
+}
+
+static void exclude_shared_label(struct builder *builder, const char *resource)
+{
+    const char *key = sw_arena_text(builder->arena, sw_shared_label_key(resource).text);
+
+    if (sw_verdict_forbids_sharing(builder->input, resource, true)) {
+        exclusion_of(builder, key, SW_OP_DOES_NOT_EXIST);
+        return;
+    }
+    /* The pod may still use a node where replicas add up, whose label has another value. */
+    for (enum sw_sharing sharing = SW_SHARING_UNKNOWN; sharing <= SW_SHARING_MPS; sharing++)
+        exclude_label(builder, key, sw_sharing_names[sharing]);
+}
+
+static void exclude_sharing(struct builder *builder, const char *resource)
+{
+    const struct sw_cluster_state *cluster = builder->input->cluster;
+    const sw_selector_term strategies = sw_strategy_labels(resource, builder->arena);
+
+    exclude_shared_label(builder, resource);
     SW_EACH (strategy, strategies)
         SW_EACH (value, strategy->values)
-            exclude_label(steering, strategy->key, *value);
+            exclude_label(builder, strategy->key, *value);
 
     SW_EACH (pool, cluster->settings->pools) {
         const struct sw_label *chosen = pool_label(cluster, pool, resource);
 
         if (chosen)
-            exclude_label(steering, chosen->key, chosen->value);
+            exclude_label(builder, chosen->key, chosen->value);
     }
 
-    /* Older versions of GPU feature discovery show sharing only in values that differ from node to
-     * node, such as the number of replicas. */
-    SW_EACH (candidate, steering->refused) {
+    SW_EACH (candidate, builder->refused) {
         const struct sw_node_info *node = candidate->nodes[0];
 
-        if (node->object && !is_excluded(steering, node))
+        /* Older versions of GPU feature discovery show sharing only in values that differ from node
+         * to node, such as the number of replicas. */
+        if (node->object && !is_excluded(builder, node))
             SW_EACH (label, node->labels)
                 if (sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE)
-                    exclude_label(steering, label->key, label->value);
+                    exclude_label(builder, label->key, label->value);
+        exclude_autoscaled_pool(builder, node, resource);
     }
 }
 
-/* Names from an earlier call count, so that steering twice changes nothing. */
-static size_t names_excluded_already(const struct sw_pod *pod)
+/* Sorts the nodes that the pod selects by whether they are certain to be refused. A pod can gain
+ * tolerations and a node can lose its taints, so tainted nodes are among the refused. */
+static void sort_nodes(struct builder *builder)
 {
-    size_t most = 0;
+    const struct sw_policy_input *input = builder->input;
+    const sw_candidates fitting = sw_candidates_find(input->cluster, input->pod, builder->arena),
+                        selected =
+                            sw_candidates_selected(input->cluster, input->pod, builder->arena);
 
-    SW_EACH (term, pod->gpu->affinity) {
-        size_t count = 0;
+    SW_EACH (candidate, fitting) {
+        const struct sw_filter_result result = sw_verdict_filter(input, candidate->nodes[0]);
 
-        SW_EACH (requirement, *term)
-            count += requirement->on_name && requirement->op == SW_OP_NOT_IN;
-        most = SW_MAX(most, count);
+        if (!result.rule || result.sharing_unknown)
+            *SW_PUSH(builder->arena, builder->allowed) = *candidate;
     }
-    return most;
+    SW_EACH (candidate, selected) {
+        const struct sw_filter_result result = sw_verdict_filter(input, candidate->nodes[0]);
+
+        if (result.rule && !result.sharing_unknown)
+            *SW_PUSH(builder->arena, builder->refused) = *candidate;
+    }
 }
 
-static void exclude_by_names(struct steering *steering)
+/* Keeps the pod off shared GPUs permanently, for each resource that a rule forbids it to share.
+ * Returns that rule, or NULL. */
+static const struct sw_rule *exclude_forbidden(struct builder *builder)
 {
-    size_t named = names_excluded_already(steering->input->pod);
+    const struct sw_rule *found = NULL;
 
-    SW_EACH (candidate, steering->refused) {
-        const struct sw_node_info *first = candidate->nodes[0];
+    SW_EACH (demand, builder->input->pod->gpu->demand) {
+        const struct sw_rule *rule =
+            sw_verdict_forbids_sharing(builder->input, demand->resource, false);
 
-        /* An exclusion is permanent, so keep an unlabelled GPU node if the pod has no other. */
-        if (!first->object || (steering->allowed.count == 0 &&
-                               sw_verdict_filter(steering->input, first).sharing_unknown))
+        if (!rule || !sw_resource_has_shared_label(demand->resource))
             continue;
-        for (size_t i = 0; i < candidate->count && named < SW_STEERING_MAX_NAMES; i++) {
-            if (is_excluded(steering, candidate->nodes[i]))
-                continue;
+        if (!found)
+            sort_nodes(builder);
+        found = rule;
+        exclude_sharing(builder, demand->resource);
+    }
+    return found;
+}
 
-            struct sw_requirement *exclusion = SW_PUSH(steering->arena, steering->exclusions);
-            *exclusion = (struct sw_requirement){
-                .key = "metadata.name", .on_name = true, .op = SW_OP_NOT_IN};
-            *SW_PUSH(steering->arena, exclusion->values) = candidate->nodes[i]->meta.name;
-            named++;
+/* A pod that is steered away from all of its nodes would be admitted, and wait for ever. So one
+ * that will be denied is left as it is, unless that denial would stop a DaemonSet's other pods. */
+static bool is_left_to_be_denied(const struct sw_policy_input *input)
+{
+    if (sw_streq(input->pod->gpu->workload.kind, "DaemonSet"))
+        return false;
+
+    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(input);
+    return verdict.outcome == SW_OUTCOME_DENIED;
+}
+
+/* If the cap is full and a pool of whole GPUs can grow, steering the pod there permanently strands
+ * nobody, and makes the autoscaler add the right kind of node. */
+static bool can_wait_for_whole_gpus(const struct sw_policy_input *input)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    if (sw_verdict_replicas_left(input) > 0 || sw_denial_stalls_controller(input))
+        return false;
+
+    const sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, &scratch);
+    SW_EACH (candidate, candidates) {
+        const struct sw_node_info *node = candidate->nodes[0];
+
+        if (sw_node_is_autoscaled(node) && sw_share_on_node(input, node).kind == SW_SHARE_NONE &&
+            sw_pod_fit(input->pod, node, NULL).obstacle == SW_OBSTACLE_NONE)
+            return true;
+    }
+    return false;
+}
+
+/* A pod that asks for several GPUs may share only where replicas add up, which few clusters have.
+ */
+static bool may_share(const struct sw_policy_input *input)
+{
+    SW_EACH (demand, input->pod->gpu->demand) {
+        if (!sw_verdict_forbids_sharing(input, demand->resource, false))
+            return true;
+        SW_EACH (equivalent, input->cluster->equivalence->all) {
+            const struct sw_node_info *node = equivalent->nodes.items[0];
+            const struct sw_gpu_resource *resource = sw_node_resource(node, demand->resource);
+
+            if (resource && resource->several_replicas_ok && !sw_verdict_filter(input, node).rule)
+                return true;
         }
     }
+    return false;
 }
 
-static bool is_refused(const struct sw_policy_input *input, const struct sw_candidate *candidate)
+static bool asks_for_one_gpu(const struct sw_pod *pod)
 {
-    const struct sw_filter_result result = sw_verdict_filter(input, candidate->nodes[0]);
+    const struct sw_gpu_spec *gpu = pod->gpu;
 
-    return result.rule && !(result.sharing_unknown && result.on_any_node);
+    return sw_amounts_get(&gpu->demand, SW_GPU) == 1 && gpu->demand.count == 1 &&
+           gpu->fractions.count + gpu->claims.count == 0;
 }
 
-sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input, struct sw_arena *arena)
+/* The namespace's label is on the nodes before the pod exists, so the pod cannot preempt others in
+ * the moment that the leader needs to see it. A rollout's pod may exceed the cap, so it ignores
+ * that label. */
+static void exclude_while_cap_is_full(struct builder *builder)
 {
-    struct steering steering = {.input = input, .arena = arena};
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(input);
+    const struct sw_pod *pod = builder->input->pod;
+    bool is_rolling_out = sw_cluster_is_rolling_out(builder->input->cluster, pod);
 
-    if (sw_is_set(input->pod->node_name) || verdict.outcome == SW_OUTCOME_DENIED)
-        return steering.exclusions;
+    if (sw_amounts_get(&pod->gpu->demand, SW_GPU) > 0 && !is_rolling_out)
+        exclusion_of(builder, sw_full_label_key(pod->meta.namespace, builder->arena),
+                     SW_OP_DOES_NOT_EXIST);
+    if (!asks_for_one_gpu(pod) || is_rolling_out)
+        exclusion_of(builder, sw_request_label_key(pod, is_rolling_out, builder->arena),
+                     SW_OP_DOES_NOT_EXIST);
+}
 
-    const sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, arena);
-    SW_EACH (candidate, candidates) {
-        sw_candidates *list = is_refused(input, candidate) ? &steering.refused : &steering.allowed;
+/* A pod that was copied from another namespace has that namespace's label, which does not count. */
+const char *sw_cap_label_of(const struct sw_pod *pod, struct sw_arena *arena)
+{
+    const char *key = pod->gpu->revision ? sw_request_label_key(pod, true, arena) : NULL;
 
-        *SW_PUSH(arena, *list) = *candidate;
+    if (key && sw_pod_avoids_label(pod, key))
+        return key;
+    key = asks_for_one_gpu(pod) ? sw_full_label_key(pod->meta.namespace, arena)
+                                : sw_request_label_key(pod, false, arena);
+    return sw_pod_avoids_label(pod, key) ? key : NULL;
+}
+
+/* kubectl describe cuts an annotation's lines at about 110 characters. */
+static const char *reason_for(const struct sw_rule *rule, struct sw_arena *arena)
+{
+    if (!rule)
+        return "replica-cap: the pod is kept off shared GPUs while its namespace's cap has no room "
+               "for it.\nIf it stays Pending, free a GPU replica in the namespace or a whole GPU, "
+               "or raise replicaCap.";
+    return sw_arena_printf(arena,
+                           "%s: %s.\nIt is kept off shared GPUs. If it stays Pending, free a whole "
+                           "GPU, or add a node that has one.",
+                           rule->id, rule->node_reason);
+}
+
+struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw_arena *arena)
+{
+    struct sw_policy_input lasting = *input;
+    struct builder builder = {.input = &lasting, .arena = arena};
+
+    lasting.replica_cap = SW_NO_CAP;
+    if (sw_is_set(input->pod->node_name) || is_left_to_be_denied(&lasting))
+        return (struct sw_steering){0};
+
+    /* The cap is judged only once, since it may have filled up before a second call. */
+    bool needs_cap =
+        sw_cap_is_enforced(input) && may_share(&lasting) && !sw_cap_label_of(input->pod, arena);
+    if (needs_cap && can_wait_for_whole_gpus(input))
+        builder.input = input;
+
+    const struct sw_rule *rule = exclude_forbidden(&builder);
+    if (needs_cap)
+        exclude_while_cap_is_full(&builder);
+    return (struct sw_steering){builder.exclusions,
+                                builder.exclusions.count > 0 ? reason_for(rule, arena) : NULL};
+}
+
+sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena *arena)
+{
+    sw_selector_term added = {0};
+
+    SW_EACH (requirement, *term) {
+        bool excludes = !requirement->on_name && (requirement->op == SW_OP_NOT_IN ||
+                                                  requirement->op == SW_OP_DOES_NOT_EXIST);
+
+        if (excludes && (added.count > 0 || sw_is_steering_label(requirement->key)))
+            *SW_PUSH(arena, added) = *requirement;
     }
-
-    /* Affinity is permanent and a full cap is temporary, so steer for the cap only if another node
-     * is allowed. */
-    struct sw_policy_input permanent = *input;
-    if (steering.allowed.count == 0)
-        permanent.replica_cap = SW_NO_CAP;
-    input = &permanent;
-    steering.input = input;
-
-    /* A pod can gain tolerations and a node can lose its taints, so exclude tainted nodes too. */
-    const sw_candidates selected = sw_candidates_selected(input->cluster, input->pod, arena);
-    SW_EACH (candidate, selected)
-        if (is_refused(input, candidate))
-            *SW_PUSH(arena, steering.refused) = *candidate;
-
-    SW_EACH (demand, input->pod->gpu->demand)
-        if (sw_verdict_forbids_sharing(input, demand->resource))
-            exclude_by_labels(&steering, demand->resource);
-    exclude_by_names(&steering);
-    return steering.exclusions;
+    return added;
 }
 
-static bool term_excludes(const sw_selector_term *term, const struct sw_requirement *exclusion,
-                          const char *value)
+/* `value` is NULL for any value. */
+static bool term_excludes(const sw_selector_term *term, const char *key, const char *value)
 {
-    SW_EACH (requirement, *term)
-        if (requirement->op == SW_OP_NOT_IN && requirement->on_name == exclusion->on_name &&
-            sw_streq(requirement->key, exclusion->key) &&
-            sw_texts_contain(&requirement->values, value))
+    SW_EACH (requirement, *term) {
+        if (requirement->on_name || !sw_streq(requirement->key, key))
+            continue;
+        if (requirement->op == SW_OP_DOES_NOT_EXIST ||
+            (requirement->op == SW_OP_NOT_IN && value &&
+             sw_texts_contain(&requirement->values, value)))
             return true;
+    }
     return false;
 }
 
@@ -207,20 +341,20 @@ sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
     sw_selector_term missing = {0};
 
     SW_EACH (exclusion, *exclusions) {
-        bool implied = true;
+        bool implied = exclusion->op == SW_OP_NOT_IN || term_excludes(term, exclusion->key, NULL);
 
         SW_EACH (value, exclusion->values)
-            implied &= term_excludes(term, exclusion, *value);
+            implied &= term_excludes(term, exclusion->key, *value);
         if (!implied)
             *SW_PUSH(arena, missing) = *exclusion;
     }
     return missing;
 }
 
-bool sw_steering_needs_name(const struct sw_cluster_state *cluster, const struct sw_node_info *node,
-                            const struct sw_gpu_resource *advertised)
+bool sw_steering_misses_node(const struct sw_cluster_state *cluster,
+                             const struct sw_node_info *node,
+                             const struct sw_gpu_resource *advertised)
 {
-    /* A pod that asks for a resource named ".shared" is denied, so it needs no steering. */
     if (!sw_is_surely_shared(advertised->sharing) || sw_resource_is_shared(advertised->name))
         return false;
     if (sw_labels_sharing(&node->object->labels, advertised->name) != SW_SHARING_NONE)

@@ -1,24 +1,36 @@
 /* steering.h: node affinity that keeps a pod off the nodes that the filter would refuse. It serves
- * clusters whose scheduler does not call the extender. */
+ * schedulers and autoscalers that do not call the extender.
+ *
+ * Required affinity cannot be changed, so only lasting facts go into it. For a fact that will pass,
+ * such as a full cap, the pod gets a requirement against a label that node_labels.h maintains. */
 #pragma once
 
 #include "shared/policy/policy_input.h"
 
-/* A pod's spec is stored and watched whole, so the list of names must not grow with the cluster. */
-#define SW_STEERING_MAX_NAMES 50
+struct sw_steering {
+    /* The NotIn and DoesNotExist requirements that every term of the pod's required affinity should
+     * have. The first is always against a steering label. */
+    sw_selector_term exclusions;
+    const char *reason; /* names the rule and says what to do; NULL if there are no exclusions */
+};
 
-/* The NotIn requirements that every term of the pod's required affinity should have. Empty for a
- * pod that may share, that is bound already, or that admission would deny. */
-sw_selector_term sw_steering_exclusions(const struct sw_policy_input *input,
-                                        struct sw_arena *arena);
+/* There are no exclusions for a pod that has a node, or that may share and has no cap. */
+struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw_arena *arena);
+
+/* The label that keeps the pod off nodes where the cap has no room for it; NULL if it has none. */
+const char *sw_cap_label_of(const struct sw_pod *pod, struct sw_arena *arena);
+
+/* The exclusions that steering has added to a term of a stored pod. */
+sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena *arena);
 
 /* Those of `exclusions` that `term` does not imply already. */
 sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
                                      const sw_selector_term *term, struct sw_arena *arena);
 
-/* Is `resource` shared, with no label by which steering could exclude the node? */
-bool sw_steering_needs_name(const struct sw_cluster_state *cluster, const struct sw_node_info *node,
-                            const struct sw_gpu_resource *resource);
+/* Is `resource` shared, with no label to exclude it by until the leader has labelled the node? */
+bool sw_steering_misses_node(const struct sw_cluster_state *cluster,
+                             const struct sw_node_info *node,
+                             const struct sw_gpu_resource *resource);
 
 /* Is the pool shared, with no label that tells it from nodes with whole GPUs? */
 bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,

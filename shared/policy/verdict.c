@@ -88,8 +88,8 @@ static bool passes_with_tolerations(const struct sw_policy_input *input, const s
 
 /* Could the pod still reach a node that is not among its candidates? A gated pod may be given its
  * selectors later. An autoscaler may have a pool of whole GPUs at zero nodes, which it grows only
- * for a Pending pod, never for a denied one. For a temporary violation the answer is no, since it
- * is better to deny the pod and have it retried than to steer it away permanently. */
+ * for a Pending pod, never for a denied one. For a temporary violation the answer is no, since a
+ * denial tells the pod's owner at once, and its controller tries again. */
 static bool may_find_other_nodes(const struct sw_policy_input *input, const struct sw_rule *rule)
 {
     struct sw_share violation;
@@ -102,19 +102,6 @@ static bool may_find_other_nodes(const struct sw_policy_input *input, const stru
         return input->pod->gpu->gated && passes_with_tolerations(input, rule);
     return input->pod->gpu->gated ||
            (input->cluster->equivalence->may_have_empty_pools && sw_pod_is_unselective(input->pod));
-}
-
-static int64_t most_replicas(const struct sw_policy_input *input, const sw_candidates *candidates)
-{
-    int64_t most = 0;
-
-    SW_EACH (candidate, *candidates) {
-        const struct sw_share share = sw_share_on_node(input, candidate->nodes[0]);
-
-        if (share.replicas > most && !sw_verdict_filter(input, candidate->nodes[0]).rule)
-            most = share.replicas;
-    }
-    return most;
 }
 
 /* Checks every rule on the candidates. `chosen` is the only one, or NULL if no node is chosen yet.
@@ -142,7 +129,12 @@ static void judge(struct sw_verdict *verdict, const struct sw_policy_input *inpu
             finding.outcome = SW_OUTCOME_WARNED;
         sw_verdict_add(verdict, finding);
     }
-    verdict->replicas = most_replicas(input, candidates);
+}
+
+static void judge_on(struct sw_verdict *verdict, const struct sw_policy_input *input,
+                     const struct sw_node_info *node)
+{
+    judge(verdict, input, &(sw_candidates){&(struct sw_candidate){&node, 1}, 1}, node);
 }
 
 struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
@@ -160,7 +152,13 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     /* With no candidate, the pod is judged by the sharing that it asks for itself. */
     if (has_none)
         *SW_PUSH(&verdict.arena, candidates) = (struct sw_candidate){&as_asked, 1};
-    judge(&verdict, input, &candidates, NULL);
+    if (sw_is_being_placed(input)) {
+        const struct sw_node_info *node = sw_cluster_node(input->cluster, input->pod->node_name);
+
+        judge_on(&verdict, input, node ? node : &sw_node_unseen);
+    } else {
+        judge(&verdict, input, &candidates, NULL);
+    }
     if (has_none && input->pod->gpu->demand.count > 0 && verdict.outcome != SW_OUTCOME_DENIED)
         sw_verdict_add(&verdict, sw_wording_no_candidates(input, &verdict.arena));
     return verdict;
@@ -169,10 +167,9 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
 struct sw_verdict sw_verdict_place(const struct sw_policy_input *input,
                                    const struct sw_node_info *node)
 {
-    const sw_candidates only = {&(struct sw_candidate){&node, 1}, 1};
     struct sw_verdict verdict = {0};
 
-    judge(&verdict, input, &only, node);
+    judge_on(&verdict, input, node);
     return verdict;
 }
 
@@ -203,7 +200,8 @@ bool sw_violates_any_rule(const struct sw_policy_input *input, const struct sw_n
     return false;
 }
 
-bool sw_verdict_forbids_sharing(const struct sw_policy_input *input, const char *resource)
+const struct sw_rule *sw_verdict_forbids_sharing(const struct sw_policy_input *input,
+                                                 const char *resource, bool replicas_add_up)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     /* This node's GPUs are so small that no request for memory is a fraction of one. */
@@ -214,25 +212,11 @@ bool sw_verdict_forbids_sharing(const struct sw_policy_input *input, const char 
             .name = demand->resource,
             .sharing =
                 sw_streq(demand->resource, resource) ? SW_SHARING_TIME_SLICING : SW_SHARING_NONE,
+            .several_replicas_ok = replicas_add_up,
         };
 
     const struct sw_filter_result result = sw_verdict_filter(input, &node);
-    return result.rule && !result.on_any_node;
-}
-
-int64_t sw_verdict_optional_replicas(const struct sw_policy_input *input)
-{
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, &scratch);
-    int64_t least = INT64_MAX, most = 0;
-
-    SW_EACH (candidate, candidates) {
-        int64_t replicas = sw_share_on_node(input, candidate->nodes[0]).replicas;
-
-        least = SW_MIN(least, replicas);
-        most = SW_MAX(most, replicas);
-    }
-    return least == 0 ? most : 0;
+    return result.on_any_node ? NULL : result.rule;
 }
 
 int64_t sw_verdict_replicas_left(const struct sw_policy_input *input)

@@ -12,7 +12,6 @@ struct sw_verdict {
     struct sw_arena arena;
     enum sw_outcome outcome; /* the most severe of the findings */
     SW_LIST(struct sw_finding) findings;
-    int64_t replicas; /* the most shared replicas that the pod could come to hold */
 };
 
 void sw_verdict_done(struct sw_verdict *verdict);
@@ -26,7 +25,8 @@ struct sw_finding sw_verdict_finding(const struct sw_policy_input *input,
 void sw_verdict_add(struct sw_verdict *verdict, struct sw_finding finding);
 
 /* Judges a pod on all its candidate nodes. An enforced rule denies it if it breaks the rule on
- * every one of them, and warns if it does on some. */
+ * every one of them, and warns if it does on some. A new pod with nodeName is never bound, so it is
+ * judged on that node, as at placement. */
 SW_MUST_USE struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input);
 
 /* Judges a pod on one node, which may be `&sw_node_unseen`. If the sharing is unknown, an enforced
@@ -46,12 +46,16 @@ struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,
 /* Would the pod break a rule on the node, even one that only warns or audits? */
 bool sw_violates_any_rule(const struct sw_policy_input *input, const struct sw_node_info *node);
 
-/* Would the filter refuse a node because it time-slices this one resource? */
-bool sw_verdict_forbids_sharing(const struct sw_policy_input *input, const char *resource);
-
-/* For a pod that could land on either shared or whole GPUs, the most replicas that it could hold.
- * For any other pod, 0. */
-int64_t sw_verdict_optional_replicas(const struct sw_policy_input *input);
+/* The rule by which the filter would refuse a node because it shares this one resource, or NULL.
+ * `replicas_add_up` describes that node: it may be one where several replicas are a larger share.
+ */
+const struct sw_rule *sw_verdict_forbids_sharing(const struct sw_policy_input *input,
+                                                 const char *resource, bool replicas_add_up);
 
 /* The namespace's cap, less what its other pods hold. INT64_MAX if no cap is enforced. */
 int64_t sw_verdict_replicas_left(const struct sw_policy_input *input);
+
+static inline bool sw_cap_is_enforced(const struct sw_policy_input *input)
+{
+    return sw_verdict_replicas_left(input) != INT64_MAX;
+}

@@ -121,9 +121,7 @@ static void add_short_warning(const struct sw_policy_input *input, const struct 
 
     if (tally->violation.kind == SW_SHARE_CLAIM && tally->broken == 0) {
         sw_share_describe(&tally->violation, out);
-        sw_buf_add(out, sw_is_set(input->pod->node_name)
-                            ? ". With nodeName set, only an audit can judge it"
-                            : ", so it will be judged when the pod is bound");
+        sw_buf_add(out, ", so it will be judged when the pod is bound");
     } else if (tally->violation.kind != SW_SHARE_NODE) {
         sw_share_describe(&tally->violation, out);
         sw_buf_printf(out, " on %zu of %zu possible nodes", risky, tally->nodes);

@@ -133,7 +133,7 @@ static void find_uncovered(struct audit *audit)
 
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
         SW_EACH (resource, node->resources)
-            if (sw_steering_needs_name(cluster, node, resource))
+            if (sw_steering_misses_node(cluster, node, resource))
                 add_once(audit, &audit->unmarked_nodes, node->meta.name);
     sw_texts_sort(&audit->unmarked_nodes);
 
@@ -217,7 +217,7 @@ void sw_audit(const struct sw_cluster_state *cluster, const char *namespace, int
                 "These namespaces opted out of production with " SW_LABEL_PRODUCTION "=false:");
     write_names(
         out, "unmarkedSharedNodes", audit.unmarked_nodes,
-        "Steering cannot exclude these shared nodes by a label. Declare their pool in the config:");
+        "No label of these nodes tells an autoscaler that they are shared. Declare their pool:");
     write_names(
         out, "unmarkedSharedPools", audit.unmarked_pools,
         "Steering cannot exclude these shared pools. Give each a label that no other pool has:");

@@ -10,6 +10,7 @@ setup_file() {
         namespace dev
         namespace prod
         namespace capped
+        namespace growing
         gpu_node whole-1 whole NVIDIA-A100-SXM4-80GB 8 81920
         gpu_node whole-2 whole NVIDIA-A100-SXM4-80GB 8 81920
         # Shared nodes are larger, so that the default scheduler prefers them.
@@ -23,7 +24,7 @@ setup_file() {
             gpu_node shared-declared whole NVIDIA-L4 4 | jq '.metadata.labels.pool = "cheap"'
         } | jq '.status.allocatable.cpu = "960"'
     } | create
-    echo '{pools: [{nodeLabels: {pool: cheap}, sharing: time-slicing}], namespaces: {capped: {replicaCap: 3}}}' >"$CLUSTER/config.yaml"
+    echo '{pools: [{nodeLabels: {pool: cheap}, sharing: time-slicing}], namespaces: {capped: {replicaCap: 3}, growing: {replicaCap: 1}}}' >"$CLUSTER/config.yaml"
     start_sliceward --config "$CLUSTER/config.yaml"
 }
 
@@ -102,6 +103,7 @@ all_land_on_whole_gpus() {
 @test "steering alone keeps them off shared GPUs" {
     register_webhook steering-webhook
     wait_for "steering" is_steering
+    wait_for "the label" mentions shared.sliceward.io kubectl get node shared-unlabelled --show-labels
     start_scheduler
     all_land_on_whole_gpus
 
@@ -188,12 +190,13 @@ put_nuls_in() {
     equals "$(on shared-)" 3
 }
 
-@test "steering holds a cap through a burst of pods that could go anywhere" {
-    register_webhook steering-webhook
-    enable_validation
-    wait_for "steering" is_steering
-    equals "$(burst capped 50 | sort -u)" 201
-    equals "$(count '.spec.affinity == null')" 3
+@test "a pod that the extender refused runs once its cap is raised, with no other change in the cluster" {
+    # The cap has room for a smaller pod, so no node's label changes either.
+    gpu_pod growing large 1 "$(on_node shared-sliced) | .spec.containers += [.spec.containers[0] | .name = \"second\"]" | create
+    start_scheduler names
+    wait_for "the refusal" mentions "rule replica-cap" kubectl -n growing get pods -o json
+    sed -i 's/growing: {replicaCap: 1}/growing: {replicaCap: 2}/' "$CLUSTER/config.yaml"
+    wait_for "the pod" node_of growing large
 }
 
 @test "preemption evicts nobody on a node that the filter would refuse" {
@@ -208,4 +211,23 @@ put_nuls_in() {
     start_scheduler names
     wait_for "the urgent pod" prints whole-1 node_of prod urgent
     equals "$(kubectl -n dev get pods -o name)" pod/cheapest-victim
+}
+
+@test "with the shipped config, an urgent pod preempts on the one whole node among hundreds of shared ones" {
+    {
+        gpu_node many time-slicing | jq 'range(300) as $i | .metadata.name = "many-\($i)" | .metadata.labels.many = "yes"'
+        gpu_node many-whole whole | jq '.metadata.labels.many = "yes"'
+        gpu_pod dev batch 4 | jq 'range(300) as $i | .metadata.name = "batch-\($i)" | .spec.nodeName = "many-\($i)"'
+    } | create >/dev/null
+    start_shipped_scheduler
+
+    # The stock setting tries 100 nodes, from a random one on.
+    local round
+    for round in 1 2 3; do
+        gpu_pod dev "victim-$round" 1 '.spec.nodeName = "many-whole"' | create
+        gpu_pod prod urgent 1 '.spec.priorityClassName = "urgent" | .spec.nodeSelector.many = "yes"' | create
+        wait_for "the urgent pod" prints many-whole node_of prod urgent
+        kubectl -n prod delete pod urgent
+    done
+    kubectl delete --raw /api/v1/namespaces/dev/pods >/dev/null
 }

@@ -47,3 +47,12 @@ bool apply_patch(struct json_object *reply, struct json_object *pod)
             return false;
     return !sw_failed(&err);
 }
+
+enum sw_fetched fetch_from(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                           const void **object, struct sw_error *err)
+{
+    *object = context ? sw_ref(sw_cluster_get(context, kind, key)) : NULL;
+    if (!context)
+        sw_fail(err, "the API server is down");
+    return context ? SW_FETCH_ANSWERED : SW_FETCH_FAILED;
+}

@@ -11,7 +11,6 @@
 #define BIND(namespace, pod, node) \
     REVIEW("Binding", namespace, \
            "operation: CREATE, object: {metadata: {name: " pod "}, target: {name: " node "}}")
-#define CAPPED(name, more) REVIEW("Pod", "dev", "object: " NAMED_POD(name, GPUS(1)) more)
 
 /* Asserts which rules gave `outcome` ("deny", "warn" or "audit") in a reply from /validate.
  * `expected` has their names in alphabetical order, with spaces between, or is NULL for none. */
@@ -24,3 +23,8 @@ void assert_denied(struct sw_cache *cache, const char *review, const char *rule)
 /* Applies the JSON Patch in a reply from /mutate to `pod`, as the API server would. Returns false
  * if it cannot be applied. A reply with no patch changes nothing. */
 bool apply_patch(struct json_object *reply, struct json_object *pod);
+
+/* A fetcher that stands for an API server whose objects the watch has not shown yet. `context` is a
+ * cluster state with those objects, or NULL for a server that is down. */
+enum sw_fetched fetch_from(void *context, enum sw_kind kind, const char *key, int64_t timeout_ms,
+                           const void **object, struct sw_error *err);

@@ -35,6 +35,10 @@
 #define POD_WITH(namespace, name, metadata, spec) \
     "---\n{kind: Pod, metadata: {namespace: " namespace ", name: " name ", " metadata "}, spec: {" spec "}}\n"
 #define POD(namespace, spec) POD_WITH(namespace, "new", "", spec)
+#define TWO_CONTAINERS \
+    "containers: [{name: a, resources: {limits: {nvidia.com/gpu: 1}}}, {name: b, resources: {limits: {nvidia.com/gpu: 1}}}]"
+#define OWNER(kind, name) "ownerReferences: [{kind: " kind ", name: " name ", controller: true}]"
+#define REVISION(deployment, hash) "labels: {pod-template-hash: " hash "}, " OWNER("ReplicaSet", deployment "-" hash)
 #define TERMS(terms) \
     ", affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" terms "]}}}"
 #define TERM(key, op, values) "{matchExpressions: [{key: " key ", operator: " op ", values: [" values "]}]}"

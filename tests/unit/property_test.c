@@ -5,6 +5,7 @@
 #include "shared/engine/engine.h"
 #include "shared/os/clock.h"
 #include "shared/policy/candidates.h"
+#include "shared/policy/policy_input.h"
 #include "tests/support/admission.h"
 #include "tests/support/world.h"
 #include "webhook/webhook.h"
@@ -110,6 +111,12 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
     enum answer pinned[WORLD_NODES];
     bool refused = false;
 
+    /* Pods on nodes whose sharing is unknown make a pod wait for the cap, but get it no warning. */
+    bool cap_in_doubt =
+        pod->gpu &&
+        sw_policy_input_of(cluster, pod, SW_STAGE_PLACEMENT, sw_now()).replicas_in_use >
+            sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, sw_now()).replicas_in_use;
+
     for (size_t i = 0; i < WORLD_NODES; i++)
         pinned[i] = validate(trial, "Pod", pod_text(trial, world->names[i]));
 
@@ -130,14 +137,9 @@ static bool check_agreement(const struct trial *trial, enum answer admission)
         assert_holds(trial, passed == passes(whole, node), node);
         if (!is_among(&candidates, node))
             continue;
-        assert_holds(trial, admission != (passed ? DENIED : ALLOWED), node);
-
-        /* A pod with nodeName must get the filter's answer. The one exception is a pod whose claim
-         * does not exist yet, as in "live", which is only warned. */
-        bool sharing_unknown = pod->gpu->claims.count > 0 && sw_streq(pod->meta.namespace, "live");
-        assert_holds(trial,
-                     passed == (pinned[i] != DENIED) || (sharing_unknown && pinned[i] == WARNED),
+        assert_holds(trial, admission != (passed ? DENIED : ALLOWED) || (!passed && cap_in_doubt),
                      node);
+        assert_holds(trial, passed == (pinned[i] != DENIED), node);
         refused |= !passed;
     }
     sw_cache_remove(world->cache, SW_KIND_POD, pod->meta.key);

@@ -30,12 +30,20 @@ spec:
   variables:
     - {name: before, expression: "dyn(oldObject).metadata.?annotations.orValue({})"}
     - {name: after, expression: "dyn(object).metadata.?annotations.orValue({})"}
+    - {name: oldLabels, expression: "dyn(oldObject).metadata.?labels.orValue({})"}
+    - {name: labels, expression: "dyn(object).metadata.?labels.orValue({})"}
   validations:
-    - message: sliceward may change only its own annotations, and the caBundle of its webhooks
+    - message: sliceward may change only its own annotations and node labels, and the caBundle of its webhooks
       reason: Forbidden
       expression: |-
         {{- include "sliceward.sameBut" (list "object" "oldObject" "metadata" "webhooks") | nindent 8 }} &&
-        {{- include "sliceward.sameBut" (list "object.metadata" "oldObject.metadata" "annotations" "generation" "managedFields") | nindent 8 }}
+        {{- include "sliceward.sameBut" (list "object.metadata" "oldObject.metadata" "annotations" "labels" "generation" "managedFields") | nindent 8 }}
+    - message: sliceward may change only its own labels, and only on nodes
+      reason: Forbidden
+      expression: |-
+        [variables.oldLabels, variables.labels].all(side, side.all(key,
+          (request.resource.resource == 'nodes' && key.matches('^(shared|([^/]+[.])?full)[.]sliceward[.]io/')) ||
+          variables.oldLabels[?key] == variables.labels[?key]))
     # sliceward.io/shared-gpu belongs to the pod's owner, who uses it to ask for an unshared GPU.
     - message: sliceward may change only sliceward.io/ annotations, and not sliceward.io/shared-gpu
       reason: Forbidden

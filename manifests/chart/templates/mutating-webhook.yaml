@@ -13,6 +13,17 @@ webhooks:
       - name: asks-for-an-nvidia-gpu
         expression: |-
           {{- include "sliceward.asksForNvidia" "object" | nindent 10 }}
+  # Applying a steered pod's manifest again would undo the steering, which the API server refuses.
+  - name: steered-pods.sliceward.io
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate") | nindent 4 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: undoes-steering
+        expression: |-
+          object.spec.?schedulerName != oldObject.spec.?schedulerName ||
+          (oldObject.metadata.?annotations[?'sliceward.io/steering'].hasValue() &&
+           object.spec.?affinity != oldObject.spec.?affinity)
   {{- if include "sliceward.routes" . }}
   # A claim may be for another kind of device, so this must fail open.
   - name: claims.sliceward.io

@@ -13,14 +13,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "sliceward.metadata" (list . "") }}
 rules:
-  # RBAC cannot limit `create` to one name.
+  # One Lease elects the leader, and one for each capped namespace holds its reservations. RBAC cannot
+  # match a prefix, so the admission policy limits the names.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [{{ $name }}]
-    verbs: [get, update]
+    verbs: [get, create, update]
   {{- if eq .Values.tls.mode "managed" }}
   - apiGroups: [""]
     resources: [secrets]

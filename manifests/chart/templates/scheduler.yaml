@@ -6,6 +6,10 @@ leaderElection:
   resourceName: {{ include "sliceward.name" . }}-scheduler
 profiles:
   - schedulerName: {{ .Values.scheduler.name | quote }}
+    pluginConfig:
+      # By default it looks for pods to preempt on only 100 nodes, and the extender might refuse them all.
+      - name: DefaultPreemption
+        args: {minCandidateNodesPercentage: 100}
 # By default the scheduler offers the extender only a sample of nodes, and it might refuse them all.
 percentageOfNodesToScore: 100
 extenders:

@@ -32,7 +32,7 @@ static void judge_replicas(const struct advisor *a)
     if (!profile->shares)
         input.replicas_in_use += profile->units - 1;
     a->result->must_not_share |=
-        sw_verdict_forbids_sharing(&input, newest->gpu->demand.items[0].resource);
+        sw_verdict_forbids_sharing(&input, newest->gpu->demand.items[0].resource, false) != NULL;
 }
 
 static bool shares_against_a_rule(const struct advisor *a)

@@ -2,13 +2,19 @@
  *
  * A ResourceQuota cannot limit a namespace's replicas where replicas and whole GPUs have one name.
  *
- * Reads:  the namespace's cap, the replicas that its other pods hold, and every way of sharing
- * Allows: anything up to the cap, or without one; whole GPUs and plain MIG slices
+ * Reads:  the namespace's cap, the replicas that its placed pods hold, and every way of sharing
+ * Allows: anything up to the cap, or without one; whole GPUs and plain MIG slices; one pod more,
+ *         while it replaces an older pod of its Deployment
  */
 #include <inttypes.h>
 
 #include "shared/model/quantity.h"
 #include "shared/policy/rule.h"
+
+static int64_t replicas_needed(const struct sw_policy_input *input, const struct sw_share *share)
+{
+    return sw_quantity_multiply(share->replicas, sw_active_pods(input->pod->gpu->pod_count));
+}
 
 static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
                         struct sw_share *violation)
@@ -17,25 +23,38 @@ static bool is_violated(const struct sw_policy_input *input, const struct sw_nod
         return false;
     *violation = sw_share_on_node(input, node);
 
-    int64_t needed =
-        sw_quantity_multiply(violation->replicas, sw_active_pods(input->pod->gpu->pod_count));
-    return needed > 0 && input->replicas_in_use + needed > input->replica_cap;
+    /* With three pods or fewer, a rollout's maxUnavailable rounds to 0, so its new pod must run
+     * before an old one is deleted. While one pod exceeds the cap in this way, no other can. */
+    int64_t left = input->replica_cap - input->replicas_in_use;
+    if (left >= 0)
+        left += input->replicas_replaced;
+
+    int64_t needed = replicas_needed(input, violation);
+    return needed > 0 && needed > left && !sw_denial_stalls_controller(input);
 }
 
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
-    if (input->claim_share.replicas > 0 && violation->replicas > input->claim_share.replicas)
-        sw_buf_printf(&out->what, " (%" PRId64 " shared replicas with its claims)",
-                      violation->replicas);
+    int64_t needed = replicas_needed(input, violation);
+
     if (input->pod->gpu->pod_count.wanted > 1)
         sw_buf_printf(&out->what, " in each of %" PRId32 " pods",
                       input->pod->gpu->pod_count.wanted);
+    if (needed > (violation->request ? violation->request->count : 1))
+        sw_buf_printf(&out->what, " (%s %" PRId64 " shared replicas in all)",
+                      input->pod->gpu->pod_count.wanted > 1 ? "they need" : "the pod needs",
+                      needed);
     sw_buf_printf(&out->harm,
                   "and namespace \"%s\" already holds %" PRId64 " of its %" PRId64
                   " shared replicas",
                   input->pod->meta.namespace, input->replicas_in_use, input->replica_cap);
-    sw_buf_add(&out->fix, "Free a replica, or ask for a higher replicaCap");
+    int64_t excess = input->replicas_in_use + needed - input->replica_cap;
+    if (needed > input->replica_cap)
+        sw_buf_add(&out->fix, "Ask for a higher replicaCap");
+    else
+        sw_buf_printf(&out->fix, "Free %" PRId64 " replica%s, or ask for a higher replicaCap",
+                      excess, sw_plural((size_t)excess));
 }
 
 const struct sw_rule sw_rule_replica_cap = {

@@ -135,6 +135,19 @@ static void a_pod_that_may_have_been_placed_counts_against_the_cap(void **state)
     assert_string_equal(text_at(third, "/NodeNames"), "[\"l4\",\"big\"]");
 }
 
+static void a_pod_that_is_preempting_counts_against_the_cap(void **state)
+{
+#define VICTIMS "NodeNameToMetaVictims: {l4: {Pods: [{UID: v}]}}"
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of("replicaCap: 1", CLUSTER);
+    SW_AUTO_JSON struct json_object *first =
+        call(sw_preempt_handle, cache, ARGS("dev", "a", GPUS(1), VICTIMS));
+    SW_AUTO_JSON struct json_object *second =
+        call(sw_preempt_handle, cache, ARGS("dev", "b", GPUS(1), VICTIMS));
+
+    assert_contains(text_at(first, "/NodeNameToMetaVictims"), "l4");
+    assert_string_equal(text_at(second, "/NodeNameToMetaVictims"), "{}");
+}
+
 int main(void)
 {
     ADD_ROWS(filters, test_filter);
@@ -142,5 +155,6 @@ int main(void)
     ADD_ROWS(malformed, test_malformed);
     ADD_TEST(a_node_in_the_request_is_newer_than_the_cached_one);
     ADD_TEST(a_pod_that_may_have_been_placed_counts_against_the_cap);
+    ADD_TEST(a_pod_that_is_preempting_counts_against_the_cap);
     return run_added();
 }

@@ -1,157 +1,204 @@
 #include "webhook/webhook.h"
 
+#include "shared/model/steering_labels.h"
 #include "shared/policy/steering.h"
 #include "tests/support/admission.h"
 
 #define CLUSTER L4("l4") A100("big")
-#define STRATEGY_LABELS \
-    "{key: nvidia.com/gpu.sharing-strategy, operator: NotIn, values: [time-slicing, mps]}," \
-    "{key: cloud.google.com/gke-gpu-sharing-strategy, operator: NotIn, values: [time-sharing, " \
-    "mps]}"
-#define ONLY_TERM(term) \
-    "[{op: add, path: /spec/affinity, value: {nodeAffinity: " \
-    "{requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{" term "}]}}}}]"
-#define TERMS_PATH \
-    "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms"
+#define NOT_SHARED "shared.sliceward.io/gpu"
+#define NOT_KNOWN_SHARED NOT_SHARED "=unknown,time-slicing,mps"
+#define STRATEGIES \
+    " nvidia.com/gpu.sharing-strategy=time-slicing,mps" \
+    " cloud.google.com/gke-gpu-sharing-strategy=time-sharing,mps"
+#define IN_POOL(name, labels, count) \
+    NODE(name, labels ", karpenter.sh/nodepool: " name, "nvidia.com/gpu: " #count)
+#define OWNED(namespace, owner, spec) \
+    REVIEW("Pod", namespace, "operation: CREATE, object: {metadata: {" owner "}, spec: {" spec "}}")
 
 /* clang-format off */
 static const struct steering_row {
     const char *name, *cluster, *review, *config;
-    const char *patch; /* NULL for none */
+
+    /* The steered pod's terms, with "|" between them. KEY stands for DoesNotExist, KEY=A,B for NotIn,
+     * "own" for any other requirement, and "*" for a hash. NULL if there must be no patch. */
+    const char *terms;
+    const char *rule; /* that the pod's annotation names */
 } steerings[] = {
     {.name = "a production pod", .cluster = CLUSTER, .review = CREATE("prod", GPUS(1)),
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS "]")},
+     .terms = NOT_SHARED STRATEGIES, .rule = "shared-in-production"},
     {.name = "two replicas, before any shared node exists", .cluster = A100("big"), .review = CREATE("dev", GPUS(2)),
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS "]")},
+     .terms = NOT_KNOWN_SHARED STRATEGIES, .rule = "multi-replica"},
     {.name = "a pod that may share", .cluster = CLUSTER, .review = CREATE("dev", GPUS(1))},
     {.name = "a pod that would be denied", .cluster = CLUSTER, .review = CREATE("prod", GPUS(1) ON_L4)},
+    {.name = "a DaemonSet's pod that would be denied", .cluster = CLUSTER,
+     .review = OWNED("prod", OWNER("DaemonSet", "agent"), GPUS(1) TERMS("{matchFields: [{key: metadata.name, operator: In, values: [l4]}]}")),
+     .terms = NOT_SHARED STRATEGIES " own", .rule = "shared-in-production"},
     {.name = "a pod with nodeName", .cluster = CLUSTER, .review = CREATE("prod", GPUS(1) ", nodeName: big")},
     {.name = "a rule that only warns", .cluster = CLUSTER, .review = CREATE("prod", GPUS(1)),
      .config = "rules: {shared-in-production: warn}"},
-    {.name = "a pod steered already", .cluster = CLUSTER,
-     .review = CREATE("prod", GPUS(1) TERMS("{matchExpressions: [" STRATEGY_LABELS "]}"))},
-    {.name = "other affinity is kept", .cluster = CLUSTER,
+    {.name = "preferred affinity", .cluster = CLUSTER,
      .review = CREATE("prod", GPUS(1) ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: []}}"),
-     .patch = "[{op: add, path: /spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution, value: {nodeSelectorTerms: [{matchExpressions: [" STRATEGY_LABELS "]}]}}]"},
+     .terms = NOT_SHARED STRATEGIES, .rule = "shared-in-production"},
     {.name = "every term but an empty one", .cluster = CLUSTER,
-     .review = CREATE("prod", GPUS(1) TERMS("{}, {matchFields: [{key: metadata.name, operator: In, values: [big]}]}," TERM("nvidia.com/gpu.sharing-strategy", "NotIn", "mps, time-slicing"))),
-     .patch = "[{op: add, path: " TERMS_PATH "/1/matchExpressions, value: [" STRATEGY_LABELS "]}, {op: add, path: " TERMS_PATH "/2/matchExpressions/-, value: "
-         "{key: cloud.google.com/gke-gpu-sharing-strategy, operator: NotIn, values: [time-sharing, mps]}}]"},
+     .review = CREATE("prod", GPUS(1) TERMS("{}, " TERM("a", "In", "b") ", " TERM("nvidia.com/gpu.sharing-strategy", "NotIn", "mps, time-slicing"))),
+     .terms = "|own " NOT_SHARED STRATEGIES "|nvidia.com/gpu.sharing-strategy=mps,time-slicing " NOT_SHARED
+         " cloud.google.com/gke-gpu-sharing-strategy=time-sharing,mps", .rule = "shared-in-production"},
     {.name = "a MIG profile has its own labels", .cluster = "", .review = CREATE("prod", LIMITS("nvidia.com/mig-1g.10gb: 1")),
-     .patch = ONLY_TERM("matchExpressions: [{key: nvidia.com/mig-1g.10gb.sharing-strategy, operator: NotIn, values: [time-slicing, mps]},"
-         "{key: cloud.google.com/gke-gpu-sharing-strategy, operator: NotIn, values: [time-sharing, mps]}]")},
+     .terms = "shared.sliceward.io/mig-1g.10gb nvidia.com/mig-1g.10gb.sharing-strategy=time-slicing,mps"
+         " cloud.google.com/gke-gpu-sharing-strategy=time-sharing,mps", .rule = "shared-in-production"},
     {.name = "older labels", .cluster = A100("big") NODE("old", "nvidia.com/gpu.replicas: 8", "nvidia.com/gpu: 8"),
-     .review = CREATE("prod", GPUS(1)),
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS ", {key: nvidia.com/gpu.replicas, operator: NotIn, values: ['8']}]")},
-    {.name = "labels that do not show the sharing", .cluster = A100("big") NODE("mislabelled", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 4"),
-     .review = CREATE("prod", GPUS(1)),
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS "], matchFields: [{key: metadata.name, operator: NotIn, values: [mislabelled]}]")},
-    {.name = "such labels on a tainted node",
-     .cluster = A100("big") NODE_WITH("mislabelled", "labels: {nvidia.com/gpu.count: 1}", "taints: [{key: a, effect: NoSchedule}]", "nvidia.com/gpu: 4"),
-     .review = CREATE("prod", GPUS(1)),
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS "], matchFields: [{key: metadata.name, operator: NotIn, values: [mislabelled]}]")},
-    {.name = "a full cap", .cluster = CLUSTER, .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0",
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS "]")},
-    {.name = "a full cap, with nowhere else to go", .cluster = "", .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0"},
+     .review = CREATE("prod", GPUS(1)), .terms = NOT_SHARED STRATEGIES " nvidia.com/gpu.replicas=8", .rule = "shared-in-production"},
+    {.name = "a node whose labels do not show the sharing is not named",
+     .cluster = A100("big") NODE("mislabelled", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 4"),
+     .review = CREATE("prod", GPUS(1)), .terms = NOT_SHARED STRATEGIES, .rule = "shared-in-production"},
+    {.name = "a node that is not labelled yet is not named",
+     .cluster = A100("big") NODE_WITH("new", "creationTimestamp: '2999-01-01'", "", "nvidia.com/gpu: 8"),
+     .review = CREATE("prod", GPUS(1)), .terms = NOT_SHARED STRATEGIES, .rule = "shared-in-production"},
+    {.name = "an autoscaler's shared pool", .cluster = IN_POOL("cheap", L4_LABELS, 4) IN_POOL("big", A100_LABELS, 8),
+     .review = CREATE("prod", GPUS(1)), .terms = NOT_SHARED STRATEGIES " karpenter.sh/nodepool=cheap", .rule = "shared-in-production"},
+    {.name = "an autoscaler's pool that has whole GPUs too",
+     .cluster = IN_POOL("mixed", L4_LABELS, 4) NODE("big", A100_LABELS ", karpenter.sh/nodepool: mixed", "nvidia.com/gpu: 8"),
+     .review = CREATE("prod", GPUS(1)), .terms = NOT_SHARED STRATEGIES, .rule = "shared-in-production"},
     {.name = "a declared pool, by a label that whole nodes lack",
      .cluster = NODE("big", A100_LABELS ", a-team: ml", "nvidia.com/gpu: 8"), .review = CREATE("prod", GPUS(1)),
      .config = "pools: [{nodeLabels: {a-team: ml, kubernetes.io/os: linux, tier: cheap}, sharing: time-slicing}]",
-     .patch = ONLY_TERM("matchExpressions: [" STRATEGY_LABELS ", {key: tier, operator: NotIn, values: [cheap]}]")},
+     .terms = NOT_SHARED STRATEGIES " tier=cheap", .rule = "shared-in-production"},
+    {.name = "a declared pool, by its most specific label", .cluster = A100("big"), .review = CREATE("prod", GPUS(1)),
+     .config = "pools: [{nodeLabels: {a.kubernetes.io/size: s, b: c, nodegroup: g}, sharing: mps}]",
+     .terms = NOT_SHARED STRATEGIES " nodegroup=g", .rule = "shared-in-production"},
     {.name = "GKE's one-GPU MPS nodes stay open to several replicas", .cluster = GKE("one", "mps", 4) GKE("two", "mps", 8),
-     .review = CREATE("dev", GPUS(2)),
-     .patch = ONLY_TERM("matchExpressions: [{key: nvidia.com/gpu.sharing-strategy, operator: NotIn, values: [time-slicing, mps]},"
-         "{key: cloud.google.com/gke-gpu-sharing-strategy, operator: NotIn, values: [time-sharing]}],"
-         "matchFields: [{key: metadata.name, operator: NotIn, values: [two]}]")},
+     .review = CREATE("dev", GPUS(2)), .rule = "multi-replica",
+     .terms = NOT_KNOWN_SHARED " nvidia.com/gpu.sharing-strategy=time-slicing,mps cloud.google.com/gke-gpu-sharing-strategy=time-sharing"},
+
+    /* A cap is temporary, so a pod gets the same requirement whether or not it is full. */
+    {.name = "a cap with room", .cluster = CLUSTER, .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 5",
+     .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a full cap", .cluster = CLUSTER, .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0",
+     .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a cap that only warns", .cluster = CLUSTER, .review = CREATE("dev", GPUS(1)),
+     .config = "{replicaCap: 0, rules: {replica-cap: warn}}"},
+    {.name = "a pod that must not share needs no cap", .cluster = CLUSTER, .review = CREATE("dev", GPUS(2)), .config = "replicaCap: 5",
+     .terms = NOT_KNOWN_SHARED STRATEGIES, .rule = "multi-replica"},
+    {.name = "a larger request has a label of its own", .cluster = CLUSTER, .review = CREATE("dev", TWO_CONTAINERS), .config = "replicaCap: 5",
+     .terms = "full.sliceward.io/dev dev.full.sliceward.io/*", .rule = "replica-cap"},
+    {.name = "a Deployment's pod", .cluster = CLUSTER POD_WITH("dev", "old", REVISION("web", "a"), GPUS(1)),
+     .review = OWNED("dev", REVISION("web", "a"), GPUS(1)), .config = "replicaCap: 5",
+     .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a rollout's pod ignores the namespace's label", .cluster = CLUSTER POD_WITH("dev", "old", REVISION("web", "a"), GPUS(1)),
+     .review = OWNED("dev", REVISION("web", "b"), GPUS(1)), .config = "replicaCap: 5",
+     .terms = "dev.full.sliceward.io/*", .rule = "replica-cap"},
+    {.name = "a pod that was copied from another namespace", .cluster = CLUSTER, .config = "replicaCap: 5",
+     .review = CREATE("dev", GPUS(1) TERMS(TERM("full.sliceward.io/test", "DoesNotExist", ""))),
+     .terms = "full.sliceward.io/test full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a full cap, where a pool of whole GPUs can grow", .cluster = IN_POOL("cheap", L4_LABELS, 4) IN_POOL("big", A100_LABELS, 8),
+     .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0",
+     .terms = NOT_SHARED STRATEGIES " karpenter.sh/nodepool=cheap full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a full cap, where only the shared pool can grow", .cluster = IN_POOL("cheap", L4_LABELS, 4) A100("big"),
+     .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0", .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
 };
 /* clang-format on */
 
-static struct json_object *patch_in(struct json_object *reply)
+/* Sends the review to /mutate, and applies the patch to its object. Returns whether there was one.
+ */
+static bool mutate(struct sw_cache *cache, struct json_object *review)
 {
-    SW_AUTO_BUF struct sw_buf text = {0};
+    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, sw_json_dump(review));
+    struct json_object *object = NULL;
 
     assert_string_equal(text_at(reply, "/response/allowed"), "true");
-    assert_true(sw_buf_add_from_base64(&text, text_at(reply, "/response/patch")));
-    assert_string_equal(text_at(reply, "/response/patchType"), text.length > 0 ? "JSONPatch" : "");
-    return json_of(text.length > 0 ? text.data : "[]");
+    assert_int_equal(json_pointer_get(review, "/request/object", &object), 0);
+    assert_true(apply_patch(reply, object));
+    return sw_streq(text_at(reply, "/response/patchType"), "JSONPatch");
+}
+
+static void describe(const struct sw_requirement *requirement, struct sw_buf *out)
+{
+    if (requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST)
+        sw_buf_add(out, "own");
+    else if (strstr(requirement->key, ".full."))
+        sw_buf_printf(out, "%.*s/*", (int)strcspn(requirement->key, "/"), requirement->key);
+    else
+        sw_buf_add(out, requirement->key);
+    if (requirement->op == SW_OP_NOT_IN)
+        SW_EACH (value, requirement->values)
+            sw_buf_printf(out, "%c%s", value == requirement->values.items ? '=' : ',', *value);
 }
 
 static void test_steering(void **state)
 {
     const struct steering_row *row = *state;
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(row->config, row->cluster);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, row->review);
-    SW_AUTO_JSON struct json_object *patch = patch_in(reply);
-    SW_AUTO_JSON struct json_object *expected = json_of(row->patch ? row->patch : "[]");
+    SW_AUTO_JSON struct json_object *review = json_of(row->review);
+    SW_AUTO_BUF struct sw_buf terms = {0};
 
-    assert_string_equal(sw_json_dump(patch), sw_json_dump(expected));
+    assert_int_equal(mutate(cache, review), row->terms != NULL);
+    if (!row->terms)
+        return;
+
+    SW_AUTO_UNREF const struct sw_pod *pod =
+        object_of(SW_KIND_POD, text_at(review, "/request/object"));
+    SW_EACH (term, pod->gpu->affinity) {
+        sw_buf_add(&terms, term == pod->gpu->affinity.items ? "" : "|");
+        SW_EACH (requirement, *term) {
+            sw_buf_add(&terms, requirement == term->items ? "" : " ");
+            describe(requirement, &terms);
+        }
+    }
+    assert_string_equal(terms.data, row->terms);
+    assert_non_null(
+        sw_startswith(sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_STEERING), row->rule));
+    assert_false(mutate(cache, review));
+    assert_allowed(cache, sw_json_dump(review));
 }
 
-static void steering_names_a_bounded_number_of_nodes_and_only_once(void **state)
-{
-    SW_AUTO_BUF struct sw_buf nodes = {0};
-    SW_AUTO_BUF struct sw_buf steered = {0};
-
-    sw_buf_add(&nodes, A100("big"));
-    for (int i = 0; i < 60; i++)
-        sw_buf_printf(&nodes,
-                      NODE_WITH("mislabelled-%d", "labels: {nvidia.com/gpu.count: 1}", "",
-                                "nvidia.com/gpu: 4"),
-                      i);
-
-    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, nodes.data);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, CREATE("prod", GPUS(1)));
-    SW_AUTO_JSON struct json_object *patch = patch_in(reply);
-    assert_contains(sw_json_dump(patch), "mislabelled-53");
-    assert_lacks(sw_json_dump(patch), "mislabelled-54");
-
-    sw_buf_printf(&steered, CREATE("prod", GPUS(1) ", affinity: %s"), text_at(patch, "/0/value"));
-    SW_AUTO_JSON struct json_object *second = call(sw_mutate_handle, cache, steered.data);
-    assert_string_equal(text_at(second, "/response/patch"), "");
-}
-
-static void a_node_whose_labels_are_missing_is_excluded_by_name(void **state)
-{
-    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, CLUSTER);
-    SW_AUTO_UNREF const void *unlabelled =
-        object_of(SW_KIND_NODE, NODE("l4", "", "nvidia.com/gpu: 4"));
-
-    sw_cache_put(cache, SW_KIND_NODE, unlabelled);
-    SW_AUTO_JSON struct json_object *reply = call(sw_mutate_handle, cache, CREATE("prod", GPUS(1)));
-    SW_AUTO_JSON struct json_object *patch = patch_in(reply);
-    assert_contains(sw_json_dump(patch), "\"values\":[\"l4\"]");
-}
-
-static bool is_steered(struct sw_cache *cache)
-{
-    SW_AUTO_JSON struct json_object *reply =
-        call(sw_mutate_handle, cache, REVIEW("Pod", "dev", "object: {spec: {" GPUS(1) "}}"));
-
-    return sw_is_set(text_at(reply, "/response/patch"));
-}
-
-static void a_burst_is_steered_once_the_cap_is_reserved(void **state)
+static void a_second_call_changes_nothing_after_the_cap_has_filled(void **state)
 {
     SW_CLEANUP(sw_cache_freep)
-    struct sw_cache *cache = cache_of("replicaCap: 2", L4("l4") A100("big"));
+    struct sw_cache *cache = cache_of("replicaCap: 1", L4("l4") IN_POOL("big", A100_LABELS, 8));
+    SW_AUTO_UNREF const void *holder =
+        object_of(SW_KIND_POD, POD_WITH("dev", "holder", "", GPUS(1) ", nodeName: l4"));
+    SW_AUTO_JSON struct json_object *review = json_of(CREATE("dev", GPUS(1)));
 
-    assert_false(is_steered(cache));
-    assert_allowed(cache, CAPPED("a", "")); /* this claims the unnamed reservation */
-    assert_false(is_steered(cache));
-    assert_true(is_steered(cache));
-    assert_denied(cache, CREATE("dev", GPUS(1) ON_L4), "replica-cap");
+    assert_true(mutate(cache, review));
+    sw_cache_put(cache, SW_KIND_POD, holder);
+    assert_false(mutate(cache, review));
 }
 
-static void a_pool_is_excluded_by_its_most_specific_label(void **state)
-{
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
-        "pools: [{nodeLabels: {a.kubernetes.io/size: s, b: c, nodegroup: g}, sharing: mps}]",
-        A100("big"));
-    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, POD("prod", GPUS(1)));
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    const struct sw_policy_input input = sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, NOW);
-    const sw_selector_term exclusions = sw_steering_exclusions(&input, &arena);
+/* clang-format off */
+static const struct update_row {
+    const char *name, *created, *applied; /* the pod's spec, each time */
+    bool is_as_stored;
+} updates[] = {
+    {.name = "the same terms", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b") ", " TERM("c", "In", "d")),
+     .applied = GPUS(1) TERMS(TERM("a", "NotIn", "b") ", " TERM("c", "In", "d")), .is_as_stored = true},
+    {.name = "no affinity", .created = GPUS(1), .applied = GPUS(1), .is_as_stored = true},
+    {.name = "the default scheduler by name", .created = GPUS(1) ", schedulerName: default-scheduler",
+     .applied = GPUS(1) ", schedulerName: default-scheduler", .is_as_stored = true},
+    {.name = "a changed term", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b")), .applied = GPUS(1) TERMS(TERM("a", "NotIn", "c"))},
+    {.name = "a removed exclusion of the user's", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b")), .applied = GPUS(1)},
+};
+/* clang-format on */
 
-    assert_string_equal(exclusions.items[exclusions.count - 1].key, "nodegroup");
+/* The API server accepts the update only if the spec comes out as it is stored. */
+static void test_update(void **state)
+{
+    const struct update_row *row = *state;
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of("schedulerName: second", CLUSTER);
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_JSON struct json_object *creation =
+        json_of(sw_arena_printf(&arena, CREATE("prod", "%s"), row->created));
+
+    assert_true(mutate(cache, creation));
+
+    SW_AUTO_JSON struct json_object *update = json_of(sw_arena_printf(
+        &arena,
+        REVIEW("Pod", "prod",
+               "operation: UPDATE, object: " NAMED_POD("new", "%s") ", oldObject: %s"),
+        row->applied, text_at(creation, "/request/object")));
+    assert_true(mutate(cache, update));
+    assert_int_equal(sw_streq(text_at(update, "/request/object/spec"),
+                              text_at(creation, "/request/object/spec")),
+                     row->is_as_stored);
 }
 
 static void a_pool_with_only_labels_that_whole_nodes_have_is_missed(void **state)
@@ -168,10 +215,8 @@ static void a_pool_with_only_labels_that_whole_nodes_have_is_missed(void **state
 int main(void)
 {
     ADD_ROWS(steerings, test_steering);
-    ADD_TEST(steering_names_a_bounded_number_of_nodes_and_only_once);
-    ADD_TEST(a_node_whose_labels_are_missing_is_excluded_by_name);
-    ADD_TEST(a_burst_is_steered_once_the_cap_is_reserved);
-    ADD_TEST(a_pool_is_excluded_by_its_most_specific_label);
+    ADD_ROWS(updates, test_update);
+    ADD_TEST(a_second_call_changes_nothing_after_the_cap_has_filled);
     ADD_TEST(a_pool_with_only_labels_that_whole_nodes_have_is_missed);
     return run_added();
 }

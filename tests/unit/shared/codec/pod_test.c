@@ -1,7 +1,7 @@
 #include "shared/codec/pod.h"
 
 #include "shared/codec/applied.h"
-#include "shared/policy/verdict.h"
+#include "shared/policy/manifest_pod.h"
 #include "tests/support/fixtures.h"
 
 /* clang-format off */
@@ -126,7 +126,8 @@ static void test_sequence(void **state)
         template_in(row->second, (struct search){{"Job", "b"}, namespace}, &err);
 
     assert_string_equal(err.message, "");
-    sw_cluster_put(&cluster, SW_KIND_POD, first, NOW);
+    SW_AUTO_UNREF const struct sw_pod *planned = sw_pod_planned(first, first->gpu->pod_count);
+    sw_cluster_put(&cluster, SW_KIND_POD, planned, NOW);
 
     const struct sw_policy_input input =
         sw_policy_input_of(cluster, second, SW_STAGE_ADMISSION, NOW);

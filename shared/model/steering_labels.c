@@ -1,0 +1,58 @@
+#include "shared/model/steering_labels.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "shared/base/buf.h"
+
+#define SHARED_PREFIX "shared." SW_PREFIX
+#define FULL_PREFIX "full." SW_PREFIX
+
+bool sw_is_steering_label(const char *key)
+{
+    return sw_startswith(key, SHARED_PREFIX) || sw_is_cap_label(key);
+}
+
+bool sw_is_cap_label(const char *key)
+{
+    return sw_startswith(key, FULL_PREFIX) || strstr(key, "." FULL_PREFIX);
+}
+
+bool sw_resource_has_shared_label(const char *resource)
+{
+    return sw_resource_is_nvidia(resource) && !sw_resource_is_shared(resource);
+}
+
+struct sw_label_key sw_shared_label_key(const char *resource)
+{
+    const char *slash = strchr(resource, '/');
+    struct sw_label_key key;
+
+    snprintf(key.text, sizeof key.text, SHARED_PREFIX "%s", slash ? slash + 1 : resource);
+    return key;
+}
+
+const char *sw_shared_label_value(const struct sw_gpu_resource *resource, enum sw_sharing sharing)
+{
+    return resource->several_replicas_ok ? "mps-one-gpu" : sw_sharing_names[sharing];
+}
+
+const char *sw_full_label_key(const char *namespace, struct sw_arena *arena)
+{
+    return sw_arena_printf(arena, FULL_PREFIX "%s", namespace);
+}
+
+/* The namespace is spelled out, so that no pod can share a label with another namespace's pods. */
+const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf request = {0};
+
+    SW_EACH (demand, pod->gpu->demand)
+        sw_buf_printf(&request, "%s=%" PRId64 ",", demand->resource, demand->count);
+    SW_EACH (fraction, pod->gpu->fractions)
+        sw_buf_printf(&request, "%s=%s,", fraction->key->name, fraction->amount);
+    sw_buf_printf(&request, "%zu,%s", pod->gpu->claims.count,
+                  of_revision ? pod->gpu->revision : "");
+    return sw_arena_printf(arena, "%s." FULL_PREFIX "%016" PRIx64, pod->meta.namespace,
+                           sw_hash(request.data));
+}

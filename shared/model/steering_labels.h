@@ -1,0 +1,41 @@
+/* steering_labels.h: the labels that sliceward puts on nodes.
+ *
+ * A pod's required affinity cannot be changed, but a node's labels can. So steering gives a pod
+ * fixed requirements against these labels, and the leader adds and removes the labels as the facts
+ * change. Pods that are stored in the cluster name these keys and values, so they must not change.
+ */
+#pragma once
+
+#include "shared/model/inventory.h"
+#include "shared/model/pod.h"
+
+/* The record of a shared node's GPU labels, for instances that start while those are away. */
+#define SW_ANNOTATION_GPU_LABELS SW_PREFIX "gpu-labels"
+
+/* Tells the reader of a steered pod why it is steered. */
+#define SW_ANNOTATION_STEERING SW_PREFIX "steering"
+
+bool sw_is_steering_label(const char *key);
+
+/* Is it one of the two kinds of label, below, that say that a cap is full? */
+bool sw_is_cap_label(const char *key);
+
+/* A pod that asks for a resource named ".shared" is denied, not steered, so that has no label. */
+bool sw_resource_has_shared_label(const char *resource);
+
+/* "shared.sliceward.io/gpu" for nvidia.com/gpu. A node has it while that resource is shared, or
+ * while its sharing is unknown. */
+struct sw_label_key sw_shared_label_key(const char *resource);
+
+/* The name of the sharing, or "mps-one-gpu" if several replicas add up to a larger share. */
+const char *sw_shared_label_value(const struct sw_gpu_resource *resource, enum sw_sharing sharing);
+
+/* "full.sliceward.io/NAMESPACE". A node has it while the namespace's cap has no room for one more
+ * nvidia.com/gpu there. */
+const char *sw_full_label_key(const char *namespace, struct sw_arena *arena);
+
+/* "NAMESPACE.full.sliceward.io/HASH". A node has it while a pod with this request waits, and the
+ * cap has no room for it there. A rollout's pods may exceed the cap, so with `of_revision` the
+ * label is only for the pod's own ReplicaSet. */
+const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision,
+                                 struct sw_arena *arena);
