@@ -87,12 +87,14 @@ static void check_resource(struct sw_doctor_check *check, const struct sw_node_i
 {
     const char *subject = sw_arena_printf(check->arena, "%s (%s)", node->meta.name, resource->name);
 
-    if (contradicts_labels(node, resource))
+    /* A pool that is declared unshared has explained the difference. */
+    if (contradicts_labels(node, resource) && resource->sharing != SW_SHARING_NONE)
         sw_doctor_warning(
             check, subject,
             "The labels of these nodes contradict the GPUs that they offer, so they are treated as "
             "shared.",
-            "Give GPU feature discovery the same config as the device plugin, and restart it.");
+            "Give GPU feature discovery the same config as the device plugin, and restart it. If a "
+            "node has two GPU models and shares neither, declare its pool with \"sharing: none\".");
     if (resource->sharing == SW_SHARING_UNKNOWN &&
         sw_resource_sharing(node, resource, check->analysis->now) == SW_SHARING_NONE)
         sw_doctor_warning(

@@ -3,6 +3,7 @@
 
 #define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
 #define RUNS(name) POD_WITH("dev", name, "", GPUS(1) ", nodeName: node")
+#define TWO_MODELS NODE("node", GFD("NVIDIA-L4", 1, 1, "none") ", pool: p", "nvidia.com/gpu: 3")
 
 /* clang-format off */
 static const struct row {
@@ -40,6 +41,12 @@ static const struct row {
     {.name = "an unlabelled GPU node",
      .scene = {NODE("node", "", "nvidia.com/gpu: 4")},
      .says = "GPU nodes are unlabelled"},
+    {.name = "more GPUs than the labels count",
+     .scene = {TWO_MODELS},
+     .says = "declare its pool with \"sharing: none\""},
+    {.name = "the same in a pool that is declared unshared",
+     .scene = {TWO_MODELS, .config = "pools: [{nodeLabels: {pool: p}, sharing: none}]"},
+     .says = "ok: device-plugin"},
     {.name = "one replica",
      .scene = {"---\n{kind: ConfigMap, metadata: {name: a}, data: {a: '{version: v1, sharing: {mps: {resources: [{replicas: 1}]}}}'}}"},
      .says = "fewer than 2 replicas"},

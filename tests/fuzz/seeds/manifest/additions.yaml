@@ -1,0 +1,7 @@
+--- {"kind":"Node","metadata":{"name":"n"},"status":{"allocatable":{"nvidia.com/gpu":"1"}}}
+--- {"kind":"RuntimeClass","metadata":{"name":"c"},"scheduling":{"nodeSelector":{"pool":"a"},"tolerations":[{"key":"pool","operator":"Exists"}]}}
+--- {"kind":"ValidatingWebhookConfiguration","metadata":{"name":"w"},"webhooks":[{"name":"a.sliceward.io","rules":[{"resources":["pods"]}],"namespaceSelector":{"matchLabels":{"a":"b"},"matchExpressions":[{"key":"c","operator":"NotIn","values":["d"]}]}}]}
+--- {"kind":"DaemonSet","metadata":{"name":"a","namespace":"capped"},"spec":{"template":{"spec":{"runtimeClassName":"c","containers":[{"name":"a","resources":{"limits":{"nvidia.com/gpu":1}}}]}}}}
+--- {"kind":"Job","metadata":{"name":"b","namespace":"prod","labels":{"kueue.x-k8s.io/queue-name":"q"}},"spec":{"suspend":true,"template":{"spec":{"containers":[{"name":"a","resources":{"limits":{"nvidia.com/gpu":1}}}]}}}}
+--- {"kind":"ResourceClaim","metadata":{"name":"c","namespace":"prod"},"spec":{"devices":{"requests":[{"name":"g","exactly":{"deviceClassName":"gpu.nvidia.com"}}]}}}
+--- {"kind":"Deployment","metadata":{"name":"c","namespace":"prod"},"spec":{"strategy":{"rollingUpdate":{"maxSurge":"25%"}},"template":{"spec":{"containers":[{"name":"a"}],"resourceClaims":[{"name":"g","resourceClaimName":"c"}]}}}}
