@@ -59,8 +59,15 @@ static void decode_mechanisms(const struct sw_json *root, struct sw_settings *se
 {
     const struct sw_json mechanisms = sw_json_get(root, "sharingMechanisms");
 
-    sw_json_allow_keys(&mechanisms, SW_TEXTS("renamed"));
+    sw_json_allow_keys(&mechanisms, SW_TEXTS("renamed", "reservationNamespaces"));
     settings->renamed_keys = sw_renamed_keys_decode(SW_JSON_AT(&mechanisms, "renamed"), arena);
+    SW_JSON_ITEMS (item, SW_JSON_AT(&mechanisms, "reservationNamespaces")) {
+        const char *name = sw_json_as_text(&item);
+
+        if (!sw_is_dns_name(name, strlen(name)))
+            sw_json_fail(&item, "\"%.80s\" is not the name of a namespace", name);
+        *SW_PUSH(arena, settings->reservation_namespaces) = sw_arena_text(arena, name);
+    }
 }
 
 static void decode_pool_node(const struct sw_json *item, const sw_renamed_keys *renamed,

@@ -2,14 +2,16 @@
 
 #include "shared/codec/fields.h"
 #include "shared/codec/mechanisms.h"
+#include "shared/codec/servers.h"
 #include "shared/model/allocation.h"
 #include "shared/model/quantity.h"
 
 #define DEVICE_MOUNT_ROOT "/nvidia-container-devices"
 #define DEVICES_VARIABLE "NVIDIA_VISIBLE_DEVICES"
 
+static const char *const server_words[] = {SW_SERVER_COMMAND_WORDS, NULL};
 static const struct sw_field_mask variable_mask[] = {
-    {.key = "name", .only_if_holding = DEVICES_VARIABLE},
+    {.key = "name", .only_if_holding = SW_TEXTS(DEVICES_VARIABLE, SW_SERVER_VARIABLE_WORDS)},
     {.key = "value"},
     {.key = "valueFrom"},
     {0},
@@ -19,9 +21,12 @@ static const struct sw_field_mask container_mask[] = {
     {.key = "resources"},
     {.key = "env", .members = variable_mask},
     {.key = "volumeMounts",
-     .members = SW_MASK({.key = "mountPath", .only_if_holding = DEVICE_MOUNT_ROOT})},
+     .members = SW_MASK({.key = "mountPath", .only_if_holding = SW_TEXTS(DEVICE_MOUNT_ROOT)})},
     {.key = "securityContext", .members = SW_MASK({.key = "privileged"})},
     {.key = "restartPolicy"},
+    {.key = "image", .only_if_any_holds = server_words},
+    {.key = "command", .only_if_any_holds = server_words},
+    {.key = "args", .only_if_any_holds = server_words},
     {0},
 };
 const struct sw_field_mask sw_containers_mask[] = {
@@ -221,6 +226,8 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
         decode_resources(decoder, &item, container);
         decode_environment(decoder, &item, container->name);
         decode_mounts(decoder, &item, container->name);
+        if (container->gpus.count > 0)
+            container->reserved_memory = sw_reserved_memory_decode(&item, decoder->arena);
     }
 }
 

@@ -7,6 +7,7 @@
 enum {
     LONGEST_KEY = 4096, /* far longer than any key that a mask names, however it is escaped */
     SHORT_TEXT = 256,
+    MAX_DEFERRED = 4,
 };
 
 struct picker {
@@ -75,10 +76,55 @@ static void keep_offset(struct picker *picker)
 
 static void pick_value(struct picker *picker, const struct sw_field_mask *mask);
 
-static bool surely_lacks(struct sw_span value, const char *text)
+static bool holds_any(struct sw_span value, const char *const *texts)
 {
-    return value.length > 0 && sw_span_is_plain_string(value) &&
-           !memmem(value.text, value.length, text, strlen(text));
+    for (const char *const *text = texts; *text; text++)
+        if (memmem(value.text, value.length, *text, strlen(*text)))
+            return true;
+    return false;
+}
+
+static bool surely_lacks(struct sw_span value, const char *const *texts)
+{
+    return value.length > 0 && sw_span_is_plain_string(value) && !holds_any(value, texts);
+}
+
+/* The members of one object that are marked `only_if_any_holds`, until its end decides on them. */
+struct deferred {
+    struct sw_span members[MAX_DEFERRED]; /* each with its key */
+    size_t count, values;
+    const char *unsupported;
+    bool is_wanted;
+};
+
+static void defer(struct sw_scan *scan, struct sw_span key, const char *const *texts,
+                  struct deferred *deferred)
+{
+    size_t values_before = scan->values;
+    const struct sw_span value = sw_scan_value(scan);
+
+    if (scan->failed)
+        return;
+    if (scan->unsupported)
+        deferred->unsupported = SW_TAKE(scan->unsupported);
+    deferred->members[deferred->count++] =
+        (struct sw_span){key.text, (size_t)(value.text - key.text) + value.length};
+    deferred->values += scan->values - values_before;
+    deferred->is_wanted = deferred->is_wanted || holds_any(value, texts) ||
+                          memmem(value.text, value.length, "\\u", 2);
+}
+
+/* `start` is where the object begins in what is kept. */
+static void keep_deferred(struct picker *picker, const struct deferred *deferred, size_t start)
+{
+    for (size_t i = 0; i < deferred->count; i++) {
+        if (picker->kept.length > start + 1)
+            sw_buf_add_char(&picker->kept, ',');
+        keep(picker, deferred->members[i]);
+    }
+    picker->values += deferred->values;
+    if (deferred->unsupported)
+        picker->scan->unsupported = deferred->unsupported;
 }
 
 static void pick_members(struct picker *picker, const struct sw_field_mask *mask)
@@ -89,6 +135,7 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
     size_t values_before = picker->values;
     bool unwanted = false;
     bool is_decided = false;
+    struct deferred deferred = {0};
 
     picker->values++;
     sw_buf_add_char(kept, '{');
@@ -99,6 +146,10 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
 
         if (!member) {
             drop(scan);
+            continue;
+        }
+        if (member->only_if_any_holds && deferred.count < MAX_DEFERRED) {
+            defer(scan, key, member->only_if_any_holds, &deferred);
             continue;
         }
         if (kept->length > start + 1)
@@ -119,6 +170,8 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
                              member->only_if_holding);
         }
     }
+    if (deferred.is_wanted)
+        keep_deferred(picker, &deferred, start);
     sw_buf_add_char(kept, '}');
     if (unwanted) {
         sw_buf_truncate(kept, start);

@@ -21,10 +21,14 @@ struct sw_field_mask {
     /* The mask for the value, or for each of its items if it is an array. NULL keeps it whole. */
     const struct sw_field_mask *members;
 
-    /* If this member is a string that surely lacks this text, the object that holds it becomes
-     * null. The decoder must then have no use for any of it. At most one member of a mask may set
-     * this. */
-    const char *only_if_holding;
+    /* If this member is a string that surely lacks each of these texts, the object that holds it
+     * becomes null. The decoder must then have no use for any of it. At most one member of a mask
+     * may set this. The list ends with NULL. */
+    const char *const *only_if_holding;
+
+    /* The members that set this are kept whole if any of them may hold one of these texts, and are
+     * dropped otherwise. The texts must have no character that JSON escapes other than by \u. */
+    const char *const *only_if_any_holds;
 
     bool any_case; /* ignore the key's case, as Go's JSON decoder does */
     bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */

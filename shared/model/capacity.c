@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "shared/model/reservation_pods.h"
+
 static struct sw_device_group group_of(const struct sw_node_info *node,
                                        const struct sw_gpu_resource *resource, size_t first)
 {
@@ -51,10 +53,14 @@ struct sw_node_capacity sw_capacity_of(const struct sw_cluster_state *cluster,
     const sw_pod_list pods = sw_cluster_pods_on(cluster, node->meta.name, &scratch);
     struct sw_node_capacity capacity = sw_capacity_empty(node, arena);
 
-    SW_EACH (pod, pods)
-        for (size_t i = 0; i < sw_allocation_count(*pod); i++)
-            sw_capacity_take_request(&capacity, sw_gpu_request_of(&capacity, *pod, i),
-                                     SW_ANY_DEVICE);
+    SW_EACH (pod, pods) {
+        for (size_t i = 0; i < sw_allocation_count(*pod); i++) {
+            struct sw_gpu_request request = sw_gpu_request_of(&capacity, *pod, i);
+
+            request.only_reserves = sw_pod_reserves_gpu(cluster, *pod);
+            sw_capacity_take_request(&capacity, request, SW_ANY_DEVICE);
+        }
+    }
     sw_capacity_set_occupancy(&capacity, sw_cluster_occupancy(cluster, node->meta.name));
     return capacity;
 }
@@ -82,9 +88,7 @@ struct sw_gpu_request sw_gpu_request_of(const struct sw_node_capacity *capacity,
                                         const struct sw_pod *pod, size_t index)
 {
     const struct sw_allocation allocation = sw_allocation_of(pod, capacity->node, index);
-    struct sw_gpu_request request = {.count = allocation.units,
-                                     .only_reserves =
-                                         sw_namespace_reserves_gpus(pod->meta.namespace)};
+    struct sw_gpu_request request = {.count = allocation.units};
     if (!allocation.resource)
         return request;
 

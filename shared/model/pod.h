@@ -13,11 +13,19 @@ enum sw_container_kind {
     SW_CONTAINER_EPHEMERAL,
 };
 
+/* The part of a GPU's memory that a program takes when it starts. The texts are constants. */
+struct sw_reserved_memory {
+    const char *server, *setting;
+    double fraction;
+    bool is_default;
+};
+
 struct sw_container {
     const char *name;
     enum sw_container_kind kind;
     sw_amounts gpus; /* above zero */
     int64_t cpu_milli, memory_bytes;
+    const struct sw_reserved_memory *reserved_memory; /* NULL if none is known */
     bool privileged;
 };
 

@@ -91,6 +91,7 @@ struct sw_settings {
     SW_LIST(struct sw_declared_pool) pools;
     enum sw_autoscaled autoscaled;
     sw_renamed_keys renamed_keys;
+    sw_texts reservation_namespaces;
 
     struct sw_scope everywhere;
     SW_LIST(struct sw_scope) scopes;

@@ -172,11 +172,6 @@ sw_selector_term sw_strategy_labels(const char *resource, struct sw_arena *arena
     return term;
 }
 
-bool sw_namespace_reserves_gpus(const char *namespace)
-{
-    return sw_streq(namespace, "kai-resource-reservation");
-}
-
 static bool name_matches(const char *pattern, const char *name)
 {
     size_t same = 0;

@@ -63,9 +63,6 @@ enum sw_sharing sw_labels_sharing(const sw_labels *labels, const char *resource)
 /* The strategy labels, with the values that show `resource` as shared on any node, now or later. */
 sw_selector_term sw_strategy_labels(const char *resource, struct sw_arena *arena);
 
-/* Do pods in this namespace hold whole GPUs only on behalf of pods that ask for fractions? */
-bool sw_namespace_reserves_gpus(const char *namespace);
-
 /* A resource or an annotation with which a pod asks a sharing mechanism for GPUs. */
 struct sw_mechanism_key {
     const char *mechanism;

@@ -1,10 +1,12 @@
 #include "shared/policy/rule.h"
 
-extern const struct sw_rule sw_rule_multi_replica, sw_rule_unknown_gpu_resource;
+extern const struct sw_rule sw_rule_multi_replica, sw_rule_reserved_memory,
+    sw_rule_unknown_gpu_resource;
 
 const struct sw_rule *const sw_rules[] = {
     &sw_rule_multi_replica,        &sw_rule_shared_in_production, &sw_rule_replica_cap,
-    &sw_rule_privileged_on_shared, &sw_rule_device_bypass,        &sw_rule_unknown_gpu_resource,
+    &sw_rule_privileged_on_shared, &sw_rule_device_bypass,        &sw_rule_reserved_memory,
+    &sw_rule_unknown_gpu_resource,
 };
 const size_t sw_rule_count = SW_COUNT(sw_rules);
 

@@ -21,6 +21,8 @@ struct sw_share {
     const struct sw_claim_use *claim;
     const struct sw_pod *neighbour; /* another pod that names the claim, if that is the reason */
 
+    double memory_share; /* of one GPU; only reserved-memory sets it */
+
     /* A rule sets this if the container that it blames is not the one that asks for the GPU. */
     const char *blamed_container;
 };

@@ -3,6 +3,7 @@
 #include "shared/engine/cost/costs.h"
 #include "shared/engine/usage/attribution.h"
 #include "shared/engine/usage/location.h"
+#include "shared/model/reservation_pods.h"
 
 #define MEMORY_FULL_SHARE 0.95
 
@@ -189,6 +190,35 @@ static void count_finished_job(struct totals *totals, const struct sw_workload_u
     }
 }
 
+/* Anyone can imitate a reservation pod outside the namespaces that are meant for them. So there it
+ * pays for the hours that its fractions do not. `hours` has those of each pod on the node. */
+static double unpaid_hours(const struct sw_join *join, const struct sw_node_usage *node,
+                           const struct sw_pod *holder, const struct hours *hours)
+{
+    if (sw_namespace_reserves_gpus(join->cluster->settings, holder->meta.namespace) ||
+        !sw_pod_reserves_gpu(join->cluster, holder))
+        return 0;
+
+    const struct sw_steps steps = {SW_MAX(sw_step_of(holder->started), join->history->first_step),
+                                   join->history->last_step};
+    double gpus = sw_allocation_total(holder, node->info).physical_gpus;
+    double unpaid = (isnan(gpus) ? 1 : gpus) * sw_steps_hours(steps);
+    for (size_t i = 0; i < node->pods.count; i++)
+        if (node->pods.items[i]->pod)
+            unpaid -= sum_of(hours[i]) * sw_part_on_reserved_gpu(node->pods.items[i]->pod, holder);
+    return fmax(unpaid, 0);
+}
+
+static void charge_holder(struct totals *totals, const struct sw_pod *holder, double hours,
+                          double scale, double hourly)
+{
+    const struct sw_workload_usage workload = {.namespace = holder->meta.namespace,
+                                               .pods = {&holder, 1}};
+
+    charge(ensure_account(totals, owner_of(totals, &workload)), (struct hours){.whole = hours},
+           scale, hourly);
+}
+
 /* Returns the hours that it has charged, which are at most `capacity`. */
 static double charge_pods(struct totals *totals, const struct sw_node_usage *node, double capacity,
                           double hourly)
@@ -204,8 +234,18 @@ static double charge_pods(struct totals *totals, const struct sw_node_usage *nod
         shared_used += all[i].used;
     }
 
+    const sw_pod_list placed = sw_cluster_pods_on(totals->join->cluster, node->name, &scratch);
+    double *unpaid = SW_NEW(&scratch, double, placed.count);
+    for (size_t i = 0; i < placed.count; i++) {
+        unpaid[i] = unpaid_hours(totals->join, node, placed.items[i], all);
+        reserved += unpaid[i];
+    }
+
     /* In a step where a GPU passes from one pod to the next, both seem to hold it. */
     double scale = reserved > capacity ? capacity / reserved : 1;
+    for (size_t i = 0; i < placed.count; i++)
+        if (unpaid[i] > 0)
+            charge_holder(totals, placed.items[i], unpaid[i], scale, hourly);
     for (size_t i = 0; i < node->pods.count; i++) {
         const struct sw_pod_usage *usage = node->pods.items[i];
         struct hours hours = all[i];

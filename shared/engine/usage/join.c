@@ -3,6 +3,7 @@
 #include "shared/base/buf.h"
 #include "shared/base/map.h"
 #include "shared/engine/usage/location.h"
+#include "shared/model/reservation_pods.h"
 #include "shared/model/workload.h"
 #include "shared/policy/claims.h"
 
@@ -138,7 +139,7 @@ static struct sw_workload_usage *workload_of_gone_pod(struct joiner *joiner,
 
 static bool uses_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
-    return !sw_namespace_reserves_gpus(pod->meta.namespace) &&
+    return !sw_pod_reserves_gpu(cluster, pod) &&
            (sw_pod_requests_gpu(pod) || (pod->gpu && sw_claims_name_gpu(cluster, pod)));
 }
 
@@ -239,7 +240,8 @@ static void add_series(struct joiner *joiner, const struct sw_series *series)
     const char *key = key_of(joiner, SW_TEXTS(series->namespace, series->pod));
     const struct sw_pod *pod = sw_cluster_get(joiner->cluster, SW_KIND_POD, key);
     bool holds_it = pod ? uses_gpu(joiner->cluster, pod) : !sw_streq(key, series->exporter);
-    if (!holds_it || !sw_is_set(series->pod) || sw_namespace_reserves_gpus(series->namespace))
+    if (!holds_it || !sw_is_set(series->pod) ||
+        sw_namespace_reserves_gpus(joiner->cluster->settings, series->namespace))
         return;
 
     struct sw_workload_usage *workload =

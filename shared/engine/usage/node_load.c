@@ -1,5 +1,7 @@
 #include "shared/engine/usage/node_load.h"
 
+#include "shared/model/reservation_pods.h"
+
 /* After this long, a pod's use shows in its device's recent figures. */
 #define SETTLED_SECONDS (2 * SW_STEP_SECONDS)
 
@@ -10,6 +12,7 @@ struct measurement {
 };
 
 struct builder {
+    const struct sw_cluster_state *cluster;
     const struct sw_usage *usage;
     struct sw_arena *scratch;
     struct sw_node_load result;
@@ -152,8 +155,9 @@ static void assign(struct builder *builder, const struct sw_pod *pod, enum pass 
     struct sw_node_capacity *capacity = &builder->result.capacity;
 
     for (size_t i = 0; i < sw_allocation_count(pod); i++) {
-        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
+        struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
 
+        request.only_reserves = sw_pod_reserves_gpu(builder->cluster, pod);
         if (sw_request_has_devices(&request) && sw_group_has_replicas(request.group))
             assign_replicas(builder, pod, request, pass);
         else if (pass == PASS_NEW)
@@ -166,8 +170,10 @@ struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
                                     const sw_pod_list *assumed, struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct builder builder = {
-        .usage = usage, .scratch = &scratch, .result.capacity = sw_capacity_empty(node, arena)};
+    struct builder builder = {.cluster = cluster,
+                              .usage = usage,
+                              .scratch = &scratch,
+                              .result.capacity = sw_capacity_empty(node, arena)};
     struct sw_node_capacity *capacity = &builder.result.capacity;
     sw_pod_list pods = sw_cluster_pods_on(cluster, node->meta.name, &scratch);
 

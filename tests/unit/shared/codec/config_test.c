@@ -89,6 +89,9 @@ static const struct error_row {
     {"a renamed key without its star", .line = 1,
      .text = "sharingMechanisms: {renamed: {a.io/b: nvidia.com/container.*.gpu-memory.limit}}",
      .message = "one * for the container's name"},
+    {"a glob for a reservation namespace", .line = 1,
+     .text = "sharingMechanisms: {reservationNamespaces: ['*']}",
+     .message = "is not the name of a namespace"},
     {"a list for the whole file", .text = "- a", .line = 1, .message = "expected a mapping"},
 };
 

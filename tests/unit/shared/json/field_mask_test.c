@@ -8,9 +8,14 @@
 static const struct sw_field_mask inner[] = {{.key = "a"}, {.key = "ab", .members = inner}, {0}};
 static const struct sw_field_mask every[] = {{.key = "*", .members = inner}, {0}};
 static const struct sw_field_mask named[] = {
-    {.key = "a", .only_if_holding = "GPU"}, {.key = "b"}, {0}};
+    {.key = "a", .only_if_holding = SW_TEXTS("TPU", "GPU")}, {.key = "b"}, {0}};
+static const struct sw_field_mask together[] = {{.key = "a", .only_if_any_holds = SW_TEXTS("GPU")},
+                                                {.key = "b", .only_if_any_holds = SW_TEXTS("GPU")},
+                                                {.key = "c"},
+                                                {0}};
 static const struct sw_field_mask outer[] = {
     {.key = "env", .members = named},
+    {.key = "run", .members = together},
     {.key = "b", .members = outer},
     {.key = "Map", .members = every, .any_case = true},
     {.members = inner},
@@ -24,6 +29,14 @@ static const struct row {
 } rows[] = {
     {"drops the rest", .text = " {\"x\": [1], \"a\": {\"x\": 2}, \"abc\": 3, \"\": 4} \n",
      .kept = "{\"a\":{\"x\":2}}"},
+    {"members that are dropped together", .text = "{\"run\":{\"a\":[\"x\"],\"c\":1,\"b\":\"y\"}}",
+     .kept = "{\"run\":{\"c\":1}}"},
+    {"members that are kept together", .text = "{\"run\":{\"a\" : [\"x\"],\"c\":1,\"b\":\"GPU\"}}",
+     .kept = "{\"run\":{\"c\":1,\"a\":[\"x\"],\"b\":\"GPU\"}}"},
+    {"an escape may hide the text", .text = "{\"run\":{\"a\":\"\\u0047PU\"}}",
+     .kept = "{\"run\":{\"a\":\"GPU\"}}"},
+    {"more such members than can wait", .text = "{\"run\":{" TIMES_8("\"a\":1,") "\"b\":2}}",
+     .kept = "{\"run\":{\"a\":1,\"b\":2}}"},
     {"each item", .text = "{\"ab\":[{\"a\":1,\"x\":2},3,null]}",
      .kept = "{\"ab\":[{\"a\":1},3,null]}"},
     {"any case, any key", .text = "{\"mAP\":{\"k\":{\"a\":1,\"A\":2}}}",

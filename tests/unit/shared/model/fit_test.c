@@ -10,6 +10,8 @@
 #define KAI(amount) "annotations: {gpu-fraction: '" #amount "'}"
 #define TWO_L4 NODE("node", GFD("NVIDIA-L4", 2, 1, "none"), "nvidia.com/gpu: 2")
 #define KAI_HOLDS_HALF ON_NODE("kai-resource-reservation", "r", "", GPUS(1)) ON_NODE("dev", "half", KAI(0.5), GPUS(0))
+#define GROUP "labels: {runai-gpu-group: g}"
+#define KAI_ELSEWHERE_HOLDS_HALF ON_NODE("holders", "r", GROUP, GPUS(1)) ON_NODE("dev", "half", GROUP ", " KAI(0.5), GPUS(0))
 #define VOLCANO NODE("node", "", "volcano.sh/vgpu-number: 4")
 
 static const struct fit_row {

@@ -1,0 +1,206 @@
+/* A container's variables, command and arguments are joined into one line, in lower case and with
+ * "-" for "_". A setting then looks the same as a flag, as a variable and inside a shell script,
+ * and its last mention is the one that counts. */
+#include "shared/codec/servers.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "shared/codec/fields.h"
+#include "shared/json/scan.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
+
+/* Everything after `setting` is spelled as in the joined line. */
+static const struct server {
+    const char *name, *setting;
+    double by_default;
+    const char *const *settings;
+    const char *const *programs;
+    const char *image;         /* a word in the name of an image whose entrypoint runs it */
+    bool is_library;           /* any command in that image may load it */
+    const char *const *unless; /* these make it allocate memory in another way; may be NULL */
+} servers[] = {
+    {
+        .name = "vLLM",
+        .setting = "--gpu-memory-utilization",
+        .by_default = 0.9,
+        .settings = SW_TEXTS("gpu-memory-utilization"),
+        .programs = SW_TEXTS("vllm serve", "vllm.entrypoints"),
+        .image = "vllm",
+        .unless = SW_TEXTS("kv-cache-memory"),
+    },
+    {
+        .name = "SGLang",
+        .setting = "--mem-fraction-static",
+        .by_default = 0.8, /* it works out its own from the GPU, and that is usually more */
+        .settings = SW_TEXTS("mem-fraction-static"),
+        .programs = SW_TEXTS("sglang serve", "sglang.launch-server"),
+        .image = "sglang",
+    },
+    {
+        .name = "TGI",
+        .setting = "--cuda-memory-fraction",
+        .by_default = 1,
+        .settings = SW_TEXTS("cuda-memory-fraction"),
+        .programs = SW_TEXTS("text-generation-launcher"),
+        .image = "text-generation-inference",
+    },
+    {
+        .name = "JAX",
+        .setting = "XLA_PYTHON_CLIENT_MEM_FRACTION",
+        .by_default = 0.75,
+        .settings = SW_TEXTS("xla-python-client-mem-fraction", "xla-client-mem-fraction"),
+        .programs = SW_TEXTS("xla-python-client-preallocate=true"),
+        .image = "jax",
+        .is_library = true,
+        .unless = SW_TEXTS("xla-python-client-preallocate=false", "xla-python-client-preallocate=0",
+                           "xla-python-client-allocator=platform"),
+    },
+};
+
+/* Quotes are left out, and white space and continued lines become single spaces. */
+static void add_normalized(struct sw_buf *line, const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        if (*at == '"' || *at == '\'')
+            continue;
+        if (*at == '_')
+            sw_buf_add_char(line, '-');
+        else if (*at != '\\' && !isspace((unsigned char)*at))
+            sw_buf_add_char(line, (char)tolower((unsigned char)*at));
+        else if (line->length > 0 && line->data[line->length - 1] != ' ')
+            sw_buf_add_char(line, ' ');
+    }
+}
+
+static bool is_read(const char *variable)
+{
+    for (const char *const *word = SW_TEXTS(SW_SERVER_VARIABLE_WORDS); *word; word++)
+        if (strstr(variable, *word))
+            return true;
+    return false;
+}
+
+static void join(const struct sw_json *container, struct sw_buf *line)
+{
+    SW_JSON_ITEMS (variable, SW_JSON_AT(container, "env")) {
+        if (!is_read(sw_json_text(&variable, "name")))
+            continue;
+
+        const char *value = sw_json_text(&variable, "value");
+        add_normalized(line, sw_json_text(&variable, "name"));
+        sw_buf_add(line, "=");
+        add_normalized(line, sw_is_set(value) ? value : "?");
+        add_normalized(line, " ");
+    }
+    for (const char *const *key = SW_TEXTS("command", "args"); *key; key++) {
+        SW_JSON_ITEMS (word, SW_JSON_AT(container, *key)) {
+            add_normalized(line, sw_quantity_text(&word));
+            add_normalized(line, " ");
+        }
+    }
+}
+
+/* Returns the last place before `end` where `word` is neither part of a longer word nor a reference
+ * to a variable, and is followed by one of `followers`. Returns NULL if there is none. */
+static const char *find_last(const char *line, const char *end, struct sw_span word,
+                             const char *followers)
+{
+    const char *found = NULL;
+
+    for (const char *at = line;
+         (at = memmem(at, (size_t)(end - at), word.text, word.length)) != NULL; at += word.length) {
+        bool starts = at == line || (!isalnum((unsigned char)at[-1]) && at[-1] != '$');
+
+        if (starts && strchr(followers, at[word.length]))
+            found = at;
+    }
+    return found;
+}
+
+static bool has_word(const char *line, const char *word)
+{
+    return find_last(line, line + strlen(line), (struct sw_span){word, strlen(word)}, " =.,;:-@");
+}
+
+static bool has_any_word(const char *line, const char *const *words)
+{
+    for (const char *const *word = words; word && *word; word++)
+        if (has_word(line, *word))
+            return true;
+    return false;
+}
+
+/* Returns the start of the last value that is given to `name` before `end`, or NULL. */
+static const char *value_of(const char *line, const char *end, struct sw_span name)
+{
+    const char *found = name.length > 0 ? find_last(line, end, name, " =") : NULL;
+
+    return found ? found + name.length + strspn(found + name.length, " =") : NULL;
+}
+
+/* The value may be $NAME, ${NAME} or $(NAME). Returns NaN if it is not a part of a whole. */
+static double read_fraction(const char *line, const char *value)
+{
+    if (value[0] == '$') {
+        const char *name = value + strspn(value, "$({");
+
+        value = value_of(line, value, (struct sw_span){name, strspn(name, NAME_CHARACTERS)});
+    }
+
+    double fraction = value ? strtod(value, NULL) : NAN;
+    return fraction > 0 && fraction <= 1 ? fraction : NAN;
+}
+
+static const char *setting_of(const struct server *server, const char *line)
+{
+    for (const char *const *name = server->settings; *name; name++) {
+        const char *value =
+            value_of(line, line + strlen(line), (struct sw_span){*name, strlen(*name)});
+
+        if (value)
+            return value;
+    }
+    return NULL;
+}
+
+static bool is_run_by(const struct server *server, const struct sw_json *container,
+                      const char *line)
+{
+    const char *image = sw_json_text(container, "image");
+    const char *slash = strrchr(image, '/');
+    bool runs_entrypoint = sw_count_items(SW_JSON_AT(container, "command")) == 0;
+
+    return has_any_word(line, server->programs) ||
+           ((runs_entrypoint || server->is_library) &&
+            has_word(slash ? slash + 1 : image, server->image));
+}
+
+const struct sw_reserved_memory *sw_reserved_memory_decode(const struct sw_json *container,
+                                                           struct sw_arena *arena)
+{
+    const struct sw_json *lenient = SW_JSON_LENIENT(container->value);
+    SW_AUTO_BUF struct sw_buf joined = {0};
+
+    join(lenient, &joined);
+
+    const char *line = sw_buf_text(&joined);
+    for (size_t i = 0; i < SW_COUNT(servers); i++) {
+        const struct server *server = &servers[i];
+        const char *value = setting_of(server, line);
+        double fraction = NAN;
+
+        if (value)
+            fraction = read_fraction(line, value);
+        else if (is_run_by(server, lenient, line) && !has_word(line, "--config"))
+            fraction = server->by_default; /* a config file could have set another amount */
+        if (isnan(fraction) || has_any_word(line, server->unless))
+            continue;
+
+        struct sw_reserved_memory *reserved = SW_NEW(arena, struct sw_reserved_memory, 1);
+        *reserved = (struct sw_reserved_memory){server->name, server->setting, fraction, !value};
+        return reserved;
+    }
+    return NULL;
+}
