@@ -20,10 +20,11 @@ static bool check_flags(const struct sw_options *options, const struct sw_serve_
                         struct sw_error *err)
 {
     static const char *const need_secret[] = {"tls-name", "webhook-config", "require-client-cert"};
+    static const char *const need_cluster[] = {"lease", "tls-secret", "secret-paths"};
 
-    if (sw_flag(options, "snapshot") && (flags->tls_secret || flags->lease))
-        return sw_fail(err, "--%s needs a cluster, not --snapshot",
-                       flags->lease ? "lease" : "tls-secret");
+    for (size_t i = 0; i < SW_COUNT(need_cluster); i++)
+        if (sw_flag(options, need_cluster[i]) && sw_flag(options, "snapshot"))
+            return sw_fail(err, "--%s needs a cluster, not --snapshot", need_cluster[i]);
     if ((flags->tls_cert == NULL) != (flags->tls_key == NULL))
         return sw_fail(err, "--tls-cert and --tls-key go together");
     if (flags->tls_cert && flags->tls_secret)
@@ -37,7 +38,8 @@ static bool check_flags(const struct sw_options *options, const struct sw_serve_
         if (!sw_name_is_valid(*name))
             return sw_fail(err, "--tls-name takes a DNS name or an IP address, not \"%s\"", *name);
     return check_key(options, "lease", true, err) && check_key(options, "tls-secret", true, err) &&
-           check_key(options, "webhook-config", false, err);
+           check_key(options, "webhook-config", false, err) &&
+           check_key(options, "secret-paths", false, err);
 }
 
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
@@ -55,6 +57,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         .flags.webhook_config = sw_flag(options, "webhook-config"),
         .flags.client_ca = sw_flag(options, "client-ca"),
         .flags.require_client_cert = sw_flag(options, "require-client-cert") != NULL,
+        .flags.secret_paths = sw_flag(options, "secret-paths"),
         .flags.lease = sw_flag(options, "lease"),
         .config = &source.config,
         .prometheus_url = sw_flag(options, "prometheus-url"),
@@ -96,6 +99,8 @@ const struct sw_command sw_command_serve = {
          "A DNS name or IP address for the certificate in --tls-secret. May be repeated."},
         {"webhook-config", "NAME",
          "Keep the CA of --tls-secret in the webhook configurations that have this name."},
+        {"secret-paths", "NAME",
+         "Answer only the API server, by a secret in these webhook configurations' paths."},
         {"client-ca", "FILE", "Make the scheduler show a client certificate that this CA signed."},
         {"require-client-cert", NULL,
          "Make the scheduler show a client certificate that the CA of --tls-secret signed."},

@@ -38,7 +38,7 @@ render() {
 webhook_example() {
     echo "# Replace SLICEWARD_URL with where sliceward serves (https://HOST:PORT), and SLICEWARD_CA with the"
     echo "# base64 of the CA that signed its certificate."
-    render "$@" |
+    render "$@" --set webhooks.secretPaths=false |
         sed -E 's|^( *)service: .* path: (.*)\}$|\1url: "SLICEWARD_URL\2"\n\1caBundle: SLICEWARD_CA|'
 }
 
@@ -82,7 +82,7 @@ for file in manifests/crds/*.yaml; do
     generated "chart/crds/${file##*/}" crds <"$file"
 done
 render '*.yaml' | generated plain/sliceward.yaml chart
-render cluster-role.yaml --set tls.mode=certManager | generated examples/clusterrole.yaml chart
+render cluster-role.yaml --set tls.mode=certManager,webhooks.secretPaths=false | generated examples/clusterrole.yaml chart
 webhook_example validating-webhook.yaml --set bindingGuard.enabled=false | generated examples/validating-webhook.yaml chart
 webhook_example validating-webhook.yaml --set validation.enabled=false,fullnameOverride=sliceward-bindings |
     generated examples/binding-guard.yaml chart

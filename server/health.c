@@ -60,6 +60,9 @@ enum sw_handled sw_health_readiness(void *context, const struct sw_request *requ
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward is shutting down");
     if (!sw_tls_has_certificate(instance->tls))
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward has no certificate yet");
+    if (instance->flags.secret_paths && !atomic_load(&instance->secret_paths.is_ready))
+        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
+                             "sliceward has not read its webhook configurations yet");
     if (!sw_cache_is_synced(instance->cache))
         return sw_reply_not_synced(reply);
     return sw_health_liveness(context, request, reply);

@@ -1,6 +1,7 @@
 /* instance.h: what `serve` runs: the webhook, the extender, the read API and their threads. */
 #pragma once
 
+#include "server/callers/secret_paths.h"
 #include "shared/cache/cache.h"
 #include "shared/http/tls.h"
 #include "shared/kube/lease.h"
@@ -12,7 +13,7 @@ struct sw_serve_flags {
     const char *tls_cert, *tls_key, *tls_secret, *webhook_config, *client_ca;
     sw_texts tls_names;
     bool require_client_cert;
-    const char *lease;
+    const char *secret_paths, *lease;
 };
 
 /* One running sliceward. Everything that this points to must outlive it. */
@@ -28,6 +29,7 @@ struct sw_instance {
     struct sw_shared_ref history, analysis;
     struct sw_tls *tls;
     struct sw_lease lease;
+    struct sw_secret_paths secret_paths;
     atomic_bool stopping;
     atomic_int api_requests;   /* those of the read API that are running on workers */
     int64_t telemetry_read_at; /* the start time, until the metrics handler updates it */

@@ -11,6 +11,7 @@
 #include "extender/args.h"
 #include "extender/extender.h"
 #include "server/api/api.h"
+#include "server/callers/peers.h"
 #include "shared/base/version.h"
 #include "shared/cache/reflector.h"
 #include "shared/http/server.h"
@@ -59,6 +60,8 @@ static void start_background(struct background *background, struct sw_instance *
 
     if (instance->flags.tls_secret)
         start_task(background, "cert-rotator", sw_cert_rotator_run, &background->rotator);
+    if (instance->flags.secret_paths)
+        start_task(background, "path-rotator", sw_path_rotator_run, &instance->secret_paths);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
         if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE || sw_kinds[kind].use == SW_USE_TO_CHECK)
             continue;
@@ -127,6 +130,32 @@ static void wait_for_shutdown(const sigset_t *signals, struct sw_instance *insta
     TEMP_FAILURE_RETRY(sigtimedwait(signals, NULL, &delay));
 }
 
+static sw_routes admission_routes(struct sw_instance *instance, struct sw_arena *arena)
+{
+    struct sw_secret_paths *paths = &instance->secret_paths;
+    sw_routes routes = {0};
+
+    for (enum sw_webhook_type type = 0; type < SW_WEBHOOK_TYPE_COUNT; type++) {
+        const struct sw_webhook_info *info = &sw_webhook_types[type];
+        struct sw_route *route = SW_PUSH(arena, routes);
+
+        *route = (struct sw_route){"POST", info->plain_path, SW_REVIEW_MAX_BYTES, info->handle,
+                                   .context = instance->cache};
+        if (instance->flags.secret_paths) {
+            route->handle = sw_secret_paths_handle_review;
+            route->context = paths;
+            route->has_subpaths = true;
+        }
+    }
+    if (instance->flags.secret_paths) {
+        *SW_PUSH(arena, routes) = (struct sw_route){
+            "POST", "/", SW_REVIEW_MAX_BYTES, sw_secret_paths_handle_review, .context = paths};
+        *SW_PUSH(arena, routes) = (struct sw_route){"GET", SW_PEER_ROUTE, 0,
+                                                    sw_secret_paths_handle_peer, .context = paths};
+    }
+    return routes;
+}
+
 static bool serve(struct sw_instance *instance, struct background *background, struct sw_error *err)
 {
     const sigset_t signals = take_over_signals();
@@ -137,9 +166,7 @@ static bool serve(struct sw_instance *instance, struct background *background, s
         {"GET", "/readyz", 0, sw_health_readiness, .context = instance},
         {"GET", "/metrics", 0, sw_health_metrics, .context = instance},
     };
-    const struct sw_route tls_routes[] = {
-        {"POST", "/validate", SW_REVIEW_MAX_BYTES, sw_validate_handle, .context = cache},
-        {"POST", "/mutate", SW_REVIEW_MAX_BYTES, sw_mutate_handle, .context = cache},
+    const struct sw_route other_routes[] = {
         {"POST", "/filter", SW_EXTENDER_MAX_BYTES, sw_filter_handle, cache,
          .needs_trusted_client = true},
         {"POST", "/preempt", SW_EXTENDER_MAX_BYTES, sw_preempt_handle, cache,
@@ -153,11 +180,16 @@ static bool serve(struct sw_instance *instance, struct background *background, s
         ops_routes[0],
         ops_routes[1],
     };
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    sw_routes tls_routes = admission_routes(instance, &arena);
+    for (size_t i = 0; i < SW_COUNT(other_routes); i++)
+        *SW_PUSH(&arena, tls_routes) = other_routes[i];
+
     const struct sw_server_options tls_options = {
         .address = instance->flags.listen ? instance->flags.listen : ":8443",
         .tls = instance->tls,
-        .routes = tls_routes,
-        .route_count = SW_COUNT(tls_routes),
+        .routes = tls_routes.items,
+        .route_count = tls_routes.count,
         .threads = thread_count(),
         .max_connections = TLS_CONNECTIONS,
         .workers = WORKERS,
@@ -201,6 +233,9 @@ bool sw_serve(struct sw_instance *instance, struct sw_error *err)
 
     instance->tls = tls;
     instance->telemetry_read_at = sw_now();
+    instance->secret_paths.kube = instance->kube;
+    instance->secret_paths.cache = instance->cache;
+    instance->secret_paths.name = flags->secret_paths;
     sw_lease_init(&instance->lease, instance->kube, flags->lease);
     if (instance->kube)
         instance->cache->fetcher = sw_kube_fetcher(instance->kube);
@@ -215,6 +250,7 @@ bool sw_serve(struct sw_instance *instance, struct sw_error *err)
     sw_arena_done(&background.arena);
     sw_cert_files_done(&background.cert_files);
     sw_lease_done(&instance->lease);
+    sw_secret_paths_done(&instance->secret_paths);
     sw_shared_ref_done(&instance->history);
     sw_shared_ref_done(&instance->analysis);
     sw_log_stop_queue();

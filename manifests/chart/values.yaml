@@ -38,6 +38,8 @@ webhooks:
   timeoutSeconds: 10
   # For every webhook that fails open.
   failOpenTimeoutSeconds: 3
+  # sliceward keeps a secret in the webhooks' paths, so that only the API server is answered.
+  secretPaths: true
 
 tls:
   # managed:     sliceward makes and renews a CA and certificates, and fills in caBundle.

@@ -9,6 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+    app.kubernetes.io/component: webhook
   annotations:
     # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"

@@ -50,7 +50,7 @@ spec:
         [variables.before, variables.after].all(side, side.all(key,
           (key.startsWith('sliceward.io/') && key != 'sliceward.io/shared-gpu') ||
           variables.before[?key] == variables.after[?key]))
-    - message: sliceward may change only the caBundle of its webhooks
+    - message: sliceward may change only the caBundle and the secret path of its webhooks
       reason: Forbidden
       expression: |-
         dyn(object).?webhooks.orValue([]).map(entry, entry.name) == dyn(oldObject).?webhooks.orValue([]).map(entry, entry.name) &&
@@ -58,7 +58,12 @@ spec:
           [dyn(entry), dyn(old)].all(side, side.all(key,
             key in ["clientConfig"] || dyn(entry)[?key] == dyn(old)[?key])) &&
           [dyn(entry.clientConfig), dyn(old.clientConfig)].all(side, side.all(key,
-            key in ["caBundle"] || dyn(entry.clientConfig)[?key] == dyn(old.clientConfig)[?key]))))
+            key in ["caBundle","service"] || dyn(entry.clientConfig)[?key] == dyn(old.clientConfig)[?key])) &&
+          (entry.clientConfig.?service == old.clientConfig.?service ||
+          entry.clientConfig.service.path.matches(
+            (request.resource.resource.startsWith('mutating') ? '^/mutate' : '^/validate') + '(/caller-secret-[0-9a-f]{32})?$') &&
+          [dyn(entry.clientConfig.service), dyn(old.clientConfig.service)].all(side, side.all(key,
+            key in ["path"] || dyn(entry.clientConfig.service)[?key] == dyn(old.clientConfig.service)[?key])))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -166,13 +171,14 @@ metadata:
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+    app.kubernetes.io/component: webhook
   annotations:
     # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
 webhooks:
   - name: steering.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /mutate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -268,6 +274,11 @@ rules:
     resources: [secrets]
     resourceNames: [sliceward-tls]
     verbs: [get, update]
+  # Without this, sliceward makes no path secret. That keeps the instances that still run after a
+  # rollback to plain paths from undoing it.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -411,6 +422,7 @@ spec:
             - --tls-secret=sliceward/sliceward-tls
             - --tls-name=sliceward.sliceward.svc
             - --webhook-config=sliceward
+            - --secret-paths=sliceward
             - --require-client-cert
           ports:
             - {name: https, containerPort: 8443}
@@ -436,6 +448,7 @@ metadata:
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+    app.kubernetes.io/component: webhook
   annotations:
     # Without this, AKS edits every namespaceSelector, and the next upgrade conflicts with its edit.
     admissions.enforcer/disabled: "true"
@@ -443,7 +456,7 @@ webhooks:
   # Pods that certainly ask for a GPU. Only these cannot be created while sliceward is down.
   - name: gpu-pods.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -467,7 +480,7 @@ webhooks:
   # Pods that may reach a GPU in another way.
   - name: other-pods.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -622,7 +635,7 @@ webhooks:
              config.?opaque.?driver.orValue('') == 'gpu.nvidia.com' && config.opaque.?parameters.?sharing.hasValue()))
   - name: workloads.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -656,7 +669,7 @@ webhooks:
   # A Binding does not say whether its pod has a GPU, so this sees every pod and must fail open.
   - name: bindings.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore

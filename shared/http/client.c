@@ -172,7 +172,7 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     if (sw_is_set(endpoint->proxy)) {
         curl_easy_setopt(transfer->easy, CURLOPT_PROXY, endpoint->proxy);
         curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
-    } else if (sw_is_loopback(host)) {
+    } else if (endpoint->direct || sw_is_loopback(host)) {
         curl_easy_setopt(transfer->easy, CURLOPT_PROXY, "");
     }
 }
@@ -240,7 +240,7 @@ static void set_request(struct transfer *transfer)
 #endif
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "sliceward");
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, SW_USER_AGENT);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout_ms);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);

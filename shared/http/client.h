@@ -5,6 +5,9 @@
 #include "shared/http/route.h"
 #include "shared/os/task.h"
 
+/* The API server also takes this as the name of our field manager. */
+#define SW_USER_AGENT "sliceward"
+
 /* Text that is NULL or empty is not set. */
 struct sw_endpoint {
     const char *url;    /* may have a path, which every call's path follows */
@@ -16,6 +19,7 @@ struct sw_endpoint {
     const char *server_name; /* the name to verify, if it is not the URL's */
     const char *proxy;       /* if not set, the environment's proxy is used, except for loopback */
     bool insecure;
+    bool direct; /* the environment's proxy is not used */
 };
 
 struct sw_call {

@@ -57,7 +57,7 @@ void sw_exchange_start_metrics(const struct sw_route *route)
         sw_metric_start(&requests_total, SW_TEXTS(route->path, "400"));
         sw_metric_start(&requests_total, SW_TEXTS(route->path, "413"));
     }
-    if (route->needs_trusted_client)
+    if (route->needs_trusted_client || route->has_subpaths)
         sw_metric_start(&requests_total, SW_TEXTS(route->path, "403"));
 }
 
@@ -185,11 +185,18 @@ static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
+static bool route_takes(const struct sw_route *route, const char *path)
+{
+    const char *rest = sw_startswith(path, route->path);
+
+    return rest && (rest[0] == '\0' || (route->has_subpaths && rest[0] == '/'));
+}
+
 static enum MHD_Result begin(struct exchange *exchange, const char *path, const char *method)
 {
     sw_connection_enter(exchange->client, SW_PHASE_RECEIVING);
     SW_EACH (route, exchange->dispatch->routes)
-        if (sw_streq(route->path, path))
+        if (route_takes(route, path))
             exchange->route = route;
     if (!check_headers(exchange, method)) {
         /* A reply queued now closes the connection, which spares us the body. */
@@ -198,6 +205,7 @@ static enum MHD_Result begin(struct exchange *exchange, const char *path, const 
     }
 
     exchange->request.path = exchange->route->path;
+    exchange->request.full_path = path;
     exchange->request.authorization = header(exchange, MHD_HTTP_HEADER_AUTHORIZATION);
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, on_parameter, exchange);
     return MHD_YES;

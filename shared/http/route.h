@@ -29,7 +29,8 @@ struct sw_request {
     bool may_block;    /* true on a worker, false on a network thread */
     int64_t queued_ms; /* how long it waited for that worker */
 
-    const char *path;
+    const char *path;               /* the route's */
+    const char *full_path;          /* as it was sent; it may hold a secret */
     const char *authorization;      /* the header; may be NULL */
     SW_LIST(struct sw_label) query; /* decoded, in order; a name may repeat */
 };
@@ -55,7 +56,9 @@ struct sw_route {
     sw_handler *handle;
     void *context;
     bool needs_trusted_client; /* see sw_tls_peer_check() */
+    bool has_subpaths;         /* it also takes every path that goes on with a slash */
 };
+typedef SW_LIST(struct sw_route) sw_routes;
 
 /* Makes `reply` a 200, and returns its body for the caller to fill with JSON. */
 struct sw_buf *sw_reply_begin_json(struct sw_reply *reply);

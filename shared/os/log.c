@@ -179,6 +179,19 @@ static bool enqueue(const struct sw_buf *line)
     return is_running;
 }
 
+static void remove_secrets(char *message)
+{
+    for (char *at = message; (at = strstr(at, SW_LOG_SECRET_MARK));) {
+        at += strlen(SW_LOG_SECRET_MARK);
+
+        size_t length = strspn(at, "0123456789abcdef");
+        if (length > 0) {
+            at[0] = '*';
+            memmove(at + 1, at + length, strlen(at + length) + 1);
+        }
+    }
+}
+
 SW_PRINTF(3, 0)
 static void write_line(enum sw_log_level level, size_t held_back, const char *format, va_list args)
 {
@@ -186,6 +199,7 @@ static void write_line(enum sw_log_level level, size_t held_back, const char *fo
     char message[MESSAGE_MAX_BYTES];
 
     vsnprintf(message, sizeof message, format, args);
+    remove_secrets(message);
     add_line(&line, level, held_back, message);
     if (!enqueue(&line))
         write_out(&line);

@@ -4,6 +4,10 @@
 
 #include "shared/base/error.h"
 
+/* The log leaves out the hexadecimal digits that follow this text. Errors from libraries and from
+ * the API server may quote a URL that holds a secret. */
+#define SW_LOG_SECRET_MARK "/caller-secret-"
+
 enum sw_log_level {
     SW_LOG_INFO,
     SW_LOG_WARNING,

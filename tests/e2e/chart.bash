@@ -18,6 +18,9 @@ deploy() {
     helm "$1" sliceward "$CHART" --set "ports.https=$(port https),ports.metrics=$(port metrics)" "${@:2}"
 }
 
+# webhooks JQ-FILTER: applies it to each webhook in the cluster.
+webhooks() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o json | jq -c "[.items[].webhooks[] | $1]"; }
+
 # from_docs FILE PATTERN: runs the command in docs/FILE that matches.
 from_docs() {
     local command

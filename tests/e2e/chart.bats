@@ -46,7 +46,6 @@ has_audited() { contains "$(audit_events "select(.user.username == \"$1\").verb"
 is_steered() { mentions NotIn kubectl create --dry-run=server -o json -f - < <(gpu_pod prod probe 1); }
 is_enforcing() { is_denied multi-replica dev probe 2 "$ON_SHARED" && is_steered; }
 secret() { kubectl -n sliceward get secret sliceward-tls -o 'jsonpath={.data}'; }
-webhooks() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o json | jq -c "[.items[].webhooks[] | $1]"; }
 as_deployment() { jq '{apiVersion: "apps/v1", kind: "Deployment", metadata: (.metadata | {name, namespace}), spec: {
     selector: {matchLabels: {app: "a"}}, template: {metadata: (.metadata + {labels: {app: "a"}}), spec}}}'; }
 as_cronjob() { jq '{apiVersion: "batch/v1", kind: "CronJob", metadata, spec: {
@@ -366,7 +365,7 @@ tls_secret() {
     kubectl -n sliceward create secret generic "$1" --from-file "tls.crt=$CLUSTER/$1.crt" --from-file "tls.key=$CLUSTER/$1.key"
 }
 
-@test "it runs with your own certificates, and then has no permission for a Secret or a webhook" {
+@test "it runs with your own certificates, and then has no permission for a Secret and cannot change caBundle" {
     tls_secret mine /CN=mine subjectAltName=DNS:sliceward.sliceward.svc extendedKeyUsage=serverAuth
     tls_secret my-client /CN=scheduler extendedKeyUsage=clientAuth
     from_docs operations.md '^kubectl delete validatingwebhookconfiguration'
@@ -381,7 +380,10 @@ tls_secret() {
     run -0 kubectl auth can-i --as "$ACCOUNT" -n sliceward --list
     contains "$output" leases
     lacks "$output" secrets
-    lacks "$output" webhookconfigurations
+    contains "$(webhooks .clientConfig.service.path)" /validate/caller-secret-
+    run -1 kubectl --as "$ACCOUNT" replace --dry-run=server -f - < <(kubectl get mutatingwebhookconfiguration sliceward -o json |
+        jq 'del(.webhooks[0].clientConfig.caBundle, .metadata.resourceVersion)')
+    contains "$output" "sliceward may change only"
 }
 
 @test "under cert-manager, pods mount what it issues and it injects the CA" {
@@ -416,20 +418,20 @@ tls_secret() {
     equals "$(annotations)" '["sliceward.io/shared-gpu"]'
 }
 
-@test "the plain manifests install, and applying them again keeps the certificates and the caBundle" {
+@test "the plain manifests install, and applying them again keeps the certificates, the caBundle and the paths" {
     local before
     kubectl apply -k "$ROOT/manifests"
     kubectl -n sliceward get deployment sliceward -o json |
         sed "s/8443/$(port https)/; s/8080/$(port metrics)/" | kubectl replace -f -
     start_instances 1
     wait_for "enforcement" is_enforcing
-    before=$(secret && webhooks .clientConfig.caBundle)
+    before=$(secret && webhooks .clientConfig)
     kill_instances
 
     kubectl apply -k "$ROOT/manifests"
     kubectl apply --server-side -k "$ROOT/manifests"
     kubectl diff --server-side -k "$ROOT/manifests"
-    equals "$(secret && webhooks .clientConfig.caBundle)" "$before"
+    equals "$(secret && webhooks .clientConfig)" "$before"
     kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration sliceward
 }
 

@@ -4,6 +4,8 @@
 
 # shellcheck source=scripts/lib/requests.sh
 source "$ROOT/scripts/lib/requests.sh"
+# shellcheck source=tests/e2e/traffic.bash
+source "$ROOT/tests/e2e/traffic.bash"
 
 instance_url() { echo "https://127.0.0.1:$(port "$1")"; }
 instance_ops() { echo "http://127.0.0.1:$(port "$1-ops")"; }
@@ -74,25 +76,4 @@ webhook_config() {
             rules: [{apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"]}]
         })
     }' "${urls[@]}"
-}
-
-# Creates pods as dry runs, 20 a second, until check_traffic. Each answer is a line of traffic.log.
-start_traffic() {
-    gpu_pod default traffic 1 >"$CLUSTER/traffic.json"
-    : >"$CLUSTER/traffic.log"
-    start traffic curl -sS --no-buffer --rate 20/s -w '%{stderr}status %{http_code}\n' -o "$CLUSTER/traffic.out" \
-        --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUSTER/admin.token")" \
-        -H 'Content-Type: application/json' -d "@$CLUSTER/traffic.json" \
-        "https://127.0.0.1:$(port apiserver)/api/v1/namespaces/default/pods?dryRun=All&fieldManager=[1-100000]"
-    more_traffic
-}
-
-traffic_count() { wc -l <"$CLUSTER/traffic.log"; }
-traffic_has_passed() { (($(traffic_count) > $1)); }
-more_traffic() { wait_for "more requests" traffic_has_passed $(($(traffic_count) + 5)); }
-
-check_traffic() {
-    more_traffic
-    stop traffic
-    equals "$(head -n -1 "$CLUSTER/traffic.log" | sort -u)" "status 201"
 }

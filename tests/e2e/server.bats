@@ -176,6 +176,7 @@ make_foreign_client() {
 --tls-secret b --tls-name x|--tls-secret takes NAMESPACE/NAME, not "b"
 --tls-secret a/b --tls-name x,y|--tls-name takes a DNS name or an IP address
 --webhook-config a|--webhook-config needs --tls-secret
+--secret-paths a/b|--secret-paths takes an object's name, not "a/b"
 --require-client-cert|--require-client-cert needs --tls-secret
 --lease a/../b|--lease takes NAMESPACE/NAME
 --lease a/b --snapshot c|--lease needs a cluster

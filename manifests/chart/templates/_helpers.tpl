@@ -45,7 +45,13 @@ subjects:
     namespace: {{ (first .).Release.Namespace | quote }}
 {{- end }}
 
-{{/* These two give "true", or nothing for false. */}}
+{{/* These give "true", or nothing for false. */}}
+
+{{/* The value is missing after `helm upgrade --reuse-values` from a chart that did not have it. */}}
+{{- define "sliceward.secretPaths" -}}
+{{ if dig "secretPaths" true .Values.webhooks }}true{{ end }}
+{{- end }}
+
 {{- define "sliceward.mutates" -}}
 {{ if and .Values.steering.enabled (not .Values.auditOnly) }}true{{ end }}
 {{- end }}

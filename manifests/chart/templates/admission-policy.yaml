@@ -51,13 +51,22 @@ spec:
         [variables.before, variables.after].all(side, side.all(key,
           (key.startsWith('sliceward.io/') && key != 'sliceward.io/shared-gpu') ||
           variables.before[?key] == variables.after[?key]))
-    - message: sliceward may change only the caBundle of its webhooks
+    - message: sliceward may change only the caBundle and the secret path of its webhooks
       reason: Forbidden
       expression: |-
         dyn(object).?webhooks.orValue([]).map(entry, entry.name) == dyn(oldObject).?webhooks.orValue([]).map(entry, entry.name) &&
         dyn(object).?webhooks.orValue([]).all(entry, dyn(oldObject).webhooks.all(old, entry.name != old.name ||
           {{- include "sliceward.sameBut" (list "entry" "old" "clientConfig") | nindent 10 }} &&
-          {{- include "sliceward.sameBut" (list "entry.clientConfig" "old.clientConfig" "caBundle") | nindent 10 }}))
+          {{- include "sliceward.sameBut" (list "entry.clientConfig" "old.clientConfig" "caBundle" "service") | nindent 10 }} &&
+          {{- if ne .Values.tls.mode "managed" }}
+          entry.clientConfig.?caBundle == old.clientConfig.?caBundle &&
+          {{- end }}
+          (entry.clientConfig.?service == old.clientConfig.?service
+          {{- if include "sliceward.secretPaths" . }} ||
+          entry.clientConfig.service.path.matches(
+            (request.resource.resource.startsWith('mutating') ? '^/mutate' : '^/validate') + '(/caller-secret-[0-9a-f]{32})?$') &&
+          {{- include "sliceward.sameBut" (list "entry.clientConfig.service" "old.clientConfig.service" "path") | nindent 10 }}
+          {{- end }})))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

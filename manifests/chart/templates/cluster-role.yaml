@@ -30,7 +30,7 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  {{- if eq .Values.tls.mode "managed" }}
+  {{- if or (eq .Values.tls.mode "managed") (include "sliceward.secretPaths" .) }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [{{ include "sliceward.name" . }}]

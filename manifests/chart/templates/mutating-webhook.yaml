@@ -1,10 +1,10 @@
-{{- if include "sliceward.mutates" . -}}
+{{- if .Values.steering.enabled -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 {{ include "sliceward.webhookMetadata" . }}
 webhooks:
   - name: steering.sliceward.io
-    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "mayFailClosed" true) | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "mayFailClosed" true "name" "steering.sliceward.io") | nindent 4 }}
     # Another webhook may add a GPU, or a term of affinity, after this one has run.
     reinvocationPolicy: IfNeeded
     rules:

@@ -16,6 +16,10 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "sliceward.selector" (list $ "scheduler") | nindent 14 }}
+        # Instances ask each other before they replace the webhooks' secret.
+        - podSelector:
+            matchLabels:
+              {{- include "sliceward.selector" (list $ "server") | nindent 14 }}
       {{- end }}
     - ports: [{port: metrics, protocol: TCP}]
       {{- with .metricsFrom }}
@@ -25,6 +29,11 @@ spec:
   {{- with .egress }}
   egress:
     {{- toYaml . | nindent 4 }}
+    - ports: [{port: https, protocol: TCP}]
+      to:
+        - podSelector:
+            matchLabels:
+              {{- include "sliceward.selector" (list $ "server") | nindent 14 }}
   {{- end }}
 {{- end }}
 {{- end }}

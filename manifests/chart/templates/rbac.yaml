@@ -24,6 +24,13 @@ rules:
     resourceNames: [{{ $name }}-tls]
     verbs: [get, update]
   {{- end }}
+  {{- if include "sliceward.secretPaths" . }}
+  # Without this, sliceward makes no path secret. That keeps the instances that still run after a
+  # rollback to plain paths from undoing it.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

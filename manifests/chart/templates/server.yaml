@@ -55,6 +55,9 @@ spec:
             - --tls-cert=/etc/sliceward/tls/tls.crt
             - --tls-key=/etc/sliceward/tls/tls.key
             {{- end }}
+            {{- if include "sliceward.secretPaths" . }}
+            - --secret-paths={{ $name }}
+            {{- end }}
             {{- if .Values.extender.requireClientCertificate }}
             {{- if eq $mode "managed" }}
             - --require-client-cert

@@ -1,6 +1,5 @@
 {{- if or .Values.validation.enabled .Values.bindingGuard.enabled -}}
 {{- $open := include "sliceward.webhook" (dict "root" . "path" "/validate") -}}
-{{- $closed := include "sliceward.webhook" (dict "root" . "path" "/validate" "mayFailClosed" true) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 {{ include "sliceward.webhookMetadata" . }}
@@ -8,7 +7,7 @@ webhooks:
   {{- if .Values.validation.enabled }}
   # Pods that certainly ask for a GPU. Only these cannot be created while sliceward is down.
   - name: gpu-pods.sliceward.io
-    {{- $closed | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "mayFailClosed" true "name" "gpu-pods.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     matchConditions:
@@ -29,7 +28,7 @@ webhooks:
           {{- include "sliceward.mayReachGpu" (list . "object") | nindent 10 }}
   # Changes to a pod that certainly concern a GPU. A write to its status can change annotations too.
   - name: gpu-updates.sliceward.io
-    {{- $closed | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "mayFailClosed" true "name" "gpu-updates.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, pods/ephemeralcontainers], operations: [UPDATE], scope: Namespaced}
     matchConditions:
@@ -50,7 +49,7 @@ webhooks:
   # A pod does not say what its claims are for, but an allocated claim does. A pod gets no node, and
   # does not start, until its claims are reserved for it, so this is where shared GPUs fail closed.
   - name: shared-claims.sliceward.io
-    {{- $closed | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "mayFailClosed" true "name" "shared-claims.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [resource.k8s.io], apiVersions: ["*"], resources: [resourceclaims/status], operations: [UPDATE], scope: Namespaced}
     matchConditions:
