@@ -201,7 +201,7 @@ webhooks:
   # Applying a steered pod's manifest again would undo the steering, which the API server refuses.
   - name: steered-pods.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /mutate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -514,7 +514,7 @@ webhooks:
   # Changes to a pod that certainly concern a GPU. A write to its status can change annotations too.
   - name: gpu-updates.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -555,7 +555,7 @@ webhooks:
   # Changes to a pod that may reach a GPU in another way.
   - name: other-updates.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -612,7 +612,7 @@ webhooks:
   # does not start, until its claims are reserved for it, so this is where shared GPUs fail closed.
   - name: shared-claims.sliceward.io
     clientConfig:
-      service: {namespace: "sliceward", name: sliceward, port: 443, path: /validate}
+      service: {namespace: "sliceward", name: sliceward, port: 443}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Fail

@@ -1,4 +1,4 @@
 {{/* Generated from shared/policy/rule.c by `make manifests`. Do not edit. */}}
 {{- define "sliceward.rules" -}}
-["device-bypass", "multi-replica", "privileged-on-shared", "replica-cap", "shared-in-production", "unknown-gpu-resource"]
+["device-bypass", "multi-replica", "privileged-on-shared", "replica-cap", "reserved-memory", "shared-in-production", "unknown-gpu-resource"]
 {{- end }}
