@@ -132,37 +132,41 @@ static bool has_any_word(const char *line, const char *const *words)
     return false;
 }
 
-/* Returns the start of the last value that is given to `name` before `end`, or NULL. */
-static const char *value_of(const char *line, const char *end, struct sw_span name)
+/* The place in the line where a name is given a value. Both are NULL if there is none. */
+struct assignment {
+    const char *name, *value;
+};
+
+static struct assignment last_assignment(const char *line, const char *end, struct sw_span name)
 {
     const char *found = name.length > 0 ? find_last(line, end, name, " =") : NULL;
 
-    return found ? found + name.length + strspn(found + name.length, " =") : NULL;
+    if (!found)
+        return (struct assignment){0};
+    return (struct assignment){found, found + name.length + strspn(found + name.length, " =")};
 }
 
 /* The value may be $NAME, ${NAME} or $(NAME). Returns NaN if it is not a part of a whole. */
-static double read_fraction(const char *line, const char *value)
+static double read_fraction(const char *line, struct assignment setting)
 {
-    if (value[0] == '$') {
-        const char *name = value + strspn(value, "$({");
+    if (setting.value[0] == '$') {
+        const char *name = setting.value + strspn(setting.value, "$({");
 
-        value = value_of(line, value, (struct sw_span){name, strspn(name, NAME_CHARACTERS)});
+        setting = last_assignment(line, setting.name,
+                                  (struct sw_span){name, strspn(name, NAME_CHARACTERS)});
     }
 
-    double fraction = value ? strtod(value, NULL) : NAN;
+    double fraction = setting.value ? strtod(setting.value, NULL) : NAN;
     return fraction > 0 && fraction <= 1 ? fraction : NAN;
 }
 
-static const char *setting_of(const struct server *server, const char *line)
+static struct assignment setting_of(const struct server *server, const char *line)
 {
-    for (const char *const *name = server->settings; *name; name++) {
-        const char *value =
-            value_of(line, line + strlen(line), (struct sw_span){*name, strlen(*name)});
+    struct assignment found = {0};
 
-        if (value)
-            return value;
-    }
-    return NULL;
+    for (const char *const *name = server->settings; *name && !found.value; name++)
+        found = last_assignment(line, line + strlen(line), (struct sw_span){*name, strlen(*name)});
+    return found;
 }
 
 static bool is_run_by(const struct server *server, const struct sw_json *container,
@@ -188,18 +192,19 @@ const struct sw_reserved_memory *sw_reserved_memory_decode(const struct sw_json 
     const char *line = sw_buf_text(&joined);
     for (size_t i = 0; i < SW_COUNT(servers); i++) {
         const struct server *server = &servers[i];
-        const char *value = setting_of(server, line);
+        const struct assignment setting = setting_of(server, line);
         double fraction = NAN;
 
-        if (value)
-            fraction = read_fraction(line, value);
+        if (setting.value)
+            fraction = read_fraction(line, setting);
         else if (is_run_by(server, lenient, line) && !has_word(line, "--config"))
             fraction = server->by_default; /* a config file could have set another amount */
         if (isnan(fraction) || has_any_word(line, server->unless))
             continue;
 
         struct sw_reserved_memory *reserved = SW_NEW(arena, struct sw_reserved_memory, 1);
-        *reserved = (struct sw_reserved_memory){server->name, server->setting, fraction, !value};
+        *reserved =
+            (struct sw_reserved_memory){server->name, server->setting, fraction, !setting.value};
         return reserved;
     }
     return NULL;

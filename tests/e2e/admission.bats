@@ -108,10 +108,11 @@ workload() {
     wait_for "the first pod" is_denied 'also used by pod "own-1"' prod own-2 1 "$uses"
 }
 
-@test "the cap holds through a burst of 50 pods" {
-    equals "$(burst capped 50 "$(on_node l4)" | sort | uniq -c | xargs)" "5 201 45 403"
+@test "a single instance, with no Lease, holds the cap through a burst of 50 pods" {
+    equals "$(burst capped 50 '.spec.nodeName = "l4"' | sort | uniq -c | xargs)" "5 201 45 403"
+    is_denied replica-cap capped next 1 "$(on_node l4)"
 
-    kubectl -n capped delete "$(kubectl -n capped get pods -o name | head -n 1)"
+    kubectl -n capped delete --force "$(kubectl -n capped get pods -o name | head -n 1)"
     wait_for "the freed replica" is_clean capped next 1 "$(on_node l4)"
 }
 

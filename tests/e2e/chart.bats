@@ -229,7 +229,18 @@ pod/resident {"metadata": {"finalizers": ["example.com/a"]}}
 pod/resident {"spec": {"containers": [{"name": "server", "image": "other"}]}}
 node/whole {"spec": {"unschedulable": true}}
 node/whole {"metadata": {"labels": {"kubernetes.io/os": null}}}
+node/whole {"metadata": {"labels": {"sliceward.io/production": "a"}}}
+pod/resident {"metadata": {"labels": {"full.sliceward.io/dev": "true"}}}
 ROWS
+    change node/whole -p '{"metadata": {"labels": {"shared.sliceward.io/gpu": "mps", "dev.full.sliceward.io/a": "true"}}}'
+
+    lease() {
+        echo "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: $1}}" | sed '1i ---' |
+            kubectl --as "$ACCOUNT" -n sliceward create --dry-run=server -f -
+    }
+    lease sliceward-cap-other
+    run -1 lease other
+    contains "$output" "sliceward may write only its own Leases"
 
     rewrite() { kubectl get mutatingwebhookconfiguration sliceward -o json | jq "$1" | kubectl --as "$ACCOUNT" replace --dry-run=server -f -; }
     rewrite 'del(.webhooks[0].clientConfig.caBundle)'
@@ -351,9 +362,22 @@ is_placed_by_the_extender() {
     equals "$(jq -c '[.items[] | [.name, .rule]] | sort' <<<"$output")" '[["bypass","device-bypass"],["unbound","shared-in-production"]]'
 }
 
-@test "the off switch lets GPU pods in, and an upgrade undoes it" {
+steering_labels() { kubectl get nodes -o json | jq -c '[.items[].metadata.labels | keys[] | select(contains("sliceward.io/"))] | unique'; }
+
+@test "the off switch lets GPU pods in and removes the node labels, and an upgrade undoes it" {
     from_docs operations.md '^kubectl delete validatingwebhookconfiguration'
     wait_for "GPU pods to pass" is_clean prod p 2 "$ON_SHARED"
+
+    from_docs operations.md '^kubectl -n sliceward scale'
+    kill_instances
+    kubectl -n sliceward delete pods --force -l app.kubernetes.io/component=server
+    from_docs operations.md '^kubectl -n sliceward wait'
+    kubectl label node whole full.sliceward.io/dev=true dev.full.sliceward.io/abc=true
+    prints '["dev.full.sliceward.io/abc","full.sliceward.io/dev","shared.sliceward.io/gpu"]' steering_labels
+    from_docs operations.md '^kubectl get nodes --show-labels'
+    prints '[]' steering_labels
+
+    kubectl -n sliceward scale deployment sliceward --replicas=2
     deploy upgrade
     start_instances 2
     wait_for "enforcement" is_enforcing
@@ -398,7 +422,7 @@ tls_secret() {
     equals "$(query '[.[].webhooks[]?.clientConfig | has("caBundle")] | unique')" '[false]'
 }
 
-@test "uninstalling leaves no webhook, and the documented command no annotation" {
+@test "uninstalling leaves no webhook, and the documented commands no label or annotation" {
     kubectl -n dev annotate pod resident sliceward.io/shared-gpu=never sliceward.io/idle-event=sent
     kill_instances
     # The kubectl of 1.30 prints an empty list of policies as an item with no name.
@@ -414,6 +438,9 @@ tls_secret() {
 
     annotations() { kubectl get nodes,pods -A -o json | jq -c '[.items[].metadata.annotations // {} | keys[] | select(startswith("sliceward.io/"))] | unique'; }
     contains "$(annotations)" gpu-advice
+    mentions shared.sliceward.io steering_labels
+    from_docs install.md '^kubectl get nodes --show-labels'
+    prints '[]' steering_labels
     from_docs install.md '^kubectl annotate'
     equals "$(annotations)" '["sliceward.io/shared-gpu"]'
 }
