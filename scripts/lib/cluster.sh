@@ -45,11 +45,14 @@ is_running() {
 
 has_stopped() { ! is_running "$1"; }
 
+# A process loses its command line before its last thread has closed its sockets.
+has_exited() { ! grep -qs '^State:.[^Z]' "/proc/$(<"$CLUSTER/$1.pid")"/task/*/status; }
+
 # stop NAME [SIGNAL]
 stop() {
     if is_running "$1"; then
         kill "-${2:-KILL}" "$(<"$CLUSTER/$1.pid")"
-        wait_for "$1 to stop" has_stopped "$1"
+        wait_for "$1 to stop" has_exited "$1"
     fi
 }
 

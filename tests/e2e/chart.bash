@@ -25,7 +25,7 @@ webhooks() { kubectl get validatingwebhookconfigurations,mutatingwebhookconfigur
 from_docs() {
     local command
     command=$(grep -E -m 1 "$2" "$ROOT/docs/$1") || die "docs/$1 has no command like $2"
-    eval "$command"
+    PATH=$CLUSTER/bin:$PATH KUBECONFIG=$CLUSTER/admin.kubeconfig eval "$command"
 }
 
 # mount_volume FOLDER VOLUME-AS-JSON: fails while a key that it lists is missing.

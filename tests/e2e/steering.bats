@@ -74,8 +74,8 @@ REFUSED='any(.status.conditions[]?; .status == "False")'
 UNSCHEDULABLE='any(.status.conditions[]?; .reason == "Unschedulable")'
 URGENT='.spec.priorityClassName = "urgent"'
 
-has_label() { api_get "/api/v1/nodes/$1" | satisfies '.metadata.labels | has($key)' --arg key "$2"; }
-lacks_label() { api_get "/api/v1/nodes/$1" | satisfies '.metadata.labels | has($key) | not' --arg key "$2"; }
+has_label() { api_get "/api/v1/nodes/$1" | satisfies ".metadata.labels | has(\"$2\")"; }
+lacks_label() { api_get "/api/v1/nodes/$1" | satisfies ".metadata.labels | has(\"$2\") | not"; }
 
 # add_node GPU_NODE-ARGUMENT...: waits until the leader has labelled a shared node.
 add_node() {
@@ -101,7 +101,7 @@ workload() {
 @test "a burst of pods with nodeName gets exactly the cap, and a deletion frees its share at once" {
     add_node sliced time-slicing NVIDIA-L4 8
     equals "$(burst "$NS" 24 '.spec.nodeName = "sliced"' | grep -c 201)" 2
-    kubectl get lease "sliceward-cap-$NS" -o json | satisfies '.metadata.ownerReferences[0].name == $name' --arg name "$NS"
+    kubectl get lease "sliceward-cap-$NS" -o json | satisfies ".metadata.ownerReferences[0].name == \"$NS\""
 
     kubectl -n "$NS" delete pods --all
     WAIT_SECONDS=10 wait_for "room under the cap" place "$NS" sliced next-1
