@@ -16,7 +16,9 @@ void *sw_device_class_decode(const struct sw_json *object, const char *namespace
 extern const struct sw_field_mask sw_webhook_config_mask[];
 void *sw_webhook_config_decode(const struct sw_json *object, const char *namespace);
 
-/* For `doctor`. A ConfigMap gives no keys unless it configures NVIDIA's device plugin. */
+/* The GPU Operator's objects. A key of a ConfigMap that cannot be read is kept, with the cause. */
+extern const struct sw_field_mask sw_cluster_policy_mask[];
+void *sw_cluster_policy_decode(const struct sw_json *object, const char *namespace);
 void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace);
 
 /* For pod.c. It finds every way in which containers and annotations take GPUs, and fills in the

@@ -92,6 +92,12 @@ const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *c
     return sw_cow_map_get(cluster->occupancies, node);
 }
 
+struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cluster)
+{
+    return sw_gpu_operator_find(cluster->objects[SW_KIND_CLUSTER_POLICY],
+                                cluster->objects[SW_KIND_CONFIG_MAP]);
+}
+
 enum change {
     REMOVE = -1,
     ADD = 1,

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "shared/model/equivalent_nodes.h"
+#include "shared/model/gpu_operator.h"
 #include "shared/model/pod.h"
 
 typedef SW_LIST(const void *) sw_objects;
@@ -43,6 +44,8 @@ const struct sw_runtime_class *sw_cluster_runtime_class(const struct sw_cluster_
                                                         const struct sw_pod *pod);
 const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *cluster,
                                                 const char *node);
+
+struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cluster);
 
 /* Does the pod's Deployment have GPU pods of another revision, as it does during a rollout? */
 bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const struct sw_pod *pod);

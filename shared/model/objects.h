@@ -14,6 +14,7 @@ enum sw_kind {
     SW_KIND_DEVICE_CLASS,
     SW_KIND_NODE_TWIN,
     SW_KIND_WORKLOAD_PROFILE,
+    SW_KIND_CLUSTER_POLICY,
     SW_KIND_CONFIG_MAP,
     SW_KIND_QUOTA,
     SW_KIND_RUNTIME_CLASS,
@@ -104,21 +105,6 @@ struct sw_webhook_config {
 struct sw_published {
     struct sw_meta meta;
     const char *status; /* JSON */
-};
-
-/* One config of NVIDIA's device plugin. */
-struct sw_plugin_key {
-    const char *name;
-    enum sw_sharing sharing;
-    int64_t gpu_replicas;   /* of nvidia.com/gpu; 0 if it does not share that */
-    int64_t least_replicas; /* among its resources */
-    bool fails_several;     /* failRequestsGreaterThanOne */
-};
-
-/* A ConfigMap, with those of its keys that hold a device plugin's config. */
-struct sw_plugin_config {
-    struct sw_meta meta;
-    SW_LIST(struct sw_plugin_key) keys;
 };
 
 struct sw_quota {

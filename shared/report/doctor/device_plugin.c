@@ -1,12 +1,18 @@
 /* device_plugin.c: do the device plugin's config, the nodes' labels and their resources agree? */
 #include "shared/report/doctor/doctor.h"
-#include "shared/report/runbook/operator_config.h"
 
 #define FEWER_REPLICAS "Use fewer replicas, or use MIG. `sliceward report nodes` shows what fits."
 
 enum {
     MAX_SENSIBLE_REPLICAS = 4
 };
+
+/* Without a ClusterPolicy, any ConfigMap that looks like the plugin's may be the one in use. */
+static bool may_be_in_use(const struct sw_gpu_operator *gpu_operator,
+                          const struct sw_plugin_config *config)
+{
+    return gpu_operator->policy ? config == gpu_operator->plugin_configs : config->is_for_plugin;
+}
 
 static void check_key(struct sw_doctor_check *check, const struct sw_plugin_config *config,
                       const struct sw_plugin_key *key)
@@ -41,15 +47,16 @@ static void check_key_in_use(struct sw_doctor_check *check, const struct sw_node
 {
     const char *subject = sw_arena_printf(check->arena, "%s (%s)", node->meta.name, name);
     int64_t replicas = sw_labels_count(&node->labels, SW_GPU ".replicas");
+    const struct sw_gpu_operator gpu_operator = sw_cluster_gpu_operator(check->cluster);
     const struct sw_plugin_config *config;
     const struct sw_plugin_key *found = NULL;
     bool has_configs = false;
 
     SW_COW_EACH (config, check->cluster->objects[SW_KIND_CONFIG_MAP]) {
-        has_configs |= config->keys.count > 0;
-        SW_EACH (key, config->keys)
-            if (!found && sw_streq(key->name, name))
-                found = key;
+        if (!may_be_in_use(&gpu_operator, config))
+            continue;
+        has_configs = true;
+        found = found ? found : sw_plugin_key_find(config, name);
     }
     if (!has_configs)
         sw_doctor_warning(
@@ -61,7 +68,7 @@ static void check_key_in_use(struct sw_doctor_check *check, const struct sw_node
                         "The " SW_LABEL_PLUGIN_CONFIG
                         " label of these nodes names a key that is not in the plugin's ConfigMap.",
                         "Correct the label, or add the key.");
-    else if (replicas > 0 && replicas != SW_MAX(found->gpu_replicas, 1))
+    else if (!found->problem && replicas > 0 && replicas != SW_MAX(found->gpu_replicas, 1))
         sw_doctor_warning(check, subject,
                           "These nodes offer a different number of replicas than their config "
                           "says, so it was edited but not reloaded.",
@@ -111,10 +118,12 @@ void sw_check_device_plugin(struct sw_doctor_check *check)
 {
     const struct sw_plugin_config *config;
     const struct sw_node_info *node;
+    const struct sw_gpu_operator gpu_operator = sw_cluster_gpu_operator(check->cluster);
 
     SW_COW_EACH (config, check->cluster->objects[SW_KIND_CONFIG_MAP])
-        SW_EACH (key, config->keys)
-            check_key(check, config, key);
+        if (may_be_in_use(&gpu_operator, config))
+            SW_EACH (key, config->keys)
+                check_key(check, config, key);
     SW_COW_EACH (node, check->cluster->objects[SW_KIND_NODE]) {
         const char *key = sw_labels_get(&node->labels, SW_LABEL_PLUGIN_CONFIG);
 

@@ -4,8 +4,6 @@
 #include "shared/base/buf.h"
 #include "shared/engine/planner/node_plan.h"
 
-#define SW_LABEL_MIG_CONFIG "nvidia.com/mig.config"
-#define SW_LABEL_PLUGIN_CONFIG "nvidia.com/device-plugin.config"
 #define SW_MIG_CONFIGMAP "sliceward-mig-layouts"
 #define SW_PLUGIN_CONFIGMAP "sliceward-device-plugin"
 
