@@ -159,7 +159,10 @@ const struct sw_node_info *sw_args_node_info(struct sw_offered_node *offered,
 {
     const struct sw_node_info *cached = sw_cluster_node(cluster, offered->name);
 
-    if (offered->node && !offered->info)
-        offered->info = sw_node_info_new(offered->node, cached, cluster->settings, now);
+    if (offered->node && !offered->info) {
+        const struct sw_node_context context = sw_cluster_node_context(cluster);
+
+        offered->info = sw_node_info_new(offered->node, cached, &context, now);
+    }
     return offered->info ? offered->info : cached;
 }

@@ -31,6 +31,13 @@ void *sw_cluster_policy_decode(const struct sw_json *object, const char *none)
     policy->mig_config_map = sw_decode_text(mig, "name", arena);
     policy->default_layout = sw_decode_text(mig, "default", arena);
     policy->mig_strategy = sw_decode_text(SW_JSON_AT(&spec, "mig"), "strategy", arena);
+
+    const struct sw_json *enabled = SW_JSON_AT(SW_JSON_AT(&spec, "devicePlugin"), "enabled");
+    policy->deploys_plugin = !enabled->value || sw_json_as_bool(enabled);
+    policy->digest = sw_hash(sw_arena_printf(arena, "%d/%s/%s/%s/%s/%s/%s", policy->deploys_plugin,
+                                             policy->namespace, policy->plugin_config_map,
+                                             policy->default_key, policy->mig_config_map,
+                                             policy->default_layout, policy->mig_strategy));
     return policy;
 }
 
@@ -137,12 +144,14 @@ static void add_key(struct sw_plugin_config *config, const char *name, const cha
     else
         config->is_for_plugin |= key.sharing != SW_SHARING_NONE || has_only_plugin_fields(&root);
     *SW_PUSH(arena, config->keys) = key;
+    config->digest = (config->digest * 31 + sw_hash(name)) * 31 + sw_hash(text);
 }
 
 void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_plugin_config *config = sw_decode_new(sizeof *config, object, namespace);
 
+    config->digest = sw_hash(config->meta.key);
     SW_JSON_MEMBERS (member, SW_JSON_AT(object, "data"))
         if (!member.value || sw_json_is(&member, json_type_string))
             add_key(config, member.key, member.value ? json_object_get_string(member.value) : "");

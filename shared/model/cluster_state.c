@@ -23,6 +23,7 @@ static void cluster_done(void *object)
 
     sw_unref(cluster->settings);
     sw_unref(cluster->equivalence);
+    sw_gpu_operator_unref(&cluster->gpu_operator);
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_unref(cluster->objects[kind]);
     drop_pod_indexes(cluster);
@@ -54,6 +55,7 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
     struct sw_cluster_state *cluster = sw_refcount_new(sizeof *cluster, cluster_done);
     cluster->settings = sw_ref(old->settings);
     cluster->equivalence = sw_ref(old->equivalence);
+    cluster->gpu_operator = sw_gpu_operator_ref(&old->gpu_operator);
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         cluster->objects[kind] = sw_ref(old->objects[kind]);
     cluster->gpu_pods = sw_ref(old->gpu_pods);
@@ -96,6 +98,12 @@ struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cl
 {
     return sw_gpu_operator_find(cluster->objects[SW_KIND_CLUSTER_POLICY],
                                 cluster->objects[SW_KIND_CONFIG_MAP]);
+}
+
+struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster)
+{
+    return (struct sw_node_context){.settings = cluster->settings,
+                                    .gpu_operator = cluster->gpu_operator};
 }
 
 enum change {
@@ -204,7 +212,9 @@ static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
         const struct sw_node_info *previous =
             old ? old : sw_cow_map_get(earlier_nodes, object->key);
 
-        node = sw_node_info_new((const struct sw_node *)object, previous, cluster->settings, now);
+        const struct sw_node_context context = sw_cluster_node_context(cluster);
+
+        node = sw_node_info_new((const struct sw_node *)object, previous, &context, now);
         object = &node->meta;
         groups_changed = !sw_node_equivalence_holds(old, node);
     }
@@ -212,6 +222,28 @@ static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
         update_indexes(cluster, kind, old, REMOVE);
     update_indexes(cluster, kind, object, ADD);
     return groups_changed;
+}
+
+/* Call it after any change to objects of `kind`. It derives the GPU nodes again if the GPU Operator
+ * now configures them differently. */
+static void follow_gpu_operator(struct sw_cluster_state *cluster, enum sw_kind kind)
+{
+    if (kind != SW_KIND_CLUSTER_POLICY && kind != SW_KIND_CONFIG_MAP)
+        return;
+
+    const struct sw_gpu_operator found = sw_cluster_gpu_operator(cluster);
+    if (sw_gpu_operator_digest(&found) == sw_gpu_operator_digest(&cluster->gpu_operator))
+        return;
+    sw_gpu_operator_unref(&cluster->gpu_operator);
+    cluster->gpu_operator = sw_gpu_operator_ref(&found);
+
+    /* The time matters only to a node whose own object has changed. */
+    SW_AUTO_UNREF const struct sw_cow_map *nodes = sw_ref(cluster->objects[SW_KIND_NODE]);
+    const struct sw_node_info *node;
+    SW_COW_EACH (node, nodes)
+        if (node->resources.count > 0)
+            insert(cluster, SW_KIND_NODE, &node->object->meta, NULL, 0);
+    regroup(cluster);
 }
 
 void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind,
@@ -224,6 +256,7 @@ void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind
         groups_changed |= insert(cluster, kind, *object, NULL, now);
     if (groups_changed)
         regroup(cluster);
+    follow_gpu_operator(cluster, kind);
 }
 
 void sw_cluster_put(const struct sw_cluster_state **place, enum sw_kind kind, const void *object,
@@ -244,6 +277,7 @@ void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind 
         insert(cluster, kind, *object, old, now);
     if (kind == SW_KIND_NODE)
         regroup(cluster);
+    follow_gpu_operator(cluster, kind);
 }
 
 void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind, const char *key)
@@ -256,6 +290,7 @@ void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind,
     update_indexes(cluster, kind, old, REMOVE);
     if (kind == SW_KIND_NODE)
         regroup(cluster);
+    follow_gpu_operator(cluster, kind);
 }
 
 void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings,

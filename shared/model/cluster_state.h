@@ -22,6 +22,7 @@ struct sw_occupancy {
 struct sw_cluster_state {
     const struct sw_settings *settings;
     const struct sw_node_equivalence *equivalence;
+    struct sw_gpu_operator gpu_operator; /* as the nodes were derived with it */
 
     /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. */
     struct sw_cow_map *objects[SW_KIND_COUNT];
@@ -46,6 +47,7 @@ const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *c
                                                 const char *node);
 
 struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cluster);
+struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster);
 
 /* Does the pod's Deployment have GPU pods of another revision, as it does during a rollout? */
 bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const struct sw_pod *pod);

@@ -50,6 +50,41 @@ struct sw_gpu_operator sw_gpu_operator_find(const struct sw_cow_map *cluster_pol
     };
 }
 
+uint64_t sw_gpu_operator_digest(const struct sw_gpu_operator *gpu_operator)
+{
+    uint64_t digest = gpu_operator->policy ? gpu_operator->policy->digest : 0;
+
+    digest =
+        digest * 31 + (gpu_operator->plugin_configs ? gpu_operator->plugin_configs->digest : 0);
+    return digest * 31 + (gpu_operator->mig_configs ? gpu_operator->mig_configs->digest : 0);
+}
+
+struct sw_gpu_operator sw_gpu_operator_ref(const struct sw_gpu_operator *gpu_operator)
+{
+    return (struct sw_gpu_operator){sw_ref(gpu_operator->policy),
+                                    sw_ref(gpu_operator->plugin_configs),
+                                    sw_ref(gpu_operator->mig_configs)};
+}
+
+void sw_gpu_operator_unref(const struct sw_gpu_operator *gpu_operator)
+{
+    sw_unref(gpu_operator->policy);
+    sw_unref(gpu_operator->plugin_configs);
+    sw_unref(gpu_operator->mig_configs);
+}
+
+int64_t sw_plugin_key_replicas(const struct sw_plugin_key *key, const char *resource)
+{
+    size_t length = sw_unshared_length(resource);
+
+    if (key)
+        SW_EACH (shared, key->replicas)
+            if (shared->count > 1 && strncmp(shared->resource, resource, length) == 0 &&
+                shared->resource[length] == '\0')
+                return shared->count;
+    return 0;
+}
+
 const struct sw_plugin_key *sw_plugin_key_find(const struct sw_plugin_config *config,
                                                const char *name)
 {
@@ -82,6 +117,8 @@ struct sw_node_config sw_node_config_of(const struct sw_gpu_operator *gpu_operat
 
     if (!policy)
         return config;
+    config.runs_plugin = policy->deploys_plugin &&
+                         !sw_labels_has(labels, "nvidia.com/gpu.deploy.device-plugin", "false");
 
     /* With neither a label nor a default, the operator gives the plugin an empty config. */
     if (!sw_is_set(config.key_name) && sw_is_set(policy->plugin_config_map)) {

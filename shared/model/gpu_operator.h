@@ -38,6 +38,7 @@ struct sw_mig_config {
 /* A ConfigMap, read as the device plugin and the MIG manager would read it. */
 struct sw_plugin_config {
     struct sw_meta meta;
+    uint64_t digest;    /* of all that we read, so that other changes cost nothing */
     bool is_for_plugin; /* one of its keys can only be a config of the device plugin */
     SW_LIST(struct sw_plugin_key) keys;
     SW_LIST(struct sw_mig_config) layouts;
@@ -46,7 +47,9 @@ struct sw_plugin_config {
 /* Text that is not set is empty. */
 struct sw_cluster_policy {
     struct sw_meta meta;
+    uint64_t digest;
     const char *namespace; /* the operator's */
+    bool deploys_plugin;
     const char *plugin_config_map, *default_key;
     const char *mig_config_map, *default_layout, *mig_strategy;
 };
@@ -60,8 +63,16 @@ struct sw_gpu_operator {
 struct sw_gpu_operator sw_gpu_operator_find(const struct sw_cow_map *cluster_policies,
                                             const struct sw_cow_map *config_maps);
 
+/* Equal for two that configure every node in the same way. */
+uint64_t sw_gpu_operator_digest(const struct sw_gpu_operator *gpu_operator);
+
+/* These take and drop a reference to each of its objects. */
+struct sw_gpu_operator sw_gpu_operator_ref(const struct sw_gpu_operator *gpu_operator);
+void sw_gpu_operator_unref(const struct sw_gpu_operator *gpu_operator);
+
 /* What a node, or a pool's future nodes, are configured with. */
 struct sw_node_config {
+    bool runs_plugin;                /* the operator's, without which the key has no effect */
     const char *key_name;            /* the label's, or else the default; empty for no config */
     bool is_default_key;             /* no label names it */
     const struct sw_plugin_key *key; /* NULL if there is no name, or no key of that name */
@@ -74,6 +85,10 @@ struct sw_node_config {
 /* The result borrows from both arguments. */
 struct sw_node_config sw_node_config_of(const struct sw_gpu_operator *gpu_operator,
                                         const sw_labels *labels);
+
+/* The replicas that the key makes of each device of a resource, whether that is renamed or not. It
+ * is 0 if the key is NULL or does not share the resource. */
+int64_t sw_plugin_key_replicas(const struct sw_plugin_key *key, const char *resource);
 
 /* NULL if `config` is NULL or has no such key. */
 const struct sw_plugin_key *sw_plugin_key_find(const struct sw_plugin_config *config,

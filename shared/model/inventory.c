@@ -148,6 +148,13 @@ static const struct sw_declared_pool *pool_for(const struct reader *reader, cons
                : NULL;
 }
 
+static bool pool_shares(const struct reader *reader, const char *resource)
+{
+    const struct sw_declared_pool *pool = pool_for(reader, resource);
+
+    return pool && pool->sharing != SW_SHARING_NONE;
+}
+
 /* The sharing that the resource's name or the node's labels state outright. */
 static enum sw_sharing stated_sharing(const struct reader *reader, const char *resource)
 {
@@ -164,13 +171,25 @@ static bool outnumbers_devices(const struct reader *reader, const struct sw_gpu_
 }
 
 /* The labels count too few devices on a node with two GPU models, or with MIG slices that no label
- * describes. Only the administrator can tell such a node from a shared one. */
+ * describes. The node alone does not show that it differs from a shared one. */
 static bool is_declared_unshared(const struct reader *reader, const char *resource)
 {
     const struct sw_declared_pool *pool = pool_for(reader, resource);
 
     return pool && pool->states_sharing && pool->sharing == SW_SHARING_NONE &&
            stated_sharing(reader, resource) == SW_SHARING_NONE;
+}
+
+/* GPU feature discovery counts the GPUs of one model only, but a cloud counts them all. */
+static bool is_configured_unshared(const struct reader *reader,
+                                   const struct sw_gpu_resource *resource, int64_t advertised)
+{
+    int64_t cloud_gpus = cloud_gpu_count(reader->labels);
+
+    return stated_sharing(reader, resource->name) == SW_SHARING_NONE &&
+           (cloud_gpus == 0 || advertised <= cloud_gpus) && !pool_shares(reader, resource->name) &&
+           sw_plugin_evidence_shows_whole(&reader->source.plugin, resource->name, resource->devices,
+                                          advertised);
 }
 
 /* One sign of sharing is enough, even if the others deny it. */
@@ -180,6 +199,11 @@ static enum sw_sharing read_sharing(const struct reader *reader,
     const struct sw_declared_pool *pool = pool_for(reader, resource->name);
     enum sw_sharing sharing = stated_sharing(reader, resource->name);
 
+    const struct sw_plugin_key *key = sw_plugin_evidence_sharing_key(
+        &reader->source.plugin, resource->name, resource->devices, advertised);
+
+    if (key)
+        sharing = SW_MAX(sharing, key->sharing);
     if (outnumbers_devices(reader, resource, advertised))
         sharing = SW_MAX(sharing, SW_SHARING_TIME_SLICING);
     if (pool)
@@ -198,6 +222,12 @@ static void count_replicas(const struct reader *reader, struct sw_gpu_resource *
 
     if (replicas <= 1)
         replicas = device_count(reader->labels, SW_LABEL_GKE_CLIENTS);
+    if (replicas <= 1 && resource->devices == 0) {
+        int64_t configured =
+            sw_plugin_key_replicas(reader->source.plugin.sharing_key, resource->name);
+
+        replicas = configured > 0 && advertised % configured == 0 ? configured : 0;
+    }
     if (replicas <= 1)
         replicas = resource->devices > 0 && advertised > resource->devices
                        ? (advertised - 1) / resource->devices + 1
@@ -227,7 +257,8 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
         profile ? sw_arena_slice(arena, profile, sw_unshared_length(profile)) : uniform;
     resource->devices = stated_devices(reader, resource);
     if (outnumbers_devices(reader, resource, advertised) &&
-        is_declared_unshared(reader, resource->name))
+        (is_declared_unshared(reader, resource->name) ||
+         is_configured_unshared(reader, resource, advertised)))
         resource->devices = advertised <= MAX_DEVICES ? advertised : 0;
     resource->sharing = read_sharing(reader, resource, advertised);
     count_replicas(reader, resource, advertised);

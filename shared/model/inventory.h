@@ -2,6 +2,7 @@
  * allocatable resources. */
 #pragma once
 
+#include "shared/model/plugin_evidence.h"
 #include "shared/model/settings.h"
 
 /* A GPU resource that a node advertises, such as nvidia.com/gpu or nvidia.com/mig-1g.10gb. */
@@ -35,6 +36,7 @@ struct sw_inventory_source {
     const struct sw_node *advertising; /* the version of the node that gives the resources */
     const struct sw_node *describing;  /* the version whose labels or annotations describe GPUs */
     const struct sw_declared_pool *declared;
+    struct sw_plugin_evidence plugin;
     const sw_gpu_models *models; /* those that the config adds to the catalogue */
 };
 

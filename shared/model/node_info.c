@@ -14,6 +14,7 @@ static void node_info_done(void *object)
     sw_unref(info->advertising);
     sw_unref(info->describing);
     sw_unref(info->settings);
+    sw_plugin_evidence_done(&info->plugin);
 }
 
 static bool same_amounts(const sw_amounts *a, const sw_amounts *b)
@@ -82,6 +83,18 @@ static void set_labels(struct sw_node_info *info)
         sw_labels_set(&info->labels, arena, label->key, label->value);
 }
 
+/* The plugin has restarted with its new config once the node offers something else. */
+static void read_plugin_config(struct sw_node_info *info, const struct sw_node_info *previous,
+                               const struct sw_gpu_operator *gpu_operator)
+{
+    bool offers_the_same = previous && sw_streq(previous->meta.uid, info->meta.uid) &&
+                           previous->advertising && info->advertising &&
+                           same_resources(previous->advertising, info->advertising);
+
+    info->plugin = sw_plugin_evidence_of(gpu_operator, &info->labels,
+                                         offers_the_same ? &previous->plugin : NULL);
+}
+
 /* If a node is in several pools, the most shared one counts. */
 static const struct sw_declared_pool *find_pool(const struct sw_node_info *info)
 {
@@ -100,6 +113,11 @@ static bool is_per_node_label(const struct sw_node_info *info, const struct sw_l
 {
     return sw_is_one_of(label->key, SW_TEXTS(SW_LABEL_HOSTNAME, "nvidia.com/gfd.timestamp")) ||
            (sw_is_set(info->meta.name) && strstr(label->value, info->meta.name));
+}
+
+static int64_t unknown_until(const struct sw_node_info *info)
+{
+    return info->plugin.is_unreadable ? INT64_MAX : info->unknown_until;
 }
 
 static void add_field(struct sw_buf *out, const char *text)
@@ -130,7 +148,7 @@ static void set_fingerprint(struct sw_node_info *info)
     SW_EACH (resource, info->resources)
         sw_buf_printf(&all, "%s %" PRId64 " %" PRId64 " %d %" PRId64 ";", resource->name,
                       resource->count, resource->devices, (int)resource->sharing,
-                      resource->sharing == SW_SHARING_UNKNOWN ? info->unknown_until : 0);
+                      resource->sharing == SW_SHARING_UNKNOWN ? unknown_until(info) : 0);
     add_field(&all, info->declared ? info->declared->name : "");
     SHA256((const unsigned char *)all.data, all.length, info->fingerprint);
 }
@@ -142,6 +160,7 @@ static void read_inventory(struct sw_node_info *info)
         .advertising = info->advertising ? info->advertising : info->object,
         .describing = info->describing,
         .declared = info->declared,
+        .plugin = info->plugin,
         .models = &info->settings->models,
     };
     const struct sw_inventory inventory = sw_inventory_read(&source, sw_refcount_arena(info));
@@ -152,13 +171,13 @@ static void read_inventory(struct sw_node_info *info)
 
 struct sw_node_info *sw_node_info_new(const struct sw_node *node,
                                       const struct sw_node_info *previous,
-                                      const struct sw_settings *settings, int64_t now)
+                                      const struct sw_node_context *context, int64_t now)
 {
     struct sw_node_info *info = sw_refcount_new(sizeof *info, node_info_done);
 
     info->meta = node->meta;
     info->object = sw_ref(node);
-    info->settings = sw_ref(settings);
+    info->settings = sw_ref(context->settings);
     info->taints = node->taints;
     info->cpu_milli = node->cpu_milli;
     info->memory_bytes = node->memory_bytes;
@@ -166,6 +185,7 @@ struct sw_node_info *sw_node_info_new(const struct sw_node *node,
     remember(info, previous, now);
     set_labels(info);
     info->declared = find_pool(info);
+    read_plugin_config(info, previous, &context->gpu_operator);
     read_inventory(info);
     if (info->resources.count > 0)
         set_fingerprint(info);
@@ -201,7 +221,7 @@ const struct sw_gpu_resource *sw_node_resource(const struct sw_node_info *info, 
 enum sw_sharing sw_resource_sharing(const struct sw_node_info *info,
                                     const struct sw_gpu_resource *resource, int64_t now)
 {
-    return resource->sharing == SW_SHARING_UNKNOWN && now >= info->unknown_until
+    return resource->sharing == SW_SHARING_UNKNOWN && now >= unknown_until(info)
                ? SW_SHARING_NONE
                : resource->sharing;
 }

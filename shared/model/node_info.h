@@ -28,12 +28,20 @@ struct sw_node_info {
     /* The versions of the node that last advertised GPUs, and that last had GPU labels. */
     const struct sw_node *advertising, *describing;
     const struct sw_settings *settings;
+
+    struct sw_plugin_evidence plugin;
+};
+
+/* What a node info is derived from, besides the node. */
+struct sw_node_context {
+    const struct sw_settings *settings;
+    struct sw_gpu_operator gpu_operator;
 };
 
 /* `previous` is the last info made for this node, or NULL. Both take their own references. */
 struct sw_node_info *sw_node_info_new(const struct sw_node *node,
                                       const struct sw_node_info *previous,
-                                      const struct sw_settings *settings, int64_t now);
+                                      const struct sw_node_context *context, int64_t now);
 struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
                                            const struct sw_settings *settings);
 

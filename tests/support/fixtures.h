@@ -28,6 +28,15 @@
     NODE_WITH(name, "annotations: {hami.io/node-nvidia-register: 'a,10,23034,100,NVIDIA-L4,0,true:b,10,23034,100,NVIDIA-L4,0,true:'}, " \
               LABELS(name, GFD("NVIDIA-L4", 2, 1, "none")), "", "nvidia.com/gpu: 20")
 
+#define CLUSTER_POLICY(spec) \
+    "---\n{apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: policy}, spec: {" spec "}, status: {namespace: operator}}\n"
+#define OPERATOR_MAP(name, data) "---\n{kind: ConfigMap, metadata: {namespace: operator, name: " name "}, data: {" data "}}\n"
+#define SHARING_KEY(strategy, resource, replicas) "'{sharing: {" strategy ": {resources: [{name: " resource ", replicas: " #replicas "}]}}}'"
+#define PLUGIN_KEYS "whole: '', four-way: " SHARING_KEY("timeSlicing", "gpu", 4) ", mps: " SHARING_KEY("mps", "nvidia.com/gpu", 5) ", broken: '{sharing: ['"
+#define OPERATOR(default_key) \
+    CLUSTER_POLICY("devicePlugin: {config: {name: plugin, default: '" default_key "'}}") OPERATOR_MAP("plugin", PLUGIN_KEYS)
+#define PLUGIN_KEY(name) "nvidia.com/device-plugin.config: " name
+
 #define NAMESPACE(name, labels) "---\n{kind: Namespace, metadata: {name: " name ", labels: {" labels "}}}\n"
 
 #define LIMITS(limits) "containers: [{name: server, resources: {limits: {" limits "}}}]"
