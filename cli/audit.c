@@ -1,17 +1,18 @@
 #include "shared/report/audit.h"
 
-#include "cli/source.h"
+#include "cli/report_inputs.h"
 #include "shared/os/clock.h"
 
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
-    SW_AUTO_SOURCE struct sw_source source = {0};
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     const char *namespace = sw_flag(options, "namespace");
+    const struct sw_cluster_state *cluster =
+        sw_report_inputs_to_judge(&inputs, options, SW_READ_CLUSTER, err);
 
-    if (!sw_source_read(&source, options, SW_READ_CLUSTER, err) ||
-        !sw_source_check_namespace(&source, namespace, err))
+    if (!cluster || !sw_source_check_namespace(&inputs.source, namespace, err))
         return false;
-    sw_audit(source.cluster, namespace, sw_now(), out);
+    sw_audit(cluster, namespace, sw_now(), out);
     return true;
 }
 
@@ -24,7 +25,7 @@ const struct sw_command sw_command_audit = {
     .flags = SW_FLAGS(
         {"namespace", "NAME", "Audit only this namespace. The default is all of them."},
         {"config", "FILE", "sliceward's config file, for the rules, exemptions and pools."},
-        SW_FLAG_OUTPUT),
+        SW_FLAG_PROMETHEUS_TO_JUDGE, SW_FLAG_OUTPUT),
     .examples = "  sliceward audit\n"
                 "  sliceward audit --context staging --config sliceward.yaml -o json\n",
     .run = run,

@@ -1,16 +1,19 @@
 #include "shared/report/check.h"
 
-#include "cli/source.h"
+#include "cli/report_inputs.h"
 #include "shared/os/clock.h"
 
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
-    SW_AUTO_SOURCE struct sw_source source = {0};
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
 
     if (!sw_flag(options, "filename"))
         return sw_fail(err, "check needs -f FILE, -f DIR, or -f - for standard input");
-    return sw_source_read(&source, options, SW_READ_TO_CHECK, err) &&
-           sw_check(source.cluster, &source.files, source.namespace, sw_now(), out, err);
+
+    const struct sw_cluster_state *cluster =
+        sw_report_inputs_to_judge(&inputs, options, SW_READ_TO_CHECK, err);
+    return cluster &&
+           sw_check(cluster, &inputs.source.files, inputs.source.namespace, sw_now(), out, err);
 }
 
 const struct sw_command sw_command_check = {
@@ -25,7 +28,7 @@ const struct sw_command sw_command_check = {
         {"namespace", "NAME",
          "The namespace for objects that name none. The default is the context's."},
         {"config", "FILE", "sliceward's config file, for the rules, exemptions and pools."},
-        SW_FLAG_OUTPUT),
+        SW_FLAG_PROMETHEUS_TO_JUDGE, SW_FLAG_OUTPUT),
     .examples = "  sliceward check -f deploy/ -n checkout\n"
                 "  helm template ./chart | sliceward check -f - --snapshot cluster.yaml\n",
     .run = run,

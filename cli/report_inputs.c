@@ -27,25 +27,31 @@ void sw_report_inputs_done(struct sw_report_inputs *inputs)
     sw_source_done(&inputs->source);
 }
 
+static bool open_prometheus(struct sw_report_inputs *inputs, struct sw_error *err)
+{
+    const char *url = sw_flag(inputs->options, "prometheus-url");
+
+    if (!url)
+        return true;
+    inputs->prometheus.client = sw_client_new();
+    inputs->prometheus.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    return sw_prometheus_open(&inputs->prometheus, url,
+                              &inputs->source.cluster->settings->prometheus, err);
+}
+
 bool sw_report_inputs_open(struct sw_report_inputs *inputs, const struct sw_options *options,
                            enum sw_reading reading, struct sw_error *err)
 {
-    const char *window = sw_flag(options, "window"), *url = sw_flag(options, "prometheus-url");
+    const char *window = sw_flag(options, "window");
 
     inputs->options = options;
     if (window && !sw_window_parse(window, &inputs->window_seconds, err))
         return sw_error_prefix(err, "--window");
     if (!sw_source_read(&inputs->source, options, reading, err))
         return false;
-
-    const struct sw_settings *settings = inputs->source.cluster->settings;
     if (!window)
-        inputs->window_seconds = settings->engine.window_seconds;
-    if (!url)
-        return true;
-    inputs->prometheus.client = sw_client_new();
-    inputs->prometheus.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    return sw_prometheus_open(&inputs->prometheus, url, &settings->prometheus, err);
+        inputs->window_seconds = inputs->source.cluster->settings->engine.window_seconds;
+    return open_prometheus(inputs, err);
 }
 
 static const struct sw_history *read_history(const struct sw_report_inputs *inputs, int64_t end,
@@ -83,6 +89,42 @@ const struct sw_join *sw_report_inputs_join(const struct sw_report_inputs *input
 
     SW_AUTO_UNREF const struct sw_history *history = read_history(inputs, end, err);
     return history ? sw_join_new(inputs->source.cluster, history, end) : NULL;
+}
+
+static bool has_guessed_sharing(const struct sw_cluster_state *cluster)
+{
+    const struct sw_node_info *node;
+
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
+        SW_EACH (resource, node->resources)
+            if (resource->sharing_is_guessed)
+                return true;
+    return false;
+}
+
+const struct sw_cluster_state *sw_report_inputs_to_judge(struct sw_report_inputs *inputs,
+                                                         const struct sw_options *options,
+                                                         enum sw_reading reading,
+                                                         struct sw_error *err)
+{
+    inputs->options = options;
+    inputs->window_seconds = SW_HOUR;
+    if (!sw_source_read(&inputs->source, options, reading, err))
+        return NULL;
+    if (!sw_flag(options, "prometheus-url") || !has_guessed_sharing(inputs->source.cluster))
+        return inputs->source.cluster;
+
+    struct sw_error cause = {0};
+    int64_t now = sw_now();
+    SW_AUTO_UNREF const struct sw_history *history =
+        open_prometheus(inputs, &cause) ? read_history(inputs, now, &cause) : NULL;
+    if (!history) {
+        sw_error_prefix(&cause, "warning: continuing without DCGM's series");
+        sw_print_problem(cause.message);
+        return inputs->source.cluster;
+    }
+    inputs->join = sw_join_new(inputs->source.cluster, history, now);
+    return inputs->join->cluster;
 }
 
 bool sw_report_inputs_analyze(struct sw_report_inputs *inputs, struct sw_error *err)

@@ -25,6 +25,20 @@ SW_MUST_USE bool sw_report_inputs_open(struct sw_report_inputs *inputs,
                                        const struct sw_options *options, enum sw_reading reading,
                                        struct sw_error *err);
 
+/* For a command that only applies the rules: reads the cluster, and returns the state that `serve`
+ * would judge by, or NULL with `err` set. The inputs keep it. Prometheus is called only if its
+ * series could change a verdict, and a failure there is a warning. */
+SW_MUST_USE const struct sw_cluster_state *
+sw_report_inputs_to_judge(struct sw_report_inputs *inputs, const struct sw_options *options,
+                          enum sw_reading reading, struct sw_error *err);
+
+/* The flag of such a command. */
+#define SW_FLAG_PROMETHEUS_TO_JUDGE \
+    { \
+        "prometheus-url", "URL", \
+            "The Prometheus whose series tell a node with two GPU models from a shared one." \
+    }
+
 /* Sets `join` and `analysis`, for the window that ends at --at. */
 SW_MUST_USE bool sw_report_inputs_analyze(struct sw_report_inputs *inputs, struct sw_error *err);
 

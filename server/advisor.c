@@ -37,6 +37,8 @@ static void update(struct sw_instance *instance)
         return;
 
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
+    if (analysis->cluster != cluster) /* Admission must judge the same hardware. */
+        sw_cache_observe(instance->cache, analysis->cluster);
     sw_shared_ref_set(&instance->analysis, analysis);
 }
 

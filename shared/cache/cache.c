@@ -103,6 +103,21 @@ void sw_cache_put(struct sw_cache *cache, enum sw_kind kind, const void *object)
     end_write(cache, next);
 }
 
+void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *analyzed)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const struct sw_node_info *node;
+    sw_objects observed = {0};
+
+    SW_COW_EACH (node, analyzed->objects[SW_KIND_NODE])
+        if (node->observed)
+            *SW_PUSH(&arena, observed) = node->observed;
+
+    const struct sw_cluster_state *next = begin_write(cache);
+    sw_cluster_observe(&next, &observed, sw_now());
+    end_write(cache, next);
+}
+
 void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key)
 {
     const struct sw_cluster_state *next = begin_write(cache);

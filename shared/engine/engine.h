@@ -8,7 +8,7 @@
 #include "shared/engine/placement/placement.h"
 
 struct sw_analysis {
-    const struct sw_cluster_state *cluster;
+    const struct sw_cluster_state *cluster; /* with the hardware that the history shows */
     const struct sw_history *history;
     int64_t now;
 

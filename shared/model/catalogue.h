@@ -19,7 +19,8 @@ struct sw_gpu_model {
 
     /* The smallest comes first, and the whole GPU last. Empty for a model without MIG. */
     SW_LIST(const struct sw_mig_profile) profiles;
-    bool retired; /* current CUDA has dropped it, so it is never suggested */
+    bool retired;        /* current CUDA has dropped it, so it is never suggested */
+    bool unified_memory; /* it uses the system's, so `memory_mib` is 0 and DCGM measures none */
 };
 
 typedef SW_LIST(struct sw_gpu_model) sw_gpu_models;
@@ -31,6 +32,10 @@ const struct sw_gpu_model *sw_gpu_model_at(const sw_gpu_models *own, size_t inde
  * name leaves the size open, `memory_mib` (of one GPU; 0 if unknown) decides. NULL if not known. */
 const struct sw_gpu_model *sw_gpu_model_find(const sw_gpu_models *own, const char *product,
                                              int64_t memory_mib);
+
+/* Is each word of `words` a whole word of `product`, in any letter case? A word is a run of letters
+ * and digits, so "NVIDIA-L4" and "NVIDIA L4" have the same ones. */
+bool sw_product_has_words(const char *product, const char *words);
 
 /* `name` may carry a suffix such as ".me" or ".shared". Returns NULL if `model` is NULL or has no
  * such profile. */

@@ -198,19 +198,17 @@ static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
     update(&cluster->objects[kind], object->key, object);
 }
 
-/* After a relist, `earlier_nodes` has the node infos from before it. Returns whether the equivalent
- * nodes must be grouped again. */
+/* A node's info is made from `previous`, or else from the one that it replaces. Returns whether the
+ * equivalent nodes must be grouped again. */
 static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
-                   const struct sw_meta *object, const struct sw_cow_map *earlier_nodes,
-                   int64_t now)
+                   const struct sw_meta *object, const struct sw_node_info *previous, int64_t now)
 {
     const void *old = sw_cluster_get(cluster, kind, object->key);
     SW_AUTO_UNREF const struct sw_node_info *node = NULL;
     bool groups_changed = false;
 
     if (kind == SW_KIND_NODE) {
-        const struct sw_node_info *previous =
-            old ? old : sw_cow_map_get(earlier_nodes, object->key);
+        previous = previous ? previous : old;
 
         const struct sw_node_context context = sw_cluster_node_context(cluster);
 
@@ -273,8 +271,12 @@ void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind 
 
     if (kind == SW_KIND_POD)
         drop_pod_indexes(cluster);
-    SW_EACH (object, *objects)
-        insert(cluster, kind, *object, old, now);
+    SW_EACH (object, *objects) {
+        const struct sw_meta *meta = *object;
+
+        insert(cluster, kind, meta, kind == SW_KIND_NODE ? sw_cow_map_get(old, meta->key) : NULL,
+               now);
+    }
     if (kind == SW_KIND_NODE)
         regroup(cluster);
     follow_gpu_operator(cluster, kind);
@@ -307,6 +309,28 @@ void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
         *SW_PUSH(&arena, nodes) = node->object;
     sw_cluster_replace_all(place, SW_KIND_NODE, &nodes, now);
+}
+
+void sw_cluster_observe(const struct sw_cluster_state **place, const sw_objects *observations,
+                        int64_t now)
+{
+    bool groups_changed = false;
+
+    SW_EACH (object, *observations) {
+        const struct sw_observed_gpus *observed = *object;
+        const struct sw_node_info *old = sw_cluster_node(*place, observed->node);
+        if (!old || !sw_streq(old->meta.uid, observed->node_uid) ||
+            sw_observed_gpus_equal(old->observed, observed))
+            continue;
+
+        /* A node info inherits the observation from the one before it. */
+        struct sw_node_info previous = *old;
+        previous.observed = observed;
+        groups_changed |=
+            insert(make_writable(place), SW_KIND_NODE, &old->object->meta, &previous, now);
+    }
+    if (groups_changed)
+        regroup(make_writable(place));
 }
 
 void sw_objects_unref(sw_objects *objects)

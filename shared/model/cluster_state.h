@@ -67,5 +67,10 @@ void sw_cluster_remove(const struct sw_cluster_state **cluster, enum sw_kind kin
 void sw_cluster_configure(const struct sw_cluster_state **cluster,
                           const struct sw_settings *settings, int64_t now);
 
+/* Gives each `struct sw_observed_gpus` to its node, if that still exists. Only the nodes for which
+ * something has changed are worked out again. If there is none, the state stays the same one. */
+void sw_cluster_observe(const struct sw_cluster_state **cluster, const sw_objects *observations,
+                        int64_t now);
+
 /* Drops the list's references. */
 void sw_objects_unref(sw_objects *objects);

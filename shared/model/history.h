@@ -41,6 +41,9 @@ enum sw_activity {
 /* The Xids that mean a fault of the GPU, and not of a program on it. */
 #define SW_HARDWARE_XIDS 48, 62, 64, 74, 79, 95, 119, 120, 140
 
+/* Data counts as recent for this many steps before the present one. */
+#define SW_RECENT_STEPS 3
+
 /* An Xid counts as recent for a day. */
 #define SW_RECENT_XID_STEPS (INT64_C(24) * SW_STEPS_PER_HOUR)
 

@@ -15,6 +15,7 @@ struct reader {
     struct sw_arena *arena;
     struct sw_hardware hardware;
     sw_gpu_resources resources;
+    bool has_mig;
 };
 
 static const char *const cloud_name_keys[] = {
@@ -105,6 +106,20 @@ static int64_t labelled_gpu_mib(const sw_labels *labels)
     return memory <= INT32_MAX ? memory : 0;
 }
 
+/* A bare type such as "A100" stands for several models, and the series tell which. Series that
+ * contradict the labels are most likely those of an earlier node of the same name. */
+static void complete_from_series(struct sw_hardware *hardware,
+                                 const struct sw_observed_gpus *observed)
+{
+    if (!observed || !sw_is_set(observed->product) ||
+        !sw_product_has_words(observed->product, hardware->product))
+        return;
+    if (sw_has_only(hardware->product, SW_LETTERS_AND_DIGITS))
+        hardware->product = observed->product;
+    if (hardware->gpu_mib == 0)
+        hardware->gpu_mib = observed->gpu_mib;
+}
+
 static void read_model(struct reader *reader, const char *profile)
 {
     struct sw_hardware *hardware = &reader->hardware;
@@ -118,9 +133,11 @@ static void read_model(struct reader *reader, const char *profile)
         !sw_is_set(profile)) /* With a MIG profile, the label describes one slice. */
         hardware->gpu_mib = labelled_gpu_mib(reader->labels);
 
+    bool states_memory = hardware->gpu_mib > 0;
+    complete_from_series(hardware, reader->source.observed);
     hardware->model =
         sw_gpu_model_find(reader->source.models, hardware->product, hardware->gpu_mib);
-    if (hardware->gpu_mib == 0 && hardware->model)
+    if (!states_memory && hardware->model) /* This figure is the same on every such node. */
         hardware->gpu_mib = hardware->model->memory_mib;
 }
 
@@ -192,6 +209,24 @@ static bool is_configured_unshared(const struct reader *reader,
                                           advertised);
 }
 
+/* Do the series, or the node's own counts, tell why the label counts too few GPUs? Under MIG the
+ * label also counts GPUs that are not behind this resource, so nothing can be concluded. */
+static bool is_count_explained(const struct reader *reader, const struct sw_gpu_resource *resource,
+                               int64_t advertised)
+{
+    if (reader->has_mig || stated_sharing(reader, resource->name) != SW_SHARING_NONE ||
+        sw_plugin_evidence_sharing_key(&reader->source.plugin, resource->name, resource->devices,
+                                       advertised))
+        return false;
+
+    /* A GPU that fails leaves the label and allocatable, but stays in capacity. Sharing would at
+     * least double the capacity. */
+    if (resource->count == resource->devices && advertised < 2 * resource->devices)
+        return true;
+    return sw_observed_explains_count(reader->source.observed, reader->hardware.product,
+                                      resource->devices, advertised);
+}
+
 /* One sign of sharing is enough, even if the others deny it. */
 static enum sw_sharing read_sharing(const struct reader *reader,
                                     const struct sw_gpu_resource *resource, int64_t advertised)
@@ -258,8 +293,11 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
     resource->devices = stated_devices(reader, resource);
     if (outnumbers_devices(reader, resource, advertised) &&
         (is_declared_unshared(reader, resource->name) ||
-         is_configured_unshared(reader, resource, advertised)))
+         is_configured_unshared(reader, resource, advertised) ||
+         is_count_explained(reader, resource, advertised)))
         resource->devices = advertised <= MAX_DEVICES ? advertised : 0;
+    resource->sharing_is_guessed = outnumbers_devices(reader, resource, advertised) &&
+                                   stated_sharing(reader, resource->name) == SW_SHARING_NONE;
     resource->sharing = read_sharing(reader, resource, advertised);
     count_replicas(reader, resource, advertised);
     resource->several_replicas_ok =
@@ -330,8 +368,16 @@ struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
         amounts = source->declared->resources;
 
     read_model(&reader, uniform);
+    reader.has_mig = sw_is_set(uniform);
+    SW_EACH (amount, amounts)
+        reader.has_mig |= sw_resource_mig_profile(amount->resource) != NULL;
     SW_EACH (amount, amounts)
         add_resource(&reader, amount, sw_amounts_get(&capacity, amount->resource), uniform);
     reader.hardware.gpus = physical_gpus(&reader, uniform);
+
+    /* The plugin may leave out a GPU of another model, such as one that drives a display. */
+    reader.hardware.several_models =
+        source->observed && source->observed->present.count > 1 &&
+        sw_observed_present_gpus(source->observed) == reader.hardware.gpus;
     return (struct sw_inventory){reader.hardware, reader.resources};
 }

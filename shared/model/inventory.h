@@ -2,6 +2,7 @@
  * allocatable resources. */
 #pragma once
 
+#include "shared/model/observed_gpus.h"
 #include "shared/model/plugin_evidence.h"
 #include "shared/model/settings.h"
 
@@ -12,6 +13,7 @@ struct sw_gpu_resource {
     int64_t devices;          /* the GPUs or MIG slices behind it; 0 if unknown */
     int64_t replicas;         /* per device; 0 if unknown */
     enum sw_sharing sharing;  /* read it with sw_resource_sharing() */
+    bool sharing_is_guessed;  /* only because the node advertises more than its labels count */
     bool several_replicas_ok; /* GKE's MPS on one GPU adds replicas up, as the user expects */
     const char *mig_profile;  /* empty for a whole GPU */
 };
@@ -23,6 +25,7 @@ struct sw_hardware {
     int64_t gpus, gpu_mib;            /* physical GPUs, and the memory of each; 0 if unknown */
     bool mig_disallowed;              /* the node says that it cannot do MIG, whatever its model */
     bool hami;                        /* HAMi, or Volcano's port of it, divides the GPUs */
+    bool several_models;              /* the series show other GPUs beside those of `product` */
 };
 
 static inline bool sw_supports_mig(const struct sw_hardware *hardware)
@@ -37,6 +40,7 @@ struct sw_inventory_source {
     const struct sw_node *describing;  /* the version whose labels or annotations describe GPUs */
     const struct sw_declared_pool *declared;
     struct sw_plugin_evidence plugin;
+    const struct sw_observed_gpus *observed;
     const sw_gpu_models *models; /* those that the config adds to the catalogue */
 };
 

@@ -13,6 +13,7 @@ static void node_info_done(void *object)
     sw_unref(info->object);
     sw_unref(info->advertising);
     sw_unref(info->describing);
+    sw_unref(info->observed);
     sw_unref(info->settings);
     sw_plugin_evidence_done(&info->plugin);
 }
@@ -45,6 +46,8 @@ static void remember(struct sw_node_info *info, const struct sw_node_info *previ
 
     if (previous && !sw_streq(previous->meta.uid, node->meta.uid))
         previous = NULL;
+    if (previous)
+        info->observed = sw_ref(previous->observed);
     if (!previous && node->recorded)
         previous = &recorded;
     bool changed = previous && advertises &&
@@ -149,6 +152,7 @@ static void set_fingerprint(struct sw_node_info *info)
         sw_buf_printf(&all, "%s %" PRId64 " %" PRId64 " %d %" PRId64 ";", resource->name,
                       resource->count, resource->devices, (int)resource->sharing,
                       resource->sharing == SW_SHARING_UNKNOWN ? unknown_until(info) : 0);
+    add_field(&all, info->hardware.product);
     add_field(&all, info->declared ? info->declared->name : "");
     SHA256((const unsigned char *)all.data, all.length, info->fingerprint);
 }
@@ -161,6 +165,7 @@ static void read_inventory(struct sw_node_info *info)
         .describing = info->describing,
         .declared = info->declared,
         .plugin = info->plugin,
+        .observed = info->observed,
         .models = &info->settings->models,
     };
     const struct sw_inventory inventory = sw_inventory_read(&source, sw_refcount_arena(info));
@@ -266,6 +271,14 @@ bool sw_node_has_mig(const struct sw_node_info *info)
         if (sw_is_set(resource->mig_profile))
             return true;
     return false;
+}
+
+bool sw_node_outnumbers_its_series(const struct sw_node_info *info)
+{
+    const struct sw_gpu_resource *resource = sw_node_resource(info, SW_GPU);
+
+    return resource && resource->sharing == SW_SHARING_UNKNOWN && info->observed &&
+           info->observed->gpus > 0 && info->observed->gpus < resource->count;
 }
 
 double sw_node_device_mib(const struct sw_node_info *info, const char *mig_profile)

@@ -27,6 +27,7 @@ struct sw_node_info {
 
     /* The versions of the node that last advertised GPUs, and that last had GPU labels. */
     const struct sw_node *advertising, *describing;
+    const struct sw_observed_gpus *observed; /* NULL until DCGM's series have shown its GPUs */
     const struct sw_settings *settings;
 
     struct sw_plugin_evidence plugin;
@@ -62,6 +63,9 @@ const char *sw_node_pool_name(const struct sw_node_info *node);
 bool sw_node_is_autoscaled(const struct sw_node_info *node);
 
 bool sw_node_has_mig(const struct sw_node_info *node);
+
+/* Is it unlabelled, and does it offer more GPUs than DCGM's series show? Then it may be shared. */
+bool sw_node_outnumbers_its_series(const struct sw_node_info *node);
 
 /* Do they have the same GPUs, taints and labels, apart from labels such as the hostname? */
 bool sw_nodes_are_equivalent(const struct sw_node_info *a, const struct sw_node_info *b);

@@ -21,6 +21,9 @@
 #define A100(name) NODE(name, A100_LABELS, "nvidia.com/gpu: 8")
 #define L4(name) NODE(name, L4_LABELS, "nvidia.com/gpu: 4")
 #define WHOLE_L4(name) NODE(name, GFD("NVIDIA-L4", 8, 1, "none"), "nvidia.com/gpu: 8")
+#define DEGRADED(name, labels, allocatable, capacity) \
+    "---\n{kind: Node, metadata: {name: " name ", " LABELS(name, labels) "}, status: {allocatable: {nvidia.com/gpu: " #allocatable \
+    "}, capacity: {nvidia.com/gpu: " #capacity "}}}\n"
 #define GKE(name, strategy, allocatable) \
     NODE(name, "cloud.google.com/gke-accelerator: nvidia-l4, cloud.google.com/gke-gpu-sharing-strategy: " strategy \
          ", cloud.google.com/gke-max-shared-clients-per-gpu: 4", "nvidia.com/gpu: " #allocatable)

@@ -37,7 +37,7 @@ const struct sw_history *scene_history(const struct scene *scene)
             .is_virtual = scene->virtual_gpus && *use->pod,
             .node_label = "",
             .exporter = "",
-            .model_name = "",
+            .model_name = use->model ? use->model : "",
             .namespace = namespace_of(use, &builder.arena),
             .pod = name_of(use),
             .total_mib = scene->total_mib > 0 ? scene->total_mib : NAN,

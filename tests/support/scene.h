@@ -16,6 +16,7 @@ struct use {
     int from, to;        /* its steps, counted from 1; 0 for the first and the last */
     const char *node;    /* "node" if NULL */
     int xid_step;        /* in which the GPU fell off the bus; 0 for never */
+    const char *model;   /* DCGM's modelName; may be NULL */
 };
 
 struct scene {

@@ -278,8 +278,14 @@ static const char *why_unsliceable(const struct sw_cluster_state *cluster,
 
     if (has_fractions || !has_nvidia_plugin)
         return "a fractional scheduler divides its GPUs";
+    if (hardware->several_models)
+        return "its GPUs are of several models";
     if (!sw_is_set(hardware->product))
-        return "no label names its GPU model";
+        return "neither a label nor a DCGM series names its GPU model";
+    if (hardware->model && hardware->model->unified_memory)
+        return "its GPU shares the system's memory, so DCGM does not show what each workload needs";
+    if (sw_node_outnumbers_its_series(node))
+        return "no label says whether its GPUs are shared, and DCGM shows fewer than it offers";
     if (!hardware->model && !(hardware->mig_disallowed && hardware->gpu_mib > 0))
         return "its GPU model is not in the catalogue";
     return hardware->gpus == 0 ? "no label gives its number of GPUs" : NULL;

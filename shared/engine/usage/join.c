@@ -3,6 +3,7 @@
 #include "shared/base/buf.h"
 #include "shared/base/map.h"
 #include "shared/engine/usage/location.h"
+#include "shared/engine/usage/observe.h"
 #include "shared/model/reservation_pods.h"
 #include "shared/model/workload.h"
 #include "shared/policy/claims.h"
@@ -204,6 +205,25 @@ static void learn_node(struct joiner *joiner, const struct sw_series *series)
         sw_map_set(&joiner->nodes_by_origin, &joiner->scratch, uuid, node);
 }
 
+/* Returns a name for the node of each series. One that no series tells goes by its origin. */
+static const char *const *find_node_names(struct joiner *joiner, const struct sw_history *history)
+{
+    const char **names = SW_NEW(&joiner->scratch, const char *, history->series.count);
+
+    SW_EACH (series, history->series)
+        learn_node(joiner, series);
+    SW_EACH (series, history->series) {
+        const char *name = node_name_of(joiner, series);
+
+        if (!name)
+            name = sw_map_get(&joiner->nodes_by_origin, origin_of(series));
+        if (!name)
+            name = sw_map_get(&joiner->nodes_by_origin, uuid_of(joiner, series));
+        names[series - history->series.items] = name ? name : origin_of(series);
+    }
+    return names;
+}
+
 static void add_allocation(struct joiner *joiner, struct sw_pod_usage *usage,
                            struct sw_device *device, const struct sw_series *series)
 {
@@ -222,15 +242,9 @@ static void add_allocation(struct joiner *joiner, struct sw_pod_usage *usage,
     *SW_PUSH(joiner->arena, allocation->series) = series;
 }
 
-static void add_series(struct joiner *joiner, const struct sw_series *series)
+static void add_series(struct joiner *joiner, const struct sw_series *series, const char *node_name)
 {
-    const char *node_name = node_name_of(joiner, series);
-    if (!node_name)
-        node_name = sw_map_get(&joiner->nodes_by_origin, origin_of(series));
-    if (!node_name)
-        node_name = sw_map_get(&joiner->nodes_by_origin, uuid_of(joiner, series));
-
-    struct sw_node_usage *node = ensure_node(joiner, node_name ? node_name : origin_of(series));
+    struct sw_node_usage *node = ensure_node(joiner, node_name);
     struct sw_device *device = ensure_device(joiner, node, series);
 
     *SW_PUSH(joiner->arena, device->series) = series;
@@ -266,20 +280,24 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
     const struct sw_node_info *info;
     const struct sw_pod *pod;
 
-    *join = (struct sw_join){.cluster = sw_ref(cluster),
-                             .history = sw_ref(history),
+    *join = (struct sw_join){.history = sw_ref(history),
                              .now = now,
                              .step_count = (size_t)(history->last_step - history->first_step + 1)};
+
+    /* The names stay valid, since both states hold the same nodes and pods. */
+    const char *const *node_names = find_node_names(&joiner, history);
+    cluster = sw_observe_gpus(cluster, history, node_names, now);
+    join->cluster = cluster;
+    joiner.cluster = cluster;
+
     SW_COW_EACH (info, cluster->objects[SW_KIND_NODE])
         if (info->resources.count > 0)
             ensure_node(&joiner, info->meta.name);
     SW_COW_EACH (pod, cluster->gpu_pods)
         if (uses_gpu(cluster, pod))
             add_pod(&joiner, pod);
-    SW_EACH (series, history->series)
-        learn_node(&joiner, series);
-    SW_EACH (series, history->series)
-        add_series(&joiner, series);
+    for (size_t i = 0; i < history->series.count; i++)
+        add_series(&joiner, &history->series.items[i], node_names[i]);
     SW_EACH (node, join->nodes)
         sw_locate_pods(*node, history, joiner.arena);
 

@@ -16,6 +16,7 @@ struct sw_join {
     SW_LIST(struct sw_workload_usage *) workloads; /* sorted by key; includes deleted ones */
 };
 
-/* Takes its own references. */
+/* Takes its own references. The join's cluster state is `cluster` with what the series show of each
+ * node's hardware (observe.h), so whatever reads the join must use that one. */
 struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
                             const struct sw_history *history, int64_t now);

@@ -5,8 +5,7 @@
 #include "shared/engine/usage/usage_estimate.h"
 
 enum {
-    RECENT_STEPS = 3, /* data is recent for this long */
-    LOAD_STEPS = 2,   /* recent load is the mean of two, as the newest may hold only one sample */
+    LOAD_STEPS = 2, /* recent load is the mean of two, as the newest may hold only one sample */
 };
 
 struct profiler {
@@ -109,7 +108,8 @@ static void add_recent_use(const struct profiler *p, const struct sw_device *dev
         if ((*series)->xid_step > newest - SW_RECENT_XID_STEPS)
             p->result->recent_xid = (*series)->xid;
     }
-    for (int64_t step = newest; step >= newest - RECENT_STEPS && load.weight < LOAD_STEPS; step--) {
+    for (int64_t step = newest; step >= newest - SW_RECENT_STEPS && load.weight < LOAD_STEPS;
+         step--) {
         const struct sw_sample sample = without_departed_pods(p, device, step, last_step);
 
         sw_mean_add(&load, sample.utilization, 1);

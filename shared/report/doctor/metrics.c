@@ -11,11 +11,17 @@ static void report_missing(struct sw_doctor_check *check, const char *metric)
                           "relabelling rule drops them.");
 }
 
+/* DCGM has no memory series for a GPU with unified memory. */
+static bool can_report_memory(const struct sw_node_info *node)
+{
+    return !node->hardware.model || !node->hardware.model->unified_memory;
+}
+
 static void check_series(struct sw_doctor_check *check)
 {
     bool has_gpus = false, has_gpu_utilization = false;
     bool has_slices = false, has_slice_utilization = false;
-    bool has_used_memory = false, has_total_memory = false;
+    bool expects_memory = false, has_used_memory = false, has_total_memory = false;
 
     SW_EACH (series, check->analysis->history->series) {
         bool is_slice = sw_is_set(series->mig_profile);
@@ -30,6 +36,7 @@ static void check_series(struct sw_doctor_check *check)
         has_total_memory |= !isnan(series->total_mib);
     }
     SW_EACH (node, check->analysis->usage.nodes) {
+        expects_memory |= can_report_memory(node->info);
         SW_EACH (resource, node->info->resources) {
             has_gpus |= !sw_is_set(resource->mig_profile);
             has_slices |= sw_is_set(resource->mig_profile);
@@ -40,9 +47,9 @@ static void check_series(struct sw_doctor_check *check)
         report_missing(check, "DCGM_FI_DEV_GPU_UTIL");
     if (has_slices && !has_slice_utilization)
         report_missing(check, "DCGM_FI_PROF_GR_ENGINE_ACTIVE (for MIG slices)");
-    if (!has_used_memory)
+    if (expects_memory && !has_used_memory)
         report_missing(check, "DCGM_FI_DEV_FB_USED");
-    else if (!has_total_memory)
+    else if (expects_memory && !has_total_memory)
         report_missing(check, "DCGM_FI_DEV_FB_FREE");
 }
 
@@ -52,7 +59,7 @@ static const char *missing_metric(const struct sw_node_profile *node)
     if (node->utilization.samples == 0)
         return sw_node_has_mig(node->info) ? "DCGM_FI_PROF_GR_ENGINE_ACTIVE"
                                            : "DCGM_FI_DEV_GPU_UTIL";
-    return node->has_memory ? NULL : "DCGM_FI_DEV_FB_USED";
+    return node->has_memory || !can_report_memory(node->info) ? NULL : "DCGM_FI_DEV_FB_USED";
 }
 
 static void check_node(struct sw_doctor_check *check, const struct sw_node_profile *node)

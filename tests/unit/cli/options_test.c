@@ -22,7 +22,7 @@ static const struct row {
     {.name = "the last value wins", .line = "sliceward audit -n a --namespace=b", .flag = "namespace", .value = "b"},
     {.name = "a flag may be shortened", .line = "sliceward audit --snap a", .flag = "snapshot", .value = "a"},
     {.name = "a switch", .line = "sliceward serve --require-client-cert", .flag = "require-client-cert", .value = "true"},
-    {.name = "an unused common flag", .line = "sliceward audit --prometheus-url http://a", .flag = "prometheus-url", .value = "http://a"},
+    {.name = "a common flag", .line = "sliceward audit --prometheus-url http://a", .flag = "prometheus-url", .value = "http://a"},
     {.name = "no command", .line = "sliceward", .error = "give a COMMAND; see sliceward --help"},
     {.name = "no report", .line = "sliceward report", .error = "give a REPORT; see sliceward report --help"},
     {.name = "no node", .line = "sliceward plan", .error = "give a NODE; see sliceward plan --help"},
@@ -75,7 +75,7 @@ static void help_lists_only_the_flags_that_apply(void **state)
     assert_contains(scorecard, "\n  --prometheus-url URL\n");
     assert_lacks(scorecard, "--namespace");
     assert_contains(audit, "\n  -n, --namespace NAME\n        Audit only this namespace.");
-    assert_lacks(audit, "--prometheus-url");
+    assert_lacks(audit, "--window");
 }
 
 /* Checks the command, and then each one below it. Returns how many examples it parsed. */
