@@ -199,6 +199,7 @@ HTML
         namespace pre-prod
         gpu_node edited time-slicing | jq '.metadata.labels += {"nvidia.com/device-plugin.config": "any", "karpenter.sh/nodepool": "a"}'
         gpu_node lost whole | jq '.metadata.labels += {"nvidia.com/device-plugin.config": "typo", "nvidia.com/mig.config.state": "failed"}'
+        gpu_node sick whole NVIDIA-L4 2 | jq '.status.allocatable["nvidia.com/gpu"] = "1"'
         gpu_node liar unlabelled | jq '.status.allocatable["nvidia.com/gpu"] = "8"'
     } | create
     kubectl -n gpu-operator create configmap plugin \
@@ -207,9 +208,10 @@ HTML
     run -1 sliceward doctor -o json
     satisfies 'all(.items[]; .fix | length > 0)' <<<"$output"
     equals "$(jq -r '.items[] | "\(.message | split(" ") | .[-3:] | join(" ")) \(.subjects | join(";"))" | rtrimstr(" ")' <<<"$output")" "\
-no DCGM series. edited;liar;lost
+no DCGM series. edited;liar;lost;sick
 on these nodes. lost
 the plugin's ConfigMap. lost (typo)
+out of allocatable. sick (1 of 2 nvidia.com/gpu allocatable)
 treated as shared. liar (nvidia.com/gpu)
 every GPU node. ConfigMap gpu-operator/plugin, key any
 take several replicas. ConfigMap gpu-operator/plugin, key any
@@ -218,8 +220,8 @@ but not reloaded. edited (any)
 nodes is shared.
 to share GPUs. prod-eu
 take every replica. research
-the default scheduler. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost"
-    kubectl delete node edited lost liar
+the default scheduler. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost;sick"
+    kubectl delete node edited lost liar sick
 
     run -1 sliceward doctor --prometheus-url "$(ops_url)"
     contains "$output" "error: metrics.dcgm: There is no current telemetry: cannot read Prometheus: it answered 404"

@@ -49,6 +49,15 @@ void sw_check_device_plugin(struct sw_doctor_check *check);
 void sw_check_policy(struct sw_doctor_check *check);
 void sw_check_placement(struct sw_doctor_check *check);
 
+/* Parts of sw_check_device_plugin(), for one node. The first returns false if it found a problem,
+ * which then also explains whatever is wrong with the node's resources. */
+bool sw_check_mig(struct sw_doctor_check *check, const struct sw_node_info *node,
+                  const struct sw_node_config *config);
+void sw_check_node_resources(struct sw_doctor_check *check, const struct sw_node_info *node);
+
+/* Do the node's labels show that no device is behind this resource any more? */
+bool sw_is_leftover_resource(const struct sw_node_info *node, const char *resource);
+
 /* Both record that `subject`, which may be NULL, has a problem. Subjects with the same message are
  * listed together. No text is copied. */
 void sw_doctor_warning(struct sw_doctor_check *check, const char *subject, const char *message,
