@@ -10,7 +10,7 @@ options=(--silent --cacert "$2" --oauth2-bearer "$(<"$3")")
 # Prints a line for each request that a pod needs: the method, the path, the media type and the body.
 # The uid keeps a request away from a later pod of the same name.
 watch_pods() {
-    curl "${options[@]}" --no-buffer "$server/api/v1/pods?watch=1&fieldSelector=spec.nodeName!=" |
+    curl "${options[@]}" --no-buffer "$server/api/v1/pods?watch=1&resourceVersion=0&fieldSelector=spec.nodeName!=" |
         jq --unbuffered -r '
             def running: (now | todate) as $time | {
                 phase: "Running",

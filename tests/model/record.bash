@@ -23,8 +23,9 @@ rules:
 YAML
     start_control_plane --audit-policy-file "$CLUSTER/audit.yaml" --audit-log-path "$CLUSTER/audit.log" --audit-log-maxsize 100000
     kubectl delete clusterrole,clusterrolebinding sliceward >/dev/null
+    # Without resourceVersion=0, the API server ends the watch after 3 seconds unless a pod has changed.
     start watch curl -sS --no-buffer --cacert "$CLUSTER/ca.crt" --oauth2-bearer "$(<"$CLUSTER/admin.token")" -o "$CLUSTER/pods.watch" \
-        "https://127.0.0.1:$(port apiserver)/api/v1/pods?watch=1&timeoutSeconds=864000&fieldSelector=metadata.namespace!=sliceward"
+        "https://127.0.0.1:$(port apiserver)/api/v1/pods?watch=1&resourceVersion=0&timeoutSeconds=864000&fieldSelector=metadata.namespace!=sliceward"
     touch "$CLUSTER/pods.watch"
     for name in sliceward prod team-a team-b dev; do
         echo "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\", \"metadata\": {\"name\": \"$name\"}}"
