@@ -18,8 +18,10 @@ struct placement {
     const struct sw_pod *pod;
     enum sw_stage stage;
     const char *node_name;
+    bool is_increase;
 
     struct sw_reservation_editor editor;
+    int64_t earlier_increase; /* that of another update of this pod, which may yet be stored */
     bool released; /* a reservation was found to have no pod, so the list should be written */
 
     /* Stands for a pod that has reserved one of this pod's claims. */
@@ -40,9 +42,24 @@ static const struct sw_node_info *node_of(const struct placement *placement)
     return node ? node : &sw_node_unseen;
 }
 
+static struct sw_verdict judge_cap(const struct placement *placement,
+                                   const struct sw_policy_input *input)
+{
+    struct sw_verdict all = sw_verdict_place(input, node_of(placement));
+    struct sw_verdict verdict = {0};
+
+    SW_EACH (finding, all.findings)
+        if (sw_streq(finding->rule, sw_rule_replica_cap.id))
+            sw_verdict_add(&verdict, *finding);
+    sw_arena_take(&verdict.arena, &all.arena);
+    return verdict;
+}
+
 static struct sw_verdict judge(const struct placement *placement,
                                const struct sw_policy_input *input)
 {
+    if (placement->is_increase)
+        return judge_cap(placement, input);
     return placement->stage == SW_STAGE_ADMISSION ? sw_verdict_admit(input)
                                                   : sw_verdict_place(input, node_of(placement));
 }
@@ -56,10 +73,12 @@ static struct sw_reservation reservation_for(struct placement *placement,
     struct sw_reservation reservation = {.pod = pod->meta.name,
                                          .uid = pod->meta.uid,
                                          .made = input->now,
+                                         .is_increase = placement->is_increase,
                                          .refuses_sharing = sw_pod_refuses_sharing(pod)};
 
     if (sw_cap_is_enforced(input))
-        reservation.replicas = sw_share_on_node(input, node_of(placement)).replicas;
+        reservation.replicas = SW_MAX(sw_share_on_node(input, node_of(placement)).replicas,
+                                      placement->earlier_increase);
     if (placement->stage == SW_STAGE_ADMISSION && sw_claims_name_gpu(input->cluster, pod))
         SW_EACH (use, pod->gpu->claims)
             if (use->kind == SW_KIND_CLAIM)
@@ -78,8 +97,36 @@ static const char *key_of(struct placement *placement, const struct sw_reservati
                            reservation->pod);
 }
 
+/* The reservation's pod, if the cluster state shows that it has got a node. */
+static const struct sw_pod *bound_pod(struct placement *placement,
+                                      const struct sw_reservation *reservation)
+{
+    const struct sw_pod *pod =
+        sw_cluster_get(placement->review->ctx.cluster, SW_KIND_POD, key_of(placement, reservation));
+
+    return pod && sw_streq(pod->meta.uid, reservation->uid) && !sw_pod_is_pending(pod) ? pod : NULL;
+}
+
+/* The reserved replicas that the cluster state does not count yet. `pod` is from bound_pod(). */
+static int64_t replicas_awaited(const struct placement *placement,
+                                const struct sw_reservation *reservation, const struct sw_pod *pod)
+{
+    const struct sw_request_context *ctx = &placement->review->ctx;
+
+    if (pod && !reservation->is_increase)
+        return 0;
+    if (!pod || !pod->gpu)
+        return reservation->replicas;
+
+    const struct sw_node_info *node = sw_cluster_node(ctx->cluster, pod->node_name);
+    const struct sw_policy_input input =
+        sw_policy_input_uncapped(ctx->cluster, pod, SW_STAGE_PLACEMENT, ctx->now);
+    int64_t held = sw_share_on_node(&input, node ? node : &sw_node_unseen).replicas;
+    return SW_MAX(reservation->replicas - held, 0);
+}
+
 enum progress {
-    PROGRESS_AWAITED, /* the cluster state does not count the pod yet */
+    PROGRESS_AWAITED, /* the cluster state does not count all of it yet */
     PROGRESS_PLACED,
     PROGRESS_ENDED,
 };
@@ -89,14 +136,15 @@ static enum progress progress_of(struct placement *placement,
 {
     const struct sw_request_context *ctx = &placement->review->ctx;
     const char *key = key_of(placement, reservation);
-    const struct sw_pod *pod = sw_cluster_get(ctx->cluster, SW_KIND_POD, key);
+    const struct sw_pod *pod = bound_pod(placement, reservation);
 
     if (ctx->now - reservation->made >= RETENTION_SECONDS ||
         sw_reservations_was_deleted(ctx->cache->reservations, key, reservation->uid))
         return PROGRESS_ENDED;
-    if (!pod || !sw_streq(pod->meta.uid, reservation->uid) || sw_pod_is_pending(pod))
-        return PROGRESS_AWAITED;
-    return pod->finished ? PROGRESS_ENDED : PROGRESS_PLACED;
+    if (pod && pod->finished)
+        return PROGRESS_ENDED;
+    return !pod || replicas_awaited(placement, reservation, pod) > 0 ? PROGRESS_AWAITED
+                                                                     : PROGRESS_PLACED;
 }
 
 /* Our cache may be behind, so only the API server can say that an overdue pod never came. */
@@ -124,8 +172,12 @@ static void drop_ended(struct placement *placement)
 
     for (size_t i = 0; i < list->count; i++) {
         const struct sw_reservation *reservation = &list->items[i];
-        if (sw_streq(reservation->pod, own->name) && sw_streq(reservation->uid, own->uid))
+        if (sw_streq(reservation->pod, own->name) && sw_streq(reservation->uid, own->uid)) {
+            if (reservation->is_increase &&
+                confirmed_progress(placement, reservation) == PROGRESS_AWAITED)
+                placement->earlier_increase = reservation->replicas;
             continue;
+        }
 
         enum progress progress = confirmed_progress(placement, reservation);
         if (progress == PROGRESS_AWAITED ||
@@ -160,7 +212,10 @@ static struct sw_policy_input input_with_reservations(struct placement *placemen
     SW_EACH (reservation, placement->editor.list) {
         if (progress_of(placement, reservation) != PROGRESS_AWAITED)
             continue;
-        input.replicas_in_use = sw_quantity_add(input.replicas_in_use, reservation->replicas);
+        int64_t awaited =
+            replicas_awaited(placement, reservation, bound_pod(placement, reservation));
+
+        input.replicas_in_use = sw_quantity_add(input.replicas_in_use, awaited);
         count_claims(placement, reservation, &input);
     }
     return input;
@@ -211,14 +266,19 @@ static void deny_unreserved(struct sw_verdict *verdict, const struct placement *
                             });
 }
 
-struct sw_verdict sw_review_and_reserve(struct sw_review *review, const struct sw_pod *pod,
-                                        enum sw_stage stage, const char *node_name)
+static struct sw_verdict judge_and_reserve(struct sw_review *review, const struct sw_pod *pod,
+                                           enum sw_stage stage, const char *node_name,
+                                           bool is_increase)
 {
     struct sw_request_context *ctx = &review->ctx;
     const struct sw_meta *namespace =
         sw_cluster_get(ctx->cluster, SW_KIND_NAMESPACE, pod->meta.namespace);
     SW_CLEANUP(placement_done)
-    struct placement placement = {review, pod, stage, node_name,
+    struct placement placement = {review,
+                                  pod,
+                                  stage,
+                                  node_name,
+                                  is_increase,
                                   .editor = {ctx->cache->reservations, pod->meta.namespace,
                                              namespace ? namespace->uid : "", ctx->deadline_ms}};
 
@@ -241,4 +301,15 @@ struct sw_verdict sw_review_and_reserve(struct sw_review *review, const struct s
     if (written == SW_WRITE_FAILED && verdict.outcome != SW_OUTCOME_DENIED)
         deny_unreserved(&verdict, &placement, &err);
     return verdict;
+}
+
+struct sw_verdict sw_review_and_reserve(struct sw_review *review, const struct sw_pod *pod,
+                                        enum sw_stage stage, const char *node_name)
+{
+    return judge_and_reserve(review, pod, stage, node_name, false);
+}
+
+struct sw_verdict sw_reserve_increase(struct sw_review *review, const struct sw_pod *pod)
+{
+    return judge_and_reserve(review, pod, SW_STAGE_PLACEMENT, pod->node_name, true);
 }

@@ -11,3 +11,7 @@
 SW_MUST_USE struct sw_verdict sw_review_and_reserve(struct sw_review *review,
                                                     const struct sw_pod *pod, enum sw_stage stage,
                                                     const char *node_name);
+
+/* The same for a placed pod that is being changed to hold more. Only the cap is judged. */
+SW_MUST_USE struct sw_verdict sw_reserve_increase(struct sw_review *review,
+                                                  const struct sw_pod *pod);

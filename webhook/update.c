@@ -8,6 +8,7 @@
 #include "shared/base/map.h"
 #include "shared/model/allocation.h"
 #include "webhook/record.h"
+#include "webhook/reserve.h"
 
 /* One version of the pod. If it has nothing to do with GPUs, all but `node` is zero. */
 struct version {
@@ -180,5 +181,14 @@ void sw_review_pod_update(struct sw_review *review)
             sw_verdict_add(&verdict, *finding);
     if (old.input.pod)
         check_hidden_fraction(&verdict, &old, &new);
+
+    SW_AUTO_VERDICT struct sw_verdict reserved = {0};
+    if (verdict.outcome != SW_OUTCOME_DENIED && new.replicas > old.replicas &&
+        sw_pod_is_placed(new_pod) && sw_cap_is_enforced(&new.input))
+        reserved = sw_reserve_increase(review, new_pod);
+    if (review->ctx.must_block)
+        return;
+    SW_EACH (finding, reserved.findings)
+        sw_verdict_add(&verdict, *finding);
     sw_record_verdict(review, adds_container ? "ephemeral-container" : "pod-update", &verdict);
 }

@@ -118,6 +118,7 @@ static bool decode_list(struct sw_reservation_editor *editor, const char *json,
             .uid = sw_decode_text(&item, "uid", arena),
             .made = sw_json_time(&item, "made"),
             .replicas = sw_json_count_or(&item, "replicas", 0),
+            .is_increase = sw_json_bool(&item, "isIncrease"),
             .claims = sw_decode_texts(SW_JSON_AT(&item, "claims"), arena),
             .refuses_sharing = sw_json_bool(&item, "refusesSharing"),
         };
@@ -135,6 +136,8 @@ static const char *encode_list(const sw_reservation_list *list, struct sw_arena 
         sw_json_set_text(item, "uid", reservation->uid);
         sw_json_set_text(item, "made", sw_time_format(reservation->made).text);
         sw_json_set_int(item, "replicas", SW_MIN(reservation->replicas, INT32_MAX));
+        if (reservation->is_increase)
+            sw_json_set_bool(item, "isIncrease", true);
         if (reservation->claims.count > 0) {
             sw_json_set_texts(item, "claims", reservation->claims);
             sw_json_set_bool(item, "refusesSharing", reservation->refuses_sharing);

@@ -14,6 +14,7 @@ struct sw_reservation {
     const char *pod, *uid;
     int64_t made; /* seconds since the epoch */
     int64_t replicas;
+    bool is_increase;     /* the pod has its node already, and holds a part of `replicas` */
     sw_texts claims;      /* the DRA claims that the pod names */
     bool refuses_sharing; /* by annotation */
 };

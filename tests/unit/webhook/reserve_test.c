@@ -86,15 +86,15 @@ static void one_pod_of_a_rollout_may_exceed_the_cap(void **state)
     assert_allowed(cache, BIND("dev", "new-2", "l4"));
 }
 
-static void reserve_a_minute_ago(struct sw_cache *cache, const char *pod)
+static void reserve_a_minute_ago(struct sw_cache *cache, const char *pod, bool is_increase)
 {
     SW_CLEANUP(sw_reservation_editor_done)
     struct sw_reservation_editor editor = {cache->reservations, "dev", ""};
     struct sw_error err = {0};
 
     assert_true(sw_reservations_read(&editor, &err));
-    *SW_PUSH(&editor.arena, editor.list) =
-        (struct sw_reservation){pod, pod, sw_now() - SW_MINUTE, .replicas = 1};
+    *SW_PUSH(&editor.arena, editor.list) = (struct sw_reservation){
+        pod, pod, sw_now() - SW_MINUTE, .replicas = 1, .is_increase = is_increase};
     assert_int_equal(sw_reservations_write(&editor, &err), SW_WRITE_DONE);
 }
 
@@ -104,12 +104,52 @@ static void only_the_api_server_can_say_that_a_pod_never_came(void **state)
     SW_AUTO_UNREF const struct sw_cluster_state *with = cluster_of(NULL, CLUSTER PLACED("a", ""));
     SW_AUTO_UNREF const struct sw_cluster_state *without = cluster_of(NULL, CLUSTER);
 
-    reserve_a_minute_ago(cache, "a");
+    reserve_a_minute_ago(cache, "a", false);
     cache->fetcher = (struct sw_fetcher){fetch_from, NULL};
     assert_denied(cache, ON_NODE("b", ""), "replica-cap");
     cache->fetcher = (struct sw_fetcher){fetch_from, (void *)with};
     assert_denied(cache, ON_NODE("b", ""), "replica-cap");
     cache->fetcher = (struct sw_fetcher){fetch_from, (void *)without};
+    assert_allowed(cache, ON_NODE("b", ""));
+}
+
+#define HALVES(gpus) "gpu-fraction: '0.5', gpu-fraction-num-devices: '" #gpus "'"
+#define ANNOTATED(name, annotations) \
+    POD_WITH("dev", name, "uid: " name ", annotations: {" annotations "}", \
+             GPUS(0) ", nodeName: big")
+#define VERSION(name, annotations) \
+    "{metadata: {name: " name ", uid: " name ", annotations: {" annotations \
+    "}}, spec: {" GPUS(0) ", nodeName: big}}"
+#define CHANGE(name, old, new) \
+    REVIEW("Pod", "dev", \
+           "operation: UPDATE, oldObject: " VERSION(name, old) ", object: " VERSION(name, new))
+
+static void a_fraction_that_is_added_to_a_placed_pod_is_reserved(void **state)
+{
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache =
+        cache_of("replicaCap: 4", CLUSTER ANNOTATED("a", HALVES(1)) ANNOTATED("b", ""));
+
+    assert_allowed(cache, CHANGE("a", HALVES(1), HALVES(3)));
+    assert_allowed(cache, CHANGE("a", HALVES(1), HALVES(2))); /* either may be stored */
+    assert_denied(cache, CHANGE("b", "", HALVES(2)), "replica-cap");
+    put_pod(cache, ANNOTATED("a", HALVES(3))); /* and it is not counted twice */
+    assert_allowed(cache, CHANGE("b", "", HALVES(1)));
+    assert_denied(cache, ON_NODE("c", ""), "replica-cap");
+}
+
+static void an_increase_that_was_never_stored_is_released(void **state)
+{
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache = cache_of("replicaCap: 1", CLUSTER ANNOTATED("a", ""));
+    SW_AUTO_UNREF const struct sw_cluster_state *stored =
+        cluster_of(NULL, CLUSTER ANNOTATED("a", HALVES(1)));
+    SW_AUTO_UNREF const struct sw_cluster_state *unchanged = sw_cache_state(cache);
+
+    reserve_a_minute_ago(cache, "a", true);
+    cache->fetcher = (struct sw_fetcher){fetch_from, (void *)stored};
+    assert_denied(cache, ON_NODE("b", ""), "replica-cap");
+    cache->fetcher = (struct sw_fetcher){fetch_from, (void *)unchanged};
     assert_allowed(cache, ON_NODE("b", ""));
 }
 
@@ -121,7 +161,7 @@ static void of_two_writers_the_second_gets_a_conflict(void **state)
     struct sw_error err = {0};
 
     assert_true(sw_reservations_read(&slow, &err));
-    reserve_a_minute_ago(cache, "a");
+    reserve_a_minute_ago(cache, "a", false);
     assert_int_equal(sw_reservations_write(&slow, &err), SW_WRITE_CONFLICT);
 }
 
@@ -168,6 +208,8 @@ int main(void)
     ADD_TEST(pods_on_a_node_that_may_be_shared_count_at_placement);
     ADD_TEST(one_pod_of_a_rollout_may_exceed_the_cap);
     ADD_TEST(only_the_api_server_can_say_that_a_pod_never_came);
+    ADD_TEST(a_fraction_that_is_added_to_a_placed_pod_is_reserved);
+    ADD_TEST(an_increase_that_was_never_stored_is_released);
     ADD_TEST(of_two_writers_the_second_gets_a_conflict);
     ADD_TEST(a_request_that_gets_no_worker_is_denied);
     ADD_TEST(two_pods_with_a_node_cannot_take_one_claim_at_once);
