@@ -199,12 +199,14 @@ static bool is_left_to_be_denied(const struct sw_policy_input *input)
 }
 
 /* If the cap is full and a pool of whole GPUs can grow, steering the pod there permanently strands
- * nobody, and makes the autoscaler add the right kind of node. */
+ * nobody, and makes the autoscaler add the right kind of node. But whoever gated a pod, such as
+ * Kueue, may yet select the shared pool for it. */
 static bool can_wait_for_whole_gpus(const struct sw_policy_input *input)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
 
-    if (sw_verdict_replicas_left(input) > 0 || sw_denial_stalls_controller(input))
+    if (sw_verdict_replicas_left(input) > 0 || sw_denial_stalls_controller(input) ||
+        input->pod->gpu->gated)
         return false;
 
     const sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, &scratch);
@@ -291,6 +293,8 @@ struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw
     struct builder builder = {.input = &lasting, .arena = arena};
 
     lasting.replica_cap = SW_NO_CAP;
+    if (lasting.protection == SW_PROTECTED_IN_DOUBT)
+        lasting.protection = SW_UNPROTECTED;
     if (sw_is_set(input->pod->node_name) || is_left_to_be_denied(&lasting))
         return (struct sw_steering){0};
 
@@ -298,7 +302,7 @@ struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw
     bool needs_cap =
         sw_cap_is_enforced(input) && may_share(&lasting) && !sw_cap_label_of(input->pod, arena);
     if (needs_cap && can_wait_for_whole_gpus(input))
-        builder.input = input;
+        lasting.replica_cap = input->replica_cap;
 
     const struct sw_rule *rule = exclude_forbidden(&builder);
     if (needs_cap)

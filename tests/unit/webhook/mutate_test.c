@@ -93,6 +93,9 @@ static const struct steering_row {
     {.name = "a full cap, where a pool of whole GPUs can grow", .cluster = IN_POOL("cheap", L4_LABELS, 4) IN_POOL("big", A100_LABELS, 8),
      .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0",
      .terms = NOT_SHARED STRATEGIES " karpenter.sh/nodepool=cheap full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a gated pod may yet be sent to the shared pool", .cluster = IN_POOL("cheap", L4_LABELS, 4) IN_POOL("big", A100_LABELS, 8),
+     .review = CREATE("dev", GPUS(1) ", schedulingGates: [{name: a}]"), .config = "replicaCap: 0",
+     .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
     {.name = "a full cap, where only the shared pool can grow", .cluster = IN_POOL("cheap", L4_LABELS, 4) A100("big"),
      .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0", .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
 };
@@ -149,6 +152,15 @@ static void test_steering(void **state)
         sw_startswith(sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_STEERING), row->rule));
     assert_false(mutate(cache, review));
     assert_allowed(cache, sw_json_dump(review));
+}
+
+static void a_namespace_that_cannot_be_read_is_no_lasting_fact(void **state)
+{
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, CLUSTER);
+    SW_AUTO_JSON struct json_object *review = json_of(CREATE("dev", GPUS(1)));
+
+    cache->fetcher = (struct sw_fetcher){fetch_from, NULL};
+    assert_false(mutate(cache, review));
 }
 
 static void a_second_call_changes_nothing_after_the_cap_has_filled(void **state)
@@ -216,6 +228,7 @@ int main(void)
 {
     ADD_ROWS(steerings, test_steering);
     ADD_ROWS(updates, test_update);
+    ADD_TEST(a_namespace_that_cannot_be_read_is_no_lasting_fact);
     ADD_TEST(a_second_call_changes_nothing_after_the_cap_has_filled);
     ADD_TEST(a_pool_with_only_labels_that_whole_nodes_have_is_missed);
     return run_added();
