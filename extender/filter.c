@@ -94,7 +94,7 @@ static void filter_nodes(const struct sw_request_context *ctx, struct sw_args *a
     if (input.replica_cap != SW_NO_CAP)
         sw_filter_history_note_passed(history, &input, replicas);
     if (!any_passed && refused.count > 0)
-        sw_filter_history_note_refused(history, args->pod,
+        sw_filter_history_note_refused(history, args->pod, SW_REFUSED_BY_FILTER,
                                        &(sw_texts){refused.names, refused.count}, input.now);
 }
 

@@ -57,9 +57,9 @@ static void explain_refusal(struct sw_review *review, const struct sw_pod *pod,
     if (count > 1)
         sw_buf_printf(&advice, "This pod's binding has been refused %zu times or more. ",
                       round_down(count));
-    sw_buf_add(&advice, "The scheduler may pick this node again each time it retries. Delete the "
-                        "pod and create it again with the fix above. To prevent this, turn on "
-                        "sliceward's steering (/mutate) or its scheduler extender");
+    sw_buf_add(&advice, "The scheduler may pick this node again each time it retries, so sliceward "
+                        "will nominate another once one has room. If the pod stays Pending, delete "
+                        "it and create it again with the fix above");
     sw_review_deny(review, advice.data);
 }
 
@@ -88,6 +88,10 @@ void sw_review_binding(struct sw_review *review)
     if (ctx->must_block)
         return;
     sw_record_verdict(review, "binding", &verdict);
-    if (verdict.outcome == SW_OUTCOME_DENIED)
-        explain_refusal(review, pod, node_name, &verdict);
+    if (verdict.outcome != SW_OUTCOME_DENIED)
+        return;
+    explain_refusal(review, pod, node_name, &verdict);
+    if (!review->dry_run)
+        sw_filter_history_note_refused(ctx->cache->filter_history, pod, SW_REFUSED_BY_BINDING_GUARD,
+                                       &(sw_texts){&node_name, 1}, ctx->now);
 }

@@ -15,7 +15,7 @@ spec:
     namespaceSelector: {}
     objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods, nodes], operations: [UPDATE], scope: "*"}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, nodes], operations: [UPDATE], scope: "*"}
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -34,9 +34,15 @@ spec:
       reason: Forbidden
       expression: |-
         [dyn(object), dyn(oldObject)].all(side, side.all(key,
-          key in ["metadata","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
+          key in ["metadata","status","webhooks"] || dyn(object)[?key] == dyn(oldObject)[?key])) &&
         [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(key,
           key in ["annotations","labels","generation","managedFields"] || dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key]))
+    - message: sliceward may change only nominatedNodeName in the status of a pod
+      reason: Forbidden
+      expression: |-
+        !has(dyn(object).status) ||
+        [dyn(object.status), dyn(oldObject.status)].all(side, side.all(key,
+          key in ["nominatedNodeName"] || dyn(object.status)[?key] == dyn(oldObject.status)[?key]))
     - message: sliceward may change only its own labels, and only on nodes
       reason: Forbidden
       expression: |-
@@ -102,6 +108,9 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
     verbs: [get, list, watch]

@@ -85,8 +85,8 @@ static bool is_on_its_way(const struct passed_pod *passed, const struct sw_polic
 
     if (is_seen && !sw_pod_is_pending(pod))
         return false;
-    return input->now - passed->at <
-           (is_seen && pod->gpu->nominated ? PREEMPTION_SECONDS : BINDING_SECONDS);
+    bool has_preempted = is_seen && sw_is_set(pod->gpu->nominated_node);
+    return input->now - passed->at < (has_preempted ? PREEMPTION_SECONDS : BINDING_SECONDS);
 }
 
 void sw_filter_history_count_passed(struct sw_filter_history *history,
@@ -120,13 +120,14 @@ void sw_filter_history_drop(struct sw_filter_history *history, const struct sw_m
 }
 
 void sw_filter_history_note_refused(struct sw_filter_history *history, const struct sw_pod *pod,
-                                    const sw_texts *nodes, int64_t now)
+                                    enum sw_refuser by, const sw_texts *nodes, int64_t now)
 {
     SW_AUTO_UNREF struct sw_refused_pod *refused = sw_refcount_new(sizeof *refused, NULL);
     struct sw_arena *arena = sw_refcount_arena(refused);
 
     refused->key = sw_arena_text(arena, pod->meta.key);
     refused->uid = sw_arena_text(arena, pod->meta.uid);
+    refused->by = by;
     refused->at = now;
     SW_EACH (name, *nodes)
         *SW_PUSH(arena, refused->nodes) = sw_arena_text(arena, *name);

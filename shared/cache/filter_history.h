@@ -1,5 +1,5 @@
-/* filter_history.h: what this instance's filter has lately told the scheduler about each pod. Safe
- * from any thread. */
+/* filter_history.h: what this instance's filter and binding guard have lately told the scheduler
+ * about each pod. Safe from any thread. */
 #pragma once
 
 #include "shared/policy/policy_input.h"
@@ -22,16 +22,22 @@ void sw_filter_history_count_passed(struct sw_filter_history *history,
 /* Call it when a pod is deleted. */
 void sw_filter_history_drop(struct sw_filter_history *history, const struct sw_meta *pod);
 
-/* A pod for which no node passed. It is reference-counted (refcount.h). */
+enum sw_refuser {
+    SW_REFUSED_BY_FILTER, /* no node passed */
+    SW_REFUSED_BY_BINDING_GUARD,
+};
+
+/* It is reference-counted (refcount.h). */
 struct sw_refused_pod {
     const char *key, *uid;
+    enum sw_refuser by;
     sw_texts nodes; /* one of each kind that was refused */
     int64_t at;
 };
 
 /* Replaces the pod's entry, and copies the names. */
 void sw_filter_history_note_refused(struct sw_filter_history *history, const struct sw_pod *pod,
-                                    const sw_texts *nodes, int64_t now);
+                                    enum sw_refuser by, const sw_texts *nodes, int64_t now);
 
 /* Returns a new reference to the refused pods, by key. */
 SW_MUST_USE const struct sw_cow_map *sw_filter_history_refused(struct sw_filter_history *history);

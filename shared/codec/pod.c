@@ -191,7 +191,7 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
     if (gpu) {
         gpu->grace_ends = sw_json_time(SW_JSON_AT(object, "metadata"), "deletionTimestamp");
         gpu->has_started = started > 0 || sw_streq(sw_json_text(&status, "phase"), "Running");
-        gpu->nominated = sw_is_set(sw_json_text(&status, "nominatedNodeName"));
+        gpu->nominated_node = sw_decode_word(&status, "nominatedNodeName", sw_refcount_arena(pod));
     }
     return pod;
 }

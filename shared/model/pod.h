@@ -101,8 +101,8 @@ struct sw_gpu_spec {
     SW_LIST(struct sw_preference) preferences;
     sw_tolerations tolerations;
     bool gated;
-    bool has_started;     /* a kubelet has taken it on */
-    bool nominated;       /* the scheduler has preempted pods to make room for it */
+    bool has_started;           /* a kubelet has taken it on */
+    const char *nominated_node; /* the one that the scheduler tries first; may be NULL */
     int64_t grace_ends;   /* when a deleted pod's containers are killed; 0 if it is not deleted */
     const char *revision; /* its ReplicaSet, if a Deployment or a Rollout owns that; else NULL */
     bool is_template;

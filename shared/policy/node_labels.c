@@ -1,7 +1,8 @@
 #include "shared/policy/node_labels.h"
 
+#include "shared/model/capacity.h"
 #include "shared/model/steering_labels.h"
-#include "shared/policy/candidates.h"
+#include "shared/policy/free_node.h"
 #include "shared/policy/steering.h"
 #include "shared/policy/verdict.h"
 
@@ -52,30 +53,16 @@ static bool is_refused_on_an_autoscaled_node(const struct sw_policy_input *input
 
 static bool fits_an_allowed_node(const struct sw_policy_input *capped, const struct sw_pod *pod)
 {
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    const sw_candidates candidates = sw_candidates_find(capped->cluster, pod, &arena);
+    struct sw_policy_input input = *capped;
 
-    SW_EACH (candidate, candidates) {
-        if (!candidate->nodes[0]->object || cap_refuses(capped, candidate->nodes[0]))
-            continue;
-        for (size_t i = 0; i < candidate->count; i++) {
-            SW_AUTO_ARENA struct sw_arena scratch = {0};
-            const struct sw_node_info *node =
-                sw_cluster_node(capped->cluster, candidate->nodes[i]->meta.name);
-            const struct sw_node_capacity capacity =
-                sw_capacity_of(capped->cluster, node, &scratch);
-
-            if (sw_pod_fit(pod, node, &capacity).obstacle == SW_OBSTACLE_NONE)
-                return true;
-        }
-    }
-    return false;
+    input.pod = pod;
+    return sw_free_node_for(&input, &(struct sw_map){0}, 0) != NULL;
 }
 
 /* The pods of one namespace that wait for one label. */
 struct waiting {
     const char *key;
-    const struct sw_pod *judged; /* stands for them all */
+    const struct sw_pod *judged; /* stands for them all; the newest can replace the most pods */
     sw_pod_list pods;
 };
 
@@ -133,9 +120,12 @@ static void add_namespace(struct sw_node_labels *labels, const char *namespace,
         while (at < count && !sw_streq(groups[at].key, key))
             at++;
         if (at == count && count < SW_COUNT(groups))
-            groups[count++] = (struct waiting){sw_arena_text(arena, key), .judged = *pod};
-        if (at < count)
-            *SW_PUSH(arena, groups[at].pods) = *pod;
+            groups[count++].key = sw_arena_text(arena, key);
+        if (at == count)
+            continue;
+        *SW_PUSH(arena, groups[at].pods) = *pod;
+        if (at > 0)
+            groups[at].judged = *pod;
     }
     for (size_t i = 0; i < count && labels->caps.count < SW_MAX_CAP_LABELS; i++)
         add_if_refused(labels, &groups[i], arena);

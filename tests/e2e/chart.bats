@@ -120,6 +120,12 @@ ROWS
     wait_for "a finding" is_audited
     run -1 grep -v '^pod/.* created$' "$BATS_TEST_TMPDIR/answers"
     prints "" kubectl create --dry-run=server -o 'jsonpath={.spec.affinity}' -f - < <(gpu_pod prod probe 1)
+
+    # A pod that was steered earlier can still be applied from a manifest that lacks the steering.
+    gpu_pod prod steered 1 '.metadata.annotations["sliceward.io/steering"] = "a"
+        | .spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms =
+            [{matchExpressions: [{key: "shared.sliceward.io/gpu", operator: "DoesNotExist"}]}]' | create
+    wait_for "the update" kubectl -n prod patch pod steered --type merge -p '{"spec": {"affinity": null}}'
     kubectl -n prod delete pods --all
 }
 
@@ -233,6 +239,17 @@ node/whole {"metadata": {"labels": {"sliceward.io/production": "a"}}}
 pod/resident {"metadata": {"labels": {"full.sliceward.io/dev": "true"}}}
 ROWS
     change node/whole -p '{"metadata": {"labels": {"shared.sliceward.io/gpu": "mps", "dev.full.sliceward.io/a": "true"}}}'
+
+    change_status() {
+        curl -sS --fail-with-body -X PATCH -d "$1" \
+            --cacert "$CLUSTER/ca.crt" --oauth2-bearer "$(<"$CLUSTER/admin.token")" -H "Impersonate-User: $ACCOUNT" \
+            -H 'Content-Type: application/merge-patch+json' "https://127.0.0.1:$(port apiserver)/api/v1/namespaces/dev/pods/resident/status?dryRun=All"
+    }
+    change_status '{"status": {"nominatedNodeName": "whole"}}'
+    for patch in '{"status": {"phase": "Failed"}}' '{"metadata": {"annotations": {"other": "a"}}}'; do
+        run -22 change_status "$patch"
+        contains "$output" "sliceward may change only"
+    done
 
     lease() {
         echo "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: $1}}" | sed '1i ---' |

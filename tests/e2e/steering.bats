@@ -5,9 +5,9 @@
 load helper
 load instances
 
-# set_caps CAP: for every namespace whose name starts with "capped".
+# set_caps CAP [OTHER-NAMESPACES]: CAP is for every namespace whose name starts with "capped".
 set_caps() {
-    echo "{namespaces: {'capped*': {replicaCap: $1}}}" >"$CLUSTER/config.new"
+    echo "{namespaces: {'capped*': {replicaCap: $1}${2:+, $2}}}" >"$CLUSTER/config.new"
     mv "$CLUSTER/config.new" "$CLUSTER/config.yaml"
 }
 
@@ -91,6 +91,15 @@ place() {
     done | create
 }
 
+# both_deny NAMESPACE TEXT: each instance says this of a new pod on the node "sliced".
+both_deny() {
+    local name body
+    body=$(review "$(gpu_pod "$1" probe 1 '.spec.nodeName = "sliced"')")
+    for name in a b; do
+        mentions "$2" curl -sS --cacert "$CLUSTER/ca.crt" --data-binary "$body" "$(instance_url "$name")/validate" || return
+    done
+}
+
 # workload KIND NAMESPACE NAME [JQ-FILTER]
 workload() {
     gpu_pod "$2" "$3" 1 | jq --arg kind "$1" '{apiVersion: "apps/v1", kind: $kind, metadata,
@@ -119,10 +128,7 @@ workload() {
     wait_for "the raised cap" prints 9 count "$NS" '.spec.nodeName == "sliced"'
     set_caps 2
     wait_for "the last pod to wait" prints 1 count "$NS" "$UNSCHEDULABLE"
-    has_cap() { mentions "of its 2 shared" post_to "$1"; }
-    post_to() { review "$(gpu_pod "$NS" probe 1 '.spec.nodeName = "sliced"')" | curl -sS --cacert "$CLUSTER/ca.crt" --data-binary @- "$(instance_url "$1")/validate"; }
-    wait_for "the old cap" has_cap a
-    wait_for "the old cap" has_cap b
+    wait_for "the old cap" both_deny "$NS" "of its 2 shared"
 }
 
 @test "a rolling update completes at a full cap" {
@@ -203,6 +209,22 @@ autoscale() {
     kubectl patch node new --type merge -p "$(gpu_node new whole NVIDIA-L4 2 | jq '{metadata}')"
     wait_for "the pods" prints 2 count prod '.spec.nodeName == "new"'
     lacks_label new shared.sliceward.io/gpu
+}
+
+@test "pods that were waiting when their namespace got a cap, or became production, take the whole GPUs" {
+    local prefers_shared='.spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution =
+        [{weight: 100, preference: {matchExpressions: [{key: "nvidia.com/gpu.replicas", operator: "In", values: ["4"]}]}}]'
+    { namespace promoted && namespace limited; } | create
+    { gpu_pod promoted early 1 "$prefers_shared" && gpu_pod limited early 1 "$prefers_shared"; } | create
+    kubectl label namespace promoted environment=production
+    set_caps 2 'limited: {replicaCap: 0}'
+    wait_for "the cap" both_deny limited replica-cap
+    wait_for "the label" both_deny promoted shared-in-production
+
+    add_node sliced time-slicing
+    { gpu_node whole-1 whole && gpu_node whole-2 whole; } | create
+    wait_for "the production pod" mentions whole- node_of promoted early
+    wait_for "the capped pod" mentions whole- node_of limited early
 }
 
 @test "a production DaemonSet gets its pods on the whole GPUs among many shared ones" {

@@ -74,7 +74,7 @@ admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
 failurePolicy: {{ if $closed }}Fail{{ else }}Ignore{{ end }}
 timeoutSeconds: {{ if $closed }}{{ $values.webhooks.timeoutSeconds }}{{ else }}{{ $values.webhooks.failOpenTimeoutSeconds }}{{ end }}
-{{- if and $values.auditOnly (eq .path "/mutate") }}
+{{- if and $values.auditOnly (eq .path "/mutate") .mayFailClosed }}
 # This matches no pod. The webhook exists so that it can be called as soon as auditOnly is dropped.
 objectSelector:
   matchExpressions:

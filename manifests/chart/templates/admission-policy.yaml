@@ -18,7 +18,7 @@ spec:
     namespaceSelector: {}
     objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods, nodes], operations: [UPDATE], scope: "*"}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, nodes], operations: [UPDATE], scope: "*"}
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -36,8 +36,13 @@ spec:
     - message: sliceward may change only its own annotations and node labels, and the caBundle of its webhooks
       reason: Forbidden
       expression: |-
-        {{- include "sliceward.sameBut" (list "object" "oldObject" "metadata" "webhooks") | nindent 8 }} &&
+        {{- include "sliceward.sameBut" (list "object" "oldObject" "metadata" "status" "webhooks") | nindent 8 }} &&
         {{- include "sliceward.sameBut" (list "object.metadata" "oldObject.metadata" "annotations" "labels" "generation" "managedFields") | nindent 8 }}
+    - message: sliceward may change only nominatedNodeName in the status of a pod
+      reason: Forbidden
+      expression: |-
+        !has(dyn(object).status) ||
+        {{- include "sliceward.sameBut" (list "object.status" "oldObject.status" "nominatedNodeName") | nindent 8 }}
     - message: sliceward may change only its own labels, and only on nodes
       reason: Forbidden
       expression: |-

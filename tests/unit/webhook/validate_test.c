@@ -54,7 +54,7 @@ static const struct row {
      .error = "the request is for \"prod\""},
 
     {.name = "binding to a shared node", .review = BIND("prod", "waiting", "l4"), .denied_by = "shared-in-production",
-     .says = "Delete the pod and create it again"},
+     .says = "will nominate another"},
     {.name = "binding to a whole node", .review = BIND("prod", "waiting", "big")},
     {.name = "binding to an unknown node", .review = BIND("prod", "waiting", "other"), .denied_by = "shared-in-production",
      .says = "sliceward has not seen the node yet"},

@@ -123,6 +123,23 @@ static void a_rollouts_pod_is_held_back_only_while_it_cannot_exceed_the_cap(void
     assert_contains(labels_of_node(cluster, &arena), key);
 }
 
+static void a_rollback_is_not_held_back_by_a_pod_that_waited_before_it(void **state)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
+        "replicaCap: 1", L4("node") DEV HOLDER("bad", CREATED(2021) ", " REVISION("web", "b")));
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *key =
+        add_waiting(&cluster, CREATED(2020) ", " REVISION("web", "a"), GPUS(1), &arena);
+
+    assert_contains(labels_of_node(cluster, &arena), key);
+    put(&cluster, SW_KIND_POD,
+        sw_arena_printf(
+            &arena,
+            POD_WITH("dev", "new", CREATED(2022) ", " REVISION("web", "a"), GPUS(1) AVOIDING("%s")),
+            key));
+    assert_string_equal(labels_of_node(cluster, &arena), FULL SHARED);
+}
+
 static void the_number_of_labels_is_bounded_and_waiting_pods_come_first(void **state)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster =
@@ -208,6 +225,7 @@ int main(void)
     ADD_ROWS(rows, test_row);
     ADD_TEST(a_larger_pod_is_held_back_while_smaller_ones_are_not);
     ADD_TEST(a_rollouts_pod_is_held_back_only_while_it_cannot_exceed_the_cap);
+    ADD_TEST(a_rollback_is_not_held_back_by_a_pod_that_waited_before_it);
     ADD_TEST(the_number_of_labels_is_bounded_and_waiting_pods_come_first);
     ADD_TEST(a_node_that_is_as_it_should_be_gets_no_patch);
     ADD_TEST(a_new_instance_knows_a_node_from_its_record);
