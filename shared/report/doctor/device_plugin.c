@@ -111,6 +111,13 @@ static void check_key_in_use(struct sw_doctor_check *check, const struct configs
     SW_EACH (config_map, configs->in_use) {
         const struct sw_plugin_key *key = sw_plugin_key_find(*config_map, config->key_name);
 
+        if (key && key->problem)
+            sw_doctor_warning(check,
+                              sw_arena_printf(check->arena, "%s (%s: %s)", node->meta.name,
+                                              key->name, key->problem),
+                              "sliceward cannot read the device plugin config of these nodes.",
+                              "Correct that key of the ConfigMap. The plugin's log shows whether "
+                              "it refuses the config too.");
         has_key |= key != NULL;
         has_loaded |= key && is_loaded(key, node);
     }

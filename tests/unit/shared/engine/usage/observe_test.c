@@ -200,8 +200,22 @@ static void a_new_node_of_the_same_name_inherits_nothing(void **state)
     assert_int_equal(sharing_in(cache), SW_SHARING_TIME_SLICING);
 }
 
+static void a_workload_on_unified_memory_has_a_status_and_a_cost(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        NODE("node", "node.kubernetes.io/instance-type: spark", "nvidia.com/gpu: 1"),
+        "prices: {instanceTypes: {spark: {onDemand: 1}}}",
+        .uses = {{"a", 0, 10, NAN, .model = "NVIDIA GB10"}}});
+    const struct sw_workload_advice *advice = &analysis->advice.workloads.items[0];
+
+    assert_int_equal(advice->profile->status, SW_STATUS_UNDER_USED);
+    assert_float_equal(advice->cost->monthly, 730, 0.01);
+    assert_int_equal(advice->suggestions.count, 0);
+}
+
 int main(void)
 {
+    ADD_TEST(a_workload_on_unified_memory_has_a_status_and_a_cost);
     ADD_ROWS(rows, test_row);
     ADD_TEST(only_the_nodes_that_changed_are_worked_out_again);
     ADD_TEST(the_correction_lasts_only_while_it_is_true);

@@ -61,6 +61,8 @@ static const struct row {
     {.name = "without the operator, either of two ConfigMaps may be in use",
      .scene = {NODE("a", L4_LABELS USES("four"), "nvidia.com/gpu: 4") NODE("b", GFD("NVIDIA-L4-SHARED", 1, 2, "time-slicing") USES("four"), "nvidia.com/gpu: 2")
                KEYS MAP("other", "whole: '', four: " SHARES("timeSlicing", "", 2))}},
+    {.name = "a config that cannot be read",
+     .scene = {L4("node") DEFAULT_KEY("a") MAP("plugin", "a: 'version: v2'")}, .says = "cannot read the device plugin config of these nodes. node (a: "},
     {.name = "sharing with no resource",
      .scene = {DEFAULT_KEY("") MAP("plugin", "a: '{sharing: {mps: {}}}'")}, .says = "share no resource"},
 
