@@ -191,7 +191,7 @@ static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
 
         if (!ctx.synced)
             return sw_reply_not_synced(reply);
-        sw_context_prepare(&ctx, args.pod);
+        sw_context_prepare(&ctx, &args.pod);
         fetch_unknown_nodes(&ctx, &args);
         if (ctx.must_block)
             return SW_MUST_BLOCK;

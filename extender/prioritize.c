@@ -36,6 +36,8 @@ enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *req
     if (!ctx.synced)
         return sw_reply_not_synced(reply);
 
+    sw_cluster_tie_claims(ctx.cluster, &args.pod);
+
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(prioritizer->analysis);
 
     struct sw_scored_node *nodes = SW_NEW(&args.arena, struct sw_scored_node, args.nodes.count);

@@ -4,6 +4,25 @@
 #include "webhook/record.h"
 #include "webhook/reserve.h"
 
+/* The scheduler makes and allocates a pod's claims just before it binds the pod, so the cache may
+ * not show that yet. */
+static bool may_lack_a_claim(const struct sw_pod *pod)
+{
+    for (size_t i = 0; pod->gpu && i < pod->gpu->claims.count; i++)
+        if (pod->gpu->claims.items[i].kind != SW_KIND_CLAIM &&
+            pod->gpu->claims.items[i].driver != SW_DRIVER_OTHER)
+            return true;
+    return false;
+}
+
+static void fetch_allocations(struct sw_request_context *ctx, const struct sw_pod *pod)
+{
+    SW_EACH (use, pod->gpu->claims)
+        if (use->kind == SW_KIND_CLAIM && use->driver != SW_DRIVER_OTHER && use->claim &&
+            !use->claim->is_allocated)
+            sw_context_fetch(ctx, SW_KIND_CLAIM, use->key);
+}
+
 /* Stores a new reference to the binding's pod, or NULL if there is no such pod. Returns false if
  * that cannot be found out. */
 static bool find_pod(struct sw_review *review, const char *uid, const struct sw_pod **found)
@@ -15,8 +34,9 @@ static bool find_pod(struct sw_review *review, const char *uid, const struct sw_
     /* The cache may lack the pod, or still hold an earlier pod of that name, so we fetch it unless
      * the uids match. The API server removes the uid from what is posted to `bindings`. If the
      * fetch fails for such a binding, the cached pod is the best that we have. */
-    bool is_current = cached && sw_streq(uid, cached->meta.uid);
-    bool may_fall_back = cached && !sw_is_set(uid);
+    bool is_same = cached && sw_streq(uid, cached->meta.uid);
+    bool is_current = is_same && !may_lack_a_claim(cached);
+    bool may_fall_back = is_same || (cached && !sw_is_set(uid));
     if (!is_current && !sw_context_fetch(ctx, SW_KIND_POD, key) &&
         (ctx->must_block || !may_fall_back))
         return false;
@@ -80,7 +100,8 @@ void sw_review_binding(struct sw_review *review)
         return;
 
     sw_context_prepare_node(ctx, pod, node_name);
-    if (!sw_review_prepare(review, pod))
+    fetch_allocations(ctx, pod);
+    if (!sw_review_prepare(review, &pod))
         return;
 
     SW_AUTO_VERDICT struct sw_verdict verdict =

@@ -6,12 +6,22 @@
  * pod. */
 #include "webhook/webhook.h"
 
+#include "shared/codec/kinds.h"
 #include "webhook/record.h"
 
 static bool was_reserved_for(const struct sw_review *review, const char *uid)
 {
     SW_JSON_ITEMS (consumer, SW_JSON_AT(SW_JSON_AT(&review->old_object, "status"), "reservedFor"))
         if (sw_streq(sw_json_text(&consumer, "uid"), uid))
+            return true;
+    return false;
+}
+
+static bool names_claim(const struct sw_pod *pod, const char *name)
+{
+    for (size_t i = 0; pod->gpu && i < pod->gpu->claims.count; i++)
+        if (pod->gpu->claims.items[i].kind == SW_KIND_CLAIM &&
+            sw_streq(pod->gpu->claims.items[i].name, name))
             return true;
     return false;
 }
@@ -23,7 +33,8 @@ static void review_consumer(struct sw_review *review, const char *name, const ch
     struct sw_request_context *ctx = &review->ctx;
     const char *key = sw_arena_printf(&review->arena, "%s/%s", review->namespace, name);
     const struct sw_pod *cached = sw_cluster_get(ctx->cluster, SW_KIND_POD, key);
-    bool is_current = cached && sw_streq(cached->meta.uid, uid);
+    bool is_current =
+        cached && sw_streq(cached->meta.uid, uid) && names_claim(cached, review->name);
 
     if (!ctx->synced || (!is_current && !sw_context_fetch(ctx, SW_KIND_POD, key))) {
         review->undecided = true;
@@ -31,7 +42,8 @@ static void review_consumer(struct sw_review *review, const char *name, const ch
     }
 
     SW_AUTO_UNREF const struct sw_pod *pod = sw_ref(sw_cluster_get(ctx->cluster, SW_KIND_POD, key));
-    if (!sw_review_prepare(review, pod))
+
+    if (!sw_review_prepare(review, &pod))
         return;
 
     struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_PLACEMENT);
@@ -45,6 +57,13 @@ static void review_consumer(struct sw_review *review, const char *name, const ch
 
 void sw_review_claim(struct sw_review *review)
 {
+    /* The scheduler allocates the claim in the same request, so only the request shows its GPUs. */
+    SW_AUTO_UNREF const void *claim =
+        sw_decode_stored(SW_KIND_CLAIM, &review->object, review->namespace);
+    if (!claim)
+        return;
+    sw_cluster_put(&review->ctx.cluster, SW_KIND_CLAIM, claim, review->ctx.now);
+
     SW_JSON_ITEMS (consumer, SW_JSON_AT(SW_JSON_AT(&review->object, "status"), "reservedFor")) {
         const char *uid = sw_json_required_text(&consumer, "uid");
         const char *name = sw_json_required_text(&consumer, "name");

@@ -2,7 +2,7 @@
 
 #include "shared/http/metrics.h"
 #include "shared/model/steering_labels.h"
-#include "shared/policy/claims.h"
+#include "shared/policy/candidates.h"
 #include "shared/policy/steering.h"
 
 static const struct sw_metric steered_total = {
@@ -128,13 +128,12 @@ static void steer(struct sw_review *review, const struct sw_pod *pod, struct jso
 }
 
 /* Only the scheduler that defines a fraction, or a GPU resource of its own, can place it. */
-static bool suits_stock_scheduler(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
+static bool suits_stock_scheduler(const struct sw_pod *pod)
 {
     SW_EACH (amount, pod->gpu->demand)
         if (!sw_resource_is_nvidia(amount->resource))
             return false;
-    return pod->gpu->fractions.count == 0 &&
-           (pod->gpu->demand.count > 0 || sw_claims_name_gpu(cluster, pod));
+    return pod->gpu->fractions.count == 0 && sw_pod_has_candidates(pod);
 }
 
 static const char *scheduler_of(const struct sw_json *pod)
@@ -158,16 +157,18 @@ static void route(struct sw_review *review, const char *scheduler, struct json_o
     sw_review_annotate(review, "routed", scheduler);
 }
 
-static void mutate_new_pod(struct sw_review *review, const struct sw_pod *pod,
+static void mutate_new_pod(struct sw_review *review, const struct sw_pod *decoded,
                            struct json_object *patch)
 {
-    if (pod->gpu->demand.count + pod->gpu->claims.count == 0 || !sw_review_prepare(review, pod))
+    SW_AUTO_UNREF const struct sw_pod *pod = sw_ref(decoded);
+
+    if (pod->gpu->demand.count + pod->gpu->claims.count == 0 || !sw_review_prepare(review, &pod))
         return;
-    if (pod->gpu->demand.count > 0)
+    if (sw_pod_has_candidates(pod))
         steer(review, pod, patch);
 
     const char *scheduler = scheduler_to_set(review);
-    if (scheduler && !sw_is_set(pod->node_name) && suits_stock_scheduler(review->ctx.cluster, pod))
+    if (scheduler && !sw_is_set(pod->node_name) && suits_stock_scheduler(pod))
         route(review, scheduler, patch);
 }
 

@@ -1,7 +1,6 @@
 #include "webhook/reserve.h"
 
 #include "shared/os/log.h"
-#include "shared/policy/claims.h"
 
 enum {
     /* A pod that has not come by then was refused after our review, as by a ResourceQuota. */
@@ -79,7 +78,7 @@ static struct sw_reservation reservation_for(struct placement *placement,
     if (sw_cap_is_enforced(input))
         reservation.replicas = SW_MAX(sw_share_on_node(input, node_of(placement)).replicas,
                                       placement->earlier_increase);
-    if (placement->stage == SW_STAGE_ADMISSION && sw_claims_name_gpu(input->cluster, pod))
+    if (placement->stage == SW_STAGE_ADMISSION && pod->gpu->claimed.count > 0)
         SW_EACH (use, pod->gpu->claims)
             if (use->kind == SW_KIND_CLAIM)
                 *SW_PUSH(&placement->editor.arena, reservation.claims) = use->name;
@@ -194,7 +193,7 @@ static void count_claims(struct placement *placement, const struct sw_reservatio
 
     SW_EACH (use, placement->pod->gpu->claims) {
         if (use->kind != SW_KIND_CLAIM || !sw_texts_contain(&reservation->claims, use->name) ||
-            !sw_claim_is_for_gpu(input->cluster, use))
+            use->driver != SW_DRIVER_NVIDIA)
             continue;
         placement->neighbour_spec.annotations = (sw_labels){&never, reservation->refuses_sharing};
         placement->neighbour =

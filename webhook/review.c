@@ -24,16 +24,18 @@ static const struct sw_field_mask metadata_mask[] = {
     {.members = sw_pod_metadata_mask},
 };
 static const struct sw_field_mask spec_mask[] = {
-    {.key = "template"},    {.key = "jobTemplate"},        {.key = "replicas"},
-    {.key = "parallelism"}, {.key = "completions"},        {.key = "suspend"},
-    {.key = "strategy"},    {.members = sw_pod_spec_mask},
+    {.key = "template"},    {.key = "jobTemplate"}, {.key = "replicas"},
+    {.key = "parallelism"}, {.key = "completions"}, {.key = "suspend"},
+    {.key = "strategy"},    {.key = "devices"},     {.members = sw_pod_spec_mask},
 };
 static const struct sw_field_mask object_mask[] = {
     {.key = "kind"},
     {.key = "metadata", .members = metadata_mask},
     {.key = "spec", .members = spec_mask},
     {.key = "target"},
-    {.key = "status", .members = SW_MASK({.key = "reservedFor"}, {.members = sw_pod_status_mask})},
+    {.key = "status",
+     .members =
+         SW_MASK({.key = "reservedFor"}, {.key = "allocation"}, {.members = sw_pod_status_mask})},
     {.members = sw_pod_mask},
 };
 static const struct sw_field_mask request_mask[] = {
@@ -91,9 +93,9 @@ const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct 
     return sw_failed(at->err) ? NULL : SW_TAKE(pod);
 }
 
-bool sw_review_prepare(struct sw_review *review, const struct sw_pod *pod)
+bool sw_review_prepare(struct sw_review *review, const struct sw_pod **pod)
 {
-    if (!pod || !pod->gpu)
+    if (!*pod || !(*pod)->gpu)
         return false;
     if (!review->ctx.synced) {
         review->undecided = true;

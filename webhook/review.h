@@ -52,8 +52,9 @@ SW_MUST_USE const struct sw_pod *sw_review_pod(const struct sw_review *review,
 
 /* Returns true if `pod` is to be judged now. It returns false if `pod` is NULL or has nothing to do
  * with GPUs, if the cache is not synced, or if a fetch needs a worker thread. The reviewer must
- * then return, and sw_review_serve() gives the right reply for each case. */
-SW_MUST_USE bool sw_review_prepare(struct sw_review *review, const struct sw_pod *pod);
+ * then return, and sw_review_serve() gives the right reply for each case. The caller's reference is
+ * replaced as in sw_context_prepare(). */
+SW_MUST_USE bool sw_review_prepare(struct sw_review *review, const struct sw_pod **pod);
 
 /* All three copy their text. */
 void sw_review_deny(struct sw_review *review, const char *message);

@@ -160,8 +160,10 @@ void sw_review_pod_update(struct sw_review *review)
     SW_AUTO_UNREF const struct sw_pod *old_pod =
         review->old_object.value ? sw_review_pod(review, &review->old_object) : NULL;
     if (!new_pod || sw_failed(review->object.err) || (old_pod && old_pod->finished) ||
-        !sw_review_prepare(review, new_pod->gpu ? new_pod : old_pod))
+        !sw_review_prepare(review, new_pod->gpu ? &new_pod : &old_pod))
         return;
+    if (old_pod)
+        sw_cluster_tie_claims(review->ctx.cluster, &old_pod);
 
     if (new_pod->gpu && old_pod && old_pod->gpu) {
         struct sw_gpu_spec *old_gpu = (struct sw_gpu_spec *)old_pod->gpu; /* neither is shared */

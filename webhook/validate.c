@@ -17,7 +17,7 @@ static struct sw_verdict judge_new_pod(struct sw_review *review, const struct sw
 static void review_new_pod(struct sw_review *review)
 {
     SW_AUTO_UNREF const struct sw_pod *pod = sw_review_pod(review, &review->object);
-    if (!sw_review_prepare(review, pod))
+    if (!sw_review_prepare(review, &pod))
         return;
 
     SW_AUTO_VERDICT struct sw_verdict verdict = judge_new_pod(review, pod);

@@ -44,7 +44,7 @@ void sw_review_workload(struct sw_review *review)
     SW_AUTO_UNREF const struct sw_pod *template =
         sw_pod_template_decode(&new.template, &new.pod_spec, review->namespace,
                                (struct sw_workload){review->kind, review->name});
-    if (!sw_review_prepare(review, template))
+    if (!sw_review_prepare(review, &template))
         return;
     fetch_runtime_class(&review->ctx, template->gpu->runtime_class);
     if (review->ctx.must_block)

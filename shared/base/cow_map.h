@@ -25,6 +25,13 @@ struct sw_cow_map_cursor {
 struct sw_cow_map_cursor sw_cow_map_cursor(const struct sw_cow_map *map, const char *key);
 const void *sw_cow_map_next(struct sw_cow_map_cursor *cursor);
 
+static inline bool sw_cow_map_is_empty(const struct sw_cow_map *map)
+{
+    struct sw_cow_map_cursor cursor = sw_cow_map_cursor(map, NULL);
+
+    return !sw_cow_map_next(&cursor);
+}
+
 /* Both assign each object in turn to the caller's pointer `item`, in no useful order. */
 #define SW_COW_MATCHES(item, map, key) \
     for (struct sw_cow_map_cursor item##_cursor = sw_cow_map_cursor(map, key); \

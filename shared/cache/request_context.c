@@ -1,6 +1,7 @@
 #include "shared/cache/request_context.h"
 
 #include "shared/codec/kinds.h"
+#include "shared/model/pod_claims.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
 
@@ -82,18 +83,25 @@ static void prepare_claim(struct sw_request_context *ctx, const struct sw_claim_
 
     SW_AUTO_UNREF const struct sw_claim *claim =
         sw_ref(sw_cluster_get(ctx->cluster, use->kind, use->key));
-    for (size_t i = 0; claim && i < claim->device_classes.count; i++)
-        if (!fetch_if_missing(ctx, SW_KIND_DEVICE_CLASS, claim->device_classes.items[i]))
-            ctx->claim_with_unread_class = use;
+    for (size_t i = 0; claim && i < claim->requests.count; i++)
+        SW_EACH (option, claim->requests.items[i].options)
+            if (sw_is_set(option->class_name) &&
+                !fetch_if_missing(ctx, SW_KIND_DEVICE_CLASS, option->class_name))
+                ctx->claim_with_unread_class = use;
 }
 
-void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod)
+void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod **place)
 {
+    /* The pod that is tied last keeps this one alive, and so `claim_with_unread_class` too. */
+    const struct sw_pod *pod = sw_pod_untied(*place);
+
     ctx->namespace_unread = !fetch_if_missing(ctx, SW_KIND_NAMESPACE, pod->meta.namespace);
     if (sw_is_set(pod->node_name))
         sw_context_prepare_node(ctx, pod, pod->node_name);
     SW_EACH (use, pod->gpu->claims)
-        prepare_claim(ctx, use);
+        if (!use->serves_demand)
+            prepare_claim(ctx, use);
+    sw_cluster_tie_claims(ctx->cluster, place);
 }
 
 struct sw_policy_input sw_context_policy_input(const struct sw_request_context *ctx,
@@ -107,7 +115,8 @@ struct sw_policy_input sw_context_policy_input(const struct sw_request_context *
         input.claim_share = sw_share_of_unread_claim(ctx->claim_with_unread_class);
     /* Without permission we would never learn the claim's sharing, so the pod would wait for ever,
      * for a claim that may not be for a GPU at all. */
-    if (ctx->claims_forbidden && input.claim_share.sharing == SW_SHARING_UNKNOWN)
+    if (ctx->claims_forbidden && input.claim_share.kind == SW_SHARE_CLAIM &&
+        input.claim_share.sharing == SW_SHARING_UNKNOWN)
         input.claim_share = (struct sw_share){0};
     return input;
 }

@@ -35,8 +35,9 @@ void sw_context_close(struct sw_request_context *ctx);
  * false. Earlier pointers into the state, and policy inputs, are no longer valid. */
 bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const char *key);
 
-/* Fetches the pod's namespace, claims, device classes and named node, if the state lacks them. */
-void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod *pod);
+/* Fetches the pod's namespace, claims, device classes and named node, if the state lacks them. It
+ * replaces the caller's reference with one to the pod as tied to its claims. */
+void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod **pod);
 
 /* Fetches a node if the state lacks it, or does not show it with the pod's resources. */
 void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,

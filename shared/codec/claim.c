@@ -1,8 +1,12 @@
 #include "shared/codec/decoders.h"
 
+#include "shared/codec/device_selector.h"
 #include "shared/codec/fields.h"
 
-#define GPU_DRIVER "gpu.nvidia.com"
+/* This is twice the API server's own limit on each of a claim's lists. */
+enum {
+    MAX_ITEMS = 64
+};
 
 /* The API server does not check a driver's parameters, so they may have any type. What we cannot
  * read counts as sharing. */
@@ -22,45 +26,135 @@ static void decode_config(struct sw_claim *claim, const struct sw_json *parent)
     SW_JSON_ITEMS (entry, SW_JSON_AT(parent, "config")) {
         const struct sw_json opaque = sw_json_get(&entry, "opaque");
 
-        if (sw_streq(sw_json_text(&opaque, "driver"), GPU_DRIVER)) {
+        if (sw_streq(sw_json_text(&opaque, "driver"), SW_DRA_DRIVER)) {
             enum sw_sharing strategy = strategy_in(&opaque);
 
-            claim->names_gpu_driver = true;
+            claim->configures_gpus = true;
             claim->strategy = SW_MAX(claim->strategy, strategy);
         }
     }
 }
 
-static void add_class(struct sw_claim *claim, const struct sw_json *request)
+static const struct sw_json *limited(const struct sw_json *list)
 {
-    struct sw_arena *arena = sw_refcount_arena(claim);
-    const char *name = sw_decode_text(request, "deviceClassName", arena);
+    if (sw_count_items(list) > MAX_ITEMS)
+        sw_json_fail(list, "there may be at most %d of these", MAX_ITEMS);
+    return list;
+}
 
-    if (sw_is_set(name))
-        *SW_PUSH(arena, claim->device_classes) = name;
+static sw_amounts decode_capacities(const struct sw_json *map, struct sw_arena *arena)
+{
+    sw_amounts amounts = {0};
+
+    /* No device has more capacities than this, so the rest cannot make a request match. */
+    SW_JSON_MEMBERS (member, map)
+        if (amounts.count < MAX_ITEMS)
+            *SW_PUSH(arena, amounts) = (struct sw_amount){
+                sw_arena_text(arena, sw_unqualified(member.key)), sw_decode_quantity(&member, 1)};
+    SW_SORT(amounts, sw_by_first_text);
+    return amounts;
+}
+
+static struct sw_request_option decode_option(const struct sw_json *at, const char *name,
+                                              struct sw_arena *arena)
+{
+    const struct sw_json count = sw_json_get(at, "count");
+    struct sw_request_option option = {
+        .name = name,
+        .class_name = sw_decode_word(at, "deviceClassName", arena),
+        .selector = sw_device_selector_decode(SW_JSON_AT(at, "selectors"), arena),
+        .count = count.value ? SW_MIN(sw_json_as_int(&count, 0, INT64_MAX), INT32_MAX) : 1,
+        .capacities = decode_capacities(SW_JSON_AT(SW_JSON_AT(at, "capacity"), "requests"), arena),
+        .tolerations = sw_decode_tolerations(limited(SW_JSON_AT(at, "tolerations")), arena),
+    };
+
+    if (sw_streq(sw_json_text(at, "allocationMode"), "All"))
+        option.count = SW_ALL_DEVICES;
+    return option;
+}
+
+static struct sw_claim_request decode_request(const struct sw_json *at, struct sw_arena *arena)
+{
+    const struct sw_json exactly = sw_json_get(at, "exactly");
+    const struct sw_json *fields = exactly.value ? &exactly : at; /* v1beta1 has no `exactly` */
+    struct sw_claim_request request = {.name = sw_decode_text(at, "name", arena),
+                                       .is_admin = sw_json_bool(fields, "adminAccess")};
+
+    SW_JSON_ITEMS (item, limited(SW_JSON_AT(at, "firstAvailable")))
+        *SW_PUSH(arena, request.options) = decode_option(
+            &item, sw_arena_printf(arena, "%s/%s", request.name, sw_json_text(&item, "name")),
+            arena);
+    if (request.options.count == 0)
+        *SW_PUSH(arena, request.options) = decode_option(fields, request.name, arena);
+    return request;
 }
 
 /* `parent` holds the claim's spec. It is `object` itself, or a template's spec. */
-static void *decode_claim(const struct sw_json *object, const struct sw_json *parent,
-                          const char *namespace)
+static struct sw_claim *decode_claim(const struct sw_json *object, const struct sw_json *parent,
+                                     const char *namespace)
 {
     struct sw_claim *claim = sw_decode_new(sizeof *claim, object, namespace);
-    const struct sw_json devices = sw_json_get(SW_JSON_AT(parent, "spec"), "devices");
+    struct sw_arena *arena = sw_refcount_arena(claim);
+    const struct sw_json spec = sw_json_get(parent, "spec");
+    const struct sw_json devices = sw_json_get(&spec, "devices");
 
-    SW_JSON_ITEMS (request, SW_JSON_AT(&devices, "requests")) {
-        add_class(claim, &request); /* v1beta1 */
-        add_class(claim, SW_JSON_AT(&request, "exactly"));
-        SW_JSON_ITEMS (choice, SW_JSON_AT(&request, "firstAvailable"))
-            add_class(claim, &choice);
-    }
+    SW_JSON_ITEMS (item, limited(SW_JSON_AT(&devices, "requests")))
+        *SW_PUSH(arena, claim->requests) = decode_request(&item, arena);
+    SW_JSON_ITEMS (item, limited(SW_JSON_AT(&devices, "constraints")))
+        if (sw_is_set(sw_json_text(&item, "distinctAttribute")))
+            *SW_PUSH(arena, claim->distinct) =
+                sw_decode_texts(limited(SW_JSON_AT(&item, "requests")), arena);
     decode_config(claim, &devices);
     claim->extended_resource = "";
     return claim;
 }
 
+static void decode_result(struct sw_claim *claim, const struct sw_json *at)
+{
+    struct sw_arena *arena = sw_refcount_arena(claim);
+    const char *name = sw_json_text(at, "request");
+    struct sw_claim_result result = {
+        .pool = sw_decode_word(at, "pool", arena),
+        .device = sw_decode_word(at, "device", arena),
+        .has_share_id = sw_is_set(sw_json_text(at, "shareID")),
+        .consumed = decode_capacities(SW_JSON_AT(at, "consumedCapacity"), arena),
+    };
+
+    SW_EACH (request, claim->requests) {
+        SW_EACH (option, request->options) {
+            if (!result.request &&
+                (sw_streq(option->name, name) || sw_streq(request->name, name))) {
+                result.request = request;
+                result.option = option;
+            }
+        }
+    }
+    if (!result.request) {
+        sw_json_fail(at, "the claim has no request \"%.80s\"", name);
+        return;
+    }
+    if (result.consumed.count == 0)
+        result.consumed = result.option->capacities;
+    if (!result.request->is_admin)
+        *SW_PUSH(arena, claim->results) = result;
+}
+
 void *sw_claim_decode(const struct sw_json *object, const char *namespace)
 {
-    return decode_claim(object, object, namespace);
+    struct sw_claim *claim = decode_claim(object, object, namespace);
+    const struct sw_json status = sw_json_get(object, "status");
+    const struct sw_json allocation = sw_json_get(&status, "allocation");
+    const struct sw_json devices = sw_json_get(&allocation, "devices");
+
+    SW_JSON_ITEMS (item, limited(SW_JSON_AT(&devices, "results"))) {
+        claim->is_allocated = true;
+        if (sw_streq(sw_json_text(&item, "driver"), SW_DRA_DRIVER))
+            decode_result(claim, &item);
+    }
+
+    /* The allocation keeps the parameters that its classes had then. */
+    decode_config(claim, &devices);
+    return claim;
 }
 
 void *sw_claim_template_decode(const struct sw_json *object, const char *namespace)
@@ -71,15 +165,18 @@ void *sw_claim_template_decode(const struct sw_json *object, const char *namespa
 void *sw_device_class_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_claim *class = sw_decode_new(sizeof *class, object, namespace);
+    struct sw_arena *arena = sw_refcount_arena(class);
     const struct sw_json spec = sw_json_get(object, "spec");
+    struct sw_claim_request *request = SW_PUSH(arena, class->requests);
 
-    SW_JSON_ITEMS (selector, SW_JSON_AT(&spec, "selectors")) {
-        const char *expression = sw_json_text(SW_JSON_AT(&selector, "cel"), "expression");
-
-        class->names_gpu_driver |= strstr(expression, GPU_DRIVER) != NULL;
-    }
+    *request = (struct sw_claim_request){.name = class->meta.name};
+    *SW_PUSH(arena, request->options) =
+        (struct sw_request_option){.name = class->meta.name,
+                                   .class_name = class->meta.name,
+                                   .selector.driver = SW_DRIVER_UNSTATED,
+                                   .count = 1};
+    class->selector = sw_device_selector_decode(SW_JSON_AT(&spec, "selectors"), arena);
+    class->extended_resource = sw_decode_text(&spec, "extendedResourceName", arena);
     decode_config(class, &spec);
-    class->extended_resource =
-        sw_decode_text(&spec, "extendedResourceName", sw_refcount_arena(class));
     return class;
 }

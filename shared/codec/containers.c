@@ -116,6 +116,7 @@ static void note_if_unknown(const struct decoder *decoder, const struct sw_json 
                             const char *container)
 {
     if (decoder->gpu->unknown_resource || sw_resource_is_nvidia(resource->key) ||
+        sw_startswith(resource->key, SW_DEVICE_CLASS_RESOURCE) ||
         !sw_resource_looks_like_gpu_part(resource->key) || sw_decode_quantity(resource, 1000) == 0)
         return;
 
@@ -123,6 +124,24 @@ static void note_if_unknown(const struct decoder *decoder, const struct sw_json 
     unknown->container = container;
     unknown->name = sw_arena_text(decoder->arena, resource->key);
     decoder->gpu->unknown_resource = unknown;
+}
+
+/* The API server makes a container's request for such a resource equal to its limit. Init
+ * containers add up too, since the scheduler gives each a request of its own. */
+static void decode_named_classes(const struct decoder *decoder, const struct sw_json *limits,
+                                 struct sw_container *container)
+{
+    SW_JSON_MEMBERS (resource, limits) {
+        const char *class = sw_startswith(resource.key, SW_DEVICE_CLASS_RESOURCE);
+        int64_t count = class ? sw_decode_quantity(&resource, 1) : 0;
+        if (count == 0)
+            continue;
+
+        const char *name = sw_arena_text(decoder->arena, class);
+        *SW_PUSH(decoder->arena, decoder->gpu->claims) = (struct sw_claim_use){
+            SW_KIND_DEVICE_CLASS, name, name, .count = SW_MIN(count, INT32_MAX)};
+        container->uses_claims = true;
+    }
 }
 
 static void decode_fractions(const struct decoder *decoder, const struct sw_json *list,
@@ -176,6 +195,8 @@ static void decode_resources(const struct decoder *decoder, const struct sw_json
     decode_fractions(decoder, &limits, container);
     decode_fractions(decoder, &requests, container);
     keep_only_exclusive(decoder->gpu, first_fraction);
+    container->uses_claims = sw_count_items(SW_JSON_AT(&resources, "claims")) > 0;
+    decode_named_classes(decoder, limits.value ? &limits : &requests, container);
     container->cpu_milli = requested(&requests, &limits, "cpu", 1000);
     container->memory_bytes = requested(&requests, &limits, "memory", 1);
 }
@@ -226,7 +247,7 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
         decode_resources(decoder, &item, container);
         decode_environment(decoder, &item, container->name);
         decode_mounts(decoder, &item, container->name);
-        if (container->gpus.count > 0)
+        if (container->gpus.count > 0 || container->uses_claims)
             container->reserved_memory = sw_reserved_memory_decode(&item, decoder->arena);
     }
 }

@@ -11,6 +11,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace);
 void *sw_claim_decode(const struct sw_json *object, const char *namespace);
 void *sw_claim_template_decode(const struct sw_json *object, const char *namespace);
 void *sw_device_class_decode(const struct sw_json *object, const char *namespace);
+void *sw_resource_slice_decode(const struct sw_json *object, const char *namespace);
 
 /* For `check`. Other products' webhooks are passed over. */
 extern const struct sw_field_mask sw_webhook_config_mask[];
@@ -22,7 +23,8 @@ void *sw_cluster_policy_decode(const struct sw_json *object, const char *namespa
 void *sw_plugin_config_decode(const struct sw_json *object, const char *namespace);
 
 /* For pod.c. It finds every way in which containers and annotations take GPUs, and fills in the
- * containers, their demand, fractions and bypasses. The mask has what it reads of a pod's spec. */
+ * containers, their demand, fractions, bypasses and the DeviceClasses that they name. The mask has
+ * what it reads of a pod's spec. */
 extern const struct sw_field_mask sw_containers_mask[];
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
                           struct sw_gpu_spec *gpu, struct sw_arena *arena);

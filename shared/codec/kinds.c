@@ -77,6 +77,8 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
                                 true, SW_USE_IF_SERVED, sw_claim_template_decode, body_mask},
     [SW_KIND_DEVICE_CLASS] = {"DeviceClass", "deviceclasses", DRA_VERSIONS, false, SW_USE_IF_SERVED,
                               sw_device_class_decode, body_mask},
+    [SW_KIND_RESOURCE_SLICE] = {"ResourceSlice", "resourceslices", DRA_VERSIONS, false,
+                                SW_USE_IF_SERVED, sw_resource_slice_decode, body_mask},
     [SW_KIND_NODE_TWIN] = {"NodeTwin", "nodetwins", SW_TEXTS(SW_API_VERSION), false,
                            SW_USE_TO_PUBLISH, decode_published, body_mask},
     [SW_KIND_WORKLOAD_PROFILE] = {"WorkloadProfile", "workloadprofiles", SW_TEXTS(SW_API_VERSION),

@@ -36,6 +36,7 @@ const struct sw_field_mask sw_pod_status_mask[] = {
     {.key = "startTime"},
     {.key = "nominatedNodeName"},
     {.key = "resourceClaimStatuses"},
+    {.key = "extendedResourceClaimStatus", .members = SW_MASK({.key = "resourceClaimName"})},
     {0},
 };
 const struct sw_field_mask sw_pod_mask[] = {
@@ -100,9 +101,28 @@ static const char *generated_claim(const struct sw_json *status, const char *nam
     return "";
 }
 
+/* On a DRA node the scheduler makes one claim for all of a pod's extended resources. It replaces
+ * the classes that the pod names. */
+static void decode_extended_claim(const struct sw_json *status, const char *namespace,
+                                  struct sw_gpu_spec *gpu, struct sw_arena *arena)
+{
+    const char *name =
+        sw_json_text(SW_JSON_AT(status, "extendedResourceClaimStatus"), "resourceClaimName");
+    if (!sw_is_set(name))
+        return;
+
+    bool serves_demand = gpu->demand.count > 0;
+    if (!serves_demand)
+        gpu->claims.count = 0;
+    *SW_PUSH(arena, gpu->claims) = (struct sw_claim_use){
+        SW_KIND_CLAIM, sw_arena_text(arena, name), sw_arena_printf(arena, "%s/%s", namespace, name),
+        .serves_demand = serves_demand};
+}
+
 static void decode_claims(const struct sw_json *spec, const struct sw_json *status,
                           const char *namespace, struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
+    decode_extended_claim(status, namespace, gpu, arena);
     SW_JSON_ITEMS (item, SW_JSON_AT(spec, "resourceClaims")) {
         const struct sw_json source = sw_json_get(&item, "source"); /* up to Kubernetes 1.30 */
         const struct sw_json *names = source.value ? &source : &item;

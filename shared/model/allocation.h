@@ -8,15 +8,31 @@
 
 /* What a pod takes of one resource. */
 struct sw_allocation {
-    const struct sw_gpu_resource *resource; /* NULL if the node does not advertise it */
+    const struct sw_gpu_resource *resource; /* among the node's; NULL if it has none that serves */
     int64_t units;                          /* whole GPUs, MIG slices or GPU replicas */
-    double fraction; /* of each unit: below 1 under a fractional scheduler, and NaN if unknown */
+    double fraction; /* of each unit: not 1 if the pod asks for part of a device; NaN if unknown */
+
+    /* These are for DRA devices, and are zero for others. */
+    const struct sw_node_device *device;    /* the first that the pod holds, or could get */
+    struct sw_device_query query;           /* what that meets */
+    const struct sw_claim_use *allocated;   /* the claim that holds the devices, if one does yet */
+    const struct sw_claim_request *request; /* its request for them; NULL for all of its requests */
 };
 
-/* The number of GPU resources that the pod takes. It is 0 for a pod that has only DRA claims. */
+/* The number of GPU resources that the pod takes, and of its claims' requests for GPUs. */
 size_t sw_allocation_count(const struct sw_pod *pod);
 struct sw_allocation sw_allocation_of(const struct sw_pod *pod, const struct sw_node_info *node,
                                       size_t index);
+
+/* Is this one of the allocated claim's results that the allocation stands for? */
+static inline bool sw_allocation_covers(const struct sw_allocation *allocation,
+                                        const struct sw_claim_result *result)
+{
+    return !allocation->request || result->request == allocation->request;
+}
+
+/* Could other pods be given the same devices? Pods that name one claim are not considered. */
+bool sw_allocation_shares(const struct sw_allocation *allocation);
 
 /* A pod's allocations, added up. */
 struct sw_allocation_total {

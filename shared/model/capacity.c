@@ -16,9 +16,9 @@ static struct sw_device_group group_of(const struct sw_node_info *node,
         return group;
 
     /* If the node does not say how many replicas a device has, all count as those of one. */
-    int64_t replicas =
-        SW_MIN(resource->replicas > 0 ? resource->replicas : resource->count, SW_WHOLE_GPU);
-    int64_t devices = (resource->count - 1) / replicas + 1;
+    int64_t unstated = resource->from_dra ? SW_UNLIMITED_SHARES : resource->count;
+    int64_t replicas = SW_MIN(resource->replicas > 0 ? resource->replicas : unstated, SW_WHOLE_GPU);
+    int64_t devices = resource->from_dra ? resource->devices : (resource->count - 1) / replicas + 1;
     double size = SW_WHOLE_GPU * sw_mig_profile_share(node->hardware.model, resource->mig_profile);
 
     group.count = (size_t)SW_MIN(devices, (int64_t)(SW_MAX_DEVICES - first));
@@ -39,6 +39,7 @@ struct sw_node_capacity sw_capacity_empty(const struct sw_node_info *node, struc
         capacity.device_count += group.count;
     }
     capacity.free.devices = SW_NEW(arena, int32_t, capacity.device_count);
+    capacity.used_counters = SW_NEW(arena, int64_t, node->dra.counters.count);
     SW_EACH (group, capacity.groups)
         for (size_t i = 0; i < group->count; i++)
             capacity.free.devices[group->first + i] = group->size;
@@ -53,14 +54,10 @@ struct sw_node_capacity sw_capacity_of(const struct sw_cluster_state *cluster,
     const sw_pod_list pods = sw_cluster_pods_on(cluster, node->meta.name, &scratch);
     struct sw_node_capacity capacity = sw_capacity_empty(node, arena);
 
-    SW_EACH (pod, pods) {
-        for (size_t i = 0; i < sw_allocation_count(*pod); i++) {
-            struct sw_gpu_request request = sw_gpu_request_of(&capacity, *pod, i);
-
-            request.only_reserves = sw_pod_reserves_gpu(cluster, *pod);
-            sw_capacity_take_request(&capacity, request, SW_ANY_DEVICE);
-        }
-    }
+    SW_EACH (pod, pods)
+        for (size_t i = 0; i < sw_allocation_count(*pod); i++)
+            sw_capacity_take_request(&capacity, sw_held_request_of(&capacity, cluster, *pod, i),
+                                     SW_ANY_DEVICE);
     sw_capacity_set_occupancy(&capacity, sw_cluster_occupancy(cluster, node->meta.name));
     return capacity;
 }
@@ -79,7 +76,7 @@ void sw_capacity_set_occupancy(struct sw_node_capacity *capacity,
 double sw_capacity_free_gpus(const struct sw_node_capacity *capacity,
                              const struct sw_device_group *group)
 {
-    if (capacity->has_fractions && group->count > 0)
+    if ((capacity->has_fractions || group->resource->from_dra) && group->count > 0)
         return (double)sw_available_sum(&capacity->free, group->first, group->count) / SW_WHOLE_GPU;
     return (double)group->free_units * sw_resource_gpu_share(capacity->node, group->resource);
 }
@@ -88,21 +85,74 @@ struct sw_gpu_request sw_gpu_request_of(const struct sw_node_capacity *capacity,
                                         const struct sw_pod *pod, size_t index)
 {
     const struct sw_allocation allocation = sw_allocation_of(pod, capacity->node, index);
-    struct sw_gpu_request request = {.count = allocation.units};
+    struct sw_gpu_request request = {.count = allocation.units, .allocation = allocation};
     if (!allocation.resource)
         return request;
 
     request.group = &capacity->groups.items[allocation.resource - capacity->node->resources.items];
     request.each = request.group->unit;
     /* A fraction that is not known counts as the whole. */
-    if (allocation.fraction < 1 && request.group->count > 0)
+    if (allocation.device && request.group->count > 0)
+        request.each = (int32_t)fmin(
+            fmax(1, floor(allocation.fraction * request.group->unit + 1e-6)), request.group->size);
+    else if (allocation.fraction < 1 && request.group->count > 0)
         request.each = (int32_t)fmax(1, round(allocation.fraction * request.group->unit));
+    return request;
+}
+
+struct sw_gpu_request sw_held_request_of(const struct sw_node_capacity *capacity,
+                                         const struct sw_cluster_state *cluster,
+                                         const struct sw_pod *pod, size_t index)
+{
+    struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, index);
+    const struct sw_pod *other;
+
+    request.only_reserves = sw_pod_reserves_gpu(cluster, pod);
+    if (request.allocation.allocated)
+        SW_COW_MATCHES (other, cluster->claim_users, request.allocation.allocated->key)
+            if (other != pod && sw_pod_is_placed(other) && sw_pod_is_older(other, pod))
+                request.count = 0;
     return request;
 }
 
 static bool is_fraction(const struct sw_gpu_request *request)
 {
-    return request->each < request->group->unit;
+    return request->each != request->group->unit;
+}
+
+size_t sw_capacity_device(const struct sw_node_capacity *capacity,
+                          const struct sw_node_device *device)
+{
+    const struct sw_device_group *group = &capacity->groups.items[device->resource_index];
+
+    return device->index < group->count ? group->first + device->index : SW_ANY_DEVICE;
+}
+
+/* Dynamic MIG slices overlap, so one is free only if its counters are. */
+static bool is_free_for(const struct sw_node_capacity *capacity,
+                        const struct sw_node_device *device, const struct sw_gpu_request *request)
+{
+    const struct sw_device_query query = request->allocation.query;
+    size_t index = sw_capacity_device(capacity, device);
+
+    if (index == SW_ANY_DEVICE || capacity->free.devices[index] < request->each ||
+        !sw_device_may_match(device->published, query) ||
+        !sw_device_is_tolerated(device->published, query.option))
+        return false;
+    SW_EACH (use, device->counters)
+        if (use->amount > capacity->node->dra.counters.items[use->counter] -
+                              capacity->used_counters[use->counter])
+            return false;
+    return true;
+}
+
+const struct sw_node_device *sw_capacity_next_device(const struct sw_node_capacity *capacity,
+                                                     const struct sw_gpu_request *request)
+{
+    SW_EACH (device, capacity->node->dra.devices)
+        if (is_free_for(capacity, device, request))
+            return device;
+    return NULL;
 }
 
 bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
@@ -110,6 +160,13 @@ bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
 {
     if (!request->group)
         return false;
+    if (request->allocation.device) {
+        int64_t free = 0;
+
+        SW_EACH (device, capacity->node->dra.devices)
+            free += is_free_for(capacity, device, request);
+        return free >= request->count;
+    }
     if (!is_fraction(request) && request->count > request->group->free_units)
         return false;
     if (is_fraction(request) || (capacity->has_fractions && request->group->count > 0))
@@ -129,22 +186,69 @@ bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_
            pod->memory_bytes <= capacity->free.memory_bytes;
 }
 
+/* Counters are consumed once, however many claims share the device, so those of a device that
+ * allows several allocations are left to its free amount. */
+static void take_device(struct sw_node_capacity *capacity, const struct sw_node_device *device,
+                        int32_t amount)
+{
+    size_t index = device ? sw_capacity_device(capacity, device) : SW_ANY_DEVICE;
+    if (index == SW_ANY_DEVICE)
+        return;
+
+    capacity->free.devices[index] = SW_MAX(capacity->free.devices[index] - amount, 0);
+    SW_EACH (use, device->counters)
+        if (!device->published->allows_several)
+            capacity->used_counters[use->counter] =
+                sw_quantity_add(capacity->used_counters[use->counter], use->amount);
+}
+
+static void take_dra_devices(struct sw_node_capacity *capacity,
+                             const struct sw_gpu_request *request)
+{
+    const struct sw_allocation *allocation = &request->allocation;
+    int64_t left = request->count;
+
+    if (allocation->allocated) {
+        SW_EACH (result, allocation->allocated->claim->results)
+            if (sw_allocation_covers(allocation, result))
+                take_device(capacity, sw_dra_device_of(&capacity->node->dra, result),
+                            request->each);
+        return;
+    }
+    SW_EACH (device, capacity->node->dra.devices) {
+        if (left > 0 && is_free_for(capacity, device, request)) {
+            take_device(capacity, device, request->each);
+            left--;
+        }
+    }
+}
+
 void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_request request,
                               size_t device)
 {
-    if (!request.group)
+    if (!request.group || request.count == 0)
         return;
 
     if (is_fraction(&request))
         capacity->has_fractions = true;
     else
         request.group->free_units = SW_MAX(request.group->free_units - request.count, 0);
+    if (request.allocation.device) {
+        take_dra_devices(capacity, &request);
+        return;
+    }
     if (device != SW_ANY_DEVICE) {
         capacity->free.devices[device] = SW_MAX(capacity->free.devices[device] - request.each, 0);
         request.count--;
     }
     if (!request.only_reserves)
         sw_available_take_devices(&capacity->free, &request);
+}
+
+/* Several of the device plugin's replicas may come from one device. */
+static bool may_repeat_devices(const struct sw_gpu_request *request)
+{
+    return sw_group_has_replicas(request->group) && !request->group->resource->from_dra;
 }
 
 int64_t sw_available_for_request(const struct sw_free_resources *available,
@@ -158,8 +262,7 @@ int64_t sw_available_for_request(const struct sw_free_resources *available,
         devices += amounts[i] >= request->each;
     }
 
-    /* Several replicas may come from one device. Anything else needs distinct devices. */
-    int64_t units = sw_group_has_replicas(request->group) ? usable / request->each : devices;
+    int64_t units = may_repeat_devices(request) ? usable / request->each : devices;
     return units >= request->count ? usable : 0;
 }
 
@@ -167,14 +270,15 @@ void sw_available_take_devices(struct sw_free_resources *available,
                                const struct sw_gpu_request *request)
 {
     const size_t first = request->group->first, end = first + request->group->count;
-    const bool replicas = sw_group_has_replicas(request->group);
+    const bool replicas = may_repeat_devices(request),
+               takes_first = request->group->resource->from_dra;
     int32_t *amounts = available->devices;
     bool taken[SW_MAX_DEVICES] = {0};
 
     for (int64_t left = request->count; left > 0; left--) {
         size_t chosen = SIZE_MAX;
 
-        for (size_t i = first; i < end; i++) {
+        for (size_t i = first; i < end && !(takes_first && chosen != SIZE_MAX); i++) {
             if (amounts[i] < request->each || taken[i])
                 continue;
             if (chosen == SIZE_MAX ||

@@ -34,7 +34,8 @@ struct sw_node_capacity {
     SW_LIST(struct sw_device_group) groups; /* one for each of the node's resources */
     size_t device_count;
     struct sw_free_resources free;
-    bool has_fractions; /* a pod holds part of a device, which `free_units` cannot show */
+    int64_t *used_counters; /* one for each of the node's DRA counters */
+    bool has_fractions;     /* a pod holds part of a device, which `free_units` cannot show */
 };
 
 /* Both live in `arena`. The first has no pods, and the second those that `cluster` has placed. */
@@ -54,14 +55,29 @@ double sw_capacity_free_gpus(const struct sw_node_capacity *capacity,
 struct sw_gpu_request {
     struct sw_device_group *group; /* NULL if the node does not advertise the resource */
     int64_t count;
-    int32_t each;       /* below the group's unit for a fraction */
+    int32_t each;       /* differs from the group's unit for a fraction */
     bool only_reserves; /* KAI holds the GPU with this pod, so that pods with fractions can fill it
                          */
+    struct sw_allocation allocation;
 };
 
 /* `index` is below sw_allocation_count(). */
 struct sw_gpu_request sw_gpu_request_of(const struct sw_node_capacity *capacity,
                                         const struct sw_pod *pod, size_t index);
+
+/* The same, for a pod that `cluster` has on the node. Its count is 0 if an older pod there names
+ * the same claim, and so has taken the devices already. */
+struct sw_gpu_request sw_held_request_of(const struct sw_node_capacity *capacity,
+                                         const struct sw_cluster_state *cluster,
+                                         const struct sw_pod *pod, size_t index);
+
+/* The capacity's index of a DRA device, or SW_ANY_DEVICE if it does not follow that one. */
+size_t sw_capacity_device(const struct sw_node_capacity *capacity,
+                          const struct sw_node_device *device);
+
+/* The DRA device that the scheduler would give the request next, or NULL. */
+const struct sw_node_device *sw_capacity_next_device(const struct sw_node_capacity *capacity,
+                                                     const struct sw_gpu_request *request);
 
 /* Is the request for devices that the capacity follows one by one? */
 static inline bool sw_request_has_devices(const struct sw_gpu_request *request)
@@ -76,8 +92,8 @@ bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_
 
 #define SW_ANY_DEVICE SIZE_MAX
 
-/* Takes as much of the request as is there. One unit comes from `device`, unless that is
- * SW_ANY_DEVICE. */
+/* Takes as much of the request as is there. An allocated claim takes its own devices. Otherwise one
+ * unit comes from `device`, unless that is SW_ANY_DEVICE. */
 void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_request request,
                               size_t device);
 
@@ -87,8 +103,8 @@ void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_r
 int64_t sw_available_for_request(const struct sw_free_resources *available,
                                  const struct sw_gpu_request *request);
 
-/* Takes what the node would hand out: a GPU replica from the device with the fewest in use, and
- * anything else from the fullest device that holds it. */
+/* Takes what the node would hand out: the first DRA device that holds it, a GPU replica from the
+ * device with the fewest in use, and anything else from the fullest device that holds it. */
 void sw_available_take_devices(struct sw_free_resources *available,
                                const struct sw_gpu_request *request);
 void sw_available_take_cpu_and_memory(struct sw_free_resources *available,

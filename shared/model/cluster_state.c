@@ -1,6 +1,7 @@
 #include "shared/model/cluster_state.h"
 
 #include "shared/base/buf.h"
+#include "shared/model/pod_claims.h"
 
 struct revision {
     const char *deployment, *name;
@@ -13,6 +14,7 @@ static void drop_pod_indexes(struct sw_cluster_state *cluster)
     sw_unref(SW_TAKE(cluster->placed_pods));
     sw_unref(SW_TAKE(cluster->gpu_holders));
     sw_unref(SW_TAKE(cluster->claim_users));
+    sw_unref(SW_TAKE(cluster->template_users));
     sw_unref(SW_TAKE(cluster->revisions));
     sw_unref(SW_TAKE(cluster->occupancies));
 }
@@ -26,6 +28,7 @@ static void cluster_done(void *object)
     sw_gpu_operator_unref(&cluster->gpu_operator);
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_unref(cluster->objects[kind]);
+    sw_unref(cluster->slices);
     drop_pod_indexes(cluster);
 }
 
@@ -62,6 +65,8 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
     cluster->placed_pods = sw_ref(old->placed_pods);
     cluster->gpu_holders = sw_ref(old->gpu_holders);
     cluster->claim_users = sw_ref(old->claim_users);
+    cluster->template_users = sw_ref(old->template_users);
+    cluster->slices = sw_ref(old->slices);
     cluster->revisions = sw_ref(old->revisions);
     cluster->occupancies = sw_ref(old->occupancies);
     sw_unref(old);
@@ -103,7 +108,28 @@ struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cl
 struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster)
 {
     return (struct sw_node_context){.settings = cluster->settings,
-                                    .gpu_operator = cluster->gpu_operator};
+                                    .gpu_operator = cluster->gpu_operator,
+                                    .slices_by_node = cluster->slices,
+                                    .device_classes = cluster->objects[SW_KIND_DEVICE_CLASS]};
+}
+
+void sw_cluster_tie_claims(const struct sw_cluster_state *cluster, const struct sw_pod **pod)
+{
+    SW_AUTO_UNREF const struct sw_pod *old = *pod;
+
+    *pod = sw_pod_with_claims(old, cluster->objects);
+}
+
+bool sw_claim_has_other_pods(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                             const struct sw_claim_use *use)
+{
+    const struct sw_pod *other;
+
+    if (use)
+        SW_COW_MATCHES (other, cluster->claim_users, use->key)
+            if (sw_pod_is_placed(other) && !sw_streq(other->meta.key, pod->meta.key))
+                return true;
+    return false;
 }
 
 enum change {
@@ -114,6 +140,16 @@ enum change {
 /* A pod counts for at most this much, which is more than any node has. So no sum overflows, and
  * removing a pod takes away exactly what adding it added. */
 #define MOST_COUNTED (INT64_C(1) << 46)
+
+/* A claim's allocation can reach us after its pod's binding, and says which GPUs the pod holds. */
+static uint64_t gpu_pod_hash(const struct sw_pod *pod)
+{
+    uint64_t hash = sw_hash(pod->meta.key) * 31 + sw_hash(pod->meta.uid);
+
+    SW_EACH (use, pod->gpu->claims)
+        hash = hash * 31 + (use->claim ? 1 + use->claim->results.count : 0);
+    return hash;
+}
 
 static void update_occupancy(struct sw_cluster_state *cluster, const struct sw_pod *pod,
                              enum change change)
@@ -130,7 +166,7 @@ static void update_occupancy(struct sw_cluster_state *cluster, const struct sw_p
     new->cpu_milli += SW_MIN(pod->cpu_milli, MOST_COUNTED) * change;
     new->memory_bytes += SW_MIN(pod->memory_bytes, MOST_COUNTED) * change;
     if (pod->gpu)
-        new->gpu_pods ^= sw_hash(pod->meta.key) * 31 + sw_hash(pod->meta.uid);
+        new->gpu_pods ^= gpu_pod_hash(pod);
     if (new->pods > 0)
         sw_cow_map_add(&cluster->occupancies, new->node, new);
 }
@@ -192,8 +228,16 @@ static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
         if (pod->gpu->revision && !pod->finished)
             update_revision(cluster, pod, change);
         SW_EACH (use, pod->gpu->claims)
-            if (use->kind == SW_KIND_CLAIM)
-                update(&cluster->claim_users, use->key, object);
+            if (use->kind != SW_KIND_DEVICE_CLASS)
+                update(use->kind == SW_KIND_CLAIM ? &cluster->claim_users
+                                                  : &cluster->template_users,
+                       use->key, object);
+    }
+    if (kind == SW_KIND_RESOURCE_SLICE) {
+        const struct sw_resource_slice *slice = (const struct sw_resource_slice *)object;
+
+        if (sw_is_set(slice->node_name))
+            update(&cluster->slices, slice->node_name, object);
     }
     update(&cluster->objects[kind], object->key, object);
 }
@@ -204,7 +248,7 @@ static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
                    const struct sw_meta *object, const struct sw_node_info *previous, int64_t now)
 {
     const void *old = sw_cluster_get(cluster, kind, object->key);
-    SW_AUTO_UNREF const struct sw_node_info *node = NULL;
+    SW_AUTO_UNREF const void *derived = NULL;
     bool groups_changed = false;
 
     if (kind == SW_KIND_NODE) {
@@ -212,9 +256,11 @@ static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
 
         const struct sw_node_context context = sw_cluster_node_context(cluster);
 
-        node = sw_node_info_new((const struct sw_node *)object, previous, &context, now);
-        object = &node->meta;
-        groups_changed = !sw_node_equivalence_holds(old, node);
+        object = derived =
+            sw_node_info_new((const struct sw_node *)object, previous, &context, now);
+        groups_changed = !sw_node_equivalence_holds(old, derived);
+    } else if (kind == SW_KIND_POD) {
+        object = derived = sw_pod_with_claims((const struct sw_pod *)object, cluster->objects);
     }
     if (old)
         update_indexes(cluster, kind, old, REMOVE);
@@ -244,6 +290,53 @@ static void follow_gpu_operator(struct sw_cluster_state *cluster, enum sw_kind k
     regroup(cluster);
 }
 
+static bool derive_node_again(struct sw_cluster_state *cluster, const char *name, int64_t now)
+{
+    const struct sw_node_info *node = sw_cluster_node(cluster, name);
+
+    return node && insert(cluster, SW_KIND_NODE, &node->object->meta, NULL, now);
+}
+
+/* Ties the pods that `index` has under `key` to their claims again. NULL stands for every key. */
+static void tie_pods_again(struct sw_cluster_state *cluster, const struct sw_cow_map *index,
+                           const char *key)
+{
+    SW_AUTO_UNREF const struct sw_cow_map *before = sw_ref(index);
+    const struct sw_pod *pod;
+
+    SW_COW_MATCHES (pod, before, key)
+        if (pod->gpu->claims.count > 0 &&
+            sw_cluster_get(cluster, SW_KIND_POD, pod->meta.key) == pod)
+            insert(cluster, SW_KIND_POD, &pod->meta, NULL, 0);
+}
+
+/* Derives again the nodes and the pods that depend on a DRA object that has changed, or on any of
+ * its kind if `object` is NULL. Returns whether the equivalent nodes must be grouped again. */
+static bool update_dependents(struct sw_cluster_state *cluster, enum sw_kind kind,
+                              const struct sw_meta *object, int64_t now)
+{
+    bool groups_changed = false;
+
+    if (kind == SW_KIND_CLAIM || kind == SW_KIND_CLAIM_TEMPLATE)
+        tie_pods_again(cluster,
+                       kind == SW_KIND_CLAIM ? cluster->claim_users : cluster->template_users,
+                       object ? object->key : NULL);
+    if (kind == SW_KIND_DEVICE_CLASS)
+        tie_pods_again(cluster, cluster->gpu_pods, NULL);
+    if (kind == SW_KIND_RESOURCE_SLICE && object)
+        return derive_node_again(cluster, ((const struct sw_resource_slice *)object)->node_name,
+                                 now);
+    if (kind == SW_KIND_RESOURCE_SLICE || kind == SW_KIND_DEVICE_CLASS) {
+        SW_AUTO_UNREF const struct sw_cow_map *nodes = sw_ref(cluster->objects[SW_KIND_NODE]);
+        const struct sw_node_info *node;
+
+        SW_COW_EACH (node, nodes)
+            if (node->slices.count > 0 || sw_cow_map_get(cluster->slices, node->meta.name))
+                groups_changed |= derive_node_again(cluster, node->meta.name, now);
+    }
+    return groups_changed;
+}
+
 void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind,
                         const sw_objects *objects, int64_t now)
 {
@@ -252,6 +345,9 @@ void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind
 
     SW_EACH (object, *objects)
         groups_changed |= insert(cluster, kind, *object, NULL, now);
+    if (objects->count > 0)
+        groups_changed |=
+            update_dependents(cluster, kind, objects->count == 1 ? objects->items[0] : NULL, now);
     if (groups_changed)
         regroup(cluster);
     follow_gpu_operator(cluster, kind);
@@ -271,26 +367,29 @@ void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind 
 
     if (kind == SW_KIND_POD)
         drop_pod_indexes(cluster);
+    if (kind == SW_KIND_RESOURCE_SLICE)
+        sw_unref(SW_TAKE(cluster->slices));
     SW_EACH (object, *objects) {
         const struct sw_meta *meta = *object;
 
         insert(cluster, kind, meta, kind == SW_KIND_NODE ? sw_cow_map_get(old, meta->key) : NULL,
                now);
     }
-    if (kind == SW_KIND_NODE)
+    if (update_dependents(cluster, kind, NULL, now) || kind == SW_KIND_NODE)
         regroup(cluster);
     follow_gpu_operator(cluster, kind);
 }
 
 void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind, const char *key)
 {
-    const void *old = sw_cluster_get(*place, kind, key);
+    SW_AUTO_UNREF const void *old = sw_ref(sw_cluster_get(*place, kind, key));
     if (!old)
         return;
 
+    /* The time matters only to a node whose own object has changed. */
     struct sw_cluster_state *cluster = make_writable(place);
     update_indexes(cluster, kind, old, REMOVE);
-    if (kind == SW_KIND_NODE)
+    if (update_dependents(cluster, kind, old, 0) || kind == SW_KIND_NODE)
         regroup(cluster);
     follow_gpu_operator(cluster, kind);
 }

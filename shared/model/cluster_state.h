@@ -24,7 +24,8 @@ struct sw_cluster_state {
     const struct sw_node_equivalence *equivalence;
     struct sw_gpu_operator gpu_operator; /* as the nodes were derived with it */
 
-    /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. */
+    /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. Pods are kept
+     * tied to their claims (pod_claims.h). */
     struct sw_cow_map *objects[SW_KIND_COUNT];
     struct sw_cow_map *gpu_pods;    /* the pods whose `gpu` is set, by namespace */
     struct sw_cow_map *placed_pods; /* those of them that are placed, by node */
@@ -32,6 +33,9 @@ struct sw_cluster_state {
     struct sw_cow_map *claim_users; /* those that name a claim, by the claim's key */
     struct sw_cow_map *revisions;   /* how many of them each ReplicaSet has, by its Deployment */
     struct sw_cow_map *occupancies; /* by node, of every kind of pod */
+
+    struct sw_cow_map *template_users; /* the pods that name a claim template, by its key */
+    struct sw_cow_map *slices;         /* NVIDIA's ResourceSlices, by node */
 };
 
 struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings);
@@ -48,6 +52,15 @@ const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *c
 
 struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cluster);
 struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster);
+
+struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster);
+
+/* Replaces the caller's reference with one to the same pod, tied to this state's claims. */
+void sw_cluster_tie_claims(const struct sw_cluster_state *cluster, const struct sw_pod **pod);
+
+/* Is another placed pod using the same claim? `use` may be NULL. */
+bool sw_claim_has_other_pods(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                             const struct sw_claim_use *use);
 
 /* Does the pod's Deployment have GPU pods of another revision, as it does during a rollout? */
 bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const struct sw_pod *pod);

@@ -60,7 +60,7 @@ static bool is_up(const struct sw_node_info *node)
     SW_EACH (taint, node->object->temporary_taints)
         if (!sw_streq(taint->effect, "PreferNoSchedule"))
             return false;
-    return !node->object->cordoned && node->object->allocatable.count > 0;
+    return !node->object->cordoned && sw_node_offers_now(node, NULL);
 }
 
 /* An amount that a node does not state is 0, and limits no pod. */

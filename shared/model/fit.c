@@ -1,9 +1,29 @@
 #include "shared/model/fit.h"
 
+#include "shared/model/pod_claims.h"
+
 bool sw_node_has_cpu_and_memory(const struct sw_node_info *node, const struct sw_pod *pod)
 {
     return (node->cpu_milli == 0 || pod->cpu_milli <= node->cpu_milli) &&
            (node->memory_bytes == 0 || pod->memory_bytes <= node->memory_bytes);
+}
+
+static enum sw_obstacle claim_obstacle(const struct sw_pod *pod,
+                                       const struct sw_claimed_gpus *claimed,
+                                       const struct sw_node_info *node)
+{
+    enum sw_obstacle obstacle = SW_OBSTACLE_NO_RESOURCE;
+
+    SW_EACH (option, claimed->request->options) {
+        const struct sw_device_matches matches =
+            sw_claimed_matches(pod, claimed, option, &node->dra);
+
+        if (matches.all >= matches.wanted)
+            return SW_OBSTACLE_NONE;
+        if (matches.all > 0)
+            obstacle = SW_OBSTACLE_TOO_SMALL;
+    }
+    return obstacle;
 }
 
 static struct sw_fit permanent_fit(const struct sw_pod *pod, const struct sw_node_info *node)
@@ -18,6 +38,13 @@ static struct sw_fit permanent_fit(const struct sw_pod *pod, const struct sw_nod
                           sw_pod_asks_sharing(pod, demand->resource) != SW_SHARING_NONE))
             return (struct sw_fit){.obstacle = SW_OBSTACLE_NO_RESOURCE};
         is_large_enough &= demand->count <= resource->count;
+    }
+    SW_EACH (claimed, pod->gpu->claimed) {
+        enum sw_obstacle obstacle = claim_obstacle(pod, claimed, node);
+
+        if (obstacle == SW_OBSTACLE_NO_RESOURCE)
+            return (struct sw_fit){.obstacle = obstacle};
+        is_large_enough &= obstacle == SW_OBSTACLE_NONE;
     }
     if (!sw_pod_selects(pod, node))
         return (struct sw_fit){.obstacle = SW_OBSTACLE_SELECTORS};
@@ -41,8 +68,10 @@ struct sw_fit sw_pod_fit(const struct sw_pod *pod, const struct sw_node_info *no
         if (!sw_streq(taint->effect, "PreferNoSchedule") && !sw_pod_tolerates(pod, taint))
             return (struct sw_fit){SW_OBSTACLE_TEMPORARY_TAINT, taint};
     SW_EACH (demand, pod->gpu->demand)
-        if (sw_amounts_get(&node->object->allocatable, demand->resource) == 0)
+        if (!sw_node_offers_now(node, demand->resource))
             return (struct sw_fit){.obstacle = SW_OBSTACLE_NO_DEVICE_PLUGIN};
+    if (pod->gpu->claimed.count > 0 && node->slices_are_away)
+        return (struct sw_fit){.obstacle = SW_OBSTACLE_NO_DEVICE_PLUGIN};
     if (!sw_capacity_holds(capacity, pod))
         return (struct sw_fit){.obstacle = SW_OBSTACLE_FULL};
     return fit;

@@ -362,9 +362,9 @@ struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
         capacity = node->capacity;
         amounts = node->allocatable.count > 0 ? node->allocatable : node->capacity;
     }
-    if (amounts.count == 0)
+    if (amounts.count == 0 && !source->has_dra_devices)
         amounts = amounts_from_labels(reader.labels, arena);
-    if (amounts.count == 0 && source->declared)
+    if (amounts.count == 0 && !source->has_dra_devices && source->declared)
         amounts = source->declared->resources;
 
     read_model(&reader, uniform);

@@ -2,6 +2,7 @@
  * allocatable resources. */
 #pragma once
 
+#include "shared/model/dra.h"
 #include "shared/model/observed_gpus.h"
 #include "shared/model/plugin_evidence.h"
 #include "shared/model/settings.h"
@@ -16,6 +17,10 @@ struct sw_gpu_resource {
     bool sharing_is_guessed;  /* only because the node advertises more than its labels count */
     bool several_replicas_ok; /* GKE's MPS on one GPU adds replicas up, as the user expects */
     const char *mig_profile;  /* empty for a whole GPU */
+
+    /* These are for the devices of ResourceSlices. See dra_inventory.h. */
+    bool from_dra;
+    const struct sw_claim *class; /* that serves it as an extended resource, or NULL */
 };
 typedef SW_LIST(struct sw_gpu_resource) sw_gpu_resources;
 
@@ -42,6 +47,7 @@ struct sw_inventory_source {
     struct sw_plugin_evidence plugin;
     const struct sw_observed_gpus *observed;
     const sw_gpu_models *models; /* those that the config adds to the catalogue */
+    bool has_dra_devices;        /* so labels alone are no sign of a device plugin */
 };
 
 struct sw_inventory {

@@ -16,6 +16,9 @@ static void node_info_done(void *object)
     sw_unref(info->observed);
     sw_unref(info->settings);
     sw_plugin_evidence_done(&info->plugin);
+    sw_unref(info->device_classes);
+    SW_EACH (slice, info->slices)
+        sw_unref(*slice);
 }
 
 static bool same_amounts(const sw_amounts *a, const sw_amounts *b)
@@ -69,6 +72,33 @@ static void remember(struct sw_node_info *info, const struct sw_node_info *previ
         info->unknown_until = previous->unknown_until;
     else
         info->unknown_until = node->meta.created + SW_UNKNOWN_SECONDS;
+}
+
+/* The kubelet deletes a driver's slices when the driver stops, and a new generation comes one slice
+ * at a time. The scheduler allocates nothing there meanwhile, so the last whole set stands. */
+static void take_slices(struct sw_node_info *info, const struct sw_node_info *previous,
+                        const struct sw_node_context *context)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    bool advertises = info->object->allocatable.count > 0, is_complete;
+
+    info->slices =
+        sw_newest_slices(context->slices_by_node, info->meta.name, &is_complete, &scratch);
+    info->slices_are_away = info->slices.count == 0 || !is_complete;
+    if (info->slices_are_away && !advertises && previous && previous->slices.count > 0 &&
+        sw_streq(previous->meta.uid, info->meta.uid))
+        info->slices = previous->slices;
+    if (info->slices.count == 0)
+        return;
+
+    SW_MOVE(sw_refcount_arena(info), info->slices);
+    SW_EACH (slice, info->slices)
+        sw_ref(*slice);
+    info->device_classes = sw_ref(context->device_classes);
+
+    /* A node that has gone over to DRA will not get its device plugin back. */
+    if (!advertises && !info->slices_are_away)
+        sw_unref(SW_TAKE(info->advertising));
 }
 
 static void set_labels(struct sw_node_info *info)
@@ -152,6 +182,7 @@ static void set_fingerprint(struct sw_node_info *info)
         sw_buf_printf(&all, "%s %" PRId64 " %" PRId64 " %d %" PRId64 ";", resource->name,
                       resource->count, resource->devices, (int)resource->sharing,
                       resource->sharing == SW_SHARING_UNKNOWN ? unknown_until(info) : 0);
+    sw_dra_inventory_describe(&info->dra, &all);
     add_field(&all, info->hardware.product);
     add_field(&all, info->declared ? info->declared->name : "");
     SHA256((const unsigned char *)all.data, all.length, info->fingerprint);
@@ -167,8 +198,12 @@ static void read_inventory(struct sw_node_info *info)
         .plugin = info->plugin,
         .observed = info->observed,
         .models = &info->settings->models,
+        .has_dra_devices = info->slices.count > 0,
     };
-    const struct sw_inventory inventory = sw_inventory_read(&source, sw_refcount_arena(info));
+    struct sw_inventory inventory = sw_inventory_read(&source, sw_refcount_arena(info));
+
+    info->dra = sw_dra_inventory_read(&info->slices, info->device_classes, source.models,
+                                      &inventory, sw_refcount_arena(info));
 
     info->hardware = inventory.hardware;
     info->resources = inventory.resources;
@@ -188,6 +223,7 @@ struct sw_node_info *sw_node_info_new(const struct sw_node *node,
     info->memory_bytes = node->memory_bytes;
 
     remember(info, previous, now);
+    take_slices(info, previous, context);
     set_labels(info);
     info->declared = find_pool(info);
     read_plugin_config(info, previous, &context->gpu_operator);
@@ -218,9 +254,23 @@ struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
 const struct sw_gpu_resource *sw_node_resource(const struct sw_node_info *info, const char *name)
 {
     SW_EACH (resource, info->resources)
+        if (!resource->from_dra && sw_streq(resource->name, name))
+            return resource;
+    SW_EACH (resource, info->dra.extended)
         if (sw_streq(resource->name, name))
             return resource;
     return NULL;
+}
+
+bool sw_node_offers_now(const struct sw_node_info *info, const char *name)
+{
+    const sw_amounts *allocatable = &info->object->allocatable;
+    if (!name)
+        return allocatable->count > 0 || !info->slices_are_away;
+
+    const struct sw_gpu_resource *resource = sw_node_resource(info, name);
+    return resource && resource->from_dra ? !info->slices_are_away
+                                          : sw_amounts_get(allocatable, name) > 0;
 }
 
 enum sw_sharing sw_resource_sharing(const struct sw_node_info *info,

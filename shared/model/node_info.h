@@ -2,7 +2,7 @@
  * node at the moment gets a node info too. It is reference-counted (refcount.h). */
 #pragma once
 
-#include "shared/model/inventory.h"
+#include "shared/model/dra_inventory.h"
 
 /* An unlabelled GPU node's sharing is unknown for this long, as its labels may be on their way. */
 #define SW_UNKNOWN_SECONDS 120
@@ -18,6 +18,7 @@ struct sw_node_info {
     int64_t cpu_milli, memory_bytes; /* 0 if unknown */
     struct sw_hardware hardware;
     sw_gpu_resources resources;
+    struct sw_dra_inventory dra;
     int64_t unknown_until; /* when an unlabelled GPU resource starts to count as whole */
 
     /* Nodes with the same fingerprint differ only in CPU, memory and the labels in `per_node_keys`.
@@ -31,11 +32,17 @@ struct sw_node_info {
     const struct sw_settings *settings;
 
     struct sw_plugin_evidence plugin;
+
+    /* What `dra` borrows from. While the driver restarts, these are the last slices that it had. */
+    sw_slice_list slices;
+    bool slices_are_away;
+    const struct sw_cow_map *device_classes;
 };
 
-/* What a node info is derived from, besides the node. */
+/* What a node info is derived from, besides the node. The maps are those of a cluster state. */
 struct sw_node_context {
     const struct sw_settings *settings;
+    const struct sw_cow_map *slices_by_node, *device_classes;
     struct sw_gpu_operator gpu_operator;
 };
 
@@ -46,8 +53,13 @@ struct sw_node_info *sw_node_info_new(const struct sw_node *node,
 struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
                                            const struct sw_settings *settings);
 
-/* NULL if it does not advertise the resource. */
+/* What a container that asks for this resource would get, from the device plugin or through a
+ * DeviceClass. NULL if the node does not offer it. */
 const struct sw_gpu_resource *sw_node_resource(const struct sw_node_info *node, const char *name);
+
+/* Could it hand out the resource now? With NULL, any GPU. It cannot while its device plugin or its
+ * DRA driver restarts. */
+bool sw_node_offers_now(const struct sw_node_info *node, const char *resource);
 
 /* How the resource is shared at `now`. An unlabelled one counts as whole after a while. */
 enum sw_sharing sw_resource_sharing(const struct sw_node_info *node,

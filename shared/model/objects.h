@@ -12,6 +12,7 @@ enum sw_kind {
     SW_KIND_CLAIM,
     SW_KIND_CLAIM_TEMPLATE,
     SW_KIND_DEVICE_CLASS,
+    SW_KIND_RESOURCE_SLICE,
     SW_KIND_NODE_TWIN,
     SW_KIND_WORKLOAD_PROFILE,
     SW_KIND_CLUSTER_POLICY,
@@ -77,15 +78,6 @@ struct sw_node {
         int64_t gpus, gpu_mib;
         const char *product;
     } hami;
-};
-
-/* A ResourceClaim, a ResourceClaimTemplate or a DeviceClass. */
-struct sw_claim {
-    struct sw_meta meta;
-    bool names_gpu_driver;
-    sw_texts device_classes;
-    const char *extended_resource; /* the resource name that a class provides; else empty */
-    enum sw_sharing strategy;
 };
 
 /* What the API server adds to each pod that names a RuntimeClass. */

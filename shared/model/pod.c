@@ -73,7 +73,8 @@ sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena)
 
 bool sw_pod_requests_gpu(const struct sw_pod *pod)
 {
-    return pod->gpu && (pod->gpu->demand.count > 0 || pod->gpu->fractions.count > 0);
+    return pod->gpu &&
+           pod->gpu->demand.count + pod->gpu->fractions.count + pod->gpu->claimed.count > 0;
 }
 
 bool sw_pod_is_placed(const struct sw_pod *pod)

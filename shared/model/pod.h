@@ -1,7 +1,8 @@
 /* pod.h: a pod, or a pod template. Reference-counted, as in objects.h. */
 #pragma once
 
-#include "shared/model/objects.h"
+#include "shared/base/cow_map.h"
+#include "shared/model/dra.h"
 
 #define SW_ANNOTATION_SHARED_GPU SW_PREFIX "shared-gpu"
 #define SW_LABEL_QUEUE "kueue.x-k8s.io/queue-name"
@@ -26,6 +27,7 @@ struct sw_container {
     sw_amounts gpus; /* above zero */
     int64_t cpu_milli, memory_bytes;
     const struct sw_reserved_memory *reserved_memory; /* NULL if none is known */
+    bool uses_claims;
     bool privileged;
 };
 
@@ -55,8 +57,22 @@ struct sw_bypass {
 };
 
 struct sw_claim_use {
-    enum sw_kind kind; /* a claim, which other pods may name too, or a template */
+    /* A claim, which other pods may name too, a template, or a class that is named as a resource.
+     */
+    enum sw_kind kind;
     const char *name, *key;
+    int64_t count;      /* of devices, for a class */
+    bool serves_demand; /* the scheduler made it, to meet the pod's demand on a DRA node */
+
+    /* pod_claims.h sets these. */
+    const struct sw_claim *claim; /* NULL if it is missing or unreadable */
+    enum sw_driver driver;
+};
+
+/* A request for NVIDIA's GPUs in one of a pod's claims. */
+struct sw_claimed_gpus {
+    const struct sw_claim_use *use;
+    const struct sw_claim_request *request;
 };
 
 struct sw_workload {
@@ -93,6 +109,12 @@ struct sw_gpu_spec {
     SW_LIST(struct sw_claim_use) claims;
     SW_LIST(struct sw_bypass) bypasses;
     const struct sw_unknown_resource *unknown_resource; /* the first one, or NULL */
+
+    /* pod_claims.h sets these. */
+    SW_LIST(struct sw_claimed_gpus) claimed;
+    const struct sw_claim_use *admin_claim; /* one with admin access to GPUs, or NULL */
+    const struct sw_cow_map *device_classes;
+    const struct sw_pod *tied_pod;
 
     const char *runtime_class; /* NULL or empty if it names none */
     sw_labels node_selector;
@@ -133,7 +155,7 @@ const char *sw_container_noun(const struct sw_container *container);
 int64_t sw_containers_total(const struct sw_gpu_spec *spec, const char *resource);
 sw_amounts sw_gpu_demand(const struct sw_gpu_spec *spec, struct sw_arena *arena);
 
-/* Does it ask for a GPU by resource or by fraction? */
+/* Does it ask for a GPU by resource, by fraction or by claim? */
 bool sw_pod_requests_gpu(const struct sw_pod *pod);
 
 /* Is it bound to a node, and not finished? */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "shared/base/buf.h"
+#include "shared/model/pod_claims.h"
 
 #define SHARED_PREFIX "shared." SW_PREFIX
 #define FULL_PREFIX "full." SW_PREFIX
@@ -34,7 +34,22 @@ struct sw_label_key sw_shared_label_key(const char *resource)
 
 const char *sw_shared_label_value(const struct sw_gpu_resource *resource, enum sw_sharing sharing)
 {
+    if (resource->from_dra)
+        return "dra";
     return resource->several_replicas_ok ? "mps-one-gpu" : sw_sharing_names[sharing];
+}
+
+const char *sw_claims_label_value(const struct sw_dra_inventory *dra)
+{
+    const char *value = NULL;
+
+    SW_EACH (device, dra->devices) {
+        if (sw_node_device_is_shared_by(device, &(sw_amounts){0}))
+            return SW_CLAIMS_SHARE_ALWAYS;
+        if (device->published->allows_several)
+            value = SW_CLAIMS_SHARE_ON_REQUEST;
+    }
+    return value;
 }
 
 const char *sw_full_label_key(const char *namespace, struct sw_arena *arena)
@@ -51,8 +66,8 @@ const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision, str
         sw_buf_printf(&request, "%s=%" PRId64 ",", demand->resource, demand->count);
     SW_EACH (fraction, pod->gpu->fractions)
         sw_buf_printf(&request, "%s=%s,", fraction->key->name, fraction->amount);
-    sw_buf_printf(&request, "%zu,%s", pod->gpu->claims.count,
-                  of_revision ? pod->gpu->revision : "");
+    sw_claimed_gpus_describe(pod, &request);
+    sw_buf_printf(&request, ",%s", of_revision ? pod->gpu->revision : "");
     return sw_arena_printf(arena, "%s." FULL_PREFIX "%016" PRIx64, pod->meta.namespace,
                            sw_hash(request.data));
 }

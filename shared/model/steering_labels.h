@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "shared/model/inventory.h"
+#include "shared/model/dra_inventory.h"
 #include "shared/model/pod.h"
 
 /* The record of a shared node's GPU labels, for instances that start while those are away. */
@@ -27,8 +27,16 @@ bool sw_resource_has_shared_label(const char *resource);
  * while its sharing is unknown. */
 struct sw_label_key sw_shared_label_key(const char *resource);
 
-/* The name of the sharing, or "mps-one-gpu" if several replicas add up to a larger share. */
+/* The name of the sharing. Two values mark nodes where a pod may ask for several: "mps-one-gpu",
+ * where replicas add up to a larger share, and "dra", where they are shares of distinct GPUs. */
 const char *sw_shared_label_value(const struct sw_gpu_resource *resource, enum sw_sharing sharing);
+
+/* A node has this label while DRA claims can share its GPUs: any claim, or only one that asks for
+ * part of a GPU. The function gives NULL for a node that should not have it. */
+#define SW_LABEL_SHARED_CLAIMS "shared." SW_PREFIX "claims"
+#define SW_CLAIMS_SHARE_ALWAYS "always"
+#define SW_CLAIMS_SHARE_ON_REQUEST "on-request"
+const char *sw_claims_label_value(const struct sw_dra_inventory *dra);
 
 /* "full.sliceward.io/NAMESPACE". A node has it while the namespace's cap has no room for one more
  * nvidia.com/gpu there. */

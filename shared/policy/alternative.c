@@ -252,7 +252,12 @@ struct sw_alternative sw_alternative_find(const struct sw_policy_input *input,
     struct ranked priced = {0}, unpriced = {0};
 
     SW_EACH (equivalent, input->cluster->equivalence->all) {
-        SW_EACH (resource, equivalent->nodes.items[0]->resources) {
+        SW_EACH (listed, equivalent->nodes.items[0]->resources) {
+            const struct sw_gpu_resource *resource =
+                sw_node_resource(equivalent->nodes.items[0], listed->name);
+            if (!resource) /* only claims can get these GPUs */
+                continue;
+
             const struct sw_alternative alternative = assess(&search, equivalent, resource);
             if (alternative.state == SW_ALTERNATIVE_NONE)
                 continue;

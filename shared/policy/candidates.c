@@ -61,7 +61,7 @@ sw_candidates sw_candidates_find(const struct sw_cluster_state *cluster, const s
     sw_candidates *const lists[] = {
         [SW_OBSTACLE_NONE] = &fitting, [SW_OBSTACLE_TOO_SMALL] = &small};
 
-    if (pod->gpu->demand.count == 0)
+    if (!sw_pod_has_candidates(pod))
         return fitting;
     if (sw_is_set(pod->node_name))
         return named_candidate(cluster, pod, arena);

@@ -12,6 +12,12 @@ struct sw_candidate {
 
 typedef SW_LIST(struct sw_candidate) sw_candidates;
 
+/* A pod that asks only for a fraction, or for no GPU, could run on nodes that we do not group. */
+static inline bool sw_pod_has_candidates(const struct sw_pod *pod)
+{
+    return pod->gpu->demand.count + pod->gpu->claimed.count > 0;
+}
+
 /* The nodes that the pod fits, temporary obstacles aside. If there is none, those that are only too
  * small. For a pod with nodeName set, that node alone. */
 sw_candidates sw_candidates_find(const struct sw_cluster_state *cluster, const struct sw_pod *pod,

@@ -1,27 +1,18 @@
 #include "shared/policy/claims.h"
 
-static bool is_for_gpu(const struct sw_cluster_state *cluster, const struct sw_claim *claim)
-{
-    SW_EACH (name, claim->device_classes) {
-        const struct sw_claim *class = sw_cluster_get(cluster, SW_KIND_DEVICE_CLASS, *name);
+#include "shared/model/pod_claims.h"
 
-        if (sw_is_one_of(*name, SW_TEXTS("gpu.nvidia.com", "mig.nvidia.com")) ||
-            (class && class->names_gpu_driver))
-            return true;
-    }
-    return claim->names_gpu_driver;
-}
-
-static enum sw_sharing strategy_of(const struct sw_cluster_state *cluster,
-                                   const struct sw_claim *claim)
+static enum sw_sharing strategy_of(const struct sw_pod *pod, const struct sw_claim *claim)
 {
     enum sw_sharing strategy = claim->strategy;
 
-    SW_EACH (name, claim->device_classes) {
-        const struct sw_claim *class = sw_cluster_get(cluster, SW_KIND_DEVICE_CLASS, *name);
+    SW_EACH (request, claim->requests) {
+        SW_EACH (option, request->options) {
+            const struct sw_claim *class = sw_query_of(pod, option).class;
 
-        if (class && claim->strategy == SW_SHARING_NONE)
-            strategy = SW_MAX(strategy, class->strategy);
+            if (class && claim->strategy == SW_SHARING_NONE)
+                strategy = SW_MAX(strategy, class->strategy);
+        }
     }
     return strategy;
 }
@@ -47,22 +38,68 @@ static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluste
     return found;
 }
 
+/* NVIDIA's driver names each pool after its node. */
+static const struct sw_node_device *device_of(const struct sw_cluster_state *cluster,
+                                              const struct sw_pod *pod,
+                                              const struct sw_claim_result *result)
+{
+    const struct sw_node_info *node = sw_cluster_node(cluster, result->pool);
+
+    node = node ? node : sw_cluster_node(cluster, pod->node_name);
+    return node ? sw_dra_device_of(&node->dra, result) : NULL;
+}
+
+/* Only a device that allows several allocations gives one a share ID. If we do not know that
+ * device, an allocation that takes none of some capacity shows that others may have it too. */
+static enum sw_sharing sharing_of_result(const struct sw_node_device *device,
+                                         const struct sw_claim_result *result)
+{
+    if (device && sw_node_device_is_shared_by(device, &result->consumed))
+        return SW_SHARING_TIME_SLICING;
+    if (!result->has_share_id || (device && device->published->allows_several))
+        return SW_SHARING_NONE;
+    SW_EACH (amount, result->consumed)
+        if (amount->count == 0)
+            return SW_SHARING_TIME_SLICING;
+    return SW_SHARING_UNKNOWN;
+}
+
+static struct sw_share allocated_share(const struct sw_cluster_state *cluster,
+                                       const struct sw_pod *pod, const struct sw_claim_use *use)
+{
+    struct sw_share share = {0};
+
+    SW_EACH (result, use->claim->results) {
+        const struct sw_node_device *device = device_of(cluster, pod, result);
+        enum sw_sharing sharing = sharing_of_result(device, result);
+        int64_t replicas = share.replicas + (sharing != SW_SHARING_NONE);
+
+        if (sharing > share.sharing)
+            share = (struct sw_share){SW_SHARE_DEVICE,  sharing,          .claim = use,
+                                      .result = result, .device = device, .option = result->option};
+        share.replicas = replicas;
+    }
+    return share;
+}
+
 static struct sw_share share_of(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                 bool at_admission, const struct sw_claim_use *use)
 {
-    const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
     struct sw_share share = sw_share_of_unread_claim(use);
 
-    if (!claim)
-        return share;
-    if (!is_for_gpu(cluster, claim))
+    if (use->serves_demand || (use->claim && use->driver != SW_DRIVER_NVIDIA))
         return (struct sw_share){0};
+    if (!use->claim)
+        return share;
     share.neighbour =
         use->kind == SW_KIND_CLAIM ? find_neighbour(cluster, pod, at_admission, use) : NULL;
-    share.sharing = strategy_of(cluster, claim);
+    share.sharing = strategy_of(pod, use->claim);
     if (share.neighbour)
         share.sharing = SW_MAX(share.sharing, SW_SHARING_TIME_SLICING);
-    return share.sharing == SW_SHARING_NONE ? (struct sw_share){0} : share;
+
+    const struct sw_share allocated = allocated_share(cluster, pod, use);
+    share.replicas = SW_MAX(share.replicas, allocated.replicas);
+    return share.sharing == SW_SHARING_NONE ? allocated : share;
 }
 
 static bool has_protected_neighbour(const struct sw_share *share)
@@ -88,27 +125,135 @@ struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const st
     return strongest;
 }
 
-bool sw_claim_is_for_gpu(const struct sw_cluster_state *cluster, const struct sw_claim_use *use)
+/* If the request can be met both with and without sharing, only its allocation will tell. */
+static struct sw_share share_of_request(const struct sw_pod *pod,
+                                        const struct sw_claimed_gpus *claimed,
+                                        const struct sw_node_info *node)
 {
-    const struct sw_claim *claim = sw_cluster_get(cluster, use->kind, use->key);
+    struct sw_share share = {0};
+    bool can_be_whole = false;
 
-    return claim && is_for_gpu(cluster, claim);
+    SW_EACH (option, claimed->request->options) {
+        const struct sw_device_matches matches =
+            sw_claimed_matches(pod, claimed, option, &node->dra);
+
+        can_be_whole |= matches.all - matches.shared >= matches.wanted;
+        if (matches.shared > 0 && matches.all >= matches.wanted && share.kind == SW_SHARE_NONE)
+            share = (struct sw_share){SW_SHARE_DEVICE,
+                                      SW_SHARING_TIME_SLICING,
+                                      SW_MIN(matches.wanted, matches.shared),
+                                      .claim = claimed->use,
+                                      .device = matches.first_shared,
+                                      .option = option};
+    }
+    if (share.kind != SW_SHARE_NONE && can_be_whole)
+        share.sharing = SW_SHARING_UNKNOWN;
+    return share;
 }
 
-bool sw_claims_name_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
+struct sw_share sw_claims_share_on(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    SW_EACH (use, pod->gpu->claims)
-        if (sw_claim_is_for_gpu(cluster, use))
+    struct sw_share strongest = {0};
+    int64_t replicas[2] = {0}; /* that are possible, and that are certain */
+
+    for (size_t i = 0; node->dra.devices.count > 0 && i < pod->gpu->claimed.count; i++) {
+        const struct sw_claimed_gpus *claimed = &pod->gpu->claimed.items[i];
+        if (claimed->use->claim->is_allocated)
+            continue;
+
+        const struct sw_share share = share_of_request(pod, claimed, node);
+        replicas[sw_is_surely_shared(share.sharing)] += share.replicas;
+        if (share.sharing > strongest.sharing)
+            strongest = share;
+    }
+    strongest.replicas = replicas[sw_is_surely_shared(strongest.sharing)];
+    return strongest;
+}
+
+static bool constraint_covers(const sw_texts *names, const struct sw_claim_request *request,
+                              const struct sw_request_option *option)
+{
+    return names->count == 0 || sw_texts_contain(names, request->name) ||
+           sw_texts_contain(names, option->name);
+}
+
+/* One option of one request. */
+struct choice {
+    const struct sw_claim_request *request;
+    const struct sw_request_option *option;
+};
+
+/* A device cannot differ from itself, so a distinctAttribute constraint on any attribute will do.
+ */
+static bool are_kept_apart(const struct sw_claim *claim, const struct choice *a,
+                           const struct choice *b)
+{
+    SW_EACH (names, claim->distinct)
+        if (constraint_covers(names, a->request, a->option) &&
+            constraint_covers(names, b->request, b->option))
             return true;
     return false;
 }
 
-bool sw_claims_provide(const struct sw_cluster_state *cluster, const char *resource)
+static struct sw_share repeat_on_device(const struct sw_pod *pod, const struct sw_claim_use *use,
+                                        const struct sw_node_device *device)
 {
-    const struct sw_claim *class;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    SW_LIST(struct choice) earlier = {0};
 
-    SW_COW_EACH (class, cluster->objects[SW_KIND_DEVICE_CLASS])
-        if (sw_streq(class->extended_resource, resource))
-            return true;
-    return false;
+    SW_EACH (request, use->claim->requests) {
+        SW_EACH (option, request->options) {
+            const struct choice choice = {request, option};
+            if (request->is_admin ||
+                !sw_device_may_match(device->published, sw_query_of(pod, option)))
+                continue;
+
+            SW_EACH (other, earlier)
+                if (other->request != request &&
+                    sw_device_holds_both(device->published, &other->option->capacities,
+                                         &option->capacities) &&
+                    !are_kept_apart(use->claim, other, &choice))
+                    return (struct sw_share){
+                        SW_SHARE_DEVICE,        SW_SHARING_TIME_SLICING, 2,
+                        .claim = use,           .device = device,        .option = other->option,
+                        .second_option = option};
+            *SW_PUSH(&scratch, earlier) = choice;
+        }
+    }
+    return (struct sw_share){0};
+}
+
+static struct sw_share repeat_in_results(const struct sw_claim_use *use)
+{
+    SW_EACH (result, use->claim->results)
+        for (const struct sw_claim_result *other = use->claim->results.items; other < result;
+             other++)
+            if (sw_streq(other->device, result->device) && sw_streq(other->pool, result->pool))
+                return (struct sw_share){SW_SHARE_DEVICE,
+                                         SW_SHARING_TIME_SLICING,
+                                         2,
+                                         .claim = use,
+                                         .result = result,
+                                         .option = other->option,
+                                         .second_option = result->option};
+    return (struct sw_share){0};
+}
+
+struct sw_share sw_claims_repeat_device(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    struct sw_share share = {0};
+
+    SW_EACH (use, pod->gpu->claims) {
+        if (use->driver != SW_DRIVER_NVIDIA || use->claim->requests.count < 2)
+            continue;
+        if (use->claim->is_allocated)
+            share = repeat_in_results(use);
+        else
+            SW_EACH (device, node->dra.devices)
+                if (device->published->allows_several && share.kind == SW_SHARE_NONE)
+                    share = repeat_on_device(pod, use, device);
+        if (share.kind != SW_SHARE_NONE)
+            break;
+    }
+    return share;
 }

@@ -1,17 +1,19 @@
-/* claims.h: sharing through Dynamic Resource Allocation. */
+/* claims.h: sharing through Dynamic Resource Allocation. Pods must be tied to their claims, as
+ * model/pod_claims.h describes. */
 #pragma once
 
 #include "shared/model/cluster_state.h"
 #include "shared/policy/share.h"
 
-/* How the pod's claims share a GPU: by a strategy in the claim or its class, or because another
- * pod names the same claim. A claim that the cluster state lacks gives unknown sharing. */
+/* How the pod's claims share a GPU on any node: by a strategy in the claim or its class, because
+ * another pod names the same claim, or because the claim was given a share of a device. A claim
+ * that the cluster state lacks gives unknown sharing. */
 struct sw_share sw_claims_share(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                 bool at_admission);
 
-/* Is this claim known to be for a GPU? Is any of the pod's? */
-bool sw_claim_is_for_gpu(const struct sw_cluster_state *cluster, const struct sw_claim_use *use);
-bool sw_claims_name_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod);
+/* How those of its claims that are not allocated yet would share the node's devices. The sharing is
+ * unknown if the scheduler could also give them whole devices there. */
+struct sw_share sw_claims_share_on(const struct sw_pod *pod, const struct sw_node_info *node);
 
-/* Can a device class meet requests for this resource on nodes that do not advertise it? */
-bool sw_claims_provide(const struct sw_cluster_state *cluster, const char *resource);
+/* Two requests of one claim that have, or may get, the same device. */
+struct sw_share sw_claims_repeat_device(const struct sw_pod *pod, const struct sw_node_info *node);

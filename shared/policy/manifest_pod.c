@@ -1,5 +1,6 @@
 #include "shared/policy/manifest_pod.h"
 
+#include "shared/model/pod_claims.h"
 #include "shared/policy/candidates.h"
 #include "shared/policy/claims.h"
 
@@ -58,18 +59,25 @@ static void add_runtime_class(struct copy *copy, const struct sw_runtime_class *
     copy->gpu.tolerations = tolerations;
 }
 
-/* A pod that asks for no GPU resource, only for a claim or a fraction, has no candidates. Its node
- * need not advertise any GPU, so the groups of equivalent nodes do not cover it. */
+/* A pod that asks only for a fraction has no candidates. Nor has one with a claim, if we do not see
+ * the slices. Its node need not advertise any GPU, so the groups of equivalent nodes do not cover
+ * it. */
 static sw_candidates daemon_nodes(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                                   struct sw_arena *arena)
 {
     const struct sw_node_info *node;
     sw_candidates found = {0};
 
-    if (pod->gpu->demand.count > 0)
+    if (pod->gpu->demand.count > 0 ||
+        (sw_pod_has_candidates(pod) && !sw_cow_map_is_empty(cluster->slices)))
         return sw_candidates_find(cluster, pod, arena);
+
+    struct sw_gpu_spec spec = *pod->gpu;
+    struct sw_pod without_claims = *pod;
+    spec.claimed.count = 0;
+    without_claims.gpu = &spec;
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
-        if (sw_pod_fit(pod, node, NULL).obstacle != SW_OBSTACLE_NONE ||
+        if (sw_pod_fit(&without_claims, node, NULL).obstacle != SW_OBSTACLE_NONE ||
             (pod->gpu->fractions.count > 0 && node->resources.count == 0))
             continue;
 
@@ -116,7 +124,8 @@ static bool will_be_gated(const struct sw_pod *pod)
 const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
                                        const struct sw_pod *pod, int64_t now)
 {
-    struct copy *copy = copy_of(pod);
+    SW_AUTO_UNREF const struct sw_pod *tied = sw_pod_with_claims(pod, cluster->objects);
+    struct copy *copy = copy_of(tied);
     const struct sw_runtime_class *class = sw_cluster_runtime_class(cluster, pod);
 
     if (class)

@@ -5,7 +5,8 @@
 #include "shared/policy/verdict.h"
 
 /* Returns a new pod with what the cluster will add: its RuntimeClass's node selector and
- * tolerations, Kueue's gate, and a DaemonSet's number of pods. `pod` must have a GPU part. */
+ * tolerations, Kueue's gate, and a DaemonSet's number of pods. It is tied to its claims. `pod` must
+ * have a GPU part. */
 SW_MUST_USE const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
                                                    const struct sw_pod *pod, int64_t now);
 

@@ -31,7 +31,10 @@ static bool cap_refuses(const struct sw_policy_input *input, const struct sw_nod
     SW_EACH (demand, input->pod->gpu->demand)
         if (!sw_node_resource(node, demand->resource))
             return false;
-    return sw_rule_replica_cap.is_violated(input, node, &violation);
+    if (input->pod->gpu->claimed.count > 0 && node->dra.devices.count == 0)
+        return false;
+    return sw_rule_replica_cap.is_violated(input, node, &violation) &&
+           !sw_share_awaits_allocation(&violation);
 }
 
 static bool is_refused_anywhere(const struct sw_policy_input *input)
@@ -184,6 +187,19 @@ static bool needs_label(const struct sw_cap_label *label, const struct sw_node_i
            !is_autoscaled_with_room(label->input.cluster, node, label->input.pod);
 }
 
+static void add_shared_label(const struct sw_node_labels *labels, const struct sw_node_info *node,
+                             const struct sw_gpu_resource *resource, sw_labels *wanted,
+                             struct sw_arena *arena)
+{
+    enum sw_sharing sharing = sw_resource_sharing(node, resource, labels->now);
+
+    if (sharing == SW_SHARING_NONE || !sw_resource_has_shared_label(resource->name) ||
+        (sharing == SW_SHARING_UNKNOWN && is_autoscaled_with_room(labels->cluster, node, NULL)))
+        return;
+    sw_labels_set(wanted, arena, sw_arena_text(arena, sw_shared_label_key(resource->name).text),
+                  sw_shared_label_value(resource, sharing));
+}
+
 sw_labels sw_node_labels_for(const struct sw_node_labels *labels, const struct sw_node_info *node,
                              struct sw_arena *arena)
 {
@@ -195,16 +211,15 @@ sw_labels sw_node_labels_for(const struct sw_node_labels *labels, const struct s
             if (!sw_is_cap_label(label->key))
                 sw_labels_set(&wanted, arena, label->key, label->value);
 
-    SW_EACH (resource, node->resources) {
-        enum sw_sharing sharing = sw_resource_sharing(node, resource, labels->now);
+    SW_EACH (resource, node->resources)
+        if (!resource->from_dra)
+            add_shared_label(labels, node, resource, &wanted, arena);
+    SW_EACH (resource, node->dra.extended)
+        add_shared_label(labels, node, resource, &wanted, arena);
 
-        if (sharing == SW_SHARING_NONE || !sw_resource_has_shared_label(resource->name) ||
-            (sharing == SW_SHARING_UNKNOWN && is_autoscaled_with_room(labels->cluster, node, NULL)))
-            continue;
-        sw_labels_set(&wanted, arena,
-                      sw_arena_text(arena, sw_shared_label_key(resource->name).text),
-                      sw_shared_label_value(resource, sharing));
-    }
+    const char *claims = sw_claims_label_value(&node->dra);
+    if (claims)
+        sw_labels_set(&wanted, arena, SW_LABEL_SHARED_CLAIMS, claims);
     SW_EACH (label, labels->caps)
         if (needs_label(label, node))
             sw_labels_set(&wanted, arena, label->key, "true");

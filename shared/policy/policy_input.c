@@ -145,11 +145,14 @@ enum sw_sharing sw_sharing_on_node(const struct sw_policy_input *input,
         return sharing;
 
     /* The scheduler has seen the node advertise a resource that we have not seen yet, so its
-     * sharing is unknown. The exception is a resource that a DRA class provides. */
+     * sharing is unknown. But if a DRA class serves it and we see no slices at all, we would never
+     * learn more than the class says. */
+    const struct sw_claim *class =
+        sw_class_serving(input->cluster->objects[SW_KIND_DEVICE_CLASS], resource);
+    bool only_class_tells = node->object && class && sw_cow_map_is_empty(input->cluster->slices);
+
     sharing = SW_MAX(sharing, sw_labels_sharing(&node->labels, resource));
-    return node->object && sw_claims_provide(input->cluster, resource)
-               ? sharing
-               : SW_MAX(sharing, SW_SHARING_UNKNOWN);
+    return SW_MAX(sharing, only_class_tells ? class->strategy : SW_SHARING_UNKNOWN);
 }
 
 static struct sw_share node_share(const struct sw_policy_input *input,
@@ -182,16 +185,33 @@ static struct sw_share combine(struct sw_share strongest, const struct sw_share 
     return strongest;
 }
 
+/* A claim that has a strategy and also gets a share of a device holds that share only once. */
+static struct sw_share claims_share(const struct sw_policy_input *input,
+                                    const struct sw_node_info *node)
+{
+    if (input->pod->gpu->claimed.count == 0)
+        return input->claim_share;
+
+    const struct sw_share devices = sw_claims_share_on(input->pod, node);
+    struct sw_share share =
+        devices.sharing > input->claim_share.sharing ? devices : input->claim_share;
+
+    if (sw_is_surely_shared(devices.sharing))
+        share.replicas = SW_MAX(share.replicas, devices.replicas);
+    return share;
+}
+
 struct sw_share sw_share_on_node(const struct sw_policy_input *input,
                                  const struct sw_node_info *node)
 {
+    const struct sw_share of_claims = claims_share(input, node);
     const struct sw_fraction *fraction = sw_pod_fraction(input->pod, node);
     if (fraction)
         return combine((struct sw_share){SW_SHARE_FRACTION, SW_SHARING_TIME_SLICING,
                                          input->pod->gpu->fraction_gpus, .fraction = fraction},
-                       &input->claim_share);
+                       &of_claims);
 
     const struct sw_share share = node_share(input, node);
-    return input->claim_share.sharing > share.sharing ? combine(input->claim_share, &share)
-                                                      : combine(share, &input->claim_share);
+    return of_claims.sharing > share.sharing ? combine(of_claims, &share)
+                                             : combine(share, &of_claims);
 }

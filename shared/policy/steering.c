@@ -167,6 +167,58 @@ static void sort_nodes(struct builder *builder)
     }
 }
 
+static bool any_has_claims_label(const sw_candidates *candidates, const char *value)
+{
+    SW_EACH (candidate, *candidates) {
+        const char *own = sw_claims_label_value(&candidate->nodes[0]->dra);
+
+        if (own && sw_streq(own, value))
+            return true;
+    }
+    return false;
+}
+
+static bool claims_name_capacity(const struct sw_pod *pod)
+{
+    SW_EACH (claimed, pod->gpu->claimed)
+        SW_EACH (option, claimed->request->options)
+            if (option->capacities.count > 0)
+                return true;
+    return false;
+}
+
+static void exclude_claims_label(struct builder *builder, const char *value, bool is_forbidden)
+{
+    if ((is_forbidden || any_has_claims_label(&builder->refused, value)) &&
+        !any_has_claims_label(&builder->allowed, value))
+        exclude_label(builder, SW_LABEL_SHARED_CLAIMS, value);
+}
+
+/* Keeps the pod off nodes where its claims would share a GPU against a rule. Returns that rule, or
+ * NULL. A claim may ask for all of a GPU, or be met in another way, so no allowed node is excluded.
+ */
+static const struct sw_rule *exclude_shared_claims(struct builder *builder)
+{
+    const struct sw_rule *rule = sw_verdict_forbids_shared_claims(builder->input);
+    size_t before = builder->exclusions.count;
+
+    exclude_claims_label(builder, SW_CLAIMS_SHARE_ALWAYS, rule != NULL);
+    exclude_claims_label(builder, SW_CLAIMS_SHARE_ON_REQUEST,
+                         rule && claims_name_capacity(builder->input->pod));
+    if (builder->exclusions.count == before)
+        return NULL;
+
+    SW_EACH (candidate, builder->refused) {
+        const struct sw_node_info *node = candidate->nodes[0];
+
+        rule = rule ? rule : sw_verdict_filter(builder->input, node).rule;
+        for (const char *const *key = SW_TEXTS(SW_POOL_LABELS); *key; key++)
+            if (sw_node_is_autoscaled(node) && sw_labels_get(&node->labels, *key))
+                exclude_label(builder, *key, sw_labels_get(&node->labels, *key));
+    }
+    return rule;
+}
+
 /* Keeps the pod off shared GPUs permanently, for each resource that a rule forbids it to share.
  * Returns that rule, or NULL. */
 static const struct sw_rule *exclude_forbidden(struct builder *builder)
@@ -184,7 +236,14 @@ static const struct sw_rule *exclude_forbidden(struct builder *builder)
         found = rule;
         exclude_sharing(builder, demand->resource);
     }
-    return found;
+    if (builder->input->pod->gpu->claimed.count == 0)
+        return found;
+
+    if (!found)
+        sort_nodes(builder);
+
+    const struct sw_rule *rule = exclude_shared_claims(builder);
+    return found ? found : rule;
 }
 
 /* A pod that is steered away from all of its nodes would be admitted, and wait for ever. So one
@@ -231,11 +290,12 @@ static bool may_share(const struct sw_policy_input *input)
             const struct sw_node_info *node = equivalent->nodes.items[0];
             const struct sw_gpu_resource *resource = sw_node_resource(node, demand->resource);
 
-            if (resource && resource->several_replicas_ok && !sw_verdict_filter(input, node).rule)
+            if (resource && (resource->several_replicas_ok || resource->from_dra) &&
+                sw_is_surely_shared(resource->sharing) && !sw_verdict_filter(input, node).rule)
                 return true;
         }
     }
-    return false;
+    return input->pod->gpu->claimed.count > 0 && !sw_verdict_forbids_shared_claims(input);
 }
 
 static bool asks_for_one_gpu(const struct sw_pod *pod)
@@ -243,7 +303,7 @@ static bool asks_for_one_gpu(const struct sw_pod *pod)
     const struct sw_gpu_spec *gpu = pod->gpu;
 
     return sw_amounts_get(&gpu->demand, SW_GPU) == 1 && gpu->demand.count == 1 &&
-           gpu->fractions.count + gpu->claims.count == 0;
+           gpu->fractions.count + gpu->claimed.count == 0;
 }
 
 /* The namespace's label is on the nodes before the pod exists, so the pod cannot preempt others in
@@ -359,7 +419,8 @@ bool sw_steering_misses_node(const struct sw_cluster_state *cluster,
                              const struct sw_node_info *node,
                              const struct sw_gpu_resource *advertised)
 {
-    if (!sw_is_surely_shared(advertised->sharing) || sw_resource_is_shared(advertised->name))
+    if (!sw_is_surely_shared(advertised->sharing) || sw_resource_is_shared(advertised->name) ||
+        advertised->from_dra)
         return false;
     if (sw_labels_sharing(&node->object->labels, advertised->name) != SW_SHARING_NONE)
         return false;

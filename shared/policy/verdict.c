@@ -144,7 +144,7 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     sw_candidates candidates = sw_candidates_find(input->cluster, input->pod, &verdict.arena);
 
     /* Whoever gated the pod, such as Kueue, may add the tolerations that it lacks. */
-    if (candidates.count == 0 && input->pod->gpu->gated && input->pod->gpu->demand.count > 0)
+    if (candidates.count == 0 && input->pod->gpu->gated && sw_pod_has_candidates(input->pod))
         candidates = sw_candidates_selected(input->cluster, input->pod, &verdict.arena);
 
     bool has_none = candidates.count == 0;
@@ -159,7 +159,12 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     } else {
         judge(&verdict, input, &candidates, NULL);
     }
-    if (has_none && input->pod->gpu->demand.count > 0 && verdict.outcome != SW_OUTCOME_DENIED)
+
+    /* Without any slices, we cannot tell whether a claim can be met. */
+    bool should_have_some =
+        input->pod->gpu->demand.count > 0 ||
+        (input->pod->gpu->claimed.count > 0 && !sw_cow_map_is_empty(input->cluster->slices));
+    if (has_none && should_have_some && verdict.outcome != SW_OUTCOME_DENIED)
         sw_verdict_add(&verdict, sw_wording_no_candidates(input, &verdict.arena));
     return verdict;
 }
@@ -182,9 +187,10 @@ struct sw_filter_result sw_verdict_filter(const struct sw_policy_input *input,
     for (size_t i = 0; i < sw_rule_count && (!result.rule || result.sharing_unknown); i++) {
         struct sw_share violation;
 
-        if (sw_rules[i]->is_violated(input, node, &violation) && is_enforced(input, sw_rules[i]))
+        if (sw_rules[i]->is_violated(input, node, &violation) && is_enforced(input, sw_rules[i]) &&
+            !sw_share_awaits_allocation(&violation))
             result = (struct sw_filter_result){sw_rules[i], violation.sharing == SW_SHARING_UNKNOWN,
-                                               violation.kind != SW_SHARE_NODE};
+                                               !sw_share_depends_on_node(&violation)};
     }
     return result;
 }
@@ -216,6 +222,17 @@ const struct sw_rule *sw_verdict_forbids_sharing(const struct sw_policy_input *i
         };
 
     const struct sw_filter_result result = sw_verdict_filter(input, &node);
+    return result.on_any_node ? NULL : result.rule;
+}
+
+const struct sw_rule *sw_verdict_forbids_shared_claims(const struct sw_policy_input *input)
+{
+    struct sw_policy_input sharing = *input;
+
+    sharing.claim_share =
+        (struct sw_share){SW_SHARE_DEVICE, SW_SHARING_TIME_SLICING, .replicas = 1};
+
+    const struct sw_filter_result result = sw_verdict_filter(&sharing, &sw_node_as_asked);
     return result.on_any_node ? NULL : result.rule;
 }
 

@@ -52,6 +52,9 @@ bool sw_violates_any_rule(const struct sw_policy_input *input, const struct sw_n
 const struct sw_rule *sw_verdict_forbids_sharing(const struct sw_policy_input *input,
                                                  const char *resource, bool replicas_add_up);
 
+/* The same, for a node that would give the pod's claims shares of its GPUs. */
+const struct sw_rule *sw_verdict_forbids_shared_claims(const struct sw_policy_input *input);
+
 /* The namespace's cap, less what its other pods hold. INT64_MAX if no cap is enforced. */
 int64_t sw_verdict_replicas_left(const struct sw_policy_input *input);
 

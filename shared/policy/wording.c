@@ -51,6 +51,8 @@ static const char *sharing_phrase(const struct sw_policy_input *input, const str
     static const char *const phrases[] = {"not shared", "not labelled yet", "time-sliced",
                                           "shared by MPS"};
 
+    if (tally->violation.kind == SW_SHARE_DEVICE)
+        return "shared between DRA claims";
     SW_EACH (candidate, tally->breaking)
         if (sw_sharing_on_node(input, candidate->nodes[0], tally->violation.request->resource) !=
             tally->violation.sharing)
@@ -119,9 +121,12 @@ static void add_short_warning(const struct sw_policy_input *input, const struct 
 {
     size_t risky = tally->broken > 0 ? tally->broken : tally->unknown;
 
-    if (tally->violation.kind == SW_SHARE_CLAIM && tally->broken == 0) {
+    if (tally->violation.claim && tally->broken == 0) {
         sw_share_describe(&tally->violation, out);
         sw_buf_add(out, ", so it will be judged when the pod is bound");
+    } else if (tally->violation.kind == SW_SHARE_DEVICE) {
+        sw_buf_printf(out, "the pod's claim would share a GPU on %zu of its %zu possible nodes",
+                      risky, tally->nodes);
     } else if (tally->violation.kind != SW_SHARE_NODE) {
         sw_share_describe(&tally->violation, out);
         sw_buf_printf(out, " on %zu of %zu possible nodes", risky, tally->nodes);
@@ -147,10 +152,13 @@ struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
     if (unavoidable) {
         sw_share_describe(&tally->violation, &explanation.what);
         tally->rule->explain(input, &tally->violation, &explanation);
-        if (tally->violation.kind == SW_SHARE_NODE) {
+        if (sw_share_depends_on_node(&tally->violation) &&
+            !sw_share_awaits_allocation(&tally->violation))
             add_nodes_at_fault(input, tally, &explanation.what);
+        if (tally->violation.kind == SW_SHARE_NODE)
             add_fix(input, tally, &explanation.fix);
-        }
+        else if (tally->violation.kind == SW_SHARE_DEVICE)
+            sw_wording_add_claim_fix(input, &tally->violation, &explanation.fix);
         sw_buf_printf(&message, "%s, %s. %s", sw_buf_text(&explanation.what),
                       sw_buf_text(&explanation.harm), sw_buf_text(&explanation.fix));
     } else {
@@ -167,7 +175,10 @@ struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
 struct sw_finding sw_wording_no_candidates(const struct sw_policy_input *input,
                                            struct sw_arena *arena)
 {
-    const char *resource = input->pod->gpu->demand.items[0].resource;
+    const struct sw_gpu_spec *gpu = input->pod->gpu;
+    const char *resource = gpu->demand.count > 0 ? gpu->demand.items[0].resource
+                                                 : sw_arena_printf(arena, "devices for \"%s\"",
+                                                                   gpu->claimed.items[0].use->name);
 
     return (struct sw_finding){
         .rule = SW_NO_CANDIDATES,

@@ -20,5 +20,9 @@ struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
                                      const struct sw_tally *tally, bool unavoidable,
                                      struct sw_arena *arena);
 
+/* Adds to `fix` how a claim could get a whole GPU. The violation is of the kind SW_SHARE_DEVICE. */
+void sw_wording_add_claim_fix(const struct sw_policy_input *input, const struct sw_share *violation,
+                              struct sw_buf *fix);
+
 struct sw_finding sw_wording_no_candidates(const struct sw_policy_input *input,
                                            struct sw_arena *arena);

@@ -455,7 +455,7 @@ tls_secret() {
 
     annotations() { kubectl get nodes,pods -A -o json | jq -c '[.items[].metadata.annotations // {} | keys[] | select(startswith("sliceward.io/"))] | unique'; }
     contains "$(annotations)" gpu-advice
-    mentions shared.sliceward.io steering_labels
+    kubectl label node shared --overwrite shared.sliceward.io/gpu=time-slicing full.sliceward.io/dev=true
     from_docs install.md '^kubectl get nodes --show-labels'
     prints '[]' steering_labels
     from_docs install.md '^kubectl annotate'

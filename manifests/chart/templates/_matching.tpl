@@ -52,6 +52,11 @@ name.matches('^nvidia[.]com/(gpu|mig-)')
 {{ include "sliceward.asksFor" (list . (include "sliceward.isNvidiaResource" .)) }}
 {{- end }}
 
+{{- define "sliceward.hasClaims" -}}
+has({{ . }}.spec.resourceClaims) ||
+{{ include "sliceward.asksFor" (list . "name.startsWith('deviceclass.resource.kubernetes.io/')") }}
+{{- end }}
+
 {{/* These two take the root context first. */}}
 {{- define "sliceward.asksForGpu" -}}
 {{- $pod := last . -}}
@@ -65,7 +70,7 @@ name.matches('^nvidia[.]com/(gpu|mig-)')
 {{- $pod := last . -}}
 {{- $gpu := include "sliceward.gpuWords" . | fromJsonArray | join "|" -}}
 {{- $part := include "sliceward.partWords" . | fromJsonArray | join "|" | replace "." "[.]" -}}
-has({{ $pod }}.spec.resourceClaims) ||
+({{ include "sliceward.hasClaims" $pod | indent 1 | trim }}) ||
 {{ $pod }}.?metadata.?annotations.orValue({}).exists(key, {{ include "sliceward.keyIsIn" (list (first .) "memoryAnnotations") }} || key.contains('cdi.k8s.io/')) ||
 {{ include "sliceward.asksFor" (list $pod (printf "name.matches('(?i)%s') && name.matches('(?i)%s')" $gpu $part)) }} ||
 {{ include "sliceward.containers" $pod }}.exists(container,

@@ -24,7 +24,6 @@ webhooks:
           object.spec.?schedulerName != oldObject.spec.?schedulerName ||
           (oldObject.metadata.?annotations[?'sliceward.io/steering'].hasValue() &&
            object.spec.?affinity != oldObject.spec.?affinity)
-  {{- if include "sliceward.routes" . }}
   # A claim may be for another kind of device, so this must fail open.
   - name: claims.sliceward.io
     {{- include "sliceward.webhook" (dict "root" . "path" "/mutate") | nindent 4 }}
@@ -35,6 +34,6 @@ webhooks:
         expression: |-
           !{{ include "sliceward.asksForNvidia" "object" | indent 10 | trim }}
       - name: has-a-claim
-        expression: has(object.spec.resourceClaims)
-  {{- end }}
+        expression: |-
+          {{- include "sliceward.hasClaims" "object" | nindent 10 }}
 {{- end }}

@@ -59,6 +59,8 @@ webhooks:
           object.status.?reservedFor.orValue([]).exists(consumer,
             !oldObject.?status.?reservedFor.orValue([]).exists(old, old.uid == consumer.uid)) &&
           (size(object.status.reservedFor) > 1 ||
+           object.status.allocation.devices.results.exists(result,
+             result.driver == 'gpu.nvidia.com' && dyn(result).?shareID.hasValue()) ||
            object.status.allocation.devices.?config.orValue([]).exists(config,
              config.?opaque.?driver.orValue('') == 'gpu.nvidia.com' && config.opaque.?parameters.?sharing.hasValue()))
   - name: workloads.sliceward.io

@@ -91,7 +91,7 @@ static double crowding_cost(const struct sw_score_context *context,
                             const struct sw_gpu_request *request,
                             const struct sw_forecast *forecast)
 {
-    if (!sw_group_has_replicas(request->group))
+    if (!sw_allocation_shares(&request->allocation))
         return (double)request->each * (double)SW_MIN(request->count, SW_MAX_DEVICES);
 
     double load =
@@ -103,7 +103,7 @@ static double crowding_cost(const struct sw_score_context *context,
 static void assess_request(const struct sw_score_context *context, const struct sw_node_load *load,
                            const struct sw_gpu_request *request, struct sw_assessment *assessment)
 {
-    const struct sw_forecast forecast = sw_forecast_of(load, request->group, &context->estimate);
+    const struct sw_forecast forecast = sw_forecast_of(load, request, &context->estimate);
     double *terms = assessment->terms;
 
     assessment->forecast = forecast;
@@ -115,7 +115,7 @@ static void assess_request(const struct sw_score_context *context, const struct 
              COST_OF_OVERLOAD * forecast.overload_chance +
                  COST_PER_POINT_OF_OVERLOAD * fmin(forecast.added_overload, 100));
     terms[SW_COST_CROWDING] += crowding_cost(context, request, &forecast);
-    if (sw_group_has_replicas(request->group) &&
+    if (sw_allocation_shares(&request->allocation) &&
         sw_violates_any_rule(&context->input, load->capacity.node))
         terms[SW_COST_RULE] = COST_OF_VIOLATION;
 }
@@ -137,7 +137,7 @@ static struct sw_node_load current_load(const struct sw_score_context *context,
                                arena);
 
     struct sw_node_load load = known->load;
-    load.capacity.node = node;
+    load.capacity.node = node; /* Equivalent nodes list their devices in the same order. */
     sw_capacity_set_occupancy(&load.capacity, occupancy);
     return load;
 }

@@ -5,6 +5,7 @@
 
 #include "shared/base/buf.h"
 #include "shared/model/fit.h"
+#include "shared/model/pod_claims.h"
 #include "shared/policy/production.h"
 #include "shared/policy/verdict.h"
 
@@ -56,6 +57,7 @@ static void write_class_key(const struct sw_cluster_state *cluster, const struct
         add_text(key, fraction->key->name);
         add_text(key, fraction->amount);
     }
+    sw_claimed_gpus_describe(pod, key);
     SW_EACH (label, gpu->node_selector) {
         add_text(key, label->key);
         add_text(key, label->value);
@@ -187,8 +189,12 @@ const struct sw_eligible_classes *sw_eligible_classes_of(struct sw_pod_classes *
     eligible = SW_NEW(arena, struct sw_eligible_classes, 1);
     eligible->has_classes = classes->all.count > 0;
     SW_EACH (pod_class, classes->all) {
-        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod_class->example, 0);
+        /* The example stands for pods that are yet to be placed, so it holds no devices. */
+        struct sw_pod example = *pod_class->example;
 
+        example.node_name = "";
+
+        const struct sw_gpu_request request = sw_gpu_request_of(capacity, &example, 0);
         if (sw_request_has_devices(&request) && is_eligible(classes, pod_class->example, node))
             add_eligible(eligible, capacity, &request, pod_class, arena);
     }

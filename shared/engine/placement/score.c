@@ -124,7 +124,8 @@ const struct sw_scored_node *sw_score_all(const struct sw_score_context *context
         has_other_nodes |= lacks_gpus(&nodes[i]);
         has_gpu_nodes |= !lacks_gpus(&nodes[i]);
     }
-    /* A pod with a DRA claim may need a GPU node, and one with no requests cannot strand a GPU. */
+    /* A pod with another claim may need a GPU node, and one with no requests cannot strand a GPU.
+     */
     if (!has_gpu_nodes || (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0)))
         return NULL;
     if (needs_gpus || !has_other_nodes)

@@ -29,6 +29,7 @@ static const struct sw_pod *as_one_pod(const struct sw_node_workload *workload,
     spec->containers.items = NULL;
     spec->containers.count = 0;
     spec->fractions.count = 0;
+    spec->claimed.count = 0;
     *SW_PUSH(arena, spec->demand) = (struct sw_amount){SW_GPU, workload->units};
     *SW_PUSH(arena, spec->containers) = (struct sw_container){.name = "", .gpus = spec->demand};
     pod->gpu = spec;

@@ -6,7 +6,6 @@
 #include "shared/engine/usage/observe.h"
 #include "shared/model/reservation_pods.h"
 #include "shared/model/workload.h"
-#include "shared/policy/claims.h"
 
 typedef SW_LIST(struct sw_workload_usage *) workload_list;
 
@@ -140,8 +139,7 @@ static struct sw_workload_usage *workload_of_gone_pod(struct joiner *joiner,
 
 static bool uses_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)
 {
-    return !sw_pod_reserves_gpu(cluster, pod) &&
-           (sw_pod_requests_gpu(pod) || (pod->gpu && sw_claims_name_gpu(cluster, pod)));
+    return !sw_pod_reserves_gpu(cluster, pod) && sw_pod_requests_gpu(pod);
 }
 
 static void add_pod(struct joiner *joiner, const struct sw_pod *pod)

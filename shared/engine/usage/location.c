@@ -18,8 +18,8 @@ static double pods_named_during(const struct sw_node_usage *node,
     return pods;
 }
 
-/* For a pod that is gone, or that holds its GPUs by a DRA claim, only the series say what it holds.
- * StatefulSet pods reuse their names, so only the last devices under a name count. */
+/* For a pod that is gone, or whose claim's devices we do not know, only the series say what it
+ * holds. StatefulSet pods reuse their names, so only the last devices under a name count. */
 static struct sw_allocation_total held_by_series(const struct sw_pod_usage *usage)
 {
     const struct sw_node_info *node = usage->node->info;
@@ -49,6 +49,126 @@ static struct sw_allocation_total held_by_series(const struct sw_pod_usage *usag
         held.mig_profile = device->mig_profile;
     }
     return held;
+}
+
+/* A DRA device that a pod holds, and the part of it that the claim takes. */
+struct held_device {
+    const struct sw_pod_usage *usage;
+    const struct sw_claim *claim;
+    const struct sw_node_device *device;
+    double part; /* 0 if nothing limits it */
+};
+
+typedef SW_LIST(struct held_device) held_devices;
+
+static void add_held_devices(const struct sw_pod_usage *usage, held_devices *held,
+                             struct sw_arena *arena)
+{
+    const struct sw_node_info *node = usage->node->info;
+
+    for (size_t i = 0; i < sw_allocation_count(usage->pod); i++) {
+        const struct sw_allocation allocation = sw_allocation_of(usage->pod, node, i);
+        if (!allocation.allocated)
+            continue;
+
+        SW_EACH (result, allocation.allocated->claim->results) {
+            const struct sw_node_device *device = sw_dra_device_of(&node->dra, result);
+
+            if (device && sw_allocation_covers(&allocation, result))
+                *SW_PUSH(arena, *held) = (struct held_device){
+                    usage, allocation.allocated->claim, device,
+                    sw_device_part_taken(device->published, &result->consumed)};
+        }
+    }
+}
+
+/* The pods of one claim divide its part evenly. So do the claims that nothing limits, with what the
+ * others leave. */
+static double physical_gpus_of(const struct held_device *own, const held_devices *all)
+{
+    double limited = 0, unlimited = 0, own_pods = 0;
+
+    SW_EACH (other, *all) {
+        if (other->device != own->device)
+            continue;
+
+        double pods = 0;
+        SW_EACH (same, *all)
+            pods += same->device == other->device && same->claim == other->claim;
+        limited += other->part / pods;
+        unlimited += other->part == 0 ? 1 / pods : 0;
+        if (other == own)
+            own_pods = pods;
+    }
+
+    double part = own->part > 0 ? own->part : fmax(1 - limited, 0) / unlimited;
+    return part / own_pods *
+           sw_mig_profile_share(own->usage->node->info->hardware.model,
+                                own->device->published->mig_profile);
+}
+
+/* A series tells a slice only by its GPU and its profile, so among equal slices of one GPU the pod
+ * is found only if the exporter names it. */
+static struct sw_device *measured_device(const struct sw_node_usage *node,
+                                         const struct sw_dra_device *published, int64_t since)
+{
+    struct sw_device *found = NULL;
+
+    SW_EACH (device, node->devices) {
+        bool is_current = false;
+
+        SW_EACH (series, (*device)->series)
+            is_current |= (*series)->steps.end > since;
+        if (!is_current || !sw_device_id_is_of((*device)->id, published) ||
+            !sw_streq((*device)->mig_profile, published->mig_profile))
+            continue;
+        if (found)
+            return NULL;
+        found = *device;
+    }
+    return found;
+}
+
+/* The exporter's series for single pods are not the device's, so they are left out. */
+static void add_claimed_device(struct sw_pod_usage *usage, struct sw_device *device,
+                               struct sw_steps steps, struct sw_arena *arena)
+{
+    struct sw_device_allocation allocation = {.device = device, .steps = steps};
+
+    SW_EACH (named, usage->allocations)
+        if (named->device == device && named->steps.to >= steps.from)
+            return;
+    SW_EACH (series, device->series)
+        if (!(*series)->is_virtual)
+            *SW_PUSH(arena, allocation.series) = *series;
+    if (allocation.series.count > 0)
+        *SW_PUSH(arena, usage->allocations) = allocation;
+}
+
+/* A pod's first step may still hold the last minutes of the device's previous pod. */
+static void locate_by_claims(struct sw_pod_usage *usage, const held_devices *all,
+                             const struct sw_history *history, struct sw_arena *arena)
+{
+    const struct sw_steps steps = {SW_MAX(sw_step_of(usage->pod->started) + 1, history->first_step),
+                                   history->last_step};
+    double physical_gpus = 0;
+    int64_t units = 0;
+
+    SW_EACH (held, *all) {
+        if (held->usage != usage)
+            continue;
+
+        struct sw_device *device =
+            measured_device(usage->node, held->device->published, steps.from);
+        if (device && steps.from <= steps.to)
+            add_claimed_device(usage, device, steps, arena);
+        physical_gpus += physical_gpus_of(held, all);
+        units++;
+        SW_EACH (other, *all)
+            usage->held.shares |= other->device == held->device && other->usage != usage;
+    }
+    if (units == usage->held.units)
+        usage->held.physical_gpus = physical_gpus;
 }
 
 static void locate(struct sw_pod_usage *usage, const struct sw_history *history,
@@ -94,13 +214,22 @@ static void add_intervals(const struct sw_pod_usage *usage, struct sw_arena *are
 void sw_locate_pods(struct sw_node_usage *node, const struct sw_history *history,
                     struct sw_arena *arena)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    bool has_dra_devices = node->info && node->info->dra.devices.count > 0;
+    held_devices held = {0};
+
+    SW_EACH (usage, node->pods)
+        if ((*usage)->pod && has_dra_devices)
+            add_held_devices(*usage, &held, &scratch);
     SW_EACH (entry, node->pods) {
         struct sw_pod_usage *usage = *entry;
 
-        if (usage->pod)
+        if (usage->pod && (has_dra_devices || usage->pod->gpu->claimed.count == 0))
             usage->held = sw_allocation_total(usage->pod, node->info);
         if (usage->held.units == 0)
             usage->held = held_by_series(usage);
+        else if (held.count > 0)
+            locate_by_claims(usage, &held, history, arena);
         locate(usage, history, arena);
         if (usage->held.shares)
             add_intervals(usage, arena);

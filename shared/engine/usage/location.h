@@ -1,8 +1,9 @@
 /* location.h: which device each pod was on, and when.
  *
- * A pod is on the devices on which the exporter names it. On a shared GPU the exporter names one
- * pod at a time, and may never name the others. A pod that it has not named since the pod started
- * is equally likely to be on each device of the kind that the pod asked for. */
+ * A pod is on the GPUs that its DRA claims were given, and on the devices on which the exporter
+ * names it. On a shared GPU the exporter names one pod at a time, and may never name the others. A
+ * pod that it has not named since the pod started is equally likely to be on each device of the
+ * kind that the pod asked for. */
 #pragma once
 
 #include "shared/engine/usage/node_usage.h"
@@ -11,6 +12,14 @@
  * pod holds, for which steps, and its possible devices. It lists who shared each device. */
 void sw_locate_pods(struct sw_node_usage *node, const struct sw_history *history,
                     struct sw_arena *arena);
+
+/* Could the measured device with this id be the DRA device? Several slices of one GPU all could. */
+static inline bool sw_device_id_is_of(const char *id, const struct sw_dra_device *device)
+{
+    const char *rest = sw_startswith(id, device->gpu_id);
+
+    return rest && (sw_is_set(device->mig_profile) ? rest[0] == '/' : rest[0] == '\0');
+}
 
 /* Is the pod known to have been on the device at that step? */
 bool sw_pod_is_on(const struct sw_pod_usage *usage, const struct sw_device *device, int64_t step);

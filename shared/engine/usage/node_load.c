@@ -1,6 +1,6 @@
 #include "shared/engine/usage/node_load.h"
 
-#include "shared/model/reservation_pods.h"
+#include "shared/engine/usage/location.h"
 
 /* After this long, a pod's use shows in its device's recent figures. */
 #define SETTLED_SECONDS (2 * SW_STEP_SECONDS)
@@ -31,11 +31,36 @@ static double load_on(const struct sw_device_group *group, const struct sw_usage
     return estimate->load * SW_WHOLE_GPU / group->size;
 }
 
-static double memory_on(const struct sw_device_group *group, const struct sw_device_load *device,
+static double memory_on(const struct sw_gpu_request *request, const struct sw_device_load *device,
                         const struct sw_usage_estimate *estimate)
 {
-    return isnan(estimate->memory_mib) ? device->total_mib * group->unit / group->size
+    int32_t held = request->allocation.device ? request->each : request->group->unit;
+
+    return isnan(estimate->memory_mib) ? device->total_mib * held / request->group->size
                                        : estimate->memory_mib;
+}
+
+/* A DRA device names its GPU. The device plugin's are told apart only by the order of the series.
+ */
+static size_t device_measured_by(const struct builder *builder, const struct sw_device_group *group,
+                                 const struct sw_recent_use *use)
+{
+    const struct sw_node_capacity *capacity = &builder->result.capacity;
+
+    if (!sw_streq(use->mig_profile, group->resource->mig_profile))
+        return SW_ANY_DEVICE;
+    SW_EACH (device, capacity->node->dra.devices) {
+        size_t index = sw_capacity_device(capacity, device);
+
+        if (device->resource == group->resource && index != SW_ANY_DEVICE &&
+            !builder->measurements[index].use && sw_device_id_is_of(use->device, device->published))
+            return index;
+    }
+    for (size_t i = group->first; !group->resource->from_dra && i < group->first + group->count;
+         i++)
+        if (!builder->measurements[i].use)
+            return i;
+    return SW_ANY_DEVICE;
 }
 
 static void add_measurements(struct builder *builder, const struct sw_node_profile *profile)
@@ -44,22 +69,22 @@ static void add_measurements(struct builder *builder, const struct sw_node_profi
 
     SW_EACH (group, capacity->groups) {
         const char *mig_profile = group->resource->mig_profile;
-        size_t next = group->first, end = group->first + group->count;
 
-        for (size_t i = next; i < end; i++)
+        for (size_t i = group->first; i < group->first + group->count; i++)
             builder->result.devices[i].total_mib = sw_node_device_mib(capacity->node, mig_profile);
         if (!profile || profile->telemetry != SW_TELEMETRY_FRESH)
             continue;
         SW_EACH (use, profile->recent) {
-            if (next == end || !sw_streq(use->mig_profile, mig_profile))
+            size_t index = device_measured_by(builder, group, use);
+            if (index == SW_ANY_DEVICE)
                 continue;
-            struct sw_device_load *device = &builder->result.devices[next];
+            struct sw_device_load *device = &builder->result.devices[index];
 
             device->measured = true;
             device->load = use->load;
             device->memory_mib = isnan(use->memory_mib) ? 0 : use->memory_mib;
             device->total_mib = isnan(use->total_mib) ? device->total_mib : use->total_mib;
-            builder->measurements[next++].use = use;
+            builder->measurements[index].use = use;
         }
     }
 }
@@ -105,7 +130,7 @@ static bool is_settled(const struct builder *builder, const struct sw_pod *pod)
 /* A pod that no measurement includes yet adds its estimate to the device. For any other, the
  * measurement shows what it uses now and the estimate what it may come to, so the larger counts. */
 static void add_estimate(struct builder *builder, const struct sw_assignment *assignment,
-                         enum pass pass)
+                         const struct sw_gpu_request *request, enum pass pass)
 {
     const struct sw_pod *pod = assignment->pod;
     const struct sw_usage_estimate estimate =
@@ -113,7 +138,7 @@ static void add_estimate(struct builder *builder, const struct sw_assignment *as
     struct sw_device_load *device = &builder->result.devices[assignment->device];
     struct measurement *measurement = &builder->measurements[assignment->device];
     double load = fmin(100, load_on(assignment->group, &estimate));
-    double memory_mib = fmax(0, memory_on(assignment->group, device, &estimate));
+    double memory_mib = fmax(0, memory_on(request, device, &estimate));
 
     if (pass == PASS_NEW || !device->measured) {
         device->load += load;
@@ -147,7 +172,32 @@ static void assign_replicas(struct builder *builder, const struct sw_pod *pod,
         pod, request.group, is_named ? device : likeliest_device(builder, request.group),
         is_named || request.group->count == 1};
     sw_capacity_take_request(&builder->result.capacity, request, assignment->device);
-    add_estimate(builder, assignment, pass);
+    add_estimate(builder, assignment, &request, pass);
+}
+
+/* A claim's devices are known, or follow from the order in which the scheduler tries them. Placed
+ * pods go first, so that the others take only what those leave. */
+static void assign_claim(struct builder *builder, const struct sw_pod *pod,
+                         const struct sw_gpu_request *request, enum pass pass)
+{
+    struct sw_node_capacity *capacity = &builder->result.capacity;
+    bool is_allocated = request->allocation.allocated != NULL;
+    if (pass != (is_allocated ? PASS_NAMED : PASS_NEW))
+        return;
+
+    const struct sw_node_device *device =
+        is_allocated ? request->allocation.device : sw_capacity_next_device(capacity, request);
+    size_t index = device ? sw_capacity_device(capacity, device) : SW_ANY_DEVICE;
+
+    sw_capacity_take_request(capacity, *request, SW_ANY_DEVICE);
+    if (index == SW_ANY_DEVICE ||
+        !(sw_allocation_shares(&request->allocation) ||
+          sw_claim_has_other_pods(builder->cluster, pod, request->allocation.allocated)))
+        return;
+
+    struct sw_assignment *assignment = SW_PUSH(builder->scratch, builder->result.assignments);
+    *assignment = (struct sw_assignment){pod, request->group, index, is_allocated};
+    add_estimate(builder, assignment, request, is_settled(builder, pod) ? PASS_SETTLED : PASS_NEW);
 }
 
 static void assign(struct builder *builder, const struct sw_pod *pod, enum pass pass)
@@ -155,10 +205,12 @@ static void assign(struct builder *builder, const struct sw_pod *pod, enum pass 
     struct sw_node_capacity *capacity = &builder->result.capacity;
 
     for (size_t i = 0; i < sw_allocation_count(pod); i++) {
-        struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
+        const struct sw_gpu_request request =
+            sw_held_request_of(capacity, builder->cluster, pod, i);
 
-        request.only_reserves = sw_pod_reserves_gpu(builder->cluster, pod);
-        if (sw_request_has_devices(&request) && sw_group_has_replicas(request.group))
+        if (request.allocation.device)
+            assign_claim(builder, pod, &request, pass);
+        else if (sw_request_has_devices(&request) && sw_group_has_replicas(request.group))
             assign_replicas(builder, pod, request, pass);
         else if (pass == PASS_NEW)
             sw_capacity_take_request(capacity, request, SW_ANY_DEVICE);
@@ -192,28 +244,32 @@ struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
 }
 
 /* Only time-sliced pods compete for a device. MPS holds each replica to its share. */
-static bool is_contended(const struct sw_device_group *group)
+static bool is_contended(const struct sw_gpu_request *request)
 {
-    return group->resource->sharing == SW_SHARING_TIME_SLICING;
+    if (request->allocation.device)
+        return sw_allocation_shares(&request->allocation);
+    return request->group->resource->sharing == SW_SHARING_TIME_SLICING;
 }
 
 /* Adds to `sum` what the pod would meet on one device. */
-static void add_outcome(struct sw_forecast *sum, const struct sw_device_group *group,
+static void add_outcome(struct sw_forecast *sum, const struct sw_gpu_request *request,
                         const struct sw_device_load *device,
                         const struct sw_usage_estimate *estimate)
 {
-    double load = load_on(group, estimate), memory_mib = memory_on(group, device, estimate);
+    const struct sw_device_group *group = request->group;
+    int32_t held = request->allocation.device ? request->each : group->unit;
+    double load = load_on(group, estimate), memory_mib = memory_on(request, device, estimate);
     double before = 0, total_mib = device->total_mib;
 
-    if (is_contended(group)) {
+    if (is_contended(request)) {
         before = device->load;
         memory_mib += device->memory_mib;
     } else {
-        load *= (double)group->size / group->unit;
+        load *= (double)group->size / held;
         /* Without a hint or a history, nothing suggests that it needs more than it asked for. */
         if (estimate->load_from == SW_FROM_DEFAULT)
             load = fmin(load, 100);
-        total_mib *= (double)group->unit / group->size;
+        total_mib *= (double)held / group->size;
     }
     sum->load += before + load;
     sum->memory_mib += memory_mib;
@@ -228,20 +284,29 @@ static void add_outcome(struct sw_forecast *sum, const struct sw_device_group *g
 }
 
 struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
-                                  const struct sw_device_group *group,
+                                  const struct sw_gpu_request *request,
                                   const struct sw_usage_estimate *estimate)
 {
+    const struct sw_device_group *group = request->group;
     const int32_t *free = load->capacity.free.devices;
-    size_t choices = is_contended(group) ? group->count : 1, end = group->first + choices;
+    size_t choices = is_contended(request) ? group->count : 1, first = group->first;
     struct sw_forecast sum = {.measured = true};
     int32_t most_free = 0;
     double devices = 0;
 
-    for (size_t i = group->first; i < end; i++)
+    /* The scheduler gives a claim the first device that holds it. */
+    const struct sw_node_device *next =
+        request->allocation.device ? sw_capacity_next_device(&load->capacity, request) : NULL;
+    if (next) {
+        first = sw_capacity_device(&load->capacity, next);
+        choices = 1;
+    }
+
+    for (size_t i = first; i < first + choices; i++)
         most_free = SW_MAX(most_free, free[i]);
-    for (size_t i = group->first; i < end; i++) {
+    for (size_t i = first; i < first + choices; i++) {
         if (free[i] == most_free) {
-            add_outcome(&sum, group, &load->devices[i], estimate);
+            add_outcome(&sum, request, &load->devices[i], estimate);
             devices++;
         }
     }

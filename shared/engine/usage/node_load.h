@@ -1,8 +1,9 @@
 /* node_load.h: a node's capacity with its pods in it, and the load and memory to expect on each
  * device. Scores and the placement annotation read this.
  *
- * A GPU replica is counted on the device where location.h knows its pod to be. Any other replica
- * must still be counted on one device, so it goes where the device plugin would have put it. */
+ * A GPU replica is counted on the device where its claim or location.h knows it to be. Any other
+ * replica must still be counted on one device, so it goes where the device plugin would have put
+ * it. */
 #pragma once
 
 #include "shared/engine/usage/usage.h"
@@ -48,5 +49,5 @@ struct sw_forecast {
 };
 
 struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
-                                  const struct sw_device_group *group,
+                                  const struct sw_gpu_request *request,
                                   const struct sw_usage_estimate *estimate);

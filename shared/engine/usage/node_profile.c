@@ -119,8 +119,8 @@ static void add_recent_use(const struct profiler *p, const struct sw_device *dev
         return;
 
     struct sw_recent_use *use = SW_PUSH(arena, p->result->recent);
-    *use = (struct sw_recent_use){
-        device->mig_profile, sw_mean_of(&load), sw_mean_of(&memory), device->total_mib, {0}};
+    *use = (struct sw_recent_use){device->id,          device->mig_profile, sw_mean_of(&load),
+                                  sw_mean_of(&memory), device->total_mib,   {0}};
     SW_EACH (usage, p->node->pods)
         if ((*usage)->pod && (*usage)->held.shares &&
             sw_pod_is_on(*usage, device, p->join->history->last_step))

@@ -23,6 +23,7 @@ typedef SW_LIST(struct sw_node_workload) sw_node_workloads;
 
 /* The last few minutes on one device, less what pods that have left since are known to use. */
 struct sw_recent_use {
+    const char *device; /* its id */
     const char *mig_profile;
     double load, memory_mib, total_mib;
     sw_texts pods; /* the keys of the pods that are known to share it */

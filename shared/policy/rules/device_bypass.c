@@ -3,7 +3,8 @@
  * NVIDIA's container toolkit gives GPUs to any container that names them. The scheduler does not
  * count those, so a GPU that it gave to one pod alone is shared after all.
  *
- * Reads:  NVIDIA_VISIBLE_DEVICES, mounts under /var/run/nvidia-container-devices, CDI annotations
+ * Reads:  NVIDIA_VISIBLE_DEVICES, mounts under /var/run/nvidia-container-devices, CDI annotations,
+ *         claims with admin access
  * Allows: the values "none", "void" and empty; anything where NVIDIA's own agents run
  */
 #include "shared/policy/rule.h"
@@ -21,7 +22,9 @@ static bool is_violated(const struct sw_policy_input *input, const struct sw_nod
     (void)node;
     if (bypass)
         *violation = (struct sw_share){.blamed_container = bypass->container};
-    return bypass != NULL;
+    else if (input->pod->gpu->admin_claim)
+        *violation = (struct sw_share){0};
+    return bypass || input->pod->gpu->admin_claim;
 }
 
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
@@ -30,6 +33,14 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
     const struct sw_bypass *bypass = first_bypass(input);
 
     (void)violation;
+    if (!bypass) {
+        sw_buf_printf(&out->what, "the pod's claim \"%s\" has adminAccess",
+                      input->pod->gpu->admin_claim->name);
+        sw_buf_add(&out->harm, "so the pod gets GPUs that other pods hold");
+        sw_buf_add(&out->fix,
+                   "Remove adminAccess, or exempt the namespace if the pod monitors GPUs");
+        return;
+    }
     switch (bypass->kind) {
     case SW_BYPASS_ENVIRONMENT:
         sw_buf_printf(&out->what, "container \"%s\" sets NVIDIA_VISIBLE_DEVICES to %.60s",
@@ -52,7 +63,7 @@ const struct sw_rule sw_rule_device_bypass = {
     .id = "device-bypass",
     .default_mode = SW_MODE_WARN,
     .off_in = SW_TEXTS("kube-system", "gpu-operator", "nvidia-gpu-operator", "nvidia-device-plugin",
-                       "kai-resource-reservation"),
+                       "nvidia-dra-driver-gpu", "kai-resource-reservation"),
     .node_reason = "the pod takes GPUs that it did not request",
     .is_violated = is_violated,
     .explain = explain,

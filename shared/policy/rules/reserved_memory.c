@@ -42,6 +42,24 @@ static double memory_share(const struct sw_policy_input *input, const struct sw_
     return (double)(add_up ? request->count : 1) / (double)SW_MAX(replicas, FEWEST_REPLICAS);
 }
 
+/* Where nothing limits a claim's share, it may have half of the GPU, as with the fewest replicas.
+ */
+static struct sw_share share_of_claims(const struct sw_policy_input *input,
+                                       const struct sw_node_info *node)
+{
+    struct sw_share share = sw_share_on_node(input, node);
+    double part = 0;
+
+    if (!share.claim)
+        return (struct sw_share){0};
+    if (share.device)
+        part =
+            sw_device_part_taken(share.device->published, share.result ? &share.result->consumed
+                                                                       : &share.option->capacities);
+    share.memory_share = part > 0 && part < 1 ? part : 1.0 / FEWEST_REPLICAS;
+    return share;
+}
+
 static bool is_violated(const struct sw_policy_input *input, const struct sw_node_info *node,
                         struct sw_share *violation)
 {
@@ -49,6 +67,14 @@ static bool is_violated(const struct sw_policy_input *input, const struct sw_nod
     SW_EACH (container, input->pod->gpu->containers) {
         if (!container->reserved_memory)
             continue;
+        if (container->uses_claims) {
+            struct sw_share share = share_of_claims(input, node);
+
+            share.container = container;
+            if (share.sharing > violation->sharing &&
+                container->reserved_memory->fraction > share.memory_share)
+                *violation = share;
+        }
         SW_EACH (request, container->gpus) {
             enum sw_sharing sharing = sw_sharing_on_node(input, node, request->resource);
             double share = memory_share(input, node, request);

@@ -129,6 +129,8 @@ static void test_sequence(void **state)
     SW_AUTO_UNREF const struct sw_pod *planned = sw_pod_planned(first, first->gpu->pod_count);
     sw_cluster_put(&cluster, SW_KIND_POD, planned, NOW);
 
+    sw_cluster_tie_claims(cluster, &second);
+
     const struct sw_policy_input input =
         sw_policy_input_of(cluster, second, SW_STAGE_ADMISSION, NOW);
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);

@@ -400,6 +400,9 @@ static void test_row(void **state)
     const struct row *row = *state;
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->cluster);
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, row->pod);
+
+    sw_cluster_tie_claims(cluster, &pod);
+
     const struct sw_policy_input input = sw_policy_input_of(cluster, pod, SW_STAGE_ADMISSION, NOW);
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(&input);
     SW_AUTO_BUF struct sw_buf messages = {0};
