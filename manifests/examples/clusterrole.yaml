@@ -19,7 +19,7 @@ rules:
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
+    resources: [resourceclaims, resourceclaimtemplates, deviceclasses, resourceslices]
     verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]

@@ -59,3 +59,31 @@ webhooks:
           object.spec.?schedulerName != oldObject.spec.?schedulerName ||
           (oldObject.metadata.?annotations[?'sliceward.io/steering'].hasValue() &&
            object.spec.?affinity != oldObject.spec.?affinity)
+  # A claim may be for another kind of device, so this must fail open.
+  - name: claims.sliceward.io
+    clientConfig:
+      url: "SLICEWARD_URL/mutate"
+      caBundle: SLICEWARD_CA
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: not-sent-above
+        expression: |-
+          !(object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)'))))
+      - name: has-a-claim
+        expression: |-
+          has(object.spec.resourceClaims) ||
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              container.resources.limits[name] != '0' && (name.startsWith('deviceclass.resource.kubernetes.io/'))))

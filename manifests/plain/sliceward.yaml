@@ -112,7 +112,7 @@ rules:
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
+    resources: [resourceclaims, resourceclaimtemplates, deviceclasses, resourceslices]
     verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
@@ -228,6 +228,33 @@ webhooks:
           object.spec.?schedulerName != oldObject.spec.?schedulerName ||
           (oldObject.metadata.?annotations[?'sliceward.io/steering'].hasValue() &&
            object.spec.?affinity != oldObject.spec.?affinity)
+  # A claim may be for another kind of device, so this must fail open.
+  - name: claims.sliceward.io
+    clientConfig:
+      service: {namespace: "sliceward", name: sliceward, port: 443}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["sliceward","kube-system","gpu-operator","nvidia-gpu-operator"]
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: not-sent-above
+        expression: |-
+          !(object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)'))))
+      - name: has-a-claim
+        expression: |-
+          has(object.spec.resourceClaims) ||
+          (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name,
+              container.resources.limits[name] != '0' && (name.startsWith('deviceclass.resource.kubernetes.io/'))))
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -512,7 +539,10 @@ webhooks:
                 container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))))
       - name: may-reach-a-gpu
         expression: |-
-          has(object.spec.resourceClaims) ||
+          (has(object.spec.resourceClaims) ||
+           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+             container.?resources.?limits.orValue({}).exists(name,
+               container.resources.limits[name] != '0' && (name.startsWith('deviceclass.resource.kubernetes.io/'))))) ||
           object.?metadata.?annotations.orValue({}).exists(key, key.matches('^(gpu-memory)$') || key.contains('cdi.k8s.io/')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
@@ -586,7 +616,10 @@ webhooks:
               container.?securityContext.?privileged.orValue(false) ||
               container.?env.orValue([]).exists(variable, variable.name == 'NVIDIA_VISIBLE_DEVICES') ||
               container.?volumeMounts.orValue([]).exists(mount, mount.mountPath.contains('nvidia-container-devices'))))) &&
-          (has(object.spec.resourceClaims) ||
+          ((has(object.spec.resourceClaims) ||
+           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
+             container.?resources.?limits.orValue({}).exists(name,
+               container.resources.limits[name] != '0' && (name.startsWith('deviceclass.resource.kubernetes.io/'))))) ||
           object.?metadata.?annotations.orValue({}).exists(key, key.matches('^(gpu-memory)$') || key.contains('cdi.k8s.io/')) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
@@ -640,6 +673,8 @@ webhooks:
           object.status.?reservedFor.orValue([]).exists(consumer,
             !oldObject.?status.?reservedFor.orValue([]).exists(old, old.uid == consumer.uid)) &&
           (size(object.status.reservedFor) > 1 ||
+           object.status.allocation.devices.results.exists(result,
+             result.driver == 'gpu.nvidia.com' && dyn(result).?shareID.hasValue()) ||
            object.status.allocation.devices.?config.orValue([]).exists(config,
              config.?opaque.?driver.orValue('') == 'gpu.nvidia.com' && config.opaque.?parameters.?sharing.hasValue()))
   - name: workloads.sliceward.io
@@ -667,7 +702,10 @@ webhooks:
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
                 container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))) ||
-            has(pod.spec.resourceClaims) ||
+            (has(pod.spec.resourceClaims) ||
+             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
+               container.?resources.?limits.orValue({}).exists(name,
+                 container.resources.limits[name] != '0' && (name.startsWith('deviceclass.resource.kubernetes.io/'))))) ||
             pod.?metadata.?annotations.orValue({}).exists(key, key.matches('^(gpu-memory)$') || key.contains('cdi.k8s.io/')) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,

@@ -14,6 +14,10 @@ static enum sw_obstacle claim_obstacle(const struct sw_pod *pod,
 {
     enum sw_obstacle obstacle = SW_OBSTACLE_NO_RESOURCE;
 
+    /* We may not be allowed to see the slices, and must still judge the pod's other requests. */
+    if (node->dra.devices.count == 0 && pod->gpu->demand.count > 0)
+        return SW_OBSTACLE_NONE;
+
     SW_EACH (option, claimed->request->options) {
         const struct sw_device_matches matches =
             sw_claimed_matches(pod, claimed, option, &node->dra);

@@ -45,19 +45,9 @@ subjects:
     namespace: {{ (first .).Release.Namespace | quote }}
 {{- end }}
 
-{{/* These give "true", or nothing for false. */}}
-
-{{/* The value is missing after `helm upgrade --reuse-values` from a chart that did not have it. */}}
+{{/* Gives "true", or nothing for false. The value is missing after `helm upgrade --reuse-values` from a chart that did not have it. */}}
 {{- define "sliceward.secretPaths" -}}
 {{ if dig "secretPaths" true .Values.webhooks }}true{{ end }}
-{{- end }}
-
-{{- define "sliceward.mutates" -}}
-{{ if and .Values.steering.enabled (not .Values.auditOnly) }}true{{ end }}
-{{- end }}
-
-{{- define "sliceward.routes" -}}
-{{ if and (include "sliceward.mutates" .) (or .Values.scheduler.routeGpuPods (.Values.config).schedulerName) }}true{{ end }}
 {{- end }}
 
 {{/* The config file. Under auditOnly a rule that was switched off stays off. */}}

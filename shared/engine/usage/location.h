@@ -13,12 +13,12 @@
 void sw_locate_pods(struct sw_node_usage *node, const struct sw_history *history,
                     struct sw_arena *arena);
 
-/* Could the measured device with this id be the DRA device? Several slices of one GPU all could. */
+/* Is the measured device with this id on the same GPU as the DRA device? */
 static inline bool sw_device_id_is_of(const char *id, const struct sw_dra_device *device)
 {
     const char *rest = sw_startswith(id, device->gpu_id);
 
-    return rest && (sw_is_set(device->mig_profile) ? rest[0] == '/' : rest[0] == '\0');
+    return rest && rest[0] == '/';
 }
 
 /* Is the pod known to have been on the device at that step? */
