@@ -210,7 +210,7 @@ enable_validation() {
 }
 
 # start_scheduler [names|nodes]: with an argument it calls sliceward, sending node names or whole
-# nodes. The extender is not ignorable here, so that a fault shows.
+# nodes. The extender is not ignorable here, so that a fault shows. SCHEDULER_GATES has its feature gates.
 start_scheduler() {
     cat >"$CLUSTER/scheduler.yaml" <<YAML
 apiVersion: kubescheduler.config.k8s.io/v1
@@ -230,7 +230,7 @@ extenders:
     enableHTTPS: true
     tlsConfig: {caFile: "$CLUSTER/ca.crt"}
 YAML
-    start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0
+    start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0 --feature-gates "${SCHEDULER_GATES:-}"
 }
 
 # start_shipped_scheduler: with manifests/examples/scheduler.yaml, and only its places changed.
@@ -239,7 +239,7 @@ start_shipped_scheduler() {
     sed -e "s|SLICEWARD_URL|$(sliceward_url)|" -e "s|/etc/kubernetes/sliceward|$CLUSTER|" \
         -e "s|/etc/kubernetes/scheduler.conf|$CLUSTER/admin.kubeconfig|" -e 's|sliceward.sliceward.svc|api.local.test|' \
         "$ROOT/manifests/examples/scheduler.yaml" >"$CLUSTER/scheduler.yaml"
-    start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0 --leader-elect=false
+    start scheduler "$CLUSTER/bin/kube-scheduler" --config "$CLUSTER/scheduler.yaml" --secure-port 0 --feature-gates "${SCHEDULER_GATES:-}" --leader-elect=false
 }
 
 # start_controllers [FLAG...]: those that make and remove pods. The node lifecycle controller is left

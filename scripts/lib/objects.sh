@@ -118,3 +118,49 @@ workload_telemetry() {
             }
         }'
 }
+
+# dra_node NAME SHARES [PRODUCT GPUS MIB INSTANCE-TYPE]: a node that has only NVIDIA's DRA driver, and
+# its ResourceSlice. SHARES is the driver's consumableShares: "memory", a number, or "none".
+dra_node() {
+    jq -n --arg name "$1" --arg shares "$2" --arg product "${3:-NVIDIA-L4}" \
+        --argjson count "${4:-1}" --arg memory "${5:-23034}Mi" --arg type "${6:-unpriced}" '
+        def policy($default; $min; $max; $step): {requestPolicy: {$default, validRange: {$min, $max, $step}}};
+        ({cpu: "96", memory: "1Ti", pods: "250"} as $resources | {
+            apiVersion: "v1", kind: "Node",
+            metadata: {$name, labels: {"kubernetes.io/hostname": $name, "node.kubernetes.io/instance-type": $type}},
+            status: {capacity: $resources, allocatable: $resources}
+        }), {
+            apiVersion: "resource.k8s.io/v1", kind: "ResourceSlice", metadata: {$name},
+            spec: {driver: "gpu.nvidia.com", nodeName: $name, pool: {$name, generation: 1, resourceSliceCount: 1}, devices: [
+                range($count) | {
+                    name: "gpu-\(.)",
+                    attributes: {type: {string: "gpu"}, uuid: {string: "GPU-\($name)-\(.)"}, productName: {string: ($product | sub("-"; " "))}},
+                    capacity: {memory: {value: $memory}}
+                } | if $shares == "none" then . else .allowMultipleAllocations = true end
+                | if $shares == "memory" then .capacity.memory += policy($memory; "1Mi"; $memory; "1Mi")
+                  elif $shares == "none" then .
+                  else .capacity.memory += policy("0"; "0"; $memory; "1Mi") | .capacity.shares = {value: $shares} + policy("1"; "1"; $shares; "1") end
+            ]}
+        }'
+}
+
+# device_class NAME TYPE [JQ-FILTER]: a class for NVIDIA's devices of the type "gpu" or "mig".
+device_class() {
+    jq -n --arg name "$1" --arg type "$2" '{
+        apiVersion: "resource.k8s.io/v1", kind: "DeviceClass", metadata: {$name},
+        spec: {selectors: [{cel: {expression:
+            "device.driver == \"gpu.nvidia.com\" && device.attributes[\"gpu.nvidia.com\"].type == \"\($type)\""}}]}
+    } | '"${3:-.}"
+}
+
+# gpu_claim NAMESPACE NAME [STRATEGY]
+gpu_claim() {
+    jq -n --arg namespace "$1" --arg name "$2" --arg strategy "${3:-}" '{
+        apiVersion: "resource.k8s.io/v1", kind: "ResourceClaim",
+        metadata: {namespace: $namespace, name: $name},
+        spec: {devices: {
+            requests: [{name: "gpu", exactly: {deviceClassName: "gpu.nvidia.com"}}],
+            config: [$strategy | select(. != "") | {opaque: {driver: "gpu.nvidia.com", parameters: {sharing: {strategy: .}}}}]
+        }}
+    }'
+}

@@ -109,15 +109,3 @@ teardown_file() {
     cluster_destroy || status=1
     return "$status"
 }
-
-# gpu_claim NAMESPACE NAME [STRATEGY]
-gpu_claim() {
-    jq -n --arg namespace "$1" --arg name "$2" --arg strategy "${3:-}" '{
-        apiVersion: "resource.k8s.io/v1", kind: "ResourceClaim",
-        metadata: {namespace: $namespace, name: $name},
-        spec: {devices: {
-            requests: [{name: "gpu", exactly: {deviceClassName: "gpu.nvidia.com"}}],
-            config: [$strategy | select(. != "") | {opaque: {driver: "gpu.nvidia.com", parameters: {sharing: {strategy: .}}}}]
-        }}
-    }'
-}
