@@ -180,10 +180,35 @@ static bool is_wanted(const struct sw_source *source, enum sw_kind_use use, enum
         return reading == SW_READ_TO_CHECK;
     case SW_USE_TO_DIAGNOSE:
         return reading == SW_READ_TO_DIAGNOSE;
+    case SW_USE_FOR_POOLS:
     case SW_USE_TO_PUBLISH:
         break;
     }
     return false;
+}
+
+/* Without a GPU Operator, `doctor` looks for the device plugin's ConfigMap in every namespace. */
+static void read_pool_kind(struct sw_source *source, enum sw_kind kind, enum sw_reading reading)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(source->cache);
+    SW_CLEANUP(sw_listing_done)
+    struct sw_listing listing = {.namespace = sw_kind_namespace(cluster, kind)};
+    bool is_needed = sw_kind_need(cluster, kind) == SW_NEEDED ||
+                     (kind == SW_KIND_CONFIG_MAP && reading == SW_READ_TO_DIAGNOSE);
+    enum sw_access access = SW_ACCESS_ABSENT;
+    struct sw_error cause = {0};
+
+    if (is_needed && sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
+        sw_cache_replace(source->cache, kind, &listing.objects);
+        access = SW_ACCESS_READ;
+    } else if (is_needed) {
+        access = sw_listing_failure(&listing);
+    }
+    sw_cache_set_access(source->cache, kind, access);
+    if (access == SW_ACCESS_FORBIDDEN || access == SW_ACCESS_FAILED) {
+        sw_error_prefix(&cause, "warning: continuing without %s", sw_kinds[kind].plural);
+        sw_print_problem(cause.message);
+    }
 }
 
 bool sw_source_read(struct sw_source *source, const struct sw_options *options,
@@ -197,6 +222,8 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
         return false;
     for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {
         enum sw_kind_use use = sw_kinds[kind].use;
+        if (use == SW_USE_FOR_POOLS)
+            read_pool_kind(source, kind, reading);
         if (!is_wanted(source, use, reading))
             continue;
 

@@ -20,6 +20,11 @@ prometheus:
   # Where the DCGM metrics are. Without it there is no advice, and placement does not see load.
   url: ""
 
+gpuOperator:
+  # sliceward may read the ConfigMaps of this namespace, for the device plugin's and MIG's configs.
+  # Default: Helm looks for it in the cluster, which `helm template` cannot do.
+  namespace: ""
+
 # Judges new pods and workloads.
 validation:
   enabled: true

@@ -117,6 +117,22 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get, list, watch]
+  # These describe pools that have no nodes. A cluster need not have any of them.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [cloud.google.com]
+    resources: [computeclasses]
+    verbs: [list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments, machinesets]
+    verbs: [list, watch]
+  - apiGroups: [nvidia.com]
+    resources: [clusterpolicies]
+    verbs: [list, watch]
   - apiGroups: [sliceward.io]
     resources: [nodetwins, workloadprofiles]
     verbs: [list, watch, create, delete]
@@ -136,6 +152,19 @@ rules:
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [sliceward]
     verbs: [get, update]
+---
+# It is bound in the GPU Operator's namespace alone, where the device plugin's and MIG's configs are.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sliceward-configs
+  labels:
+    app.kubernetes.io/name: sliceward
+    app.kubernetes.io/instance: "sliceward"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
 ---
 # RBAC lets sliceward write any Lease in its namespace. This narrows that to its own.
 apiVersion: admissionregistration.k8s.io/v1

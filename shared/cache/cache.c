@@ -6,6 +6,7 @@
 #include "shared/codec/kinds.h"
 #include "shared/codec/mechanisms.h"
 #include "shared/os/clock.h"
+#include "shared/os/log.h"
 
 struct sw_cache *sw_cache_new(const struct sw_settings *settings)
 {
@@ -29,6 +30,7 @@ void sw_cache_free(struct sw_cache *cache)
     sw_filter_history_free(cache->filter_history);
     sw_assumptions_free(cache->assumptions);
     sw_shared_ref_done(&cache->state);
+    sw_unref(cache->logged);
     pthread_mutex_destroy(&cache->writer);
     free(cache);
 }
@@ -69,8 +71,40 @@ static const struct sw_cluster_state *begin_write(struct sw_cache *cache)
     return sw_cache_state(cache);
 }
 
+static bool awaits_pools(const struct sw_cluster_state *cluster)
+{
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (cluster->access[kind] == SW_ACCESS_PENDING)
+            return true;
+    return false;
+}
+
+static bool has_problem(const struct sw_pool_discovery *discovery,
+                        const struct sw_discovery_problem *problem)
+{
+    const struct sw_discovery_problem *found =
+        discovery && discovery->problems.count > 0
+            ? bsearch(problem, discovery->problems.items, discovery->problems.count,
+                      sizeof *problem, sw_by_first_text)
+            : NULL;
+
+    return found && sw_streq(found->cause, problem->cause);
+}
+
+static void log_new_problems(struct sw_cache *cache, const struct sw_cluster_state *next)
+{
+    if (!cache->logs_problems || next->discovery == cache->logged || awaits_pools(next))
+        return;
+    SW_EACH (problem, next->discovery->problems)
+        if (!has_problem(cache->logged, problem))
+            sw_log(SW_LOG_WARNING, "passing over %s: %s", problem->subject, problem->cause);
+    sw_unref(cache->logged);
+    cache->logged = sw_ref(next->discovery);
+}
+
 static void end_write(struct sw_cache *cache, const struct sw_cluster_state *next)
 {
+    log_new_problems(cache, next);
     sw_shared_ref_set(&cache->state, next);
     pthread_mutex_unlock(&cache->writer);
     sw_unref(next);
@@ -83,6 +117,34 @@ void sw_cache_replace(struct sw_cache *cache, enum sw_kind kind, const sw_object
     sw_cluster_replace_all(&next, kind, objects, sw_now());
     end_write(cache, next);
     atomic_store(&cache->listed[kind], true);
+}
+
+void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_access access)
+{
+    if (sw_kinds[kind].use != SW_USE_FOR_POOLS)
+        return;
+
+    const struct sw_cluster_state *next = begin_write(cache);
+    sw_cluster_set_access(&next, kind, access);
+    end_write(cache, next);
+}
+
+void sw_cache_expect_pools(struct sw_cache *cache)
+{
+    const struct sw_cluster_state *next = begin_write(cache);
+
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (sw_kinds[kind].use == SW_USE_FOR_POOLS)
+            sw_cluster_set_access(&next, kind, SW_ACCESS_PENDING);
+    cache->logs_problems = true;
+    end_write(cache, next);
+}
+
+bool sw_cache_awaits_pools(struct sw_cache *cache)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
+
+    return awaits_pools(cluster);
 }
 
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind)

@@ -24,6 +24,8 @@ struct sw_cache {
     /* Only cache.c uses the rest. */
     pthread_mutex_t writer;
     struct sw_shared_ref state;
+    bool logs_problems;
+    const struct sw_pool_discovery *logged; /* the last whose problems were logged */
     atomic_bool listed[SW_KIND_COUNT];
     _Atomic int64_t touched_ms[SW_KIND_COUNT];
 };
@@ -56,6 +58,14 @@ void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settin
 void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *analyzed);
 
 void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key);
+
+/* Records how listing a kind that describes pools has gone. */
+void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_access access);
+
+/* For a server, before its reflectors start. It marks the kinds that describe pools as pending.
+ * Once none is, each pool that cannot be understood is logged. */
+void sw_cache_expect_pools(struct sw_cache *cache);
+bool sw_cache_awaits_pools(struct sw_cache *cache);
 
 /* Drops every object of an optional kind that the API server no longer serves. */
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind);

@@ -9,6 +9,10 @@ enum {
     PAGE_TIMEOUT_MS = 70000, /* the API server gives up after 60 s */
     MAX_RETRIES = 10,
     MAX_RETRY_AFTER_SECONDS = 30,
+
+    /* We can do without the kinds that describe pools, so they must not hold anything up. */
+    POOL_PAGE_TIMEOUT_MS = 5000,
+    POOL_MAX_WAITS = 2,
 };
 
 static const struct sw_field_mask page_mask[] = {
@@ -93,22 +97,77 @@ static bool wait_to_retry(const struct sw_response *response, const struct sw_ta
     return ms > 0 && (task ? sw_task_wait(task, ms) : poll(NULL, 0, (int)ms) == 0);
 }
 
+/* The API server checks permissions first, so it also forbids a kind that it does not serve. Anyone
+ * may ask which kinds it serves. */
+static bool is_absent(struct sw_kube *kube, enum sw_kind kind, const struct sw_task *task)
+{
+    SW_AUTO_RESPONSE struct sw_response response = {0};
+    SW_AUTO_BUF struct sw_buf path = {0}, quoted = {0};
+
+    sw_kube_add_collection(kube, &path, kind, "");
+    sw_buf_truncate(&path, path.length - strlen(sw_kinds[kind].plural) - 1);
+    sw_buf_printf(&quoted, "\"%s\"", sw_kinds[kind].plural);
+
+    const struct sw_call call = {
+        .path = path.data, .timeout_ms = POOL_PAGE_TIMEOUT_MS, .task = task};
+    if (!sw_kube_call(kube, &call, &response, &(struct sw_error){0}))
+        return response.status == SW_HTTP_NOT_FOUND;
+    return !strstr(sw_buf_text(&response.body), quoted.data);
+}
+
+enum sw_access sw_listing_failure(const struct sw_listing *listing)
+{
+    if (listing->response.status == SW_HTTP_NOT_FOUND)
+        return SW_ACCESS_ABSENT;
+    return listing->response.status == SW_HTTP_FORBIDDEN ? SW_ACCESS_FORBIDDEN : SW_ACCESS_FAILED;
+}
+
+const char *sw_kind_namespace(const struct sw_cluster_state *cluster, enum sw_kind kind)
+{
+    const struct sw_cluster_policy *policy = cluster->gpu_operator.policy;
+
+    return kind == SW_KIND_CONFIG_MAP && policy ? policy->namespace : "";
+}
+
+enum sw_need sw_kind_need(const struct sw_cluster_state *cluster, enum sw_kind kind)
+{
+    enum sw_access leader;
+
+    if (kind == SW_KIND_CONFIG_MAP)
+        leader = cluster->access[SW_KIND_CLUSTER_POLICY];
+    else if (kind == SW_KIND_NODE_CLASS)
+        leader = cluster->access[SW_KIND_NODE_POOL];
+    else if (kind == SW_KIND_MACHINE_SET)
+        leader = cluster->access[SW_KIND_MACHINE_DEPLOYMENT];
+    else
+        return SW_NEEDED;
+
+    if (leader == SW_ACCESS_PENDING)
+        return SW_NEED_UNKNOWN;
+    if (kind == SW_KIND_CONFIG_MAP)
+        return sw_is_set(sw_kind_namespace(cluster, kind)) ? SW_NEEDED : SW_NOT_NEEDED;
+    return leader == SW_ACCESS_ABSENT ? SW_NOT_NEEDED : SW_NEEDED;
+}
+
 bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task *task,
                   struct sw_listing *listing, struct sw_error *err)
 {
+    /* `doctor` lists the ConfigMaps of every namespace if it finds no GPU Operator. */
+    bool is_optional = sw_kinds[kind].use == SW_USE_FOR_POOLS &&
+                       (kind != SW_KIND_CONFIG_MAP || sw_is_set(listing->namespace));
+    int64_t timeout_ms = is_optional ? POOL_PAGE_TIMEOUT_MS : PAGE_TIMEOUT_MS;
     const char *token = "";
 
     for (int retries = 0; retries <= MAX_RETRIES;) {
         SW_AUTO_BUF struct sw_buf path = {0};
 
         *err = (struct sw_error){0};
-        sw_kube_add_collection(kube, &path, kind, "");
+        sw_kube_add_collection(kube, &path, kind, listing->namespace);
         sw_buf_printf(&path, "?limit=%d%s", PAGE_SIZE, sw_is_set(token) ? "&continue=" : "");
         sw_buf_add_url_encoded(&path, token);
 
         if (sw_kube_call(
-                kube,
-                &(struct sw_call){.path = path.data, .timeout_ms = PAGE_TIMEOUT_MS, .task = task},
+                kube, &(struct sw_call){.path = path.data, .timeout_ms = timeout_ms, .task = task},
                 &listing->response, err)) {
             if (!read_page(kind, listing, &token, err))
                 break;
@@ -117,12 +176,18 @@ bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task 
             continue;
         }
 
+        if (is_optional && listing->response.status == SW_HTTP_FORBIDDEN &&
+            is_absent(kube, kind, task))
+            listing->response.status = SW_HTTP_NOT_FOUND;
+
         long status = listing->response.status;
         if ((status == SW_HTTP_GONE && sw_is_set(token)) ||
             (status == SW_HTTP_NOT_FOUND && sw_kube_try_next_version(kube, kind))) {
             sw_objects_unref(&listing->objects);
             token = "";
-        } else if (!wait_to_retry(&listing->response, task)) {
+        } else if ((is_optional &&
+                    (retries >= POOL_MAX_WAITS || listing->response.retry_after_seconds > 1)) ||
+                   !wait_to_retry(&listing->response, task)) {
             break;
         }
         retries++;

@@ -9,6 +9,8 @@ struct sw_listing {
      * relist does not need the cache's memory twice over. */
     struct sw_cache *cache;
 
+    const char *namespace; /* NULL or empty for all */
+
     struct sw_arena arena;
     sw_objects objects;
     const char *version;         /* the resourceVersion to start a watch from */
@@ -21,6 +23,20 @@ void sw_listing_done(struct sw_listing *listing);
  * may be NULL. */
 SW_MUST_USE bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task *task,
                               struct sw_listing *listing, struct sw_error *err);
+
+/* What a listing that has failed says about our access to its kind. */
+enum sw_access sw_listing_failure(const struct sw_listing *listing);
+
+/* Some kinds are read only where another one calls for them. */
+enum sw_need {
+    SW_NEEDED,
+    SW_NOT_NEEDED,
+    SW_NEED_UNKNOWN, /* the other kind has not been listed yet */
+};
+enum sw_need sw_kind_need(const struct sw_cluster_state *cluster, enum sw_kind kind);
+
+/* The only namespace in which the kind is read, or "". It is borrowed from `cluster`. */
+const char *sw_kind_namespace(const struct sw_cluster_state *cluster, enum sw_kind kind);
 
 /* Decodes one object from the API server. One that cannot be read is logged, and gives NULL: it
  * must not stop the rest. */

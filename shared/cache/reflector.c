@@ -19,6 +19,9 @@ enum {
     ABSENT_KIND_POLL_MS = 5000, /* asking for a kind that is not served costs the server nothing */
     HEALTHY_WATCH_MS = 1000,    /* a watch that ends sooner, with nothing in it, has failed */
     SILENCE_MS = 150000,        /* bookmarks come each minute, unless the whole cluster is quiet */
+    PENDING_POLL_MS = 10,       /* these two are for a kind that another one has to call for */
+    UNNEEDED_POLL_MS = 500,
+    LASTING_REFUSALS = 3, /* an API server that is starting forbids everything for a moment */
     WATCH_SECONDS = 300,
     WATCH_GRACE_SECONDS = 30,
 };
@@ -28,6 +31,7 @@ struct state {
     const struct sw_task *task;
     struct sw_buf version;          /* where to watch from; empty when a list is due */
     const sw_renamed_keys *renamed; /* those that the last list was decoded with */
+    struct sw_buf namespace;        /* the one that it was of; empty for all */
     struct sw_buf line;
     size_t events;
     struct sw_error err;
@@ -60,8 +64,7 @@ static void note_failure(struct state *state, const struct sw_response *response
     state->failed_status = response->status;
     state->retry_after_ms = SW_MIN(response->retry_after_seconds, SW_MINUTE) * 1000;
 
-    /* An API server that is starting forbids everything for a moment. */
-    if (state->failures != (response->status == SW_HTTP_FORBIDDEN ? 3 : 1) ||
+    if (state->failures != (response->status == SW_HTTP_FORBIDDEN ? LASTING_REFUSALS : 1) ||
         !sw_task_wait(state->task, 0))
         return;
     state->reported = true;
@@ -72,6 +75,9 @@ static void note_failure(struct state *state, const struct sw_response *response
                plural);
     else if (response->status == SW_HTTP_NOT_FOUND && sw_kinds[kind].use != SW_USE_ALWAYS)
         sw_log(SW_LOG_INFO, "this cluster serves no %s", plural);
+    else if (response->status == SW_HTTP_FORBIDDEN && sw_kinds[kind].use == SW_USE_FOR_POOLS)
+        sw_log(SW_LOG_WARNING, "%s; continuing without them until you grant list and watch",
+               state->err.message);
     else if (response->status == SW_HTTP_FORBIDDEN)
         sw_log(SW_LOG_ERROR, "%s; grant get, list and watch on %s", state->err.message, plural);
     else
@@ -87,12 +93,53 @@ static void note_success(struct state *state)
     state->failures = 0;
 }
 
-/* Has the config renamed a sharing mechanism since the cache's objects were decoded? */
+/* Has the config renamed a sharing mechanism since the cache's objects were decoded, or has the
+ * GPU Operator moved to another namespace? */
 static bool is_obsolete(void *context)
 {
     const struct state *state = context;
 
-    return state->renamed != sw_renamed_keys_get();
+    if (state->renamed != sw_renamed_keys_get())
+        return true;
+    if (state->namespace.length == 0)
+        return false;
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(state->reflector->cache);
+    return !sw_streq(state->namespace.data, sw_kind_namespace(cluster, state->reflector->kind));
+}
+
+/* Waits until the kind is needed, and notes its namespace. Returns false if the task stops. */
+static bool wait_until_needed(struct state *state)
+{
+    const struct sw_reflector *reflector = state->reflector;
+
+    for (;;) {
+        const struct sw_cluster_state *cluster = sw_cache_state(reflector->cache);
+        enum sw_need need = sw_kind_need(cluster, reflector->kind);
+        bool is_noted = cluster->access[reflector->kind] == SW_ACCESS_ABSENT;
+
+        sw_buf_set(&state->namespace, sw_kind_namespace(cluster, reflector->kind));
+        sw_unref(cluster);
+        if (need == SW_NEEDED)
+            return true;
+        if (need == SW_NOT_NEEDED && !is_noted) {
+            sw_cache_forget(reflector->cache, reflector->kind);
+            sw_cache_set_access(reflector->cache, reflector->kind, SW_ACCESS_ABSENT);
+        }
+        if (!sw_task_wait(state->task, need == SW_NOT_NEEDED ? UNNEEDED_POLL_MS : PENDING_POLL_MS))
+            return false;
+    }
+}
+
+/* What we know of a kind outlasts an API server that is away or starting. */
+static void note_access(const struct state *state, enum sw_access access)
+{
+    const struct sw_reflector *reflector = state->reflector;
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(reflector->cache);
+
+    if (access == SW_ACCESS_ABSENT || cluster->access[reflector->kind] == SW_ACCESS_PENDING ||
+        (access == SW_ACCESS_FORBIDDEN && state->failures >= LASTING_REFUSALS))
+        sw_cache_set_access(reflector->cache, reflector->kind, access);
 }
 
 static bool list(struct state *state)
@@ -100,16 +147,19 @@ static bool list(struct state *state)
     const struct sw_reflector *reflector = state->reflector;
     const sw_renamed_keys *renamed = sw_renamed_keys_get();
     SW_CLEANUP(sw_listing_done)
-    struct sw_listing listing = {.cache = is_obsolete(state) ? NULL : reflector->cache};
+    struct sw_listing listing = {.cache = is_obsolete(state) ? NULL : reflector->cache,
+                                 .namespace = state->namespace.data};
 
     if (!sw_kube_list(reflector->kube, reflector->kind, state->task, &listing, &state->err)) {
         if (listing.response.status == SW_HTTP_NOT_FOUND &&
             sw_kinds[reflector->kind].use != SW_USE_ALWAYS)
             sw_cache_forget(reflector->cache, reflector->kind);
         note_failure(state, &listing.response);
+        note_access(state, sw_listing_failure(&listing));
         return false;
     }
     sw_cache_replace(reflector->cache, reflector->kind, &listing.objects);
+    sw_cache_set_access(reflector->cache, reflector->kind, SW_ACCESS_READ);
     sw_buf_set(&state->version, listing.version);
     state->renamed = renamed;
     sw_cache_touch(reflector->cache, reflector->kind);
@@ -219,7 +269,7 @@ static bool watch(struct state *state)
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf path = {0};
 
-    sw_kube_add_collection(reflector->kube, &path, reflector->kind, "");
+    sw_kube_add_collection(reflector->kube, &path, reflector->kind, sw_buf_text(&state->namespace));
     sw_buf_printf(
         &path,
         "?watch=1&allowWatchBookmarks=true&timeoutSeconds=%" PRId64 "&resourceVersion=", seconds);
@@ -288,6 +338,9 @@ void sw_reflector_run(const struct sw_task *task, void *context)
     bool healthy;
 
     do {
+        if (state.version.length == 0 && !wait_until_needed(&state))
+            break;
+
         int64_t started_ms = sw_monotonic_ms();
 
         state.err = (struct sw_error){0};
@@ -305,5 +358,6 @@ void sw_reflector_run(const struct sw_task *task, void *context)
     } while (sw_task_wait(task, healthy ? 0 : next_backoff_ms(&state)));
 
     sw_buf_done(&state.version);
+    sw_buf_done(&state.namespace);
     sw_buf_done(&state.line);
 }

@@ -3,9 +3,12 @@
 #include "shared/codec/decoders.h"
 #include "shared/codec/fields.h"
 #include "shared/codec/pod.h"
+#include "shared/codec/pool_source.h"
 
 #define DRA_VERSIONS \
     SW_TEXTS("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
+
+#define CLUSTER_API_VERSIONS SW_TEXTS("cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/v1beta1")
 
 static const struct sw_field_mask namespace_mask[] = {
     {.key = "metadata", .members = SW_MASK({.key = "labels"}, {.members = sw_meta_mask})},
@@ -84,9 +87,9 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
     [SW_KIND_WORKLOAD_PROFILE] = {"WorkloadProfile", "workloadprofiles", SW_TEXTS(SW_API_VERSION),
                                   true, SW_USE_TO_PUBLISH, decode_published, body_mask},
     [SW_KIND_CLUSTER_POLICY] = {"ClusterPolicy", "clusterpolicies", SW_TEXTS("nvidia.com/v1"),
-                                false, SW_USE_TO_DIAGNOSE, sw_cluster_policy_decode,
+                                false, SW_USE_FOR_POOLS, sw_cluster_policy_decode,
                                 sw_cluster_policy_mask},
-    [SW_KIND_CONFIG_MAP] = {"ConfigMap", "configmaps", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
+    [SW_KIND_CONFIG_MAP] = {"ConfigMap", "configmaps", SW_TEXTS("v1"), true, SW_USE_FOR_POOLS,
                             sw_plugin_config_decode, body_mask},
     [SW_KIND_QUOTA] = {"ResourceQuota", "resourcequotas", SW_TEXTS("v1"), true, SW_USE_TO_DIAGNOSE,
                        decode_quota, body_mask},
@@ -95,6 +98,18 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
     [SW_KIND_WEBHOOK_CONFIG] = {"ValidatingWebhookConfiguration", "validatingwebhookconfigurations",
                                 SW_TEXTS("admissionregistration.k8s.io/v1"), false, SW_USE_TO_CHECK,
                                 sw_webhook_config_decode, sw_webhook_config_mask},
+    [SW_KIND_NODE_POOL] = {"NodePool", "nodepools", SW_TEXTS("karpenter.sh/v1"), false,
+                           SW_USE_FOR_POOLS, sw_node_pool_decode, sw_pool_source_mask},
+    [SW_KIND_NODE_CLASS] = {"EC2NodeClass", "ec2nodeclasses", SW_TEXTS("karpenter.k8s.aws/v1"),
+                            false, SW_USE_FOR_POOLS, sw_node_class_decode, sw_pool_source_mask},
+    [SW_KIND_COMPUTE_CLASS] = {"ComputeClass", "computeclasses", SW_TEXTS("cloud.google.com/v1"),
+                               false, SW_USE_FOR_POOLS, sw_compute_class_decode,
+                               sw_pool_source_mask},
+    [SW_KIND_MACHINE_DEPLOYMENT] = {"MachineDeployment", "machinedeployments", CLUSTER_API_VERSIONS,
+                                    true, SW_USE_FOR_POOLS, sw_machine_group_decode,
+                                    sw_machine_group_mask},
+    [SW_KIND_MACHINE_SET] = {"MachineSet", "machinesets", CLUSTER_API_VERSIONS, true,
+                             SW_USE_FOR_POOLS, sw_machine_group_decode, sw_machine_group_mask},
 };
 
 static bool same_group(const char *a, const char *b)

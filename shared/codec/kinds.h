@@ -10,6 +10,7 @@
 enum sw_kind_use {
     SW_USE_ALWAYS, /* no verdict can be given before it is listed */
     SW_USE_IF_SERVED,
+    SW_USE_FOR_POOLS,     /* most clusters lack it, and every command can do without it */
     SW_USE_FOR_MANIFESTS, /* a stored pod already shows what it adds */
     SW_USE_TO_CHECK,      /* only `check` reads it */
     SW_USE_TO_PUBLISH,

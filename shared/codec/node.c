@@ -105,6 +105,19 @@ static const struct sw_node *decode_record(const char *text)
     return sw_failed(&err) || !sw_node_describes_gpus(recorded) ? NULL : SW_TAKE(recorded);
 }
 
+static void decode_cluster_api(struct sw_node *node, const struct sw_json *annotations)
+{
+    struct sw_arena *arena = sw_refcount_arena(node);
+    const char *cluster = sw_json_text(annotations, "cluster.x-k8s.io/cluster-name");
+
+    if (!sw_is_set(cluster))
+        return;
+    node->cluster_api.cluster = sw_arena_printf(
+        arena, "%s/%s", sw_json_text(annotations, "cluster.x-k8s.io/cluster-namespace"), cluster);
+    node->cluster_api.machine_set =
+        sw_decode_text(annotations, "cluster.x-k8s.io/owner-name", arena);
+}
+
 static void node_done(void *object)
 {
     sw_unref(((const struct sw_node *)object)->recorded);
@@ -140,6 +153,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     node->cpu_milli = sw_decode_quantity(SW_JSON_AT(&allocatable, "cpu"), 1000);
     node->memory_bytes = sw_decode_quantity(SW_JSON_AT(&allocatable, "memory"), 1);
 
+    decode_cluster_api(node, &annotations);
     node->hami.product = "";
     decode_hami(node, sw_json_text(&annotations, "hami.io/node-nvidia-register"));
     if (!node->hami.present && sw_amounts_get(&node->allocatable, SW_GPU) == 0)

@@ -21,11 +21,13 @@ void *sw_cluster_policy_decode(const struct sw_json *object, const char *none)
 {
     struct sw_cluster_policy *policy = sw_decode_new(sizeof *policy, object, none);
     struct sw_arena *arena = sw_refcount_arena(policy);
-    const struct sw_json spec = sw_json_get(object, "spec");
+    struct sw_error err = {0};
+    const struct sw_json root = sw_json_root(object->value, &err);
+    const struct sw_json spec = sw_json_get(&root, "spec");
     const struct sw_json *plugin = SW_JSON_AT(SW_JSON_AT(&spec, "devicePlugin"), "config");
     const struct sw_json *mig = SW_JSON_AT(SW_JSON_AT(&spec, "migManager"), "config");
 
-    policy->namespace = sw_decode_text(SW_JSON_AT(object, "status"), "namespace", arena);
+    policy->namespace = sw_decode_text(SW_JSON_AT(&root, "status"), "namespace", arena);
     policy->plugin_config_map = sw_decode_text(plugin, "name", arena);
     policy->default_key = sw_decode_text(plugin, "default", arena);
     policy->mig_config_map = sw_decode_text(mig, "name", arena);
@@ -33,11 +35,13 @@ void *sw_cluster_policy_decode(const struct sw_json *object, const char *none)
     policy->mig_strategy = sw_decode_text(SW_JSON_AT(&spec, "mig"), "strategy", arena);
 
     const struct sw_json *enabled = SW_JSON_AT(SW_JSON_AT(&spec, "devicePlugin"), "enabled");
-    policy->deploys_plugin = !enabled->value || sw_json_as_bool(enabled);
-    policy->digest = sw_hash(sw_arena_printf(arena, "%d/%s/%s/%s/%s/%s/%s", policy->deploys_plugin,
-                                             policy->namespace, policy->plugin_config_map,
-                                             policy->default_key, policy->mig_config_map,
-                                             policy->default_layout, policy->mig_strategy));
+    policy->deploys_plugin = (!enabled->value || sw_json_as_bool(enabled)) && !sw_failed(&err);
+    if (sw_failed(&err))
+        policy->problem = sw_arena_text(arena, err.message);
+    policy->digest = sw_hash(
+        sw_arena_printf(arena, "%s/%d/%s/%s/%s/%s/%s/%s", err.message, policy->deploys_plugin,
+                        policy->namespace, policy->plugin_config_map, policy->default_key,
+                        policy->mig_config_map, policy->default_layout, policy->mig_strategy));
     return policy;
 }
 

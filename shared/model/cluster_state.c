@@ -25,6 +25,7 @@ static void cluster_done(void *object)
 
     sw_unref(cluster->settings);
     sw_unref(cluster->equivalence);
+    sw_unref(cluster->discovery);
     sw_gpu_operator_unref(&cluster->gpu_operator);
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_unref(cluster->objects[kind]);
@@ -35,8 +36,30 @@ static void cluster_done(void *object)
 static void regroup(struct sw_cluster_state *cluster)
 {
     sw_unref(cluster->equivalence);
-    cluster->equivalence =
-        sw_node_equivalence_new(cluster->objects[SW_KIND_NODE], cluster->settings);
+    cluster->equivalence = sw_node_equivalence_new(cluster->objects[SW_KIND_NODE],
+                                                   cluster->settings, cluster->discovery);
+}
+
+static struct sw_discovery_inputs discovery_inputs(const struct sw_cluster_state *cluster)
+{
+    enum sw_access access = cluster->access[SW_KIND_CLUSTER_POLICY];
+
+    return (struct sw_discovery_inputs){
+        .settings = cluster->settings,
+        .objects = cluster->objects,
+        .gpu_operator = &cluster->gpu_operator,
+        .may_miss_cluster_policy = !cluster->gpu_operator.policy &&
+                                   (access == SW_ACCESS_PENDING || access == SW_ACCESS_FORBIDDEN ||
+                                    access == SW_ACCESS_FAILED),
+    };
+}
+
+static void discover_pools(struct sw_cluster_state *cluster)
+{
+    const struct sw_discovery_inputs inputs = discovery_inputs(cluster);
+
+    sw_unref(cluster->discovery);
+    cluster->discovery = sw_pool_discovery_new(&inputs);
 }
 
 struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings)
@@ -44,6 +67,7 @@ struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings)
     struct sw_cluster_state *cluster = sw_refcount_new(sizeof *cluster, cluster_done);
 
     cluster->settings = sw_ref(settings);
+    discover_pools(cluster);
     regroup(cluster);
     return cluster;
 }
@@ -59,6 +83,8 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
     cluster->settings = sw_ref(old->settings);
     cluster->equivalence = sw_ref(old->equivalence);
     cluster->gpu_operator = sw_gpu_operator_ref(&old->gpu_operator);
+    cluster->discovery = sw_ref(old->discovery);
+    memcpy(cluster->access, old->access, sizeof cluster->access);
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         cluster->objects[kind] = sw_ref(old->objects[kind]);
     cluster->gpu_pods = sw_ref(old->gpu_pods);
@@ -268,13 +294,9 @@ static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
     return groups_changed;
 }
 
-/* Call it after any change to objects of `kind`. It derives the GPU nodes again if the GPU Operator
- * now configures them differently. */
-static void follow_gpu_operator(struct sw_cluster_state *cluster, enum sw_kind kind)
+/* Derives the GPU nodes again if the GPU Operator now configures them differently. */
+static void follow_gpu_operator(struct sw_cluster_state *cluster)
 {
-    if (kind != SW_KIND_CLUSTER_POLICY && kind != SW_KIND_CONFIG_MAP)
-        return;
-
     const struct sw_gpu_operator found = sw_cluster_gpu_operator(cluster);
     if (sw_gpu_operator_digest(&found) == sw_gpu_operator_digest(&cluster->gpu_operator))
         return;
@@ -287,7 +309,32 @@ static void follow_gpu_operator(struct sw_cluster_state *cluster, enum sw_kind k
     SW_COW_EACH (node, nodes)
         if (node->resources.count > 0)
             insert(cluster, SW_KIND_NODE, &node->object->meta, NULL, 0);
-    regroup(cluster);
+}
+
+/* Call it after any change to objects of `kind`. Most changes are to a status, and cost little. */
+static void follow_pool_objects(struct sw_cluster_state *cluster, enum sw_kind kind)
+{
+    if (!sw_kind_describes_pools(kind))
+        return;
+    follow_gpu_operator(cluster);
+
+    /* This digest covers the operator's too, so nodes that were derived again are regrouped. */
+    const struct sw_discovery_inputs inputs = discovery_inputs(cluster);
+    if (sw_discovery_digest(&inputs) != cluster->discovery->digest) {
+        discover_pools(cluster);
+        regroup(cluster);
+    }
+}
+
+void sw_cluster_set_access(const struct sw_cluster_state **place, enum sw_kind kind,
+                           enum sw_access access)
+{
+    if ((*place)->access[kind] == access)
+        return;
+
+    struct sw_cluster_state *cluster = make_writable(place);
+    cluster->access[kind] = access;
+    follow_pool_objects(cluster, kind);
 }
 
 static bool derive_node_again(struct sw_cluster_state *cluster, const char *name, int64_t now)
@@ -350,7 +397,7 @@ void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind
             update_dependents(cluster, kind, objects->count == 1 ? objects->items[0] : NULL, now);
     if (groups_changed)
         regroup(cluster);
-    follow_gpu_operator(cluster, kind);
+    follow_pool_objects(cluster, kind);
 }
 
 void sw_cluster_put(const struct sw_cluster_state **place, enum sw_kind kind, const void *object,
@@ -377,7 +424,7 @@ void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind 
     }
     if (update_dependents(cluster, kind, NULL, now) || kind == SW_KIND_NODE)
         regroup(cluster);
-    follow_gpu_operator(cluster, kind);
+    follow_pool_objects(cluster, kind);
 }
 
 void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind, const char *key)
@@ -391,7 +438,7 @@ void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind,
     update_indexes(cluster, kind, old, REMOVE);
     if (update_dependents(cluster, kind, old, 0) || kind == SW_KIND_NODE)
         regroup(cluster);
-    follow_gpu_operator(cluster, kind);
+    follow_pool_objects(cluster, kind);
 }
 
 void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings,
@@ -405,6 +452,7 @@ void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw
 
     cluster->settings = sw_ref(settings);
     sw_unref(old);
+    discover_pools(cluster);
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
         *SW_PUSH(&arena, nodes) = node->object;
     sw_cluster_replace_all(place, SW_KIND_NODE, &nodes, now);

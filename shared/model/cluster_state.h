@@ -23,6 +23,8 @@ struct sw_cluster_state {
     const struct sw_settings *settings;
     const struct sw_node_equivalence *equivalence;
     struct sw_gpu_operator gpu_operator; /* as the nodes were derived with it */
+    const struct sw_pool_discovery *discovery;
+    enum sw_access access[SW_KIND_COUNT]; /* kept for the kinds that describe pools */
 
     /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. Pods are kept
      * tied to their claims (pod_claims.h). */
@@ -77,6 +79,8 @@ void sw_cluster_put_all(const struct sw_cluster_state **cluster, enum sw_kind ki
 void sw_cluster_replace_all(const struct sw_cluster_state **cluster, enum sw_kind kind,
                             const sw_objects *objects, int64_t now);
 void sw_cluster_remove(const struct sw_cluster_state **cluster, enum sw_kind kind, const char *key);
+void sw_cluster_set_access(const struct sw_cluster_state **cluster, enum sw_kind kind,
+                           enum sw_access access);
 void sw_cluster_configure(const struct sw_cluster_state **cluster,
                           const struct sw_settings *settings, int64_t now);
 

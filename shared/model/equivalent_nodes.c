@@ -9,6 +9,7 @@ static void equivalence_done(void *object)
     SW_EACH (equivalent, equivalence->all)
         SW_EACH (node, equivalent->nodes)
             sw_unref(*node);
+    sw_unref(equivalence->discovery);
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -90,8 +91,32 @@ static void add_if_largest(struct sw_equivalent_nodes *equivalent, const struct 
     *SW_PUSH(arena, equivalent->largest_up) = node;
 }
 
+static void add_pools(struct sw_node_equivalence *equivalence, const struct sw_settings *settings,
+                      node_list *members)
+{
+    struct sw_arena *arena = sw_refcount_arena(equivalence);
+
+    SW_EACH (declared, settings->pools)
+        *SW_PUSH(arena, equivalence->pools) = declared;
+    for (size_t i = 0; i < equivalence->discovery->all.count; i++) {
+        const struct sw_discovered *discovered = &equivalence->discovery->all.items[i];
+
+        if (equivalence->statuses[i] != SW_POOL_COUNTS)
+            continue;
+        SW_EACH (pool, discovered->pools)
+            *SW_PUSH(arena, equivalence->pools) = pool;
+        /* Only its nodes will show what such a pool offers. */
+        if (discovered->source->cluster_api.uses_dra && settings->autoscaled != SW_AUTOSCALED_NO)
+            equivalence->may_have_empty_pools = true;
+    }
+    SW_EACH (pool, equivalence->pools)
+        if ((*pool)->future || !has_live_node(members, *pool))
+            *SW_PUSH(arena, *members) = sw_node_info_for_pool(*pool, settings);
+}
+
 struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nodes,
-                                                    const struct sw_settings *settings)
+                                                    const struct sw_settings *settings,
+                                                    const struct sw_pool_discovery *discovery)
 {
     struct sw_node_equivalence *equivalence =
         sw_refcount_new(sizeof *equivalence, equivalence_done);
@@ -105,10 +130,10 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
         if (node->resources.count > 0)
             *SW_PUSH(arena, members) = sw_ref(node);
     }
-    SW_EACH (declared, settings->pools)
-        if (!has_live_node(&members, declared))
-            *SW_PUSH(arena, members) = sw_node_info_for_pool(declared, settings);
     equivalence->may_have_empty_pools = autoscaled;
+    equivalence->discovery = sw_ref(discovery);
+    equivalence->statuses = sw_pool_statuses(discovery, nodes, arena);
+    add_pools(equivalence, settings, &members);
 
     struct sw_equivalent_nodes *equivalent = NULL;
     SW_SORT(members, compare_nodes);
@@ -134,7 +159,10 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
 bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct sw_node_info *after)
 {
     if (!before)
-        return after->resources.count == 0 && !after->object->autoscaled;
+        return after->resources.count == 0 && !after->object->autoscaled &&
+               !after->object->cluster_api.cluster;
+    if (!before->object->cluster_api.cluster != !after->object->cluster_api.cluster)
+        return false;
     if (after->resources.count > 0 && is_up(before) != is_up(after))
         return false;
     SW_EACH (key, before->per_node_keys)

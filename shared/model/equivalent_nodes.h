@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shared/base/cow_map.h"
-#include "shared/model/node_info.h"
+#include "shared/model/pool_status.h"
 
 /* Nodes with the same fingerprint. */
 struct sw_equivalent_nodes {
@@ -18,13 +18,20 @@ struct sw_equivalent_nodes {
 struct sw_node_equivalence {
     SW_LIST(struct sw_equivalent_nodes) all; /* by the name of the first node */
 
+    SW_LIST(const struct sw_declared_pool *)
+    pools; /* the config's, and those discovered that count */
+    const struct sw_pool_discovery *discovery;
+    const enum sw_pool_status *statuses; /* one for each item of `discovery->all` */
+
     /* The cluster is autoscaled, so a pool that the config does not declare may have no nodes. */
     bool may_have_empty_pools;
 };
 
-/* Groups the GPU nodes in `nodes`, and adds the declared pools that have no node. */
+/* Groups the GPU nodes in `nodes`. It adds the declared pools that have no node, and the discovered
+ * ones, whose next node may differ from those that they have. */
 struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nodes,
-                                                    const struct sw_settings *settings);
+                                                    const struct sw_settings *settings,
+                                                    const struct sw_pool_discovery *discovery);
 
 /* Can `after` take the place of `before`, which may be NULL, with no need to group again? */
 bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct sw_node_info *after);

@@ -48,6 +48,7 @@ struct sw_plugin_config {
 struct sw_cluster_policy {
     struct sw_meta meta;
     uint64_t digest;
+    const char *problem;   /* NULL if it was understood */
     const char *namespace; /* the operator's */
     bool deploys_plugin;
     const char *plugin_config_map, *default_key;

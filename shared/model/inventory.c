@@ -2,8 +2,6 @@
 
 #include "shared/base/buf.h"
 
-#define LABEL_GKE_PARTITION "cloud.google.com/gke-gpu-partition-size"
-
 /* A label that states more devices than this is ignored. */
 enum {
     MAX_DEVICES = 4096
@@ -76,7 +74,7 @@ static const char *uniform_profile(const sw_labels *labels, struct sw_arena *are
     const char *mig = strstr(sw_labels_first(labels, SW_TEXTS(SW_LABEL_PRODUCT)), "-MIG-");
 
     if (!mig)
-        return sw_labels_first(labels, SW_TEXTS(LABEL_GKE_PARTITION));
+        return sw_labels_first(labels, SW_TEXTS(SW_LABEL_GKE_PARTITION));
     mig += strlen("-MIG-");
     return sw_streq(mig, "INVALID") ? "" : sw_arena_slice(arena, mig, strcspn(mig, "-"));
 }

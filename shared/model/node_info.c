@@ -14,6 +14,8 @@ static void node_info_done(void *object)
     sw_unref(info->advertising);
     sw_unref(info->describing);
     sw_unref(info->observed);
+    if (info->declared && info->declared->future)
+        sw_unref(info->declared->future->owner);
     sw_unref(info->settings);
     sw_plugin_evidence_done(&info->plugin);
     sw_unref(info->device_classes);
@@ -185,6 +187,8 @@ static void set_fingerprint(struct sw_node_info *info)
     sw_dra_inventory_describe(&info->dra, &all);
     add_field(&all, info->hardware.product);
     add_field(&all, info->declared ? info->declared->name : "");
+    if (info->declared && info->declared->future)
+        sw_buf_printf(&all, "%zu", info->declared->future->index);
     SHA256((const unsigned char *)all.data, all.length, info->fingerprint);
 }
 
@@ -246,7 +250,14 @@ struct sw_node_info *sw_node_info_for_pool(const struct sw_declared_pool *pool,
     info->taints = pool->taints;
     info->cpu_milli = pool->cpu_milli;
     info->memory_bytes = pool->memory_bytes;
-    read_inventory(info);
+    if (pool->future) {
+        sw_ref(pool->future->owner);
+        info->labels = pool->future->labels;
+        info->hardware = pool->future->inventory.hardware;
+        info->resources = pool->future->inventory.resources;
+    } else {
+        read_inventory(info);
+    }
     set_fingerprint(info);
     return info;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shared/model/dra_inventory.h"
+#include "shared/model/future_nodes.h"
 
 /* An unlabelled GPU node's sharing is unknown for this long, as its labels may be on their way. */
 #define SW_UNKNOWN_SECONDS 120

@@ -20,7 +20,22 @@ enum sw_kind {
     SW_KIND_QUOTA,
     SW_KIND_RUNTIME_CLASS,
     SW_KIND_WEBHOOK_CONFIG,
+    SW_KIND_NODE_POOL,
+    SW_KIND_NODE_CLASS,
+    SW_KIND_COMPUTE_CLASS,
+    SW_KIND_MACHINE_DEPLOYMENT,
+    SW_KIND_MACHINE_SET,
     SW_KIND_COUNT,
+};
+
+/* How the last attempt to list a kind went. */
+enum sw_access {
+    SW_ACCESS_UNTRIED, /* as in a snapshot */
+    SW_ACCESS_PENDING,
+    SW_ACCESS_READ,
+    SW_ACCESS_ABSENT, /* the cluster does not serve it, or nothing there calls for it */
+    SW_ACCESS_FORBIDDEN,
+    SW_ACCESS_FAILED,
 };
 
 struct sw_meta {
@@ -67,6 +82,11 @@ struct sw_node {
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
     bool cordoned;
     bool autoscaled; /* Karpenter or the cluster autoscaler has marked it */
+
+    /* Where Cluster API says that it belongs. The cluster is "NAMESPACE/NAME". Each may be NULL. */
+    struct {
+        const char *cluster, *machine_set;
+    } cluster_api;
 
     /* For a shared node whose GPU labels are away: those labels, and the resources that it had with
      * them, as we recorded them in an annotation. Else NULL. */

@@ -27,6 +27,10 @@ static bool requirement_holds(const struct sw_requirement *requirement,
     if (value || node->object)
         return sw_requirement_accepts(requirement, value);
 
+    const struct sw_future_nodes *future = node->declared ? node->declared->future : NULL;
+    if (future && !sw_future_nodes_may_meet(future, requirement))
+        return false;
+
     /* A pool's future nodes may carry any label that it does not declare, except these. */
     if (sw_streq(requirement->key, SW_LABEL_HOSTNAME))
         return sw_requirement_accepts(requirement, "");
@@ -77,6 +81,10 @@ bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
     /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
     if (pod->gpu->is_template &&
         (sw_resource_is_gpu(taint->key) || sw_amounts_get(&pod->gpu->demand, taint->key) > 0))
+        return true;
+    /* GKE adds this one to a pod that selects the class. */
+    if (sw_streq(taint->key, SW_LABEL_COMPUTE_CLASS) &&
+        sw_pod_requires_label(pod, taint->key, taint->value))
         return true;
     SW_EACH (toleration, pod->gpu->tolerations)
         if (sw_toleration_covers(toleration, taint))

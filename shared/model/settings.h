@@ -38,6 +38,7 @@ struct sw_exemption {
 /* What a pool offers if it does not say. No quantity is this large. */
 #define SW_ANY_NUMBER (SW_QUANTITY_MAX + 1)
 
+/* A pool as the config declares it, or as an autoscaler's own object does (pool_discovery.h). */
 struct sw_declared_pool {
     const char *name;
     sw_labels node_labels;
@@ -46,6 +47,7 @@ struct sw_declared_pool {
     sw_amounts resources;
     int64_t cpu_milli, memory_bytes; /* 0 if not given */
     sw_taints taints;
+    const struct sw_future_nodes *future; /* NULL for a pool of the config */
 };
 
 struct sw_price {

@@ -11,6 +11,9 @@
 #define SW_LABEL_GKE_ACCELERATOR "cloud.google.com/gke-accelerator"
 #define SW_LABEL_GKE_STRATEGY "cloud.google.com/gke-gpu-sharing-strategy"
 #define SW_LABEL_GKE_CLIENTS "cloud.google.com/gke-max-shared-clients-per-gpu"
+#define SW_LABEL_GKE_PARTITION "cloud.google.com/gke-gpu-partition-size"
+#define SW_LABEL_COMPUTE_CLASS "cloud.google.com/compute-class"
+#define SW_LABEL_INSTANCE_TYPE "node.kubernetes.io/instance-type"
 #define SW_LABEL_HOSTNAME "kubernetes.io/hostname"
 #define SW_POOL_LABELS \
     "cloud.google.com/gke-nodepool", "karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", \

@@ -112,12 +112,13 @@ static bool keeps_selectors(const struct sw_pod *pod, key_filter *counts,
     return pod->gpu->affinity.count == 0;
 }
 
-/* A taint that is named after a GPU resource only keeps out pods that need no GPU. Any other may
- * reserve the node for someone. */
+/* A taint that is named after a GPU resource only keeps out pods that need no GPU, and a compute
+ * class's only those that do not select it. Any other may reserve the node for someone. */
 static bool is_reserved(const struct sw_pod *pod, const struct sw_node_info *node)
 {
     SW_EACH (taint, node->taints)
-        if (!sw_resource_is_gpu(taint->key) && !sw_pod_tolerates(pod, taint))
+        if (!sw_resource_is_gpu(taint->key) && !sw_streq(taint->key, SW_LABEL_COMPUTE_CLASS) &&
+            !sw_pod_tolerates(pod, taint))
             return true;
     return false;
 }
@@ -155,6 +156,10 @@ static struct sw_alternative assess(const struct search *search,
     const struct sw_node_info *first = equivalent->nodes.items[0];
 
     if (!sw_resource_is_nvidia(resource->name) || !has_enough_gpus(search, first, resource))
+        return (struct sw_alternative){.state = SW_ALTERNATIVE_NONE};
+
+    /* No selector can name a pool that has neither nodes nor labels. */
+    if (!first->object && first->declared->node_labels.count == 0)
         return (struct sw_alternative){.state = SW_ALTERNATIVE_NONE};
 
     struct sw_alternative alternative = costed(search->input->cluster->settings, first, resource);

@@ -1,7 +1,5 @@
 #include "shared/policy/alternative.h"
 
-#define LABEL_INSTANCE_TYPE "node.kubernetes.io/instance-type"
-
 enum {
     MAX_NAMED_REMOVALS = 5
 };
@@ -43,6 +41,21 @@ static struct sw_label choose_label(const struct sw_policy_input *input,
     return fallback;
 }
 
+/* A NodePool may let the pod choose the device plugin's config, and then the fix has to. */
+static sw_labels pool_selector(const struct sw_policy_input *input,
+                               const struct sw_alternative *alternative, struct sw_arena *arena)
+{
+    const struct sw_node_info *node = alternative->node;
+    const char *key = sw_labels_get(&node->labels, SW_LABEL_PLUGIN_CONFIG);
+    sw_labels selector = {0};
+
+    SW_EACH (label, node->declared->node_labels)
+        *SW_PUSH(arena, selector) = *label;
+    if (key && !separates(input, alternative, &selector))
+        sw_labels_set(&selector, arena, SW_LABEL_PLUGIN_CONFIG, key);
+    return selector;
+}
+
 /* Returns no labels if only the node's name can select it. */
 static sw_labels choose_selector(const struct sw_policy_input *input,
                                  const struct sw_alternative *alternative, struct sw_arena *arena)
@@ -51,20 +64,29 @@ static sw_labels choose_selector(const struct sw_policy_input *input,
     struct sw_label label = {0};
     sw_labels selector = {0};
 
-    if (node->declared &&
-        (!node->object || separates(input, alternative, &node->declared->node_labels)))
+    if (!node->object)
+        return pool_selector(input, alternative, arena);
+    if (node->declared && separates(input, alternative, &node->declared->node_labels))
         return node->declared->node_labels;
+
+    /* GKE makes and deletes the node pools of a compute class as it sees fit. */
+    const char *class = sw_labels_get(&node->labels, SW_LABEL_COMPUTE_CLASS);
+    if (class) {
+        sw_labels_set(&selector, arena, SW_LABEL_COMPUTE_CLASS, class);
+        return selector;
+    }
 
     /* A node gets NVIDIA's labels after it has joined. Karpenter launches no node for a pod that
      * requires one of them, so the pod would wait for ever once the pool is full or empty. */
     if (sw_node_is_autoscaled(node))
-        label = choose_label(input, alternative,
-                             SW_TEXTS(SW_POOL_LABELS, SW_LABEL_GKE_ACCELERATOR,
-                                      "karpenter.k8s.aws/instance-gpu-name", LABEL_INSTANCE_TYPE));
+        label =
+            choose_label(input, alternative,
+                         SW_TEXTS(SW_POOL_LABELS, SW_LABEL_GKE_ACCELERATOR,
+                                  "karpenter.k8s.aws/instance-gpu-name", SW_LABEL_INSTANCE_TYPE));
     if (!label.key)
         label = choose_label(input, alternative,
                              SW_TEXTS(SW_LABEL_PRODUCT, SW_LABEL_GKE_ACCELERATOR, SW_POOL_LABELS,
-                                      LABEL_INSTANCE_TYPE, SW_LABEL_STRATEGY));
+                                      SW_LABEL_INSTANCE_TYPE, SW_LABEL_STRATEGY));
     if (!label.key)
         label = choose_label(input, alternative, SW_TEXTS(SW_LABEL_HOSTNAME));
     if (label.key)
@@ -179,7 +201,7 @@ void sw_alternative_describe(const struct sw_policy_input *input, const struct s
         sw_buf_printf(out, "nodeName: %s", alternative->node->meta.name);
 
     SW_EACH (taint, alternative->node->taints)
-        if (!sw_pod_tolerates(input->pod, taint))
+        if (!sw_pod_tolerates(input->pod, taint) && !sw_streq(taint->key, SW_LABEL_COMPUTE_CLASS))
             sw_buf_printf(out, " and a toleration for %s%s%s:%s", taint->key,
                           sw_is_set(taint->value) ? "=" : "", taint->value, taint->effect);
     add_removals(input, alternative, &selector, out);

@@ -80,7 +80,16 @@ static const struct sw_label *pool_label(const struct sw_cluster_state *cluster,
         if (is_only_on_shared_nodes(cluster, label, resource) &&
             (!chosen || specificity(label) > specificity(chosen)))
             chosen = label;
-    return chosen;
+    if (chosen || !pool->future)
+        return chosen;
+
+    /* A source that has whole GPUs too gives its shared nodes a label that the autoscaler knows. */
+    SW_EACH (label, pool->future->labels)
+        if ((sw_streq(label->key, SW_LABEL_PLUGIN_CONFIG) ||
+             sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE) &&
+            is_only_on_shared_nodes(cluster, label, resource))
+            return label;
+    return NULL;
 }
 
 /* An autoscaler knows a pool's own labels, but not those that a node gets after it has joined.
@@ -124,8 +133,8 @@ static void exclude_sharing(struct builder *builder, const char *resource)
         SW_EACH (value, strategy->values)
             exclude_label(builder, strategy->key, *value);
 
-    SW_EACH (pool, cluster->settings->pools) {
-        const struct sw_label *chosen = pool_label(cluster, pool, resource);
+    SW_EACH (pool, cluster->equivalence->pools) {
+        const struct sw_label *chosen = pool_label(cluster, *pool, resource);
 
         if (chosen)
             exclude_label(builder, chosen->key, chosen->value);

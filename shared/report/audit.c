@@ -137,9 +137,9 @@ static void find_uncovered(struct audit *audit)
                 add_once(audit, &audit->unmarked_nodes, node->meta.name);
     sw_texts_sort(&audit->unmarked_nodes);
 
-    SW_EACH (pool, cluster->settings->pools)
-        if (sw_steering_misses_pool(cluster, pool))
-            *SW_PUSH(audit->arena, audit->unmarked_pools) = pool->name;
+    SW_EACH (pool, cluster->equivalence->pools)
+        if (sw_steering_misses_pool(cluster, *pool))
+            add_once(audit, &audit->unmarked_pools, (*pool)->name);
 }
 
 static void write_violations(const struct audit *audit, struct sw_output *out)

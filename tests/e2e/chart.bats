@@ -208,10 +208,12 @@ goes_to() {
 @test "its account cannot read other Secrets or create pods, and may change only its own fields" {
     local permission target patch
     prints yes kubectl auth can-i --as "$ACCOUNT" get secrets/sliceward-tls -n sliceward
+    prints yes kubectl auth can-i --as "$ACCOUNT" list configmaps -n gpu-operator
     while read -r -a permission; do
         run -1 kubectl auth can-i --as "$ACCOUNT" "${permission[@]}"
         equals "$output" no
     done <<'ROWS'
+list configmaps -n kube-system
 list secrets -n sliceward
 get secrets/other -n sliceward
 create secrets -n sliceward

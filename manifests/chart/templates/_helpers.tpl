@@ -45,6 +45,31 @@ subjects:
     namespace: {{ (first .).Release.Namespace | quote }}
 {{- end }}
 
+{{/*
+The GPU Operator's namespace, or nothing if it does not exist, since a binding there would fail the
+install. Without a cluster to ask, every lookup is empty, and the value is taken on trust.
+*/}}
+{{- define "sliceward.gpuOperatorNamespace" -}}
+{{- $wanted := (.Values.gpuOperator).namespace -}}
+{{- if not (lookup "v1" "Namespace" "" "kube-system") -}}
+  {{- $wanted | default "" -}}
+{{- else -}}
+  {{- $names := list "gpu-operator" "nvidia-gpu-operator" -}}
+  {{- if $wanted -}}
+    {{- $names = list $wanted -}}
+  {{- else if .Capabilities.APIVersions.Has "nvidia.com/v1/ClusterPolicy" -}}
+    {{- range (lookup "nvidia.com/v1" "ClusterPolicy" "" "").items -}}
+      {{- $names = prepend $names (.status).namespace -}}
+    {{- end -}}
+  {{- end -}}
+  {{- $found := "" -}}
+  {{- range compact $names -}}
+    {{- if and (not $found) (lookup "v1" "Namespace" "" .) }}{{ $found = . }}{{ end -}}
+  {{- end -}}
+  {{- $found -}}
+{{- end -}}
+{{- end }}
+
 {{/* Gives "true", or nothing for false. The value is missing after `helm upgrade --reuse-values` from a chart that did not have it. */}}
 {{- define "sliceward.secretPaths" -}}
 {{ if dig "secretPaths" true .Values.webhooks }}true{{ end }}

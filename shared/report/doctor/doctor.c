@@ -8,10 +8,9 @@ static const struct {
     const char *name;
     void (*run)(struct sw_doctor_check *check);
 } checks[] = {
-    {"metrics.dcgm", sw_check_metrics},
-    {"device-plugin", sw_check_device_plugin},
-    {"policy", sw_check_policy},
-    {"placement", sw_check_placement},
+    {"metrics.dcgm", sw_check_metrics}, {"device-plugin", sw_check_device_plugin},
+    {"policy", sw_check_policy},        {"placement", sw_check_placement},
+    {"pools", sw_check_pools},
 };
 
 static const char *const severity_names[] = {"ok", "warning", "error"};
@@ -30,6 +29,11 @@ static void add_problem(struct sw_doctor_check *check, enum sw_severity severity
     }
     if (subject)
         *SW_PUSH(check->arena, problem->subjects) = subject;
+}
+
+void sw_doctor_note(struct sw_doctor_check *check, const char *subject, const char *message)
+{
+    add_problem(check, SW_SEVERITY_OK, subject, message, "");
 }
 
 void sw_doctor_warning(struct sw_doctor_check *check, const char *subject, const char *message,

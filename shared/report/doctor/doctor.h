@@ -48,6 +48,10 @@ void sw_check_metrics(struct sw_doctor_check *check);
 void sw_check_device_plugin(struct sw_doctor_check *check);
 void sw_check_policy(struct sw_doctor_check *check);
 void sw_check_placement(struct sw_doctor_check *check);
+void sw_check_pools(struct sw_doctor_check *check);
+
+/* Records a fact that is no problem. It takes the place of "No problem was found". */
+void sw_doctor_note(struct sw_doctor_check *check, const char *subject, const char *message);
 
 /* Parts of sw_check_device_plugin(), for one node. The first returns false if it found a problem,
  * which then also explains whatever is wrong with the node's resources. */

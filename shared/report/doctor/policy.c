@@ -85,7 +85,7 @@ void sw_check_policy(struct sw_doctor_check *check)
     SW_COW_EACH (namespace, check->cluster->objects[SW_KIND_NAMESPACE])
         check_namespace(check, namespace);
     if (check->cluster->equivalence->may_have_empty_pools &&
-        check->cluster->settings->pools.count == 0)
+        check->cluster->equivalence->pools.count == 0)
         sw_doctor_warning(
             check, NULL,
             "The cluster is autoscaled and no pools are declared, so sliceward cannot "
