@@ -147,16 +147,19 @@ static void add_node(struct sw_buf *out, const struct fleet *fleet, int64_t inde
 static void add_pod(struct sw_buf *out, const struct fleet *fleet, int64_t index,
                     const char *version)
 {
+    bool waits = index >= fleet->pods;
+    bool has_gpu = waits || index < fleet->nodes * GPU_PODS_PER_NODE;
+
     /* clang-format off */
     fill(out, pod_template, SW_TEXTS(
         "NAME", pod_name(index).text,
-        "NAMESPACE", pod_namespace(index).text,
+        "NAMESPACE", pod_namespace(waits ? 0 : index).text,
         "UID", uid_of(index).text,
         "VERSION", version,
         "WORKLOAD", workload_name(index).text,
         "HASH", template_hash(index).text,
-        "NODE", node_name(index / GPU_PODS_PER_NODE % fleet->nodes).text,
-        "RESOURCE", index < fleet->nodes * GPU_PODS_PER_NODE ? "nvidia.com/gpu" : "ephemeral-storage"));
+        "NODE", waits ? "" : node_name(index / GPU_PODS_PER_NODE % fleet->nodes).text,
+        "RESOURCE", has_gpu ? "nvidia.com/gpu" : "ephemeral-storage"));
     /* clang-format on */
 }
 
@@ -175,7 +178,7 @@ struct fleet fleet_open(const char *nodes, const char *pods)
 {
     node_template = compact_file("node.json");
     pod_template = compact_file("pod.json");
-    return (struct fleet){number(nodes), number(pods)};
+    return (struct fleet){.nodes = number(nodes), .pods = number(pods)};
 }
 
 struct collection fleet_collection(const struct fleet *fleet, const char *plural)
@@ -184,7 +187,8 @@ struct collection fleet_collection(const struct fleet *fleet, const char *plural
         return (struct collection){NAMESPACES, add_namespace};
     if (sw_streq(plural, "nodes"))
         return (struct collection){fleet->nodes, add_node};
-    return (struct collection){fleet->pods, sw_streq(plural, "pods") ? add_pod : NULL};
+    return (struct collection){fleet->pods + fleet->waiting,
+                               sw_streq(plural, "pods") ? add_pod : NULL};
 }
 
 /* Prints the requests that create one kind of object in a real API server. */

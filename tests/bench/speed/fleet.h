@@ -1,7 +1,8 @@
 /* fleet.h: a generated fleet, each of whose objects is a function of its number.
  *
  * The nodes fall into the six pools of peers/gpu-sharing-data.json. The first pods hold one GPU
- * each, eight to a node, and the others none. Four pods make a Deployment. */
+ * each, eight to a node, and the others none. Four pods make a Deployment. After them come the
+ * waiting pods, which ask for one GPU each in the first namespace. */
 #pragma once
 
 #include "tests/bench/speed/speed.h"
@@ -12,7 +13,7 @@ enum {
 };
 
 struct fleet {
-    int64_t nodes, pods;
+    int64_t nodes, pods, waiting;
 };
 
 struct pool {

@@ -13,7 +13,7 @@ static const struct command {
 } commands[] = {
     {"load", "CA-FILE CONNECTIONS SECONDS EXPECTED-TEXT <REQUESTS", 4, run_load},
     {"bare", "PORT CERT-FILE KEY-FILE", 3, run_bare},
-    {"stand-in", "PORT NODES PODS", 3, run_stand_in},
+    {"stand-in", "PORT NODES PODS WAITING-PODS", 4, run_stand_in},
     {"requests", "API-SERVER-URL NODES PODS namespaces|nodes|pods", 4, run_requests},
     {"metrics", "NODES", 1, run_metrics},
 };

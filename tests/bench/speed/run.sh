@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 # shellcheck source=tests/bench/speed/lib.sh
 source ./lib.sh
 
-ALL_ROWS=(review create scheduler extender memory telemetry sync busy history)
+ALL_ROWS=(review cap create scheduler extender memory telemetry sync busy history)
 (($# > 0)) || set -- "${ALL_ROWS[@]}"
 for row; do
     [[ " ${ALL_ROWS[*]} " == *" $row "* ]] || die "there is no row \"$row\"; choose from: ${ALL_ROWS[*]}"

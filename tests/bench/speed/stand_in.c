@@ -169,5 +169,6 @@ void run_stand_in(char **args)
     const struct MHD_OptionItem none[] = {{MHD_OPTION_END}};
 
     fleet = fleet_open(args[1], args[2]);
+    fleet.waiting = number(args[3]);
     serve(args[0], MHD_USE_THREAD_PER_CONNECTION, none, answer);
 }
