@@ -213,6 +213,28 @@ put_nuls_in() {
     equals "$(kubectl -n dev get pods -o name)" pod/cheapest-victim
 }
 
+@test "with the extender, a burst of urgent pods preempts only for those that the cap has room for" {
+    local i
+    kubectl create priorityclass burst --value 1000
+    {
+        for i in {1..4}; do
+            gpu_pod dev "sliced-$i" 1 '.spec.nodeName = "shared-sliced"'
+            gpu_pod dev "mps-$i" 1 '.spec.nodeName = "shared-mps"'
+        done
+        for i in {1..6}; do
+            gpu_pod capped "urgent-$i" 1 '.spec.priorityClassName = "burst" | .spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+                .nodeSelectorTerms = [{matchExpressions: [{key: "kubernetes.io/hostname", operator: "In", values: ["shared-sliced", "shared-mps"]}]}]'
+        done
+    } | create
+    start_scheduler names
+    wait_for "the cap to fill" prints 3 count '.metadata.namespace == "capped" and .spec.nodeName'
+    wait_for "the rest to wait" prints 3 count "$REFUSED"
+
+    # The scheduler sometimes preempts twice for one pod, so this counts the pods for which it did.
+    preemptors() { kubectl -n dev get events --field-selector reason=Preempted -o json | jq '[.items[].related.name | select(startswith("urgent-"))] | unique | length'; }
+    wait_for "the events" prints 3 preemptors
+}
+
 @test "with the shipped config, an urgent pod preempts on the one whole node among hundreds of shared ones" {
     {
         gpu_node many time-slicing | jq 'range(300) as $i | .metadata.name = "many-\($i)" | .metadata.labels.many = "yes"'
