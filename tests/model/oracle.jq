@@ -35,6 +35,12 @@ def selects($name; $state):
     (.only // $name) == $name and all(.selector | to_entries[]; $state.labels[.key] == .value);
 
 def replaces($old): .deployment != null and .deployment == $old.deployment and .revision > $old.revision;
+
+# A rollback, and a scale-up during a rollout, both create pods of an earlier revision. Pods do not
+# show which of the two it is, so either may exceed the cap.
+def may_replace($old):
+    replaces($old) or (.deployment != null and .deployment == $old.deployment and .revision != $old.revision and .created >= $old.created);
+
 def total: map(.gpus) | add // 0;
 
 # Could the instance that reviewed $binding have known of this placed pod? If the pod was held to a
@@ -58,7 +64,7 @@ def has_rollout_pod($pod; $placed; $histories):
     | any(.[]; . as $new
         | $total - .gpus <= $pod.binding.cap and .binding.until >= $pod.binding.from
         and any($placed[]; . as $old
-            | ($new | replaces($old)) and any($histories | node_states($old.node; $new.binding)[]; .shared)));
+            | ($new | may_replace($old)) and any($histories | node_states($old.node; $new.binding)[]; .shared)));
 
 # Takes the placed pods of $pod's namespace, just after $pod was bound.
 def judge_binding($pod; $histories):

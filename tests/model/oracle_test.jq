@@ -60,6 +60,10 @@ history("many unreviewed bindings"; ["unreviewed"]; sharing(range(9) | tostring;
 
 history("a rollout's one pod"; []; full_cap, bound("c"; "sliced"; 20; revision(2))),
 history("a rollout's second pod"; ["replica-cap"]; full_cap, bound("c", "d"; "sliced"; 20; revision(2))),
+history("a later pod of an earlier revision"; [];
+    cap(1; 1; 1), bound("a"; "sliced"; 10; revision(2) | .created = 5), bound("b"; "sliced"; 20; revision(1) | .created = 6)),
+history("an earlier pod of an earlier revision"; ["replica-cap"];
+    cap(1; 1; 1), bound("a"; "sliced"; 10; revision(2) | .created = 5), bound("b"; "sliced"; 20; revision(1) | .created = 4)),
 history("scaling up is no rollout"; ["replica-cap"]; full_cap, bound("c"; "sliced"; 20; revision(1))),
 history("another Deployment's pod is no rollout"; ["replica-cap"]; full_cap, bound("c"; "sliced"; 20; revision(2) | .deployment = "api")),
 history("replacing a pod on a whole GPU frees no GPU replica"; ["replica-cap"];

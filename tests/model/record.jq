@@ -17,6 +17,7 @@ def pod: .metadata as $metadata | {
     node: .spec.nodeName,
     deployment: (if $metadata.labels["pod-template-hash"] then $metadata.labels.app else null end),
     revision: ($metadata.annotations["model.test/revision"] // -1 | tonumber),
+    created: $metadata.creationTimestamp,
     phase: .status.phase,
     deadline: ($metadata.deletionTimestamp | if . then fromdate else null end),
     gone: (.status.phase | IN("Succeeded", "Failed")),
