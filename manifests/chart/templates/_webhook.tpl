@@ -51,8 +51,9 @@ write again. Takes root and the webhook's name.
 
 {{/*
 The fields that every webhook has. Takes root and path. A webhook that may fail closed also gives
-mayFailClosed and its name. What sliceward or cert-manager writes, which is caBundle and a secret path,
-is left out here, so that neither an upgrade nor a GitOps sync undoes it.
+mayFailClosed and its name. A mutating one matches no pod under auditOnly, unless it gives runsInAudit.
+What sliceward or cert-manager writes, which is caBundle and a secret path, is left out here, so that
+neither an upgrade nor a GitOps sync undoes it.
 */}}
 {{- define "sliceward.webhook" -}}
 {{- $values := .root.Values -}}
@@ -74,7 +75,7 @@ admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
 failurePolicy: {{ if $closed }}Fail{{ else }}Ignore{{ end }}
 timeoutSeconds: {{ if $closed }}{{ $values.webhooks.timeoutSeconds }}{{ else }}{{ $values.webhooks.failOpenTimeoutSeconds }}{{ end }}
-{{- if and $values.auditOnly (eq .path "/mutate") .mayFailClosed }}
+{{- if and $values.auditOnly (eq .path "/mutate") (not .runsInAudit) }}
 # This matches no pod. The webhook exists so that it can be called as soon as auditOnly is dropped.
 objectSelector:
   matchExpressions:

@@ -15,7 +15,7 @@ webhooks:
           {{- include "sliceward.asksForNvidia" "object" | nindent 10 }}
   # Applying a steered pod's manifest again would undo the steering, which the API server refuses.
   - name: steered-pods.sliceward.io
-    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate") | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "runsInAudit" true) | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE], scope: Namespaced}
     matchConditions:
