@@ -43,9 +43,27 @@ has_advice() { kubectl get "$@" -o 'jsonpath={.metadata.annotations.sliceward\.i
 is_published() {
     local nodes workloads
     nodes=$(grep -vc '^#' "$DEMO/nodes.txt") workloads=$(grep -vc '^#' "$DEMO/workloads.txt")
+    ! serves_dra || ((++nodes, ++workloads))
     [[ $(kubectl get nts,wp -A -o json |
         jq '[.items[].status | .gpuSlicingRecommendation.mode // .gpu.intensity // empty] | length') == $((nodes + workloads)) ]] &&
         has_advice node a100-1 && has_advice -n research pod "$(deployment_pod_name notebook)"
+}
+
+# A node that has only NVIDIA's DRA driver, which offers its GPU as four shares. The scheduler gives
+# one of them to a pod that started a day ago. No series names that pod.
+load_dra_node() {
+    local claims='del(.spec.containers[0].resources) | .spec.resourceClaims = [{name: "gpu", resourceClaimName: .metadata.name}]'
+    {
+        device_class gpu.nvidia.com gpu
+        dra_node l4-dra 4 NVIDIA-L4 1 23034 g6.xlarge
+        gpu_claim research transcriber
+        gpu_claim checkout payments
+        gpu_pod research transcriber 1 "$claims"
+    } | kubectl create -f - >/dev/null
+    wait_for "the claim to be allocated" node_of research transcriber
+    kubectl -n research patch pod transcriber --subresource status --type merge \
+        -p "{\"status\": {\"startTime\": \"$(date -u -d yesterday +%FT%TZ)\"}}" >/dev/null
+    gpu_pod checkout payments 1 "$claims" >"$CLUSTER/production-claim.json"
 }
 
 load_cluster() {
@@ -64,13 +82,16 @@ load_cluster() {
 start_everything() {
     echo "Starting etcd, kube-apiserver, kube-scheduler, Prometheus and sliceward on 127.0.0.1."
     echo "There is no GPU here: the nodes are API objects, and their week of telemetry is generated."
-    HOURS_AHEAD=24 workload_telemetry <"$DEMO/workloads.txt" | load_telemetry
+    local gates=
+    ! serves_dra || gates=DRAConsumableCapacity=true
+    { cat "$DEMO/workloads.txt" && echo '- - l4-dra 0 - 14 3500 23034'; } | HOURS_AHEAD=24 workload_telemetry | load_telemetry
     start_prometheus
-    start_control_plane
+    start_control_plane --feature-gates "$gates"
     install_crds
     load_cluster
     start_sliceward --config "$PRICES" --prometheus-url "$(prometheus_url)"
-    start_scheduler names
+    SCHEDULER_GATES=$gates start_scheduler names
+    ! serves_dra || load_dra_node
     enable_validation
     wait_for "sliceward's advice" is_published
 }
@@ -81,6 +102,11 @@ tour() {
 
     heading "Production gets no shared GPU"
     show_denial production-on-l4.json shared-in-production
+
+    if serves_dra; then
+        heading "The same rules hold under DRA, where only the node's ResourceSlice shows the sharing"
+        show_denial production-claim.json shared-in-production
+    fi
 
     heading "A new pod goes to the least loaded GPU: l4-1 runs at about 80%, l4-2 at 36% and l4-3 at 10%"
     show create -f experiment.json

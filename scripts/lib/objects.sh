@@ -86,7 +86,8 @@ workload_pods() {
 
 # workload_telemetry: reads the same rows, and prints generated DCGM series for them as OpenMetrics.
 # They run for a week up to now, and for HOURS_AHEAD more so that they stay current. Load moves
-# by a tenth around the row's figure. With HONOR_LABELS set, pods are named by `pod`.
+# by a tenth around the row's figure. With HONOR_LABELS set, pods are named by `pod`. A row whose
+# name is "-" names no pod.
 workload_telemetry() {
     awk -v now="$(date +%s)" -v ahead="${HOURS_AHEAD:-2}" -v honor="${HONOR_LABELS:-}" \
         -v suffix="$(deployment_pod_name "")" '
@@ -103,10 +104,11 @@ workload_telemetry() {
                 gsub(/namespace=|pod=/, "exported_&", pod)
                 pod = pod ",namespace=\"gpu-operator\",pod=\"nvidia-dcgm-exporter-" $3 "\""
             }
+            pod = $2 == "-" ? "" : "," pod
             count = split($4, gpus, ",")
             for (i = 1; i <= count; i++) {
                 gpu = $5 == "-" ? gpus[i] : 0
-                labels = "Hostname=\"" $3 "\",gpu=\"" gpu "\",UUID=\"GPU-" $3 "-" gpu "\"," pod
+                labels = "Hostname=\"" $3 "\",gpu=\"" gpu "\",UUID=\"GPU-" $3 "-" gpu "\"" pod
                 if ($5 == "-") {
                     series("DEV_GPU_UTIL", labels, $6, $6 / 10, 1)
                 } else {

@@ -75,6 +75,9 @@ static void add_devices(struct reader *reader, const struct sw_resource_slice *s
         struct sw_node_device *device = SW_PUSH(reader->arena, reader->dra.devices);
 
         *device = (struct sw_node_device){.published = published, .pool = slice->pool};
+        reader->dra.has_dynamic_mig |= published->is_dynamic;
+        reader->dra.has_parts |=
+            published->allows_several && !sw_device_is_shared_by(published, &nothing_named);
         SW_EACH (counter, published->counters) {
             const size_t *index =
                 sw_map_get(&reader->counters, counter_key(reader, slice->pool, counter->resource));

@@ -31,6 +31,9 @@ struct sw_dra_inventory {
     SW_LIST(struct sw_node_device) devices; /* in the order in which the scheduler tries them */
     SW_LIST(int64_t) counters;              /* how much there is of each */
 
+    /* What a claim can ask for without any change to the node. */
+    bool has_dynamic_mig, has_parts;
+
     /* The resource names, such as nvidia.com/gpu, that DeviceClasses serve from these devices. */
     sw_gpu_resources extended;
 };

@@ -342,6 +342,12 @@ bool sw_node_outnumbers_its_series(const struct sw_node_info *info)
            info->observed->gpus > 0 && info->observed->gpus < resource->count;
 }
 
+bool sw_node_is_dra(const struct sw_node_info *info)
+{
+    return info->resources.count > 0 &&
+           info->resources.items[0].from_dra; /* a plugin's come first */
+}
+
 double sw_node_device_mib(const struct sw_node_info *info, const char *mig_profile)
 {
     const struct sw_mig_profile *slice = sw_mig_profile_find(info->hardware.model, mig_profile);
@@ -352,12 +358,11 @@ double sw_node_device_mib(const struct sw_node_info *info, const char *mig_profi
 
 const struct sw_gpu_resource *sw_node_whole_gpus(const struct sw_node_info *info, int64_t now)
 {
-    const struct sw_gpu_resource *resource = sw_node_resource(info, SW_GPU);
-
-    return resource && !sw_is_set(resource->mig_profile) &&
-                   sw_resource_sharing(info, resource, now) == SW_SHARING_NONE
-               ? resource
-               : NULL;
+    SW_EACH (resource, info->resources)
+        if (sw_streq(resource->name, SW_GPU) && !sw_is_set(resource->mig_profile) &&
+            sw_resource_sharing(info, resource, now) == SW_SHARING_NONE)
+            return resource;
+    return NULL;
 }
 
 double sw_resource_gpu_share(const struct sw_node_info *info,

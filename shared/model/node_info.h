@@ -77,6 +77,9 @@ bool sw_node_is_autoscaled(const struct sw_node_info *node);
 
 bool sw_node_has_mig(const struct sw_node_info *node);
 
+/* Do its GPUs come from the DRA driver alone, and not from a device plugin? */
+bool sw_node_is_dra(const struct sw_node_info *node);
+
 /* Is it unlabelled, and does it offer more GPUs than DCGM's series show? Then it may be shared. */
 bool sw_node_outnumbers_its_series(const struct sw_node_info *node);
 

@@ -30,7 +30,8 @@ static const char *why_unfit(const struct sw_pod *pod, const struct sw_node_capa
             "the node has too few GPUs, or too little CPU or memory, even when it is empty",
         [SW_OBSTACLE_CORDON] = "the node is cordoned",
         [SW_OBSTACLE_TEMPORARY_TAINT] = "the node has the temporary taint",
-        [SW_OBSTACLE_NO_DEVICE_PLUGIN] = "the node's device plugin offers no GPUs at the moment",
+        [SW_OBSTACLE_NO_DEVICE_PLUGIN] =
+            "the node's device plugin or DRA driver offers no GPUs at the moment",
         [SW_OBSTACLE_FULL] = "the node has too few free GPUs, or too little free CPU or memory",
     };
     const struct sw_fit fit = sw_pod_fit(pod, capacity->node, capacity);

@@ -30,6 +30,7 @@ nothing_is_left() { prints "" ls "$TMPDIR" && prints "" demo_processes; }
     KEEP=1 run -0 "$ROOT/scripts/demo.sh" 3>&-
     contains "$output" "multi-replica: container"
     contains "$output" "shared-in-production: container"
+    ! serves_dra || contains "$output" "is shared between DRA claims"
     contains "$output" "experiment   l4-3"
     contains "$output" "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all."
 

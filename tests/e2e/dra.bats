@@ -22,8 +22,8 @@ dynamic_mig_node() {
 
 # Three hours of load on the GPUs of the nodes with shares. No series names a pod.
 telemetry() {
-    printf '%s\n' 'dev - shares-a 0 - 85 4000 23034' 'dev - shares-b 0 - 12 4000 23034' | HOURS_AHEAD=1 HONOR_LABELS=yes workload_telemetry |
-        sed -E 's/,namespace="dev",pod="[^"]*"//' | awk -v since=$(($(date +%s) - 10800)) '$NF >= since'
+    printf '%s\n' '- - shares-a 0 - 85 4000 23034' '- - shares-b 0 - 12 4000 23034' | HOURS_AHEAD=1 workload_telemetry |
+        awk -v since=$(($(date +%s) - 10800)) '$NF >= since'
 }
 
 setup_file() {
@@ -96,7 +96,7 @@ report() { "$SLICEWARD" "$@" --kubeconfig "$CLUSTER/admin.kubeconfig" --config "
 }
 
 @test "a share goes to the less loaded GPU, and its pod is measured and priced by its claim" {
-    wait_for "telemetry" prints Current kubectl get nts shares-a -o 'jsonpath={.status.conditions[?(@.type=="TelemetryAvailable")].reason}'
+    wait_for "telemetry" prints Current kubectl get nts shares-a -o 'jsonpath={.status.conditions[?(@.type=="TelemetryCurrent")].reason}'
     claimant dev busy "$(on_node shares-a)" | create
     is_placed dev busy shares-a
     claimant dev light "$(among shares-a shares-b)" | create

@@ -264,6 +264,33 @@ static void compare_with_node(const struct sw_node_info *node, struct sw_recomme
         result->whole_gpus = SW_MIN(whole_gpus, node->hardware.gpus - 1);
 }
 
+static bool is_displaced(const struct sw_recommendation *result,
+                         const struct sw_workload_profile *profile)
+{
+    SW_EACH (displaced, result->displaced)
+        if (displaced->profile == profile)
+            return true;
+    return false;
+}
+
+/* Where the DRA driver divides a GPU on request, the claims decide how the node is set up. */
+static bool claims_follow_advice(const struct sw_node_profile *node,
+                                 const struct sw_recommendation *result)
+{
+    SW_EACH (workload, node->workloads) {
+        const struct sw_workload_profile *profile = workload->profile;
+        bool is_sliced = result->mode != SW_SLICING_NONE && !is_displaced(result, profile);
+        const struct sw_mig_profile *slice = is_sliced ? result->mig_profile : NULL;
+        double part = is_sliced ? 1 / (double)result->slices_per_gpu : 1;
+
+        if (workload->is_there_now &&
+            (!sw_streq(profile->mig_profile, slice ? slice->name : "") ||
+             (!slice && fabs(workload->physical_gpus / (double)workload->units - part) > 0.01)))
+            return false;
+    }
+    return true;
+}
+
 static const char *why_unsliceable(const struct sw_cluster_state *cluster,
                                    const struct sw_node_info *node)
 {
@@ -350,7 +377,11 @@ struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
     } else {
         choose_layout(&trial,
                       &(struct sharing_limits){workloads, waiting, settings->engine.max_replicas});
-        compare_with_node(node->info, &trial.result);
+        if (node->info->dra.has_dynamic_mig ||
+            (node->info->dra.has_parts && !sw_node_has_mig(node->info)))
+            trial.result.in_place = claims_follow_advice(node, &trial.result);
+        else
+            compare_with_node(node->info, &trial.result);
         trial.result.confidence = confidence(node);
     }
     trial.result.reason = sw_message_finish(&trial.reason, ".", arena);

@@ -23,7 +23,8 @@ static void judge_replicas(const struct advisor *a)
     SW_EACH (placed, profile->placed)
         if (!newest || sw_pod_is_older(newest, placed->pod))
             newest = placed->pod;
-    if (!newest || profile->units_per_pod != 1 || newest->gpu->demand.count != 1)
+    if (!newest || profile->units_per_pod != 1 ||
+        newest->gpu->demand.count + newest->gpu->claimed.count != 1)
         return;
 
     struct sw_policy_input input =
@@ -31,8 +32,12 @@ static void judge_replicas(const struct advisor *a)
     a->result->replicas_left = sw_verdict_replicas_left(&input);
     if (!profile->shares)
         input.replicas_in_use += profile->units - 1;
-    a->result->must_not_share |=
-        sw_verdict_forbids_sharing(&input, newest->gpu->demand.items[0].resource, false) != NULL;
+
+    const struct sw_rule *rule =
+        newest->gpu->demand.count > 0
+            ? sw_verdict_forbids_sharing(&input, newest->gpu->demand.items[0].resource, false)
+            : sw_verdict_forbids_shared_claims(&input);
+    a->result->must_not_share |= rule != NULL;
 }
 
 static bool shares_against_a_rule(const struct advisor *a)

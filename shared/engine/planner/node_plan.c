@@ -1,5 +1,7 @@
 #include "shared/engine/planner/node_plan.h"
 
+#include <inttypes.h>
+
 #include "shared/model/fit.h"
 #include "shared/policy/verdict.h"
 
@@ -10,6 +12,22 @@ struct planner {
     struct sw_node_capacity
         *capacities; /* of the usage's nodes, less what the plan has moved there */
 };
+
+static void claim_whole_gpus(struct sw_gpu_spec *spec, int64_t count, struct sw_arena *arena)
+{
+    struct sw_claim *claim = SW_NEW(arena, struct sw_claim, 1);
+    struct sw_claim_use *use = SW_NEW(arena, struct sw_claim_use, 1);
+    struct sw_claim_request *request = SW_PUSH(arena, claim->requests);
+
+    *SW_PUSH(arena, request->options) =
+        (struct sw_request_option){.name = "",
+                                   .class_name = SW_DRA_DRIVER,
+                                   .selector.driver = SW_DRIVER_NVIDIA,
+                                   .count = count};
+    *use = (struct sw_claim_use){SW_KIND_CLAIM_TEMPLATE, "", "", .claim = claim,
+                                 .driver = SW_DRIVER_NVIDIA};
+    *SW_PUSH(arena, spec->claimed) = (struct sw_claimed_gpus){use, request};
+}
 
 /* Makes one pod that stands for all that the workload has on the node, and asks for whole GPUs. If
  * the workload is gone, it is taken to select any node, and to tolerate only the GPU taint. */
@@ -29,8 +47,13 @@ static const struct sw_pod *as_one_pod(const struct sw_node_workload *workload,
     spec->containers.items = NULL;
     spec->containers.count = 0;
     spec->fractions.count = 0;
+    spec->claims.count = 0;
+    spec->claimed.items = NULL;
     spec->claimed.count = 0;
-    *SW_PUSH(arena, spec->demand) = (struct sw_amount){SW_GPU, workload->units};
+    if (example && example->gpu->claimed.count > 0)
+        claim_whole_gpus(spec, workload->units, arena);
+    else
+        *SW_PUSH(arena, spec->demand) = (struct sw_amount){SW_GPU, workload->units};
     *SW_PUSH(arena, spec->containers) = (struct sw_container){.name = "", .gpus = spec->demand};
     pod->gpu = spec;
     pod->node_name = "";
@@ -93,10 +116,35 @@ static struct sw_workload_move plan_move(const struct planner *p, const struct s
     if (!move.displaced)
         move.should_ask_for = plan->resource;
     else if (move.displaced->displacement == SW_KEEPS_WHOLE_GPUS)
-        move.should_ask_for = SW_GPU;
+        move.should_ask_for = plan->whole_resource;
     else
         find_destination(p, &move, example);
     return move;
+}
+
+/* A claim for part of a GPU's memory shares only that GPU. A number of shares in the driver's
+ * settings would share the GPUs of every node. */
+static void describe_claims(struct sw_node_plan *plan, struct sw_arena *arena)
+{
+    const struct sw_recommendation *target = &plan->node->recommendation;
+    const struct sw_node_info *info = plan->node->info;
+    bool always_shares = sw_is_surely_shared(info->resources.items[0].sharing);
+
+    plan->whole_resource = "a claim for a whole GPU";
+    plan->resource = plan->whole_resource;
+    if (target->mig_profile)
+        plan->resource =
+            sw_arena_printf(arena, "a claim for the class mig.nvidia.com with the profile %s",
+                            target->mig_profile->name);
+    else if (target->mode == SW_SLICING_TIME)
+        plan->resource =
+            sw_arena_printf(arena, "a claim with capacity.requests.memory: %" PRId64 "Mi",
+                            info->hardware.gpu_mib / target->slices_per_gpu);
+    plan->changes_mig = plan->changes_mig && !info->dra.has_dynamic_mig;
+    plan->changes_mig_strategy = false;
+    plan->changes_device_plugin = false;
+    plan->changes_dra_driver =
+        always_shares || (target->mode == SW_SLICING_TIME && !info->dra.has_parts);
 }
 
 struct sw_node_plan sw_plan_node(const struct sw_advice *advice, const struct sw_node_advice *node,
@@ -114,13 +162,16 @@ struct sw_node_plan sw_plan_node(const struct sw_advice *advice, const struct sw
         .node = node,
         .mig = {slice, slice ? info->hardware.gpus - target->whole_gpus : 0, info->hardware.gpus},
         .resource = SW_GPU,
+        .whole_resource = SW_GPU,
         .changes_mig = slice || sw_node_has_mig(info),
         .changes_device_plugin =
             time_slices || sw_is_surely_shared(sw_node_sharing(info, usage->now)),
         .changes_mig_strategy = target->whole_gpus > 0 && !is_mixed,
     };
 
-    if (slice && (is_mixed || plan.changes_mig_strategy))
+    if (sw_node_is_dra(info))
+        describe_claims(&plan, arena);
+    else if (slice && (is_mixed || plan.changes_mig_strategy))
         plan.resource = sw_arena_printf(arena, "nvidia.com/mig-%s", slice->name);
     else if (time_slices && sw_node_resource(info, SW_GPU SW_SHARED_SUFFIX))
         plan.resource = SW_GPU SW_SHARED_SUFFIX;

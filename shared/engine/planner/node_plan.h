@@ -23,8 +23,10 @@ struct sw_workload_move {
 struct sw_node_plan {
     const struct sw_node_advice *node;
     struct sw_mig_layout mig;
-    const char *resource; /* what pods on the new slices or replicas will ask for */
-    bool changes_mig, changes_device_plugin;
+    /* What pods on the new slices or replicas will ask for, and what those on whole GPUs will. On a
+     * DRA node these describe claims. */
+    const char *resource, *whole_resource;
+    bool changes_mig, changes_device_plugin, changes_dra_driver;
     bool changes_mig_strategy; /* whole GPUs beside slices need "mixed", which the node lacks */
     SW_LIST(struct sw_workload_move) moves; /* one for each of the node's workloads */
 };

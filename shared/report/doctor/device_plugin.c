@@ -175,7 +175,8 @@ static void check_sharing(struct sw_doctor_check *check, const struct sw_node_in
         sw_doctor_warning(
             check, subject, "These GPU nodes are unlabelled, so their GPUs are treated as whole.",
             "Run GPU feature discovery on them, or declare their pool in the config.");
-    if (sw_is_surely_shared(resource->sharing) && resource->replicas > MAX_SENSIBLE_REPLICAS)
+    if (sw_is_surely_shared(resource->sharing) && resource->replicas > MAX_SENSIBLE_REPLICAS &&
+        !resource->from_dra)
         sw_doctor_warning(
             check, subject,
             "These nodes have more than 4 replicas of each GPU, which all share that GPU's memory.",
@@ -187,7 +188,7 @@ static bool needs_device_plugin(const struct sw_node_info *node)
 {
     const sw_labels *labels = &node->labels;
 
-    if (node->hardware.hami ||
+    if (node->hardware.hami || sw_node_is_dra(node) ||
         sw_startswith(sw_labels_first(labels, SW_TEXTS("nvidia.com/gpu.workload.config")), "vm-"))
         return false;
     SW_EACH (amount, node->object->allocatable)

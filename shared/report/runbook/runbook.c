@@ -83,6 +83,8 @@ static void describe_advice(struct writer *w)
         return;
     }
 
+    if (sw_node_is_dra(w->info))
+        return;
     if (sw_labels_get(&w->info->labels, SW_LABEL_GKE_ACCELERATOR))
         NOTE(w, "Warning: on GKE, this change belongs in the node pool's definition (its GPU "
                 "partition size or sharing strategy). The steps below are for the GPU Operator.");
@@ -145,11 +147,11 @@ static void list_affected(struct writer *w)
     begin_step(w, "Affected workloads");
     SW_EACH (move, w->plan->moves)
         describe_move(w, move);
-    NOTE(w, "%s",
-         w->plan->node->profile->workloads.count > 0
-             ? "The node's " SW_LABEL_PRODUCT
-               " label may change, so check any pods that select on it."
-             : "No GPU workload was seen on this node.");
+    if (w->plan->moves.count == 0)
+        NOTE(w, "No GPU workload was seen on this node.");
+    else if (!sw_node_is_dra(w->info))
+        NOTE(w, "The node's " SW_LABEL_PRODUCT
+                " label may change, so check any pods that select on it.");
 
     if (w->target->mode == SW_SLICING_TIME && w->target->displaced.count > 0 &&
         sw_streq(w->plan->resource, SW_GPU))
@@ -201,11 +203,24 @@ static void wait_for_mig(const struct writer *w)
         w->name);
 }
 
+/* The steps for creating the plan's slices on the node itself. */
+static const char *nvidia_smi_commands(const struct writer *w)
+{
+    const struct sw_mig_profile *profile = w->target->mig_profile;
+    SW_AUTO_BUF struct sw_buf ids = {0};
+
+    for (int i = 0; i < profile->per_gpu; i++)
+        sw_buf_printf(&ids, "%s%d", i > 0 ? "," : "", profile->id);
+    return sw_arena_printf(w->arena,
+                           "run this for each GPU N from 0 to %" PRId64
+                           ": nvidia-smi -i N -mig 1, then nvidia-smi mig -cgi %s -C -i N",
+                           w->plan->mig.sliced - 1, ids.data);
+}
+
 static void change_mig(struct writer *w, const struct sw_cluster_state *cluster)
 {
     const struct sw_mig_profile *profile = w->target->mig_profile;
     SW_AUTO_BUF struct sw_buf file = {0};
-    SW_AUTO_BUF struct sw_buf ids = {0};
     sw_texts unknown = {0};
 
     begin_step(w, profile ? "Create the MIG slices" : "Turn MIG off");
@@ -219,13 +234,7 @@ static void change_mig(struct writer *w, const struct sw_cluster_state *cluster)
                  "Warning: some nodes use the layout \"%s\". The new ConfigMap replaces the "
                  "current one, so copy that layout into mig-layouts.yaml first.",
                  *layout);
-        for (int i = 0; i < profile->per_gpu; i++)
-            sw_buf_printf(&ids, "%s%d", i > 0 ? "," : "", profile->id);
-        NOTE(w,
-             "To do the same by hand, run this for each GPU N from 0 to %" PRId64
-             ": nvidia-smi -i N -mig 1, then nvidia-smi mig -cgi %s -C -i N",
-             w->plan->mig.sliced - 1, ids.data);
-
+        NOTE(w, "To do the same by hand, %s", nvidia_smi_commands(w));
         RUN(w, OPERATOR " apply -f mig-layouts.yaml");
         RUN(w, PATCH_POLICY
             "'{\"spec\": {\"migManager\": {\"config\": {\"name\": \"" SW_MIG_CONFIGMAP "\"}}}}'");
@@ -313,6 +322,46 @@ static void undo(struct writer *w)
     uncordon(w);
 }
 
+/* No label configures the DRA driver for one node, so these steps are mostly by hand. */
+static void change_dra_node(struct writer *w)
+{
+    if (w->plan->changes_dra_driver) {
+        begin_step(w, "Let each claim choose how much of a GPU it takes");
+        NOTE(
+            w,
+            "In the DRA driver's Helm values, set featureGates.ConsumableShares to true, and "
+            "consumableShares to \"memory\". This applies to every node that the driver runs on. A "
+            "claim that names no amount then gets a whole GPU.");
+        if (sw_is_surely_shared(w->info->resources.items[0].sharing))
+            NOTE(w, "Warning: such claims share GPUs today, so first give an amount of memory to "
+                    "those on every node that should go on sharing.");
+    }
+    if (w->plan->changes_mig) {
+        begin_step(w, w->target->mig_profile ? "Create the MIG slices" : "Turn MIG off");
+        RUN(w, "kubectl cordon %s", w->name);
+        drain(w);
+        if (sw_node_has_mig(w->info))
+            NOTE(w, "On the node, write the current slices down, and remove them: nvidia-smi mig "
+                    "-dci, then nvidia-smi mig -dgi, then nvidia-smi -mig 0");
+        if (w->target->mig_profile)
+            NOTE(w, "On the node, %s", nvidia_smi_commands(w));
+        NOTE(w, "Then delete the DRA driver's pod on the node, since it finds slices only when it "
+                "starts.");
+        begin_step(w, "Check the result, and uncordon the node");
+        RUN(w, "kubectl get resourceslices -o yaml --field-selector %s",
+            shell_quoted(sw_arena_printf(w->arena, "spec.nodeName=%s", w->info->meta.name),
+                         w->arena));
+        uncordon(w);
+    }
+    begin_step(w, "Change the claims");
+    NOTE(w, "A claim template cannot be edited. For each workload above, create a new one and name "
+            "it in the workload.");
+    begin_step(w, "To undo it");
+    NOTE(w, "Name the old claim templates again%s.",
+         w->plan->changes_mig || w->plan->changes_dra_driver ? ", and reverse the other steps"
+                                                             : "");
+}
+
 struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
                                 const struct sw_cluster_state *cluster, struct sw_arena *arena)
 {
@@ -328,6 +377,11 @@ struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
         list_affected(&w);
     if (w.target->in_place)
         return w.runbook;
+
+    if (sw_node_is_dra(node->info)) {
+        change_dra_node(&w);
+        return w.runbook;
+    }
 
     prepare(&w);
     if (plan->changes_mig)
