@@ -45,8 +45,12 @@ void sw_wording_add_claim_fix(const struct sw_policy_input *input, const struct 
     if (node)
         sw_buf_printf(fix, "Select nodes whose DRA driver gives out whole GPUs, such as \"%s\"",
                       node->meta.name);
+    else if (violation->device && violation->device->published->allows_several)
+        sw_buf_add(
+            fix,
+            "No node that is open to the pod gives this claim a whole GPU. With the DRA "
+            "driver's consumableShares set to \"memory\", a claim that names no amount gets one");
     else
         sw_buf_add(fix,
-                   "No node that is open to the pod gives this claim a whole GPU. Turn the DRA "
-                   "driver's consumableShares off on some nodes");
+                   "The device plugin shares the same GPUs. Run only one of the two on a node");
 }

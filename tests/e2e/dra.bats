@@ -112,7 +112,7 @@ report() { "$SLICEWARD" "$@" --kubeconfig "$CLUSTER/admin.kubeconfig" --config "
     local slice='.spec.devices.requests[0].exactly.deviceClassName = "mig.nvidia.com"' tolerates='.spec.tolerations = [{key: "mig", operator: "Exists"}]'
     named_claimant prod slice "$slice" "$tolerates" | create
     is_placed prod slice mig
-    claimant prod p "$tolerates" | report explain -f - | satisfies '.items[] | select(.name == "mig").verdict | contains("free")'
+    claimant prod p "$tolerates" | report explain -f - | satisfies '.items[] | select(.name == "mig").reason | contains("too few free GPUs")'
 }
 
 @test "shares count against a cap" {

@@ -8,8 +8,11 @@ static const struct {
     const char *name;
     void (*run)(struct sw_doctor_check *check);
 } checks[] = {
-    {"metrics.dcgm", sw_check_metrics}, {"device-plugin", sw_check_device_plugin},
-    {"policy", sw_check_policy},        {"placement", sw_check_placement},
+    {"metrics.dcgm", sw_check_metrics},
+    {"device-plugin", sw_check_device_plugin},
+    {"dra", sw_check_dra},
+    {"policy", sw_check_policy},
+    {"placement", sw_check_placement},
     {"pools", sw_check_pools},
 };
 

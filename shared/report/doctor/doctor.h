@@ -46,6 +46,7 @@ struct sw_doctor_check {
 };
 void sw_check_metrics(struct sw_doctor_check *check);
 void sw_check_device_plugin(struct sw_doctor_check *check);
+void sw_check_dra(struct sw_doctor_check *check);
 void sw_check_policy(struct sw_doctor_check *check);
 void sw_check_placement(struct sw_doctor_check *check);
 void sw_check_pools(struct sw_doctor_check *check);

@@ -73,6 +73,8 @@ static const struct row {
     {"nvidia.com/gpu from whole devices", WHOLE SERVING(""), CREATE("prod", GPUS(2))},
     {"from shares", SHARES SERVING(""), CREATE("prod", GPUS(1)), .denied_by = PRODUCTION},
     {"from a time-sliced class", WHOLE SERVING(TIME_SLICED), CREATE("prod", GPUS(1)), .denied_by = PRODUCTION},
+    {"under a name that the config declares", SHARES CLASS_WITH("mine", "", "gpu", "extendedResourceName: a.io/card"), CREATE("prod", LIMITS("a.io/card: 1")),
+     "sharingMechanisms: {renamed: {a.io/card: nvidia.com/gpu}}", PRODUCTION},
     {"two shares are of two GPUs", SHARES SERVING(""), CREATE("dev", GPUS(2))},
     {"with no class, a DRA node does not offer it", WHOLE L4("l4"), CREATE("prod", GPUS(1)), .denied_by = PRODUCTION, .says = "No pool of whole GPUs"},
     {"a class as a resource", WHOLE, CREATE("prod", LIMITS("deviceclass.resource.kubernetes.io/gpu.nvidia.com: 2"))},

@@ -1,4 +1,5 @@
 #include "shared/report/doctor/doctor.h"
+#include "tests/support/dra.h"
 #include "tests/support/scene.h"
 
 #define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
@@ -14,6 +15,21 @@ static const struct row {
     {.name = "no GPUs",
      .scene = {""},
      .says = "No node offers a GPU"},
+    {.name = "a DRA node needs no device plugin",
+     .scene = {DRA_NODE("node", WHOLE_GPU("", 0))},
+     .says = "ok: device-plugin: No problem was found.\nok: dra"},
+    {.name = "a missing ResourceSlice",
+     .scene = {NODE("node", "", "") SLICE_WITH("node", "a", "generation: 1, resourceSliceCount: 2", "devices: [" WHOLE_GPU("", 0) "]")},
+     .says = "ResourceSlices are missing"},
+    {.name = "a tainted device",
+     .scene = {DRA_NODE("node", DEVICE_WITH("", 0, "NVIDIA L4", "taints: [{key: gpu.nvidia.com/xid, value: '79', effect: NoSchedule}]"))},
+     .says = "node (gpu-0: gpu.nvidia.com/xid=79)"},
+    {.name = "both the device plugin and the DRA driver",
+     .scene = {WHOLE_L4("node") SLICE("node", WHOLE_GPU("", 0))},
+     .says = "error: dra: Both the device plugin"},
+    {.name = "a class that serves an unknown name",
+     .scene = {CLASS_WITH("mine", "", "gpu", "extendedResourceName: a.io/card")},
+     .says = "mine (a.io/card)"},
     {.name = "no series",
      .scene = {A100("node")},
      .says = "DCGM_FI_DEV_GPU_UTIL"},

@@ -1,4 +1,5 @@
 #include "shared/report/runbook/runbook.h"
+#include "tests/support/dra.h"
 #include "tests/support/scene.h"
 
 #define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
@@ -19,6 +20,24 @@ static const struct row {
     {.name = "the mixed strategy renames the resource",
      .scene = {A100_WITH("nvidia.com/mig.strategy: mixed"), LIGHT},
      .says = "from nvidia.com/gpu to nvidia.com/mig-1g.10gb"},
+    {.name = "time-slicing under DRA is a claim for part of the memory",
+     .scene = {DRA_NODE("node", WHOLE_GPU("", 0)) HOLDER("a", "node", A_GPU(""), "gpu-0"), .uses = {{"", 0, 10, 3000}}},
+     .says = "it should request a claim with capacity.requests.memory: 5758Mi; it is an unmanaged pod, so save its manifest and its work first.\n\n3. Let each claim choose"},
+    {.name = "and is in place once the claims ask for that",
+     .scene = {DRA_NODE("node", BY_MEMORY("", 0)) HOLDER("a", "node", A_GPU(PART("5758Mi")), "gpu-0"), .uses = {{"", 0, 10, 3000}}},
+     .says = "already set up this way"},
+    {.name = "static MIG under DRA is made by hand",
+     .scene = {DRA_NODE("node", WHOLE_A100("", 0)) HOLDER("a", "node", A_GPU(""), "gpu-0"), .uses = {{"", 0, 10, 3000}}},
+     .says = "-C -i N\n   Then delete the DRA driver's pod"},
+    {.name = "dynamic MIG needs only new claims",
+     .scene = {DYNAMIC_MIG_NODE("node") HOLDER("a", "node", A_GPU(""), "gpu-0"), .uses = {{"", 0, 10, 3000, .node = "node"}}},
+     .says = "with the profile 1g.10gb; it is an unmanaged pod, so save its manifest and its work first.\n\n3. Change the claims"},
+    {.name = "and is in place once they ask for the slice",
+     .scene = {DYNAMIC_MIG_NODE("node") HOLDER("a", "node", A_SLICE("1g.10gb"), "small"), .uses = {{"", 0, 40, 3000, "1g.10gb", .node = "node"}}},
+     .says = "already set up this way"},
+    {.name = "production claims keep whole GPUs",
+     .scene = {DRA_NODE("node", WHOLE_GPU("", 0)) HOLDER("a", "node", A_GPU(""), "gpu-0"), "production: {namespaces: [dev]}", {{"", 0, 10, 3000}}},
+     .says = "Keep whole GPUs"},
     {.name = "the command by hand",
      .scene = {A100("node"), LIGHT},
      .says = "nvidia-smi mig -cgi 19,19,19,19,19,19,19 -C"},
