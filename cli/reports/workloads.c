@@ -45,6 +45,22 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
     COLUMN(NULL, "TARGET", IF_SUGGESTED(row->suggestions.items[0].target));
 }
 
+static void write_notes(const sw_workload_list *workloads, struct sw_output *out)
+{
+    size_t written = 0;
+
+    SW_EACH (entry, *workloads) {
+        const struct sw_workload_advice *workload = *entry;
+
+        if (!workload->note.text)
+            continue;
+        if (written++ == 0)
+            sw_output_gap(out);
+        sw_output_line(out, "%s/%s: %s", workload->profile->namespace,
+                       workload->profile->workload.name, workload->note.text);
+    }
+}
+
 static bool report(const struct sw_report_inputs *inputs, struct sw_table *table,
                    struct sw_output *out, struct sw_error *err)
 {
@@ -57,6 +73,7 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     add_columns(table, &inputs->workloads);
     sw_table_write_text(table, &out->text);
 
+    write_notes(&inputs->workloads, out);
     if (inputs->workloads.count == 0)
         sw_output_line(out, "No GPU workloads were found.");
     if (totals.priced + totals.unpriced > 0)

@@ -149,7 +149,7 @@ static void add_pod_advice(struct sw_message_builder *out,
         sw_buf_add(
             &out->text,
             "It shares a GPU, which a rule forbids: move it to a GPU or a MIG slice of its own.\n");
-    else if (workload->suggestions.count == 0)
+    else if (workload->suggestions.count == 0 && !workload->note.text)
         sw_buf_add(&out->text, advice_without_suggestions(workload->profile));
     else if (workload->profile->status == SW_STATUS_UNDER_USED)
         sw_buf_add(&out->text, workload->suggestions.count > 1
@@ -159,6 +159,8 @@ static void add_pod_advice(struct sw_message_builder *out,
         sw_message_append(out, &suggestion->message);
         sw_buf_add(&out->text, "\n");
     }
+    if (workload->note.text)
+        sw_message_append(out, &workload->note);
 }
 
 struct sw_annotations sw_pod_annotations(const struct sw_analysis *analysis,

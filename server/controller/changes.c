@@ -147,7 +147,8 @@ static void refer_to(struct json_object *reference, const char *kind, const stru
 }
 
 /* Its name follows from the pod's uid, so a second copy is refused as a conflict. */
-static const char *idle_event(const struct finder *finder, const struct sw_pod *pod)
+static const char *idle_event(const struct finder *finder, const struct sw_pod *pod,
+                              bool is_production)
 {
     const char *name = sw_arena_printf(finder->arena, "idle-gpu-%s", pod->meta.uid);
     const char *time = /* The API wants exactly six decimals. */
@@ -163,8 +164,10 @@ static const char *idle_event(const struct finder *finder, const struct sw_pod *
     sw_json_set_text(event, "reportingController", SW_PREFIX "advisor");
     sw_json_set_text(event, "reportingInstance", "sliceward");
     sw_json_set_text(event, "note",
-                     "This pod has held an idle GPU for a day. Stop it if it is not needed; "
-                     "sliceward never evicts a pod.");
+                     is_production ? "This production pod has held an idle GPU for a day. That is "
+                                     "expected of a standby; otherwise check that it gets its work."
+                                   : "This pod has held an idle GPU for a day. Stop it if it is "
+                                     "not needed; sliceward never evicts a pod.");
     return text_of(finder, event);
 }
 
@@ -183,7 +186,7 @@ static void notify_if_idle(struct finder *finder, const struct sw_workload_profi
     struct sw_change *change = add_change(finder, SW_CHANGE_NOTIFY, &pod->meta);
 
     sw_json_set_text(begin_annotation_patch(patch, &pod->meta), SW_ANNOTATION_IDLE_EVENT, "sent");
-    change->event = idle_event(finder, pod);
+    change->event = idle_event(finder, pod, profile->is_production);
     change->body = text_of(finder, patch);
 }
 

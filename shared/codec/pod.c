@@ -141,17 +141,17 @@ static void decode_claims(const struct sw_json *spec, const struct sw_json *stat
     }
 }
 
-static void decode_workload(const struct sw_json *metadata, const char *pod_name,
+static void decode_workload(const struct sw_json *metadata, const struct sw_meta *pod,
                             struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
-    struct sw_workload owner = {"Pod", pod_name};
+    struct sw_workload owner = {"Pod", pod->name};
 
     /* A static pod's owner is its node, which is no workload. */
     SW_JSON_ITEMS (item, SW_JSON_AT(metadata, "ownerReferences"))
         if ((item.index == 0 || sw_json_bool(&item, "controller")) &&
             !sw_streq(sw_json_text(&item, "kind"), "Node"))
             owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
-    gpu->workload = sw_workload_of_owner(arena, owner, &gpu->labels);
+    gpu->workload = sw_workload_of_owner(arena, owner, &gpu->labels, pod->created);
     if (sw_streq(owner.kind, "ReplicaSet") && !sw_streq(gpu->workload.kind, owner.kind))
         gpu->revision = sw_arena_text(arena, owner.name);
 }
@@ -191,7 +191,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 
     gpu->pod_count.wanted = 1;
     gpu->labels = sw_decode_labels(SW_JSON_AT(&metadata, "labels"), "", &parts);
-    decode_workload(&metadata, pod->meta.name, gpu, &parts);
+    decode_workload(&metadata, &pod->meta, gpu, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
     sw_arena_take(sw_refcount_arena(pod), &parts);

@@ -1,5 +1,7 @@
 #include "shared/model/workload.h"
 
+#include "shared/base/time_text.h"
+
 /* Kubernetes leaves vowels and look-alike digits out of the text that it generates. */
 #define RANDOM "bcdfghjklmnpqrstvwxz2456789"
 #define DIGITS "0123456789"
@@ -9,6 +11,15 @@ enum {
     MAX_GENERATED_BASE = 58, /* a longer generateName is cut to this before the suffix is added */
 };
 
+/* Kubernetes has named a CronJob's runs by their minute since 1.21, which is from April 2021. The
+ * upper bound, in 2046, applies when the pod's own time is not known. */
+enum {
+    FIRST_SCHEDULE_MINUTE = 26900000,
+    LAST_SCHEDULE_MINUTE = 40000000,
+};
+
+#define MAX_CLOCK_ERROR (30 * SW_DAY)
+
 struct segment {
     const char *alphabet;
     size_t min, max;
@@ -16,7 +27,7 @@ struct segment {
 
 static const struct segment random_suffix = {RANDOM, RANDOM_SUFFIX_LENGTH, RANDOM_SUFFIX_LENGTH};
 static const struct segment template_hash = {RANDOM, 6, 10};
-static const struct segment schedule_minute = {DIGITS, 8, 10};
+static const struct segment schedule_minute = {DIGITS, 8, 8};
 static const struct segment ordinal = {DIGITS, 1, 10};
 
 /* Drops "-SEGMENT" from the end of the first `length` bytes. Returns the new length, or 0. */
@@ -30,8 +41,20 @@ static size_t strip(const char *name, size_t length, const struct segment *segme
     return fits && start > 1 && name[start - 1] == '-' ? start - 1 : 0;
 }
 
+/* Drops the minute since 1970 for which a CronJob's run was scheduled, as strip() does. A date, a
+ * Unix time or a serial number is no such minute. A run's pod can come any time after that minute,
+ * since a Job can be suspended, but not before it. */
+static size_t strip_schedule(const char *name, size_t length, int64_t existed_at)
+{
+    size_t base = strip(name, length, &schedule_minute);
+    int64_t minute = base > 0 ? strtoll(name + base + 1, NULL, 10) : 0;
+    int64_t last = existed_at > 0 ? (existed_at + MAX_CLOCK_ERROR) / 60 : LAST_SCHEDULE_MINUTE;
+
+    return minute >= FIRST_SCHEDULE_MINUTE && minute <= last ? base : 0;
+}
+
 struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_workload owner,
-                                        const sw_labels *labels)
+                                        const sw_labels *labels, int64_t existed_at)
 {
     size_t length = strlen(owner.name), top_length = 0;
     const char *top_kind = NULL;
@@ -47,10 +70,7 @@ struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_worklo
                          : strip(owner.name, length, &template_hash);
     } else if (sw_streq(owner.kind, "Job")) {
         top_kind = "CronJob";
-        top_length = strip(owner.name, length, &schedule_minute);
-        /* Minutes since 1970 start with 2 or 3; a date such as 20261225 starts with 20. */
-        if (top_length > 0 && sw_startswith(owner.name + top_length, "-20"))
-            top_length = 0;
+        top_length = strip_schedule(owner.name, length, existed_at);
     }
     if (top_length > 0)
         return (struct sw_workload){top_kind, sw_arena_slice(arena, owner.name, top_length)};
@@ -86,19 +106,20 @@ bool sw_workload_names_pod(struct sw_workload workload, const char *pod_name)
 
     length = strip(pod_name, length, &random_suffix);
     if (sw_endswith(workload.kind, "Job") && length != wanted &&
-        strip(pod_name, length, &schedule_minute) != wanted)
+        strip_schedule(pod_name, length, 0) != wanted)
         length = strip(pod_name, length, &ordinal); /* an indexed Job */
     if (sw_is_one_of(workload.kind, SW_TEXTS("Deployment", "Rollout")))
         length = strip(pod_name, length, &template_hash);
     else if (sw_streq(workload.kind, "CronJob"))
-        length = strip(pod_name, length, &schedule_minute);
+        length = strip_schedule(pod_name, length, 0);
     return length == wanted && sw_startswith(pod_name, workload.name);
 }
 
-struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_name)
+struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_name,
+                                     int64_t existed_at)
 {
     size_t length = strlen(pod_name), base = strip(pod_name, length, &random_suffix);
-    size_t cron = strip(pod_name, base, &schedule_minute),
+    size_t cron = strip_schedule(pod_name, base, existed_at),
            deployment = strip(pod_name, base, &template_hash);
 
     if (cron > 0)
@@ -107,4 +128,19 @@ struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_nam
         return (struct sw_workload){"Deployment", sw_arena_slice(arena, pod_name, deployment)};
     /* A Job's, a DaemonSet's and a StatefulSet's pods cannot be told from bare ones. */
     return (struct sw_workload){"Pod", sw_arena_text(arena, pod_name)};
+}
+
+size_t sw_workload_stem_length(const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *dash; (dash = memrchr(name, '-', length)) != NULL && dash > name;) {
+        size_t start = (size_t)(dash - name);
+        bool has_digit = start + strcspn(dash, DIGITS) < length;
+
+        if (!has_digit && strip(name, length, &random_suffix) == 0)
+            break;
+        length = start;
+    }
+    return length;
 }

@@ -4,12 +4,18 @@
 
 #include "shared/model/pod.h"
 
-/* `owner` is the pod's controller, and `labels` are the pod's. The result copies what it needs. */
+/* `owner` is the pod's controller, and `labels` are the pod's. `existed_at` is a time at which the
+ * pod existed, or 0 if none is known. The result copies what it needs. */
 struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_workload owner,
-                                        const sw_labels *labels);
+                                        const sw_labels *labels, int64_t existed_at);
 
 /* Would this workload's controller give a pod this name? "api" never matches a pod of "api-v2". */
 bool sw_workload_names_pod(struct sw_workload workload, const char *pod_name);
 
 /* Guesses from a pod's name alone, for when both the pod and its workload have been deleted. */
-struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_name);
+struct sw_workload sw_workload_guess(struct sw_arena *arena, const char *pod_name,
+                                     int64_t existed_at);
+
+/* The length of a name without the numbers, dates and random text at its end. Runs that a pipeline
+ * starts, such as "train-20261225-x7k2p" and "train-20261226-b4n8q", have that much in common. */
+size_t sw_workload_stem_length(const char *name);

@@ -79,5 +79,7 @@ struct json_object *sw_workload_encode(const struct sw_workload_advice *workload
     sw_json_set_text(item, "kind", workload->profile->workload.kind);
     sw_json_set_text(item, "name", workload->profile->workload.name);
     sw_gpu_status_fill(sw_json_set_object(item, "gpu"), workload);
+    if (workload->note.text)
+        sw_json_set_text(item, "note", workload->note.text);
     return item;
 }

@@ -106,7 +106,9 @@ static bool follow_hop(const struct sw_prometheus *prometheus, struct sw_history
 
         if (!sw_streq(owner.kind, hop->kind) || (!found && hop == hops))
             continue;
-        owner = found ? *found : sw_workload_of_owner(lookup.arena, owner, &(sw_labels){0});
+        owner = found ? *found
+                      : sw_workload_of_owner(lookup.arena, owner, &(sw_labels){0},
+                                             builder->last_step * SW_STEP_SECONDS);
         (*series)->owner_kind = owner.kind;
         (*series)->owner_name = owner.name;
     }

@@ -59,7 +59,7 @@ spec:
                     intensity:
                       type: string
                       enum: [low, medium, high]
-                      description: Judged by its own p95 load, as a share of a whole GPU.
+                      description: Judged by its busiest pod's own p95 load, as a share of a whole GPU.
                     upperBound:
                       type: boolean
                       description: >-

@@ -1,5 +1,6 @@
 #include "shared/engine/advice/layout_trial.h"
 
+#include "shared/engine/usage/hints.h"
 #include "shared/model/capacity.h"
 
 void sw_trial_set_layout(struct sw_layout_trial *trial, enum sw_slicing mode,
@@ -75,6 +76,9 @@ static const char *why_too_small(const struct sw_layout_trial *trial,
         return "has no telemetry";
     if (profile->intensity == SW_INTENSITY_HIGH)
         return "has high intensity";
+    if (profile->memory_need_mib > slice_mib && profile->reserved_memory &&
+        isnan(profile->hinted_memory_mib))
+        return "reserves more memory than it would get, and has no " SW_HINT_MEMORY;
     if (profile->memory_need_mib > slice_mib)
         return slice ? "needs more memory than a slice has"
                      : "needs more memory than a GPU replica's share";
@@ -111,7 +115,7 @@ static struct demand demand_of(const struct sw_layout_trial *trial)
 
         demand.held += held;
         if (sw_profile_is_measured(workload->profile))
-            demand.work += workload->profile->load.mean * units;
+            demand.work += workload->profile->mean_load.mean * units;
         if (suits(trial, workload->profile)) {
             demand.slices += units;
             demand.busiest = fmax(demand.busiest, workload->profile->load.p95);

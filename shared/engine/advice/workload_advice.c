@@ -1,6 +1,7 @@
 #include "shared/engine/advice/workload_advice.h"
 
-#include "shared/policy/production.h"
+#include "shared/engine/advice/server_memory.h"
+#include "shared/engine/usage/hints.h"
 #include "shared/policy/verdict.h"
 
 struct advisor {
@@ -60,18 +61,34 @@ static void suggest(const struct advisor *a, enum sw_suggestion_kind kind, const
         (struct sw_suggestion){kind, target, savings, message};
 }
 
-/* Ends a suggestion's message with what the workload needs. */
+/* Ends a suggestion's message with what a server that reserves memory must be set to. */
+static struct sw_message finish_for_device(const struct advisor *a,
+                                           struct sw_message_builder *message,
+                                           struct sw_device_memory device)
+{
+    const struct sw_reserved_memory *server = a->profile->reserved_memory;
+    double fraction = sw_server_fraction_on(a->profile, device);
+
+    if (server && isnan(fraction))
+        sw_buf_printf(&message->text, ". Leave %s at %g", server->setting, server->fraction);
+    else if (server)
+        sw_buf_printf(&message->text, ". Set %s to %g", server->setting, fraction);
+    return sw_message_finish(message, ".", a->arena);
+}
+
 static struct sw_message finish_with_need(const struct advisor *a,
-                                          struct sw_message_builder *message)
+                                          struct sw_message_builder *message,
+                                          struct sw_device_memory device)
 {
     sw_message_gib(message, ": it needs ", a->profile->memory_need_mib);
     sw_message_percent(message, " and ", a->profile->load.p95);
-    return sw_message_finish(message, " of a GPU.", a->arena);
+    sw_buf_add(&message->text, " of a GPU");
+    return finish_for_device(a, message, device);
 }
 
 static void suggest_scale_to_zero(const struct advisor *a)
 {
-    double peak = a->profile->utilization.peak;
+    double peak = a->profile->busiest_utilization.peak;
     struct sw_message_builder message = {0};
 
     if (peak < a->cluster->settings->engine.idle_below) {
@@ -97,7 +114,9 @@ static void suggest_time_slicing(const struct advisor *a)
             continue;
         sw_buf_printf(&message.text, "Use a GPU time-sliced into %d replicas", replicas);
         suggest(a, SW_SUGGEST_TIME_SLICING, sw_arena_printf(a->arena, "%d replicas", replicas),
-                a->monthly_cost * (1 - 1.0 / replicas), finish_with_need(a, &message));
+                a->monthly_cost * (1 - 1.0 / replicas),
+                finish_with_need(a, &message,
+                                 (struct sw_device_memory){profile->memory_total_mib, replicas}));
         return;
     }
 }
@@ -118,8 +137,9 @@ static void suggest_mig(const struct advisor *a)
             profile->memory_need_mib > (double)slice->memory_mib || profile->load.p95 > 100 * share)
             continue;
         sw_buf_printf(&message.text, "Use a %s MIG slice", slice->name);
-        suggest(a, SW_SUGGEST_MIG, slice->name, a->monthly_cost * (1 - share / held),
-                finish_with_need(a, &message));
+        suggest(
+            a, SW_SUGGEST_MIG, slice->name, a->monthly_cost * (1 - share / held),
+            finish_with_need(a, &message, (struct sw_device_memory){(double)slice->memory_mib, 1}));
         return;
     }
 }
@@ -192,7 +212,7 @@ static void suggest_smaller_gpu(const struct advisor *a)
     sw_buf_printf(&message.text, "Move to a smaller GPU such as the %s", best->name);
     sw_message_gib(&message, ": it needs ", profile->memory_need_mib);
     suggest(a, SW_SUGGEST_SMALLER_GPU, best->name, best_savings,
-            sw_message_finish(&message, ".", a->arena));
+            finish_for_device(a, &message, (struct sw_device_memory){(double)best->memory_mib, 1}));
 }
 
 static void add_suggestions(const struct advisor *a)
@@ -201,18 +221,53 @@ static void add_suggestions(const struct advisor *a)
 
     if (profile->placed.count == 0 || sw_profile_has_too_little_data(profile))
         return;
-    if (profile->status == SW_STATUS_IDLE)
+    if (profile->status == SW_STATUS_IDLE && !profile->is_production)
         suggest_scale_to_zero(a);
     /* Nothing can be sized without memory figures, and nothing is smaller than a GPU replica. */
     if (profile->status != SW_STATUS_UNDER_USED || !profile->typical_node ||
         isnan(profile->memory_need_mib) || isnan(profile->memory_total_mib) || profile->shares)
         return;
-    if (profile->utilization.p95 < a->cluster->settings->engine.under_used_below &&
+    if (profile->busiest_utilization.p95 < a->cluster->settings->engine.under_used_below &&
         profile->units_per_pod == 1 && !profile->typical_node->hardware.hami) {
         suggest_mig(a); /* MIG comes first, because it isolates the workload. */
         suggest_time_slicing(a);
     }
     suggest_smaller_gpu(a);
+}
+
+static void explain_reserved_memory(const struct sw_workload_profile *profile,
+                                    struct sw_message_builder *note)
+{
+    sw_buf_separate(&note->text, " ");
+    sw_buf_printf(&note->text,
+                  "%s reserves its GPU memory at start, so what it uses is not what it needs. ",
+                  profile->reserved_memory->server);
+    sw_buf_add(&note->text, isnan(profile->hinted_memory_mib)
+                                ? "Give its need in the pod annotation " SW_HINT_MEMORY
+                                  ", as in \"16Gi\"."
+                                : "It is sized by its annotation " SW_HINT_MEMORY ".");
+}
+
+static struct sw_message note_of(const struct advisor *a)
+{
+    const struct sw_workload_profile *profile = a->profile;
+    double under_used_below = a->cluster->settings->engine.under_used_below;
+    struct sw_message_builder note = {0};
+
+    if (sw_profile_has_too_little_data(profile))
+        return (struct sw_message){0};
+    if (profile->status == SW_STATUS_IDLE && profile->is_production)
+        sw_buf_add(&note.text, "Idle, but in production, where it may be a standby. Ask its owner "
+                               "whether it is still needed.");
+    if (!profile->shares && profile->utilization.p95 < under_used_below &&
+        profile->busiest_utilization.p95 >= under_used_below) {
+        sw_message_percent(&note, "Its load is uneven: it is sized by its busiest GPU, at ",
+                           profile->busiest_utilization.p95);
+        sw_buf_add(&note.text, ". Spread the work more evenly, or use fewer GPUs.");
+    }
+    if (profile->reserved_memory && profile->status == SW_STATUS_UNDER_USED && !profile->shares)
+        explain_reserved_memory(profile, &note);
+    return sw_message_finish(&note, "", a->arena);
 }
 
 struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
@@ -223,7 +278,7 @@ struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
     struct sw_workload_advice result = {
         .profile = profile,
         .cost = &costs->workloads[profile->index],
-        .must_not_share = sw_is_production(usage->cluster, profile->namespace),
+        .must_not_share = profile->is_production,
         .replicas_left = INT64_MAX,
     };
     const struct advisor a = {usage->cluster,       usage->now, profile,
@@ -234,5 +289,6 @@ struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
     judge_replicas(&a);
     result.shares_against_a_rule = result.must_not_share && shares_against_a_rule(&a);
     add_suggestions(&a);
+    result.note = note_of(&a);
     return result;
 }

@@ -30,6 +30,7 @@ struct sw_workload_advice {
     bool shares_against_a_rule;
     int64_t replicas_left; /* under its namespace's enforced cap; INT64_MAX if none is known */
     SW_LIST(struct sw_suggestion) suggestions; /* alternatives, so their savings do not add up */
+    struct sw_message note; /* why its figures do not lead to the obvious advice; may be empty */
 };
 
 /* The result lives in `arena`, and borrows from `costs`. */

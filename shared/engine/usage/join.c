@@ -134,7 +134,8 @@ static struct sw_workload_usage *workload_of_gone_pod(struct joiner *joiner,
             if (sw_workload_names_pod(list->items[i]->workload, pod))
                 return list->items[i];
     }
-    return ensure_workload(joiner, namespace, sw_workload_guess(joiner->arena, pod));
+    return ensure_workload(joiner, namespace,
+                           sw_workload_guess(joiner->arena, pod, joiner->join->now));
 }
 
 static bool uses_gpu(const struct sw_cluster_state *cluster, const struct sw_pod *pod)

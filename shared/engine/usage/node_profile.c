@@ -87,10 +87,14 @@ static struct sw_sample without_departed_pods(const struct profiler *p,
         if (!has_left || !sw_pod_is_on(usage, device, step))
             continue;
 
-        const struct sw_usage_estimate gone =
-            sw_estimate_usage(&p->profiles[usage->workload->index], NULL);
+        /* The estimate is the busiest pod's, and taking that away could hide the others' load. */
+        const struct sw_workload_profile *profile = &p->profiles[usage->workload->index];
+        const struct sw_usage_estimate gone = sw_estimate_usage(profile, NULL);
+        double load = usage->workload->pod_usages.count > 1
+                          ? fmin(gone.load, profile->mean_load.p95)
+                          : gone.load;
         if (gone.load_from == SW_FROM_HISTORY)
-            sample.utilization -= fminf(sample.utilization, (float)(gone.load / device->gpu_share));
+            sample.utilization -= fminf(sample.utilization, (float)(load / device->gpu_share));
         if (gone.memory_from == SW_FROM_HISTORY)
             sample.memory_mib -= fminf(sample.memory_mib, (float)gone.memory_mib);
     }

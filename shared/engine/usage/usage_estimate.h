@@ -1,10 +1,8 @@
 /* usage_estimate.h: what a pod is expected to use of one GPU. */
 #pragma once
 
+#include "shared/engine/usage/hints.h"
 #include "shared/engine/usage/workload_profile.h"
-
-#define SW_HINT_UTILIZATION SW_PREFIX "expected-gpu-utilization"
-#define SW_HINT_MEMORY SW_PREFIX "expected-gpu-memory"
 
 enum sw_estimate_source {
     SW_FROM_DEFAULT,
@@ -25,6 +23,3 @@ struct sw_usage_estimate {
  * Either argument may be NULL. */
 struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *profile,
                                            const struct sw_pod *pod);
-
-/* The key of a hint that the pod has and that cannot be read, or NULL. */
-const char *sw_unreadable_hint(const struct sw_pod *pod);

@@ -1,7 +1,9 @@
 #include "shared/engine/usage/workload_profile.h"
 
 #include "shared/engine/usage/attribution.h"
+#include "shared/engine/usage/hints.h"
 #include "shared/engine/usage/location.h"
+#include "shared/policy/production.h"
 
 /* A slice that is this busy at p95, or a shared GPU on average, is slowing its workloads down. */
 #define SATURATED_PERCENT 90.0
@@ -125,11 +127,35 @@ static void add_placed_pods(const struct sw_join *join, const struct sw_workload
     SW_MOVE(arena, profile->placed);
 }
 
+static const struct sw_reserved_memory *reserved_by(const struct sw_pod *pod)
+{
+    SW_EACH (container, pod->gpu->containers)
+        if (container->reserved_memory && container->kind != SW_CONTAINER_INIT)
+            return container->reserved_memory;
+    return NULL;
+}
+
+/* The newest pod says how the workload is set up now. */
+static void describe_server(struct sw_workload_profile *profile)
+{
+    const struct sw_pod *newest = NULL;
+
+    SW_EACH (pod, profile->pods)
+        if (reserved_by(*pod) && (!newest || sw_pod_is_older(newest, *pod)))
+            newest = *pod;
+    if (!newest)
+        return;
+    profile->reserved_memory = reserved_by(newest);
+    profile->hinted_memory_mib = sw_hinted_memory_mib(newest);
+}
+
 /* A workload has one of each for every step. Each is the largest among its pods, unless it says
  * otherwise. */
 enum column {
     UTILIZATION, /* the mean over its pods */
-    LOAD,        /* likewise */
+    MEAN_LOAD,   /* likewise */
+    BUSIEST_UTILIZATION,
+    LOAD,
     MEMORY,
     OWN_MEMORY,
     UNSHARED_LOAD, /* these two leave out figures that include other pods */
@@ -153,6 +179,20 @@ static void add_to_mean(float *mean, float value, float count)
     *mean = count == 1 ? value : *mean + (value - *mean) / count;
 }
 
+/* A sample has the mean over a pod's GPUs. This is how many times as busy the busiest was. */
+static float busiest_to_mean(const struct sw_pod_usage *usage, const struct sw_pod_sample *sample,
+                             int64_t step)
+{
+    float busiest = sample->measured.utilization;
+
+    if (usage->held.units < 2 || usage->held.shares || !(busiest > 0))
+        return 1;
+    SW_EACH (allocation, usage->allocations)
+        if (sw_steps_cover(allocation->steps, step))
+            busiest = sw_larger(busiest, sw_series_list_at(&allocation->series, step).utilization);
+    return busiest / sample->measured.utilization;
+}
+
 /* Utilisation from before a move between GPUs and slices is scaled to `present`, the device that
  * the workload has now, which may be NULL. That is a device of the exporter's and not a resource of
  * the node's, since the two can spell one MIG profile differently. */
@@ -167,11 +207,12 @@ static void add_pod_steps(const struct timeline *timeline, int64_t first_step,
     for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
         const struct sw_pod_sample sample = sw_pod_sample_at(usage, step);
         size_t i = (size_t)(step - first_step);
+        float skew = busiest_to_mean(usage, &sample, step), load = sample.own.utilization * skew;
 
         keep_larger(&columns[MEMORY][i], sample.measured.memory_mib);
         keep_larger(&columns[OWN_MEMORY][i], sample.own.memory_mib);
         if (!sample.is_upper_bound) {
-            keep_larger(&columns[UNSHARED_LOAD][i], sample.own.utilization);
+            keep_larger(&columns[UNSHARED_LOAD][i], load);
             keep_larger(&columns[UNSHARED_MEMORY][i], sample.own.memory_mib);
         }
         if (isnan(sample.measured.utilization))
@@ -181,7 +222,10 @@ static void add_pod_steps(const struct timeline *timeline, int64_t first_step,
         timeline->pods[i]++;
         add_to_mean(&columns[UTILIZATION][i], fminf(100, sample.measured.utilization * scale),
                     timeline->pods[i]);
-        add_to_mean(&columns[LOAD][i], sample.own.utilization, timeline->pods[i]);
+        add_to_mean(&columns[MEAN_LOAD][i], sample.own.utilization, timeline->pods[i]);
+        keep_larger(&columns[BUSIEST_UTILIZATION][i],
+                    fminf(100, sample.measured.utilization * skew * scale));
+        keep_larger(&columns[LOAD][i], load);
         profile->upper_bound |= sample.is_upper_bound;
         if (is_as_now && scale == 1)
             keep_larger(&columns[UTILIZATION_AS_NOW][i], sample.measured.utilization);
@@ -224,13 +268,17 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
         summaries[column] = sw_summarize(timeline.columns[column], join->step_count);
 
     const struct sw_summary own = summaries[OWN_MEMORY], as_now = summaries[UTILIZATION_AS_NOW];
+    double used_mib = settings->memory_basis == SW_MEMORY_PEAK ? own.peak : own.p95;
     bool has_run_alone = summaries[UNSHARED_LOAD].samples >= SW_STEPS_PER_HOUR;
 
     profile->utilization = summaries[UTILIZATION];
     profile->memory_mib = summaries[MEMORY];
+    profile->busiest_utilization = summaries[BUSIEST_UTILIZATION];
     profile->load = summaries[LOAD];
+    profile->mean_load = summaries[MEAN_LOAD];
     profile->memory_need_mib =
-        (settings->memory_basis == SW_MEMORY_PEAK ? own.peak : own.p95) * settings->memory_margin;
+        (isnan(profile->hinted_memory_mib) ? used_mib : profile->hinted_memory_mib) *
+        settings->memory_margin;
     profile->expected_load = summaries[has_run_alone ? UNSHARED_LOAD : LOAD];
     profile->expected_memory_mib = summaries[has_run_alone ? UNSHARED_MEMORY : OWN_MEMORY];
     profile->saturates_slice =
@@ -285,7 +333,7 @@ static enum sw_status status_of(const struct sw_engine_settings *settings,
 
     if (profile->utilization.samples == 0)
         return SW_STATUS_NO_DATA;
-    if (p95 < settings->idle_below)
+    if (profile->busiest_utilization.p95 < settings->idle_below)
         return SW_STATUS_IDLE;
     if (p95 < settings->under_used_below || memory_percent < settings->memory_under_used_below)
         return SW_STATUS_UNDER_USED;
@@ -305,11 +353,14 @@ struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
         .pods = workload->pods,
         .model = "",
         .mig_profile = "",
+        .is_production = sw_is_production(join->cluster, workload->namespace),
         .memory_total_mib = NAN,
+        .hinted_memory_mib = NAN,
     };
     const struct sw_pod_usage *typical = describe_hardware(workload, &profile);
 
     SW_MOVE(arena, profile.pods);
+    describe_server(&profile);
     add_placed_pods(join, workload, &profile, arena);
     measure(join, workload, typical ? latest_device(typical) : NULL, &profile, arena);
     measure_activity(workload, &profile);

@@ -50,19 +50,27 @@ struct sw_workload_profile {
     const char *model;                       /* empty if unknown */
     const char *mig_profile;                 /* empty unless it runs on slices */
 
+    bool is_production;
     enum sw_status status;
     enum sw_intensity intensity; /* meaningless without data */
 
     /* As measured on its devices. On a shared GPU these include other pods: see `upper_bound`. */
     struct sw_summary utilization, memory_mib;
+    struct sw_summary busiest_utilization; /* of the busiest GPU of any pod at each step */
     double memory_total_mib;
     double activity[SW_ACTIVITY_COUNT]; /* means */
     SW_LIST(float) trend; /* mean utilisation over equal parts of the window, for a chart */
     bool upper_bound;
 
-    /* Its own part of that, which can be added up. `load` is in per cent of a whole GPU. */
-    struct sw_summary load;
+    /* Its own part of that, in per cent of a whole GPU. Devices are sized by `load`, which is the
+     * busiest pod's at each step. `mean_load` is the mean over its pods, which can be added up. */
+    struct sw_summary load, mean_load;
     double memory_need_mib;
+
+    /* A server that reserves memory shows what it took and not what it needs. Its memory need then
+     * comes from its hint, if it has one. */
+    const struct sw_reserved_memory *reserved_memory; /* NULL if it runs no such server */
+    double hinted_memory_mib;                         /* NaN unless it does, and has a hint */
 
     /* What to expect of one more pod. These come from the workload's time on devices of its own if
      * it has had an hour there, since a shared GPU's figures may include pods that we never saw. */

@@ -18,6 +18,13 @@ static const struct owner_row {
     {.name = "a CronJob", .pod = OWNED("Job", "nightly-29985120", ""), .kind = "CronJob", .workload = "nightly"},
     {.name = "a Job named with a date", .pod = OWNED("Job", "backfill-20261225", ""), .kind = "Job",
      .workload = "backfill-20261225"},
+    {.name = "a Job named with a Unix time", .pod = OWNED("Job", "train-1735142400", ""), .kind = "Job", .workload = "train-1735142400"},
+    {.name = "a Job named with a serial number", .pod = OWNED("Job", "ci-87654321", ""), .kind = "Job", .workload = "ci-87654321"},
+    {.name = "a minute before CronJobs were named so", .pod = OWNED("Job", "ci-12345678", ""), .kind = "Job", .workload = "ci-12345678"},
+    {.name = "a minute years after the pod was made", .kind = "Job", .workload = "backfill-31122026",
+     .pod = POD_WITH("a", "p", "creationTimestamp: '2026-12-31T00:00:00Z', ownerReferences: [{kind: Job, name: backfill-31122026}]", GPUS(1))},
+    {.name = "a run that was suspended for months", .kind = "CronJob", .workload = "nightly",
+     .pod = POD_WITH("a", "p", "creationTimestamp: '2027-06-01T00:00:00Z', ownerReferences: [{kind: Job, name: nightly-29985120}]", GPUS(1))},
     {.name = "any other owner", .pod = OWNED("RayCluster", "ray", ""), .kind = "RayCluster", .workload = "ray"},
     {.name = "a static pod", .pod = OWNED("Node", "node-1", ""), .kind = "Pod", .workload = "p"},
 };
@@ -44,6 +51,7 @@ static const struct naming_row {
     {.pod = "train-x2k4p", .workload = {"Job", "train"}, .matches = true},
     {.pod = "train-3-x2k4p", .workload = {"Job", "train"}, .matches = true},
     {.pod = "nightly-29985120-x2k4p", .workload = {"CronJob", "nightly"}, .matches = true},
+    {.pod = "nightly-20261225-x2k4p", .workload = {"CronJob", "nightly"}, .matches = false},
 };
 
 static void test_naming(void **state)
@@ -53,8 +61,30 @@ static void test_naming(void **state)
     assert_int_equal(sw_workload_names_pod(row->workload, row->pod), row->matches);
 }
 
+static const struct guess_row {
+    const char *name, *kind, *stem;
+} guesses[] = {
+    {.name = "nightly-29985120-x2k4p", .kind = "CronJob", .stem = "nightly"},
+    {.name = "nightly-20261225-x2k4p", .kind = "Pod", .stem = "nightly"},
+    {.name = "nightly-1735142400-bcdfg", .kind = "Pod", .stem = "nightly"},
+    {.name = "llama3-eval-2026-12-25", .kind = "Pod", .stem = "llama3-eval"},
+    {.name = "api-7d9c6b5f44-x2k4p", .kind = "Deployment", .stem = "api"},
+    {.name = "12-34", .kind = "Pod", .stem = "12"},
+};
+
+static void test_guess(void **state)
+{
+    const struct guess_row *row = *state;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+
+    assert_string_equal(sw_workload_guess(&arena, row->name, 0).kind, row->kind);
+    assert_string_equal(sw_arena_slice(&arena, row->name, sw_workload_stem_length(row->name)),
+                        row->stem);
+}
+
 int main(void)
 {
+    ADD_ROWS(guesses, test_guess);
     ADD_ROWS(owners, test_owner);
     ADD_ROWS(namings, test_naming);
     return run_added();
