@@ -54,7 +54,7 @@ void sw_task_stop(struct sw_task *task)
 
 bool sw_task_wait(const struct sw_task *task, int64_t ms)
 {
-    struct pollfd stop = {.fd = task->stop_fd, .events = POLLIN};
+    struct pollfd stop = {.fd = task ? task->stop_fd : -1, .events = POLLIN};
 
     return TEMP_FAILURE_RETRY(poll(&stop, 1, (int)SW_MAX(ms, 0))) == 0;
 }

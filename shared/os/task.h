@@ -12,7 +12,7 @@ struct sw_task *sw_task_start(const char *name, sw_task_fn *run, void *context);
 /* Asks the thread to stop, waits for it and frees the task. Accepts NULL. */
 void sw_task_stop(struct sw_task *task);
 
-/* Waits `ms`, which may be 0. Returns false as soon as the task should stop. */
+/* Waits `ms`, which may be 0. Returns false as soon as the task, if any, should stop. */
 bool sw_task_wait(const struct sw_task *task, int64_t ms);
 
 /* Returns a descriptor that is readable once the task should stop. */

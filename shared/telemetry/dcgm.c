@@ -157,7 +157,7 @@ static void run_query(struct chunk *chunk, struct reading *reading, const char *
         query.first_step += (query.stride - query.first_step % query.stride) % query.stride;
         query.last_step += (query.stride - query.last_step % query.stride) % query.stride;
     }
-    chunk->result = sw_prometheus_query(chunk->prometheus, &query, chunk->err);
+    chunk->result = sw_prometheus_query_once(chunk->prometheus, &query, chunk->err);
     chunk->most_series = SW_MAX(chunk->most_series, reading->series_seen);
 }
 

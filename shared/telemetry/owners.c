@@ -1,11 +1,8 @@
 #include "shared/telemetry/owners.h"
 
-#include <inttypes.h>
-
 #include "shared/model/workload.h"
 
 enum {
-    NAMES_PER_QUERY = 200,
     SETTLED_STEPS = 2, /* if kube-state-metrics does not know a pod this old, it never will */
 };
 
@@ -53,21 +50,19 @@ static bool look_up(const struct sw_prometheus *prometheus,
                     const struct sw_history_builder *builder, const sw_texts *names,
                     struct lookup *lookup, struct sw_error *err)
 {
-    int64_t seconds = (builder->last_step - builder->first_step + 1) * SW_STEP_SECONDS;
+    const sw_texts batches = sw_promql_batches(lookup->arena, lookup->hop->label, names);
 
-    for (size_t start = 0; start < names->count; start += NAMES_PER_QUERY) {
-        const sw_texts batch = {names->items + start,
-                                SW_MIN(names->count - start, (size_t)NAMES_PER_QUERY)};
-        const char *matcher = sw_promql_one_of(lookup->arena, lookup->hop->label, &batch);
+    SW_EACH (matcher, batches) {
         const char *selector =
-            sw_promql_selector(lookup->arena, lookup->hop->metric, matcher, &prometheus->selector);
-        const char *text =
-            sw_arena_printf(lookup->arena, "max_over_time(%s[%" PRId64 "s])", selector, seconds);
+            sw_promql_selector(lookup->arena, lookup->hop->metric, *matcher, &prometheus->selector);
+        const struct sw_query query = {
+            .text = sw_arena_printf(lookup->arena, "max_over_time(%s[$window])", selector),
+            .first_step = builder->first_step,
+            .last_step = builder->last_step,
+            .visit = on_owner,
+            .context = lookup};
 
-        if (sw_prometheus_query(prometheus,
-                                &(struct sw_query){text, builder->last_step, builder->last_step, 1,
-                                                   on_owner, lookup, NULL},
-                                err) != SW_QUERY_OK)
+        if (sw_prometheus_query_window(prometheus, &query, err) != SW_QUERY_OK)
             return false;
     }
     return true;

@@ -10,7 +10,11 @@
 
 enum {
     TIMEOUT_MS = 125000, /* Prometheus gives up after two minutes */
-    MAX_VALUES = 100000, /* in one series, whose 11,000 points at most take three each */
+    MAX_POINTS = 11000,  /* that Prometheus gives for one series */
+    MAX_VALUES = 100000, /* in one series, whose points take three each */
+    MAX_RETRIES = 6,
+    FIRST_BACKOFF_MS = 250,
+    MAX_WAIT_SECONDS = 120, /* for one query, in all */
 };
 
 /* The series are read one at a time, so memory follows the reply's text and not its tree. */
@@ -39,7 +43,7 @@ bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
                                      .username = settings->username,
                                      .header_name = settings->tenant_header,
                                      .header_value = settings->tenant};
-    prometheus->selector = settings->selector;
+    prometheus->selector = (struct sw_series_selector){.labels = settings->selector};
     if (!sw_secret_file_read(settings->bearer_token_file, arena, &endpoint->token, err) ||
         !sw_secret_file_read(settings->password_file, arena, &endpoint->password, err) ||
         !sw_secret_file_read(settings->ca_file, arena, &endpoint->ca_pem, err))
@@ -89,8 +93,8 @@ static sw_points read_points(const struct sw_json *array, struct sw_span reply,
     return points;
 }
 
-/* Prometheus gives errorType "execution" (422) to a query that loads too many samples, and nothing
- * but the message tells that from another failure to run it. A proxy's 504 has no errorType. */
+/* Stores answer 400, 413 or 422 to a query over one of their limits, and nothing but the message
+ * tells that from another failure to run it. A proxy's 504 has no errorType. */
 static enum sw_query_result read_failure(const struct sw_response *response,
                                          const struct sw_json *reply, struct sw_error *err)
 {
@@ -104,8 +108,10 @@ static enum sw_query_result read_failure(const struct sw_response *response,
         message = body;
     sw_fail(err, "it answered %ld%s%.*s", response->status, sw_is_set(message) ? ": " : "",
             (int)strcspn(message, "\r\n"), message);
-    return timed_out || response->status == SW_HTTP_UNPROCESSABLE ? SW_QUERY_TOO_LARGE
-                                                                  : SW_QUERY_FAILED;
+    bool is_over_limit = response->status == SW_HTTP_BAD_REQUEST ||
+                         response->status == SW_HTTP_TOO_LARGE ||
+                         response->status == SW_HTTP_UNPROCESSABLE;
+    return timed_out || is_over_limit ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
 }
 
 static enum sw_query_result read_reply(const struct sw_response *response,
@@ -143,8 +149,34 @@ static enum sw_query_result read_reply(const struct sw_response *response,
     return sw_failed(err) ? SW_QUERY_FAILED : SW_QUERY_OK;
 }
 
-enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
-                                         const struct sw_query *query, struct sw_error *err)
+static bool is_throttled(const struct sw_response *response)
+{
+    return response->status == SW_HTTP_TOO_MANY_REQUESTS ||
+           (response->status == SW_HTTP_UNAVAILABLE && response->retry_after_seconds > 0);
+}
+
+/* Calls again while the store throttles us. The last response stands if that takes too long. */
+static bool call_patiently(const struct sw_prometheus *prometheus, const struct sw_call *call,
+                           struct sw_response *response, struct sw_error *err)
+{
+    int64_t left_ms = MAX_WAIT_SECONDS * INT64_C(1000);
+
+    for (int retries = 0;; retries++) {
+        if (!sw_client_call(prometheus->client, &prometheus->endpoint, call, response, err))
+            return false;
+
+        int64_t asked_ms = SW_MIN(response->retry_after_seconds, MAX_WAIT_SECONDS + 1) * 1000;
+        int64_t wait_ms = SW_MAX(asked_ms, (int64_t)FIRST_BACKOFF_MS << retries);
+        if (!is_throttled(response) || retries == MAX_RETRIES || wait_ms > left_ms)
+            return true;
+        if (!sw_task_wait(prometheus->task, wait_ms))
+            return sw_fail(err, "stopped");
+        left_ms -= wait_ms;
+    }
+}
+
+enum sw_query_result sw_prometheus_query_once(const struct sw_prometheus *prometheus,
+                                              const struct sw_query *query, struct sw_error *err)
 {
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf form = {0};
@@ -163,7 +195,49 @@ enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
         .task = prometheus->task,
     };
     *err = (struct sw_error){0};
-    if (!sw_client_call(prometheus->client, &prometheus->endpoint, &call, &response, err))
+    if (!call_patiently(prometheus, &call, &response, err))
         return response.too_large ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
     return read_reply(&response, query, err);
+}
+
+/* Halves the parts until the store takes one, and keeps that length for the rest. */
+static enum sw_query_result query_in_parts(const struct sw_prometheus *prometheus,
+                                           const struct sw_query *query, bool is_window,
+                                           struct sw_error *err)
+{
+    int64_t stride = is_window ? 1 : query->stride;
+    int64_t points = is_window ? INT64_MAX : MAX_POINTS;
+
+    for (int64_t first = query->first_step; first <= query->last_step;) {
+        SW_AUTO_ARENA struct sw_arena scratch = {0};
+        struct sw_query part = *query;
+
+        points = SW_MIN(points, (query->last_step - first) / stride + 1);
+        part.stride = stride;
+        part.last_step = first + (points - 1) * stride;
+        part.first_step = is_window ? part.last_step : first;
+        if (is_window)
+            part.text = sw_promql_with_window(&scratch, query->text, points);
+
+        enum sw_query_result result = sw_prometheus_query_once(prometheus, &part, err);
+        if (result == SW_QUERY_OK)
+            first += points * stride;
+        else if (result == SW_QUERY_TOO_LARGE && points > 1)
+            points = (points + 1) / 2;
+        else
+            return result;
+    }
+    return SW_QUERY_OK;
+}
+
+enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
+                                         const struct sw_query *query, struct sw_error *err)
+{
+    return query_in_parts(prometheus, query, false, err);
+}
+
+enum sw_query_result sw_prometheus_query_window(const struct sw_prometheus *prometheus,
+                                                const struct sw_query *query, struct sw_error *err)
+{
+    return query_in_parts(prometheus, query, true, err);
 }

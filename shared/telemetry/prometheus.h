@@ -5,6 +5,12 @@
 #include "shared/json/reader.h"
 #include "shared/model/settings.h"
 
+/* What every query is narrowed to. */
+struct sw_series_selector {
+    sw_labels labels;    /* from the config */
+    const char *cluster; /* PromQL matchers that leave out other clusters; may be NULL */
+};
+
 /* Zero it, and set `client`; then open it. */
 struct sw_prometheus {
     struct sw_client *client;
@@ -15,7 +21,7 @@ struct sw_prometheus {
 
     struct sw_arena arena;
     struct sw_endpoint endpoint;
-    sw_labels selector; /* to add to every query */
+    struct sw_series_selector selector;
 };
 
 /* Reads the files that the settings name, so open it afresh for each read: they may rotate. It
@@ -40,7 +46,7 @@ struct sw_point {
 
 typedef SW_LIST(struct sw_point) sw_points;
 
-/* It is called for each series in the result. */
+/* It is called for each series in the result, and once for each part if the query was split. */
 typedef void sw_series_visitor(void *context, const struct sw_json *labels,
                                const sw_points *points);
 
@@ -53,14 +59,33 @@ struct sw_query {
     bool *warned; /* set if the reply has warnings, as one that lacks some data does. May be NULL */
 };
 
-/* Sets `err` unless it returns SW_QUERY_OK. */
+/* Each of these three sets `err` unless it returns SW_QUERY_OK, and waits while the store throttles
+ * it. The first sends the query as it is. */
+SW_MUST_USE enum sw_query_result sw_prometheus_query_once(const struct sw_prometheus *prometheus,
+                                                          const struct sw_query *query,
+                                                          struct sw_error *err);
+
+/* Splits the steps into as many parts as the store's limits need, and asks for the oldest first. */
 SW_MUST_USE enum sw_query_result sw_prometheus_query(const struct sw_prometheus *prometheus,
                                                      const struct sw_query *query,
                                                      struct sw_error *err);
+
+/* For a query that sums up all the steps, such as `max_over_time(METRIC[$window])`. It is split in
+ * the same way. Each part is evaluated once, at its last step, with its length for `$window`. */
+SW_MUST_USE enum sw_query_result sw_prometheus_query_window(const struct sw_prometheus *prometheus,
+                                                            const struct sw_query *query,
+                                                            struct sw_error *err);
 
 /* These build selectors in which users' text stays text. The first returns
  * `METRIC{MATCHERS,EXTRA...}`, where `matchers` is PromQL of our own and may be empty. The second
  * returns `LABEL=~"..."`, which matches exactly the given values. */
 const char *sw_promql_selector(struct sw_arena *arena, const char *metric, const char *matchers,
-                               const sw_labels *extra);
+                               const struct sw_series_selector *extra);
 const char *sw_promql_one_of(struct sw_arena *arena, const char *label, const sw_texts *values);
+
+/* Stores limit a query's length. This divides any number of values among matchers that are each
+ * short enough for a query. */
+sw_texts sw_promql_batches(struct sw_arena *arena, const char *label, const sw_texts *values);
+
+/* Returns the query with a duration of so many steps in place of each `$window`. */
+const char *sw_promql_with_window(struct sw_arena *arena, const char *query, int64_t steps);

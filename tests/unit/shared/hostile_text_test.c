@@ -32,7 +32,7 @@ static const struct row {
     {.name = "a pattern", .text = ".*|a",
      .pattern = "\\\\.\\\\*\\\\|a", .csv = ".*|a", .label = ".*|a", .line = ".*|a"},
     {.name = "a command", .text = "$(echo a)`echo b`",
-     .pattern = "\\\\$\\\\(echo a\\\\)`echo b`", .csv = "$(echo a)`echo b`", .label = "$(echo a)`echo b`", .line = "$(echo a)`echo b`"},
+     .pattern = "\\\\\\x24\\\\(echo a\\\\)`echo b`", .csv = "$(echo a)`echo b`", .label = "$(echo a)`echo b`", .line = "$(echo a)`echo b`"},
     {.name = "terminal controls", .text = "\x1b[\xc2\x9b\x7f",
      .pattern = "\\x1b\\\\[\xc2\x9b\x7f", .csv = "\\x1b[\\xc2\\x9b\\x7f", .label = "\x1b[\xc2\x9b\x7f", .line = "\\x1b[\\xc2\\x9b\\x7f"},
     {.name = "a format", .text = "%n%s",
