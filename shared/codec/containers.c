@@ -16,10 +16,17 @@ static const struct sw_field_mask variable_mask[] = {
     {.key = "valueFrom"},
     {0},
 };
+static const struct sw_field_mask any_variable_mask[] = {
+    {.key = "name"},
+    {.key = "value"},
+    {.key = "valueFrom"},
+    {0},
+};
 static const struct sw_field_mask container_mask[] = {
     {.key = "name"},
     {.key = "resources"},
-    {.key = "env", .members = variable_mask},
+    {.key = "env", .members = variable_mask, .members_if_any_holds = any_variable_mask},
+    {.key = "envFrom", .only_if_any_holds = server_words},
     {.key = "volumeMounts",
      .members = SW_MASK({.key = "mountPath", .only_if_holding = SW_TEXTS(DEVICE_MOUNT_ROOT)})},
     {.key = "securityContext", .members = SW_MASK({.key = "privileged"})},

@@ -1,6 +1,7 @@
 /* A container's variables, command and arguments are joined into one line, in lower case and with
  * "-" for "_". A setting then looks the same as a flag, as a variable and inside a shell script,
- * and its last mention is the one that counts. */
+ * and its last mention is the one that counts. The variables whose names are no setting go into a
+ * second line, where references to them are looked up. */
 #include "shared/codec/servers.h"
 
 #include <ctype.h>
@@ -11,6 +12,10 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 
+enum {
+    MAX_REFERENCES = 4 /* that are followed from one variable to the next */
+};
+
 /* Everything after `setting` is spelled as in the joined line. */
 static const struct server {
     const char *name, *setting;
@@ -19,6 +24,7 @@ static const struct server {
     const char *const *programs;
     const char *image;         /* a word in the name of an image whose entrypoint runs it */
     bool is_library;           /* any command in that image may load it */
+    bool reads_variable;       /* so a variable from envFrom could give the setting */
     const char *const *unless; /* these make it allocate memory in another way; may be NULL */
 } servers[] = {
     {
@@ -45,6 +51,7 @@ static const struct server {
         .settings = SW_TEXTS("cuda-memory-fraction"),
         .programs = SW_TEXTS("text-generation-launcher"),
         .image = "text-generation-inference",
+        .reads_variable = true,
     },
     {
         .name = "JAX",
@@ -54,27 +61,48 @@ static const struct server {
         .programs = SW_TEXTS("xla-python-client-preallocate=true"),
         .image = "jax",
         .is_library = true,
+        .reads_variable = true,
         .unless = SW_TEXTS("xla-python-client-preallocate=false", "xla-python-client-preallocate=0",
                            "xla-python-client-allocator=platform"),
     },
 };
 
-/* Quotes are left out, and white space and continued lines become single spaces. */
+struct joined {
+    struct sw_buf line, variables;
+    bool has_env_from;
+};
+
+static void joined_done(struct joined *joined)
+{
+    sw_buf_done(&joined->line);
+    sw_buf_done(&joined->variables);
+}
+
+/* Quotes and a shell's comments are left out, and white space and continued lines become single
+ * spaces. */
 static void add_normalized(struct sw_buf *line, const char *text)
 {
+    char quote = '\0';
+
     for (const char *at = text; *at; at++) {
-        if (*at == '"' || *at == '\'')
-            continue;
-        if (*at == '_')
+        if (*at == '"' || *at == '\'') {
+            if (quote == *at)
+                quote = '\0';
+            else if (quote == '\0')
+                quote = *at;
+        } else if (*at == '#' && quote == '\0' && (at == text || isspace((unsigned char)at[-1]))) {
+            at += strcspn(at, "\n") - 1;
+        } else if (*at == '_') {
             sw_buf_add_char(line, '-');
-        else if (*at != '\\' && !isspace((unsigned char)*at))
+        } else if (*at != '\\' && !isspace((unsigned char)*at)) {
             sw_buf_add_char(line, (char)tolower((unsigned char)*at));
-        else if (line->length > 0 && line->data[line->length - 1] != ' ')
+        } else if (line->length > 0 && line->data[line->length - 1] != ' ') {
             sw_buf_add_char(line, ' ');
+        }
     }
 }
 
-static bool is_read(const char *variable)
+static bool may_be_setting(const char *variable)
 {
     for (const char *const *word = SW_TEXTS(SW_SERVER_VARIABLE_WORDS); *word; word++)
         if (strstr(variable, *word))
@@ -82,22 +110,23 @@ static bool is_read(const char *variable)
     return false;
 }
 
-static void join(const struct sw_json *container, struct sw_buf *line)
+static void join(const struct sw_json *container, struct joined *joined)
 {
+    joined->has_env_from = sw_count_items(SW_JSON_AT(container, "envFrom")) > 0;
     SW_JSON_ITEMS (variable, SW_JSON_AT(container, "env")) {
-        if (!is_read(sw_json_text(&variable, "name")))
-            continue;
-
+        const char *name = sw_json_text(&variable, "name");
         const char *value = sw_json_text(&variable, "value");
-        add_normalized(line, sw_json_text(&variable, "name"));
+        struct sw_buf *line = may_be_setting(name) ? &joined->line : &joined->variables;
+
+        add_normalized(line, name);
         sw_buf_add(line, "=");
         add_normalized(line, sw_is_set(value) ? value : "?");
         add_normalized(line, " ");
     }
     for (const char *const *key = SW_TEXTS("command", "args"); *key; key++) {
         SW_JSON_ITEMS (word, SW_JSON_AT(container, *key)) {
-            add_normalized(line, sw_quantity_text(&word));
-            add_normalized(line, " ");
+            add_normalized(&joined->line, sw_quantity_text(&word));
+            add_normalized(&joined->line, " ");
         }
     }
 }
@@ -146,17 +175,45 @@ static struct assignment last_assignment(const char *line, const char *end, stru
     return (struct assignment){found, found + name.length + strspn(found + name.length, " =")};
 }
 
-/* The value may be $NAME, ${NAME} or $(NAME). Returns NaN if it is not a part of a whole. */
-static double read_fraction(const char *line, struct assignment setting)
+/* Unlike a setting, a variable is not the end of a longer name, and "=" always follows it. */
+static struct assignment last_definition(const char *line, const char *end, struct sw_span name)
 {
-    if (setting.value[0] == '$') {
-        const char *name = setting.value + strspn(setting.value, "$({");
+    struct assignment found = {0};
 
-        setting = last_assignment(line, setting.name,
-                                  (struct sw_span){name, strspn(name, NAME_CHARACTERS)});
+    for (const char *at = line;
+         name.length > 0 && (at = memmem(at, (size_t)(end - at), name.text, name.length)) != NULL;
+         at += name.length)
+        if ((at == line || !strchr(NAME_CHARACTERS, at[-1])) && at[name.length] == '=')
+            found = (struct assignment){at, at + name.length + 1};
+    return found;
+}
+
+/* The value may be $NAME, ${NAME}, ${NAME:-DEFAULT} or $(NAME). `line` is the one that holds the
+ * setting. Returns NaN if the value is not shown, or is not a part of a whole. */
+static double read_fraction(const struct joined *joined, const char *line,
+                            struct assignment setting)
+{
+    const char *variables = sw_buf_text(&joined->variables);
+
+    for (int i = 0; i < MAX_REFERENCES && setting.value[0] == '$'; i++) {
+        const char *start = setting.value + strspn(setting.value, "$({");
+        const struct sw_span name = {start, strspn(start, NAME_CHARACTERS)};
+        const char *after = start + name.length;
+        struct assignment definition = last_definition(line, setting.name, name);
+
+        if (!definition.value) {
+            definition = last_definition(variables, variables + joined->variables.length, name);
+            line = definition.value ? variables : line;
+        }
+        if (definition.value)
+            setting = definition;
+        else if (sw_startswith_one_of(after, SW_TEXTS(":-", ":=")) && !joined->has_env_from)
+            setting.value = after + 2;
+        else
+            return NAN;
     }
 
-    double fraction = setting.value ? strtod(setting.value, NULL) : NAN;
+    double fraction = strtod(setting.value, NULL);
     return fraction > 0 && fraction <= 1 ? fraction : NAN;
 }
 
@@ -181,24 +238,39 @@ static bool is_run_by(const struct server *server, const struct sw_json *contain
             has_word(slash ? slash + 1 : image, server->image));
 }
 
+/* Could a config file, or a variable that the manifest does not show, give the setting? */
+static bool may_be_set_elsewhere(const struct server *server, const struct joined *joined)
+{
+    static const char flag[] = "--config";
+    const char *line = sw_buf_text(&joined->line);
+
+    return (server->reads_variable && joined->has_env_from) ||
+           find_last(line, line + joined->line.length, (struct sw_span){flag, strlen(flag)}, " =");
+}
+
 const struct sw_reserved_memory *sw_reserved_memory_decode(const struct sw_json *container,
                                                            struct sw_arena *arena)
 {
     const struct sw_json *lenient = SW_JSON_LENIENT(container->value);
-    SW_AUTO_BUF struct sw_buf joined = {0};
+    SW_CLEANUP(joined_done) struct joined joined = {0};
 
     join(lenient, &joined);
 
-    const char *line = sw_buf_text(&joined);
+    const char *line = sw_buf_text(&joined.line), *variables = sw_buf_text(&joined.variables);
     for (size_t i = 0; i < SW_COUNT(servers); i++) {
         const struct server *server = &servers[i];
-        const struct assignment setting = setting_of(server, line);
+        struct assignment setting = setting_of(server, line);
         double fraction = NAN;
 
-        if (setting.value)
-            fraction = read_fraction(line, setting);
-        else if (is_run_by(server, lenient, line) && !has_word(line, "--config"))
-            fraction = server->by_default; /* a config file could have set another amount */
+        if (setting.value) {
+            fraction = read_fraction(&joined, line, setting);
+        } else if (is_run_by(server, lenient, line)) {
+            setting = setting_of(server, variables); /* as in "vllm serve $EXTRA_ARGS" */
+            if (setting.value)
+                fraction = read_fraction(&joined, variables, setting);
+            else if (!may_be_set_elsewhere(server, &joined))
+                fraction = server->by_default;
+        }
         if (isnan(fraction) || has_any_word(line, server->unless))
             continue;
 

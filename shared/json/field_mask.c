@@ -94,7 +94,15 @@ struct deferred {
     struct sw_span members[MAX_DEFERRED]; /* each with its key */
     size_t count, values;
     const char *unsupported;
+    const char *const *texts;
     bool is_wanted;
+};
+
+/* The member of one object that has `members_if_any_holds`, so that it can be picked again. */
+struct narrowed {
+    const struct sw_field_mask *wider; /* NULL if there is no such member */
+    struct sw_scan scan;               /* at its value */
+    size_t start, end, values;         /* of its value in what is kept */
 };
 
 static void defer(struct sw_scan *scan, struct sw_span key, const char *const *texts,
@@ -110,6 +118,7 @@ static void defer(struct sw_scan *scan, struct sw_span key, const char *const *t
     deferred->members[deferred->count++] =
         (struct sw_span){key.text, (size_t)(value.text - key.text) + value.length};
     deferred->values += scan->values - values_before;
+    deferred->texts = texts;
     deferred->is_wanted = deferred->is_wanted || holds_any(value, texts) ||
                           memmem(value.text, value.length, "\\u", 2);
 }
@@ -127,6 +136,43 @@ static void keep_deferred(struct picker *picker, const struct deferred *deferred
         picker->scan->unsupported = deferred->unsupported;
 }
 
+static struct narrowed pick_narrowed(struct picker *picker, const struct sw_field_mask *member)
+{
+    struct narrowed narrowed = {member->members_if_any_holds, *picker->scan,
+                                .start = picker->kept.length};
+    size_t values_before = picker->values;
+
+    pick_value(picker, member->members);
+    narrowed.end = picker->kept.length;
+    narrowed.values = picker->values - values_before;
+    return narrowed;
+}
+
+static bool narrowed_holds(const struct picker *picker, const struct narrowed *narrowed,
+                           const char *const *texts)
+{
+    return narrowed->wider && texts &&
+           holds_any((struct sw_span){picker->kept.data + narrowed->start,
+                                      narrowed->end - narrowed->start},
+                     texts);
+}
+
+static void widen(struct picker *picker, struct narrowed *narrowed)
+{
+    struct sw_scan *scan = picker->scan;
+    SW_AUTO_BUF struct sw_buf rest = {0};
+
+    sw_buf_append(&rest, picker->kept.data + narrowed->end, picker->kept.length - narrowed->end);
+    sw_buf_truncate(&picker->kept, narrowed->start);
+    picker->values -= narrowed->values;
+    picker->scan = &narrowed->scan;
+    pick_value(picker, narrowed->wider);
+    picker->scan = scan;
+    if (narrowed->scan.unsupported)
+        scan->unsupported = narrowed->scan.unsupported;
+    keep(picker, (struct sw_span){sw_buf_text(&rest), rest.length});
+}
+
 static void pick_members(struct picker *picker, const struct sw_field_mask *mask)
 {
     struct sw_scan *scan = picker->scan;
@@ -136,6 +182,7 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
     bool unwanted = false;
     bool is_decided = false;
     struct deferred deferred = {0};
+    struct narrowed narrowed = {0};
 
     picker->values++;
     sw_buf_add_char(kept, '{');
@@ -160,6 +207,8 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
         size_t value_at = kept->length;
         if (member->walked && sw_scan_peek(scan) == '[')
             keep_offset(picker);
+        else if (member->members_if_any_holds)
+            narrowed = pick_narrowed(picker, member);
         else
             pick_value(picker, member->members);
         if (member->only_if_holding) {
@@ -170,8 +219,11 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
                              member->only_if_holding);
         }
     }
-    if (deferred.is_wanted)
+    if (deferred.is_wanted || narrowed_holds(picker, &narrowed, deferred.texts)) {
+        if (narrowed.wider && !scan->failed)
+            widen(picker, &narrowed);
         keep_deferred(picker, &deferred, start);
+    }
     sw_buf_add_char(kept, '}');
     if (unwanted) {
         sw_buf_truncate(kept, start);

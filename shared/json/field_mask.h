@@ -30,6 +30,10 @@ struct sw_field_mask {
      * dropped otherwise. The texts must have no character that JSON escapes other than by \u. */
     const char *const *only_if_any_holds;
 
+    /* If those members are kept, this mask takes the place of `members`. They are also kept if what
+     * `members` keeps holds one of their texts. At most one member of a mask may set this. */
+    const struct sw_field_mask *members_if_any_holds;
+
     bool any_case; /* ignore the key's case, as Go's JSON decoder does */
     bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */
 };

@@ -9,10 +9,12 @@ static const struct sw_field_mask inner[] = {{.key = "a"}, {.key = "ab", .member
 static const struct sw_field_mask every[] = {{.key = "*", .members = inner}, {0}};
 static const struct sw_field_mask named[] = {
     {.key = "a", .only_if_holding = SW_TEXTS("TPU", "GPU")}, {.key = "b"}, {0}};
-static const struct sw_field_mask together[] = {{.key = "a", .only_if_any_holds = SW_TEXTS("GPU")},
-                                                {.key = "b", .only_if_any_holds = SW_TEXTS("GPU")},
-                                                {.key = "c"},
-                                                {0}};
+static const struct sw_field_mask together[] = {
+    {.key = "a", .only_if_any_holds = SW_TEXTS("GPU")},
+    {.key = "b", .only_if_any_holds = SW_TEXTS("GPU")},
+    {.key = "c"},
+    {.key = "env", .members = named, .members_if_any_holds = inner},
+    {0}};
 static const struct sw_field_mask outer[] = {
     {.key = "env", .members = named},
     {.key = "run", .members = together},
@@ -33,6 +35,14 @@ static const struct row {
      .kept = "{\"run\":{\"c\":1}}"},
     {"members that are kept together", .text = "{\"run\":{\"a\" : [\"x\"],\"c\":1,\"b\":\"GPU\"}}",
      .kept = "{\"run\":{\"c\":1,\"a\":[\"x\"],\"b\":\"GPU\"}}"},
+    {"a member that stays narrow", .text = "{\"run\":{\"env\":[{\"a\":\"x\"}],\"a\":\"y\"}}",
+     .kept = "{\"run\":{\"env\":[null]}}"},
+    {"a member that is widened",
+     .text = "{\"run\":{\"env\":[{\"a\":\"x\"}],\"c\":1,\"a\":\"GPU\"}}",
+     .kept = "{\"run\":{\"env\":[{\"a\":\"x\"}],\"c\":1,\"a\":\"GPU\"}}"},
+    {"a member that widens itself",
+     .text = "{\"run\":{\"a\":1,\"env\":[{\"a\":\"x\"},{\"a\":\"GPU\"}]}}",
+     .kept = "{\"run\":{\"env\":[{\"a\":\"x\"},{\"a\":\"GPU\"}],\"a\":1}}"},
     {"an escape may hide the text", .text = "{\"run\":{\"a\":\"\\u0047PU\"}}",
      .kept = "{\"run\":{\"a\":\"GPU\"}}"},
     {"more such members than can wait", .text = "{\"run\":{" TIMES_8("\"a\":1,") "\"b\":2}}",
