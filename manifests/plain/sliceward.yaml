@@ -541,7 +541,7 @@ webhooks:
             (key.matches('^(gpu-memory)$') && object.metadata.annotations[key].matches('^[-+.0-9eE]+$'))) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"])))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpu.shared","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"])))
   # Pods that may reach a GPU in another way.
   - name: other-pods.sliceward.io
     clientConfig:
@@ -565,7 +565,7 @@ webhooks:
               (key.matches('^(gpu-memory)$') && object.metadata.annotations[key].matches('^[-+.0-9eE]+$'))) ||
             (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))))
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpu.shared","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))))
       - name: may-reach-a-gpu
         expression: |-
           (has(object.spec.resourceClaims) ||
@@ -619,7 +619,7 @@ webhooks:
             (key.matches('^(gpu-memory)$') && object.metadata.annotations[key].matches('^[-+.0-9eE]+$'))) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"])))))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpu.shared","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"])))))
   # Changes to a pod that may reach a GPU in another way.
   - name: other-updates.sliceward.io
     clientConfig:
@@ -678,7 +678,7 @@ webhooks:
             (key.matches('^(gpu-memory)$') && object.metadata.annotations[key].matches('^[-+.0-9eE]+$'))) ||
           (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])).exists(container,
             container.?resources.?limits.orValue({}).exists(name,
-              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))))))
+              container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpu.shared","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))))))
   # A pod does not say what its claims are for, but an allocated claim does. A pod gets no node, and
   # does not start, until its claims are reserved for it, so this is where shared GPUs fail closed.
   - name: shared-claims.sliceward.io
@@ -730,7 +730,7 @@ webhooks:
               (key.matches('^(gpu-memory)$') && pod.metadata.annotations[key].matches('^[-+.0-9eE]+$'))) ||
             (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
               container.?resources.?limits.orValue({}).exists(name,
-                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))) ||
+                container.resources.limits[name] != '0' && (name.matches('^nvidia[.]com/(gpu|mig-)') || name in ["aliyun.com/gpu-core.percentage","aliyun.com/gpu-count","aliyun.com/gpu-mem","nvidia.com/gpu","nvidia.com/gpu.shared","nvidia.com/gpucores","nvidia.com/gpumem","nvidia.com/gpumem-percentage","volcano.sh/gpu-memory","volcano.sh/gpu-number","volcano.sh/vgpu-cores","volcano.sh/vgpu-memory","volcano.sh/vgpu-memory-percentage","volcano.sh/vgpu-number"]))) ||
             (has(pod.spec.resourceClaims) ||
              (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(container,
                container.?resources.?limits.orValue({}).exists(name,

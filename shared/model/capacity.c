@@ -12,7 +12,8 @@ static struct sw_device_group group_of(const struct sw_node_info *node,
                                     .first = first,
                                     .size = SW_WHOLE_GPU,
                                     .unit = SW_WHOLE_GPU};
-    if (!sw_resource_is_nvidia(resource->name) || resource->count == 0)
+    bool has_replicas = resource->sharing != SW_SHARING_NONE; /* also under another name */
+    if ((!sw_resource_is_nvidia(resource->name) && !has_replicas) || resource->count == 0)
         return group;
 
     /* If the node does not say how many replicas a device has, all count as those of one. */

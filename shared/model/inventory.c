@@ -157,10 +157,13 @@ static const struct sw_declared_pool *pool_for(const struct reader *reader, cons
 {
     const struct sw_declared_pool *pool = reader->source.declared;
 
-    return pool && (sw_amounts_get(&pool->resources, resource) > 0 ||
-                    sw_amounts_get(&pool->resources, SW_GPU) == SW_ANY_NUMBER)
-               ? pool
-               : NULL;
+    if (!pool || sw_amounts_get(&pool->resources, SW_GPU) == SW_ANY_NUMBER)
+        return pool;
+    SW_EACH (amount, pool->resources)
+        if (amount->count > 0 &&
+            sw_streq(sw_resource_default_name(reader->source.renamed, amount->resource), resource))
+            return pool;
+    return NULL;
 }
 
 static bool pool_shares(const struct reader *reader, const char *resource)
@@ -294,8 +297,12 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
          is_configured_unshared(reader, resource, advertised) ||
          is_count_explained(reader, resource, advertised)))
         resource->devices = advertised <= MAX_DEVICES ? advertised : 0;
-    resource->sharing_is_guessed = outnumbers_devices(reader, resource, advertised) &&
-                                   stated_sharing(reader, resource->name) == SW_SHARING_NONE;
+    resource->sharing_is_guessed =
+        outnumbers_devices(reader, resource, advertised) &&
+        stated_sharing(reader, resource->name) == SW_SHARING_NONE &&
+        !pool_shares(reader, resource->name) &&
+        !sw_plugin_evidence_sharing_key(&reader->source.plugin, resource->name, resource->devices,
+                                        advertised);
     resource->sharing = read_sharing(reader, resource, advertised);
     count_replicas(reader, resource, advertised);
     resource->several_replicas_ok =
@@ -369,8 +376,14 @@ struct sw_inventory sw_inventory_read(const struct sw_inventory_source *source,
     reader.has_mig = sw_is_set(uniform);
     SW_EACH (amount, amounts)
         reader.has_mig |= sw_resource_mig_profile(amount->resource) != NULL;
-    SW_EACH (amount, amounts)
-        add_resource(&reader, amount, sw_amounts_get(&capacity, amount->resource), uniform);
+    SW_EACH (amount, amounts) {
+        /* The labels describe a renamed resource under its default name. */
+        const struct sw_amount by_default = {
+            sw_resource_default_name(source->renamed, amount->resource), amount->count};
+
+        add_resource(&reader, &by_default, sw_amounts_get(&capacity, amount->resource), uniform);
+        reader.resources.items[reader.resources.count - 1].name = amount->resource;
+    }
     reader.hardware.gpus = physical_gpus(&reader, uniform);
 
     /* The plugin may leave out a GPU of another model, such as one that drives a display. */

@@ -47,7 +47,8 @@ struct sw_inventory_source {
     struct sw_plugin_evidence plugin;
     const struct sw_observed_gpus *observed;
     const sw_gpu_models *models; /* those that the config adds to the catalogue */
-    bool has_dra_devices;        /* so labels alone are no sign of a device plugin */
+    const sw_renamed_keys *renamed;
+    bool has_dra_devices; /* so labels alone are no sign of a device plugin */
 };
 
 struct sw_inventory {

@@ -202,6 +202,7 @@ static void read_inventory(struct sw_node_info *info)
         .plugin = info->plugin,
         .observed = info->observed,
         .models = &info->settings->models,
+        .renamed = &info->settings->renamed_keys,
         .has_dra_devices = info->slices.count > 0,
     };
     struct sw_inventory inventory = sw_inventory_read(&source, sw_refcount_arena(info));

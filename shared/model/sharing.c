@@ -10,6 +10,7 @@
 
 /* `make manifests` copies these keys into the chart, so that the API server sends us such pods. */
 const struct sw_mechanism_key sw_mechanism_keys[] = {
+    {"NVIDIA", SW_GPU SW_SHARED_SUFFIX, SW_KEY_RESOURCE, .unit = SW_AMOUNT_GPUS},
     {"HAMi", SW_GPU, SW_KEY_RESOURCE, .unit = SW_AMOUNT_GPUS},
     {"HAMi", "nvidia.com/gpumem", SW_KEY_LIMIT, .unit = SW_AMOUNT_MIB},
     {"HAMi", "nvidia.com/gpumem-percentage", SW_KEY_LIMIT, .unit = SW_AMOUNT_PERCENT},
@@ -74,6 +75,15 @@ bool sw_resource_is_advertised(const sw_renamed_keys *renamed, const char *resou
     const struct sw_mechanism_key *key = sw_mechanism_key_find(renamed, resource, false);
 
     return key ? key->place == SW_KEY_RESOURCE : sw_resource_is_nvidia(resource);
+}
+
+const char *sw_resource_default_name(const sw_renamed_keys *renamed, const char *resource)
+{
+    for (size_t i = 0; renamed && i < renamed->count; i++)
+        if (renamed->items[i].original->place == SW_KEY_RESOURCE &&
+            sw_streq(renamed->items[i].name, resource))
+            return renamed->items[i].original->name;
+    return resource;
 }
 
 static bool has_one_of(const char *text, const char *const *words)

@@ -108,6 +108,9 @@ const struct sw_mechanism_key *sw_mechanism_key_find(const sw_renamed_keys *rena
 /* As sw_resource_is_gpu(), but it also knows the names in `renamed`. */
 bool sw_resource_is_advertised(const sw_renamed_keys *renamed, const char *resource);
 
+/* The name that an advertised resource has by default; `resource` itself if it was not renamed. */
+const char *sw_resource_default_name(const sw_renamed_keys *renamed, const char *resource);
+
 /* A resource looks like part of a GPU if its name in lower case has a word from each list. */
 extern const char *const sw_gpu_words[], *const sw_part_words[];
 bool sw_resource_looks_like_gpu_part(const char *resource);
