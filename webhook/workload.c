@@ -65,8 +65,9 @@ void sw_review_workload(struct sw_review *review)
         struct sw_finding finding = *original;
 
         /* A full cap never denies a workload, since its pods can wait as they do for a quota. */
-        if (finding.outcome == SW_OUTCOME_DENIED &&
-            (!may_deny || sw_rule_find(finding.rule)->is_temporary)) {
+        if (finding.outcome == SW_OUTCOME_DENIED && sw_rule_find(finding.rule)->is_temporary) {
+            finding.outcome = SW_OUTCOME_WARNED;
+        } else if (finding.outcome == SW_OUTCOME_DENIED && !may_deny) {
             finding.outcome = SW_OUTCOME_WARNED;
             finding.message =
                 sw_arena_printf(&verdict.arena, "its pods will be denied: %s", finding.message);

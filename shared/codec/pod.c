@@ -154,6 +154,10 @@ static void decode_workload(const struct sw_json *metadata, const struct sw_meta
     gpu->workload = sw_workload_of_owner(arena, owner, &gpu->labels, pod->created);
     if (sw_streq(owner.kind, "ReplicaSet") && !sw_streq(gpu->workload.kind, owner.kind))
         gpu->revision = sw_arena_text(arena, owner.name);
+
+    const char *hash = sw_labels_get(&gpu->labels, "controller-revision-hash");
+    if (sw_streq(owner.kind, "DaemonSet") && hash)
+        gpu->revision = sw_arena_printf(arena, "%s/%s", owner.name, hash);
 }
 
 /* A pod-level request replaces the containers' sum, and the runtime's overhead comes on top. */

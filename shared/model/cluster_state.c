@@ -17,6 +17,7 @@ static void drop_pod_indexes(struct sw_cluster_state *cluster)
     sw_unref(SW_TAKE(cluster->template_users));
     sw_unref(SW_TAKE(cluster->revisions));
     sw_unref(SW_TAKE(cluster->occupancies));
+    cluster->pods_with_tolerations = cluster->pods_without_tolerations = 0;
 }
 
 static void cluster_done(void *object)
@@ -95,6 +96,8 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
     cluster->slices = sw_ref(old->slices);
     cluster->revisions = sw_ref(old->revisions);
     cluster->occupancies = sw_ref(old->occupancies);
+    cluster->pods_with_tolerations = old->pods_with_tolerations;
+    cluster->pods_without_tolerations = old->pods_without_tolerations;
     sw_unref(old);
     *place = cluster;
     return cluster;
@@ -228,11 +231,31 @@ bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const str
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct revision *revision;
 
-    if (pod->gpu->revision)
-        SW_COW_MATCHES (revision, cluster->revisions, deployment_key(pod, &scratch))
-            if (!sw_streq(revision->name, pod->gpu->revision))
+    const struct sw_pod *other;
+
+    if (!pod->gpu->revision)
+        return false;
+    if (sw_streq(pod->gpu->workload.kind, "DaemonSet")) {
+        SW_COW_MATCHES (other, cluster->placed_pods, sw_pod_intended_node(pod))
+            if (sw_pods_differ_in_revision(other, pod))
                 return true;
+        return false;
+    }
+    SW_COW_MATCHES (revision, cluster->revisions, deployment_key(pod, &scratch))
+        if (!sw_streq(revision->name, pod->gpu->revision))
+            return true;
     return false;
+}
+
+static void count_tolerations(struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                              enum change change)
+{
+    if (pod->planned || pod->gpu->demand.count == 0)
+        return;
+    if (sw_pod_has_resource_tolerations(pod))
+        cluster->pods_with_tolerations += change;
+    else
+        cluster->pods_without_tolerations += change;
 }
 
 /* Adds the object to every index that it belongs in, or removes it. */
@@ -247,6 +270,7 @@ static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
         update_occupancy(cluster, pod, change);
     if (pod && pod->gpu) {
         update(&cluster->gpu_pods, object->namespace, object);
+        count_tolerations(cluster, pod, change);
         if (sw_pod_is_placed(pod))
             update(&cluster->placed_pods, pod->node_name, object);
         if (sw_pod_is_placed(pod) || pod->planned)

@@ -33,11 +33,14 @@ struct sw_cluster_state {
     struct sw_cow_map *placed_pods; /* those of them that are placed, by node */
     struct sw_cow_map *gpu_holders; /* those that are placed or planned, by namespace */
     struct sw_cow_map *claim_users; /* those that name a claim, by the claim's key */
-    struct sw_cow_map *revisions;   /* how many of them each ReplicaSet has, by its Deployment */
+    struct sw_cow_map *revisions;   /* how many of them each revision has, by its workload */
     struct sw_cow_map *occupancies; /* by node, of every kind of pod */
 
     struct sw_cow_map *template_users; /* the pods that name a claim template, by its key */
     struct sw_cow_map *slices;         /* NVIDIA's ResourceSlices, by node */
+
+    /* The stored pods that ask for a GPU resource, by sw_pod_has_resource_tolerations(). */
+    int64_t pods_with_tolerations, pods_without_tolerations;
 };
 
 struct sw_cluster_state *sw_cluster_new(const struct sw_settings *settings);
@@ -64,7 +67,8 @@ void sw_cluster_tie_claims(const struct sw_cluster_state *cluster, const struct 
 bool sw_claim_has_other_pods(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
                              const struct sw_claim_use *use);
 
-/* Does the pod's Deployment have GPU pods of another revision, as it does during a rollout? */
+/* Does the pod's workload have GPU pods of another revision, as it does during a rollout? For a
+ * DaemonSet, only a pod on the same node counts. */
 bool sw_cluster_is_rolling_out(const struct sw_cluster_state *cluster, const struct sw_pod *pod);
 
 /* The GPU pods that are placed on a node, oldest first. */

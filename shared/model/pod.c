@@ -100,6 +100,50 @@ bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b)
                                               : strcmp(a->meta.key, b->meta.key) < 0;
 }
 
+const char *sw_pod_intended_node(const struct sw_pod *pod)
+{
+    if (sw_is_set(pod->node_name) || pod->gpu->affinity.count == 0)
+        return pod->node_name;
+    SW_EACH (requirement, pod->gpu->affinity.items[0])
+        if (requirement->on_name && requirement->op == SW_OP_IN && requirement->values.count == 1)
+            return requirement->values.items[0];
+    return "";
+}
+
+bool sw_pods_differ_in_revision(const struct sw_pod *a, const struct sw_pod *b)
+{
+    const struct sw_gpu_spec *one = a->gpu, *other = b->gpu;
+
+    return one->revision && other->revision && !sw_streq(one->revision, other->revision) &&
+           sw_streq(a->meta.namespace, b->meta.namespace) &&
+           sw_streq(one->workload.kind, other->workload.kind) &&
+           sw_streq(one->workload.name, other->workload.name) &&
+           (!sw_streq(one->workload.kind, "DaemonSet") ||
+            sw_streq(sw_pod_intended_node(a), sw_pod_intended_node(b)));
+}
+
+struct sw_toleration sw_resource_toleration(const char *resource)
+{
+    return (struct sw_toleration){resource, "Exists", "", "NoSchedule"};
+}
+
+static bool has_toleration(const struct sw_pod *pod, struct sw_toleration wanted)
+{
+    SW_EACH (toleration, pod->gpu->tolerations)
+        if (sw_streq(toleration->key, wanted.key) && sw_streq(toleration->op, wanted.op) &&
+            sw_streq(toleration->effect, wanted.effect))
+            return true;
+    return false;
+}
+
+bool sw_pod_has_resource_tolerations(const struct sw_pod *pod)
+{
+    SW_EACH (demand, pod->gpu->demand)
+        if (!has_toleration(pod, sw_resource_toleration(demand->resource)))
+            return false;
+    return true;
+}
+
 bool sw_pods_coexist(const struct sw_pod *other, const struct sw_pod *pod)
 {
     bool replaced = pod->gpu->is_template && !other->gpu->is_template &&

@@ -122,11 +122,12 @@ struct sw_gpu_spec {
     SW_LIST(sw_selector_term) affinity; /* required terms, of which one must match */
     SW_LIST(struct sw_preference) preferences;
     sw_tolerations tolerations;
+    size_t tolerations_in_doubt; /* the last ones, which the cluster may or may not add */
     bool gated;
     bool has_started;           /* a kubelet has taken it on */
     const char *nominated_node; /* the one that the scheduler tries first; may be NULL */
     int64_t grace_ends;   /* when a deleted pod's containers are killed; 0 if it is not deleted */
-    const char *revision; /* its ReplicaSet, if a Deployment or a Rollout owns that; else NULL */
+    const char *revision; /* of its Deployment, Rollout or DaemonSet; else NULL */
     bool is_template;
     struct sw_pod_count pod_count;
 };
@@ -169,6 +170,17 @@ bool sw_pod_refuses_sharing(const struct sw_pod *pod);
 
 /* A total order, by creation and then by name. */
 bool sw_pod_is_older(const struct sw_pod *a, const struct sw_pod *b);
+
+/* The node that it has, or the one that its DaemonSet made it for; else "". */
+const char *sw_pod_intended_node(const struct sw_pod *pod);
+
+/* Could a rolling update replace one of them with the other? A DaemonSet does that on each node. */
+bool sw_pods_differ_in_revision(const struct sw_pod *a, const struct sw_pod *b);
+
+/* The API server's plugin ExtendedResourceToleration, which GKE and EKS turn on, gives a new pod
+ * this toleration for each GPU resource that it asks for. */
+struct sw_toleration sw_resource_toleration(const char *resource);
+bool sw_pod_has_resource_tolerations(const struct sw_pod *pod);
 
 /* Will `other` hold its GPUs while `pod` holds its own? A template's pods replace its workload's
  * present ones. Both must have a GPU part. */

@@ -78,10 +78,6 @@ double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *no
 
 bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
 {
-    /* Clusters that taint GPU nodes add the toleration when the pod is made from its template. */
-    if (pod->gpu->is_template &&
-        (sw_resource_is_gpu(taint->key) || sw_amounts_get(&pod->gpu->demand, taint->key) > 0))
-        return true;
     /* GKE adds this one to a pod that selects the class. */
     if (sw_streq(taint->key, SW_LABEL_COMPUTE_CLASS) &&
         sw_pod_requires_label(pod, taint->key, taint->value))

@@ -59,6 +59,25 @@ static void add_runtime_class(struct copy *copy, const struct sw_runtime_class *
     copy->gpu.tolerations = tolerations;
 }
 
+/* No API says whether the API server adds these, but the pods that it has stored show it. If only
+ * some have them, their authors may have written them, or the plugin may be new. */
+static void add_resource_tolerations(struct copy *copy, const struct sw_cluster_state *cluster)
+{
+    bool some_have = cluster->pods_with_tolerations > 0,
+         some_lack = cluster->pods_without_tolerations > 0;
+    struct sw_arena *arena = sw_refcount_arena(copy);
+    sw_tolerations tolerations = {0};
+
+    if (some_lack && !some_have)
+        return;
+    SW_EACH (toleration, copy->gpu.tolerations)
+        *SW_PUSH(arena, tolerations) = *toleration;
+    SW_EACH (demand, copy->gpu.demand)
+        *SW_PUSH(arena, tolerations) = sw_resource_toleration(demand->resource);
+    copy->gpu.tolerations = tolerations;
+    copy->gpu.tolerations_in_doubt = some_have && !some_lack ? 0 : copy->gpu.demand.count;
+}
+
 /* A pod that asks only for a fraction has no candidates. Nor has one with a claim, if we do not see
  * the slices. Its node need not advertise any GPU, so the groups of equivalent nodes do not cover
  * it. */
@@ -130,6 +149,8 @@ const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
 
     if (class)
         add_runtime_class(copy, class);
+    if (!sw_is_set(pod->meta.uid))
+        add_resource_tolerations(copy, cluster);
     copy->gpu.gated |= will_be_gated(pod);
     if (pod->gpu->is_template && sw_streq(pod->gpu->workload.kind, "DaemonSet"))
         copy->gpu.pod_count.wanted = count_daemon_pods(cluster, &copy->pod, now);
@@ -174,11 +195,92 @@ static void warn_of_rolling_update(const struct sw_policy_input *input, struct s
     }
 }
 
+static struct sw_finding *finding_of(const struct sw_verdict *verdict, const char *rule)
+{
+    SW_EACH (finding, verdict->findings)
+        if (sw_streq(finding->rule, rule))
+            return finding;
+    return NULL;
+}
+
+/* Turns the rule's finding into a warning that has these texts, or adds such a warning. */
+static void set_warning(struct sw_verdict *verdict, const struct sw_finding *denial,
+                        const char *problem, const char *fix)
+{
+    struct sw_finding *old = finding_of(verdict, denial->rule);
+    const struct sw_finding warning = {
+        .rule = denial->rule,
+        .mode = denial->mode,
+        .outcome = SW_OUTCOME_WARNED,
+        .message = sw_arena_printf(&verdict->arena, "%s: %s. %s", denial->rule, problem, fix),
+        .container = sw_arena_text(&verdict->arena, denial->container),
+        .fix = fix,
+    };
+
+    if (old)
+        *old = warning;
+    else
+        sw_verdict_add(verdict, warning);
+    verdict->outcome = SW_OUTCOME_CLEAN;
+    SW_EACH (finding, verdict->findings)
+        verdict->outcome = SW_MAX(verdict->outcome, finding->outcome);
+}
+
+static bool is_denied_by(const struct sw_verdict *verdict, const char *rule)
+{
+    const struct sw_finding *finding = finding_of(verdict, rule);
+
+    return finding && finding->outcome == SW_OUTCOME_DENIED;
+}
+
+static void warn_of_missing_toleration(const struct sw_policy_input *input,
+                                       struct sw_verdict *verdict)
+{
+    struct sw_gpu_spec spec = *input->pod->gpu;
+    struct sw_pod pod = *input->pod;
+    struct sw_policy_input as_written = *input;
+    SW_AUTO_BUF struct sw_buf taints = {0};
+
+    spec.tolerations.count -= spec.tolerations_in_doubt;
+    pod.gpu = &spec;
+    as_written.pod = &pod;
+    SW_EACH (demand, spec.demand) {
+        sw_buf_separate(&taints, " and ");
+        sw_buf_printf(&taints, "%s:NoSchedule", demand->resource);
+    }
+
+    SW_AUTO_VERDICT struct sw_verdict without = sw_verdict_admit(&as_written);
+    SW_EACH (finding, without.findings)
+        if (finding->outcome == SW_OUTCOME_DENIED && !is_denied_by(verdict, finding->rule))
+            set_warning(verdict, finding, "the pod is denied unless the cluster adds a toleration",
+                        sw_arena_printf(&verdict->arena, "Tolerate %s", taints.data));
+}
+
+static void warn_of_overlapping_jobs(const struct sw_policy_input *input,
+                                     struct sw_verdict *verdict)
+{
+    const char *rule = sw_rule_replica_cap.id;
+    struct sw_policy_input apart = *input;
+
+    apart.replicas_in_use -= input->replicas_in_doubt;
+
+    SW_AUTO_VERDICT struct sw_verdict alone = sw_verdict_admit(&apart);
+    if (is_denied_by(verdict, rule) && !is_denied_by(&alone, rule))
+        set_warning(verdict, finding_of(verdict, rule),
+                    "some pods will wait for the cap if they run at the same time as the "
+                    "namespace's Jobs and CronJobs",
+                    "Keep their schedules apart, or ask for a higher replicaCap");
+}
+
 struct sw_verdict sw_verdict_manifest(const struct sw_policy_input *input)
 {
     const struct sw_pod_count count = input->pod->gpu->pod_count;
     struct sw_verdict verdict = sw_verdict_admit(input);
 
+    if (input->pod->gpu->tolerations_in_doubt > 0)
+        warn_of_missing_toleration(input, &verdict);
+    if (input->replicas_in_doubt > 0)
+        warn_of_overlapping_jobs(input, &verdict);
     if (count.surges && count.wanted == 1 && !sw_is_surely_shared(input->claim_share.sharing))
         warn_of_rolling_update(input, &verdict);
     return verdict;

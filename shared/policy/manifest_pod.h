@@ -5,8 +5,8 @@
 #include "shared/policy/verdict.h"
 
 /* Returns a new pod with what the cluster will add: its RuntimeClass's node selector and
- * tolerations, Kueue's gate, and a DaemonSet's number of pods. It is tied to its claims. `pod` must
- * have a GPU part. */
+ * tolerations, a toleration for each GPU resource, Kueue's gate, and a DaemonSet's number of pods.
+ * It is tied to its claims. `pod` must have a GPU part. */
 SW_MUST_USE const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state *cluster,
                                                    const struct sw_pod *pod, int64_t now);
 
@@ -15,5 +15,7 @@ SW_MUST_USE const struct sw_pod *sw_pod_as_created(const struct sw_cluster_state
 SW_MUST_USE const struct sw_pod *sw_pod_planned(const struct sw_pod *pod,
                                                 struct sw_pod_count count);
 
-/* The same as sw_verdict_admit(), with a warning if a rolling update would break a rule. */
+/* The same as sw_verdict_admit(), but what the manifest leaves open gives a warning: a rolling
+ * update that would break a rule, a toleration that the cluster may not add, and a cap that is full
+ * only if Jobs run at the same time. */
 SW_MUST_USE struct sw_verdict sw_verdict_manifest(const struct sw_policy_input *input);

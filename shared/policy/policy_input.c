@@ -99,17 +99,45 @@ static bool counts_against(const struct sw_policy_input *input, const struct sw_
            (input->stage != SW_STAGE_EXISTING || sw_pod_is_older(other, input->pod));
 }
 
-/* Will the Deployment's controller delete a pod like `other` once `pod` is running? A pod that is
- * being created has no creation time yet. */
+/* Will the controller delete a pod like `other` once `pod` is running? A pod that is being created
+ * has no creation time yet. */
 static bool is_replaced_by(const struct sw_pod *other, const struct sw_pod *pod)
 {
-    const struct sw_gpu_spec *old = other->gpu, *new = pod->gpu;
-
-    return old->revision && new->revision && old->grace_ends == 0 &&
-           sw_streq(old->workload.kind, new->workload.kind) &&
-           sw_streq(old->workload.name, new->workload.name) &&
-           !sw_streq(old->revision, new->revision) &&
+    return sw_pods_differ_in_revision(other, pod) && other->gpu->grace_ends == 0 &&
            (pod->meta.created == 0 || other->meta.created <= pod->meta.created);
+}
+
+static bool is_cron_job_template(const struct sw_pod *pod)
+{
+    return pod->gpu->is_template && sw_streq(pod->gpu->workload.kind, "CronJob");
+}
+
+/* A CronJob's pods run only at times, and a Job may have ended by then. */
+static bool may_run_at_another_time(const struct sw_pod *other, const struct sw_pod *pod)
+{
+    return is_cron_job_template(other) ||
+           (is_cron_job_template(pod) &&
+            sw_is_one_of(other->gpu->workload.kind, SW_TEXTS("Job", "CronJob")));
+}
+
+const struct sw_pod *sw_rollout_pod_over_cap(const struct sw_policy_input *input)
+{
+    const struct sw_cow_map *holders = input->cluster->gpu_holders;
+    const struct sw_pod *pod, *newest = NULL;
+
+    if (input->replica_cap == SW_NO_CAP ||
+        sw_quantity_add(input->replicas_in_use, input->replicas_left_out) <= input->replica_cap)
+        return NULL;
+    SW_COW_MATCHES (pod, holders, input->pod->meta.namespace)
+        if ((!newest || sw_pod_is_older(newest, pod)) &&
+            sw_cluster_is_rolling_out(input->cluster, pod) && counts_against(input, pod) &&
+            replicas_held(input, pod) > 0)
+            newest = pod;
+    if (newest)
+        SW_COW_MATCHES (pod, holders, input->pod->meta.namespace)
+            if (is_replaced_by(pod, newest))
+                return newest;
+    return NULL;
 }
 
 struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
@@ -126,6 +154,11 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
         int64_t held = counts_against(&input, other) ? replicas_held(&input, other) : 0;
 
         input.replicas_in_use = sw_quantity_add(input.replicas_in_use, held);
+        if (pod->gpu->is_template && !sw_pods_coexist(other, pod) && !other->planned)
+            input.replicas_left_out =
+                sw_quantity_add(input.replicas_left_out, replicas_held(&input, other));
+        if (may_run_at_another_time(other, pod))
+            input.replicas_in_doubt = sw_quantity_add(input.replicas_in_doubt, held);
         if (is_replaced_by(other, pod))
             input.replicas_replaced = SW_MAX(input.replicas_replaced, held);
     }
@@ -139,6 +172,8 @@ enum sw_sharing sw_sharing_on_node(const struct sw_policy_input *input,
 
     if (advertised)
         return sw_resource_sharing(node, advertised, input->now);
+
+    resource = sw_resource_default_name(&input->cluster->settings->renamed_keys, resource);
 
     enum sw_sharing sharing = sw_pod_asks_sharing(input->pod, resource);
     if (node == &sw_node_as_asked || !sw_resource_is_nvidia(resource))

@@ -33,6 +33,8 @@ struct sw_policy_input {
     int64_t replica_cap;       /* or SW_NO_CAP */
     int64_t replicas_in_use;   /* by the namespace's other placed pods */
     int64_t replicas_replaced; /* the most that one pod of an earlier revision holds of those */
+    int64_t replicas_in_doubt; /* those of them whose pods may not run when this one does */
+    int64_t replicas_left_out; /* held by the present pods of a template's workload */
 };
 
 struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
@@ -47,6 +49,9 @@ struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *c
 /* Notes that a pod which the cluster state lacks names one of the pod's claims. It is borrowed. */
 void sw_policy_input_add_neighbour(struct sw_policy_input *input, const struct sw_claim_use *use,
                                    const struct sw_pod *neighbour);
+
+/* Another rollout's pod that has taken the namespace over its cap, or NULL. It is borrowed. */
+const struct sw_pod *sw_rollout_pod_over_cap(const struct sw_policy_input *input);
 
 /* Is the pod getting its node now, from a scheduler or by being created with nodeName? */
 bool sw_is_being_placed(const struct sw_policy_input *input);

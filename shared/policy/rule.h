@@ -8,6 +8,7 @@
  * select whole GPUs". `what` already describes the violation's share, and a rule may add to it. */
 struct sw_explanation {
     struct sw_buf what, harm, fix;
+    bool pod_cannot_move; /* so the fix suggests no other node */
 };
 
 struct sw_rule {

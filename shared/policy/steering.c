@@ -344,12 +344,36 @@ const char *sw_cap_label_of(const struct sw_pod *pod, struct sw_arena *arena)
 }
 
 /* kubectl describe cuts an annotation's lines at about 110 characters. */
-static const char *reason_for(const struct sw_rule *rule, struct sw_arena *arena)
+static const char *cap_reason(const struct sw_policy_input *input, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf reason = {0};
+
+    sw_buf_add(&reason,
+               "replica-cap: the pod is kept off shared GPUs while its namespace's cap has "
+               "no room for it.\nIf it stays Pending, free a GPU replica in the namespace "
+               "or a whole GPU, or raise replicaCap.");
+    if (sw_cluster_is_rolling_out(input->cluster, input->pod)) {
+        const struct sw_pod *over_cap = sw_rollout_pod_over_cap(input);
+
+        sw_buf_add(&reason, "\nA rollout's pod may exceed the cap, but not while the namespace is "
+                            "over it already.");
+        if (over_cap)
+            sw_buf_printf(&reason, "\nWhen this pod was created, pod %s held the extra replica.",
+                          over_cap->meta.name);
+    }
+    return sw_arena_text(arena, reason.data);
+}
+
+static const char *reason_for(const struct sw_policy_input *input, const struct sw_rule *rule,
+                              struct sw_arena *arena)
 {
     if (!rule)
-        return "replica-cap: the pod is kept off shared GPUs while its namespace's cap has no room "
-               "for it.\nIf it stays Pending, free a GPU replica in the namespace or a whole GPU, "
-               "or raise replicaCap.";
+        return cap_reason(input, arena);
+    if (sw_streq(input->pod->gpu->workload.kind, "DaemonSet"))
+        return sw_arena_printf(arena,
+                               "%s: %s.\nOn a shared node it stays Pending, and stalls rollouts. "
+                               "Give the DaemonSet a selector for whole GPUs.",
+                               rule->id, rule->node_reason);
     return sw_arena_printf(arena,
                            "%s: %s.\nIt is kept off shared GPUs. If it stays Pending, free a whole "
                            "GPU, or add a node that has one.",
@@ -376,8 +400,8 @@ struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw
     const struct sw_rule *rule = exclude_forbidden(&builder);
     if (needs_cap)
         exclude_while_cap_is_full(&builder);
-    return (struct sw_steering){builder.exclusions,
-                                builder.exclusions.count > 0 ? reason_for(rule, arena) : NULL};
+    return (struct sw_steering){
+        builder.exclusions, builder.exclusions.count > 0 ? reason_for(input, rule, arena) : NULL};
 }
 
 sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena *arena)

@@ -119,6 +119,7 @@ static void judge(struct sw_verdict *verdict, const struct sw_policy_input *inpu
             !(tally.unknown > 0 && reports_unknown && is_enforced(input, rule)))
             continue;
         tally.chosen = chosen;
+        tally.is_enforced = is_enforced(input, rule);
 
         bool unavoidable =
             chosen || (tally.broken == tally.nodes && !may_find_other_nodes(input, rule));

@@ -45,6 +45,19 @@ static void add_pools(const sw_candidates *candidates, bool with_count, struct s
         sw_buf_printf(out, " (%s)", list.data);
 }
 
+/* Do only their counts say that the nodes at fault are shared? */
+static bool is_guessed(const struct sw_tally *tally)
+{
+    SW_EACH (candidate, tally->breaking) {
+        const struct sw_gpu_resource *resource =
+            sw_node_resource(candidate->nodes[0], tally->violation.request->resource);
+
+        if (!resource || !resource->sharing_is_guessed)
+            return false;
+    }
+    return tally->breaking.count > 0;
+}
+
 /* How the nodes at fault are shared, in words that can follow "the node is". */
 static const char *sharing_phrase(const struct sw_policy_input *input, const struct sw_tally *tally)
 {
@@ -57,7 +70,7 @@ static const char *sharing_phrase(const struct sw_policy_input *input, const str
         if (sw_sharing_on_node(input, candidate->nodes[0], tally->violation.request->resource) !=
             tally->violation.sharing)
             return "shared";
-    return phrases[tally->violation.sharing];
+    return is_guessed(tally) ? "probably shared" : phrases[tally->violation.sharing];
 }
 
 /* Adds, for example, ", but every node it can run on is time-sliced". */
@@ -113,6 +126,19 @@ static void add_fix(const struct sw_policy_input *input, const struct sw_tally *
         sw_buf_separate(fix, ". ");
         sw_buf_add(fix, without_alternative[alternative.state]);
     }
+    if (is_guessed(tally))
+        sw_buf_add(fix, ". The only sign of sharing is that a node advertises more GPUs than its "
+                        "labels count. If they are whole GPUs, declare its pool with \"sharing: "
+                        "none\" in sliceward's config");
+}
+
+/* A DaemonSet makes a pod for each of its nodes, even for one that steering then excludes. */
+static bool strands_daemon_pods(const struct sw_policy_input *input, const struct sw_tally *tally)
+{
+    const struct sw_gpu_spec *gpu = input->pod->gpu;
+
+    return gpu->is_template && sw_streq(gpu->workload.kind, "DaemonSet") && tally->is_enforced &&
+           !tally->rule->is_temporary && tally->broken > 0;
 }
 
 /* Kubernetes asks that a warning be no longer than 120 characters. */
@@ -124,6 +150,11 @@ static void add_short_warning(const struct sw_policy_input *input, const struct 
     if (tally->violation.claim && tally->broken == 0) {
         sw_share_describe(&tally->violation, out);
         sw_buf_add(out, ", so it will be judged when the pod is bound");
+    } else if (strands_daemon_pods(input, tally)) {
+        sw_buf_printf(out,
+                      "give the DaemonSet a selector for whole GPUs, or %zu of its pods will stay "
+                      "Pending and stall rollouts",
+                      tally->broken);
     } else if (tally->violation.kind == SW_SHARE_DEVICE) {
         sw_buf_printf(out, "the pod's claim would share a GPU on %zu of its %zu possible nodes",
                       risky, tally->nodes);
@@ -155,9 +186,9 @@ struct sw_finding sw_wording_finding(const struct sw_policy_input *input,
         if (sw_share_depends_on_node(&tally->violation) &&
             !sw_share_awaits_allocation(&tally->violation))
             add_nodes_at_fault(input, tally, &explanation.what);
-        if (tally->violation.kind == SW_SHARE_NODE)
+        if (tally->violation.kind == SW_SHARE_NODE && !explanation.pod_cannot_move)
             add_fix(input, tally, &explanation.fix);
-        else if (tally->violation.kind == SW_SHARE_DEVICE)
+        else if (tally->violation.kind == SW_SHARE_DEVICE && !explanation.pod_cannot_move)
             sw_wording_add_claim_fix(input, &tally->violation, &explanation.fix);
         sw_buf_printf(&message, "%s, %s. %s", sw_buf_text(&explanation.what),
                       sw_buf_text(&explanation.harm), sw_buf_text(&explanation.fix));

@@ -12,6 +12,7 @@ struct sw_tally {
     sw_candidates breaking;            /* the nodes that `broken` counts */
     struct sw_share violation;         /* the most certain one */
     const struct sw_node_info *chosen; /* at placement, the only candidate */
+    bool is_enforced;
 };
 
 /* Fills in all but the mode and the outcome. An `unavoidable` violation gets the full message with

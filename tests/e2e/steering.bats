@@ -141,6 +141,16 @@ workload() {
     wait_for "the old pods to go" prints 2 count "$NS" true
 }
 
+@test "a DaemonSet's surge rollout completes at a full cap" {
+    add_node sliced-1 time-slicing
+    add_node sliced-2 time-slicing
+    workload DaemonSet "$NS" agent '.spec.updateStrategy.rollingUpdate = {maxSurge: 1, maxUnavailable: 0}' | create
+    wait_for "the first pods" prints 2 count "$NS" '.status.phase == "Running"'
+    wait_for "the full cap" has_label sliced-2 "full.sliceward.io/$NS"
+    kubectl -n "$NS" set image daemonset/agent server=next
+    wait_for "the new pods" prints 2 count "$NS" '.status.phase == "Running" and .spec.containers[0].image == "next"'
+}
+
 @test "pods that a quota refuses, and gated pods, take nothing from the cap" {
     add_node sliced time-slicing
     kubectl -n "$NS" create quota none --hard pods=0

@@ -34,12 +34,16 @@ def rule_against_sharing:
 def selects($name; $state):
     (.only // $name) == $name and all(.selector | to_entries[]; $state.labels[.key] == .value);
 
-def replaces($old): .deployment != null and .deployment == $old.deployment and .revision > $old.revision;
+# A DaemonSet replaces its pods node by node.
+def is_sibling_of($old):
+    (.deployment != null and .deployment == $old.deployment)
+    or (.daemonSet != null and .daemonSet == $old.daemonSet and (.node // .only) == $old.node);
+
+def replaces($old): is_sibling_of($old) and .revision > $old.revision;
 
 # A rollback, and a scale-up during a rollout, both create pods of an earlier revision. Pods do not
 # show which of the two it is, so either may exceed the cap.
-def may_replace($old):
-    replaces($old) or (.deployment != null and .deployment == $old.deployment and .revision != $old.revision and .created >= $old.created);
+def may_replace($old): replaces($old) or (is_sibling_of($old) and .revision != $old.revision and .created >= $old.created);
 
 def total: map(.gpus) | add // 0;
 

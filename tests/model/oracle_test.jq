@@ -11,6 +11,7 @@ def request($name; $time): {type: "binding", id: $name, from: $time, until: ($ti
 def bound($name; $node; $time; $fields): request($name; $time), pod($name; {$node} + $fields);
 def sharing($name; $time): bound($name; "sliced"; $time; {});
 def revision($number): {deployment: "web", revision: $number};
+def daemon($number): {daemonSet: "agent", revision: $number};
 def unreviewed: if .type == "binding" then .reviewed = false else . end;
 def denied($time; $fields): {type: "denial", from: $time, until: $time, message: "no", pod: pod("p"; $fields)};
 
@@ -64,6 +65,10 @@ history("a later pod of an earlier revision"; [];
     cap(1; 1; 1), bound("a"; "sliced"; 10; revision(2) | .created = 5), bound("b"; "sliced"; 20; revision(1) | .created = 6)),
 history("an earlier pod of an earlier revision"; ["replica-cap"];
     cap(1; 1; 1), bound("a"; "sliced"; 10; revision(2) | .created = 5), bound("b"; "sliced"; 20; revision(1) | .created = 4)),
+history("a DaemonSet's new pod beside its old one"; [];
+    cap(1; 1; 1), bound("a"; "sliced"; 10; daemon(1)), bound("b"; "sliced"; 20; daemon(2))),
+history("a DaemonSet's new pod on another node"; ["replica-cap"];
+    cap(1; 1; 1), node("other"; true; 0), bound("a"; "sliced"; 10; daemon(1)), bound("b"; "other"; 20; daemon(2))),
 history("scaling up is no rollout"; ["replica-cap"]; full_cap, bound("c"; "sliced"; 20; revision(1))),
 history("another Deployment's pod is no rollout"; ["replica-cap"]; full_cap, bound("c"; "sliced"; 20; revision(2) | .deployment = "api")),
 history("replacing a pod on a whole GPU frees no GPU replica"; ["replica-cap"];
@@ -89,5 +94,7 @@ snapshot("waiting behind a pod that has finished"; ["stranded"]; pod("big"; {nod
 snapshot("waiting for the cap"; []; full_cap, pod("p"; {selector: {pool: "sliced"}})),
 snapshot("waiting although the cap has room"; ["stranded"]; full_cap, cap(3; 20; 20), pod("p"; {selector: {pool: "sliced"}})),
 snapshot("a rollout that waits at a full cap"; ["stranded"]; full_cap, pod("p"; revision(2) + {selector: {pool: "sliced"}})),
+snapshot("a DaemonSet's rollout that waits at a full cap"; ["stranded"];
+    cap(1; 1; 1), bound("a"; "sliced"; 10; daemon(1)), pod("p"; daemon(2) + {only: "sliced"})),
 snapshot("a rollout that waits over the cap"; []; full_cap, sharing("c"; 20), pod("p"; revision(2) + {selector: {pool: "sliced"}})),
 snapshot("a DaemonSet's pod for a shared node"; []; pod("p"; {protected: true, only: "sliced"}))

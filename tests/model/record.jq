@@ -16,6 +16,7 @@ def pod: .metadata as $metadata | {
         | select(.operator == "In").values[0]) // null),
     node: .spec.nodeName,
     deployment: (if $metadata.labels["pod-template-hash"] then $metadata.labels.app else null end),
+    daemonSet: (first($metadata.ownerReferences[]? | select(.kind == "DaemonSet").name) // null),
     revision: ($metadata.annotations["model.test/revision"] // -1 | tonumber),
     created: $metadata.creationTimestamp,
     phase: .status.phase,

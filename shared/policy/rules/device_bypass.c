@@ -27,6 +27,14 @@ static bool is_violated(const struct sw_policy_input *input, const struct sw_nod
     return bypass || input->pod->gpu->admin_claim;
 }
 
+static bool is_ephemeral(const struct sw_pod *pod, const char *name)
+{
+    SW_EACH (container, pod->gpu->containers)
+        if (container->kind == SW_CONTAINER_EPHEMERAL && sw_streq(container->name, name))
+            return true;
+    return false;
+}
+
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
@@ -56,7 +64,10 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
     }
     sw_buf_add(&out->harm,
                "so the pod gets GPUs that it did not request, even those of other pods");
-    sw_buf_add(&out->fix, "Remove it, and ask for GPUs only in resources.limits");
+    sw_buf_add(&out->fix,
+               is_ephemeral(input->pod, bypass->container)
+                   ? "Debug without it, or use kubectl exec in a container that has a GPU"
+                   : "Remove it, and ask for GPUs only in resources.limits");
 }
 
 const struct sw_rule sw_rule_device_bypass = {

@@ -36,7 +36,11 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
     sw_buf_printf(&out->harm,
                   "and %s \"%s\" is privileged, so it can reset the GPU while other pods use it",
                   sw_container_noun(container), container->name);
-    sw_buf_add(&out->fix, "Remove securityContext.privileged");
+    out->pod_cannot_move = container->kind == SW_CONTAINER_EPHEMERAL;
+    sw_buf_add(&out->fix,
+               out->pod_cannot_move
+                   ? "Debug without privileges, e.g. with kubectl debug --profile=general"
+                   : "Remove securityContext.privileged");
 }
 
 const struct sw_rule sw_rule_privileged_on_shared = {

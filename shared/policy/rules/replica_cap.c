@@ -4,7 +4,7 @@
  *
  * Reads:  the namespace's cap, the replicas that its placed pods hold, and every way of sharing
  * Allows: anything up to the cap, or without one; whole GPUs and plain MIG slices; one pod more,
- *         while it replaces an older pod of its Deployment
+ *         while it replaces an older pod of its Deployment or DaemonSet
  */
 #include <inttypes.h>
 
@@ -33,6 +33,16 @@ static bool is_violated(const struct sw_policy_input *input, const struct sw_nod
     return needed > 0 && needed > left && !sw_denial_stalls_controller(input);
 }
 
+/* The field that would give the workload fewer pods, or NULL. */
+static const char *count_field_of(const struct sw_pod *pod)
+{
+    const char *kind = pod->gpu->workload.kind;
+
+    if (pod->gpu->pod_count.wanted <= 1 || sw_streq(kind, "DaemonSet"))
+        return NULL;
+    return sw_is_one_of(kind, SW_TEXTS("Job", "CronJob")) ? "spec.parallelism" : "spec.replicas";
+}
+
 static void explain(const struct sw_policy_input *input, const struct sw_share *violation,
                     struct sw_explanation *out)
 {
@@ -49,12 +59,29 @@ static void explain(const struct sw_policy_input *input, const struct sw_share *
                   "and namespace \"%s\" already holds %" PRId64 " of its %" PRId64
                   " shared replicas",
                   input->pod->meta.namespace, input->replicas_in_use, input->replica_cap);
+    if (input->replicas_left_out > 0)
+        sw_buf_add(&out->harm, ", not counting this workload's present pods");
+
+    const struct sw_pod *over_cap = sw_rollout_pod_over_cap(input);
+    if (over_cap)
+        sw_buf_printf(&out->harm,
+                      ". Pod \"%s\" holds the one extra replica for rollouts, until that of %s "
+                      "\"%s\" goes on",
+                      over_cap->meta.name, over_cap->gpu->workload.kind,
+                      over_cap->gpu->workload.name);
+    if (input->pod->gpu->is_template && sw_rule_mode(&sw_rule_replica_cap, input->cluster->settings,
+                                                     input->pod->meta.namespace) == SW_MODE_ENFORCE)
+        sw_buf_add(&out->harm,
+                   ". The pods over the cap will wait, or be retried, until it has room");
+
     int64_t excess = input->replicas_in_use + needed - input->replica_cap;
-    if (needed > input->replica_cap)
-        sw_buf_add(&out->fix, "Ask for a higher replicaCap");
-    else
-        sw_buf_printf(&out->fix, "Free %" PRId64 " replica%s, or ask for a higher replicaCap",
+    const char *count_field = count_field_of(input->pod);
+    if (count_field)
+        sw_buf_printf(&out->fix, "Lower %s, or ", count_field);
+    if (needed <= input->replica_cap)
+        sw_buf_printf(&out->fix, "%s %" PRId64 " replica%s, or ", count_field ? "free" : "Free",
                       excess, sw_plural((size_t)excess));
+    sw_buf_printf(&out->fix, "%s for a higher replicaCap", out->fix.length > 0 ? "ask" : "Ask");
 }
 
 const struct sw_rule sw_rule_replica_cap = {

@@ -19,6 +19,13 @@
 #define EMPTY_POOL(sharing) \
     "pools: [{name: spare, nodeLabels: {pool: spare}, sharing: " sharing "}]"
 #define RUNNING(name, node, spec) POD_WITH("dev", name, "", spec ", nodeName: " node)
+#define DAEMON_POD(name, hash, node) \
+    POD_WITH("dev", name, \
+             "labels: {controller-revision-hash: '" hash "'}, " OWNER("DaemonSet", "d"), \
+             GPUS(1) ", nodeName: " node)
+#define ROLLED(name, deployment, hash, year) \
+    POD_WITH("dev", name, "creationTimestamp: '" #year "-01-01', " REVISION(deployment, hash), \
+             GPUS(1) ", nodeName: a")
 #define SERVER(fields) "containers: [{name: server, " fields "}]"
 #define VISIBLE(value) "env: [{name: NVIDIA_VISIBLE_DEVICES, " value "}]"
 #define PRIVILEGED \
@@ -275,7 +282,22 @@ static const struct row {
     {.name = "a named node that has not registered, for a pod that may share", .cluster = "", .pod = POD("dev", GPUS(1) ", nodeName: later"),
      .warned_by = "no-candidates"},
 
+    {.name = "sharing that only the counts show", .cluster = NODE("a", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 4"),
+     .pod = POD("prod", GPUS(1)), .denied_by = "shared-in-production", .says = "is probably shared"},
+    {.name = "the fix for a wrong guess", .cluster = NODE("a", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 4"),
+     .pod = POD("dev", GPUS(2)), .denied_by = "multi-replica", .says = "declare its pool with \"sharing: none\""},
+
     /* replica-cap */
+    {.name = "a DaemonSet's new pod may exceed the cap beside its old one", .cluster = L4("a") DAEMON_POD("old", "1", "a"),
+     .pod = DAEMON_POD("new", "2", "a"), .config = "replicaCap: 1"},
+    {.name = "but not on another node", .cluster = L4("a") L4("b") DAEMON_POD("old", "1", "a"),
+     .pod = DAEMON_POD("new", "2", "b"), .config = "replicaCap: 1", .denied_by = "replica-cap"},
+    {.name = "the pod that holds the extra replica is named", .config = "replicaCap: 2", .denied_by = "replica-cap",
+     .cluster = L4("a") ROLLED("one-a", "one", "a", 2020) ROLLED("one-b", "one", "b", 2022) ROLLED("two-a", "two", "a", 2021),
+     .pod = ROLLED("two-b", "two", "b", 2023), .says = "Pod \"one-b\" holds the one extra replica for rollouts, until that of Deployment \"one\""},
+    {.name = "no pod is named under a lowered cap", .config = "replicaCap: 0", .denied_by = "replica-cap",
+     .cluster = L4("a") ROLLED("two-a", "two", "a", 2021) POD_WITH("dev", "waiting", REVISION("two", "b"), GPUS(1)),
+     .pod = ROLLED("two-b", "two", "b", 2023), .says = "1 of its 0 shared replicas. Ask for"},
     {.name = "no cap unless set", .cluster = L4("a") RUNNING("one", "a", GPUS(1)), .pod = POD("dev", GPUS(1))},
     {.name = "up to the cap", .cluster = L4("a") RUNNING("one", "a", GPUS(1)), .pod = POD("dev", GPUS(1)),
      .config = "replicaCap: 2"},

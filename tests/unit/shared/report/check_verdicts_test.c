@@ -30,6 +30,17 @@
     "jobTemplate: {metadata: {labels: {" job_labels "}}, spec: {template: {spec: {" GPUS(1) "}}}}}}\n"
 #define GATED GPUS(1) ", schedulingGates: [{name: kueue.x-k8s.io/admission}]"
 
+#define GPU_TAINTED L4("l4") NODE_WITH("big", LABELS("big", A100_LABELS), "taints: [{key: nvidia.com/gpu, value: a, effect: NoSchedule}]", "nvidia.com/gpu: 8")
+#define GPU_TOLERATION ", tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]"
+#define TOLERATING POD_WITH("dev", "with", "", GPUS(1) GPU_TOLERATION ", nodeName: l4")
+#define NOT_TOLERATING POD_WITH("dev", "without", "", GPUS(1) ", nodeName: l4")
+#define SCHEDULED(name, pods) \
+    "---\n{kind: CronJob, metadata: {name: " name "}, spec: {jobTemplate: {spec: {parallelism: " #pods ", template: {spec: {" GPUS(1) "}}}}}}\n"
+
+#define RENAMED_NODE(labels) NODE("l4", labels, "a.io/sharedgpu: 4") A100("big")
+#define RENAMED_TO(name) "sharingMechanisms: {renamed: {a.io/sharedgpu: " name "}}"
+#define ASKS_RENAMED(namespace, count) POD(namespace, LIMITS("a.io/sharedgpu: " #count))
+
 #define WEBHOOK(name, resource, selector) "{name: " name ", rules: [{resources: [" resource "]}], namespaceSelector: {" selector "}}"
 #define WEBHOOKS(name, webhooks) "---\n{kind: ValidatingWebhookConfiguration, metadata: {name: " name "}, webhooks: [" webhooks "]}\n"
 #define EXCEPT(names) "matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [" names "]}]"
@@ -66,6 +77,43 @@ static const struct row {
     {.name = "a class later in the input", .cluster = L4("l4") RESERVED, .manifests = POD("prod", OF_CLASS) TO_WHOLE, .verdicts = "allow"},
     {.name = "a class that is not known adds nothing", .cluster = L4("l4") RESERVED, .manifests = POD("prod", OF_CLASS), .verdicts = "deny"},
 
+    /* The toleration that is named after the resource */
+    {.name = "the cluster's pods all have it", .cluster = GPU_TAINTED TOLERATING, .verdicts = "warn warn", .says = "should stay off",
+     .manifests = PROD("Deployment", "", GPUS(1)) POD("prod", GPUS(1))},
+    {.name = "none of them has it", .cluster = GPU_TAINTED NOT_TOLERATING, .verdicts = "deny deny", .says = "a toleration for nvidia.com/gpu",
+     .manifests = PROD("Deployment", "", GPUS(1)) POD("prod", GPUS(1))},
+    {.name = "some of them have it", .cluster = GPU_TAINTED TOLERATING NOT_TOLERATING, .manifests = PROD("Deployment", "", GPUS(1)),
+     .verdicts = "warn", .says = "Tolerate nvidia.com/gpu:NoSchedule"},
+    {.name = "no pod shows it, and the input is no evidence", .cluster = GPU_TAINTED, .manifests = POD("dev", GPUS(1)) POD("prod", GPUS(1)),
+     .verdicts = "allow warn", .says = "Tolerate nvidia.com/gpu:NoSchedule"},
+    {.name = "the template has it", .cluster = GPU_TAINTED, .manifests = PROD("Deployment", "", GPUS(1) GPU_TOLERATION ON_A100), .verdicts = "allow"},
+    {.name = "a stored pod gets no more", .cluster = GPU_TAINTED TOLERATING, .manifests = POD_WITH("prod", "a", "uid: u", GPUS(1)), .verdicts = "deny"},
+
+    /* A resource of the device plugin under another name */
+    {.name = "renamed, on a node labelled as shared", .cluster = RENAMED_NODE(L4_LABELS), .config = RENAMED_TO("nvidia.com/gpu"),
+     .manifests = ASKS_RENAMED("prod", 1) ASKS_RENAMED("dev", 2) ASKS_RENAMED("dev", 1), .verdicts = "deny deny allow", .says = "asks for 2 a.io/sharedgpu"},
+    {.name = "renamed, on whole GPUs", .cluster = RENAMED_NODE(A100_LABELS), .config = RENAMED_TO("nvidia.com/gpu"),
+     .manifests = ASKS_RENAMED("prod", 2), .verdicts = "allow"},
+    {.name = "declared as shared", .cluster = RENAMED_NODE(""), .config = RENAMED_TO("nvidia.com/gpu.shared"),
+     .manifests = ASKS_RENAMED("prod", 1), .verdicts = "deny"},
+    {.name = "declared as shared, before any node has it", .cluster = "", .config = RENAMED_TO("nvidia.com/gpu.shared"),
+     .manifests = ASKS_RENAMED("prod", 1), .verdicts = "deny"},
+    {.name = "renamed, in a shared pool", .cluster = "", .manifests = ASKS_RENAMED("prod", 1), .verdicts = "deny",
+     .config = RENAMED_TO("nvidia.com/gpu") "\npools: [{nodeLabels: {a: b}, sharing: mps, resources: {a.io/sharedgpu: 4}}]"},
+    {.name = "renamed, under a cap", .cluster = RENAMED_NODE(L4_LABELS), .config = RENAMED_TO("nvidia.com/gpu") "\nreplicaCap: 0",
+     .manifests = ASKS_RENAMED("dev", 1), .verdicts = "deny"},
+
+    /* Jobs under a cap */
+    {.name = "CronJobs need not run together", .cluster = L4("l4"), .config = "replicaCap: 2",
+     .manifests = SCHEDULED("a", 1) SCHEDULED("b", 1) SCHEDULED("c", 1) SET("d", 1, GPUS(1)), .verdicts = "allow allow warn warn", .says = "at the same time"},
+    {.name = "a running Job may end before a CronJob starts", .cluster = L4("l4") OWNED("Job", "manual", "-x", "l4"), .config = "replicaCap: 1",
+     .manifests = SCHEDULED("a", 1), .verdicts = "warn"},
+    {.name = "a StatefulSet does not end", .cluster = FULL_CAP, .config = "replicaCap: 4", .manifests = SCHEDULED("c", 1), .verdicts = "deny"},
+    {.name = "a CronJob that is over the cap by itself", .cluster = L4("l4"), .config = "replicaCap: 2", .manifests = SCHEDULED("a", 1) SCHEDULED("b", 5),
+     .verdicts = "allow deny", .says = "will wait, or be retried, until it has room. Lower spec.parallelism, or ask for"},
+    {.name = "a workload's own pods are said to be left out", .cluster = L4("l4") TWO_OF("a", "l4"), .config = "replicaCap: 1",
+     .manifests = SET("a", 2, GPUS(1)), .verdicts = "deny", .says = "holds 0 of its 1 shared replicas, not counting this workload's present pods"},
+
     /* Kueue */
     {.name = "a queued Job", .cluster = L4("l4") RESERVED, .manifests = QUEUED("Job", "suspend: true", GPUS(1)), .verdicts = "warn"},
     {.name = "a Job that Kueue will suspend", .cluster = L4("l4") RESERVED, .manifests = QUEUED("Job", "", GPUS(1)), .verdicts = "warn"},
@@ -88,6 +136,8 @@ static const struct row {
     /* DaemonSets */
     {.name = "a DaemonSet over the cap", .cluster = L4("l4-1") L4("l4-2") L4("l4-3"), .config = "replicaCap: 2", .manifests = DAEMON(GPUS(1)),
      .verdicts = "deny", .says = "in each of 3 pods"},
+    {.name = "a production DaemonSet with no selector", .cluster = L4("l4-1") L4("l4-2") A100("big"), .manifests = PROD("DaemonSet", "", GPUS(1)),
+     .verdicts = "warn", .says = "a selector for whole GPUs, or 2 of its pods will stay Pending"},
     {.name = "a DaemonSet fills the cap", .cluster = L4("l4-1") L4("l4-2"), .config = "replicaCap: 2",
      .manifests = DAEMON(GPUS(1)) POD("dev", GPUS(1)), .verdicts = "allow deny"},
     {.name = "only the nodes that it selects", .cluster = L4("l4-1") L4("l4-2"), .config = "replicaCap: 1",
