@@ -58,8 +58,6 @@ const struct sw_occupancy *sw_cluster_occupancy(const struct sw_cluster_state *c
 struct sw_gpu_operator sw_cluster_gpu_operator(const struct sw_cluster_state *cluster);
 struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster);
 
-struct sw_node_context sw_cluster_node_context(const struct sw_cluster_state *cluster);
-
 /* Replaces the caller's reference with one to the same pod, tied to this state's claims. */
 void sw_cluster_tie_claims(const struct sw_cluster_state *cluster, const struct sw_pod **pod);
 
