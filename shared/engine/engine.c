@@ -8,8 +8,8 @@ static void analysis_done(void *object)
     sw_unref(analysis->history);
 }
 
-/* Only the first stage reads the join. */
-static struct sw_analysis *run_first_stage(const struct sw_join *join)
+/* Only the first two stages read the join. */
+static struct sw_analysis *run_first_stages(const struct sw_join *join)
 {
     struct sw_analysis *analysis = sw_refcount_new(sizeof *analysis, analysis_done);
 
@@ -17,6 +17,7 @@ static struct sw_analysis *run_first_stage(const struct sw_join *join)
     analysis->history = sw_ref(join->history);
     analysis->now = join->now;
     analysis->usage = sw_usage_of(join, sw_refcount_arena(analysis));
+    analysis->costs = sw_costs_of(join, &analysis->usage, sw_refcount_arena(analysis));
     return analysis;
 }
 
@@ -24,7 +25,6 @@ static struct sw_analysis *run_later_stages(struct sw_analysis *analysis)
 {
     struct sw_arena *arena = sw_refcount_arena(analysis);
 
-    analysis->costs = sw_costs_of(&analysis->usage, arena);
     analysis->advice = sw_advice_of(&analysis->costs, arena);
     analysis->placement = sw_placement_of(&analysis->advice, arena);
     return analysis;
@@ -32,14 +32,14 @@ static struct sw_analysis *run_later_stages(struct sw_analysis *analysis)
 
 struct sw_analysis *sw_analyze_join(const struct sw_join *join)
 {
-    return run_later_stages(run_first_stage(join));
+    return run_later_stages(run_first_stages(join));
 }
 
 struct sw_analysis *sw_analyze(const struct sw_cluster_state *cluster,
                                const struct sw_history *history, int64_t now)
 {
     const struct sw_join *join = sw_join_new(cluster, history, now);
-    struct sw_analysis *analysis = run_first_stage(join);
+    struct sw_analysis *analysis = run_first_stages(join);
 
     sw_unref(join); /* The later stages reuse its memory, which lowers the peak. */
     return run_later_stages(analysis);

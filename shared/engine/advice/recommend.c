@@ -356,6 +356,21 @@ static double confidence(const struct sw_node_profile *node)
            fmin(1, (double)steps * SW_STEP_SECONDS / SW_DAY);
 }
 
+/* The GPUs are freed only for the hours that the node's workloads really hold them. */
+static double monthly_savings(const struct sw_settings *settings,
+                              const struct sw_node_profile *node,
+                              const struct sw_workload_advice *workloads, int64_t gpus_freed)
+{
+    struct sw_mean paid_share = {0};
+
+    SW_EACH (workload, node->workloads)
+        if (workload->is_there_now)
+            sw_mean_add(&paid_share, workloads[workload->profile->index].cost->paid_share,
+                        workload->physical_gpus);
+    return (double)gpus_freed * sw_gpu_monthly_cost(settings, node->info) *
+           fmax(sw_mean_of(&paid_share), 0);
+}
+
 struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
                                      const struct sw_node_profile *node,
                                      const struct sw_workload_advice *workloads,
@@ -386,6 +401,6 @@ struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
     }
     trial.result.reason = sw_message_finish(&trial.reason, ".", arena);
     trial.result.monthly_savings =
-        (double)trial.result.gpus_freed * sw_gpu_monthly_cost(settings, node->info);
+        monthly_savings(settings, node, workloads, trial.result.gpus_freed);
     return (struct sw_node_advice){node->info, node, unsliceable, trial.result};
 }

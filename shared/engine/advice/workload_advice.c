@@ -54,11 +54,12 @@ static bool shares_against_a_rule(const struct advisor *a)
     return false;
 }
 
+/* `savings` is for a month of what the workload holds now. It saves that only at its real hours. */
 static void suggest(const struct advisor *a, enum sw_suggestion_kind kind, const char *target,
                     double savings, struct sw_message message)
 {
     *SW_PUSH(a->arena, a->result->suggestions) =
-        (struct sw_suggestion){kind, target, savings, message};
+        (struct sw_suggestion){kind, target, savings * a->result->cost->paid_share, message};
 }
 
 /* Ends a suggestion's message with what a server that reserves memory must be set to. */
