@@ -2,14 +2,23 @@
 
 #include "shared/model/steering_labels.h"
 
+static bool has_shared_label(const struct sw_gpu_resource *resource, const char *key)
+{
+    return sw_is_surely_shared(resource->sharing) && sw_resource_has_shared_label(resource->name) &&
+           sw_streq(sw_shared_label_key(resource->name).text, key);
+}
+
 /* A node that is surely shared has our label or soon will. Our other labels are temporary, so they
  * keep no pod off a node permanently. */
 static const char *lasting_steering_label(const struct sw_node_info *node, const char *key)
 {
+    if (sw_streq(key, SW_LABEL_SHARED_CLAIMS))
+        return sw_claims_label_value(&node->dra);
     SW_EACH (resource, node->resources)
-        if (sw_is_surely_shared(resource->sharing) &&
-            sw_resource_has_shared_label(resource->name) &&
-            sw_streq(sw_shared_label_key(resource->name).text, key))
+        if (!resource->from_dra && has_shared_label(resource, key))
+            return sw_shared_label_value(resource, resource->sharing);
+    SW_EACH (resource, node->dra.extended)
+        if (has_shared_label(resource, key))
             return sw_shared_label_value(resource, resource->sharing);
     return NULL;
 }
@@ -100,6 +109,24 @@ bool sw_pod_selects_by_per_node_label(const struct sw_pod *pod, const struct sw_
             if (requirement->on_name || sw_texts_contain(per_node_keys, requirement->key))
                 return true;
     return false;
+}
+
+const char *sw_pod_only_node(const struct sw_pod *pod)
+{
+    const char *name = NULL;
+
+    SW_EACH (term, pod->gpu->affinity) {
+        const char *own = NULL;
+
+        SW_EACH (requirement, *term)
+            if (requirement->on_name && requirement->op == SW_OP_IN &&
+                requirement->values.count == 1)
+                own = requirement->values.items[0];
+        if (!own || (name && !sw_streq(name, own)))
+            return NULL;
+        name = own;
+    }
+    return name;
 }
 
 /* The weakest sharing among the nodes that a requirement accepts. */

@@ -11,6 +11,9 @@ bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node);
 /* Do they test the node's name, or a label that differs between otherwise equivalent nodes? */
 bool sw_pod_selects_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node);
 
+/* The one node that every term of its required affinity names, as in a DaemonSet's pod, or NULL. */
+const char *sw_pod_only_node(const struct sw_pod *pod);
+
 /* The share of the pod's preferred node affinity, by weight, that the node meets; 1 if the pod has
  * none. */
 double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *node);

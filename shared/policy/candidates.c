@@ -15,6 +15,20 @@ static void collect_by_obstacle(const struct sw_cluster_state *cluster, const st
                                 sw_candidates *const lists[SW_OBSTACLE_TOO_SMALL + 1],
                                 struct sw_arena *arena)
 {
+    const char *only_name = sw_pod_only_node(pod);
+    if (only_name) {
+        const struct sw_node_info **only = SW_NEW(arena, const struct sw_node_info *, 1);
+
+        *only = sw_cluster_node(cluster, only_name);
+        if (!*only || (*only)->resources.count == 0)
+            return;
+
+        sw_candidates *list = lists[sw_pod_fit(pod, *only, NULL).obstacle];
+        if (list)
+            *SW_PUSH(arena, *list) = (struct sw_candidate){only, 1};
+        return;
+    }
+
     SW_EACH (equivalent, cluster->equivalence->all) {
         size_t nodes_per_candidate =
             needs_per_node_check(pod, equivalent) ? 1 : equivalent->nodes.count;
