@@ -17,6 +17,7 @@ node_count=0
 nodes=()
 workloads=()
 deployments=()
+daemonsets=()
 jobs=()
 declare -A kinds=() gpus=()
 # The steps that undo a passing state, by the number of the step before which they are due.
@@ -132,6 +133,7 @@ add_workload() {
     emit "add_$1" "$2" "$name" "${@:3}"
     workloads+=("$1 $2 $name")
     [[ $1 != deployment ]] || deployments+=("$2 $name")
+    [[ $1 != daemonset ]] || daemonsets+=("$2 $name")
     [[ $1 != job ]] || jobs+=("$2 $name")
 }
 
@@ -167,6 +169,7 @@ plan_removal() {
     emit remove_workload "$workload"
     forget workloads "$workload"
     forget deployments "${workload#* }"
+    forget daemonsets "${workload#* }"
     forget jobs "${workload#* }"
 }
 
@@ -205,7 +208,8 @@ plan_step() {
     2[0-3]) plan_workload daemonset ;;
     2[4-8]) plan_workload pods ;;
     29 | 3[0-6]) plan_pods_with_node_name ;;
-    3[7-9] | 4[0-9]) plan_for roll deployments "$step" ;;
+    3[7-9] | 4[0-5]) plan_for roll deployments "$step" ;;
+    4[6-9]) plan_for roll daemonsets "$step" ;;
     5[0-5]) plan_for scale deployments 0 1 2 3 5 8 ;;
     5[6-9] | 60) plan_for finish_pods jobs ;;
     6[1-9] | 7[0-2]) plan_removal ;;

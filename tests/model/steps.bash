@@ -79,7 +79,7 @@ selector() { echo "\"selector\": {\"matchLabels\": {\"app\": \"$1\"}}"; }
 
 # These four take NAMESPACE NAME PODS GPUS PLACE.
 add_deployment() { add_controller deployment "\"replicas\": $3, $(selector "$2")" "$@"; }
-add_daemonset() { add_controller daemonset "$(selector "$2")" "$@"; }
+add_daemonset() { add_controller daemonset "\"updateStrategy\": {\"rollingUpdate\": {\"maxSurge\": 1, \"maxUnavailable\": 0}}, $(selector "$2")" "$@"; }
 add_job() { RESTART=Never add_controller job "\"parallelism\": $3, \"completions\": $((3 * $3)), \"backoffLimit\": 1000" "$@"; }
 
 # They are sent at once. Some may be denied, or fail at a dead instance; the oracle judges the denials.
@@ -101,9 +101,11 @@ remove_workload() {
     fi
 }
 
-# roll NAMESPACE DEPLOYMENT REVISION
+# roll NAMESPACE WORKLOAD REVISION: the name of a DaemonSet starts with "daemonset".
 roll() {
-    merge "$(collection deployment "$1")/$2" "{\"spec\": {\"template\": {\"metadata\": {\"annotations\": {\"model.test/revision\": \"$3\"}}}}}"
+    local kind=deployment
+    [[ $2 != daemonset* ]] || kind=daemonset
+    merge "$(collection "$kind" "$1")/$2" "{\"spec\": {\"template\": {\"metadata\": {\"annotations\": {\"model.test/revision\": \"$3\"}}}}}"
 }
 
 # scale NAMESPACE DEPLOYMENT PODS
