@@ -29,6 +29,8 @@ static bool requirement_holds(const struct sw_requirement *requirement,
     if (requirement->on_name)
         return sw_requirement_accepts(requirement, node->object ? node->meta.name : "");
 
+    if (requirement->op == SW_OP_EXISTS && sw_is_cap_label(requirement->key))
+        return true; /* The label comes once the cap has room. */
     if (sw_is_steering_label(requirement->key))
         return sw_requirement_accepts(requirement, lasting_steering_label(node, requirement->key));
 
@@ -215,7 +217,7 @@ bool sw_label_is_generic(const char *key)
 static bool chooses_nodes(const struct sw_requirement *requirement)
 {
     return requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST &&
-           !sw_label_is_generic(requirement->key);
+           !sw_label_is_generic(requirement->key) && !sw_is_cap_label(requirement->key);
 }
 
 bool sw_pod_is_unselective(const struct sw_pod *pod)

@@ -18,6 +18,15 @@ bool sw_is_cap_label(const char *key)
     return sw_startswith(key, FULL_PREFIX) || strstr(key, "." FULL_PREFIX);
 }
 
+bool sw_is_foreign_cap_label(const char *key, const char *namespace)
+{
+    const char *name = sw_startswith(key, FULL_PREFIX), *rest = sw_startswith(key, namespace);
+
+    if (name)
+        return !sw_streq(name, namespace);
+    return sw_is_cap_label(key) && !(rest && sw_startswith(rest, "." FULL_PREFIX));
+}
+
 bool sw_resource_has_shared_label(const char *resource)
 {
     return sw_resource_is_nvidia(resource) && !sw_resource_is_shared(resource);
@@ -58,7 +67,8 @@ const char *sw_full_label_key(const char *namespace, struct sw_arena *arena)
 }
 
 /* The namespace is spelled out, so that no pod can share a label with another namespace's pods. */
-const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision, struct sw_arena *arena)
+static const char *hashed_key(const struct sw_pod *pod, const char *prefix, const char *revision,
+                              struct sw_arena *arena)
 {
     SW_AUTO_BUF struct sw_buf request = {0};
 
@@ -67,7 +77,25 @@ const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision, str
     SW_EACH (fraction, pod->gpu->fractions)
         sw_buf_printf(&request, "%s=%s,", fraction->key->name, fraction->amount);
     sw_claimed_gpus_describe(pod, &request);
-    sw_buf_printf(&request, ",%s", of_revision ? pod->gpu->revision : "");
-    return sw_arena_printf(arena, "%s." FULL_PREFIX "%016" PRIx64, pod->meta.namespace,
+    sw_buf_printf(&request, ",%s", revision);
+    return sw_arena_printf(arena, "%s." FULL_PREFIX "%s%016" PRIx64, pod->meta.namespace, prefix,
                            sw_hash(request.data));
+}
+
+const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision, struct sw_arena *arena)
+{
+    return hashed_key(pod, "", of_revision ? pod->gpu->revision : "", arena);
+}
+
+const char *sw_room_label_key(const struct sw_pod *pod, struct sw_arena *arena)
+{
+    return hashed_key(pod, "room-", "", arena);
+}
+
+bool sw_requires_room_label(const sw_selector_term *term)
+{
+    SW_EACH (requirement, *term)
+        if (requirement->op == SW_OP_EXISTS && sw_is_cap_label(requirement->key))
+            return true;
+    return false;
 }

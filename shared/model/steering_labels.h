@@ -17,8 +17,11 @@
 
 bool sw_is_steering_label(const char *key);
 
-/* Is it one of the two kinds of label, below, that say that a cap is full? */
+/* Is it one of the three kinds of label, below, that say whether a cap has room? */
 bool sw_is_cap_label(const char *key);
+
+/* Is it such a label, for a namespace other than this one? */
+bool sw_is_foreign_cap_label(const char *key, const char *namespace);
 
 /* A pod that asks for a resource named ".shared" is denied, not steered, so that has no label. */
 bool sw_resource_has_shared_label(const char *resource);
@@ -47,3 +50,10 @@ const char *sw_full_label_key(const char *namespace, struct sw_arena *arena);
  * label is only for the pod's own ReplicaSet. */
 const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision,
                                  struct sw_arena *arena);
+
+/* "NAMESPACE.full.sliceward.io/room-HASH". This is the only label that a pod requires. A shared
+ * node has it while such a pod waits and the cap has room for it there, or while one is on the
+ * node.
+ */
+const char *sw_room_label_key(const struct sw_pod *pod, struct sw_arena *arena);
+bool sw_requires_room_label(const sw_selector_term *term);

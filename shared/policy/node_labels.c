@@ -24,16 +24,20 @@ static const struct sw_pod *plain_pod(const char *namespace, struct sw_arena *ar
     return pod;
 }
 
+static bool offers_request(const struct sw_node_info *node, const struct sw_pod *pod)
+{
+    SW_EACH (demand, pod->gpu->demand)
+        if (!sw_node_resource(node, demand->resource))
+            return false;
+    return pod->gpu->claimed.count == 0 || node->dra.devices.count > 0;
+}
+
 static bool cap_refuses(const struct sw_policy_input *input, const struct sw_node_info *node)
 {
     struct sw_share violation;
 
-    SW_EACH (demand, input->pod->gpu->demand)
-        if (!sw_node_resource(node, demand->resource))
-            return false;
-    if (input->pod->gpu->claimed.count > 0 && node->dra.devices.count == 0)
-        return false;
-    return sw_rule_replica_cap.is_violated(input, node, &violation) &&
+    return offers_request(node, input->pod) &&
+           sw_rule_replica_cap.is_violated(input, node, &violation) &&
            !sw_share_awaits_allocation(&violation);
 }
 
@@ -134,6 +138,26 @@ static void add_namespace(struct sw_node_labels *labels, const char *namespace,
         add_if_refused(labels, &groups[i], arena);
 }
 
+/* A pod goes on waiting for its label even if the namespace has lost its cap. */
+static void add_room_labels(struct sw_node_labels *labels, const char *namespace,
+                            struct sw_arena *arena)
+{
+    const struct sw_pod *pod;
+    sw_texts keys = {0};
+
+    SW_COW_MATCHES (pod, labels->cluster->gpu_pods, namespace) {
+        const char *key = sw_pod_is_pending(pod) ? sw_room_label_of(pod, arena) : NULL;
+
+        if (!key || sw_texts_contain(&keys, key) || keys.count == SW_MAX_CAP_LABELS_PER_NAMESPACE ||
+            labels->rooms.count == SW_MAX_CAP_LABELS)
+            continue;
+        *SW_PUSH(arena, keys) = key;
+        *SW_PUSH(arena, labels->rooms) = (struct sw_cap_label){
+            key,
+            .input = sw_policy_input_of(labels->cluster, pod, SW_STAGE_PLACEMENT, labels->now)};
+    }
+}
+
 struct sw_node_labels sw_node_labels_new(const struct sw_cluster_state *cluster, int64_t now,
                                          struct sw_arena *arena)
 {
@@ -141,9 +165,11 @@ struct sw_node_labels sw_node_labels_new(const struct sw_cluster_state *cluster,
     sw_texts capped = {0}, idle = {0};
     const struct sw_meta *namespace;
 
-    SW_COW_EACH (namespace, cluster->objects[SW_KIND_NAMESPACE])
+    SW_COW_EACH (namespace, cluster->objects[SW_KIND_NAMESPACE]) {
         if (sw_settings_replica_cap(cluster->settings, namespace->name) != SW_NO_CAP)
             *SW_PUSH(arena, capped) = namespace->name;
+        add_room_labels(&labels, namespace->name, arena);
+    }
     sw_texts_sort(&capped);
 
     /* If there are too many labels, those for which pods are waiting come first. */
@@ -200,6 +226,30 @@ static void add_shared_label(const struct sw_node_labels *labels, const struct s
                   sw_shared_label_value(resource, sharing));
 }
 
+static bool has_room(const struct sw_policy_input *input, const struct sw_node_info *node)
+{
+    return offers_request(node, input->pod) &&
+           sw_share_on_node(input, node).kind != SW_SHARE_NONE &&
+           !(sw_cap_is_enforced(input) && cap_refuses(input, node));
+}
+
+/* A kubelet checks a pod's affinity again, so the label stays for as long as its pod is there. */
+static void set_room_labels(const struct sw_node_labels *labels, const struct sw_node_info *node,
+                            sw_labels *wanted, struct sw_arena *arena)
+{
+    const struct sw_pod *pod;
+
+    SW_EACH (label, labels->rooms)
+        if (has_room(&label->input, node))
+            sw_labels_set(wanted, arena, label->key, "true");
+    SW_COW_MATCHES (pod, labels->cluster->placed_pods, node->meta.name) {
+        const char *key = sw_room_label_of(pod, arena);
+
+        if (key && sw_labels_get(&node->object->steering_labels, key))
+            sw_labels_set(wanted, arena, key, "true");
+    }
+}
+
 sw_labels sw_node_labels_for(const struct sw_node_labels *labels, const struct sw_node_info *node,
                              struct sw_arena *arena)
 {
@@ -223,5 +273,6 @@ sw_labels sw_node_labels_for(const struct sw_node_labels *labels, const struct s
     SW_EACH (label, labels->caps)
         if (needs_label(label, node))
             sw_labels_set(&wanted, arena, label->key, "true");
+    set_room_labels(labels, node, &wanted, arena);
     return wanted;
 }

@@ -28,6 +28,7 @@ struct sw_node_labels {
     const struct sw_cluster_state *cluster;
     int64_t now;
     SW_LIST(struct sw_cap_label) caps;
+    SW_LIST(struct sw_cap_label) rooms; /* for the pods that wait for a sw_room_label_key() */
 };
 
 struct sw_node_labels sw_node_labels_new(const struct sw_cluster_state *cluster, int64_t now,

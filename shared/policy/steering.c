@@ -266,9 +266,9 @@ static bool is_left_to_be_denied(const struct sw_policy_input *input)
     return verdict.outcome == SW_OUTCOME_DENIED;
 }
 
-/* If the cap is full and a pool of whole GPUs can grow, steering the pod there permanently strands
- * nobody, and makes the autoscaler add the right kind of node. But whoever gated a pod, such as
- * Kueue, may yet select the shared pool for it. */
+/* If the cap is full and a pool of whole GPUs can grow, steering the pod there makes the autoscaler
+ * add the right kind of node. But whoever gated a pod, such as Kueue, may yet select the shared
+ * pool for it. */
 static bool can_wait_for_whole_gpus(const struct sw_policy_input *input)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -331,7 +331,28 @@ static void exclude_while_cap_is_full(struct builder *builder)
                      SW_OP_DOES_NOT_EXIST);
 }
 
-/* A pod that was copied from another namespace has that namespace's label, which does not count. */
+/* The pool of whole GPUs may be at its limit, so the pod must be able to share once the cap has
+ * room. An autoscaler's new node lacks the label that says so, and so none is added for this term.
+ */
+static sw_selector_term fallback_for(const struct sw_policy_input *uncapped, struct sw_arena *arena)
+{
+    struct builder builder = {.input = uncapped, .arena = arena};
+
+    exclude_forbidden(&builder);
+    exclude_while_cap_is_full(&builder);
+    exclusion_of(&builder, sw_room_label_key(uncapped->pod, arena), SW_OP_EXISTS);
+    return builder.exclusions;
+}
+
+/* The key is worked out from the pod, so a pod cannot ask for a label that others depend on. */
+const char *sw_room_label_of(const struct sw_pod *pod, struct sw_arena *arena)
+{
+    SW_EACH (term, pod->gpu->affinity)
+        if (sw_requires_room_label(term))
+            return sw_room_label_key(pod, arena);
+    return NULL;
+}
+
 const char *sw_cap_label_of(const struct sw_pod *pod, struct sw_arena *arena)
 {
     const char *key = pod->gpu->revision ? sw_request_label_key(pod, true, arena) : NULL;
@@ -367,7 +388,7 @@ static const char *cap_reason(const struct sw_policy_input *input, struct sw_are
 static const char *reason_for(const struct sw_policy_input *input, const struct sw_rule *rule,
                               struct sw_arena *arena)
 {
-    if (!rule)
+    if (!rule || rule == &sw_rule_replica_cap)
         return cap_reason(input, arena);
     if (sw_streq(input->pod->gpu->workload.kind, "DaemonSet"))
         return sw_arena_printf(arena,
@@ -394,14 +415,20 @@ struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw
     /* The cap is judged only once, since it may have filled up before a second call. */
     bool needs_cap =
         sw_cap_is_enforced(input) && may_share(&lasting) && !sw_cap_label_of(input->pod, arena);
-    if (needs_cap && can_wait_for_whole_gpus(input))
+    sw_selector_term fallback = {0};
+    if (needs_cap && can_wait_for_whole_gpus(input)) {
+        fallback = fallback_for(&lasting, arena);
         lasting.replica_cap = input->replica_cap;
+    }
 
     const struct sw_rule *rule = exclude_forbidden(&builder);
     if (needs_cap)
         exclude_while_cap_is_full(&builder);
     return (struct sw_steering){
-        builder.exclusions, builder.exclusions.count > 0 ? reason_for(input, rule, arena) : NULL};
+        .exclusions = builder.exclusions,
+        .fallback = rule ? fallback : (sw_selector_term){0},
+        .reason = builder.exclusions.count > 0 ? reason_for(input, rule, arena) : NULL,
+    };
 }
 
 sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena *arena)

@@ -11,6 +11,10 @@ struct sw_steering {
     /* The NotIn and DoesNotExist requirements that every term of the pod's required affinity should
      * have. The first is always against a steering label. */
     sw_selector_term exclusions;
+
+    /* If there are any, a copy of each of the pod's own terms follows, with these requirements in
+     * place of the exclusions. One of them is for the label of a cap that has room. */
+    sw_selector_term fallback;
     const char *reason; /* names the rule and says what to do; NULL if there are no exclusions */
 };
 
@@ -19,6 +23,9 @@ struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw
 
 /* The label that keeps the pod off nodes where the cap has no room for it; NULL if it has none. */
 const char *sw_cap_label_of(const struct sw_pod *pod, struct sw_arena *arena);
+
+/* The label that lets the pod onto shared nodes once the cap has room; NULL if it needs none. */
+const char *sw_room_label_of(const struct sw_pod *pod, struct sw_arena *arena);
 
 /* The exclusions that steering has added to a term of a stored pod. */
 sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena *arena);

@@ -207,6 +207,27 @@ autoscale() {
     equals "$(kubectl get nodes -l karpenter.sh/nodepool -o name | wc -l)" 4
 }
 
+@test "a pod that waits for a whole pool that does not grow runs once the cap has room" {
+    add_node sliced time-slicing
+    gpu_node whole whole | jq '.metadata.labels["karpenter.sh/nodepool"] = "whole"' | create
+    place other whole filler
+    place "$NS" sliced holder-1 holder-2
+    wait_for "the full cap" both_deny "$NS" "already holds 2"
+    for _ in 1 2; do
+        gpu_pod "$NS" third 1 | kubectl apply -f -
+    done
+    mentions "$NS.full.sliceward.io/room-" api_get "/api/v1/namespaces/$NS/pods/third"
+    wait_for "the pod to wait" prints 1 count "$NS" "$UNSCHEDULABLE"
+
+    # Its copy in another namespace does not wait for this one's cap.
+    kubectl -n "$NS" get pod third -o json |
+        jq '{apiVersion, kind, spec, metadata: {name: "copy", namespace: "other", annotations: .metadata.annotations}}' | create
+    wait_for "the copy" prints sliced node_of other copy
+
+    kubectl -n "$NS" delete pod holder-1 --grace-period 0 --force
+    wait_for "the pod" prints sliced node_of "$NS" third
+}
+
 @test "production pods wait for a new node's labels, say why, and then run there" {
     gpu_node new whole NVIDIA-L4 2 | jq '.metadata.labels = {}' | create
     wait_for "the label" has_label new shared.sliceward.io/gpu

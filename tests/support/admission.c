@@ -29,6 +29,30 @@ void assert_denied(struct sw_cache *cache, const char *review, const char *rule)
     assert_string_equal(text_at(reply, "/response/allowed"), rule ? "false" : "true");
 }
 
+/* /mutate removes nothing but its own annotation. */
+static bool remove_annotation(struct json_object *pod, const char *path)
+{
+    struct json_object *annotations = NULL;
+
+    if (!sw_streq(path, "/metadata/annotations/sliceward.io~1steering") ||
+        json_pointer_get(pod, path, &annotations) != 0 ||
+        json_pointer_get(pod, "/metadata/annotations", &annotations) != 0)
+        return false;
+    json_object_object_del(annotations, "sliceward.io/steering");
+    return true;
+}
+
+static bool apply_operation(const struct sw_json *operation, struct json_object *pod)
+{
+    const char *op = sw_json_text(operation, "op"), *path = sw_json_text(operation, "path");
+
+    if (sw_streq(op, "remove"))
+        return remove_annotation(pod, path);
+    return sw_streq(op, "add") &&
+           json_pointer_set(&pod, path, json_object_get(sw_json_get(operation, "value").value)) ==
+               0;
+}
+
 bool apply_patch(struct json_object *reply, struct json_object *pod)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
@@ -41,9 +65,7 @@ bool apply_patch(struct json_object *reply, struct json_object *pod)
         text.length > 0 ? sw_json_parse(text.data, text.length, SIZE_MAX, &err) : NULL;
     const struct sw_json operations = sw_json_root(patch, &err);
     SW_JSON_ITEMS (operation, &operations)
-        if (!sw_streq(sw_json_text(&operation, "op"), "add") ||
-            json_pointer_set(&pod, sw_json_text(&operation, "path"),
-                             json_object_get(sw_json_get(&operation, "value").value)) != 0)
+        if (!apply_operation(&operation, pod))
             return false;
     return !sw_failed(&err);
 }

@@ -89,10 +89,19 @@ static const struct steering_row {
      .terms = "dev.full.sliceward.io/*", .rule = "replica-cap"},
     {.name = "a pod that was copied from another namespace", .cluster = CLUSTER, .config = "replicaCap: 5",
      .review = CREATE("dev", GPUS(1) TERMS(TERM("full.sliceward.io/test", "DoesNotExist", ""))),
-     .terms = "full.sliceward.io/test full.sliceward.io/dev", .rule = "replica-cap"},
+     .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a copy keeps its own terms", .cluster = CLUSTER, .config = "replicaCap: 5",
+     .review = CREATE("dev", GPUS(1) TERMS("{}, {matchExpressions: [{key: a, operator: Exists}, {key: dev-2.full.sliceward.io/a, operator: DoesNotExist}]}")),
+     .terms = "|own full.sliceward.io/dev", .rule = "replica-cap"},
+    {.name = "a copy in a namespace with no cap", .cluster = CLUSTER, .terms = "",
+     .review = OWNED("dev", "annotations: {sliceward.io/steering: a}",
+                     GPUS(1) TERMS(TERM("shared.sliceward.io/gpu", "DoesNotExist", "") ", " TERM("test.full.sliceward.io/room-a", "Exists", "")))},
     {.name = "a full cap, where a pool of whole GPUs can grow", .cluster = IN_POOL("cheap", L4_LABELS, 4) IN_POOL("big", A100_LABELS, 8),
      .review = CREATE("dev", GPUS(1)), .config = "replicaCap: 0",
-     .terms = NOT_SHARED STRATEGIES " karpenter.sh/nodepool=cheap full.sliceward.io/dev", .rule = "replica-cap"},
+     .terms = NOT_SHARED STRATEGIES " karpenter.sh/nodepool=cheap full.sliceward.io/dev|full.sliceward.io/dev room", .rule = "replica-cap"},
+    {.name = "each of the pod's own terms can fall back to a shared node", .cluster = L4("l4") IN_POOL("big", A100_LABELS, 8),
+     .review = CREATE("dev", GPUS(1) TERMS(TERM("a", "NotIn", "b") ", {}")), .config = "replicaCap: 0",
+     .terms = "a=b " NOT_SHARED STRATEGIES " full.sliceward.io/dev||a=b full.sliceward.io/dev room", .rule = "replica-cap"},
     {.name = "a gated pod may yet be sent to the shared pool", .cluster = IN_POOL("cheap", L4_LABELS, 4) IN_POOL("big", A100_LABELS, 8),
      .review = CREATE("dev", GPUS(1) ", schedulingGates: [{name: a}]"), .config = "replicaCap: 0",
      .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
@@ -116,7 +125,9 @@ static bool mutate(struct sw_cache *cache, struct json_object *review)
 
 static void describe(const struct sw_requirement *requirement, struct sw_buf *out)
 {
-    if (requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST)
+    if (requirement->op == SW_OP_EXISTS && strstr(requirement->key, "dev.full.sliceward.io/room-"))
+        sw_buf_add(out, "room");
+    else if (requirement->op != SW_OP_NOT_IN && requirement->op != SW_OP_DOES_NOT_EXIST)
         sw_buf_add(out, "own");
     else if (strstr(requirement->key, ".full."))
         sw_buf_printf(out, "%.*s/*", (int)strcspn(requirement->key, "/"), requirement->key);
@@ -147,9 +158,10 @@ static void test_steering(void **state)
             describe(requirement, &terms);
         }
     }
-    assert_string_equal(terms.data, row->terms);
-    assert_non_null(
-        sw_startswith(sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_STEERING), row->rule));
+    assert_string_equal(sw_buf_text(&terms), row->terms);
+
+    const char *reason = sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_STEERING);
+    assert_true(row->rule ? reason && sw_startswith(reason, row->rule) : !reason);
     assert_false(mutate(cache, review));
     assert_allowed(cache, sw_json_dump(review));
 }
@@ -179,6 +191,7 @@ static void a_second_call_changes_nothing_after_the_cap_has_filled(void **state)
 /* clang-format off */
 static const struct update_row {
     const char *name, *created, *applied; /* the pod's spec, each time */
+    const char *namespace;                /* "prod" if NULL */
     bool is_as_stored;
 } updates[] = {
     {.name = "the same terms", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b") ", " TERM("c", "In", "d")),
@@ -186,6 +199,11 @@ static const struct update_row {
     {.name = "no affinity", .created = GPUS(1), .applied = GPUS(1), .is_as_stored = true},
     {.name = "the default scheduler by name", .created = GPUS(1) ", schedulerName: default-scheduler",
      .applied = GPUS(1) ", schedulerName: default-scheduler", .is_as_stored = true},
+    {.name = "a copy from another namespace", .created = GPUS(1) TERMS(TERM("full.sliceward.io/test", "DoesNotExist", "")),
+     .applied = GPUS(1) TERMS(TERM("full.sliceward.io/test", "DoesNotExist", "")), .is_as_stored = true},
+    {.name = "a fallback term", .namespace = "dev", .created = GPUS(1), .applied = GPUS(1), .is_as_stored = true},
+    {.name = "several fallback terms", .namespace = "dev", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b") ", " TERM("c", "In", "d")),
+     .applied = GPUS(1) TERMS(TERM("a", "NotIn", "b") ", " TERM("c", "In", "d")), .is_as_stored = true},
     {.name = "a changed term", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b")), .applied = GPUS(1) TERMS(TERM("a", "NotIn", "c"))},
     {.name = "a removed exclusion of the user's", .created = GPUS(1) TERMS(TERM("a", "NotIn", "b")), .applied = GPUS(1)},
 };
@@ -195,22 +213,50 @@ static const struct update_row {
 static void test_update(void **state)
 {
     const struct update_row *row = *state;
-    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of("schedulerName: second", CLUSTER);
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache =
+        cache_of("{schedulerName: second, replicaCap: 0}", L4("l4") IN_POOL("big", A100_LABELS, 8));
+    const char *namespace = row->namespace ? row->namespace : "prod";
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_JSON struct json_object *creation =
-        json_of(sw_arena_printf(&arena, CREATE("prod", "%s"), row->created));
+        json_of(sw_arena_printf(&arena, CREATE("%s", "%s"), namespace, row->created));
 
     assert_true(mutate(cache, creation));
 
     SW_AUTO_JSON struct json_object *update = json_of(sw_arena_printf(
         &arena,
-        REVIEW("Pod", "prod",
-               "operation: UPDATE, object: " NAMED_POD("new", "%s") ", oldObject: %s"),
-        row->applied, text_at(creation, "/request/object")));
+        REVIEW("Pod", "%s", "operation: UPDATE, object: " NAMED_POD("new", "%s") ", oldObject: %s"),
+        namespace, row->applied, text_at(creation, "/request/object")));
     assert_true(mutate(cache, update));
     assert_int_equal(sw_streq(text_at(update, "/request/object/spec"),
                               text_at(creation, "/request/object/spec")),
                      row->is_as_stored);
+}
+
+static void a_waiting_rollout_pod_names_the_pod_that_holds_the_extra_replica(void **state)
+{
+#define PLACED(name, deployment, hash, year) \
+    POD_WITH("dev", name, "creationTimestamp: '" #year "-01-01', " REVISION(deployment, hash), \
+             GPUS(1) ", nodeName: l4")
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache = cache_of("replicaCap: 2", L4("l4") PLACED("one-a", "one", "a", 2020)
+                                                           PLACED("two-a", "two", "a", 2020)
+                                                               PLACED("one-b", "one", "b", 2021));
+    SW_AUTO_JSON struct json_object *review = json_of(OWNED("dev", REVISION("two", "b"), GPUS(1)));
+
+    assert_true(mutate(cache, review));
+    assert_contains(text_at(review, "/request/object/metadata/annotations"), "pod one-b held");
+}
+
+static void a_production_daemon_sets_pod_asks_for_a_selector(void **state)
+{
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, CLUSTER);
+    SW_AUTO_JSON struct json_object *review =
+        json_of(OWNED("prod", OWNER("DaemonSet", "a"), GPUS(1)));
+
+    assert_true(mutate(cache, review));
+    assert_contains(text_at(review, "/request/object/metadata/annotations"),
+                    "Give the DaemonSet a selector");
 }
 
 static void a_pool_with_only_labels_that_whole_nodes_have_is_missed(void **state)
@@ -230,6 +276,8 @@ int main(void)
     ADD_ROWS(updates, test_update);
     ADD_TEST(a_namespace_that_cannot_be_read_is_no_lasting_fact);
     ADD_TEST(a_second_call_changes_nothing_after_the_cap_has_filled);
+    ADD_TEST(a_waiting_rollout_pod_names_the_pod_that_holds_the_extra_replica);
+    ADD_TEST(a_production_daemon_sets_pod_asks_for_a_selector);
     ADD_TEST(a_pool_with_only_labels_that_whole_nodes_have_is_missed);
     return run_added();
 }

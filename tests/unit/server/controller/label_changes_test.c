@@ -111,6 +111,33 @@ static void a_larger_pod_is_held_back_while_smaller_ones_are_not(void **state)
     assert_string_equal(labels_of_node(cluster, &arena), SHARED);
 }
 
+static void a_pod_that_was_steered_to_whole_gpus_may_share_once_the_cap_has_room(void **state)
+{
+#define REQUIRING TERMS(TERM("%s", "Exists", ""))
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
+        cluster_of("replicaCap: 1", L4("node") DEV HOLDER("a", ""));
+    SW_AUTO_UNREF const struct sw_settings *uncapped = settings_of(NULL);
+    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, POD("dev", GPUS(1)));
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *key = sw_room_label_key(pod, &arena);
+    const char *with_room = sw_arena_printf(&arena, "%s=true " SHARED, key);
+
+    put(&cluster, SW_KIND_POD, sw_arena_printf(&arena, POD("dev", GPUS(1) REQUIRING), key));
+    assert_string_equal(labels_of_node(cluster, &arena), FULL SHARED);
+    sw_cluster_remove(&cluster, SW_KIND_POD, "dev/a");
+    assert_string_equal(labels_of_node(cluster, &arena), with_room);
+    sw_cluster_configure(&cluster, uncapped, NOW);
+    assert_string_equal(labels_of_node(cluster, &arena), with_room);
+
+    put(&cluster, SW_KIND_NODE,
+        sw_arena_printf(&arena, NODE("node", L4_LABELS ", %s: 'true'", "nvidia.com/gpu: 4"), key));
+    put(&cluster, SW_KIND_POD,
+        sw_arena_printf(&arena, POD("dev", GPUS(1) REQUIRING ", nodeName: node"), key));
+    assert_string_equal(labels_of_node(cluster, &arena), with_room);
+    sw_cluster_remove(&cluster, SW_KIND_POD, "dev/new");
+    assert_string_equal(labels_of_node(cluster, &arena), SHARED);
+}
+
 static void a_rollouts_pod_is_held_back_only_while_it_cannot_exceed_the_cap(void **state)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster =
@@ -224,6 +251,7 @@ int main(void)
 {
     ADD_ROWS(rows, test_row);
     ADD_TEST(a_larger_pod_is_held_back_while_smaller_ones_are_not);
+    ADD_TEST(a_pod_that_was_steered_to_whole_gpus_may_share_once_the_cap_has_room);
     ADD_TEST(a_rollouts_pod_is_held_back_only_while_it_cannot_exceed_the_cap);
     ADD_TEST(a_rollback_is_not_held_back_by_a_pod_that_waited_before_it);
     ADD_TEST(the_number_of_labels_is_bounded_and_waiting_pods_come_first);
