@@ -30,6 +30,12 @@ void sw_message_append(struct sw_message_builder *builder, const struct sw_messa
     sw_buf_add(&builder->text, message->text);
 }
 
+void sw_message_builder_done(struct sw_message_builder *builder)
+{
+    sw_buf_done(&builder->text);
+    sw_buf_done(&builder->measurements);
+}
+
 struct sw_message sw_message_finish(struct sw_message_builder *builder, const char *end,
                                     struct sw_arena *arena)
 {
@@ -41,7 +47,6 @@ struct sw_message sw_message_finish(struct sw_message_builder *builder, const ch
     message.measurements.items = (void *)builder->measurements.data;
     message.measurements.count = builder->measurements.length / sizeof(struct sw_measurement);
     SW_MOVE(arena, message.measurements);
-    sw_buf_done(&builder->text);
-    sw_buf_done(&builder->measurements);
+    sw_message_builder_done(builder);
     return message;
 }

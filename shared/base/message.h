@@ -34,6 +34,9 @@ void sw_message_gib(struct sw_message_builder *builder, const char *before, doub
 
 void sw_message_append(struct sw_message_builder *builder, const struct sw_message *message);
 
+/* Drops what has been added, and leaves the builder empty. */
+void sw_message_builder_done(struct sw_message_builder *builder);
+
 /* Adds `end`, moves the message into `arena` and frees the builder. Empty text gives no message. */
 struct sw_message sw_message_finish(struct sw_message_builder *builder, const char *end,
                                     struct sw_arena *arena);

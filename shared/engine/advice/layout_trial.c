@@ -1,5 +1,6 @@
 #include "shared/engine/advice/layout_trial.h"
 
+#include "shared/engine/advice/server_memory.h"
 #include "shared/engine/usage/hints.h"
 #include "shared/model/capacity.h"
 
@@ -35,28 +36,61 @@ static int compare_descending(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
+struct weighted_figure {
+    double value; /* first, for sorting */
+    double weight;
+};
+
+double sw_trial_largest(const struct sw_layout_trial *trial, sw_trial_figure *figure)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    SW_LIST(struct weighted_figure) figures = {0};
+    double total = 0, so_far = 0;
+
+    SW_EACH (workload, trial->node->workloads) {
+        const struct weighted_figure entry = {figure(trial, workload->profile),
+                                              sw_needs_room(workload) ? 1 : workload->presence};
+
+        if (!isnan(entry.value)) {
+            *SW_PUSH(&scratch, figures) = entry;
+            total += entry.weight;
+        }
+    }
+    SW_SORT(figures, compare_descending);
+    SW_EACH (entry, figures) {
+        so_far += entry->weight;
+        if (so_far >= SW_MIN_PRESENCE * fmin(1, total))
+            return entry->value;
+    }
+    return 0;
+}
+
 double sw_trial_worst_load(const struct sw_layout_trial *trial, int64_t replicas,
-                           bool (*counts)(const struct sw_layout_trial *,
-                                          const struct sw_workload_profile *))
+                           sw_trial_figure *load)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_LIST(double) loads = {0};
-    double sum = 0;
+    double sum = 0, largest = sw_trial_largest(trial, load);
 
     SW_EACH (workload, trial->node->workloads)
-        if (counts(trial, workload->profile))
+        if (load(trial, workload->profile) <= largest)
             for (int64_t pod = 0; pod < SW_MIN(workload->units, replicas); pod++)
-                *SW_PUSH(&scratch, loads) = workload->profile->load.p95;
+                *SW_PUSH(&scratch, loads) = load(trial, workload->profile);
     SW_SORT(loads, compare_descending);
     for (size_t i = 0; loads.count > 0 && i < (size_t)replicas; i++)
         sum += loads.items[i < loads.count ? i : 0];
     return sum;
 }
 
-/* The share of a GPU's compute that one of the layout's MIG slices has, in per cent. */
+double sw_trial_slice_percent(const struct sw_layout_trial *trial,
+                              const struct sw_mig_profile *slice)
+{
+    return 100 * sw_mig_profile_share(trial->hardware->model, slice->name);
+}
+
 static double slice_percent(const struct sw_layout_trial *trial)
 {
-    return 100 * sw_mig_profile_share(trial->hardware->model, trial->result.mig_profile->name);
+    return sw_trial_slice_percent(trial, trial->result.mig_profile);
 }
 
 /* Why a slice or replica of the layout is too small for a workload, or NULL if it is not. */
@@ -64,9 +98,8 @@ static const char *why_too_small(const struct sw_layout_trial *trial,
                                  const struct sw_workload_profile *profile)
 {
     const struct sw_mig_profile *slice = trial->result.mig_profile;
-    double slice_mib =
-        slice ? (double)slice->memory_mib
-              : (double)trial->hardware->gpu_mib / (double)trial->result.slices_per_gpu;
+    const struct sw_device_memory device = sw_advised_device(&trial->result, trial->hardware);
+    double slice_mib = device.mib / (double)device.replicas;
 
     if (trial->result.mode == SW_SLICING_NONE)
         return NULL;
@@ -83,10 +116,12 @@ static const char *why_too_small(const struct sw_layout_trial *trial,
         return slice ? "needs more memory than a slice has"
                      : "needs more memory than a GPU replica's share";
     if (slice && profile->intensity > trial->majority.intensity &&
-        profile->load.mean > 2 * slice_percent(trial))
+        profile->load.p95 > 2 * slice_percent(trial))
         return "does over twice the work that a slice can";
     if (slice && sw_trial_saturated_size(trial, profile) >= slice->compute_slices)
         return "saturates a slice of this size";
+    if (slice && sw_must_not_slow(profile) && profile->load.p95 > slice_percent(trial))
+        return "needs more compute at p95 than a slice has";
     return NULL;
 }
 
@@ -95,12 +130,18 @@ static bool suits(const struct sw_layout_trial *trial, const struct sw_workload_
     return !why_too_small(trial, profile);
 }
 
+static double load_if_suited(const struct sw_layout_trial *trial,
+                             const struct sw_workload_profile *profile)
+{
+    return suits(trial, profile) ? profile->load.p95 : NAN;
+}
+
 /* The node's workloads, added up. Each counts for the share of the time that it was there, so that
  * those that ran one after another are not counted as running together. */
 struct demand {
     double held, held_by_displaced; /* physical GPUs, today */
     double whole_gpus, slices;      /* in the layout */
-    double work, busiest;           /* the summed mean load; the highest p95 on a slice */
+    double work;                    /* the summed mean load */
     const struct sw_node_workload *largest_displaced;
 };
 
@@ -118,7 +159,6 @@ static struct demand demand_of(const struct sw_layout_trial *trial)
             demand.work += workload->profile->mean_load.mean * units;
         if (suits(trial, workload->profile)) {
             demand.slices += units;
-            demand.busiest = fmax(demand.busiest, workload->profile->load.p95);
             continue;
         }
         demand.held_by_displaced += held;
@@ -135,39 +175,51 @@ static double round_up(double gpus)
     return ceil(gpus - 1e-6);
 }
 
-static void warn_of_slow_peaks(struct sw_layout_trial *trial, const struct demand *demand)
+static void warn_of_slow_peaks(struct sw_layout_trial *trial)
 {
+    double busiest = sw_trial_largest(trial, load_if_suited);
+
     if (!trial->result.mig_profile) {
-        double summed = sw_trial_worst_load(trial, trial->result.slices_per_gpu, suits);
+        double summed = sw_trial_worst_load(trial, trial->result.slices_per_gpu, load_if_suited);
 
         if (summed > 100) {
             sw_message_percent(&trial->reason, ". If the busiest meet on one GPU they need ",
                                summed);
             sw_buf_add(&trial->reason.text, " of it at p95, and will run slower");
         }
-    } else if (demand->busiest > slice_percent(trial)) {
-        sw_message_percent(&trial->reason, ". The busiest reaches ", demand->busiest);
+    } else if (busiest > slice_percent(trial)) {
+        sw_message_percent(&trial->reason, ". The busiest reaches ", busiest);
         sw_buf_printf(&trial->reason.text,
                       " of a GPU at p95, above a slice's %.0f%%, so its peaks will run slower",
                       slice_percent(trial));
     }
 }
 
-/* Keeps enough for all the displaced workloads that are there now. It also keeps enough for the
- * largest that comes and goes, if that takes no slice from a running pod. One GPU is always sliced.
- */
-static int64_t gpus_to_keep_whole(const struct sw_layout_trial *trial)
+/* The GPUs that the layout takes for the workloads that need room. One GPU is always sliced. */
+struct room {
+    int64_t whole_gpus, sliced_gpus;
+};
+
+static struct room room_needed(const struct sw_layout_trial *trial)
 {
     int64_t per_gpu = trial->result.slices_per_gpu, slices = 0, whole = 0;
 
     SW_EACH (workload, trial->node->workloads) {
-        if (workload->is_there_now && suits(trial, workload->profile))
+        if (sw_needs_room(workload) && suits(trial, workload->profile))
             slices += workload->units;
-        else if (workload->is_there_now)
+        else if (sw_needs_room(workload))
             whole += workload->units;
     }
+    return (struct room){whole, SW_MAX((slices + per_gpu - 1) / per_gpu, 1)};
+}
 
-    int64_t spare = trial->hardware->gpus - SW_MAX((slices + per_gpu - 1) / per_gpu, 1);
+/* Keeps enough for all the displaced workloads that need room. It also keeps enough for the largest
+ * that has left, if that takes no slice from the others. */
+static int64_t gpus_to_keep_whole(const struct sw_layout_trial *trial)
+{
+    const struct room room = room_needed(trial);
+    int64_t whole = room.whole_gpus, spare = trial->hardware->gpus - room.sliced_gpus;
+
     SW_EACH (workload, trial->node->workloads)
         if (!suits(trial, workload->profile) && workload->units <= spare)
             whole = SW_MAX(whole, workload->units);
@@ -187,6 +239,29 @@ static bool fall_back_to_whole_gpus(struct sw_layout_trial *trial, const struct 
         largest->namespace, largest->workload.name, why_too_small(trial, largest));
     sw_trial_keep_whole(trial);
     return true;
+}
+
+/* Does the same for a workload that is expected back, and would find its whole GPUs gone. Other
+ * nodes are no answer, since each of them may be advised to slice its GPUs too. */
+static bool keep_whole_for_next_run(struct sw_layout_trial *trial)
+{
+    const struct room room = room_needed(trial);
+
+    if (trial->result.mig_profile && room.whole_gpus + room.sliced_gpus <= trial->hardware->gpus)
+        return false;
+    SW_EACH (workload, trial->node->workloads) {
+        const struct sw_workload_profile *profile = workload->profile;
+        bool had_whole_gpus = workload->physical_gpus >= (double)workload->units;
+
+        if (workload->is_expected_back && had_whole_gpus && !suits(trial, profile)) {
+            sw_buf_printf(
+                &trial->reason.text, ". But %s/%s is expected to run here again, and it %s",
+                profile->namespace, profile->workload.name, why_too_small(trial, profile));
+            sw_trial_keep_whole(trial);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The gain comes from doing the same work on fewer GPUs. */
@@ -255,7 +330,7 @@ static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
     double held = 0, uniform_gpus = 0;
 
     SW_EACH (workload, trial->node->workloads) {
-        if (!workload->is_there_now)
+        if (!sw_needs_room(workload))
             continue;
         held += workload->physical_gpus;
         uniform_gpus += (double)workload->units /
@@ -270,16 +345,51 @@ static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
     }
 }
 
+static void add_server_setting(struct sw_layout_trial *trial, const char *start,
+                               const struct sw_workload_profile *profile,
+                               struct sw_device_memory device)
+{
+    double fraction = sw_server_fraction_on(profile, device);
+
+    if (!isnan(fraction))
+        sw_buf_printf(&trial->reason.text, ". %s %s to %g for %s/%s", start,
+                      profile->reserved_memory->setting, fraction, profile->namespace,
+                      profile->workload.name);
+}
+
+static void add_server_settings(struct sw_layout_trial *trial)
+{
+    const struct sw_recommendation *result = &trial->result;
+    const struct sw_workload_profile *previous = NULL;
+
+    SW_EACH (workload, trial->node->workloads)
+        if (result->mode != SW_SLICING_NONE && sw_needs_room(workload) &&
+            suits(trial, workload->profile))
+            add_server_setting(trial, "Set", workload->profile,
+                               sw_advised_device(result, trial->hardware));
+    SW_EACH (gpu, result->mixed) {
+        SW_EACH (slice, gpu->slices) {
+            if (slice->workload != previous)
+                add_server_setting(
+                    trial, "For the mixed layout, set", slice->workload,
+                    (struct sw_device_memory){(double)slice->mig_profile->memory_mib, 1});
+            previous = slice->workload;
+        }
+    }
+}
+
 void sw_trial_evaluate(struct sw_layout_trial *trial)
 {
     const struct demand demand = demand_of(trial);
 
-    if (trial->result.mode != SW_SLICING_NONE && !fall_back_to_whole_gpus(trial, &demand)) {
+    if (trial->result.mode != SW_SLICING_NONE && !fall_back_to_whole_gpus(trial, &demand) &&
+        !keep_whole_for_next_run(trial)) {
         trial->result.whole_gpus = trial->result.mig_profile ? gpus_to_keep_whole(trial) : 0;
         estimate_gain(trial, &demand);
-        warn_of_slow_peaks(trial, &demand);
+        warn_of_slow_peaks(trial);
     }
     list_displaced(trial);
     if (sw_supports_mig(trial->hardware))
         add_mixed_layout_if_better(trial);
+    add_server_settings(trial);
 }

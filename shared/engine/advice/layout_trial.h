@@ -4,12 +4,18 @@
 
 #include "shared/engine/advice/recommendation.h"
 
+/* Workloads that have left constrain a layout only if they were there for this share of the time,
+ * alone or one after another. */
+#define SW_MIN_PRESENCE 0.25
+
 /* The node's largest group of workloads by intensity, for which the layout is chosen. */
 struct sw_majority {
     enum sw_intensity intensity;
     size_t count;
+    bool is_outnumbered;          /* by a group that was there for less time */
     double memory_need_mib;       /* the largest that half a GPU holds; else the largest of all */
     bool has_larger;              /* one of them needs more than that */
+    double protected_load;        /* the highest p95 that must not slow, and that a slice covers */
     int saturated_compute_slices; /* the size of the largest MIG slice that one saturates; else 0 */
 };
 
@@ -31,12 +37,24 @@ void sw_trial_keep_whole(struct sw_layout_trial *trial);
 int sw_trial_saturated_size(const struct sw_layout_trial *trial,
                             const struct sw_workload_profile *profile);
 
-/* The summed p95 load if the heaviest of the pods that `counts` accepts meet on one GPU. A free
+/* One figure of a workload, such as its memory need. NaN leaves the workload out. */
+typedef double sw_trial_figure(const struct sw_layout_trial *trial,
+                               const struct sw_workload_profile *profile);
+
+/* The largest figure that the layout must allow for, or 0 if there is none. It passes over the
+ * largest among workloads that have left, as long as those were seldom there. */
+double sw_trial_largest(const struct sw_layout_trial *trial, sw_trial_figure *figure);
+
+/* The share of a GPU's compute that a MIG slice has, in per cent. */
+double sw_trial_slice_percent(const struct sw_layout_trial *trial,
+                              const struct sw_mig_profile *slice);
+
+/* The summed p95 load if the heaviest of the pods that `load` accepts meet on one GPU. A free
  * replica is assumed to go to another pod like the heaviest. */
 double sw_trial_worst_load(const struct sw_layout_trial *trial, int64_t replicas,
-                           bool (*counts)(const struct sw_layout_trial *,
-                                          const struct sw_workload_profile *));
+                           sw_trial_figure *load);
 
 /* Completes the result once a layout is set. It goes back to whole GPUs if the workloads that the
- * layout displaces hold half of the GPUs in use. */
+ * layout displaces hold half of the GPUs in use, or if one that is expected back would lose its
+ * GPUs. */
 void sw_trial_evaluate(struct sw_layout_trial *trial);

@@ -1,10 +1,10 @@
 #include "shared/engine/advice/mixed_layout.h"
 
-/* A workload that has left may never return, so it gets nothing. A pod can ask for any number of
- * GPUs, but no node holds more than this. */
+/* A workload that has left gets nothing, unless it is expected back. A pod can ask for any number
+ * of GPUs, but no node holds more than this. */
 static int64_t units_now(const struct sw_node_workload *workload)
 {
-    return workload->is_there_now ? SW_MIN(workload->units, 256) : 0;
+    return sw_needs_room(workload) ? SW_MIN(workload->units, 256) : 0;
 }
 
 /* The smallest slice for a workload, or NULL if it needs whole GPUs. */
@@ -17,9 +17,9 @@ static const struct sw_mig_profile *slice_for(const struct sw_gpu_model *model,
         profile->intensity == SW_INTENSITY_HIGH)
         return NULL;
     SW_EACH (slice, model->profiles) {
-        /* As in the uniform layout, half a GPU is enough for any medium workload. */
+        /* As in the uniform layout, half a GPU is enough for a medium workload that may slow. */
         bool fast_enough = profile->load.p95 <= 100 * sw_mig_profile_share(model, slice->name) ||
-                           slice->per_gpu == 2;
+                           (slice->per_gpu == 2 && !sw_must_not_slow(profile));
         bool outgrown =
             held && profile->saturates_slice && slice->compute_slices <= held->compute_slices;
 

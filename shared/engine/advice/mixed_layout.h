@@ -4,6 +4,13 @@
 
 #include "shared/engine/usage/node_profile.h"
 
+/* Such a workload gets no slice that is below its p95 load. One that has a slice today has been
+ * sized by its owner already. */
+static inline bool sw_must_not_slow(const struct sw_workload_profile *profile)
+{
+    return profile->is_production || sw_is_set(profile->mig_profile);
+}
+
 struct sw_planned_slice {
     const struct sw_mig_profile *mig_profile;
     const struct sw_workload_profile *workload;

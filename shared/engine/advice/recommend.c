@@ -35,31 +35,69 @@ static double half_gpu_mib(const struct sw_hardware *hardware)
     return (double)mib;
 }
 
-/* A tie goes to the higher intensity. */
+/* These are the figures of the workloads that the layout is sized for. */
+static double sizing_load(const struct sw_layout_trial *trial,
+                          const struct sw_workload_profile *profile)
+{
+    return sets_size(trial, profile) ? profile->load.p95 : NAN;
+}
+
+static double sizing_memory(const struct sw_layout_trial *trial,
+                            const struct sw_workload_profile *profile)
+{
+    return sets_size(trial, profile) ? profile->memory_need_mib : NAN;
+}
+
+static double memory_within_half(const struct sw_layout_trial *trial,
+                                 const struct sw_workload_profile *profile)
+{
+    return profile->memory_need_mib <= half_gpu_mib(trial->hardware) ? sizing_memory(trial, profile)
+                                                                     : NAN;
+}
+
+static double saturated_size(const struct sw_layout_trial *trial,
+                             const struct sw_workload_profile *profile)
+{
+    return sets_size(trial, profile) ? (double)sw_trial_saturated_size(trial, profile) : NAN;
+}
+
+/* It is 0 for a workload that may slow, and for one that no slice holds, which is displaced. */
+static double protected_load(const struct sw_layout_trial *trial,
+                             const struct sw_workload_profile *profile)
+{
+    if (!sets_size(trial, profile))
+        return NAN;
+    if (sw_must_not_slow(profile) && sw_supports_mig(trial->hardware))
+        SW_EACH (slice, trial->hardware->model->profiles)
+            if (slice->per_gpu >= 2 && profile->load.p95 <= sw_trial_slice_percent(trial, slice) &&
+                profile->memory_need_mib <= (double)slice->memory_mib)
+                return profile->load.p95;
+    return 0;
+}
+
+/* Each workload counts for the time that it was there. A tie goes to the higher intensity. */
 static void find_majority(struct sw_layout_trial *trial)
 {
     struct sw_majority *majority = &trial->majority;
     size_t counts[SW_INTENSITY_COUNT] = {0};
-    double largest = 0;
-
-    SW_EACH (workload, trial->node->workloads)
-        if (workload->profile->status != SW_STATUS_NO_DATA)
-            counts[workload->profile->intensity]++;
-    for (enum sw_intensity intensity = 0; intensity < SW_INTENSITY_COUNT; intensity++)
-        if (counts[intensity] >= majority->count)
-            *majority = (struct sw_majority){.intensity = intensity, .count = counts[intensity]};
+    double presence[SW_INTENSITY_COUNT] = {0};
 
     SW_EACH (workload, trial->node->workloads) {
-        double need = workload->profile->memory_need_mib;
-
-        if (!sets_size(trial, workload->profile))
-            continue;
-        largest = fmax(largest, need);
-        if (need <= half_gpu_mib(trial->hardware))
-            majority->memory_need_mib = fmax(majority->memory_need_mib, need);
-        majority->saturated_compute_slices = SW_MAX(
-            majority->saturated_compute_slices, sw_trial_saturated_size(trial, workload->profile));
+        if (workload->profile->status != SW_STATUS_NO_DATA) {
+            counts[workload->profile->intensity]++;
+            presence[workload->profile->intensity] += workload->presence;
+        }
     }
+    for (enum sw_intensity intensity = 0; intensity < SW_INTENSITY_COUNT; intensity++)
+        if (presence[intensity] >= presence[majority->intensity])
+            *majority = (struct sw_majority){.intensity = intensity, .count = counts[intensity]};
+    for (enum sw_intensity intensity = 0; intensity < SW_INTENSITY_COUNT; intensity++)
+        majority->is_outnumbered |= counts[intensity] > majority->count;
+
+    double largest = sw_trial_largest(trial, sizing_memory);
+    majority->saturated_compute_slices = (int)sw_trial_largest(trial, saturated_size);
+    majority->protected_load = sw_trial_largest(trial, protected_load);
+    majority->memory_need_mib = fmin(largest, sw_trial_largest(trial, memory_within_half));
     if (majority->memory_need_mib == 0)
         majority->memory_need_mib = largest;
     majority->has_larger = largest > majority->memory_need_mib;
@@ -84,7 +122,8 @@ static void choose_mig_profile(struct sw_layout_trial *trial)
             continue;
         smallest = smallest ? smallest : slice;
         if (majority->memory_need_mib > (double)slice->memory_mib ||
-            majority->saturated_compute_slices >= slice->compute_slices)
+            majority->saturated_compute_slices >= slice->compute_slices ||
+            majority->protected_load > sw_trial_slice_percent(trial, slice))
             continue;
         sw_trial_set_layout(trial, SW_SLICING_MIG, slice, slice->per_gpu);
         if (majority->memory_need_mib > 0) {
@@ -96,6 +135,9 @@ static void choose_mig_profile(struct sw_layout_trial *trial)
         }
         if (majority->saturated_compute_slices >= smallest->compute_slices)
             sw_buf_add(&trial->reason.text, ", and a smaller slice is saturated today");
+        else if (majority->protected_load > sw_trial_slice_percent(trial, smallest))
+            sw_message_percent(&trial->reason, ", and covers a p95 load of ",
+                               majority->protected_load);
         return;
     }
     if (majority->memory_need_mib <= half_gpu_mib(trial->hardware))
@@ -127,9 +169,16 @@ static bool explain_forbidden_sharing(struct sw_layout_trial *trial,
 {
     const struct sw_workload_profile *found = limits->waiting;
 
-    SW_EACH (workload, trial->node->workloads)
-        if (!found && limits->workloads[workload->profile->index].must_not_share)
+    double presence = 0;
+
+    /* One that has left and runs elsewhere now loses nothing here. */
+    SW_EACH (workload, trial->node->workloads) {
+        if (found || !limits->workloads[workload->profile->index].must_not_share)
+            continue;
+        presence += workload->profile->placed.count == 0 ? workload->presence : 0;
+        if (sw_needs_room(workload) || presence >= SW_MIN_PRESENCE)
             found = workload->profile;
+    }
     if (found)
         sw_buf_printf(&trial->reason.text, ", but %s/%s%s must not share a GPU", found->namespace,
                       found->workload.name,
@@ -184,7 +233,8 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
             return;
     }
     for (; replicas >= 2; replicas--) {
-        if (need * replicas <= gpu_mib && sw_trial_worst_load(trial, replicas, sets_size) <= 100) {
+        if (need * replicas <= gpu_mib &&
+            sw_trial_worst_load(trial, replicas, sizing_load) <= 100) {
             sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, replicas);
             sw_buf_printf(&trial->reason.text, "; %d fit on one GPU", replicas);
             if (need > 0)
@@ -196,32 +246,36 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
         explain_too_much_memory(trial);
     } else {
         sw_message_percent(&trial->reason, ", but two of them add up to ",
-                           sw_trial_worst_load(trial, 2, sets_size));
+                           sw_trial_worst_load(trial, 2, sizing_load));
         sw_buf_add(&trial->reason.text, " of a GPU");
     }
 }
 
-/* The trial starts with whole GPUs, which stay unless something smaller is chosen. */
-static void choose_layout(struct sw_layout_trial *trial, const struct sharing_limits *limits)
+static void choose_for_empty_node(struct sw_layout_trial *trial,
+                                  const struct sharing_limits *limits)
+{
+    sw_buf_add(&trial->reason.text,
+               trial->node->workloads.count == 0
+                   ? "No GPU workloads were seen here"
+                   : "No GPU workload is here or expected back, and it was empty most of the time");
+    if (!explain_forbidden_sharing(trial, limits)) {
+        sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, limits->max_replicas);
+        sw_buf_add(&trial->reason.text,
+                   "; time-slicing suits small jobs and is the easiest to undo");
+    }
+}
+
+static void choose_for_workloads(struct sw_layout_trial *trial, const struct sharing_limits *limits)
 {
     size_t seen = trial->node->workloads_with_data;
-
-    sw_trial_keep_whole(trial);
-    if (trial->node->workloads.count == 0) {
-        sw_buf_add(&trial->reason.text, "No GPU workloads were seen here");
-        if (!explain_forbidden_sharing(trial, limits)) {
-            sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, limits->max_replicas);
-            sw_buf_add(&trial->reason.text,
-                       "; time-slicing suits small jobs and is the easiest to undo");
-        }
-        return;
-    }
 
     find_majority(trial);
     sw_buf_printf(&trial->reason.text, "%zu of %zu workload%s %s of %s intensity",
                   trial->majority.count, seen, sw_plural(seen),
                   trial->majority.count == 1 ? "is" : "are",
                   sw_intensity_names[trial->majority.intensity]);
+    if (trial->majority.is_outnumbered)
+        sw_buf_add(&trial->reason.text, " (the others were here for less time)");
     if (trial->majority.intensity == SW_INTENSITY_HIGH)
         sw_buf_add(&trial->reason.text, ", which takes a whole GPU");
     else if (sw_supports_mig(trial->hardware))
@@ -229,6 +283,29 @@ static void choose_layout(struct sw_layout_trial *trial, const struct sharing_li
     else
         choose_replicas(trial, limits);
     sw_trial_evaluate(trial);
+}
+
+static bool is_seldom_used(const struct sw_node_profile *node)
+{
+    double presence = 0;
+
+    SW_EACH (workload, node->workloads)
+        presence += sw_needs_room(workload) ? 1 : workload->presence;
+    return presence < SW_MIN_PRESENCE;
+}
+
+/* The trial starts with whole GPUs, which stay unless something smaller is chosen. Workloads that
+ * were seldom there and are gone can suggest a layout, but cannot keep the GPUs whole. */
+static void choose_layout(struct sw_layout_trial *trial, const struct sharing_limits *limits)
+{
+    sw_trial_keep_whole(trial);
+    if (trial->node->workloads.count > 0)
+        choose_for_workloads(trial, limits);
+    if (trial->result.mode == SW_SLICING_NONE && is_seldom_used(trial->node)) {
+        sw_message_builder_done(&trial->reason);
+        sw_trial_keep_whole(trial);
+        choose_for_empty_node(trial, limits);
+    }
 }
 
 /* A node that keeps more GPUs whole than is advised still counts as set up that way, and the result

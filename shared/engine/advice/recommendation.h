@@ -3,6 +3,7 @@
 
 #include "shared/base/message.h"
 #include "shared/engine/advice/mixed_layout.h"
+#include "shared/engine/advice/server_memory.h"
 
 enum sw_slicing {
     SW_SLICING_NO_ADVICE, /* `reason` says why */
@@ -41,6 +42,16 @@ struct sw_recommendation {
     sw_gpu_layouts mixed;
     int64_t mixed_gpus_freed;
 };
+
+/* What a pod that is not displaced would run on. */
+static inline struct sw_device_memory
+sw_advised_device(const struct sw_recommendation *recommendation,
+                  const struct sw_hardware *hardware)
+{
+    if (recommendation->mig_profile)
+        return (struct sw_device_memory){(double)recommendation->mig_profile->memory_mib, 1};
+    return (struct sw_device_memory){(double)hardware->gpu_mib, recommendation->slices_per_gpu};
+}
 
 /* `total_slices`, less those of the GPUs that stay whole. */
 static inline int64_t sw_slices_advertised(const struct sw_recommendation *recommendation)

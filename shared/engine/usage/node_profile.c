@@ -189,6 +189,8 @@ static void add_pod(struct sw_node_workload *workload, const struct sw_pod_usage
     workload->units = SW_MAX(workload->units, units);
     workload->physical_gpus = fmax(workload->physical_gpus, physical_gpus);
     workload->is_there_now |= usage->pod != NULL;
+    workload->is_expected_back |=
+        workload->profile->returns && usage->steps.to >= workload->profile->last_run_step;
     /* This sums device-steps until collect_workloads() turns it into a share. */
     workload->presence +=
         (double)(usage->steps.to - usage->steps.from + 1) * (double)usage->held.units;
@@ -201,9 +203,21 @@ static int compare_workloads(const void *left, const void *right)
     return strcmp(a->profile->key, b->profile->key);
 }
 
+/* It runs up to now, since an exporter may have no series for a GPU that is free. */
+static double history_steps(const struct profiler *p)
+{
+    int64_t last = p->join->history->last_step, first = last;
+
+    SW_EACH (device, p->node->devices)
+        SW_EACH (series, (*device)->series)
+            first = SW_MIN(first, (*series)->steps.first);
+    return (double)(last - SW_MAX(first, p->join->history->first_step) + 1);
+}
+
 static void collect_workloads(const struct profiler *p, struct sw_arena *arena)
 {
     struct sw_node_profile *result = p->result;
+    double steps = history_steps(p);
 
     SW_EACH (usage, p->node->pods) {
         const struct sw_workload_profile *profile = &p->profiles[(*usage)->workload->index];
@@ -222,7 +236,7 @@ static void collect_workloads(const struct profiler *p, struct sw_arena *arena)
         add_pod(workload, *usage);
     }
     SW_EACH (workload, result->workloads) {
-        double device_steps = (double)workload->units * (double)result->utilization.samples;
+        double device_steps = (double)workload->units * steps;
 
         workload->presence =
             workload->is_there_now ? 1 : fmin(1, workload->presence / fmax(1, device_steps));

@@ -17,7 +17,14 @@ struct sw_node_workload {
     double physical_gpus;
     bool is_there_now;
     double presence; /* 1 if it is; else the share of the node's history that it was there for */
+    bool is_expected_back; /* it comes and goes, and its latest run was on this node */
 };
+
+/* Must the node have room for it after a change? */
+static inline bool sw_needs_room(const struct sw_node_workload *workload)
+{
+    return workload->is_there_now || workload->is_expected_back;
+}
 
 typedef SW_LIST(struct sw_node_workload) sw_node_workloads;
 

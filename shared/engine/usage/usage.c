@@ -1,5 +1,7 @@
 #include "shared/engine/usage/usage.h"
 
+#include "shared/engine/usage/recurrence.h"
+
 struct sw_usage sw_usage_of(const struct sw_join *join, struct sw_arena *arena)
 {
     struct sw_usage usage = {.cluster = join->cluster, .now = join->now};
@@ -11,6 +13,8 @@ struct sw_usage sw_usage_of(const struct sw_join *join, struct sw_arena *arena)
         *profile = sw_workload_profile_of(join, *workload, arena);
         sw_map_set(&usage.workloads_by_key, arena, profile->key, profile);
     }
+
+    sw_find_recurring(join, usage.workloads.items);
 
     usage.nodes.items = SW_NEW(arena, struct sw_node_profile, join->nodes.count);
     SW_EACH (node, join->nodes) {

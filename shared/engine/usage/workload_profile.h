@@ -50,6 +50,10 @@ struct sw_workload_profile {
     const char *model;                       /* empty if unknown */
     const char *mig_profile;                 /* empty unless it runs on slices */
 
+    /* recurrence.h sets these. */
+    int64_t last_run_step; /* the pods that lasted until this step were its latest run */
+    bool returns;
+
     bool is_production;
     enum sw_status status;
     enum sw_intensity intensity; /* meaningless without data */

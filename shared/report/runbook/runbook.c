@@ -137,6 +137,13 @@ static void describe_move(struct writer *w, const struct sw_workload_move *move)
                       move->should_ask_for);
     if (move->displaced && move->should_ask_for)
         sw_buf_printf(&line, "; it %s, so it keeps whole GPUs", move->displaced->reason);
+    if (!move->displaced && w->target->mode != SW_SLICING_NONE) {
+        double fraction =
+            sw_server_fraction_on(profile, sw_advised_device(w->target, &w->info->hardware));
+
+        if (!isnan(fraction))
+            sw_buf_printf(&line, "; set %s to %g", profile->reserved_memory->setting, fraction);
+    }
     if (move->workload->is_there_now && sw_streq(profile->workload.kind, "Pod"))
         sw_buf_add(&line, "; it is an unmanaged pod, so save its manifest and its work first");
     NOTE(w, "%s.", line.data);

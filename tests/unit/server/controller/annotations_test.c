@@ -53,6 +53,18 @@ static void no_line_is_too_long_for_kubectl_describe(void **state)
         assert_true(strlen(SW_ANNOTATION_ADVICE ": ") + strcspn(text, "\n") < 130);
 }
 
+static void idle_production_is_not_told_to_stop(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){A100("node"), .uses = {{"prod/a", 0, 0, 100}}});
+
+    assert_string_equal(
+        sw_pod_annotations(analysis, &analysis->advice.workloads.items[0], &arena).advice.text,
+        "Idle, but in production, where it may be a standby. Ask its owner whether it is still "
+        "needed.");
+}
+
 static void a_production_pod_that_shares_is_told_to_move(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -131,6 +143,7 @@ int main(void)
     ADD_TEST(a_workload_that_has_left_gets_the_same_advice_under_any_name);
     ADD_ROWS(notes, test_note);
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
+    ADD_TEST(idle_production_is_not_told_to_stop);
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);
     ADD_TEST(but_not_that_a_rule_forbids_it_once_that_is_waived);
     ADD_TEST(an_annotation_counts_no_slices_on_gpus_that_stay_whole);

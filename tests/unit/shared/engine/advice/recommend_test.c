@@ -11,6 +11,12 @@
          "nvidia.com/mig-1g.10gb: 7")
 #define BARE(name) POD_WITH("dev", name, "", GPUS(1) ", nodeName: node")
 
+#define PAIR(model) NODE("node", GFD(model, 2, 1, "none"), "nvidia.com/gpu: 2")
+#define NIGHTLY "nightly-29000000-x2k4p"
+#define VLLM(annotations) \
+    POD_WITH("dev", "a", "annotations: {" annotations "}", \
+             "nodeName: node, containers: [{name: c, image: vllm/vllm-openai, resources: {limits: {nvidia.com/gpu: 1}}}]")
+
 static const struct advice_row {
     const char *name;
     struct scene scene;
@@ -68,6 +74,40 @@ static const struct advice_row {
     {"no time-slicing where production runs", .scene = {SMALL, .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"prod/c", 2, 10, 3000}}}, .recommendation = "{mode: none}", .reason = "prod/c must not share"},
     {"MIG is fine there", .scene = {BIG, .uses = {{"prod/a", 0, 10, 3000}}}, .recommendation = "{mode: mig}"},
     {"a workload that is gone still counts", .scene = {BIG, .lists_pods = true, .uses = {{"a", 0, 90, 5000, .to = 300}}}, .recommendation = "{mode: none}"},
+    {"one that was seldom there leaves the node as good as empty", .scene = {BIG, .lists_pods = true, .uses = {{"once", 0, 90, 5000, .to = 24}, {"once", 1, 90, 5000, .to = 24}}},
+     .recommendation = "{mode: time-slicing, displaced: []}", .reason = "empty most of the time"},
+    {"brief workloads do not outvote one that stays", .scene = {BIG BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {"x", 1, 90, 900, .to = 24}, {"y", 2, 90, 900, .to = 24}}},
+     .recommendation = "{sliceType: 1g.10gb}", .reason = "1 of 3 workloads is of low intensity (the others were here for less time)"},
+    {"nor size its slice", .scene = {BIG BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {"x", 1, 10, 25000, .to = 24}}}, .recommendation = "{sliceType: 1g.10gb}"},
+    {"unless they add up", .scene = {BIG BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {"x", 1, 10, 25000, .to = 100}, {"y", 1, 10, 24000, .from = 101, .to = 200}}},
+     .recommendation = "{sliceType: 3g.40gb}"},
+    {"nor fill its GPU", .scene = {SMALL BARE("a"), .lists_pods = true, .uses = {{"a", 0, 45, 900}, {"x", 1, 65, 900, .to = 24}}}, .recommendation = "{slicesPerGPU: 2}"},
+    {"nor forbid sharing", .scene = {SMALL BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {"prod/x", 1, 10, 900, .to = 24}}}, .recommendation = "{mode: time-slicing}"},
+    {"a production CronJob does", .scene = {SMALL BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {"prod/" NIGHTLY, 1, 10, 900, .to = 24}}},
+     .recommendation = "{mode: none}", .reason = "prod/nightly must not share"},
+    {"a CronJob keeps an empty node whole", .scene = {BIG, .lists_pods = true, .uses = {{NIGHTLY, 0, 90, 5000, .to = 24}}}, .recommendation = "{mode: none}"},
+    {"but only the one of its latest run", .scene = {BIG A100("other"), .lists_pods = true,
+      .uses = {{NIGHTLY, 0, 90, 5000, .to = 24}, {"nightly-29001440-x2k4p", 0, 90, 5000, .from = 289, .to = 312, .node = "other"}}}, .recommendation = "{mode: time-slicing}"},
+    {"MIG leaves it whole GPUs where there is room", .scene = {BIG BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {NIGHTLY, 1, 90, 900, .to = 24}, {NIGHTLY, 2, 90, 900, .to = 24}}},
+     .recommendation = "{sliceType: 1g.10gb, mixedLayout: {cardsFreed: 0, cards: [{gpu: 0, slices: [1g.10gb], workloads: [dev/Pod/a]},"
+     "{gpu: 1, slices: [], workloads: [dev/CronJob/nightly]}, {gpu: 2, slices: [], workloads: [dev/CronJob/nightly]}]}}"},
+    {"and is not advised where there is none", .scene = {PAIR("NVIDIA-A30") BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900, .from = 30}, {NIGHTLY, 0, 90, 900, .to = 24}, {NIGHTLY, 1, 90, 900, .to = 24}}},
+     .recommendation = "{mode: none}", .reason = "dev/nightly is expected to run here again, and it uses several GPUs"},
+    {"a pipeline's dated runs come back too", .scene = {SMALL BARE("a"), .lists_pods = true,
+      .uses = {{"a", 0, 10, 900}, {"fit-20261229-x2k4p", 1, 90, 900, .to = 24}, {"fit-20261230-b4n8q", 1, 90, 900, .from = 289, .to = 312}}},
+     .recommendation = "{mode: none}", .reason = "dev/fit-20261230-b4n8q is expected to run here again"},
+    {"a retry is not a second run", .scene = {SMALL BARE("a"), .lists_pods = true, .uses = {{"a", 0, 10, 900}, {"fit-x2k4p", 1, 90, 900, .to = 24}, {"fit-b4n8q", 1, 90, 900, .from = 27, .to = 50}}},
+     .recommendation = "{mode: time-slicing}"},
+    {"the slice grows to cover production's load", .scene = {BIG, .uses = {{"prod/a", 0, 20, 3000}}}, .recommendation = "{sliceType: 2g.20gb}", .reason = "covers a p95 load of 20%"},
+    {"and that of a workload that has a slice", .scene = {NODE("node", A100_LABELS, "nvidia.com/mig-3g.40gb: 16"), .uses = {{"a", 0, 50, 3000, "3g.40gb"}}}, .recommendation = "{sliceType: 2g.20gb}"},
+    {"production that no slice covers is displaced", .scene = {BIG, .uses = {{"a", 0, 30, 900}, {"b", 1, 30, 900}, {"prod/c", 2, 60, 900}}},
+     .recommendation = "{sliceType: 3g.40gb, displaced: [{namespace: prod, kind: Pod, name: c, reason: needs more compute at p95 than a slice has}]}"},
+    {"nor does a bursty medium workload get the smallest slice", .scene = {BIG, .uses = {{"a", 0, 5, 900}, {"b", 1, 5, 900}, {"c", 2, 0, 900}, {"c", 2, 65, 900, .to = 100}}},
+     .recommendation = "{displaced: [{namespace: dev, kind: Pod, name: c, reason: does over twice the work that a slice can}]}"},
+    {"a server is told its fraction of a shared GPU", .scene = {SMALL VLLM("sliceward.io/expected-gpu-memory: 4Gi"), .lists_pods = true, .uses = {{"a", 0, 10, 20500}}},
+     .recommendation = "{slicesPerGPU: 4}", .reason = "Set --gpu-memory-utilization to 0.22 for dev/a."},
+    {"a server without a hint keeps its GPU", .scene = {BIG VLLM("") BARE("b") BARE("c"), .lists_pods = true, .uses = {{"a", 0, 10, 74000}, {"b", 1, 10, 900}, {"c", 2, 10, 900}}},
+     .recommendation = "{displaced: [{namespace: dev, kind: Pod, name: a, reason: 'reserves more memory than it would get, and has no sliceward.io/expected-gpu-memory'}]}"},
     {"no workloads", .scene = {BIG, .uses = {{"", 0, 0, 0}}}, .recommendation = "{mode: time-slicing, confidence: 0}"},
     {"pods without telemetry are not no workloads", .scene = {BIG BARE("a"), .lists_pods = true}, .recommendation = "{mode: null, confidence: 0}", .reason = "No data: "},
     {"half a day lowers confidence", .scene = {BIG, .uses = {{"a", 0, 10, 5000, .from = 433}, {"b", 1, 10, 5000, .from = 433}}}, .recommendation = "{confidence: 0.1}"},
