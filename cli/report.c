@@ -1,4 +1,5 @@
 #include "cli/report_inputs.h"
+#include "shared/report/doctor/doctor.h"
 #include "shared/report/page.h"
 
 /* Each report is a file in reports/. CONTRIBUTING.md shows how to add one. */
@@ -26,6 +27,34 @@ static bool choose_workloads(struct sw_report_inputs *inputs, struct sw_arena *a
     return true;
 }
 
+/* Says why figures are unknown, in doctor's words. A CSV file or a page has no place for that, so
+ * there it goes to standard error. */
+static void add_telemetry_problems(const struct sw_report_inputs *inputs, struct sw_output *out)
+{
+    enum sw_format format = inputs->options->format;
+    if (inputs->analysis->history->series.count == 0)
+        return;
+
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(inputs->analysis, SW_CHECK_METRICS_ONLY, &out->arena);
+    SW_AUTO_JSON struct json_object *encoded = sw_diagnosis_encode(&diagnosis);
+    if (diagnosis.problems.items[0].severity == SW_SEVERITY_OK)
+        return;
+
+    sw_json_set(sw_output_json(out), "telemetryProblems",
+                json_object_get(json_object_object_get(encoded, "items")));
+    if (format == SW_FORMAT_TABLE)
+        sw_output_gap(out);
+    SW_EACH (problem, diagnosis.problems) {
+        const char *line = sw_problem_summary(problem, &out->arena);
+
+        if (format == SW_FORMAT_TABLE)
+            sw_output_line(out, "%s", line);
+        else if (format == SW_FORMAT_CSV || format == SW_FORMAT_HTML)
+            sw_print_problem(line);
+    }
+}
+
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     const struct sw_command *report = options->command;
@@ -37,6 +66,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         !report->report(&inputs, &table, out, err))
         return false;
 
+    add_telemetry_problems(&inputs, out);
     if (options->format == SW_FORMAT_CSV) {
         sw_buf_set(&out->text, "");
         sw_table_write_csv(&table, &out->text);

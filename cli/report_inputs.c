@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "shared/telemetry/cluster_choice.h"
 #include "shared/telemetry/collector.h"
 #include "shared/telemetry/dcgm.h"
 
@@ -62,8 +63,14 @@ static const struct sw_history *read_history(const struct sw_report_inputs *inpu
         return sw_history_after_failure(NULL, "no --prometheus-url was given", end);
     }
 
+    SW_CLEANUP(sw_cluster_choice_done) struct sw_cluster_choice choice = {0};
+    struct sw_prometheus prometheus = inputs->prometheus;
+    if (!sw_cluster_choose(&choice, &prometheus, inputs->source.cluster, inputs->window_seconds,
+                           end, err))
+        return NULL;
+
     const struct sw_history *history =
-        sw_dcgm_read(&inputs->prometheus, NULL, inputs->window_seconds, end, err);
+        sw_dcgm_read(&prometheus, NULL, inputs->window_seconds, end, err);
     if (inputs->prometheus.progress)
         fputs("\r\033[K", stderr);
     if (history && history->series.count == 0)

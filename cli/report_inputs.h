@@ -9,7 +9,8 @@
 struct sw_report_inputs {
     const struct sw_options *options;
     struct sw_source source;
-    struct sw_prometheus prometheus; /* its client is NULL without --prometheus-url */
+    /* Its client is NULL without --prometheus-url. Its selector lacks the history's `cluster`. */
+    struct sw_prometheus prometheus;
     int64_t window_seconds;
 
     const struct sw_join *join;

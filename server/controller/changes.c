@@ -32,6 +32,12 @@ static bool has_enough(const struct finder *finder)
     return finder->changes.count >= finder->limit;
 }
 
+/* What an earlier process published from its telemetry is worth more than "No data". */
+static bool keeps_published(const struct finder *finder)
+{
+    return finder->analysis->now < finder->analysis->history->awaited_until;
+}
+
 const char *sw_profile_object_name(struct sw_workload workload, struct sw_arena *arena)
 {
     const char *exact = sw_arena_printf(arena, "%s-%s", workload.kind, workload.name);
@@ -104,6 +110,10 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
     SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
     struct json_object *annotations = begin_annotation_patch(patch, target);
 
+    bool has_advice = sw_labels_get(published, SW_ANNOTATION_USAGE) ||
+                      sw_labels_get(published, SW_ANNOTATION_ADVICE);
+    if (keeps_published(finder) && has_advice && (wanted.usage.text || wanted.advice.text))
+        return;
     patch_annotation(annotations, published, SW_ANNOTATION_USAGE, &wanted.usage);
     patch_annotation(annotations, published, SW_ANNOTATION_ADVICE, &wanted.advice);
     patch_annotation(annotations, published, SW_ANNOTATION_PLACEMENT, &wanted.placement);
@@ -260,7 +270,9 @@ static void want(struct finder *finder, const char *namespace, const char *name,
 
     SW_AUTO_JSON struct json_object *old = sw_json_parse(
         published->status, strlen(published->status), MAX_STATUS_VALUES, &(struct sw_error){0});
-    if (!sw_status_still_holds(old, status, messages)) {
+    bool has_status =
+        json_object_is_type(old, json_type_object) && json_object_object_length(old) > 0;
+    if (!(has_status && keeps_published(finder)) && !sw_status_still_holds(old, status, messages)) {
         sw_status_keep_times(old, status);
         add_change(finder, SW_CHANGE_SET_STATUS, &published->meta)->status =
             status_patch(finder, status);

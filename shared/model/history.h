@@ -17,7 +17,7 @@ static inline int64_t sw_step_of(int64_t seconds)
 
 /* NaN stands for no data. */
 struct sw_sample {
-    float utilization; /* the step's mean, in per cent of the GPU or the MIG slice */
+    float utilization; /* the step's mean for the busiest engine, in per cent of the device */
     float memory_mib;  /* the step's maximum */
 };
 
@@ -61,6 +61,13 @@ struct sw_series {
     float total_mib;
     bool is_virtual; /* from the exporter's virtual-GPU mode */
 
+    /* What the series has shown so far. */
+    bool has_utilization, has_worked; /* any utilisation, and one above 0 */
+    bool has_memory, has_used_memory; /* likewise */
+    bool ratio_is_percent;
+    bool lacks_slice_id;   /* so `device` stands for all the GPU's slices of this profile */
+    int64_t zero_row_step; /* the last in which it was repaired (zero_pod_rows.h); else 0 */
+
     /* The pod's workload as kube-state-metrics knows it; else empty. */
     const char *owner_kind, *owner_name;
     bool owner_settled; /* there is no need to ask again */
@@ -80,6 +87,10 @@ struct sw_gap {
     int64_t tried_at;   /* when reading it again last failed; else 0 */
 };
 
+struct sw_retry {
+    int64_t tried_at, wait_seconds;
+};
+
 struct sw_history {
     int64_t first_step, last_step;
     SW_LIST(struct sw_series) series;
@@ -87,15 +98,46 @@ struct sw_history {
     const char *problem; /* why the last read gave nothing; empty if it worked */
     uint64_t source;     /* differs with the selector and the tenant */
     struct sw_gap gap;
+    const char *cluster; /* the PromQL matchers that left other clusters out; else empty */
+
+    /* For each step, a bit for each sw_step_column that some series has. NULL with no series. */
+    const uint8_t *columns;
+    struct sw_retry empty_steps;
+
+    /* After a start without Prometheus, what an earlier process published stands until then. */
+    int64_t awaited_until;
 };
 
-static inline struct sw_sample sw_series_at(const struct sw_series *series, int64_t step)
+/* Returns a text that all the series of one device have in common. */
+const char *sw_series_device_key(const struct sw_series *series, struct sw_arena *arena);
+
+/* Does it name a pod other than what seems to be the exporter's? */
+bool sw_series_names_pod(const struct sw_series *series);
+
+/* No work is done in no memory, so such a device does not measure its memory. */
+static inline bool sw_series_memory_is_stuck(const struct sw_series *series)
+{
+    return series->has_worked && series->has_memory && !series->has_used_memory;
+}
+
+/* Returns the step as the exporter gave it. */
+static inline struct sw_sample sw_series_raw_at(const struct sw_series *series, int64_t step)
 {
     float values[SW_STEP_COLUMNS] = {NAN, NAN};
 
     if (step >= series->steps.first && step < series->steps.end)
         sw_packed_series_read(&series->steps, step, values);
     return (struct sw_sample){values[SW_STEP_UTILIZATION], values[SW_STEP_MEMORY]};
+}
+
+/* The same, less a memory figure that cannot be true. */
+static inline struct sw_sample sw_series_at(const struct sw_series *series, int64_t step)
+{
+    struct sw_sample sample = sw_series_raw_at(series, step);
+
+    if (sample.memory_mib == 0 && (sample.utilization > 0 || sw_series_memory_is_stuck(series)))
+        sample.memory_mib = NAN;
+    return sample;
 }
 
 static inline bool sw_sample_exists(struct sw_sample sample)

@@ -1,16 +1,19 @@
 #include "shared/telemetry/collector.h"
 
 #include "shared/os/log.h"
+#include "shared/telemetry/cluster_choice.h"
 #include "shared/telemetry/dcgm.h"
 #include "shared/telemetry/history_builder.h"
 
 enum {
     REFRESH_MS = 30000, /* dcgm-exporter's own interval */
     FIRST_RETRY_MS = 1000,
+    SYNC_POLL_MS = 20,
 };
 
-const struct sw_history *sw_history_after_failure(const struct sw_history *last,
-                                                  const char *problem, int64_t now)
+static const struct sw_history *history_without_news(const struct sw_history *last,
+                                                     const char *problem, int64_t now,
+                                                     int64_t awaited_until)
 {
     SW_CLEANUP(sw_history_builder_done)
     struct sw_history_builder builder = {.first_step = sw_step_of(now),
@@ -30,35 +33,51 @@ const struct sw_history *sw_history_after_failure(const struct sw_history *last,
     history->problem = problem;
     history->source = keep ? last->source : 0;
     history->gap = keep ? last->gap : (struct sw_gap){0};
+    history->cluster = sw_arena_text(sw_refcount_arena(history), keep ? last->cluster : "");
+    history->awaited_until = awaited_until;
     return history;
+}
+
+const struct sw_history *sw_history_after_failure(const struct sw_history *last,
+                                                  const char *problem, int64_t now)
+{
+    return history_without_news(last, problem, now,
+                                last ? last->awaited_until : now + SW_STALE_HISTORY_SECONDS);
 }
 
 /* Returns false if it is worth trying again soon: the read failed, was empty, or left a gap. */
 static bool refresh(const struct sw_collector *collector, struct sw_client *client,
-                    const struct sw_task *task)
+                    struct sw_cluster_choice *choice, const struct sw_task *task)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(collector->cache);
     SW_AUTO_UNREF const struct sw_history *last = sw_shared_ref_get(collector->history);
     SW_CLEANUP(sw_prometheus_close)
     struct sw_prometheus prometheus = {.client = client, .task = task};
     struct sw_error err = {0};
+    int64_t window_seconds = cluster->settings->engine.window_seconds;
+    bool was_ambiguous = choice->is_ambiguous;
+    bool is_open = sw_prometheus_open(&prometheus, collector->prometheus_url,
+                                      &cluster->settings->prometheus, &err) &&
+                   sw_cluster_choose(choice, &prometheus, cluster, window_seconds, sw_now(), &err);
     SW_AUTO_UNREF const struct sw_history *history =
-        sw_prometheus_open(&prometheus, collector->prometheus_url, &cluster->settings->prometheus,
-                           &err)
-            ? sw_dcgm_read(&prometheus, last, cluster->settings->engine.window_seconds, sw_now(),
-                           &err)
-            : NULL;
+        is_open ? sw_dcgm_read(&prometheus, last, window_seconds, sw_now(), &err) : NULL;
     bool was_failing = last && sw_is_set(last->problem);
 
     if (!sw_task_wait(task, 0))
         return false;
     if (!history) {
-        if (!was_failing)
+        const char *problem =
+            choice->is_ambiguous
+                ? "Prometheus holds several clusters; sliceward's log names the label to select"
+                : "Prometheus cannot be read; sliceward's log says why";
+
+        if (!was_failing || choice->is_ambiguous != was_ambiguous)
             sw_log(SW_LOG_WARNING, "%s; admission and the filter do not need it", err.message);
-        history = sw_history_after_failure(
-            last, "Prometheus cannot be read; sliceward's log says why", sw_now());
-    } else if (!last || was_failing) {
-        sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus", history->series.count);
+        history = sw_history_after_failure(last, problem, sw_now());
+    } else if (!last || was_failing || !sw_streq(last->cluster, history->cluster)) {
+        sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus%s%s", history->series.count,
+               sw_is_set(history->cluster) ? ", which holds other clusters too, with " : "",
+               history->cluster);
     }
     sw_shared_ref_set(collector->history, history);
     return !sw_is_set(history->problem) && history->series.count > 0 &&
@@ -70,8 +89,8 @@ void sw_collector_run(const struct sw_task *task, void *context)
     const struct sw_collector *collector = context;
 
     if (!collector->prometheus_url) {
-        SW_AUTO_UNREF const struct sw_history *none = sw_history_after_failure(
-            NULL, "sliceward was started without --prometheus-url", sw_now());
+        SW_AUTO_UNREF const struct sw_history *none = history_without_news(
+            NULL, "sliceward was started without --prometheus-url", sw_now(), 0);
 
         sw_shared_ref_set(collector->history, none);
         return;
@@ -79,12 +98,18 @@ void sw_collector_run(const struct sw_task *task, void *context)
 
     sw_task_yield_to_requests();
 
+    /* It takes the nodes and pods to tell this cluster's series from another's. */
+    while (!sw_cache_is_synced(collector->cache))
+        if (!sw_task_wait(task, SYNC_POLL_MS))
+            return;
+
+    SW_CLEANUP(sw_cluster_choice_done) struct sw_cluster_choice choice = {0};
     struct sw_client *client = sw_client_new();
     int64_t wait_ms = 0;
     do {
         int64_t backoff_ms = SW_MIN(SW_MAX(wait_ms * 2, FIRST_RETRY_MS), REFRESH_MS);
 
-        wait_ms = refresh(collector, client, task) ? REFRESH_MS : backoff_ms;
+        wait_ms = refresh(collector, client, &choice, task) ? REFRESH_MS : backoff_ms;
     } while (sw_task_wait(task, wait_ms));
     sw_client_free(client);
 }

@@ -10,3 +10,6 @@ SW_MUST_USE const struct sw_history *sw_dcgm_read(const struct sw_prometheus *pr
                                                   const struct sw_history *previous,
                                                   int64_t window_seconds, int64_t now,
                                                   struct sw_error *err);
+
+/* A history is continued only if it has this source, which differs with the tenant and selector. */
+uint64_t sw_dcgm_source(const struct sw_prometheus *prometheus);

@@ -19,6 +19,7 @@ struct batch {
 struct entry {
     struct sw_series series; /* first, so that a series leads to its entry */
     struct batch steps, hours;
+    const void *first_names; /* which hold its key in `by_key` */
 };
 
 static void series_done(struct sw_series *series)
@@ -33,6 +34,7 @@ void sw_history_builder_done(struct sw_history_builder *builder)
     SW_EACH (series, builder->all) {
         free(((struct entry *)*series)->steps.values);
         free(((struct entry *)*series)->hours.values);
+        sw_unref(((struct entry *)*series)->first_names);
         series_done(*series);
     }
     sw_arena_done(&builder->arena);
@@ -74,14 +76,39 @@ static struct sw_series copy_identity(const struct sw_series *series, struct sw_
     return copy;
 }
 
+/* Of two jobs that scrape one exporter, either may have the labels that tell its node. */
+static void complete_names(struct sw_series *series, const struct sw_series *copy)
+{
+    bool gains_node = !sw_is_set(series->node_label) && sw_is_set(copy->node_label);
+    bool gains_exporter = !sw_is_set(series->exporter) && sw_is_set(copy->exporter);
+    if (!gains_node && !gains_exporter)
+        return;
+
+    const void *old_names = series->names;
+    series->node_label = gains_node ? copy->node_label : series->node_label;
+    series->exporter = gains_exporter ? copy->exporter : series->exporter;
+    copy_names(series);
+    sw_unref(old_names);
+}
+
+static size_t step_count(const struct sw_history_builder *builder)
+{
+    return (size_t)(builder->last_step - builder->first_step + 1);
+}
+
 struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
                                             const struct sw_series *identity)
 {
     struct sw_series *series = sw_map_get(&builder->by_key, identity->key);
 
-    if (!series) {
+    if (!builder->columns)
+        builder->columns = SW_NEW(&builder->arena, uint8_t, step_count(builder));
+    if (series) {
+        complete_names(series, identity);
+    } else {
         series = &SW_NEW(&builder->arena, struct entry, 1)->series;
         *series = copy_identity(identity, &builder->arena);
+        ((struct entry *)series)->first_names = sw_ref(series->names);
         sw_map_set(&builder->by_key, &builder->arena, series->key, series);
         *SW_PUSH(&builder->arena, builder->all) = series;
     }
@@ -115,6 +142,13 @@ void sw_history_builder_record(const struct sw_history_builder *builder, struct 
 
     if (step < SW_MAX(builder->first_step, 0) || step > builder->last_step)
         return;
+    series->has_utilization |= sample.utilization >= 0;
+    series->has_worked |= sample.utilization > 0;
+    series->has_memory |= sample.memory_mib >= 0;
+    series->has_used_memory |= sample.memory_mib > 0;
+    builder->columns[step - builder->first_step] |=
+        (uint8_t)((sample.utilization >= 0) << SW_STEP_UTILIZATION | (sample.memory_mib >= 0)
+                                                                         << SW_STEP_MEMORY);
     add(&series->steps, batch, step, SW_STEP_UTILIZATION, sample.utilization);
     add(&series->steps, batch, step, SW_STEP_MEMORY, sample.memory_mib);
 }
@@ -145,6 +179,12 @@ void sw_history_builder_carry_over(struct sw_history_builder *builder,
         series->hours =
             sw_packed_series_part(&old->hours, hour_of(builder->first_step), hour_of(end_step));
     }
+
+    int64_t last = SW_MIN(SW_MIN(history->last_step, builder->last_step), end_step - 1);
+    if (history->series.count > 0)
+        for (int64_t step = SW_MAX(history->first_step, builder->first_step); step <= last; step++)
+            builder->columns[step - builder->first_step] =
+                history->columns[step - history->first_step];
 }
 
 void sw_history_builder_flush(struct sw_history_builder *builder)
@@ -166,8 +206,12 @@ struct sw_history *sw_history_builder_finish(struct sw_history_builder *builder)
     struct sw_history *history = sw_refcount_new(sizeof *history, history_done);
     struct sw_arena *arena = sw_refcount_arena(history);
 
-    *history = (struct sw_history){
-        .first_step = builder->first_step, .last_step = builder->last_step, .problem = ""};
+    *history = (struct sw_history){.first_step = builder->first_step,
+                                   .last_step = builder->last_step,
+                                   .problem = "",
+                                   .cluster = ""};
+    if (builder->columns)
+        history->columns = sw_arena_copy(arena, builder->columns, step_count(builder), 1);
     history->series.items = SW_NEW(arena, struct sw_series, builder->all.count);
     sw_history_builder_flush(builder);
     SW_EACH (entry, builder->all) {

@@ -10,11 +10,12 @@ struct sw_history_builder {
     struct sw_arena arena;
     SW_LIST(struct sw_series *) all;
     struct sw_map by_key;
+    uint8_t *columns; /* as in the history */
 };
 
 void sw_history_builder_done(struct sw_history_builder *builder);
 
-/* Returns the series with the key of `identity`. If it is new, the texts are copied. */
+/* Returns the series with the key of `identity`. It copies the texts that it needs. */
 struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
                                             const struct sw_series *identity);
 

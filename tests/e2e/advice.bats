@@ -29,10 +29,12 @@ setup_file() {
 
 # Prints one sample of high memory, a day ago and between the ends of two steps.
 spike() {
-    local now
+    local now reading
     now=$(date +%s)
-    printf 'DCGM_FI_DEV_FB_USED{Hostname="a100-1",UUID="GPU-a100-1-0",namespace="research",pod="%s"} 30000 %d\n' \
-        "$(deployment_pod_name embedder)" $((now - now % 300 - 86400 + 17))
+    for reading in USED=30000 FREE=51920; do
+        printf 'DCGM_FI_DEV_FB_%s{Hostname="a100-1",UUID="GPU-a100-1-0",namespace="research",pod="%s"} %d %d\n' \
+            "${reading%=*}" "$(deployment_pod_name embedder)" "${reading#*=}" $((now - now % 300 - 86400 + 17))
+    done
 }
 
 annotation() { kubectl get "${@:2}" -o "jsonpath={.metadata.annotations.sliceward\.io/gpu-$1}"; }
@@ -150,13 +152,16 @@ writes() {
     equals "$(($(writes) - before))" 2
 }
 
-@test "without Prometheus the advice says so, and the filter still works" {
+@test "a restart without Prometheus keeps what is published, says so where nothing is, and the filter still works" {
     stop_sliceward
     stop prometheus
+    kubectl delete nts a100-1
+    kubectl annotate node a100-1 sliceward.io/gpu-advice- sliceward.io/gpu-usage-
     start_sliceward --prometheus-url "$(prometheus_url)"
     wait_for "the NodeTwin" prints '[null,"NoPrometheus","NoData"]' twin a100-1 '[.gpuSlicingRecommendation.mode, .conditions[].reason]'
     wait_for "the annotation" mentions "No data: Prometheus cannot be read" annotation advice node a100-1
-    wait_for "the old advice to go" prints "" annotation advice -n research pod "$(deployment_pod_name notebook)"
+    equals "$(twin l4-1 '.conditions[0].reason')" Current
+    contains "$(annotation advice -n research pod "$(deployment_pod_name notebook)")" "Idle: "
     equals "$(gpu_pod checkout a 1 '{Pod: ., NodeNames: ["l4-1", "a100-1"]}' | post /filter | jq -c .NodeNames)" '["a100-1"]'
 
     start_prometheus

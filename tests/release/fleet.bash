@@ -38,6 +38,7 @@ fleet_telemetry() {
     {
         fleet_workloads | workload_telemetry
         steady "DCGM_FI_DEV_FB_USED{$(gpu_of a100 7 "$(deployment_pod_name spiky)")}" 30000 -5 -5
+        steady "DCGM_FI_DEV_FB_FREE{$(gpu_of a100 7 "$(deployment_pod_name spiky)")}" 51920 -5 -5
         steady "DCGM_FI_PROF_SM_ACTIVE{$fine_tune}" 0.1
         steady "DCGM_FI_PROF_SM_OCCUPANCY{$fine_tune}" 0.05
         steady "DCGM_FI_PROF_DRAM_ACTIVE{$fine_tune}" 0.02

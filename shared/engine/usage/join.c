@@ -3,6 +3,7 @@
 #include "shared/base/buf.h"
 #include "shared/base/map.h"
 #include "shared/engine/usage/location.h"
+#include "shared/engine/usage/node_names.h"
 #include "shared/engine/usage/observe.h"
 #include "shared/model/reservation_pods.h"
 #include "shared/model/workload.h"
@@ -17,7 +18,6 @@ struct joiner {
     struct sw_buf key;       /* reused for look-ups, so that only new keys are kept */
     struct sw_map nodes, workloads;
     struct sw_map workloads_by_name; /* "NAMESPACE/NAME" to a workload_list of those with pods */
-    struct sw_map nodes_by_origin;   /* node names, by an exporter's hostname and by a GPU's UUID */
 };
 
 /* Joins the parts with slashes. The result is valid until the next call. */
@@ -156,73 +156,6 @@ static void add_pod(struct joiner *joiner, const struct sw_pod *pod)
             pod;
 }
 
-/* Returns the node that a series is from, or NULL if the series does not tell. Its hostname is the
- * node's name only where the exporter is told that name; elsewhere it is the exporter pod's. */
-static const char *node_name_of(struct joiner *joiner, const struct sw_series *series)
-{
-    const struct sw_cluster_state *cluster = joiner->cluster;
-    const struct sw_node_info *named = sw_cluster_node(cluster, series->hostname);
-    if (named)
-        return named->meta.name;
-    if (sw_is_set(series->node_label))
-        return series->node_label;
-
-    const struct sw_pod *exporter = sw_cluster_get(cluster, SW_KIND_POD, series->exporter);
-    if (exporter && sw_is_set(exporter->node_name))
-        return exporter->node_name;
-
-    /* A pod's name can be reused on another node, so only a series that still runs is proof. */
-    const struct sw_pod *pod = sw_cluster_get(
-        cluster, SW_KIND_POD, key_of(joiner, SW_TEXTS(series->namespace, series->pod)));
-    bool is_current = series->steps.end >= joiner->join->history->last_step;
-    return pod && sw_pod_is_placed(pod) && is_current ? pod->node_name : NULL;
-}
-
-static const char *origin_of(const struct sw_series *series)
-{
-    return sw_is_set(series->hostname) ? series->hostname : series->device;
-}
-
-/* It is empty if the exporter gave only the GPU's index. */
-static const char *uuid_of(struct joiner *joiner, const struct sw_series *series)
-{
-    return sw_startswith(series->device, "GPU-")
-               ? sw_arena_slice(&joiner->scratch, series->device, strcspn(series->device, "/"))
-               : "";
-}
-
-/* One series that tells its node also tells it for every series from that exporter or that GPU. */
-static void learn_node(struct joiner *joiner, const struct sw_series *series)
-{
-    const char *node = node_name_of(joiner, series);
-    if (!node)
-        return;
-
-    const char *uuid = uuid_of(joiner, series);
-    sw_map_set(&joiner->nodes_by_origin, &joiner->scratch, origin_of(series), node);
-    if (sw_is_set(uuid))
-        sw_map_set(&joiner->nodes_by_origin, &joiner->scratch, uuid, node);
-}
-
-/* Returns a name for the node of each series. One that no series tells goes by its origin. */
-static const char *const *find_node_names(struct joiner *joiner, const struct sw_history *history)
-{
-    const char **names = SW_NEW(&joiner->scratch, const char *, history->series.count);
-
-    SW_EACH (series, history->series)
-        learn_node(joiner, series);
-    SW_EACH (series, history->series) {
-        const char *name = node_name_of(joiner, series);
-
-        if (!name)
-            name = sw_map_get(&joiner->nodes_by_origin, origin_of(series));
-        if (!name)
-            name = sw_map_get(&joiner->nodes_by_origin, uuid_of(joiner, series));
-        names[series - history->series.items] = name ? name : origin_of(series);
-    }
-    return names;
-}
-
 static void add_allocation(struct joiner *joiner, struct sw_pod_usage *usage,
                            struct sw_device *device, const struct sw_series *series)
 {
@@ -284,7 +217,7 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
                              .step_count = (size_t)(history->last_step - history->first_step + 1)};
 
     /* The names stay valid, since both states hold the same nodes and pods. */
-    const char *const *node_names = find_node_names(&joiner, history);
+    const char *const *node_names = sw_node_names_of(cluster, history, &joiner.scratch);
     cluster = sw_observe_gpus(cluster, history, node_names, now);
     join->cluster = cluster;
     joiner.cluster = cluster;

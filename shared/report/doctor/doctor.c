@@ -102,6 +102,20 @@ struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis)
     return result;
 }
 
+const char *sw_problem_summary(const struct sw_problem *problem, struct sw_arena *arena)
+{
+    const sw_texts *subjects = &problem->subjects;
+    SW_AUTO_BUF struct sw_buf line = {0};
+
+    sw_buf_printf(&line, "%s: %s", severity_names[problem->severity], problem->message);
+    for (size_t i = 0; i < subjects->count && i < MAX_SHOWN_SUBJECTS; i++)
+        sw_buf_printf(&line, "%s%s", i > 0 ? ", " : " (", subjects->items[i]);
+    if (subjects->count > MAX_SHOWN_SUBJECTS)
+        sw_buf_printf(&line, " and %zu more", subjects->count - MAX_SHOWN_SUBJECTS);
+    sw_buf_add(&line, subjects->count > 0 ? ")" : "");
+    return sw_arena_text(arena, line.data);
+}
+
 void sw_diagnosis_write(const struct sw_diagnosis *diagnosis, struct sw_output *out)
 {
     out->json = sw_diagnosis_encode(diagnosis);

@@ -37,6 +37,9 @@ struct sw_diagnosis sw_doctor(const struct sw_analysis *analysis, enum sw_check_
 struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis);
 void sw_diagnosis_write(const struct sw_diagnosis *diagnosis, struct sw_output *out);
 
+/* Returns the problem as one line, with its first subjects and without its fix. */
+const char *sw_problem_summary(const struct sw_problem *problem, struct sw_arena *arena);
+
 /* One check while it runs. Each check is a file in this folder. */
 struct sw_doctor_check {
     const struct sw_analysis *analysis;

@@ -1,4 +1,5 @@
 /* metrics.c: is there telemetry, and can it be matched to nodes and pods? */
+#include "shared/engine/usage/node_names.h"
 #include "shared/report/doctor/doctor.h"
 
 static void report_missing(struct sw_doctor_check *check, const char *metric)
@@ -26,14 +27,10 @@ static void check_series(struct sw_doctor_check *check)
     SW_EACH (series, check->analysis->history->series) {
         bool is_slice = sw_is_set(series->mig_profile);
 
-        for (int64_t step = series->steps.first; step < series->steps.end; step++) {
-            const struct sw_sample sample = sw_series_at(series, step);
-
-            has_gpu_utilization |= !is_slice && !isnan(sample.utilization);
-            has_slice_utilization |= is_slice && !isnan(sample.utilization);
-            has_used_memory |= !isnan(sample.memory_mib);
-        }
-        has_total_memory |= !isnan(series->total_mib);
+        has_gpu_utilization |= !is_slice && series->has_utilization;
+        has_slice_utilization |= is_slice && series->has_utilization;
+        has_used_memory |= series->has_memory;
+        has_total_memory |= !isnan(series->total_mib) || sw_series_memory_is_stuck(series);
     }
     SW_EACH (node, check->analysis->usage.nodes) {
         expects_memory |= can_report_memory(node->info);
@@ -53,6 +50,60 @@ static void check_series(struct sw_doctor_check *check)
         report_missing(check, "DCGM_FI_DEV_FB_FREE");
 }
 
+/* What is wrong with one node's series. */
+struct series_faults {
+    bool has_stuck_memory, has_used_memory, has_zero_rows, lacks_slice_ids;
+};
+
+/* Returns a struct series_faults for each node's name. */
+static struct sw_map find_series_faults(const struct sw_doctor_check *check)
+{
+    const struct sw_history *history = check->analysis->history;
+    const char *const *names = sw_node_names_of(check->cluster, history, check->arena);
+    struct sw_map by_node = {0};
+
+    for (size_t i = 0; i < history->series.count; i++) {
+        const struct sw_series *series = &history->series.items[i];
+        struct series_faults *faults = sw_map_get(&by_node, names[i]);
+
+        if (!faults) {
+            faults = SW_NEW(check->arena, struct series_faults, 1);
+            sw_map_set(&by_node, check->arena, names[i], faults);
+        }
+        faults->has_stuck_memory |= sw_series_memory_is_stuck(series);
+        faults->has_used_memory |= series->has_used_memory;
+        faults->has_zero_rows |= series->zero_row_step >= history->last_step - SW_RECENT_STEPS;
+        faults->lacks_slice_ids |= series->lacks_slice_id;
+    }
+    return by_node;
+}
+
+/* Returns whether it found why the node has no memory figures. */
+static bool check_faults(struct sw_doctor_check *check, const struct sw_node_info *node,
+                         const struct series_faults *faults)
+{
+    bool memory_is_stuck = faults->has_stuck_memory && !faults->has_used_memory;
+
+    if (faults->has_zero_rows)
+        sw_doctor_warning(check, node->meta.name,
+                          "dcgm-exporter reads 0 for every pod on GPUs that are in use on these "
+                          "nodes, so sliceward gives the pods their GPU's figures.",
+                          "Set hostPID: true on the exporter's pods, so that it can find each "
+                          "pod's processes.");
+    if (faults->lacks_slice_ids)
+        sw_doctor_warning(check, node->meta.name,
+                          "These nodes' MIG series have no slice id, so equal slices of one GPU "
+                          "count as one.",
+                          "Stop the relabelling rule that drops or renames GPU_I_ID.");
+    if (memory_is_stuck && can_report_memory(node))
+        sw_doctor_warning(check, node->meta.name,
+                          "These nodes' GPUs work while their used memory reads 0, so their memory "
+                          "use is unknown and they get no advice.",
+                          "Compare DCGM_FI_DEV_FB_USED with nvidia-smi there, and run a "
+                          "dcgm-exporter that supports the node's driver.");
+    return memory_is_stuck;
+}
+
 /* Returns NULL if the node has both utilisation and memory. */
 static const char *missing_metric(const struct sw_node_profile *node)
 {
@@ -62,7 +113,8 @@ static const char *missing_metric(const struct sw_node_profile *node)
     return node->has_memory || !can_report_memory(node->info) ? NULL : "DCGM_FI_DEV_FB_USED";
 }
 
-static void check_node(struct sw_doctor_check *check, const struct sw_node_profile *node)
+static void check_node(struct sw_doctor_check *check, const struct sw_node_profile *node,
+                       const struct series_faults *faults)
 {
     const char *name = node->info->meta.name, *missing = missing_metric(node);
     bool has_pods = false, is_renamed = false;
@@ -71,6 +123,9 @@ static void check_node(struct sw_doctor_check *check, const struct sw_node_profi
         has_pods |= workload->is_there_now;
     SW_EACH (resource, node->info->resources)
         is_renamed |= sw_resource_is_shared(resource->name);
+
+    if (faults && check_faults(check, node->info, faults) && node->utilization.samples > 0)
+        missing = NULL;
 
     if (node->gpus.count == 0)
         sw_doctor_warning(
@@ -100,6 +155,28 @@ static void check_node(struct sw_doctor_check *check, const struct sw_node_profi
                           "Set KUBERNETES_VIRTUAL_GPUS=true in the exporter.");
 }
 
+static void check_nodes(struct sw_doctor_check *check)
+{
+    const struct sw_map faults = find_series_faults(check);
+
+    SW_EACH (node, check->analysis->usage.nodes)
+        check_node(check, node, sw_map_get(&faults, node->info->meta.name));
+}
+
+/* These make the figures less than complete, whichever node they are for. */
+static void check_store(struct sw_doctor_check *check)
+{
+    const struct sw_history *history = check->analysis->history;
+
+    if (sw_is_set(history->cluster))
+        sw_doctor_note(check, history->cluster,
+                       "Prometheus holds other clusters too, so only these series are read.");
+    if (history->gap.first_step > 0)
+        sw_doctor_warning(check, NULL,
+                          "Prometheus answered with warnings, so some series may be missing.",
+                          "Check that all of its stores and remote-read endpoints are up.");
+}
+
 void sw_check_metrics(struct sw_doctor_check *check)
 {
     const struct sw_history *history = check->analysis->history;
@@ -112,11 +189,12 @@ void sw_check_metrics(struct sw_doctor_check *check)
         sw_doctor_error(
             check, NULL,
             sw_arena_printf(check->arena, "There is no current telemetry: %s.", history->problem),
-            "Give --prometheus-url, and put any credentials under \"prometheus\" in the config.");
+            "Give --prometheus-url, and put any credentials or selector under \"prometheus\" in "
+            "the config.");
     } else {
+        check_store(check);
         check_series(check);
         if (history->series.count > 0)
-            SW_EACH (node, check->analysis->usage.nodes)
-                check_node(check, node);
+            check_nodes(check);
     }
 }

@@ -107,9 +107,11 @@ void add_range_reply(struct sw_buf *out, const struct fleet *fleet, const char *
 {
     int64_t start = form_number(form, "start="), end = form_number(form, "end="),
             step = form_number(form, "step=");
-    bool on_slices = strstr(form, "GR_ENGINE_ACTIVE"), by_kind = strstr(form, "GPU_UTIL");
+    bool is_survey = strstr(form, "kube_node_info") || strstr(form, "without");
+    bool on_slices = strstr(form, "GR_ENGINE_ACTIVE");
+    bool by_kind = strstr(form, "GPU_UTIL") && !is_survey;
     bool is_dcgm = strstr(form, "DCGM_FI_") && !strstr(form, "XID") && step > 0 && start <= end;
-    signal_fn *signal = strstr(form, "FB_FREE")   ? total_mib
+    signal_fn *signal = strstr(form, "FB_FREE")   ? free_mib
                         : strstr(form, "FB_USED") ? used_mib
                                                   : percent;
     const char *opening = "{\"metric\":";

@@ -1,6 +1,7 @@
 #include "server/controller/annotations.h"
 #include "server/controller/changes.h"
 #include "shared/codec/status.h"
+#include "shared/telemetry/collector.h"
 #include "tests/support/scene.h"
 
 #define ONE_POD(utilization, memory) \
@@ -73,6 +74,35 @@ static void test_change(void **state)
     assert_string_equal(sw_buf_text(&writes), row->writes);
 }
 
+static size_t count_changes(const struct sw_analysis *analysis,
+                            const struct sw_cluster_state *cluster)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    size_t count = 0;
+
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        count += sw_changes_find(analysis, cluster, kind, SIZE_MAX, &arena).count;
+    return count;
+}
+
+static void a_start_without_prometheus_keeps_published_advice_for_an_hour(void **state)
+{
+    const int64_t later = NOW + SW_STALE_HISTORY_SECONDS;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *before = scene_advice(&changes[0].before);
+    SW_AUTO_UNREF const struct sw_cluster_state *published =
+        cluster_of(NULL, published_for(before, &arena));
+    SW_AUTO_UNREF const struct sw_history *first = sw_history_after_failure(NULL, "down", NOW);
+    SW_AUTO_UNREF const struct sw_history *next =
+        sw_history_after_failure(first, "down", later - 1);
+    SW_AUTO_UNREF const struct sw_analysis *waiting = sw_analyze(before->cluster, next, later - 1);
+    SW_AUTO_UNREF const struct sw_analysis *expired = sw_analyze(before->cluster, next, later);
+
+    assert_int_equal(count_changes(waiting, published), 0);
+    assert_int_equal(count_changes(expired, published), 4);
+    assert_int_equal(count_changes(waiting, before->cluster), 4); /* where nothing is published */
+}
+
 static void a_search_that_stops_early_deletes_nothing(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -120,6 +150,7 @@ static void object_names_are_valid_and_distinct(void **state)
 int main(void)
 {
     ADD_ROWS(changes, test_change);
+    ADD_TEST(a_start_without_prometheus_keeps_published_advice_for_an_hour);
     ADD_TEST(a_search_that_stops_early_deletes_nothing);
     ADD_TEST(only_our_own_annotations_are_removed);
     ADD_TEST(object_names_are_valid_and_distinct);

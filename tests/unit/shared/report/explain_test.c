@@ -24,7 +24,7 @@ static const struct explain_row {
 static const struct scene explained = {
     L4("quiet") L4("hot") A100("full") ON("full", "z", GPUS(8))
     NODE_WITH("tainted", LABELS("tainted", A100_LABELS), "taints: [{key: team, effect: NoSchedule}]", "nvidia.com/gpu: 8"),
-    .uses = {{"x", 0, 10, 0, AT("quiet")}, {"w", 0, 90, 0, AT("hot")}}};
+    .uses = {{"x", 0, 10, 1, AT("quiet")}, {"w", 0, 90, 1, AT("hot")}}};
 /* clang-format on */
 
 static void test_explanation(void **state)

@@ -7,8 +7,14 @@
 #define MATRIX(series) \
     REPLY(200, \
           "{\"status\":\"success\",\"data\":{\"resultType\":\"matrix\",\"result\":[" series "]}}")
-#define SERIES(labels, value) \
-    "{\"metric\":{\"UUID\":\"GPU-0\"," labels "},\"values\":[[1800000000,\"" value "\"]]}"
+/* clang-format off */
+#define AT(time, value) "[" #time ",\"" value "\"]"
+#define POINTS(labels, points) "{\"metric\":{\"UUID\":\"GPU-0\"," labels "},\"values\":[" points "]}"
+#define SERIES(labels, v) \
+    POINTS(labels, AT(1799997300, v) "," AT(1799997600, v) "," AT(1799997900, v) "," AT(1799998200, v) "," AT(1799998500, v) "," \
+                   AT(1799998800, v) "," AT(1799999100, v) "," AT(1799999400, v) "," AT(1799999700, v) "," AT(1800000000, v))
+#define METRIC(name) ",\"sliceward_metric\":\"" name "\""
+/* clang-format on */
 #define NOTHING MATRIX("")
 #define FOUR(reply) reply, reply, reply, reply
 #define ONLY_UTILIZATION(series) MATRIX(series), FOUR(NOTHING), FOUR(NOTHING), NOTHING
@@ -67,6 +73,24 @@ static const struct row {
      .replies = {ONLY_UTILIZATION(
          SERIES(HELD ",\"replica\":\"0\"", "30") "," SERIES(HELD ",\"replica\":\"1\"", "31"))},
      .of_pod = 31, .of_node = 31},
+    {"pod_name beside the exporter's pod",
+     .replies = {ONLY_UTILIZATION(
+         SERIES("\"Hostname\":\"node\",\"namespace\":\"ops\",\"pod\":\"x\","
+                "\"pod_namespace\":\"dev\",\"pod_name\":\"a\"",
+                "30"))},
+     .of_pod = 30, .of_node = 30},
+    {"pod_name that a scrape gives the exporter",
+     .replies = {ONLY_UTILIZATION(SERIES(HELD ",\"pod_name\":\"dcgm-exporter-x\"", "30"))},
+     .of_pod = 30, .of_node = 30},
+    {"a host name with a domain, in another case",
+     .replies = {ONLY_UTILIZATION(SERIES("\"HOSTNAME\":\"Node.corp.example\"", "7"))},
+     .of_pod = NAN, .of_node = 7},
+    {"a busy decoder",
+     .replies = {ONLY_UTILIZATION(SERIES(HELD, "1") "," SERIES(HELD METRIC("DEV_DEC_UTIL"), "80"))},
+     .of_pod = 80, .of_node = 80},
+    {"a ratio that is a per cent",
+     .replies = {ONLY_UTILIZATION(SERIES(HELD METRIC("DEV_GPU_UTIL_RATIO"), "3000"))}, .of_pod = 30,
+     .of_node = 30},
     {"the blank sentinel",
      .replies = {ONLY_UTILIZATION(SERIES(HELD, "9223372036854775794")), NOTHING}, .of_pod = NAN,
      .of_node = NAN},
@@ -89,6 +113,51 @@ static void test_row(void **state)
     assert_near(analysis->usage.workloads.items[0].utilization.mean, row->of_pod);
     assert_near(sw_find_node_advice(&analysis->advice, "node")->profile->utilization.mean,
                 row->of_node);
+}
+
+#define WITH_MEMORY(utilization, used, others) \
+    MATRIX(utilization), NOTHING, MATRIX(used), MATRIX(others), FOUR(NOTHING), NOTHING, NOTHING
+#define ON_GPU "\"Hostname\":\"node\""
+#define FREE(labels, value) SERIES(labels METRIC("DEV_FB_FREE"), value)
+
+/* clang-format off */
+static const struct memory_row {
+    const char *name;
+    const char *replies[11];
+    double utilization, used, total; /* of pod dev/a */
+} memories[] = {
+    {"the total is used, free and reserved",
+     .replies = {WITH_MEMORY(SERIES(HELD, "30"), SERIES(HELD, "600"), FREE(HELD, "300") "," SERIES(HELD METRIC("DEV_FB_RESERVED_BYTES"), "100"))},
+     .utilization = 30, .used = 600, .total = 1000},
+    {"or else as stated",
+     .replies = {WITH_MEMORY(SERIES(HELD, "30"), SERIES(HELD, "600"), SERIES(HELD METRIC("DEV_FB_CAPACITY_BYTES"), "2000"))},
+     .utilization = 30, .used = 600, .total = 2000},
+    {"a pod that reads 0 on a GPU in use",
+     .replies = {WITH_MEMORY(SERIES(HELD, "0") "," SERIES(ON_GPU, "95"), SERIES(HELD, "0") "," SERIES(ON_GPU, "700"), FREE(HELD, "300"))},
+     .utilization = 95, .used = 700, .total = 1000},
+    {"a pod that reads 0 on a GPU that is not",
+     .replies = {WITH_MEMORY(SERIES(HELD, "0") "," SERIES(ON_GPU, "0"), SERIES(HELD, "0") "," SERIES(ON_GPU, "4"), FREE(HELD, "996"))},
+     .utilization = 0, .used = 0, .total = 1000},
+    {"work in no memory, also in the pauses",
+     .replies = {WITH_MEMORY(POINTS(HELD, AT(1799999400, "0") "," AT(1799999700, "0") "," AT(1800000000, "30")), SERIES(HELD, "0"), FREE(HELD, "0"))},
+     .utilization = 10, .used = NAN, .total = 81920},
+};
+/* clang-format on */
+
+static void test_memory(void **state)
+{
+    const struct memory_row *row = *state;
+    AUTO_PEER struct peer *peer = peer_start(row->replies);
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *history = read_from(peer, NULL, 3, &err);
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, OBJECTS);
+
+    assert_string_equal(err.message, "");
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, NOW);
+    const struct sw_workload_profile *profile = &analysis->usage.workloads.items[0];
+    assert_near(profile->utilization.mean, row->utilization);
+    assert_near(profile->memory_mib.peak, row->used);
+    assert_near(profile->memory_total_mib, row->total);
 }
 
 static const struct failure_row {
@@ -125,6 +194,30 @@ static void a_refresh_asks_only_for_the_newest_steps(void **state)
 
     assert_contains(peer_request(peer, 0), "start=1799999700&end=1800000000&step=300&");
     assert_near(sw_series_at(&history->series.items[0], sw_step_of(NOW)).utilization, 20);
+}
+
+#define ONE_CHUNK(series) MATRIX(series), FOUR(NOTHING), FOUR(NOTHING)
+#define WITH_HOLE \
+    POINTS(HELD, AT(1799998800, "30") "," AT(1799999700, "30") "," AT(1800000000, "30"))
+
+static void empty_steps_are_asked_for_again_less_and_less_often(void **state)
+{
+    AUTO_PEER struct peer *first =
+        peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), ONE_CHUNK(""), NOTHING));
+    AUTO_PEER struct peer *soon = peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), REPLY(500, "")));
+    AUTO_PEER struct peer *later =
+        peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), ONE_CHUNK(SERIES(HELD, "30"))));
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *holed = read_from(first, NULL, 5, &err);
+    SW_AUTO_UNREF struct sw_history *waiting = (struct sw_history *)read_from(soon, holed, 5, &err);
+
+    assert_contains(peer_request(first, 9), "start=1799999100&end=1799999400&");
+    assert_int_equal(waiting->empty_steps.wait_seconds, holed->empty_steps.wait_seconds);
+    assert_near(sw_series_at(&waiting->series.items[0], sw_step_of(NOW) - 3).utilization, NAN);
+
+    waiting->empty_steps.tried_at -= waiting->empty_steps.wait_seconds;
+    SW_AUTO_UNREF const struct sw_history *whole = read_from(later, waiting, 5, &err);
+    assert_near(sw_series_at(&whole->series.items[0], sw_step_of(NOW) - 3).utilization, 30);
 }
 
 static void a_query_that_times_out_is_split(void **state)
@@ -212,7 +305,9 @@ int main(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(rows, test_row);
+    ADD_ROWS(memories, test_memory);
     ADD_ROWS(failures, test_failure);
+    ADD_TEST(empty_steps_are_asked_for_again_less_and_less_often);
     ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
     ADD_TEST(a_query_that_times_out_is_split);
     ADD_ROWS(gaps, test_gap);
