@@ -35,10 +35,10 @@ static bool requirement_holds(const struct sw_requirement *requirement,
         return sw_requirement_accepts(requirement, lasting_steering_label(node, requirement->key));
 
     const char *value = sw_labels_get(&node->labels, requirement->key);
-    if (value || node->object)
+    if (value || node->object || !node->declared)
         return sw_requirement_accepts(requirement, value);
 
-    const struct sw_future_nodes *future = node->declared ? node->declared->future : NULL;
+    const struct sw_future_nodes *future = node->declared->future;
     if (future && !sw_future_nodes_may_meet(future, requirement))
         return false;
 
