@@ -1,6 +1,7 @@
 #include "cli/report_inputs.h"
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/page.h"
+#include "shared/report/waste.h"
 
 /* Each report is a file in reports/. CONTRIBUTING.md shows how to add one. */
 extern const struct sw_command sw_report_workloads, sw_report_nodes, sw_report_scorecard,
@@ -66,13 +67,22 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         !report->report(&inputs, &table, out, err))
         return false;
 
+    bool is_narrowed = sw_flag(options, "namespace") || sw_flag(options, "status");
+    const struct sw_table waste =
+        sw_waste_table(inputs.analysis, is_narrowed ? &inputs.workloads : NULL, &out->arena);
+    sw_table_encode(&waste, sw_json_set_array(sw_output_json(out), "idleByModel"));
+    if (waste.row_count > 0 && sw_has_unpriced_hours(inputs.analysis)) {
+        sw_output_gap(out);
+        sw_table_write_text(&waste, &out->text);
+    }
+
     add_telemetry_problems(&inputs, out);
     if (options->format == SW_FORMAT_CSV) {
         sw_buf_set(&out->text, "");
         sw_table_write_csv(&table, &out->text);
     } else if (options->format == SW_FORMAT_HTML) {
         sw_buf_set(&out->text, "");
-        sw_page_write(&out->text, inputs.analysis, &inputs.workloads, report->name,
+        sw_page_write(&out->text, inputs.analysis, &inputs.workloads, &waste, report->name,
                       report->is_on_every_page ? NULL : &table);
     }
     return true;

@@ -6,6 +6,7 @@
 #include "shared/telemetry/cluster_choice.h"
 #include "shared/telemetry/collector.h"
 #include "shared/telemetry/dcgm.h"
+#include "shared/telemetry/recorded.h"
 
 enum {
     BAR_WIDTH = 30
@@ -69,10 +70,17 @@ static const struct sw_history *read_history(const struct sw_report_inputs *inpu
                            end, err))
         return NULL;
 
-    const struct sw_history *history =
-        sw_dcgm_read(&prometheus, NULL, inputs->window_seconds, end, err);
+    struct sw_history *history = sw_dcgm_read(&prometheus, NULL, inputs->window_seconds, end, err);
+    struct sw_error cause = {0};
+    bool lacks_records = history && !sw_records_read(&prometheus, history, NULL,
+                                                     sw_flag(inputs->options, "by-label"), &cause);
+
     if (inputs->prometheus.progress)
         fputs("\r\033[K", stderr);
+    if (lacks_records) {
+        sw_error_prefix(&cause, "warning: past costs are estimated");
+        sw_print_problem(cause.message);
+    }
     if (history && history->series.count == 0)
         sw_print_problem("warning: Prometheus has no DCGM series in this window");
     return history;

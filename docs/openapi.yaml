@@ -89,6 +89,16 @@ paths:
                         cardsFreed: {type: integer}
                         monthlySavingsUSD: {type: number, description: This is absent if a node in the pool has no price or no advice.}
         default: {$ref: "#/components/responses/refusal"}
+  /v1/nodes/metrics:
+    get:
+      summary: Gives each GPU node's price, GPUs and sharing, for Prometheus to keep.
+      responses:
+        "200":
+          description: The metrics that costs.md describes, in Prometheus's text format.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/refusal"}
   /v1/readiness:
     get:
       summary: Says whether there is telemetry for advice, as doctor's check `metrics.dcgm` does.

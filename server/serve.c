@@ -178,6 +178,7 @@ static bool serve(struct sw_instance *instance, struct background *background, s
         {"GET", SW_API_FACETS, 0, sw_api_handle, .context = instance},
         {"GET", SW_API_NODES, 0, sw_api_handle, .context = instance},
         {"GET", SW_API_READINESS, 0, sw_api_handle, .context = instance},
+        {"GET", SW_API_NODE_METRICS, 0, sw_api_handle, .context = instance},
         ops_routes[0],
         ops_routes[1],
     };

@@ -18,6 +18,29 @@ static void round_costs(const account_list *rows)
     }
 }
 
+static void write_sources(const struct sw_accounts *accounts, struct sw_output *out)
+{
+    static const char *const keys[SW_PERIOD_SOURCE_COUNT] = {"sliceward", "kubeStateMetrics",
+                                                             "presentNodes", "series"};
+    struct json_object *sources = sw_json_set_object(out->json, "gpuHoursBySource");
+    double unrecorded =
+        accounts->hours_by_source[SW_FROM_NODE] + accounts->hours_by_source[SW_FROM_SERIES];
+
+    for (size_t i = 0; i < SW_COUNT(keys); i++)
+        sw_json_set_number(sources, keys[i], accounts->hours_by_source[i]);
+    if (accounts->bill > 0)
+        sw_json_set_number(out->json, "estimatedBillUSD", accounts->estimated_bill);
+    if (accounts->estimated_bill > 0)
+        sw_output_line(
+            out, "Of that, %s is estimated, at the prices of other times or of similar nodes.",
+            sw_cell_text(SW_USD_CELL(accounts->estimated_bill), &out->arena));
+    if (unrecorded >= 1)
+        sw_output_line(out,
+                       "Prometheus has no record of the nodes for %.0f GPU-hours, so those may "
+                       "change when a node does.",
+                       unrecorded);
+}
+
 static bool report(const struct sw_report_inputs *inputs, struct sw_table *table,
                    struct sw_output *out, struct sw_error *err)
 {
@@ -46,6 +69,9 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     COLUMN("replicaGPUHours", "REPLICA-HOURS", "REPLICAS", SW_NUMBER_CELL(row->replica_hours));
     COLUMN("unpricedGPUHours", "UNPRICED-HOURS", "UNPRICED", SW_NUMBER_CELL(row->unpriced_hours));
     COLUMN("costUSD", "COST", "USD", SW_USD_CELL(row->cost));
+    COLUMN("idleGPUHours", "IDLE-HOURS", "IDLE", SW_NUMBER_CELL(row->idle_hours));
+    COLUMN("estimatedGPUHours", "ESTIMATED-HOURS", "ESTIMATED",
+           SW_NUMBER_CELL(row->estimated_hours));
     sw_output_table(out, "items", table);
 
     sw_output_gap(out);
@@ -58,6 +84,7 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
             out,
             "No node has a price. Add the nodes' instance types under \"prices\" in the config.");
     }
+    write_sources(&accounts, out);
     return true;
 }
 

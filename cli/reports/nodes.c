@@ -27,6 +27,8 @@ static void add_columns(struct sw_table *table, const struct sw_analysis *analys
     COLUMN("confidence", "CONFIDENCE",
            SW_CELL_IF(!row->unsliceable, SW_NUMBER_CELL(ADVICE.confidence)));
     COLUMN("reason", NULL, SW_CELL_IF(!row->unsliceable, SW_TEXT_CELL(ADVICE.reason.text)));
+    COLUMN("idleGPUHours", "IDLE-HOURS",
+           SW_NUMBER_CELL(analysis->costs.idle_gpu_hours[row->profile->index]));
     COLUMN(NULL, "STATE", SW_TEXT_CELL(sw_status_advice_reason(row)));
 }
 

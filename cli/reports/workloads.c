@@ -41,6 +41,10 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
            SW_USD_CELL(row->cost->monthly / (double)SW_MAX(row->profile->placed.count, 1)));
     COLUMN("unusedMonthlyCostUSD", "UNUSED/MONTH", SW_USD_CELL(row->cost->unused_monthly));
     COLUMN("suggestion", NULL, IF_SUGGESTED(row->suggestions.items[0].message.text));
+    COLUMN("gpuHours", NULL, SW_NUMBER_CELL(row->cost->gpu_hours));
+    COLUMN("idleGPUHours", "IDLE-HOURS", SW_NUMBER_CELL(row->cost->idle_gpu_hours));
+    COLUMN("windowCostUSD", "SPENT", SW_USD_CELL(row->cost->window));
+    COLUMN("unusedWindowCostUSD", "WASTED", SW_USD_CELL(row->cost->unused_window));
     COLUMN(NULL, "SUGGESTION", IF_SUGGESTED(sw_suggestion_names[row->suggestions.items[0].kind]));
     COLUMN(NULL, "TARGET", IF_SUGGESTED(row->suggestions.items[0].target));
 }
@@ -95,8 +99,10 @@ const struct sw_command sw_report_workloads = {
     .name = "workloads",
     .summary = "Show how much of its GPUs each workload uses, and what the unused part costs.",
     .description =
-        "The workloads that waste the most money come first. UPPER-BOUND is true for a workload\n"
-        "on a shared GPU, whose measured use includes the other pods there.\n",
+        "The workloads that wasted the most money during the window come first, and those with no\n"
+        "price follow by their idle GPU-hours. COST/MONTH is for what a workload holds now, and\n"
+        "SPENT for what it held during the window. UPPER-BOUND is true for a workload on a shared\n"
+        "GPU, whose measured use includes the other pods there.\n",
     .flags = SW_FLAGS({"namespace", "NAME", "Show only the workloads in this namespace."},
                       {"status", "idle|under-used|ok|no-data",
                        "Show only the workloads with this status. May be repeated."}),

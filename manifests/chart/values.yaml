@@ -101,6 +101,8 @@ monitoring:
   serviceMonitor:
     enabled: false
     interval: 30s
+    # Also scrapes each GPU node's price and sharing, so that past costs stay fixed (docs/costs.md).
+    nodeMetrics: true
     labels: {}
   alerts:
     enabled: false

@@ -1,6 +1,9 @@
 #include "server/api/api.h"
 
+#include "server/api/node_metrics.h"
 #include "server/instance.h"
+#include "shared/http/metrics.h"
+#include "shared/os/clock.h"
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/nodes.h"
 #include "shared/report/workloads.h"
@@ -93,6 +96,19 @@ static struct json_object *readiness(const struct sw_analysis *analysis)
     return result;
 }
 
+/* It reads the cluster state and not the analysis, which waits for Prometheus. */
+static enum sw_handled node_metrics(struct sw_instance *instance, struct sw_reply *reply)
+{
+    if (!sw_cache_is_synced(instance->cache))
+        return sw_reply_not_synced(reply);
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
+    reply->status = SW_HTTP_OK;
+    reply->content_type = SW_METRICS_CONTENT_TYPE;
+    sw_node_metrics_write(&reply->body, cluster, sw_now());
+    return SW_REPLIED;
+}
+
 static enum sw_handled answer(struct sw_instance *instance, const struct sw_request *request,
                               struct sw_reply *reply)
 {
@@ -101,6 +117,8 @@ static enum sw_handled answer(struct sw_instance *instance, const struct sw_requ
     struct query query = {.limit = DEFAULT_PAGE};
     struct sw_error err = {0};
 
+    if (sw_streq(request->path, SW_API_NODE_METRICS))
+        return node_metrics(instance, reply);
     if (!analysis)
         return sw_reply_not_synced(reply);
     if (!read_query(request, &query, &err))

@@ -7,6 +7,7 @@
 #define SW_API_FACETS "/v1/workloads/facets"
 #define SW_API_NODES "/v1/nodes"
 #define SW_API_READINESS "/v1/readiness"
+#define SW_API_NODE_METRICS "/v1/nodes/metrics"
 
 /* The handler for all of those paths. Its context is the `struct sw_instance`. */
 sw_handler sw_api_handle;

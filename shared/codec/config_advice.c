@@ -48,18 +48,40 @@ static void decode_engine(const struct sw_json *root, struct sw_engine_settings 
                      out->medium_below);
 }
 
+#define LEAST_PRICE 0.0001
+#define MOST_PRICE 100000
+
+static sw_flat_prices decode_flat_prices(const struct sw_json *map, const char *const *keys,
+                                         struct sw_arena *arena)
+{
+    sw_flat_prices prices = {0};
+
+    SW_JSON_MEMBERS (entry, map) {
+        const struct sw_flat_price price = {
+            sw_arena_text(arena, entry.key),
+            number_or(&entry, "perNode", LEAST_PRICE, MOST_PRICE, NAN),
+            number_or(&entry, "perGPU", LEAST_PRICE, MOST_PRICE, NAN)};
+
+        sw_json_allow_keys(&entry, keys);
+        if (!strpbrk(entry.key, SW_LETTERS_AND_DIGITS))
+            sw_json_fail(&entry, "expected a name");
+        if (!isnan(price.per_node) == !isnan(price.per_gpu))
+            sw_json_fail(&entry, "expected %s", keys[1] ? "either perNode or perGPU" : keys[0]);
+        *SW_PUSH(arena, prices) = price;
+    }
+    return prices;
+}
+
 static void decode_price_list(const struct sw_json *parent, const char *region,
                               struct sw_settings *settings, struct sw_arena *arena)
 {
-    const double least = 0.0001, most = 100000;
-
     SW_JSON_MEMBERS (type, SW_JSON_AT(parent, "instanceTypes")) {
         sw_json_allow_keys(&type, SW_TEXTS("onDemand", "spot"));
         *SW_PUSH(arena, settings->prices) = (struct sw_price){
             .region = region,
             .instance_type = sw_arena_text(arena, type.key),
-            .on_demand = number_or(&type, "onDemand", least, most, NAN),
-            .spot = number_or(&type, "spot", least, most, NAN),
+            .on_demand = number_or(&type, "onDemand", LEAST_PRICE, MOST_PRICE, NAN),
+            .spot = number_or(&type, "spot", LEAST_PRICE, MOST_PRICE, NAN),
         };
     }
 }
@@ -69,7 +91,12 @@ static void decode_prices(const struct sw_json *root, struct sw_settings *settin
 {
     const struct sw_json prices = sw_json_get(root, "prices");
 
-    sw_json_allow_keys(&prices, SW_TEXTS("discount", "instanceTypes", "regions"));
+    sw_json_allow_keys(&prices,
+                       SW_TEXTS("discount", "instanceTypes", "regions", "pools", "gpuModels"));
+    settings->pool_prices =
+        decode_flat_prices(SW_JSON_AT(&prices, "pools"), SW_TEXTS("perNode", "perGPU"), arena);
+    settings->model_prices =
+        decode_flat_prices(SW_JSON_AT(&prices, "gpuModels"), SW_TEXTS("perGPU"), arena);
     settings->discount = number_or(&prices, "discount", 0, 0.99, 0);
     decode_price_list(&prices, "", settings, arena);
     SW_JSON_MEMBERS (region, SW_JSON_AT(&prices, "regions")) {

@@ -31,7 +31,14 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "overhead"},
     {.members = sw_containers_mask},
 };
+static const struct sw_field_mask container_status_mask[] = {
+    {.key = "state",
+     .members = SW_MASK({.key = "terminated", .members = SW_MASK({.key = "finishedAt"})})},
+    {0},
+};
 const struct sw_field_mask sw_pod_status_mask[] = {
+    {.key = "containerStatuses", .members = container_status_mask},
+    {.key = "initContainerStatuses", .members = container_status_mask},
     {.key = "phase"},
     {.key = "startTime"},
     {.key = "nominatedNodeName"},
@@ -203,6 +210,23 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     return gpu;
 }
 
+/* A pod whose init container has failed has no other container that has ended. */
+static int64_t finish_time(const struct sw_json *status)
+{
+    int64_t latest = 0;
+
+    for (const char *const *key = SW_TEXTS("containerStatuses", "initContainerStatuses"); *key;
+         key++) {
+        SW_JSON_ITEMS (container, SW_JSON_AT(status, *key)) {
+            const struct sw_json state = sw_json_get(&container, "state");
+            int64_t finished = sw_json_time(SW_JSON_AT(&state, "terminated"), "finishedAt");
+
+            latest = SW_MAX(latest, finished);
+        }
+    }
+    return latest;
+}
+
 void *sw_pod_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_pod *pod = sw_decode_new(sizeof *pod, object, namespace);
@@ -214,6 +238,7 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
     struct sw_gpu_spec *gpu = decode_spec(pod, object, SW_JSON_AT(object, "spec"));
     if (gpu) {
         gpu->grace_ends = sw_json_time(SW_JSON_AT(object, "metadata"), "deletionTimestamp");
+        gpu->finished_at = pod->finished ? finish_time(&status) : 0;
         gpu->has_started = started > 0 || sw_streq(sw_json_text(&status, "phase"), "Running");
         gpu->nominated_node = sw_decode_word(&status, "nominatedNodeName", sw_refcount_arena(pod));
     }

@@ -200,6 +200,10 @@ void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice
     sw_json_set_number(gpu, "perPodMonthlyCostUSD",
                        advice->cost->monthly / (double)SW_MAX(profile->placed.count, 1));
     sw_json_set_number(gpu, "unusedMonthlyCostUSD", advice->cost->unused_monthly);
+    sw_json_set_number(gpu, "windowCostUSD", advice->cost->window);
+    sw_json_set_number(gpu, "unusedWindowCostUSD", advice->cost->unused_window);
+    sw_json_set_number(gpu, "gpuHours", advice->cost->gpu_hours);
+    sw_json_set_number(gpu, "idleGPUHours", advice->cost->idle_gpu_hours);
     encode_activity(gpu, profile);
     encode_suggestions(sw_json_set_array(gpu, "suggestions"), advice);
 }

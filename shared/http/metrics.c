@@ -180,22 +180,36 @@ static void add_series(struct sw_buf *out, const struct series *series)
     add_line(out, series, "_count", NULL, count);
 }
 
-enum sw_handled sw_metrics_handle(void *context, const struct sw_request *request,
-                                  struct sw_reply *reply)
+void sw_metric_write_header(struct sw_buf *out, const struct sw_metric *metric)
 {
     static const char *const types[] = {"counter", "gauge", "histogram"};
 
+    sw_buf_printf(out, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
+                  types[metric->type]);
+}
+
+void sw_metric_write(struct sw_buf *out, const struct sw_metric *metric, const char *const *values,
+                     double value)
+{
+    struct series series = {.metric = metric, .values.items = (const char **)values};
+
+    while (metric->labels && metric->labels[series.values.count])
+        series.values.count++;
+    if (!isnan(value))
+        add_line(out, &series, "", NULL, value);
+}
+
+enum sw_handled sw_metrics_handle(void *context, const struct sw_request *request,
+                                  struct sw_reply *reply)
+{
     (void)context;
     (void)request;
     reply->status = SW_HTTP_OK;
-    reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    reply->content_type = SW_METRICS_CONTENT_TYPE;
 
     pthread_mutex_lock(&registry.lock);
     SW_EACH (family, registry.families) {
-        const struct sw_metric *metric = family->metric;
-
-        sw_buf_printf(&reply->body, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help,
-                      metric->name, types[metric->type]);
+        sw_metric_write_header(&reply->body, family->metric);
         SW_EACH (series, family->series)
             add_series(&reply->body, *series);
     }

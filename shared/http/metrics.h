@@ -31,5 +31,12 @@ void sw_metric_set(const struct sw_metric *metric, const char *const *values, do
 
 void sw_metric_observe(const struct sw_metric *metric, const char *const *values, double seconds);
 
+/* These write a gauge whose series come and go, which therefore cannot be kept here. NaN writes no
+ * line. */
+#define SW_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+void sw_metric_write_header(struct sw_buf *out, const struct sw_metric *metric);
+void sw_metric_write(struct sw_buf *out, const struct sw_metric *metric, const char *const *values,
+                     double value);
+
 /* GET /metrics. It needs no context. */
 sw_handler sw_metrics_handle;

@@ -6,6 +6,7 @@
 
 #include "shared/base/refcount.h"
 #include "shared/model/packed_series.h"
+#include "shared/model/records.h"
 
 #define SW_STEP_SECONDS INT64_C(300)
 
@@ -98,6 +99,7 @@ struct sw_history {
     const char *problem; /* why the last read gave nothing; empty if it worked */
     uint64_t source;     /* differs with the selector and the tenant */
     struct sw_gap gap;
+    const struct sw_records *records; /* a reference; may be NULL */
     const char *cluster; /* the PromQL matchers that left other clusters out; else empty */
 
     /* For each step, a bit for each sw_step_column that some series has. NULL with no series. */

@@ -124,6 +124,7 @@ struct sw_gpu_spec {
     sw_tolerations tolerations;
     size_t tolerations_in_doubt; /* the last ones, which the cluster may or may not add */
     bool gated;
+    int64_t finished_at;        /* of a finished pod; 0 if its status does not say */
     bool has_started;           /* a kubelet has taken it on */
     const char *nominated_node; /* the one that the scheduler tries first; may be NULL */
     int64_t grace_ends;   /* when a deleted pod's containers are killed; 0 if it is not deleted */

@@ -56,6 +56,13 @@ struct sw_price {
     double on_demand, spot; /* USD a node-hour; NaN if not given */
 };
 
+/* The price of a pool or of a GPU model, in USD an hour. One of the two is NaN. */
+struct sw_flat_price {
+    const char *name;
+    double per_node, per_gpu;
+};
+typedef SW_LIST(struct sw_flat_price) sw_flat_prices;
+
 enum sw_memory_basis {
     SW_MEMORY_PEAK,
     SW_MEMORY_P95,
@@ -107,6 +114,7 @@ struct sw_settings {
     struct sw_prometheus_settings prometheus;
     double discount;
     SW_LIST(struct sw_price) prices;
+    sw_flat_prices pool_prices, model_prices;
 };
 
 /* Returns the defaults, for the caller to change before sharing them. */

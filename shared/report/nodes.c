@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/codec/status.h"
+#include "shared/report/waste.h"
 
 struct pool {
     const char *name;
@@ -77,6 +78,7 @@ struct json_object *sw_node_encode(const struct sw_analysis *analysis,
 
     sw_json_set_text(item, "name", node->info->meta.name);
     sw_json_set_text(item, "pool", sw_node_pool_name(node->info));
+    sw_json_set_number(item, "idleGPUHours", analysis->costs.idle_gpu_hours[node->profile->index]);
     sw_node_status_fill(item, analysis, node);
     return item;
 }
@@ -85,11 +87,13 @@ struct json_object *sw_nodes_encode(const struct sw_analysis *analysis)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_table pools = sw_pools_table(analysis, &scratch);
+    const struct sw_table waste = sw_waste_table(analysis, NULL, &scratch);
     struct json_object *result = sw_json_new_object();
     struct json_object *items = sw_json_set_array(result, "items");
 
     SW_EACH (node, analysis->advice.nodes)
         sw_json_append(items, sw_node_encode(analysis, node));
     sw_table_encode(&pools, sw_json_set_array(result, "pools"));
+    sw_table_encode(&waste, sw_json_set_array(result, "idleByModel"));
     return result;
 }

@@ -79,8 +79,8 @@ static void add_columns(struct json_object *columns, const struct sw_table *tabl
 }
 
 void sw_page_write(struct sw_buf *out, const struct sw_analysis *analysis,
-                   const sw_workload_list *workloads, const char *extra_title,
-                   const struct sw_table *extra)
+                   const sw_workload_list *workloads, const struct sw_table *waste,
+                   const char *extra_title, const struct sw_table *extra)
 {
     SW_AUTO_JSON struct json_object *data = sw_json_new_object();
     const char *placeholder = strstr(sw_page_template, PLACEHOLDER);
@@ -90,6 +90,7 @@ void sw_page_write(struct sw_buf *out, const struct sw_analysis *analysis,
     sw_json_set_text(data, "to", sw_time_format(analysis->now).text);
     add_workloads(data, workloads);
     add_nodes(data, analysis);
+    add_columns(sw_json_set_array(data, "wasteColumns"), waste);
     if (extra) {
         sw_json_set_text(data, "extraTitle", extra_title);
         add_columns(sw_json_set_array(data, "extraColumns"), extra);

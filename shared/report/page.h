@@ -4,8 +4,8 @@
 #include "shared/report/table.h"
 #include "shared/report/workloads.h"
 
-/* The page shows every node, and `workloads`. Unless `extra` is NULL, it shows that table above
- * them, under the heading `extra_title`. */
+/* The page shows `waste` (waste.h), every node, and `workloads`. Unless `extra` is NULL, it shows
+ * that table above them, under the heading `extra_title`. */
 void sw_page_write(struct sw_buf *out, const struct sw_analysis *analysis,
-                   const sw_workload_list *workloads, const char *extra_title,
-                   const struct sw_table *extra);
+                   const sw_workload_list *workloads, const struct sw_table *waste,
+                   const char *extra_title, const struct sw_table *extra);

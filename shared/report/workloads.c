@@ -26,11 +26,11 @@ static int compare_by_waste(const void *left, const void *right)
     const struct sw_workload_advice *const *first = left, *const *second = right;
     const struct sw_workload_profile *a = (*first)->profile, *b = (*second)->profile;
     double difference =
-        or_last((*second)->cost->unused_monthly) - or_last((*first)->cost->unused_monthly);
+        or_last((*second)->cost->unused_window) - or_last((*first)->cost->unused_window);
 
     if (difference == 0)
-        difference = or_last(b->physical_gpus * (100 - b->utilization.mean)) -
-                     or_last(a->physical_gpus * (100 - a->utilization.mean));
+        difference =
+            or_last((*second)->cost->idle_gpu_hours) - or_last((*first)->cost->idle_gpu_hours);
     if (difference == 0)
         return strcmp(a->key, b->key);
     return difference > 0 ? 1 : -1;

@@ -14,7 +14,8 @@ SW_MUST_USE bool sw_workload_filter_add_status(struct sw_workload_filter *filter
 
 typedef SW_LIST(const struct sw_workload_advice *) sw_workload_list;
 
-/* Puts the most wasted money first. Workloads with no price follow, by the most wasted GPUs. */
+/* Puts first those that wasted the most money during the window. Workloads with no price follow, by
+ * their idle GPU-hours. */
 sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
                                      const struct sw_workload_filter *filter,
                                      struct sw_arena *arena);

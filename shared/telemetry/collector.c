@@ -4,6 +4,7 @@
 #include "shared/telemetry/cluster_choice.h"
 #include "shared/telemetry/dcgm.h"
 #include "shared/telemetry/history_builder.h"
+#include "shared/telemetry/recorded.h"
 
 enum {
     REFRESH_MS = 30000, /* dcgm-exporter's own interval */
@@ -32,6 +33,7 @@ static const struct sw_history *history_without_news(const struct sw_history *la
     history->read_at = keep ? last->read_at : 0;
     history->problem = problem;
     history->source = keep ? last->source : 0;
+    history->records = keep ? sw_ref(last->records) : NULL;
     history->gap = keep ? last->gap : (struct sw_gap){0};
     history->cluster = sw_arena_text(sw_refcount_arena(history), keep ? last->cluster : "");
     history->awaited_until = awaited_until;
@@ -43,6 +45,18 @@ const struct sw_history *sw_history_after_failure(const struct sw_history *last,
 {
     return history_without_news(last, problem, now,
                                 last ? last->awaited_until : now + SW_STALE_HISTORY_SECONDS);
+}
+
+static const struct sw_history *read_history(const struct sw_prometheus *prometheus,
+                                             const struct sw_history *last, int64_t window_seconds,
+                                             struct sw_error *err)
+{
+    struct sw_history *history = sw_dcgm_read(prometheus, last, window_seconds, sw_now(), err);
+    struct sw_error cause = {0};
+
+    if (history && !sw_records_read(prometheus, history, last, NULL, &cause))
+        sw_log_limited(SW_LOG_WARNING, "records", "%s; past costs are estimated", cause.message);
+    return history;
 }
 
 /* Returns false if it is worth trying again soon: the read failed, was empty, or left a gap. */
@@ -60,7 +74,7 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
                                       &cluster->settings->prometheus, &err) &&
                    sw_cluster_choose(choice, &prometheus, cluster, window_seconds, sw_now(), &err);
     SW_AUTO_UNREF const struct sw_history *history =
-        is_open ? sw_dcgm_read(&prometheus, last, window_seconds, sw_now(), &err) : NULL;
+        is_open ? read_history(&prometheus, last, window_seconds, &err) : NULL;
     bool was_failing = last && sw_is_set(last->problem);
 
     if (!sw_task_wait(task, 0))

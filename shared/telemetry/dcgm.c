@@ -401,11 +401,11 @@ static struct sw_history *read_from(const struct sw_prometheus *prometheus,
 }
 
 /* Reads the gap again. Returns a new reference to a history with no gap, or else to `history`. */
-static const struct sw_history *fill_gap(const struct sw_prometheus *prometheus,
-                                         struct sw_history *history, int64_t now)
+static struct sw_history *fill_gap(const struct sw_prometheus *prometheus,
+                                   struct sw_history *history, int64_t now)
 {
     struct sw_error ignored = {0};
-    SW_AUTO_UNREF const struct sw_history *filled =
+    SW_AUTO_UNREF struct sw_history *filled =
         read_from(prometheus, history, history->first_step, history->gap.first_step, now, &ignored);
 
     if (filled && filled->gap.first_step == 0)
@@ -414,9 +414,9 @@ static const struct sw_history *fill_gap(const struct sw_prometheus *prometheus,
     return sw_ref(history);
 }
 
-const struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
-                                      const struct sw_history *previous, int64_t window_seconds,
-                                      int64_t now, struct sw_error *err)
+struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
+                                const struct sw_history *previous, int64_t window_seconds,
+                                int64_t now, struct sw_error *err)
 {
     int64_t last_step = sw_step_of(now);
     int64_t first_step = last_step - window_seconds / SW_STEP_SECONDS + 1;

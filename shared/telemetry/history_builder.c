@@ -197,6 +197,7 @@ void sw_history_builder_flush(struct sw_history_builder *builder)
 
 static void history_done(void *object)
 {
+    sw_unref(((struct sw_history *)object)->records);
     SW_EACH (series, ((struct sw_history *)object)->series)
         series_done(series);
 }

@@ -62,7 +62,7 @@ api() { curl -sS --cacert "$CLUSTER/ca.crt" -H "Authorization: Bearer $(<"$CLUST
 
 @test "workloads come most wasted money first, and can be filtered" {
     equals "$(ask '.items[0] | [.name, .gpu.monthlyCostUSD, .gpu.suggestions[0].kind]' report workloads)" '["notebook",2504.54,"scale-to-zero"]'
-    equals "$(ask '[.items[].gpu.unusedMonthlyCostUSD // empty] | length > 5 and . == (sort | reverse)' report workloads)" true
+    equals "$(ask '[.items[].gpu.unusedWindowCostUSD // empty] | length > 5 and . == (sort | reverse)' report workloads)" true
     equals "$(ask '[.items[].name]' report workloads -n checkout --status under-used --status idle)" '["fraud-model"]'
     equals "$(ask '[.items[].gpu.samples] | max' report workloads --window 2h --at "$(date -u -d '3 days ago' +%FT%TZ)")" 24
     equals "$(sliceward report workloads -o csv | sed -n '2s/,low,.*//p')" research,Deployment,notebook,idle
@@ -177,7 +177,7 @@ HTML
     mentions 'is not a status' api '/v1/workloads?gpu=busy'
 
     mapfile -t paths < <(sed -n 's|^  \(/v1.*\):|\1|p' "$ROOT/docs/openapi.yaml")
-    equals "${#paths[@]}" 4
+    equals "${#paths[@]}" 5
     for path in "${paths[@]}"; do
         api "$path" admin --fail
     done

@@ -6,6 +6,7 @@
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/page.h"
 #include "shared/report/runbook/runbook.h"
+#include "shared/report/waste.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A spreadsheet runs a cell that starts like a formula, unless it is a number. */
@@ -68,7 +69,8 @@ static void require_sound_report(const struct sw_command *report,
     require_no_formula(csv.data);
     if (report->is_on_every_page)
         return;
-    sw_page_write(&page, inputs->analysis, &inputs->workloads, report->name, &table);
+    const struct sw_table waste = sw_waste_table(inputs->analysis, NULL, table.arena);
+    sw_page_write(&page, inputs->analysis, &inputs->workloads, &waste, report->name, &table);
     REQUIRE(count_tags(page.data) == count_tags(sw_page_template), "the data holds markup");
 }
 

@@ -111,6 +111,12 @@ spec:
                     unusedMonthlyCostUSD:
                       type: number
                       description: The monthly cost times the share of time that its GPUs do nothing.
+                    windowCostUSD:
+                      type: number
+                      description: What the GPUs that it held during the window cost, each hour at its price then.
+                    unusedWindowCostUSD: {type: number, description: The part of that which paid for idle time.}
+                    gpuHours: {type: number, description: The hours of physical GPUs that it held during the window.}
+                    idleGPUHours: {type: number, description: The part of those in which they did nothing.}
                     smActiveAvg:
                       type: number
                       description: The mean share of multiprocessors at work, in per cent.

@@ -8,6 +8,13 @@
 {{ include "sliceward.name" . }}.{{ .Release.Namespace }}.svc
 {{- end }}
 
+{{/* An upgrade with --reuse-values lacks the key, and gets its default. */}}
+{{- define "sliceward.scrapesNodes" -}}
+{{- with .Values.monitoring.serviceMonitor -}}
+{{- if and .enabled (dig "nodeMetrics" true .) }}true{{ end -}}
+{{- end -}}
+{{- end }}
+
 {{- define "sliceward.labels" -}}
 app.kubernetes.io/name: sliceward
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

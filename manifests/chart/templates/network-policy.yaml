@@ -21,6 +21,12 @@ spec:
             matchLabels:
               {{- include "sliceward.selector" (list $ "server") | nindent 14 }}
       {{- end }}
+    {{- if and .httpsFrom .metricsFrom (include "sliceward.scrapesNodes" $) }}
+    # Prometheus scrapes the nodes' metrics from the TLS port.
+    - ports: [{port: https, protocol: TCP}]
+      from:
+        {{- toYaml .metricsFrom | nindent 8 }}
+    {{- end }}
     - ports: [{port: metrics, protocol: TCP}]
       {{- with .metricsFrom }}
       from:

@@ -1,9 +1,6 @@
 #include "shared/engine/cost/accounts.h"
 
-#include "shared/engine/cost/costs.h"
-#include "shared/engine/usage/attribution.h"
-#include "shared/engine/usage/location.h"
-#include "shared/model/reservation_pods.h"
+#include "shared/engine/cost/charges.h"
 
 #define MEMORY_FULL_SHARE 0.95
 
@@ -21,24 +18,36 @@ struct totals {
     double measured_bill, priced_active_hours, capacity_hours, covered_hours;
 };
 
-/* One pod's GPU-hours. */
-struct hours {
-    double whole, mig, replicas;
-    double used; /* only for a pod that shares */
-};
-
-static const char *owner_of(const struct totals *totals, const struct sw_workload_usage *workload)
+static const char *recorded_label(const struct totals *totals, const char *key)
 {
-    const struct sw_namespace *namespace =
-        sw_cluster_get(totals->join->cluster, SW_KIND_NAMESPACE, workload->namespace);
-    const char *value = NULL;
+    const struct sw_records *records = totals->join->history->records;
 
+    return records ? sw_map_get(&records->label_values, key) : NULL;
+}
+
+/* A pod's own label comes first, then that of its workload's present pods, and then its
+ * namespace's. */
+static const char *owner_of(const struct totals *totals, const struct sw_charge *charge)
+{
     if (!totals->label)
-        return workload->namespace;
-    SW_EACH (pod, workload->pods)
-        value = value ? value : sw_labels_get(&(*pod)->gpu->labels, totals->label);
-    if (!value && namespace)
-        value = sw_labels_get(&namespace->labels, totals->label);
+        return charge->namespace;
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_namespace *namespace =
+        sw_cluster_get(totals->join->cluster, SW_KIND_NAMESPACE, charge->namespace);
+    const char *name = sw_arena_printf(&scratch, "%s/%s", charge->namespace, charge->pod_name);
+    const char *value =
+        charge->pod
+            ? sw_labels_get(&charge->pod->gpu->labels, totals->label)
+            : recorded_label(totals, sw_is_set(charge->uid)
+                                         ? sw_arena_printf(&scratch, "%s/%s", name, charge->uid)
+                                         : name);
+
+    for (size_t i = 0; !value && charge->workload && i < charge->workload->pods.count; i++)
+        value = sw_labels_get(&charge->workload->pods.items[i]->gpu->labels, totals->label);
+    if (!value)
+        value = namespace ? sw_labels_get(&namespace->labels, totals->label)
+                          : recorded_label(totals, charge->namespace);
     return sw_is_set(value) ? value : "(no label)";
 }
 
@@ -56,79 +65,32 @@ static struct sw_account *ensure_account(struct totals *totals, const char *name
     return account;
 }
 
-static double sum_of(struct hours hours)
+static void add_charge(struct sw_account *account, const struct sw_charge *charge,
+                       const struct sw_node_period *period)
 {
-    return hours.whole + hours.mig + hours.replicas;
-}
+    double hours = sw_charge_hours(charge);
 
-static void charge(struct sw_account *account, struct hours hours, double scale, double hourly)
-{
-    account->whole_hours += hours.whole * scale;
-    account->mig_hours += hours.mig * scale;
-    account->replica_hours += hours.replicas * scale;
-    if (isnan(hourly))
-        account->unpriced_hours += sum_of(hours) * scale;
+    account->whole_hours += charge->whole_hours;
+    account->mig_hours += charge->mig_hours;
+    account->replica_hours += charge->replica_hours;
+    if (isnan(period->gpu_hourly))
+        account->unpriced_hours += hours;
     else
-        account->cost += sum_of(hours) * scale * hourly;
+        account->cost += hours * period->gpu_hourly;
+    if (charge->is_estimated || period->is_estimated)
+        account->estimated_hours += hours;
 }
 
-static void add_hours(struct hours *hours, const char *mig_profile, double amount)
+/* Returns the node's active GPU-hours during the steps. */
+static double measure_node(struct totals *totals, const struct sw_node_usage *node,
+                           struct sw_steps steps)
 {
-    if (sw_is_set(mig_profile))
-        hours->mig += amount;
-    else
-        hours->whole += amount;
-}
-
-/* StatefulSet pods reuse their names, so a pod held a device only while a series names it. For a
- * pod that is gone, a step with no data at all is taken to mean that the exporter was down. */
-static bool held_at(const struct sw_pod_usage *usage, const struct sw_device_allocation *allocation,
-                    int64_t step)
-{
-    return sw_steps_cover(allocation->steps, step) &&
-           (sw_is_named_at(allocation, step) ||
-            (!usage->pod &&
-             !sw_sample_exists(sw_series_list_at(&allocation->device->series, step))));
-}
-
-static struct hours hours_of(const struct sw_pod_usage *usage)
-{
-    const struct sw_steps steps = usage->steps;
-    struct hours hours = {0};
-
-    if (usage->held.shares) {
-        hours.replicas = sw_pod_physical_gpus(usage) * sw_steps_hours(steps);
-        for (int64_t step = steps.from; step <= steps.to; step++)
-            hours.used +=
-                fmax(0, sw_pod_sample_at(usage, step).own.utilization) / 100 / SW_STEPS_PER_HOUR;
-        return hours;
-    }
-
-    /* A running pod has held what it asks for since it started. Before then, only series tell. */
-    int64_t started = SW_MIN(usage->start_step, steps.to + 1);
-    add_hours(&hours, usage->held.mig_profile,
-              sw_pod_physical_gpus(usage) * sw_steps_hours((struct sw_steps){started, steps.to}));
-    SW_EACH (allocation, usage->allocations) {
-        double held = 0;
-
-        for (int64_t step = steps.from; step < started; step++)
-            held += held_at(usage, allocation, step);
-        add_hours(&hours, allocation->device->mig_profile,
-                  allocation->device->gpu_share * held / SW_STEPS_PER_HOUR);
-    }
-    return hours;
-}
-
-/* Returns the GPU-hours for which the node has data, and stores the active ones. */
-static double measure_node(struct totals *totals, const struct sw_node_usage *node, double *active)
-{
-    const struct sw_history *history = totals->join->history;
-    double idle_below = totals->join->cluster->settings->engine.idle_below, steps = 0, work = 0;
+    double idle_below = totals->join->cluster->settings->engine.idle_below, work = 0;
 
     SW_EACH (entry, node->devices) {
         const struct sw_device *device = *entry;
 
-        for (int64_t step = history->first_step; step <= history->last_step; step++) {
+        for (int64_t step = steps.from; step <= steps.to; step++) {
             const struct sw_sample sample = sw_series_list_at(&device->series, step);
 
             if (!sw_sample_exists(sample) || sw_device_is_sliced_at(node, device, step))
@@ -141,48 +103,37 @@ static double measure_node(struct totals *totals, const struct sw_node_usage *no
                 continue;
             totals->steps_at[lroundf(sample.utilization)] += device->gpu_share;
             sw_mean_add(&totals->idle, sample.utilization < idle_below, device->gpu_share);
-            steps += device->gpu_share;
             work += device->gpu_share * sample.utilization / 100;
         }
     }
-    *active = work / SW_STEPS_PER_HOUR;
-    return steps / SW_STEPS_PER_HOUR;
-}
-
-/* A node is billed from its creation, or from its first data if that is earlier. */
-static double billed_hours(const struct sw_history *history, const struct sw_node_usage *node)
-{
-    int64_t from = sw_step_of(node->info->meta.created);
-
-    SW_EACH (device, node->devices)
-        SW_EACH (series, (*device)->series)
-            from = SW_MIN(from, (*series)->steps.first);
-    return sw_steps_hours((struct sw_steps){SW_MAX(from, history->first_step), history->last_step});
+    return work / SW_STEPS_PER_HOUR;
 }
 
 /* The hours in which any of the node's devices sent a utilisation. */
-static double hours_with_data(const struct sw_history *history, const struct sw_node_usage *node)
+static double hours_with_data(const struct sw_node_usage *node, struct sw_steps steps)
 {
-    double steps = 0;
+    double count = 0;
 
-    for (int64_t step = history->first_step; step <= history->last_step; step++) {
+    for (int64_t step = steps.from; step <= steps.to; step++) {
         bool seen = false;
 
         SW_EACH (device, node->devices)
             seen = seen || !isnan(sw_series_list_at(&(*device)->series, step).utilization);
-        steps += seen;
+        count += seen;
     }
-    return steps / SW_STEPS_PER_HOUR;
+    return count / SW_STEPS_PER_HOUR;
 }
 
 /* Each pod of a CronJob counts as one run, and a Job's pods count as one run together. */
-static void count_finished_job(struct totals *totals, const struct sw_workload_usage *workload,
-                               double cost)
+static void count_finished_job(struct totals *totals, const struct sw_charge *charge, double cost)
 {
-    bool is_new = sw_streq(workload->workload.kind, "CronJob") ||
-                  !sw_map_get(&totals->finished_jobs, workload->key);
+    const struct sw_workload_usage *workload = charge->workload;
+    const char *run = sw_streq(workload->workload.kind, "CronJob")
+                          ? sw_arena_printf(totals->arena, "%s/%s", workload->key, charge->pod_name)
+                          : workload->key;
+    bool is_new = !sw_map_get(&totals->finished_jobs, run);
 
-    sw_map_set(&totals->finished_jobs, totals->arena, workload->key, workload);
+    sw_map_set(&totals->finished_jobs, totals->arena, run, workload);
     totals->accounts->finished_jobs += is_new;
     if (!isnan(cost)) {
         totals->job_cost.sum += cost;
@@ -190,99 +141,71 @@ static void count_finished_job(struct totals *totals, const struct sw_workload_u
     }
 }
 
-/* Anyone can imitate a reservation pod outside the namespaces that are meant for them. So there it
- * pays for the hours that its fractions do not. `hours` has those of each pod on the node. */
-static double unpaid_hours(const struct sw_join *join, const struct sw_node_usage *node,
-                           const struct sw_pod *holder, const struct hours *hours)
+/* A pod that was never measured pays for just what it reserved. */
+static void charge_pods(struct totals *totals, const struct sw_node_period *period,
+                        const struct sw_period_charges *charges)
 {
-    if (sw_namespace_reserves_gpus(join->cluster->settings, holder->meta.namespace) ||
-        !sw_pod_reserves_gpu(join->cluster, holder))
-        return 0;
+    double shared_reserved = 0, shared_used = 0;
 
-    const struct sw_steps steps = {SW_MAX(sw_step_of(holder->started), join->history->first_step),
-                                   join->history->last_step};
-    double gpus = sw_allocation_total(holder, node->info).physical_gpus;
-    double unpaid = (isnan(gpus) ? 1 : gpus) * sw_steps_hours(steps);
-    for (size_t i = 0; i < node->pods.count; i++)
-        if (node->pods.items[i]->pod)
-            unpaid -= sum_of(hours[i]) * sw_part_on_reserved_gpu(node->pods.items[i]->pod, holder);
-    return fmax(unpaid, 0);
+    SW_EACH (charge, charges->pods) {
+        if (!isnan(charge->idle_share))
+            shared_reserved += charge->replica_hours;
+        shared_used += charge->used_hours;
+    }
+    SW_EACH (held, charges->pods) {
+        struct sw_account *account = ensure_account(totals, owner_of(totals, held));
+        struct sw_charge charge = *held;
+
+        if (!isnan(charge.idle_share))
+            account->idle_hours += sw_charge_hours(held) * charge.idle_share;
+        if (shared_used > 0 && !isnan(charge.idle_share))
+            charge.replica_hours +=
+                USE_WEIGHT *
+                (shared_reserved * charge.used_hours / shared_used - charge.replica_hours);
+        add_charge(account, &charge, period);
+        if (charge.has_ended && sw_endswith(charge.workload->workload.kind, "Job"))
+            count_finished_job(totals, &charge, sw_charge_hours(&charge) * period->gpu_hourly);
+    }
 }
 
-static void charge_holder(struct totals *totals, const struct sw_pod *holder, double hours,
-                          double scale, double hourly)
+static void add_period(struct totals *totals, const struct sw_node_usage *node,
+                       const struct sw_node_period *period, const struct sw_period_charges *charges)
 {
-    const struct sw_workload_usage workload = {.namespace = holder->meta.namespace,
-                                               .pods = {&holder, 1}};
-
-    charge(ensure_account(totals, owner_of(totals, &workload)), (struct hours){.whole = hours},
-           scale, hourly);
-}
-
-/* Returns the hours that it has charged, which are at most `capacity`. */
-static double charge_pods(struct totals *totals, const struct sw_node_usage *node, double capacity,
-                          double hourly)
-{
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct hours *all = SW_NEW(&scratch, struct hours, node->pods.count);
-    double reserved = 0, shared_reserved = 0, shared_used = 0;
-
-    for (size_t i = 0; i < node->pods.count; i++) {
-        all[i] = hours_of(node->pods.items[i]);
-        reserved += sum_of(all[i]);
-        shared_reserved += all[i].replicas;
-        shared_used += all[i].used;
-    }
-
-    const sw_pod_list placed = sw_cluster_pods_on(totals->join->cluster, node->name, &scratch);
-    double *unpaid = SW_NEW(&scratch, double, placed.count);
-    for (size_t i = 0; i < placed.count; i++) {
-        unpaid[i] = unpaid_hours(totals->join, node, placed.items[i], all);
-        reserved += unpaid[i];
-    }
-
-    /* In a step where a GPU passes from one pod to the next, both seem to hold it. */
-    double scale = reserved > capacity ? capacity / reserved : 1;
-    for (size_t i = 0; i < placed.count; i++)
-        if (unpaid[i] > 0)
-            charge_holder(totals, placed.items[i], unpaid[i], scale, hourly);
-    for (size_t i = 0; i < node->pods.count; i++) {
-        const struct sw_pod_usage *usage = node->pods.items[i];
-        struct hours hours = all[i];
-
-        if (shared_used > 0)
-            hours.replicas +=
-                USE_WEIGHT * (shared_reserved * hours.used / shared_used - hours.replicas);
-        charge(ensure_account(totals, owner_of(totals, usage->workload)), hours, scale, hourly);
-        if (!usage->pod && sw_endswith(usage->workload->workload.kind, "Job"))
-            count_finished_job(totals, usage->workload, sum_of(hours) * scale * hourly);
-    }
-    return reserved * scale;
-}
-
-static void add_node(struct totals *totals, const struct sw_node_usage *node)
-{
-    const struct sw_history *history = totals->join->history;
     struct sw_accounts *accounts = totals->accounts;
-    double hourly =
-        sw_gpu_monthly_cost(totals->join->cluster->settings, node->info) / SW_HOURS_A_MONTH;
-    int64_t gpus = node->info ? node->info->hardware.gpus : 0;
-    double active, measured = measure_node(totals, node, &active);
+    double capacity = charges->capacity_hours, active = measure_node(totals, node, period->steps);
+    double covered =
+        capacity * hours_with_data(node, period->steps) / sw_steps_hours(period->steps);
 
-    /* A node that is gone, or does not say how many GPUs it has, is known only by its data. */
-    double capacity = gpus > 0 ? (double)gpus * billed_hours(history, node) : measured;
-    double covered = gpus > 0 ? (double)gpus * hours_with_data(history, node) : measured;
-    double allocated = charge_pods(totals, node, capacity, hourly);
-
-    charge(&accounts->unallocated, (struct hours){.whole = capacity - allocated}, 1, hourly);
-    accounts->allocated_hours += allocated;
+    charge_pods(totals, period, charges);
+    add_charge(&accounts->unallocated,
+               &(struct sw_charge){.whole_hours = charges->unallocated_hours}, period);
+    accounts->unallocated.idle_hours += charges->unallocated_hours;
+    accounts->allocated_hours += capacity - charges->unallocated_hours;
     accounts->active_hours += active;
+    accounts->hours_by_source[period->source] += capacity;
     totals->capacity_hours += capacity;
     totals->covered_hours += covered;
-    if (!isnan(hourly)) {
-        accounts->bill += capacity * hourly;
-        totals->measured_bill += covered * hourly;
+    if (!isnan(period->gpu_hourly)) {
+        accounts->bill += capacity * period->gpu_hourly;
+        accounts->estimated_bill += period->is_estimated ? capacity * period->gpu_hourly : 0;
+        totals->measured_bill += covered * period->gpu_hourly;
         totals->priced_active_hours += active;
+    }
+}
+
+static void add_nodes(struct totals *totals)
+{
+    const struct sw_join *join = totals->join;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_node_periods *periods = sw_node_periods_of(join, &scratch);
+
+    for (size_t i = 0; i < join->nodes.count; i++) {
+        SW_AUTO_ARENA struct sw_arena of_node = {0};
+        const struct sw_node_usage *node = join->nodes.items[i];
+        const struct sw_period_charges *charges = sw_charges_of(join, node, &periods[i], &of_node);
+
+        for (size_t j = 0; j < periods[i].count; j++)
+            add_period(totals, node, &periods[i].items[j], &charges[j]);
     }
 }
 
@@ -305,8 +228,7 @@ struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label,
     struct sw_accounts accounts = {.unallocated.name = SW_UNALLOCATED};
     struct totals totals = {.accounts = &accounts, .join = join, .label = label, .arena = arena};
 
-    SW_EACH (node, join->nodes)
-        add_node(&totals, *node);
+    add_nodes(&totals);
     SW_SORT(accounts.owners, sw_by_first_text_of_pointer);
 
     accounts.utilization_median = percentile(&totals, 0.5);

@@ -2,21 +2,24 @@
  * Hours are those of physical GPUs. */
 #pragma once
 
-#include "shared/engine/usage/join.h"
+#include "shared/engine/cost/node_periods.h"
 
 #define SW_UNALLOCATED "unallocated"
 
 struct sw_account {
     const char *name; /* first, for sorting */
     double whole_hours, mig_hours, replica_hours;
-    double cost;           /* of the hours that have a price */
-    double unpriced_hours; /* the rest */
+    double cost;            /* of the hours that have a price */
+    double unpriced_hours;  /* the rest */
+    double idle_hours;      /* of those that it held, where they were measured */
+    double estimated_hours; /* those for which the pod's time or the node's price is inferred */
 };
 
 struct sw_accounts {
-    SW_LIST(struct sw_account *) owners; /* by name */
-    struct sw_account unallocated;       /* with the owners, it adds up to the bill */
-    double bill;
+    SW_LIST(struct sw_account *) owners;            /* by name */
+    struct sw_account unallocated;                  /* with the owners, it adds up to the bill */
+    double bill, estimated_bill;                    /* the second is a part of the first */
+    double hours_by_source[SW_PERIOD_SOURCE_COUNT]; /* the nodes' GPU-hours */
 
     /* Over the steps that have data; NaN if there are none. */
     double utilization_median, utilization_p95, idle_percent, memory_full_percent;
@@ -27,7 +30,8 @@ struct sw_accounts {
     double cost_per_finished_job;
 };
 
-/* A pod's owner is its namespace. If `label` is given, it is that label of the workload's pods,
- * else of the namespace. The result lives in `arena`, and borrows from the join. */
+/* A pod's owner is its namespace. If `label` is given, it is that label of the pod, else of
+ * its workload's pods, else of the namespace. The result lives in `arena`, and borrows from the
+ * join. */
 struct sw_accounts sw_accounts_of(const struct sw_join *join, const char *label,
                                   struct sw_arena *arena);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shared/engine/usage/location.h"
+#include "shared/engine/cost/charges.h"
 #include "shared/model/prices.h"
 
 double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_node_info *node)
@@ -12,70 +12,125 @@ double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_n
     return sw_node_hourly_price(settings, node) * SW_HOURS_A_MONTH / (double)node->hardware.gpus;
 }
 
-/* Prometheus may keep less than the window, and nothing is known of the time before that. */
-static int64_t first_step_with_data(const struct sw_history *history)
+void sw_hours_by_model_add(sw_hours_by_model *list, const struct sw_model_hours *hours,
+                           struct sw_arena *arena)
 {
-    int64_t first = history->last_step;
-
-    SW_EACH (series, history->series)
-        first = SW_MIN(first, series->steps.first);
-    return first;
+    SW_EACH (sum, *list) {
+        if (sw_streq(sum->model, hours->model)) {
+            sum->held += hours->held;
+            sum->idle += hours->idle;
+            sum->unallocated += hours->unallocated;
+            sum->wasted_cost += hours->wasted_cost;
+            sum->has_unpriced |= hours->has_unpriced;
+            return;
+        }
+    }
+    *SW_PUSH(arena, *list) = *hours;
 }
 
-/* Before the pod that is there now started, only the series tell when its name held a device. */
-static double held_hours(const struct sw_pod_usage *usage)
+/* Adds to a sum that is NaN until it has a first term. */
+static void accumulate(double *sum, double term)
 {
-    double steps = 0;
-
-    for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
-        bool is_held = step >= usage->start_step;
-
-        SW_EACH (allocation, usage->allocations)
-            is_held = is_held || sw_is_named_at(allocation, step);
-        steps += is_held;
-    }
-    return sw_pod_physical_gpus(usage) * steps / SW_STEPS_PER_HOUR;
+    if (!isnan(term))
+        *sum = isnan(*sum) ? term : *sum + term;
 }
 
-static void add_window(struct sw_workload_cost *cost, const struct sw_join *join,
-                       const struct sw_workload_profile *profile, int64_t first_step)
+static struct sw_model_hours hours_in(const struct sw_node_period *period, double held, double idle,
+                                      double unallocated)
 {
-    double idle = 1 - profile->utilization.mean / 100;
+    bool is_priced = !isnan(period->gpu_hourly);
 
-    cost->window = NAN;
-    SW_EACH (usage, join->workloads.items[profile->index]->pod_usages) {
-        double hours = held_hours(*usage);
-        double hourly =
-            sw_gpu_monthly_cost(join->cluster->settings, (*usage)->node->info) / SW_HOURS_A_MONTH;
+    return (struct sw_model_hours){sw_period_model_name(period),
+                                   held,
+                                   idle,
+                                   unallocated,
+                                   is_priced ? (idle + unallocated) * period->gpu_hourly : 0,
+                                   !is_priced};
+}
 
-        cost->gpu_hours += hours;
-        if (!isnan(hourly))
-            cost->window = fmax(cost->window, 0) + hours * hourly;
-        first_step = SW_MIN(first_step, (*usage)->steps.from);
+/* Returns the period's idle GPU-hours, whether they were held or not. */
+static double add_period(struct sw_costs *costs, const struct sw_node_period *period,
+                         const struct sw_period_charges *charges, struct sw_arena *arena)
+{
+    struct sw_model_hours hours = hours_in(period, 0, 0, charges->unallocated_hours);
+    double all_idle = charges->unallocated_hours;
+
+    sw_hours_by_model_add(&costs->by_model, &hours, arena);
+    SW_EACH (charge, charges->pods) {
+        double held = sw_charge_hours(charge), idle = held * charge->idle_share;
+
+        hours = hours_in(period, held, fmax(idle, 0), 0);
+        all_idle += hours.idle;
+        sw_hours_by_model_add(&costs->by_model, &hours, arena);
+        if (!charge->workload)
+            continue;
+
+        struct sw_workload_cost *cost = &costs->workloads[charge->workload->index];
+        sw_hours_by_model_add(&cost->by_model, &hours, arena);
+        cost->gpu_hours += held;
+        accumulate(&cost->idle_gpu_hours, idle);
+        accumulate(&cost->window, held * period->gpu_hourly);
+        accumulate(&cost->unused_window, idle * period->gpu_hourly);
     }
-    cost->idle_gpu_hours = cost->gpu_hours * idle;
-    cost->unused_window = cost->window * idle;
+    return all_idle;
+}
 
-    double hours = sw_steps_hours((struct sw_steps){first_step, join->history->last_step});
-    cost->paid_share = fmin(1, cost->window / hours * SW_HOURS_A_MONTH / cost->monthly);
+static void add_window(struct sw_costs *costs, const struct sw_join *join, struct sw_arena *arena)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_node_periods *periods = sw_node_periods_of(join, &scratch);
+
+    for (size_t i = 0; i < join->nodes.count; i++) {
+        SW_AUTO_ARENA struct sw_arena of_node = {0};
+        const struct sw_node_usage *node = join->nodes.items[i];
+        const struct sw_period_charges *charges = sw_charges_of(join, node, &periods[i], &of_node);
+        const struct sw_node_profile *profile = sw_find_node_profile(costs->usage, node->name);
+        double idle = 0;
+
+        for (size_t j = 0; j < periods[i].count; j++)
+            idle += add_period(costs, &periods[i].items[j], &charges[j], arena);
+        if (profile)
+            costs->idle_gpu_hours[profile->index] = idle;
+    }
+}
+
+/* Prometheus may keep less than the window. Before its data begins, only a pod that is still there
+ * tells that the workload ran. */
+static double known_hours(const struct sw_join *join, const struct sw_workload_profile *profile,
+                          int64_t first_with_data)
+{
+    int64_t first = first_with_data;
+
+    SW_EACH (placed, profile->placed)
+        first = SW_MIN(first, sw_step_of(placed->pod->started + 1));
+    return sw_steps_hours(
+        (struct sw_steps){SW_MAX(first, join->history->first_step), join->history->last_step});
 }
 
 struct sw_costs sw_costs_of(const struct sw_join *join, const struct sw_usage *usage,
                             struct sw_arena *arena)
 {
-    const struct sw_costs costs = {usage,
-                                   SW_NEW(arena, struct sw_workload_cost, usage->workloads.count)};
-    int64_t first_step = first_step_with_data(join->history);
+    struct sw_costs costs = {usage, SW_NEW(arena, struct sw_workload_cost, usage->workloads.count),
+                             .idle_gpu_hours = SW_NEW(arena, double, usage->nodes.count)};
+    int64_t first_with_data = join->history->last_step;
+
+    SW_EACH (series, join->history->series)
+        first_with_data = SW_MIN(first_with_data, series->steps.first);
+    for (size_t i = 0; i < usage->workloads.count; i++)
+        costs.workloads[i] =
+            (struct sw_workload_cost){.idle_gpu_hours = NAN, .window = NAN, .unused_window = NAN};
+    add_window(&costs, join, arena);
 
     SW_EACH (profile, usage->workloads) {
         struct sw_workload_cost *cost = &costs.workloads[profile->index];
+        double paid_hourly = fmax(cost->window, 0) / known_hours(join, profile, first_with_data);
 
         cost->monthly = profile->units > 0 ? 0 : NAN;
         SW_EACH (pod, profile->placed)
             cost->monthly +=
                 pod->physical_gpus * sw_gpu_monthly_cost(usage->cluster->settings, pod->node);
         cost->unused_monthly = cost->monthly * (1 - profile->utilization.mean / 100);
-        add_window(cost, join, profile, first_step);
+        cost->paid_share = fmin(1, paid_hourly * SW_HOURS_A_MONTH / cost->monthly);
     }
     return costs;
 }

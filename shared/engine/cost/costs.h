@@ -1,5 +1,5 @@
-/* costs.h: the engine's second stage. It puts a price on what each workload holds. Money is in USD,
- * and NaN stands for no price. */
+/* costs.h: the engine's second stage. It puts a price on what each workload holds now, and on what
+ * it held during the window. Money is in USD, and NaN stands for no price. */
 #pragma once
 
 #include "shared/engine/usage/usage.h"
@@ -9,13 +9,30 @@
 /* The monthly cost of one of the node's physical GPUs. `node` may be NULL. */
 double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_node_info *node);
 
+/* Hours of physical GPUs of one model, during the window. */
+struct sw_model_hours {
+    const char *model; /* "unknown" if nothing names it */
+    double held;
+    double idle;        /* of those that were held and measured */
+    double unallocated; /* 0 for a workload */
+    double wasted_cost; /* of the idle and unallocated hours that have a price */
+    bool has_unpriced;
+};
+typedef SW_LIST(struct sw_model_hours) sw_hours_by_model;
+
+/* Adds `hours` to the entry of its model, in a list that only this function has filled. */
+void sw_hours_by_model_add(sw_hours_by_model *list, const struct sw_model_hours *hours,
+                           struct sw_arena *arena);
+
 struct sw_workload_cost {
     double monthly;        /* of what it holds now */
     double unused_monthly; /* the part of that which its mean utilisation leaves idle */
 
-    /* What it really held during the window. The costs are of the hours that have a price. */
+    /* What it really held during the window. The costs are of the hours that have a price, and what
+     * is idle or unused is NaN for a workload that was never measured. */
     double gpu_hours, idle_gpu_hours;
     double window, unused_window;
+    sw_hours_by_model by_model;
 
     /* The share of `monthly` that it pays at its real hours, from 0 to 1. Savings scale with it. */
     double paid_share;
@@ -24,6 +41,8 @@ struct sw_workload_cost {
 struct sw_costs {
     const struct sw_usage *usage;
     struct sw_workload_cost *workloads; /* one for each of the usage's */
+    double *idle_gpu_hours;             /* for each of its nodes, whether held or not */
+    sw_hours_by_model by_model;         /* of all nodes, also those that are gone */
 };
 
 /* `usage` is that of `join`. The result lives in `arena`, and borrows `usage` but not the join. */

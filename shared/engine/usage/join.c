@@ -143,11 +143,23 @@ static bool uses_gpu(const struct sw_cluster_state *cluster, const struct sw_pod
     return !sw_pod_reserves_gpu(cluster, pod) && sw_pod_requests_gpu(pod);
 }
 
+static void add_run(struct joiner *joiner, const char *node_name, const struct sw_pod_run *run)
+{
+    struct sw_node_usage *node = ensure_node(joiner, node_name);
+
+    *SW_PUSH(joiner->arena, node->runs) = *run;
+}
+
 static void add_pod(struct joiner *joiner, const struct sw_pod *pod)
 {
     struct sw_workload_usage *workload =
         ensure_workload(joiner, pod->meta.namespace, pod->gpu->workload);
 
+    struct sw_pod_run run;
+    if (sw_pod_run_of(pod, &run)) {
+        run.workload = workload;
+        add_run(joiner, pod->node_name, &run);
+    }
     if (workload->pods.count == 0)
         index_by_name(joiner, workload);
     *SW_PUSH(joiner->arena, workload->pods) = pod;
@@ -196,6 +208,61 @@ static void add_series(struct joiner *joiner, const struct sw_series *series, co
     add_allocation(joiner, ensure_pod(joiner, node, workload, series->pod), device, series);
 }
 
+static bool is_record_of(const struct sw_pod_record *record, const struct sw_pod *pod)
+{
+    return sw_is_set(record->uid) && sw_is_set(pod->meta.uid)
+               ? sw_streq(record->uid, pod->meta.uid)
+               : record->started >= pod->meta.created;
+}
+
+/* A pod that a series names has its workload already. */
+static struct sw_workload_usage *workload_of_record(struct joiner *joiner,
+                                                    const struct sw_pod_record *record)
+{
+    struct sw_workload owner = {record->owner_kind, record->owner_name};
+
+    SW_EACH (usage, ensure_node(joiner, record->node)->pods)
+        if (sw_streq((*usage)->name, record->name) &&
+            sw_streq((*usage)->workload->namespace, record->namespace))
+            return (*usage)->workload;
+    if (sw_is_set(owner.kind))
+        owner = sw_workload_of_owner(joiner->arena, owner, &(sw_labels){0}, record->started);
+    return workload_of_gone_pod(joiner, &(struct sw_series){.namespace = record->namespace,
+                                                            .pod = record->name,
+                                                            .owner_kind = owner.kind,
+                                                            .owner_name = owner.name});
+}
+
+static void add_pod_record(struct joiner *joiner, const struct sw_pod_record *record)
+{
+    const struct sw_pod *pod = sw_cluster_get(
+        joiner->cluster, SW_KIND_POD, key_of(joiner, SW_TEXTS(record->namespace, record->name)));
+    struct sw_pod_run run;
+    bool tells_itself = pod && pod->gpu && is_record_of(record, pod) && sw_pod_run_of(pod, &run);
+
+    if (tells_itself || sw_namespace_reserves_gpus(joiner->cluster->settings, record->namespace) ||
+        !sw_pod_run_of_record(record, &run))
+        return;
+    run.workload = workload_of_record(joiner, record);
+    add_run(joiner, record->node, &run);
+}
+
+/* A node of which only the labels were recorded has no GPUs, unless something else says so. */
+static void add_records(struct joiner *joiner, const struct sw_records *records)
+{
+    SW_EACH (record, records->pods)
+        add_pod_record(joiner, record);
+    SW_EACH (record, records->nodes)
+        if (record->fact != SW_FACT_LABELS)
+            ensure_node(joiner, record->node);
+    SW_EACH (record, records->nodes) {
+        struct sw_node_usage *node = sw_map_get(&joiner->nodes, record->node);
+
+        if (node && node->records.count++ == 0)
+            node->records.items = record;
+    }
+}
+
 static void join_done(void *object)
 {
     const struct sw_join *join = object;
@@ -230,6 +297,8 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
             add_pod(&joiner, pod);
     for (size_t i = 0; i < history->series.count; i++)
         add_series(&joiner, &history->series.items[i], node_names[i]);
+    if (history->records)
+        add_records(&joiner, history->records);
     SW_EACH (node, join->nodes)
         sw_locate_pods(*node, history, joiner.arena);
 

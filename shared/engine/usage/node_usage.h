@@ -2,6 +2,7 @@
  * join.h builds these. A device is a GPU or a MIG slice, and time is in steps (history.h). */
 #pragma once
 
+#include "shared/engine/usage/pod_runs.h"
 #include "shared/engine/usage/stats.h"
 #include "shared/model/allocation.h"
 #include "shared/model/history.h"
@@ -72,6 +73,8 @@ struct sw_node_usage {
     SW_LIST(struct sw_device *) devices;
     bool has_slices; /* among those devices */
     SW_LIST(struct sw_pod_usage *) pods;
+    SW_LIST(struct sw_pod_run) runs; /* also of pods that no series names */
+    SW_LIST(const struct sw_node_record) records;
 };
 
 struct sw_workload_usage {

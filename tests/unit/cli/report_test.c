@@ -27,11 +27,12 @@ static const struct row {
     {.name = "the bill", .report = "chargeback", .text = "The priced nodes cost $384 during this window.", .pointer = "/billUSD", .json = "384"},
     {.name = "the header of workloads", .report = "workloads",
      .csv_header = "namespace,kind,name,status,intensity,model,migProfile,pods,gpusPerPod,gpus,samples,utilizationAvg,utilizationP95,upperBound,"
-                   "memoryUsedP95Bytes,memoryUsedPeakBytes,memoryTotalBytes,priced,monthlyCostUSD,perPodMonthlyCostUSD,unusedMonthlyCostUSD,suggestion"},
+                   "memoryUsedP95Bytes,memoryUsedPeakBytes,memoryTotalBytes,priced,monthlyCostUSD,perPodMonthlyCostUSD,unusedMonthlyCostUSD,suggestion,"
+                   "gpuHours,idleGPUHours,windowCostUSD,unusedWindowCostUSD"},
     {.name = "the header of nodes", .report = "nodes",
-     .csv_header = "name,pool,model,count,sharing,mode,sliceType,slicesPerGPU,totalSlices,estimatedUtilizationGain,cardsFreed,monthlySavingsUSD,confidence,reason"},
+     .csv_header = "name,pool,model,count,sharing,mode,sliceType,slicesPerGPU,totalSlices,estimatedUtilizationGain,cardsFreed,monthlySavingsUSD,confidence,reason,idleGPUHours"},
     {.name = "the header of the scorecard", .report = "scorecard", .csv_header = "GROUP,FIGURE,UNIT,VALUE,BASELINE"},
-    {.name = "the header of chargeback", .report = "chargeback", .csv_header = "OWNER,GPU-HOURS,WHOLE,MIG,REPLICAS,UNPRICED,USD"},
+    {.name = "the header of chargeback", .report = "chargeback", .csv_header = "OWNER,GPU-HOURS,WHOLE,MIG,REPLICAS,UNPRICED,USD,IDLE,ESTIMATED"},
 };
 /* clang-format on */
 

@@ -89,7 +89,7 @@ static void replicas_are_charged_by_reservation_and_use(void **state)
 }
 
 #define STARTED_AN_HOUR_AGO(namespace, resource) \
-    POD_WITH(namespace, "p", "creationTimestamp: '2027-01-15T07:05:00Z'", \
+    POD_WITH(namespace, "p", "creationTimestamp: '2027-01-15T07:00:00Z'", \
              LIMITS(resource ": 1") ", nodeName: node")
 
 static void a_reused_pod_name_pays_for_what_it_held_each_time(void **state)

@@ -5,7 +5,7 @@
 #define PRICED NODE("node", A100_LABELS ", node.kubernetes.io/instance-type: p4", "nvidia.com/gpu: 8")
 #define SINCE(name, time) POD_WITH("dev", name, "creationTimestamp: '" time "'", GPUS(1) ", nodeName: node")
 #define ALWAYS(name) SINCE(name, "2027-01-01T00:00:00Z")
-#define FOR_SIX_HOURS(name) SINCE(name, "2027-01-15T02:00:01Z")
+#define FOR_SIX_HOURS(name) SINCE(name, "2027-01-15T02:00:00Z")
 #define FREE_GPU {"", 7, 0, 0}
 
 /* A GPU costs $1 an hour, and the window has 48. The figures are those of the first workload. */
