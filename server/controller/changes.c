@@ -14,13 +14,13 @@
 
 enum {
     HASHED_NAME_LENGTH = 200,
-    MAX_STATUS_VALUES = 1000000,
 };
 
 struct finder {
     const struct sw_analysis *analysis;
     const struct sw_cluster_state *cluster;
     enum sw_kind kind;
+    const struct sw_pruned_fields *pruned;
     struct sw_arena *arena;
     struct sw_map wanted; /* by key */
     sw_changes changes;
@@ -269,10 +269,12 @@ static void want(struct finder *finder, const char *namespace, const char *name,
     }
 
     SW_AUTO_JSON struct json_object *old = sw_json_parse(
-        published->status, strlen(published->status), MAX_STATUS_VALUES, &(struct sw_error){0});
+        published->status, strlen(published->status), SW_MAX_STATUS_VALUES, &(struct sw_error){0});
+    SW_AUTO_JSON struct json_object *storable = sw_pruned_status(finder->pruned, status);
     bool has_status =
         json_object_is_type(old, json_type_object) && json_object_object_length(old) > 0;
-    if (!(has_status && keeps_published(finder)) && !sw_status_still_holds(old, status, messages)) {
+    if (!(has_status && keeps_published(finder)) &&
+        !sw_status_still_holds(old, storable, messages)) {
         sw_status_keep_times(old, status);
         add_change(finder, SW_CHANGE_SET_STATUS, &published->meta)->status =
             status_patch(finder, status);
@@ -317,11 +319,16 @@ static void delete_unwanted(struct finder *finder)
 }
 
 sw_changes sw_changes_find(const struct sw_analysis *analysis,
-                           const struct sw_cluster_state *cluster, enum sw_kind kind, size_t limit,
+                           const struct sw_cluster_state *cluster, enum sw_kind kind,
+                           const struct sw_pruned_fields *pruned, size_t limit,
                            struct sw_arena *arena)
 {
-    struct finder finder = {
-        .analysis = analysis, .cluster = cluster, .kind = kind, .limit = limit, .arena = arena};
+    struct finder finder = {.analysis = analysis,
+                            .cluster = cluster,
+                            .kind = kind,
+                            .pruned = pruned,
+                            .limit = limit,
+                            .arena = arena};
 
     if (kind == SW_KIND_NODE) {
         annotate_nodes(&finder);

@@ -1,7 +1,11 @@
 /* changes.h: the writes that would bring the cluster in line with the advice. No I/O. */
 #pragma once
 
+#include "server/controller/pruned_fields.h"
 #include "shared/engine/engine.h"
+
+/* The most JSON values that are read of one NodeTwin or WorkloadProfile. */
+#define SW_MAX_STATUS_VALUES 1000000
 
 enum sw_change_kind {
     SW_CHANGE_PATCH,      /* `body` is a merge patch */
@@ -21,9 +25,11 @@ struct sw_change {
 typedef SW_LIST(struct sw_change) sw_changes;
 
 /* Compares the analysis with `cluster`, which may be newer than the analysis's own state, for one
- * kind: nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes. */
+ * kind: nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes.
+ * The `pruned` fields are sent with a change, but are never the reason for one. */
 sw_changes sw_changes_find(const struct sw_analysis *analysis,
-                           const struct sw_cluster_state *cluster, enum sw_kind kind, size_t limit,
+                           const struct sw_cluster_state *cluster, enum sw_kind kind,
+                           const struct sw_pruned_fields *pruned, size_t limit,
                            struct sw_arena *arena);
 
 /* The name of a workload's WorkloadProfile, such as "deployment-api". It is always a valid object

@@ -50,6 +50,8 @@ static int64_t publish_kind(struct kind_state *state, struct sw_writer *writer,
     }
     if (sw_writes_are_paused(&state->writes))
         return 0;
+    if (sw_pruned_fields_expire(&state->writes))
+        forget_inputs(state);
 
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&instance->analysis);
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
@@ -60,8 +62,9 @@ static int64_t publish_kind(struct kind_state *state, struct sw_writer *writer,
         return 0;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const sw_changes changes = sw_changes_find(analysis, cluster, state->writes.kind,
-                                               sw_changes_wanted(&state->writes), &scratch);
+    const sw_changes changes =
+        sw_changes_find(analysis, cluster, state->writes.kind, &state->writes.pruned,
+                        sw_changes_wanted(&state->writes), &scratch);
     int64_t spent_ms = sw_monotonic_ms() - started_ms;
 
     forget_inputs(state);

@@ -37,6 +37,15 @@ void sw_write_state_reset(struct sw_write_state *state)
 {
     sw_arena_done(&state->arena);
     state->last_writes = (struct sw_map){0};
+    sw_pruned_fields_done(&state->pruned);
+}
+
+bool sw_pruned_fields_expire(struct sw_write_state *state)
+{
+    if (state->pruned.paths.count == 0 || sw_monotonic_ms() < state->pruned_until_ms)
+        return false;
+    sw_pruned_fields_done(&state->pruned);
+    return true;
 }
 
 bool sw_writes_are_paused(const struct sw_write_state *state)
@@ -186,6 +195,32 @@ static bool was_just_tried(const struct queued *queued)
            sw_streq(queued->last_write->seen_version, queued->change->seen_version);
 }
 
+/* Call it after a status was written. Returns true if the pruned fields have changed. */
+static bool learn_pruned_fields(struct sw_write_state *state, const struct sw_buf *answer,
+                                const struct sw_change *change)
+{
+    struct sw_error ignored = {0};
+    SW_AUTO_JSON struct json_object *patch =
+        sw_json_parse(change->status, strlen(change->status), SW_MAX_STATUS_VALUES, &ignored);
+    SW_AUTO_JSON struct json_object *object =
+        sw_json_parse(sw_buf_text(answer), answer->length, SW_MAX_STATUS_VALUES, &ignored);
+    if (!patch || !object ||
+        !sw_pruned_fields_learn(
+            &state->pruned, json_object_object_get(json_object_array_get_idx(patch, 0), "value"),
+            json_object_object_get(object, "status")))
+        return false;
+
+    SW_AUTO_BUF struct sw_buf paths = {0};
+    SW_EACH (path, state->pruned.paths)
+        sw_buf_printf(&paths, "%sstatus.%s", paths.length > 0 ? ", " : "", *path);
+    if (paths.length > 0)
+        sw_log(SW_LOG_WARNING,
+               "the %s CRD is older than this release, and drops %s; apply this release's CRDs",
+               sw_kinds[state->kind].name, sw_buf_text(&paths));
+    state->pruned_until_ms = sw_monotonic_ms() + SW_HOUR * 1000;
+    return true;
+}
+
 /* The result's `until_ms` is 0 if the write should be tried again as soon as possible. */
 static struct last_write write_change(struct sw_write_state *state, struct sw_writer *writer,
                                       const struct sw_change *change)
@@ -211,7 +246,7 @@ bool sw_write_changes(struct sw_write_state *state, struct sw_writer *writer,
     struct sw_arena arena = {0};
     struct sw_map last_writes = {0};
     size_t writes = 0;
-    bool complete = true;
+    bool complete = true, is_outdated = false;
 
     /* One good write does not clear this, since another permission may still be missing. */
     state->forbidden &= changes->count > 0;
@@ -220,7 +255,7 @@ bool sw_write_changes(struct sw_write_state *state, struct sw_writer *writer,
 
         if (was_just_tried(queued)) {
             remember(&last_writes, &arena, key, *queued->last_write);
-        } else if (writes++ >= WRITES_PER_PASS || sw_writes_are_paused(state) ||
+        } else if (is_outdated || writes++ >= WRITES_PER_PASS || sw_writes_are_paused(state) ||
                    !sw_lease_is_held(writer->lease) ||
                    !sw_task_wait(writer->task, writer->gap_ms)) {
             complete = false;
@@ -229,7 +264,10 @@ bool sw_write_changes(struct sw_write_state *state, struct sw_writer *writer,
         } else {
             const struct last_write last_write = write_change(state, writer, queued->change);
 
-            complete &= last_write.until_ms > 0;
+            /* The other changes were worked out with other pruned fields. */
+            is_outdated = last_write.failed_ms == 0 && sw_is_set(queued->change->status) &&
+                          learn_pruned_fields(state, &writer->response.body, queued->change);
+            complete &= last_write.until_ms > 0 && !is_outdated;
             remember(&last_writes, &arena, key, last_write);
         }
     }

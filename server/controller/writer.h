@@ -28,10 +28,16 @@ struct sw_write_state {
     int64_t paused_until_ms;
     struct sw_arena arena;
     struct sw_map last_writes; /* by key */
+    struct sw_pruned_fields pruned;
+    int64_t pruned_until_ms;
 };
 
-/* Forgets the last writes, and frees their memory. */
+/* Forgets the last writes and the pruned fields, and frees their memory. */
 void sw_write_state_reset(struct sw_write_state *state);
+
+/* Forgets the pruned fields an hour after they were learnt, so that one write
+ * finds out whether the CRD has been upgraded. Returns true if it did. */
+bool sw_pruned_fields_expire(struct sw_write_state *state);
 
 /* Exports the kind's counters at 0, so that an alert sees their first increase. */
 void sw_write_metrics_start(enum sw_kind kind);

@@ -69,7 +69,8 @@ static void test_change(void **state)
     SW_AUTO_BUF struct sw_buf writes = {0};
 
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        if (sw_changes_find(after, cluster, kind, SIZE_MAX, &arena).count > 0)
+        if (sw_changes_find(after, cluster, kind, &(struct sw_pruned_fields){0}, SIZE_MAX, &arena)
+                .count > 0)
             sw_buf_add(&writes, names[kind]);
     assert_string_equal(sw_buf_text(&writes), row->writes);
 }
@@ -81,7 +82,9 @@ static size_t count_changes(const struct sw_analysis *analysis,
     size_t count = 0;
 
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        count += sw_changes_find(analysis, cluster, kind, SIZE_MAX, &arena).count;
+        count += sw_changes_find(analysis, cluster, kind, &(struct sw_pruned_fields){0}, SIZE_MAX,
+                                 &arena)
+                     .count;
     return count;
 }
 
@@ -108,8 +111,8 @@ static void a_search_that_stops_early_deletes_nothing(void **state)
     SW_AUTO_ARENA struct sw_arena arena = {0};
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(
         &(struct scene){A100("a") A100("b") "---\n{kind: NodeTwin, metadata: {name: b}}\n"});
-    const sw_changes found =
-        sw_changes_find(analysis, analysis->cluster, SW_KIND_NODE_TWIN, 1, &arena);
+    const sw_changes found = sw_changes_find(analysis, analysis->cluster, SW_KIND_NODE_TWIN,
+                                             &(struct sw_pruned_fields){0}, 1, &arena);
 
     assert_int_equal(found.count, 1);
     assert_int_equal(found.items[0].what, SW_CHANGE_CREATE);
@@ -121,8 +124,8 @@ static void only_our_own_annotations_are_removed(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){NODE_WITH(
         "cpu", "uid: u, annotations: {" SW_ANNOTATION_ADVICE ": old, sliceward.io/hint: mine}", "",
         "")});
-    const sw_changes found =
-        sw_changes_find(analysis, analysis->cluster, SW_KIND_NODE, SIZE_MAX, &arena);
+    const sw_changes found = sw_changes_find(analysis, analysis->cluster, SW_KIND_NODE,
+                                             &(struct sw_pruned_fields){0}, SIZE_MAX, &arena);
 
     assert_int_equal(found.count, 1);
     assert_string_equal(found.items[0].body,
