@@ -162,6 +162,15 @@ static void encode_activity(struct json_object *gpu, const struct sw_workload_pr
         sw_json_set_bool(gpu, "busyButDoesLittle", true);
 }
 
+/* Its utilisation is relative to the workload's device, like the figures beside it. */
+static void encode_own_use(struct json_object *out, const struct sw_own_use *own)
+{
+    sw_json_set_text(out, "method", sw_own_method_names[own->method]);
+    sw_json_set_number(out, "utilizationAvg", fmin(100, own->load.mean / own->gpu_share));
+    sw_json_set_number(out, "utilizationP95", fmin(100, own->load.p95 / own->gpu_share));
+    set_bytes(out, "memoryUsedPeakBytes", own->memory_mib.peak);
+}
+
 static void encode_suggestions(struct json_object *list, const struct sw_workload_advice *advice)
 {
     SW_EACH (suggestion, advice->suggestions) {
@@ -194,6 +203,8 @@ void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice
     set_bytes(gpu, "memoryUsedP95Bytes", profile->memory_mib.p95);
     set_bytes(gpu, "memoryUsedPeakBytes", profile->memory_mib.peak);
     set_bytes(gpu, "memoryTotalBytes", profile->memory_total_mib);
+    if (profile->own.method != SW_OWN_UNKNOWN)
+        encode_own_use(sw_json_set_object(gpu, "own"), &profile->own);
 
     sw_json_set_bool(gpu, "priced", !isnan(advice->cost->monthly));
     sw_json_set_number(gpu, "monthlyCostUSD", advice->cost->monthly);

@@ -152,6 +152,38 @@ writes() {
     equals "$(($(writes) - before))" 2
 }
 
+status_writes() { curl -fsS "$(ops_url)/metrics" | awk '/^sliceward_writes_total.*WorkloadProfile/ { sum += $NF } END { print sum }'; }
+spoil() { kubectl -n research patch wp "$1" --subresource status --type merge -p '{"status": {"gpu": {"pods": 99}}}' >/dev/null; }
+
+prunes_own() {
+    kubectl -n research get wp deployment-embedder -o json | jq '.status.gpu.own = {method: "dedicated"}' |
+        kubectl replace --dry-run=server --validate=false --subresource status -o json -f - | satisfies '.status.gpu.own == null'
+}
+
+# Each repair needs a pass over all the profiles, which would rewrite the others too.
+@test "fields that an older CRD prunes are not written again and again" {
+    local gpu=/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/gpu/properties profiles
+    stop_sliceward
+    kubectl patch crd workloadprofiles.sliceward.io --type json \
+        -p "$(jq -n --arg gpu "$gpu" '[{op: "remove", path: ($gpu + ("/own", "/suggestions/items/properties/target"))}]')"
+    wait_for "the older CRD" prunes_own
+    profiles=$(kubectl delete wp -A --all --wait=false -o name | wc -l)
+    start_sliceward --prometheus-url "$(prometheus_url)"
+    wait_for "the profiles" prints "$profiles" status_writes
+    grep -q 'older than this release, and drops .*status.gpu.suggestions.target' "$CLUSTER/sliceward.log"
+    for _ in first second; do
+        spoil deployment-embedder
+        wait_for "the repair" prints 1 profile deployment-embedder .pods
+    done
+    wait_for "only the repairs to be counted" prints $((profiles + 2)) status_writes
+
+    # The next write shows that the CRD was upgraded, and every profile then gets the fields.
+    kubectl apply -f "$ROOT/manifests/crds/workloadprofiles.yaml"
+    wait_for "the newer CRD" eval '! prunes_own'
+    spoil deployment-embedder
+    wait_for "another profile's own use" prints dedicated profile deployment-spell-check .own.method
+}
+
 @test "a restart without Prometheus keeps what is published, says so where nothing is, and the filter still works" {
     stop_sliceward
     stop prometheus

@@ -65,6 +65,32 @@ spec:
                       description: >-
                         True on a shared GPU, where utilisation and memory are the whole GPU's
                         and include the other pods on it.
+                    own:
+                      type: object
+                      description: >-
+                        What one of its pods uses by itself. It is absent where the data cannot
+                        tell the workload from its neighbours on a shared GPU.
+                      properties:
+                        method:
+                          type: string
+                          enum: [dedicated, per-pod, least-squares]
+                          description: >-
+                            How most of it is known: from time on a device of its own, from the
+                            exporter's series for single pods, or from a fit to shared GPUs' totals.
+                        utilizationAvg:
+                          type: number
+                          minimum: 0
+                          maximum: 100
+                          description: The mean over its pods and steps, in per cent of its GPU or slice.
+                        utilizationP95:
+                          type: number
+                          minimum: 0
+                          maximum: 100
+                          description: The 95th percentile of the steps' mean over its pods.
+                        memoryUsedPeakBytes:
+                          type: integer
+                          format: int64
+                          description: The most memory that one of its pods used.
                     model: {type: string, description: The GPU model that it runs on.}
                     migProfile:
                       type: string

@@ -1,7 +1,15 @@
 #include "shared/engine/usage/attribution.h"
 
+#include "shared/engine/usage/fit.h"
+
 /* Pods' peaks in a step may come at different moments, and so add up to more than the GPU's. */
 #define MAX_SUM_OF_PEAKS 1.25F
+
+const char *const sw_own_method_names[SW_OWN_METHOD_COUNT] = {"", "dedicated", "per-pod",
+                                                              "least-squares"};
+
+static const struct sw_pod_sample no_sample = {
+    .measured = {NAN, NAN}, .own = {NAN, NAN}, .at_most = {NAN, NAN}};
 
 static float pods_on(const struct sw_device *device, int64_t step)
 {
@@ -19,11 +27,38 @@ static void accumulate(float *sum, float term)
         *sum = isnan(*sum) ? term : *sum + term;
 }
 
-/* A pod that the exporter does not name shows the busiest of its possible devices, and its own part
- * is spread over all of them. */
+/* No pod uses more than its device shows. A NaN in `use` stays. */
+static struct sw_sample within(struct sw_sample use, struct sw_sample measured,
+                               const struct sw_device *device)
+{
+    float utilization = measured.utilization * (float)device->gpu_share;
+
+    return (struct sw_sample){use.utilization > utilization ? utilization : use.utilization,
+                              use.memory_mib > measured.memory_mib ? measured.memory_mib
+                                                                   : use.memory_mib};
+}
+
+static struct sw_pod_sample fitted_sample(const struct sw_fitted_part *part,
+                                          struct sw_sample measured, const struct sw_device *device)
+{
+    return (struct sw_pod_sample){.is_upper_bound = true,
+                                  .measured = measured,
+                                  .own = within(part->likely, measured, device),
+                                  .device = device,
+                                  .at_most = within(part->at_most, measured, device),
+                                  .method = part->is_own ? SW_OWN_FIT : SW_OWN_UNKNOWN};
+}
+
+/* A pod that the exporter does not name shows the busiest of its possible devices. Without the fit,
+ * its own part is spread over all of them. */
 static struct sw_pod_sample unnamed_sample(const struct sw_pod_usage *usage, int64_t step)
 {
-    struct sw_pod_sample result = {true, {NAN, NAN}, {NAN, NAN}, NULL};
+    struct sw_fitted_part fitted;
+
+    if (sw_fitted_part_at(usage, usage->possible_devices.items[0], step, &fitted))
+        return fitted_sample(&fitted, fitted.busiest, usage->possible_devices.items[0]);
+
+    struct sw_pod_sample result = no_sample;
     float chance = 1 / (float)usage->possible_devices.count;
 
     SW_EACH (device, usage->possible_devices) {
@@ -39,6 +74,8 @@ static struct sw_pod_sample unnamed_sample(const struct sw_pod_usage *usage, int
     }
     result.own.utilization = fminf(result.own.utilization, result.measured.utilization);
     result.own.memory_mib = fminf(result.own.memory_mib, result.measured.memory_mib);
+    result.at_most = result.own;
+    result.is_upper_bound = true;
     return result;
 }
 
@@ -62,9 +99,41 @@ static bool is_measured_alone(const struct sw_device_allocation *allocation, int
     return pods_mib <= gpu_mib * MAX_SUM_OF_PEAKS;
 }
 
+static struct sw_pod_sample sample_on(const struct sw_pod_usage *usage,
+                                      const struct sw_device_allocation *allocation, int64_t step)
+{
+    const struct sw_device *device = allocation->device;
+    bool is_split = usage->held.shares && !is_measured_alone(allocation, step);
+    const struct sw_sample measured =
+        sw_series_list_at(is_split ? &device->series : &allocation->series, step);
+    struct sw_fitted_part fitted;
+
+    if (is_split && !isnan(measured.utilization) && sw_fitted_part_at(usage, device, step, &fitted))
+        return fitted_sample(&fitted, measured, device);
+
+    float part = is_split ? 1 / pods_on(device, step) : 1;
+    const struct sw_sample own = {measured.utilization * part * (float)device->gpu_share,
+                                  measured.memory_mib * part};
+    enum sw_own_method method = usage->held.shares ? SW_OWN_PER_POD : SW_OWN_DEDICATED;
+
+    return (struct sw_pod_sample){.is_upper_bound = is_split,
+                                  .measured = measured,
+                                  .own = own,
+                                  .device = device,
+                                  .at_most = own,
+                                  .method = is_split ? SW_OWN_UNKNOWN : method};
+}
+
+/* Utilisation is summed, so that its mean can be taken. Memory is the busiest device's. */
+static void add_device(struct sw_sample *all, struct sw_sample one)
+{
+    accumulate(&all->utilization, one.utilization);
+    all->memory_mib = sw_larger(all->memory_mib, one.memory_mib);
+}
+
 struct sw_pod_sample sw_pod_sample_at(const struct sw_pod_usage *usage, int64_t step)
 {
-    struct sw_pod_sample result = {false, {NAN, NAN}, {NAN, NAN}, NULL};
+    struct sw_pod_sample result = no_sample;
     float measured_devices = 0;
 
     if (usage->held.shares && usage->possible_devices.count > 0 && step >= usage->start_step)
@@ -72,23 +141,23 @@ struct sw_pod_sample sw_pod_sample_at(const struct sw_pod_usage *usage, int64_t 
     SW_EACH (allocation, usage->allocations) {
         if (!sw_steps_cover(allocation->steps, step))
             continue;
-        const struct sw_device *device = allocation->device;
-        bool is_split = usage->held.shares && !is_measured_alone(allocation, step);
-        const struct sw_sample sample =
-            sw_series_list_at(is_split ? &device->series : &allocation->series, step);
-        float part = is_split ? 1 / pods_on(device, step) : 1;
+        const struct sw_pod_sample sample = sample_on(usage, allocation, step);
 
-        result.is_upper_bound |= is_split;
-        if (!isnan(sample.utilization)) {
-            result.device = device;
+        result.is_upper_bound |= sample.is_upper_bound;
+        if (!isnan(sample.measured.utilization)) {
+            if (measured_devices == 0 || sample.method == SW_OWN_UNKNOWN)
+                result.method = sample.method;
+            result.device = sample.device;
             measured_devices++;
         }
-        accumulate(&result.measured.utilization, sample.utilization);
-        accumulate(&result.own.utilization, sample.utilization * part * (float)device->gpu_share);
-        result.measured.memory_mib = sw_larger(result.measured.memory_mib, sample.memory_mib);
-        result.own.memory_mib = sw_larger(result.own.memory_mib, sample.memory_mib * part);
+        add_device(&result.measured, sample.measured);
+        add_device(&result.own, sample.own);
+        add_device(&result.at_most, sample.at_most);
     }
-    result.measured.utilization /= sw_larger(measured_devices, 1);
-    result.own.utilization /= sw_larger(measured_devices, 1);
+    if (measured_devices > 1) {
+        result.measured.utilization /= measured_devices;
+        result.own.utilization /= measured_devices;
+        result.at_most.utilization /= measured_devices;
+    }
     return result;
 }

@@ -2,6 +2,7 @@
 
 #include "shared/base/buf.h"
 #include "shared/base/map.h"
+#include "shared/engine/usage/fit.h"
 #include "shared/engine/usage/location.h"
 #include "shared/engine/usage/node_names.h"
 #include "shared/engine/usage/observe.h"
@@ -308,5 +309,6 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
         join->workloads.items[i]->index = i;
     sw_buf_done(&joiner.key);
     sw_arena_done(&joiner.scratch);
+    sw_fit_shared_use(&join->nodes, history, joiner.arena);
     return join;
 }

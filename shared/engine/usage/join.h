@@ -12,7 +12,7 @@ struct sw_join {
     const struct sw_history *history;
     int64_t now;
     size_t step_count;                             /* of the history */
-    SW_LIST(struct sw_node_usage *) nodes;         /* sorted by name; includes deleted ones */
+    sw_node_usage_list nodes;                      /* sorted by name; includes deleted ones */
     SW_LIST(struct sw_workload_usage *) workloads; /* sorted by key; includes deleted ones */
 };
 

@@ -37,7 +37,10 @@ struct sw_device {
     double gpu_share; /* 1 for a whole GPU */
     sw_series_list series;
     SW_LIST(struct sw_pod_interval) intervals;
+    SW_LIST(const struct sw_fitted_period *) periods; /* in the order of time: see fit.h */
 };
+
+typedef SW_LIST(struct sw_device *) sw_device_list;
 
 /* A device on which the exporter has named a pod. */
 struct sw_device_allocation {
@@ -59,6 +62,8 @@ struct sw_pod_usage {
     SW_LIST(struct sw_device_allocation) allocations;
     SW_LIST(struct sw_device *) possible_devices;
     int64_t start_step; /* of the pod that is there now */
+
+    const struct sw_fitted_workload *fitted; /* NULL unless it was on a shared device */
 };
 
 /* Where a pod's share of a GPU is unknown, each of its units counts as a whole one. */
@@ -76,6 +81,8 @@ struct sw_node_usage {
     SW_LIST(struct sw_pod_run) runs; /* also of pods that no series names */
     SW_LIST(const struct sw_node_record) records;
 };
+
+typedef SW_LIST(struct sw_node_usage *) sw_node_usage_list;
 
 struct sw_workload_usage {
     const char *key; /* "NAMESPACE/KIND/NAME"; first, for sorting */

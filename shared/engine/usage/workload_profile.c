@@ -1,6 +1,5 @@
 #include "shared/engine/usage/workload_profile.h"
 
-#include "shared/engine/usage/attribution.h"
 #include "shared/engine/usage/hints.h"
 #include "shared/engine/usage/location.h"
 #include "shared/policy/production.h"
@@ -11,6 +10,10 @@
 /* A workload does little if its SM activity or bandwidth is below this share of its utilisation. */
 #define LITTLE_SM_SHARE 0.25
 #define LITTLE_BANDWIDTH_SHARE 0.05
+
+/* The fit stands for a workload only if it covers this share of its pods' steps. The rest may be
+ * its busiest hours. */
+#define MIN_KNOWN_SHARE 0.9
 
 #define TREND_POINTS ((size_t)64)
 
@@ -160,13 +163,16 @@ enum column {
     OWN_MEMORY,
     UNSHARED_LOAD, /* these two leave out figures that include other pods */
     UNSHARED_MEMORY,
+    KNOWN_LOAD, /* these two leave out even splits; the load is the mean over its pods */
+    KNOWN_MEMORY,
     UTILIZATION_AS_NOW, /* only on the kind of device that the workload has now */
     COLUMN_COUNT,
 };
 
 struct timeline {
     float *columns[COLUMN_COUNT];
-    float *pods; /* how many have gone into the means */
+    float *pods, *known_pods; /* how many have gone into the means */
+    double pod_steps[SW_OWN_METHOD_COUNT];
 };
 
 static void keep_larger(float *largest, float value)
@@ -196,7 +202,7 @@ static float busiest_to_mean(const struct sw_pod_usage *usage, const struct sw_p
 /* Utilisation from before a move between GPUs and slices is scaled to `present`, the device that
  * the workload has now, which may be NULL. That is a device of the exporter's and not a resource of
  * the node's, since the two can spell one MIG profile differently. */
-static void add_pod_steps(const struct timeline *timeline, int64_t first_step,
+static void add_pod_steps(struct timeline *timeline, int64_t first_step,
                           const struct sw_pod_usage *usage, const struct sw_device *present,
                           struct sw_workload_profile *profile)
 {
@@ -207,10 +213,11 @@ static void add_pod_steps(const struct timeline *timeline, int64_t first_step,
     for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
         const struct sw_pod_sample sample = sw_pod_sample_at(usage, step);
         size_t i = (size_t)(step - first_step);
-        float skew = busiest_to_mean(usage, &sample, step), load = sample.own.utilization * skew;
+        float skew = busiest_to_mean(usage, &sample, step),
+              load = sample.at_most.utilization * skew;
 
         keep_larger(&columns[MEMORY][i], sample.measured.memory_mib);
-        keep_larger(&columns[OWN_MEMORY][i], sample.own.memory_mib);
+        keep_larger(&columns[OWN_MEMORY][i], sample.at_most.memory_mib);
         if (!sample.is_upper_bound) {
             keep_larger(&columns[UNSHARED_LOAD][i], load);
             keep_larger(&columns[UNSHARED_MEMORY][i], sample.own.memory_mib);
@@ -227,6 +234,11 @@ static void add_pod_steps(const struct timeline *timeline, int64_t first_step,
                     fminf(100, sample.measured.utilization * skew * scale));
         keep_larger(&columns[LOAD][i], load);
         profile->upper_bound |= sample.is_upper_bound;
+        timeline->pod_steps[sample.method]++;
+        if (sample.method != SW_OWN_UNKNOWN) {
+            add_to_mean(&columns[KNOWN_LOAD][i], sample.own.utilization, ++timeline->known_pods[i]);
+            keep_larger(&columns[KNOWN_MEMORY][i], sample.own.memory_mib);
+        }
         if (is_as_now && scale == 1)
             keep_larger(&columns[UTILIZATION_AS_NOW][i], sample.measured.utilization);
     }
@@ -247,13 +259,47 @@ static void set_trend(struct sw_workload_profile *profile, const float *utilizat
     }
 }
 
+static enum sw_own_method own_method_of(const struct timeline *timeline, bool has_run_alone)
+{
+    enum sw_own_method commonest = SW_OWN_DEDICATED;
+    double known = 0;
+
+    for (enum sw_own_method method = SW_OWN_DEDICATED; method < SW_OWN_METHOD_COUNT; method++) {
+        known += timeline->pod_steps[method];
+        if (timeline->pod_steps[method] > timeline->pod_steps[commonest])
+            commonest = method;
+    }
+
+    double all = known + timeline->pod_steps[SW_OWN_UNKNOWN];
+    return known > 0 && (has_run_alone || known >= MIN_KNOWN_SHARE * all) ? commonest
+                                                                          : SW_OWN_UNKNOWN;
+}
+
+/* The steps that the fit could not split may be those where the workload was unlike itself. So a
+ * workload that is sized by the fit keeps its upper bound there. */
+static void bound_unknown_steps(const struct timeline *timeline, int64_t first_step,
+                                const struct sw_pod_usage *usage)
+{
+    for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
+        const struct sw_pod_sample sample = sw_pod_sample_at(usage, step);
+        size_t i = (size_t)(step - first_step);
+        if (sample.method != SW_OWN_UNKNOWN || !sample.device)
+            continue;
+
+        keep_larger(&timeline->columns[LOAD][i],
+                    sample.measured.utilization * (float)sample.device->gpu_share);
+        keep_larger(&timeline->columns[OWN_MEMORY][i], sample.measured.memory_mib);
+    }
+}
+
 static void measure(const struct sw_join *join, const struct sw_workload_usage *workload,
                     const struct sw_device *present, struct sw_workload_profile *profile,
                     struct sw_arena *arena)
 {
     const struct sw_engine_settings *settings = &join->cluster->settings->engine;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct timeline timeline = {.pods = SW_NEW(&scratch, float, join->step_count)};
+    struct timeline timeline = {.pods = SW_NEW(&scratch, float, join->step_count),
+                                .known_pods = SW_NEW(&scratch, float, join->step_count)};
     struct sw_summary summaries[COLUMN_COUNT];
 
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
@@ -263,6 +309,9 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     }
     SW_EACH (usage, workload->pod_usages)
         add_pod_steps(&timeline, join->history->first_step, *usage, present, profile);
+    if (timeline.pod_steps[SW_OWN_UNKNOWN] > 0 && own_method_of(&timeline, false) == SW_OWN_FIT)
+        SW_EACH (usage, workload->pod_usages)
+            bound_unknown_steps(&timeline, join->history->first_step, *usage);
     set_trend(profile, timeline.columns[UTILIZATION], join->step_count, arena);
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         summaries[column] = sw_summarize(timeline.columns[column], join->step_count);
@@ -279,8 +328,15 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     profile->memory_need_mib =
         (isnan(profile->hinted_memory_mib) ? used_mib : profile->hinted_memory_mib) *
         settings->memory_margin;
+    profile->own =
+        (struct sw_own_use){own_method_of(&timeline, has_run_alone), summaries[KNOWN_LOAD],
+                            summaries[KNOWN_MEMORY], present ? present->gpu_share : 1};
     profile->expected_load = summaries[has_run_alone ? UNSHARED_LOAD : LOAD];
     profile->expected_memory_mib = summaries[has_run_alone ? UNSHARED_MEMORY : OWN_MEMORY];
+    if (!has_run_alone && profile->own.method == SW_OWN_FIT) {
+        profile->expected_load = profile->own.load;
+        profile->expected_memory_mib = profile->own.memory_mib;
+    }
     profile->saturates_slice =
         sw_is_set(profile->mig_profile) && !profile->shares && as_now.p95 >= SATURATED_PERCENT;
     profile->is_crowded = profile->shares && as_now.mean >= SATURATED_PERCENT;

@@ -2,6 +2,7 @@
  * NaN stands for unknown. docs/advice.md defines the figures. */
 #pragma once
 
+#include "shared/engine/usage/attribution.h"
 #include "shared/engine/usage/join.h"
 
 #define SW_MIB_PER_GIB 1024.0
@@ -32,6 +33,14 @@ struct sw_placed_pod {
     double physical_gpus;
     bool shares;
     bool idle_for_a_day;
+};
+
+/* What a workload used by itself, over the steps at which that is known. */
+struct sw_own_use {
+    enum sw_own_method method;    /* of most of those steps; if unknown, the rest is not set */
+    struct sw_summary load;       /* the mean over its pods, in per cent of a whole GPU */
+    struct sw_summary memory_mib; /* its largest pod's */
+    double gpu_share; /* of the device that it has now, which is 1 unless it is a slice */
 };
 
 struct sw_workload_profile {
@@ -67,9 +76,12 @@ struct sw_workload_profile {
     bool upper_bound;
 
     /* Its own part of that, in per cent of a whole GPU. Devices are sized by `load`, which is the
-     * busiest pod's at each step. `mean_load` is the mean over its pods, which can be added up. */
+     * busiest pod's at each step. `mean_load` is the mean over its pods, which can be added up.
+     * `load` and the memory need allow for the fit's error. Unlike `own`, these three always have a
+     * value if there is data, from an even split if need be. */
     struct sw_summary load, mean_load;
     double memory_need_mib;
+    struct sw_own_use own;
 
     /* A server that reserves memory shows what it took and not what it needs. Its memory need then
      * comes from its hint, if it has one. */
@@ -77,7 +89,8 @@ struct sw_workload_profile {
     double hinted_memory_mib;                         /* NaN unless it does, and has a hint */
 
     /* What to expect of one more pod. These come from the workload's time on devices of its own if
-     * it has had an hour there, since a shared GPU's figures may include pods that we never saw. */
+     * it has had an hour there, since a shared GPU's figures may include pods that we never saw.
+     * Else they are `own`, if that is known. */
     struct sw_summary expected_load, expected_memory_mib;
 
     /* These two are judged only by its time on the kind of device that it has now. */

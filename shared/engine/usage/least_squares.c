@@ -1,0 +1,231 @@
+#include "shared/engine/usage/least_squares.h"
+
+#include <math.h>
+
+enum {
+    TRIALS = 16, /* solved side by side, in one pass over the terms */
+    MAX_SWEEPS = 300,
+};
+
+/* A sweep that moves no unknown by more than this share of the range is the last. */
+#define PRECISION 2e-5F
+
+struct entry {
+    uint32_t equation;
+    float count;
+};
+
+/* Unknowns that no chain of equations links are solved apart. So a small group converges at its own
+ * pace, and its result does not depend on the others. */
+struct sw_system {
+    size_t equations, unknowns;
+    struct entry *entries; /* by unknown */
+    size_t *first_entry;   /* of each unknown, and then the end */
+    uint32_t *by_group;    /* the unknowns */
+    size_t *first_in_group;
+};
+
+/* Turns the count at each index into the offset at which that index's items end. Filling each index
+ * backwards then leaves the offsets at which they start. */
+static void accumulate(size_t *offsets, size_t count)
+{
+    for (size_t i = 1; i <= count; i++)
+        offsets[i] += offsets[i - 1];
+}
+
+static uint32_t group_of(uint32_t *parents, uint32_t unknown)
+{
+    while (parents[unknown] != unknown) {
+        parents[unknown] = parents[parents[unknown]];
+        unknown = parents[unknown];
+    }
+    return unknown;
+}
+
+/* A group is numbered after one of its unknowns, so most numbers have an empty group. */
+static void find_groups(struct sw_system *system, const sw_terms *terms)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    uint32_t *parents = SW_NEW(&scratch, uint32_t, system->unknowns);
+    const struct sw_term **first_terms =
+        SW_NEW(&scratch, const struct sw_term *, system->equations);
+
+    for (uint32_t i = 0; i < system->unknowns; i++)
+        parents[i] = i;
+    SW_EACH (term, *terms) {
+        if (!first_terms[term->equation])
+            first_terms[term->equation] = term;
+
+        uint32_t group = group_of(parents, first_terms[term->equation]->unknown);
+        parents[group_of(parents, term->unknown)] = group;
+    }
+    for (uint32_t i = 0; i < system->unknowns; i++)
+        system->first_in_group[group_of(parents, i)]++;
+    accumulate(system->first_in_group, system->unknowns);
+    for (uint32_t i = (uint32_t)system->unknowns; i-- > 0;)
+        system->by_group[--system->first_in_group[group_of(parents, i)]] = i;
+}
+
+const struct sw_system *sw_system_new(const sw_terms *terms, size_t equations, size_t unknowns,
+                                      struct sw_arena *arena)
+{
+    struct sw_system *system = SW_NEW(arena, struct sw_system, 1);
+
+    *system = (struct sw_system){
+        .equations = equations,
+        .unknowns = unknowns,
+        .entries = SW_NEW(arena, struct entry, terms->count),
+        .first_entry = SW_NEW(arena, size_t, unknowns + 1),
+        .by_group = SW_NEW(arena, uint32_t, unknowns),
+        .first_in_group = SW_NEW(arena, size_t, unknowns + 1),
+    };
+    SW_EACH (term, *terms)
+        system->first_entry[term->unknown]++;
+    accumulate(system->first_entry, unknowns);
+    SW_EACH (term, *terms)
+        system->entries[--system->first_entry[term->unknown]] =
+            (struct entry){term->equation, term->count};
+    find_groups(system, terms);
+    return system;
+}
+
+/* Coordinate descent on `width` problems that differ only in their totals. */
+struct descent {
+    const struct sw_system *system;
+    const float *weights;
+    float *values;    /* `width` for each unknown */
+    float *residuals; /* `width` for each equation */
+    float least, tolerance;
+};
+
+/* Gives one unknown its best value while the others stay. Returns true if it moved noticeably. It
+ * is inlined so that `width` is a constant, and the loops over it become vector instructions. */
+__attribute__((always_inline)) static inline bool improve(const struct descent *descent,
+                                                          size_t unknown, size_t width)
+{
+    const struct sw_system *system = descent->system;
+    const struct entry *first = &system->entries[system->first_entry[unknown]],
+                       *end = &system->entries[system->first_entry[unknown + 1]];
+    float moves[TRIALS] = {0}, curvature = 0, *values = &descent->values[unknown * width];
+    const float least = descent->least, tolerance = descent->tolerance;
+    int moved = 0;
+
+    for (const struct entry *entry = first; entry < end; entry++) {
+        const float *residuals = &descent->residuals[entry->equation * width];
+        float weight = descent->weights[entry->equation] * entry->count;
+
+        curvature += weight * entry->count;
+        for (size_t i = 0; i < width; i++)
+            moves[i] += weight * residuals[i];
+    }
+    if (curvature <= 0)
+        return false;
+    for (size_t i = 0; i < width; i++) {
+        float move = moves[i] / curvature, limit = least - values[i];
+
+        moves[i] = SW_MAX(move, limit);
+        values[i] += moves[i];
+        moved |= fabsf(moves[i]) > tolerance;
+    }
+    for (const struct entry *entry = first; entry < end; entry++) {
+        float *residuals = &descent->residuals[entry->equation * width], count = entry->count;
+
+        for (size_t i = 0; i < width; i++)
+            residuals[i] -= count * moves[i];
+    }
+    return moved != 0;
+}
+
+__attribute__((always_inline)) static inline void descend(const struct descent *descent,
+                                                          size_t width)
+{
+    const struct sw_system *system = descent->system;
+
+    for (size_t group = 0; group < system->unknowns; group++) {
+        bool moved = true;
+
+        for (int sweep = 0; moved && sweep < MAX_SWEEPS; sweep++) {
+            moved = false;
+            for (size_t i = system->first_in_group[group]; i < system->first_in_group[group + 1];
+                 i++)
+                moved |= improve(descent, system->by_group[i], width);
+        }
+    }
+}
+
+/* Adds each equation's left-hand side to `sums`. */
+static void add_sums(const struct sw_system *system, const float *values, size_t width, float *sums)
+{
+    for (size_t unknown = 0; unknown < system->unknowns; unknown++)
+        for (size_t at = system->first_entry[unknown]; at < system->first_entry[unknown + 1]; at++)
+            for (size_t i = 0; i < width; i++)
+                sums[system->entries[at].equation * width + i] +=
+                    system->entries[at].count * values[unknown * width + i];
+}
+
+static const float *weights_of(const struct sw_system *system,
+                               const struct sw_observation *observations, struct sw_arena *arena)
+{
+    float *weights = SW_NEW(arena, float, system->equations);
+
+    for (size_t i = 0; i < system->equations; i++)
+        weights[i] = observations[i].weight;
+    return weights;
+}
+
+void sw_system_solve(const struct sw_system *system, const struct sw_observation *observations,
+                     float range, float *values, float *sums)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    float *residuals = SW_NEW(&scratch, float, system->equations);
+
+    add_sums(system, values, 1, residuals);
+    for (size_t i = 0; i < system->equations; i++) {
+        residuals[i] = observations[i].weight > 0 ? observations[i].total - residuals[i] : 0;
+        sums[i] = 0;
+    }
+    descend(&(struct descent){system, weights_of(system, observations, &scratch), values, residuals,
+                              .least = 0, .tolerance = PRECISION * range},
+            1);
+    add_sums(system, values, 1, sums);
+}
+
+/* Returns 1 or -1 for each trial, from the bits of SplitMix64's output function. */
+static float sign_of(uint64_t seed, size_t trial)
+{
+    seed = (seed ^ seed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    seed = (seed ^ seed >> 27) * UINT64_C(0x94d049bb133111eb);
+    return (seed ^ seed >> 31) >> trial & 1 ? 1 : -1;
+}
+
+/* The trials have no bound at 0, so each one is linear. Starting at the made-up values with totals
+ * of pure error is then the same as starting at 0 with their totals, and what is left is the miss.
+ */
+void sw_system_errors(const struct sw_system *system, const struct sw_observation *observations,
+                      float range, const uint64_t *ids, float *errors)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    float *misses = SW_NEW(&scratch, float, system->unknowns *TRIALS);
+    float *residuals = SW_NEW(&scratch, float, system->equations *TRIALS);
+
+    for (size_t i = 0; i < system->unknowns * TRIALS; i++)
+        misses[i] = range * sign_of(ids[i / TRIALS], i % TRIALS);
+    add_sums(system, misses, TRIALS, residuals);
+    for (size_t i = 0; i < system->equations * TRIALS; i++) {
+        const struct sw_observation *seen = &observations[i / TRIALS];
+        float error = seen->noise * sign_of(seen->id, i % TRIALS) +
+                      seen->misfit * sign_of(seen->source_id, TRIALS + i % TRIALS);
+
+        residuals[i] = seen->weight > 0 ? error - residuals[i] : 0;
+    }
+    descend(&(struct descent){system, weights_of(system, observations, &scratch), misses, residuals,
+                              .least = -INFINITY, .tolerance = 10 * PRECISION * range},
+            TRIALS);
+    for (size_t unknown = 0; unknown < system->unknowns; unknown++) {
+        float squares = 0;
+
+        for (size_t i = unknown * TRIALS; i < (unknown + 1) * TRIALS; i++)
+            squares += misses[i] * misses[i];
+        errors[unknown] = sqrtf(squares / TRIALS);
+    }
+}

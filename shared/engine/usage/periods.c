@@ -1,0 +1,209 @@
+#include "shared/engine/usage/periods.h"
+
+/* A step's mean is this high only if the device was full for nearly all of the step. */
+#define SATURATED_PERCENT 97
+
+/* A pod is there for only a part of its first step, and may load its model in the next. */
+#define STARTING_STEPS 2
+
+/* A pod's time on one device, or on any of several if `device` is NULL. */
+struct stay {
+    struct sw_pod_usage *pod;
+    const struct sw_device *device;
+    struct sw_steps steps;
+};
+
+typedef SW_LIST(struct stay) stay_list;
+
+struct cutter {
+    const struct sw_history *history;
+    struct sw_arena *arena, *scratch;
+    sw_periods periods;
+};
+
+struct sums {
+    double count, sum, squares;
+};
+
+static void add_value(struct sums *sums, double value)
+{
+    if (!isnan(value)) {
+        sums->count++;
+        sums->sum += value;
+        sums->squares += value * value;
+    }
+}
+
+static struct sw_moments moments_of(const struct sums *sums)
+{
+    if (sums->count == 0)
+        return (struct sw_moments){0, NAN, 0};
+
+    double mean = sums->sum / sums->count, squares = fmax(0, sums->squares - mean * sums->sum);
+    return (struct sw_moments){(float)sums->count, (float)mean,
+                               (float)(squares / fmax(1, sums->count - 1))};
+}
+
+struct sw_period_sample sw_period_sample_at(const struct sw_period *period, int64_t step)
+{
+    struct sw_period_sample result = {.busiest = {NAN, NAN}};
+    size_t needed = SW_MIN(period->devices.count, period->pods.count), loads = 0, memories = 0;
+
+    SW_EACH (device, period->devices) {
+        const struct sw_sample sample = sw_series_list_at(&(*device)->series, step);
+
+        if (!isnan(sample.utilization)) {
+            result.sum.utilization += sample.utilization * (float)(*device)->gpu_share;
+            result.busiest.utilization = sw_larger(sample.utilization, result.busiest.utilization);
+            result.saturated += sample.utilization >= SATURATED_PERCENT ? 1 : 0;
+            loads++;
+        }
+        if (!isnan(sample.memory_mib)) {
+            result.sum.memory_mib += sample.memory_mib;
+            result.busiest.memory_mib = sw_larger(sample.memory_mib, result.busiest.memory_mib);
+            memories++;
+        }
+    }
+    if (loads < needed)
+        result.sum.utilization = NAN;
+    if (memories < needed)
+        result.sum.memory_mib = NAN;
+    return result;
+}
+
+/* Counts in `steps` each step of the period at which the pod's use is not yet, or no longer, its
+ * usual one. A stay that the window cuts off began or ended outside it. */
+static void count_unsettled(const struct sw_history *history, const struct stay *stay,
+                            struct sw_steps period, float *steps)
+{
+    int64_t settled =
+        stay->steps.from + (stay->steps.from > history->first_step ? STARTING_STEPS : 0);
+
+    for (int64_t step = period.from; step < settled && step <= period.to; step++)
+        steps[sw_day_part_of(step)]++;
+    if (stay->steps.to == period.to && period.to < history->last_step && period.to >= settled)
+        steps[sw_day_part_of(period.to)]++;
+}
+
+static void add_up(struct sw_period *period, const float *unsettled, struct sw_arena *arena)
+{
+    struct sums loads[SW_DAY_PARTS] = {0}, memories[SW_DAY_PARTS] = {0};
+    float saturated[SW_DAY_PARTS] = {0};
+
+    for (int64_t step = period->steps.from; step <= period->steps.to; step++) {
+        const struct sw_period_sample sample = sw_period_sample_at(period, step);
+        size_t part = sw_day_part_of(step);
+
+        add_value(&loads[part], sample.sum.utilization);
+        add_value(&memories[part], sample.sum.memory_mib);
+        saturated[part] += sample.saturated;
+    }
+    for (size_t part = 0; part < SW_DAY_PARTS; part++) {
+        float steps = (float)fmax(loads[part].count, memories[part].count);
+        if (steps == 0)
+            continue;
+
+        period->totals[part] = SW_NEW(arena, struct sw_period_totals, 1);
+        *period->totals[part] =
+            (struct sw_period_totals){moments_of(&loads[part]), moments_of(&memories[part]),
+                                      saturated[part] / steps, unsettled[part] / steps};
+    }
+}
+
+/* Adds the periods of these devices within `steps`. `stays` are those on these devices. */
+static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *stays,
+                struct sw_steps steps)
+{
+    struct sw_pod_usage **pods = SW_NEW(cutter->scratch, struct sw_pod_usage *, stays->count);
+
+    SW_MOVE(cutter->arena, devices);
+    for (int64_t from = steps.from; from <= steps.to;) {
+        struct sw_period period = {
+            .steps = {from, steps.to}, .devices = devices, .pods = {pods, 0}};
+        float unsettled[SW_DAY_PARTS] = {0};
+
+        SW_EACH (stay, *stays) {
+            if (stay->steps.to >= from)
+                period.steps.to =
+                    SW_MIN(period.steps.to,
+                           stay->steps.from > from ? stay->steps.from - 1 : stay->steps.to);
+        }
+        SW_EACH (stay, *stays) {
+            if (sw_steps_cover(stay->steps, from)) {
+                pods[period.pods.count++] = stay->pod;
+                count_unsettled(cutter->history, stay, period.steps, unsettled);
+            }
+            period.borders_gone_pod |= !stay->pod->pod && (stay->steps.to == from - 1 ||
+                                                           stay->steps.from == period.steps.to + 1);
+        }
+        from = period.steps.to + 1;
+        if (period.pods.count == 0)
+            continue;
+        SW_MOVE(cutter->arena, period.pods);
+        add_up(&period, unsettled, cutter->arena);
+        *SW_PUSH(cutter->scratch, cutter->periods) = period;
+    }
+}
+
+static stay_list stays_on(const struct sw_node_usage *node, const char *mig_profile,
+                          struct sw_arena *arena)
+{
+    stay_list stays = {0};
+
+    SW_EACH (entry, node->pods) {
+        struct sw_pod_usage *pod = *entry;
+
+        SW_EACH (allocation, pod->allocations)
+            if (sw_streq(allocation->device->mig_profile, mig_profile))
+                *SW_PUSH(arena, stays) = (struct stay){pod, allocation->device, allocation->steps};
+        if (pod->possible_devices.count > 0 && sw_streq(pod->held.mig_profile, mig_profile))
+            *SW_PUSH(arena, stays) = (struct stay){pod, NULL, {pod->start_step, pod->steps.to}};
+    }
+    return stays;
+}
+
+/* `devices` are all those of one MIG profile, or all the whole GPUs. */
+static void cut_kind(struct cutter *cutter, const struct sw_node_usage *node,
+                     sw_device_list devices)
+{
+    const struct sw_history *history = cutter->history;
+    const stay_list stays = stays_on(node, devices.items[0]->mig_profile, cutter->scratch);
+    int64_t together_from = devices.count == 1 ? history->first_step : history->last_step + 1;
+
+    SW_EACH (stay, stays)
+        if (!stay->device)
+            together_from = SW_MAX(history->first_step, SW_MIN(together_from, stay->steps.from));
+    SW_EACH (device, devices) {
+        stay_list own = {0};
+
+        SW_EACH (stay, stays)
+            if (stay->device == *device)
+                *SW_PUSH(cutter->scratch, own) = *stay;
+        if ((*device)->intervals.count > 0)
+            cut(cutter, (sw_device_list){device, 1}, &own,
+                (struct sw_steps){history->first_step, together_from - 1});
+    }
+    cut(cutter, devices, &stays, (struct sw_steps){together_from, history->last_step});
+}
+
+sw_periods sw_periods_of(const struct sw_node_usage *node, const struct sw_history *history,
+                         struct sw_arena *arena)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct cutter cutter = {.history = history, .arena = arena, .scratch = &scratch};
+    sw_texts seen = {0};
+
+    SW_EACH (shared, node->devices) {
+        sw_device_list devices = {0};
+
+        if ((*shared)->intervals.count == 0 || sw_texts_contain(&seen, (*shared)->mig_profile))
+            continue;
+        *SW_PUSH(&scratch, seen) = (*shared)->mig_profile;
+        SW_EACH (device, node->devices)
+            if (sw_streq((*device)->mig_profile, (*shared)->mig_profile))
+                *SW_PUSH(&scratch, devices) = *device;
+        cut_kind(&cutter, node, devices);
+    }
+    SW_MOVE(arena, cutter.periods);
+    return cutter.periods;
+}
