@@ -136,11 +136,13 @@ static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_err
         if (!sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))
             return sw_error_in_file(err, name_of(*path));
     }
-    if (found.objects[SW_KIND_NODE].count == 0)
-        sw_print_problem(
-            "warning: the snapshot has no nodes, so pods are judged only by what they request");
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_cache_replace(cache, kind, &found.objects[kind]);
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
+    if (found.objects[SW_KIND_NODE].count == 0 && cluster->discovery->all.count == 0)
+        sw_print_problem(
+            "warning: the snapshot has no nodes, so pods are judged only by what they request");
     return true;
 }
 

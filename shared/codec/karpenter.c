@@ -83,7 +83,7 @@ static void add_each_choice(const struct sw_json *spec, struct sw_pool_source *s
 
     SW_EACH (open, template->requirements) {
         if (!sw_is_one_of(open->key, SW_TEXTS(SW_LABEL_PLUGIN_CONFIG, SW_LABEL_MIG_CONFIG,
-                                              SW_LABEL_STRATEGY, SW_GPU ".replicas")) ||
+                                              SW_LABEL_STRATEGY, "nvidia.com/gpu.replicas")) ||
             open->op == SW_OP_DOES_NOT_EXIST || sw_labels_get(&template->labels, open->key))
             continue;
         if (open->op != SW_OP_IN || open->values.count == 0)

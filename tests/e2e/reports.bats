@@ -206,8 +206,8 @@ HTML
         --from-literal 'any={version: v1, sharing: {timeSlicing: {resources: [{name: nvidia.com/gpu, replicas: 2}]}}}'
 
     run -1 sliceward doctor -o json
-    satisfies 'all(.items[]; .fix | length > 0)' <<<"$output"
-    equals "$(jq -r '.items[] | "\(.message | split(" ") | .[-3:] | join(" ")) \(.subjects | join(";"))" | rtrimstr(" ")' <<<"$output")" "\
+    satisfies 'all(.items[] | select(.severity != "ok"); .fix | length > 0)' <<<"$output"
+    equals "$(jq -r '.items[] | select(.severity != "ok") | "\(.message | split(" ") | .[-3:] | join(" ")) \(.subjects | join(";"))" | rtrimstr(" ")' <<<"$output")" "\
 no DCGM series. edited;liar;lost;sick
 on these nodes. lost
 the plugin's ConfigMap. lost (typo)

@@ -145,6 +145,12 @@ bool fuzz_watch(const char *input, size_t length)
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = sw_kube_new(config, &(struct sw_error){0});
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = sw_cache_new(sample_cluster()->settings);
 
+    /* ConfigMaps are read only once a ClusterPolicy has named their namespace. */
+    if (model.kind == SW_KIND_CONFIG_MAP) {
+        SW_AUTO_UNREF const void *policy = object_of(SW_KIND_CLUSTER_POLICY, CLUSTER_POLICY(""));
+
+        sw_cache_put(cache, SW_KIND_CLUSTER_POLICY, policy);
+    }
     stream = (struct stream){{input + 1, (size_t)(newline - input - 1)},
                              {newline + 1, (size_t)(input + length - newline - 1)}};
     sandbox = (struct sandbox){.answer = answer};

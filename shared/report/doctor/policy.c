@@ -86,10 +86,10 @@ void sw_check_policy(struct sw_doctor_check *check)
         check_namespace(check, namespace);
     if (check->cluster->equivalence->may_have_empty_pools &&
         check->cluster->equivalence->pools.count == 0)
-        sw_doctor_warning(
-            check, NULL,
-            "The cluster is autoscaled and no pools are declared, so sliceward cannot "
-            "tell whether a pool that has no nodes is shared.",
-            "Declare each GPU pool under \"pools\" in the config.");
+        sw_doctor_warning(check, NULL,
+                          "The cluster is autoscaled and no pools are declared or discovered, so "
+                          "sliceward cannot "
+                          "tell whether a pool that has no nodes is shared.",
+                          "Declare each GPU pool under \"pools\" in the config.");
     check_limits(check);
 }

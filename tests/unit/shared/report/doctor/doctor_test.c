@@ -1,5 +1,6 @@
 #include "shared/report/doctor/doctor.h"
 #include "tests/support/dra.h"
+#include "tests/support/pools.h"
 #include "tests/support/scene.h"
 
 #define LIGHT .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}}
@@ -75,6 +76,21 @@ static const struct row {
     {.name = "one replica",
      .scene = {"---\n{kind: ConfigMap, metadata: {name: a}, data: {a: '{version: v1, sharing: {mps: {resources: [{replicas: 1}]}}}'}}"},
      .says = "fewer than 2 replicas"},
+    {.name = "no autoscaler",
+     .scene = {L4("node")},
+     .says = "ok: pools: There is no object of Karpenter"},
+    {.name = "a discovered pool",
+     .scene = {NODE_POOL("p", "nvidia.com/mig.config: all-1g.5gb", TYPES("p4d.24xlarge"))},
+     .says = "NodePool p: nvidia.com/gpu as 1g.5gb on A100 40GB, not shared"},
+    {.name = "a pool that is declared too",
+     .scene = {NODE_POOL("p", "", ""), .config = "pools: [{nodeLabels: {karpenter.sh/nodepool: p}}]"},
+     .says = "give way to a pool that the config declares.\n    - NodePool p"},
+    {.name = "a pool that hides its sharing",
+     .scene = {NODE_POOL("p", "", "") NODE("node", L4_LABELS ", karpenter.sh/nodepool: p", "nvidia.com/gpu: 4")},
+     .says = "warning: pools: These pools have shared nodes"},
+    {.name = "another cluster's machines",
+     .scene = {MACHINES_WITH("MachineSet", "m", "other", "", SCALES CAPACITY("gpu-count", "1")) MACHINE_NODE("node", "a-b", "", "")},
+     .says = "belong to this cluster.\n    - MachineSet capi/m"},
     {.name = "a shared pool with no limit",
      .scene = {L4("node")},
      .says = "no namespace has a cap or a quota"},
