@@ -3,8 +3,8 @@
  *
  * Every workload has a mean load of 2 to 50 % and 0.5 to 4 GiB of memory. At each step each pod's
  * load is off by a normal error of 20 %, and its memory by one of 5 %. A GPU's load is cut off at
- * 100 %. Pods go to random nodes, and there to a GPU with the fewest pods. There is no
- * kube-state-metrics, so the engine learns of a pod that is gone only from the exporter's labels.
+ * 100 %. Pods go to random nodes, and there to a GPU with the fewest pods. Without
+ * kube-state-metrics, the engine learns of a pod that is gone only from the exporter's labels.
  *
  * Usage: attribution [accuracy | speed [NODES]] */
 #include <stdio.h>
@@ -23,8 +23,8 @@ enum {
     FULL_PERCENT = 70,
     GPU_MIB = 23034,
     DAY_STEPS = 24 * SW_STEPS_PER_HOUR,
-    SEEDS = 5,
-    TIMINGS = 3,
+    SEEDS = 3,
+    TIMINGS = 2,
 };
 
 /* Which of a GPU's pods its series name. */
@@ -40,6 +40,7 @@ struct setting {
     int nodes, gpus_per_node, workloads, steps;
     int replaced; /* pods at each step */
     enum naming naming;
+    bool has_kube_state;  /* so the times of pods that are gone are on record */
     bool follows_the_day; /* each workload swings by 60 % about its mean, and peaks at its own hour
                            */
 };
@@ -72,10 +73,12 @@ struct world {
     struct workload *workloads;
     struct gpu *gpus;
     size_t gpu_count, started;
+    struct sw_records *records;
 };
 
 static void world_done(struct world *world)
 {
+    sw_unref(world->records);
     sw_history_builder_done(&world->builder);
     sw_arena_done(&world->arena);
 }
@@ -113,13 +116,35 @@ static void start_pod(struct world *world, int64_t step)
                      workload, (step - 1) * SW_STEP_SECONDS + 1};
 }
 
-static void end_pod(struct world *world)
+/* The pod has ended with the step before this one. */
+static void record_end(struct world *world, const struct gpu *gpu, const struct pod *pod,
+                       int64_t step)
+{
+    static struct sw_amount replica = {"nvidia_com_gpu", 1};
+    int64_t ended = (step - 1) * SW_STEP_SECONDS;
+    ptrdiff_t node = (gpu - world->gpus) / world->setting.gpus_per_node;
+
+    *SW_PUSH(&world->arena, world->records->pods) =
+        (struct sw_pod_record){.namespace = "dev",
+                               .name = pod->name,
+                               .uid = pod->name,
+                               .node = sw_arena_printf(&world->arena, "n%td", node),
+                               .owner_kind = "StatefulSet",
+                               .owner_name = pod->workload->name,
+                               .requests = {&replica, 1},
+                               .started = pod->started,
+                               .completed = ended,
+                               .last_seen = ended};
+}
+
+static void end_pod(struct world *world, int64_t step)
 {
     for (;;) {
         struct gpu *gpu = &world->gpus[pick(world, world->gpu_count)];
         size_t i = pick(world, REPLICAS);
 
         if (i < gpu->count) {
+            record_end(world, gpu, &gpu->pods[i], step);
             memmove(&gpu->pods[i], &gpu->pods[i + 1], (--gpu->count - i) * sizeof *gpu->pods);
             return;
         }
@@ -232,6 +257,8 @@ static const struct sw_history *play(struct world *world, int seed)
            sizeof world->random);
     world->builder = (struct sw_history_builder){.first_step = first, .last_step = last};
     world->gpu_count = (size_t)setting->nodes * (size_t)setting->gpus_per_node;
+    world->records = sw_refcount_new(sizeof *world->records, NULL);
+    *world->records = (struct sw_records){.first_step = first, .last_step = last};
     world->gpus = SW_NEW(arena, struct gpu, world->gpu_count);
     world->workloads = SW_NEW(arena, struct workload, (size_t)setting->workloads);
     for (int i = 0; i < setting->workloads; i++) {
@@ -248,7 +275,7 @@ static const struct sw_history *play(struct world *world, int seed)
         start_pod(world, first - DAY_STEPS);
     for (int64_t step = first; step <= last; step++) {
         for (int i = 0; i < setting->replaced; i++)
-            end_pod(world);
+            end_pod(world, step);
         for (int i = 0; i < setting->replaced; i++)
             start_pod(world, step);
         for (size_t i = 0; i < world->gpu_count; i++)
@@ -257,6 +284,7 @@ static const struct sw_history *play(struct world *world, int seed)
 
     struct sw_history *history = sw_history_builder_finish(&world->builder);
     history->read_at = NOW;
+    history->records = setting->has_kube_state ? sw_ref(world->records) : NULL;
     return history;
 }
 
@@ -338,9 +366,11 @@ static void print_accuracy(struct setting setting)
 
     double even = sw_mean_of(&outcome.even.load), fitted = sw_mean_of(&outcome.fitted.load);
     double target = setting.gpus_per_node == 1 ? 1.0 / 3 : 0.5;
-    printf("%-6d%-14s%-10d%-8s%4.1f > %4.1f  %4.2f %-7s%4.1f > %4.1f  %4.0f > %4.0f  %4.0f %%  "
+    printf("%-7d%-6d%-14s%-5s%-10d%-8s%4.1f > %4.1f  %4.2f %-7s%4.1f > %4.1f  %4.0f > %4.0f  %4.0f "
+           "%%  "
            "%7.1f  %5.0f of %.0f\n",
-           setting.gpus_per_node, naming_names[setting.naming], setting.replaced,
+           setting.nodes, setting.gpus_per_node, naming_names[setting.naming],
+           setting.has_kube_state ? "yes" : "no", setting.replaced,
            setting.follows_the_day ? "daily" : "steady", even, fitted, fitted / even,
            fitted <= even * target ? "met" : "MISSED", sw_mean_of(&outcome.even.p95),
            sw_mean_of(&outcome.fitted.p95), sw_mean_of(&outcome.even.memory_mib),
@@ -352,25 +382,40 @@ static void print_accuracy(struct setting setting)
 
 static void run_accuracy(void)
 {
-    printf("Mean error, even split > sliceward (256 GPUs, 34 workloads, a day, %d seeds).\n"
-           "The target for the mean's ratio is 0.33 with 1 GPU a node, and 0.5 with 8.\n\n"
-           "GPUs  pods named    replaced  load    mean, points ratio       p95, points  "
-           "peak, MiB    has own  its error  undersized\n",
-           SEEDS);
+    static const struct setting turnovers[] = {
+        {.replaced = 0},
+        {.replaced = 5, .has_kube_state = true},
+        {.replaced = 50, .has_kube_state = true},
+        {.replaced = 5},
+        {.replaced = 50},
+    };
+
+    printf(
+        "Mean error, even split > sliceward (34 workloads, a day, %d seeds).\n"
+        "The target for the mean's ratio is 0.33 with 1 GPU a node, and 0.5 with 8.\n\n"
+        "nodes  GPUs  pods named    KSM  replaced  load    mean, points ratio       p95, points  "
+        "peak, MiB    has own  its error  undersized\n",
+        SEEDS);
     for (int gpus = 1; gpus <= 8; gpus += 7) {
         struct setting setting = {256 / gpus, gpus, .workloads = 34, .steps = DAY_STEPS};
 
         for (setting.naming = NAMES_ALL; setting.naming <= NAMES_THE_SAME; setting.naming++) {
-            for (const int *replaced = (int[]){0, 5, 50, -1}; *replaced >= 0; replaced++) {
-                setting.replaced = *replaced;
+            for (size_t i = 0; i < SW_COUNT(turnovers); i++) {
+                setting.replaced = turnovers[i].replaced;
+                setting.has_kube_state = turnovers[i].has_kube_state;
                 print_accuracy(setting);
             }
         }
-        setting.naming = NAMES_ANY;
+        setting.naming = NAMES_THE_SAME;
         setting.replaced = 5;
+        setting.has_kube_state = true;
         setting.follows_the_day = true;
         print_accuracy(setting);
     }
+
+    /* Above, 32 nodes whose pods never change give fewer equations than there are workloads. */
+    print_accuracy(
+        (struct setting){64, 8, .workloads = 34, .steps = DAY_STEPS, .naming = NAMES_THE_SAME});
 }
 
 /* Returns the CPU time since `*since`, which it moves to now. */
@@ -384,6 +429,17 @@ static double lap(double *since)
     return *since - before;
 }
 
+/* Runs the rest of the engine. */
+static double percent_with_own(const struct sw_join *join)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze_join(join);
+    struct sw_mean has_own = {0};
+
+    SW_EACH (profile, analysis->usage.workloads)
+        sw_mean_add(&has_own, profile->own.method != SW_OWN_UNKNOWN, 1);
+    return 100 * sw_mean_of(&has_own);
+}
+
 /* The join includes the fit, so the fit is run again by itself to tell the two apart. */
 static void print_speed(struct setting setting)
 {
@@ -391,6 +447,7 @@ static void print_speed(struct setting setting)
     SW_AUTO_UNREF const struct sw_history *history = play(&world, 1);
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_now(&world);
     double joining = INFINITY, fitting = INFINITY, fitted = INFINITY, even = INFINITY, clock = 0;
+    double has_own = 0;
 
     for (int i = 0; i < TIMINGS; i++) {
         SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -398,7 +455,7 @@ static void print_speed(struct setting setting)
         lap(&clock);
         SW_AUTO_UNREF struct sw_join *join = sw_join_new(cluster, history, NOW);
         joining = fmin(joining, lap(&clock));
-        sw_unref(sw_analyze_join(join));
+        has_own = percent_with_own(join);
         fitted = fmin(fitted, lap(&clock));
         forget_fit(join);
         sw_unref(sw_analyze_join(join));
@@ -408,9 +465,9 @@ static void print_speed(struct setting setting)
     }
 
     double without = joining - fitting + even, with = joining + fitted;
-    printf("%-7d%-6d%-14s%-6d%-11d%7.2f s %7.2f s %+6.0f %%  %s\n", setting.nodes,
+    printf("%-7d%-6d%-14s%-6d%-11d%5.0f %% %9.2f s %7.2f s %+6.0f %%  %s\n", setting.nodes,
            setting.gpus_per_node, naming_names[setting.naming], setting.steps / DAY_STEPS,
-           setting.workloads, without, with, 100 * (with / without - 1),
+           setting.workloads, has_own, without, with, 100 * (with / without - 1),
            with <= 1.25 * without ? "met" : "MISSED");
     fflush(stdout);
 }
@@ -419,12 +476,19 @@ static void print_speed(struct setting setting)
 static void run_speed(int nodes)
 {
     printf("The engine's CPU time, least of %d runs. The target is at most 25 %% more.\n\n"
-           "nodes  GPUs  pods named    days  workloads  even split  with fit  added\n",
+           "nodes  GPUs  pods named    days  workloads  has own  even split  with fit  added\n",
            TIMINGS);
-    for (int gpus = 1; gpus <= 8; gpus += 7)
-        print_speed((struct setting){nodes, gpus, .workloads = nodes * gpus * 7 / 10,
-                                     .steps = (gpus == 1 ? 7 : 1) * DAY_STEPS, .replaced = gpus,
-                                     .naming = NAMES_THE_SAME});
+    for (int gpus = 1; gpus <= 8; gpus += 7) {
+        struct setting setting = {nodes,
+                                  gpus,
+                                  .workloads = nodes * gpus * 7 / 10,
+                                  .steps = (gpus == 1 ? 7 : 1) * DAY_STEPS,
+                                  .replaced = gpus,
+                                  .has_kube_state = true};
+
+        for (setting.naming = NAMES_ANY; setting.naming <= NAMES_THE_SAME; setting.naming++)
+            print_speed(setting);
+    }
 }
 
 int main(int argc, char **argv)

@@ -68,7 +68,7 @@ static void add_sample(struct load *load, const struct sw_pod_usage *usage, int6
         load->used_hours += sample.own.utilization / 100 * hours;
 
     /* Where a pod's own part of a shared GPU is not known, it is idle only while that GPU is. */
-    if (held.shares && held.gpus > 0 && !sample.is_upper_bound)
+    if (held.shares && held.gpus > 0 && sample.method != SW_OWN_UNKNOWN)
         sw_mean_add(&load->busy, sample.own.utilization / held.gpus, hours);
     else
         sw_mean_add(&load->busy, sample.measured.utilization, hours);

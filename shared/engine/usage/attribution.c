@@ -55,7 +55,7 @@ static struct sw_pod_sample unnamed_sample(const struct sw_pod_usage *usage, int
 {
     struct sw_fitted_part fitted;
 
-    if (sw_fitted_part_at(usage, usage->possible_devices.items[0], step, &fitted))
+    if (sw_fitted_part_at(usage, usage->possible_devices.items[0], step, NULL, &fitted))
         return fitted_sample(&fitted, fitted.busiest, usage->possible_devices.items[0]);
 
     struct sw_pod_sample result = no_sample;
@@ -108,7 +108,8 @@ static struct sw_pod_sample sample_on(const struct sw_pod_usage *usage,
         sw_series_list_at(is_split ? &device->series : &allocation->series, step);
     struct sw_fitted_part fitted;
 
-    if (is_split && !isnan(measured.utilization) && sw_fitted_part_at(usage, device, step, &fitted))
+    if (is_split && !isnan(measured.utilization) &&
+        sw_fitted_part_at(usage, device, step, &measured, &fitted))
         return fitted_sample(&fitted, measured, device);
 
     float part = is_split ? 1 / pods_on(device, step) : 1;

@@ -189,11 +189,11 @@ static struct sw_observation observe(const struct equation *equation, enum figur
     };
 }
 
-static void solve(struct fitter *fitter, enum figure figure, float *values)
+static void solve(struct fitter *fitter, enum figure figure, enum sw_effort effort, float *values)
 {
     for (size_t i = 0; i < fitter->equations.count; i++)
         fitter->observations[i] = observe(fitter->equations.items[i], figure);
-    sw_system_solve(fitter->system, fitter->observations, scales[figure].range, values,
+    sw_system_solve(fitter->system, fitter->observations, scales[figure].range, effort, values,
                     fitter->sums);
 }
 
@@ -229,7 +229,7 @@ static void find_unseen_pods(struct fitter *fitter, float *memory_mib)
     static const float leniencies[] = {8, 4, 2, 1.5F, 1.5F, 1.5F, 1.5F};
 
     for (size_t round = 0; round < SW_COUNT(leniencies); round++) {
-        solve(fitter, MEMORY, memory_mib);
+        solve(fitter, MEMORY, SW_ROUGH, memory_mib);
         for (size_t i = 0; i < fitter->equations.count; i++) {
             struct equation *equation = fitter->equations.items[i];
 
@@ -242,7 +242,7 @@ static void fit_figure(struct fitter *fitter, enum figure figure, float *values)
 {
     float *errors = SW_NEW(fitter->scratch, float, fitter->unknowns.count);
 
-    solve(fitter, figure, values);
+    solve(fitter, figure, SW_THOROUGH, values);
     for (size_t i = 0; i < fitter->equations.count; i++) {
         fitter->equations.items[i]->expected[figure] = fitter->sums[i];
         fitter->observations[i].misfit = fitter->observations[i].total - fitter->sums[i];
@@ -268,8 +268,8 @@ static void fit_load_variances(struct fitter *fitter)
         fitter->observations[i].total = load->variance;
         fitter->observations[i].weight *= load->steps > 1 ? (load->steps - 1) / load->steps : 0;
     }
-    sw_system_solve(fitter->system, fitter->observations, square(scales[LOAD].range) / 4, variances,
-                    fitter->sums);
+    sw_system_solve(fitter->system, fitter->observations, square(scales[LOAD].range) / 4,
+                    SW_THOROUGH, variances, fitter->sums);
     for (size_t i = 0; i < fitter->equations.count; i++)
         fitter->equations.items[i]->load_variance = fitter->sums[i];
     for (size_t i = 0; i < fitter->unknowns.count; i++)
@@ -431,7 +431,7 @@ static void split_evenly(const struct equation *equation, struct sw_sample sum,
 }
 
 bool sw_fitted_part_at(const struct sw_pod_usage *pod, const struct sw_device *device, int64_t step,
-                       struct sw_fitted_part *part)
+                       const struct sw_sample *measured, struct sw_fitted_part *part)
 {
     const struct equation *equation = equation_at(device, step);
     if (!equation || !pod->fitted ||
@@ -439,7 +439,12 @@ bool sw_fitted_part_at(const struct sw_pod_usage *pod, const struct sw_device *d
         return false;
 
     const struct unknown *unknown = &pod->fitted->by_day_part[equation->day_part];
-    const struct sw_period_sample sample = sw_period_sample_at(equation->period, step);
+    const struct sw_period_sample sample =
+        measured && equation->period->devices.count == 1
+            ? (struct sw_period_sample){.sum = {measured->utilization * (float)device->gpu_share,
+                                                measured->memory_mib},
+                                        .busiest = *measured}
+            : sw_period_sample_at(equation->period, step);
     if (isnan(sample.sum.utilization) ||
         (isnan(sample.sum.memory_mib) && !isnan(sample.busiest.memory_mib)))
         return false;

@@ -20,7 +20,8 @@ struct sw_fitted_part {
     struct sw_sample busiest; /* among the devices that were added up, as DCGM gave it */
 };
 
-/* `device` is one that the pod is or may be on. Returns false if the fit tells nothing of any pod
+/* `device` is one that the pod is or may be on. `measured` is its sample if the caller has read
+ * that already, and else NULL. Returns false if the fit tells nothing of any pod
  * there at that step. */
 bool sw_fitted_part_at(const struct sw_pod_usage *pod, const struct sw_device *device, int64_t step,
-                       struct sw_fitted_part *part);
+                       const struct sw_sample *measured, struct sw_fitted_part *part);

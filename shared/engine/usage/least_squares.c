@@ -4,8 +4,17 @@
 
 enum {
     TRIALS = 16, /* solved side by side, in one pass over the terms */
-    MAX_SWEEPS = 300,
+
+    /* A thorough solve visits about this many terms, within these limits on its sweeps. */
+    TERM_VISITS = 4000000,
+    MIN_SWEEPS = 30,
+    MAX_SWEEPS = 200,
+    ROUGH_DIVISOR = 4,
 };
+
+/* Successive over-relaxation: each move goes this far past the best value, which about trebles the
+ * speed at which a change travels along a chain of equations. */
+#define RELAXATION 1.5F
 
 /* A sweep that moves no unknown by more than this share of the range is the last. */
 #define PRECISION 2e-5F
@@ -19,6 +28,7 @@ struct entry {
  * pace, and its result does not depend on the others. */
 struct sw_system {
     size_t equations, unknowns;
+    size_t sweeps;         /* of a thorough solve */
     struct entry *entries; /* by unknown */
     size_t *first_entry;   /* of each unknown, and then the end */
     uint32_t *by_group;    /* the unknowns */
@@ -74,6 +84,7 @@ const struct sw_system *sw_system_new(const sw_terms *terms, size_t equations, s
     *system = (struct sw_system){
         .equations = equations,
         .unknowns = unknowns,
+        .sweeps = SW_MIN(MAX_SWEEPS, SW_MAX(MIN_SWEEPS, TERM_VISITS / (terms->count + 1))),
         .entries = SW_NEW(arena, struct entry, terms->count),
         .first_entry = SW_NEW(arena, size_t, unknowns + 1),
         .by_group = SW_NEW(arena, uint32_t, unknowns),
@@ -96,10 +107,12 @@ struct descent {
     float *values;    /* `width` for each unknown */
     float *residuals; /* `width` for each equation */
     float least, tolerance;
+    size_t sweeps;
 };
 
-/* Gives one unknown its best value while the others stay. Returns true if it moved noticeably. It
- * is inlined so that `width` is a constant, and the loops over it become vector instructions. */
+/* Moves one unknown towards its best value while the others stay. Returns true if it moved
+ * noticeably. It is inlined so that `width` is a constant, and the loops over it become vector
+ * instructions. */
 __attribute__((always_inline)) static inline bool improve(const struct descent *descent,
                                                           size_t unknown, size_t width)
 {
@@ -120,8 +133,10 @@ __attribute__((always_inline)) static inline bool improve(const struct descent *
     }
     if (curvature <= 0)
         return false;
+
+    float gain = RELAXATION / curvature;
     for (size_t i = 0; i < width; i++) {
-        float move = moves[i] / curvature, limit = least - values[i];
+        float move = moves[i] * gain, limit = least - values[i];
 
         moves[i] = SW_MAX(move, limit);
         values[i] += moves[i];
@@ -144,7 +159,7 @@ __attribute__((always_inline)) static inline void descend(const struct descent *
     for (size_t group = 0; group < system->unknowns; group++) {
         bool moved = true;
 
-        for (int sweep = 0; moved && sweep < MAX_SWEEPS; sweep++) {
+        for (size_t sweep = 0; moved && sweep < descent->sweeps; sweep++) {
             moved = false;
             for (size_t i = system->first_in_group[group]; i < system->first_in_group[group + 1];
                  i++)
@@ -174,7 +189,7 @@ static const float *weights_of(const struct sw_system *system,
 }
 
 void sw_system_solve(const struct sw_system *system, const struct sw_observation *observations,
-                     float range, float *values, float *sums)
+                     float range, enum sw_effort effort, float *values, float *sums)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     float *residuals = SW_NEW(&scratch, float, system->equations);
@@ -185,7 +200,8 @@ void sw_system_solve(const struct sw_system *system, const struct sw_observation
         sums[i] = 0;
     }
     descend(&(struct descent){system, weights_of(system, observations, &scratch), values, residuals,
-                              .least = 0, .tolerance = PRECISION * range},
+                              .least = 0, .tolerance = PRECISION * range,
+                              .sweeps = system->sweeps / (effort == SW_ROUGH ? ROUGH_DIVISOR : 1)},
             1);
     add_sums(system, values, 1, sums);
 }
@@ -219,7 +235,8 @@ void sw_system_errors(const struct sw_system *system, const struct sw_observatio
         residuals[i] = seen->weight > 0 ? error - residuals[i] : 0;
     }
     descend(&(struct descent){system, weights_of(system, observations, &scratch), misses, residuals,
-                              .least = -INFINITY, .tolerance = 10 * PRECISION * range},
+                              .least = -INFINITY, .tolerance = 10 * PRECISION * range,
+                              .sweeps = system->sweeps},
             TRIALS);
     for (size_t unknown = 0; unknown < system->unknowns; unknown++) {
         float squares = 0;

@@ -27,14 +27,20 @@ struct sw_system;
 const struct sw_system *sw_system_new(const sw_terms *terms, size_t equations, size_t unknowns,
                                       struct sw_arena *arena);
 
+enum sw_effort {
+    SW_ROUGH, /* a few sweeps, for a result that is refined later */
+    SW_THOROUGH,
+};
+
 /* Improves `values`, which may start at 0 or at an earlier solution. `range` is the most that an
  * unknown could be, and sets the precision. It stores each equation's left-hand side in `sums`. */
 void sw_system_solve(const struct sw_system *system, const struct sw_observation *observations,
-                     float range, float *values, float *sums);
+                     float range, enum sw_effort effort, float *values, float *sums);
 
 /* Stores each unknown's standard error. It makes up values across the whole range, works out their
  * totals, adds each equation's errors, and sees how closely the solver gets the values back. So an
  * unknown that the equations do not determine has an error of the order of `range`, even if they
- * hold exactly. `ids` has a seed for each unknown. */
+ * hold exactly. One that a thorough solve does not reach in time has a large error too. `ids` has a
+ * seed for each unknown. */
 void sw_system_errors(const struct sw_system *system, const struct sw_observation *observations,
                       float range, const uint64_t *ids, float *errors);

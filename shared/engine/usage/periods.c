@@ -11,6 +11,7 @@ struct stay {
     struct sw_pod_usage *pod;
     const struct sw_device *device;
     struct sw_steps steps;
+    bool is_timed; /* its start and end are known, and not only the steps that name it */
 };
 
 typedef SW_LIST(struct stay) stay_list;
@@ -114,7 +115,8 @@ static void add_up(struct sw_period *period, const float *unsettled, struct sw_a
 static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *stays,
                 struct sw_steps steps)
 {
-    struct sw_pod_usage **pods = SW_NEW(cutter->scratch, struct sw_pod_usage *, stays->count);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_pod_usage **pods = SW_NEW(&scratch, struct sw_pod_usage *, stays->count);
 
     SW_MOVE(cutter->arena, devices);
     for (int64_t from = steps.from; from <= steps.to;) {
@@ -133,7 +135,7 @@ static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *
                 pods[period.pods.count++] = stay->pod;
                 count_unsettled(cutter->history, stay, period.steps, unsettled);
             }
-            period.borders_gone_pod |= !stay->pod->pod && (stay->steps.to == from - 1 ||
+            period.borders_gone_pod |= !stay->is_timed && (stay->steps.to == from - 1 ||
                                                            stay->steps.from == period.steps.to + 1);
         }
         from = period.steps.to + 1;
@@ -145,8 +147,44 @@ static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *
     }
 }
 
-static stay_list stays_on(const struct sw_node_usage *node, const char *mig_profile,
-                          struct sw_arena *arena)
+/* A pod that has ended was there for all of its run, and not only while the exporter named it. One
+ * that was never named has no usage, so it gets one that only the periods list. Its kind of device
+ * is known only on a node without slices. */
+static void add_ended_run(struct cutter *cutter, const struct sw_node_usage *node,
+                          const struct sw_pod_run *run, stay_list *stays)
+{
+    const struct sw_steps steps = {sw_step_of(run->from), sw_step_of(run->to)};
+    bool is_named = false;
+
+    SW_EACH (stay, *stays) {
+        if (!stay->device || stay->steps.from > steps.to || stay->steps.to < steps.from ||
+            stay->pod->workload != run->workload || !sw_streq(stay->pod->name, run->name))
+            continue;
+        stay->steps.from = SW_MIN(stay->steps.from, steps.from);
+        stay->steps.to = SW_MAX(stay->steps.to, steps.to);
+        stay->is_timed = true;
+        is_named = true;
+    }
+    if (is_named || node->has_slices)
+        return;
+
+    struct sw_pod_usage *pod = SW_NEW(cutter->arena, struct sw_pod_usage, 1);
+    *pod = (struct sw_pod_usage){.name = run->name, .workload = run->workload};
+    *SW_PUSH(cutter->scratch, *stays) = (struct stay){pod, NULL, steps, true};
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct stay *a = left, *b = right;
+
+    if (a->steps.from != b->steps.from)
+        return a->steps.from < b->steps.from ? -1 : 1;
+    return strcmp(a->pod->name, b->pod->name);
+}
+
+/* Returns them in the order of their starts. */
+static stay_list stays_on(struct cutter *cutter, const struct sw_node_usage *node,
+                          const char *mig_profile)
 {
     stay_list stays = {0};
 
@@ -155,35 +193,59 @@ static stay_list stays_on(const struct sw_node_usage *node, const char *mig_prof
 
         SW_EACH (allocation, pod->allocations)
             if (sw_streq(allocation->device->mig_profile, mig_profile))
-                *SW_PUSH(arena, stays) = (struct stay){pod, allocation->device, allocation->steps};
+                *SW_PUSH(cutter->scratch, stays) =
+                    (struct stay){pod, allocation->device, allocation->steps, pod->pod != NULL};
         if (pod->possible_devices.count > 0 && sw_streq(pod->held.mig_profile, mig_profile))
-            *SW_PUSH(arena, stays) = (struct stay){pod, NULL, {pod->start_step, pod->steps.to}};
+            *SW_PUSH(cutter->scratch, stays) =
+                (struct stay){pod, NULL, {pod->start_step, pod->steps.to}, true};
     }
+    SW_EACH (run, node->runs)
+        if (run->to != INT64_MAX && sw_step_of(run->to) >= cutter->history->first_step)
+            add_ended_run(cutter, node, run, &stays);
+    SW_SORT(stays, by_start);
     return stays;
+}
+
+/* Adds each shared device's own periods within `steps`. */
+static void cut_apart(struct cutter *cutter, sw_device_list devices, const stay_list *stays,
+                      struct sw_steps steps)
+{
+    if (steps.from > steps.to)
+        return;
+    SW_EACH (device, devices) {
+        stay_list own = {0};
+
+        SW_EACH (stay, *stays)
+            if (stay->device == *device && stay->steps.to >= steps.from - 1 &&
+                stay->steps.from <= steps.to + 1)
+                *SW_PUSH(cutter->scratch, own) = *stay;
+        if ((*device)->intervals.count > 0)
+            cut(cutter, (sw_device_list){device, 1}, &own, steps);
+    }
 }
 
 /* `devices` are all those of one MIG profile, or all the whole GPUs. */
 static void cut_kind(struct cutter *cutter, const struct sw_node_usage *node,
                      sw_device_list devices)
 {
-    const struct sw_history *history = cutter->history;
-    const stay_list stays = stays_on(node, devices.items[0]->mig_profile, cutter->scratch);
-    int64_t together_from = devices.count == 1 ? history->first_step : history->last_step + 1;
+    const stay_list stays = stays_on(cutter, node, devices.items[0]->mig_profile);
+    int64_t next = cutter->history->first_step, last = cutter->history->last_step;
 
-    SW_EACH (stay, stays)
-        if (!stay->device)
-            together_from = SW_MAX(history->first_step, SW_MIN(together_from, stay->steps.from));
-    SW_EACH (device, devices) {
-        stay_list own = {0};
-
-        SW_EACH (stay, stays)
-            if (stay->device == *device)
-                *SW_PUSH(cutter->scratch, own) = *stay;
-        if ((*device)->intervals.count > 0)
-            cut(cutter, (sw_device_list){device, 1}, &own,
-                (struct sw_steps){history->first_step, together_from - 1});
+    if (devices.count == 1) {
+        cut(cutter, devices, &stays, (struct sw_steps){next, last});
+        return;
     }
-    cut(cutter, devices, &stays, (struct sw_steps){together_from, history->last_step});
+    SW_EACH (stay, stays) {
+        const struct sw_steps together = {SW_MAX(stay->steps.from, next),
+                                          SW_MIN(stay->steps.to, last)};
+        if (stay->device || together.from > together.to)
+            continue;
+
+        cut_apart(cutter, devices, &stays, (struct sw_steps){next, together.from - 1});
+        cut(cutter, devices, &stays, together);
+        next = together.to + 1;
+    }
+    cut_apart(cutter, devices, &stays, (struct sw_steps){next, last});
 }
 
 sw_periods sw_periods_of(const struct sw_node_usage *node, const struct sw_history *history,

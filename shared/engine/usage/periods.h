@@ -1,8 +1,8 @@
 /* periods.h: cuts a node's shared devices into periods in which the same pods were there, and adds
  * up what DCGM measured in each.
  *
- * While every pod's device is known, each device has its own periods. From the start of the first
- * pod that may be on any of several, those devices have their periods together. */
+ * While every pod's device is known, each device has its own periods. While some pod may be on any
+ * of several, those devices have their periods together. */
 #pragma once
 
 #include "shared/engine/usage/node_usage.h"
@@ -34,8 +34,9 @@ struct sw_period {
     struct sw_steps steps;
     sw_device_list devices;
 
-    /* A pod that is gone is known only from the first to the last step that names it. So one that
-     * was named just before or after this period may have been there for some of it too. */
+    /* Without a record of its run, a pod that is gone is known only from the first to the last step
+     * that names it. So one that was named just before or after this period may have been there for
+     * some of it too. */
     bool borders_gone_pod;
 
     SW_LIST(struct sw_pod_usage *) pods;           /* a pod on two of the devices is listed twice */

@@ -336,6 +336,9 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     if (!has_run_alone && profile->own.method == SW_OWN_FIT) {
         profile->expected_load = profile->own.load;
         profile->expected_memory_mib = profile->own.memory_mib;
+    } else if (profile->own.method == SW_OWN_UNKNOWN) {
+        /* The largest of its pods' even splits would show their busiest neighbour. */
+        profile->expected_load = summaries[MEAN_LOAD];
     }
     profile->saturates_slice =
         sw_is_set(profile->mig_profile) && !profile->shares && as_now.p95 >= SATURATED_PERCENT;

@@ -1,3 +1,4 @@
+#include "shared/base/time_text.h"
 #include "shared/codec/status.h"
 #include "tests/support/scene.h"
 
@@ -128,6 +129,36 @@ static void test_size(void **state)
     assert_true(profile->memory_need_mib >= row->memory_mib);
 }
 
+/* Only b-0, which was never named and has gone, tells b from c. */
+static void a_pod_that_only_kube_state_metrics_saw_counts(void **state)
+{
+    /* clang-format off */
+    const struct scene scene = {L4("x") L4("z") ON("a", 0, "x") ON("b", 1, "z") ON("c", 0, "z"),
+        .uses = {{"a-0", 0, 50, 6144, .node = "x", .to = 288}, {"a-0", 0, 20, 2048, .node = "x", .from = 289}, {"c-0", 0, 40, 5120, .node = "z"}}};
+    /* clang-format on */
+    struct sw_pod_record gone = {"dev",
+                                 "b-0",
+                                 "",
+                                 "x",
+                                 "StatefulSet",
+                                 "b",
+                                 .requests = {&(struct sw_amount){"nvidia_com_gpu", 1}, 1},
+                                 .started = NOW - 3 * SW_DAY,
+                                 .completed = NOW - SW_DAY};
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, scene.objects);
+    SW_AUTO_UNREF struct sw_history *history = (struct sw_history *)scene_history(&scene);
+    SW_AUTO_UNREF const struct sw_analysis *without = sw_analyze(cluster, history, NOW);
+    struct sw_records *records = sw_refcount_new(sizeof *records, NULL);
+
+    *records = (struct sw_records){history->first_step, history->last_step, .pods = {&gone, 1}};
+    history->records = records;
+
+    SW_AUTO_UNREF const struct sw_analysis *with = sw_analyze(cluster, history, NOW);
+    assert_int_equal(advice_for(without, "c")->profile->own.method, SW_OWN_UNKNOWN);
+    assert_int_equal(advice_for(with, "c")->profile->own.method, SW_OWN_FIT);
+    assert_float_equal(advice_for(with, "c")->profile->own.load.mean, 10, 0.5);
+}
+
 /* b holds a quarter of a GPU for 48 hours. Half of its charge follows its part of the use. */
 static void chargeback_follows_the_fit(void **state)
 {
@@ -150,6 +181,7 @@ int main(void)
     ADD_ROWS(rows, test_own);
     ADD_TEST(advice_and_scores_follow_the_fit);
     ADD_ROWS(sizes, test_size);
+    ADD_TEST(a_pod_that_only_kube_state_metrics_saw_counts);
     ADD_TEST(chargeback_follows_the_fit);
     return run_added();
 }

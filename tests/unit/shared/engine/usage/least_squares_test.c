@@ -42,7 +42,7 @@ static void test_row(void **state)
     }
 
     const struct sw_system *system = sw_system_new(&terms, SIZE, SIZE, &arena);
-    sw_system_solve(system, observations, 100, values, sums);
+    sw_system_solve(system, observations, 100, SW_THOROUGH, values, sums);
     sw_system_errors(system, observations, 100, (const uint64_t[]){1, 2, 3}, errors);
     for (size_t i = 0; i < SIZE; i++) {
         assert_int_equal(errors[i] > 30, isnan(row->values[i]) != 0);
