@@ -98,7 +98,7 @@ static void extend_term(struct json_object *patch, struct json_object *object,
     struct json_object *list = NULL;
 
     /* An empty term matches no node. With exclusions in it, it would match many. */
-    if (term->count == 0 || missing.count == 0)
+    if (term->count == 0 || missing.count == 0 || sw_placed_label_in(term))
         return;
     if (json_pointer_get(object, path, &list) != 0 || !list)
         add_operation(patch, path, encode_exclusions(&missing));
@@ -150,9 +150,15 @@ static void add_fallback_terms(struct json_object *patch, struct json_object *ob
         const sw_selector_term *term = &pod->gpu->affinity.items[i];
         const sw_selector_term missing = sw_steering_missing(fallback, term, &scratch);
 
-        if (term->count > 0)
+        if (term->count > 0 && !sw_placed_label_in(term))
             add_last_term(patch, term_at(object, i), &missing);
     }
+}
+
+static void add_placed_term(struct json_object *patch, const char *key)
+{
+    add_last_term(patch, NULL,
+                  &(sw_selector_term){&(struct sw_requirement){key, .op = SW_OP_EXISTS}, 1});
 }
 
 static void steer(struct sw_review *review, const struct sw_pod *pod, struct json_object *patch)
@@ -175,6 +181,8 @@ static void steer(struct sw_review *review, const struct sw_pod *pod, struct jso
         return;
     if (steering.fallback.count > 0)
         add_fallback_terms(patch, object, pod, &steering.fallback);
+    if (steering.follows_cap && !pod->gpu->placed_label)
+        add_placed_term(patch, sw_placed_label_key(review->namespace, review->uid, &scratch));
 
     add_member(patch, object, SW_TEXTS("metadata", "annotations", SW_ANNOTATION_STEERING),
                sw_json_new_text(steering.reason));
@@ -263,8 +271,15 @@ static void drop_foreign_caps(struct sw_review *review, const struct sw_pod **po
     struct json_object *affinity = member_at(object, NODE_AFFINITY_PATH);
     bool takes_any_node = false;
 
-    for (size_t i = 0; i < (*pod)->gpu->affinity.count; i++)
-        takes_any_node |= drop_from_term(term_at(object, i), review->namespace);
+    for (size_t i = (*pod)->gpu->affinity.count; i-- > 0;) {
+        const char *placed = sw_placed_label_in(&(*pod)->gpu->affinity.items[i]);
+
+        if (placed && sw_is_foreign_cap_label(placed, review->namespace) &&
+            json_object_array_length(member_at(object, TERMS_PATH)) > 1)
+            json_object_array_del_idx(member_at(object, TERMS_PATH), i, 1);
+        else
+            takes_any_node |= drop_from_term(term_at(object, i), review->namespace);
+    }
     if (takes_any_node)
         json_object_object_del(affinity, REQUIRED);
     add_operation(patch, NODE_AFFINITY_PATH, json_object_get(affinity));
@@ -315,6 +330,8 @@ static void keep_earlier_changes(struct sw_review *review, const struct sw_pod *
         else if (sw_requires_room_label(term))
             add_last_term(patch, term_at(review->old_object.value, i), &(sw_selector_term){0});
     }
+    if (stored->gpu->placed_label && !pod->gpu->placed_label && json_object_array_length(patch) > 0)
+        add_placed_term(patch, stored->gpu->placed_label);
 
     const char *scheduler = scheduler_to_set(review);
     if (scheduler && sw_streq(scheduler_of(&review->old_object), scheduler))

@@ -155,13 +155,13 @@ static void add_text(struct sw_buf *out, const char *before, const char *text)
     sw_buf_add_json_text(out, text);
 }
 
-static enum sw_handled write_reply(const struct sw_review *review, const char *uid,
-                                   enum sw_http_status denial_code, struct sw_reply *reply)
+static enum sw_handled write_reply(const struct sw_review *review, enum sw_http_status denial_code,
+                                   struct sw_reply *reply)
 {
     struct sw_buf *out = sw_reply_begin_json(reply);
 
     sw_buf_add(out, "{\"apiVersion\":\"admission.k8s.io/v1\",\"kind\":\"AdmissionReview\"");
-    add_text(out, ",\"response\":{\"uid\":", uid);
+    add_text(out, ",\"response\":{\"uid\":", review->uid);
     sw_buf_add(out, review->denial.length > 0 ? ",\"allowed\":false" : ",\"allowed\":true");
     if (review->denial.length > 0) {
         add_text(out, ",\"status\":{\"message\":", review->denial.data);
@@ -201,8 +201,8 @@ enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request 
     }
 
     SW_CLEANUP(review_done)
-    struct sw_review review = {.ctx =
-                                   sw_context_open(cache, request->may_block, request->queued_ms)};
+    struct sw_review review = {
+        .uid = uid, .ctx = sw_context_open(cache, request->may_block, request->queued_ms)};
     read_request(&body, &review);
     if (has_repeats)
         sw_json_fail(&body, "a key is given twice");
@@ -216,7 +216,7 @@ enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request 
         if (!enforces_any_rule(&review))
             return sw_reply_text(reply, SW_HTTP_BAD_REQUEST, "%s", err.message);
         sw_review_deny(&review, err.message);
-        return write_reply(&review, uid, SW_HTTP_BAD_REQUEST, reply);
+        return write_reply(&review, SW_HTTP_BAD_REQUEST, reply);
     }
     if (review.ctx.must_block)
         return SW_MUST_BLOCK;
@@ -226,5 +226,5 @@ enum sw_handled sw_review_serve(struct sw_cache *cache, const struct sw_request 
         return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
                              "sliceward cannot read %s/%s from the API server", review.namespace,
                              review.name);
-    return write_reply(&review, uid, SW_HTTP_FORBIDDEN, reply);
+    return write_reply(&review, SW_HTTP_FORBIDDEN, reply);
 }

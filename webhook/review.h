@@ -27,6 +27,7 @@ struct sw_review {
     struct sw_request_context ctx;
 
     /* These borrow from the parsed request. */
+    const char *uid; /* of the request, not of its object */
     const char *kind, *namespace, *name, *subresource;
     enum sw_operation operation;
     bool dry_run;

@@ -3,6 +3,7 @@
 #include "shared/codec/decoders.h"
 #include "shared/codec/fields.h"
 #include "shared/model/quantity.h"
+#include "shared/model/steering_labels.h"
 #include "shared/model/workload.h"
 
 const struct sw_field_mask sw_pod_metadata_mask[] = {
@@ -76,6 +77,21 @@ static bool has_preferences(const struct sw_json *spec)
         if (sw_streq(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
             return true;
     return false;
+}
+
+/* That term chooses no node for a pod that waits. If another webhook has added terms after it, it
+ * stays in the list, so that each term keeps its index. */
+static void separate_placed_term(struct sw_gpu_spec *gpu, const char *namespace)
+{
+    SW_EACH (term, gpu->affinity) {
+        const char *key = sw_placed_label_in(term);
+
+        if (key && !sw_is_foreign_cap_label(key, namespace)) {
+            gpu->placed_label = key;
+            gpu->affinity.count -= term == &gpu->affinity.items[gpu->affinity.count - 1];
+            return;
+        }
+    }
 }
 
 static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu,
@@ -205,6 +221,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     decode_workload(&metadata, &pod->meta, gpu, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
+    separate_placed_term(gpu, pod->meta.namespace);
     sw_arena_take(sw_refcount_arena(pod), &parts);
     pod->gpu = gpu;
     return gpu;

@@ -120,6 +120,7 @@ struct sw_gpu_spec {
     sw_labels node_selector;
     bool has_affinity;
     SW_LIST(sw_selector_term) affinity; /* required terms, of which one must match */
+    const char *placed_label; /* see steering_labels.h; its term is left out above. May be NULL. */
     SW_LIST(struct sw_preference) preferences;
     sw_tolerations tolerations;
     size_t tolerations_in_doubt; /* the last ones, which the cluster may or may not add */

@@ -92,10 +92,25 @@ const char *sw_room_label_key(const struct sw_pod *pod, struct sw_arena *arena)
     return hashed_key(pod, "room-", "", arena);
 }
 
-bool sw_requires_room_label(const sw_selector_term *term)
+static const char *required_label(const sw_selector_term *term, const char *part)
 {
     SW_EACH (requirement, *term)
-        if (requirement->op == SW_OP_EXISTS && sw_is_cap_label(requirement->key))
-            return true;
-    return false;
+        if (requirement->op == SW_OP_EXISTS && strstr(requirement->key, part))
+            return requirement->key;
+    return NULL;
+}
+
+bool sw_requires_room_label(const sw_selector_term *term)
+{
+    return required_label(term, "." FULL_PREFIX "room-") != NULL;
+}
+
+const char *sw_placed_label_key(const char *namespace, const char *seed, struct sw_arena *arena)
+{
+    return sw_arena_printf(arena, "%s." FULL_PREFIX "placed-%016" PRIx64, namespace, sw_hash(seed));
+}
+
+const char *sw_placed_label_in(const sw_selector_term *term)
+{
+    return required_label(term, "." FULL_PREFIX "placed-");
 }

@@ -17,7 +17,7 @@
 
 bool sw_is_steering_label(const char *key);
 
-/* Is it one of the three kinds of label, below, that say whether a cap has room? */
+/* Is it one of the labels, below, that belong to one namespace's cap? */
 bool sw_is_cap_label(const char *key);
 
 /* Is it such a label, for a namespace other than this one? */
@@ -51,9 +51,16 @@ const char *sw_full_label_key(const char *namespace, struct sw_arena *arena);
 const char *sw_request_label_key(const struct sw_pod *pod, bool of_revision,
                                  struct sw_arena *arena);
 
-/* "NAMESPACE.full.sliceward.io/room-HASH". This is the only label that a pod requires. A shared
- * node has it while such a pod waits and the cap has room for it there, or while one is on the
- * node.
- */
+/* "NAMESPACE.full.sliceward.io/room-HASH". A shared node has it while a pod that requires it waits,
+ * and the cap has room for it there. */
 const char *sw_room_label_key(const struct sw_pod *pod, struct sw_arena *arena);
 bool sw_requires_room_label(const sw_selector_term *term);
+
+/* "NAMESPACE.full.sliceward.io/placed-HASH". A kubelet checks a pod's affinity when it admits the
+ * pod, and again when it restarts, so a cap's label would fail the very pods that fill the cap. So
+ * each such pod has a last term that requires only a label of its own. Its node gets that label in
+ * the same write as any label that the pod avoids. `seed` must be new for each pod. */
+const char *sw_placed_label_key(const char *namespace, const char *seed, struct sw_arena *arena);
+
+/* The key of that kind, for any namespace, that the term requires, or NULL. */
+const char *sw_placed_label_in(const sw_selector_term *term);

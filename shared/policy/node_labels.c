@@ -213,6 +213,51 @@ static bool needs_label(const struct sw_cap_label *label, const struct sw_node_i
            !is_autoscaled_with_room(label->input.cluster, node, label->input.pod);
 }
 
+static size_t terms_against(const struct sw_pod *pod, const struct sw_label *label)
+{
+    size_t count = 0;
+
+    SW_EACH (term, pod->gpu->affinity) {
+        bool is_against = false;
+
+        SW_EACH (requirement, *term)
+            is_against |= sw_streq(requirement->key, label->key) &&
+                          !sw_requirement_accepts(requirement, label->value);
+        count += is_against;
+    }
+    return count;
+}
+
+/* A kubelet fails a pod whose affinity its node's labels break. So the node gets the label of each
+ * pod that has one, and otherwise goes without the label that the pod avoids. The binding guard
+ * still holds other pods back. */
+static sw_labels safe_for_placed_pods(const struct sw_cluster_state *cluster,
+                                      const struct sw_node_info *node, const sw_labels *wanted,
+                                      struct sw_arena *arena)
+{
+    const struct sw_pod *pod;
+    sw_labels safe = {0};
+
+    SW_EACH (label, *wanted) {
+        bool is_safe = true;
+
+        SW_COW_MATCHES (pod, cluster->placed_pods, node->meta.name) {
+            size_t against = terms_against(pod, label);
+
+            /* A pod must not be able to keep another namespace's label off a node. */
+            if (against == 0 || sw_is_foreign_cap_label(label->key, pod->meta.namespace))
+                continue;
+            if (pod->gpu->placed_label)
+                sw_labels_set(&safe, arena, pod->gpu->placed_label, "true");
+            else if (against == pod->gpu->affinity.count)
+                is_safe = false;
+        }
+        if (is_safe)
+            sw_labels_set(&safe, arena, label->key, label->value);
+    }
+    return safe;
+}
+
 static void add_shared_label(const struct sw_node_labels *labels, const struct sw_node_info *node,
                              const struct sw_gpu_resource *resource, sw_labels *wanted,
                              struct sw_arena *arena)
@@ -231,23 +276,6 @@ static bool has_room(const struct sw_policy_input *input, const struct sw_node_i
     return offers_request(node, input->pod) &&
            sw_share_on_node(input, node).kind != SW_SHARE_NONE &&
            !(sw_cap_is_enforced(input) && cap_refuses(input, node));
-}
-
-/* A kubelet checks a pod's affinity again, so the label stays for as long as its pod is there. */
-static void set_room_labels(const struct sw_node_labels *labels, const struct sw_node_info *node,
-                            sw_labels *wanted, struct sw_arena *arena)
-{
-    const struct sw_pod *pod;
-
-    SW_EACH (label, labels->rooms)
-        if (has_room(&label->input, node))
-            sw_labels_set(wanted, arena, label->key, "true");
-    SW_COW_MATCHES (pod, labels->cluster->placed_pods, node->meta.name) {
-        const char *key = sw_room_label_of(pod, arena);
-
-        if (key && sw_labels_get(&node->object->steering_labels, key))
-            sw_labels_set(wanted, arena, key, "true");
-    }
 }
 
 sw_labels sw_node_labels_for(const struct sw_node_labels *labels, const struct sw_node_info *node,
@@ -273,6 +301,8 @@ sw_labels sw_node_labels_for(const struct sw_node_labels *labels, const struct s
     SW_EACH (label, labels->caps)
         if (needs_label(label, node))
             sw_labels_set(&wanted, arena, label->key, "true");
-    set_room_labels(labels, node, &wanted, arena);
-    return wanted;
+    SW_EACH (label, labels->rooms)
+        if (has_room(&label->input, node))
+            sw_labels_set(&wanted, arena, label->key, "true");
+    return safe_for_placed_pods(labels->cluster, node, &wanted, arena);
 }

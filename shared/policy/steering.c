@@ -427,6 +427,7 @@ struct sw_steering sw_steering_of(const struct sw_policy_input *input, struct sw
     return (struct sw_steering){
         .exclusions = builder.exclusions,
         .fallback = rule ? fallback : (sw_selector_term){0},
+        .follows_cap = needs_cap,
         .reason = builder.exclusions.count > 0 ? reason_for(input, rule, arena) : NULL,
     };
 }

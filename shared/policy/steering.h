@@ -15,6 +15,7 @@ struct sw_steering {
     /* If there are any, a copy of each of the pod's own terms follows, with these requirements in
      * place of the exclusions. One of them is for the label of a cap that has room. */
     sw_selector_term fallback;
+    bool follows_cap;   /* so the pod needs a label of its own, as steering_labels.h explains */
     const char *reason; /* names the rule and says what to do; NULL if there are no exclusions */
 };
 

@@ -116,6 +116,18 @@ workload() {
     WAIT_SECONDS=10 wait_for "room under the cap" place "$NS" sliced next-1
 }
 
+# A kubelet that restarts makes this check, and fails each pod that does not pass it.
+placed_pods_match_their_nodes() {
+    # shellcheck disable=SC2016
+    jq -s '(.[0].items | map({(.metadata.name): .metadata.labels}) | add) as $nodes
+        | all(.[1].items[] | select(.spec.nodeName and .spec.affinity); $nodes[.spec.nodeName] as $labels
+            | any(.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[];
+                all(.matchExpressions[]; $labels[.key] as $value | {
+                    Exists: ($value != null), DoesNotExist: ($value == null),
+                    In: any(.values[]?; . == $value), NotIn: all(.values[]?; . != $value)
+                }[.operator])))' <(api_get /api/v1/nodes) <(api_get "/api/v1/namespaces/$NS/pods") | satisfies .
+}
+
 @test "a burst of pods fills the cap and then the whole GPUs, and the rest run when there is room" {
     add_node sliced time-slicing NVIDIA-L4 8
     add_node whole whole NVIDIA-L4 2
@@ -123,6 +135,8 @@ workload() {
     wait_for "the rest to wait" prints 8 count "$NS" "$UNSCHEDULABLE"
     equals "$(count "$NS" '.spec.nodeName == "sliced"') $(count "$NS" '.spec.nodeName == "whole"')" "2 2"
     mentions "replica-cap: the pod is kept off shared GPUs" kubectl -n "$NS" describe pods
+    has_label sliced "full.sliceward.io/$NS"
+    placed_pods_match_their_nodes
 
     set_caps 9
     wait_for "the raised cap" prints 9 count "$NS" '.spec.nodeName == "sliced"'
@@ -226,6 +240,8 @@ autoscale() {
 
     kubectl -n "$NS" delete pod holder-1 --grace-period 0 --force
     wait_for "the pod" prints sliced node_of "$NS" third
+    wait_for "the cap to fill" has_label sliced "full.sliceward.io/$NS"
+    placed_pods_match_their_nodes
 }
 
 @test "production pods wait for a new node's labels, say why, and then run there" {

@@ -1,5 +1,6 @@
 #include "webhook/webhook.h"
 
+#include "shared/codec/kinds.h"
 #include "shared/model/steering_labels.h"
 #include "shared/policy/steering.h"
 #include "tests/support/admission.h"
@@ -87,6 +88,9 @@ static const struct steering_row {
     {.name = "a rollout's pod ignores the namespace's label", .cluster = CLUSTER POD_WITH("dev", "old", REVISION("web", "a"), GPUS(1)),
      .review = OWNED("dev", REVISION("web", "b"), GPUS(1)), .config = "replicaCap: 5",
      .terms = "dev.full.sliceward.io/*", .rule = "replica-cap"},
+    {.name = "a copy keeps its own terms, and loses the one for its original's label", .cluster = CLUSTER, .config = "replicaCap: 5",
+     .review = CREATE("dev", GPUS(1) TERMS(TERM("a", "NotIn", "b") ", " TERM("test.full.sliceward.io/placed-1", "Exists", ""))),
+     .terms = "a=b full.sliceward.io/dev", .rule = "replica-cap"},
     {.name = "a pod that was copied from another namespace", .cluster = CLUSTER, .config = "replicaCap: 5",
      .review = CREATE("dev", GPUS(1) TERMS(TERM("full.sliceward.io/test", "DoesNotExist", ""))),
      .terms = "full.sliceward.io/dev", .rule = "replica-cap"},
@@ -149,8 +153,9 @@ static void test_steering(void **state)
     if (!row->terms)
         return;
 
+    SW_AUTO_JSON struct json_object *object = json_of(text_at(review, "/request/object"));
     SW_AUTO_UNREF const struct sw_pod *pod =
-        object_of(SW_KIND_POD, text_at(review, "/request/object"));
+        sw_decode(SW_KIND_POD, SW_JSON_LENIENT(object), text_at(review, "/request/namespace"));
     SW_EACH (term, pod->gpu->affinity) {
         sw_buf_add(&terms, term == pod->gpu->affinity.items ? "" : "|");
         SW_EACH (requirement, *term) {
@@ -159,6 +164,8 @@ static void test_steering(void **state)
         }
     }
     assert_string_equal(sw_buf_text(&terms), row->terms);
+
+    assert_int_equal(pod->gpu->placed_label != NULL, strstr(row->terms, "full.") != NULL);
 
     const char *reason = sw_labels_get(&pod->gpu->annotations, SW_ANNOTATION_STEERING);
     assert_true(row->rule ? reason && sw_startswith(reason, row->rule) : !reason);

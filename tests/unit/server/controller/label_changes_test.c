@@ -14,6 +14,7 @@
               "", "nvidia.com/gpu: " #count)
 #define WAITER POD_WITH("dev", "w", CREATED(2020), GPUS(1) AVOIDING("full.sliceward.io/dev"))
 #define SHARED "shared.sliceward.io/gpu=time-slicing"
+#define PLACED "dev.full.sliceward.io/placed-1"
 #define FULL "full.sliceward.io/dev=true "
 
 /* clang-format off */
@@ -34,6 +35,17 @@ static const struct row {
     {.name = "a node without its device plugin and labels keeps what it has",
      .cluster = NODE("node", "shared.sliceward.io/gpu: time-slicing, full.sliceward.io/dev: 'true'", ""), .labels = SHARED},
 
+    {.name = "the pod that fills the cap must still match its node", .config = "replicaCap: 1", .labels = PLACED "=true " FULL SHARED,
+     .cluster = L4("node") DEV POD("dev", GPUS(1) ", nodeName: node" TERMS(TERM("full.sliceward.io/dev", "DoesNotExist", "") ", " TERM(PLACED, "Exists", "")))},
+    {.name = "it needs no label while the cap has room", .config = "replicaCap: 2", .labels = SHARED,
+     .cluster = L4("node") DEV POD("dev", GPUS(1) ", nodeName: node" TERMS(TERM("full.sliceward.io/dev", "DoesNotExist", "") ", " TERM(PLACED, "Exists", "")))},
+    {.name = "one that was steered to whole GPUs first always does", .labels = PLACED "=true " SHARED,
+     .cluster = L4("node") DEV POD("dev", GPUS(1) ", nodeName: node" TERMS(TERM("shared.sliceward.io/gpu", "DoesNotExist", "") ", "
+                                                                          TERM("dev.full.sliceward.io/room-1", "Exists", "") ", " TERM(PLACED, "Exists", "")))},
+    {.name = "a label that would fail a running production pod", .labels = "",
+     .cluster = NODE_WITH("node", CREATED(2999), "", "nvidia.com/gpu: 4") POD("prod", GPUS(1) ", nodeName: node" AVOIDING("shared.sliceward.io/gpu"))},
+    {.name = "a pod cannot keep another namespace's label away", .config = "replicaCap: 0", .labels = FULL SHARED,
+     .cluster = L4("node") DEV POD("test", GPUS(1) ", nodeName: node" AVOIDING("full.sliceward.io/dev"))},
     {.name = "a cap with room", .cluster = L4("node") DEV HOLDER("a", ""), .config = "replicaCap: 2", .labels = SHARED},
     {.name = "a full cap, before any pod waits", .cluster = L4("node") DEV HOLDER("a", ""), .config = "replicaCap: 1", .labels = FULL SHARED},
     {.name = "a full cap that is only audited", .cluster = L4("node") DEV, .config = "{replicaCap: 0, rules: {replica-cap: audit}}", .labels = SHARED},
@@ -129,11 +141,6 @@ static void a_pod_that_was_steered_to_whole_gpus_may_share_once_the_cap_has_room
     sw_cluster_configure(&cluster, uncapped, NOW);
     assert_string_equal(labels_of_node(cluster, &arena), with_room);
 
-    put(&cluster, SW_KIND_NODE,
-        sw_arena_printf(&arena, NODE("node", L4_LABELS ", %s: 'true'", "nvidia.com/gpu: 4"), key));
-    put(&cluster, SW_KIND_POD,
-        sw_arena_printf(&arena, POD("dev", GPUS(1) REQUIRING ", nodeName: node"), key));
-    assert_string_equal(labels_of_node(cluster, &arena), with_room);
     sw_cluster_remove(&cluster, SW_KIND_POD, "dev/new");
     assert_string_equal(labels_of_node(cluster, &arena), SHARED);
 }
