@@ -188,8 +188,11 @@ goes_to() {
     {
         gpu_pod dev p 1 "$NO_GPU"' | .metadata.annotations = ({"gpu-memory": "40GB"}, {"cdi.k8s.io/a": "nvidia.com/gpu=0"})'
         gpu_pod dev p 1 "$NAMES_DEVICES"
-        ! serves_dra || gpu_pod dev p 1 "$USES_CLAIM"
     } | goes_to other-pods
+    {
+        RESOURCE=deviceclass.resource.kubernetes.io/any gpu_pod dev p 1
+        ! serves_dra || gpu_pod dev p 1 "$USES_CLAIM"
+    } | goes_to "claims other-pods"
     {
         gpu_pod dev p 1 | as_deployment
         gpu_pod dev p 1 "$NAMES_DEVICES" | as_cronjob

@@ -118,7 +118,8 @@ report() { "$SLICEWARD" "$@" --kubeconfig "$CLUSTER/admin.kubeconfig" --config "
 @test "shares count against a cap" {
     claimant capped one "$(on_node shares-b)" | create
     is_placed capped one shares-b
-    wait_for "the cap to fill" mentions replica-cap eval 'claimant capped two "$(on_node shares-b)" | try'
+    another() { claimant capped two "$(on_node shares-b)" | try; }
+    wait_for "the cap to fill" mentions replica-cap another
 }
 
 @test "without the extender, the guard refuses a share, and steering sends the next pod to a whole GPU" {
