@@ -105,6 +105,12 @@ static const struct sw_mig_config *find_layout(const struct sw_plugin_config *co
     return NULL;
 }
 
+bool sw_labels_turn_plugin_off(const sw_labels *labels)
+{
+    return sw_labels_has(labels, "nvidia.com/gpu.deploy.device-plugin", "false") ||
+           sw_labels_has(labels, "nvidia.com/gpu.deploy.operands", "false");
+}
+
 struct sw_node_config sw_node_config_of(const struct sw_gpu_operator *gpu_operator,
                                         const sw_labels *labels)
 {
@@ -117,8 +123,7 @@ struct sw_node_config sw_node_config_of(const struct sw_gpu_operator *gpu_operat
 
     if (!policy)
         return config;
-    config.runs_plugin = policy->deploys_plugin &&
-                         !sw_labels_has(labels, "nvidia.com/gpu.deploy.device-plugin", "false");
+    config.runs_plugin = policy->deploys_plugin && !sw_labels_turn_plugin_off(labels);
 
     /* With neither a label nor a default, the operator gives the plugin an empty config. */
     if (!sw_is_set(config.key_name) && sw_is_set(policy->plugin_config_map)) {

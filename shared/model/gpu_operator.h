@@ -83,6 +83,9 @@ struct sw_node_config {
     const char *mig_strategy;           /* "none", "single" or "mixed"; empty if unknown */
 };
 
+/* Do a node's labels tell the operator to run no device plugin there? */
+bool sw_labels_turn_plugin_off(const sw_labels *labels);
+
 /* The result borrows from both arguments. */
 struct sw_node_config sw_node_config_of(const struct sw_gpu_operator *gpu_operator,
                                         const sw_labels *labels);

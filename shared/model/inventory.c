@@ -188,6 +188,21 @@ static bool outnumbers_devices(const struct reader *reader, const struct sw_gpu_
            !reader->hardware.hami;
 }
 
+/* Returns the device plugin's config that shares the resource, or NULL. HAMi's plugin reads no such
+ * config, but its annotation outlives it. So there a config counts only if it gives the number. */
+static const struct sw_plugin_key *
+sharing_key(const struct reader *reader, const struct sw_gpu_resource *resource, int64_t advertised)
+{
+    const struct sw_plugin_key *key = sw_plugin_evidence_sharing_key(
+        &reader->source.plugin, resource->name, resource->devices, advertised);
+    int64_t replicas = sw_plugin_key_replicas(key, resource->name);
+
+    if (reader->hardware.hami && resource->devices > 0 &&
+        advertised != sw_quantity_multiply(resource->devices, replicas))
+        return NULL;
+    return key;
+}
+
 /* The labels count too few devices on a node with two GPU models, or with MIG slices that no label
  * describes. The node alone does not show that it differs from a shared one. */
 static bool is_declared_unshared(const struct reader *reader, const char *resource)
@@ -216,8 +231,7 @@ static bool is_count_explained(const struct reader *reader, const struct sw_gpu_
                                int64_t advertised)
 {
     if (reader->has_mig || stated_sharing(reader, resource->name) != SW_SHARING_NONE ||
-        sw_plugin_evidence_sharing_key(&reader->source.plugin, resource->name, resource->devices,
-                                       advertised))
+        sharing_key(reader, resource, advertised))
         return false;
 
     /* A GPU that fails leaves the label and allocatable, but stays in capacity. Sharing would at
@@ -233,10 +247,8 @@ static enum sw_sharing read_sharing(const struct reader *reader,
                                     const struct sw_gpu_resource *resource, int64_t advertised)
 {
     const struct sw_declared_pool *pool = pool_for(reader, resource->name);
+    const struct sw_plugin_key *key = sharing_key(reader, resource, advertised);
     enum sw_sharing sharing = stated_sharing(reader, resource->name);
-
-    const struct sw_plugin_key *key = sw_plugin_evidence_sharing_key(
-        &reader->source.plugin, resource->name, resource->devices, advertised);
 
     if (key)
         sharing = SW_MAX(sharing, key->sharing);
@@ -297,12 +309,10 @@ static void add_resource(struct reader *reader, const struct sw_amount *amount, 
          is_configured_unshared(reader, resource, advertised) ||
          is_count_explained(reader, resource, advertised)))
         resource->devices = advertised <= MAX_DEVICES ? advertised : 0;
-    resource->sharing_is_guessed =
-        outnumbers_devices(reader, resource, advertised) &&
-        stated_sharing(reader, resource->name) == SW_SHARING_NONE &&
-        !pool_shares(reader, resource->name) &&
-        !sw_plugin_evidence_sharing_key(&reader->source.plugin, resource->name, resource->devices,
-                                        advertised);
+    resource->sharing_is_guessed = outnumbers_devices(reader, resource, advertised) &&
+                                   stated_sharing(reader, resource->name) == SW_SHARING_NONE &&
+                                   !pool_shares(reader, resource->name) &&
+                                   !sharing_key(reader, resource, advertised);
     resource->sharing = read_sharing(reader, resource, advertised);
     count_replicas(reader, resource, advertised);
     resource->several_replicas_ok =

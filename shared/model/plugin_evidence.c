@@ -12,7 +12,8 @@ struct sw_plugin_evidence sw_plugin_evidence_of(const struct sw_gpu_operator *gp
             gpu_operator->plugin_configs || !sw_is_set(gpu_operator->policy->plugin_config_map);
 
         evidence.configs = gpu_operator->plugin_configs;
-        evidence.is_unreadable = config.key && config.key->problem;
+        evidence.is_unreadable = config.key ? config.key->problem != NULL
+                                            : evidence.configs && sw_is_set(config.key_name);
         evidence.is_known =
             has_configs && !evidence.is_unreadable && (config.key || !sw_is_set(config.key_name));
         if (config.key && config.key->sharing != SW_SHARING_NONE)

@@ -17,7 +17,7 @@ struct sw_plugin_evidence {
     const struct sw_plugin_config
         *configs;       /* the ConfigMap that the key is from, or the current one */
     bool is_known;      /* the node's current config has been read */
-    bool is_unreadable; /* it exists, and cannot be understood */
+    bool is_unreadable; /* it cannot be understood, or the ConfigMap lacks it */
 };
 
 /* `earlier` is the node's last evidence if it still offers the same resources, and else NULL. */

@@ -145,14 +145,14 @@ static void check_key_in_use(struct sw_doctor_check *check, const struct configs
                         " label of these nodes names a key that is not in the plugin's ConfigMap.",
                         "Correct the label, or add the key.");
     else if (config->is_default_key)
-        sw_doctor_warning(
-            check, subject,
-            "These nodes have no " SW_LABEL_PLUGIN_CONFIG
-            " label, and have not loaded the default config: they share their GPUs in another way.",
-            RELOAD);
+        sw_doctor_warning(check, subject,
+                          "These nodes have no " SW_LABEL_PLUGIN_CONFIG
+                          " label, and have not loaded the default config: they do not offer their "
+                          "GPUs as it says.",
+                          RELOAD);
     else
         sw_doctor_warning(check, subject,
-                          "These nodes share their GPUs in another way than their config "
+                          "These nodes offer their GPUs in another way than their config "
                           "says, so it was edited but not reloaded.",
                           RELOAD);
 }
@@ -194,8 +194,7 @@ static bool needs_device_plugin(const struct sw_node_info *node)
     SW_EACH (amount, node->object->allocatable)
         if (sw_resource_is_nvidia(amount->resource))
             return true;
-    return node->object->allocatable.count == 0 &&
-           !sw_labels_has(labels, "nvidia.com/gpu.deploy.device-plugin", "false");
+    return node->object->allocatable.count == 0 && !sw_labels_turn_plugin_off(labels);
 }
 
 static void check_node(struct sw_doctor_check *check, const struct configs *configs,

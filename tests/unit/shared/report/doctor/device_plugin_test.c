@@ -44,6 +44,10 @@ static const struct row {
      .scene = {NODE("node", GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 2"), .uses = {SEEN(0, ), {"", 1, 0, 0, .model = "Tesla T4"}}}},
     {.name = "HAMi", .scene = {HAMI("node") DEFAULT_KEY("whole") KEYS}},
 
+    {.name = "HAMi under a default that shares", .scene = {HAMI("node") DEFAULT_KEY("four") KEYS}},
+    {.name = "the operands were turned off",
+     .scene = {NODE("node", A100_LABELS ", nvidia.com/gpu.deploy.operands: 'false'", "") DEFAULT_KEY("four") KEYS}},
+
     {.name = "the default config is loaded", .scene = {L4("node") NODE("cpu", "", "") DEFAULT_KEY("four") KEYS}},
     {.name = "it has other replicas", .scene = {L4("node") DEFAULT_KEY("two") KEYS}, .says = "not loaded the default config"},
     {.name = "it does not share", .scene = {L4("node") DEFAULT_KEY("whole") KEYS}, .says = "node (whole)"},
