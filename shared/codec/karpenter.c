@@ -1,6 +1,7 @@
 /* karpenter.c: NodePools, and Bottlerocket's settings in an EC2NodeClass. */
 #include "shared/codec/pool_source.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "shared/json/toml.h"
@@ -182,6 +183,53 @@ static bool read_sharing(const sw_labels *settings, struct sw_plugin_key *plugin
     return true;
 }
 
+/* User data may be TOML, a NodeConfig or a script, and each sets a key as KEY=VALUE or KEY: VALUE,
+ * with or without quotes. `*value` becomes NULL if only comments name the key. This fails unless
+ * the key is set to one literal value. */
+static bool find_assignment(const char *text, const char *key, struct sw_arena *arena,
+                            const char **value, struct sw_error *err)
+{
+    *value = NULL;
+    for (const char *at = text; *at; at++) {
+        if (*at == '#' && (at == text || isspace((unsigned char)at[-1])))
+            at += strcspn(at, "\n") - 1;
+
+        const char *rest = sw_startswith(at, key);
+        if (!rest || *rest == '.') /* A longer key, such as nvidia.com/mig.config.state. */
+            continue;
+        rest += strspn(rest, "\\\"' \t");
+
+        bool is_assigned = *rest == '=' || *rest == ':';
+        rest += is_assigned;
+        rest += strspn(rest, "\\\"' \t");
+
+        size_t length = strspn(rest, SW_LETTERS_AND_DIGITS "-_.");
+        if (!is_assigned || length == 0 || !strchr("\\\"' \t\r\n,;}", rest[length]) ||
+            (*value && (strlen(*value) != length || strncmp(*value, rest, length) != 0)))
+            return sw_fail(err, "%s is not set to one literal value", key);
+        if (!*value)
+            *value = sw_arena_slice(arena, rest, length);
+        at = rest + length - 1;
+    }
+    return true;
+}
+
+static bool read_labels(const char *user_data, struct sw_node_class *class, struct sw_error *err)
+{
+    struct sw_arena *arena = sw_refcount_arena(class);
+
+    for (const char *const *key = SW_TEXTS(SW_LABEL_PLUGIN_CONFIG, SW_LABEL_MIG_CONFIG); *key;
+         key++) {
+        const char *value;
+
+        if (!find_assignment(user_data, *key, arena, &value, err))
+            return false;
+        if (value)
+            sw_labels_set(&class->labels, arena, *key, value);
+    }
+    return true;
+}
+
 static bool read_bottlerocket(const char *toml, struct sw_node_class *class, struct sw_error *err)
 {
     struct sw_arena *arena = sw_refcount_arena(class);
@@ -192,6 +240,15 @@ static bool read_bottlerocket(const char *toml, struct sw_node_class *class, str
     SW_SORT(settings.values, sw_by_first_text);
     if (sw_labels_has(&settings.values, "enabled", "false"))
         return true;
+    /* A bootstrap command can change the settings with apiclient. */
+    const char *strategy;
+    if (!find_assignment(toml, "device-sharing-strategy", arena, &strategy, err))
+        return false;
+    if (strategy && !sw_streq(strategy, "none") &&
+        !sw_labels_has(&settings.values, "device-sharing-strategy", strategy))
+        return sw_fail(err, "device-sharing-strategy is set outside "
+                            "[settings.kubelet-device-plugins.nvidia]");
+
     if (sw_labels_has(&settings.values, "device-partitioning-strategy", "mig")) {
         SW_EACH (setting, settings.values) {
             const char *model = sw_startswith(setting->key, "mig/profile/");
@@ -203,7 +260,6 @@ static bool read_bottlerocket(const char *toml, struct sw_node_class *class, str
     return read_sharing(&settings.values, &class->plugin, arena, err);
 }
 
-/* The user data of any other image is a script or MIME, and does not have this name. */
 void *sw_node_class_decode(const struct sw_json *object, const char *none)
 {
     struct sw_node_class *class = sw_decode_new(sizeof *class, object, none);
@@ -212,10 +268,13 @@ void *sw_node_class_decode(const struct sw_json *object, const char *none)
     const struct sw_json root = sw_json_root(object->value, &err);
     const char *user_data = sw_json_text(SW_JSON_AT(&root, "spec"), "userData");
 
-    if (!strstr(user_data, "kubelet-device-plugins"))
-        user_data = "";
-    else if (!read_bottlerocket(user_data, class, &err))
+    /* The user data of any other image is a script or MIME, and does not have this name. */
+    bool is_bottlerocket = strstr(user_data, "kubelet-device-plugins") != NULL;
+    if (!read_labels(user_data, class, &err) ||
+        (is_bottlerocket && !read_bottlerocket(user_data, class, &err)))
         sw_error_prefix(&err, "spec.userData");
+    if (!is_bottlerocket && class->labels.count == 0)
+        user_data = "";
     if (sw_failed(&err))
         class->problem = sw_arena_text(arena, err.message);
     class->digest = sw_hash(sw_arena_printf(arena, "%s %" PRIx64 " %s", class->meta.key,

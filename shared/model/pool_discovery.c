@@ -128,7 +128,9 @@ static const char *doubt_about_key(struct builder *builder, const struct sw_node
         return NULL;
 
     const char *why = NULL;
-    if (!config->runs_plugin || !gpu_operator->plugin_configs)
+    if (!config->runs_plugin)
+        why = "is for a device plugin that the GPU Operator does not run";
+    else if (!gpu_operator->plugin_configs)
         why = "is in no ConfigMap of the GPU Operator that was read";
     else if (!config->key)
         why = "is not in the GPU Operator's ConfigMap";
@@ -168,7 +170,13 @@ static const char *find_config(struct builder *builder, const struct sw_pool_sou
     const struct sw_node_class *class =
         class_name ? sw_cow_map_get(builder->inputs->objects[SW_KIND_NODE_CLASS], class_name)
                    : NULL;
-    config->node = sw_node_config_of(builder->inputs->gpu_operator, &template->labels);
+    sw_labels labels = {0};
+    if (class)
+        SW_EACH (label, class->labels)
+            *SW_PUSH(&builder->scratch, labels) = *label;
+    SW_EACH (label, template->labels)
+        sw_labels_set(&labels, &builder->scratch, label->key, label->value);
+    config->node = sw_node_config_of(builder->inputs->gpu_operator, &labels);
 
     const char *doubt = doubt_about_key(builder, &config->node);
     if (doubt || !config->node.runs_plugin)

@@ -45,6 +45,7 @@ struct sw_node_class {
     struct sw_meta meta;
     uint64_t digest;
     const char *problem;
+    sw_labels labels; /* those of the GPU Operator that its user data sets, unknown to Karpenter */
     struct sw_plugin_key plugin;
     sw_labels mig_profiles; /* such as "a100.40gb", with "2g.10gb" or a number of slices */
 };

@@ -83,6 +83,8 @@ static const struct row {
      .expected = "NodePool p: its device plugin config \"typo\" is not in the GPU Operator's ConfigMap"},
     {"an unreadable key", OPERATOR("broken") NODE_POOL("p", "", ONE_L4), .expected = "NodePool p: its device plugin config \"broken\" cannot be understood"},
     {"a key and no operator", NODE_POOL("p", PLUGIN_KEY("k"), ONE_L4),
+     .expected = "NodePool p: its device plugin config \"k\" is for a device plugin that the GPU Operator does not run"},
+    {"a key and no ConfigMap", CLUSTER_POLICY("devicePlugin: {config: {name: plugin}}") NODE_POOL("p", PLUGIN_KEY("k"), ONE_L4),
      .expected = "NodePool p: its device plugin config \"k\" is in no ConfigMap of the GPU Operator that was read"},
     {"a label settles that", NODE_POOL("p", PLUGIN_KEY("k") ", nvidia.com/gpu.replicas: '3'", ONE_L4), .expected = "p on L4: gpu 3 time-slicing"},
     {"an unreadable ClusterPolicy", CLUSTER_POLICY("devicePlugin: {config: []}") NODE_POOL("p", "", ONE_L4),
@@ -113,6 +115,21 @@ static const struct row {
      .expected = "p on A100 40GB: gpu 24 none 2g.10gb; p on A100 80GB: gpu 8 none; p on H100 80GB: gpu 7 none 1g.10gb"},
     {"bad TOML", BOTTLEROCKET("device-sharing-strategy") EC2_POOL("p", "", ONE_L4),
      .expected = "EC2NodeClass c: spec.userData: line 2: expected \"=\"; NodePool p: its EC2NodeClass \"c\" cannot be understood"},
+    {"a key in Bottlerocket's node labels", OPERATOR("") NODE_CLASS("[settings.kubernetes.node-labels]\\n'nvidia.com/device-plugin.config' = 'four-way'")
+                                            EC2_POOL("p", "", ONE_L4) EC2_POOL("q", PLUGIN_KEY("whole"), ONE_L4),
+     .expected = "p on L4: gpu 4 time-slicing; q on L4: gpu 1 none"},
+    {"a key and a layout in the kubelet's flags",
+     OPERATOR("") NODE_CLASS("flags: [--node-labels=nvidia.com/mig.config=all-3g.20gb,nvidia.com/device-plugin.config=four-way,nvidia.com/mig.config.state=x]")
+     EC2_POOL("p", "", P4D), .expected = "p on A100 40GB: gpu 64 time-slicing 3g.20gb"},
+    {"a key in a comment", OPERATOR("") NODE_CLASS("#!/bin/sh\\ntrue # nvidia.com/device-plugin.config=mps") EC2_POOL("p", "", ONE_L4), .expected = "p on L4: gpu 1 none"},
+    {"a key that a script works out", OPERATOR("") NODE_CLASS("--node-labels=nvidia.com/device-plugin.config=whole$N") EC2_POOL("p", "", ONE_L4),
+     .expected = "EC2NodeClass c: spec.userData: nvidia.com/device-plugin.config is not set to one literal value; NodePool p: its EC2NodeClass \"c\" cannot be understood"},
+    {"a key that a script chooses", OPERATOR("") NODE_CLASS("a && L=nvidia.com/device-plugin.config=whole || L=nvidia.com/device-plugin.config=mps") EC2_POOL("p", "", ONE_L4),
+     .expected = "EC2NodeClass c: spec.userData: nvidia.com/device-plugin.config is not set to one literal value; NodePool p: its EC2NodeClass \"c\" cannot be understood"},
+    {"a bootstrap command turns on sharing",
+     NODE_CLASS("[settings.bootstrap-commands.a]\\ncommands = [['apiclient', 'set', 'kubelet-device-plugins.nvidia.device-sharing-strategy=mps']]") EC2_POOL("p", "", ONE_L4),
+     .expected = "EC2NodeClass c: spec.userData: device-sharing-strategy is set outside [settings.kubelet-device-plugins.nvidia]; "
+                 "NodePool p: its EC2NodeClass \"c\" cannot be understood"},
     {"a missing node class", EC2_POOL("p", "", ONE_L4), .expected = "NodePool p: its EC2NodeClass \"c\" was not found"},
     {"which a CPU pool does not need", EC2_POOL("p", "", AWS("category", "m")), .expected = ""},
 
