@@ -66,6 +66,21 @@ bool sw_label_admits_dearer_gpus(const struct sw_policy_input *input,
     return false;
 }
 
+bool sw_selector_separates(const struct sw_policy_input *input,
+                           const struct sw_alternative *alternative, const sw_labels *selector)
+{
+    SW_EACH (equivalent, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
+        const struct sw_gpu_resource *resource =
+            sw_node_resource(node, alternative->resource->name);
+
+        if (resource && sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE &&
+            sw_labels_contain(&node->labels, selector))
+            return false;
+    }
+    return true;
+}
+
 bool sw_requirement_rules_out(const struct sw_requirement *requirement,
                               const struct sw_alternative *alternative)
 {
@@ -181,6 +196,17 @@ static struct sw_alternative assess(const struct search *search,
     return alternative;
 }
 
+/* A pod that selects such a compute class is still warned, and has to be steered. */
+static bool is_in_class_that_also_shares(const struct search *search,
+                                         const struct sw_alternative *alternative)
+{
+    struct sw_label class = {SW_LABEL_COMPUTE_CLASS,
+                             sw_labels_get(&alternative->node->labels, SW_LABEL_COMPUTE_CLASS)};
+
+    return class.value &&
+           !sw_selector_separates(search->input, alternative, &(sw_labels){&class, 1});
+}
+
 /* Each merit outweighs all those after it. */
 static int rank_of(const bool *merits, size_t count)
 {
@@ -212,6 +238,7 @@ static struct ranked rank(const struct search *search, const struct sw_alternati
     };
     const bool ease[] = {
         sw_streq(resource->name, search->request->resource),
+        !is_in_class_that_also_shares(search, alternative),
         !needs_toleration(pod, alternative->node),
     };
     return (struct ranked){*alternative, rank_of(suitability, SW_COUNT(suitability)),

@@ -41,3 +41,7 @@ bool sw_requirement_rules_out(const struct sw_requirement *requirement,
  * toleration that the pod needs, and the selectors that it must drop. */
 void sw_alternative_describe(const struct sw_policy_input *input, const struct sw_amount *request,
                              const struct sw_alternative *alternative, struct sw_buf *out);
+
+/* Would selecting these labels exclude every node that shares the alternative's resource? */
+bool sw_selector_separates(const struct sw_policy_input *input,
+                           const struct sw_alternative *alternative, const sw_labels *selector);

@@ -4,22 +4,6 @@ enum {
     MAX_NAMED_REMOVALS = 5
 };
 
-/* Would selecting these labels exclude every node that shares the alternative's resource? */
-static bool separates(const struct sw_policy_input *input, const struct sw_alternative *alternative,
-                      const sw_labels *selector)
-{
-    SW_EACH (equivalent, input->cluster->equivalence->all) {
-        const struct sw_node_info *node = equivalent->nodes.items[0];
-        const struct sw_gpu_resource *resource =
-            sw_node_resource(node, alternative->resource->name);
-
-        if (resource && sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE &&
-            sw_labels_contain(&node->labels, selector))
-            return false;
-    }
-    return true;
-}
-
 /* Returns the first of these labels that separates the alternative from shared nodes, preferring
  * one that leads to no dearer GPU. Its key is NULL if there is none. */
 static struct sw_label choose_label(const struct sw_policy_input *input,
@@ -31,7 +15,7 @@ static struct sw_label choose_label(const struct sw_policy_input *input,
     for (; *keys; keys++) {
         struct sw_label label = {*keys, sw_labels_get(&alternative->node->labels, *keys)};
 
-        if (!label.value || !separates(input, alternative, &(sw_labels){&label, 1}))
+        if (!label.value || !sw_selector_separates(input, alternative, &(sw_labels){&label, 1}))
             continue;
         if (!sw_label_admits_dearer_gpus(input, alternative, &label))
             return label;
@@ -51,7 +35,7 @@ static sw_labels pool_selector(const struct sw_policy_input *input,
 
     SW_EACH (label, node->declared->node_labels)
         *SW_PUSH(arena, selector) = *label;
-    if (key && !separates(input, alternative, &selector))
+    if (key && !sw_selector_separates(input, alternative, &selector))
         sw_labels_set(&selector, arena, SW_LABEL_PLUGIN_CONFIG, key);
     return selector;
 }
@@ -66,7 +50,7 @@ static sw_labels choose_selector(const struct sw_policy_input *input,
 
     if (!node->object)
         return pool_selector(input, alternative, arena);
-    if (node->declared && separates(input, alternative, &node->declared->node_labels))
+    if (node->declared && sw_selector_separates(input, alternative, &node->declared->node_labels))
         return node->declared->node_labels;
 
     /* GKE makes and deletes the node pools of a compute class as it sees fit. */

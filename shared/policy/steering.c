@@ -485,7 +485,15 @@ bool sw_steering_misses_node(const struct sw_cluster_state *cluster,
         return false;
     if (sw_labels_sharing(&node->object->labels, advertised->name) != SW_SHARING_NONE)
         return false;
-    return !node->declared || !pool_label(cluster, node->declared, advertised->name);
+    SW_EACH (pool, cluster->equivalence->pools) {
+        const struct sw_label *label = *pool == node->declared || (*pool)->future
+                                           ? pool_label(cluster, *pool, advertised->name)
+                                           : NULL;
+
+        if (label && sw_labels_has(&node->labels, label->key, label->value))
+            return false;
+    }
+    return true;
 }
 
 bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,

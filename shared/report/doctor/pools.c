@@ -81,6 +81,17 @@ static const char *describe(const struct sw_discovered *discovered,
                                                             : sw_sharing_names[pool->sharing]);
 }
 
+/* A node that has no labels for its MIG slices offers more than it has GPUs, as a shared one does.
+ */
+static bool has_mig(const struct sw_discovered *discovered)
+{
+    SW_EACH (pool, discovered->pools)
+        SW_EACH (resource, pool->future->inventory.resources)
+            if (sw_is_set(resource->mig_profile))
+                return true;
+    return false;
+}
+
 static void check_source(struct sw_doctor_check *check, const struct sw_discovered *discovered,
                          enum sw_pool_status status)
 {
@@ -91,11 +102,18 @@ static void check_source(struct sw_doctor_check *check, const struct sw_discover
     else if (discovered->is_declared)
         sw_doctor_note(check, discovered->subject,
                        "These give way to a pool that the config declares.");
+    else if (status == SW_POOL_CONTRADICTED && has_mig(discovered))
+        sw_doctor_warning(check, discovered->subject,
+                          "These pools define isolated MIG slices, but some of their nodes count "
+                          "as shared. So does any node whose slices no label describes.",
+                          "Run GPU feature discovery on those nodes, or declare the pools under "
+                          "\"pools\" in the config, with `sharing: none` if they do not share.");
     else if (status == SW_POOL_CONTRADICTED)
         sw_doctor_warning(check, discovered->subject,
                           "These pools have shared nodes, but nothing in their definition says so. "
                           "At zero nodes they will count as whole GPUs.",
-                          "Give them the label " SW_LABEL_PLUGIN_CONFIG ", or " DECLARE_THEM);
+                          "If the GPU Operator's device plugin shares them, give them the "
+                          "label " SW_LABEL_PLUGIN_CONFIG ". Otherwise " DECLARE_THEM);
     else if (discovered->source->cluster_api.uses_dra)
         sw_doctor_note(
             check, discovered->subject,

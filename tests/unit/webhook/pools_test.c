@@ -1,6 +1,7 @@
 /* Verdicts, fixes and steering where the pools are discovered. */
 #include "tests/support/pools.h"
 
+#include "shared/policy/steering.h"
 #include "tests/support/admission.h"
 #include "webhook/webhook.h"
 
@@ -44,6 +45,8 @@ static const struct row {
      .warned = PRODUCTION, .excludes = "nvidia.com/device-plugin.config=mps"},
 
     {"a shared compute class", CLASSES, IN_CLASS("shared"), .denied = PRODUCTION, .says = "nodeSelector cloud.google.com/compute-class: whole\""},
+    {"a class that also shares is the second choice", CLASSES COMPUTE_CLASS("both", GKE_GPU("nvidia-l4", 1, "") GKE_GPU("nvidia-l4", 1, TIME_SHARING)),
+     IN_CLASS("shared"), .denied = PRODUCTION, .says = "nodeSelector cloud.google.com/compute-class: whole\""},
     {"a whole compute class", CLASSES, IN_CLASS("whole"), .denied = NULL},
     {"a class that is not selected adds no node", CLASSES L4("n"), GPUS(1), .denied = PRODUCTION},
 
@@ -91,8 +94,22 @@ static void test_row(void **state)
         assert_excludes(mutated, row->excludes);
 }
 
+static void a_discovered_pool_marks_its_shared_nodes(void **state)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
+        NULL, SHARED_POOL NODE("in", PLUGIN_KEY("four-way") ", karpenter.sh/nodepool: shared",
+                               "nvidia.com/gpu: 4")
+                  NODE("out", PLUGIN_KEY("four-way"), "nvidia.com/gpu: 4"));
+    const struct sw_node_info *in = sw_cluster_node(cluster, "in"),
+                              *out = sw_cluster_node(cluster, "out");
+
+    assert_false(sw_steering_misses_node(cluster, in, &in->resources.items[0]));
+    assert_true(sw_steering_misses_node(cluster, out, &out->resources.items[0]));
+}
+
 int main(void)
 {
     ADD_ROWS(rows, test_row);
+    ADD_TEST(a_discovered_pool_marks_its_shared_nodes);
     return run_added();
 }

@@ -88,6 +88,10 @@ static const struct row {
     {.name = "a pool that hides its sharing",
      .scene = {NODE_POOL("p", "", "") NODE("node", L4_LABELS ", karpenter.sh/nodepool: p", "nvidia.com/gpu: 4")},
      .says = "warning: pools: These pools have shared nodes"},
+    {.name = "a MIG pool whose node has no labels for its slices",
+     .scene = {BOTTLEROCKET("device-partitioning-strategy = 'mig'\\nmig.profile = {'a100.40gb' = '7'}") EC2_POOL("p", "", TYPES("p4d.24xlarge"))
+               NODE("node", "karpenter.sh/nodepool: p, karpenter.k8s.aws/instance-gpu-count: '8'", "nvidia.com/gpu: 56")},
+     .says = "whose slices no label describes.\n    - NodePool p\n    Fix: Run GPU feature discovery"},
     {.name = "another cluster's machines",
      .scene = {MACHINES_WITH("MachineSet", "m", "other", "", SCALES CAPACITY("gpu-count", "1")) MACHINE_NODE("node", "a-b", "", "")},
      .says = "belong to this cluster.\n    - MachineSet capi/m"},
