@@ -81,10 +81,13 @@ need_fuzzer() {
     compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null || missing+=(libclang-rt-dev)
 }
 
-# Installing these packages would start etcd and Prometheus as system services, so they are
-# unpacked into the cache instead.
+# unpack_servers [PACKAGE...]: etcd, Prometheus, and packages that are named after their program.
+# Installing them would start system services, so they are unpacked into the cache instead.
 unpack_servers() {
-    local packages=() file
+    local packages=() file name
+    for name in "$@"; do
+        find_tool "$name" >/dev/null || packages+=("$name")
+    done
     find_tool etcd >/dev/null || packages+=(etcd-server)
     { find_tool prometheus && find_tool promtool; } >/dev/null || packages+=(prometheus)
     ((${#packages[@]} > 0)) || return 0
@@ -92,7 +95,7 @@ unpack_servers() {
     say "Unpacking system packages into $SERVER_CACHE: ${packages[*]}"
     prepare_apt "${packages[@]}"
     # Newer releases ship promtool on its own.
-    if [[ $(apt-cache show promtool 2>/dev/null) == *Filename:* ]]; then
+    if [[ ${packages[*]} == *prometheus* && $(apt-cache show promtool 2>/dev/null) == *Filename:* ]]; then
         packages+=(promtool)
     fi
     mkdir -p "$SERVER_CACHE/packages"
@@ -208,6 +211,7 @@ test | coverage)
     need_browser
     [[ $1 == test ]] || need_command gcovr gcovr
     install_control_plane
+    unpack_servers victoria-metrics
     install_helm
     ;;
 speed)

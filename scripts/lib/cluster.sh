@@ -175,6 +175,18 @@ start_prometheus() {
     wait_until_up prometheus "$(prometheus_url)/-/ready"
 }
 
+victoria_metrics_url() { echo "http://127.0.0.1:$(port victoria-metrics)"; }
+
+# start_victoria_metrics [FLAG...]: it gets the series that load_telemetry has read.
+start_victoria_metrics() {
+    local path
+    path=$(find_tool victoria-metrics) || die "victoria-metrics is missing; scripts/setup.sh test installs it"
+    start victoria-metrics "$path" -storageDataPath "$CLUSTER/victoria-metrics" \
+        -httpListenAddr "127.0.0.1:$(port victoria-metrics)" "$@"
+    wait_until_up victoria-metrics "$(victoria_metrics_url)/health"
+    sed '/^#/d; s/$/000/' "$CLUSTER/telemetry.txt" | curl -fsS --data-binary @- "$(victoria_metrics_url)/api/v1/import/prometheus"
+}
+
 sliceward_url() { echo "https://127.0.0.1:$(port sliceward)"; }
 ops_url() { echo "http://127.0.0.1:$(port sliceward-ops)"; }
 

@@ -22,6 +22,9 @@ struct sw_sample {
     float memory_mib;  /* the step's maximum */
 };
 
+/* A GPU with no process shows a few MiB, and a CUDA context takes more than this. */
+#define SW_IN_USE_FROM_MIB 128
+
 enum sw_step_column {
     SW_STEP_UTILIZATION,
     SW_STEP_MEMORY,
@@ -29,6 +32,12 @@ enum sw_step_column {
 };
 
 #define SW_STEPS_PER_HOUR 12
+
+/* Returns the hour in which a step lies. */
+static inline int64_t sw_hour_of(int64_t step)
+{
+    return (step + SW_STEPS_PER_HOUR - 1) / SW_STEPS_PER_HOUR;
+}
 
 /* Finer measures of work than utilisation. Each is in per cent, except power, in watts. */
 enum sw_activity {

@@ -200,15 +200,21 @@ static void read_utilization(struct chunk *chunk)
               query_of(chunk, SW_MEASURE_SLICE_UTILIZATION, mean, "5m"));
 }
 
-static void read_memory(struct chunk *chunk)
+static void read_used_memory(struct chunk *chunk)
+{
+    const char *peak = "max_over_time";
+
+    if (run_query(chunk, SW_MEASURE_MEMORY_USED,
+                  query_of(chunk, SW_MEASURE_MEMORY_USED, peak, "5m")))
+        read_around_blanks(chunk, SW_MEASURE_MEMORY_USED, peak);
+}
+
+static void read_total_memory(struct chunk *chunk)
 {
     const char *peak = "max_over_time";
     const char *range =
         sw_promql_with_window(&chunk->arena, "$window", chunk->last_step - chunk->first_step + 1);
 
-    if (run_query(chunk, SW_MEASURE_MEMORY_USED,
-                  query_of(chunk, SW_MEASURE_MEMORY_USED, peak, "5m")))
-        read_around_blanks(chunk, SW_MEASURE_MEMORY_USED, peak);
     run_query(chunk, SW_MEASURE_MEMORY_FREE,
               sw_arena_printf(&chunk->arena, "%s or %s or %s",
                               query_of(chunk, SW_MEASURE_MEMORY_FREE, "min_over_time", range),
@@ -254,10 +260,13 @@ static void read_xids(struct chunk *chunk)
 static void read_chunk(struct chunk *chunk)
 {
     read_utilization(chunk);
-    read_memory(chunk);
-    for (int activity = 0; activity < SW_ACTIVITY_COUNT; activity++)
-        run_query(chunk, SW_MEASURE_ACTIVITY + activity,
-                  query_of(chunk, SW_MEASURE_ACTIVITY + activity, "avg_over_time", "1h"));
+    read_used_memory(chunk);
+    if (chunk->most_series > 0) {
+        read_total_memory(chunk);
+        for (int activity = 0; activity < SW_ACTIVITY_COUNT; activity++)
+            run_query(chunk, SW_MEASURE_ACTIVITY + activity,
+                      query_of(chunk, SW_MEASURE_ACTIVITY + activity, "avg_over_time", "1h"));
+    }
     read_xids(chunk);
     sw_arena_done(&chunk->arena);
 }

@@ -153,17 +153,12 @@ void sw_history_builder_record(const struct sw_history_builder *builder, struct 
     add(&series->steps, batch, step, SW_STEP_MEMORY, sample.memory_mib);
 }
 
-/* Returns the hour in which a step lies. */
-static int64_t hour_of(int64_t step)
-{
-    return (step + SW_STEPS_PER_HOUR - 1) / SW_STEPS_PER_HOUR;
-}
-
 void sw_history_builder_record_hour(const struct sw_history_builder *builder,
                                     struct sw_series *series, int64_t hour,
                                     enum sw_activity activity, float mean)
 {
-    if (hour >= hour_of(SW_MAX(builder->first_step, 0)) && hour <= hour_of(builder->last_step))
+    if (hour >= sw_hour_of(SW_MAX(builder->first_step, 0)) &&
+        hour <= sw_hour_of(builder->last_step))
         add(&series->hours, &((struct entry *)series)->hours, hour, (int)activity, mean);
 }
 
@@ -176,8 +171,8 @@ void sw_history_builder_carry_over(struct sw_history_builder *builder,
 
         series->steps = sw_packed_series_part(&old->steps, builder->first_step,
                                               SW_MIN(end_step, builder->last_step + 1));
-        series->hours =
-            sw_packed_series_part(&old->hours, hour_of(builder->first_step), hour_of(end_step));
+        series->hours = sw_packed_series_part(&old->hours, sw_hour_of(builder->first_step),
+                                              sw_hour_of(end_step));
     }
 
     int64_t last = SW_MIN(SW_MIN(history->last_step, builder->last_step), end_step - 1);

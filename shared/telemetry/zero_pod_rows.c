@@ -1,8 +1,5 @@
 #include "shared/telemetry/zero_pod_rows.h"
 
-/* A GPU with no process shows a few MiB, and a CUDA context takes more than this. */
-#define IN_USE_FROM_MIB 128
-
 typedef SW_LIST(struct sw_series *) series_list;
 
 struct device_rows {
@@ -23,7 +20,7 @@ static void repair(const struct sw_history_builder *builder, const struct sw_ser
     for (int64_t step = SW_MAX(first_step, own->steps.first); step < own->steps.end; step++) {
         const struct sw_sample sample = sw_series_at(own, step);
 
-        if (!(sample.memory_mib >= IN_USE_FROM_MIB) || !all_read_zero(of_pods, step))
+        if (!(sample.memory_mib >= SW_IN_USE_FROM_MIB) || !all_read_zero(of_pods, step))
             continue;
         SW_EACH (series, *of_pods) {
             if (sw_series_raw_at(*series, step).memory_mib == 0) {

@@ -124,6 +124,31 @@ tests:
           - exp_labels: {severity: warning, node: mig, gpu: "0", UUID: a, GPU_I_ID: "1"}
             exp_annotations: {summary: GPU 0 on mig has 97% of its memory in use.}
 
+  - name: dcgm-exporter 4.9 has other names and units
+    interval: 1m
+    input_series:
+      - {series: 'DCGM_FI_DEV_GPU_UTIL_RATIO{hostname="n",gpu="0",UUID="a",pod="x"}', values: 0.97x40}
+      - {series: 'DCGM_FI_DEV_GPU_UTIL_RATIO{hostname="n",gpu="0",UUID="a",pod="y"}', values: 0.97x40}
+      - {series: 'DCGM_FI_DEV_FB_USED_BYTES{hostname="n",gpu="0",UUID="a"}', values: 98000000000x40}
+      - {series: 'DCGM_FI_DEV_FB_FREE_BYTES{hostname="n",gpu="0",UUID="a"}', values: 2000000000x40}
+      - {series: 'DCGM_FI_DEV_XID_ERROR{hostname="n",gpu="0",UUID="a"}', values: 0x10 79x30}
+    alert_rule_test:
+      - alertname: SharedGPUOverloaded
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: "n", gpu: "0", UUID: a}
+            exp_annotations: {summary: "Shared GPU 0 on n is 97% busy, so its pods slow each other."}
+      - alertname: GPUMemoryNearlyFull
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: "n", gpu: "0", UUID: a}
+            exp_annotations: {summary: GPU 0 on n has 98% of its memory in use.}
+      - alertname: GPUHardwareXid
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: critical, node: "n", gpu: "0", UUID: a, xid: "79"}
+            exp_annotations: {summary: "GPU 0 on n reported Xid 79, a sign of failing hardware."}
+
   - name: a hardware Xid fires once, though the exporter keeps it or an application's replaces it
     interval: 1m
     input_series:

@@ -59,29 +59,38 @@ groups:
         annotations:
           summary: "Pods that have held an idle GPU for a day: {{ $value }}."
 
-  # dcgm-exporter may repeat a GPU's value for each pod, names the node Hostname or hostname, and
-  # may print a huge number for a blank. These records have one series for each GPU or MIG slice.
+  # dcgm-exporter may repeat a GPU's value for each pod, names the node Hostname or hostname, may
+  # print a huge number for a blank, and has other names and units from 4.9. These records have one
+  # series for each GPU or MIG slice.
   - name: sliceward-gpus
     rules:
       - record: gpu:sliceward_utilization:percent
         expr: |-
           max by (node, gpu, UUID) (
-            label_join(DCGM_FI_DEV_GPU_UTIL{GPU_I_ID=""} <= 100, "node", "", "Hostname", "hostname"))
+            label_join(
+              DCGM_FI_DEV_GPU_UTIL{GPU_I_ID=""} <= 100 or 100 * (DCGM_FI_DEV_GPU_UTIL_RATIO{GPU_I_ID=""} <= 1),
+              "node", "", "Hostname", "hostname"))
 
       - record: gpu:sliceward_memory_used:mib
         expr: |-
           max by (node, gpu, UUID, GPU_I_ID) (
-            label_join(DCGM_FI_DEV_FB_USED < 2e9, "node", "", "Hostname", "hostname"))
+            label_join(
+              DCGM_FI_DEV_FB_USED < 2e9 or DCGM_FI_DEV_FB_USED_BYTES / 2^20 < 2e9,
+              "node", "", "Hostname", "hostname"))
 
       - record: gpu:sliceward_memory_free:mib
         expr: |-
           min by (node, gpu, UUID, GPU_I_ID) (
-            label_join(DCGM_FI_DEV_FB_FREE < 2e9, "node", "", "Hostname", "hostname"))
+            label_join(
+              DCGM_FI_DEV_FB_FREE < 2e9 or DCGM_FI_DEV_FB_FREE_BYTES / 2^20 < 2e9,
+              "node", "", "Hostname", "hostname"))
 
       - record: gpu:sliceward_last_xid:count
         expr: |-
           count_values by (node, gpu, UUID) ("xid",
-            label_join(DCGM_FI_DEV_XID_ERRORS > 0, "node", "", "Hostname", "hostname"))
+            label_join(
+              DCGM_FI_DEV_XID_ERRORS > 0 or DCGM_FI_DEV_XID_ERROR > 0,
+              "node", "", "Hostname", "hostname"))
 
       # A GPU is shared if several pods report it, or if kube-state-metrics shows that its node
       # advertises more GPUs than it has.
@@ -91,7 +100,9 @@ groups:
           and on (UUID) (
             count by (UUID) (count by (UUID, namespace, pod, exported_namespace, exported_pod) (
               DCGM_FI_DEV_GPU_UTIL{GPU_I_ID="", pod!~".*dcgm-exporter.*", pod!=""}
-              or DCGM_FI_DEV_GPU_UTIL{GPU_I_ID="", exported_pod!=""})) > 1
+              or DCGM_FI_DEV_GPU_UTIL{GPU_I_ID="", exported_pod!=""}
+              or DCGM_FI_DEV_GPU_UTIL_RATIO{GPU_I_ID="", pod!~".*dcgm-exporter.*", pod!=""}
+              or DCGM_FI_DEV_GPU_UTIL_RATIO{GPU_I_ID="", exported_pod!=""})) > 1
             or on (UUID)
             gpu:sliceward_utilization:percent and on (node) (
               max by (node) (kube_node_status_allocatable{resource=~"nvidia_com_gpu(_shared)?"})

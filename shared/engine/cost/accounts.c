@@ -86,6 +86,8 @@ static double measure_node(struct totals *totals, const struct sw_node_usage *no
                            struct sw_steps steps)
 {
     double idle_below = totals->join->cluster->settings->engine.idle_below, work = 0;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    double *measured_gpus = SW_NEW(&scratch, double, (size_t)(steps.to - steps.from + 1));
 
     SW_EACH (entry, node->devices) {
         const struct sw_device *device = *entry;
@@ -104,7 +106,14 @@ static double measure_node(struct totals *totals, const struct sw_node_usage *no
             totals->steps_at[lroundf(sample.utilization)] += device->gpu_share;
             sw_mean_add(&totals->idle, sample.utilization < idle_below, device->gpu_share);
             work += device->gpu_share * sample.utilization / 100;
+            measured_gpus[step - steps.from] += device->gpu_share;
         }
+    }
+    for (int64_t step = steps.from; step <= steps.to; step++) {
+        double free_gpus = sw_unexported_free_gpus(node, step, measured_gpus[step - steps.from]);
+
+        totals->steps_at[0] += free_gpus;
+        sw_mean_add(&totals->idle, true, free_gpus);
     }
     return work / SW_STEPS_PER_HOUR;
 }

@@ -180,20 +180,53 @@ static bool is_in_a_run(const struct named_pod *pod, int64_t step)
     return false;
 }
 
-static int series_at(struct charger *c, const struct sw_device *device, int64_t step)
+struct holder_series {
+    const char *holder; /* first, for sorting; empty for the free device */
+    const struct sw_series *series;
+};
+
+/* Two jobs that scrape one exporter give one holder two series, which count as one. */
+static int *count_holders(const struct charger *c, const struct sw_device *device)
 {
     const struct sw_history *history = c->join->history;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    int *counts = SW_NEW(c->arena, int, c->join->step_count);
+    const char **last_counted = SW_NEW(&scratch, const char *, c->join->step_count);
+    SW_LIST(struct holder_series) all = {0};
+
+    SW_EACH (series, device->series) {
+        const char *holder =
+            sw_series_names_pod(*series)
+                ? sw_arena_printf(&scratch, "%s/%s", (*series)->namespace, (*series)->pod)
+                : "";
+
+        *SW_PUSH(&scratch, all) = (struct holder_series){holder, *series};
+    }
+    SW_SORT(all, sw_by_first_text);
+    SW_EACH (one, all) {
+        for (int64_t at = SW_MAX(one->series->steps.first, history->first_step);
+             at < SW_MIN(one->series->steps.end, history->last_step + 1); at++) {
+            const char **last = &last_counted[at - history->first_step];
+
+            if (sw_sample_exists(sw_series_at(one->series, at)) &&
+                !(*last && sw_streq(*last, one->holder))) {
+                counts[at - history->first_step]++;
+                *last = one->holder;
+            }
+        }
+    }
+    return counts;
+}
+
+static int series_at(struct charger *c, const struct sw_device *device, int64_t step)
+{
     int *counts = sw_map_get(&c->series_counts, device->id);
 
     if (!counts) {
-        counts = SW_NEW(c->arena, int, c->join->step_count);
+        counts = count_holders(c, device);
         sw_map_set(&c->series_counts, c->arena, device->id, counts);
-        SW_EACH (series, device->series)
-            for (int64_t at = SW_MAX((*series)->steps.first, history->first_step);
-                 at < SW_MIN((*series)->steps.end, history->last_step + 1); at++)
-                counts[at - history->first_step] += sw_sample_exists(sw_series_at(*series, at));
     }
-    return counts[step - history->first_step];
+    return counts[step - c->join->history->first_step];
 }
 
 /* In a step where a device changes hands, each holder has a series, and so has the free device.

@@ -6,6 +6,7 @@
 #include "shared/engine/usage/location.h"
 #include "shared/engine/usage/node_names.h"
 #include "shared/engine/usage/observe.h"
+#include "shared/engine/usage/presence.h"
 #include "shared/model/reservation_pods.h"
 #include "shared/model/workload.h"
 
@@ -198,9 +199,10 @@ static void add_series(struct joiner *joiner, const struct sw_series *series, co
     /* The series of a free GPU may name the exporter's own pod, which does not hold that GPU. */
     const char *key = key_of(joiner, SW_TEXTS(series->namespace, series->pod));
     const struct sw_pod *pod = sw_cluster_get(joiner->cluster, SW_KIND_POD, key);
-    bool holds_it = pod ? uses_gpu(joiner->cluster, pod) : !sw_streq(key, series->exporter);
-    if (!holds_it || !sw_is_set(series->pod) ||
-        sw_namespace_reserves_gpus(joiner->cluster->settings, series->namespace))
+    bool holds_it = pod ? uses_gpu(joiner->cluster, pod) : sw_series_names_pod(series);
+
+    node->exports_free_gpus |= !holds_it && series->has_utilization;
+    if (!holds_it || sw_namespace_reserves_gpus(joiner->cluster->settings, series->namespace))
         return;
 
     struct sw_workload_usage *workload =
@@ -284,7 +286,7 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
                              .now = now,
                              .step_count = (size_t)(history->last_step - history->first_step + 1)};
 
-    /* The names stay valid, since both states hold the same nodes and pods. */
+    /* The names interval valid, since both states hold the same nodes and pods. */
     const char *const *node_names = sw_node_names_of(cluster, history, &joiner.scratch);
     cluster = sw_observe_gpus(cluster, history, node_names, now);
     join->cluster = cluster;
@@ -300,8 +302,10 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
         add_series(&joiner, &history->series.items[i], node_names[i]);
     if (history->records)
         add_records(&joiner, history->records);
-    SW_EACH (node, join->nodes)
+    SW_EACH (node, join->nodes) {
+        sw_trim_to_presence(*node, joiner.arena);
         sw_locate_pods(*node, history, joiner.arena);
+    }
 
     SW_SORT(join->nodes, sw_by_first_text_of_pointer);
     SW_SORT(join->workloads, sw_by_first_text_of_pointer);

@@ -30,5 +30,6 @@ bool sw_pod_may_be_on(const struct sw_pod_usage *usage, const struct sw_device *
 /* Does a series name the allocation's pod at that step? */
 static inline bool sw_is_named_at(const struct sw_device_allocation *allocation, int64_t step)
 {
-    return sw_sample_exists(sw_series_list_at(&allocation->series, step));
+    return sw_steps_cover(allocation->steps, step) &&
+           sw_sample_exists(sw_series_list_at(&allocation->series, step));
 }

@@ -66,8 +66,12 @@ static void measure(const struct profiler *p, struct sw_arena *arena)
         result->gpus.items[gpu].utilization = sw_mean_of(&by_gpu[gpu]);
         unexplained += has_pod(p->node, device) ? 0 : busy_steps * device->gpu_share;
     }
-    for (size_t i = 0; i < steps; i++)
+    for (size_t i = 0; i < steps; i++) {
+        int64_t step = p->join->history->first_step + (int64_t)i;
+
+        sw_mean_add(&by_step[i], 0, sw_unexported_free_gpus(p->node, step, by_step[i].weight));
         values[i] = (float)sw_mean_of(&by_step[i]);
+    }
     result->utilization = sw_summarize(values, steps);
     result->unexplained_gpus = unexplained / fmax(1, (double)result->utilization.samples);
 }
@@ -192,8 +196,7 @@ static void add_pod(struct sw_node_workload *workload, const struct sw_pod_usage
     workload->is_expected_back |=
         workload->profile->returns && usage->steps.to >= workload->profile->last_run_step;
     /* This sums device-steps until collect_workloads() turns it into a share. */
-    workload->presence +=
-        (double)(usage->steps.to - usage->steps.from + 1) * (double)usage->held.units;
+    workload->presence += (double)sw_pod_steps_on_node(usage) * (double)usage->held.units;
 }
 
 static int compare_workloads(const void *left, const void *right)

@@ -42,7 +42,7 @@ struct sw_device {
 
 typedef SW_LIST(struct sw_device *) sw_device_list;
 
-/* A device on which the exporter has named a pod. */
+/* One unbroken interval of a pod on a device on which the exporter has named it. */
 struct sw_device_allocation {
     struct sw_device *device;
     sw_series_list series; /* those that name the pod */
@@ -76,7 +76,8 @@ struct sw_node_usage {
     const char *name;                /* first, for sorting */
     const struct sw_node_info *info; /* NULL if the node is gone */
     SW_LIST(struct sw_device *) devices;
-    bool has_slices; /* among those devices */
+    bool has_slices;        /* among those devices */
+    bool exports_free_gpus; /* one of their series names no pod that holds a GPU */
     SW_LIST(struct sw_pod_usage *) pods;
     SW_LIST(struct sw_pod_run) runs; /* also of pods that no series names */
     SW_LIST(const struct sw_node_record) records;
@@ -95,6 +96,14 @@ struct sw_workload_usage {
 
 /* The series are copies of one measurement, so this gives the largest of their values. */
 struct sw_sample sw_series_list_at(const sw_series_list *list, int64_t step);
+
+/* Counts the steps at which the pod was on its node. `steps` also spans its absences. */
+int64_t sw_pod_steps_on_node(const struct sw_pod_usage *usage);
+
+/* Some exporters have series only for GPUs that a pod holds. Returns how many more the node had
+ * free, and so idle, at a step in which `measured_gpus` had a utilisation. */
+double sw_unexported_free_gpus(const struct sw_node_usage *node, int64_t step,
+                               double measured_gpus);
 
 /* A GPU's own series says nothing while the GPU is cut into slices. */
 bool sw_device_is_sliced_at(const struct sw_node_usage *node, const struct sw_device *gpu,

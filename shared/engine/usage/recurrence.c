@@ -29,6 +29,9 @@ static void mark_latest_of_several_runs(similar_pods *pods, struct sw_workload_p
         if ((*usage)->pod)
             return;
         has_break |= (*usage)->steps.from - latest->steps.to > (int64_t)MIN_STEPS_BETWEEN_RUNS;
+        /* A pod's name can come back too. */
+        has_break |= (*usage)->steps.to - (*usage)->steps.from - sw_pod_steps_on_node(*usage) >=
+                     (int64_t)MIN_STEPS_BETWEEN_RUNS;
         if ((*usage)->steps.to > latest->steps.to)
             latest = *usage;
     }

@@ -345,9 +345,12 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     profile->is_crowded = profile->shares && as_now.mean >= SATURATED_PERCENT;
 }
 
-static void add_hours(struct sw_mean *means, const struct sw_packed_series *hours)
+static void add_hours(struct sw_mean *means, const struct sw_packed_series *hours,
+                      struct sw_steps steps)
 {
-    for (int64_t hour = hours->first; hour < hours->end; hour++) {
+    int64_t end = SW_MIN(hours->end, sw_hour_of(steps.to) + 1);
+
+    for (int64_t hour = SW_MAX(hours->first, sw_hour_of(steps.from)); hour < end; hour++) {
         float values[SW_ACTIVITY_COUNT];
 
         sw_packed_series_read(hours, hour, values);
@@ -364,7 +367,7 @@ static void measure_activity(const struct sw_workload_usage *workload,
     SW_EACH (usage, workload->pod_usages)
         SW_EACH (allocation, (*usage)->allocations)
             SW_EACH (series, allocation->series)
-                add_hours(means, &(*series)->hours);
+                add_hours(means, &(*series)->hours, allocation->steps);
     for (size_t i = 0; i < SW_ACTIVITY_COUNT; i++)
         profile->activity[i] = sw_mean_of(&means[i]);
 }

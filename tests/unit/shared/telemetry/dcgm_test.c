@@ -33,7 +33,7 @@ static const struct sw_history *read_from(struct peer *peer, const struct sw_his
 }
 
 #define OBJECTS \
-    A100("node") \
+    NODE("node", GFD("NVIDIA-A100-SXM4-80GB", 1, 1, "none"), "nvidia.com/gpu: 1") \
     POD_WITH("dev", "a", "", GPUS(1) ", nodeName: node") \
     POD_WITH("ops", "metrics-x", "", GPUS(0) ", nodeName: node")
 
@@ -203,7 +203,7 @@ static void a_refresh_asks_only_for_the_newest_steps(void **state)
 static void empty_steps_are_asked_for_again_less_and_less_often(void **state)
 {
     AUTO_PEER struct peer *first =
-        peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), ONE_CHUNK(""), NOTHING));
+        peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), FOUR(NOTHING), NOTHING));
     AUTO_PEER struct peer *soon = peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), REPLY(500, "")));
     AUTO_PEER struct peer *later =
         peer_start(SW_TEXTS(ONE_CHUNK(WITH_HOLE), ONE_CHUNK(SERIES(HELD, "30"))));
