@@ -137,7 +137,8 @@ struct sw_pod_sample sw_pod_sample_at(const struct sw_pod_usage *usage, int64_t 
     struct sw_pod_sample result = no_sample;
     float measured_devices = 0;
 
-    if (usage->held.shares && usage->possible_devices.count > 0 && step >= usage->start_step)
+    if (usage->held.shares && usage->possible_devices.count > 0 && step >= usage->start_step &&
+        step <= usage->steps.to)
         return unnamed_sample(usage, step);
     SW_EACH (allocation, usage->allocations) {
         if (!sw_steps_cover(allocation->steps, step))

@@ -2,6 +2,7 @@
 
 #include "shared/base/buf.h"
 #include "shared/base/map.h"
+#include "shared/engine/usage/ended_pods.h"
 #include "shared/engine/usage/fit.h"
 #include "shared/engine/usage/location.h"
 #include "shared/engine/usage/node_names.h"
@@ -266,6 +267,34 @@ static void add_records(struct joiner *joiner, const struct sw_records *records)
     }
 }
 
+static bool is_named_after(const struct sw_pod_usage *usage, const struct sw_pod_run *run)
+{
+    SW_EACH (allocation, usage->allocations)
+        if (allocation->steps.from > sw_step_of(run->to))
+            return true;
+    return false;
+}
+
+/* Such a pod is then located as a running one is. */
+static void add_ended_pods(struct joiner *joiner, struct sw_node_usage *node)
+{
+    const struct sw_history *history = joiner->join->history;
+
+    SW_EACH (run, node->runs) {
+        struct sw_allocation_total held;
+        if (!sw_ended_run_shared(node, run, &held) || sw_step_of(run->to) < history->first_step ||
+            sw_step_of(run->from) > history->last_step)
+            continue;
+
+        struct sw_pod_usage *usage = ensure_pod(joiner, node, run->workload, run->name);
+        if (!usage->pod && !is_named_after(usage, run) &&
+            (!usage->ended_run || usage->ended_run->from < run->from)) {
+            usage->ended_run = run;
+            usage->held = held;
+        }
+    }
+}
+
 static void join_done(void *object)
 {
     const struct sw_join *join = object;
@@ -304,6 +333,7 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
         add_records(&joiner, history->records);
     SW_EACH (node, join->nodes) {
         sw_trim_to_presence(*node, joiner.arena);
+        add_ended_pods(&joiner, *node);
         sw_locate_pods(*node, history, joiner.arena);
     }
 

@@ -174,19 +174,24 @@ static void locate_by_claims(struct sw_pod_usage *usage, const held_devices *all
 static void locate(struct sw_pod_usage *usage, const struct sw_history *history,
                    struct sw_arena *arena)
 {
+    const struct sw_pod_run *ended = usage->ended_run;
+    struct sw_steps life = {INT64_MAX, INT64_MIN};
     bool is_named = false;
 
-    usage->start_step =
-        usage->pod ? SW_MAX(sw_step_of(usage->pod->started), history->first_step) : INT64_MAX;
-    usage->steps =
-        (struct sw_steps){usage->start_step, usage->pod ? history->last_step : INT64_MIN};
+    if (usage->pod)
+        life = (struct sw_steps){sw_step_of(usage->pod->started), history->last_step};
+    else if (ended)
+        life = (struct sw_steps){sw_step_of(ended->from),
+                                 SW_MIN(sw_step_of(ended->to), history->last_step)};
+    usage->start_step = SW_MAX(life.from, history->first_step);
+    usage->steps = (struct sw_steps){usage->start_step, life.to};
     SW_EACH (allocation, usage->allocations) {
         bool is_current = allocation->steps.to >= usage->start_step;
 
         /* A pod keeps its shared GPU for life, although the exporter names it only at times. */
         if (is_current && usage->held.shares) {
             allocation->steps.from = SW_MIN(allocation->steps.from, usage->start_step);
-            allocation->steps.to = history->last_step;
+            allocation->steps.to = life.to;
         }
         is_named |= is_current;
         usage->steps.from = SW_MIN(usage->steps.from, allocation->steps.from);
@@ -194,7 +199,7 @@ static void locate(struct sw_pod_usage *usage, const struct sw_history *history,
     }
     usage->steps.from = SW_MAX(usage->steps.from, history->first_step);
 
-    if (!usage->pod || is_named)
+    if ((!usage->pod && !ended) || is_named)
         return;
     SW_EACH (device, usage->node->devices)
         if (sw_streq((*device)->mig_profile, usage->held.mig_profile))

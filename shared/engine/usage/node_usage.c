@@ -37,7 +37,7 @@ double sw_unexported_free_gpus(const struct sw_node_usage *node, int64_t step, d
     if (node->exports_free_gpus || measured_gpus == 0 || measured_gpus >= gpus)
         return 0;
     SW_EACH (usage, node->pods)
-        if (step >= (*usage)->start_step)
+        if (step >= (*usage)->start_step && step <= (*usage)->steps.to)
             held += sw_pod_physical_gpus(*usage);
     return fmax(gpus - fmax(measured_gpus, held), 0);
 }

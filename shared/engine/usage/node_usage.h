@@ -61,7 +61,8 @@ struct sw_pod_usage {
     /* Where it was: see location.h. */
     SW_LIST(struct sw_device_allocation) allocations;
     SW_LIST(struct sw_device *) possible_devices;
-    int64_t start_step; /* of the pod that is there now */
+    int64_t start_step; /* of the pod that is there now, or of `ended_run`; else INT64_MAX */
+    const struct sw_pod_run *ended_run; /* its last, if that is known to have shared; else NULL */
 
     const struct sw_fitted_workload *fitted; /* NULL unless it was on a shared device */
 };

@@ -156,6 +156,9 @@ static void add_ended_run(struct cutter *cutter, const struct sw_node_usage *nod
     const struct sw_steps steps = {sw_step_of(run->from), sw_step_of(run->to)};
     bool is_named = false;
 
+    SW_EACH (pod, node->pods)
+        if ((*pod)->ended_run == run) /* The join has located it already. */
+            return;
     SW_EACH (stay, *stays) {
         if (!stay->device || stay->steps.from > steps.to || stay->steps.to < steps.from ||
             stay->pod->workload != run->workload || !sw_streq(stay->pod->name, run->name))
@@ -193,8 +196,8 @@ static stay_list stays_on(struct cutter *cutter, const struct sw_node_usage *nod
 
         SW_EACH (allocation, pod->allocations)
             if (sw_streq(allocation->device->mig_profile, mig_profile))
-                *SW_PUSH(cutter->scratch, stays) =
-                    (struct stay){pod, allocation->device, allocation->steps, pod->pod != NULL};
+                *SW_PUSH(cutter->scratch, stays) = (struct stay){
+                    pod, allocation->device, allocation->steps, pod->pod || pod->ended_run};
         if (pod->possible_devices.count > 0 && sw_streq(pod->held.mig_profile, mig_profile))
             *SW_PUSH(cutter->scratch, stays) =
                 (struct stay){pod, NULL, {pod->start_step, pod->steps.to}, true};
