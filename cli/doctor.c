@@ -20,7 +20,8 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         inputs.analysis = sw_analyze(inputs.source.cluster, history, sw_now());
     }
 
-    const struct sw_diagnosis diagnosis = sw_doctor(inputs.analysis, SW_CHECK_ALL, &out->arena);
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(inputs.analysis, SW_CHECK_ALL, inputs.source.left_out, &out->arena);
     sw_diagnosis_write(&diagnosis, out);
     return true;
 }

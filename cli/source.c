@@ -235,6 +235,10 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
 
         if (sw_kube_list(source->kube, kind, NULL, &listing, &cause)) {
             sw_cache_replace(source->cache, kind, &listing.objects);
+            SW_EACH (text, listing.left_out)
+                if (use == SW_USE_IF_SERVED)
+                    *SW_PUSH(&source->arena, source->left_out) =
+                        sw_arena_text(&source->arena, *text);
         } else if (!needed && listing.response.status == SW_HTTP_FORBIDDEN) {
             sw_error_prefix(&cause, "warning: continuing without %s", sw_kinds[kind].plural);
             /* Few users may read webhook configurations, and few namespaces are exempt. */

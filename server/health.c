@@ -65,8 +65,9 @@ enum sw_handled sw_health_readiness(void *context, const struct sw_request *requ
                              "sliceward has not read its webhook configurations yet");
     if (!sw_cache_is_synced(instance->cache))
         return sw_reply_not_synced(reply);
-    if (sw_cache_awaits_pools(instance->cache))
-        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE, "sliceward has not looked for pools yet");
+    if (sw_cache_awaits_lists(instance->cache))
+        return sw_reply_text(reply, SW_HTTP_UNAVAILABLE,
+                             "sliceward has not looked for pools and DRA devices yet");
     return sw_health_liveness(context, request, reply);
 }
 

@@ -62,7 +62,7 @@ static void start_background(struct background *background, struct sw_instance *
         start_task(background, "cert-rotator", sw_cert_rotator_run, &background->rotator);
     if (instance->flags.secret_paths)
         start_task(background, "path-rotator", sw_path_rotator_run, &instance->secret_paths);
-    sw_cache_expect_pools(instance->cache);
+    sw_cache_expect_lists(instance->cache);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
         if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE || sw_kinds[kind].use == SW_USE_TO_CHECK)
             continue;

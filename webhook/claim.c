@@ -7,6 +7,7 @@
 #include "webhook/webhook.h"
 
 #include "shared/codec/kinds.h"
+#include "shared/model/pod_claims.h"
 #include "webhook/record.h"
 
 static bool was_reserved_for(const struct sw_review *review, const char *uid)
@@ -21,14 +22,40 @@ static bool names_claim(const struct sw_pod *pod, const char *name)
 {
     for (size_t i = 0; pod->gpu && i < pod->gpu->claims.count; i++)
         if (pod->gpu->claims.items[i].kind == SW_KIND_CLAIM &&
+            !pod->gpu->claims.items[i].is_extended &&
             sw_streq(pod->gpu->claims.items[i].name, name))
             return true;
     return false;
 }
 
+/* The scheduler reserves the claim that it makes for extended resources before it names that claim
+ * in the pod. Only the allocation is sure to show a share, since the node's slices may be stale or
+ * unread. Returns a new reference, or NULL. */
+static const struct sw_pod *with_claim(const struct sw_pod *pod, const struct sw_claim *claim)
+{
+    if (!pod || claim->results.count == 0 || names_claim(pod, claim->meta.name))
+        return sw_ref(pod);
+    return sw_pod_with_extended_claim(pod, claim->meta.name);
+}
+
+/* No binding follows a refusal here, and the scheduler may pick the same node each time, so the pod
+ * needs another one nominated. NVIDIA's driver names each pool after its node. */
+static void note_refusal(struct sw_review *review, const struct sw_claim *claim,
+                         const struct sw_pod *pod)
+{
+    if (review->dry_run || claim->results.count == 0)
+        return;
+
+    const char *node = claim->results.items[0].pool;
+    sw_filter_history_note_refused(review->ctx.cache->filter_history, pod,
+                                   SW_REFUSED_BY_BINDING_GUARD, &(sw_texts){&node, 1},
+                                   review->ctx.now);
+}
+
 /* Only what the pod would break on any node counts here. The rest is left to the review of its
  * binding, which also records its warnings and counts it against its cap. */
-static void review_consumer(struct sw_review *review, const char *name, const char *uid)
+static void review_consumer(struct sw_review *review, const struct sw_claim *claim,
+                            const char *name, const char *uid)
 {
     struct sw_request_context *ctx = &review->ctx;
     const char *key = sw_arena_printf(&review->arena, "%s/%s", review->namespace, name);
@@ -41,7 +68,8 @@ static void review_consumer(struct sw_review *review, const char *name, const ch
         return;
     }
 
-    SW_AUTO_UNREF const struct sw_pod *pod = sw_ref(sw_cluster_get(ctx->cluster, SW_KIND_POD, key));
+    SW_AUTO_UNREF const struct sw_pod *pod =
+        with_claim(sw_cluster_get(ctx->cluster, SW_KIND_POD, key), claim);
 
     if (!sw_review_prepare(review, &pod))
         return;
@@ -50,8 +78,10 @@ static void review_consumer(struct sw_review *review, const char *name, const ch
     input.replica_cap = SW_NO_CAP;
 
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_place(&input, &sw_node_as_asked);
-    if (verdict.outcome == SW_OUTCOME_DENIED)
+    if (verdict.outcome == SW_OUTCOME_DENIED) {
         sw_record_verdict(review, "claim", &verdict);
+        note_refusal(review, claim, pod);
+    }
     ctx->claim_with_unread_class = NULL; /* it points into this pod */
 }
 
@@ -74,6 +104,6 @@ void sw_review_claim(struct sw_review *review)
             review->denial.length > 0)
             return;
         if (is_pod && !was_reserved_for(review, uid))
-            review_consumer(review, name, uid);
+            review_consumer(review, claim, name, uid);
     }
 }

@@ -71,7 +71,7 @@ static const struct sw_cluster_state *begin_write(struct sw_cache *cache)
     return sw_cache_state(cache);
 }
 
-static bool awaits_pools(const struct sw_cluster_state *cluster)
+static bool awaits_lists(const struct sw_cluster_state *cluster)
 {
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         if (cluster->access[kind] == SW_ACCESS_PENDING)
@@ -93,7 +93,7 @@ static bool has_problem(const struct sw_pool_discovery *discovery,
 
 static void log_new_problems(struct sw_cache *cache, const struct sw_cluster_state *next)
 {
-    if (!cache->logs_problems || next->discovery == cache->logged || awaits_pools(next))
+    if (!cache->logs_problems || next->discovery == cache->logged || awaits_lists(next))
         return;
     SW_EACH (problem, next->discovery->problems)
         if (!has_problem(cache->logged, problem))
@@ -119,9 +119,16 @@ void sw_cache_replace(struct sw_cache *cache, enum sw_kind kind, const sw_object
     atomic_store(&cache->listed[kind], true);
 }
 
+/* These kinds may be absent or forbidden, but a verdict that did not wait for them could deny a pod
+ * whose whole GPUs are in a pool or on a DRA node. */
+static bool is_awaited(enum sw_kind kind)
+{
+    return sw_kinds[kind].use == SW_USE_FOR_POOLS || sw_kinds[kind].use == SW_USE_IF_SERVED;
+}
+
 void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_access access)
 {
-    if (sw_kinds[kind].use != SW_USE_FOR_POOLS)
+    if (!is_awaited(kind))
         return;
 
     const struct sw_cluster_state *next = begin_write(cache);
@@ -129,22 +136,22 @@ void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_acce
     end_write(cache, next);
 }
 
-void sw_cache_expect_pools(struct sw_cache *cache)
+void sw_cache_expect_lists(struct sw_cache *cache)
 {
     const struct sw_cluster_state *next = begin_write(cache);
 
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        if (sw_kinds[kind].use == SW_USE_FOR_POOLS)
+        if (is_awaited(kind))
             sw_cluster_set_access(&next, kind, SW_ACCESS_PENDING);
     cache->logs_problems = true;
     end_write(cache, next);
 }
 
-bool sw_cache_awaits_pools(struct sw_cache *cache)
+bool sw_cache_awaits_lists(struct sw_cache *cache)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
 
-    return awaits_pools(cluster);
+    return awaits_lists(cluster);
 }
 
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind)
@@ -176,7 +183,7 @@ void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *ana
             *SW_PUSH(&arena, observed) = node->observed;
 
     const struct sw_cluster_state *next = begin_write(cache);
-    sw_cluster_observe(&next, &observed, sw_now());
+    sw_cluster_observe(&next, &observed);
     end_write(cache, next);
 }
 
@@ -202,6 +209,6 @@ void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settin
     const struct sw_cluster_state *next = begin_write(cache);
 
     sw_renamed_keys_set(settings);
-    sw_cluster_configure(&next, settings, sw_now());
+    sw_cluster_configure(&next, settings);
     end_write(cache, next);
 }

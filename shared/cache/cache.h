@@ -59,13 +59,13 @@ void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *ana
 
 void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key);
 
-/* Records how listing a kind that describes pools has gone. */
+/* Records how listing a kind has gone, if it describes pools or belongs to DRA. */
 void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_access access);
 
-/* For a server, before its reflectors start. It marks the kinds that describe pools as pending.
- * Once none is, each pool that cannot be understood is logged. */
-void sw_cache_expect_pools(struct sw_cache *cache);
-bool sw_cache_awaits_pools(struct sw_cache *cache);
+/* For a server, before its reflectors start. It marks those kinds as pending, each until its first
+ * list has succeeded or failed. Once none is, each pool that cannot be understood is logged. */
+void sw_cache_expect_lists(struct sw_cache *cache);
+bool sw_cache_awaits_lists(struct sw_cache *cache);
 
 /* Drops every object of an optional kind that the API server no longer serves. */
 void sw_cache_forget(struct sw_cache *cache, enum sw_kind kind);

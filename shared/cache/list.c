@@ -28,17 +28,19 @@ void sw_listing_done(struct sw_listing *listing)
     sw_response_done(&listing->response);
 }
 
-const void *sw_kube_decode(enum sw_kind kind, struct json_object *json)
+const void *sw_kube_decode(enum sw_kind kind, struct json_object *json, struct sw_error *err)
 {
-    struct sw_error err = {0};
-    const struct sw_json root = sw_json_root(json, &err);
+    const struct sw_json root = sw_json_root(json, err);
     const void *object = sw_decode_stored(kind, &root, "");
+    if (object)
+        return object;
 
-    if (!object)
-        sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over %s \"%s\": %s",
-                       sw_kinds[kind].name, sw_json_text(SW_JSON_AT(&root, "metadata"), "name"),
-                       err.message);
-    return object;
+    const struct sw_json metadata = sw_json_get(SW_JSON_LENIENT(json), "metadata");
+    const char *namespace = sw_json_text(&metadata, "namespace");
+    sw_error_prefix(err, "%s \"%s%s%s\"", sw_kinds[kind].name, namespace,
+                    sw_is_set(namespace) ? "/" : "", sw_json_text(&metadata, "name"));
+    sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over %s", err->message);
+    return NULL;
 }
 
 /* Takes over `object`, and returns it or the same version of it from the cluster state. */
@@ -76,15 +78,21 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
     struct sw_error item_err = {0};
     walk.item.err = &item_err;
     while (sw_json_walk_next(&walk, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES)) {
-        const void *object = sw_failed(&item_err) ? NULL : sw_kube_decode(kind, walk.item.value);
+        const void *object = NULL;
 
         if (sw_failed(&item_err)) {
-            sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over a %s: %s",
-                           sw_kinds[kind].name, item_err.message);
-            item_err = (struct sw_error){0};
+            sw_error_prefix(&item_err, "a %s", sw_kinds[kind].name);
+            sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over %s",
+                           item_err.message);
+        } else {
+            object = sw_kube_decode(kind, walk.item.value, &item_err);
         }
         if (object)
             *SW_PUSH(&listing->arena, listing->objects) = prefer_known(cluster, kind, object);
+        else
+            *SW_PUSH(&listing->arena, listing->left_out) =
+                sw_arena_text(&listing->arena, item_err.message);
+        item_err = (struct sw_error){0};
     }
     return !sw_failed(err);
 }
@@ -184,6 +192,7 @@ bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task 
         if ((status == SW_HTTP_GONE && sw_is_set(token)) ||
             (status == SW_HTTP_NOT_FOUND && sw_kube_try_next_version(kube, kind))) {
             sw_objects_unref(&listing->objects);
+            listing->left_out = (sw_texts){0};
             token = "";
         } else if ((is_optional &&
                     (retries >= POOL_MAX_WAITS || listing->response.retry_after_seconds > 1)) ||

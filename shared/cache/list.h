@@ -13,6 +13,7 @@ struct sw_listing {
 
     struct sw_arena arena;
     sw_objects objects;
+    sw_texts left_out;           /* the objects that could not be read, each with the cause */
     const char *version;         /* the resourceVersion to start a watch from */
     struct sw_response response; /* the last, for its status */
 };
@@ -38,6 +39,7 @@ enum sw_need sw_kind_need(const struct sw_cluster_state *cluster, enum sw_kind k
 /* The only namespace in which the kind is read, or "". It is borrowed from `cluster`. */
 const char *sw_kind_namespace(const struct sw_cluster_state *cluster, enum sw_kind kind);
 
-/* Decodes one object from the API server. One that cannot be read is logged, and gives NULL: it
- * must not stop the rest. */
-SW_MUST_USE const void *sw_kube_decode(enum sw_kind kind, struct json_object *json);
+/* Decodes one object from the API server. One that cannot be read must not stop the rest. It is
+ * logged, and gives NULL with `err` naming it. */
+SW_MUST_USE const void *sw_kube_decode(enum sw_kind kind, struct json_object *json,
+                                       struct sw_error *err);

@@ -171,7 +171,7 @@ static void apply(const struct state *state, const struct sw_json *object, bool 
 {
     const struct sw_reflector *reflector = state->reflector;
     SW_AUTO_UNREF const void *decoded =
-        deleted ? NULL : sw_kube_decode(reflector->kind, object->value);
+        deleted ? NULL : sw_kube_decode(reflector->kind, object->value, &(struct sw_error){0});
 
     if (decoded) {
         sw_cache_put(reflector->cache, reflector->kind, decoded);

@@ -99,7 +99,7 @@ void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod **pl
     if (sw_is_set(pod->node_name))
         sw_context_prepare_node(ctx, pod, pod->node_name);
     SW_EACH (use, pod->gpu->claims)
-        if (!use->serves_demand)
+        if (!use->is_extended || pod->gpu->demand.count == 0)
             prepare_claim(ctx, use);
     sw_cluster_tie_claims(ctx->cluster, place);
 }

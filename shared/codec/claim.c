@@ -3,7 +3,8 @@
 #include "shared/codec/device_selector.h"
 #include "shared/codec/fields.h"
 
-/* This is twice the API server's own limit on each of a claim's lists. */
+/* This is twice the API server's own limit on each of a claim's lists. Each constraint needs a bit
+ * of a uint64_t, so it cannot be raised. */
 enum {
     MAX_ITEMS = 64
 };
@@ -89,6 +90,24 @@ static struct sw_claim_request decode_request(const struct sw_json *at, struct s
     return request;
 }
 
+/* A constraint that names no request covers them all. */
+static void decode_constraint(struct sw_claim *claim, const struct sw_json *at)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    if (!sw_is_set(sw_json_text(at, "distinctAttribute")) || at->index >= MAX_ITEMS)
+        return;
+
+    const sw_texts names = sw_decode_texts(limited(SW_JSON_AT(at, "requests")), &scratch);
+    if (sw_failed(at->err))
+        return;
+    SW_EACH (request, claim->requests)
+        SW_EACH (option, request->options)
+            if (names.count == 0 || sw_texts_contain(&names, request->name) ||
+                sw_texts_contain(&names, option->name))
+                option->distinct |= UINT64_C(1) << at->index;
+}
+
 /* `parent` holds the claim's spec. It is `object` itself, or a template's spec. */
 static struct sw_claim *decode_claim(const struct sw_json *object, const struct sw_json *parent,
                                      const char *namespace)
@@ -101,9 +120,7 @@ static struct sw_claim *decode_claim(const struct sw_json *object, const struct 
     SW_JSON_ITEMS (item, limited(SW_JSON_AT(&devices, "requests")))
         *SW_PUSH(arena, claim->requests) = decode_request(&item, arena);
     SW_JSON_ITEMS (item, limited(SW_JSON_AT(&devices, "constraints")))
-        if (sw_is_set(sw_json_text(&item, "distinctAttribute")))
-            *SW_PUSH(arena, claim->distinct) =
-                sw_decode_texts(limited(SW_JSON_AT(&item, "requests")), arena);
+        decode_constraint(claim, &item);
     decode_config(claim, &devices);
     claim->extended_resource = "";
     return claim;

@@ -2,6 +2,7 @@
 
 #include "shared/codec/decoders.h"
 #include "shared/codec/fields.h"
+#include "shared/model/pod_claims.h"
 #include "shared/model/quantity.h"
 #include "shared/model/steering_labels.h"
 #include "shared/model/workload.h"
@@ -124,29 +125,29 @@ static const char *generated_claim(const struct sw_json *status, const char *nam
     return "";
 }
 
-/* On a DRA node the scheduler makes one claim for all of a pod's extended resources. It replaces
- * the classes that the pod names. */
+/* On a DRA node the scheduler makes one claim for all of a pod's extended resources. */
 static void decode_extended_claim(const struct sw_json *status, const char *namespace,
                                   struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
     const char *name =
         sw_json_text(SW_JSON_AT(status, "extendedResourceClaimStatus"), "resourceClaimName");
-    if (!sw_is_set(name))
-        return;
 
-    bool serves_demand = gpu->demand.count > 0;
-    if (!serves_demand)
-        gpu->claims.count = 0;
-    *SW_PUSH(arena, gpu->claims) = (struct sw_claim_use){
-        SW_KIND_CLAIM, sw_arena_text(arena, name), sw_arena_printf(arena, "%s/%s", namespace, name),
-        .serves_demand = serves_demand};
+    if (sw_is_set(name))
+        *SW_PUSH(arena, gpu->claims) = (struct sw_claim_use){
+            SW_KIND_CLAIM, sw_arena_text(arena, name),
+            sw_arena_printf(arena, "%s/%s", namespace, name), .is_extended = true};
 }
 
+/* One claim over the limit is kept. It counts as unreadable, and stands for the rest. */
 static void decode_claims(const struct sw_json *spec, const struct sw_json *status,
                           const char *namespace, struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
     decode_extended_claim(status, namespace, gpu, arena);
+    gpu->claims.count = SW_MIN(gpu->claims.count, (size_t)SW_MAX_CLAIMS + 1);
     SW_JSON_ITEMS (item, SW_JSON_AT(spec, "resourceClaims")) {
+        if (gpu->claims.count > SW_MAX_CLAIMS)
+            break;
+
         const struct sw_json source = sw_json_get(&item, "source"); /* up to Kubernetes 1.30 */
         const struct sw_json *names = source.value ? &source : &item;
         const char *claim = sw_json_text(names, "resourceClaimName");

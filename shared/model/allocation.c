@@ -123,7 +123,7 @@ static struct sw_allocation extended_allocation(const struct sw_pod *pod,
     struct sw_allocation allocation = {.units = count, .fraction = 1, .query = query};
 
     SW_EACH (use, pod->gpu->claims)
-        if (use->serves_demand && sw_is_set(pod->node_name) && pod->gpu->demand.count == 1 &&
+        if (use->is_extended && sw_is_set(pod->node_name) && pod->gpu->demand.count == 1 &&
             read_results(&allocation, pod, node, use))
             return allocation;
     set_device(&allocation, node, sw_dra_matches(&node->dra, query).first,

@@ -175,13 +175,37 @@ bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
     return true;
 }
 
+static struct sw_node_capacity copy_of(const struct sw_node_capacity *capacity,
+                                       struct sw_arena *arena)
+{
+    struct sw_node_capacity copy = sw_capacity_empty(capacity->node, arena);
+
+    for (size_t i = 0; i < capacity->groups.count; i++)
+        copy.groups.items[i] = capacity->groups.items[i];
+    for (size_t i = 0; i < capacity->device_count; i++)
+        copy.free.devices[i] = capacity->free.devices[i];
+    for (size_t i = 0; i < capacity->node->dra.counters.count; i++)
+        copy.used_counters[i] = capacity->used_counters[i];
+    copy.has_fractions = capacity->has_fractions;
+    return copy;
+}
+
 bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_pod *pod)
 {
-    for (size_t i = 0; i < sw_allocation_count(pod); i++) {
-        const struct sw_gpu_request request = sw_gpu_request_of(capacity, pod, i);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    size_t count = sw_allocation_count(pod);
 
-        if (!sw_capacity_holds_request(capacity, &request))
+    /* Unlike a pod's resources, its claims' requests may compete for the same devices. */
+    bool may_compete = count > 1 && pod->gpu->claimed.count > 0;
+    struct sw_node_capacity left = may_compete ? copy_of(capacity, &scratch) : *capacity;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct sw_gpu_request request = sw_gpu_request_of(&left, pod, i);
+
+        if (!sw_capacity_holds_request(&left, &request))
             return false;
+        if (may_compete)
+            sw_capacity_take_request(&left, request, SW_ANY_DEVICE);
     }
     return pod->cpu_milli <= capacity->free.cpu_milli &&
            pod->memory_bytes <= capacity->free.memory_bytes;

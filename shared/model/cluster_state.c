@@ -318,6 +318,32 @@ static bool insert(struct sw_cluster_state *cluster, enum sw_kind kind,
     return groups_changed;
 }
 
+/* Call it when something that a node's info rests on has changed, other than the node itself. The
+ * time matters only to a node that has changed. Returns what insert() does. */
+static bool derive_node_again(struct sw_cluster_state *cluster, const struct sw_node_info *previous)
+{
+    return previous && insert(cluster, SW_KIND_NODE, &previous->object->meta, previous, 0);
+}
+
+enum node_scope {
+    DRA_NODES,
+    GPU_NODES,
+    ALL_NODES,
+};
+
+static bool derive_nodes_again(struct sw_cluster_state *cluster, enum node_scope scope)
+{
+    SW_AUTO_UNREF const struct sw_cow_map *nodes = sw_ref(cluster->objects[SW_KIND_NODE]);
+    const struct sw_node_info *node;
+    bool groups_changed = false;
+
+    SW_COW_EACH (node, nodes)
+        if (scope == ALL_NODES || (scope == GPU_NODES && node->resources.count > 0) ||
+            node->slices.count > 0 || sw_cow_map_get(cluster->slices, node->meta.name))
+            groups_changed |= derive_node_again(cluster, node);
+    return groups_changed;
+}
+
 /* Derives the GPU nodes again if the GPU Operator now configures them differently. */
 static void follow_gpu_operator(struct sw_cluster_state *cluster)
 {
@@ -326,13 +352,7 @@ static void follow_gpu_operator(struct sw_cluster_state *cluster)
         return;
     sw_gpu_operator_unref(&cluster->gpu_operator);
     cluster->gpu_operator = sw_gpu_operator_ref(&found);
-
-    /* The time matters only to a node whose own object has changed. */
-    SW_AUTO_UNREF const struct sw_cow_map *nodes = sw_ref(cluster->objects[SW_KIND_NODE]);
-    const struct sw_node_info *node;
-    SW_COW_EACH (node, nodes)
-        if (node->resources.count > 0)
-            insert(cluster, SW_KIND_NODE, &node->object->meta, NULL, 0);
+    derive_nodes_again(cluster, GPU_NODES);
 }
 
 /* Call it after any change to objects of `kind`. Most changes are to a status, and cost little. */
@@ -361,13 +381,6 @@ void sw_cluster_set_access(const struct sw_cluster_state **place, enum sw_kind k
     follow_pool_objects(cluster, kind);
 }
 
-static bool derive_node_again(struct sw_cluster_state *cluster, const char *name, int64_t now)
-{
-    const struct sw_node_info *node = sw_cluster_node(cluster, name);
-
-    return node && insert(cluster, SW_KIND_NODE, &node->object->meta, NULL, now);
-}
-
 /* Ties the pods that `index` has under `key` to their claims again. NULL stands for every key. */
 static void tie_pods_again(struct sw_cluster_state *cluster, const struct sw_cow_map *index,
                            const char *key)
@@ -384,28 +397,21 @@ static void tie_pods_again(struct sw_cluster_state *cluster, const struct sw_cow
 /* Derives again the nodes and the pods that depend on a DRA object that has changed, or on any of
  * its kind if `object` is NULL. Returns whether the equivalent nodes must be grouped again. */
 static bool update_dependents(struct sw_cluster_state *cluster, enum sw_kind kind,
-                              const struct sw_meta *object, int64_t now)
+                              const struct sw_meta *object)
 {
-    bool groups_changed = false;
-
     if (kind == SW_KIND_CLAIM || kind == SW_KIND_CLAIM_TEMPLATE)
         tie_pods_again(cluster,
                        kind == SW_KIND_CLAIM ? cluster->claim_users : cluster->template_users,
                        object ? object->key : NULL);
     if (kind == SW_KIND_DEVICE_CLASS)
         tie_pods_again(cluster, cluster->gpu_pods, NULL);
-    if (kind == SW_KIND_RESOURCE_SLICE && object)
-        return derive_node_again(cluster, ((const struct sw_resource_slice *)object)->node_name,
-                                 now);
-    if (kind == SW_KIND_RESOURCE_SLICE || kind == SW_KIND_DEVICE_CLASS) {
-        SW_AUTO_UNREF const struct sw_cow_map *nodes = sw_ref(cluster->objects[SW_KIND_NODE]);
-        const struct sw_node_info *node;
+    if (kind == SW_KIND_RESOURCE_SLICE && object) {
+        const struct sw_resource_slice *slice = (const struct sw_resource_slice *)object;
 
-        SW_COW_EACH (node, nodes)
-            if (node->slices.count > 0 || sw_cow_map_get(cluster->slices, node->meta.name))
-                groups_changed |= derive_node_again(cluster, node->meta.name, now);
+        return derive_node_again(cluster, sw_cluster_node(cluster, slice->node_name));
     }
-    return groups_changed;
+    return (kind == SW_KIND_RESOURCE_SLICE || kind == SW_KIND_DEVICE_CLASS) &&
+           derive_nodes_again(cluster, DRA_NODES);
 }
 
 void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind,
@@ -418,7 +424,7 @@ void sw_cluster_put_all(const struct sw_cluster_state **place, enum sw_kind kind
         groups_changed |= insert(cluster, kind, *object, NULL, now);
     if (objects->count > 0)
         groups_changed |=
-            update_dependents(cluster, kind, objects->count == 1 ? objects->items[0] : NULL, now);
+            update_dependents(cluster, kind, objects->count == 1 ? objects->items[0] : NULL);
     if (groups_changed)
         regroup(cluster);
     follow_pool_objects(cluster, kind);
@@ -446,7 +452,7 @@ void sw_cluster_replace_all(const struct sw_cluster_state **place, enum sw_kind 
         insert(cluster, kind, meta, kind == SW_KIND_NODE ? sw_cow_map_get(old, meta->key) : NULL,
                now);
     }
-    if (update_dependents(cluster, kind, NULL, now) || kind == SW_KIND_NODE)
+    if (update_dependents(cluster, kind, NULL) || kind == SW_KIND_NODE)
         regroup(cluster);
     follow_pool_objects(cluster, kind);
 }
@@ -457,33 +463,25 @@ void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind,
     if (!old)
         return;
 
-    /* The time matters only to a node whose own object has changed. */
     struct sw_cluster_state *cluster = make_writable(place);
     update_indexes(cluster, kind, old, REMOVE);
-    if (update_dependents(cluster, kind, old, 0) || kind == SW_KIND_NODE)
+    if (update_dependents(cluster, kind, old) || kind == SW_KIND_NODE)
         regroup(cluster);
     follow_pool_objects(cluster, kind);
 }
 
-void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings,
-                          int64_t now)
+void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings)
 {
     struct sw_cluster_state *cluster = make_writable(place);
-    const struct sw_settings *old = cluster->settings;
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    const struct sw_node_info *node;
-    sw_objects nodes = {0};
+    SW_AUTO_UNREF const struct sw_settings *old = cluster->settings;
 
     cluster->settings = sw_ref(settings);
-    sw_unref(old);
     discover_pools(cluster);
-    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
-        *SW_PUSH(&arena, nodes) = node->object;
-    sw_cluster_replace_all(place, SW_KIND_NODE, &nodes, now);
+    derive_nodes_again(cluster, ALL_NODES);
+    regroup(cluster);
 }
 
-void sw_cluster_observe(const struct sw_cluster_state **place, const sw_objects *observations,
-                        int64_t now)
+void sw_cluster_observe(const struct sw_cluster_state **place, const sw_objects *observations)
 {
     bool groups_changed = false;
 
@@ -497,8 +495,7 @@ void sw_cluster_observe(const struct sw_cluster_state **place, const sw_objects 
         /* A node info inherits the observation from the one before it. */
         struct sw_node_info previous = *old;
         previous.observed = observed;
-        groups_changed |=
-            insert(make_writable(place), SW_KIND_NODE, &old->object->meta, &previous, now);
+        groups_changed |= derive_node_again(make_writable(place), &previous);
     }
     if (groups_changed)
         regroup(make_writable(place));

@@ -24,7 +24,7 @@ struct sw_cluster_state {
     const struct sw_node_equivalence *equivalence;
     struct sw_gpu_operator gpu_operator; /* as the nodes were derived with it */
     const struct sw_pool_discovery *discovery;
-    enum sw_access access[SW_KIND_COUNT]; /* kept for the kinds that describe pools */
+    enum sw_access access[SW_KIND_COUNT]; /* kept for DRA, and the kinds that describe pools */
 
     /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. Pods are kept
      * tied to their claims (pod_claims.h). */
@@ -84,12 +84,11 @@ void sw_cluster_remove(const struct sw_cluster_state **cluster, enum sw_kind kin
 void sw_cluster_set_access(const struct sw_cluster_state **cluster, enum sw_kind kind,
                            enum sw_access access);
 void sw_cluster_configure(const struct sw_cluster_state **cluster,
-                          const struct sw_settings *settings, int64_t now);
+                          const struct sw_settings *settings);
 
 /* Gives each `struct sw_observed_gpus` to its node, if that still exists. Only the nodes for which
  * something has changed are worked out again. If there is none, the state stays the same one. */
-void sw_cluster_observe(const struct sw_cluster_state **cluster, const sw_objects *observations,
-                        int64_t now);
+void sw_cluster_observe(const struct sw_cluster_state **cluster, const sw_objects *observations);
 
 /* Drops the list's references. */
 void sw_objects_unref(sw_objects *objects);

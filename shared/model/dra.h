@@ -67,6 +67,8 @@ struct sw_request_option {
     int64_t count;         /* of distinct devices, or SW_ALL_DEVICES */
     sw_amounts capacities; /* that it names */
     sw_tolerations tolerations;
+    uint64_t
+        distinct; /* a bit for each of the claim's distinctAttribute constraints that covers it */
 };
 
 struct sw_claim_request {
@@ -91,9 +93,6 @@ struct sw_claim {
     SW_LIST(struct sw_claim_request) requests;
     bool configures_gpus; /* it has parameters for NVIDIA's driver */
     enum sw_sharing strategy;
-
-    /* For each distinctAttribute constraint, the requests that it keeps apart; none means all. */
-    SW_LIST(sw_texts) distinct;
 
     bool is_allocated;
     SW_LIST(struct sw_claim_result) results; /* without those for admin access */

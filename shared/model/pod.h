@@ -61,12 +61,13 @@ struct sw_claim_use {
      */
     enum sw_kind kind;
     const char *name, *key;
-    int64_t count;      /* of devices, for a class */
-    bool serves_demand; /* the scheduler made it, to meet the pod's demand on a DRA node */
+    int64_t count;    /* of devices, for a class */
+    bool is_extended; /* the scheduler made it, for the resources in the pod's limits */
 
     /* pod_claims.h sets these. */
     const struct sw_claim *claim; /* NULL if it is missing or unreadable */
     enum sw_driver driver;
+    bool is_redundant; /* the pod's demand, or another of its claims, stands for the same GPUs */
 };
 
 /* A request for NVIDIA's GPUs in one of a pod's claims. */

@@ -58,10 +58,14 @@ static bool is_claimed_already(const struct sw_gpu_spec *gpu, const struct sw_cl
 static void tie_claim(struct tied_pod *tied, struct sw_claim_use *use, const struct sw_claim *claim)
 {
     struct sw_gpu_spec *gpu = &tied->gpu;
+    bool is_within_limits =
+        use - gpu->claims.items < SW_MAX_CLAIMS && gpu->claimed.count < SW_MAX_GPU_REQUESTS;
 
-    use->claim = gpu->claimed.count < SW_MAX_GPU_REQUESTS ? sw_ref(claim) : NULL;
+    use->claim = is_within_limits ? sw_ref(claim) : NULL;
     use->driver = use->claim ? SW_DRIVER_OTHER : SW_DRIVER_UNSTATED;
-    if (!use->claim || use->serves_demand || is_claimed_already(gpu, use))
+    if (use->is_redundant)
+        use->driver = SW_DRIVER_OTHER;
+    if (!use->claim || use->is_redundant || is_claimed_already(gpu, use))
         return;
 
     SW_EACH (request, claim->requests) {
@@ -76,6 +80,24 @@ static void tie_claim(struct tied_pod *tied, struct sw_claim_use *use, const str
             *SW_PUSH(sw_refcount_arena(tied), gpu->claimed) =
                 (struct sw_claimed_gpus){use, request};
     }
+}
+
+/* The scheduler's claim takes the place of the classes that the pod names as resources, but not of
+ * its demand. If a binding fails, the scheduler deletes that claim and leaves its name in the pod's
+ * status, so the classes count again while it is missing. */
+static void mark_redundant_claims(struct sw_gpu_spec *gpu, const struct sw_cow_map *claims)
+{
+    bool replaces_classes = false;
+
+    SW_EACH (use, gpu->claims) {
+        if (use->is_extended) {
+            replaces_classes = gpu->demand.count == 0 && sw_cow_map_get(claims, use->key);
+            use->is_redundant = !replaces_classes;
+        }
+    }
+    SW_EACH (use, gpu->claims)
+        if (use->kind == SW_KIND_DEVICE_CLASS)
+            use->is_redundant = replaces_classes;
 }
 
 const struct sw_pod *sw_pod_untied(const struct sw_pod *pod)
@@ -102,9 +124,29 @@ const struct sw_pod *sw_pod_with_claims(const struct sw_pod *pod, struct sw_cow_
     gpu->claimed.items = NULL;
     gpu->claimed.count = 0;
     SW_MOVE(sw_refcount_arena(tied), gpu->claims);
+    mark_redundant_claims(gpu, objects[SW_KIND_CLAIM]);
     SW_EACH (use, gpu->claims)
         tie_claim(tied, use, sw_cow_map_get(objects[use->kind], use->key));
     return &tied->pod;
+}
+
+const struct sw_pod *sw_pod_with_extended_claim(const struct sw_pod *pod, const char *name)
+{
+    static const struct sw_gpu_spec nothing = {.workload = {"Pod", ""}, .pod_count.wanted = 1};
+    struct tied_pod *copy = sw_refcount_new(sizeof *copy, tied_pod_done);
+    struct sw_arena *arena = sw_refcount_arena(copy);
+    struct sw_claim_use *use = SW_NEW(arena, struct sw_claim_use, 1);
+
+    pod = pod->gpu ? sw_pod_untied(pod) : pod;
+    *use = (struct sw_claim_use){SW_KIND_CLAIM, sw_arena_text(arena, name),
+                                 sw_arena_printf(arena, "%s/%s", pod->meta.namespace, name),
+                                 .is_extended = true};
+    *copy = (struct tied_pod){*pod, pod->gpu ? *pod->gpu : nothing, sw_ref(pod)};
+    copy->pod.gpu = &copy->gpu;
+    copy->gpu.demand = (sw_amounts){0};
+    copy->gpu.claims.items = use;
+    copy->gpu.claims.count = 1;
+    return &copy->pod;
 }
 
 struct sw_device_matches sw_claimed_matches(const struct sw_pod *pod,

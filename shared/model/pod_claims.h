@@ -6,7 +6,9 @@
 #include "shared/model/dra_inventory.h"
 #include "shared/model/pod.h"
 
-/* The claims of a pod beyond this many requests for GPUs count as unreadable. */
+/* A pod's claims count as unreadable beyond this many claims, or this many requests for GPUs. The
+ * API server limits neither. */
+#define SW_MAX_CLAIMS 128
 #define SW_MAX_GPU_REQUESTS 128
 
 /* Returns a new reference to a pod whose claims are those in `objects`, which is indexed by kind.
@@ -16,6 +18,11 @@ SW_MUST_USE const struct sw_pod *sw_pod_with_claims(const struct sw_pod *pod,
 
 /* The pod that a tied pod was made from, and keeps alive. Any other pod is returned as it is. */
 const struct sw_pod *sw_pod_untied(const struct sw_pod *pod);
+
+/* Returns a new pod, not yet tied, that has one claim in place of its demand and its own claims:
+ * the one of this name, which the scheduler has made for it. `pod->gpu` may be NULL. */
+SW_MUST_USE const struct sw_pod *sw_pod_with_extended_claim(const struct sw_pod *pod,
+                                                            const char *name);
 
 struct sw_device_query sw_query_of(const struct sw_pod *pod,
                                    const struct sw_request_option *option);

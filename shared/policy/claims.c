@@ -87,7 +87,7 @@ static struct sw_share share_of(const struct sw_cluster_state *cluster, const st
 {
     struct sw_share share = sw_share_of_unread_claim(use);
 
-    if (use->serves_demand || (use->claim && use->driver != SW_DRIVER_NVIDIA))
+    if (use->is_redundant || (use->claim && use->driver != SW_DRIVER_NVIDIA))
         return (struct sw_share){0};
     if (!use->claim)
         return share;
@@ -170,31 +170,14 @@ struct sw_share sw_claims_share_on(const struct sw_pod *pod, const struct sw_nod
     return strongest;
 }
 
-static bool constraint_covers(const sw_texts *names, const struct sw_claim_request *request,
-                              const struct sw_request_option *option)
-{
-    return names->count == 0 || sw_texts_contain(names, request->name) ||
-           sw_texts_contain(names, option->name);
-}
-
 /* One option of one request. */
 struct choice {
     const struct sw_claim_request *request;
     const struct sw_request_option *option;
 };
 
-/* A device cannot differ from itself, so a distinctAttribute constraint on any attribute will do.
- */
-static bool are_kept_apart(const struct sw_claim *claim, const struct choice *a,
-                           const struct choice *b)
-{
-    SW_EACH (names, claim->distinct)
-        if (constraint_covers(names, a->request, a->option) &&
-            constraint_covers(names, b->request, b->option))
-            return true;
-    return false;
-}
-
+/* A device cannot differ from itself, so a distinctAttribute constraint on any attribute keeps two
+ * options apart. */
 static struct sw_share repeat_on_device(const struct sw_pod *pod, const struct sw_claim_use *use,
                                         const struct sw_node_device *device)
 {
@@ -210,9 +193,9 @@ static struct sw_share repeat_on_device(const struct sw_pod *pod, const struct s
 
             SW_EACH (other, earlier)
                 if (other->request != request &&
+                    (other->option->distinct & option->distinct) == 0 &&
                     sw_device_holds_both(device->published, &other->option->capacities,
-                                         &option->capacities) &&
-                    !are_kept_apart(use->claim, other, &choice))
+                                         &option->capacities))
                     return (struct sw_share){
                         SW_SHARE_DEVICE,        SW_SHARING_TIME_SLICING, 2,
                         .claim = use,           .device = device,        .option = other->option,
@@ -244,7 +227,8 @@ struct sw_share sw_claims_repeat_device(const struct sw_pod *pod, const struct s
     struct sw_share share = {0};
 
     SW_EACH (use, pod->gpu->claims) {
-        if (use->driver != SW_DRIVER_NVIDIA || use->claim->requests.count < 2)
+        /* The scheduler's claim has a request for each container, and those may share a GPU. */
+        if (use->driver != SW_DRIVER_NVIDIA || use->is_extended || use->claim->requests.count < 2)
             continue;
         if (use->claim->is_allocated)
             share = repeat_in_results(use);

@@ -139,6 +139,18 @@ report() { "$SLICEWARD" "$@" --kubeconfig "$CLUSTER/admin.kubeconfig" --config "
     is_placed prod steered whole-a
 }
 
+@test "a slice that cannot be understood is named by doctor, and gives production no share" {
+    dra_node odd 4 | jq 'if .kind == "Node" then . else .spec.devices += [{name: "slice", attributes: {type: {string: "mig"}}}] end' | create
+    run --separate-stderr report doctor
+    satisfies 'any(.items[] | select(.check == "dra").subjects[]; startswith("ResourceSlice \"odd\"") and contains("profile"))' <<<"$output"
+
+    gpu_pod prod odd 1 "$(on_node odd)" | create
+    wait_for "the refusal" mentions "was given a share of device" scheduling_of prod odd
+    run -1 node_of prod odd
+    kubectl -n prod delete pod odd
+    kubectl delete resourceslice odd
+}
+
 @test "audit finds the shares of a namespace that became production" {
     report audit | satisfies '.items == []'
     kubectl label namespace dev environment=production

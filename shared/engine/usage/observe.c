@@ -154,7 +154,7 @@ const struct sw_cluster_state *sw_observe_gpus(const struct sw_cluster_state *cl
     }
 
     const struct sw_cluster_state *result = sw_ref(cluster);
-    sw_cluster_observe(&result, &all, now);
+    sw_cluster_observe(&result, &all);
     sw_objects_unref(&all);
     sw_arena_done(&observer.arena);
     return result;

@@ -29,9 +29,10 @@ enum sw_check_scope {
     SW_CHECK_METRICS_ONLY,
 };
 
-/* The diagnosis lives in `arena`, and borrows from the analysis. */
+/* `left_out` names the DRA objects that could not be read. The diagnosis lives in `arena`, and
+ * borrows from the analysis. */
 struct sw_diagnosis sw_doctor(const struct sw_analysis *analysis, enum sw_check_scope scope,
-                              struct sw_arena *arena);
+                              sw_texts left_out, struct sw_arena *arena);
 
 /* Returns a new object. */
 struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis);
@@ -44,6 +45,7 @@ const char *sw_problem_summary(const struct sw_problem *problem, struct sw_arena
 struct sw_doctor_check {
     const struct sw_analysis *analysis;
     const struct sw_cluster_state *cluster;
+    sw_texts left_out;
     struct sw_arena *arena;
     SW_LIST(struct sw_problem) problems;
 };

@@ -39,6 +39,11 @@ void sw_check_dra(struct sw_doctor_check *check)
     const struct sw_node_info *node;
     const struct sw_claim *class;
 
+    SW_EACH (text, check->left_out)
+        sw_doctor_warning(check, sw_arena_text(check->arena, *text),
+                          "These objects cannot be understood, so they are left out. A pod that "
+                          "depends on one is judged by what the scheduler allocates to it.",
+                          "Correct them. If NVIDIA's driver wrote them, upgrade sliceward.");
     SW_COW_EACH (node, check->cluster->objects[SW_KIND_NODE])
         if (node->slices.count > 0)
             check_devices(check, node);

@@ -138,7 +138,7 @@ static void a_pod_that_was_steered_to_whole_gpus_may_share_once_the_cap_has_room
     assert_string_equal(labels_of_node(cluster, &arena), FULL SHARED);
     sw_cluster_remove(&cluster, SW_KIND_POD, "dev/a");
     assert_string_equal(labels_of_node(cluster, &arena), with_room);
-    sw_cluster_configure(&cluster, uncapped, NOW);
+    sw_cluster_configure(&cluster, uncapped);
     assert_string_equal(labels_of_node(cluster, &arena), with_room);
 
     sw_cluster_remove(&cluster, SW_KIND_POD, "dev/new");

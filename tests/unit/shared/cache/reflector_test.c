@@ -134,6 +134,26 @@ static void an_older_api_version_is_tried(void **state)
     assert_contains(peer_request(peer, 1), "GET /apis/resource.k8s.io/v1beta2/resourceclaims?");
 }
 
+static void a_server_waits_for_the_first_list_of_slices(void **state)
+{
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(403, ""), REPLY(403, "")));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, "");
+    struct sw_reflector reflector = {kube, cache, SW_KIND_RESOURCE_SLICE, .first_backoff_ms = 1};
+
+    sw_cache_expect_lists(cache);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (kind != SW_KIND_RESOURCE_SLICE)
+            sw_cache_set_access(cache, kind, SW_ACCESS_ABSENT);
+    assert_true(sw_cache_awaits_lists(cache));
+
+    /* A refusal ends the wait too. */
+    struct sw_task *task = sw_task_start("reflector", sw_reflector_run, &reflector);
+    peer_request(peer, 1);
+    sw_task_stop(task);
+    assert_false(sw_cache_awaits_lists(cache));
+}
+
 #define CACHED(name) NODE_WITH(name, "uid: u, resourceVersion: '1'", "", "nvidia.com/gpu: 1")
 #define LISTED(name, uid, version) \
     "{\"metadata\":{\"name\":\"" name "\",\"uid\":\"" uid "\",\"resourceVersion\":\"" version "\"" \
@@ -169,6 +189,7 @@ int main(void)
     ADD_ROWS(scripts, test_script);
     ADD_TEST(watches_that_each_end_early_with_nothing_add_up_to_silence);
     ADD_TEST(an_older_api_version_is_tried);
+    ADD_TEST(a_server_waits_for_the_first_list_of_slices);
     ADD_TEST(a_relist_reuses_only_what_has_not_changed);
     return run_added();
 }

@@ -48,6 +48,8 @@ static const struct fit_row {
 } fits[] = {
     {"a free GPU", DRA_NODE("node", TWO_WHOLE) HOLDER("a", "node", A_GPU(""), "gpu-1") WANTS(A_GPU(""))},
     {"too few free GPUs", DRA_NODE("node", TWO_WHOLE) HOLDER("a", "node", A_GPU(""), "gpu-1") WANTS(A_GPU("count: 2")), SW_OBSTACLE_FULL},
+    {"two requests for the last free GPU", DRA_NODE("node", TWO_WHOLE) HOLDER("a", "node", A_GPU(""), "gpu-1") WANTS(A_GPU("") REQUEST("more", "gpu.nvidia.com", "")), SW_OBSTACLE_FULL},
+    {"two requests for two", DRA_NODE("node", TWO_WHOLE) WANTS(A_GPU("") REQUEST("more", "gpu.nvidia.com", ""))},
     {"too few GPUs", DRA_NODE("node", TWO_WHOLE) WANTS(A_GPU("count: 3")), SW_OBSTACLE_TOO_SMALL},
     {"all GPUs, of which one is held", DRA_NODE("node", TWO_WHOLE) HOLDER("a", "node", A_GPU(""), "gpu-1") WANTS(A_GPU("allocationMode: All")), SW_OBSTACLE_FULL},
     {"a device plugin's node", A100("node") WANTS(A_GPU("")), SW_OBSTACLE_NO_RESOURCE},

@@ -151,7 +151,7 @@ static void test_change(void **state)
 
     /* What is remembered outlives a relist and a new config. */
     sw_cluster_replace_all(&cluster, SW_KIND_NODE, &(sw_objects){&node, 1}, NOW);
-    sw_cluster_configure(&cluster, settings, NOW);
+    sw_cluster_configure(&cluster, settings);
     assert_string_equal(describe(sw_cluster_node(cluster, "a"), NOW, &arena), row->expected);
 }
 

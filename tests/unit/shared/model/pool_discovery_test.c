@@ -200,9 +200,9 @@ static void pools_follow_their_objects_and_the_config(void **state)
 
     put(&cluster, SW_KIND_CONFIG_MAP, OPERATOR_MAP("plugin", "mps: ''"));
     assert_pools(cluster, "p on L4: gpu 1 none");
-    sw_cluster_configure(&cluster, declared, NOW);
+    sw_cluster_configure(&cluster, declared);
     assert_pools(cluster, "");
-    sw_cluster_configure(&cluster, first->settings, NOW);
+    sw_cluster_configure(&cluster, first->settings);
     assert_pools(cluster, "p on L4: gpu 1 none");
     sw_cluster_remove(&cluster, SW_KIND_NODE_POOL, "p");
     assert_pools(cluster, "");

@@ -1,5 +1,8 @@
 /* The rows go through the webhook, so that the field masks and the tying of claims are tested too.
  */
+#include "shared/cache/filter_history.h"
+#include "shared/model/pod_claims.h"
+#include "shared/policy/claims.h"
 #include "tests/support/admission.h"
 #include "tests/support/dra.h"
 #include "webhook/webhook.h"
@@ -25,6 +28,11 @@
 #define RESERVING POD_WITH("prod", "new", "uid: u1", USES_CLAIM("c"))
 #define VLLM(args) "containers: [{name: server, image: vllm, args: [" args "], resources: {claims: [{name: gpu}]}}], resourceClaims: [{name: gpu, resourceClaimName: c}]"
 #define PRODUCTION "shared-in-production"
+#define BY_CLASS "deviceclass.resource.kubernetes.io/gpu.nvidia.com: 1"
+#define ASKING(spec) POD_WITH("prod", "new", "uid: u1", spec)
+#define WITH_EXTENDED_CLAIM(namespace, spec) \
+    "---\n{kind: Pod, metadata: {namespace: " namespace ", name: new}, spec: {" spec "}, status: {extendedResourceClaimStatus: {resourceClaimName: c}}}\n"
+#define A_SHARE_OF(node) RESULT("gpu", node, "gpu-0", SHARE_ID ", consumedCapacity: {memory: 0, shares: 1}")
 
 static const struct row {
     const char *name, *objects, *review, *config;
@@ -84,6 +92,19 @@ static const struct row {
     {"a time-sliced class as a resource", WHOLE CLASS_WITH("cheap", "", "gpu", "a: b" TIME_SLICED), CREATE("prod", LIMITS("deviceclass.resource.kubernetes.io/cheap: 1")),
      .denied_by = PRODUCTION, .says = "device class \\\"cheap\\\" has the sharing strategy TimeSlicing"},
 
+    {"the scheduler's claim, with no slices", NODE("x", "", "") SERVING("") ASKING(GPUS(1)), RESERVE(A_GPU(""), A_SHARE_OF("x")), .denied_by = PRODUCTION},
+    {"the scheduler's claim, with stale slices", WHOLE SERVING("") ASKING(GPUS(1)), RESERVE(A_GPU(""), A_SHARE_OF("whole")), .denied_by = PRODUCTION},
+    {"the scheduler's claim, for a class", SHARES ASKING(LIMITS(BY_CLASS)), RESERVE(A_GPU(""), A_SHARE_OF("shares")), .denied_by = PRODUCTION},
+    {"the scheduler's claim, for a name that we do not know", SHARES ASKING(LIMITS("a.io/card: 1")), RESERVE(A_GPU(""), A_SHARE_OF("shares")), .denied_by = PRODUCTION},
+    {"the scheduler's claim, for all of the memory", MEMORY SERVING("") ASKING(GPUS(1)),
+     RESERVE(A_GPU(""), RESULT("gpu", "memory", "gpu-0", SHARE_ID ", consumedCapacity: {memory: 23034Mi}"))},
+    {"the scheduler's claim takes the place of the class", DRA_NODE("x", FOUR_SHARES("x", 0) WHOLE_GPU("x", 1)) ALLOCATED("prod", "c", A_GPU(""), RESULT("gpu", "x", "gpu-1", ""))
+     WITH_EXTENDED_CLAIM("prod", LIMITS(BY_CLASS)), BIND("prod", "new", "x")},
+    {"once it is deleted, the class may give whole GPUs", WHOLE WITH_EXTENDED_CLAIM("prod", LIMITS(BY_CLASS)), BIND("prod", "new", "whole")},
+    {"or shares", SHARES WITH_EXTENDED_CLAIM("prod", LIMITS(BY_CLASS)), BIND("prod", "new", "shares"), .denied_by = PRODUCTION, .says = "device class"},
+    {"two containers may get one GPU", SHARES ALLOCATED("dev", "c", TWO(""), RESULT("a", "shares", "gpu-0", "") RESULT("b", "shares", "gpu-0", ""))
+     WITH_EXTENDED_CLAIM("dev", "containers: [{name: a, resources: {limits: {" BY_CLASS "}}}, {name: b, resources: {limits: {" BY_CLASS "}}}]"), BIND("dev", "new", "shares")},
+
     {"two requests", SHARES CLAIM_OF("dev", "c", TWO("")), IN_DEV, .denied_by = "multi-replica", .says = "distinctAttribute: gpu.nvidia.com/uuid"},
     {"one request for two", SHARES CLAIM_OF("dev", "c", A_GPU("count: 2")), IN_DEV},
     {"two requests for whole GPUs", WHOLE CLAIM_OF("dev", "c", TWO("")), IN_DEV},
@@ -91,6 +112,8 @@ static const struct row {
     {"two that it can", MEMORY CLAIM_OF("dev", "c", TWO(PART("8Gi"))), IN_DEV, .denied_by = "multi-replica"},
     {"two that are kept apart", SHARES CONSTRAINED("{distinctAttribute: gpu.nvidia.com/uuid}"), IN_DEV},
     {"a constraint on only one of them", SHARES CONSTRAINED("{requests: [a], distinctAttribute: gpu.nvidia.com/uuid}"), IN_DEV, .denied_by = "multi-replica"},
+    {"a constraint on each of them", SHARES CONSTRAINED("{requests: [a], distinctAttribute: a/b}, {requests: [b], distinctAttribute: a/b}"), IN_DEV, .denied_by = "multi-replica"},
+    {"a later constraint on both", SHARES CONSTRAINED("{matchAttribute: a/b}, {requests: [a, b], distinctAttribute: a/c}"), IN_DEV},
     {"two that were given two GPUs", SHARES ALLOCATED("dev", "c", TWO(""), RESULT("a", "shares", "gpu-0", "") RESULT("b", "shares", "gpu-1", "")), IN_DEV},
     {"two that were given one", SHARES ALLOCATED("dev", "c", TWO(""), RESULT("a", "shares", "gpu-0", "") RESULT("b", "shares", "gpu-0", "")), IN_DEV, .denied_by = "multi-replica"},
 
@@ -159,8 +182,45 @@ static void test_steering(void **state)
     sw_cache_free(cache);
 }
 
+static void a_refused_reservation_is_noted_for_a_nomination(void **state)
+{
+    SW_CLEANUP(sw_cache_freep)
+    struct sw_cache *cache = cache_with_classes(NULL, SHARES PROD(A_GPU("")) RESERVING);
+
+    assert_denied(cache, RESERVE(A_GPU(""), A_SHARE_OF("shares")), PRODUCTION);
+
+    SW_AUTO_UNREF const struct sw_cow_map *all = sw_filter_history_refused(cache->filter_history);
+    const struct sw_refused_pod *refused = sw_cow_map_get(all, "prod/new");
+    assert_non_null(refused);
+    assert_int_equal(refused->by, SW_REFUSED_BY_BINDING_GUARD);
+    assert_string_equal(refused->nodes.items[0], "shares");
+}
+
+static void claims_beyond_the_limit_count_as_unreadable(void **state)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
+        cluster_of(NULL, CLASSES WHOLE PROD(A_GPU("")));
+
+    for (size_t count = SW_MAX_CLAIMS; count <= 2 * (size_t)SW_MAX_CLAIMS; count += SW_MAX_CLAIMS) {
+        SW_AUTO_BUF struct sw_buf claims = {0}, yaml = {0};
+
+        for (size_t i = 0; i < count; i++)
+            sw_buf_printf(&claims, "{name: c%zu, resourceClaimName: c},", i);
+        sw_buf_printf(&yaml, POD("prod", "containers: [{name: a}], resourceClaims: [%s]"),
+                      claims.data);
+
+        SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, yaml.data);
+        sw_cluster_tie_claims(cluster, &pod);
+        assert_true(pod->gpu->claims.count <= SW_MAX_CLAIMS + 1);
+        assert_int_equal(sw_claims_share(cluster, pod, true).sharing,
+                         count > SW_MAX_CLAIMS ? SW_SHARING_UNKNOWN : SW_SHARING_NONE);
+    }
+}
+
 int main(void)
 {
+    ADD_TEST(claims_beyond_the_limit_count_as_unreadable);
+    ADD_TEST(a_refused_reservation_is_noted_for_a_nomination);
     ADD_ROWS(rows, test_row);
     ADD_ROWS(steerings, test_steering);
     return run_added();

@@ -109,7 +109,8 @@ static void test_row(void **state)
     const struct row *row = *state;
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_OUTPUT struct sw_output out = {0};
-    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_ALL, &out.arena);
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, &out.arena);
 
     sw_diagnosis_write(&diagnosis, &out);
     assert_contains(out.text.data, row->says);
@@ -123,7 +124,8 @@ static void subjects_are_grouped_and_sorted_and_errors_come_first(void **state)
         scene_advice(&(struct scene){FAILED("x") FAILED("a") FAILED("gpu-2") FAILED("m")
                                          FAILED("gpu-1") NODE("node", "", "nvidia.com/gpu: 4")});
     SW_AUTO_OUTPUT struct sw_output out = {0};
-    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_ALL, &out.arena);
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, &out.arena);
 
     sw_diagnosis_write(&diagnosis, &out);
     assert_true(out.found_fault);
