@@ -10,48 +10,48 @@
 #define METRIC_LABEL "sliceward_metric"
 
 /* The second name of each pair is dcgm-exporter's from 4.9. One window can hold both. */
+/* clang-format off */
 static const struct sw_dcgm_metric metrics[] = {
-    {SW_MEASURE_GPU_UTILIZATION, "DEV_GPU_UTIL", 1, .matchers = ON_GPUS},
-    {SW_MEASURE_GPU_UTILIZATION, "DEV_GPU_UTIL_RATIO", 100, .matchers = ON_GPUS},
+    {"DEV_GPU_UTIL", 1, .measure = SW_MEASURE_GPU_UTILIZATION, .matchers = ON_GPUS},
+    {"DEV_GPU_UTIL_RATIO", 100, .measure = SW_MEASURE_GPU_UTILIZATION, .matchers = ON_GPUS},
 
     /* For a MIG slice GPU_UTIL is absent or 0, and the engine's activity stands in for it. */
-    {SW_MEASURE_SLICE_UTILIZATION, "PROF_GR_ENGINE_ACTIVE", 100, .matchers = ON_SLICES},
-    {SW_MEASURE_SLICE_UTILIZATION, "PROF_GR_ENGINE_UTIL_RATIO", 100, .matchers = ON_SLICES},
-    {SW_MEASURE_SLICE_UTILIZATION, "PROF_GR_ENGINE_ACTIVE", 100, .matchers = "gpuiprofile!=\"\""},
-    {SW_MEASURE_SLICE_UTILIZATION, "PROF_GR_ENGINE_UTIL_RATIO", 100,
-     .matchers = "gpuiprofile!=\"\""},
-    {SW_MEASURE_SLICE_UTILIZATION, "PROF_GR_ENGINE_ACTIVE", 100, .matchers = "gpu_i_profile!=\"\""},
-    {SW_MEASURE_SLICE_UTILIZATION, "PROF_GR_ENGINE_UTIL_RATIO", 100,
-     .matchers = "gpu_i_profile!=\"\""},
-    {SW_MEASURE_SLICE_UTILIZATION, "DEV_GPU_UTIL", 1, ON_SLICES, .is_fallback = true},
-    {SW_MEASURE_SLICE_UTILIZATION, "DEV_GPU_UTIL_RATIO", 100, ON_SLICES, .is_fallback = true},
+    {"PROF_GR_ENGINE_ACTIVE", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = ON_SLICES},
+    {"PROF_GR_ENGINE_UTIL_RATIO", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = ON_SLICES},
+    {"PROF_GR_ENGINE_ACTIVE", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = "gpuiprofile!=\"\""},
+    {"PROF_GR_ENGINE_UTIL_RATIO", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = "gpuiprofile!=\"\""},
+    {"PROF_GR_ENGINE_ACTIVE", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = "gpu_i_profile!=\"\""},
+    {"PROF_GR_ENGINE_UTIL_RATIO", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = "gpu_i_profile!=\"\""},
+    {"DEV_GPU_UTIL", 1, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = ON_SLICES, .is_fallback = true},
+    {"DEV_GPU_UTIL_RATIO", 100, .measure = SW_MEASURE_SLICE_UTILIZATION, .matchers = ON_SLICES, .is_fallback = true},
 
-    {SW_MEASURE_VIDEO_UTILIZATION, "DEV_ENC_UTIL", .scale = 1},
-    {SW_MEASURE_VIDEO_UTILIZATION, "DEV_ENC_UTIL_RATIO", .scale = 100},
-    {SW_MEASURE_VIDEO_UTILIZATION, "DEV_DEC_UTIL", .scale = 1},
-    {SW_MEASURE_VIDEO_UTILIZATION, "DEV_DEC_UTIL_RATIO", .scale = 100},
+    {"DEV_ENC_UTIL", 1, .measure = SW_MEASURE_VIDEO_UTILIZATION},
+    {"DEV_ENC_UTIL_RATIO", 100, .measure = SW_MEASURE_VIDEO_UTILIZATION},
+    {"DEV_DEC_UTIL", 1, .measure = SW_MEASURE_VIDEO_UTILIZATION},
+    {"DEV_DEC_UTIL_RATIO", 100, .measure = SW_MEASURE_VIDEO_UTILIZATION},
 
-    {SW_MEASURE_MEMORY_USED, "DEV_FB_USED", .scale = 1},
-    {SW_MEASURE_MEMORY_USED, "DEV_FB_USED_BYTES", .scale = BYTES},
-    {SW_MEASURE_MEMORY_FREE, "DEV_FB_FREE", .scale = 1},
-    {SW_MEASURE_MEMORY_FREE, "DEV_FB_FREE_BYTES", .scale = BYTES},
-    {SW_MEASURE_MEMORY_RESERVED, "DEV_FB_RESERVED", .scale = 1},
-    {SW_MEASURE_MEMORY_RESERVED, "DEV_FB_RESERVED_BYTES", .scale = BYTES},
-    {SW_MEASURE_MEMORY_TOTAL, "DEV_FB_TOTAL", .scale = 1},
-    {SW_MEASURE_MEMORY_TOTAL, "DEV_FB_CAPACITY_BYTES", .scale = BYTES},
+    {"DEV_FB_USED", 1, .measure = SW_MEASURE_MEMORY_USED},
+    {"DEV_FB_USED_BYTES", BYTES, .measure = SW_MEASURE_MEMORY_USED},
+    {"DEV_FB_FREE", 1, .measure = SW_MEASURE_MEMORY_FREE},
+    {"DEV_FB_FREE_BYTES", BYTES, .measure = SW_MEASURE_MEMORY_FREE},
+    {"DEV_FB_RESERVED", 1, .measure = SW_MEASURE_MEMORY_RESERVED},
+    {"DEV_FB_RESERVED_BYTES", BYTES, .measure = SW_MEASURE_MEMORY_RESERVED},
+    {"DEV_FB_TOTAL", 1, .measure = SW_MEASURE_MEMORY_TOTAL},
+    {"DEV_FB_CAPACITY_BYTES", BYTES, .measure = SW_MEASURE_MEMORY_TOTAL},
 
-    {SW_MEASURE_XID, "DEV_XID_ERRORS", .scale = 1},
-    {SW_MEASURE_XID, "DEV_XID_ERROR", .scale = 1},
+    {"DEV_XID_ERRORS", 1, .measure = SW_MEASURE_XID},
+    {"DEV_XID_ERROR", 1, .measure = SW_MEASURE_XID},
 
-    {SW_MEASURE_ACTIVITY + SW_SM_ACTIVE, "PROF_SM_ACTIVE", .scale = 100},
-    {SW_MEASURE_ACTIVITY + SW_SM_ACTIVE, "PROF_SM_UTIL_RATIO", .scale = 100},
-    {SW_MEASURE_ACTIVITY + SW_SM_OCCUPANCY, "PROF_SM_OCCUPANCY", .scale = 100},
-    {SW_MEASURE_ACTIVITY + SW_SM_OCCUPANCY, "PROF_SM_OCCUPANCY_RATIO", .scale = 100},
-    {SW_MEASURE_ACTIVITY + SW_MEMORY_BANDWIDTH, "PROF_DRAM_ACTIVE", .scale = 100},
-    {SW_MEASURE_ACTIVITY + SW_MEMORY_BANDWIDTH, "PROF_DRAM_UTIL_RATIO", .scale = 100},
-    {SW_MEASURE_ACTIVITY + SW_POWER, "DEV_POWER_USAGE", .scale = 1},
-    {SW_MEASURE_ACTIVITY + SW_POWER, "DEV_BOARD_POWER_WATTS", .scale = 1},
+    {"PROF_SM_ACTIVE", 100, .measure = SW_MEASURE_ACTIVITY + SW_SM_ACTIVE},
+    {"PROF_SM_UTIL_RATIO", 100, .measure = SW_MEASURE_ACTIVITY + SW_SM_ACTIVE},
+    {"PROF_SM_OCCUPANCY", 100, .measure = SW_MEASURE_ACTIVITY + SW_SM_OCCUPANCY},
+    {"PROF_SM_OCCUPANCY_RATIO", 100, .measure = SW_MEASURE_ACTIVITY + SW_SM_OCCUPANCY},
+    {"PROF_DRAM_ACTIVE", 100, .measure = SW_MEASURE_ACTIVITY + SW_MEMORY_BANDWIDTH},
+    {"PROF_DRAM_UTIL_RATIO", 100, .measure = SW_MEASURE_ACTIVITY + SW_MEMORY_BANDWIDTH},
+    {"DEV_POWER_USAGE", 1, .measure = SW_MEASURE_ACTIVITY + SW_POWER},
+    {"DEV_BOARD_POWER_WATTS", 1, .measure = SW_MEASURE_ACTIVITY + SW_POWER},
 };
+/* clang-format on */
 
 enum field {
     UUID,

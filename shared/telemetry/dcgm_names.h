@@ -19,11 +19,11 @@ enum sw_measure {
 };
 
 struct sw_dcgm_metric {
-    int measure;
     const char *name;     /* after DCGM_FI_ */
     double scale;         /* from its unit to the measure's */
     const char *matchers; /* for the series in which it holds that measure; may be NULL */
-    bool is_fallback;     /* it counts only above 0, and where those before it have nothing */
+    int measure;
+    bool is_fallback; /* it counts only above 0, and where those before it have nothing */
 };
 
 /* Returns the next metric that holds the measure, or NULL. The first has the oldest name. */

@@ -148,6 +148,22 @@ agrees() {
     SELECT='k8s_cluster: west' agrees twins
 }
 
+@test "serve reads only this cluster's series, and none if it cannot tell which those are" {
+    local stored
+    for stored in mixed twins; do
+        echo "prometheus: {selector: {stored: $stored}}" >"$CLUSTER/serve.yaml"
+        launch_sliceward --snapshot "$CLUSTER/snapshot.json" --config "$CLUSTER/serve.yaml" --prometheus-url "$(prometheus_url)"
+        if [[ $stored == mixed ]]; then
+            wait_for "the choice" mentions 'which holds other clusters too, with cluster=~' cat "$CLUSTER/sliceward.log"
+            wait_for "the advice" prints 3 metric 'sliceward_node_telemetry{state="fresh"}'
+        else
+            wait_for "the error" mentions 'set prometheus.selector to {k8s_cluster: VALUE}' cat "$CLUSTER/sliceward.log"
+            wait_for "no advice" prints 3 metric 'sliceward_node_telemetry{state="unavailable"}'
+        fi
+        stop_sliceward
+    done
+}
+
 @test "a report says why figures are unknown" {
     SELECT='Hostname: whole' run -0 sliceward plain report workloads
     contains "$output" "warning: These GPU nodes have no DCGM series. (shared, sliced)"

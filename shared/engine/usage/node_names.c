@@ -19,7 +19,15 @@ static void index_name(struct sw_map *index, const char *key, const char *node,
 {
     const char *known = sw_map_get(index, key);
 
-    sw_map_set(index, arena, key, known && known != node ? several : node);
+    sw_map_set(index, arena, key, known && !sw_streq(known, node) ? several : node);
+}
+
+static void index_node(struct sw_node_finder *finder, const char *name)
+{
+    struct sw_arena *arena = finder->arena;
+
+    index_name(&finder->by_host_name, name, name, arena);
+    index_name(&finder->by_short_name, lower_case(arena, name, strcspn(name, ".")), name, arena);
 }
 
 static void index_nodes(struct sw_node_finder *finder)
@@ -31,12 +39,12 @@ static void index_nodes(struct sw_node_finder *finder)
         const char *name = info->meta.name;
         const char *label = sw_labels_get(&info->labels, "kubernetes.io/hostname");
 
-        index_name(&finder->by_host_name, name, name, arena);
+        index_node(finder, name);
         if (label)
             index_name(&finder->by_host_name, lower_case(arena, label, strlen(label)), name, arena);
-        index_name(&finder->by_short_name, lower_case(arena, name, strcspn(name, ".")), name,
-                   arena);
     }
+    for (size_t i = 0; finder->records && i < finder->records->nodes.count; i++)
+        index_node(finder, finder->records->nodes.items[i].node);
     finder->is_indexed = true;
 }
 
@@ -112,7 +120,8 @@ const char *const *sw_node_names_of(const struct sw_cluster_state *cluster,
                                     const struct sw_history *history, struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct sw_node_finder finder = {.cluster = cluster, .arena = &scratch};
+    struct sw_node_finder finder = {
+        .cluster = cluster, .arena = &scratch, .records = history->records};
     const char **names = SW_NEW(arena, const char *, history->series.count);
     struct sw_map by_origin = {0};
 

@@ -5,10 +5,11 @@
 #include "shared/model/cluster_state.h"
 #include "shared/model/history.h"
 
-/* Zero it, and set the first two members, which it borrows. */
+/* Zero it, and set the first members, which it borrows. */
 struct sw_node_finder {
     const struct sw_cluster_state *cluster;
     struct sw_arena *arena;
+    const struct sw_records *records; /* for the names of nodes that are gone; may be NULL */
 
     bool is_indexed;
     struct sw_map by_host_name, by_short_name;

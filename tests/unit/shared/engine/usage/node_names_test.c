@@ -6,7 +6,7 @@
     L4("gpu-2") \
     L4("twin.east.example") \
     L4("twin.west.example") \
-        NODE_WITH("i-0abc", "labels: {kubernetes.io/hostname: worker-7}", "", "")
+    NODE_WITH("i-0abc", "labels: {kubernetes.io/hostname: worker-7}", "", "")
 
 static const struct row {
     const char *name, *hostname, *node_label, *node;
@@ -19,6 +19,7 @@ static const struct row {
     {"the node's host name label", .hostname = "worker-7", .node = "i-0abc"},
     {"a short name in the node label", .hostname = "exporter-x", .node_label = "gpu-1",
      .node = "gpu-1.corp.example"},
+    {"a recorded node that is gone", .hostname = "old", .node = "old.corp.example"},
     {"a node that is gone", .hostname = "gpu-1", .node_label = "gone", .node = "gone"},
 };
 
@@ -30,8 +31,10 @@ static void test_row(void **state)
     const struct sw_series series = {.hostname = row->hostname,
                                      .node_label = row->node_label ? row->node_label : "",
                                      .exporter = ""};
-    const char *node = sw_node_of_series(
-        &(struct sw_node_finder){.cluster = cluster, .arena = &arena}, &series, false);
+    struct sw_node_record recorded[] = {{.node = "old.corp.example"}, {.node = "old.corp.example"}};
+    const struct sw_records records = {.nodes = {recorded, SW_COUNT(recorded)}};
+    struct sw_node_finder finder = {.cluster = cluster, .arena = &arena, .records = &records};
+    const char *node = sw_node_of_series(&finder, &series, false);
 
     assert_string_equal(node ? node : "unknown", row->node);
 }
