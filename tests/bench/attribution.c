@@ -6,7 +6,7 @@
  * 100 %. Pods go to random nodes, and there to a GPU with the fewest pods. Without
  * kube-state-metrics, the engine learns of a pod that is gone only from the exporter's labels.
  *
- * Usage: attribution [accuracy | speed [NODES]] */
+ * Usage: attribution [accuracy | speed [GPUS-PER-NODE]] */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -23,6 +23,7 @@ enum {
     FULL_PERCENT = 70,
     GPU_MIB = 23034,
     DAY_STEPS = 24 * SW_STEPS_PER_HOUR,
+    FLEET_NODES = 5000,
     SEEDS = 3,
     TIMINGS = 2,
 };
@@ -473,19 +474,21 @@ static void print_speed(struct setting setting)
 }
 
 /* Every GPU is shared, which is the most work for the fit. */
-static void run_speed(int nodes)
+static void run_speed(int only_gpus)
 {
     printf("The engine's CPU time, least of %d runs. The target is at most 25 %% more.\n\n"
            "nodes  GPUs  pods named    days  workloads  has own  even split  with fit  added\n",
            TIMINGS);
     for (int gpus = 1; gpus <= 8; gpus += 7) {
-        struct setting setting = {nodes,
+        struct setting setting = {FLEET_NODES,
                                   gpus,
-                                  .workloads = nodes * gpus * 7 / 10,
+                                  .workloads = FLEET_NODES * gpus * 7 / 10,
                                   .steps = (gpus == 1 ? 7 : 1) * DAY_STEPS,
                                   .replaced = gpus,
                                   .has_kube_state = true};
 
+        if (only_gpus != 0 && only_gpus != gpus)
+            continue;
         for (setting.naming = NAMES_ANY; setting.naming <= NAMES_THE_SAME; setting.naming++)
             print_speed(setting);
     }
@@ -494,11 +497,11 @@ static void run_speed(int nodes)
 int main(int argc, char **argv)
 {
     const char *part = argc > 1 ? argv[1] : NULL;
-    int64_t nodes = 5000;
+    int64_t gpus = 0;
 
     if (argc > 3 || (part && !sw_streq(part, "accuracy") && !sw_streq(part, "speed")) ||
-        (argc == 3 && (!sw_parse_int(argv[2], &nodes) || nodes < 10 || nodes > 100000))) {
-        fputs("usage: attribution [accuracy | speed [NODES]]\n", stderr);
+        (argc == 3 && (!sw_parse_int(argv[2], &gpus) || (gpus != 1 && gpus != 8)))) {
+        fputs("usage: attribution [accuracy | speed [1 | 8]]\n", stderr);
         return 2;
     }
     if (!part || sw_streq(part, "accuracy"))
@@ -506,6 +509,6 @@ int main(int argc, char **argv)
     if (!part)
         putchar('\n');
     if (!part || sw_streq(part, "speed"))
-        run_speed((int)nodes);
+        run_speed((int)gpus);
     return 0;
 }

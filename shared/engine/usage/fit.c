@@ -24,8 +24,15 @@ static const struct scale {
     [MEMORY] = {80 * 1024, 1024, 0.05F, 300, 0.1F},
 };
 
+/* The errors of the parts of the day average out, so each may be this many times as large. */
+#define DAY_PART_ALLOWANCE 2.5F
+
 /* Sizing allows for this many standard errors. */
 #define MARGIN 3
+
+/* For the weights, a pod is taken to differ by this share from its workload's usual use, both
+ * permanently and from one sample to the next. */
+#define POD_DIFFERENCE 0.2F
 
 /* Neighbouring steps are alike, so this many count as one independent sample. */
 #define STEPS_PER_SAMPLE 3
@@ -35,6 +42,9 @@ static const struct scale {
 
 /* Memory that the known pods do not explain is a sign of an unseen pod, beyond this much. */
 #define UNEXPLAINED_MIB 150
+
+/* The fit is not tried if more than this share of the pods' time is likely to be missing. */
+#define MAX_UNSEEN_SHARE 0.2
 
 /* A standard error shrinks as equations are added, even if most of them are wrong. So the fit must
  * also explain the memory in this share of a workload's steps. */
@@ -46,6 +56,7 @@ struct unknown {
     bool is_identified;
     float mean[FIGURE_COUNT], error[FIGURE_COUNT];
     float load_variance;
+    float steps[FIGURE_COUNT], explained_steps; /* in its equations */
 };
 
 struct sw_fitted_workload {
@@ -182,7 +193,8 @@ static struct sw_observation observe(const struct equation *equation, enum figur
 
     return (struct sw_observation){
         .total = seen->mean,
-        .weight = equation->trust / (pods * square(0.2F) / samples + missed_pods),
+        .weight =
+            equation->trust / (pods * square(POD_DIFFERENCE) * (1 + 1 / samples) + missed_pods),
         .noise = sqrtf(variance / samples + missed_pods * square(fmaxf(each, scale->typical))),
         .id = equation->source_id + (uint64_t)period->steps.to * SW_DAY_PARTS + equation->day_part,
         .source_id = equation->source_id,
@@ -276,33 +288,55 @@ static void fit_load_variances(struct fitter *fitter)
         fitter->unknowns.items[i]->load_variance = variances[i];
 }
 
-static bool is_precise(const struct unknown *unknown, enum figure figure)
+static bool is_precise(enum figure figure, float mean, float error)
 {
-    return unknown->error[figure] <=
-           fmaxf(scales[figure].error, scales[figure].relative_error * unknown->mean[figure]);
+    return error <= fmaxf(scales[figure].error, scales[figure].relative_error * mean);
 }
 
 /* Where DCGM gave no memory figures at all, load alone decides. */
+static bool is_usable(const struct unknown *part)
+{
+    return is_precise(LOAD, part->mean[LOAD], part->error[LOAD] / DAY_PART_ALLOWANCE) &&
+           (part->steps[MEMORY] == 0 ||
+            is_precise(MEMORY, part->mean[MEMORY], part->error[MEMORY] / DAY_PART_ALLOWANCE)) &&
+           part->explained_steps >= MIN_EXPLAINED_SHARE * part->steps[MEMORY];
+}
+
+/* `parts` are one workload's. The usable ones are identified if their mean is precise. */
+static void identify_workload(struct unknown *const *parts)
+{
+    bool is_identified = true;
+
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        float steps = 0, sum = 0, squares = 0;
+
+        for (size_t i = 0; i < SW_DAY_PARTS; i++) {
+            float weight = is_usable(parts[i]) ? parts[i]->steps[figure] : 0;
+
+            steps += weight;
+            sum += weight * parts[i]->mean[figure];
+            squares += square(weight * parts[i]->error[figure]);
+        }
+        is_identified &= steps == 0 || is_precise(figure, sum / steps, sqrtf(squares) / steps);
+    }
+    for (size_t i = 0; i < SW_DAY_PARTS; i++)
+        parts[i]->is_identified = is_identified && is_usable(parts[i]);
+}
+
 static void identify(struct fitter *fitter)
 {
-    float *steps = SW_NEW(fitter->scratch, float, fitter->unknowns.count);
-    float *explained = SW_NEW(fitter->scratch, float, fitter->unknowns.count);
-
     SW_EACH (term, fitter->terms) {
         const struct equation *equation = fitter->equations.items[term->equation];
         const struct sw_moments *seen = &equation->totals->memory_mib;
+        struct unknown *unknown = fitter->unknowns.items[term->unknown];
 
-        steps[term->unknown] += seen->steps;
+        unknown->steps[LOAD] += equation->totals->load.steps;
+        unknown->steps[MEMORY] += seen->steps;
         if (fabsf(seen->mean - equation->expected[MEMORY]) <= 2 * memory_tolerance(equation))
-            explained[term->unknown] += seen->steps;
+            unknown->explained_steps += seen->steps;
     }
-    for (size_t i = 0; i < fitter->unknowns.count; i++) {
-        struct unknown *unknown = fitter->unknowns.items[i];
-
-        unknown->is_identified = is_precise(unknown, LOAD) &&
-                                 (steps[i] == 0 || is_precise(unknown, MEMORY)) &&
-                                 explained[i] >= MIN_EXPLAINED_SHARE * steps[i];
-    }
+    for (size_t i = 0; i < fitter->unknowns.count; i += SW_DAY_PARTS)
+        identify_workload(&fitter->unknowns.items[i]);
     SW_EACH (term, fitter->terms) {
         struct equation *equation = fitter->equations.items[term->equation];
         const struct unknown *unknown = fitter->unknowns.items[term->unknown];
@@ -314,12 +348,46 @@ static void identify(struct fitter *fitter)
     }
 }
 
+static bool has_recorded_runs(const struct sw_node_usage *node)
+{
+    SW_EACH (run, node->runs)
+        if (run->record)
+            return true;
+    return false;
+}
+
+/* The pods that exist show how many the exporter leaves unnamed for each that it names. Where no
+ * runs are on record, as many are missing for each named pod that has gone. */
+static bool misses_too_many_pods(const sw_node_usage_list *nodes)
+{
+    double named = 0, unnamed = 0, unrecorded = 0, all = 0;
+
+    SW_EACH (node, *nodes) {
+        bool is_recorded = has_recorded_runs(*node);
+
+        SW_EACH (pod, (*node)->pods) {
+            double hours = (*pod)->held.shares ? sw_steps_hours((*pod)->steps) : 0;
+
+            all += hours;
+            if ((*pod)->possible_devices.count > 0)
+                unnamed += hours;
+            else if ((*pod)->pod)
+                named += hours;
+            else if (!is_recorded)
+                unrecorded += hours;
+        }
+    }
+    return unrecorded * unnamed > MAX_UNSEEN_SHARE * all * named;
+}
+
 void sw_fit_shared_use(const sw_node_usage_list *nodes, const struct sw_history *history,
                        struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct fitter fitter = {.history = history, .arena = arena, .scratch = &scratch};
 
+    if (misses_too_many_pods(nodes))
+        return;
     SW_EACH (node, *nodes)
         add_node(&fitter, *node);
     if (fitter.equations.count == 0)

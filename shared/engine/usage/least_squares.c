@@ -1,6 +1,7 @@
 #include "shared/engine/usage/least_squares.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     TRIALS = 16, /* solved side by side, in one pass over the terms */
@@ -10,6 +11,9 @@ enum {
     MIN_SWEEPS = 30,
     MAX_SWEEPS = 200,
     ROUGH_DIVISOR = 4,
+
+    MAX_DENSE_UNKNOWNS = 128,
+    DENSE_SWEEP_FACTOR = 20,
 };
 
 /* Successive over-relaxation: each move goes this far past the best value, which about trebles the
@@ -151,19 +155,108 @@ __attribute__((always_inline)) static inline bool improve(const struct descent *
     return moved != 0;
 }
 
+/* A group's normal equations. Where a few workloads meet in many equations, these are far smaller
+ * than the terms. Such a group is also ill-conditioned, so it needs the many sweeps that they make
+ * affordable. */
+struct normal_equations {
+    const uint32_t *unknowns;
+    size_t count;
+    double *products;  /* of each two unknowns' columns */
+    double *gradients; /* `width` for each unknown */
+};
+
+/* `column` has a zero for each equation, before and after. */
+static void fill_normal_row(const struct descent *descent, const struct normal_equations *normal,
+                            size_t row, size_t width, float *column)
+{
+    const struct entry *entries = descent->system->entries;
+    const size_t *first = descent->system->first_entry, own = normal->unknowns[row];
+
+    for (size_t at = first[own]; at < first[own + 1]; at++) {
+        size_t equation = entries[at].equation;
+
+        column[equation] = descent->weights[equation] * entries[at].count;
+        for (size_t i = 0; i < width; i++)
+            normal->gradients[row * width + i] +=
+                (double)column[equation] * descent->residuals[equation * width + i];
+    }
+    for (size_t other = 0; other <= row; other++) {
+        double product = 0;
+
+        for (size_t at = first[normal->unknowns[other]]; at < first[normal->unknowns[other] + 1];
+             at++)
+            product += (double)column[entries[at].equation] * entries[at].count;
+        normal->products[row * normal->count + other] = product;
+        normal->products[other * normal->count + row] = product;
+    }
+    for (size_t at = first[own]; at < first[own + 1]; at++)
+        column[entries[at].equation] = 0;
+}
+
+/* The same as improve(), but it leaves the residuals behind. */
+__attribute__((always_inline)) static inline bool
+improve_normal(const struct descent *descent, const struct normal_equations *normal, size_t row,
+               size_t width)
+{
+    const double *products = &normal->products[row * normal->count];
+    float *values = &descent->values[normal->unknowns[row] * width];
+    double moves[TRIALS];
+    bool moved = false;
+
+    if (products[row] <= 0)
+        return false;
+    for (size_t i = 0; i < width; i++) {
+        double move = normal->gradients[row * width + i] / products[row];
+        double limit = (double)descent->least - values[i];
+
+        moves[i] = SW_MAX(move, limit);
+        values[i] += (float)moves[i];
+        moved |= fabs(moves[i]) * DENSE_SWEEP_FACTOR > descent->tolerance;
+    }
+    for (size_t other = 0; other < normal->count; other++) {
+        double product = products[other], *gradients = &normal->gradients[other * width];
+
+        for (size_t i = 0; i < width; i++)
+            gradients[i] -= product * moves[i];
+    }
+    return moved;
+}
+
+static bool is_dense(const struct sw_system *system, const uint32_t *unknowns, size_t count)
+{
+    size_t terms = 0;
+
+    for (size_t i = 0; i < count; i++)
+        terms += system->first_entry[unknowns[i] + 1] - system->first_entry[unknowns[i]];
+    return count > 1 && count <= MAX_DENSE_UNKNOWNS && count * count <= 2 * terms;
+}
+
 __attribute__((always_inline)) static inline void descend(const struct descent *descent,
                                                           size_t width)
 {
     const struct sw_system *system = descent->system;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    float *column = SW_NEW(&scratch, float, system->equations);
+    struct normal_equations normal = {
+        .products = SW_NEW(&scratch, double, (size_t)MAX_DENSE_UNKNOWNS *MAX_DENSE_UNKNOWNS),
+        .gradients = SW_NEW(&scratch, double, MAX_DENSE_UNKNOWNS *width)};
 
     for (size_t group = 0; group < system->unknowns; group++) {
-        bool moved = true;
+        normal.unknowns = &system->by_group[system->first_in_group[group]];
+        normal.count = system->first_in_group[group + 1] - system->first_in_group[group];
 
-        for (size_t sweep = 0; moved && sweep < descent->sweeps; sweep++) {
+        bool dense = is_dense(system, normal.unknowns, normal.count), moved = true;
+        size_t sweeps = descent->sweeps * (dense ? DENSE_SWEEP_FACTOR : 1);
+
+        for (size_t row = 0; dense && row < normal.count; row++) {
+            memset(&normal.gradients[row * width], 0, width * sizeof *normal.gradients);
+            fill_normal_row(descent, &normal, row, width, column);
+        }
+        for (size_t sweep = 0; moved && sweep < sweeps; sweep++) {
             moved = false;
-            for (size_t i = system->first_in_group[group]; i < system->first_in_group[group + 1];
-                 i++)
-                moved |= improve(descent, system->by_group[i], width);
+            for (size_t row = 0; row < normal.count; row++)
+                moved |= dense ? improve_normal(descent, &normal, row, width)
+                               : improve(descent, normal.unknowns[row], width);
         }
     }
 }

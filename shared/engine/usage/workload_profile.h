@@ -37,7 +37,7 @@ struct sw_placed_pod {
 
 /* What a workload used by itself, over the steps at which that is known. */
 struct sw_own_use {
-    enum sw_own_method method;    /* of most of those steps; if unknown, the rest is not set */
+    enum sw_own_method method;    /* of most of those steps; unknown if they are too few */
     struct sw_summary load;       /* the mean over its pods, in per cent of a whole GPU */
     struct sw_summary memory_mib; /* its largest pod's */
     double gpu_share; /* of the device that it has now, which is 1 unless it is a slice */
