@@ -171,7 +171,8 @@ enum column {
 
 struct timeline {
     float *columns[COLUMN_COUNT];
-    float *pods, *known_pods; /* how many have gone into the means */
+    float *pods, *known_pods;         /* how many have gone into the means */
+    struct sw_sample *unknown_bounds; /* what was measured where a pod had an even split; else 0 */
     double pod_steps[SW_OWN_METHOD_COUNT];
 };
 
@@ -238,6 +239,10 @@ static void add_pod_steps(struct timeline *timeline, int64_t first_step,
         if (sample.method != SW_OWN_UNKNOWN) {
             add_to_mean(&columns[KNOWN_LOAD][i], sample.own.utilization, ++timeline->known_pods[i]);
             keep_larger(&columns[KNOWN_MEMORY][i], sample.own.memory_mib);
+        } else {
+            keep_larger(&timeline->unknown_bounds[i].utilization,
+                        sample.measured.utilization * (float)sample.device->gpu_share);
+            keep_larger(&timeline->unknown_bounds[i].memory_mib, sample.measured.memory_mib);
         }
         if (is_as_now && scale == 1)
             keep_larger(&columns[UTILIZATION_AS_NOW][i], sample.measured.utilization);
@@ -277,18 +282,15 @@ static enum sw_own_method own_method_of(const struct timeline *timeline, bool ha
 
 /* The steps that the fit could not split may be those where the workload was unlike itself. So a
  * workload that is sized by the fit keeps its upper bound there. */
-static void bound_unknown_steps(const struct timeline *timeline, int64_t first_step,
-                                const struct sw_pod_usage *usage)
+static void bound_unknown_steps(const struct timeline *timeline, size_t steps)
 {
-    for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
-        const struct sw_pod_sample sample = sw_pod_sample_at(usage, step);
-        size_t i = (size_t)(step - first_step);
-        if (sample.method != SW_OWN_UNKNOWN || !sample.device)
-            continue;
+    for (size_t i = 0; i < steps; i++) {
+        const struct sw_sample bound = timeline->unknown_bounds[i];
 
-        keep_larger(&timeline->columns[LOAD][i],
-                    sample.measured.utilization * (float)sample.device->gpu_share);
-        keep_larger(&timeline->columns[OWN_MEMORY][i], sample.measured.memory_mib);
+        if (bound.utilization > 0)
+            keep_larger(&timeline->columns[LOAD][i], bound.utilization);
+        if (bound.memory_mib > 0)
+            keep_larger(&timeline->columns[OWN_MEMORY][i], bound.memory_mib);
     }
 }
 
@@ -299,7 +301,9 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     const struct sw_engine_settings *settings = &join->cluster->settings->engine;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct timeline timeline = {.pods = SW_NEW(&scratch, float, join->step_count),
-                                .known_pods = SW_NEW(&scratch, float, join->step_count)};
+                                .known_pods = SW_NEW(&scratch, float, join->step_count),
+                                .unknown_bounds =
+                                    SW_NEW(&scratch, struct sw_sample, join->step_count)};
     struct sw_summary summaries[COLUMN_COUNT];
 
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
@@ -310,8 +314,7 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     SW_EACH (usage, workload->pod_usages)
         add_pod_steps(&timeline, join->history->first_step, *usage, present, profile);
     if (timeline.pod_steps[SW_OWN_UNKNOWN] > 0 && own_method_of(&timeline, false) == SW_OWN_FIT)
-        SW_EACH (usage, workload->pod_usages)
-            bound_unknown_steps(&timeline, join->history->first_step, *usage);
+        bound_unknown_steps(&timeline, join->step_count);
     set_trend(profile, timeline.columns[UTILIZATION], join->step_count, arena);
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         summaries[column] = sw_summarize(timeline.columns[column], join->step_count);
