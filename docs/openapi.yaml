@@ -38,7 +38,18 @@ paths:
                         namespace: {type: string}
                         kind: {type: string}
                         name: {type: string}
-                        gpu: {type: object, description: The same object as a WorkloadProfile's `status.gpu`.}
+                        gpu:
+                          type: object
+                          description: The same object as a WorkloadProfile's `status.gpu`.
+                          properties:
+                            own:
+                              type: object
+                              description: What one of its pods uses by itself. It is absent where the data cannot tell.
+                              properties:
+                                method: {type: string, enum: [dedicated, per-pod, least-squares]}
+                                utilizationAvg: {type: number}
+                                utilizationP95: {type: number}
+                                memoryUsedPeakBytes: {type: integer, format: int64}
         default: {$ref: "#/components/responses/refusal"}
   /v1/workloads/facets:
     get:
