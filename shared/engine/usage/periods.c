@@ -229,9 +229,9 @@ static void cut_apart(struct cutter *cutter, sw_device_list devices, const stay_
 
 /* `devices` are all those of one MIG profile, or all the whole GPUs. */
 static void cut_kind(struct cutter *cutter, const struct sw_node_usage *node,
-                     sw_device_list devices)
+                     const char *mig_profile, sw_device_list devices)
 {
-    const stay_list stays = stays_on(cutter, node, devices.items[0]->mig_profile);
+    const stay_list stays = stays_on(cutter, node, mig_profile);
     int64_t next = cutter->history->first_step, last = cutter->history->last_step;
 
     if (devices.count == 1) {
@@ -267,7 +267,7 @@ sw_periods sw_periods_of(const struct sw_node_usage *node, const struct sw_histo
         SW_EACH (device, node->devices)
             if (sw_streq((*device)->mig_profile, (*shared)->mig_profile))
                 *SW_PUSH(&scratch, devices) = *device;
-        cut_kind(&cutter, node, devices);
+        cut_kind(&cutter, node, (*shared)->mig_profile, devices);
     }
     SW_MOVE(arena, cutter.periods);
     return cutter.periods;
