@@ -12,11 +12,19 @@
 #define NODE "node, exported_node"
 #define POD "namespace, exported_namespace, pod, exported_pod, uid"
 
+#define POD_REQUESTS "kube_pod_container_resource_requests"
 #define GPU_RESOURCES "resource=~\"nvidia_com_(gpu|gpu_shared|mig_.+)\""
 
 enum {
     REREAD_STEPS = 2, /* the newest steps were incomplete when they were last read */
     CHUNK_STEPS = 288,
+
+    /* The nodes' queries give a point for each step, so a large fleet gets shorter chunks. */
+    POINTS_PER_REPLY = 1500000,
+    MIN_NODE_CHUNK_STEPS = 36,
+
+    /* These hold a sample of every pod that is still there, even if the last has only begun. */
+    TAIL_STEPS = REREAD_STEPS + 1,
 };
 
 enum pod_fact {
@@ -255,6 +263,7 @@ static void on_pod(void *context, const struct sw_json *labels, const sw_points 
         pod->started = (int64_t)value;
     } else if (r->pod_fact == COMPLETED) {
         pod->completed = (int64_t)value;
+        pod->last_seen = SW_MAX(pod->last_seen, pod->completed);
     } else if (r->pod_fact == OWNER &&
                !sw_is_one_of(sw_json_text(labels, "owner_kind"), SW_TEXTS("<none>", "Node"))) {
         pod->owner_kind = kept(r, sw_json_text(labels, "owner_kind"));
@@ -282,13 +291,50 @@ static bool read_pod_fact(struct reader *r, enum pod_fact fact, const char *form
     return read_window(r, on_pod, text.data);
 }
 
+static bool read_last_seen_of(struct reader *r, const char *matchers)
+{
+    return read_pod_fact(r, LAST_SEEN,
+                         "max by (" POD ") (max_over_time(timestamp(%s)[$window:1m]))",
+                         metric(r, POD_REQUESTS, matchers));
+}
+
+/* The subquery makes the store hold a point for each pod and minute. So it covers all pods only in
+ * the chunk's last steps. Before those, it names the pods that went with no completion time. */
+static bool read_last_seen(struct reader *r)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    int64_t first_step = r->first_step, chunk_began = (first_step - 1) * SW_STEP_SECONDS;
+    sw_texts names = {0};
+
+    r->first_step = SW_MAX(first_step, r->last_step - TAIL_STEPS + 1);
+
+    bool is_read = read_last_seen_of(r, GPU_RESOURCES), is_whole = r->first_step == first_step;
+    int64_t tail_began = (r->first_step - 1) * SW_STEP_SECONDS;
+
+    r->first_step = first_step;
+    if (!is_read || is_whole)
+        return is_read;
+    SW_EACH (pod, r->pods)
+        if ((*pod)->last_seen >= chunk_began && (*pod)->last_seen < tail_began &&
+            (*pod)->completed < (*pod)->started)
+            *SW_PUSH(&scratch, names) = (*pod)->name;
+    for (const char *const *label = SW_TEXTS("pod", "exported_pod"); *label; label++) {
+        const sw_texts batches = sw_promql_batches(&scratch, *label, &names);
+
+        SW_EACH (batch, batches)
+            if (!read_last_seen_of(r, sw_arena_printf(&scratch, GPU_RESOURCES ",%s", *batch)))
+                return false;
+    }
+    return true;
+}
+
 #define OF_GPU_PODS " and on (" POD ") last_over_time(%s[$window])"
 
 /* A pod has a completion time as soon as one of its containers has ended, so that counts only if
  * the pod was no longer running when it was last seen. */
 static bool read_pods(struct reader *r)
 {
-    const char *requests = metric(r, "kube_pod_container_resource_requests", GPU_RESOURCES);
+    const char *requests = metric(r, POD_REQUESTS, GPU_RESOURCES);
 
     if (!read_pod_fact(r, REQUEST,
                        "sum by (" POD ", " NODE ", resource) (max by (" POD ", " NODE
@@ -297,9 +343,7 @@ static bool read_pods(struct reader *r)
         return false;
     if (r->pods.count == 0)
         return true;
-    return read_pod_fact(r, LAST_SEEN,
-                         "max by (" POD ") (max_over_time(timestamp(%s)[$window:1m]))", requests) &&
-           read_pod_fact(r, STARTED, "max by (" POD ") (last_over_time(%s[$window]))" OF_GPU_PODS,
+    return read_pod_fact(r, STARTED, "max by (" POD ") (last_over_time(%s[$window]))" OF_GPU_PODS,
                          metric(r, "kube_pod_start_time", ""), requests) &&
            read_pod_fact(r, COMPLETED,
                          "max by (" POD ") (last_over_time(%s[$window]))" OF_GPU_PODS
@@ -309,7 +353,8 @@ static bool read_pods(struct reader *r)
            read_pod_fact(r, OWNER,
                          "max by (" POD
                          ", owner_kind, owner_name) (last_over_time(%s[$window]))" OF_GPU_PODS,
-                         metric(r, "kube_pod_owner", "owner_is_controller!=\"false\""), requests);
+                         metric(r, "kube_pod_owner", "owner_is_controller!=\"false\""), requests) &&
+           read_last_seen(r);
 }
 
 static void on_namespace(void *context, const struct sw_json *labels, const sw_points *points)
@@ -339,11 +384,11 @@ static bool read_label(struct reader *r)
 }
 
 /* Goes from the oldest steps to the newest, so that a later value replaces an earlier one. */
-static bool read_chunks(struct reader *r, int64_t from, bool (*read)(struct reader *))
+static bool read_chunks(struct reader *r, int64_t from, int64_t steps,
+                        bool (*read)(struct reader *))
 {
-    for (r->first_step = from; r->first_step <= r->records->last_step;
-         r->first_step += CHUNK_STEPS) {
-        r->last_step = SW_MIN(r->first_step + CHUNK_STEPS - 1, r->records->last_step);
+    for (r->first_step = from; r->first_step <= r->records->last_step; r->first_step += steps) {
+        r->last_step = SW_MIN(r->first_step + steps - 1, r->records->last_step);
         if (!read(r))
             return false;
     }
@@ -403,7 +448,15 @@ static bool read_labels(struct reader *r, const struct sw_history *history, cons
     SW_EACH (pod, r->pods)
         want_label_of(r, (*pod)->namespace, (*pod)->name);
     r->label = label_name(r, label);
-    return read_chunks(r, history->first_step, read_label);
+    return read_chunks(r, history->first_step, CHUNK_STEPS, read_label);
+}
+
+/* A node has a series for each of its resources, and hardly more resources than DCGM series. */
+static int64_t node_chunk_steps(const struct sw_history *history)
+{
+    int64_t steps = POINTS_PER_REPLY / (int64_t)SW_MAX(history->series.count, 1);
+
+    return SW_MIN(SW_MAX(steps, MIN_NODE_CHUNK_STEPS), CHUNK_STEPS);
 }
 
 static const struct sw_records *read_records(const struct sw_prometheus *prometheus,
@@ -413,9 +466,6 @@ static const struct sw_records *read_records(const struct sw_prometheus *prometh
 {
     bool goes_on = previous && previous->first_step <= history->first_step &&
                    previous->last_step <= history->last_step;
-    if (goes_on && previous->last_step == history->last_step && !label)
-        return sw_ref(previous);
-
     SW_AUTO_UNREF struct sw_records *records = sw_refcount_new(sizeof *records, NULL);
     struct reader r = {prometheus, records, sw_refcount_arena(records), .err = err};
     int64_t from = history->first_step;
@@ -427,7 +477,8 @@ static const struct sw_records *read_records(const struct sw_prometheus *prometh
         carry_over(&r, previous, from);
     }
 
-    bool is_read = read_chunks(&r, from, read_nodes) && read_chunks(&r, from, read_pods) &&
+    bool is_read = read_chunks(&r, from, node_chunk_steps(history), read_nodes) &&
+                   read_chunks(&r, from, CHUNK_STEPS, read_pods) &&
                    (!label || read_labels(&r, history, label));
     finish(&r);
     sw_arena_done(&r.scratch);
@@ -440,8 +491,16 @@ static const struct sw_records *read_records(const struct sw_prometheus *prometh
 bool sw_records_read(const struct sw_prometheus *prometheus, struct sw_history *history,
                      const struct sw_history *previous, const char *label, struct sw_error *err)
 {
-    const struct sw_records *known =
-        previous && previous->source == history->source ? previous->records : NULL;
+    bool has_previous = previous && previous->source == history->source;
+    const struct sw_records *known = has_previous ? previous->records : NULL;
+
+    /* A read that failed waits for the next step too, since it may be one of the whole window. */
+    if (has_previous && previous->last_step == history->last_step &&
+        previous->first_step <= history->first_step && !label) {
+        history->records = sw_ref(known);
+        return true;
+    }
+
     const struct sw_records *records = read_records(prometheus, history, known, label, err);
 
     history->records = records ? records : sw_ref(known);

@@ -5,7 +5,7 @@
 #include "shared/telemetry/prometheus.h"
 
 /* Sets the records of a history that is not shared yet. If `previous`, which may be NULL, has some,
- * only the steps since then are read, and that at most once a step. On failure the history gets
+ * only the steps since then are read. It tries at most once a step, and on failure the history gets
  * those of `previous`.
  *
  * `label` may be NULL. Otherwise its values on pods and namespaces are read too. */
