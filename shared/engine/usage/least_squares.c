@@ -24,18 +24,22 @@ enum {
 #define PRECISION 2e-5F
 
 struct entry {
-    uint32_t equation;
+    uint32_t row;
     float count;
 };
 
 /* Unknowns that no chain of equations links are solved apart. So a small group converges at its own
- * pace, and its result does not depend on the others. */
+ * pace, and its result does not depend on the others.
+ *
+ * A sweep's time goes on cache misses. So each unknown has a column and each equation a row, and
+ * both are numbered in the order in which a sweep meets them. */
 struct sw_system {
     size_t equations, unknowns;
     size_t sweeps;         /* of a thorough solve */
-    struct entry *entries; /* by unknown */
-    size_t *first_entry;   /* of each unknown, and then the end */
-    uint32_t *by_group;    /* the unknowns */
+    struct entry *entries; /* by column */
+    size_t *first_entry;   /* of each column, and then the end */
+    uint32_t *unknown_in;  /* each column */
+    uint32_t *row_of;      /* each equation */
     size_t *first_in_group;
 };
 
@@ -77,7 +81,36 @@ static void find_groups(struct sw_system *system, const sw_terms *terms)
         system->first_in_group[group_of(parents, i)]++;
     accumulate(system->first_in_group, system->unknowns);
     for (uint32_t i = (uint32_t)system->unknowns; i-- > 0;)
-        system->by_group[--system->first_in_group[group_of(parents, i)]] = i;
+        system->unknown_in[--system->first_in_group[group_of(parents, i)]] = i;
+}
+
+static void add_entries(struct sw_system *system, const sw_terms *terms)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    uint32_t *column_of = SW_NEW(&scratch, uint32_t, system->unknowns), rows = 0;
+
+    for (uint32_t column = 0; column < system->unknowns; column++)
+        column_of[system->unknown_in[column]] = column;
+    SW_EACH (term, *terms)
+        system->first_entry[column_of[term->unknown]]++;
+    accumulate(system->first_entry, system->unknowns);
+    SW_EACH (term, *terms)
+        system->entries[--system->first_entry[column_of[term->unknown]]] =
+            (struct entry){term->equation, term->count};
+
+    /* So far an entry's row is its equation's number. */
+    for (size_t i = 0; i < system->equations; i++)
+        system->row_of[i] = UINT32_MAX;
+    for (size_t i = 0; i < terms->count; i++) {
+        uint32_t *row = &system->row_of[system->entries[i].row];
+
+        if (*row == UINT32_MAX)
+            *row = rows++;
+        system->entries[i].row = *row;
+    }
+    for (size_t i = 0; i < system->equations; i++)
+        if (system->row_of[i] == UINT32_MAX)
+            system->row_of[i] = rows++;
 }
 
 const struct sw_system *sw_system_new(const sw_terms *terms, size_t equations, size_t unknowns,
@@ -91,25 +124,21 @@ const struct sw_system *sw_system_new(const sw_terms *terms, size_t equations, s
         .sweeps = SW_MIN(MAX_SWEEPS, SW_MAX(MIN_SWEEPS, TERM_VISITS / (terms->count + 1))),
         .entries = SW_NEW(arena, struct entry, terms->count),
         .first_entry = SW_NEW(arena, size_t, unknowns + 1),
-        .by_group = SW_NEW(arena, uint32_t, unknowns),
+        .unknown_in = SW_NEW(arena, uint32_t, unknowns),
+        .row_of = SW_NEW(arena, uint32_t, equations),
         .first_in_group = SW_NEW(arena, size_t, unknowns + 1),
     };
-    SW_EACH (term, *terms)
-        system->first_entry[term->unknown]++;
-    accumulate(system->first_entry, unknowns);
-    SW_EACH (term, *terms)
-        system->entries[--system->first_entry[term->unknown]] =
-            (struct entry){term->equation, term->count};
     find_groups(system, terms);
+    add_entries(system, terms);
     return system;
 }
 
 /* Coordinate descent on `width` problems that differ only in their totals. */
 struct descent {
     const struct sw_system *system;
-    const float *weights;
-    float *values;    /* `width` for each unknown */
-    float *residuals; /* `width` for each equation */
+    const float *weights; /* of each row */
+    float *values;        /* `width` for each column */
+    float *residuals;     /* `width` for each row */
     float least, tolerance;
     size_t sweeps;
 };
@@ -118,20 +147,21 @@ struct descent {
  * noticeably. It is inlined so that `width` is a constant, and the loops over it become vector
  * instructions. */
 __attribute__((always_inline)) static inline bool improve(const struct descent *descent,
-                                                          size_t unknown, size_t width)
+                                                          size_t column, size_t width)
 {
     const struct sw_system *system = descent->system;
-    const struct entry *first = &system->entries[system->first_entry[unknown]],
-                       *end = &system->entries[system->first_entry[unknown + 1]];
-    float moves[TRIALS] = {0}, curvature = 0, *values = &descent->values[unknown * width];
+    const struct entry *first = &system->entries[system->first_entry[column]],
+                       *end = &system->entries[system->first_entry[column + 1]];
+    float moves[TRIALS] = {0}, curvature = 0, *values = &descent->values[column * width];
     const float least = descent->least, tolerance = descent->tolerance;
     int moved = 0;
 
     for (const struct entry *entry = first; entry < end; entry++) {
-        const float *residuals = &descent->residuals[entry->equation * width];
-        float weight = descent->weights[entry->equation] * entry->count;
+        const float *residuals = &descent->residuals[entry->row * width];
+        float weight = descent->weights[entry->row] * entry->count;
 
         curvature += weight * entry->count;
+#pragma GCC unroll 4
         for (size_t i = 0; i < width; i++)
             moves[i] += weight * residuals[i];
     }
@@ -147,8 +177,9 @@ __attribute__((always_inline)) static inline bool improve(const struct descent *
         moved |= fabsf(moves[i]) > tolerance;
     }
     for (const struct entry *entry = first; entry < end; entry++) {
-        float *residuals = &descent->residuals[entry->equation * width], count = entry->count;
+        float *residuals = &descent->residuals[entry->row * width], count = entry->count;
 
+#pragma GCC unroll 4
         for (size_t i = 0; i < width; i++)
             residuals[i] -= count * moves[i];
     }
@@ -159,21 +190,20 @@ __attribute__((always_inline)) static inline bool improve(const struct descent *
  * than the terms. Such a group is also ill-conditioned, so it needs the many sweeps that they make
  * affordable. */
 struct normal_equations {
-    const uint32_t *unknowns;
-    size_t count;
+    size_t first_column, count;
     double *products;  /* of each two unknowns' columns */
     double *gradients; /* `width` for each unknown */
 };
 
-/* `column` has a zero for each equation, before and after. */
+/* `column` has a zero for each of the system's rows, before and after. */
 static void fill_normal_row(const struct descent *descent, const struct normal_equations *normal,
                             size_t row, size_t width, float *column)
 {
     const struct entry *entries = descent->system->entries;
-    const size_t *first = descent->system->first_entry, own = normal->unknowns[row];
+    const size_t *first = &descent->system->first_entry[normal->first_column];
 
-    for (size_t at = first[own]; at < first[own + 1]; at++) {
-        size_t equation = entries[at].equation;
+    for (size_t at = first[row]; at < first[row + 1]; at++) {
+        size_t equation = entries[at].row;
 
         column[equation] = descent->weights[equation] * entries[at].count;
         for (size_t i = 0; i < width; i++)
@@ -183,14 +213,13 @@ static void fill_normal_row(const struct descent *descent, const struct normal_e
     for (size_t other = 0; other <= row; other++) {
         double product = 0;
 
-        for (size_t at = first[normal->unknowns[other]]; at < first[normal->unknowns[other] + 1];
-             at++)
-            product += (double)column[entries[at].equation] * entries[at].count;
+        for (size_t at = first[other]; at < first[other + 1]; at++)
+            product += (double)column[entries[at].row] * entries[at].count;
         normal->products[row * normal->count + other] = product;
         normal->products[other * normal->count + row] = product;
     }
-    for (size_t at = first[own]; at < first[own + 1]; at++)
-        column[entries[at].equation] = 0;
+    for (size_t at = first[row]; at < first[row + 1]; at++)
+        column[entries[at].row] = 0;
 }
 
 /* The same as improve(), but it leaves the residuals behind. */
@@ -199,7 +228,7 @@ improve_normal(const struct descent *descent, const struct normal_equations *nor
                size_t width)
 {
     const double *products = &normal->products[row * normal->count];
-    float *values = &descent->values[normal->unknowns[row] * width];
+    float *values = &descent->values[(normal->first_column + row) * width];
     double moves[TRIALS];
     bool moved = false;
 
@@ -222,12 +251,10 @@ improve_normal(const struct descent *descent, const struct normal_equations *nor
     return moved;
 }
 
-static bool is_dense(const struct sw_system *system, const uint32_t *unknowns, size_t count)
+static bool is_dense(const struct sw_system *system, size_t first_column, size_t count)
 {
-    size_t terms = 0;
+    size_t terms = system->first_entry[first_column + count] - system->first_entry[first_column];
 
-    for (size_t i = 0; i < count; i++)
-        terms += system->first_entry[unknowns[i] + 1] - system->first_entry[unknowns[i]];
     return count > 1 && count <= MAX_DENSE_UNKNOWNS && count * count <= 2 * terms;
 }
 
@@ -242,10 +269,10 @@ __attribute__((always_inline)) static inline void descend(const struct descent *
         .gradients = SW_NEW(&scratch, double, MAX_DENSE_UNKNOWNS *width)};
 
     for (size_t group = 0; group < system->unknowns; group++) {
-        normal.unknowns = &system->by_group[system->first_in_group[group]];
+        normal.first_column = system->first_in_group[group];
         normal.count = system->first_in_group[group + 1] - system->first_in_group[group];
 
-        bool dense = is_dense(system, normal.unknowns, normal.count), moved = true;
+        bool dense = is_dense(system, normal.first_column, normal.count), moved = true;
         size_t sweeps = descent->sweeps * (dense ? DENSE_SWEEP_FACTOR : 1);
 
         for (size_t row = 0; dense && row < normal.count; row++) {
@@ -256,19 +283,19 @@ __attribute__((always_inline)) static inline void descend(const struct descent *
             moved = false;
             for (size_t row = 0; row < normal.count; row++)
                 moved |= dense ? improve_normal(descent, &normal, row, width)
-                               : improve(descent, normal.unknowns[row], width);
+                               : improve(descent, normal.first_column + row, width);
         }
     }
 }
 
-/* Adds each equation's left-hand side to `sums`. */
+/* Adds each row's left-hand side to `sums`. */
 static void add_sums(const struct sw_system *system, const float *values, size_t width, float *sums)
 {
-    for (size_t unknown = 0; unknown < system->unknowns; unknown++)
-        for (size_t at = system->first_entry[unknown]; at < system->first_entry[unknown + 1]; at++)
+    for (size_t column = 0; column < system->unknowns; column++)
+        for (size_t at = system->first_entry[column]; at < system->first_entry[column + 1]; at++)
             for (size_t i = 0; i < width; i++)
-                sums[system->entries[at].equation * width + i] +=
-                    system->entries[at].count * values[unknown * width + i];
+                sums[system->entries[at].row * width + i] +=
+                    system->entries[at].count * values[column * width + i];
 }
 
 static const float *weights_of(const struct sw_system *system,
@@ -277,7 +304,7 @@ static const float *weights_of(const struct sw_system *system,
     float *weights = SW_NEW(arena, float, system->equations);
 
     for (size_t i = 0; i < system->equations; i++)
-        weights[i] = observations[i].weight;
+        weights[system->row_of[i]] = observations[i].weight;
     return weights;
 }
 
@@ -285,18 +312,27 @@ void sw_system_solve(const struct sw_system *system, const struct sw_observation
                      float range, enum sw_effort effort, float *values, float *sums)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
+    float *by_column = SW_NEW(&scratch, float, system->unknowns);
     float *residuals = SW_NEW(&scratch, float, system->equations);
+    float *by_row = SW_NEW(&scratch, float, system->equations);
 
-    add_sums(system, values, 1, residuals);
+    for (size_t column = 0; column < system->unknowns; column++)
+        by_column[column] = values[system->unknown_in[column]];
+    add_sums(system, by_column, 1, residuals);
     for (size_t i = 0; i < system->equations; i++) {
-        residuals[i] = observations[i].weight > 0 ? observations[i].total - residuals[i] : 0;
-        sums[i] = 0;
+        float *residual = &residuals[system->row_of[i]];
+
+        *residual = observations[i].weight > 0 ? observations[i].total - *residual : 0;
     }
-    descend(&(struct descent){system, weights_of(system, observations, &scratch), values, residuals,
-                              .least = 0, .tolerance = PRECISION * range,
+    descend(&(struct descent){system, weights_of(system, observations, &scratch), by_column,
+                              residuals, .least = 0, .tolerance = PRECISION * range,
                               .sweeps = system->sweeps / (effort == SW_ROUGH ? ROUGH_DIVISOR : 1)},
             1);
-    add_sums(system, values, 1, sums);
+    add_sums(system, by_column, 1, by_row);
+    for (size_t column = 0; column < system->unknowns; column++)
+        values[system->unknown_in[column]] = by_column[column];
+    for (size_t i = 0; i < system->equations; i++)
+        sums[i] = by_row[system->row_of[i]];
 }
 
 /* Returns 1 or -1 for each trial, from the bits of SplitMix64's output function. */
@@ -318,24 +354,25 @@ void sw_system_errors(const struct sw_system *system, const struct sw_observatio
     float *residuals = SW_NEW(&scratch, float, system->equations *TRIALS);
 
     for (size_t i = 0; i < system->unknowns * TRIALS; i++)
-        misses[i] = range * sign_of(ids[i / TRIALS], i % TRIALS);
+        misses[i] = range * sign_of(ids[system->unknown_in[i / TRIALS]], i % TRIALS);
     add_sums(system, misses, TRIALS, residuals);
     for (size_t i = 0; i < system->equations * TRIALS; i++) {
         const struct sw_observation *seen = &observations[i / TRIALS];
         float error = seen->noise * sign_of(seen->id, i % TRIALS) +
                       seen->misfit * sign_of(seen->source_id, TRIALS + i % TRIALS);
+        float *residual = &residuals[(size_t)system->row_of[i / TRIALS] * TRIALS + i % TRIALS];
 
-        residuals[i] = seen->weight > 0 ? error - residuals[i] : 0;
+        *residual = seen->weight > 0 ? error - *residual : 0;
     }
     descend(&(struct descent){system, weights_of(system, observations, &scratch), misses, residuals,
                               .least = -INFINITY, .tolerance = 10 * PRECISION * range,
                               .sweeps = system->sweeps},
             TRIALS);
-    for (size_t unknown = 0; unknown < system->unknowns; unknown++) {
+    for (size_t column = 0; column < system->unknowns; column++) {
         float squares = 0;
 
-        for (size_t i = unknown * TRIALS; i < (unknown + 1) * TRIALS; i++)
+        for (size_t i = column * TRIALS; i < (column + 1) * TRIALS; i++)
             squares += misses[i] * misses[i];
-        errors[unknown] = sqrtf(squares / TRIALS);
+        errors[system->unknown_in[column]] = sqrtf(squares / TRIALS);
     }
 }

@@ -21,6 +21,8 @@ static const struct row {
     {"weights", {{1, 0, 0}, {1, 0, 0}, {0, 1, 0}}, {10, 20, 5}, {3, 1, 1}, .values = {12.5F, 5, NAN}},
     {"an equation of weight 0 is ignored", {{1, 0, 0}, {1, 1, 0}, {0, 0, 1}}, {10, NAN, 5}, {1, 0, 1}, .values = {10, NAN, 5}},
     {"two that are always together", {{1, 0, 0}, {1, 1, 1}, {0, 2, 2}}, {10, 50, 80}, {1, 1, 1}, .values = {10, NAN, NAN}},
+    {"a group's unknowns and equations are not neighbours", {{1, 0, 1}, {0, 1, 0}, {0, 0, 1}}, {30, 7, 20}, {1, 1, 1}, .values = {10, 7, 20}},
+    {"an equation with no terms", {{0, 0, 0}, {0, 0, 1}, {1, 0, 0}}, {9, 7, 20}, {1, 1, 1}, .values = {20, NAN, 7}},
     {"noise adds up in a difference", {{1, 1, 1}, {0, 1, 0}, {0, 0, 1}}, {30, 10, 10}, {1, 1, 1}, 2, .values = {10, 10, 10}, .error = 3.46F},
     /* clang-format on */
 };
@@ -45,6 +47,10 @@ static void test_row(void **state)
     sw_system_solve(system, observations, 100, SW_THOROUGH, values, sums);
     sw_system_errors(system, observations, 100, (const uint64_t[]){1, 2, 3}, errors);
     for (size_t i = 0; i < SIZE; i++) {
+        const float *counts = row->counts[i];
+
+        assert_float_equal(
+            sums[i], counts[0] * values[0] + counts[1] * values[1] + counts[2] * values[2], 0.001);
         assert_int_equal(errors[i] > 30, isnan(row->values[i]) != 0);
         if (!isnan(row->values[i]))
             assert_float_equal(values[i], row->values[i], 0.05);
