@@ -10,14 +10,12 @@
 #define BLANK_FROM 2000000000
 
 enum {
-    REREAD_STEPS = 2,  /* the newest steps were incomplete when they were last read */
     MAX_PERCENT = 101, /* a mean of readings of 100 may come out a little higher */
     FIRST_CHUNK_STEPS = 12,
     MAX_CHUNK_STEPS = 288,
     GAP_RETRY_SECONDS = SW_HOUR, /* reading a gap again can cost as much as the whole window */
     FIRST_EMPTY_WAIT_SECONDS = 30,
-    MAX_EMPTY_RUNS = 8,         /* to ask for one by one; the older ones are asked for together */
-    POINTS_PER_REPLY = 1500000, /* about 30 MB of JSON */
+    MAX_EMPTY_RUNS = 8, /* to ask for one by one; the older ones are asked for together */
 };
 
 /* One device's memory over a chunk. The most used and the least free are of the same moment, even
@@ -291,8 +289,9 @@ static bool read_steps(const struct sw_prometheus *prometheus, struct sw_history
             if (chunk.warned)
                 gap->first_step = chunk.first_step;
             last -= steps;
-            steps = SW_MIN(ceiling, SW_MAX(POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1),
-                                           FIRST_CHUNK_STEPS));
+            steps =
+                SW_MIN(ceiling, SW_MAX(SW_POINTS_PER_REPLY / (int64_t)SW_MAX(chunk.most_series, 1),
+                                       FIRST_CHUNK_STEPS));
             if (prometheus->progress && last_step == builder->last_step)
                 prometheus->progress((double)(builder->last_step - last) /
                                      (double)(builder->last_step - first_step + 1));
@@ -319,7 +318,7 @@ static int64_t read_empty_steps(const struct sw_prometheus *prometheus,
                                 struct sw_history_builder *builder, struct sw_retry *retry,
                                 int64_t now)
 {
-    int64_t newest = builder->last_step - REREAD_STEPS, oldest_read = INT64_MAX;
+    int64_t newest = builder->last_step - SW_REREAD_STEPS, oldest_read = INT64_MAX;
     uint8_t expected = 0;
     bool has_filled = false;
 
@@ -434,7 +433,7 @@ struct sw_history *sw_dcgm_read(const struct sw_prometheus *prometheus,
         previous->source != sw_dcgm_source(prometheus) || previous->first_step > first_step)
         return read_from(prometheus, NULL, first_step, first_step, now, err);
 
-    int64_t from = SW_MIN(previous->last_step, last_step) - REREAD_STEPS + 1;
+    int64_t from = SW_MIN(previous->last_step, last_step) - SW_REREAD_STEPS + 1;
     SW_AUTO_UNREF struct sw_history *history =
         read_from(prometheus, previous, first_step, from, now, err);
     if (!history || previous->gap.first_step == 0)

@@ -5,6 +5,11 @@
 #include "shared/json/reader.h"
 #include "shared/model/settings.h"
 
+enum {
+    SW_REREAD_STEPS = 2,           /* the newest steps were incomplete when they were last read */
+    SW_POINTS_PER_REPLY = 1500000, /* what a long read aims for: about 30 MB of JSON */
+};
+
 /* What every query is narrowed to. */
 struct sw_series_selector {
     sw_labels labels;    /* from the config */

@@ -16,15 +16,13 @@
 #define GPU_RESOURCES "resource=~\"nvidia_com_(gpu|gpu_shared|mig_.+)\""
 
 enum {
-    REREAD_STEPS = 2, /* the newest steps were incomplete when they were last read */
     CHUNK_STEPS = 288,
 
     /* The nodes' queries give a point for each step, so a large fleet gets shorter chunks. */
-    POINTS_PER_REPLY = 1500000,
     MIN_NODE_CHUNK_STEPS = 36,
 
     /* These hold a sample of every pod that is still there, even if the last has only begun. */
-    TAIL_STEPS = REREAD_STEPS + 1,
+    TAIL_STEPS = SW_REREAD_STEPS + 1,
 };
 
 enum pod_fact {
@@ -454,7 +452,7 @@ static bool read_labels(struct reader *r, const struct sw_history *history, cons
 /* A node has a series for each of its resources, and hardly more resources than DCGM series. */
 static int64_t node_chunk_steps(const struct sw_history *history)
 {
-    int64_t steps = POINTS_PER_REPLY / (int64_t)SW_MAX(history->series.count, 1);
+    int64_t steps = SW_POINTS_PER_REPLY / (int64_t)SW_MAX(history->series.count, 1);
 
     return SW_MIN(SW_MAX(steps, MIN_NODE_CHUNK_STEPS), CHUNK_STEPS);
 }
@@ -473,7 +471,7 @@ static const struct sw_records *read_records(const struct sw_prometheus *prometh
     *records =
         (struct sw_records){.first_step = history->first_step, .last_step = history->last_step};
     if (goes_on) {
-        from = SW_MAX(from, previous->last_step - REREAD_STEPS + 1);
+        from = SW_MAX(from, previous->last_step - SW_REREAD_STEPS + 1);
         carry_over(&r, previous, from);
     }
 

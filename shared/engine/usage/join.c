@@ -315,7 +315,7 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
                              .now = now,
                              .step_count = (size_t)(history->last_step - history->first_step + 1)};
 
-    /* The names interval valid, since both states hold the same nodes and pods. */
+    /* The names stay valid, since both states hold the same nodes and pods. */
     const char *const *node_names = sw_node_names_of(cluster, history, &joiner.scratch);
     cluster = sw_observe_gpus(cluster, history, node_names, now);
     join->cluster = cluster;
