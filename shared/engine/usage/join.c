@@ -219,6 +219,12 @@ static bool is_record_of(const struct sw_pod_record *record, const struct sw_pod
                : record->started >= pod->meta.created;
 }
 
+static bool is_known(struct joiner *joiner, const char *namespace, struct sw_workload workload)
+{
+    return sw_map_get(&joiner->workloads,
+                      key_of(joiner, SW_TEXTS(namespace, workload.kind, workload.name))) != NULL;
+}
+
 /* A pod that a series names has its workload already. */
 static struct sw_workload_usage *workload_of_record(struct joiner *joiner,
                                                     const struct sw_pod_record *record)
@@ -231,6 +237,11 @@ static struct sw_workload_usage *workload_of_record(struct joiner *joiner,
             return (*usage)->workload;
     if (sw_is_set(owner.kind))
         owner = sw_workload_of_owner(joiner->arena, owner, &(sw_labels){0}, record->started);
+
+    /* A record has no labels to tell a Rollout's ReplicaSet from a Deployment's. */
+    if (sw_streq(owner.kind, "Deployment") && !is_known(joiner, record->namespace, owner) &&
+        is_known(joiner, record->namespace, (struct sw_workload){"Rollout", owner.name}))
+        owner.kind = "Rollout";
     return workload_of_gone_pod(joiner, &(struct sw_series){.namespace = record->namespace,
                                                             .pod = record->name,
                                                             .owner_kind = owner.kind,

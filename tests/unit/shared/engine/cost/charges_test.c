@@ -21,6 +21,7 @@ struct gone_pod {
     const char *namespace, *resource;
     int64_t started, completed, last_seen;
     const char *name, *node; /* "p" and "node" if NULL */
+    const char *replica_set; /* its owner; may be NULL */
 };
 
 struct past {
@@ -52,8 +53,8 @@ static const struct sw_records *records_of(const struct past *past)
                                          pod->name ? pod->name : "p",
                                          "",
                                          pod->node ? pod->node : "node",
-                                         "",
-                                         "",
+                                         pod->replica_set ? "ReplicaSet" : "",
+                                         pod->replica_set ? pod->replica_set : "",
                                          .started = pod->started,
                                          .completed = pod->completed,
                                          .last_seen = pod->last_seen};
@@ -177,6 +178,22 @@ static void test_row(void **state)
     assert_near(first->estimated_hours, row->estimated_hours);
     if (row->owner)
         assert_string_equal(first->name, row->owner);
+}
+
+static void a_rollouts_pod_that_no_series_names_stays_with_the_rollout(void **state)
+{
+    /* clang-format off */
+    const struct past past = {
+        {WHOLE("node") POD_WITH("dev", "web-7d9f8b6c5d-x2k4p",
+                                "labels: {rollouts-pod-template-hash: 7d9f8b6c5d}, " OWNER("ReplicaSet", "web-7d9f8b6c5d"), GPUS(1)),
+         .config = PRICES},
+        .pods = {{"dev", SW_GPU, HOUR(1), .completed = HOUR(2), .name = "web-5c6b8f9d7d-b4n8q", .replica_set = "web-5c6b8f9d7d"}}};
+    /* clang-format on */
+    SW_AUTO_UNREF const struct sw_analysis *analysis = analyze(&past);
+
+    assert_int_equal(analysis->advice.workloads.count, 1);
+    assert_string_equal(analysis->advice.workloads.items[0].profile->key, "dev/Rollout/web");
+    assert_near(analysis->advice.workloads.items[0].cost->window, 2);
 }
 
 /* clang-format off */
@@ -349,6 +366,7 @@ static void no_saving_exceeds_its_cost(void **state)
 int main(void)
 {
     ADD_ROWS(rows, test_row);
+    ADD_TEST(a_rollouts_pod_that_no_series_names_stays_with_the_rollout);
     ADD_TEST(removing_reslicing_or_repricing_a_node_later_changes_no_figure);
     ADD_TEST(no_saving_exceeds_its_cost);
     return run_added();
