@@ -15,6 +15,9 @@ for file; do
     grep -q '^@test ' -- "$file" || die "$file holds no test"
 done
 
+# The Kubernetes programs spend much of their short lives collecting garbage.
+export GOGC=${GOGC:-300}
+
 export TAGS=
 if ! serves_dra; then
     echo "Kubernetes $KUBERNETES_VERSION serves no DRA, so the tests of claims are left out."
@@ -34,15 +37,22 @@ run_file() {
 }
 export -f run_file
 
-# run_files AT-ONCE: reads their names. The largest tend to take longest, so they go first.
+# The largest files tend to take longest, so they go first, after those that are tagged as slow.
+longest_first() {
+    local file
+    while IFS= read -r file; do
+        printf '%s %s %s\n' "$(grep -c '^# bats file_tags=slow' -- "$file")" "$(stat --format %s -- "$file")" "$file"
+    done | sort -k1,1rn -k2,2rn | cut -d ' ' -f 3-
+}
+
+# run_files AT-ONCE: reads their names.
 # shellcheck disable=SC2016
 run_files() {
-    xargs -r -d '\n' stat --format '%s %n' -- | sort -rn | cut -d ' ' -f 2- |
-        xargs -r -d '\n' -n 1 -P "$1" bash -c 'run_file "$0"'
+    longest_first | xargs -r -d '\n' -n 1 -P "$1" bash -c 'run_file "$0"'
 }
 
 status=0
-{ grep -L '^# bats file_tags=alone' -- "$@" || true; } | run_files "${E2E_JOBS:-$((JOBS < 4 ? JOBS + 1 : 4))}" || status=1
+{ grep -L '^# bats file_tags=alone' -- "$@" || true; } | run_files "${E2E_JOBS:-$((JOBS < 2 ? 2 : 4))}" || status=1
 { grep -l '^# bats file_tags=alone' -- "$@" || true; } | run_files 1 || status=1
 ((status == 0)) || echo 'Some end-to-end tests failed; look for "not ok" above.' >&2
 exit "$status"

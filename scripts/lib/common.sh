@@ -12,7 +12,7 @@ have() { command -v "$1" >/dev/null 2>&1; }
 
 # wait_for WHAT COMMAND...: repeats COMMAND until it succeeds, for at most WAIT_SECONDS.
 wait_for() {
-    local what=$1 deadline=$((SECONDS + ${WAIT_SECONDS:-60}))
+    local what=$1 deadline=$((SECONDS + ${WAIT_SECONDS:-60})) tenths=1
     shift
     until "$@" >/dev/null 2>&1; do
         if ((SECONDS >= deadline)); then
@@ -20,6 +20,8 @@ wait_for() {
             "$@" >&2
             return
         fi
-        sleep 0.1
+        # Each try costs CPU that the servers need, so the pause grows to half a second.
+        sleep "0.$tenths"
+        ((tenths == 5 || ++tenths))
     done
 }

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# bats file_tags=slow
 # Only the API server is answered, and no change to the webhooks fails a request. These tests follow
 # one Helm release with two instances, and run in order.
 

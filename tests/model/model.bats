@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# bats file_tags=slow
 # Random workloads and faults against the chart's two instances. docs/testing.md has the method.
 
 load ../e2e/helper
