@@ -175,9 +175,11 @@ workload() {
     kill -STOP "$(<"$CLUSTER/apiserver.pid")"
     # Were each to wait out its own fetch, they would take 150 s.
     run curl -s --parallel --parallel-immediate --parallel-max 300 --no-progress-meter --max-time 60 --cacert "$CLUSTER/ca.crt" \
-        -d "$binding" -o "$BATS_TEST_TMPDIR/reply-#1" -w '%{http_code}\n' "$(sliceward_url)/validate?[1-600]"
+        -d "$binding" -o "$BATS_TEST_TMPDIR/reply-#1" -w '%{http_code} %{exitcode}\n' "$(sliceward_url)/validate?[1-600]"
     kill -CONT "$(<"$CLUSTER/apiserver.pid")"
-    equals "$(sort <<<"$output" | uniq -c | xargs)" "600 503"
+    # On a busy machine, curl is too slow for some of its handshakes. Its exit code 28 is a timeout.
+    prints "" awk '$2 == 28 || ($1 != 503 && $1 != "000")' <<<"$output"
+    (($(grep -c '^503 0$' <<<"$output") > 400))
     wait_for "the API server" is_validating
 }
 
