@@ -30,8 +30,9 @@ const struct sw_command sw_command_doctor = {
     .name = "doctor",
     .summary = "Find what is misconfigured, and say how to fix it.",
     .description =
-        "It checks the DCGM metrics, the device plugin's config, the policy and the GPU nodes'\n"
-        "taints. The exit status is 1 if it finds an error. Warnings do not change the status.\n",
+        "It checks the DCGM metrics, the device plugin's config, the DRA driver, the policy, the\n"
+        "GPU nodes' taints, the pools, and whether Prometheus records the nodes for past costs.\n"
+        "The exit status is 1 if it finds an error. Warnings do not change the status.\n",
     .flags = SW_FLAGS(
         {"prometheus-url", "URL",
          "The Prometheus whose DCGM metrics of the last hour are checked."},

@@ -98,7 +98,7 @@ paths:
                         gpus: {type: integer}
                         nodesByAdvice: {$ref: "#/components/schemas/counts"}
                         cardsFreed: {type: integer}
-                        monthlySavingsUSD: {type: number, description: This is absent if a node in the pool has no price or no advice.}
+                        monthlySavingsUSD: {type: number, description: This is absent if a node that frees GPUs has no price or if no node has both a price and advice.}
         default: {$ref: "#/components/responses/refusal"}
   /v1/nodes/metrics:
     get:

@@ -16,6 +16,9 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
 
 #define COLUMN(key, title, cell) SW_COLUMN(table, rows, key, title, cell)
 #define IF_MEASURED(cell) SW_CELL_IF(row->profile->status != SW_STATUS_NO_DATA, cell)
+#define OWN (row->profile->own)
+#define OWN_CELL(figure) SW_NUMBER_CELL(sw_own_utilization(&OWN, OWN.load.figure))
+#define IF_OWN(cell) SW_CELL_IF(OWN.method != SW_OWN_UNKNOWN, cell)
 #define IF_SUGGESTED(text) SW_CELL_IF(row->suggestions.count > 0, SW_TEXT_CELL(text))
     COLUMN("namespace", "NAMESPACE", SW_TEXT_CELL(row->profile->namespace));
     COLUMN("kind", "KIND", SW_TEXT_CELL(row->profile->workload.kind));
@@ -32,6 +35,7 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
     COLUMN("utilizationAvg", "AVG-USE%", SW_NUMBER_CELL(row->profile->utilization.mean));
     COLUMN("utilizationP95", "P95-USE%", SW_NUMBER_CELL(row->profile->utilization.p95));
     COLUMN("upperBound", "UPPER-BOUND", IF_MEASURED(SW_BOOL_CELL(row->profile->upper_bound)));
+    COLUMN(NULL, "OWN-USE%", OWN_CELL(mean));
     COLUMN("memoryUsedP95Bytes", NULL, bytes_cell(row->profile->memory_mib.p95));
     COLUMN("memoryUsedPeakBytes", NULL, bytes_cell(row->profile->memory_mib.peak));
     COLUMN("memoryTotalBytes", NULL, bytes_cell(row->profile->memory_total_mib));
@@ -45,6 +49,10 @@ static void add_columns(struct sw_table *table, const sw_workload_list *workload
     COLUMN("idleGPUHours", "IDLE-HOURS", SW_NUMBER_CELL(row->cost->idle_gpu_hours));
     COLUMN("windowCostUSD", "SPENT", SW_USD_CELL(row->cost->window));
     COLUMN("unusedWindowCostUSD", "WASTED", SW_USD_CELL(row->cost->unused_window));
+    COLUMN("ownUtilizationAvg", NULL, OWN_CELL(mean));
+    COLUMN("ownUtilizationP95", NULL, OWN_CELL(p95));
+    COLUMN("ownMemoryUsedPeakBytes", NULL, IF_OWN(bytes_cell(OWN.memory_mib.peak)));
+    COLUMN("ownMethod", NULL, IF_OWN(SW_TEXT_CELL(sw_own_method_names[OWN.method])));
     COLUMN(NULL, "SUGGESTION", IF_SUGGESTED(sw_suggestion_names[row->suggestions.items[0].kind]));
     COLUMN(NULL, "TARGET", IF_SUGGESTED(row->suggestions.items[0].target));
 }
@@ -65,6 +73,21 @@ static void write_notes(const sw_workload_list *workloads, struct sw_output *out
     }
 }
 
+static void write_cost(const struct sw_workload_totals *totals, struct sw_output *out)
+{
+    const char *subject = totals->priced == 1 ? "workload costs" : "workloads cost";
+    const char *cost = sw_cell_text(SW_USD_CELL(totals->monthly_cost), &out->arena);
+
+    if (isnan(totals->unused_monthly_cost))
+        sw_output_line(out,
+                       "%zu priced %s %s a month. With no telemetry, the unused part is unknown.",
+                       totals->priced, subject, cost);
+    else
+        sw_output_line(out, "%zu priced %s %s a month, of which %s pays for unused GPU time.",
+                       totals->priced, subject, cost,
+                       sw_cell_text(SW_USD_CELL(totals->unused_monthly_cost), &out->arena));
+}
+
 static bool report(const struct sw_report_inputs *inputs, struct sw_table *table,
                    struct sw_output *out, struct sw_error *err)
 {
@@ -83,10 +106,7 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     if (totals.priced + totals.unpriced > 0)
         sw_output_gap(out);
     if (totals.priced > 0)
-        sw_output_line(out, "%zu priced %s %s a month, of which %s pays for unused GPU time.",
-                       totals.priced, totals.priced == 1 ? "workload costs" : "workloads cost",
-                       sw_cell_text(SW_USD_CELL(totals.monthly_cost), &out->arena),
-                       sw_cell_text(SW_USD_CELL(totals.unused_monthly_cost), &out->arena));
+        write_cost(&totals, out);
     if (totals.unpriced > 0)
         sw_output_line(out,
                        "%zu running %s no price. Add the nodes' instance types under \"prices\" in "
@@ -102,7 +122,9 @@ const struct sw_command sw_report_workloads = {
         "The workloads that wasted the most money during the window come first, and those with no\n"
         "price follow by their idle GPU-hours. COST/MONTH is for what a workload holds now, and\n"
         "SPENT for what it held during the window. UPPER-BOUND is true for a workload on a shared\n"
-        "GPU, whose measured use includes the other pods there.\n",
+        "GPU, whose measured use includes the other pods there. OWN-USE% is the mean use of one "
+        "of\n"
+        "its pods alone, where the data can tell that.\n",
     .flags = SW_FLAGS({"namespace", "NAME", "Show only the workloads in this namespace."},
                       {"status", "idle|under-used|ok|no-data",
                        "Show only the workloads with this status. May be repeated."}),

@@ -106,6 +106,16 @@ struct sw_annotations sw_node_annotations(const struct sw_node_advice *node, str
                                    .advice = sw_message_finish(&advice, "", arena)};
 }
 
+static void add_own_use(struct sw_message_builder *out, const struct sw_own_use *own)
+{
+    sw_message_percent(out, "\nBy itself, it uses about ", sw_own_utilization(own, own->load.mean));
+    sw_message_percent(out, " on average and ", sw_own_utilization(own, own->load.p95));
+    sw_buf_add(&out->text, " at p95");
+    if (own->memory_mib.samples > 0)
+        sw_message_gib(out, ", and up to ", own->memory_mib.peak);
+    sw_buf_add(&out->text, ".");
+}
+
 static void add_pod_usage(struct sw_message_builder *out, const struct sw_workload_profile *profile)
 {
     sw_buf_printf(&out->text, "Its %s%s is ", profile->upper_bound ? "shared " : "",
@@ -120,6 +130,8 @@ static void add_pod_usage(struct sw_message_builder *out, const struct sw_worklo
     if (profile->upper_bound)
         sw_buf_add(&out->text,
                    "\nThese figures include its neighbours, so they are an upper bound.");
+    if (profile->upper_bound && profile->own.method != SW_OWN_UNKNOWN)
+        add_own_use(out, &profile->own);
 }
 
 static const char *advice_without_suggestions(const struct sw_workload_profile *profile)

@@ -162,12 +162,11 @@ static void encode_activity(struct json_object *gpu, const struct sw_workload_pr
         sw_json_set_bool(gpu, "busyButDoesLittle", true);
 }
 
-/* Its utilisation is relative to the workload's device, like the figures beside it. */
 static void encode_own_use(struct json_object *out, const struct sw_own_use *own)
 {
     sw_json_set_text(out, "method", sw_own_method_names[own->method]);
-    sw_json_set_number(out, "utilizationAvg", fmin(100, own->load.mean / own->gpu_share));
-    sw_json_set_number(out, "utilizationP95", fmin(100, own->load.p95 / own->gpu_share));
+    sw_json_set_number(out, "utilizationAvg", sw_own_utilization(own, own->load.mean));
+    sw_json_set_number(out, "utilizationP95", sw_own_utilization(own, own->load.p95));
     set_bytes(out, "memoryUsedPeakBytes", own->memory_mib.peak);
 }
 

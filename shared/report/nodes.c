@@ -8,7 +8,8 @@
 struct pool {
     const char *name;
     int64_t nodes, gpus, gpus_freed;
-    double savings; /* NaN if a node that frees GPUs has no price */
+    double savings;   /* NaN if a node that frees GPUs has no price */
+    bool has_savings; /* some node has both advice and a price */
     sw_named_numbers nodes_by_advice;
 };
 
@@ -33,6 +34,8 @@ static void add_to_pool(struct pool *pool, const struct sw_node_advice *node,
     pool->nodes++;
     pool->gpus += node->info->hardware.gpus;
     pool->gpus_freed += node->recommendation.gpus_freed;
+    pool->has_savings |= node->recommendation.mode != SW_SLICING_NO_ADVICE &&
+                         !isnan(node->recommendation.monthly_savings);
     if (node->recommendation.gpus_freed > 0)
         pool->savings += node->recommendation.monthly_savings;
     SW_EACH (count, pool->nodes_by_advice) {
@@ -66,7 +69,8 @@ struct sw_table sw_pools_table(const struct sw_analysis *analysis, struct sw_are
     SW_COLUMN(&table, pools, "nodes", "NODES", SW_NUMBER_CELL(row->nodes));
     SW_COLUMN(&table, pools, "gpus", "GPUS", SW_NUMBER_CELL(row->gpus));
     SW_COLUMN(&table, pools, "cardsFreed", "GPUS-FREED", SW_NUMBER_CELL(row->gpus_freed));
-    SW_COLUMN(&table, pools, "monthlySavingsUSD", "SAVES/MONTH", SW_USD_CELL(row->savings));
+    SW_COLUMN(&table, pools, "monthlySavingsUSD", "SAVES/MONTH",
+              SW_CELL_IF(row->has_savings, SW_USD_CELL(row->savings)));
     SW_COLUMN(&table, pools, "nodesByAdvice", "NODES-BY-ADVICE", SW_MAP_CELL(row->nodes_by_advice));
     return table;
 }

@@ -3,7 +3,7 @@
 static int by_wasted_hours(const void *left, const void *right)
 {
     const struct sw_model_hours *a = left, *b = right;
-    double difference = (b->idle + b->unallocated) - (a->idle + a->unallocated);
+    double difference = (b->idle + b->unallocated_idle) - (a->idle + a->unallocated_idle);
 
     if (difference == 0)
         return strcmp(a->model, b->model);
@@ -29,12 +29,13 @@ struct sw_table sw_waste_table(const struct sw_analysis *analysis, const sw_work
 #define COLUMN(key, title, cell) SW_COLUMN(&table, models, key, title, cell)
     COLUMN("model", "MODEL", SW_TEXT_CELL(row->model));
     COLUMN("gpuHours", "GPU-HOURS", SW_NUMBER_CELL(row->held + row->unallocated));
-    COLUMN("idleGPUHours", "IDLE-HOURS", SW_NUMBER_CELL(row->idle + row->unallocated));
-    COLUMN("heldIdleGPUHours", "HELD-BUT-IDLE", SW_NUMBER_CELL(row->idle));
+    COLUMN("idleGPUHours", "IDLE-HOURS", SW_NUMBER_CELL(sw_idle_hours(row)));
+    COLUMN("heldIdleGPUHours", "HELD-BUT-IDLE", SW_NUMBER_CELL(sw_held_idle_hours(row)));
     COLUMN("unallocatedGPUHours", "UNALLOCATED",
            SW_CELL_IF(!only, SW_NUMBER_CELL(row->unallocated)));
     COLUMN("idleCostUSD", "IDLE-COST",
-           SW_CELL_IF(!row->has_unpriced, SW_USD_CELL(row->wasted_cost)));
+           SW_CELL_IF(!row->has_unpriced && !isnan(sw_idle_hours(row)),
+                      SW_USD_CELL(row->wasted_cost)));
     return table;
 }
 

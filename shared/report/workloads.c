@@ -55,7 +55,7 @@ sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
 
 struct sw_workload_totals sw_workload_totals_of(const sw_workload_list *workloads)
 {
-    struct sw_workload_totals totals = {0};
+    struct sw_workload_totals totals = {.unused_monthly_cost = NAN};
 
     SW_EACH (workload, *workloads) {
         const struct sw_workload_cost *cost = (*workload)->cost;
@@ -63,7 +63,9 @@ struct sw_workload_totals sw_workload_totals_of(const sw_workload_list *workload
         if (!isnan(cost->monthly)) {
             totals.priced++;
             totals.monthly_cost += cost->monthly;
-            totals.unused_monthly_cost += isnan(cost->unused_monthly) ? 0 : cost->unused_monthly;
+            if (!isnan(cost->unused_monthly))
+                totals.unused_monthly_cost =
+                    fmax(totals.unused_monthly_cost, 0) + cost->unused_monthly;
         } else if ((*workload)->profile->placed.count > 0) {
             totals.unpriced++;
         }

@@ -22,8 +22,9 @@ sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
 
 struct sw_workload_totals {
     size_t priced;
-    size_t unpriced;                          /* those that are running and have no price */
-    double monthly_cost, unused_monthly_cost; /* of the priced ones */
+    size_t unpriced;            /* those that are running and have no price */
+    double monthly_cost;        /* of the priced ones */
+    double unused_monthly_cost; /* of those that are measured too; NaN if there are none */
 };
 struct sw_workload_totals sw_workload_totals_of(const sw_workload_list *workloads);
 

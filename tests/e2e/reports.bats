@@ -220,7 +220,8 @@ but not reloaded. edited (any)
 nodes is shared.
 to share GPUs. prod-eu
 take every replica. research
-the default scheduler. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost;sick"
+the default scheduler. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost;sick
+when they do. a100-1;a100-2;a100-mig;edited;l4-1;l4-2;l4-3;liar;lost;sick"
     kubectl delete node edited lost liar sick
 
     run -1 sliceward doctor --prometheus-url "$(ops_url)"

@@ -59,6 +59,7 @@ static struct sw_account *ensure_account(struct totals *totals, const char *name
     if (!account) {
         account = SW_NEW(arena, struct sw_account, 1);
         account->name = name;
+        account->idle_hours = NAN;
         *SW_PUSH(arena, totals->accounts->owners) = account;
         sw_map_set(&totals->owners, arena, name, account);
     }
@@ -166,7 +167,8 @@ static void charge_pods(struct totals *totals, const struct sw_node_period *peri
         struct sw_charge charge = *held;
 
         if (!isnan(charge.idle_share))
-            account->idle_hours += sw_charge_hours(held) * charge.idle_share;
+            account->idle_hours =
+                fmax(account->idle_hours, 0) + sw_charge_hours(held) * charge.idle_share;
         if (shared_used > 0 && !isnan(charge.idle_share))
             charge.replica_hours +=
                 USE_WEIGHT *
@@ -188,7 +190,7 @@ static void add_period(struct totals *totals, const struct sw_node_usage *node,
     charge_pods(totals, period, charges);
     add_charge(&accounts->unallocated,
                &(struct sw_charge){.whole_hours = charges->unallocated_hours}, period);
-    accounts->unallocated.idle_hours += charges->unallocated_hours;
+    accounts->unallocated.idle_hours += charges->unallocated_idle_hours;
     accounts->allocated_hours += capacity - charges->unallocated_hours;
     accounts->active_hours += active;
     accounts->hours_by_source[period->source] += capacity;

@@ -11,7 +11,7 @@ struct sw_account {
     double whole_hours, mig_hours, replica_hours;
     double cost;            /* of the hours that have a price */
     double unpriced_hours;  /* the rest */
-    double idle_hours;      /* of those that it held, where they were measured */
+    double idle_hours;      /* of those that it held and that were measured; NaN if none was */
     double estimated_hours; /* those for which the pod's time or the node's price is inferred */
 };
 

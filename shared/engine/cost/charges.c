@@ -56,6 +56,7 @@ static void add_hours(struct sw_charge *charge, struct holding held, double hour
 /* The means of a pod's samples, each in per cent of what the pod held. */
 struct load {
     struct sw_mean busy;
+    struct sw_mean own; /* while it shares; this can be above 100 */
     double used_hours;
 };
 
@@ -66,6 +67,9 @@ static void add_sample(struct load *load, const struct sw_pod_usage *usage, int6
 
     if (held.shares && !isnan(sample.own.utilization))
         load->used_hours += sample.own.utilization / 100 * hours;
+
+    if (held.shares && held.gpus > 0)
+        sw_mean_add(&load->own, sample.own.utilization / held.gpus, hours);
 
     /* Where a pod's own part of a shared GPU is not known, it is idle only while that GPU is. */
     if (held.shares && held.gpus > 0 && sample.method != SW_OWN_UNKNOWN)
@@ -80,6 +84,7 @@ static void add_charge(const struct charger *c, struct sw_charge charge, const s
 
     charge.idle_share = isnan(busy) ? NAN : fmax(1 - busy / 100, 0);
     charge.used_hours = load->used_hours;
+    charge.excess_share = fmax(sw_mean_of(&load->own) / 100 - (1 - charge.idle_share), 0);
     if (sw_charge_hours(&charge) > 0)
         *SW_PUSH(c->arena, c->result->pods) = charge;
 }
@@ -321,13 +326,16 @@ static void charge_reservation(const struct charger *c, const struct sw_pod *hol
  * node that does not say how many GPUs it has is known only by what its pods hold. */
 static void fit_into_capacity(const struct sw_node_period *period, struct sw_period_charges *result)
 {
-    double held = 0;
+    double held = 0, excess = 0;
 
-    SW_EACH (charge, result->pods)
+    SW_EACH (charge, result->pods) {
         held += sw_charge_hours(charge);
+        excess += charge->replica_hours * charge->excess_share;
+    }
     result->capacity_hours =
         period->gpus > 0 ? (double)period->gpus * sw_steps_hours(period->steps) : held;
     result->unallocated_hours = fmax(result->capacity_hours - held, 0);
+    result->unallocated_idle_hours = fmax(result->unallocated_hours - excess, 0);
     if (held <= result->capacity_hours)
         return;
     SW_EACH (charge, result->pods) {

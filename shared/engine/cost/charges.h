@@ -13,8 +13,9 @@ struct sw_charge {
     bool is_estimated; /* only the series tell what it held, and for how long */
 
     double whole_hours, mig_hours, replica_hours;
-    double idle_share; /* of those hours, from 0 to 1; NaN if the pod was never measured */
-    double used_hours; /* of a pod that shares: its own load, summed over the time */
+    double idle_share;   /* of those hours, from 0 to 1; NaN if the pod was never measured */
+    double used_hours;   /* of a pod that shares: its own load, summed over the time */
+    double excess_share; /* what it used outside its GPU replicas, as a multiple of them */
 };
 
 static inline double sw_charge_hours(const struct sw_charge *charge)
@@ -26,6 +27,7 @@ struct sw_period_charges {
     SW_LIST(struct sw_charge) pods;
     double capacity_hours; /* of the node; the pods' hours add up to this at most */
     double unallocated_hours;
+    double unallocated_idle_hours; /* less, if pods that share used the time of free replicas */
 };
 
 /* Returns the charges of each period. They live in `arena`, and borrow from the join. */

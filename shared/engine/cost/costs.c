@@ -12,16 +12,34 @@ double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_n
     return sw_node_hourly_price(settings, node) * SW_HOURS_A_MONTH / (double)node->hardware.gpus;
 }
 
+static void add_hours(struct sw_model_hours *sum, const struct sw_model_hours *hours)
+{
+    sum->held += hours->held;
+    sum->idle += hours->idle;
+    sum->unallocated += hours->unallocated;
+    sum->unallocated_idle += hours->unallocated_idle;
+    sum->wasted_cost += hours->wasted_cost;
+    sum->has_unpriced |= hours->has_unpriced;
+    sum->is_measured |= hours->is_measured;
+}
+
+double sw_idle_hours(const struct sw_model_hours *hours)
+{
+    return hours->unallocated_idle > 0 ? hours->idle + hours->unallocated_idle
+                                       : sw_held_idle_hours(hours);
+}
+
+double sw_held_idle_hours(const struct sw_model_hours *hours)
+{
+    return hours->held > 0 && !hours->is_measured ? NAN : hours->idle;
+}
+
 void sw_hours_by_model_add(sw_hours_by_model *list, const struct sw_model_hours *hours,
                            struct sw_arena *arena)
 {
     SW_EACH (sum, *list) {
         if (sw_streq(sum->model, hours->model)) {
-            sum->held += hours->held;
-            sum->idle += hours->idle;
-            sum->unallocated += hours->unallocated;
-            sum->wasted_cost += hours->wasted_cost;
-            sum->has_unpriced |= hours->has_unpriced;
+            add_hours(sum, hours);
             return;
         }
     }
@@ -35,32 +53,34 @@ static void accumulate(double *sum, double term)
         *sum = isnan(*sum) ? term : *sum + term;
 }
 
-static struct sw_model_hours hours_in(const struct sw_node_period *period, double held, double idle,
-                                      double unallocated)
+/* Completes `hours` with the period's model and price. */
+static struct sw_model_hours hours_in(const struct sw_node_period *period,
+                                      struct sw_model_hours hours)
 {
-    bool is_priced = !isnan(period->gpu_hourly);
-
-    return (struct sw_model_hours){sw_period_model_name(period),
-                                   held,
-                                   idle,
-                                   unallocated,
-                                   is_priced ? (idle + unallocated) * period->gpu_hourly : 0,
-                                   !is_priced};
+    hours.model = sw_period_model_name(period);
+    hours.has_unpriced = isnan(period->gpu_hourly);
+    if (!hours.has_unpriced)
+        hours.wasted_cost = (hours.idle + hours.unallocated_idle) * period->gpu_hourly;
+    return hours;
 }
 
-/* Returns the period's idle GPU-hours, whether they were held or not. */
-static double add_period(struct sw_costs *costs, const struct sw_node_period *period,
-                         const struct sw_period_charges *charges, struct sw_arena *arena)
+static void add_period(struct sw_costs *costs, struct sw_model_hours *of_node,
+                       const struct sw_node_period *period, const struct sw_period_charges *charges,
+                       struct sw_arena *arena)
 {
-    struct sw_model_hours hours = hours_in(period, 0, 0, charges->unallocated_hours);
-    double all_idle = charges->unallocated_hours;
+    struct sw_model_hours hours = hours_in(
+        period, (struct sw_model_hours){.unallocated = charges->unallocated_hours,
+                                        .unallocated_idle = charges->unallocated_idle_hours});
 
+    add_hours(of_node, &hours);
     sw_hours_by_model_add(&costs->by_model, &hours, arena);
     SW_EACH (charge, charges->pods) {
         double held = sw_charge_hours(charge), idle = held * charge->idle_share;
 
-        hours = hours_in(period, held, fmax(idle, 0), 0);
-        all_idle += hours.idle;
+        hours =
+            hours_in(period, (struct sw_model_hours){
+                                 .held = held, .idle = fmax(idle, 0), .is_measured = !isnan(idle)});
+        add_hours(of_node, &hours);
         sw_hours_by_model_add(&costs->by_model, &hours, arena);
         if (!charge->workload)
             continue;
@@ -72,7 +92,6 @@ static double add_period(struct sw_costs *costs, const struct sw_node_period *pe
         accumulate(&cost->window, held * period->gpu_hourly);
         accumulate(&cost->unused_window, idle * period->gpu_hourly);
     }
-    return all_idle;
 }
 
 static void add_window(struct sw_costs *costs, const struct sw_join *join, struct sw_arena *arena)
@@ -85,12 +104,12 @@ static void add_window(struct sw_costs *costs, const struct sw_join *join, struc
         const struct sw_node_usage *node = join->nodes.items[i];
         const struct sw_period_charges *charges = sw_charges_of(join, node, &periods[i], &of_node);
         const struct sw_node_profile *profile = sw_find_node_profile(costs->usage, node->name);
-        double idle = 0;
+        struct sw_model_hours hours = {0};
 
         for (size_t j = 0; j < periods[i].count; j++)
-            idle += add_period(costs, &periods[i].items[j], &charges[j], arena);
+            add_period(costs, &hours, &periods[i].items[j], &charges[j], arena);
         if (profile)
-            costs->idle_gpu_hours[profile->index] = idle;
+            costs->idle_gpu_hours[profile->index] = sw_idle_hours(&hours);
     }
 }
 

@@ -15,10 +15,19 @@ struct sw_model_hours {
     double held;
     double idle;        /* of those that were held and measured */
     double unallocated; /* 0 for a workload */
-    double wasted_cost; /* of the idle and unallocated hours that have a price */
+    double unallocated_idle;
+    double wasted_cost; /* of both kinds of idle hours, where they have a price */
     bool has_unpriced;
+    bool is_measured; /* some of the held hours are */
 };
 typedef SW_LIST(struct sw_model_hours) sw_hours_by_model;
+
+/* Returns the hours that are known to be idle, held or not. That is NaN if all hours were held, and
+ * none was measured. */
+double sw_idle_hours(const struct sw_model_hours *hours);
+
+/* Returns NaN if some hours were held, and none of those was measured. */
+double sw_held_idle_hours(const struct sw_model_hours *hours);
 
 /* Adds `hours` to the entry of its model, in a list that only this function has filled. */
 void sw_hours_by_model_add(sw_hours_by_model *list, const struct sw_model_hours *hours,
@@ -41,7 +50,7 @@ struct sw_workload_cost {
 struct sw_costs {
     const struct sw_usage *usage;
     struct sw_workload_cost *workloads; /* one for each of the usage's */
-    double *idle_gpu_hours;             /* for each of its nodes, whether held or not */
+    double *idle_gpu_hours;             /* for each of its nodes, as sw_idle_hours() gives them */
     sw_hours_by_model by_model;         /* of all nodes, also those that are gone */
 };
 

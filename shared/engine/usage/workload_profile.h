@@ -2,6 +2,8 @@
  * NaN stands for unknown. docs/advice.md defines the figures. */
 #pragma once
 
+#include <math.h>
+
 #include "shared/engine/usage/attribution.h"
 #include "shared/engine/usage/join.h"
 
@@ -42,6 +44,13 @@ struct sw_own_use {
     struct sw_summary memory_mib; /* its largest pod's */
     double gpu_share; /* of the device that it has now, which is 1 unless it is a slice */
 };
+
+/* Returns one of its loads in per cent of its device, like the figures that DCGM measures there.
+ * That is NaN if its own use is unknown. */
+static inline double sw_own_utilization(const struct sw_own_use *own, double load)
+{
+    return own->method == SW_OWN_UNKNOWN ? NAN : fmin(100, load / own->gpu_share);
+}
 
 struct sw_workload_profile {
     const char *key; /* "NAMESPACE/KIND/NAME" */

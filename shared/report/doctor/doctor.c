@@ -14,6 +14,7 @@ static const struct {
     {"policy", sw_check_policy},
     {"placement", sw_check_placement},
     {"pools", sw_check_pools},
+    {"costs", sw_check_costs},
 };
 
 static const char *const severity_names[] = {"ok", "warning", "error"};

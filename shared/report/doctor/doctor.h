@@ -55,6 +55,7 @@ void sw_check_dra(struct sw_doctor_check *check);
 void sw_check_policy(struct sw_doctor_check *check);
 void sw_check_placement(struct sw_doctor_check *check);
 void sw_check_pools(struct sw_doctor_check *check);
+void sw_check_costs(struct sw_doctor_check *check);
 
 /* Records a fact that is no problem. It takes the place of "No problem was found". */
 void sw_doctor_note(struct sw_doctor_check *check, const char *subject, const char *message);

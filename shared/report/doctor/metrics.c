@@ -155,12 +155,35 @@ static void check_node(struct sw_doctor_check *check, const struct sw_node_profi
                           "Set KUBERNETES_VIRTUAL_GPUS=true in the exporter.");
 }
 
+/* One GPU can lack memory figures on a node whose other GPUs have them. A pod's first steps may
+ * lack them for no fault. */
+static void check_workloads(struct sw_doctor_check *check, const struct sw_node_profile *node)
+{
+    SW_EACH (workload, node->workloads) {
+        const struct sw_workload_profile *profile = workload->profile;
+
+        if (workload->is_there_now && profile->utilization.samples > SW_RECENT_STEPS &&
+            profile->memory_mib.samples == 0)
+            sw_doctor_warning(check,
+                              sw_arena_printf(check->arena, "%s/%s on %s", profile->namespace,
+                                              profile->workload.name, node->info->meta.name),
+                              "The used memory of these workloads' GPUs is missing or reads 0, so "
+                              "they cannot be sized.",
+                              "Compare DCGM_FI_DEV_FB_USED with nvidia-smi on their nodes.");
+    }
+}
+
 static void check_nodes(struct sw_doctor_check *check)
 {
     const struct sw_map faults = find_series_faults(check);
 
-    SW_EACH (node, check->analysis->usage.nodes)
-        check_node(check, node, sw_map_get(&faults, node->info->meta.name));
+    SW_EACH (node, check->analysis->usage.nodes) {
+        const struct series_faults *of_node = sw_map_get(&faults, node->info->meta.name);
+
+        check_node(check, node, of_node);
+        if (of_node && of_node->has_used_memory)
+            check_workloads(check, node);
+    }
 }
 
 /* These make the figures less than complete, whichever node they are for. */

@@ -1,4 +1,6 @@
 /* The reports in cli/reports/, on one small cluster. */
+#include <ctype.h>
+
 #include "cli/report_inputs.h"
 #include "tests/support/scene.h"
 
@@ -16,11 +18,32 @@ static const struct scene scene = {
     .lists_pods = true,
 };
 
+static const struct scene no_telemetry = {
+    .objects = IN_POOL("node", ", node.kubernetes.io/instance-type: p4") POD_WITH("dev", "a", "", GPUS(8) ", nodeName: node"),
+    .config = "prices: {instanceTypes: {p4: {onDemand: 8}}}",
+    .lists_pods = true,
+};
+static const struct scene no_prices = {A100("node"), .uses = {{"a", 0, 99, 3000}}, .total_mib = 81920};
+
+/* One pod holds a quarter of a GPU for 48 hours, and keeps that GPU 75 % busy. */
+static const struct scene one_replica = {L4("node"), .uses = {{"a", 0, 75, 3000}}};
+
 static const struct row {
     const char *name, *report;
     const char *text, *csv_header; /* each is checked if it is set */
     const char *pointer, *json;
+    const struct scene *scene; /* `scene` if NULL */
 } rows[] = {
+    {.name = "free replicas of a busy GPU are not idle", .report = "nodes", .scene = &one_replica, .pointer = "/items/0/idleGPUHours", .json = "12"},
+    {.name = "nor are they in their model's hours", .report = "nodes", .scene = &one_replica, .pointer = "/idleByModel/0/idleGPUHours", .json = "12"},
+    {.name = "nor in the unallocated row", .report = "chargeback", .scene = &one_replica, .pointer = "/items/1/idleGPUHours", .json = "12"},
+    {.name = "own use is in the table", .report = "workloads", .text = "UPPER-BOUND   OWN-USE%"},
+    {.name = "with no price, a pool's saving is unknown", .report = "nodes", .scene = &no_prices, .pointer = "/pools/0/monthlySavingsUSD", .json = ""},
+    {.name = "with no telemetry, so is a pool's saving", .report = "nodes", .scene = &no_telemetry, .pointer = "/pools/0/monthlySavingsUSD", .json = ""},
+    {.name = "and a node's idle time", .report = "nodes", .scene = &no_telemetry, .pointer = "/items/0/idleGPUHours", .json = ""},
+    {.name = "and a model's", .report = "nodes", .scene = &no_telemetry, .pointer = "/idleByModel/0/heldIdleGPUHours", .json = ""},
+    {.name = "and an owner's", .report = "chargeback", .scene = &no_telemetry, .pointer = "/items/0/idleGPUHours", .json = ""},
+    {.name = "and the unused cost", .report = "workloads", .scene = &no_telemetry, .text = "costs $5,840 a month. With no telemetry, the unused part is unknown."},
     {.name = "the workloads' cost", .report = "workloads",
      .text = "\n\n3 priced workloads cost $2,190 a month, of which $1,971 pays for unused GPU time.\n1 running workload has no price."},
     {.name = "a node with no price that frees no GPU hides no saving", .report = "nodes", .pointer = "/pools/2/monthlySavingsUSD", .json = "1460"},
@@ -28,7 +51,7 @@ static const struct row {
     {.name = "the header of workloads", .report = "workloads",
      .csv_header = "namespace,kind,name,status,intensity,model,migProfile,pods,gpusPerPod,gpus,samples,utilizationAvg,utilizationP95,upperBound,"
                    "memoryUsedP95Bytes,memoryUsedPeakBytes,memoryTotalBytes,priced,monthlyCostUSD,perPodMonthlyCostUSD,unusedMonthlyCostUSD,suggestion,"
-                   "gpuHours,idleGPUHours,windowCostUSD,unusedWindowCostUSD"},
+                   "gpuHours,idleGPUHours,windowCostUSD,unusedWindowCostUSD,ownUtilizationAvg,ownUtilizationP95,ownMemoryUsedPeakBytes,ownMethod"},
     {.name = "the header of nodes", .report = "nodes",
      .csv_header = "name,pool,model,count,sharing,mode,sliceType,slicesPerGPU,totalSlices,estimatedUtilizationGain,cardsFreed,monthlySavingsUSD,confidence,reason,idleGPUHours"},
     {.name = "the header of the scorecard", .report = "scorecard", .csv_header = "GROUP,FIGURE,UNIT,VALUE,BASELINE"},
@@ -37,10 +60,10 @@ static const struct row {
 /* clang-format on */
 
 /* The table borrows from `inputs`. */
-static struct sw_table run_report(const char *name, struct sw_report_inputs *inputs,
-                                  struct sw_output *out)
+static struct sw_table run_report(const char *name, const struct scene *cluster,
+                                  struct sw_report_inputs *inputs, struct sw_output *out)
 {
-    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&scene);
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(cluster);
     struct sw_options *options = SW_NEW(&out->arena, struct sw_options, 1);
     struct sw_table table = {.arena = &out->arena};
     struct sw_error err = {0};
@@ -61,7 +84,8 @@ static void test_row(void **state)
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     SW_AUTO_OUTPUT struct sw_output out = {0};
     SW_AUTO_BUF struct sw_buf csv = {0};
-    const struct sw_table table = run_report(row->report, &inputs, &out);
+    const struct sw_table table =
+        run_report(row->report, row->scene ? row->scene : &scene, &inputs, &out);
 
     sw_table_write_csv(&table, &csv);
     sw_buf_truncate(&csv, strcspn(csv.data, "\r"));
@@ -80,6 +104,8 @@ static const char *nested_value(struct json_object *item, const char *key, struc
 
     if (sw_streq(key, "suggestion"))
         return text_at(item, "/gpu/suggestions/0/message");
+    if (sw_startswith(key, "own"))
+        return text_at(item, sw_arena_printf(arena, "/gpu/own/%c%s", tolower(key[3]), key + 4));
     for (size_t i = 0; i < SW_COUNT(parents); i++) {
         const char *value = text_at(item, sw_arena_printf(arena, "%s/%s", parents[i], key));
 
@@ -96,7 +122,7 @@ static void the_columns_agree_with_the_nested_json(void **state)
         SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
         SW_AUTO_OUTPUT struct sw_output out = {0};
         SW_AUTO_JSON struct json_object *flat = sw_json_new_array();
-        const struct sw_table table = run_report(*name, &inputs, &out);
+        const struct sw_table table = run_report(*name, &scene, &inputs, &out);
         struct json_object *nested = json_object_object_get(out.json, "items");
 
         sw_table_encode(&table, flat);

@@ -65,6 +65,24 @@ static void idle_production_is_not_told_to_stop(void **state)
         "needed.");
 }
 
+static void a_pod_that_shares_is_told_its_own_use_if_that_is_known(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){L4("node"), .uses = {{"a", 0, 60, 5120}, {"b", 0, 60, 5120}}});
+    struct sw_workload_advice workload = analysis->advice.workloads.items[0];
+    struct sw_workload_profile fitted = *workload.profile;
+
+    assert_true(
+        sw_endswith(sw_pod_annotations(analysis, &workload, &arena).usage.text, "an upper bound."));
+
+    fitted.own = (struct sw_own_use){
+        SW_OWN_FIT, {.mean = 10, .p95 = 15}, {.samples = 1, .peak = 1024}, .gpu_share = 1};
+    workload.profile = &fitted;
+    assert_contains(sw_pod_annotations(analysis, &workload, &arena).usage.text,
+                    "By itself, it uses about 10% on average and 15% at p95, and up to 1.0 GiB.");
+}
+
 static void a_production_pod_that_shares_is_told_to_move(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -142,6 +160,7 @@ int main(void)
     ADD_TEST(a_layout_that_is_kept_is_described_as_the_node_has_it);
     ADD_TEST(a_workload_that_has_left_gets_the_same_advice_under_any_name);
     ADD_ROWS(notes, test_note);
+    ADD_TEST(a_pod_that_shares_is_told_its_own_use_if_that_is_known);
     ADD_TEST(no_line_is_too_long_for_kubectl_describe);
     ADD_TEST(idle_production_is_not_told_to_stop);
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);

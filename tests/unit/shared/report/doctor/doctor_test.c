@@ -1,3 +1,4 @@
+#include "shared/model/records.h"
 #include "shared/report/doctor/doctor.h"
 #include "tests/support/dra.h"
 #include "tests/support/pools.h"
@@ -52,6 +53,9 @@ static const struct row {
     {.name = "another GPU's memory reads 0",
      .scene = {A100("node"), .uses = {{"a", 0, 10, 0}}},
      .says = "their used memory reads 0"},
+    {.name = "or only one GPU's on its node",
+     .scene = {A100("node"), .uses = {{"a", 0, 10, 0}, {"b", 1, 10, 900}}},
+     .says = "cannot be sized.\n    - dev/a on node\n    Fix"},
     {.name = "no pod labels",
      .scene = {A100("node") POD("dev", GPUS(1) ", nodeName: node"), .uses = {{"", 0, 10, 900}}},
      .says = "DCGM_EXPORTER_KUBERNETES=true"},
@@ -136,8 +140,33 @@ static void subjects_are_grouped_and_sorted_and_errors_come_first(void **state)
     assert_string_equal(text_at(out.json, "/items/2/subjects"), "[\"node (nvidia.com/gpu)\"]");
 }
 
+static void nodes_that_prometheus_does_not_record_now_are_named(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){A100("node") A100("stale") A100("ksm"), LIGHT});
+    struct sw_node_record nodes[] = {
+        {"ksm", SW_FACT_CAPACITY, .last_step = 100},
+        {"node", SW_FACT_GPUS, .last_step = 100},
+        {"stale", SW_FACT_GPUS, .last_step = 90},
+    };
+    const struct sw_records records = {.last_step = 100,
+                                       .nodes = {.items = nodes, .count = SW_COUNT(nodes)}};
+    struct sw_history history = *analysis->history;
+    struct sw_analysis recorded = *analysis;
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    history.records = &records;
+    recorded.history = &history;
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(&recorded, SW_CHECK_ALL, (sw_texts){0}, &out.arena);
+
+    sw_diagnosis_write(&diagnosis, &out);
+    assert_contains(out.text.data, "may change when they do.\n    - ksm\n    - stale\n    Fix");
+}
+
 int main(void)
 {
+    ADD_TEST(nodes_that_prometheus_does_not_record_now_are_named);
     ADD_ROWS(rows, test_row);
     ADD_TEST(subjects_are_grouped_and_sorted_and_errors_come_first);
     return run_added();
