@@ -304,11 +304,10 @@ enum sw_sharing sw_node_sharing(const struct sw_node_info *info, int64_t now)
 
 const char *sw_node_pool_name(const struct sw_node_info *info)
 {
-    const char *name =
-        info->declared
-            ? info->declared->name
-            : sw_labels_first(&info->labels,
-                              SW_TEXTS(SW_POOL_LABELS, "node.kubernetes.io/instance-type"));
+    const char *name = info->declared
+                           ? info->declared->name
+                           : sw_labels_first(&info->labels, SW_TEXTS(SW_LABEL_POOL, SW_POOL_LABELS,
+                                                                     SW_LABEL_INSTANCE_TYPE));
 
     if (sw_is_set(name))
         return name;

@@ -80,8 +80,10 @@ struct sw_node {
     sw_taints temporary_taints;       /* the others */
     sw_amounts allocatable, capacity; /* GPU resources above zero */
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
+    int64_t max_pods;                 /* likewise */
     bool cordoned;
-    bool autoscaled; /* Karpenter or the cluster autoscaler has marked it */
+    bool forbids_removal; /* by an autoscaler's annotation, or as part of the control plane */
+    bool autoscaled;      /* Karpenter or the cluster autoscaler has marked it */
 
     /* Where Cluster API says that it belongs. The cluster is "NAMESPACE/NAME". Each may be NULL. */
     struct {
@@ -98,6 +100,13 @@ struct sw_node {
         int64_t gpus, gpu_mib;
         const char *product;
     } hami;
+};
+
+/* A PersistentVolume. */
+struct sw_volume {
+    struct sw_meta meta;
+    SW_LIST(sw_selector_term) affinity; /* a node must match one term, if there are any */
+    bool is_local;                      /* it exists on one node only */
 };
 
 /* What the API server adds to each pod that names a RuntimeClass. */

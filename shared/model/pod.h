@@ -86,6 +86,27 @@ struct sw_preference {
     sw_selector_term term;
 };
 
+/* A term of required pod anti-affinity between hosts. */
+struct sw_anti_affinity {
+    sw_selector_term pods; /* on their labels; an empty one selects all */
+    sw_texts namespaces;   /* empty for all */
+};
+
+/* What it takes to move a pod off its node. Every kind of pod has this. */
+struct sw_eviction {
+    enum sw_controller {
+        SW_CONTROLLER_NONE,
+        SW_CONTROLLER_NODE,    /* a DaemonSet or a static pod: each node has its own */
+        SW_CONTROLLER_BATCH,   /* it runs to completion, and an eviction would lose its work */
+        SW_CONTROLLER_SERVICE, /* an evicted pod is replaced */
+    } controller;
+    bool is_forbidden;      /* by an autoscaler's do-not-disrupt annotation */
+    bool writes_host_path;  /* so its data is on the node */
+    bool has_empty_dir;     /* on disk, which an eviction discards */
+    bool selects_nodes;     /* by more than zone, OS and architecture */
+    sw_texts volume_claims; /* the keys of its PersistentVolumeClaims */
+};
+
 /* How many pods a template stands for. A pod stands for one. */
 struct sw_pod_count {
     int32_t wanted;
@@ -101,6 +122,11 @@ static inline int64_t sw_active_pods(struct sw_pod_count count)
 /* The GPU part of a pod. Only pods that ask for GPUs, or reach them in another way, have one. */
 struct sw_gpu_spec {
     struct sw_workload workload;
+    /* The object that people edit, such as the InferenceService above a Deployment. It is
+     * `workload` unless the pod's labels name another. */
+    struct sw_workload top_owner;
+    /* For a notebook session, the spawner's profile, or else its image. NULL for other pods. */
+    const char *session_profile;
     sw_labels labels;
     sw_labels annotations; /* only ours */
     SW_LIST(struct sw_container) containers;
@@ -123,6 +149,10 @@ struct sw_gpu_spec {
     SW_LIST(sw_selector_term) affinity; /* required terms, of which one must match */
     const char *placed_label; /* see steering_labels.h; its term is left out above. May be NULL. */
     SW_LIST(struct sw_preference) preferences;
+    SW_LIST(struct sw_anti_affinity) anti_affinity;
+    /* The node labels over which it has a hard constraint that fit.h does not check: topology
+     * spread, pod affinity, anti-affinity between zones, or a host port. */
+    sw_texts topology_keys;
     sw_tolerations tolerations;
     size_t tolerations_in_doubt; /* the last ones, which the cluster may or may not add */
     bool gated;
@@ -143,6 +173,7 @@ struct sw_pod {
     bool has_preferences; /* soft affinity, anti-affinity or spread constraints of its own */
     bool planned;         /* it comes from a manifest, and stands for pods that will be placed */
     int64_t cpu_milli, memory_bytes;
+    struct sw_eviction eviction;
     const struct sw_gpu_spec *gpu; /* NULL for most pods */
 };
 

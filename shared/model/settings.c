@@ -21,6 +21,8 @@ struct sw_settings *sw_settings_new(void)
         .memory_basis = SW_MEMORY_PEAK,
         .memory_margin = 1.3,
         .max_replicas = 4,
+        .production_load_limit = 70,
+        .headroom = 10,
     };
     return settings;
 }

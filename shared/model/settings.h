@@ -75,6 +75,8 @@ struct sw_engine_settings {
     enum sw_memory_basis memory_basis;
     double memory_margin;
     int max_replicas;
+    double production_load_limit; /* per cent of its device */
+    double headroom;              /* per cent of each pool's GPUs */
 };
 
 /* Text that is not set is NULL. */

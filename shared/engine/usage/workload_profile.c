@@ -294,6 +294,17 @@ static void bound_unknown_steps(const struct timeline *timeline, size_t steps)
     }
 }
 
+/* Reorders `loads`, whose figures sw_summarize() has moved to the front. */
+static double busy_load_of(float *loads, struct sw_summary all, double idle_below)
+{
+    size_t busy = 0;
+
+    for (size_t i = 0; i < all.samples; i++)
+        if (loads[i] >= idle_below)
+            loads[busy++] = loads[i];
+    return busy > 0 && 2 * busy < all.samples ? sw_summarize(loads, busy).p95 : all.p95;
+}
+
 static void measure(const struct sw_join *join, const struct sw_workload_usage *workload,
                     const struct sw_device *present, struct sw_workload_profile *profile,
                     struct sw_arena *arena)
@@ -328,6 +339,8 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     profile->busiest_utilization = summaries[BUSIEST_UTILIZATION];
     profile->load = summaries[LOAD];
     profile->mean_load = summaries[MEAN_LOAD];
+    profile->busy_load = busy_load_of(timeline.columns[LOAD], summaries[LOAD],
+                                      settings->idle_below * (present ? present->gpu_share : 1));
     profile->memory_need_mib =
         (isnan(profile->hinted_memory_mib) ? used_mib : profile->hinted_memory_mib) *
         settings->memory_margin;

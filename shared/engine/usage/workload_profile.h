@@ -90,6 +90,7 @@ struct sw_workload_profile {
      * value if there is data, from an even split if need be. */
     struct sw_summary load, mean_load;
     double memory_need_mib;
+    double busy_load; /* the p95 of `load` over its busy steps, if most are idle; else over all */
     struct sw_own_use own;
 
     /* A server that reserves memory shows what it took and not what it needs. Its memory need then
