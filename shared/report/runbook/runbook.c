@@ -4,67 +4,28 @@
 
 #include "shared/report/runbook/operator_config.h"
 
-#define OPERATOR "kubectl -n \"$GPU_OPERATOR_NAMESPACE\""
-#define PATCH_POLICY "kubectl patch clusterpolicy cluster-policy --type merge -p "
+#define PATCH_POLICY "kubectl patch %s --type merge -p "
 
-/* Each adds a line to the step that was begun last. */
-#define NOTE(w, ...) \
-    (*SW_PUSH((w)->arena, (w)->step->notes) = sw_arena_printf((w)->arena, __VA_ARGS__))
-#define RUN(w, ...) \
-    (*SW_PUSH((w)->arena, (w)->step->commands) = sw_arena_printf((w)->arena, __VA_ARGS__))
+#define NOTE(w, ...) sw_steps_note(&(w)->steps, __VA_ARGS__)
+#define RUN(w, ...) sw_steps_run(&(w)->steps, __VA_ARGS__)
 
 struct writer {
     const struct sw_node_plan *plan;
     const struct sw_node_info *info;
     const struct sw_recommendation *target;
-    const char *name; /* the node's, quoted for a shell */
+    sw_texts node;      /* its name */
+    const char *name;   /* the same, quoted for a shell */
+    const char *policy; /* NVIDIA's ClusterPolicy, for kubectl */
     struct sw_arena *arena;
-
-    struct sw_runbook runbook;
-    struct sw_runbook_step *step;
+    struct sw_steps steps;
 };
-
-static const char *shell_quoted(const char *text, struct sw_arena *arena)
-{
-    SW_AUTO_BUF struct sw_buf out = {0};
-
-    if (sw_is_set(text) && text[0] != '-' && sw_has_only(text, SW_LETTERS_AND_DIGITS "._/=-"))
-        return text;
-    for (; *text != '\0'; text++) {
-        if (*text == '\'')
-            sw_buf_add(&out, "'\\''");
-        else
-            sw_buf_add_char(&out, *text);
-    }
-    return sw_arena_printf(arena, "'%s'", sw_buf_text(&out));
-}
-
-static void begin_step(struct writer *w, const char *title)
-{
-    w->step = SW_PUSH(w->arena, w->runbook.steps);
-    w->step->title = title;
-}
-
-/* This empties `content`. */
-static void add_file(struct writer *w, const char *name, struct sw_buf *content)
-{
-    *SW_PUSH(w->arena, w->runbook.files) =
-        (struct sw_runbook_file){name, sw_arena_text(w->arena, content->data)};
-    sw_buf_done(content);
-}
-
-static void set_label(const struct writer *w, const char *key, const char *value)
-{
-    RUN(w, "kubectl label node %s --overwrite %s", w->name,
-        shell_quoted(sw_arena_printf(w->arena, "%s=%s", key, value), w->arena));
-}
 
 static void describe_advice(struct writer *w)
 {
     const struct sw_recommendation *target = w->target;
     const char *verb = target->in_place ? "Keep" : "Use";
 
-    begin_step(w, "The advice");
+    sw_steps_begin(&w->steps, "The advice");
     if (target->mig_profile)
         NOTE(w, "%s MIG on %s: %d x %s on %" PRId64 " of its %" PRId64 " GPUs.", verb,
              w->info->meta.name, target->mig_profile->per_gpu, target->mig_profile->name,
@@ -151,7 +112,7 @@ static void describe_move(struct writer *w, const struct sw_workload_move *move)
 
 static void list_affected(struct writer *w)
 {
-    begin_step(w, "Affected workloads");
+    sw_steps_begin(&w->steps, "Affected workloads");
     SW_EACH (move, w->plan->moves)
         describe_move(w, move);
     if (w->plan->moves.count == 0)
@@ -167,47 +128,35 @@ static void list_affected(struct writer *w)
                 "nodeSelector " SW_LABEL_STRATEGY ": none.");
 }
 
-static void drain(const struct writer *w)
+static void drain(struct writer *w)
 {
-    NOTE(w, "Continue only after the drain has succeeded. The drain discards emptyDir volumes, "
-            "such as /dev/shm. It stops at an unmanaged pod, which you must delete yourself.");
-    RUN(w, "kubectl drain %s --ignore-daemonsets --delete-emptydir-data", w->name);
+    NOTE(w, "Continue only after the drain has succeeded. It "
+            "stops at an unmanaged pod, which you must delete yourself.");
+    sw_steps_drain(&w->steps, w->node);
 }
 
 static void prepare(struct writer *w)
 {
-    begin_step(w, "Save the current settings, and drain the node");
+    sw_steps_begin(&w->steps, "Save the current settings, and drain the node");
     NOTE(w, "The GPU Operator does not drain your pods for you. Set GPU_OPERATOR_NAMESPACE to the "
             "namespace that it runs in.");
-    RUN(w, "GPU_OPERATOR_NAMESPACE=gpu-operator");
+    sw_steps_set_operator_namespace(&w->steps);
     if (w->target->mig_profile)
-        RUN(w, "[ -s mig-before.txt ] || kubectl get clusterpolicy cluster-policy -o "
-               "jsonpath='{.spec.mig.strategy},{.spec.migManager.config.name}{\"\\n\"}' > "
-               "mig-before.txt");
+        RUN(w,
+            "[ -s mig-before.txt ] || kubectl get %s -o "
+            "jsonpath='{.spec.mig.strategy},{.spec.migManager.config.name}{\"\\n\"}' > "
+            "mig-before.txt",
+            w->policy);
     RUN(w, "kubectl cordon %s", w->name);
     drain(w);
 }
 
-static void uncordon(const struct writer *w)
+static void uncordon(struct writer *w)
 {
     if (w->info->object->cordoned)
         NOTE(w, "The node was already cordoned, so these steps leave it cordoned.");
     else
         RUN(w, "kubectl uncordon %s", w->name);
-}
-
-static void wait_for_mig(const struct writer *w)
-{
-    /* The state label still says "success" from the last change until the MIG manager sees this
-     * one, so the first command waits for "pending". */
-    RUN(w,
-        "kubectl wait node %s --timeout=1m "
-        "--for='jsonpath={.metadata.labels.nvidia\\.com/mig\\.config\\.state}=pending' || true",
-        w->name);
-    RUN(w,
-        "kubectl wait node %s --timeout=15m "
-        "--for='jsonpath={.metadata.labels.nvidia\\.com/mig\\.config\\.state}=success'",
-        w->name);
 }
 
 /* The steps for creating the plan's slices on the node itself. */
@@ -230,30 +179,33 @@ static void change_mig(struct writer *w, const struct sw_cluster_state *cluster)
     SW_AUTO_BUF struct sw_buf file = {0};
     sw_texts unknown = {0};
 
-    begin_step(w, profile ? "Create the MIG slices" : "Turn MIG off");
+    sw_steps_begin(&w->steps, profile ? "Create the MIG slices" : "Turn MIG off");
     NOTE(w, "There is no automatic rollback. If the MIG state becomes \"failed\", the GPUs have no "
             "slices, and you should follow the last step to undo the change.");
     if (profile) {
         sw_mig_configmap_write(&file, &w->plan->mig, cluster, &unknown, w->arena);
-        add_file(w, "mig-layouts.yaml", &file);
+        sw_steps_add_file(&w->steps, "mig-layouts.yaml", &file);
         SW_EACH (layout, unknown)
             NOTE(w,
                  "Warning: some nodes use the layout \"%s\". The new ConfigMap replaces the "
                  "current one, so copy that layout into mig-layouts.yaml first.",
                  *layout);
         NOTE(w, "To do the same by hand, %s", nvidia_smi_commands(w));
-        RUN(w, OPERATOR " apply -f mig-layouts.yaml");
-        RUN(w, PATCH_POLICY
-            "'{\"spec\": {\"migManager\": {\"config\": {\"name\": \"" SW_MIG_CONFIGMAP "\"}}}}'");
+        RUN(w, SW_KUBECTL_OPERATOR " apply -f mig-layouts.yaml");
+        RUN(w,
+            PATCH_POLICY "'{\"spec\": {\"migManager\": {\"config\": {\"name\": \"" SW_MIG_CONFIGMAP
+                         "\"}}}}'",
+            w->policy);
         if (w->plan->changes_mig_strategy) {
             NOTE(w, "Warning: a node with both whole GPUs and slices needs the \"mixed\" MIG "
                     "strategy. The strategy applies to the whole cluster, and renames the resource "
                     "on every node that has slices.");
-            RUN(w, PATCH_POLICY "'{\"spec\": {\"mig\": {\"strategy\": \"mixed\"}}}'");
+            RUN(w, PATCH_POLICY "'{\"spec\": {\"mig\": {\"strategy\": \"mixed\"}}}'", w->policy);
         }
     }
-    set_label(w, SW_LABEL_MIG_CONFIG, sw_mig_layout_name(&w->plan->mig, w->arena));
-    wait_for_mig(w);
+    if (profile)
+        sw_steps_restart_operator_pods(&w->steps, w->node, SW_APPS_MIG);
+    sw_steps_set_mig_layout(&w->steps, w->node, sw_mig_layout_name(&w->plan->mig, w->arena));
 }
 
 static void change_plugin(struct writer *w)
@@ -263,32 +215,38 @@ static void change_plugin(struct writer *w)
     SW_AUTO_BUF struct sw_buf file = {0};
 
     sw_plugin_patch_write(&file, replicas, is_renamed, w->arena);
-    add_file(w, "device-plugin-key.yaml", &file);
+    sw_steps_add_file(&w->steps, "device-plugin-key.yaml", &file);
     sw_plugin_configmap_write(&file, replicas, is_renamed, w->arena);
-    add_file(w, "device-plugin.yaml", &file);
+    sw_steps_add_file(&w->steps, "device-plugin.yaml", &file);
 
-    begin_step(w, replicas > 1 ? "Turn time-slicing on" : "Turn sharing off");
+    sw_steps_begin(&w->steps, replicas > 1 ? "Turn time-slicing on" : "Turn sharing off");
     NOTE(w, "These commands add a key to the device plugin's ConfigMap. If there is no ConfigMap, "
             "they create one, with a default key for the other nodes.");
     NOTE(w, "Warning: if the current ConfigMap has only one key and no default is set, adding a "
             "second key can stop the first from applying. Label the nodes that rely on the first "
             "key before you continue.");
-    RUN(w, "CONFIGMAP=$(kubectl get clusterpolicy cluster-policy -o "
-           "jsonpath='{.spec.devicePlugin.config.name}')");
-    RUN(w, "[ -z \"$CONFIGMAP\" ] || " OPERATOR
+    RUN(w,
+        "CONFIGMAP=$(kubectl get %s -o "
+        "jsonpath='{.spec.devicePlugin.config.name}')",
+        w->policy);
+    RUN(w, "[ -z \"$CONFIGMAP\" ] || " SW_KUBECTL_OPERATOR
            " patch configmap \"$CONFIGMAP\" --type merge --patch-file device-plugin-key.yaml");
-    RUN(w, "[ -n \"$CONFIGMAP\" ] || " OPERATOR " apply -f device-plugin.yaml");
-    RUN(w, "[ -n \"$CONFIGMAP\" ] || " PATCH_POLICY
-           "'{\"spec\": {\"devicePlugin\": {\"config\": {\"name\": \"" SW_PLUGIN_CONFIGMAP
-           "\", \"default\": \"default\"}}}}'");
-    set_label(w, SW_LABEL_PLUGIN_CONFIG, sw_plugin_key_name(replicas, is_renamed, w->arena));
+    RUN(w, "[ -n \"$CONFIGMAP\" ] || " SW_KUBECTL_OPERATOR " apply -f device-plugin.yaml");
+    RUN(w,
+        "[ -n \"$CONFIGMAP\" ] || " PATCH_POLICY
+        "'{\"spec\": {\"devicePlugin\": {\"config\": {\"name\": \"" SW_PLUGIN_CONFIGMAP
+        "\", \"default\": \"default\"}}}}'",
+        w->policy);
+    sw_steps_restart_operator_pods(&w->steps, w->node, SW_APPS_PLUGIN);
+    sw_steps_label(&w->steps, w->node, SW_LABEL_PLUGIN_CONFIG,
+                   sw_plugin_key_name(replicas, is_renamed, w->arena));
 }
 
 static void check_afterwards(struct writer *w)
 {
     int64_t kept = w->target->whole_gpus;
 
-    begin_step(w, "Check the result, and uncordon the node");
+    sw_steps_begin(&w->steps, "Check the result, and uncordon the node");
     NOTE(w, "The node should offer %" PRId64 " %s%s.", sw_slices_advertised(w->target),
          w->plan->resource,
          kept > 0 ? sw_arena_printf(w->arena, " and %" PRId64 " " SW_GPU, kept) : "");
@@ -301,19 +259,17 @@ static void undo(struct writer *w)
     const char *layout = sw_labels_get(&w->info->labels, SW_LABEL_MIG_CONFIG);
     const char *key = sw_labels_get(&w->info->labels, SW_LABEL_PLUGIN_CONFIG);
 
-    begin_step(w, "To undo it");
+    sw_steps_begin(&w->steps, "To undo it");
     NOTE(w, "Also restore any GPU requests that you changed. A key that was added to the device "
             "plugin's ConfigMap stays there, but no longer applies to this node.");
     if (w->plan->changes_mig && !layout && sw_node_has_mig(w->info))
         NOTE(w, "Warning: the current slices were not created by the MIG manager, so no label can "
                 "restore them. Write them down before you start.");
     drain(w);
-    if (w->plan->changes_device_plugin && key)
-        set_label(w, SW_LABEL_PLUGIN_CONFIG, key);
-    else if (w->plan->changes_device_plugin)
-        RUN(w, "kubectl label node %s " SW_LABEL_PLUGIN_CONFIG "-", w->name);
+    if (w->plan->changes_device_plugin)
+        sw_steps_label(&w->steps, w->node, SW_LABEL_PLUGIN_CONFIG, key);
     if (w->plan->changes_mig)
-        set_label(w, SW_LABEL_MIG_CONFIG, layout ? layout : "all-disabled");
+        sw_steps_set_mig_layout(&w->steps, w->node, layout ? layout : "all-disabled");
     if (w->target->mig_profile) {
         NOTE(w, "The cluster's MIG settings are restored only if no other node still uses a "
                 "sliceward layout.");
@@ -322,10 +278,9 @@ static void undo(struct writer *w)
             "kubectl get nodes -o jsonpath='{.items[*].metadata.labels.nvidia\\.com/mig\\.config}' "
             "| grep -q sliceward- || " PATCH_POLICY
             "\"{\\\"spec\\\": {\\\"mig\\\": {\\\"strategy\\\": \\\"${STRATEGY:-single}\\\"}, "
-            "\\\"migManager\\\": {\\\"config\\\": {\\\"name\\\": \\\"$LAYOUTS\\\"}}}}\"");
+            "\\\"migManager\\\": {\\\"config\\\": {\\\"name\\\": \\\"$LAYOUTS\\\"}}}}\"",
+            w->policy);
     }
-    if (w->plan->changes_mig)
-        wait_for_mig(w);
     uncordon(w);
 }
 
@@ -333,7 +288,7 @@ static void undo(struct writer *w)
 static void change_dra_node(struct writer *w)
 {
     if (w->plan->changes_dra_driver) {
-        begin_step(w, "Let each claim choose how much of a GPU it takes");
+        sw_steps_begin(&w->steps, "Let each claim choose how much of a GPU it takes");
         NOTE(
             w,
             "In the DRA driver's Helm values, set featureGates.ConsumableShares to true, and "
@@ -344,7 +299,8 @@ static void change_dra_node(struct writer *w)
                     "those on every node that should go on sharing.");
     }
     if (w->plan->changes_mig) {
-        begin_step(w, w->target->mig_profile ? "Create the MIG slices" : "Turn MIG off");
+        sw_steps_begin(&w->steps,
+                       w->target->mig_profile ? "Create the MIG slices" : "Turn MIG off");
         RUN(w, "kubectl cordon %s", w->name);
         drain(w);
         if (sw_node_has_mig(w->info))
@@ -354,16 +310,16 @@ static void change_dra_node(struct writer *w)
             NOTE(w, "On the node, %s", nvidia_smi_commands(w));
         NOTE(w, "Then delete the DRA driver's pod on the node, since it finds slices only when it "
                 "starts.");
-        begin_step(w, "Check the result, and uncordon the node");
+        sw_steps_begin(&w->steps, "Check the result, and uncordon the node");
         RUN(w, "kubectl get resourceslices -o yaml --field-selector %s",
-            shell_quoted(sw_arena_printf(w->arena, "spec.nodeName=%s", w->info->meta.name),
-                         w->arena));
+            sw_shell_word(sw_arena_printf(w->arena, "spec.nodeName=%s", w->info->meta.name),
+                          w->arena));
         uncordon(w);
     }
-    begin_step(w, "Change the claims");
+    sw_steps_begin(&w->steps, "Change the claims");
     NOTE(w, "A claim template cannot be edited. For each workload above, create a new one and name "
             "it in the workload.");
-    begin_step(w, "To undo it");
+    sw_steps_begin(&w->steps, "To undo it");
     NOTE(w, "Name the old claim templates again%s.",
          w->plan->changes_mig || w->plan->changes_dra_driver ? ", and reverse the other steps"
                                                              : "");
@@ -376,18 +332,21 @@ struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
     struct writer w = {.plan = plan,
                        .info = node->info,
                        .target = &node->recommendation,
-                       .name = shell_quoted(node->info->meta.name, arena),
-                       .arena = arena};
+                       .name = sw_shell_word(node->info->meta.name, arena),
+                       .arena = arena,
+                       .steps = {.cluster = cluster, .arena = arena}};
 
+    *SW_PUSH(arena, w.node) = node->info->meta.name;
+    w.policy = sw_steps_cluster_policy(&w.steps);
     describe_advice(&w);
     if (!w.target->in_place || w.target->displaced.count > 0)
         list_affected(&w);
     if (w.target->in_place)
-        return w.runbook;
+        return w.steps.runbook;
 
     if (sw_node_is_dra(node->info)) {
         change_dra_node(&w);
-        return w.runbook;
+        return w.steps.runbook;
     }
 
     prepare(&w);
@@ -397,33 +356,5 @@ struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
         change_plugin(&w);
     check_afterwards(&w);
     undo(&w);
-    return w.runbook;
-}
-
-void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out)
-{
-    struct json_object *steps = sw_json_set_array(sw_output_json(out), "items");
-    struct json_object *files = sw_json_set_array(sw_output_json(out), "files");
-
-    SW_EACH (step, runbook->steps) {
-        struct json_object *item = sw_json_append(steps, sw_json_new_object());
-
-        sw_json_set_text(item, "title", step->title);
-        sw_json_set_texts(item, "notes", step->notes);
-        sw_json_set_texts(item, "commands", step->commands);
-
-        sw_output_gap(out);
-        sw_output_line(out, "%td. %s", step - runbook->steps.items + 1, step->title);
-        SW_EACH (note, step->notes)
-            sw_output_line(out, "   %s", *note);
-        SW_EACH (command, step->commands)
-            sw_output_line(out, "   $ %s", *command);
-    }
-    SW_EACH (file, runbook->files) {
-        struct json_object *item = sw_json_append(files, sw_json_new_object());
-
-        sw_json_set_text(item, "name", file->name);
-        sw_json_set_text(item, "content", file->content);
-        sw_buf_printf(&out->text, "\n--- %s\n%s", file->name, file->content);
-    }
+    return w.steps.runbook;
 }

@@ -3,24 +3,8 @@
 #pragma once
 
 #include "shared/engine/planner/node_plan.h"
-#include "shared/report/output.h"
-
-struct sw_runbook_step {
-    const char *title;
-    sw_texts notes, commands;
-};
-
-struct sw_runbook_file {
-    const char *name, *content;
-};
-
-struct sw_runbook {
-    SW_LIST(struct sw_runbook_step) steps;
-    SW_LIST(struct sw_runbook_file) files;
-};
+#include "shared/report/runbook/steps.h"
 
 /* The runbook lives in `arena`. */
 struct sw_runbook sw_runbook_of(const struct sw_node_plan *plan,
                                 const struct sw_cluster_state *cluster, struct sw_arena *arena);
-
-void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out);

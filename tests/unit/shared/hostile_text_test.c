@@ -145,19 +145,20 @@ static void test_plan(void **state)
     const char *last = "";
     SW_EACH (step, runbook.steps)
         SW_EACH (command, step->commands)
-            if (sw_startswith(*command, "kubectl label "))
+            if (strstr(*command, "kubectl label "))
                 last = *command;
 
     const char *args[] = {
         "-c", sw_arena_printf(&arena, "kubectl() { printf '<%%s>' \"$@\"; }; %s", last)};
     assert_true(sw_exec_run(
         &(struct sw_exec_plugin){
-            .command = "sh", .args = {args, 2}, .info = "", .install_hint = ""},
+            .command = "bash", .args = {args, 2}, .info = "", .install_hint = ""},
         &printed, &err));
-    assert_string_equal(
-        printed.data,
-        sw_arena_printf(&arena, "<label><node><node><--overwrite><nvidia.com/mig.config=%s>",
-                        row->text));
+    assert_string_equal(printed.data,
+                        sw_arena_printf(&arena,
+                                        "<label><node><node><--overwrite><nvidia.com/mig.config=%s>"
+                                        "<nvidia.com/mig.config.state->",
+                                        row->text));
 }
 
 int main(void)

@@ -1,0 +1,280 @@
+#include "shared/report/runbook/steps.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_NAMED_PODS = 50 /* in one step's notes; its commands print all of them */
+};
+
+/* Prints the pods that have an emptyDir volume on disk, and that a drain would evict. An emptyDir
+ * with no settings is an empty map, which a template takes for false, so this looks for its key. */
+#define EMPTY_DIR_TEMPLATE \
+    "{{range $pod := .items}}{{$loses := false}}" \
+    "{{range .spec.volumes}}{{range $type, $volume := .}}{{if eq $type \"emptyDir\"}}" \
+    "{{if ne (print $volume.medium) \"Memory\"}}{{$loses = true}}{{end}}{{end}}{{end}}{{end}}" \
+    "{{range .metadata.ownerReferences}}{{if eq .kind \"DaemonSet\" \"Node\"}}" \
+    "{{$loses = false}}{{end}}{{end}}" \
+    "{{if $loses}}{{.metadata.namespace}}/{{.metadata.name}} {{end}}{{end}}"
+
+void sw_runbook_encode(const struct sw_runbook *runbook, struct json_object *object)
+{
+    struct json_object *steps = sw_json_set_array(object, "items");
+    struct json_object *files = sw_json_set_array(object, "files");
+
+    SW_EACH (step, runbook->steps) {
+        struct json_object *item = sw_json_append(steps, sw_json_new_object());
+
+        sw_json_set_text(item, "title", step->title);
+        sw_json_set_texts(item, "notes", step->notes);
+        sw_json_set_texts(item, "commands", step->commands);
+        if (step->undo.count > 0)
+            sw_json_set_texts(item, "undo", step->undo);
+    }
+    SW_EACH (file, runbook->files) {
+        struct json_object *item = sw_json_append(files, sw_json_new_object());
+
+        sw_json_set_text(item, "name", file->name);
+        sw_json_set_text(item, "content", file->content);
+    }
+}
+
+void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out)
+{
+    sw_runbook_encode(runbook, sw_output_json(out));
+    SW_EACH (step, runbook->steps) {
+        sw_output_gap(out);
+        sw_output_line(out, "%td. %s", step - runbook->steps.items + 1, step->title);
+        SW_EACH (note, step->notes)
+            sw_output_line(out, "   %s", *note);
+        SW_EACH (command, step->commands)
+            sw_output_line(out, "   $ %s", *command);
+        if (step->undo.count > 0)
+            sw_output_line(out, "   To undo it:");
+        SW_EACH (command, step->undo)
+            sw_output_line(out, "   $ %s", *command);
+    }
+    SW_EACH (file, runbook->files)
+        sw_buf_printf(&out->text, "\n--- %s\n%s", file->name, file->content);
+}
+
+void sw_steps_begin(struct sw_steps *steps, const char *title)
+{
+    steps->step = SW_PUSH(steps->arena, steps->runbook.steps);
+    steps->step->title = title;
+    steps->commands = &steps->step->commands;
+}
+
+void sw_steps_begin_undo(struct sw_steps *steps)
+{
+    steps->commands = &steps->step->undo;
+}
+
+SW_PRINTF(3, 0)
+static void add_line(struct sw_arena *arena, sw_texts *lines, const char *format, va_list args)
+{
+    SW_AUTO_BUF struct sw_buf line = {0};
+
+    sw_buf_vprintf(&line, format, args);
+    *SW_PUSH(arena, *lines) = sw_arena_text(arena, sw_buf_text(&line));
+}
+
+void sw_steps_note(struct sw_steps *steps, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    add_line(steps->arena, &steps->step->notes, format, args);
+    va_end(args);
+}
+
+void sw_steps_run(struct sw_steps *steps, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    add_line(steps->arena, steps->commands, format, args);
+    va_end(args);
+}
+
+void sw_steps_add_file(struct sw_steps *steps, const char *name, struct sw_buf *content)
+{
+    *SW_PUSH(steps->arena, steps->runbook.files) =
+        (struct sw_runbook_file){name, sw_arena_text(steps->arena, sw_buf_text(content))};
+    sw_buf_done(content);
+}
+
+static bool is_printable_ascii(char c)
+{
+    return c >= ' ' && c <= '~';
+}
+
+const char *sw_shell_word(const char *text, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf out = {0};
+
+    if (sw_is_set(text) && text[0] != '-' && sw_has_only(text, SW_LETTERS_AND_DIGITS "._/=:-"))
+        return text;
+    for (; *text != '\0'; text++) {
+        if (*text == '\'')
+            sw_buf_add(&out, "'\\''");
+        else if (is_printable_ascii(*text))
+            sw_buf_add_char(&out, *text);
+        else
+            sw_buf_printf(&out, "'$'\\x%02x''", (unsigned char)*text);
+    }
+    return sw_arena_printf(arena, "'%s'", sw_buf_text(&out));
+}
+
+const char *sw_shell_words(sw_texts texts, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf words = {0};
+
+    SW_EACH (text, texts) {
+        sw_buf_separate(&words, " ");
+        sw_buf_add(&words, sw_shell_word(*text, arena));
+    }
+    return sw_arena_text(arena, sw_buf_text(&words));
+}
+
+sw_pod_list sw_steps_pods_on(struct sw_steps *steps, const char *node)
+{
+    const struct sw_pod *pod;
+
+    if (steps->pods_by_node.count == 0) {
+        /* No pod is placed on "", so this only marks the index as made. */
+        sw_map_set(&steps->pods_by_node, steps->arena, "", SW_NEW(steps->arena, sw_pod_list, 1));
+        SW_COW_EACH (pod, steps->cluster->objects[SW_KIND_POD]) {
+            if (!sw_pod_is_placed(pod))
+                continue;
+
+            sw_pod_list *pods = sw_map_get(&steps->pods_by_node, pod->node_name);
+            if (!pods) {
+                pods = SW_NEW(steps->arena, sw_pod_list, 1);
+                sw_map_set(&steps->pods_by_node, steps->arena, pod->node_name, pods);
+            }
+            *SW_PUSH(steps->arena, *pods) = pod;
+        }
+    }
+
+    sw_pod_list *pods = sw_map_get(&steps->pods_by_node, node);
+    if (!pods)
+        return (sw_pod_list){0};
+    SW_SORT(*pods, sw_by_first_text_of_pointer);
+    return *pods;
+}
+
+static const char *label_word(const char *key, const char *value, struct sw_arena *arena)
+{
+    if (!value)
+        return sw_shell_word(sw_arena_printf(arena, "%s-", key), arena);
+    return sw_shell_word(sw_arena_printf(arena, "%s=%s", key, value), arena);
+}
+
+void sw_steps_label(struct sw_steps *steps, sw_texts nodes, const char *key, const char *value)
+{
+    sw_steps_run(steps, "kubectl label node %s %s%s", sw_shell_words(nodes, steps->arena),
+                 value ? "--overwrite " : "", label_word(key, value, steps->arena));
+}
+
+static void name_empty_dirs(struct sw_steps *steps, sw_texts nodes)
+{
+    size_t count = 0;
+
+    SW_EACH (node, nodes) {
+        const sw_pod_list pods = sw_steps_pods_on(steps, *node);
+
+        SW_EACH (pod, pods) {
+            if (!(*pod)->eviction.has_empty_dir ||
+                (*pod)->eviction.controller == SW_CONTROLLER_NODE)
+                continue;
+            if (++count <= MAX_NAMED_PODS)
+                sw_steps_note(steps, "Pod %s on %s would lose the data in its emptyDir volumes.",
+                              (*pod)->meta.key, *node);
+        }
+    }
+    if (count > MAX_NAMED_PODS)
+        sw_steps_note(steps, "So would %zu more, which the commands name.", count - MAX_NAMED_PODS);
+    if (count > 0)
+        sw_steps_note(steps, "Stop and decide: the drain does not start until you agree. Save what "
+                             "you need, run DISCARD=$EMPTYDIR, and repeat the drain.");
+}
+
+void sw_steps_drain(struct sw_steps *steps, sw_texts nodes)
+{
+    const char *names = sw_shell_words(nodes, steps->arena);
+
+    if (steps->commands != &steps->step->undo)
+        name_empty_dirs(steps, nodes);
+    sw_steps_run(steps,
+                 "EMPTYDIR=$(for NODE in %s; do kubectl get pods -A --field-selector "
+                 "\"spec.nodeName=$NODE,status.phase!=Succeeded,status.phase!=Failed\" -o "
+                 "go-template='%s' || echo unknown; done | xargs)",
+                 names, EMPTY_DIR_TEMPLATE);
+    sw_steps_run(steps,
+                 "case $EMPTYDIR in '' | \"${DISCARD:-}\") kubectl drain %s --ignore-daemonsets "
+                 "--delete-emptydir-data --timeout=30m ;; *) echo \"Stop: these pods would lose "
+                 "emptyDir data: $EMPTYDIR. To agree, run DISCARD=\\$EMPTYDIR and repeat this.\" "
+                 ">&2; false ;; esac",
+                 names);
+}
+
+/* The state label says "success" from the last change until the MIG manager sees this one, so it is
+ * removed in the same write. The manager ignores a write that leaves the layout as it is. */
+void sw_steps_set_mig_layout(struct sw_steps *steps, sw_texts nodes, const char *layout)
+{
+    const char *names = sw_shell_words(nodes, steps->arena);
+
+    sw_steps_run(steps,
+                 "for NODE in %s; do [ \"$(kubectl get node \"$NODE\" -o "
+                 "'jsonpath={.metadata.labels.nvidia\\.com/mig\\.config}')\" = %s ] || kubectl "
+                 "label node \"$NODE\" --overwrite %s " SW_LABEL_MIG_CONFIG ".state-; done",
+                 names, sw_shell_word(layout, steps->arena),
+                 label_word(SW_LABEL_MIG_CONFIG, layout, steps->arena));
+    sw_steps_run(steps,
+                 "kubectl wait node %s --timeout=15m "
+                 "--for='jsonpath={.metadata.labels.nvidia\\.com/mig\\.config\\.state}=success'",
+                 names);
+}
+
+void sw_steps_wait_for_resource(struct sw_steps *steps, sw_texts nodes, const char *resource,
+                                int64_t count)
+{
+    SW_AUTO_BUF struct sw_buf condition = {0};
+
+    sw_buf_add(&condition, "jsonpath={.status.allocatable.");
+    for (const char *at = resource; *at != '\0'; at++) {
+        if (*at == '.')
+            sw_buf_add_char(&condition, '\\');
+        sw_buf_add_char(&condition, *at);
+    }
+    sw_buf_printf(&condition, "}=%" PRId64, count);
+    sw_steps_run(steps, "kubectl wait node %s --timeout=15m --for=%s",
+                 sw_shell_words(nodes, steps->arena), sw_shell_word(condition.data, steps->arena));
+}
+
+void sw_steps_set_operator_namespace(struct sw_steps *steps)
+{
+    const struct sw_cluster_policy *policy = steps->cluster->gpu_operator.policy;
+    const char *namespace = policy && sw_is_set(policy->namespace) ? policy->namespace : NULL;
+
+    sw_steps_run(steps, "GPU_OPERATOR_NAMESPACE=%s",
+                 namespace ? sw_shell_word(namespace, steps->arena)
+                           : "${GPU_OPERATOR_NAMESPACE:-gpu-operator}");
+}
+
+void sw_steps_restart_operator_pods(struct sw_steps *steps, sw_texts nodes, const char *apps)
+{
+    sw_steps_run(steps,
+                 "for NODE in %s; do " SW_KUBECTL_OPERATOR
+                 " delete pod -l 'app in (%s)' --field-selector \"spec.nodeName=$NODE\"; done",
+                 sw_shell_words(nodes, steps->arena), apps);
+}
+
+const char *sw_steps_cluster_policy(const struct sw_steps *steps)
+{
+    const struct sw_cluster_policy *policy = steps->cluster->gpu_operator.policy;
+
+    return sw_arena_printf(steps->arena, "clusterpolicies.nvidia.com %s",
+                           policy ? sw_shell_word(policy->meta.name, steps->arena)
+                                  : "cluster-policy");
+}
