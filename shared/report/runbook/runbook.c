@@ -17,7 +17,7 @@ struct writer {
     const char *name;   /* the same, quoted for a shell */
     const char *policy; /* NVIDIA's ClusterPolicy, for kubectl */
     struct sw_arena *arena;
-    struct sw_steps steps;
+    struct sw_step_writer steps;
 };
 
 static void describe_advice(struct writer *w)

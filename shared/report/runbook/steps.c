@@ -6,11 +6,13 @@ enum {
     MAX_NAMED_PODS = 50 /* in one step's notes; its commands print all of them */
 };
 
-/* Prints the pods that have an emptyDir volume on disk, and that a drain would evict. An emptyDir
- * with no settings is an empty map, which a template takes for false, so this looks for its key. */
+/* Prints the pods that have an ephemeral volume or an emptyDir on disk, and that a drain would
+ * evict. An emptyDir with no settings is an empty map, which a template takes for false, so this
+ * looks for its key. */
 #define EMPTY_DIR_TEMPLATE \
     "{{range $pod := .items}}{{$loses := false}}" \
-    "{{range .spec.volumes}}{{range $type, $volume := .}}{{if eq $type \"emptyDir\"}}" \
+    "{{range .spec.volumes}}{{range $type, $volume := .}}{{if eq $type \"emptyDir\" " \
+    "\"ephemeral\"}}" \
     "{{if ne (print $volume.medium) \"Memory\"}}{{$loses = true}}{{end}}{{end}}{{end}}{{end}}" \
     "{{range .metadata.ownerReferences}}{{if eq .kind \"DaemonSet\" \"Node\"}}" \
     "{{$loses = false}}{{end}}{{end}}" \
@@ -57,14 +59,14 @@ void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out)
         sw_buf_printf(&out->text, "\n--- %s\n%s", file->name, file->content);
 }
 
-void sw_steps_begin(struct sw_steps *steps, const char *title)
+void sw_steps_begin(struct sw_step_writer *steps, const char *title)
 {
     steps->step = SW_PUSH(steps->arena, steps->runbook.steps);
     steps->step->title = title;
     steps->commands = &steps->step->commands;
 }
 
-void sw_steps_begin_undo(struct sw_steps *steps)
+void sw_steps_begin_undo(struct sw_step_writer *steps)
 {
     steps->commands = &steps->step->undo;
 }
@@ -78,7 +80,7 @@ static void add_line(struct sw_arena *arena, sw_texts *lines, const char *format
     *SW_PUSH(arena, *lines) = sw_arena_text(arena, sw_buf_text(&line));
 }
 
-void sw_steps_note(struct sw_steps *steps, const char *format, ...)
+void sw_steps_note(struct sw_step_writer *steps, const char *format, ...)
 {
     va_list args;
 
@@ -87,7 +89,7 @@ void sw_steps_note(struct sw_steps *steps, const char *format, ...)
     va_end(args);
 }
 
-void sw_steps_run(struct sw_steps *steps, const char *format, ...)
+void sw_steps_run(struct sw_step_writer *steps, const char *format, ...)
 {
     va_list args;
 
@@ -96,7 +98,7 @@ void sw_steps_run(struct sw_steps *steps, const char *format, ...)
     va_end(args);
 }
 
-void sw_steps_add_file(struct sw_steps *steps, const char *name, struct sw_buf *content)
+void sw_steps_add_file(struct sw_step_writer *steps, const char *name, struct sw_buf *content)
 {
     *SW_PUSH(steps->arena, steps->runbook.files) =
         (struct sw_runbook_file){name, sw_arena_text(steps->arena, sw_buf_text(content))};
@@ -136,7 +138,7 @@ const char *sw_shell_words(sw_texts texts, struct sw_arena *arena)
     return sw_arena_text(arena, sw_buf_text(&words));
 }
 
-sw_pod_list sw_steps_pods_on(struct sw_steps *steps, const char *node)
+sw_pod_list sw_steps_pods_on(struct sw_step_writer *steps, const char *node)
 {
     const struct sw_pod *pod;
 
@@ -170,13 +172,14 @@ static const char *label_word(const char *key, const char *value, struct sw_aren
     return sw_shell_word(sw_arena_printf(arena, "%s=%s", key, value), arena);
 }
 
-void sw_steps_label(struct sw_steps *steps, sw_texts nodes, const char *key, const char *value)
+void sw_steps_label(struct sw_step_writer *steps, sw_texts nodes, const char *key,
+                    const char *value)
 {
     sw_steps_run(steps, "kubectl label node %s %s%s", sw_shell_words(nodes, steps->arena),
                  value ? "--overwrite " : "", label_word(key, value, steps->arena));
 }
 
-static void name_empty_dirs(struct sw_steps *steps, sw_texts nodes)
+static void name_empty_dirs(struct sw_step_writer *steps, sw_texts nodes)
 {
     size_t count = 0;
 
@@ -199,7 +202,7 @@ static void name_empty_dirs(struct sw_steps *steps, sw_texts nodes)
                              "you need, run DISCARD=$EMPTYDIR, and repeat the drain.");
 }
 
-void sw_steps_drain(struct sw_steps *steps, sw_texts nodes)
+void sw_steps_drain(struct sw_step_writer *steps, sw_texts nodes)
 {
     const char *names = sw_shell_words(nodes, steps->arena);
 
@@ -220,7 +223,7 @@ void sw_steps_drain(struct sw_steps *steps, sw_texts nodes)
 
 /* The state label says "success" from the last change until the MIG manager sees this one, so it is
  * removed in the same write. The manager ignores a write that leaves the layout as it is. */
-void sw_steps_set_mig_layout(struct sw_steps *steps, sw_texts nodes, const char *layout)
+void sw_steps_set_mig_layout(struct sw_step_writer *steps, sw_texts nodes, const char *layout)
 {
     const char *names = sw_shell_words(nodes, steps->arena);
 
@@ -236,7 +239,7 @@ void sw_steps_set_mig_layout(struct sw_steps *steps, sw_texts nodes, const char 
                  names);
 }
 
-void sw_steps_wait_for_resource(struct sw_steps *steps, sw_texts nodes, const char *resource,
+void sw_steps_wait_for_resource(struct sw_step_writer *steps, sw_texts nodes, const char *resource,
                                 int64_t count)
 {
     SW_AUTO_BUF struct sw_buf condition = {0};
@@ -252,7 +255,7 @@ void sw_steps_wait_for_resource(struct sw_steps *steps, sw_texts nodes, const ch
                  sw_shell_words(nodes, steps->arena), sw_shell_word(condition.data, steps->arena));
 }
 
-void sw_steps_set_operator_namespace(struct sw_steps *steps)
+void sw_steps_set_operator_namespace(struct sw_step_writer *steps)
 {
     const struct sw_cluster_policy *policy = steps->cluster->gpu_operator.policy;
     const char *namespace = policy && sw_is_set(policy->namespace) ? policy->namespace : NULL;
@@ -262,7 +265,7 @@ void sw_steps_set_operator_namespace(struct sw_steps *steps)
                            : "${GPU_OPERATOR_NAMESPACE:-gpu-operator}");
 }
 
-void sw_steps_restart_operator_pods(struct sw_steps *steps, sw_texts nodes, const char *apps)
+void sw_steps_restart_operator_pods(struct sw_step_writer *steps, sw_texts nodes, const char *apps)
 {
     sw_steps_run(steps,
                  "for NODE in %s; do " SW_KUBECTL_OPERATOR
@@ -270,7 +273,7 @@ void sw_steps_restart_operator_pods(struct sw_steps *steps, sw_texts nodes, cons
                  sw_shell_words(nodes, steps->arena), apps);
 }
 
-const char *sw_steps_cluster_policy(const struct sw_steps *steps)
+const char *sw_steps_cluster_policy(const struct sw_step_writer *steps)
 {
     const struct sw_cluster_policy *policy = steps->cluster->gpu_operator.policy;
 

@@ -26,7 +26,7 @@ void sw_runbook_encode(const struct sw_runbook *runbook, struct json_object *obj
 void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out);
 
 /* A runbook that is being written. Set the first two, and zero the rest. */
-struct sw_steps {
+struct sw_step_writer {
     const struct sw_cluster_state *cluster;
     struct sw_arena *arena; /* for the runbook */
 
@@ -36,17 +36,17 @@ struct sw_steps {
     struct sw_map pods_by_node;
 };
 
-void sw_steps_begin(struct sw_steps *steps, const char *title);
+void sw_steps_begin(struct sw_step_writer *steps, const char *title);
 
 /* The step's commands from here on are its undo. */
-void sw_steps_begin_undo(struct sw_steps *steps);
+void sw_steps_begin_undo(struct sw_step_writer *steps);
 
 /* Each adds a line to the step. A command's caller quotes every name that is not its own. */
-SW_PRINTF(2, 3) void sw_steps_note(struct sw_steps *steps, const char *format, ...);
-SW_PRINTF(2, 3) void sw_steps_run(struct sw_steps *steps, const char *format, ...);
+SW_PRINTF(2, 3) void sw_steps_note(struct sw_step_writer *steps, const char *format, ...);
+SW_PRINTF(2, 3) void sw_steps_run(struct sw_step_writer *steps, const char *format, ...);
 
 /* This empties `content`. */
-void sw_steps_add_file(struct sw_steps *steps, const char *name, struct sw_buf *content);
+void sw_steps_add_file(struct sw_step_writer *steps, const char *name, struct sw_buf *content);
 
 /* Returns the text as one word for bash, with no control character in it. */
 const char *sw_shell_word(const char *text, struct sw_arena *arena);
@@ -55,32 +55,33 @@ const char *sw_shell_word(const char *text, struct sw_arena *arena);
 const char *sw_shell_words(sw_texts texts, struct sw_arena *arena);
 
 /* Every kind of pod that is placed on the node, by namespace and name. */
-sw_pod_list sw_steps_pods_on(struct sw_steps *steps, const char *node);
+sw_pod_list sw_steps_pods_on(struct sw_step_writer *steps, const char *node);
 
 /* In what follows, `nodes` holds at least one name, not quoted. */
 
 /* A NULL value removes the label. */
-void sw_steps_label(struct sw_steps *steps, sw_texts nodes, const char *key, const char *value);
+void sw_steps_label(struct sw_step_writer *steps, sw_texts nodes, const char *key,
+                    const char *value);
 
 /* The notes name each pod that would lose emptyDir data. Pods move, so the commands look again, and
  * fail before the drain until someone has agreed to lose the data of exactly those pods. */
-void sw_steps_drain(struct sw_steps *steps, sw_texts nodes);
+void sw_steps_drain(struct sw_step_writer *steps, sw_texts nodes);
 
 /* Sets the nodes' MIG layout, and waits until the MIG manager has built it. */
-void sw_steps_set_mig_layout(struct sw_steps *steps, sw_texts nodes, const char *layout);
+void sw_steps_set_mig_layout(struct sw_step_writer *steps, sw_texts nodes, const char *layout);
 
-void sw_steps_wait_for_resource(struct sw_steps *steps, sw_texts nodes, const char *resource,
+void sw_steps_wait_for_resource(struct sw_step_writer *steps, sw_texts nodes, const char *resource,
                                 int64_t count);
 
 /* Sets the variable that SW_KUBECTL_OPERATOR reads. */
-void sw_steps_set_operator_namespace(struct sw_steps *steps);
+void sw_steps_set_operator_namespace(struct sw_step_writer *steps);
 #define SW_KUBECTL_OPERATOR "kubectl -n \"$GPU_OPERATOR_NAMESPACE\""
 
 /* The operator's pods read mounted ConfigMaps, which a kubelet refreshes late, and do not try again
  * after a label has named an entry that they lack. `apps` is one of the next two. */
-void sw_steps_restart_operator_pods(struct sw_steps *steps, sw_texts nodes, const char *apps);
+void sw_steps_restart_operator_pods(struct sw_step_writer *steps, sw_texts nodes, const char *apps);
 #define SW_APPS_MIG "nvidia-mig-manager"
 #define SW_APPS_PLUGIN "nvidia-device-plugin-daemonset,gpu-feature-discovery"
 
 /* NVIDIA's ClusterPolicy, as two words for kubectl. Kyverno has a kind of the same name. */
-const char *sw_steps_cluster_policy(const struct sw_steps *steps);
+const char *sw_steps_cluster_policy(const struct sw_step_writer *steps);
