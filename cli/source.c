@@ -6,6 +6,7 @@
 
 #include "shared/cache/list.h"
 #include "shared/codec/config.h"
+#include "shared/codec/pod.h"
 #include "shared/json/yaml.h"
 #include "shared/kube/rest_config.h"
 #include "shared/os/file.h"
@@ -170,6 +171,17 @@ bool sw_source_open(struct sw_source *source, const struct sw_options *options,
     return source->kube != NULL;
 }
 
+static bool has_volume_claims(struct sw_cache *cache)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
+    const struct sw_pod *pod;
+
+    SW_COW_EACH (pod, cluster->objects[SW_KIND_POD])
+        if (pod->eviction.volume_claims.count > 0)
+            return true;
+    return false;
+}
+
 static bool is_wanted(const struct sw_source *source, enum sw_kind_use use, enum sw_reading reading)
 {
     switch (use) {
@@ -180,6 +192,11 @@ static bool is_wanted(const struct sw_source *source, enum sw_kind_use use, enum
         return source->files.count > 0;
     case SW_USE_TO_CHECK:
         return reading == SW_READ_TO_CHECK;
+    case SW_USE_TO_PLAN:
+        return (reading == SW_READ_WITH_VOLUMES || reading == SW_READ_TO_PLAN) &&
+               has_volume_claims(source->cache);
+    case SW_USE_TO_DRAIN:
+        return reading == SW_READ_TO_PLAN;
     case SW_USE_TO_DIAGNOSE:
         return reading == SW_READ_TO_DIAGNOSE;
     case SW_USE_FOR_POOLS:
@@ -220,6 +237,7 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
 
     if (paths.count > 0 && !read_manifests(source, paths, err))
         return false;
+    sw_pod_keep_all_labels(reading == SW_READ_TO_PLAN);
     if (!sw_source_open(source, options, err))
         return false;
     for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {

@@ -64,7 +64,9 @@ static void start_background(struct background *background, struct sw_instance *
         start_task(background, "path-rotator", sw_path_rotator_run, &instance->secret_paths);
     sw_cache_expect_lists(instance->cache);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++) {
-        if (sw_kinds[kind].use == SW_USE_TO_DIAGNOSE || sw_kinds[kind].use == SW_USE_TO_CHECK)
+        enum sw_kind_use use = sw_kinds[kind].use;
+
+        if (use == SW_USE_TO_DIAGNOSE || use == SW_USE_TO_CHECK || use == SW_USE_TO_DRAIN)
             continue;
         background->reflectors[kind] =
             (struct sw_reflector){.kube = instance->kube, .cache = instance->cache, .kind = kind};

@@ -75,7 +75,8 @@ static void note_failure(struct state *state, const struct sw_response *response
                plural);
     else if (response->status == SW_HTTP_NOT_FOUND && sw_kinds[kind].use != SW_USE_ALWAYS)
         sw_log(SW_LOG_INFO, "this cluster serves no %s", plural);
-    else if (response->status == SW_HTTP_FORBIDDEN && sw_kinds[kind].use == SW_USE_FOR_POOLS)
+    else if (response->status == SW_HTTP_FORBIDDEN &&
+             (sw_kinds[kind].use == SW_USE_FOR_POOLS || sw_kinds[kind].use == SW_USE_TO_PLAN))
         sw_log(SW_LOG_WARNING, "%s; continuing without them until you grant list and watch",
                state->err.message);
     else if (response->status == SW_HTTP_FORBIDDEN)

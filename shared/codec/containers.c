@@ -28,10 +28,11 @@ static const struct sw_field_mask container_mask[] = {
     {.key = "env", .members = variable_mask, .members_if_any_holds = any_variable_mask},
     {.key = "envFrom", .only_if_any_holds = server_words},
     {.key = "volumeMounts",
-     .members = SW_MASK({.key = "mountPath", .only_if_holding = SW_TEXTS(DEVICE_MOUNT_ROOT)})},
+     .members = SW_MASK({.key = "mountPath"}, {.key = "name"}, {.key = "readOnly"})},
+    {.key = "ports", .members = SW_MASK({.key = "hostPort"})},
     {.key = "securityContext", .members = SW_MASK({.key = "privileged"})},
     {.key = "restartPolicy"},
-    {.key = "image", .only_if_any_holds = server_words},
+    {.key = "image", .only_if_any_holds = server_words, .is_always_kept = true},
     {.key = "command", .only_if_any_holds = server_words},
     {.key = "args", .only_if_any_holds = server_words},
     {0},
@@ -256,6 +257,12 @@ static void decode_list(const struct decoder *decoder, const struct sw_json *lis
         decode_mounts(decoder, &item, container->name);
         if (container->gpus.count > 0 || container->uses_claims)
             container->reserved_memory = sw_reserved_memory_decode(&item, decoder->arena);
+        if (container->reserved_memory) {
+            const struct sw_json *lenient = SW_JSON_LENIENT(item.value);
+
+            container->command = sw_decode_texts(SW_JSON_AT(lenient, "command"), decoder->arena);
+            container->args = sw_decode_texts(SW_JSON_AT(lenient, "args"), decoder->arena);
+        }
     }
 }
 

@@ -13,6 +13,12 @@ void *sw_claim_template_decode(const struct sw_json *object, const char *namespa
 void *sw_device_class_decode(const struct sw_json *object, const char *namespace);
 void *sw_resource_slice_decode(const struct sw_json *object, const char *namespace);
 
+/* For plans. */
+extern const struct sw_field_mask sw_volume_claim_mask[], sw_volume_mask[];
+void *sw_volume_claim_decode(const struct sw_json *object, const char *namespace);
+void *sw_volume_decode(const struct sw_json *object, const char *none);
+void *sw_disruption_budget_decode(const struct sw_json *object, const char *namespace);
+
 /* For `check`. Other products' webhooks are passed over. */
 extern const struct sw_field_mask sw_webhook_config_mask[];
 void *sw_webhook_config_decode(const struct sw_json *object, const char *namespace);

@@ -146,9 +146,12 @@ sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena
 
     SW_JSON_ITEMS (item, list) {
         const struct sw_taint fields = sw_decode_taint(&item, arena);
+        struct json_object *seconds = sw_json_get(&item, "tolerationSeconds").value;
 
-        tolerations.items[tolerations.count++] = (struct sw_toleration){
-            fields.key, sw_decode_word(&item, "operator", arena), fields.value, fields.effect};
+        tolerations.items[tolerations.count++] =
+            (struct sw_toleration){fields.key,      sw_decode_word(&item, "operator", arena),
+                                   fields.value,    fields.effect,
+                                   seconds != NULL, json_object_get_int64(seconds)};
     }
     return tolerations;
 }
@@ -167,4 +170,25 @@ void sw_decode_requirements(const struct sw_json *term, const char *key, sw_sele
             .values = sw_decode_texts(SW_JSON_AT(&item, "values"), arena),
         };
     }
+}
+
+sw_selector_term sw_decode_node_term(const struct sw_json *at, struct sw_arena *arena)
+{
+    sw_selector_term term = {0};
+
+    sw_decode_requirements(at, "matchExpressions", &term, arena);
+    sw_decode_requirements(at, "matchFields", &term, arena);
+    return term;
+}
+
+sw_selector_term sw_decode_label_selector(const struct sw_json *selector, struct sw_arena *arena)
+{
+    const sw_labels labels = sw_decode_labels(SW_JSON_AT(selector, "matchLabels"), "", arena);
+    sw_selector_term term = {0};
+
+    SW_EACH (label, labels)
+        *SW_PUSH(arena, term) = (struct sw_requirement){
+            .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
+    sw_decode_requirements(selector, "matchExpressions", &term, arena);
+    return term;
 }

@@ -41,3 +41,7 @@ sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena
 /* Appends the requirements under `key`, which is "matchExpressions" or "matchFields", to `out`. */
 void sw_decode_requirements(const struct sw_json *term, const char *key, sw_selector_term *out,
                             struct sw_arena *arena);
+
+/* A term of node affinity, and a selector with `matchLabels` and `matchExpressions`. */
+sw_selector_term sw_decode_node_term(const struct sw_json *at, struct sw_arena *arena);
+sw_selector_term sw_decode_label_selector(const struct sw_json *selector, struct sw_arena *arena);

@@ -125,6 +125,7 @@ static void read_node_pool(const struct sw_json *object, struct sw_pool_source *
     struct sw_node_template template = {0};
 
     sw_pool_source_note(source, &spec);
+    source->karpenter.spec = sw_arena_text(arena, spec.value ? sw_json_dump(spec.value) : "{}");
     decode_template(&at, &template, arena);
     sw_labels_set(&source->selector, arena, "karpenter.sh/nodepool", source->meta.name);
     sw_labels_set(&template.labels, arena, "karpenter.sh/nodepool", source->meta.name);

@@ -110,6 +110,13 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
                                     sw_machine_group_mask},
     [SW_KIND_MACHINE_SET] = {"MachineSet", "machinesets", CLUSTER_API_VERSIONS, true,
                              SW_USE_FOR_POOLS, sw_machine_group_decode, sw_machine_group_mask},
+    [SW_KIND_VOLUME_CLAIM] = {"PersistentVolumeClaim", "persistentvolumeclaims", SW_TEXTS("v1"),
+                              true, SW_USE_TO_PLAN, sw_volume_claim_decode, sw_volume_claim_mask},
+    [SW_KIND_VOLUME] = {"PersistentVolume", "persistentvolumes", SW_TEXTS("v1"), false,
+                        SW_USE_TO_PLAN, sw_volume_decode, sw_volume_mask},
+    [SW_KIND_DISRUPTION_BUDGET] = {"PodDisruptionBudget", "poddisruptionbudgets",
+                                   SW_TEXTS("policy/v1"), true, SW_USE_TO_DRAIN,
+                                   sw_disruption_budget_decode, body_mask},
 };
 
 static bool same_group(const char *a, const char *b)

@@ -13,6 +13,8 @@ enum sw_kind_use {
     SW_USE_FOR_POOLS,     /* most clusters lack it, and every command can do without it */
     SW_USE_FOR_MANIFESTS, /* a stored pod already shows what it adds */
     SW_USE_TO_CHECK,      /* only `check` reads it */
+    SW_USE_TO_PLAN,       /* without it, a plan keeps more nodes */
+    SW_USE_TO_DRAIN,      /* only `plan` reads it */
     SW_USE_TO_PUBLISH,
     SW_USE_TO_DIAGNOSE,
 };

@@ -73,6 +73,18 @@ static bool has_autoscaler_key(const struct sw_json *map)
     return false;
 }
 
+static bool forbids_removal(const struct sw_node *node, const struct sw_json *annotations)
+{
+    for (const char *const *key =
+             SW_TEXTS("cluster-autoscaler.kubernetes.io/scale-down-disabled",
+                      "karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-consolidate");
+         *key; key++)
+        if (sw_streq(sw_json_text(annotations, *key), "true"))
+            return true;
+    return sw_labels_get(&node->labels, "node-role.kubernetes.io/control-plane") ||
+           sw_labels_get(&node->labels, "node-role.kubernetes.io/master");
+}
+
 /* Steering labels are our own output, so nothing that judges a node may read them. */
 static void separate_steering_labels(struct sw_node *node)
 {
@@ -138,6 +150,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     separate_steering_labels(node);
     node->annotations = sw_decode_labels(&annotations, SW_PREFIX, arena);
     node->cordoned = sw_json_bool(&spec, "unschedulable");
+    node->forbids_removal = forbids_removal(node, &annotations);
     node->autoscaled = has_autoscaler_key(&labels) || has_autoscaler_key(&annotations);
     SW_JSON_ITEMS (item, SW_JSON_AT(&spec, "taints")) {
         const struct sw_taint taint = sw_decode_taint(&item, arena);
@@ -152,6 +165,7 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
                           arena);
     node->cpu_milli = sw_decode_quantity(SW_JSON_AT(&allocatable, "cpu"), 1000);
     node->memory_bytes = sw_decode_quantity(SW_JSON_AT(&allocatable, "memory"), 1);
+    node->max_pods = sw_decode_quantity(SW_JSON_AT(&allocatable, "pods"), 1);
 
     decode_cluster_api(node, &annotations);
     node->hami.product = "";

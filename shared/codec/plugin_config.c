@@ -147,6 +147,7 @@ static void add_key(struct sw_plugin_config *config, const char *name, const cha
         key = (struct sw_plugin_key){key.name, .problem = sw_arena_text(arena, err.message)};
     else
         config->is_for_plugin |= key.sharing != SW_SHARING_NONE || has_only_plugin_fields(&root);
+    key.text = sw_arena_text(arena, text);
     *SW_PUSH(arena, config->keys) = key;
     config->digest = (config->digest * 31 + sw_hash(name)) * 31 + sw_hash(text);
 }

@@ -1,6 +1,9 @@
 #include "shared/codec/pod.h"
 
+#include <stdatomic.h>
+
 #include "shared/codec/decoders.h"
+#include "shared/codec/eviction.h"
 #include "shared/codec/fields.h"
 #include "shared/model/pod_claims.h"
 #include "shared/model/quantity.h"
@@ -16,7 +19,8 @@ const struct sw_field_mask sw_pod_metadata_mask[] = {
     {.members = sw_meta_mask},
 };
 static const struct sw_field_mask toleration_mask[] = {
-    {.key = "key"}, {.key = "operator"}, {.key = "value"}, {.key = "effect"}, {0},
+    {.key = "key"},    {.key = "operator"},          {.key = "value"},
+    {.key = "effect"}, {.key = "tolerationSeconds"}, {0},
 };
 const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "nodeName"},
@@ -31,7 +35,7 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "resourceClaims"},
     {.key = "resources"},
     {.key = "overhead"},
-    {.members = sw_containers_mask},
+    {.members = sw_eviction_mask},
 };
 static const struct sw_field_mask container_status_mask[] = {
     {.key = "state",
@@ -57,13 +61,11 @@ const struct sw_field_mask sw_pod_mask[] = {
 
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
-static sw_selector_term decode_term(const struct sw_json *at, struct sw_arena *arena)
-{
-    sw_selector_term term = {0};
+static atomic_bool keeps_all_labels;
 
-    sw_decode_requirements(at, "matchExpressions", &term, arena);
-    sw_decode_requirements(at, "matchFields", &term, arena);
-    return term;
+void sw_pod_keep_all_labels(bool keep)
+{
+    atomic_store(&keeps_all_labels, keep);
 }
 
 static bool has_preferences(const struct sw_json *spec)
@@ -105,11 +107,11 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
     gpu->node_selector = sw_decode_labels(SW_JSON_AT(spec, "nodeSelector"), "", arena);
     gpu->has_affinity = required.value != NULL;
     SW_JSON_ITEMS (item, SW_JSON_AT(&required, "nodeSelectorTerms"))
-        *SW_PUSH(arena, gpu->affinity) = decode_term(&item, arena);
+        *SW_PUSH(arena, gpu->affinity) = sw_decode_node_term(&item, arena);
     SW_JSON_ITEMS (item, SW_JSON_AT(&node_affinity, PREFERRED))
         *SW_PUSH(arena, gpu->preferences) =
             (struct sw_preference){sw_json_count_or(&item, "weight", 0),
-                                   decode_term(SW_JSON_AT(&item, "preference"), arena)};
+                                   sw_decode_node_term(SW_JSON_AT(&item, "preference"), arena)};
     gpu->tolerations = sw_decode_tolerations(SW_JSON_AT(spec, "tolerations"), arena);
     gpu->runtime_class = sw_decode_word(spec, "runtimeClassName", arena);
     SW_JSON_ITEMS (gate, SW_JSON_AT(spec, "schedulingGates"))
@@ -176,6 +178,7 @@ static void decode_workload(const struct sw_json *metadata, const struct sw_meta
             !sw_streq(sw_json_text(&item, "kind"), "Node"))
             owner = (struct sw_workload){sw_json_text(&item, "kind"), sw_json_text(&item, "name")};
     gpu->workload = sw_workload_of_owner(arena, owner, &gpu->labels, pod->created);
+    gpu->top_owner = sw_top_owner(arena, gpu->workload, &gpu->labels);
     if (sw_streq(owner.kind, "ReplicaSet") && !sw_streq(gpu->workload.kind, owner.kind))
         gpu->revision = sw_arena_text(arena, owner.name);
 
@@ -209,6 +212,8 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 
     pod->node_name = sw_decode_word(spec, "nodeName", sw_refcount_arena(pod));
     pod->has_preferences = has_preferences(spec);
+    pod->eviction =
+        sw_eviction_decode(&metadata, spec, pod->meta.namespace, sw_refcount_arena(pod));
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
@@ -222,6 +227,8 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     decode_workload(&metadata, &pod->meta, gpu, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
+    sw_pod_constraints_decode(spec, pod->meta.namespace, gpu, &parts);
+    gpu->session_profile = sw_session_profile_decode(&metadata, spec, &parts);
     separate_placed_term(gpu, pod->meta.namespace);
     sw_arena_take(sw_refcount_arena(pod), &parts);
     pod->gpu = gpu;
@@ -259,6 +266,12 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
         gpu->finished_at = pod->finished ? finish_time(&status) : 0;
         gpu->has_started = started > 0 || sw_streq(sw_json_text(&status, "phase"), "Running");
         gpu->nominated_node = sw_decode_word(&status, "nominatedNodeName", sw_refcount_arena(pod));
+    } else if (atomic_load(&keeps_all_labels) && pod->eviction.controller != SW_CONTROLLER_NODE) {
+        const struct sw_json metadata = sw_json_get(SW_JSON_LENIENT(object->value), "metadata");
+        sw_labels *labels = SW_NEW(sw_refcount_arena(pod), sw_labels, 1);
+
+        *labels = sw_decode_labels(SW_JSON_AT(&metadata, "labels"), "", sw_refcount_arena(pod));
+        pod->kept_labels = labels;
     }
     return pod;
 }
@@ -353,6 +366,7 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
     struct sw_gpu_spec *gpu = decode_spec(pod, template, spec);
     if (gpu) {
         gpu->workload = (struct sw_workload){sw_arena_text(arena, owner.kind), pod->meta.name};
+        gpu->top_owner = gpu->workload;
         gpu->is_template = true;
         gpu->pod_count = sw_pod_count_decode(template, owner.kind);
         if (awaits_kueue(spec, owner.kind)) {

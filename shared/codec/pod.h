@@ -9,6 +9,10 @@ extern const struct sw_field_mask sw_pod_mask[];
 /* Its parts, for a mask that adds to them. */
 extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[], sw_pod_status_mask[];
 
+/* From now on, should pods without GPUs keep their labels too? Only PodDisruptionBudgets need them,
+ * so `serve` saves that memory. A DaemonSet's pods never keep them. */
+void sw_pod_keep_all_labels(bool keep);
+
 /* Call it through sw_decode(). */
 void *sw_pod_decode(const struct sw_json *object, const char *namespace);
 

@@ -20,18 +20,6 @@ static bool reviews_pods(const struct sw_json *webhook)
     return false;
 }
 
-static sw_selector_term decode_selector(const struct sw_json *selector, struct sw_arena *arena)
-{
-    const sw_labels labels = sw_decode_labels(SW_JSON_AT(selector, "matchLabels"), "", arena);
-    sw_selector_term term = {0};
-
-    SW_EACH (label, labels)
-        *SW_PUSH(arena, term) = (struct sw_requirement){
-            .key = label->key, .op = SW_OP_IN, .values = {&label->value, 1}};
-    sw_decode_requirements(selector, "matchExpressions", &term, arena);
-    return term;
-}
-
 /* A release may have any name, and other products serve /validate too. Only the webhooks' own names
  * are always the same. */
 void *sw_webhook_config_decode(const struct sw_json *object, const char *namespace)
@@ -42,6 +30,6 @@ void *sw_webhook_config_decode(const struct sw_json *object, const char *namespa
     SW_JSON_ITEMS (webhook, SW_JSON_AT(object, "webhooks"))
         if (sw_endswith(sw_json_text(&webhook, "name"), ".sliceward.io") && reviews_pods(&webhook))
             *SW_PUSH(arena, config->namespace_selectors) =
-                decode_selector(SW_JSON_AT(&webhook, "namespaceSelector"), arena);
+                sw_decode_label_selector(SW_JSON_AT(&webhook, "namespaceSelector"), arena);
     return config;
 }

@@ -105,6 +105,13 @@ struct narrowed {
     size_t start, end, values;         /* of its value in what is kept */
 };
 
+static void weigh(struct sw_span value, const char *const *texts, struct deferred *deferred)
+{
+    deferred->texts = texts;
+    deferred->is_wanted = deferred->is_wanted || holds_any(value, texts) ||
+                          memmem(value.text, value.length, "\\u", 2);
+}
+
 static void defer(struct sw_scan *scan, struct sw_span key, const char *const *texts,
                   struct deferred *deferred)
 {
@@ -118,9 +125,7 @@ static void defer(struct sw_scan *scan, struct sw_span key, const char *const *t
     deferred->members[deferred->count++] =
         (struct sw_span){key.text, (size_t)(value.text - key.text) + value.length};
     deferred->values += scan->values - values_before;
-    deferred->texts = texts;
-    deferred->is_wanted = deferred->is_wanted || holds_any(value, texts) ||
-                          memmem(value.text, value.length, "\\u", 2);
+    weigh(value, texts, deferred);
 }
 
 /* `start` is where the object begins in what is kept. */
@@ -195,7 +200,7 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
             drop(scan);
             continue;
         }
-        if (member->only_if_any_holds && deferred.count < MAX_DEFERRED) {
+        if (member->only_if_any_holds && !member->is_always_kept && deferred.count < MAX_DEFERRED) {
             defer(scan, key, member->only_if_any_holds, &deferred);
             continue;
         }
@@ -211,12 +216,14 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
             narrowed = pick_narrowed(picker, member);
         else
             pick_value(picker, member->members);
+
+        const struct sw_span value = {kept->data + value_at, kept->length - value_at};
+        if (member->only_if_any_holds)
+            weigh(value, member->only_if_any_holds, &deferred);
         if (member->only_if_holding) {
             picker->has_repeats |= is_decided;
             is_decided = true;
-            unwanted =
-                surely_lacks((struct sw_span){kept->data + value_at, kept->length - value_at},
-                             member->only_if_holding);
+            unwanted = surely_lacks(value, member->only_if_holding);
         }
     }
     if (deferred.is_wanted || narrowed_holds(picker, &narrowed, deferred.texts)) {

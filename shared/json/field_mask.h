@@ -34,8 +34,9 @@ struct sw_field_mask {
      * `members` keeps holds one of their texts. At most one member of a mask may set this. */
     const struct sw_field_mask *members_if_any_holds;
 
-    bool any_case; /* ignore the key's case, as Go's JSON decoder does */
-    bool walked;   /* an array stays out of the tree, and is read with sw_json_walk() */
+    bool is_always_kept; /* its `only_if_any_holds` decides only about the other members */
+    bool any_case;       /* ignore the key's case, as Go's JSON decoder does */
+    bool walked;         /* an array stays out of the tree, and is read with sw_json_walk() */
 };
 
 #define SW_MASK(...) ((const struct sw_field_mask[]){__VA_ARGS__, {0}})

@@ -20,6 +20,7 @@ struct sw_plugin_key {
     bool renames;             /* renameByDefault */
     bool fails_several;       /* failRequestsGreaterThanOne */
     const char *mig_strategy; /* NULL if it leaves that to the ClusterPolicy */
+    const char *text; /* as written, even with a `problem`; NULL if it is from no ConfigMap */
 };
 
 /* What a MIG layout does with some of a node's GPUs. */

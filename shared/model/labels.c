@@ -92,6 +92,14 @@ bool sw_requirement_accepts(const struct sw_requirement *requirement, const char
     return requirement->op == SW_OP_GT ? actual > bound : actual < bound;
 }
 
+bool sw_label_selector_matches(const sw_selector_term *selector, const sw_labels *labels)
+{
+    SW_EACH (requirement, *selector)
+        if (!sw_requirement_accepts(requirement, sw_labels_get(labels, requirement->key)))
+            return false;
+    return true;
+}
+
 bool sw_toleration_covers(const struct sw_toleration *toleration, const struct sw_taint *taint)
 {
     int64_t actual, bound;

@@ -50,6 +50,9 @@ typedef SW_LIST(struct sw_requirement) sw_selector_term;
 /* `value` is NULL for a label that is absent. */
 bool sw_requirement_accepts(const struct sw_requirement *requirement, const char *value);
 
+/* Here an empty selector matches everything, as a `labelSelector` does. */
+bool sw_label_selector_matches(const sw_selector_term *selector, const sw_labels *labels);
+
 struct sw_taint {
     const char *key, *value, *effect;
 };
@@ -57,6 +60,8 @@ typedef SW_LIST(struct sw_taint) sw_taints;
 
 struct sw_toleration {
     const char *key, *op, *value, *effect;
+    bool has_seconds; /* tolerationSeconds */
+    int64_t seconds;
 };
 typedef SW_LIST(struct sw_toleration) sw_tolerations;
 

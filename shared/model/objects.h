@@ -25,6 +25,9 @@ enum sw_kind {
     SW_KIND_COMPUTE_CLASS,
     SW_KIND_MACHINE_DEPLOYMENT,
     SW_KIND_MACHINE_SET,
+    SW_KIND_VOLUME_CLAIM,
+    SW_KIND_VOLUME,
+    SW_KIND_DISRUPTION_BUDGET,
     SW_KIND_COUNT,
 };
 
@@ -102,11 +105,30 @@ struct sw_node {
     } hami;
 };
 
+/* A PersistentVolumeClaim. */
+struct sw_volume_claim {
+    struct sw_meta meta;
+    const char *volume; /* empty until it is bound */
+};
+
 /* A PersistentVolume. */
 struct sw_volume {
     struct sw_meta meta;
     SW_LIST(sw_selector_term) affinity; /* a node must match one term, if there are any */
     bool is_local;                      /* it exists on one node only */
+};
+
+/* A PodDisruptionBudget. */
+struct sw_disruption_budget {
+    struct sw_meta meta;
+    bool has_selector;         /* without one it selects no pod */
+    sw_selector_term selector; /* an empty one selects all of its namespace */
+    bool limits_unavailable;   /* `limit` is maxUnavailable, and not minAvailable */
+    struct sw_pod_amount {
+        int64_t value;
+        bool is_percent;
+    } limit;
+    int64_t expected_pods, disruptions_allowed; /* 0 until its controller has seen it */
 };
 
 /* What the API server adds to each pod that names a RuntimeClass. */

@@ -124,7 +124,8 @@ bool sw_pods_differ_in_revision(const struct sw_pod *a, const struct sw_pod *b)
 
 struct sw_toleration sw_resource_toleration(const char *resource)
 {
-    return (struct sw_toleration){resource, "Exists", "", "NoSchedule"};
+    return (struct sw_toleration){
+        .key = resource, .op = "Exists", .value = "", .effect = "NoSchedule"};
 }
 
 static bool has_toleration(const struct sw_pod *pod, struct sw_toleration wanted)

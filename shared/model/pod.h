@@ -27,6 +27,7 @@ struct sw_container {
     sw_amounts gpus; /* above zero */
     int64_t cpu_milli, memory_bytes;
     const struct sw_reserved_memory *reserved_memory; /* NULL if none is known */
+    sw_texts command, args; /* only with `reserved_memory`. They may hold secrets. */
     bool uses_claims;
     bool privileged;
 };
@@ -102,7 +103,7 @@ struct sw_eviction {
     } controller;
     bool is_forbidden;      /* by an autoscaler's do-not-disrupt annotation */
     bool writes_host_path;  /* so its data is on the node */
-    bool has_empty_dir;     /* on disk, which an eviction discards */
+    bool has_empty_dir;     /* on disk, or an ephemeral volume: an eviction discards it */
     bool selects_nodes;     /* by more than zone, OS and architecture */
     sw_texts volume_claims; /* the keys of its PersistentVolumeClaims */
 };
@@ -175,7 +176,14 @@ struct sw_pod {
     int64_t cpu_milli, memory_bytes;
     struct sw_eviction eviction;
     const struct sw_gpu_spec *gpu; /* NULL for most pods */
+    const sw_labels *kept_labels;  /* read them through sw_pod_labels() */
 };
+
+/* A pod without GPUs gives NULL, unless the command keeps every pod's labels (codec/pod.h). */
+static inline const sw_labels *sw_pod_labels(const struct sw_pod *pod)
+{
+    return pod->gpu ? &pod->gpu->labels : pod->kept_labels;
+}
 
 typedef SW_LIST(const struct sw_pod *) sw_pod_list;
 

@@ -132,7 +132,8 @@ const struct sw_pod *sw_pod_with_claims(const struct sw_pod *pod, struct sw_cow_
 
 const struct sw_pod *sw_pod_with_extended_claim(const struct sw_pod *pod, const char *name)
 {
-    static const struct sw_gpu_spec nothing = {.workload = {"Pod", ""}, .pod_count.wanted = 1};
+    static const struct sw_gpu_spec nothing = {
+        .workload = {"Pod", ""}, .top_owner = {"Pod", ""}, .pod_count.wanted = 1};
     struct tied_pod *copy = sw_refcount_new(sizeof *copy, tied_pod_done);
     struct sw_arena *arena = sw_refcount_arena(copy);
     struct sw_claim_use *use = SW_NEW(arena, struct sw_claim_use, 1);

@@ -32,6 +32,7 @@ struct sw_pool_source {
         const struct sw_cloud *cloud; /* NULL if we do not know its instance types */
         const char *node_class;       /* an EC2NodeClass, or NULL */
         int64_t gpu_limit;            /* 0 for none */
+        const char *spec;             /* all of it, as JSON; NULL for the other autoscalers */
     } karpenter;
 
     struct {

@@ -77,6 +77,49 @@ struct sw_workload sw_workload_of_owner(struct sw_arena *arena, struct sw_worklo
     return (struct sw_workload){sw_arena_text(arena, owner.kind), sw_arena_text(arena, owner.name)};
 }
 
+/* The outermost come first: KServe makes Knative Services and LeaderWorkerSets. */
+static const struct {
+    const char *kind, *name_label;
+    const char *part_of; /* the app.kubernetes.io/part-of that it needs too; may be NULL */
+} operators[] = {
+    {"InferenceService", "serving.kserve.io/inferenceservice", NULL},
+    {"LLMInferenceService", "app.kubernetes.io/name", "llminferenceservice"},
+    {"SeldonDeployment", "seldon-deployment-id", NULL},
+    {"Service", "serving.knative.dev/service", NULL},
+    {"Configuration", "serving.knative.dev/configuration", NULL},
+    {"LeaderWorkerSet", "leaderworkerset.sigs.k8s.io/name", NULL},
+    {"JobSet", "jobset.sigs.k8s.io/jobset-name", NULL},
+    {"SparkApplication", "sparkoperator.k8s.io/app-name", NULL},
+};
+
+/* KubeRay adds a random suffix to the RayService's name, and before 1.4 "-raycluster" too. */
+static const char *ray_service_name(struct sw_arena *arena, const char *cluster)
+{
+    size_t length = strip(cluster, strlen(cluster), &random_suffix);
+    const char *name = sw_arena_slice(arena, cluster, length);
+
+    return sw_endswith(name, "-raycluster")
+               ? sw_arena_slice(arena, name, length - strlen("-raycluster"))
+               : name;
+}
+
+struct sw_workload sw_top_owner(struct sw_arena *arena, struct sw_workload workload,
+                                const sw_labels *labels)
+{
+    struct sw_workload top = {0};
+
+    if (sw_streq(workload.kind, "StatefulSet"))
+        top = (struct sw_workload){"Notebook", sw_labels_get(labels, SW_LABEL_NOTEBOOK)};
+    else if (sw_streq(workload.kind, "RayCluster") && sw_labels_get(labels, SW_LABEL_RAY_SERVE))
+        top = (struct sw_workload){"RayService", ray_service_name(arena, workload.name)};
+    for (size_t i = 0; i < SW_COUNT(operators) && !sw_is_set(top.name); i++)
+        if (!operators[i].part_of ||
+            sw_labels_has(labels, "app.kubernetes.io/part-of", operators[i].part_of))
+            top = (struct sw_workload){operators[i].kind,
+                                       sw_labels_get(labels, operators[i].name_label)};
+    return sw_is_set(top.name) ? top : workload;
+}
+
 /* Is this a generated name that Kubernetes shortened, because the workload's name is long? */
 static bool is_truncated_name(const char *workload, const char *pod_name)
 {

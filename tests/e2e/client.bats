@@ -63,7 +63,7 @@ finds_the_violation() {
 
 @test "a snapshot from kubectl gives the same, as YAML and as JSON" {
     for format in yaml json; do
-        kubectl get nodes,namespaces,pods,runtimeclasses -A -o "$format" >"$BATS_TEST_TMPDIR/snapshot"
+        kubectl get nodes,namespaces,pods,runtimeclasses,pvc,pv,pdb -A -o "$format" >"$BATS_TEST_TMPDIR/snapshot"
         finds_the_violation --snapshot "$BATS_TEST_TMPDIR/snapshot"
     done
 }

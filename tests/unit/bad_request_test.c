@@ -53,13 +53,13 @@ static const struct row {
     {.name = "a NUL in the namespace", .pod = "{\"metadata\":{\"namespace\":\"dev\\u0000\"},\"spec\":{\"containers\":[{" TWO "}]}}",
      .error = "holds a NUL"},
     {.name = "a NUL where we do not read", .pod = BESIDE("\"volumes\":[{\"csi\":{\"volumeAttributes\":{\"\\u0000\":\"\\u0000\"}}}]")},
-    {.name = "depth where we do not read", .pod = BESIDE("\"volumes\":" TIMES_12(TIMES_12("[")) TIMES_12(TIMES_12("]")))},
+    {.name = "depth where we do not read", .pod = BESIDE("\"volumes\":[{\"ephemeral\":{\"volumeClaimTemplate\":" TIMES_12(TIMES_12("[")) TIMES_12(TIMES_12("]")) "}}]")},
 
     {.name = "a count twice", .pod = COUNT("2,\"nvidia.com/gpu\":0"), .error = "given twice"},
     {.name = "also in another spelling", .pod = COUNT("2,\"nvidia.com\\/gp\\u0075\":0"), .error = "given twice"},
     {.name = "a list twice", .pod = SPEC("\"containers\":[{" TWO "}],\"containers\":[{}]"), .error = "given twice"},
     {.name = "a variable's name twice", .pod = CONTAINER("\"env\":[{\"name\":\"NVIDIA_VISIBLE_DEVICES\",\"name\":\"a\"}]"), .error = "given twice"},
-    {.name = "a key twice where we do not read", .pod = BESIDE("\"volumes\":[],\"volumes\":[]")},
+    {.name = "a key twice where we do not read", .pod = BESIDE("\"hostAliases\":[],\"hostAliases\":[]")},
 
     {.name = "bad UTF-8 in a name", .pod = CONTAINER("\"name\":\"\xff\xc3\"," TWO)},
     {.name = "an overlong NUL and half a pair", .pod = CONTAINER("\"name\":\"\xc0\x80\\ud800\"," TWO)},

@@ -18,6 +18,13 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get, list, watch]
+  # A plan keeps a pod where its volumes can be attached. Only `plan` reads the budgets.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
   # These describe pools that have no nodes. A cluster need not have any of them.
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

@@ -1,0 +1,21 @@
+/* eviction.h: reads what it takes to move a pod, and what limits where it can go.
+ *
+ * No verdict rests on any of this, so a field of the wrong type reads as absent. */
+#pragma once
+
+#include "shared/json/field_mask.h"
+#include "shared/model/pod.h"
+
+/* What these read of a pod's spec, beside its containers. It continues with sw_containers_mask. */
+extern const struct sw_field_mask sw_eviction_mask[];
+
+struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const struct sw_json *spec,
+                                      const char *namespace, struct sw_arena *arena);
+
+/* Sets `anti_affinity` and `topology_keys`. */
+void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace,
+                               struct sw_gpu_spec *gpu, struct sw_arena *arena);
+
+/* Returns a pod's `session_profile`. */
+const char *sw_session_profile_decode(const struct sw_json *metadata, const struct sw_json *spec,
+                                      struct sw_arena *arena);
