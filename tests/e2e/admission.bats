@@ -178,6 +178,7 @@ workload() {
         -d "$binding" -o "$BATS_TEST_TMPDIR/reply-#1" -w '%{http_code} %{exitcode}\n' "$(sliceward_url)/validate?[1-600]"
     kill -CONT "$(<"$CLUSTER/apiserver.pid")"
     # On a busy machine, curl is too slow for some of its handshakes. Its exit code 28 is a timeout.
+    # shellcheck disable=SC2016 # awk expands these
     prints "" awk '$2 == 28 || ($1 != 503 && $1 != "000")' <<<"$output"
     (($(grep -c '^503 0$' <<<"$output") > 400))
     wait_for "the API server" is_validating
