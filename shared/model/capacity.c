@@ -72,6 +72,8 @@ void sw_capacity_set_occupancy(struct sw_node_capacity *capacity,
     capacity->free.cpu_milli = node->cpu_milli > 0 ? node->cpu_milli - used.cpu_milli : INT64_MAX;
     capacity->free.memory_bytes =
         node->memory_bytes > 0 ? node->memory_bytes - used.memory_bytes : INT64_MAX;
+    capacity->free_pods =
+        node->object && node->object->max_pods > 0 ? node->object->max_pods - used.pods : INT64_MAX;
 }
 
 double sw_capacity_free_gpus(const struct sw_node_capacity *capacity,
@@ -207,7 +209,7 @@ bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_
         if (may_compete)
             sw_capacity_take_request(&left, request, SW_ANY_DEVICE);
     }
-    return pod->cpu_milli <= capacity->free.cpu_milli &&
+    return capacity->free_pods > 0 && pod->cpu_milli <= capacity->free.cpu_milli &&
            pod->memory_bytes <= capacity->free.memory_bytes;
 }
 
@@ -268,6 +270,14 @@ void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_r
     }
     if (!request.only_reserves)
         sw_available_take_devices(&capacity->free, &request);
+}
+
+void sw_capacity_take_pod(struct sw_node_capacity *capacity, const struct sw_pod *pod)
+{
+    for (size_t i = 0; i < sw_allocation_count(pod); i++)
+        sw_capacity_take_request(capacity, sw_gpu_request_of(capacity, pod, i), SW_ANY_DEVICE);
+    sw_available_take_cpu_and_memory(&capacity->free, pod);
+    capacity->free_pods -= capacity->free_pods != INT64_MAX;
 }
 
 /* Several of the device plugin's replicas may come from one device. */

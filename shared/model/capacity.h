@@ -34,6 +34,7 @@ struct sw_node_capacity {
     SW_LIST(struct sw_device_group) groups; /* one for each of the node's resources */
     size_t device_count;
     struct sw_free_resources free;
+    int64_t free_pods;      /* under the node's pod limit; INT64_MAX if it states none */
     int64_t *used_counters; /* one for each of the node's DRA counters */
     bool has_fractions;     /* a pod holds part of a device, which `free_units` cannot show */
 };
@@ -43,7 +44,7 @@ struct sw_node_capacity sw_capacity_empty(const struct sw_node_info *node, struc
 struct sw_node_capacity sw_capacity_of(const struct sw_cluster_state *cluster,
                                        const struct sw_node_info *node, struct sw_arena *arena);
 
-/* Sets the free CPU and memory. `occupancy` is NULL for a node without pods. */
+/* Sets the free CPU, memory and pods. `occupancy` is NULL for a node without pods. */
 void sw_capacity_set_occupancy(struct sw_node_capacity *capacity,
                                const struct sw_occupancy *occupancy);
 
@@ -85,7 +86,7 @@ static inline bool sw_request_has_devices(const struct sw_gpu_request *request)
     return request->group && request->group->count > 0;
 }
 
-/* Are there enough free GPUs for the request? For the pod's GPUs, CPU and memory? */
+/* Are there enough free GPUs for the request? For the pod, with its GPUs, CPU and memory? */
 bool sw_capacity_holds_request(const struct sw_node_capacity *capacity,
                                const struct sw_gpu_request *request);
 bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_pod *pod);
@@ -96,6 +97,9 @@ bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_
  * unit comes from `device`, unless that is SW_ANY_DEVICE. */
 void sw_capacity_take_request(struct sw_node_capacity *capacity, struct sw_gpu_request request,
                               size_t device);
+
+/* Takes as much as is there of all that a pod without a node would get. */
+void sw_capacity_take_pod(struct sw_node_capacity *capacity, const struct sw_pod *pod);
 
 /* The rest work on free resources alone, so that a score can try a pod on a copy of them. */
 

@@ -8,6 +8,26 @@ bool sw_node_has_cpu_and_memory(const struct sw_node_info *node, const struct sw
            (node->memory_bytes == 0 || pod->memory_bytes <= node->memory_bytes);
 }
 
+static bool term_selects(const struct sw_anti_affinity *term, const struct sw_pod *pod)
+{
+    return sw_label_selector_matches(&term->pods, &pod->gpu->labels) &&
+           (term->namespaces.count == 0 ||
+            sw_texts_contain(&term->namespaces, pod->meta.namespace));
+}
+
+static bool avoids(const struct sw_pod *pod, const struct sw_pod *other)
+{
+    SW_EACH (term, pod->gpu->anti_affinity)
+        if (term_selects(term, other))
+            return true;
+    return false;
+}
+
+bool sw_pods_may_share_node(const struct sw_pod *a, const struct sw_pod *b)
+{
+    return !avoids(a, b) && !avoids(b, a);
+}
+
 static enum sw_obstacle claim_obstacle(const struct sw_pod *pod,
                                        const struct sw_claimed_gpus *claimed,
                                        const struct sw_node_info *node)

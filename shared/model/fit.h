@@ -29,5 +29,8 @@ struct sw_fit {
 struct sw_fit sw_pod_fit(const struct sw_pod *pod, const struct sw_node_info *node,
                          const struct sw_node_capacity *capacity);
 
+/* Does the anti-affinity of each pod allow the other on its node? Both must have a GPU part. */
+bool sw_pods_may_share_node(const struct sw_pod *a, const struct sw_pod *b);
+
 /* The part of SW_OBSTACLE_TOO_SMALL that does not depend on the pod's GPU request. */
 bool sw_node_has_cpu_and_memory(const struct sw_node_info *node, const struct sw_pod *pod);

@@ -11,7 +11,7 @@ const struct sw_label sw_spot_labels[] = {
     {0},
 };
 
-static bool is_spot(const sw_labels *labels)
+bool sw_labels_mark_spot(const sw_labels *labels)
 {
     for (const struct sw_label *mark = sw_spot_labels; mark->key; mark++)
         if (sw_labels_has(labels, mark->key, mark->value))
@@ -64,7 +64,7 @@ static double list_price(const struct sw_settings *settings, const struct sw_pri
 
     const struct sw_price *type = find_instance_type(settings, &node->labels);
     if (type)
-        return is_spot(&node->labels) ? type->spot : type->on_demand;
+        return sw_labels_mark_spot(&node->labels) ? type->spot : type->on_demand;
 
     const struct sw_flat_price *model = find_model(settings, node->product);
     return model ? flat_price(model, node->gpus) : NAN;

@@ -9,6 +9,7 @@
 
 /* The labels that mark a spot node, ended by one with no key. */
 extern const struct sw_label sw_spot_labels[];
+bool sw_labels_mark_spot(const sw_labels *labels);
 
 /* What a price depends on, for a node that may no longer exist. */
 struct sw_priced_node {

@@ -53,7 +53,7 @@ static bool requirement_holds(const struct sw_requirement *requirement,
     return true;
 }
 
-static bool term_holds(const sw_selector_term *term, const struct sw_node_info *node)
+bool sw_term_selects(const sw_selector_term *term, const struct sw_node_info *node)
 {
     SW_EACH (requirement, *term)
         if (!requirement_holds(requirement, node))
@@ -71,7 +71,7 @@ bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node)
             return false;
     }
     SW_EACH (term, pod->gpu->affinity)
-        if (term_holds(term, node))
+        if (sw_term_selects(term, node))
             return true;
     return !pod->gpu->has_affinity;
 }
@@ -82,7 +82,7 @@ double sw_pod_preference(const struct sw_pod *pod, const struct sw_node_info *no
 
     SW_EACH (preference, pod->gpu->preferences) {
         all += (double)preference->weight;
-        met += term_holds(&preference->term, node) ? (double)preference->weight : 0;
+        met += sw_term_selects(&preference->term, node) ? (double)preference->weight : 0;
     }
     return all > 0 ? met / all : 1;
 }

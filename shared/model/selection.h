@@ -8,6 +8,9 @@
 /* Do the pod's nodeSelector and required affinity accept the node? */
 bool sw_pod_selects(const struct sw_pod *pod, const struct sw_node_info *node);
 
+/* Do all of the term's requirements hold on the node? An empty term matches no node. */
+bool sw_term_selects(const sw_selector_term *term, const struct sw_node_info *node);
+
 /* Do they test the node's name, or a label that differs between otherwise equivalent nodes? */
 bool sw_pod_selects_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node);
 

@@ -122,6 +122,7 @@ struct sw_plan_note {
         SW_NOTE_PINNED_NODE, /* a pod, or an annotation, keeps a node */
         SW_NOTE_FITS_NOWHERE,
         SW_NOTE_SHORT_POOL,
+        SW_NOTE_UNPRICED_POOL, /* a new pool, if the config prices its nodes by their old one */
     } kind;
     const char *text; /* a sentence that names the objects */
 };
@@ -150,7 +151,7 @@ struct sw_fleet_plan {
     SW_LIST(struct sw_plan_note) notes;
     bool needs_mixed_strategy; /* the cluster has no slices today, and another MIG strategy */
 
-    /* What the nodes that go could take instead, with the layouts that they have today: either the
+    /* What the nodes that go could take instead: either the
      * pending pods that find no room, or more of the commonest sessions. */
     struct {
         int64_t pending_pods, sessions;

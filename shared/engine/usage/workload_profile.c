@@ -130,6 +130,45 @@ static void add_placed_pods(const struct sw_join *join, const struct sw_workload
     SW_MOVE(arena, profile->placed);
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    const struct sw_steps *a = left, *b = right;
+
+    return (a->from > b->from) - (a->from < b->from);
+}
+
+static void add_periods(const struct sw_join *join, const struct sw_pod_usage *usage,
+                        struct sw_workload_profile *profile, struct sw_arena *scratch)
+{
+    const struct sw_node_info *node = usage->node->info;
+    const struct sw_device *device = latest_device(usage);
+    const struct sw_gpu_model *model = node ? node->hardware.model : NULL;
+    SW_LIST(struct sw_steps) spans = {0};
+    struct sw_pod_period *last = NULL;
+
+    if (!node && device)
+        model = sw_gpu_model_find(&join->cluster->settings->models, device->model_name, 0);
+    SW_EACH (allocation, usage->allocations)
+        *SW_PUSH(scratch, spans) = allocation->steps;
+    if (usage->start_step <= usage->steps.to)
+        *SW_PUSH(scratch, spans) = (struct sw_steps){usage->start_step, usage->steps.to};
+    SW_SORT(spans, compare_starts);
+    SW_EACH (span, spans) {
+        if (last && span->from <= last->steps.to + 1) {
+            last->steps.to = SW_MAX(last->steps.to, span->to);
+            continue;
+        }
+        last = SW_PUSH(scratch, profile->periods);
+        *last = (struct sw_pod_period){*span,
+                                       usage->name,
+                                       node,
+                                       model,
+                                       usage->held.mig_profile,
+                                       (int32_t)usage->held.units,
+                                       usage->held.shares};
+    }
+}
+
 static const struct sw_reserved_memory *reserved_by(const struct sw_pod *pod)
 {
     SW_EACH (container, pod->gpu->containers)
@@ -436,10 +475,14 @@ struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
         .hinted_memory_mib = NAN,
     };
     const struct sw_pod_usage *typical = describe_hardware(workload, &profile);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
 
     SW_MOVE(arena, profile.pods);
     describe_server(&profile);
     add_placed_pods(join, workload, &profile, arena);
+    SW_EACH (usage, workload->pod_usages)
+        add_periods(join, *usage, &profile, &scratch);
+    SW_MOVE(arena, profile.periods);
     measure(join, workload, typical ? latest_device(typical) : NULL, &profile, arena);
     measure_activity(workload, &profile);
     profile.status = status_of(settings, &profile);

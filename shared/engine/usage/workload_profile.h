@@ -37,6 +37,17 @@ struct sw_placed_pod {
     bool idle_for_a_day;
 };
 
+/* One unbroken stay of a pod on a node. The pod and the node may be gone. */
+struct sw_pod_period {
+    struct sw_steps steps;
+    const char *pod_name;
+    const struct sw_node_info *node;  /* NULL if it is gone */
+    const struct sw_gpu_model *model; /* may be NULL */
+    const char *mig_profile;
+    int32_t units;
+    bool shares;
+};
+
 /* What a workload used by itself, over the steps at which that is known. */
 struct sw_own_use {
     enum sw_own_method method;    /* of most of those steps; unknown if they are too few */
@@ -59,6 +70,7 @@ struct sw_workload_profile {
     struct sw_workload workload;
     sw_pod_list pods; /* waiting and finished ones too; empty if the workload is gone */
     SW_LIST(struct sw_placed_pod) placed;
+    SW_LIST(struct sw_pod_period) periods; /* of all its pods in the window */
 
     /* What it holds. A unit is a whole GPU, a MIG slice or a GPU replica. */
     int64_t units, units_per_pod;

@@ -1,0 +1,172 @@
+#include "shared/engine/planner/batch.h"
+
+#include "shared/engine/planner/peaks.h"
+
+/* A pod's time in a pool, on one of the pool's resources. */
+struct run {
+    struct sw_fleet_pool *pool;
+    size_t resource;
+    const struct sw_pod_period *period;
+    struct sw_fleet_workload *workload;
+};
+
+typedef SW_LIST(struct run) run_list;
+
+static bool find_resource(struct sw_fleet_pool *pool, struct run *run)
+{
+    const struct sw_node_info *example = pool->about.example;
+
+    SW_EACH (resource, example->resources) {
+        if (sw_streq(resource->mig_profile, run->period->mig_profile) &&
+            (run->period->shares || !sw_is_surely_shared(resource->sharing))) {
+            run->pool = pool;
+            run->resource = (size_t)(resource - example->resources.items);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The node may be gone, or be cut in another way by now. Then it is a pool of the same GPUs. */
+static bool find_pool(const struct sw_fleet *fleet, struct run *run)
+{
+    const struct sw_pod_period *period = run->period;
+    const struct sw_fleet_node *node =
+        period->node ? sw_fleet_find_node(fleet, period->node->meta.name) : NULL;
+
+    if (node && find_resource(node->pool, run))
+        return true;
+    SW_EACH (pool, fleet->pools)
+        if (period->model && (*pool)->about.example->hardware.model == period->model &&
+            (*pool)->about.example->hardware.gpus >= (period->shares ? 0 : period->units) &&
+            find_resource(*pool, run))
+            return true;
+    return false;
+}
+
+/* The largest pods come first within a resource. */
+static int compare_runs(const void *left, const void *right)
+{
+    const struct run *a = left, *b = right;
+
+    if (a->resource != b->resource)
+        return a->resource < b->resource ? -1 : 1;
+    if (a->period->units != b->period->units)
+        return a->period->units > b->period->units ? -1 : 1;
+    if (a->workload != b->workload)
+        return a->workload->index < b->workload->index ? -1 : 1;
+    return strcmp(a->period->pod_name, b->period->pod_name);
+}
+
+static int64_t units_of(const struct sw_pod_demand *demand)
+{
+    return sw_allocation_total(demand->pod, demand->pool->about.example).units;
+}
+
+static void add_pod(const struct sw_fleet *fleet, const struct run *run)
+{
+    struct sw_fleet_workload *workload = run->workload;
+    const struct sw_node_info *example = run->pool->about.example;
+
+    if (workload->newest) {
+        const struct sw_pod_demand like = sw_demand_like_pod(fleet, workload->newest);
+
+        if (sw_allocation_total(like.pod, example).units == run->period->units &&
+            sw_demand_fits(&like, example, NULL)) {
+            sw_workload_add_demand(fleet, workload, like, run->pool);
+            return;
+        }
+    }
+    sw_workload_add_demand(fleet, workload,
+                           sw_demand_of_gpus(fleet, workload->namespace, run->pool,
+                                             &example->resources.items[run->resource],
+                                             run->period->units),
+                           run->pool);
+}
+
+/* A pod that runs now has its room already. */
+static bool is_present(const struct run *run)
+{
+    SW_EACH (pod, run->workload->pods)
+        if (sw_streq((*pod)->meta.name, run->period->pod_name))
+            return true;
+    return false;
+}
+
+/* Room for a large pod also holds smaller ones at other times. So for each size, from the largest
+ * down, there must be room for the peak of the pods of that size or more. */
+static void add_peaks(const struct sw_fleet *fleet, const run_list *runs, const int64_t *present)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_period_list at_least = {0};
+    int64_t added = 0;
+
+    for (size_t first = 0, end = 0; first < runs->count; first = end) {
+        int32_t size = runs->items[first].period->units;
+
+        for (; end < runs->count && runs->items[end].period->units == size; end++)
+            *SW_PUSH(&scratch, at_least) = runs->items[end].period;
+
+        const struct sw_peak peak = sw_peak_units(&at_least);
+        int64_t room = added + present[SW_MIN(size, SW_MAX_DEVICES)];
+
+        /* Those that are gone come first, so that the plan names the workloads that return. */
+        for (int pass = 0; pass < 2; pass++) {
+            for (size_t i = first; i < end && room < peak.amount; i++) {
+                const struct run *run = &runs->items[i];
+
+                if (sw_period_covers(run->period, peak.step) && is_present(run) == (pass == 1)) {
+                    add_pod(fleet, run);
+                    room += size;
+                    added += size;
+                }
+            }
+        }
+    }
+}
+
+struct present_pod {
+    size_t resource;
+    int64_t units;
+};
+
+void sw_add_batch_peaks(const struct sw_fleet *fleet, const struct sw_demand *demand)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct {
+        run_list runs;
+        SW_LIST(struct present_pod) present;
+    } *pools = sw_arena_alloc(&scratch, fleet->pools.count, sizeof *pools);
+
+    SW_EACH (entry, demand->workloads) {
+        struct sw_fleet_workload *workload = *entry;
+        if (workload->class != SW_CLASS_BATCH)
+            continue;
+
+        SW_EACH (pod, workload->demands)
+            *SW_PUSH(&scratch, pools[pod->pool->index].present) =
+                (struct present_pod){pod->resource, units_of(pod)};
+        SW_EACH (period, workload->profiles.items[0]->periods) {
+            struct run run = {.period = period, .workload = workload};
+
+            if (period->units > 0 && find_pool(fleet, &run))
+                *SW_PUSH(&scratch, pools[run.pool->index].runs) = run;
+        }
+    }
+    for (size_t i = 0; i < fleet->pools.count; i++) {
+        run_list *runs = &pools[i].runs;
+
+        SW_SORT(*runs, compare_runs);
+        for (size_t first = 0, end = 0; first < runs->count; first = end) {
+            size_t resource = runs->items[first].resource;
+            int64_t present[SW_MAX_DEVICES + 1] = {0}; /* the units of pods of each size or more */
+
+            while (end < runs->count && runs->items[end].resource == resource)
+                end++;
+            SW_EACH (pod, pools[i].present)
+                for (int64_t size = SW_MIN(pod->units, SW_MAX_DEVICES); size > 0; size--)
+                    present[size] += pod->resource == resource ? pod->units : 0;
+            add_peaks(fleet, &(run_list){runs->items + first, end - first}, present);
+        }
+    }
+}

@@ -1,0 +1,329 @@
+#include "shared/engine/planner/demand.h"
+
+#include <inttypes.h>
+
+#include "shared/engine/planner/peaks.h"
+#include "shared/model/reservation_pods.h"
+#include "shared/policy/verdict.h"
+
+/* In a node's fullness, a pod that must be waited for counts as this many GPUs more, and any pod as
+ * this part of one. */
+#define WAITED_FOR_GPUS 16.0
+#define POD_GPUS 0.01
+
+struct collector {
+    const struct sw_fleet *fleet;
+    struct sw_demand demand;
+    struct sw_arena scratch;
+    struct sw_map sessions; /* by their key, and by each name_key() of their pods */
+};
+
+static bool is_live(const struct sw_pod *pod)
+{
+    return !pod->finished && (!pod->gpu || pod->gpu->grace_ends == 0);
+}
+
+static void add_to_node(const struct sw_fleet *fleet, struct sw_fleet_node *node,
+                        const struct sw_pod *pod)
+{
+    const struct sw_allocation_total held = sw_allocation_total(pod, node->info);
+
+    if (pod->eviction.controller != SW_CONTROLLER_NODE) {
+        node->fullness += POD_GPUS + (held.physical_gpus > 0 ? held.physical_gpus : 0) +
+                          (sw_pod_is_waited_for(pod) ? WAITED_FOR_GPUS : 0);
+        node->shared_pods += held.shares;
+    } else if (held.units > 0) {
+        *SW_PUSH(fleet->arena, node->gpu_daemons) = pod;
+    } else {
+        node->daemons.pods++;
+        node->daemons.cpu_milli = sw_quantity_add(node->daemons.cpu_milli, pod->cpu_milli);
+        node->daemons.memory_bytes = sw_quantity_add(node->daemons.memory_bytes, pod->memory_bytes);
+    }
+}
+
+static int compare_pods(const void *left, const void *right)
+{
+    const struct sw_pod *const *a = left, *const *b = right;
+
+    return strcmp((*a)->meta.key, (*b)->meta.key);
+}
+
+/* The pods are sorted, so that sums do not depend on the order of a hash table. */
+static void read_nodes(struct collector *c)
+{
+    const struct sw_fleet *fleet = c->fleet;
+    sw_pod_list pods = {0};
+    const struct sw_pod *found;
+
+    SW_COW_EACH (found, fleet->cluster->objects[SW_KIND_POD])
+        if (is_live(found) && sw_fleet_find_node(fleet, found->node_name) &&
+            !(found->gpu && sw_pod_reserves_gpu(fleet->cluster, found)))
+            *SW_PUSH(&c->scratch, pods) = found;
+    SW_SORT(pods, compare_pods);
+    SW_EACH (entry, pods) {
+        const struct sw_pod *pod = *entry;
+        struct sw_fleet_node *node = sw_fleet_find_node(fleet, pod->node_name);
+
+        add_to_node(fleet, node, pod);
+        if (pod->eviction.controller == SW_CONTROLLER_NODE ||
+            (pod->gpu && sw_pod_requests_gpu(pod)))
+            continue;
+
+        struct sw_pod_demand demand = sw_demand_of_pod(fleet, pod, node);
+        sw_demand_set_pool(&demand, node->pool, NAN, NAN);
+        *SW_PUSH(fleet->arena, c->demand.without_gpus) = demand;
+    }
+}
+
+static struct sw_fleet_workload *add_workload(struct collector *c, const char *key,
+                                              const struct sw_workload_profile *profile,
+                                              enum sw_workload_class class)
+{
+    struct sw_fleet_workload *workload = SW_NEW(c->fleet->arena, struct sw_fleet_workload, 1);
+
+    *workload = (struct sw_fleet_workload){
+        .key = key, .namespace = profile->namespace, .workload = profile->workload, .class = class};
+    *SW_PUSH(c->fleet->arena, c->demand.workloads) = workload;
+    return workload;
+}
+
+static void add_profile(const struct collector *c, struct sw_fleet_workload *workload,
+                        const struct sw_workload_profile *profile)
+{
+    *SW_PUSH(c->fleet->arena, workload->profiles) = profile;
+    SW_EACH (entry, profile->pods) {
+        const struct sw_pod *pod = *entry, *newest = workload->newest;
+
+        if (is_live(pod))
+            *SW_PUSH(c->fleet->arena, workload->pods) = pod;
+        if (!newest || is_live(pod) > is_live(newest) ||
+            (is_live(pod) == is_live(newest) && sw_pod_is_older(newest, pod)))
+            workload->newest = pod;
+    }
+}
+
+/* Only its name is known of a session that has ended. A spawner starts all its names alike. */
+static const char *name_key(struct collector *c, const struct sw_workload_profile *profile,
+                            bool with_pool)
+{
+    const char *name = profile->workload.name;
+    const struct sw_node_info *node = with_pool ? profile->typical_node : NULL;
+
+    return sw_arena_printf(&c->scratch, "%s\n%.*s\n%" PRId64 "\n%s\n%s", profile->namespace,
+                           (int)strcspn(name, "-"), name, profile->units_per_pod,
+                           node ? sw_node_pool_name(node) : "", node ? profile->mig_profile : "");
+}
+
+static void add_session(struct collector *c, const struct sw_workload_profile *profile,
+                        const struct sw_pod *pod)
+{
+    const sw_amounts *demand = &pod->gpu->demand;
+    const char *key =
+        sw_arena_printf(c->fleet->arena, "%s/Sessions/%s/%s/%" PRId64, profile->namespace,
+                        pod->gpu->session_profile,
+                        demand->count > 0 ? demand->items[0].resource : "", profile->units_per_pod);
+    struct sw_fleet_workload *workload = sw_map_get(&c->sessions, key);
+
+    if (!workload) {
+        workload = add_workload(c, key, profile, SW_CLASS_SESSIONS);
+        workload->workload = (struct sw_workload){"Sessions", pod->gpu->session_profile};
+        sw_map_set(&c->sessions, &c->scratch, key, workload);
+    }
+    add_profile(c, workload, profile);
+    sw_map_set(&c->sessions, &c->scratch, name_key(c, profile, true), workload);
+    sw_map_set(&c->sessions, &c->scratch, name_key(c, profile, false), workload);
+}
+
+static const struct sw_pod *first_live_pod(const struct sw_workload_profile *profile)
+{
+    SW_EACH (pod, profile->pods)
+        if (is_live(*pod))
+            return *pod;
+    return NULL;
+}
+
+static void add_present(struct collector *c, const struct sw_workload_profile *profile,
+                        const struct sw_pod *pod)
+{
+    enum sw_controller controller = pod->eviction.controller;
+
+    if (pod->gpu->session_profile)
+        add_session(c, profile, pod);
+    else if (controller != SW_CONTROLLER_NODE)
+        add_profile(
+            c,
+            add_workload(c, profile->key, profile,
+                         controller == SW_CONTROLLER_BATCH ? SW_CLASS_BATCH : SW_CLASS_SERVICE),
+            profile);
+}
+
+/* A service with no pod has been deleted, unless it has come back before. */
+static void add_absent(struct collector *c, const struct sw_workload_profile *profile)
+{
+    const char *kind = profile->workload.kind;
+    bool is_service =
+        sw_is_one_of(kind, SW_TEXTS("Deployment", "Rollout", "ReplicaSet", "StatefulSet"));
+    struct sw_fleet_workload *sessions = sw_map_get(&c->sessions, name_key(c, profile, true));
+
+    if (!sessions)
+        sessions = sw_map_get(&c->sessions, name_key(c, profile, false));
+    if (sessions && sw_is_one_of(kind, SW_TEXTS("Pod", "StatefulSet")))
+        *SW_PUSH(c->fleet->arena, sessions->profiles) = profile;
+    else if (!sw_streq(kind, "DaemonSet") && (!is_service || profile->returns))
+        add_profile(c, add_workload(c, profile->key, profile, SW_CLASS_BATCH), profile);
+}
+
+/* Sessions can be anybody's, so each is taken to be like the busiest. */
+static void find_use(struct sw_fleet_workload *workload)
+{
+    workload->load = workload->memory_mib = NAN;
+    SW_EACH (profile, workload->profiles) {
+        workload->measured_steps += (*profile)->utilization.samples;
+        workload->load = fmax(workload->load, (*profile)->load.p95);
+        workload->memory_mib = fmax(workload->memory_mib, (*profile)->memory_need_mib);
+    }
+    if (workload->measured_steps < SW_STEPS_PER_HOUR)
+        workload->load = workload->memory_mib = NAN;
+}
+
+void sw_workload_add_demand(const struct sw_fleet *fleet, struct sw_fleet_workload *workload,
+                            struct sw_pod_demand demand, struct sw_fleet_pool *pool)
+{
+    demand.workload = workload;
+    sw_demand_set_pool(&demand, pool, workload->load, workload->memory_mib);
+    *SW_PUSH(fleet->arena, workload->demands) = demand;
+    pool->held_gpus += demand.gpus;
+}
+
+static bool fits_pool(const struct sw_pod_demand *demand, const struct sw_fleet_pool *pool)
+{
+    SW_EACH (node, pool->nodes)
+        if (sw_demand_fits(demand, (*node)->info, NULL))
+            return true;
+    return false;
+}
+
+static void add_running(const struct sw_fleet *fleet, struct sw_fleet_workload *workload,
+                        const struct sw_pod *pod, const struct sw_fleet_node *node)
+{
+    struct sw_pod_demand demand = sw_demand_of_pod(fleet, pod, node);
+
+    if (!demand.pinned_because && !sw_demand_fits(&demand, node->info, NULL) &&
+        !fits_pool(&demand, node->pool)) {
+        demand.may_change_pool = true;
+        demand.breaks_a_rule = sw_verdict_filter(&demand.input, node->info).rule != NULL;
+        demand.pinned_because = demand.breaks_a_rule
+                                    ? "breaks a rule there, and so would not get a node again"
+                                    : "would fit no node of its pool if it were evicted";
+    }
+    sw_workload_add_demand(fleet, workload, demand, node->pool);
+}
+
+static double free_gpus(const struct sw_fleet_pool *pool)
+{
+    return pool->offered_gpus - pool->held_gpus;
+}
+
+/* A pod without a node goes where its workload's last pod is, or else where most is free. */
+static void add_unplaced(const struct sw_fleet *fleet, struct sw_fleet_workload *workload,
+                         struct sw_pod_demand demand)
+{
+    const sw_pod_demands *others = &workload->demands;
+    struct sw_fleet_pool *pool = others->count > 0 ? others->items[others->count - 1].pool : NULL;
+
+    if (!pool || !fits_pool(&demand, pool)) {
+        pool = NULL;
+        SW_EACH (other, fleet->pools)
+            if ((!pool || free_gpus(*other) > free_gpus(pool)) && fits_pool(&demand, *other))
+                pool = *other;
+    }
+    if (pool)
+        sw_workload_add_demand(fleet, workload, demand, pool);
+    else if (demand.existing)
+        *SW_PUSH(fleet->arena, workload->without_pool) = demand.existing;
+}
+
+static int64_t peak_pods(const struct sw_fleet_workload *workload)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_period_list periods = {0};
+
+    SW_EACH (profile, workload->profiles)
+        SW_EACH (period, (*profile)->periods)
+            *SW_PUSH(&scratch, periods) = period;
+    if (sw_is_one_of(workload->workload.kind, SW_TEXTS("Deployment", "Rollout")))
+        return sw_peak_pods_of_a_revision(&periods);
+    return sw_streq(workload->workload.kind, "Pod") ? 1 : sw_peak_pods(&periods).amount;
+}
+
+/* Each pool is packed by itself, so a workload in several pools keeps each pod in its zone. */
+static void find_spread(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
+{
+    const struct sw_fleet_node *first = NULL;
+    bool has_one_pool = true;
+
+    if (workload->class != SW_CLASS_SERVICE || !workload->profiles.items[0]->is_production)
+        return;
+    SW_EACH (demand, workload->demands) {
+        has_one_pool &= demand->pool == workload->demands.items[0].pool;
+        first = first ? first : demand->node;
+        if (demand->node) {
+            workload->needs_two_nodes |= demand->node != first;
+            workload->needs_two_zones |= !sw_streq(demand->node->zone, first->zone);
+        }
+    }
+    workload->prefers_two_nodes = workload->demands.count > 1;
+    if (has_one_pool)
+        return;
+    SW_EACH (demand, workload->demands)
+        if (workload->needs_two_zones)
+            sw_demand_keep_label(demand, SW_LABEL_ZONE, fleet->arena);
+    workload->prefers_two_nodes = workload->needs_two_nodes = workload->needs_two_zones = false;
+}
+
+static void add_running_pods(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
+{
+    SW_SORT(workload->pods, compare_pods);
+    find_use(workload);
+    SW_EACH (pod, workload->pods) {
+        const struct sw_fleet_node *node = sw_fleet_find_node(fleet, (*pod)->node_name);
+
+        if (node)
+            add_running(fleet, workload, *pod, node);
+    }
+}
+
+static void add_other_pods(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
+{
+    SW_EACH (pod, workload->pods)
+        if (!sw_fleet_find_node(fleet, (*pod)->node_name))
+            add_unplaced(fleet, workload, sw_demand_of_pod(fleet, *pod, NULL));
+    if (workload->class != SW_CLASS_BATCH)
+        for (int64_t more = peak_pods(workload) - (int64_t)workload->pods.count; more > 0; more--)
+            add_unplaced(fleet, workload, sw_demand_like_pod(fleet, workload->newest));
+    find_spread(fleet, workload);
+}
+
+struct sw_demand sw_demand_of(const struct sw_fleet *fleet)
+{
+    const struct sw_usage *usage = fleet->advice->usage;
+    struct collector c = {.fleet = fleet};
+
+    read_nodes(&c);
+    SW_EACH (profile, usage->workloads)
+        if (first_live_pod(profile))
+            add_present(&c, profile, first_live_pod(profile));
+    SW_EACH (profile, usage->workloads)
+        if (!first_live_pod(profile))
+            add_absent(&c, profile);
+    sw_arena_done(&c.scratch);
+
+    SW_SORT(c.demand.workloads, sw_by_first_text_of_pointer);
+    SW_EACH (workload, c.demand.workloads) {
+        (*workload)->index = (size_t)(workload - c.demand.workloads.items);
+        add_running_pods(fleet, *workload);
+    }
+    SW_EACH (workload, c.demand.workloads)
+        add_other_pods(fleet, *workload);
+    return c.demand;
+}

@@ -1,0 +1,663 @@
+#include "shared/engine/planner/estimate.h"
+
+#include "shared/model/fit.h"
+
+#define ROUNDING 1e-6
+
+/* Amounts within about a fifth of each other are in one class. */
+#define CLASSES_PER_DOUBLING 4
+
+/* All amounts here are in nodes: a pod with half of a node's CPU takes 0.5 of DIMENSION_CPU. */
+enum dimension {
+    DIMENSION_GPUS, /* less the headroom; each target also has its own limit */
+    DIMENSION_CPU,
+    DIMENSION_MEMORY,
+    DIMENSION_PODS,
+    DIMENSION_COUNT,
+};
+
+struct pool_model {
+    const struct sw_fleet_pool *pool;
+    double per_node[DIMENSION_COUNT]; /* what a mean node has for pods; may be infinite */
+    double fixed[DIMENSION_COUNT];    /* taken by the pods that cannot change */
+    double scale[DIMENSION_COUNT]; /* above 1 where a real packing holds more than the sums say */
+    int64_t least_nodes, filled_nodes; /* that those pods need, and that one of them fills */
+
+    int64_t corrected_at; /* a count of nodes */
+    double waste_up_to, waste_above;
+
+    int64_t nodes;
+    double usable, free[DIMENSION_COUNT];
+};
+
+struct target_model {
+    struct pool_model *pool;     /* NULL if it is not open */
+    double unit_gpus, node_gpus; /* physical */
+    double fixed, scale;
+
+    double free;
+    double natives;    /* what the classes that are still to come have here today */
+    double contenders; /* how many of their pods could come */
+};
+
+/* What one member of a class takes. */
+struct charge {
+    double of_target, of_pool[DIMENSION_COUNT];
+};
+
+typedef SW_LIST(const struct sw_movable *) member_list;
+
+struct class
+{
+    member_list members; /* the lightest first */
+    const struct sw_movable *example;
+    int64_t least_nodes;
+    struct charge at_home;
+    float (*elsewhere)[DIMENSION_COUNT]; /* by pool; without DIMENSION_GPUS */
+    size_t choices;                      /* in this estimate */
+};
+
+struct flow {
+    const struct class *class;
+    size_t target;
+    int64_t members;
+};
+
+struct sw_estimator {
+    const struct sw_rearrangement *from;
+    struct sw_arena *arena;
+    bool may_scale;
+    SW_LIST(struct pool_model) pools; /* the open ones */
+    struct pool_model **by_index;
+    struct target_model *targets;
+    SW_LIST(struct class) classes;
+    int64_t work;
+
+    SW_LIST(size_t) active; /* the targets that have nodes */
+    struct class **order;
+    struct flow *flows;
+    size_t flow_count, flow_capacity;
+};
+
+/* What is left of a node by pods that are all this large is wasted. */
+static double part_of_node(double amount, double per_node)
+{
+    if (amount <= 0 || isinf(per_node))
+        return 0;
+    return amount > per_node ? amount / per_node : 1 / floor(per_node / amount + ROUNDING);
+}
+
+static double left_for_pods(int64_t allocatable, int64_t for_daemons)
+{
+    return allocatable > 0 ? fmax(1, (double)(allocatable - for_daemons)) : INFINITY;
+}
+
+static struct pool_model model_of(const struct sw_fleet_pool *pool)
+{
+    const struct sw_fleet_node *example = pool->example_node;
+    const sw_fleet_nodes nodes = pool->base ? (sw_fleet_nodes){&example, 1} : pool->nodes;
+    struct pool_model model = {.pool = pool};
+
+    SW_EACH (entry, nodes) {
+        const struct sw_fleet_node *node = *entry;
+        const double amounts[DIMENSION_COUNT] = {
+            sw_offered_gpus(pool->base ? pool->about.example : node->info) * (1 - pool->headroom),
+            left_for_pods(node->info->cpu_milli, node->daemons.cpu_milli),
+            left_for_pods(node->info->memory_bytes, node->daemons.memory_bytes),
+            left_for_pods(node->info->object->max_pods, node->daemons.pods),
+        };
+
+        for (size_t d = 0; d < DIMENSION_COUNT; d++)
+            model.per_node[d] += amounts[d] / (double)nodes.count;
+    }
+    return model;
+}
+
+static struct target_model target_model_of(const struct sw_target *target, struct pool_model *pool)
+{
+    const struct sw_node_info *example = target->pool->about.example;
+    double unit = sw_resource_gpu_share(example, target->resource);
+    double offered = pool->per_node[DIMENSION_GPUS] / (1 - target->pool->headroom);
+    double part = example->resources.count == 1
+                      ? 1
+                      : unit * (double)target->resource->count / sw_offered_gpus(example);
+
+    return (struct target_model){pool, unit, .node_gpus = fmax(ROUNDING, offered * part)};
+}
+
+static struct target_model *home_of(const struct sw_estimator *e,
+                                    const struct sw_pod_demand *demand)
+{
+    return &e->targets[e->from->movables->first_targets[demand->pool->index] + demand->resource];
+}
+
+static void add_charge_at_home(const struct sw_estimator *e, const struct sw_pod_demand *demand,
+                               double times, struct charge *charge)
+{
+    const struct target_model *target = home_of(e, demand);
+    const double *per_node = target->pool->per_node;
+    double gpus = demand->gpus;
+
+    if (demand->shares && demand->units == 1) /* A heavy pod leaves replicas unused. */
+        gpus *= fmax(1, fmax(demand->load_share, demand->memory_share) *
+                            (double)demand->pool->about.layout.replicas);
+    charge->of_target += times * gpus / target->node_gpus;
+    charge->of_pool[DIMENSION_GPUS] += times * demand->gpus / per_node[DIMENSION_GPUS];
+    charge->of_pool[DIMENSION_CPU] +=
+        times * part_of_node((double)demand->pod->cpu_milli, per_node[DIMENSION_CPU]);
+    charge->of_pool[DIMENSION_MEMORY] +=
+        times * part_of_node((double)demand->pod->memory_bytes, per_node[DIMENSION_MEMORY]);
+    charge->of_pool[DIMENSION_PODS] += times / per_node[DIMENSION_PODS];
+}
+
+static void add_fixed(struct sw_estimator *e, const struct sw_pod_demand *demands, size_t count,
+                      sw_demand_list *by_pool, struct sw_arena *scratch)
+{
+    for (const struct sw_pod_demand *demand = demands; demand < demands + count; demand++) {
+        struct pool_model *pool = e->by_index[demand->pool->index];
+        struct charge charge = {0};
+        if (!pool)
+            continue;
+
+        add_charge_at_home(e, demand, 1, &charge);
+        home_of(e, demand)->fixed += charge.of_target;
+        for (size_t d = 0; d < DIMENSION_COUNT; d++)
+            pool->fixed[d] += charge.of_pool[d];
+        pool->filled_nodes +=
+            charge.of_target > 1 - ROUNDING && demand->pool->about.example->resources.count == 1;
+        *SW_PUSH(scratch, by_pool[demand->pool->index]) = demand;
+    }
+}
+
+/* The movables are in the order of the demand. */
+static void add_all_fixed(struct sw_estimator *e)
+{
+    const struct sw_rearrangement *from = e->from;
+    const struct sw_movable *next = from->movables->list.items,
+                            *end = next + from->movables->list.count;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_demand_list *by_pool = SW_NEW(&scratch, sw_demand_list, from->fleet->pools.count);
+
+    SW_EACH (workload, from->demand->workloads) {
+        if (next < end && next->workload == *workload)
+            next++;
+        else
+            add_fixed(e, (*workload)->demands.items, (*workload)->demands.count, by_pool, &scratch);
+    }
+    SW_EACH (demand, from->demand->without_gpus) {
+        if (next < end && next->demands == demand)
+            next++;
+        else
+            add_fixed(e, demand, 1, by_pool, &scratch);
+    }
+    SW_EACH (model, e->pools) {
+        struct sw_fleet_pool *pool = from->fleet->pools.items[model->pool->index];
+        const struct sw_packer packer =
+            sw_packer_of(from->fleet, pool, by_pool[pool->index], &scratch);
+        const struct sw_node_choice choice =
+            sw_choose_nodes(&packer, &(sw_fleet_nodes){0}, SW_EFFORT_COUNT, &scratch);
+
+        model->least_nodes = (int64_t)(choice.packing.nodes.count - choice.for_headroom.count);
+        if (!pool->base)
+            model->least_nodes = SW_MIN(
+                model->least_nodes,
+                (int64_t)from->consolidated->pools.items[pool->index].choice.packing.nodes.count);
+    }
+}
+
+static int64_t least_nodes_of(const struct sw_movable *movable)
+{
+    const struct sw_pod *pod = movable->demands->pod;
+
+    if (movable->workload && !sw_pods_may_share_node(pod, pod))
+        return (int64_t)movable->pods;
+    return movable->workload && movable->workload->needs_two_nodes ? 2 : 1;
+}
+
+struct sorted_movable {
+    const struct sw_movable *movable;
+    double keys[9];
+};
+
+static double size_class(double amount)
+{
+    return amount > 0 ? round(CLASSES_PER_DOUBLING * log2(amount)) : -INFINITY;
+}
+
+static int compare_classes(const struct sorted_movable *a, const struct sorted_movable *b)
+{
+    for (size_t i = 0; i < SW_COUNT(a->keys); i++)
+        if (a->keys[i] != b->keys[i])
+            return a->keys[i] > b->keys[i] ? -1 : 1;
+    return memcmp(a->movable->targets, b->movable->targets, sizeof *a->movable->targets);
+}
+
+static int compare_movables(const void *left, const void *right)
+{
+    const struct sorted_movable *a = left, *b = right;
+    int order = compare_classes(a, b);
+
+    if (order == 0 && a->movable->need.load != b->movable->need.load &&
+        !isnan(a->movable->need.load + b->movable->need.load))
+        order = a->movable->need.load < b->movable->need.load ? -1 : 1;
+    return order != 0 ? order : (a->movable > b->movable) - (a->movable < b->movable);
+}
+
+static void describe_class(struct sw_estimator *e, struct class *class)
+{
+    double members = (double)class->members.count, pods = (double)class->example->pods;
+    double cpu_milli = 0, memory_bytes = 0;
+
+    SW_EACH (member, class->members) {
+        for (size_t i = 0; i < (*member)->pods; i++)
+            add_charge_at_home(e, &(*member)->demands[i], 1 / members, &class->at_home);
+        cpu_milli += (double)(*member)->demands->pod->cpu_milli / members;
+        memory_bytes += (double)(*member)->demands->pod->memory_bytes / members;
+    }
+    class->least_nodes = least_nodes_of(class->example);
+    class->elsewhere = sw_arena_alloc(e->arena, e->pools.count, sizeof *class->elsewhere);
+    for (size_t i = 0; i < e->pools.count; i++) {
+        const double *per_node = e->pools.items[i].per_node;
+
+        class->elsewhere[i][DIMENSION_CPU] =
+            (float)(pods * part_of_node(cpu_milli, per_node[DIMENSION_CPU]));
+        class->elsewhere[i][DIMENSION_MEMORY] =
+            (float)(pods * part_of_node(memory_bytes, per_node[DIMENSION_MEMORY]));
+        class->elsewhere[i][DIMENSION_PODS] = (float)(pods / per_node[DIMENSION_PODS]);
+    }
+}
+
+static void add_classes(struct sw_estimator *e)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    SW_LIST(struct sorted_movable) sorted = {0};
+    struct class *class = NULL;
+
+    SW_EACH (movable, e->from->movables->list) {
+        const struct sw_pod *pod = movable->demands->pod;
+        struct charge charge = {0};
+        if (!e->targets[movable->home].pool)
+            continue;
+
+        add_charge_at_home(e, movable->demands, 1, &charge);
+        *SW_PUSH(&scratch, sorted) = (struct sorted_movable){
+            movable,
+            {movable->workload != NULL, (double)movable->pods, size_class((double)pod->cpu_milli),
+             size_class((double)pod->memory_bytes), size_class(charge.of_target),
+             (double)least_nodes_of(movable), (double)movable->home,
+             movable->is_idle && e->may_scale, movable->breaks_a_rule}};
+    }
+    SW_SORT(sorted, compare_movables);
+    SW_EACH (entry, sorted) {
+        if (!class || compare_classes(entry, entry - 1) != 0) {
+            class = SW_PUSH(e->arena, e->classes);
+            class->example = entry->movable;
+        }
+        *SW_PUSH(e->arena, class->members) = entry->movable;
+    }
+    SW_EACH (each, e->classes)
+        describe_class(e, each);
+}
+
+/* What has really been packed must count as fitting. */
+static void calibrate(struct sw_estimator *e)
+{
+    const struct sw_rearrangement *from = e->from;
+
+    SW_EACH (pool, e->pools)
+        memcpy(pool->scale, pool->fixed, sizeof pool->scale);
+    for (size_t i = 0; i < from->movables->targets.count; i++)
+        e->targets[i].scale = e->targets[i].fixed;
+    SW_EACH (class, e->classes) {
+        struct target_model *home = &e->targets[class->example->home];
+
+        home->scale += class->at_home.of_target * (double)class->members.count;
+        for (size_t d = 0; d < DIMENSION_COUNT; d++)
+            home->pool->scale[d] += class->at_home.of_pool[d] * (double)class->members.count;
+    }
+    for (size_t i = 0; i < from->movables->targets.count; i++) {
+        struct pool_model *pool = e->targets[i].pool;
+        if (!pool)
+            continue;
+
+        const struct sw_pool_arrangement *today =
+            pool->pool->base ? NULL : &from->consolidated->pools.items[pool->pool->index];
+        double nodes = today && !today->is_short && today->choice.packing.nodes.count > 0
+                           ? (double)today->choice.packing.nodes.count
+                           : INFINITY;
+        e->targets[i].scale = fmax(1, e->targets[i].scale / nodes);
+        for (size_t d = 0;
+             d < DIMENSION_COUNT && i == from->movables->first_targets[pool->pool->index]; d++)
+            pool->scale[d] = fmax(1, pool->scale[d] / nodes);
+    }
+}
+
+struct sw_estimator *sw_estimator_new(const struct sw_rearrangement *from, const bool *is_open,
+                                      bool may_scale, struct sw_arena *arena)
+{
+    const struct sw_movables *movables = from->movables;
+    struct sw_estimator *e = SW_NEW(arena, struct sw_estimator, 1);
+
+    *e = (struct sw_estimator){
+        from,
+        arena,
+        may_scale,
+        .by_index = SW_NEW(arena, struct pool_model *, from->fleet->pools.count),
+        .targets = SW_NEW(arena, struct target_model, movables->targets.count),
+        .active.items = SW_NEW(arena, size_t, movables->targets.count),
+    };
+    SW_EACH (pool, from->fleet->pools)
+        if (is_open[(*pool)->index])
+            *SW_PUSH(arena, e->pools) = model_of(*pool);
+    SW_EACH (model, e->pools)
+        e->by_index[model->pool->index] = model;
+    for (size_t i = 0; i < movables->targets.count; i++) {
+        const struct sw_target *target = &movables->targets.items[i];
+
+        if (is_open[target->pool->index])
+            e->targets[i] = target_model_of(target, e->by_index[target->pool->index]);
+    }
+    add_all_fixed(e);
+    add_classes(e);
+    calibrate(e);
+    e->order = SW_NEW(arena, struct class *, e->classes.count);
+    return e;
+}
+
+static struct charge charge_of(const struct sw_estimator *e, const struct class *class, size_t at)
+{
+    if (at == class->example->home)
+        return class->at_home;
+
+    const struct target_model *target = &e->targets[at];
+    const float *amounts = class->elsewhere[target->pool - e->pools.items];
+    double gpus = class->example->workload ? (double)class->example->pods * target->unit_gpus : 0;
+    return (struct charge){gpus / target->node_gpus,
+                           {gpus / target->pool->per_node[DIMENSION_GPUS], amounts[DIMENSION_CPU],
+                            amounts[DIMENSION_MEMORY], amounts[DIMENSION_PODS]}};
+}
+
+static int64_t times_within(double amount, double free, int64_t most)
+{
+    free += ROUNDING * (1 + amount * (double)most);
+    return amount * (double)most <= free || amount <= 0 ? most : (int64_t)(fmax(free, 0) / amount);
+}
+
+/* How many of `wanted` members the target has room for, if `reserved` of it stays free. */
+static int64_t room_for(const struct sw_estimator *e, const struct class *class, size_t at,
+                        int64_t wanted, double reserved)
+{
+    const struct target_model *target = &e->targets[at];
+    const struct pool_model *pool = target->pool;
+    if (pool->nodes < class->least_nodes + (class->example->workload ? pool->filled_nodes : 0))
+        return 0;
+
+    const struct charge charge = charge_of(e, class, at);
+    int64_t room = times_within(charge.of_target, target->free - reserved, wanted);
+    for (size_t d = 0; d < DIMENSION_COUNT && room > 0; d++)
+        room = times_within(charge.of_pool[d], pool->free[d], room);
+    return room;
+}
+
+/* `members` is negative to give room back. */
+static void take(struct sw_estimator *e, const struct class *class, size_t at, int64_t members)
+{
+    if (at == SW_SCALED_TO_ZERO)
+        return;
+
+    const struct charge charge = charge_of(e, class, at);
+    e->targets[at].free -= charge.of_target * (double)members;
+    for (size_t d = 0; d < DIMENSION_COUNT; d++)
+        e->targets[at].pool->free[d] -= charge.of_pool[d] * (double)members;
+}
+
+static int64_t send(struct sw_estimator *e, const struct class *class, size_t at, int64_t members)
+{
+    if (members == 0)
+        return 0;
+    if (e->flow_count == e->flow_capacity) {
+        struct flow *flows = SW_NEW(e->arena, struct flow, 2 * e->flow_capacity + 64);
+
+        for (size_t i = 0; i < e->flow_count; i++)
+            flows[i] = e->flows[i];
+        e->flows = flows;
+        e->flow_capacity = 2 * e->flow_capacity + 64;
+    }
+    e->flows[e->flow_count++] = (struct flow){class, at, members};
+    take(e, class, at, members);
+    return members;
+}
+
+static bool may_have(const struct class *class, size_t target)
+{
+    return sw_target_set_has(class->example->targets, target);
+}
+
+/* `sign` is 1 for a class that is still to come, and -1 once it is its turn. */
+static void count_claims(struct sw_estimator *e, struct class *class, double sign)
+{
+    double members = sign * (double)class->members.count;
+    double pods = class->example->workload ? members * (double)class->example->pods : 0;
+
+    class->choices = class->example->is_idle && e->may_scale ? e->active.count : 0;
+    SW_EACH (at, e->active) {
+        if (*at == class->example->home || may_have(class, *at)) {
+            e->targets[*at].contenders += pods;
+            class->choices += class->choices < e->active.count;
+        }
+    }
+    e->targets[class->example->home].natives += members * class->at_home.of_target;
+    e->work += (int64_t)e->active.count;
+}
+
+/* Fills the targets that the fewest other pods could use. Returns how many members are left. */
+static int64_t send_to_least_wanted(struct sw_estimator *e, const struct class *class, int64_t left,
+                                    bool spares_natives, bool includes_home)
+{
+    while (left > 0) {
+        size_t best = SIZE_MAX;
+        int64_t best_room = 0;
+
+        SW_EACH (at, e->active) {
+            const struct target_model *target = &e->targets[*at];
+            if (!(*at == class->example->home ? includes_home : may_have(class, *at)) ||
+                (best != SIZE_MAX && target->contenders >= e->targets[best].contenders))
+                continue;
+
+            int64_t room = room_for(e, class, *at, left, spares_natives ? target->natives : 0);
+            if (room > 0) {
+                best = *at;
+                best_room = room;
+            }
+        }
+        e->work += (int64_t)e->active.count;
+        if (best == SIZE_MAX)
+            break;
+        left -= send(e, class, best, best_room);
+    }
+    return left;
+}
+
+static bool place_class(struct sw_estimator *e, const struct class *class, bool stays_first)
+{
+    const struct sw_movable *example = class->example;
+    int64_t left = (int64_t) class->members.count;
+
+    if (stays_first && !example->breaks_a_rule)
+        left -= send(e, class, example->home, room_for(e, class, example->home, left, 0));
+    if (example->is_idle && e->may_scale)
+        left -= send(e, class, SW_SCALED_TO_ZERO, left);
+    if (stays_first)
+        left = send_to_least_wanted(e, class, left, true, false);
+    left = send_to_least_wanted(e, class, left, false, !example->breaks_a_rule);
+    if (left > 0)
+        left -= send(e, class, example->home, room_for(e, class, example->home, left, 0));
+    return left == 0;
+}
+
+/* Returns false if the pods that cannot change do not fit. */
+static bool start(struct sw_estimator *e, const int64_t *node_counts)
+{
+    const struct sw_movables *movables = e->from->movables;
+
+    e->active.count = e->flow_count = 0;
+    e->work += (int64_t)e->pools.count;
+    SW_EACH (pool, e->pools) {
+        size_t first = movables->first_targets[pool->pool->index];
+
+        pool->nodes = node_counts[pool->pool->index];
+        pool->usable =
+            fmax(0, (double)pool->nodes - (pool->nodes <= pool->corrected_at ? pool->waste_up_to
+                                                                             : pool->waste_above));
+        if (pool->nodes < pool->least_nodes)
+            return false;
+        for (size_t d = 0; d < DIMENSION_COUNT; d++) {
+            pool->free[d] = pool->usable * pool->scale[d] - pool->fixed[d];
+            if (d == DIMENSION_GPUS && pool->free[d] < -ROUNDING)
+                return false;
+        }
+        for (size_t at = first; at < first + pool->pool->about.example->resources.count; at++) {
+            struct target_model *target = &e->targets[at];
+
+            target->free = pool->usable * target->scale - target->fixed;
+            target->natives = target->contenders = 0;
+            if (pool->nodes > 0)
+                e->active.items[e->active.count++] = at;
+        }
+    }
+    return true;
+}
+
+/* The classes with the fewest choices go first. */
+static bool place_all(struct sw_estimator *e, bool stays_first)
+{
+    size_t starts[SW_MAX_TARGETS + 2];
+
+    memset(starts, 0, (e->active.count + 2) * sizeof *starts);
+    SW_EACH (class, e->classes) {
+        count_claims(e, class, 1);
+        starts[class->choices + 1]++;
+    }
+    for (size_t i = 1; i <= e->active.count; i++)
+        starts[i] += starts[i - 1];
+    SW_EACH (class, e->classes)
+        e->order[starts[class->choices]++] = class;
+    for (size_t i = 0; i < e->classes.count; i++) {
+        count_claims(e, e->order[i], -1);
+        if (!place_class(e, e->order[i], stays_first))
+            return false;
+    }
+    return true;
+}
+
+static void send_home(struct sw_estimator *e)
+{
+    for (bool has_moved = true; has_moved;) {
+        has_moved = false;
+        for (size_t i = 0; i < e->flow_count; i++) {
+            const struct flow flow = e->flows[i];
+            const struct sw_movable *example = flow.class->example;
+            if (flow.target == example->home || flow.members == 0 || example->breaks_a_rule)
+                continue;
+
+            take(e, flow.class, flow.target, -flow.members);
+
+            int64_t back = send(e, flow.class, example->home,
+                                room_for(e, flow.class, example->home, flow.members, 0));
+            e->flows[i].members -= back;
+            take(e, flow.class, flow.target, flow.members - back);
+            has_moved |= back > 0;
+        }
+        e->work += (int64_t)e->flow_count;
+    }
+}
+
+struct sw_estimate sw_estimate(struct sw_estimator *e, const int64_t *node_counts)
+{
+    struct sw_estimate estimate = {.fits = start(e, node_counts)};
+
+    if (estimate.fits && !place_all(e, true))
+        estimate.fits = start(e, node_counts) && place_all(e, false);
+    if (!estimate.fits)
+        return estimate;
+    send_home(e);
+    for (const struct flow *flow = e->flows; flow < e->flows + e->flow_count; flow++) {
+        const struct sw_movable *example = flow->class->example;
+
+        if (flow->target == example->home)
+            estimate.violations += example->breaks_a_rule ? flow->members : 0;
+        else
+            estimate.changes += example->workload ? flow->members : 0;
+    }
+    return estimate;
+}
+
+/* The lightest members of a class are those that move. */
+void sw_estimated_targets(const struct sw_estimator *e, size_t *targets)
+{
+    const struct sw_movables *movables = e->from->movables;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    size_t *moved = SW_NEW(&scratch, size_t, e->classes.count);
+
+    for (size_t i = 0; i < movables->list.count; i++)
+        targets[i] = movables->list.items[i].home;
+    for (const struct flow *flow = e->flows; flow < e->flows + e->flow_count; flow++) {
+        const struct class *class = flow->class;
+
+        for (int64_t i = 0; i < flow->members && flow->target != class->example->home; i++)
+            targets[class->members.items[moved[class - e->classes.items]++] -
+                    movables->list.items] = flow->target;
+    }
+}
+
+int64_t sw_nodes_for_all_comers(const struct sw_estimator *e, const struct sw_fleet_pool *pool)
+{
+    size_t first = e->from->movables->first_targets[pool->index];
+    double most = 0;
+
+    for (size_t at = first; at < first + pool->about.example->resources.count; at++) {
+        double nodes = 0;
+
+        SW_EACH (class, e->classes) {
+            if (!class->example->workload || !may_have(class, at))
+                continue;
+
+            const struct charge charge = charge_of(e, class, at);
+            double largest = charge.of_target;
+            for (size_t d = 0; d < DIMENSION_COUNT; d++)
+                largest = fmax(largest, charge.of_pool[d]);
+            nodes += largest * (double)class->members.count;
+            most = fmax(most, (double)class->least_nodes);
+        }
+        most = fmax(most, nodes);
+    }
+    return (int64_t)ceil(fmin(most, INT32_MAX));
+}
+
+void sw_estimator_correct(struct sw_estimator *e, const struct sw_fleet_pool *pool, double more)
+{
+    struct pool_model *model = e->by_index[pool->index];
+    size_t first = e->from->movables->first_targets[pool->index];
+    double unused = INFINITY;
+
+    for (size_t d = 0; d < DIMENSION_COUNT; d++)
+        unused = fmin(unused, model->free[d] / model->scale[d]);
+    for (size_t at = first; at < first + pool->about.example->resources.count; at++)
+        unused = fmin(unused, e->targets[at].free / e->targets[at].scale);
+
+    double wasted = (double)model->nodes - model->usable;
+    model->corrected_at = model->nodes;
+    model->waste_up_to = wasted + fmax(0, unused) + more;
+    model->waste_above = fmax(model->waste_above, more >= 1 ? model->waste_up_to : 0);
+}
+
+void sw_estimator_drop_corrections(struct sw_estimator *e)
+{
+    SW_EACH (pool, e->pools)
+        pool->waste_up_to = pool->waste_above = 0;
+}
+
+int64_t sw_estimator_work(const struct sw_estimator *e)
+{
+    return e->work;
+}

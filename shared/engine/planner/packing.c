@@ -1,0 +1,400 @@
+#include "shared/engine/planner/packing.h"
+
+#include "shared/engine/planner/new_pools.h"
+#include "shared/model/fit.h"
+
+/* Shares such as thirds must add up to one device. */
+#define ROUNDING 1e-6
+
+struct bin {
+    const struct sw_fleet_node *node;
+    struct sw_node_capacity capacity;
+    sw_demand_list pods; /* those with GPUs */
+    bool is_open, has_anti_affinity;
+};
+
+/* Where a production service's pods have gone so far. */
+struct spread {
+    size_t placed;
+    const struct sw_fleet_node *first;
+    bool has_two_nodes, has_two_zones;
+};
+
+struct pass {
+    const struct sw_packer *packer;
+    struct sw_arena scratch;
+    SW_LIST(struct bin) bins;
+    struct bin **by_node; /* of the pool's own nodes, by their index in it */
+    struct spread *spreads;
+    struct sw_packing result;
+
+    SW_LIST(struct bin *) open; /* in the order in which they were opened */
+    size_t first_closed;        /* among `bins` */
+
+    /* Room only shrinks, so a search need not start at the first open node. It starts at
+     * `first_with_units` for its resource, or at `first_with_room` after a pod of the same size. */
+    size_t *first_with_units, first_with_room;
+    const struct sw_pod_demand *previous;
+};
+
+static bool is_pinned(const struct sw_pod_demand *demand)
+{
+    return demand->pinned_because != NULL;
+}
+
+static bool is_constrained(const struct sw_pod_demand *demand)
+{
+    return demand->bounds.count > 0 || demand->pod->gpu->anti_affinity.count > 0 ||
+           (demand->workload && demand->workload->prefers_two_nodes);
+}
+
+static double share_of(const struct sw_pod_demand *demand)
+{
+    return demand->shares ? fmax(demand->load_share, demand->memory_share) : 0;
+}
+
+struct entry {
+    const struct sw_pod_demand *demand;
+    size_t spread, index;
+    double keys[6]; /* the larger comes first */
+};
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+
+    for (size_t i = 0; i < SW_COUNT(a->keys); i++)
+        if (a->keys[i] != b->keys[i])
+            return a->keys[i] > b->keys[i] ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+struct sw_packer sw_packer_of(const struct sw_fleet *fleet, struct sw_fleet_pool *pool,
+                              sw_demand_list demands, struct sw_arena *arena)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_packer packer = {fleet, pool, demands,
+                               .spreads = SW_NEW(arena, size_t, demands.count)};
+    SW_LIST(struct entry) entries = {SW_NEW(&scratch, struct entry, demands.count), demands.count};
+
+    for (size_t i = 0; i < demands.count; i++) {
+        const struct sw_pod_demand *demand = demands.items[i];
+        bool spreads = demand->workload && demand->workload->prefers_two_nodes;
+
+        if (spreads && (i == 0 || demands.items[i - 1]->workload != demand->workload))
+            *SW_PUSH(arena, packer.spread_pods) = 0;
+        if (spreads)
+            packer.spread_pods.items[packer.spread_pods.count - 1]++;
+        entries.items[i] = (struct entry){demand,
+                                          spreads ? packer.spread_pods.count : 0,
+                                          i,
+                                          {is_pinned(demand), demand->gpus, is_constrained(demand),
+                                           share_of(demand), (double)demand->pod->cpu_milli,
+                                           (double)demand->pod->memory_bytes}};
+    }
+    SW_SORT(entries, compare_entries);
+    for (size_t i = 0; i < demands.count; i++) {
+        demands.items[i] = entries.items[i].demand;
+        packer.spreads[i] = entries.items[i].spread;
+    }
+    return packer;
+}
+
+/* A node that joins the pool gets the pool's DaemonSets, and we assume that it keeps its own. */
+static struct bin bin_of(struct pass *pass, const struct sw_fleet_node *node)
+{
+    const struct sw_packer *packer = pass->packer;
+    const struct sw_node_info *info = sw_node_in_pool(packer->fleet, node, packer->pool);
+    const struct sw_fleet_node *like =
+        node->pool == packer->pool ? node : packer->pool->example_node;
+    struct bin bin = {node, .capacity = sw_capacity_empty(info, &pass->scratch)};
+
+    sw_capacity_set_occupancy(
+        &bin.capacity,
+        &(struct sw_occupancy){
+            .pods = SW_MAX(node->daemons.pods, like->daemons.pods),
+            .cpu_milli = SW_MAX(node->daemons.cpu_milli, like->daemons.cpu_milli),
+            .memory_bytes = SW_MAX(node->daemons.memory_bytes, like->daemons.memory_bytes)});
+    SW_EACH (pod, like->gpu_daemons)
+        sw_capacity_take_pod(&bin.capacity, *pod);
+    return bin;
+}
+
+static bool has_units(const struct bin *bin, const struct sw_pod_demand *demand, int64_t units)
+{
+    return units == 0 || bin->capacity.groups.items[demand->resource].free_units >= units;
+}
+
+/* This is a quick part of sw_demand_fits(). */
+static bool has_room(const struct bin *bin, const struct sw_pod_demand *demand)
+{
+    return has_units(bin, demand, demand->units) && bin->capacity.free_pods > 0 &&
+           demand->pod->cpu_milli <= bin->capacity.free.cpu_milli &&
+           demand->pod->memory_bytes <= bin->capacity.free.memory_bytes;
+}
+
+/* The sum of the `count` largest values. It reorders them. */
+static double sum_of_largest(double *values, size_t length, size_t count)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = i + 1; j < length && count < length; j++) {
+            if (values[j] > values[i]) {
+                double larger = values[j];
+
+                values[j] = values[i];
+                values[i] = larger;
+            }
+        }
+        sum += values[i];
+    }
+    return sum;
+}
+
+/* The device plugin hands out a replica of the device that has the fewest in use. That bounds how
+ * many pods meet on one, but they may be the heaviest. */
+static bool can_share(const struct bin *bin, const struct sw_pod_demand *demand)
+{
+    double loads[SW_MAX_DEVICES] = {demand->load_share},
+           memories[SW_MAX_DEVICES] = {demand->memory_share};
+    size_t pods = 1, units = (size_t)SW_MAX(demand->units, 1);
+
+    SW_EACH (other, bin->pods) {
+        if (!(*other)->shares || (*other)->resource != demand->resource)
+            continue;
+        if (pods == SW_MAX_DEVICES)
+            return false;
+        loads[pods] = (*other)->load_share;
+        memories[pods++] = (*other)->memory_share;
+        units += (size_t)SW_MAX((*other)->units, 1);
+    }
+
+    size_t devices = SW_MAX(bin->capacity.groups.items[demand->resource].count, 1);
+    size_t meeting = SW_MIN((units + devices - 1) / devices, pods);
+    return sum_of_largest(loads, pods, meeting) <= 1 + ROUNDING &&
+           sum_of_largest(memories, pods, meeting) <= 1 + ROUNDING;
+}
+
+static bool accepts(const struct bin *bin, const struct sw_pod_demand *demand)
+{
+    if (!has_room(bin, demand) || (demand->shares && !can_share(bin, demand)))
+        return false;
+    if (bin->has_anti_affinity || demand->pod->gpu->anti_affinity.count > 0)
+        SW_EACH (other, bin->pods)
+            if (!sw_pods_may_share_node(demand->pod, (*other)->pod))
+                return false;
+    return sw_demand_fits(demand, bin->capacity.node, &bin->capacity);
+}
+
+/* What the last pod of a production service must differ in from the first, if all the others are
+ * together. `node` is NULL for any other pod. */
+struct apart {
+    const struct sw_fleet_node *node;
+    bool by_zone, is_optional;
+};
+
+static struct apart apart_of(const struct pass *pass, size_t index)
+{
+    size_t at = pass->packer->spreads[index];
+    if (at == 0 || pass->spreads[at - 1].placed + 1 < pass->packer->spread_pods.items[at - 1])
+        return (struct apart){0};
+
+    const struct spread *spread = &pass->spreads[at - 1];
+    const struct sw_fleet_workload *workload = pass->packer->demands.items[index]->workload;
+    bool by_zone = workload->needs_two_zones && !spread->has_two_zones;
+    if (!by_zone && spread->has_two_nodes)
+        return (struct apart){0};
+    return (struct apart){spread->first, by_zone, !workload->needs_two_nodes};
+}
+
+static bool is_apart(const struct bin *bin, struct apart apart)
+{
+    return !apart.node ||
+           (apart.by_zone ? !sw_streq(bin->node->zone, apart.node->zone) : bin->node != apart.node);
+}
+
+static void open_bin(struct pass *pass, struct bin *bin)
+{
+    if (!bin->is_open)
+        *SW_PUSH(&pass->scratch, pass->open) = bin;
+    bin->is_open = true;
+}
+
+static void put(struct pass *pass, size_t index, struct bin *bin)
+{
+    const struct sw_pod_demand *demand = pass->packer->demands.items[index];
+
+    open_bin(pass, bin);
+    sw_capacity_take_pod(&bin->capacity, demand->pod);
+    if (demand->workload)
+        *SW_PUSH(&pass->scratch, bin->pods) = demand;
+    bin->has_anti_affinity |= demand->pod->gpu->anti_affinity.count > 0;
+    pass->result.places[index] = bin->node;
+    pass->result.unplaced--;
+    if (pass->packer->spreads[index] == 0)
+        return;
+
+    struct spread *spread = &pass->spreads[pass->packer->spreads[index] - 1];
+    if (spread->placed++ == 0)
+        spread->first = bin->node;
+    spread->has_two_nodes |= bin->node != spread->first;
+    spread->has_two_zones |= !sw_streq(bin->node->zone, spread->first->zone);
+}
+
+static bool is_same_size(const struct sw_pod_demand *a, const struct sw_pod_demand *b)
+{
+    return a && a->resource == b->resource && a->units == b->units &&
+           a->pod->cpu_milli == b->pod->cpu_milli && a->pod->memory_bytes == b->pod->memory_bytes;
+}
+
+static struct bin *first_open(struct pass *pass, const struct sw_pod_demand *demand,
+                              struct apart apart)
+{
+    size_t *with_units = &pass->first_with_units[demand->resource];
+
+    while (demand->units > 0 && *with_units < pass->open.count &&
+           !has_units(pass->open.items[*with_units], demand, 1))
+        ++*with_units;
+    if (!is_same_size(pass->previous, demand))
+        pass->first_with_room = demand->units > 0 ? *with_units : 0;
+    pass->previous = demand;
+    while (pass->first_with_room < pass->open.count &&
+           !has_room(pass->open.items[pass->first_with_room], demand))
+        pass->first_with_room++;
+    for (size_t i = pass->first_with_room; i < pass->open.count; i++)
+        if (is_apart(pass->open.items[i], apart) && accepts(pass->open.items[i], demand))
+            return pass->open.items[i];
+    return NULL;
+}
+
+static struct bin *first_closed(struct pass *pass, const struct sw_pod_demand *demand,
+                                struct apart apart)
+{
+    while (pass->first_closed < pass->bins.count && pass->bins.items[pass->first_closed].is_open)
+        pass->first_closed++;
+    for (size_t i = pass->first_closed; i < pass->bins.count; i++) {
+        struct bin *bin = &pass->bins.items[i];
+
+        if (!bin->is_open && is_apart(bin, apart) && accepts(bin, demand))
+            return bin;
+    }
+    return NULL;
+}
+
+static void put_first_fit(struct pass *pass, size_t index)
+{
+    const struct sw_pod_demand *demand = pass->packer->demands.items[index];
+    struct apart apart = apart_of(pass, index);
+    struct bin *bin = first_open(pass, demand, apart);
+
+    if (!bin && apart.is_optional) {
+        apart = (struct apart){0};
+        bin = first_open(pass, demand, apart);
+    }
+    if (!bin)
+        bin = first_closed(pass, demand, apart);
+    if (bin)
+        put(pass, index, bin);
+}
+
+static void put_in_turn(struct pass *pass)
+{
+    size_t next = 0;
+
+    for (size_t index = 0; index < pass->packer->demands.count; index++) {
+        struct apart apart = apart_of(pass, index);
+
+        for (size_t i = 0; i < pass->bins.count && !pass->result.places[index]; i++) {
+            struct bin *bin = &pass->bins.items[next++ % pass->bins.count];
+
+            if ((apart.is_optional || is_apart(bin, apart)) &&
+                accepts(bin, pass->packer->demands.items[index]))
+                put(pass, index, bin);
+        }
+        if (!pass->result.places[index])
+            return;
+    }
+}
+
+static struct bin *own_bin(const struct pass *pass, const struct sw_pod_demand *demand)
+{
+    return demand->node && demand->node->pool == pass->packer->pool
+               ? pass->by_node[demand->node->index_in_pool]
+               : NULL;
+}
+
+/* Places the pods from `first` up to `end`. */
+static void put_staying_first(struct pass *pass, size_t first, size_t end)
+{
+    for (size_t index = first; index < end; index++) {
+        const struct sw_pod_demand *demand = pass->packer->demands.items[index];
+        const struct apart apart = apart_of(pass, index);
+        struct bin *bin = own_bin(pass, demand);
+
+        if (bin && !pass->result.places[index] && (apart.is_optional || is_apart(bin, apart)) &&
+            accepts(bin, demand))
+            put(pass, index, bin);
+    }
+    for (size_t index = first; index < end; index++)
+        if (!pass->result.places[index])
+            put_first_fit(pass, index);
+}
+
+static void put_all(struct pass *pass, enum sw_packing_method method)
+{
+    const sw_demand_list *demands = &pass->packer->demands;
+
+    for (size_t i = 0; i < demands->count; i++)
+        if (own_bin(pass, demands->items[i]) &&
+            (is_pinned(demands->items[i]) || method == SW_PACK_AS_TODAY))
+            put(pass, i, own_bin(pass, demands->items[i]));
+
+    if (method == SW_PACK_IN_TURN) {
+        put_in_turn(pass);
+    } else if (method == SW_PACK_FIRST_FIT) {
+        for (size_t i = 0; i < demands->count; i++)
+            if (!pass->result.places[i])
+                put_first_fit(pass, i);
+    } else {
+        for (size_t first = 0, end = 0; first < demands->count; first = end) {
+            while (end < demands->count &&
+                   (method != SW_PACK_STAY_BY_SIZE ||
+                    demands->items[end]->gpus == demands->items[first]->gpus))
+                end++;
+            put_staying_first(pass, first, end);
+        }
+    }
+}
+
+struct sw_packing sw_pack(const struct sw_packer *packer, const sw_fleet_nodes *nodes,
+                          enum sw_packing_method method, struct sw_arena *arena)
+{
+    struct pass pass = {
+        .packer = packer,
+        .result = {SW_NEW(arena, const struct sw_fleet_node *, packer->demands.count),
+                   .unplaced = packer->demands.count},
+    };
+
+    pass.by_node = SW_NEW(&pass.scratch, struct bin *, packer->pool->nodes.count);
+    pass.spreads = SW_NEW(&pass.scratch, struct spread, packer->spread_pods.count);
+    pass.first_with_units =
+        SW_NEW(&pass.scratch, size_t, packer->pool->about.example->resources.count);
+    pass.bins.items = SW_NEW(&pass.scratch, struct bin, nodes->count);
+    SW_EACH (entry, *nodes) {
+        const struct sw_fleet_node *node = *entry;
+        struct bin *bin = &pass.bins.items[pass.bins.count++];
+
+        *bin = bin_of(&pass, node);
+        if (node->pool == packer->pool)
+            pass.by_node[node->index_in_pool] = bin;
+        if (node->kept_because)
+            open_bin(&pass, bin);
+    }
+    put_all(&pass, method);
+    SW_EACH (bin, pass.bins)
+        if (bin->is_open)
+            *SW_PUSH(arena, pass.result.nodes) = bin->node;
+    sw_arena_done(&pass.scratch);
+    return pass.result;
+}

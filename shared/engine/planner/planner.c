@@ -1,0 +1,90 @@
+/* planner.c: runs the stages of a fleet's plan. fleet_plan.h has its interface.
+ *
+ * pools.h and demand.h say what there is and what must fit. arrangement.h packs each pool, which is
+ * the first stage. For the later ones, new_pools.h and resize.h say what may change, and search.h
+ * chooses among that. */
+#include "shared/engine/planner/batch.h"
+#include "shared/engine/planner/freed_gpus.h"
+#include "shared/engine/planner/new_pools.h"
+#include "shared/engine/planner/plan_result.h"
+#include "shared/engine/planner/search.h"
+
+const char *const sw_plan_stage_names[] = {"consolidate", "rightsize", "idle", NULL};
+const char *const sw_node_action_names[] = {"keep", "reslice", "remove"};
+
+struct owned_plan {
+    struct sw_fleet_plan plan;
+    sw_objects references;
+};
+
+static void plan_done(void *object)
+{
+    sw_objects_unref(&((struct owned_plan *)object)->references);
+}
+
+static void read_history(const struct sw_usage *usage, struct sw_fleet_plan *plan)
+{
+    SW_EACH (node, usage->nodes) {
+        plan->knows_peaks |= node->utilization.samples > 0;
+        plan->has_day_of_history |= node->utilization.samples >= SW_STEPS_TO_RESIZE;
+    }
+}
+
+static void finish_stage(const struct sw_fleet *fleet, const struct sw_arrangement *arrangement,
+                         enum sw_plan_stage stage, struct sw_fleet_plan *plan)
+{
+    const struct sw_fleet_totals totals = sw_totals_of(fleet, arrangement);
+
+    plan->stages[stage] = (struct sw_stage_result){plan->planned_bill - totals.bill,
+                                                   plan->planned_gpus - totals.gpus};
+    plan->planned_bill = totals.bill;
+    plan->planned_gpus = totals.gpus;
+}
+
+const struct sw_fleet_plan *sw_plan_fleet(const struct sw_advice *advice,
+                                          const struct sw_plan_options *options)
+{
+    struct owned_plan *owned = sw_refcount_new(sizeof *owned, plan_done);
+    struct sw_fleet_plan *plan = &owned->plan;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    struct sw_fleet fleet = {advice,
+                             advice->usage->cluster,
+                             options,
+                             advice->usage->now,
+                             &arena,
+                             sw_refcount_arena(owned),
+                             .references = &owned->references};
+
+    sw_fleet_find_pools(&fleet);
+
+    const struct sw_fleet_totals today = sw_totals_of(&fleet, NULL);
+    *plan = (struct sw_fleet_plan){fleet.cluster,      *options,
+                                   .bill = today.bill, .planned_bill = today.bill,
+                                   .gpus = today.gpus, .planned_gpus = today.gpus};
+    plan->options.removed_before = NULL;
+    read_history(advice->usage, plan);
+
+    const struct sw_demand demand = sw_demand_of(&fleet);
+    sw_add_batch_peaks(&fleet, &demand);
+
+    SW_AUTO_ARRANGEMENT struct sw_arrangement consolidated = sw_consolidate(&fleet, &demand);
+    struct sw_rearrangement from = {&fleet, &demand, .consolidated = &consolidated};
+    struct sw_movables movables = {0};
+    SW_AUTO_ARRANGEMENT struct sw_arrangement best = consolidated;
+
+    best.arena = (struct sw_arena){0}; /* It only borrows, until the search replaces it. */
+    finish_stage(&fleet, &best, SW_PLAN_CONSOLIDATE, plan);
+    if (options->stage > SW_PLAN_CONSOLIDATE) {
+        sw_fleet_add_new_pools(&fleet);
+        movables = sw_find_movables(&fleet, &demand);
+        from.movables = &movables;
+    }
+    for (enum sw_plan_stage stage = SW_PLAN_RIGHTSIZE; stage <= options->stage; stage++) {
+        if (movables.list.count > 0)
+            sw_search(&from, stage == SW_PLAN_IDLE, &best);
+        finish_stage(&fleet, &best, stage, plan);
+    }
+    sw_describe_plan(&from, &best, plan);
+    sw_find_use_for_freed_gpus(&from, &best, plan);
+    return plan;
+}

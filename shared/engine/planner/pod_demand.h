@@ -1,0 +1,64 @@
+/* pod_demand.h: one pod that the plan must find a place for. It runs now, waits, or stands for one
+ * that ran at a peak. */
+#pragma once
+
+#include "shared/engine/planner/pools.h"
+#include "shared/model/capacity.h"
+#include "shared/policy/policy_input.h"
+
+/* A node must match one of these terms. */
+typedef SW_LIST(sw_selector_term) sw_node_terms;
+
+struct sw_pod_demand {
+    const struct sw_pod *pod;         /* has no node, and always has a GPU part */
+    const struct sw_pod *existing;    /* in the cluster state; NULL if it only stands for a pod */
+    const struct sw_fleet_node *node; /* that it runs on; else NULL */
+    const struct sw_fleet_workload *workload; /* NULL for a pod without GPUs */
+    struct sw_policy_input input;  /* zero if its spec is not known, or if it has no GPUs */
+    SW_LIST(sw_node_terms) bounds; /* from its volumes and its topology constraints */
+
+    const char *pinned_because; /* to follow "it"; NULL if it may leave its node */
+    bool may_change_pool;       /* it is pinned only because its pool has no other place for it */
+    bool breaks_a_rule;         /* on its node */
+
+    /* sw_demand_set_pool() sets the rest. */
+    struct sw_fleet_pool *pool;
+    size_t resource; /* the index of its first among the nodes' resources */
+    int64_t units;   /* that it takes whole of that one; 0 for a fraction or a claim */
+    double gpus;     /* physical */
+
+    /* On a shared device, these are the parts of its compute and its memory that the pod needs. */
+    bool shares;
+    double load_share, memory_share;
+};
+
+typedef SW_LIST(struct sw_pod_demand) sw_pod_demands;
+
+/* `node` is where the pod runs, or NULL. */
+struct sw_pod_demand sw_demand_of_pod(const struct sw_fleet *fleet, const struct sw_pod *pod,
+                                      const struct sw_fleet_node *node);
+
+/* One more pod like `pod`, which has no volumes of its own yet. */
+struct sw_pod_demand sw_demand_like_pod(const struct sw_fleet *fleet, const struct sw_pod *pod);
+
+/* A pod of which only its GPUs are known. It gets those GPUs' part of the CPU and memory of a node
+ * of the pool. */
+struct sw_pod_demand sw_demand_of_gpus(const struct sw_fleet *fleet, const char *namespace,
+                                       const struct sw_fleet_pool *pool,
+                                       const struct sw_gpu_resource *resource, int64_t units);
+
+/* Bounds a running pod to the nodes that have its own node's value of this label. */
+void sw_demand_keep_label(struct sw_pod_demand *demand, const char *key, struct sw_arena *arena);
+
+/* Replaces its pod, which the fleet's arena or cluster state must keep. */
+void sw_demand_set_pod(const struct sw_fleet *fleet, struct sw_pod_demand *demand,
+                       const struct sw_pod *pod);
+
+/* The load is in per cent of one of the pool's whole GPUs. Where it or the memory is NaN, the pod
+ * is taken to need the part of a shared device that it has today. */
+void sw_demand_set_pool(struct sw_pod_demand *demand, struct sw_fleet_pool *pool, double load,
+                        double memory_mib);
+
+/* `capacity` is as for sw_pod_fit(). This adds the pod's bounds, and our rules. */
+bool sw_demand_fits(const struct sw_pod_demand *demand, const struct sw_node_info *node,
+                    const struct sw_node_capacity *capacity);
