@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job needs and this machine lacks, saying so first.
-# Usage: scripts/setup.sh build|demo|test|coverage|bench|speed|fuzz|lint|kubernetes|helm
+# Usage: scripts/setup.sh build|demo|test|coverage|bench|speed|plan|fuzz|lint|kubernetes|helm
 set -euo pipefail
 
 here=$(dirname "${BASH_SOURCE[0]}")
@@ -219,6 +219,12 @@ speed)
     install_control_plane
     install_opa
     ;;
+plan)
+    need_test_runners
+    [[ -x /usr/bin/time ]] || missing+=(time)
+    /usr/bin/python3 -c 'import scipy' 2>/dev/null || missing+=(python3-scipy)
+    install_control_plane
+    ;;
 bench | fuzz)
     need_build_tools
     need_library cmocka libcmocka-dev
@@ -235,5 +241,5 @@ lint)
     ;;
 kubernetes) install_kubernetes ;;
 helm) install_helm ;;
-*) die "usage: $0 build|demo|test|coverage|bench|speed|fuzz|lint|kubernetes|helm" ;;
+*) die "usage: $0 build|demo|test|coverage|bench|speed|plan|fuzz|lint|kubernetes|helm" ;;
 esac

@@ -116,13 +116,17 @@ start_bare() {
 
 stand_in_url() { echo "http://127.0.0.1:$(port "$1-stand-in")"; }
 
+write_stand_in_kubeconfig() {
+    jq -n --arg url "$(stand_in_url "$1")" '{"current-context": "it", users: [{name: "it", user: {}}],
+        contexts: [{name: "it", context: {cluster: "it", user: "it"}}],
+        clusters: [{name: "it", cluster: {server: $url}}]}' >"$CLUSTER/$1.kubeconfig"
+}
+
 # start_stand_in NAME NODES PODS [WAITING-PODS]
 start_stand_in() {
     ln -sf "$SPEED" "$CLUSTER/bin/speed" # `stop` knows a server by $CLUSTER in its command line
     start "$1-stand-in" "$CLUSTER/bin/speed" stand-in "$(port "$1-stand-in")" "$2" "$3" "${4:-0}"
-    jq -n --arg url "$(stand_in_url "$1")" '{"current-context": "it", users: [{name: "it", user: {}}],
-        contexts: [{name: "it", context: {cluster: "it", user: "it"}}],
-        clusters: [{name: "it", cluster: {server: $url}}]}' >"$CLUSTER/$1.kubeconfig"
+    write_stand_in_kubeconfig "$1"
     wait_until_up "$1-stand-in" "$(stand_in_url "$1")/watching"
 }
 

@@ -1,9 +1,7 @@
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "shared/base/text.h"
-#include "shared/os/file.h"
 #include "tests/bench/speed/speed.h"
 
 static const struct command {
@@ -17,36 +15,6 @@ static const struct command {
     {"requests", "API-SERVER-URL NODES PODS namespaces|nodes|pods", 4, run_requests},
     {"metrics", "NODES", 1, run_metrics},
 };
-
-void die(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    vfprintf(stderr, format, args);
-    va_end(args);
-    fputc('\n', stderr);
-    _Exit(2);
-}
-
-int64_t number(const char *text)
-{
-    int64_t value;
-
-    if (!text || !sw_parse_int(text, &value) || value < 0)
-        die("\"%s\" is not a count", text ? text : "");
-    return value;
-}
-
-const char *file_text(const char *path)
-{
-    struct sw_buf text = {0};
-    struct sw_error err = {0};
-
-    if (!sw_buf_read_file(&text, path, 4096 * SW_MIB, &err))
-        die("%s", err.message);
-    return text.data;
-}
 
 int main(int argc, char **argv)
 {

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Runs the named rows of the planner's benchmark, or all of them. Run it with `make bench-plan`.
+# docs/testing.md has the method. $PLAN is the tool built from this folder.
+set -euo pipefail
+shopt -s inherit_errexit
+export LC_ALL=C
+: "${ROUNDS:=3}" "${FIRST_SEED:=101}" "${LAST_SEED:=110}" "${FLEETS:=}"
+
+cd "$(dirname "${BASH_SOURCE[0]}")"
+# shellcheck source=tests/bench/speed/lib.sh
+source ../speed/lib.sh
+
+ALL_ROWS=(optimum shapes scale)
+(($# > 0)) || set -- "${ALL_ROWS[@]}"
+for row; do
+    [[ " ${ALL_ROWS[*]} " == *" $row "* ]] || die "there is no row \"$row\"; choose from: ${ALL_ROWS[*]}"
+    [[ $row != optimum || (-r $FLEETS/make-fleet && -r $FLEETS/optimum) ]] ||
+        die "set FLEETS to the folder that holds make-fleet and optimum, or choose ONLY='shapes scale'"
+done
+
+# total LABEL NAME [TARGET]: the sum of what was recorded.
+total() {
+    local value
+    value=$(awk '{ sum += $1 } END { print sum + 0 }' "$CLUSTER/$2.figures")
+    printf '  %-52s %12d %-7s%s\n' "$1" "$value" "" "$(judge "$value" "${3:-}")"
+}
+
+CLUSTER=
+trap 'trap "" INT TERM HUP; [[ -z $CLUSTER ]] || cluster_destroy' EXIT
+
+echo "$(nproc) cores,$(grep -m1 'model name' /proc/cpuinfo | cut -d: -f2); load average $(cut -d' ' -f1 /proc/loadavg)."
+for row; do
+    started=$SECONDS
+    cluster_create
+    # shellcheck source=/dev/null
+    source "rows/$row.sh"
+    cluster_destroy
+    CLUSTER=
+    echo "  ($((SECONDS - started)) s)"
+done
