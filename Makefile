@@ -25,7 +25,7 @@ SOURCES := $(call find,$(SOURCE_FOLDERS),*.c)
 TEST_SOURCES := $(call find,tests,*.c)
 C_FILES := $(call find,$(SOURCE_FOLDERS) scripts tests,*.[ch])
 E2E_TESTS := $(call find,tests,*.bats)
-SCRIPTS := .ci/run $(call find,scripts tests,*.sh) $(call find,scripts tests,*.bash) $(E2E_TESTS)
+SCRIPTS := .ci/run $(call find,scripts shared tests,*.sh) $(call find,scripts tests,*.bash) $(E2E_TESTS)
 MAKE_FRAGMENTS := $(call find,scripts tests,*.mk)
 
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out cli/main.c,$(SOURCES)))
@@ -100,6 +100,7 @@ $(BUILD)/%.o: %.c Makefile | libraries
 	$(QUIET)$(CC) $(SW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -pthread -MMD -MP -c $< -o $@
 
 $(BUILD)/shared/report/page.o: shared/report/page.html
+$(BUILD)/shared/report/runbook/fleet_runbook.o: shared/report/runbook/functions.sh
 
 $(BUILD)/libsliceward.a: $(OBJECTS)
 	$(QUIET)rm -f $@ && $(AR) qcs $@ $^

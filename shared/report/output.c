@@ -1,10 +1,12 @@
 #include "shared/report/output.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <yaml.h>
 
 #include "shared/base/alloc.h"
 #include "shared/json/reader.h"
+#include "shared/json/scalar.h"
 
 void sw_output_done(struct sw_output *out)
 {
@@ -61,7 +63,29 @@ static int add_scalar(yaml_document_t *document, const char *text, yaml_scalar_s
     return must_add(yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1, style));
 }
 
-/* Returns the new node's number. Text is always quoted, so that "no" stays text. */
+/* A key may be a name from the cluster, such as "no" or "010". */
+static yaml_scalar_style_t key_style(const char *key)
+{
+    SW_AUTO_JSON struct json_object *scalar = sw_scalar_new(key);
+    bool is_plain = isalpha((unsigned char)key[0]) &&
+                    sw_has_only(key, SW_LETTERS_AND_DIGITS "._/-") &&
+                    json_object_is_type(scalar, json_type_string);
+
+    return is_plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+}
+
+/* Text is never plain, so that "no" stays text. A file of ASCII lines is shown as its lines. */
+static yaml_scalar_style_t text_style(const char *text)
+{
+    for (const char *at = text; *at != '\0'; at++)
+        if (*at != '\n' && (*at < ' ' || *at > '~'))
+            return YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    return sw_endswith(text, "\n") && !sw_endswith(text, "\n\n") && isgraph((unsigned char)text[0])
+               ? YAML_LITERAL_SCALAR_STYLE
+               : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+}
+
+/* Returns the new node's number. */
 static int add_node(yaml_document_t *document, const struct sw_json *at)
 {
     int node;
@@ -69,7 +93,7 @@ static int add_node(yaml_document_t *document, const struct sw_json *at)
     if (sw_json_is(at, json_type_object)) {
         node = must_add(yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE));
         SW_JSON_MEMBERS (member, at) {
-            int key = add_scalar(document, member.key, YAML_PLAIN_SCALAR_STYLE);
+            int key = add_scalar(document, member.key, key_style(member.key));
             int value = add_node(document, &member);
 
             must_add(yaml_document_append_mapping_pair(document, node, key, value));
@@ -79,14 +103,14 @@ static int add_node(yaml_document_t *document, const struct sw_json *at)
         SW_JSON_ITEMS (item, at)
             must_add(yaml_document_append_sequence_item(document, node, add_node(document, &item)));
     } else if (sw_json_is(at, json_type_string)) {
-        node = add_scalar(document, sw_json_as_text(at), YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+        node = add_scalar(document, sw_json_as_text(at), text_style(sw_json_as_text(at)));
     } else {
         node = add_scalar(document, sw_json_dump(at->value), YAML_PLAIN_SCALAR_STYLE);
     }
     return node;
 }
 
-static void add_yaml(struct json_object *json, struct sw_buf *out)
+void sw_buf_add_yaml(struct sw_buf *out, struct json_object *json)
 {
     yaml_document_t document;
     yaml_emitter_t emitter;
@@ -127,7 +151,7 @@ void sw_output_format(const struct sw_output *out, enum sw_format format, struct
     if (format == SW_FORMAT_JSON)
         add_json(out->json, printed);
     else if (format == SW_FORMAT_YAML)
-        add_yaml(out->json, printed);
+        sw_buf_add_yaml(printed, out->json);
     else
         sw_buf_add(printed, sw_buf_text(&out->text));
 }

@@ -37,5 +37,8 @@ void sw_output_table(struct sw_output *out, const char *key, const struct sw_tab
 
 void sw_output_format(const struct sw_output *out, enum sw_format format, struct sw_buf *printed);
 
+/* Adds one YAML document. */
+void sw_buf_add_yaml(struct sw_buf *out, struct json_object *json);
+
 /* Prints one line on standard error. */
 void sw_print_problem(const char *message);

@@ -1,9 +1,12 @@
 #include "shared/report/runbook/steps.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
+#include "shared/model/disruption_budgets.h"
+
 enum {
-    MAX_NAMED_PODS = 50 /* in one step's notes; its commands print all of them */
+    MAX_FILE_STEM = 200
 };
 
 /* Prints the pods that have an ephemeral volume or an emptyDir on disk, and that a drain would
@@ -105,6 +108,43 @@ void sw_steps_add_file(struct sw_step_writer *steps, const char *name, struct sw
     sw_buf_done(content);
 }
 
+const char *sw_yaml_file_name(const char *const *parts, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf stem = {0};
+    uint64_t hash = 0;
+    bool is_exact = true;
+
+    for (; *parts; parts++) {
+        hash = hash * 31 + sw_hash(*parts);
+        sw_buf_separate(&stem, "_");
+        for (const char *at = *parts; *at != '\0'; at++) {
+            bool is_safe = islower((unsigned char)*at) || isdigit((unsigned char)*at) ||
+                           (at != *parts && (*at == '-' || *at == '.'));
+
+            sw_buf_add_char(&stem, is_safe ? *at : '_');
+            is_exact &= is_safe;
+        }
+    }
+    if (is_exact && stem.length <= MAX_FILE_STEM)
+        return sw_arena_printf(arena, "%s.yaml", sw_buf_text(&stem));
+    return sw_arena_printf(arena, "%.*s_%016" PRIx64 ".yaml", MAX_FILE_STEM, sw_buf_text(&stem),
+                           hash);
+}
+
+const char *sw_yaml_text(struct json_object *document, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    sw_buf_add_yaml(&text, document);
+    return sw_arena_text(arena, text.data);
+}
+
+void sw_steps_add_yaml(struct sw_step_writer *steps, const char *name, struct json_object *document)
+{
+    *SW_PUSH(steps->arena, steps->runbook.files) =
+        (struct sw_runbook_file){name, sw_yaml_text(document, steps->arena)};
+}
+
 static bool is_printable_ascii(char c)
 {
     return c >= ' ' && c <= '~';
@@ -179,35 +219,59 @@ void sw_steps_label(struct sw_step_writer *steps, sw_texts nodes, const char *ke
                  value ? "--overwrite " : "", label_word(key, value, steps->arena));
 }
 
-static void name_empty_dirs(struct sw_step_writer *steps, sw_texts nodes)
+static void name_empty_dirs(struct sw_step_writer *steps, const sw_pod_list *pods)
 {
-    size_t count = 0;
+    bool has_any = false;
 
-    SW_EACH (node, nodes) {
-        const sw_pod_list pods = sw_steps_pods_on(steps, *node);
-
-        SW_EACH (pod, pods) {
-            if (!(*pod)->eviction.has_empty_dir ||
-                (*pod)->eviction.controller == SW_CONTROLLER_NODE)
-                continue;
-            if (++count <= MAX_NAMED_PODS)
-                sw_steps_note(steps, "Pod %s on %s would lose the data in its emptyDir volumes.",
-                              (*pod)->meta.key, *node);
-        }
+    SW_EACH (pod, *pods) {
+        if (!(*pod)->eviction.has_empty_dir)
+            continue;
+        has_any = true;
+        sw_steps_note(steps, "Pod %s on %s would lose the data in its emptyDir volumes.",
+                      (*pod)->meta.key, (*pod)->node_name);
     }
-    if (count > MAX_NAMED_PODS)
-        sw_steps_note(steps, "So would %zu more, which the commands name.", count - MAX_NAMED_PODS);
-    if (count > 0)
+    if (has_any)
         sw_steps_note(steps, "Stop and decide: the drain does not start until you agree. Save what "
                              "you need, run DISCARD=$EMPTYDIR, and repeat the drain.");
 }
 
+void sw_steps_name_budgets(struct sw_step_writer *steps, const sw_pod_list *pods)
+{
+    static const char *const causes[] = {
+        [SW_BLOCKS_ALWAYS] = "it allows no eviction. Relax it, or add a pod, first",
+        [SW_BLOCKS_FOR_NOW] = "it allows no eviction until more of its pods are healthy",
+        [SW_BLOCKS_OVERLAP] = "another budget selects the same pod. Remove one of them first",
+    };
+    const sw_blocking_budgets budgets = sw_budgets_blocking(steps->cluster, pods, steps->arena);
+
+    SW_EACH (blocking, budgets)
+        sw_steps_note(
+            steps,
+            "Warning: PodDisruptionBudget %s would block the eviction of pod %s, because %s.",
+            blocking->budget->meta.key, blocking->pods.items[0]->meta.name,
+            causes[blocking->cause]);
+}
+
 void sw_steps_drain(struct sw_step_writer *steps, sw_texts nodes)
 {
-    const char *names = sw_shell_words(nodes, steps->arena);
+    sw_pod_list evicted = {0};
 
-    if (steps->commands != &steps->step->undo)
-        name_empty_dirs(steps, nodes);
+    SW_EACH (node, nodes) {
+        const sw_pod_list pods = sw_steps_pods_on(steps, *node);
+
+        SW_EACH (pod, pods)
+            if ((*pod)->eviction.controller != SW_CONTROLLER_NODE)
+                *SW_PUSH(steps->arena, evicted) = *pod;
+    }
+    sw_steps_drain_pods(steps, sw_shell_words(nodes, steps->arena), &evicted);
+}
+
+void sw_steps_drain_pods(struct sw_step_writer *steps, const char *names, const sw_pod_list *pods)
+{
+    if (steps->commands != &steps->step->undo) {
+        name_empty_dirs(steps, pods);
+        sw_steps_name_budgets(steps, pods);
+    }
     sw_steps_run(steps,
                  "EMPTYDIR=$(for NODE in %s; do kubectl get pods -A --field-selector "
                  "\"spec.nodeName=$NODE,status.phase!=Succeeded,status.phase!=Failed\" -o "
@@ -280,4 +344,51 @@ const char *sw_steps_cluster_policy(const struct sw_step_writer *steps)
     return sw_arena_printf(steps->arena, "clusterpolicies.nvidia.com %s",
                            policy ? sw_shell_word(policy->meta.name, steps->arena)
                                   : "cluster-policy");
+}
+
+/* Markdown would take these for emphasis, links, code, tables or HTML. */
+static void add_markdown_text(struct sw_buf *out, const char *text)
+{
+    SW_AUTO_BUF struct sw_buf printable = {0};
+
+    sw_buf_add_printable(&printable, text);
+    for (const char *at = sw_buf_text(&printable); *at != '\0'; at++) {
+        if (strchr("\\`*_[]<>&|~#$", *at))
+            sw_buf_add_char(out, '\\');
+        sw_buf_add_char(out, *at);
+    }
+}
+
+/* A command is one line that starts with a word of ours, so it cannot end its block. */
+static void add_markdown_commands(struct sw_buf *out, const char *lead, const sw_texts *commands)
+{
+    if (commands->count == 0)
+        return;
+    sw_buf_printf(out, "\n%s```bash\n", lead);
+    SW_EACH (command, *commands)
+        sw_buf_printf(out, "%s\n", *command);
+    sw_buf_add(out, "```\n");
+}
+
+void sw_runbook_write_markdown(const struct sw_runbook *runbook, const char *title,
+                               const sw_texts *introduction, struct sw_buf *out)
+{
+    sw_buf_printf(out, "# %s\n", title);
+    SW_EACH (paragraph, *introduction) {
+        sw_buf_add(out, "\n");
+        add_markdown_text(out, *paragraph);
+        sw_buf_add(out, "\n");
+    }
+    SW_EACH (step, runbook->steps) {
+        sw_buf_printf(out, "\n## %td. ", step - runbook->steps.items + 1);
+        add_markdown_text(out, step->title);
+        sw_buf_add(out, step->notes.count > 0 ? "\n\n" : "\n");
+        SW_EACH (note, step->notes) {
+            sw_buf_add(out, "- ");
+            add_markdown_text(out, *note);
+            sw_buf_add(out, "\n");
+        }
+        add_markdown_commands(out, "", &step->commands);
+        add_markdown_commands(out, "To undo it:\n\n", &step->undo);
+    }
 }

@@ -25,6 +25,10 @@ struct sw_runbook {
 void sw_runbook_encode(const struct sw_runbook *runbook, struct json_object *object);
 void sw_runbook_write(const struct sw_runbook *runbook, struct sw_output *out);
 
+/* The files are left out. */
+void sw_runbook_write_markdown(const struct sw_runbook *runbook, const char *title,
+                               const sw_texts *introduction, struct sw_buf *out);
+
 /* A runbook that is being written. Set the first two, and zero the rest. */
 struct sw_step_writer {
     const struct sw_cluster_state *cluster;
@@ -48,6 +52,14 @@ SW_PRINTF(2, 3) void sw_steps_run(struct sw_step_writer *steps, const char *form
 /* This empties `content`. */
 void sw_steps_add_file(struct sw_step_writer *steps, const char *name, struct sw_buf *content);
 
+void sw_steps_add_yaml(struct sw_step_writer *steps, const char *name,
+                       struct json_object *document);
+
+const char *sw_yaml_text(struct json_object *document, struct sw_arena *arena);
+
+/* Joins the parts into a name that is safe as a file's, and differs for different parts. */
+const char *sw_yaml_file_name(const char *const *parts, struct sw_arena *arena);
+
 /* Returns the text as one word for bash, with no control character in it. */
 const char *sw_shell_word(const char *text, struct sw_arena *arena);
 
@@ -66,6 +78,12 @@ void sw_steps_label(struct sw_step_writer *steps, sw_texts nodes, const char *ke
 /* The notes name each pod that would lose emptyDir data. Pods move, so the commands look again, and
  * fail before the drain until someone has agreed to lose the data of exactly those pods. */
 void sw_steps_drain(struct sw_step_writer *steps, sw_texts nodes);
+
+/* The same, where `names` are words for the shell, and the notes are about `pods`. */
+void sw_steps_drain_pods(struct sw_step_writer *steps, const char *names, const sw_pod_list *pods);
+
+/* Notes each PodDisruptionBudget that would refuse to evict one of the pods. A drain does this. */
+void sw_steps_name_budgets(struct sw_step_writer *steps, const sw_pod_list *pods);
 
 /* Sets the nodes' MIG layout, and waits until the MIG manager has built it. */
 void sw_steps_set_mig_layout(struct sw_step_writer *steps, sw_texts nodes, const char *layout);

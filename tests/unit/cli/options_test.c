@@ -25,7 +25,7 @@ static const struct row {
     {.name = "a common flag", .line = "sliceward audit --prometheus-url http://a", .flag = "prometheus-url", .value = "http://a"},
     {.name = "no command", .line = "sliceward", .error = "give a COMMAND; see sliceward --help"},
     {.name = "no report", .line = "sliceward report", .error = "give a REPORT; see sliceward report --help"},
-    {.name = "no node", .line = "sliceward plan", .error = "give a NODE; see sliceward plan --help"},
+    {.name = "an unknown stage", .line = "sliceward plan --stage all", .error = "--stage takes consolidate|rightsize|idle, not \"all\""},
     {.name = "a mistyped report", .line = "sliceward report ndoes", .error = "unknown report \"ndoes\"; did you mean \"nodes\"?"},
     {.name = "a second argument", .line = "sliceward plan a -- -b", .error = "unexpected argument \"-b\"; see sliceward plan --help"},
     {.name = "another report's flag", .line = "sliceward report nodes --status idle",
