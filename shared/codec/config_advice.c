@@ -20,9 +20,10 @@ static void decode_engine(const struct sw_json *root, struct sw_engine_settings 
     const struct sw_json basis = sw_json_get(&engine, "memoryBasis");
     const struct sw_json replicas = sw_json_get(&engine, "maxReplicas");
 
-    sw_json_allow_keys(&engine, SW_TEXTS("window", "idleBelow", "underUsedBelow",
-                                         "memoryUnderUsedBelow", "lowBelow", "mediumBelow",
-                                         "memoryBasis", "memoryMargin", "maxReplicas"));
+    sw_json_allow_keys(&engine,
+                       SW_TEXTS("window", "idleBelow", "underUsedBelow", "memoryUnderUsedBelow",
+                                "lowBelow", "mediumBelow", "memoryBasis", "memoryMargin",
+                                "maxReplicas", "productionLoadLimit", "headroom"));
     struct sw_error cause = {0};
     if (window.value && !sw_window_parse(sw_json_as_text(&window), &out->window_seconds, &cause))
         sw_json_fail(&window, "%s", cause.message);
@@ -34,6 +35,9 @@ static void decode_engine(const struct sw_json *root, struct sw_engine_settings 
     out->low_below = number_or(&engine, "lowBelow", 0, 100, out->low_below);
     out->medium_below = number_or(&engine, "mediumBelow", 0, 100, out->medium_below);
     out->memory_margin = number_or(&engine, "memoryMargin", 1, 10, out->memory_margin);
+    out->production_load_limit =
+        number_or(&engine, "productionLoadLimit", 10, 100, out->production_load_limit);
+    out->headroom = number_or(&engine, "headroom", 0, 90, out->headroom);
     if (basis.value)
         out->memory_basis =
             (enum sw_memory_basis)sw_json_as_choice(&basis, SW_TEXTS("peak", "p95"));

@@ -62,6 +62,10 @@ static const struct error_row {
      .text = "exemptions:\n- {namespace: a, rule: multi-replica, reason: r, expires: 01/02/2027}",
      .line = 2, .message = "a date such as 2027-01-31"},
     {"a window with no unit", .text = "engine: {window: 7}", .line = 1, .message = "such as 7d"},
+    {"a load limit as a fraction", .text = "engine: {productionLoadLimit: 0.7}", .line = 1,
+     .message = "engine.productionLoadLimit: 0.7 is not between 10 and 100"},
+    {"headroom that leaves no GPU", .text = "engine: {headroom: 100}", .line = 1,
+     .message = "engine.headroom: 100 is not between 0 and 90"},
     {"crossed thresholds", .text = "engine: {lowBelow: 80}", .line = 1,
      .message = "lowBelow (80) is above mediumBelow (70)"},
     {"memory with no unit", .text = "gpuModels: [{name: X9, memory: 46068}]", .line = 1,
@@ -113,7 +117,8 @@ static void caps_and_engine_settings_are_read(void **state)
 {
     SW_AUTO_UNREF const struct sw_settings *settings =
         settings_of("replicaCap: '8'\nnamespaces: {a: {replicaCap: 0}, b: {replicaCap: "
-                    "none}}\nengine: {window: 36h, memoryBasis: p95, memoryMargin: 1.5}");
+                    "none}}\nengine: {window: 36h, memoryBasis: p95, memoryMargin: 1.5, "
+                    "productionLoadLimit: 85, headroom: 0}");
 
     assert_int_equal(sw_settings_replica_cap(settings, "a"), 0);
     assert_int_equal(sw_settings_replica_cap(settings, "b"), SW_NO_CAP);
@@ -121,6 +126,8 @@ static void caps_and_engine_settings_are_read(void **state)
     assert_int_equal(settings->engine.window_seconds, 36 * SW_HOUR);
     assert_int_equal(settings->engine.memory_basis, SW_MEMORY_P95);
     assert_near(settings->engine.memory_margin, 1.5);
+    assert_near(settings->engine.production_load_limit, 85);
+    assert_near(settings->engine.headroom, 0);
 }
 
 static const struct name_row {
