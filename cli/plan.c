@@ -84,7 +84,7 @@ static bool plan_node(const struct sw_options *options, const struct sw_analysis
         return sw_fail(err, "cannot plan for node \"%s\". %s", name,
                        node->recommendation.reason.text);
 
-    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, &out->arena);
+    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, NULL, &out->arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out->arena);
     sw_runbook_write(&runbook, out);
     return !folder || write_files(folder, &runbook, "runbook.txt", sw_buf_text(&out->text), err);

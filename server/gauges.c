@@ -100,7 +100,8 @@ static void export_nodes(const struct sw_analysis *analysis)
         const struct sw_recommendation *recommendation = &node->recommendation;
 
         by_state[node->profile->telemetry]++;
-        by_advice[recommendation->mode][recommendation->in_place]++;
+        by_advice[recommendation->mode]
+                 [recommendation->mode != SW_SLICING_NO_ADVICE && !node->target]++;
         add(&savings, recommendation->monthly_savings);
     }
     for (size_t i = 0; i < SW_COUNT(states); i++)

@@ -16,14 +16,16 @@ static void add_columns(struct sw_table *table, const struct sw_analysis *analys
     COLUMN("model", "MODEL", SW_TEXT_CELL(HARDWARE.product));
     COLUMN("count", "GPUS", SW_CELL_IF(HARDWARE.gpus > 0, SW_NUMBER_CELL(HARDWARE.gpus)));
     COLUMN("sharing", "SHARING", SW_TEXT_CELL(sw_status_sharing(row->info, analysis->now)));
-    ADVICE_COLUMN("mode", "ADVICE", SW_TEXT_CELL(sw_slicing_names[ADVICE.mode]));
+    ADVICE_COLUMN("mode", NULL, SW_TEXT_CELL(sw_slicing_names[ADVICE.mode]));
+    ADVICE_COLUMN(NULL, "SUITS",
+                  SW_TEXT_CELL(ADVICE.uses_mps ? "mps" : sw_slicing_names[ADVICE.mode]));
     ADVICE_COLUMN("sliceType", "SLICE",
                   SW_TEXT_CELL(ADVICE.mig_profile ? ADVICE.mig_profile->name : ""));
     ADVICE_COLUMN("slicesPerGPU", "SLICES/GPU", SW_NUMBER_CELL(ADVICE.slices_per_gpu));
     ADVICE_COLUMN("totalSlices", NULL, SW_NUMBER_CELL(ADVICE.total_slices));
     ADVICE_COLUMN("estimatedUtilizationGain", NULL, SW_NUMBER_CELL(ADVICE.gain));
     ADVICE_COLUMN("cardsFreed", "GPUS-FREED", SW_NUMBER_CELL(ADVICE.gpus_freed));
-    ADVICE_COLUMN("monthlySavingsUSD", "SAVES/MONTH", SW_USD_CELL(ADVICE.monthly_savings));
+    ADVICE_COLUMN("monthlySavingsUSD", NULL, SW_USD_CELL(ADVICE.monthly_savings));
     COLUMN("confidence", "CONFIDENCE",
            SW_CELL_IF(!row->unsliceable, SW_NUMBER_CELL(ADVICE.confidence)));
     COLUMN("reason", NULL, SW_CELL_IF(!row->unsliceable, SW_TEXT_CELL(ADVICE.reason.text)));
@@ -47,7 +49,8 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     if (table->row_count == 0)
         sw_output_line(out, "No GPU nodes were found.");
     else
-        sw_output_line(out, "Run `sliceward plan NODE` for the reasons and the steps.");
+        sw_output_line(out, "Run `sliceward plan NODE` for the reasons and the steps, and "
+                            "`sliceward plan` for the nodes that can go.");
     return true;
 }
 

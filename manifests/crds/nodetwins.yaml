@@ -24,6 +24,7 @@ spec:
         - {name: Advice, type: string, jsonPath: .status.gpuSlicingRecommendation.mode}
         - {name: Slice, type: string, jsonPath: .status.gpuSlicingRecommendation.sliceType}
         - {name: Per-GPU, type: integer, jsonPath: .status.gpuSlicingRecommendation.slicesPerGPU}
+        - {name: State, type: string, jsonPath: '.status.conditions[?(@.type=="AdviceAvailable")].reason'}
         - {name: Confidence, type: number, jsonPath: .status.gpuSlicingRecommendation.confidence}
         - {name: Telemetry, type: string, jsonPath: '.status.conditions[?(@.type=="TelemetryCurrent")].reason'}
         - {name: Gain, type: number, priority: 1, jsonPath: .status.gpuSlicingRecommendation.estimatedUtilizationGain}
@@ -111,7 +112,7 @@ spec:
                     mode:
                       type: string
                       enum: [mig, time-slicing, none]
-                      description: How to slice the GPUs. With none, keep them whole.
+                      description: How to slice the GPUs. With none, keep them whole. A node that has MPS keeps it for time-slicing's replicas.
                     sliceType:
                       type: string
                       description: The MIG profile, such as 3g.40gb. Empty unless the mode is mig.
@@ -140,7 +141,7 @@ spec:
                       description: It reaches 1 with ten workloads and a day of history.
                     cardsFreed:
                       type: integer
-                      description: GPUs in use today that this layout would leave empty.
+                      description: GPUs in use today that following the advice would leave empty.
                     monthlySavingsUSD:
                       type: number
                       description: What those GPUs cost. Absent if the node has no price.
@@ -181,7 +182,7 @@ spec:
                   type: array
                   description: >-
                     TelemetryCurrent (Current, Stale, NoSeries or NoPrometheus) and AdviceAvailable
-                    (ChangeAdvised, AlreadyApplied, NoData or NotSliceable).
+                    (ChangeAdvised, AlreadyApplied, NothingToGain, DecidedByPool, NoData or NotSliceable).
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
                   items:

@@ -51,10 +51,9 @@ static void add_action(struct sw_buf *out, const struct sw_recommendation *advic
     if (advice->mode == SW_SLICING_NONE) {
         sw_buf_add(out, advice->in_place ? "Keep the GPUs whole.\n" : "Go back to whole GPUs.\n");
     } else if (advice->mode == SW_SLICING_TIME) {
-        sw_buf_printf(out,
-                      "%s time-slicing: %" PRId64 " replicas of each GPU, %" PRId64 " in all.\n",
-                      verb, advice->slices_per_gpu, advice->total_slices);
-    } else if (advice->mode == SW_SLICING_MIG) {
+        sw_buf_printf(out, "%s %s: %" PRId64 " replicas of each GPU, %" PRId64 " in all.\n", verb,
+                      sw_replica_mechanism(advice), advice->slices_per_gpu, advice->total_slices);
+    } else {
         sw_buf_printf(out, "%s MIG: %" PRId64 " x %s on ", verb, advice->slices_per_gpu,
                       advice->mig_profile->name);
         if (advice->whole_gpus > 0)
@@ -85,6 +84,26 @@ static void add_displaced(struct sw_buf *out, const struct sw_recommendation *ad
                       advice->displaced.count - MAX_NAMED_WORKLOADS);
 }
 
+static void add_node_advice(struct sw_message_builder *out, const struct sw_node_advice *node,
+                            struct sw_arena *arena)
+{
+    const struct sw_recommendation *advice = &node->recommendation;
+
+    if (advice->mode == SW_SLICING_NO_ADVICE) {
+        sw_message_append(out, &advice->reason);
+    } else if (sw_change_is_advised(advice) || (advice->in_place && !advice->is_overruled)) {
+        add_action(&out->text, advice);
+        if (!advice->in_place)
+            sw_buf_printf(&out->text, "%s\n", node->outcome);
+        sw_message_append(out, &advice->reason);
+        add_displaced(&out->text, advice);
+    } else {
+        sw_buf_printf(&out->text, "%s\nIts own workloads would suit %s.\n", node->outcome,
+                      sw_layout_text(advice, arena));
+        sw_message_append(out, &advice->reason);
+    }
+}
+
 struct sw_annotations sw_node_annotations(const struct sw_node_advice *node, struct sw_arena *arena)
 {
     const struct sw_node_profile *profile = node->profile;
@@ -97,11 +116,8 @@ struct sw_annotations sw_node_annotations(const struct sw_node_advice *node, str
     if (profile->telemetry == SW_TELEMETRY_STALE)
         sw_buf_printf(&usage.text, "\nThis is stale: %s.", profile->telemetry_message);
 
-    if (!node->unsliceable) {
-        add_action(&advice.text, &node->recommendation);
-        sw_message_append(&advice, &node->recommendation.reason);
-        add_displaced(&advice.text, &node->recommendation);
-    }
+    if (!node->unsliceable)
+        add_node_advice(&advice, node, arena);
     return (struct sw_annotations){.usage = sw_message_finish(&usage, "", arena),
                                    .advice = sw_message_finish(&advice, "", arena)};
 }

@@ -124,7 +124,11 @@ const char *sw_status_advice_reason(const struct sw_node_advice *node)
 {
     if (node->recommendation.mode == SW_SLICING_NO_ADVICE)
         return node->unsliceable ? "NotSliceable" : "NoData";
-    return node->recommendation.in_place ? "AlreadyApplied" : "ChangeAdvised";
+    if (node->recommendation.is_overruled)
+        return "DecidedByPool";
+    if (node->recommendation.in_place)
+        return "AlreadyApplied";
+    return sw_change_is_advised(&node->recommendation) ? "ChangeAdvised" : "NothingToGain";
 }
 
 void sw_node_status_fill(struct json_object *status, const struct sw_analysis *analysis,
@@ -133,7 +137,6 @@ void sw_node_status_fill(struct json_object *status, const struct sw_analysis *a
     static const char *const telemetry_reasons[] = {"Current", "Stale", "NoSeries", "NoPrometheus"};
     const struct sw_recommendation *recommendation = &node->recommendation;
     bool has_advice = recommendation->mode != SW_SLICING_NO_ADVICE;
-    const char *message = recommendation->reason.text;
 
     encode_hardware(sw_json_set_object(status, "hardware"), node, analysis->now);
     if (!node->unsliceable)
@@ -144,11 +147,8 @@ void sw_node_status_fill(struct json_object *status, const struct sw_analysis *a
     add_condition(conditions, "TelemetryCurrent", node->profile->telemetry == SW_TELEMETRY_FRESH,
                   telemetry_reasons[node->profile->telemetry], node->profile->telemetry_message,
                   analysis->now);
-    if (has_advice)
-        message = recommendation->in_place ? "the node is set up as advised"
-                                           : "see gpuSlicingRecommendation";
-    add_condition(conditions, "AdviceAvailable", has_advice, sw_status_advice_reason(node), message,
-                  analysis->now);
+    add_condition(conditions, "AdviceAvailable", has_advice, sw_status_advice_reason(node),
+                  node->outcome, analysis->now);
 }
 
 static void encode_activity(struct json_object *gpu, const struct sw_workload_profile *profile)

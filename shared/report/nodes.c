@@ -13,23 +13,26 @@ struct pool {
     sw_named_numbers nodes_by_advice;
 };
 
-static const char *short_advice(const struct sw_recommendation *recommendation,
-                                struct sw_arena *arena)
+static const char *short_advice(const struct sw_node_advice *node, struct sw_arena *arena)
 {
-    const struct sw_mig_profile *slice = recommendation->mig_profile;
+    const struct sw_recommendation *layout = node->target ? node->target : &node->recommendation;
 
-    if (recommendation->mode == SW_SLICING_NO_ADVICE)
+    if (layout->mode == SW_SLICING_NO_ADVICE)
         return "no advice";
-    if (recommendation->mode == SW_SLICING_NONE)
+    if (!node->target && (!layout->in_place || layout->is_overruled))
+        return "no change";
+    if (layout->mode == SW_SLICING_NONE)
         return "none";
-    return sw_arena_printf(arena, "%s x%" PRId64, slice ? slice->name : "time-slicing",
-                           recommendation->slices_per_gpu);
+    return sw_arena_printf(arena, "%s x%" PRId64,
+                           layout->mig_profile ? layout->mig_profile->name
+                                               : sw_replica_mechanism(layout),
+                           layout->slices_per_gpu);
 }
 
 static void add_to_pool(struct pool *pool, const struct sw_node_advice *node,
                         struct sw_arena *arena)
 {
-    const char *advice = short_advice(&node->recommendation, arena);
+    const char *advice = short_advice(node, arena);
 
     pool->nodes++;
     pool->gpus += node->info->hardware.gpus;
@@ -69,7 +72,7 @@ struct sw_table sw_pools_table(const struct sw_analysis *analysis, struct sw_are
     SW_COLUMN(&table, pools, "nodes", "NODES", SW_NUMBER_CELL(row->nodes));
     SW_COLUMN(&table, pools, "gpus", "GPUS", SW_NUMBER_CELL(row->gpus));
     SW_COLUMN(&table, pools, "cardsFreed", "GPUS-FREED", SW_NUMBER_CELL(row->gpus_freed));
-    SW_COLUMN(&table, pools, "monthlySavingsUSD", "SAVES/MONTH",
+    SW_COLUMN(&table, pools, "monthlySavingsUSD", NULL,
               SW_CELL_IF(row->has_savings, SW_USD_CELL(row->savings)));
     SW_COLUMN(&table, pools, "nodesByAdvice", "NODES-BY-ADVICE", SW_MAP_CELL(row->nodes_by_advice));
     return table;

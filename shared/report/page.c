@@ -39,8 +39,22 @@ static void add_workloads(struct json_object *data, const sw_workload_list *work
     }
 }
 
+static const char *node_advice_text(const struct sw_node_advice *node, struct sw_arena *arena)
+{
+    const struct sw_recommendation *own = &node->recommendation;
+
+    if (own->mode == SW_SLICING_NO_ADVICE)
+        return "No advice.";
+    if (sw_change_is_advised(own))
+        return sw_arena_printf(arena, "Use %s. %s", sw_layout_text(own, arena), node->outcome);
+    if (own->in_place && !own->is_overruled)
+        return sw_arena_printf(arena, "Keep %s.", sw_layout_text(own, arena));
+    return node->outcome;
+}
+
 static void add_nodes(struct json_object *data, const struct sw_analysis *analysis)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct json_object *items = sw_json_set_array(data, "nodes");
     int64_t gpus = 0, gpus_freed = 0;
 
@@ -50,7 +64,7 @@ static void add_nodes(struct json_object *data, const struct sw_analysis *analys
 
         SW_EACH (gpu, node->profile->gpus)
             append_percent(loads, gpu->utilization);
-        sw_json_set_bool(item, "inPlace", node->recommendation.in_place);
+        sw_json_set_text(item, "advice", node_advice_text(node, &scratch));
         sw_json_set_text(item, "reason", node->recommendation.reason.text);
         gpus += node->info->hardware.gpus;
         gpus_freed += node->recommendation.gpus_freed;

@@ -50,7 +50,7 @@ writes() {
 }
 
 @test "missing CRDs stop nothing else, and are named once" {
-    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all." annotation advice node a100-1
+    wait_for "the node's advice" mentions "Use MIG: 2 x 3g.40gb on all but 2 of the GPUs, 12 slices in all." annotation advice node a100-1
     wait_for "the pod's advice" mentions "Idle: " annotation advice -n research pod "$(deployment_pod_name notebook)"
     equals "$(grep -c 'no nodetwins are published until their CRD exists' "$CLUSTER/sliceward.log")" 1
 }
@@ -58,7 +58,7 @@ writes() {
 @test "eight A100s with mostly medium workloads are advised slices of half a GPU" {
     install_crds
     wait_for "the NodeTwin" prints '["mig","3g.40gb",2,16]' twin a100-1 '.gpuSlicingRecommendation | [.mode, .sliceType, .slicesPerGPU, .totalSlices]'
-    equals "$(twin a100-1 '[.gpuSlicingRecommendation.displaced[].name]')" '["fine-tune"]'
+    equals "$(twin a100-1 '[.gpuSlicingRecommendation.displaced[].name]')" '["fraud-model","fine-tune"]'
     equals "$(twin a100-1 '.hardware | [.count, .memoryBytes, .sharing, .slicing.modes]')" '[8,85899345920,"none",["mig","time-slicing"]]'
 }
 
@@ -132,7 +132,7 @@ writes() {
     wait_for "the NodeTwin to go" mentions NotFound kubectl get nts l4-2
     wait_for "the finished pod's annotation to go" prints "" annotation usage -n research pod unseen
     wait_for "the empty node's advice" prints time-slicing twin silent .gpuSlicingRecommendation.mode
-    wait_for "its annotation" mentions "Use time-slicing" annotation advice node silent
+    wait_for "its annotation" mentions "Leave the node as it is" annotation advice node silent
     wait_for "the last profile" prints 0 profile pod-unseen .pods
 }
 

@@ -32,7 +32,7 @@ nothing_is_left() { prints "" ls "$TMPDIR" && prints "" demo_processes; }
     contains "$output" "shared-in-production: container"
     ! serves_dra || contains "$output" "is shared between DRA claims"
     contains "$output" "experiment   l4-3"
-    contains "$output" "Use MIG: 2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all."
+    contains "$output" "Use MIG: 2 x 3g.40gb on all but 2 of the GPUs, 12 slices in all."
 
     local reach stop
     reach=$(sed -n 's/^To reach it: *//p' <<<"$output") stop=$(sed -n 's/^To stop it: *//p' <<<"$output")

@@ -247,21 +247,36 @@ state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (
   devicePlugin: {config: {name: plugin}}, mig: {strategy: single}, migManager: {config: {name: stock}}}}'
 
     contains "$(sliceward plan l4-3)" "nothing to do"
+    equals "$(ask '[.items[].commands[]] | length' plan l4-2)" 0
     run -2 sliceward plan nowhere
     contains "$output" nowhere
+
+    # With research in production, l4-2 shares its GPU against a rule.
+    echo 'production: {namespaces: [research]}' >"$BATS_TEST_TMPDIR/strict.yaml"
+    gpu_pod research cache 0 '.spec += {nodeName: "l4-2", volumes: [{name: "data", emptyDir: {}}]} |
+        .metadata.ownerReferences = [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "cache", uid: "1", controller: true}]' | create
+    mkdir "$BATS_TEST_TMPDIR"/{a100-1,l4-2}
+    sliceward plan a100-1 --out "$BATS_TEST_TMPDIR/a100-1" -o json >"$BATS_TEST_TMPDIR/a100-1/plan.json"
+    sliceward plan l4-2 --config "$BATS_TEST_TMPDIR/strict.yaml" --out "$BATS_TEST_TMPDIR/l4-2" -o json >"$BATS_TEST_TMPDIR/l4-2/plan.json"
+    before=$(state)
+
+    contains "$(<"$BATS_TEST_TMPDIR/l4-2/runbook.txt")" "Pod research/cache on l4-2 would lose"
+    run -1 follow "$BATS_TEST_TMPDIR/l4-2" '.title != "To undo it"'
+    contains "$output" "would lose emptyDir data: research/cache."
+    kubectl -n research get pod cache
+    kubectl uncordon l4-2
+
+    kubectl label node a100-1 nvidia.com/mig.config.state=success
     for node in a100-1 l4-2; do
         folder=$BATS_TEST_TMPDIR/$node
-        before=$(state)
-        sliceward plan "$node" --out "$folder" -o json >"$folder.json"
-        mv "$folder.json" "$folder/plan.json"
-        follow "$folder" '.title != "To undo it"'
+        DISCARD=research/cache follow "$folder" '.title != "To undo it"'
         after=$(state)
-        [[ $after != "$before" ]]
+        [[ $after != "$before" && $after != *mig.config.state* ]]
         follow "$folder" '.title == "To undo it"'
         equals "$(state)" "$before"
     done
 
     contains "$(<"$BATS_TEST_TMPDIR/a100-1/runbook.txt")" "nvidia-smi mig -cgi 9,9 -C"
-    contains "$(kubectl -n gpu-operator get configmap sliceward-mig-layouts -o 'jsonpath={.data.config\.yaml}')" "- devices: [7]"
-    equals "$(kubectl -n gpu-operator get configmap plugin -o json | jq -c '.data | keys')" '["any","sliceward-time-slicing-2"]'
+    contains "$(kubectl -n gpu-operator get configmap sliceward-mig-layouts -o 'jsonpath={.data.config\.yaml}')" "- devices: [6, 7]"
+    equals "$(kubectl -n gpu-operator get configmap plugin -o json | jq -c '.data | keys')" '["any","sliceward-whole"]'
 }

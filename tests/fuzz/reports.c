@@ -78,7 +78,7 @@ static void require_sound_runbook(const struct sw_analysis *analysis,
                                   const struct sw_node_advice *node)
 {
     SW_AUTO_OUTPUT struct sw_output out = {0};
-    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, &out.arena);
+    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, NULL, &out.arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out.arena);
 
     sw_runbook_write(&runbook, &out);

@@ -19,6 +19,7 @@ legacy   ranker      l4       0 -       10 6000  23034
 research on-spot     spot     0 -       70 15000 23034
 research in-region   regional 0 -       70 15000 23034
 research own-model   x1       0 -       10 4000  65536
+research own-model-2 x1       1 -       10 4000  65536
 ROWS
 }
 
@@ -68,7 +69,7 @@ fleet_objects() {
     gpu_node empty mps NVIDIA-L4 1 23034 g6.xlarge | labelled '{"pool": "cheap"}'
     gpu_node spot whole NVIDIA-L4 1 23034 g6.xlarge | labelled '{"eks.amazonaws.com/capacityType": "SPOT"}'
     gpu_node regional whole NVIDIA-L4 1 23034 g6.xlarge | labelled '{"topology.kubernetes.io/region": "eu-west-1"}'
-    gpu_node x1 whole Example-X1-PCIe 2 | jq 'del(.metadata.labels["nvidia.com/gpu.memory"])'
+    gpu_node x1 whole Example-X1-PCIe 3 | jq 'del(.metadata.labels["nvidia.com/gpu.memory"])'
     gpu_node unlabelled unlabelled
     gpu_node unknown-model whole Example-Z9
 

@@ -1,5 +1,6 @@
 #include "shared/engine/advice/advice.h"
 
+#include "shared/engine/advice/pool_advice.h"
 #include "shared/model/selection.h"
 
 /* A pending pod that must not share a GPU, and that selects particular nodes. One that would take
@@ -43,6 +44,7 @@ struct sw_advice sw_advice_of(const struct sw_costs *costs, struct sw_arena *are
     SW_EACH (node, usage->nodes)
         advice.nodes.items[node->index] = sw_advise_node(
             usage, node, advice.workloads.items, first_to_select(&waiting, node->info), arena);
+    sw_advise_pools(usage, advice.workloads.items, advice.nodes.items, arena);
     return advice;
 }
 

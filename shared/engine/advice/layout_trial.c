@@ -12,12 +12,22 @@ void sw_trial_set_layout(struct sw_layout_trial *trial, enum sw_slicing mode,
         .mig_profile = mig_profile,
         .slices_per_gpu = per_gpu,
         .total_slices = per_gpu * trial->hardware->gpus,
+        .uses_mps = mode == SW_SLICING_TIME && trial->sharing == SW_SHARING_MPS,
     };
 }
 
 void sw_trial_keep_whole(struct sw_layout_trial *trial)
 {
     sw_trial_set_layout(trial, SW_SLICING_NONE, NULL, 1);
+}
+
+int64_t sw_trial_present_replicas(const struct sw_layout_trial *trial)
+{
+    int64_t replicas = 1;
+
+    SW_EACH (resource, trial->node->info->resources)
+        replicas = SW_MAX(replicas, resource->replicas);
+    return replicas;
 }
 
 int sw_trial_saturated_size(const struct sw_layout_trial *trial,
@@ -82,15 +92,9 @@ double sw_trial_worst_load(const struct sw_layout_trial *trial, int64_t replicas
     return sum;
 }
 
-double sw_trial_slice_percent(const struct sw_layout_trial *trial,
-                              const struct sw_mig_profile *slice)
-{
-    return 100 * sw_mig_profile_share(trial->hardware->model, slice->name);
-}
-
 static double slice_percent(const struct sw_layout_trial *trial)
 {
-    return sw_trial_slice_percent(trial, trial->result.mig_profile);
+    return 100 * sw_mig_profile_share(trial->hardware->model, trial->result.mig_profile->name);
 }
 
 /* Why a slice or replica of the layout is too small for a workload, or NULL if it is not. */
@@ -98,8 +102,9 @@ static const char *why_too_small(const struct sw_layout_trial *trial,
                                  const struct sw_workload_profile *profile)
 {
     const struct sw_mig_profile *slice = trial->result.mig_profile;
-    const struct sw_device_memory device = sw_advised_device(&trial->result, trial->hardware);
-    double slice_mib = device.mib / (double)device.replicas;
+    const struct sw_device_size device = sw_advised_device(&trial->result, trial->hardware);
+    bool lacks_memory =
+        !sw_memory_fits(trial->settings, sw_layout_memory_need(trial->settings, profile), &device);
 
     if (trial->result.mode == SW_SLICING_NONE)
         return NULL;
@@ -109,19 +114,22 @@ static const char *why_too_small(const struct sw_layout_trial *trial,
         return "has no telemetry";
     if (profile->intensity == SW_INTENSITY_HIGH)
         return "has high intensity";
-    if (profile->memory_need_mib > slice_mib && profile->reserved_memory &&
-        isnan(profile->hinted_memory_mib))
+    if (lacks_memory && profile->reserved_memory && isnan(profile->hinted_memory_mib))
         return "reserves more memory than it would get, and has no " SW_HINT_MEMORY;
-    if (profile->memory_need_mib > slice_mib)
+    if (lacks_memory)
         return slice ? "needs more memory than a slice has"
                      : "needs more memory than a GPU replica's share";
-    if (slice && profile->intensity > trial->majority.intensity &&
+    if (slice && slice->per_gpu > 2 && profile->intensity > SW_INTENSITY_LOW &&
         profile->load.p95 > 2 * slice_percent(trial))
         return "does over twice the work that a slice can";
     if (slice && sw_trial_saturated_size(trial, profile) >= slice->compute_slices)
         return "saturates a slice of this size";
-    if (slice && sw_must_not_slow(profile) && profile->load.p95 > slice_percent(trial))
-        return "needs more compute at p95 than a slice has";
+    if (!slice && profile->is_production)
+        return "is in production";
+    if (!sw_layout_holds(trial->settings, profile, &device))
+        return slice && profile->is_production
+                   ? "is in production, and would load a slice past the limit"
+                   : "needs more compute at p95 than it would get";
     return NULL;
 }
 
@@ -195,6 +203,37 @@ static void warn_of_slow_peaks(struct sw_layout_trial *trial)
     }
 }
 
+static double slowdown_if_suited(const struct sw_layout_trial *trial,
+                                 const struct sw_workload_profile *profile)
+{
+    const struct sw_device_need need = sw_device_need_of(trial->settings, profile);
+    const struct sw_device_size device = sw_advised_device(&trial->result, trial->hardware);
+
+    return suits(trial, profile) ? 1 - sw_speed_on_device(&need, &device) : NAN;
+}
+
+void sw_trial_state_speed(struct sw_layout_trial *trial)
+{
+    if (trial->result.mode == SW_SLICING_NONE || trial->result.suits_any_layout)
+        return;
+    sw_message_percent(&trial->reason, ". At worst, a workload should keep ",
+                       100 * (1 - sw_trial_largest(trial, slowdown_if_suited)));
+    sw_buf_add(&trial->reason.text, " of its speed");
+}
+
+static bool rests_on_even_split(const struct sw_layout_trial *trial)
+{
+    const struct sw_device_size device = sw_advised_device(&trial->result, trial->hardware);
+
+    SW_EACH (workload, trial->node->workloads)
+        if (sw_needs_room(workload) && suits(trial, workload->profile) &&
+            !sw_memory_fits(trial->settings,
+                            sw_device_need_of(trial->settings, workload->profile).memory_mib,
+                            &device))
+            return true;
+    return false;
+}
+
 /* The GPUs that the layout takes for the workloads that need room. One GPU is always sliced. */
 struct room {
     int64_t whole_gpus, sliced_gpus;
@@ -218,7 +257,8 @@ static struct room room_needed(const struct sw_layout_trial *trial)
 static int64_t gpus_to_keep_whole(const struct sw_layout_trial *trial)
 {
     const struct room room = room_needed(trial);
-    int64_t whole = room.whole_gpus, spare = trial->hardware->gpus - room.sliced_gpus;
+    int64_t whole = SW_MAX(room.whole_gpus, trial->least_whole_gpus);
+    int64_t spare = trial->hardware->gpus - room.sliced_gpus;
 
     SW_EACH (workload, trial->node->workloads)
         if (!suits(trial, workload->profile) && workload->units <= spare)
@@ -269,9 +309,10 @@ static void estimate_gain(struct sw_layout_trial *trial, const struct demand *de
 {
     struct sw_recommendation *result = &trial->result;
     double before = fmax(1, round_up(demand->held));
-    double after = fmax(1, round_up(fmax(demand->whole_gpus, (double)result->whole_gpus) +
-                                    round_up(demand->slices) / (double)result->slices_per_gpu));
+    double sliced = round_up(demand->slices) / (double)result->slices_per_gpu;
+    double after = fmax(1, round_up(fmax(demand->whole_gpus, (double)result->whole_gpus) + sliced));
 
+    result->gpus_added = (int64_t)fmax(0, round_up(demand->whole_gpus + sliced) - before);
     result->gain = fmax(0, fmin(100, demand->work / after) - demand->work / before);
     result->gpus_freed = (int64_t)fmax(0, fmin(before, (double)trial->hardware->gpus) - after);
 }
@@ -313,20 +354,21 @@ static void list_displaced(struct sw_layout_trial *trial)
         bool stays = workload->is_there_now ? place(&capacity, whole, workload)
                                             : workload->units <= result->whole_gpus;
         *SW_PUSH(trial->arena, result->displaced) = (struct sw_displaced){
-            workload->profile, reason, stays ? SW_KEEPS_WHOLE_GPUS : SW_NEEDS_WHOLE_GPUS};
+            workload->profile, reason, stays ? SW_KEEPS_WHOLE_GPUS : SW_NEEDS_WHOLE_GPUS,
+            sw_needs_room(workload)};
     }
     SW_EACH (workload, trial->node->workloads)
         if (workload->is_there_now && suits(trial, workload->profile) &&
             !place(&capacity, slices, workload))
             *SW_PUSH(trial->arena, result->displaced) = (struct sw_displaced){
-                workload->profile, "finds no room left on this node", SW_FINDS_NO_SLICE};
+                workload->profile, "finds no room left on this node", SW_FINDS_NO_SLICE, true};
 }
 
 static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
 {
     struct sw_recommendation *result = &trial->result;
-    const sw_gpu_layouts gpus =
-        sw_mixed_layout(trial->hardware->model, &trial->node->workloads, trial->arena);
+    const sw_gpu_layouts gpus = sw_mixed_layout(trial->settings, trial->hardware->model,
+                                                &trial->node->workloads, trial->arena);
     double held = 0, uniform_gpus = 0;
 
     SW_EACH (workload, trial->node->workloads) {
@@ -347,9 +389,9 @@ static void add_mixed_layout_if_better(struct sw_layout_trial *trial)
 
 static void add_server_setting(struct sw_layout_trial *trial, const char *start,
                                const struct sw_workload_profile *profile,
-                               struct sw_device_memory device)
+                               struct sw_device_size device)
 {
-    double fraction = sw_server_fraction_on(profile, device);
+    double fraction = sw_server_fraction_on(profile, sw_device_memory_of(device));
 
     if (!isnan(fraction))
         sw_buf_printf(&trial->reason.text, ". %s %s to %g for %s/%s", start,
@@ -365,14 +407,13 @@ static void add_server_settings(struct sw_layout_trial *trial)
     SW_EACH (workload, trial->node->workloads)
         if (result->mode != SW_SLICING_NONE && sw_needs_room(workload) &&
             suits(trial, workload->profile))
-            add_server_setting(trial, "Set", workload->profile,
+            add_server_setting(trial, "In this layout, set", workload->profile,
                                sw_advised_device(result, trial->hardware));
     SW_EACH (gpu, result->mixed) {
         SW_EACH (slice, gpu->slices) {
             if (slice->workload != previous)
-                add_server_setting(
-                    trial, "For the mixed layout, set", slice->workload,
-                    (struct sw_device_memory){(double)slice->mig_profile->memory_mib, 1});
+                add_server_setting(trial, "For the mixed layout, set", slice->workload,
+                                   sw_slice_size(trial->hardware->model, slice->mig_profile));
             previous = slice->workload;
         }
     }
@@ -386,6 +427,7 @@ void sw_trial_evaluate(struct sw_layout_trial *trial)
         !keep_whole_for_next_run(trial)) {
         trial->result.whole_gpus = trial->result.mig_profile ? gpus_to_keep_whole(trial) : 0;
         estimate_gain(trial, &demand);
+        trial->result.rests_on_even_split = rests_on_even_split(trial);
         warn_of_slow_peaks(trial);
     }
     list_displaced(trial);

@@ -8,23 +8,25 @@ static int64_t units_now(const struct sw_node_workload *workload)
 }
 
 /* The smallest slice for a workload, or NULL if it needs whole GPUs. */
-static const struct sw_mig_profile *slice_for(const struct sw_gpu_model *model,
+static const struct sw_mig_profile *slice_for(const struct sw_engine_settings *settings,
+                                              const struct sw_gpu_model *model,
                                               const struct sw_workload_profile *profile)
 {
     const struct sw_mig_profile *held = sw_mig_profile_find(model, profile->mig_profile);
+    const struct sw_device_need need = sw_device_need_of(settings, profile);
 
     if (profile->status == SW_STATUS_NO_DATA || profile->units_per_pod > 1 ||
         profile->intensity == SW_INTENSITY_HIGH)
         return NULL;
     SW_EACH (slice, model->profiles) {
+        const struct sw_device_size device = sw_slice_size(model, slice);
         /* As in the uniform layout, half a GPU is enough for a medium workload that may slow. */
-        bool fast_enough = profile->load.p95 <= 100 * sw_mig_profile_share(model, slice->name) ||
-                           (slice->per_gpu == 2 && !sw_must_not_slow(profile));
+        bool fits = sw_fits_device(settings, &need, &device) ||
+                    (slice->per_gpu == 2 && sw_layout_holds(settings, profile, &device));
         bool outgrown =
             held && profile->saturates_slice && slice->compute_slices <= held->compute_slices;
 
-        if (slice->per_gpu >= 2 && fast_enough && !outgrown &&
-            profile->memory_need_mib <= (double)slice->memory_mib)
+        if (slice->per_gpu >= 2 && fits && !outgrown)
             return slice;
     }
     return NULL;
@@ -53,7 +55,8 @@ static int compare_largest_first(const void *left, const void *right)
                : strcmp(a->workload->key, b->workload->key);
 }
 
-sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_workloads *workloads,
+sw_gpu_layouts sw_mixed_layout(const struct sw_engine_settings *settings,
+                               const struct sw_gpu_model *model, const sw_node_workloads *workloads,
                                struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -61,7 +64,7 @@ sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_w
     sw_gpu_layouts gpus = {0};
 
     SW_EACH (workload, *workloads) {
-        const struct sw_mig_profile *slice = slice_for(model, workload->profile);
+        const struct sw_mig_profile *slice = slice_for(settings, model, workload->profile);
 
         for (int64_t i = 0; slice && i < units_now(workload); i++)
             *SW_PUSH(&scratch, wanted) = (struct sw_planned_slice){slice, workload->profile};
@@ -79,7 +82,8 @@ sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_w
     }
 
     SW_EACH (workload, *workloads)
-        for (int64_t i = 0; !slice_for(model, workload->profile) && i < units_now(workload); i++)
+        for (int64_t i = 0;
+             !slice_for(settings, model, workload->profile) && i < units_now(workload); i++)
             SW_PUSH(arena, gpus)->whole_for = workload->profile;
     return gpus;
 }

@@ -2,14 +2,8 @@
  * node's workloads. */
 #pragma once
 
+#include "shared/engine/advice/layout_fit.h"
 #include "shared/engine/usage/node_profile.h"
-
-/* Such a workload gets no slice that is below its p95 load. One that has a slice today has been
- * sized by its owner already. */
-static inline bool sw_must_not_slow(const struct sw_workload_profile *profile)
-{
-    return profile->is_production || sw_is_set(profile->mig_profile);
-}
 
 struct sw_planned_slice {
     const struct sw_mig_profile *mig_profile;
@@ -26,5 +20,6 @@ typedef SW_LIST(struct sw_gpu_layout) sw_gpu_layouts;
 
 /* Returns the GPUs that the workloads that are there now need, sliced ones first. A workload that
  * no slice holds gets whole GPUs. */
-sw_gpu_layouts sw_mixed_layout(const struct sw_gpu_model *model, const sw_node_workloads *workloads,
+sw_gpu_layouts sw_mixed_layout(const struct sw_engine_settings *settings,
+                               const struct sw_gpu_model *model, const sw_node_workloads *workloads,
                                struct sw_arena *arena);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/base/time_text.h"
-#include "shared/engine/advice/layout_trial.h"
+#include "shared/engine/advice/benefit.h"
 
 /* What decides whether the node may be time-sliced, and into how many replicas at most. */
 struct sharing_limits {
@@ -11,8 +11,6 @@ struct sharing_limits {
     const struct sw_workload_profile *waiting;
     int max_replicas;
 };
-
-const char *const sw_slicing_names[] = {"", "none", "time-slicing", "mig"};
 
 /* Is the layout sized for this workload? */
 static bool sets_size(const struct sw_layout_trial *trial,
@@ -22,17 +20,19 @@ static bool sets_size(const struct sw_layout_trial *trial,
            profile->units_per_pod <= 1;
 }
 
-static double half_gpu_mib(const struct sw_hardware *hardware)
+static bool fits_half_a_gpu(const struct sw_layout_trial *trial, double memory_mib)
 {
-    int64_t mib = hardware->gpu_mib / 2;
+    const struct sw_hardware *hardware = trial->hardware;
+    struct sw_device_size half = {hardware->model, (double)hardware->gpu_mib, NULL, 2};
 
-    if (sw_supports_mig(hardware)) {
-        mib = 0;
-        SW_EACH (slice, hardware->model->profiles)
-            if (slice->per_gpu >= 2)
-                mib = SW_MAX(mib, slice->memory_mib);
+    if (!sw_supports_mig(hardware))
+        return sw_memory_fits(trial->settings, memory_mib, &half);
+    SW_EACH (slice, hardware->model->profiles) {
+        half = sw_slice_size(hardware->model, slice);
+        if (slice->per_gpu >= 2 && sw_memory_fits(trial->settings, memory_mib, &half))
+            return true;
     }
-    return (double)mib;
+    return false;
 }
 
 /* These are the figures of the workloads that the layout is sized for. */
@@ -45,14 +45,15 @@ static double sizing_load(const struct sw_layout_trial *trial,
 static double sizing_memory(const struct sw_layout_trial *trial,
                             const struct sw_workload_profile *profile)
 {
-    return sets_size(trial, profile) ? profile->memory_need_mib : NAN;
+    return sets_size(trial, profile) ? sw_layout_memory_need(trial->settings, profile) : NAN;
 }
 
 static double memory_within_half(const struct sw_layout_trial *trial,
                                  const struct sw_workload_profile *profile)
 {
-    return profile->memory_need_mib <= half_gpu_mib(trial->hardware) ? sizing_memory(trial, profile)
-                                                                     : NAN;
+    double need = sizing_memory(trial, profile);
+
+    return fits_half_a_gpu(trial, need) ? need : NAN;
 }
 
 static double saturated_size(const struct sw_layout_trial *trial,
@@ -61,18 +62,29 @@ static double saturated_size(const struct sw_layout_trial *trial,
     return sets_size(trial, profile) ? (double)sw_trial_saturated_size(trial, profile) : NAN;
 }
 
-/* It is 0 for a workload that may slow, and for one that no slice holds, which is displaced. */
-static double protected_load(const struct sw_layout_trial *trial,
+/* Both are 0 for a workload that may slow, and for one that no slice holds, which is displaced. */
+static double protected_size(const struct sw_layout_trial *trial,
                              const struct sw_workload_profile *profile)
 {
     if (!sets_size(trial, profile))
         return NAN;
-    if (sw_must_not_slow(profile) && sw_supports_mig(trial->hardware))
-        SW_EACH (slice, trial->hardware->model->profiles)
-            if (slice->per_gpu >= 2 && profile->load.p95 <= sw_trial_slice_percent(trial, slice) &&
-                profile->memory_need_mib <= (double)slice->memory_mib)
-                return profile->load.p95;
+    if (!sw_must_not_slow(profile) || !sw_supports_mig(trial->hardware))
+        return 0;
+    SW_EACH (slice, trial->hardware->model->profiles) {
+        const struct sw_device_size device = sw_slice_size(trial->hardware->model, slice);
+
+        if (slice->per_gpu >= 2 && sw_layout_holds(trial->settings, profile, &device))
+            return slice->compute_slices;
+    }
     return 0;
+}
+
+static double protected_load(const struct sw_layout_trial *trial,
+                             const struct sw_workload_profile *profile)
+{
+    double size = protected_size(trial, profile);
+
+    return size > 0 ? sw_device_need_of(trial->settings, profile).load : size;
 }
 
 /* Each workload counts for the time that it was there. A tie goes to the higher intensity. */
@@ -96,6 +108,7 @@ static void find_majority(struct sw_layout_trial *trial)
 
     double largest = sw_trial_largest(trial, sizing_memory);
     majority->saturated_compute_slices = (int)sw_trial_largest(trial, saturated_size);
+    majority->protected_compute_slices = (int)sw_trial_largest(trial, protected_size);
     majority->protected_load = sw_trial_largest(trial, protected_load);
     majority->memory_need_mib = fmin(largest, sw_trial_largest(trial, memory_within_half));
     if (majority->memory_need_mib == 0)
@@ -120,10 +133,12 @@ static void choose_mig_profile(struct sw_layout_trial *trial)
         if (slice->per_gpu < 2 ||
             (majority->intensity == SW_INTENSITY_MEDIUM && slice->per_gpu > 2))
             continue;
+
+        const struct sw_device_size device = sw_slice_size(trial->hardware->model, slice);
         smallest = smallest ? smallest : slice;
-        if (majority->memory_need_mib > (double)slice->memory_mib ||
+        if (!sw_memory_fits(trial->settings, majority->memory_need_mib, &device) ||
             majority->saturated_compute_slices >= slice->compute_slices ||
-            majority->protected_load > sw_trial_slice_percent(trial, slice))
+            majority->protected_compute_slices > slice->compute_slices)
             continue;
         sw_trial_set_layout(trial, SW_SLICING_MIG, slice, slice->per_gpu);
         if (majority->memory_need_mib > 0) {
@@ -135,31 +150,15 @@ static void choose_mig_profile(struct sw_layout_trial *trial)
         }
         if (majority->saturated_compute_slices >= smallest->compute_slices)
             sw_buf_add(&trial->reason.text, ", and a smaller slice is saturated today");
-        else if (majority->protected_load > sw_trial_slice_percent(trial, smallest))
+        else if (majority->protected_compute_slices > smallest->compute_slices)
             sw_message_percent(&trial->reason, ", and covers a p95 load of ",
                                majority->protected_load);
         return;
     }
-    if (majority->memory_need_mib <= half_gpu_mib(trial->hardware))
+    if (fits_half_a_gpu(trial, majority->memory_need_mib))
         sw_buf_add(&trial->reason.text, ", but one of them saturates even half a GPU");
     else
         explain_too_much_memory(trial);
-}
-
-/* A shared GPU that is always full does not show how much more its pods need. Returns the pods on
- * each GPU if any is like that, else 0. */
-static int64_t pods_per_crowded_gpu(const struct sw_layout_trial *trial)
-{
-    int64_t pods = 0;
-    bool is_crowded = false;
-
-    SW_EACH (workload, trial->node->workloads) {
-        if (workload->is_there_now && workload->profile->shares) {
-            pods += workload->units;
-            is_crowded |= workload->profile->is_crowded;
-        }
-    }
-    return is_crowded ? (pods + trial->hardware->gpus - 1) / trial->hardware->gpus : 0;
 }
 
 /* This and explain_exceeded_cap() add to the reason, and return true, if there is one to explain.
@@ -186,7 +185,7 @@ static bool explain_forbidden_sharing(struct sw_layout_trial *trial,
     return found != NULL;
 }
 
-static bool would_take_replicas(const struct sw_node_workload *workload)
+bool sw_would_take_replicas(const struct sw_node_workload *workload)
 {
     const struct sw_workload_profile *profile = workload->profile;
 
@@ -202,10 +201,10 @@ static bool explain_exceeded_cap(struct sw_layout_trial *trial, const struct sha
         int64_t wanted = 0;
 
         SW_EACH (other, trial->node->workloads)
-            if (would_take_replicas(other) &&
+            if (sw_would_take_replicas(other) &&
                 sw_streq(other->profile->namespace, profile->namespace))
                 wanted += other->units;
-        if (would_take_replicas(workload) &&
+        if (sw_would_take_replicas(workload) &&
             wanted > limits->workloads[profile->index].replicas_left) {
             sw_buf_printf(&trial->reason.text,
                           ", but %" PRId64 " more replicas would take namespace %s past its cap",
@@ -221,7 +220,7 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
 {
     double need = trial->majority.memory_need_mib, gpu_mib = (double)trial->hardware->gpu_mib;
     int replicas = trial->majority.intensity == SW_INTENSITY_LOW ? limits->max_replicas : 2;
-    int64_t crowd = pods_per_crowded_gpu(trial);
+    int64_t crowd = sw_pods_per_crowded_gpu(trial);
 
     if (explain_forbidden_sharing(trial, limits) || explain_exceeded_cap(trial, limits))
         return;
@@ -233,7 +232,9 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
             return;
     }
     for (; replicas >= 2; replicas--) {
-        if (need * replicas <= gpu_mib &&
+        const struct sw_device_size device = {trial->hardware->model, gpu_mib, NULL, replicas};
+
+        if (sw_memory_fits(trial->settings, need, &device) &&
             sw_trial_worst_load(trial, replicas, sizing_load) <= 100) {
             sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, replicas);
             sw_buf_printf(&trial->reason.text, "; %d fit on one GPU", replicas);
@@ -242,7 +243,7 @@ static void choose_replicas(struct sw_layout_trial *trial, const struct sharing_
             return;
         }
     }
-    if (need * 2 > gpu_mib) {
+    if (!fits_half_a_gpu(trial, need)) {
         explain_too_much_memory(trial);
     } else {
         sw_message_percent(&trial->reason, ", but two of them add up to ",
@@ -260,8 +261,11 @@ static void choose_for_empty_node(struct sw_layout_trial *trial,
                    : "No GPU workload is here or expected back, and it was empty most of the time");
     if (!explain_forbidden_sharing(trial, limits)) {
         sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, limits->max_replicas);
+        trial->result.suits_any_layout = true;
         sw_buf_add(&trial->reason.text,
-                   "; time-slicing suits small jobs and is the easiest to undo");
+                   trial->result.uses_mps
+                       ? "; GPU replicas suit small jobs"
+                       : "; time-slicing suits small jobs and is the easiest to undo");
     }
 }
 
@@ -308,6 +312,13 @@ static void choose_layout(struct sw_layout_trial *trial, const struct sharing_li
     }
 }
 
+static void keep_mps(struct sw_layout_trial *trial)
+{
+    sw_trial_set_layout(trial, SW_SLICING_TIME, NULL, sw_trial_present_replicas(trial));
+    sw_buf_add(&trial->reason.text, "MPS shares its GPUs and overloads none. Unlike time-slicing, "
+                                    "it limits each pod's memory");
+}
+
 /* A node that keeps more GPUs whole than is advised still counts as set up that way, and the result
  * then has the node's own number. */
 static void compare_with_node(const struct sw_node_info *node, struct sw_recommendation *result)
@@ -318,16 +329,18 @@ static void compare_with_node(const struct sw_node_info *node, struct sw_recomme
 
     SW_EACH (resource, node->resources) {
         bool is_isolated = !sw_is_surely_shared(resource->sharing);
-        bool same_sharing = result->mode == SW_SLICING_TIME
-                                ? resource->sharing == SW_SHARING_TIME_SLICING &&
-                                      resource->replicas == result->slices_per_gpu
-                                : is_isolated;
+        bool same_sharing =
+            result->mode == SW_SLICING_TIME
+                ? resource->sharing ==
+                          (result->uses_mps ? SW_SHARING_MPS : SW_SHARING_TIME_SLICING) &&
+                      SW_MAX(resource->replicas, 1) == result->slices_per_gpu
+                : is_isolated;
 
         if (same_sharing && sw_streq(resource->mig_profile, slice ? slice->name : "")) {
             has_layout = true;
             slices += resource->devices;
-        } else if (slice && result->displaced.count > 0 && is_isolated &&
-                   !sw_is_set(resource->mig_profile)) {
+        } else if (slice && (result->displaced.count > 0 || result->whole_gpus > 0) &&
+                   is_isolated && !sw_is_set(resource->mig_profile)) {
             whole_gpus += resource->count;
         } else {
             return;
@@ -341,22 +354,13 @@ static void compare_with_node(const struct sw_node_info *node, struct sw_recomme
         result->whole_gpus = SW_MIN(whole_gpus, node->hardware.gpus - 1);
 }
 
-static bool is_displaced(const struct sw_recommendation *result,
-                         const struct sw_workload_profile *profile)
-{
-    SW_EACH (displaced, result->displaced)
-        if (displaced->profile == profile)
-            return true;
-    return false;
-}
-
 /* Where the DRA driver divides a GPU on request, the claims decide how the node is set up. */
 static bool claims_follow_advice(const struct sw_node_profile *node,
                                  const struct sw_recommendation *result)
 {
     SW_EACH (workload, node->workloads) {
         const struct sw_workload_profile *profile = workload->profile;
-        bool is_sliced = result->mode != SW_SLICING_NONE && !is_displaced(result, profile);
+        bool is_sliced = result->mode != SW_SLICING_NONE && !sw_find_displaced(result, profile);
         const struct sw_mig_profile *slice = is_sliced ? result->mig_profile : NULL;
         double part = is_sliced ? 1 / (double)result->slices_per_gpu : 1;
 
@@ -448,36 +452,90 @@ static double monthly_savings(const struct sw_settings *settings,
            fmax(sw_mean_of(&paid_share), 0);
 }
 
+static struct sw_layout_trial new_trial(const struct sw_usage *usage,
+                                        const struct sw_node_profile *node, struct sw_arena *arena)
+{
+    return (struct sw_layout_trial){
+        .settings = &usage->cluster->settings->engine,
+        .node = node,
+        .hardware = &node->info->hardware,
+        .sharing =
+            sw_node_is_dra(node->info) ? SW_SHARING_NONE : sw_node_sharing(node->info, usage->now),
+        .arena = arena,
+        .result = {.mode = SW_SLICING_NO_ADVICE, .gain = NAN},
+    };
+}
+
+/* Compares the trial's layout, if it has one, with the node's own. */
+static struct sw_recommendation finish_trial(struct sw_layout_trial *trial,
+                                             const struct sw_usage *usage,
+                                             const struct sw_workload_advice *workloads)
+{
+    const struct sw_node_profile *node = trial->node;
+    struct sw_recommendation *result = &trial->result;
+
+    if (result->mode != SW_SLICING_NO_ADVICE) {
+        if (node->info->dra.has_dynamic_mig ||
+            (node->info->dra.has_parts && !sw_node_has_mig(node->info)))
+            result->in_place = claims_follow_advice(node, result);
+        else
+            compare_with_node(node->info, result);
+        if (!result->in_place)
+            sw_trial_state_speed(trial);
+        result->confidence = confidence(node);
+        result->benefit = sw_benefit_of(trial, workloads);
+    }
+    if (result->benefit == SW_BENEFIT_NONE)
+        result->gpus_freed = 0;
+    result->reason = sw_message_finish(&trial->reason, ".", trial->arena);
+    result->monthly_savings =
+        monthly_savings(usage->cluster->settings, node, workloads, result->gpus_freed);
+    return *result;
+}
+
 struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
                                      const struct sw_node_profile *node,
                                      const struct sw_workload_advice *workloads,
                                      const struct sw_workload_profile *waiting,
                                      struct sw_arena *arena)
 {
-    const struct sw_settings *settings = usage->cluster->settings;
+    struct sw_layout_trial trial = new_trial(usage, node, arena);
     const char *unsliceable = why_unsliceable(usage->cluster, node->info);
-    const char *no_data = why_no_data(node, settings->engine.idle_below);
-    struct sw_layout_trial trial = {.node = node,
-                                    .hardware = &node->info->hardware,
-                                    .arena = arena,
-                                    .result = {.mode = SW_SLICING_NO_ADVICE, .gain = NAN}};
+    const char *no_data = why_no_data(node, trial.settings->idle_below);
 
-    if (unsliceable) {
+    if (unsliceable)
         sw_buf_printf(&trial.reason.text, "No advice: %s", unsliceable);
-    } else if (no_data) {
+    else if (no_data)
         sw_buf_printf(&trial.reason.text, "No data: %s", no_data);
-    } else {
+    else if (trial.sharing == SW_SHARING_MPS && !is_seldom_used(node) &&
+             sw_node_is_healthy(&trial, workloads))
+        keep_mps(&trial);
+    else
         choose_layout(&trial,
-                      &(struct sharing_limits){workloads, waiting, settings->engine.max_replicas});
-        if (node->info->dra.has_dynamic_mig ||
-            (node->info->dra.has_parts && !sw_node_has_mig(node->info)))
-            trial.result.in_place = claims_follow_advice(node, &trial.result);
-        else
-            compare_with_node(node->info, &trial.result);
-        trial.result.confidence = confidence(node);
+                      &(struct sharing_limits){workloads, waiting, trial.settings->max_replicas});
+    return (struct sw_node_advice){.info = node->info,
+                                   .profile = node,
+                                   .unsliceable = unsliceable,
+                                   .recommendation = finish_trial(&trial, usage, workloads)};
+}
+
+struct sw_recommendation sw_try_layout(const struct sw_usage *usage,
+                                       const struct sw_node_advice *node,
+                                       const struct sw_workload_advice *workloads,
+                                       const struct sw_recommendation *layout,
+                                       struct sw_arena *arena)
+{
+    struct sw_layout_trial trial = new_trial(usage, node->profile, arena);
+
+    trial.least_whole_gpus = layout->whole_gpus;
+    sw_trial_set_layout(&trial, layout->mode, layout->mig_profile, layout->slices_per_gpu);
+    sw_buf_printf(&trial.reason.text, "The pool's nodes call for %s",
+                  sw_layout_text(layout, arena));
+    if (node->recommendation.suits_any_layout) {
+        trial.result.suits_any_layout = true;
+        trial.result.whole_gpus = layout->whole_gpus;
+    } else {
+        sw_trial_evaluate(&trial);
     }
-    trial.result.reason = sw_message_finish(&trial.reason, ".", arena);
-    trial.result.monthly_savings =
-        monthly_savings(settings, node, workloads, trial.result.gpus_freed);
-    return (struct sw_node_advice){node->info, node, unsliceable, trial.result};
+    return finish_trial(&trial, usage, workloads);
 }

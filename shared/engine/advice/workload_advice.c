@@ -1,5 +1,6 @@
 #include "shared/engine/advice/workload_advice.h"
 
+#include "shared/engine/advice/layout_fit.h"
 #include "shared/engine/advice/server_memory.h"
 #include "shared/engine/usage/hints.h"
 #include "shared/policy/verdict.h"
@@ -8,6 +9,7 @@ struct advisor {
     const struct sw_cluster_state *cluster;
     int64_t now;
     const struct sw_workload_profile *profile;
+    struct sw_device_need need;
     double monthly_cost;
     struct sw_workload_advice *result;
     struct sw_arena *arena;
@@ -62,29 +64,32 @@ static void suggest(const struct advisor *a, enum sw_suggestion_kind kind, const
         (struct sw_suggestion){kind, target, savings * a->result->cost->paid_share, message};
 }
 
-/* Ends a suggestion's message with what a server that reserves memory must be set to. */
+static bool fits(const struct advisor *a, const struct sw_device_size *device)
+{
+    return sw_fits_device(&a->cluster->settings->engine, &a->need, device);
+}
+
+/* Ends a suggestion's message with the workload's need, its speed on the device, and what a server
+ * that reserves memory must be set to. */
 static struct sw_message finish_for_device(const struct advisor *a,
                                            struct sw_message_builder *message,
-                                           struct sw_device_memory device)
+                                           const struct sw_device_size *device)
 {
     const struct sw_reserved_memory *server = a->profile->reserved_memory;
-    double fraction = sw_server_fraction_on(a->profile, device);
+    double fraction = sw_server_fraction_on(a->profile, sw_device_memory_of(*device));
 
+    sw_message_gib(message, ": it needs ", a->need.memory_mib);
+    sw_message_percent(message, " and ", a->need.load);
+    sw_buf_add(&message->text,
+               device->model == a->need.model ? " of a GPU" : " of its present GPU");
+    sw_message_percent(message, ". At worst, it should keep ",
+                       100 * sw_speed_on_device(&a->need, device));
+    sw_buf_add(&message->text, " of its speed");
     if (server && isnan(fraction))
         sw_buf_printf(&message->text, ". Leave %s at %g", server->setting, server->fraction);
     else if (server)
         sw_buf_printf(&message->text, ". Set %s to %g", server->setting, fraction);
     return sw_message_finish(message, ".", a->arena);
-}
-
-static struct sw_message finish_with_need(const struct advisor *a,
-                                          struct sw_message_builder *message,
-                                          struct sw_device_memory device)
-{
-    sw_message_gib(message, ": it needs ", a->profile->memory_need_mib);
-    sw_message_percent(message, " and ", a->profile->load.p95);
-    sw_buf_add(&message->text, " of a GPU");
-    return finish_for_device(a, message, device);
 }
 
 static void suggest_scale_to_zero(const struct advisor *a)
@@ -110,14 +115,14 @@ static void suggest_time_slicing(const struct advisor *a)
     if (a->result->must_not_share || sw_is_set(profile->mig_profile))
         return;
     for (int replicas = a->cluster->settings->engine.max_replicas; replicas >= 2; replicas--) {
-        if (profile->memory_need_mib * replicas > profile->memory_total_mib ||
-            profile->load.p95 * replicas > 100)
+        const struct sw_device_size device = {a->need.model, profile->memory_total_mib, NULL,
+                                              replicas};
+
+        if (!fits(a, &device))
             continue;
         sw_buf_printf(&message.text, "Use a GPU time-sliced into %d replicas", replicas);
         suggest(a, SW_SUGGEST_TIME_SLICING, sw_arena_printf(a->arena, "%d replicas", replicas),
-                a->monthly_cost * (1 - 1.0 / replicas),
-                finish_with_need(a, &message,
-                                 (struct sw_device_memory){profile->memory_total_mib, replicas}));
+                a->monthly_cost * (1 - 1.0 / replicas), finish_for_device(a, &message, &device));
         return;
     }
 }
@@ -133,14 +138,13 @@ static void suggest_mig(const struct advisor *a)
         return;
     SW_EACH (slice, hardware->model->profiles) {
         double share = sw_mig_profile_share(hardware->model, slice->name);
+        const struct sw_device_size device = sw_slice_size(hardware->model, slice);
 
-        if (slice->per_gpu < 2 || share >= held ||
-            profile->memory_need_mib > (double)slice->memory_mib || profile->load.p95 > 100 * share)
+        if (slice->per_gpu < 2 || share >= held || !fits(a, &device))
             continue;
         sw_buf_printf(&message.text, "Use a %s MIG slice", slice->name);
-        suggest(
-            a, SW_SUGGEST_MIG, slice->name, a->monthly_cost * (1 - share / held),
-            finish_with_need(a, &message, (struct sw_device_memory){(double)slice->memory_mib, 1}));
+        suggest(a, SW_SUGGEST_MIG, slice->name, a->monthly_cost * (1 - share / held),
+                finish_for_device(a, &message, &device));
         return;
     }
 }
@@ -162,21 +166,19 @@ static double cheapest_gpu(const struct advisor *a, const struct sw_gpu_model *m
     return cheapest;
 }
 
-/* We assume that load grows as compute or bandwidth shrinks, whichever is worse. */
-static bool fits_smaller_model(const struct sw_workload_profile *profile,
-                               const struct sw_gpu_model *current,
+static struct sw_device_size whole_gpu_of(const struct sw_gpu_model *model)
+{
+    return (struct sw_device_size){model, (double)model->memory_mib, NULL, 1};
+}
+
+static bool fits_smaller_model(const struct advisor *a, const struct sw_gpu_model *current,
                                const struct sw_gpu_model *smaller)
 {
-    double slowdown = fmax((double)current->tflops / smaller->tflops,
-                           (double)current->bandwidth_gbs / smaller->bandwidth_gbs);
-    bool speeds_known = smaller->tflops > 0 && smaller->bandwidth_gbs > 0 && current->tflops > 0 &&
-                        current->bandwidth_gbs > 0;
+    const struct sw_device_size device = whole_gpu_of(smaller);
     bool is_smaller = smaller->memory_mib < current->memory_mib - sw_gpu_model_slack_mib(current) &&
                       smaller->tflops <= current->tflops;
 
-    return speeds_known && is_smaller && !smaller->retired &&
-           profile->memory_need_mib <= (double)smaller->memory_mib &&
-           profile->load.p95 * slowdown <= 100;
+    return is_smaller && !smaller->retired && fits(a, &device);
 }
 
 /* Prefers a model that the cluster has, and then the smallest. */
@@ -193,7 +195,7 @@ static void suggest_smaller_gpu(const struct advisor *a)
         return;
     for (size_t i = 0; sw_gpu_model_at(models, i); i++) {
         const struct sw_gpu_model *model = sw_gpu_model_at(models, i);
-        if (!fits_smaller_model(profile, current, model))
+        if (!fits_smaller_model(a, current, model))
             continue;
 
         bool present;
@@ -210,10 +212,11 @@ static void suggest_smaller_gpu(const struct advisor *a)
     }
     if (!best)
         return;
+
+    const struct sw_device_size device = whole_gpu_of(best);
     sw_buf_printf(&message.text, "Move to a smaller GPU such as the %s", best->name);
-    sw_message_gib(&message, ": it needs ", profile->memory_need_mib);
     suggest(a, SW_SUGGEST_SMALLER_GPU, best->name, best_savings,
-            finish_for_device(a, &message, (struct sw_device_memory){(double)best->memory_mib, 1}));
+            finish_for_device(a, &message, &device));
 }
 
 static void add_suggestions(const struct advisor *a)
@@ -282,8 +285,15 @@ struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
         .must_not_share = profile->is_production,
         .replicas_left = INT64_MAX,
     };
-    const struct advisor a = {usage->cluster,       usage->now, profile,
-                              result.cost->monthly, &result,    arena};
+    const struct advisor a = {
+        .cluster = usage->cluster,
+        .now = usage->now,
+        .profile = profile,
+        .need = sw_device_need_of(&usage->cluster->settings->engine, profile),
+        .monthly_cost = result.cost->monthly,
+        .result = &result,
+        .arena = arena,
+    };
 
     SW_EACH (pod, profile->pods)
         result.must_not_share |= sw_pod_refuses_sharing(*pod);

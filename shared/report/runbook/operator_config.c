@@ -80,19 +80,20 @@ static bool find_earlier_layout(const struct sw_cluster_state *cluster, const ch
     return false;
 }
 
-void sw_mig_configmap_write(struct sw_buf *out, const struct sw_mig_layout *layout,
+void sw_mig_configmap_write(struct sw_buf *out, const sw_mig_layouts *layouts,
                             const struct sw_cluster_state *cluster, sw_texts *unknown,
                             struct sw_arena *arena)
 {
     const struct sw_node_info *node;
-    const char *name = sw_mig_layout_name(layout, arena);
-    sw_texts in_use = {0};
+    sw_texts in_use = {0}, planned = {0};
 
+    SW_EACH (layout, *layouts)
+        *SW_PUSH(arena, planned) = sw_mig_layout_name(layout, arena);
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
         const char *label = sw_labels_first(&node->labels, SW_TEXTS(SW_LABEL_MIG_CONFIG));
 
-        if (!sw_is_one_of(label, SW_TEXTS("", "all-disabled", name)) &&
-            !sw_texts_contain(&in_use, label))
+        if (!sw_is_one_of(label, SW_TEXTS("", "all-disabled")) &&
+            !sw_texts_contain(&planned, label) && !sw_texts_contain(&in_use, label))
             *SW_PUSH(arena, in_use) = label;
     }
     sw_texts_sort(&in_use);
@@ -110,43 +111,49 @@ void sw_mig_configmap_write(struct sw_buf *out, const struct sw_mig_layout *layo
         else
             *SW_PUSH(arena, *unknown) = *label;
     }
-    add_layout(out, name, layout);
+    /* Two GPU models can have a profile of the same name. */
+    for (size_t i = 0; i < planned.count; i++)
+        if (!sw_texts_contain(&(sw_texts){planned.items, i}, planned.items[i]))
+            add_layout(out, planned.items[i], &layouts->items[i]);
 }
 
-const char *sw_plugin_key_name(int64_t replicas, bool renamed, struct sw_arena *arena)
+const char *sw_plugin_key_name(struct sw_plugin_sharing sharing, struct sw_arena *arena)
 {
-    return replicas > 1 ? sw_arena_printf(arena, "sliceward-time-slicing-%" PRId64 "%s", replicas,
-                                          renamed ? "-renamed" : "")
-                        : "sliceward-whole";
+    if (sharing.replicas <= 1)
+        return "sliceward-whole";
+    return sw_arena_printf(arena, "sliceward-%s-%" PRId64 "%s",
+                           sharing.uses_mps ? "mps" : "time-slicing", sharing.replicas,
+                           sharing.renamed ? "-renamed" : "");
 }
 
 /* The plugin refuses `replicas: 1`, so the config for whole GPUs has no `sharing`. */
-static void add_plugin_key(struct sw_buf *out, const char *key, int64_t replicas, bool renamed)
+static void add_plugin_key(struct sw_buf *out, const char *key, struct sw_plugin_sharing sharing)
 {
     sw_buf_printf(out, "  %s: |\n    version: v1\n", key);
-    if (replicas > 1)
+    if (sharing.replicas > 1)
         sw_buf_printf(out,
                       "    sharing:\n"
-                      "      timeSlicing:\n"
+                      "      %s:\n"
                       "        renameByDefault: %s\n"
                       "        failRequestsGreaterThanOne: true\n"
                       "        resources:\n"
                       "          - name: " SW_GPU "\n"
                       "            replicas: %" PRId64 "\n",
-                      renamed ? "true" : "false", replicas);
+                      sharing.uses_mps ? "mps" : "timeSlicing", sharing.renamed ? "true" : "false",
+                      sharing.replicas);
 }
 
-void sw_plugin_patch_write(struct sw_buf *out, int64_t replicas, bool renamed,
+void sw_plugin_patch_write(struct sw_buf *out, struct sw_plugin_sharing sharing,
                            struct sw_arena *arena)
 {
     sw_buf_add(out, "data:\n");
-    add_plugin_key(out, sw_plugin_key_name(replicas, renamed, arena), replicas, renamed);
+    add_plugin_key(out, sw_plugin_key_name(sharing, arena), sharing);
 }
 
-void sw_plugin_configmap_write(struct sw_buf *out, int64_t replicas, bool renamed,
+void sw_plugin_configmap_write(struct sw_buf *out, struct sw_plugin_sharing sharing,
                                struct sw_arena *arena)
 {
     add_header(out, SW_PLUGIN_CONFIGMAP);
-    sw_plugin_patch_write(out, replicas, renamed, arena);
-    add_plugin_key(out, "default", 1, false);
+    sw_plugin_patch_write(out, sharing, arena);
+    add_plugin_key(out, "default", (struct sw_plugin_sharing){.replicas = 1});
 }

@@ -18,6 +18,12 @@ static const struct scene scene = {
     .lists_pods = true,
 };
 
+static const struct scene partly_priced = {
+    .objects = IN_POOL("node", ", node.kubernetes.io/instance-type: p4") IN_POOL("other", ""),
+    .config = "prices: {instanceTypes: {p4: {onDemand: 8}}}",
+    .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}, {"c", 2, 10, 3000}},
+};
+
 static const struct scene no_telemetry = {
     .objects = IN_POOL("node", ", node.kubernetes.io/instance-type: p4") POD_WITH("dev", "a", "", GPUS(8) ", nodeName: node"),
     .config = "prices: {instanceTypes: {p4: {onDemand: 8}}}",
@@ -46,7 +52,8 @@ static const struct row {
     {.name = "and the unused cost", .report = "workloads", .scene = &no_telemetry, .text = "costs $5,840 a month. With no telemetry, the unused part is unknown."},
     {.name = "the workloads' cost", .report = "workloads",
      .text = "\n\n3 priced workloads cost $2,190 a month, of which $1,971 pays for unused GPU time.\n1 running workload has no price."},
-    {.name = "a node with no price that frees no GPU hides no saving", .report = "nodes", .pointer = "/pools/2/monthlySavingsUSD", .json = "1460"},
+    {.name = "a node with no price that frees no GPU hides no saving", .report = "nodes", .scene = &partly_priced, .pointer = "/pools/0/monthlySavingsUSD", .json = "1460"},
+    {.name = "tables show GPUs freed, not money", .report = "nodes", .scene = &partly_priced, .text = "POOL   NODES   GPUS   GPUS-FREED   NODES-BY-ADVICE\np      2       16     2  "},
     {.name = "the bill", .report = "chargeback", .text = "The priced nodes cost $384 during this window.", .pointer = "/billUSD", .json = "384"},
     {.name = "the header of workloads", .report = "workloads",
      .csv_header = "namespace,kind,name,status,intensity,model,migProfile,pods,gpusPerPod,gpus,samples,utilizationAvg,utilizationP95,upperBound,"

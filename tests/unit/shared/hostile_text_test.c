@@ -138,9 +138,9 @@ static void test_plan(void **state)
         sw_arena_printf(
             &arena, NODE("node", A100_LABELS ", nvidia.com/mig.config: %s\"", "nvidia.com/gpu: 8"),
             label.data),
-        .uses = {{"a", 0, 10, 3000}}});
-    const struct sw_node_plan plan =
-        sw_plan_node(&analysis->advice, sw_find_node_advice(&analysis->advice, "node"), &arena);
+        .uses = {{"a", 0, 10, 3000}, {"b", 1, 10, 3000}}});
+    const struct sw_node_plan plan = sw_plan_node(
+        &analysis->advice, sw_find_node_advice(&analysis->advice, "node"), NULL, &arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &arena);
     const char *last = "";
     SW_EACH (step, runbook.steps)

@@ -155,6 +155,31 @@ static void a_workload_that_has_left_gets_the_same_advice_under_any_name(void **
     assert_contains(text, "Keep whole GPUs for dev/z:");
 }
 
+static void a_node_is_told_what_a_change_gains(void **state)
+{
+    const struct {
+        struct scene scene;
+        const char *text;
+    } rows[] = {
+        {{A100("node"), .uses = {{"a", 0, 10, 100}, {"b", 1, 10, 100}}},
+         "56 slices in all.\nThis frees 1 GPU.\n"},
+        {{A100("node"), .uses = {{"a", 0, 10, 100}}},
+         "Leave the node as it is: a change would free no GPU and end no overload.\nIts own"},
+        {{NODE("node", GFD("NVIDIA-L4-SHARED", 1, 4, "mps"), "nvidia.com/gpu: 4"),
+          .uses = {{"a", 0, 10, 100}}},
+         "Keep MPS: 4 replicas of each GPU"},
+    };
+
+    for (size_t i = 0; i < SW_COUNT(rows); i++) {
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&rows[i].scene);
+
+        assert_contains(
+            sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+            rows[i].text);
+    }
+}
+
 int main(void)
 {
     ADD_TEST(a_layout_that_is_kept_is_described_as_the_node_has_it);
@@ -166,5 +191,6 @@ int main(void)
     ADD_TEST(a_production_pod_that_shares_is_told_to_move);
     ADD_TEST(but_not_that_a_rule_forbids_it_once_that_is_waived);
     ADD_TEST(an_annotation_counts_no_slices_on_gpus_that_stay_whole);
+    ADD_TEST(a_node_is_told_what_a_change_gains);
     return run_added();
 }

@@ -33,6 +33,8 @@ static bool can_place(const struct sw_gpu_layout *gpu, size_t next, unsigned tak
 static void check_random_layout(const struct sw_gpu_model *model)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_settings *settings = sw_settings_new();
+    const struct sw_node_info node = {.hardware.model = model};
     int64_t wanted = 0, given = 0;
     sw_node_workloads workloads = {0};
 
@@ -46,7 +48,9 @@ static void check_random_layout(const struct sw_gpu_model *model)
             .intensity = load < 70 ? SW_INTENSITY_MEDIUM : SW_INTENSITY_HIGH,
             .mig_profile = "",
             .units_per_pod = 1,
-            .load.p95 = load,
+            .typical_node = &node,
+            .is_production = random() % 2,
+            .busy_load = load,
             .memory_need_mib = (double)(random() % (model->memory_mib / (1 + random() % 8))),
         };
         *SW_PUSH(&arena, workloads) =
@@ -54,13 +58,18 @@ static void check_random_layout(const struct sw_gpu_model *model)
         wanted += workloads.items[workloads.count - 1].units;
     }
 
-    const sw_gpu_layouts gpus = sw_mixed_layout(model, &workloads, &arena);
+    const sw_gpu_layouts gpus = sw_mixed_layout(&settings->engine, model, &workloads, &arena);
     SW_EACH (gpu, gpus) {
         assert_true(
             can_place(gpu, 0, 0, model->profiles.items[model->profiles.count - 1].memory_slices));
         assert_true((gpu->slices.count == 0) == (gpu->whole_for != NULL));
-        SW_EACH (slice, gpu->slices)
+        SW_EACH (slice, gpu->slices) {
+            double share = sw_mig_profile_share(model, slice->mig_profile->name);
+
             assert_true(slice->workload->memory_need_mib <= (double)slice->mig_profile->memory_mib);
+            assert_true(!slice->workload->is_production ||
+                        slice->workload->busy_load <= 70 * share);
+        }
         given += gpu->whole_for ? 1 : (int64_t)gpu->slices.count;
     }
     assert_int_equal(given, wanted);

@@ -45,11 +45,16 @@ static const struct suggestion_row {
     {"a hint that cannot be read", .scene = {BIG VLLM(HINT("lots"), ""), .lists_pods = true, .uses = {{"a", 0, 10, 74000}}}, .suggestions = "", .note = "Give its need"},
     {"reserved memory with a hint", .scene = {BIG VLLM(HINT("14Gi"), ""), .lists_pods = true, .uses = {{"a", 0, 10, 74000}}},
      .suggestions = "mig 1g.20gb nan;time-slicing 4 replicas nan;smaller-gpu A10 nan;", .note = "It is sized by its annotation",
-     .says = "Leave --gpu-memory-utilization at 0.9.Use a GPU time-sliced into 4 replicas: it needs 18.2 GiB and 10% of a GPU. Set --gpu-memory-utilization to 0.22."},
+     .says = "Leave --gpu-memory-utilization at 0.9.Use a GPU time-sliced into 4 replicas: it needs 18.2 GiB and 10% of a GPU. At worst, it should keep 77% of its speed. Set --gpu-memory-utilization to 0.22."},
     {"a small fraction would starve it on a slice", .scene = {BIG VLLM("", "--gpu-memory-utilization=0.3"), .lists_pods = true, .uses = {{"a", 0, 10, 24500}}},
      .suggestions = "mig 3g.40gb nan;time-slicing 2 replicas nan;smaller-gpu A100 40GB nan;", .note = "vLLM reserves", .says = "Set --gpu-memory-utilization to 0.9.Use a GPU time"},
     {"a hint does not overrule what another program used", .scene = {BIG POD_WITH("dev", "a", "annotations: {" HINT("1Gi") "}", GPUS(1) ", nodeName: node"), .lists_pods = true,
       .uses = {{"a", 0, 10, 74000}}}, .suggestions = ""},
+    {"production keeps room on its slice", .scene = {BIG, .uses = {{"prod/a", 0, 12, 5000}}}, .suggestions = "mig 2g.20gb nan;smaller-gpu A10 nan;",
+     .says = "Use a 2g.20gb MIG slice: it needs 6.3 GiB and 12% of a GPU. At worst, it should keep 77% of its speed."},
+    {"and on a smaller GPU", .scene = {BIG, .uses = {{"prod/a", 0, 60, 15000}}}, .suggestions = ""},
+    {"a workload that is mostly idle is sized for its busy spells", .scene = {BIG, .uses = {{"a", 0, 0, 5000}, {"a", 0, 10, 5000, .to = 100}, {"a", 0, 40, 5000, .to = 20}}},
+     .suggestions = "mig 3g.40gb nan;time-slicing 2 replicas nan;smaller-gpu A30 nan;", .says = "40% of its present GPU. At worst, it should keep 68% of its speed."},
     {"well used", .scene = {BIG, .uses = {{"a", 0, 60, 40000}}}, .suggestions = ""},
 };
 /* clang-format on */

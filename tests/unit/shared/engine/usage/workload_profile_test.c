@@ -76,6 +76,31 @@ static void test_profile(void **state)
     assert_fields(json_object_object_get(status, "gpu"), row->gpu);
 }
 
+/* clang-format off */
+static const struct busy_row {
+    const char *name;
+    struct scene scene;
+    double load, busy_load; /* the first is the p95 of all steps */
+} busy_loads[] = {
+    {"a steady load is its own busy load", .scene = {BIG, .uses = {{"a", 0, 30, 900}}}, .load = 30, .busy_load = 30},
+    {"spells too rare for the p95", .scene = {BIG, .uses = {{"a", 0, 1, 900}, {"a", 0, 90, 900, .from = 100, .to = 111}}}, .load = 1, .busy_load = 90},
+    {"the p95 of the spells, not their peak", .scene = {BIG, .uses = {{"a", 0, 0, 900}, {"a", 0, 40, 900, .to = 100}, {"a", 0, 99, 900, .to = 2}}}, .load = 40, .busy_load = 40},
+    {"busy most of the time", .scene = {BIG, .uses = {{"a", 0, 0, 900}, {"a", 0, 10, 900, .to = 300}, {"a", 0, 90, 900, .to = 24}}}, .load = 10, .busy_load = 10},
+    {"busy under half of the time", .scene = {BIG, .uses = {{"a", 0, 0, 900}, {"a", 0, 10, 900, .to = 280}, {"a", 0, 90, 900, .to = 24}}}, .load = 10, .busy_load = 90},
+    {"never busy", .scene = {BIG, .uses = {{"a", 0, 2, 900}}}, .load = 2, .busy_load = 2},
+    {"a slice is busy by its own size", .scene = {MIG, .uses = {{"a", 0, 0, 900, "1g.10gb"}, {"a", 0, 21, 900, "1g.10gb", .to = 12}}}, .load = 0, .busy_load = 3},
+};
+/* clang-format on */
+
+static void test_busy_load(void **state)
+{
+    const struct busy_row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+
+    assert_near(analysis->usage.workloads.items[0].load.p95, row->load);
+    assert_near(analysis->usage.workloads.items[0].busy_load, row->busy_load);
+}
+
 static void p95_is_interpolated_and_skips_gaps(void **state)
 {
     float values[] = {40, NAN, 10, 30, 20};
@@ -89,6 +114,7 @@ static void p95_is_interpolated_and_skips_gaps(void **state)
 int main(void)
 {
     ADD_ROWS(profiles, test_profile);
+    ADD_ROWS(busy_loads, test_busy_load);
     ADD_TEST(p95_is_interpolated_and_skips_gaps);
     return run_added();
 }
