@@ -74,7 +74,6 @@ static bool plan_node(const struct sw_options *options, const struct sw_analysis
                       struct sw_error *err)
 {
     const char *name = options->argument, *folder = sw_flag(options, "out");
-    (void)wanted;
     const struct sw_node_advice *node = sw_find_node_advice(&analysis->advice, name);
     if (!node && sw_cluster_node(analysis->cluster, name))
         return sw_fail(err, "node \"%s\" has no GPUs", name);
@@ -84,7 +83,8 @@ static bool plan_node(const struct sw_options *options, const struct sw_analysis
         return sw_fail(err, "cannot plan for node \"%s\". %s", name,
                        node->recommendation.reason.text);
 
-    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, NULL, &out->arena);
+    SW_AUTO_UNREF const struct sw_fleet_plan *fleet = sw_plan_fleet(&analysis->advice, wanted);
+    const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, fleet, &out->arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out->arena);
     sw_runbook_write(&runbook, out);
     return !folder || write_files(folder, &runbook, "runbook.txt", sw_buf_text(&out->text), err);

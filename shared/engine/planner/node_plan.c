@@ -242,14 +242,12 @@ static void add_mig_layout(struct planner *p, const struct sw_node_advice *node)
     *SW_PUSH(p->arena, p->plan->mig_layouts) = layout;
 }
 
-static void survey_node(struct planner *p, const struct sw_node_advice *node,
-                        const struct sw_fleet_plan *fleet)
+static void survey_node(struct planner *p, const struct sw_node_advice *node)
 {
     const struct sw_node_info *info = node->info;
     const struct sw_pod *pod;
-    bool fleet_keeps_it = !fleet || fleet->nodes.items[node->profile->index].action == SW_NODE_KEEP;
 
-    if (!node->target && fleet_keeps_it && sw_node_whole_gpus(info, p->usage->now))
+    if (!node->target && sw_node_whole_gpus(info, p->usage->now))
         *SW_PUSH(p->arena, p->destinations) = sw_capacity_of(p->usage->cluster, info, p->arena);
     if (node->target && node->target->mig_profile && !sw_node_is_dra(info))
         add_mig_layout(p, node);
@@ -276,7 +274,7 @@ struct sw_node_plan sw_plan_node(const struct sw_advice *advice, const struct sw
                         .pods_changed = SW_NEW(arena, size_t, advice->workloads.count)};
 
     SW_EACH (other, advice->nodes)
-        survey_node(&p, other, fleet);
+        survey_node(&p, other);
 
     /* Every node is planned, in one order, so that no two plans count on the same free GPU. */
     SW_EACH (other, advice->nodes) {

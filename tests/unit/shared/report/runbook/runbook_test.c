@@ -138,6 +138,18 @@ static const struct row {
     {.name = "a node of a fixed group changes by itself",
      .scene = {A100_WITH("eks.amazonaws.com/nodegroup: gpus"), LIGHT},
      .says = "only this node of pool gpus", .never_says = "new nodes"},
+    {.name = "the fleet's plan leaves a lone node as it is",
+     .scene = {A100("node"), LIGHT},
+     .says = "The fleet's plan differs: it leaves this node's layout as it is."},
+    {.name = "and removes an empty one",
+     .scene = {A100("node") A100("other"), .uses = {ON_OTHER("a", 0, 90)}},
+     .says = "The fleet's plan differs: it removes this node.", .never_says = "kubectl"},
+    {.name = "it is compared for all of a pool's nodes",
+     .scene = {POOL},
+     .says = "The fleet's plan differs: it keeps 2 of these nodes as they are"},
+    {.name = "and not mentioned where both change nothing",
+     .scene = {A100("node"), .uses = {{"a", 0, 90, 3000}}},
+     .says = "nothing to do", .never_says = "fleet"},
     {.name = "GKE",
      .scene = {A100_WITH("cloud.google.com/gke-accelerator: nvidia-a100-80gb"), LIGHT},
      .says = "belongs in the node pool's definition"},
@@ -161,8 +173,10 @@ static void test_row(void **state)
     const struct row *row = *state;
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_OUTPUT struct sw_output out = {0};
+    SW_AUTO_UNREF const struct sw_fleet_plan *fleet =
+        sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){.stage = SW_PLAN_RIGHTSIZE});
     const struct sw_node_plan plan = sw_plan_node(
-        &analysis->advice, sw_find_node_advice(&analysis->advice, "node"), NULL, &out.arena);
+        &analysis->advice, sw_find_node_advice(&analysis->advice, "node"), fleet, &out.arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out.arena);
 
     sw_runbook_write(&runbook, &out);
