@@ -35,7 +35,7 @@ those paths once such instances have gone.
 {{- end }}
 
 {{/*
-A webhook that an upgrade adds would refuse requests until sliceward has given it a caBundle, so this
+A webhook that an upgrade adds cannot be called until sliceward has given it a caBundle, so this
 gives it one. Helm removes a field that it stops writing, so a first line marks the bundle as one to
 write again. Takes root and the webhook's name.
 */}}
@@ -50,8 +50,8 @@ write again. Takes root and the webhook's name.
 {{- end }}
 
 {{/*
-The fields that every webhook has. Takes root and path. A webhook that may fail closed also gives
-mayFailClosed and its name. A mutating one matches no pod under auditOnly, unless it gives runsInAudit.
+The fields that every webhook has. Takes root, path and name. A webhook that may fail closed also gives
+mayFailClosed. A mutating one matches no pod under auditOnly, unless it gives runsInAudit.
 What sliceward or cert-manager writes, which is caBundle and a secret path, is left out here, so that
 neither an upgrade nor a GitOps sync undoes it.
 */}}
@@ -66,7 +66,7 @@ clientConfig:
     {{- if include "sliceward.needsPlainPaths" .root }}, path: {{ .path }}{{ end }}}
   {{- if eq $values.tls.mode "secret" }}
   caBundle: {{ b64enc $values.tls.secret.caBundle }}
-  {{- else if and .name (eq $values.tls.mode "managed") }}
+  {{- else if eq $values.tls.mode "managed" }}
   {{- with include "sliceward.firstCaBundle" . }}
   caBundle: {{ . }}
   {{- end }}

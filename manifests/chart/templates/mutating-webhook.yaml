@@ -15,7 +15,7 @@ webhooks:
           {{- include "sliceward.asksForNvidia" "object" | nindent 10 }}
   # Applying a steered pod's manifest again would undo the steering, which the API server refuses.
   - name: steered-pods.sliceward.io
-    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "runsInAudit" true) | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "runsInAudit" true "name" "steered-pods.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE], scope: Namespaced}
     matchConditions:
@@ -26,7 +26,7 @@ webhooks:
            object.spec.?affinity != oldObject.spec.?affinity)
   # A claim may be for another kind of device, so this must fail open.
   - name: claims.sliceward.io
-    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate") | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/mutate" "name" "claims.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     matchConditions:

@@ -1,5 +1,4 @@
 {{- if or .Values.validation.enabled .Values.bindingGuard.enabled -}}
-{{- $open := include "sliceward.webhook" (dict "root" . "path" "/validate") -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 {{ include "sliceward.webhookMetadata" . }}
@@ -16,7 +15,7 @@ webhooks:
           {{- include "sliceward.asksForGpu" (list . "object") | nindent 10 }}
   # Pods that may reach a GPU in another way.
   - name: other-pods.sliceward.io
-    {{- $open | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "name" "other-pods.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     matchConditions:
@@ -37,7 +36,7 @@ webhooks:
           {{- include "sliceward.isGpuUpdate" . | nindent 10 }}
   # Changes to a pod that may reach a GPU in another way.
   - name: other-updates.sliceward.io
-    {{- $open | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "name" "other-updates.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/ephemeralcontainers], operations: [UPDATE], scope: Namespaced}
     matchConditions:
@@ -64,7 +63,7 @@ webhooks:
            object.status.allocation.devices.?config.orValue([]).exists(config,
              config.?opaque.?driver.orValue('') == 'gpu.nvidia.com' && config.opaque.?parameters.?sharing.hasValue()))
   - name: workloads.sliceward.io
-    {{- $open | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "name" "workloads.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], operations: [CREATE, UPDATE], scope: Namespaced}
       - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE], scope: Namespaced}
@@ -78,7 +77,7 @@ webhooks:
   {{- if .Values.bindingGuard.enabled }}
   # A Binding does not say whether its pod has a GPU, so this sees every pod and must fail open.
   - name: bindings.sliceward.io
-    {{- $open | nindent 4 }}
+    {{- include "sliceward.webhook" (dict "root" . "path" "/validate" "name" "bindings.sliceward.io") | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], operations: [CREATE], scope: Namespaced}
   {{- end }}
