@@ -20,8 +20,9 @@ struct sw_device_need sw_device_need_of(const struct sw_engine_settings *setting
                                   profile->own.gpu_share, profile->memory_need_mib,
                                   profile->is_production};
 
-    if (profile->upper_bound && profile->own.method == SW_OWN_UNKNOWN) {
-        need.load = fmax(need.load, profile->busiest_utilization.p95 * need.gpu_share);
+    /* Its busy spells may be too rare to show in the GPU's p95. */
+    if (sw_profile_is_only_a_bound(profile)) {
+        need.load = fmax(need.load, profile->busiest_utilization.peak * need.gpu_share);
         if (isnan(profile->hinted_memory_mib))
             need.memory_mib = profile->memory_mib.peak * settings->memory_margin;
     }

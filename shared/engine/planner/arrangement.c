@@ -1,5 +1,7 @@
 #include "shared/engine/planner/arrangement.h"
 
+#include "shared/engine/planner/shared_load.h"
+
 /* After this many rounds of pinning the pods that found no place, all of a pool's are pinned. */
 #define MAX_PINNING_ROUNDS 3
 
@@ -50,17 +52,52 @@ static void pin_pods(const struct sw_pool_arrangement *failed, const own_demands
     }
 }
 
+/* Where it is not known how much each pod uses, a node's pods may be getting on well although their
+ * upper bounds do not fit. Any other mix of pods could do worse, so they stay together. */
+static void pin_unknown_sharers(const struct sw_fleet_pool *pool, const own_demands *demands)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct {
+        sw_demand_list pods;
+        bool is_overloaded, has_unknown;
+    } *nodes = sw_arena_alloc(&scratch, pool->nodes.count, sizeof *nodes);
+
+    SW_EACH (entry, *demands) {
+        const struct sw_pod_demand *demand = *entry;
+        if (!demand->node || !demand->shares || !demand->workload)
+            continue;
+
+        size_t at = demand->node->index_in_pool;
+        nodes[at].is_overloaded |= !sw_can_share(demand, &nodes[at].pods, demand->node->info);
+        nodes[at].has_unknown |= !demand->workload->is_own_use_known;
+        *SW_PUSH(&scratch, nodes[at].pods) = demand;
+    }
+    SW_EACH (entry, *demands) {
+        struct sw_pod_demand *demand = *entry;
+
+        if (demand->node && demand->shares && !demand->pinned_because &&
+            nodes[demand->node->index_in_pool].is_overloaded &&
+            nodes[demand->node->index_in_pool].has_unknown) {
+            demand->pinned_because =
+                "shares a GPU, and the history does not show each pod's own use there";
+            demand->may_change_pool = true;
+        }
+    }
+}
+
 static struct sw_pool_arrangement consolidate_pool(const struct sw_fleet *fleet,
                                                    struct sw_fleet_pool *pool,
                                                    const own_demands *demands,
                                                    struct sw_arena *arena)
 {
+    pin_unknown_sharers(pool, demands);
+
     const sw_fleet_nodes no_spare = {0};
     double free_today = pool->offered_gpus > 0 ? 1 - pool->held_gpus / pool->offered_gpus : 0;
     struct sw_pool_arrangement result = {.packer = packer_of(fleet, pool, demands, arena)};
 
     pool->headroom = fmax(0, fmin(fleet->options->headroom / 100, free_today));
-    if (!pool->is_frozen)
+    if (!pool->frozen_because)
         result.choice = sw_choose_nodes(&result.packer, &no_spare, SW_EFFORT_FULL, arena);
     if (result.choice.is_complete)
         return result;
@@ -68,7 +105,7 @@ static struct sw_pool_arrangement consolidate_pool(const struct sw_fleet *fleet,
     struct sw_pool_arrangement as_today = {result.packer,
                                            .choice = sw_keep_all_nodes(&result.packer, arena)};
     as_today.is_short = !as_today.choice.is_complete;
-    if (pool->is_frozen || as_today.is_short)
+    if (pool->frozen_because || as_today.is_short)
         return as_today;
 
     for (int round = 0; round <= MAX_PINNING_ROUNDS && !result.choice.is_complete; round++) {
@@ -148,7 +185,7 @@ static sw_fleet_nodes spare_nodes(const struct sw_fleet *fleet, const struct sw_
 }
 
 struct sw_arrangement sw_rearrange(const struct sw_rearrangement *from, const size_t *targets,
-                                   const int64_t *node_counts, enum sw_effort effort)
+                                   const int64_t *node_counts)
 {
     const struct sw_fleet *fleet = from->fleet;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -180,7 +217,8 @@ struct sw_arrangement sw_rearrange(const struct sw_rearrangement *from, const si
                 grows ? spare_nodes(fleet, pool, is_spare, &scratch) : (sw_fleet_nodes){0};
 
             arranged->packer = sw_packer_of(fleet, pool, change->demands, &result.arena);
-            arranged->choice = sw_choose_nodes(&arranged->packer, &spare, effort, &result.arena);
+            arranged->choice =
+                sw_choose_nodes(&arranged->packer, &spare, SW_EFFORT_FULL, &result.arena);
         } else if (pool->base) {
             arranged->choice.is_complete = true;
         } else {

@@ -38,4 +38,4 @@ struct sw_rearrangement {
 /* Gives each movable its target. A pool takes nodes that others of its family give up, if
  * `node_counts` has more for it than it has today. */
 struct sw_arrangement sw_rearrange(const struct sw_rearrangement *from, const size_t *targets,
-                                   const int64_t *node_counts, enum sw_effort effort);
+                                   const int64_t *node_counts);

@@ -5,6 +5,7 @@
 /* A pod's time in a pool, on one of the pool's resources. */
 struct run {
     struct sw_fleet_pool *pool;
+    const struct sw_fleet_node *node; /* NULL unless it is still in that pool */
     size_t resource;
     const struct sw_pod_period *period;
     struct sw_fleet_workload *workload;
@@ -27,21 +28,37 @@ static bool find_resource(struct sw_fleet_pool *pool, struct run *run)
     return false;
 }
 
-/* The node may be gone, or be cut in another way by now. Then it is a pool of the same GPUs. */
-static bool find_pool(const struct sw_fleet *fleet, struct run *run)
+static bool find_own_node(const struct sw_fleet *fleet, struct run *run)
 {
-    const struct sw_pod_period *period = run->period;
-    const struct sw_fleet_node *node =
-        period->node ? sw_fleet_find_node(fleet, period->node->meta.name) : NULL;
+    const struct sw_node_info *info = run->period->node;
+    const struct sw_fleet_node *node = info ? sw_fleet_find_node(fleet, info->meta.name) : NULL;
 
     if (node && find_resource(node->pool, run))
+        run->node = node;
+    return run->node != NULL;
+}
+
+static bool has_same_gpus(struct sw_fleet_pool *pool, struct run *run)
+{
+    const struct sw_hardware *hardware = &pool->about.example->hardware;
+
+    return hardware->model == run->period->model &&
+           (run->period->shares || sw_is_set(run->period->mig_profile) ||
+            hardware->gpus >= run->period->units || !sw_is_set(pool->about.instance_type)) &&
+           find_resource(pool, run);
+}
+
+/* The run's node is gone, or is cut in another way by now. So it counts where the workload's other
+ * runs were, or else in the pool of such GPUs that has the most free. */
+static bool guess_pool(const struct sw_fleet *fleet, struct sw_fleet_pool *usual, struct run *run)
+{
+    if (usual && has_same_gpus(usual, run))
         return true;
     SW_EACH (pool, fleet->pools)
-        if (period->model && (*pool)->about.example->hardware.model == period->model &&
-            (*pool)->about.example->hardware.gpus >= (period->shares ? 0 : period->units) &&
-            find_resource(*pool, run))
-            return true;
-    return false;
+        if (run->period->model &&
+            (!run->pool || sw_free_gpus_of(*pool) > sw_free_gpus_of(run->pool)))
+            has_same_gpus(*pool, run);
+    return run->pool != NULL;
 }
 
 /* The largest pods come first within a resource. */
@@ -68,20 +85,16 @@ static void add_pod(const struct sw_fleet *fleet, const struct run *run)
     struct sw_fleet_workload *workload = run->workload;
     const struct sw_node_info *example = run->pool->about.example;
 
-    if (workload->newest) {
-        const struct sw_pod_demand like = sw_demand_like_pod(fleet, workload->newest);
+    struct sw_pod_demand demand = {0};
 
-        if (sw_allocation_total(like.pod, example).units == run->period->units &&
-            sw_demand_fits(&like, example, NULL)) {
-            sw_workload_add_demand(fleet, workload, like, run->pool);
-            return;
-        }
-    }
-    sw_workload_add_demand(fleet, workload,
-                           sw_demand_of_gpus(fleet, workload->namespace, run->pool,
-                                             &example->resources.items[run->resource],
-                                             run->period->units),
-                           run->pool);
+    if (workload->newest)
+        demand = sw_demand_like_pod(fleet, workload->newest);
+    if (!demand.pod || sw_allocation_total(demand.pod, example).units != run->period->units ||
+        !sw_demand_fits(&demand, example, NULL))
+        demand = sw_demand_of_gpus(fleet, workload->namespace, run->pool,
+                                   &example->resources.items[run->resource], run->period->units);
+    demand.ran_on = run->node;
+    sw_workload_add_demand(fleet, workload, demand, run->pool);
 }
 
 /* A pod that runs now has its room already. */
@@ -146,10 +159,18 @@ void sw_add_batch_peaks(const struct sw_fleet *fleet, const struct sw_demand *de
         SW_EACH (pod, workload->demands)
             *SW_PUSH(&scratch, pools[pod->pool->index].present) =
                 (struct present_pod){pod->resource, units_of(pod)};
-        SW_EACH (period, workload->profiles.items[0]->periods) {
+        const struct sw_workload_profile *profile = workload->profiles.items[0];
+        struct sw_fleet_pool *usual =
+            workload->demands.count > 0 ? workload->demands.items[0].pool : NULL;
+        SW_EACH (period, profile->periods) {
+            struct run run = {.period = period};
+
+            usual = !usual && find_own_node(fleet, &run) ? run.pool : usual;
+        }
+        SW_EACH (period, profile->periods) {
             struct run run = {.period = period, .workload = workload};
 
-            if (period->units > 0 && find_pool(fleet, &run))
+            if (period->units > 0 && (find_own_node(fleet, &run) || guess_pool(fleet, usual, &run)))
                 *SW_PUSH(&scratch, pools[run.pool->index].runs) = run;
         }
     }

@@ -2,20 +2,18 @@
 
 #include <inttypes.h>
 
+#include "shared/base/time_text.h"
+#include "shared/engine/advice/sizing.h"
 #include "shared/engine/planner/peaks.h"
 #include "shared/model/reservation_pods.h"
 #include "shared/policy/verdict.h"
-
-/* In a node's fullness, a pod that must be waited for counts as this many GPUs more, and any pod as
- * this part of one. */
-#define WAITED_FOR_GPUS 16.0
-#define POD_GPUS 0.01
 
 struct collector {
     const struct sw_fleet *fleet;
     struct sw_demand demand;
     struct sw_arena scratch;
-    struct sw_map sessions; /* by their key, and by each name_key() of their pods */
+    struct sw_map sessions;      /* by their key */
+    struct sw_map sessions_like; /* a `struct namesakes` for each name_key() of their pods */
 };
 
 static bool is_live(const struct sw_pod *pod)
@@ -23,16 +21,14 @@ static bool is_live(const struct sw_pod *pod)
     return !pod->finished && (!pod->gpu || pod->gpu->grace_ends == 0);
 }
 
-static void add_to_node(const struct sw_fleet *fleet, struct sw_fleet_node *node,
-                        const struct sw_pod *pod)
+static void add_if_daemon(const struct sw_fleet *fleet, struct sw_fleet_node *node,
+                          const struct sw_pod *pod)
 {
     const struct sw_allocation_total held = sw_allocation_total(pod, node->info);
 
-    if (pod->eviction.controller != SW_CONTROLLER_NODE) {
-        node->fullness += POD_GPUS + (held.physical_gpus > 0 ? held.physical_gpus : 0) +
-                          (sw_pod_is_waited_for(pod) ? WAITED_FOR_GPUS : 0);
-        node->shared_pods += held.shares;
-    } else if (held.units > 0) {
+    if (pod->eviction.controller != SW_CONTROLLER_NODE)
+        return;
+    if (held.units > 0) {
         *SW_PUSH(fleet->arena, node->gpu_daemons) = pod;
     } else {
         node->daemons.pods++;
@@ -64,7 +60,7 @@ static void read_nodes(struct collector *c)
         const struct sw_pod *pod = *entry;
         struct sw_fleet_node *node = sw_fleet_find_node(fleet, pod->node_name);
 
-        add_to_node(fleet, node, pod);
+        add_if_daemon(fleet, node, pod);
         if (pod->eviction.controller == SW_CONTROLLER_NODE ||
             (pod->gpu && sw_pod_requests_gpu(pod)))
             continue;
@@ -72,6 +68,7 @@ static void read_nodes(struct collector *c)
         struct sw_pod_demand demand = sw_demand_of_pod(fleet, pod, node);
         sw_demand_set_pool(&demand, node->pool, NAN, NAN);
         *SW_PUSH(fleet->arena, c->demand.without_gpus) = demand;
+        node->fullness += sw_disruption_of(&demand);
     }
 }
 
@@ -102,16 +99,59 @@ static void add_profile(const struct collector *c, struct sw_fleet_workload *wor
     }
 }
 
-/* Only its name is known of a session that has ended. A spawner starts all its names alike. */
+/* Of a session that has ended, only its name and its GPUs are known, and a spawner starts all its
+ * names alike. So it goes to the profile of one of the present sessions that are like it, in turn.
+ */
+struct namesakes {
+    SW_LIST(struct sw_fleet_workload *) workloads; /* once for each present session */
+    size_t turn;
+};
+
+/* `period` may be NULL, for any pool. */
 static const char *name_key(struct collector *c, const struct sw_workload_profile *profile,
-                            bool with_pool)
+                            const struct sw_pod_period *period)
 {
     const char *name = profile->workload.name;
-    const struct sw_node_info *node = with_pool ? profile->typical_node : NULL;
+    const struct sw_node_info *node = period ? period->node : NULL;
 
     return sw_arena_printf(&c->scratch, "%s\n%.*s\n%" PRId64 "\n%s\n%s", profile->namespace,
                            (int)strcspn(name, "-"), name, profile->units_per_pod,
-                           node ? sw_node_pool_name(node) : "", node ? profile->mig_profile : "");
+                           node ? sw_node_pool_name(node) : "", node ? period->mig_profile : "");
+}
+
+static void add_namesake(struct collector *c, const char *key, struct sw_fleet_workload *workload)
+{
+    struct namesakes *namesakes = sw_map_get(&c->sessions_like, key);
+
+    if (!namesakes) {
+        namesakes = SW_NEW(&c->scratch, struct namesakes, 1);
+        sw_map_set(&c->sessions_like, &c->scratch, key, namesakes);
+    }
+    *SW_PUSH(&c->scratch, namesakes->workloads) = workload;
+}
+
+static const struct sw_pod_period *last_period_of(const struct sw_workload_profile *profile)
+{
+    const struct sw_pod_period *last = NULL;
+
+    SW_EACH (period, profile->periods)
+        if (!last || period->steps.to > last->steps.to)
+            last = period;
+    return last;
+}
+
+/* Returns NULL if the workload is not like a session. */
+static struct sw_fleet_workload *sessions_like(struct collector *c,
+                                               const struct sw_workload_profile *profile)
+{
+    struct namesakes *namesakes =
+        sw_map_get(&c->sessions_like, name_key(c, profile, last_period_of(profile)));
+
+    if (!namesakes)
+        namesakes = sw_map_get(&c->sessions_like, name_key(c, profile, NULL));
+    if (!namesakes || !sw_is_one_of(profile->workload.kind, SW_TEXTS("Pod", "StatefulSet")))
+        return NULL;
+    return namesakes->workloads.items[namesakes->turn++ % namesakes->workloads.count];
 }
 
 static void add_session(struct collector *c, const struct sw_workload_profile *profile,
@@ -130,8 +170,9 @@ static void add_session(struct collector *c, const struct sw_workload_profile *p
         sw_map_set(&c->sessions, &c->scratch, key, workload);
     }
     add_profile(c, workload, profile);
-    sw_map_set(&c->sessions, &c->scratch, name_key(c, profile, true), workload);
-    sw_map_set(&c->sessions, &c->scratch, name_key(c, profile, false), workload);
+    add_namesake(c, name_key(c, profile, NULL), workload);
+    if (last_period_of(profile))
+        add_namesake(c, name_key(c, profile, last_period_of(profile)), workload);
 }
 
 static const struct sw_pod *first_live_pod(const struct sw_workload_profile *profile)
@@ -163,27 +204,35 @@ static void add_absent(struct collector *c, const struct sw_workload_profile *pr
     const char *kind = profile->workload.kind;
     bool is_service =
         sw_is_one_of(kind, SW_TEXTS("Deployment", "Rollout", "ReplicaSet", "StatefulSet"));
-    struct sw_fleet_workload *sessions = sw_map_get(&c->sessions, name_key(c, profile, true));
+    struct sw_fleet_workload *sessions = sessions_like(c, profile);
 
-    if (!sessions)
-        sessions = sw_map_get(&c->sessions, name_key(c, profile, false));
-    if (sessions && sw_is_one_of(kind, SW_TEXTS("Pod", "StatefulSet")))
+    if (sessions)
         *SW_PUSH(c->fleet->arena, sessions->profiles) = profile;
     else if (!sw_streq(kind, "DaemonSet") && (!is_service || profile->returns))
         add_profile(c, add_workload(c, profile->key, profile, SW_CLASS_BATCH), profile);
 }
 
 /* Sessions can be anybody's, so each is taken to be like the busiest. */
-static void find_use(struct sw_fleet_workload *workload)
+static void find_use(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
 {
     workload->load = workload->memory_mib = NAN;
-    SW_EACH (profile, workload->profiles) {
-        workload->measured_steps += (*profile)->utilization.samples;
-        workload->load = fmax(workload->load, (*profile)->load.p95);
-        workload->memory_mib = fmax(workload->memory_mib, (*profile)->memory_need_mib);
+    workload->is_own_use_known = true;
+    SW_EACH (entry, workload->profiles) {
+        const struct sw_workload_profile *profile = *entry;
+        bool is_bound = sw_profile_is_only_a_bound(profile);
+
+        workload->measured_steps += profile->utilization.samples;
+        workload->is_own_use_known &= !is_bound;
+        workload->load = fmax(workload->load,
+                              is_bound ? profile->busiest_utilization.p95 * profile->own.gpu_share
+                                       : profile->load.p95);
+        workload->memory_mib =
+            fmax(workload->memory_mib,
+                 sw_device_need_of(&fleet->cluster->settings->engine, profile).memory_mib);
     }
     if (workload->measured_steps < SW_STEPS_PER_HOUR)
         workload->load = workload->memory_mib = NAN;
+    workload->is_own_use_known &= !isnan(workload->load + workload->memory_mib);
 }
 
 void sw_workload_add_demand(const struct sw_fleet *fleet, struct sw_fleet_workload *workload,
@@ -204,7 +253,7 @@ static bool fits_pool(const struct sw_pod_demand *demand, const struct sw_fleet_
 }
 
 static void add_running(const struct sw_fleet *fleet, struct sw_fleet_workload *workload,
-                        const struct sw_pod *pod, const struct sw_fleet_node *node)
+                        const struct sw_pod *pod, struct sw_fleet_node *node)
 {
     struct sw_pod_demand demand = sw_demand_of_pod(fleet, pod, node);
 
@@ -217,11 +266,7 @@ static void add_running(const struct sw_fleet *fleet, struct sw_fleet_workload *
                                     : "would fit no node of its pool if it were evicted";
     }
     sw_workload_add_demand(fleet, workload, demand, node->pool);
-}
-
-static double free_gpus(const struct sw_fleet_pool *pool)
-{
-    return pool->offered_gpus - pool->held_gpus;
+    node->fullness += sw_disruption_of(&workload->demands.items[workload->demands.count - 1]);
 }
 
 /* A pod without a node goes where its workload's last pod is, or else where most is free. */
@@ -234,7 +279,8 @@ static void add_unplaced(const struct sw_fleet *fleet, struct sw_fleet_workload 
     if (!pool || !fits_pool(&demand, pool)) {
         pool = NULL;
         SW_EACH (other, fleet->pools)
-            if ((!pool || free_gpus(*other) > free_gpus(pool)) && fits_pool(&demand, *other))
+            if ((!pool || sw_free_gpus_of(*other) > sw_free_gpus_of(pool)) &&
+                fits_pool(&demand, *other))
                 pool = *other;
     }
     if (pool)
@@ -281,12 +327,38 @@ static void find_spread(const struct sw_fleet *fleet, struct sw_fleet_workload *
     workload->prefers_two_nodes = workload->needs_two_nodes = workload->needs_two_zones = false;
 }
 
+/* Sessions that have just come to a pool have not had their peak there, and the earlier ones cannot
+ * be told from those of other profiles. */
+static void wait_for_peak(const struct sw_fleet *fleet, const struct sw_fleet_workload *workload)
+{
+    int64_t day_ago = sw_step_of(fleet->now - SW_DAY);
+
+    if (workload->class != SW_CLASS_SESSIONS || !fleet->has_day_of_history ||
+        workload->demands.count == 0)
+        return;
+
+    struct sw_fleet_pool *pool = workload->demands.items[0].pool;
+    SW_EACH (profile, workload->profiles) {
+        SW_EACH (period, (*profile)->periods) {
+            const struct sw_fleet_node *node =
+                period->node ? sw_fleet_find_node(fleet, period->node->meta.name) : NULL;
+
+            if (period->steps.from <= day_ago && (!node || node->pool == pool))
+                return;
+        }
+    }
+    if (!pool->frozen_because)
+        pool->frozen_because = "Its pool has had some of its notebook sessions for under a day, so "
+                               "their peak is not known.";
+    pool->can_reslice = false;
+}
+
 static void add_running_pods(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
 {
     SW_SORT(workload->pods, compare_pods);
-    find_use(workload);
+    find_use(fleet, workload);
     SW_EACH (pod, workload->pods) {
-        const struct sw_fleet_node *node = sw_fleet_find_node(fleet, (*pod)->node_name);
+        struct sw_fleet_node *node = sw_fleet_find_node(fleet, (*pod)->node_name);
 
         if (node)
             add_running(fleet, workload, *pod, node);
@@ -302,6 +374,7 @@ static void add_other_pods(const struct sw_fleet *fleet, struct sw_fleet_workloa
         for (int64_t more = peak_pods(workload) - (int64_t)workload->pods.count; more > 0; more--)
             add_unplaced(fleet, workload, sw_demand_like_pod(fleet, workload->newest));
     find_spread(fleet, workload);
+    wait_for_peak(fleet, workload);
 }
 
 struct sw_demand sw_demand_of(const struct sw_fleet *fleet)

@@ -4,9 +4,6 @@
 
 #include "shared/engine/planner/pod_demand.h"
 
-/* A day, less the steps that the ends of a window of one day may lack. */
-#define SW_STEPS_TO_RESIZE ((size_t)24 * SW_STEPS_PER_HOUR - 2)
-
 enum sw_workload_class {
     SW_CLASS_SERVICE,  /* counts at its own peak */
     SW_CLASS_SESSIONS, /* likewise, but its pods are waited for */
@@ -26,7 +23,9 @@ struct sw_fleet_workload {
     sw_pod_list without_pool; /* the pending pods that fit no node, and so are not among those */
 
     size_t measured_steps;
-    double load, memory_mib; /* what a pod adds to a shared GPU; NaN without an hour of history */
+    double load,
+        memory_mib; /* the most that a pod adds to a shared GPU; NaN without an hour of history */
+    bool is_own_use_known; /* otherwise those are what its GPUs did in all */
 
     /* A production service should be on two nodes, and must be if it is today. */
     bool prefers_two_nodes, needs_two_nodes, needs_two_zones;

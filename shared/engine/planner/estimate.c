@@ -9,7 +9,8 @@
 
 /* All amounts here are in nodes: a pod with half of a node's CPU takes 0.5 of DIMENSION_CPU. */
 enum dimension {
-    DIMENSION_GPUS, /* less the headroom; each target also has its own limit */
+    DIMENSION_GPUS, /* less the headroom, unless the pool grows; each target also has its own limit
+                     */
     DIMENSION_CPU,
     DIMENSION_MEMORY,
     DIMENSION_PODS,
@@ -512,7 +513,10 @@ static bool start(struct sw_estimator *e, const int64_t *node_counts)
         if (pool->nodes < pool->least_nodes)
             return false;
         for (size_t d = 0; d < DIMENSION_COUNT; d++) {
-            pool->free[d] = pool->usable * pool->scale[d] - pool->fixed[d];
+            bool is_waived = d == DIMENSION_GPUS && pool->nodes > (int64_t)pool->pool->nodes.count;
+            double room = is_waived ? pool->usable / (1 - pool->pool->headroom) : pool->usable;
+
+            pool->free[d] = room * pool->scale[d] - pool->fixed[d];
             if (d == DIMENSION_GPUS && pool->free[d] < -ROUNDING)
                 return false;
         }

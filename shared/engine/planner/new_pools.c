@@ -245,7 +245,7 @@ static void add_pool(const struct maker *maker, const char *suffix, struct sw_po
         .example_node = base->example_node,
         .family = base->family,
         .can_reslice = true,
-        .headroom = fleet->options->headroom / 100,
+
     };
     pool->about.example = example_of(maker, &pool->about);
     *SW_PUSH(fleet->arena, fleet->pools) = pool;

@@ -11,6 +11,7 @@ struct candidate {
     bool must_stay, is_borrowed;
     double gpus;
     const char *instance_type;
+    double fullness;     /* by the pods that could stay on it */
     size_t rank_in_zone; /* among those of its kind; 0 is the best to keep */
     bool is_chosen;
 };
@@ -38,14 +39,11 @@ static int compare_kinds(const struct candidate *a, const struct candidate *b)
     return order ? order : strcmp(a->instance_type, b->instance_type);
 }
 
-/* The pool keeps its fullest nodes, and takes the emptiest of another, which must be drained. */
 static int compare_worth(const struct candidate *a, const struct candidate *b)
 {
     int order = a->node->was_removed_before - b->node->was_removed_before;
 
-    order = order
-                ? order
-                : compare_numbers(b->node->fullness, a->node->fullness) * (a->is_borrowed ? -1 : 1);
+    order = order ? order : compare_numbers(b->fullness, a->fullness);
     return order ? order : strcmp(a->node->info->meta.name, b->node->info->meta.name);
 }
 
@@ -91,11 +89,19 @@ static candidate_list candidates_of(struct chooser *c, const sw_fleet_nodes *spa
 {
     const struct sw_fleet_pool *pool = c->packer->pool;
     bool *is_pinned = SW_NEW(&c->scratch, bool, pool->nodes.count);
+    double *fullness = SW_NEW(&c->scratch, double, pool->nodes.count);
     candidate_list candidates = {0};
 
-    SW_EACH (demand, c->packer->demands)
-        if ((*demand)->pinned_because)
-            is_pinned[(*demand)->node->index_in_pool] = true;
+    SW_EACH (entry, c->packer->demands) {
+        const struct sw_pod_demand *demand = *entry;
+
+        const struct sw_fleet_node *node = sw_node_to_stay_on(demand);
+
+        if (node) {
+            is_pinned[node->index_in_pool] |= demand->pinned_because != NULL;
+            fullness[node->index_in_pool] += sw_disruption_of(demand);
+        }
+    }
     for (size_t i = 0; i < pool->nodes.count + spare->count; i++) {
         bool is_own = i < pool->nodes.count;
         const struct sw_fleet_node *node =
@@ -246,21 +252,39 @@ static bool takes_pods(const struct candidate *candidate)
     return !candidate->node->is_down && !candidate->node->is_cordoned;
 }
 
+/* The first of the pool's own unused nodes, unless a cheaper one has all the GPUs that are missing.
+ */
+static struct candidate *next_for_headroom(const candidate_list *order, double missing)
+{
+    struct candidate *best = NULL;
+
+    SW_EACH (candidate, *order)
+        if (!candidate->is_chosen && !candidate->is_borrowed &&
+            (!best || (candidate->gpus >= missing && candidate->node->weight < best->node->weight)))
+            best = candidate;
+    return best;
+}
+
+/* A pool that grows has none, since it would grow for it. */
 static void add_headroom(struct chooser *c, const candidate_list *order,
                          struct sw_node_choice *choice)
 {
-    double headroom = c->packer->pool->headroom, gpus = 0;
-    double needed = headroom > 0 ? c->gpus / (1 - headroom) - ROUNDING : 0;
+    const struct sw_fleet_pool *pool = c->packer->pool;
+    bool grows = choice->packing.nodes.count > pool->nodes.count;
+    double needed = pool->headroom > 0 && !grows ? c->gpus / (1 - pool->headroom) - ROUNDING : 0;
+    double gpus = 0;
 
     mark(c, order, &choice->packing.nodes);
     SW_EACH (candidate, *order)
         gpus += candidate->is_chosen && takes_pods(candidate) ? candidate->gpus : 0;
-    SW_EACH (candidate, *order) {
-        if (gpus < needed && !candidate->is_chosen) {
-            candidate->is_chosen = true;
-            gpus += candidate->gpus;
-            *SW_PUSH(&c->scratch, choice->for_headroom) = candidate->node;
-        }
+    while (gpus < needed) {
+        struct candidate *added = next_for_headroom(order, needed - gpus);
+        if (!added)
+            break;
+
+        added->is_chosen = true;
+        gpus += added->gpus;
+        *SW_PUSH(&c->scratch, choice->for_headroom) = added->node;
     }
 
     const candidate_list chosen = chosen_of(c, order);
@@ -305,21 +329,35 @@ static sw_fleet_nodes fullest_like(struct chooser *c, const candidate_list *all,
     return fullest;
 }
 
+static double disruption_of(const struct sw_packer *packer, const struct sw_packing *packing)
+{
+    double disruption = 0;
+
+    for (size_t i = 0; i < packer->demands.count; i++) {
+        const struct sw_pod_demand *demand = packer->demands.items[i];
+
+        if (sw_node_to_stay_on(demand) && packing->places[i] != sw_node_to_stay_on(demand))
+            disruption += sw_disruption_of(demand);
+    }
+    return disruption;
+}
+
+/* The chosen nodes are the fullest of each zone. The fullest of all may do too. */
 static void move_fewest_pods(struct chooser *c, const candidate_list *all,
                              struct sw_node_choice *choice)
 {
     const sw_fleet_nodes sets[] = {fullest_like(c, all, &choice->packing.nodes),
                                    choice->packing.nodes};
-    static const enum sw_packing_method methods[] = {SW_PACK_STAY, SW_PACK_STAY_BY_SIZE};
+    double least = INFINITY;
 
-    for (size_t i = 0; i < SW_COUNT(methods) * SW_COUNT(sets); i++) {
-        const sw_fleet_nodes *nodes = &sets[i % SW_COUNT(sets)];
-        const struct sw_packing packing =
-            sw_pack(c->packer, nodes, methods[i / SW_COUNT(sets)], &c->scratch);
+    for (size_t i = 0; i < SW_COUNT(sets); i++) {
+        const struct sw_packing packing = sw_pack(c->packer, &sets[i], SW_PACK_STAY, &c->scratch);
 
-        if (packing.unplaced == 0) {
-            choice->packing = (struct sw_packing){packing.places, 0, *nodes};
-            return;
+        if (packing.unplaced == 0 && disruption_of(c->packer, &packing) < least - ROUNDING) {
+            least = disruption_of(c->packer, &packing);
+            choice->packing = (struct sw_packing){packing.places, 0, sets[i]};
+            if (c->packer->fleet->options->removed_before)
+                return; /* The first set holds to the earlier plan. */
         }
     }
 }

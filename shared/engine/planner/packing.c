@@ -1,10 +1,11 @@
 #include "shared/engine/planner/packing.h"
 
 #include "shared/engine/planner/new_pools.h"
+#include "shared/engine/planner/shared_load.h"
 #include "shared/model/fit.h"
 
-/* Shares such as thirds must add up to one device. */
-#define ROUNDING 1e-6
+/* How often SW_PACK_STAY starts again, with more pods that go before those that stay. */
+#define MAX_RESTARTS 8
 
 struct bin {
     const struct sw_fleet_node *node;
@@ -133,52 +134,10 @@ static bool has_room(const struct bin *bin, const struct sw_pod_demand *demand)
            demand->pod->memory_bytes <= bin->capacity.free.memory_bytes;
 }
 
-/* The sum of the `count` largest values. It reorders them. */
-static double sum_of_largest(double *values, size_t length, size_t count)
-{
-    double sum = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = i + 1; j < length && count < length; j++) {
-            if (values[j] > values[i]) {
-                double larger = values[j];
-
-                values[j] = values[i];
-                values[i] = larger;
-            }
-        }
-        sum += values[i];
-    }
-    return sum;
-}
-
-/* The device plugin hands out a replica of the device that has the fewest in use. That bounds how
- * many pods meet on one, but they may be the heaviest. */
-static bool can_share(const struct bin *bin, const struct sw_pod_demand *demand)
-{
-    double loads[SW_MAX_DEVICES] = {demand->load_share},
-           memories[SW_MAX_DEVICES] = {demand->memory_share};
-    size_t pods = 1, units = (size_t)SW_MAX(demand->units, 1);
-
-    SW_EACH (other, bin->pods) {
-        if (!(*other)->shares || (*other)->resource != demand->resource)
-            continue;
-        if (pods == SW_MAX_DEVICES)
-            return false;
-        loads[pods] = (*other)->load_share;
-        memories[pods++] = (*other)->memory_share;
-        units += (size_t)SW_MAX((*other)->units, 1);
-    }
-
-    size_t devices = SW_MAX(bin->capacity.groups.items[demand->resource].count, 1);
-    size_t meeting = SW_MIN((units + devices - 1) / devices, pods);
-    return sum_of_largest(loads, pods, meeting) <= 1 + ROUNDING &&
-           sum_of_largest(memories, pods, meeting) <= 1 + ROUNDING;
-}
-
 static bool accepts(const struct bin *bin, const struct sw_pod_demand *demand)
 {
-    if (!has_room(bin, demand) || (demand->shares && !can_share(bin, demand)))
+    if (!has_room(bin, demand) ||
+        (demand->shares && !sw_can_share(demand, &bin->pods, bin->capacity.node)))
         return false;
     if (bin->has_anti_affinity || demand->pod->gpu->anti_affinity.count > 0)
         SW_EACH (other, bin->pods)
@@ -319,34 +278,36 @@ static void put_in_turn(struct pass *pass)
 
 static struct bin *own_bin(const struct pass *pass, const struct sw_pod_demand *demand)
 {
-    return demand->node && demand->node->pool == pass->packer->pool
-               ? pass->by_node[demand->node->index_in_pool]
-               : NULL;
+    const struct sw_fleet_node *node = sw_node_to_stay_on(demand);
+
+    return node ? pass->by_node[node->index_in_pool] : NULL;
 }
 
-/* Places the pods from `first` up to `end`. */
-static void put_staying_first(struct pass *pass, size_t first, size_t end)
+/* Places the pods that are `chosen`, or all that are left if that is NULL. */
+static void put_staying_first(struct pass *pass, const bool *chosen)
 {
-    for (size_t index = first; index < end; index++) {
+    size_t count = pass->packer->demands.count;
+
+    for (size_t index = 0; index < count; index++) {
         const struct sw_pod_demand *demand = pass->packer->demands.items[index];
         const struct apart apart = apart_of(pass, index);
         struct bin *bin = own_bin(pass, demand);
 
-        if (bin && !pass->result.places[index] && (apart.is_optional || is_apart(bin, apart)) &&
-            accepts(bin, demand))
+        if (bin && !pass->result.places[index] && (!chosen || chosen[index]) &&
+            (apart.is_optional || is_apart(bin, apart)) && accepts(bin, demand))
             put(pass, index, bin);
     }
-    for (size_t index = first; index < end; index++)
-        if (!pass->result.places[index])
+    for (size_t index = 0; index < count; index++)
+        if (!pass->result.places[index] && (!chosen || chosen[index]))
             put_first_fit(pass, index);
 }
 
-static void put_all(struct pass *pass, enum sw_packing_method method)
+static void put_all(struct pass *pass, enum sw_packing_method method, const bool *goes_first)
 {
     const sw_demand_list *demands = &pass->packer->demands;
 
     for (size_t i = 0; i < demands->count; i++)
-        if (own_bin(pass, demands->items[i]) &&
+        if (demands->items[i]->node && own_bin(pass, demands->items[i]) &&
             (is_pinned(demands->items[i]) || method == SW_PACK_AS_TODAY))
             put(pass, i, own_bin(pass, demands->items[i]));
 
@@ -357,18 +318,15 @@ static void put_all(struct pass *pass, enum sw_packing_method method)
             if (!pass->result.places[i])
                 put_first_fit(pass, i);
     } else {
-        for (size_t first = 0, end = 0; first < demands->count; first = end) {
-            while (end < demands->count &&
-                   (method != SW_PACK_STAY_BY_SIZE ||
-                    demands->items[end]->gpus == demands->items[first]->gpus))
-                end++;
-            put_staying_first(pass, first, end);
-        }
+        if (goes_first)
+            put_staying_first(pass, goes_first);
+        put_staying_first(pass, NULL);
     }
 }
 
-struct sw_packing sw_pack(const struct sw_packer *packer, const sw_fleet_nodes *nodes,
-                          enum sw_packing_method method, struct sw_arena *arena)
+static struct sw_packing pack_once(const struct sw_packer *packer, const sw_fleet_nodes *nodes,
+                                   enum sw_packing_method method, const bool *goes_first,
+                                   struct sw_arena *arena)
 {
     struct pass pass = {
         .packer = packer,
@@ -391,10 +349,48 @@ struct sw_packing sw_pack(const struct sw_packer *packer, const sw_fleet_nodes *
         if (node->kept_because)
             open_bin(&pass, bin);
     }
-    put_all(&pass, method);
+    put_all(&pass, method, goes_first);
     SW_EACH (bin, pass.bins)
         if (bin->is_open)
             *SW_PUSH(arena, pass.result.nodes) = bin->node;
     sw_arena_done(&pass.scratch);
     return pass.result;
+}
+
+/* A pod that found no place goes first next time, together with the pods that it must avoid. */
+static bool choose_more(const struct sw_packer *packer, const struct sw_packing *failed,
+                        bool *goes_first)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    bool *has_failed = SW_NEW(&scratch, bool, packer->spread_pods.count + 1), has_more = false;
+
+    for (size_t i = 0; i < packer->demands.count; i++)
+        has_failed[packer->spreads[i]] |= !failed->places[i] && packer->spreads[i] > 0;
+    for (size_t i = 0; i < packer->demands.count; i++) {
+        if (!goes_first[i] && (!failed->places[i] || has_failed[packer->spreads[i]])) {
+            goes_first[i] = true;
+            has_more = true;
+        }
+    }
+    return has_more;
+}
+
+struct sw_packing sw_pack(const struct sw_packer *packer, const sw_fleet_nodes *nodes,
+                          enum sw_packing_method method, struct sw_arena *arena)
+{
+    struct sw_packing packing = pack_once(packer, nodes, method, NULL, arena);
+    if (method != SW_PACK_STAY || packing.unplaced == 0)
+        return packing;
+
+    /* Those that go first take the last nodes, which have the fewest pods to displace. */
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    bool *goes_first = SW_NEW(&scratch, bool, packer->demands.count);
+    sw_fleet_nodes reversed = {0};
+
+    for (size_t i = nodes->count; i-- > 0;)
+        *SW_PUSH(&scratch, reversed) = nodes->items[i];
+    for (int i = 0;
+         i < MAX_RESTARTS && packing.unplaced > 0 && choose_more(packer, &packing, goes_first); i++)
+        packing = pack_once(packer, &reversed, method, goes_first, arena);
+    return packing;
 }

@@ -74,7 +74,12 @@ static void describe_pool(struct describer *d, const struct sw_fleet_pool *pool,
     plan->headroom_cost += headroom.bill;
     plan->headroom_gpus += headroom.gpus;
     plan->needs_mixed_strategy |= sw_pool_needs_mixed_strategy(pool);
-    if (arranged->is_short)
+    if (pool->frozen_because && !plan->options.pool)
+        ADD_NOTE(d, SW_NOTE_SHORT_POOL,
+                 "Pool %s keeps all its nodes: it has had some of its notebook sessions for under "
+                 "a day.",
+                 planned->name);
+    else if (arranged->is_short)
         ADD_NOTE(d, SW_NOTE_SHORT_POOL,
                  "Pool %s keeps all its nodes: at its peak, they have no room for %zu of its pods.",
                  planned->name, arranged->choice.packing.unplaced);
@@ -104,8 +109,8 @@ static const char *why_kept(struct describer *d, const struct sw_fleet_node *nod
     const struct sw_pod_demand *pin = d->pins[node->index];
     const char *name = node->info->meta.name;
 
-    if (node->pool->is_frozen)
-        return "The plan is for another pool.";
+    if (node->pool->frozen_because)
+        return node->pool->frozen_because;
     if (pool->is_short)
         return "Its pool has too little room for its peak.";
     if (node->kept_because) {
@@ -131,14 +136,16 @@ static void describe_nodes(struct describer *d)
     SW_EACH (node, d->fleet->nodes) {
         const struct sw_planned_pool *pool = d->pools[node->pool->index];
 
-        plan->nodes.items[node->index] =
-            (struct sw_planned_node){node->info,
-                                     node->info,
-                                     pool,
-                                     pool,
-                                     SW_NODE_REMOVE,
-                                     "The other nodes have room for every pod at its peak.",
-                                     .monthly_cost = node->monthly_cost};
+        plan->nodes.items[node->index] = (struct sw_planned_node){
+            node->info,
+            node->info,
+            pool,
+            pool,
+            SW_NODE_REMOVE,
+            plan->knows_peaks ? "The other nodes have room for every pod at its peak."
+                              : "The other nodes have room for the pods that exist now. Without "
+                                "history, peaks are unknown.",
+            .monthly_cost = node->monthly_cost};
         plan->unpriced_nodes += isnan(node->monthly_cost) != 0;
     }
     SW_EACH (arranged, d->arrangement->pools) {
@@ -222,7 +229,7 @@ static void describe_workloads(struct describer *d)
             describe_change(d, &movables->list.items[i], d->arrangement->targets[i]);
 }
 
-/* Where no node goes and no workload changes, no pod is asked to move. */
+/* Where no node goes and no workload changes, a pod is asked to move only to end an overload. */
 static bool stays_as_it_is(const struct describer *d, const struct sw_pool_arrangement *arranged)
 {
     SW_EACH (node, arranged->packer.pool->nodes)
@@ -276,7 +283,8 @@ static void describe_places(const struct describer *d)
             if (workload && place)
                 *SW_PUSH(d->arena, workload->nodes) =
                     (struct sw_pods_on_node){&plan->nodes.items[place->index], 1};
-            if (today && (today->action != SW_NODE_KEEP || (!stays && place != demand->node) ||
+            if (today && (today->action != SW_NODE_KEEP ||
+                          ((!stays || demand->shares) && place != demand->node) ||
                           (workload && workload->change != SW_WORKLOAD_UNCHANGED)))
                 *SW_PUSH(d->arena, today->leaving) = demand->existing;
         }

@@ -22,14 +22,6 @@ static void plan_done(void *object)
     sw_objects_unref(&((struct owned_plan *)object)->references);
 }
 
-static void read_history(const struct sw_usage *usage, struct sw_fleet_plan *plan)
-{
-    SW_EACH (node, usage->nodes) {
-        plan->knows_peaks |= node->utilization.samples > 0;
-        plan->has_day_of_history |= node->utilization.samples >= SW_STEPS_TO_RESIZE;
-    }
-}
-
 static void finish_stage(const struct sw_fleet *fleet, const struct sw_arrangement *arrangement,
                          enum sw_plan_stage stage, struct sw_fleet_plan *plan)
 {
@@ -41,8 +33,8 @@ static void finish_stage(const struct sw_fleet *fleet, const struct sw_arrangeme
     plan->planned_gpus = totals.gpus;
 }
 
-const struct sw_fleet_plan *sw_plan_fleet(const struct sw_advice *advice,
-                                          const struct sw_plan_options *options)
+static struct sw_fleet_plan *plan_of(const struct sw_advice *advice,
+                                     const struct sw_plan_options *options)
 {
     struct owned_plan *owned = sw_refcount_new(sizeof *owned, plan_done);
     struct sw_fleet_plan *plan = &owned->plan;
@@ -59,10 +51,10 @@ const struct sw_fleet_plan *sw_plan_fleet(const struct sw_advice *advice,
 
     const struct sw_fleet_totals today = sw_totals_of(&fleet, NULL);
     *plan = (struct sw_fleet_plan){fleet.cluster,      *options,
+                                   fleet.has_history,  fleet.has_day_of_history,
                                    .bill = today.bill, .planned_bill = today.bill,
                                    .gpus = today.gpus, .planned_gpus = today.gpus};
     plan->options.removed_before = NULL;
-    read_history(advice->usage, plan);
 
     const struct sw_demand demand = sw_demand_of(&fleet);
     sw_add_batch_peaks(&fleet, &demand);
@@ -86,5 +78,23 @@ const struct sw_fleet_plan *sw_plan_fleet(const struct sw_advice *advice,
     }
     sw_describe_plan(&from, &best, plan);
     sw_find_use_for_freed_gpus(&from, &best, plan);
+    return plan;
+}
+
+const struct sw_fleet_plan *sw_plan_fleet(const struct sw_advice *advice,
+                                          const struct sw_plan_options *options)
+{
+    struct sw_fleet_plan *plan = plan_of(advice, options);
+    if (options->stage == SW_PLAN_CONSOLIDATE || options->headroom == 0)
+        return plan;
+
+    /* Once workloads can move, headroom costs more than the nodes that stay empty for it. */
+    struct sw_plan_options without = *options;
+    without.headroom = 0;
+
+    SW_AUTO_UNREF const struct sw_fleet_plan *tight = plan_of(advice, &without);
+    if (!isnan(plan->bill))
+        plan->headroom_cost = fmax(0, plan->planned_bill - tight->planned_bill);
+    plan->headroom_gpus = SW_MAX(0, plan->planned_gpus - tight->planned_gpus);
     return plan;
 }

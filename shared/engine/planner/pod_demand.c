@@ -4,6 +4,9 @@
 #include "shared/model/volumes.h"
 #include "shared/policy/verdict.h"
 
+#define DISRUPTION_OF_ANY_POD 0.01
+#define DISRUPTION_OF_A_WAIT 16.0
+
 static struct sw_pod *unbound_copy(const struct sw_pod *pod, struct sw_arena *arena)
 {
     struct sw_pod *copy = SW_NEW(arena, struct sw_pod, 1);
@@ -167,15 +170,6 @@ struct sw_pod_demand sw_demand_of_gpus(const struct sw_fleet *fleet, const char 
     return (struct sw_pod_demand){.pod = pod};
 }
 
-/* How many pods are on the busiest device of the node, as the device plugin hands them out. */
-static double sharers_today(const struct sw_pod_demand *demand,
-                            const struct sw_gpu_resource *resource)
-{
-    if (!demand->node || demand->node->pool != demand->pool)
-        return (double)SW_MAX(resource->replicas, 1);
-    return fmax(1, ceil((double)demand->node->shared_pods / (double)SW_MAX(resource->devices, 1)));
-}
-
 void sw_demand_set_pool(struct sw_pod_demand *demand, struct sw_fleet_pool *pool, double load,
                         double memory_mib)
 {
@@ -200,13 +194,19 @@ void sw_demand_set_pool(struct sw_pod_demand *demand, struct sw_fleet_pool *pool
         return;
 
     const char *profile = first.resource->mig_profile;
-    double as_today = 1 / sharers_today(demand, first.resource);
+    double unknown = demand->node ? 1 : 1 / (double)SW_MAX(first.resource->replicas, 1);
     double load_share = load / 100 / sw_mig_profile_share(node->hardware.model, profile);
     double memory_share = memory_mib / sw_node_device_mib(node, profile);
 
-    demand->load_share = isnan(load_share) ? as_today : fmin(1, load_share);
-    demand->memory_share = isnan(memory_share) ? as_today : fmin(1, memory_share);
+    demand->load_share = isnan(load_share) ? unknown : fmin(1, load_share);
+    demand->memory_share = isnan(memory_share) ? unknown : fmin(1, memory_share);
     demand->shares = true;
+}
+
+double sw_disruption_of(const struct sw_pod_demand *demand)
+{
+    return DISRUPTION_OF_ANY_POD + demand->gpus +
+           (sw_pod_is_waited_for(demand->pod) ? DISRUPTION_OF_A_WAIT : 0);
 }
 
 static bool meets_one_of(const sw_node_terms *terms, const struct sw_node_info *node)

@@ -10,13 +10,15 @@
 typedef SW_LIST(sw_selector_term) sw_node_terms;
 
 struct sw_pod_demand {
-    const struct sw_pod *pod;         /* has no node, and always has a GPU part */
-    const struct sw_pod *existing;    /* in the cluster state; NULL if it only stands for a pod */
-    const struct sw_fleet_node *node; /* that it runs on; else NULL */
+    const struct sw_pod *pod;           /* has no node, and always has a GPU part */
+    const struct sw_pod *existing;      /* in the cluster state; NULL if it only stands for a pod */
+    const struct sw_fleet_node *node;   /* that it runs on; else NULL */
+    const struct sw_fleet_node *ran_on; /* for batch work that has ended; else NULL */
     const struct sw_fleet_workload *workload; /* NULL for a pod without GPUs */
     struct sw_policy_input input;  /* zero if its spec is not known, or if it has no GPUs */
     SW_LIST(sw_node_terms) bounds; /* from its volumes and its topology constraints */
 
+    bool is_moved;              /* to another device or pool, so it cannot stay as it is */
     const char *pinned_because; /* to follow "it"; NULL if it may leave its node */
     bool may_change_pool;       /* it is pinned only because its pool has no other place for it */
     bool breaks_a_rule;         /* on its node */
@@ -33,6 +35,16 @@ struct sw_pod_demand {
 };
 
 typedef SW_LIST(struct sw_pod_demand) sw_pod_demands;
+typedef SW_LIST(const struct sw_pod_demand *) sw_demand_list;
+
+/* A node of its pool, or NULL. The history of batch work says which pool it ran in only as long as
+ * its node is in that pool, so that node should stay too. */
+static inline const struct sw_fleet_node *sw_node_to_stay_on(const struct sw_pod_demand *demand)
+{
+    if (demand->is_moved)
+        return NULL;
+    return demand->node ? demand->node : demand->ran_on;
+}
 
 /* `node` is where the pod runs, or NULL. */
 struct sw_pod_demand sw_demand_of_pod(const struct sw_fleet *fleet, const struct sw_pod *pod,
@@ -54,10 +66,13 @@ void sw_demand_keep_label(struct sw_pod_demand *demand, const char *key, struct 
 void sw_demand_set_pod(const struct sw_fleet *fleet, struct sw_pod_demand *demand,
                        const struct sw_pod *pod);
 
-/* The load is in per cent of one of the pool's whole GPUs. Where it or the memory is NaN, the pod
- * is taken to need the part of a shared device that it has today. */
+/* The load is in per cent of one of the pool's whole GPUs. A running pod whose load or memory is
+ * NaN may be using all of its device. Any other such pod is taken to need its replica's part. */
 void sw_demand_set_pool(struct sw_pod_demand *demand, struct sw_fleet_pool *pool, double load,
                         double memory_mib);
+
+/* How much it costs to take a running pod off its node, in about the GPUs that it holds. */
+double sw_disruption_of(const struct sw_pod_demand *demand);
 
 /* `capacity` is as for sw_pod_fit(). This adds the pod's bounds, and our rules. */
 bool sw_demand_fits(const struct sw_pod_demand *demand, const struct sw_node_info *node,

@@ -149,9 +149,9 @@ static struct sw_fleet_pool *add_pool(struct sw_fleet *fleet, const struct sw_fl
                   .layout = layout},
         .example_node = first,
         .family = fleet->pools.count,
-        .is_frozen =
-            fleet->options->pool && !sw_streq(fleet->options->pool, sw_node_pool_name(info)),
     };
+    if (fleet->options->pool && !sw_streq(fleet->options->pool, pool->about.name))
+        pool->frozen_because = "The plan is for another pool.";
     *SW_PUSH(fleet->arena, fleet->pools) = pool;
     return pool;
 }
@@ -309,7 +309,7 @@ static void find_families(const struct sw_fleet *fleet)
         struct sw_fleet_pool *pool = *entry;
         const char *key = family_key(pool->example_node, &scratch);
 
-        pool->can_reslice = !pool->is_frozen;
+        pool->can_reslice = !pool->frozen_because;
         SW_EACH (node, pool->nodes)
             pool->can_reslice = pool->can_reslice && can_reslice(fleet, *node) &&
                                 sw_streq(key, family_key(*node, &scratch));
@@ -339,6 +339,8 @@ void sw_fleet_find_pools(struct sw_fleet *fleet)
             .was_removed_before = removed && sw_map_get(removed, info->meta.name),
         };
         read_condition(fleet, &fleet->nodes.items[profile->index]);
+        fleet->has_history |= profile->utilization.samples > 0;
+        fleet->has_day_of_history |= profile->utilization.samples >= SW_STEPS_TO_RESIZE;
     }
     set_weights(fleet);
     group_nodes(fleet);

@@ -4,6 +4,9 @@
 
 #include "shared/engine/planner/fleet_plan.h"
 
+/* A day, less the steps that the ends of a window of one day may lack. */
+#define SW_STEPS_TO_RESIZE ((size_t)24 * SW_STEPS_PER_HOUR - 2)
+
 struct sw_fleet_node {
     size_t index; /* as in the usage */
     const struct sw_node_info *info;
@@ -24,8 +27,8 @@ struct sw_fleet_node {
     /* demand.h sets these. */
     struct sw_occupancy daemons; /* its DaemonSets' pods that hold no GPU */
     sw_pod_list gpu_daemons;
-    int64_t shared_pods; /* how many pods hold a share of a device */
-    double fullness;     /* how much it would disturb to empty it */
+
+    double fullness; /* the sum of its pods' sw_disruption_of() */
 };
 
 typedef SW_LIST(const struct sw_fleet_node *) sw_fleet_nodes;
@@ -40,10 +43,10 @@ struct sw_fleet_pool {
     /* Pools with the same `family` can exchange nodes. It is the index of the first of them. */
     size_t family;
     bool can_reslice;
-    bool is_frozen;      /* the options leave it out */
-    double offered_gpus; /* physical, of the nodes that take pods */
-    double held_gpus;    /* at the peak; demand.h sets it */
-    double headroom;     /* the share of its GPUs that stays free */
+    const char *frozen_because; /* a sentence; NULL unless none of its nodes and pods may change */
+    double offered_gpus;        /* physical, of the nodes that take pods */
+    double held_gpus;           /* at the peak; demand.h sets it */
+    double headroom;            /* the share of its GPUs that stays free */
 
     const struct sw_node_info **joined; /* by node index; see sw_node_in_pool() */
 };
@@ -58,10 +61,16 @@ struct sw_fleet {
     struct sw_arena *arena, *plan_arena;
     sw_objects *references;
 
+    bool has_history, has_day_of_history;
     SW_LIST(struct sw_fleet_node) nodes;
     SW_LIST(struct sw_fleet_pool *) pools; /* today's by name, and then those that could be made */
     double least_gpu_weight;               /* of one GPU that has a price, if any has */
 };
+
+static inline double sw_free_gpus_of(const struct sw_fleet_pool *pool)
+{
+    return pool->offered_gpus - pool->held_gpus;
+}
 
 /* Sets the nodes and today's pools. */
 void sw_fleet_find_pools(struct sw_fleet *fleet);

@@ -65,7 +65,7 @@ static void add_targets(struct finder *f)
         const struct sw_node_info *example = pool->about.example;
 
         f->result.first_targets[pool->index] = SIZE_MAX;
-        if (pool->is_frozen || (!pool->base && of_today++ >= MAX_POOLS_OF_TODAY) ||
+        if (pool->frozen_because || (!pool->base && of_today++ >= MAX_POOLS_OF_TODAY) ||
             f->result.targets.count + example->resources.count > SW_MAX_TARGETS)
             continue;
         f->result.first_targets[pool->index] = f->result.targets.count;
@@ -218,6 +218,7 @@ struct sw_pod_demand *sw_move_demands(const struct sw_fleet *fleet,
     for (size_t i = 0; i < movable->pods; i++) {
         if (pod)
             sw_demand_set_pod(fleet, &moved[i], pod);
+        moved[i].is_moved = true;
         moved[i].pinned_because = NULL;
         sw_demand_set_pool(
             &moved[i], target->pool,

@@ -14,6 +14,8 @@
 #define BASE_WORK INT64_C(300000000)
 #define WORK_PER_WORKLOAD INT64_C(40000)
 
+#define PODS_TO_REPACK_FOR_UNDOING ((size_t)200000)
+
 enum {
     MAX_FAILED_PACKINGS = 16, /* in one step */
     MAX_SHORT_POOLS = 4,      /* that are tried, each in a search of its own */
@@ -262,11 +264,25 @@ static bool correct_estimator(const struct search *s, const struct sw_arrangemen
     return has_corrected;
 }
 
+/* If it is taken, `tried` is left with the arrangement that it replaces. */
+static bool take_if_better(struct search *s, struct sw_arrangement *tried)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_arrangement replaced = *s->best;
+
+    if (!tried->is_complete ||
+        !is_better(s, real_score(s, tried, SW_NEW(&scratch, int64_t, s->fleet->pools.count))))
+        return false;
+    *s->best = *tried;
+    *tried = replaced;
+    s->best_score = real_score(s, s->best, s->best_counts);
+    return true;
+}
+
 static bool take_best_step(struct search *s)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     size_t *targets = SW_NEW(&scratch, size_t, s->from->movables->list.count);
-    int64_t *counts = SW_NEW(&scratch, int64_t, s->fleet->pools.count);
 
     sw_estimator_drop_corrections(s->estimator);
 
@@ -275,22 +291,40 @@ static bool take_best_step(struct search *s)
          failures++) {
         sw_estimated_targets(s->estimator, targets);
 
-        SW_AUTO_ARRANGEMENT struct sw_arrangement tried =
-            sw_rearrange(s->from, targets, s->counts, SW_EFFORT_FULL);
-        double score = real_score(s, &tried, counts);
-        if (tried.is_complete && is_better(s, score)) {
-            sw_arrangement_done(s->best);
-            *s->best = tried;
-            tried = (struct sw_arrangement){0};
-            s->best_score = real_score(s, s->best, s->best_counts);
+        SW_AUTO_ARRANGEMENT struct sw_arrangement tried = sw_rearrange(s->from, targets, s->counts);
+        if (take_if_better(s, &tried))
             return true;
-        }
         if (!correct_estimator(s, &tried))
             SW_EACH (step, steps)
                 if (step->score <= estimated_score(s))
                     step->score = INFINITY;
     }
     return false;
+}
+
+/* The estimate may have moved a workload for which a real packing has room where it is. */
+static void undo_needless_changes(struct search *s)
+{
+    const struct sw_movables *movables = s->from->movables;
+    size_t pods = s->from->demand->without_gpus.count + s->from->demand->workloads.count;
+    size_t tries = PODS_TO_REPACK_FOR_UNDOING / SW_MAX(pods, 1);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    size_t *targets = SW_NEW(&scratch, size_t, movables->list.count);
+
+    for (size_t i = 0; s->best->targets && i < movables->list.count && tries > 0; i++) {
+        const struct sw_movable *movable = &movables->list.items[i];
+        if (!movable->workload || s->best->targets[i] == movable->home ||
+            s->best_counts[movable->demands->pool->index] == 0)
+            continue;
+
+        memcpy(targets, s->best->targets, movables->list.count * sizeof *targets);
+        targets[i] = movable->home;
+        tries--;
+
+        SW_AUTO_ARRANGEMENT struct sw_arrangement tried =
+            sw_rearrange(s->from, targets, s->best_counts);
+        take_if_better(s, &tried);
+    }
 }
 
 struct weighed_pool {
@@ -347,6 +381,7 @@ static void search_among(const struct sw_rearrangement *from, const bool *is_ope
     s.best_score = real_score(&s, best, s.best_counts);
     while (has_time(&s) && take_best_step(&s)) {
     }
+    undo_needless_changes(&s);
     sw_arena_done(&s.arena);
 }
 
