@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows sliceward refusing, placing and advising on a real control plane. Run it with `make demo`.
+# Shows sliceward refusing, placing, advising and planning on a real control plane. Run it with `make demo`.
 # `scripts/demo.sh stop FOLDER` ends a demo that KEEP=1 left running.
 set -euo pipefail
 
@@ -96,6 +96,15 @@ start_everything() {
     wait_for "sliceward's advice" is_published
 }
 
+# They come last, so that the tables before the plan stay short. Prometheus finds their series when
+# it starts.
+load_more_nodes() {
+    stop prometheus
+    HOURS_AHEAD=24 workload_telemetry <"$DEMO/more-workloads.txt" | load_telemetry
+    start_prometheus
+    { demo_nodes more-nodes.txt && workload_pods <"$DEMO/more-workloads.txt"; } | kubectl create -f - >/dev/null
+}
+
 tour() {
     heading "Two time slices of one GPU are not two GPUs"
     show_denial two-replicas.json multi-replica
@@ -133,6 +142,10 @@ tour() {
 
     heading "How to apply one node's advice, and undo it"
     show_sliceward plan a100-1
+
+    heading "Three more nodes of A100s join, with 11 small services. What is the cheapest fleet for all of this?"
+    load_more_nodes
+    show_sliceward plan
 }
 
 leave_running() {

@@ -40,10 +40,11 @@ gpu_node() {
         }'
 }
 
-# demo_nodes: the nodes of manifests/demo/nodes.txt.
+# demo_nodes [FILE]: the nodes of a file in manifests/demo, which is nodes.txt by default.
+# shellcheck disable=SC2120
 demo_nodes() {
     local row
-    grep -v '^#' "$ROOT/manifests/demo/nodes.txt" | while read -r -a row; do
+    grep -v '^#' "$ROOT/manifests/demo/${1:-nodes.txt}" | while read -r -a row; do
         gpu_node "${row[@]}"
     done
 }

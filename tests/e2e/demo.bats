@@ -26,13 +26,15 @@ demo_processes() {
 
 nothing_is_left() { prints "" ls "$TMPDIR" && prints "" demo_processes; }
 
-@test "the demo refuses, places and advises, and KEEP=1 leaves it running" {
+@test "the demo refuses, places, advises and plans, and KEEP=1 leaves it running" {
     KEEP=1 run -0 "$ROOT/scripts/demo.sh" 3>&-
     contains "$output" "multi-replica: container"
     contains "$output" "shared-in-production: container"
     ! serves_dra || contains "$output" "is shared between DRA claims"
     contains "$output" "experiment   l4-3"
     contains "$output" "Use MIG: 2 x 3g.40gb on all but 2 of the GPUs, 12 slices in all."
+    grep -E '^consolidate +\$[1-9]' <<<"$output"
+    grep -E '^rightsize +\$[1-9]' <<<"$output"
 
     local reach stop
     reach=$(sed -n 's/^To reach it: *//p' <<<"$output") stop=$(sed -n 's/^To stop it: *//p' <<<"$output")
