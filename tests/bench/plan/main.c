@@ -9,7 +9,7 @@ static const struct command {
     command_fn *run;
 } commands[] = {
     {"shapes", "FIRST-SEED LAST-SEED HEADROOM", 3, run_shapes},
-    {"show", "SHAPE SEED HEADROOM STAGE POOL|all", 5, run_show},
+    {"show", "SHAPE|NODES SEED HEADROOM STAGE POOL|all", 5, run_show},
     {"settle", "MAKE-FLEET-FOLDER", 1, run_settle},
     {"config", "NODES SEED", 2, run_large_config},
     {"stand-in", "NODES SEED NOW PORT", 4, run_large_stand_in},

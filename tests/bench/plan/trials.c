@@ -96,16 +96,24 @@ static enum sw_plan_stage stage_named(const char *name)
     die("there is no stage \"%s\"", name);
 }
 
+/* `name` is a shape's, or the number of nodes of a large fleet. */
+static struct true_fleet *fleet_named(const char *name, const char *seed)
+{
+    const struct true_shape *shape = true_shape_named(name);
+
+    if (sw_has_only(name, "0123456789"))
+        return true_generate_large((int)number(name), (unsigned)number(seed), NOW);
+    if (!shape)
+        die("there is no shape \"%s\"", name);
+    return true_generate(shape, (unsigned)number(seed), NOW);
+}
+
 void run_show(char **args)
 {
-    const struct true_shape *shape = true_shape_named(args[0]);
     const struct sw_plan_options options = {stage_named(args[3]), (double)number(args[2]),
                                             sw_streq(args[4], "all") ? NULL : args[4]};
 
-    if (!shape)
-        die("there is no shape \"%s\"", args[0]);
-
-    AUTO_TRUE_FLEET struct true_fleet *fleet = true_generate(shape, (unsigned)number(args[1]), NOW);
+    AUTO_TRUE_FLEET struct true_fleet *fleet = fleet_named(args[0], args[1]);
     SW_AUTO_UNREF const struct sw_analysis *analysis = true_analyze(fleet);
     SW_AUTO_UNREF const struct sw_fleet_plan *plan = sw_plan_fleet(&analysis->advice, &options);
     AUTO_TRUE_FAULTS struct true_faults ignored = {0};
@@ -116,7 +124,7 @@ void run_show(char **args)
     printf("== The fleet\n%s", text.data);
     print_plan("The plan", plan);
 
-    AUTO_TRUE_FLEET struct true_fleet *copy = true_generate(shape, (unsigned)number(args[1]), NOW);
+    AUTO_TRUE_FLEET struct true_fleet *copy = fleet_named(args[0], args[1]);
     AUTO_TRUE_TRIAL struct true_trial trial = true_trial_run(copy, options);
     if (trial.unsettled.count + trial.relearned.count > 0) {
         print_second_plan("A second plan, after a whole window", after, &options);
@@ -143,8 +151,7 @@ void run_settle(char **args)
 /* Prints how many faults the plan of a large fleet has. */
 void run_large_check(char **args)
 {
-    AUTO_TRUE_FLEET struct true_fleet *fleet =
-        true_generate_large((int)number(args[0]), (unsigned)number(args[1]), NOW);
+    AUTO_TRUE_FLEET struct true_fleet *fleet = fleet_named(args[0], args[1]);
     SW_AUTO_UNREF const struct sw_analysis *analysis = true_analyze(fleet);
     SW_AUTO_UNREF const struct sw_fleet_plan *plan =
         sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){.stage = SW_PLAN_RIGHTSIZE});

@@ -357,17 +357,21 @@ static void find_room(struct application *application, struct true_pod *pod)
     struct true_fleet *after = application->after;
     const struct true_workload *workload = pod->workload;
     bool may_be_unlisted = workload->gpus == 0 || true_is_batch(workload);
-    bool is_excused = workload->fits_nowhere || (workload->pool && workload->pool->is_overfull &&
-                                                 !true_runs(earlier_pod(pod), 0));
+    const struct true_pool *pool = workload->pool;
+    bool may_seem_short =
+        pool && (pool->is_overfull || pool->is_overloaded || true_hides_own_use(after, pool));
+    bool is_excused = workload->fits_nowhere || (may_seem_short && !true_runs(earlier_pod(pod), 0));
 
     if (!may_be_unlisted && !is_excused)
         true_fault(application->faults, "a pod of %s has no place in the plan", workload->name);
+    pod->was_left_out = !may_be_unlisted;
     if (true_is_pending(pod))
         return;
-    if (true_place_tightly(
-            after, pod, workload->pool ? true_nodes_of(after, workload->pool) : after->nodes, NULL))
+    if (true_place_tightly(after, pod, pool ? true_nodes_of(after, pool) : after->nodes, NULL))
         note_move(pod);
-    else if (may_be_unlisted && !is_excused)
+    else if (is_excused)
+        pod->was_left_out = true;
+    else if (may_be_unlisted)
         true_fault(application->faults, "no room is left for a pod of %s", workload->name);
 }
 

@@ -132,6 +132,7 @@ struct true_pod {
     uint32_t hours; /* in which it exists */
     int age_steps;  /* negative while it is pending */
     bool has_moved;
+    bool was_left_out;       /* of the plan, as its pool seemed to have no room */
     const char *volume_zone; /* may be NULL */
 
     /* For a pod that is pending or away, this is a place that would hold it. It may be NULL. */
@@ -197,6 +198,13 @@ static inline bool true_is_pending(const struct true_pod *pod)
 static inline bool true_runs(const struct true_pod *pod, int steps_ago)
 {
     return steps_ago < pod->age_steps && pod->hours >> (steps_ago / HOUR_STEPS % 24) & 1;
+}
+
+/* Does the pool have shared GPUs whose series do not say what each pod uses? */
+static inline bool true_hides_own_use(const struct true_fleet *fleet, const struct true_pool *pool)
+{
+    return pool->layout.replicas > 1 && fleet->history_steps > 0 &&
+           fleet->exporter != TRUE_MEASURES_EACH;
 }
 
 /* Do the workload's pods keep their nodes? */

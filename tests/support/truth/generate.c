@@ -484,31 +484,39 @@ static void fill_pool(struct generator *generator, struct true_pool *pool, true_
     }
 }
 
-static void add_pool(struct generator *generator, int node_count)
+static void add_pool(struct generator *generator, const struct true_type *type,
+                     struct true_layout layout, int node_count)
 {
     struct true_fleet *fleet = generator->fleet;
     struct true_pool *pool = SW_NEW(generator->arena, struct true_pool, 1);
-    size_t number = fleet->pools.count;
 
-    /* The first pool shows the shape's trait, and half of the others have whole GPUs. */
-    bool is_cut = number == 0 || below(generator, 2) == 0;
+    pool->name = sw_arena_printf(generator->arena, "pool%zu", fleet->pools.count);
+    pool->model = type->model;
+    pool->layout = layout;
+    pool->is_overloaded = layout.replicas > 1 && has(generator, WITH_OVERLOAD);
+    if (!generator->pool_key && has_twin(generator, pool))
+        return;
+    if (fleet->pools.count == 0 && has(generator, WITH_UNPRICED_TYPE))
+        fleet->unpriced = type;
+    label_pool(generator, pool);
+    *SW_PUSH(generator->arena, fleet->pools) = pool;
+    fill_pool(generator, pool, add_nodes(generator, pool, type, node_count));
+}
+
+/* The first pool shows the shape's trait, and half of the others have whole GPUs. */
+static void add_any_pool(struct generator *generator, int node_count)
+{
+    bool is_cut = generator->fleet->pools.count == 0 || below(generator, 2) == 0;
     bool is_shared = is_cut && has(generator, SHARING) && !sometimes(generator, WITH_MIG, 2);
     bool has_mig = is_cut && !is_shared && has(generator, WITH_MIG);
     const struct true_type *type = any_type(generator, generator->only_model, has_mig);
+    struct true_layout layout = {.replicas = 1};
 
-    pool->name = sw_arena_printf(generator->arena, "pool%zu", number);
-    pool->model = type->model;
-    pool->layout = is_shared                          ? shared_layout(generator)
-                   : has_mig && type->model->profiles ? mig_layout(generator)
-                                                      : (struct true_layout){.replicas = 1};
-    pool->is_overloaded = is_shared && has(generator, WITH_OVERLOAD);
-    if (!generator->pool_key && has_twin(generator, pool))
-        return;
-    label_pool(generator, pool);
-    *SW_PUSH(generator->arena, fleet->pools) = pool;
-    if (number == 0 && has(generator, WITH_UNPRICED_TYPE))
-        fleet->unpriced = type;
-    fill_pool(generator, pool, add_nodes(generator, pool, type, node_count));
+    if (is_shared)
+        layout = shared_layout(generator);
+    else if (has_mig && type->model->profiles)
+        layout = mig_layout(generator);
+    add_pool(generator, type, layout, node_count);
 }
 
 /* They all ask for the same and select nothing, so a greedy search finds room if there is any. */
@@ -599,7 +607,7 @@ struct true_fleet *true_generate(const struct true_shape *shape, unsigned seed, 
         sw_arena_printf(generator.arena, "shape %s, seed %u", shape->name, seed);
     for (int pools = between(&generator, 1, shape->most_pools > 0 ? shape->most_pools : 3);
          pools > 0; pools--)
-        add_pool(&generator, between(&generator, most_nodes > 2 ? 2 : 1, most_nodes));
+        add_any_pool(&generator, between(&generator, most_nodes > 2 ? 2 : 1, most_nodes));
     if (has(&generator, WITH_PLAIN_PODS)) {
         int count = between(&generator, 1, 3 * (int)generator.fleet->nodes.count);
 
@@ -610,16 +618,21 @@ struct true_fleet *true_generate(const struct true_shape *shape, unsigned seed, 
 
 struct true_fleet *true_generate_large(int nodes, unsigned seed, int64_t now)
 {
-    const unsigned traits = SHARING | WITH_MIG | WITH_TAINTS | WITH_ZONES | WITH_DAEMONS |
-                            WITH_ANTI_AFFINITY | WITH_CAPS | WITH_PENDING_PODS | PEAK_TRAITS |
-                            WITH_UNSIZABLE;
+    const unsigned traits = SHARING | WITH_MIG | WITH_ZONES | WITH_DAEMONS | WITH_ANTI_AFFINITY |
+                            WITH_CAPS | WITH_PENDING_PODS | PEAK_TRAITS | WITH_UNSIZABLE;
     struct generator generator = begin(traits, seed, now, nodes / 75 + 1);
     struct true_fleet *fleet = generator.fleet;
-    int pools = (int)ceil(sqrt(nodes) / 2), pods = nodes * fleet->daemons;
+    int pools = (int)true_type_count * (int)ceil(sqrt(nodes) / 25), pods = nodes * fleet->daemons;
 
     fleet->description = sw_arena_printf(generator.arena, "%d nodes, seed %u", nodes, seed);
-    for (int i = 0; i < pools; i++)
-        add_pool(&generator, (nodes + i) / pools);
+    for (int i = SW_MAX(pools - nodes, 0); i < pools; i++) {
+        const struct true_type *type = &true_types[(size_t)i % true_type_count];
+        struct true_layout layout = {.replicas = 1};
+
+        if (i % 3 == 1)
+            layout = type->model->profiles ? mig_layout(&generator) : shared_layout(&generator);
+        add_pool(&generator, type, layout, (nodes + i) / pools);
+    }
     SW_EACH (workload, fleet->workloads)
         SW_EACH (pod, (*workload)->pods)
             pods += true_runs(pod, 0) || true_is_pending(pod);

@@ -53,6 +53,6 @@ const struct true_shape *true_shape_named(const char *name);
 /* `now` is the end of a step. */
 struct true_fleet *true_generate(const struct true_shape *shape, unsigned seed, int64_t now);
 
-/* A fleet of exactly that many nodes, with most traits and 30 pods for each node. Its pools grow in
- * number and in size with the square root of that. */
+/* A fleet of exactly that many nodes, with most traits and 30 pods for each node. It has pools of
+ * every instance type, which grow in number and in size with the square root of that. */
 struct true_fleet *true_generate_large(int nodes, unsigned seed, int64_t now);

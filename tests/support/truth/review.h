@@ -44,6 +44,9 @@ struct totals true_totals_of(const struct true_fleet *fleet, const struct true_p
 /* How much of the pool is free at its peak. */
 double true_free_percent(const struct true_fleet *fleet, const struct true_pool *pool);
 
+/* Did the plan leave out some of the pods of the pool's peak? */
+bool true_is_short(const struct true_fleet *after, const struct true_pool *pool);
+
 bool true_has_overload(const struct true_fleet *fleet);
 bool true_is_pinned(const struct true_node *node);
 bool true_may_change(const struct sw_fleet_plan *plan, const struct true_pool *pool);

@@ -102,6 +102,8 @@ static void describe_workload(const struct true_workload *workload, struct sw_bu
         sw_buf_printf(out, ", %s=%s", label->key, label->value);
     SW_EACH (term, workload->request.affinity)
         sw_buf_printf(out, ", affinity for %s", term->items->key);
+    if (workload->reserved_fraction > 0)
+        sw_buf_printf(out, ", reserves memory%s", workload->hints_memory ? " with a hint" : "");
     if (workload->avoids)
         sw_buf_printf(out, ", avoids %s", workload->avoids);
     sw_buf_printf(out, "%s%s; on", true_pins_node(workload) ? ", pinned" : "",
@@ -232,8 +234,8 @@ static void check_shuffled(struct true_trial *trial, struct true_fleet *fleet,
 static bool hides_own_use(const struct true_fleet *fleet)
 {
     SW_EACH (pool, fleet->pools)
-        if ((*pool)->layout.replicas > 1)
-            return fleet->history_steps > 0 && fleet->exporter != TRUE_MEASURES_EACH;
+        if (true_hides_own_use(fleet, *pool))
+            return true;
     return false;
 }
 

@@ -82,6 +82,15 @@ bool true_has_overload(const struct true_fleet *fleet)
     return false;
 }
 
+bool true_is_short(const struct true_fleet *after, const struct true_pool *pool)
+{
+    SW_EACH (workload, after->workloads)
+        SW_EACH (pod, (*workload)->pods)
+            if ((*workload)->pool == pool && pod->was_left_out && !(*workload)->fits_nowhere)
+                return true;
+    return false;
+}
+
 struct true_fleet *true_verify(const struct true_fleet *fleet, const struct sw_fleet_plan *plan,
                                struct true_faults *faults)
 {

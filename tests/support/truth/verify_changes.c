@@ -52,9 +52,10 @@ static bool could_go(struct true_fleet *after, size_t index, double headroom)
     return fits;
 }
 
-static bool is_free_to_go(const struct sw_fleet_plan *plan, const struct true_node *node)
+static bool is_free_to_go(const struct true_fleet *after, const struct sw_fleet_plan *plan,
+                          const struct true_node *node)
 {
-    return !true_is_pinned(node) && !node->pool->is_overfull &&
+    return !true_is_pinned(node) && !true_is_short(after, node->pool) &&
            true_may_change(plan, node->earlier->pool);
 }
 
@@ -65,7 +66,7 @@ int true_spare_nodes(struct true_fleet *after, const struct sw_fleet_plan *plan)
     for (size_t i = 0; i < after->nodes.count; i++) {
         const struct true_node *node = after->nodes.items[i];
 
-        spare += is_free_to_go(plan, node) && node->pool->layout.replicas == 1 &&
+        spare += is_free_to_go(after, plan, node) && node->pool->layout.replicas == 1 &&
                  could_go(after, i, plan->options.headroom);
     }
     return spare;
@@ -89,7 +90,7 @@ static void check_changes_pay(const struct review *review)
         if (node->pool != node->earlier->pool)
             expect(review, later_stages_pay && node->pods.count > 0, "%s is resliced for nothing",
                    node->name);
-        else if (node->pods.count == 0 && is_free_to_go(plan, node))
+        else if (node->pods.count == 0 && is_free_to_go(review->after, plan, node))
             expect(review, !could_go(review->after, i, plan->options.headroom),
                    "%s stays, though nothing needs it", node->name);
     }

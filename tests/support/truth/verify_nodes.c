@@ -123,20 +123,11 @@ static int most_pods_on_a_gpu(const struct true_fleet *fleet, const struct true_
     return most;
 }
 
-static bool has_pod_without_place(const struct true_fleet *after, const struct true_pool *pool)
-{
-    SW_EACH (workload, after->workloads)
-        SW_EACH (pod, (*workload)->pods)
-            if ((*workload)->pool == pool && !pod->node && !(*workload)->fits_nowhere)
-                return true;
-    return false;
-}
-
 static void check_pool(const struct review *review, const struct true_pool *pool)
 {
     const struct true_fleet *before = review->before, *after = review->after;
 
-    if (pool->is_overfull && has_pod_without_place(after, pool)) {
+    if (true_is_short(after, pool)) {
         expect(review, true_totals_of(after, pool).nodes >= true_totals_of(before, pool).nodes,
                "%s cannot hold its pods, and loses a node", pool->name);
         expect(review, true_has_note(review, SW_NOTE_SHORT_POOL, ""),
