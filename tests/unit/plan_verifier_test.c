@@ -173,7 +173,8 @@ static bool is_caught(const struct row *row, unsigned seed)
     AUTO_TRUE_FAULTS struct true_faults faults = {0};
 
     true_fleet_free(true_verify(fleet, plan, &faults));
-    assert_string_equal(sw_buf_text(&faults.text), "");
+    if (faults.count > 0)
+        return false; /* judging the planner is for plan_property_test.c */
     row->spoil(fleet, (struct sw_fleet_plan *)plan);
     true_fleet_free(true_verify(fleet, plan, &faults));
     return strstr(sw_buf_text(&faults.text), row->fault) != NULL;

@@ -94,7 +94,7 @@ static void check_headroom(const struct review *review)
     expect(review,
            or_zero(plan->headroom_cost) > least - CENT &&
                or_zero(plan->headroom_cost) < most + CENT,
-           "the headroom's cost is not that of its nodes");
+           "the headroom's cost of %.2f is not that of its %zu nodes", plan->headroom_cost, nodes);
     expect(review, plan->options.headroom > 0 || nodes == 0, "nodes stay for a headroom of 0");
 }
 
