@@ -9,11 +9,16 @@
 #define NEW_POOL 5
 #define CUSTOM_LAYOUT 10
 
+/* A search that gains less than this part of what its pools cost has found a plan of about the same
+ * cost with more changes. */
+#define LEAST_GAIN 0.01
+
 /* The work that a search may take, in the estimator's units: about a second, and about 0.1 ms more
  * for each movable workload. */
 #define BASE_WORK INT64_C(300000000)
 #define WORK_PER_WORKLOAD INT64_C(40000)
 
+/* Each change that is tried back takes a packing of all pods, so large fleets try few. */
 #define PODS_TO_REPACK_FOR_UNDOING ((size_t)200000)
 
 enum {
@@ -379,9 +384,19 @@ static void search_among(const struct sw_rearrangement *from, const bool *is_ope
     add_pools(&s, is_open);
     s.estimator = sw_estimator_new(from, is_open, may_scale, &s.arena);
     s.best_score = real_score(&s, best, s.best_counts);
+
+    const double first_score = s.best_score;
+    struct sw_arrangement first = *best;
+    best->arena = (struct sw_arena){0}; /* It borrows from `first`, until it is replaced. */
     while (has_time(&s) && take_best_step(&s)) {
     }
     undo_needless_changes(&s);
+    if (s.best_score < first_score * (1 - LEAST_GAIN)) {
+        sw_arrangement_done(&first);
+    } else {
+        sw_arrangement_done(best);
+        *best = first;
+    }
     sw_arena_done(&s.arena);
 }
 
