@@ -45,6 +45,8 @@ static struct sw_node *copy_of(const struct sw_node_info *info)
 /* NVIDIA's labels for the driver and the operator's own pods belong to the node. */
 static bool belongs_to_pool(const struct sw_node_info *node, const char *key)
 {
+    if (sw_is_one_of(key, SW_TEXTS(SW_LABEL_POOL, SW_POOL_LABELS)))
+        return true; /* even if its value has the node's name in it */
     if (sw_texts_contain(&node->per_node_keys, key))
         return false;
     if (node->declared && sw_labels_get(&node->declared->node_labels, key))

@@ -166,6 +166,9 @@ static const char *why_unsizeable(const struct finder *f, const struct sw_fleet_
     SW_EACH (profile, workload->profiles)
         if ((*profile)->reserved_memory && isnan((*profile)->hinted_memory_mib))
             return "reserves GPU memory, and has no hint of what it needs";
+    SW_EACH (profile, workload->profiles)
+        if ((*profile)->saturates_slice)
+            return "uses all of its slice, so what it needs is not known";
     if (!can_be_sized(f->fleet, workload->demands.items[0].pool))
         return "runs on GPUs that cannot be compared with others";
     return isnan(workload->memory_mib) ? "has no figures for its GPU memory" : NULL;
