@@ -494,6 +494,10 @@ static void add_pool(struct generator *generator, const struct true_type *type,
     pool->model = type->model;
     pool->layout = layout;
     pool->is_overloaded = layout.replicas > 1 && has(generator, WITH_OVERLOAD);
+    if (fleet->pools.count == 1 && sometimes(generator, WITH_SEVERAL_TYPES, 2) &&
+        fleet->pools.items[0]->model != pool->model &&
+        true_layouts_equal(&fleet->pools.items[0]->layout, &layout))
+        pool->name = fleet->pools.items[0]->name;
     if (!generator->pool_key && has_twin(generator, pool))
         return;
     if (fleet->pools.count == 0 && has(generator, WITH_UNPRICED_TYPE))

@@ -9,7 +9,7 @@ enum true_trait {
     WITH_ONE_MODEL       = 1 << 0,
     WITH_OWNED_NODES     = 1 << 1,  /* no prices, instance types or labels for pools */
     WITH_UNPRICED_TYPE   = 1 << 2,
-    WITH_SEVERAL_TYPES   = 1 << 3,  /* in one pool of Karpenter's */
+    WITH_SEVERAL_TYPES   = 1 << 3,  /* in one pool of Karpenter's, at times of two models */
     WITH_TIME_SLICING    = 1 << 4,
     WITH_MPS             = 1 << 5,
     WITH_MIG             = 1 << 6,

@@ -7,7 +7,7 @@
 
 enum {
     MAX_NODE_DEVICES = 64,
-    MAX_NODE_PODS = 256,
+    MAX_NODE_REPLICAS = 128,
     SHUFFLE_TRIES = 3,
 };
 
@@ -155,12 +155,12 @@ static double sum_of_largest(double *values, int count, int how_many)
 const char *true_overload(const struct true_pod *pod, const struct true_node *node)
 {
     const struct true_offer *offer = true_offer_of(node, pod->workload->request.resource);
-    double loads[MAX_NODE_PODS], needs[MAX_NODE_PODS];
+    double loads[MAX_NODE_REPLICAS] = {0}, needs[MAX_NODE_REPLICAS] = {0};
     int count = 0;
 
     if (!offer || offer->device.replicas == 1)
         return NULL;
-    for (size_t i = 0; i <= node->pods.count && count < MAX_NODE_PODS; i++) {
+    for (size_t i = 0; i <= node->pods.count && count < MAX_NODE_REPLICAS; i++) {
         const struct true_pod *other = i < node->pods.count ? node->pods.items[i] : pod;
         const struct true_workload *workload = other->workload;
 

@@ -88,7 +88,9 @@ static void check_pair_of_pools(const struct review *review, const struct true_p
     const char *name = sw_labels_first(&a->labels, SW_TEXTS(SW_LABEL_POOL, SW_POOL_LABELS));
     const char *other = sw_labels_first(&b->labels, SW_TEXTS(SW_LABEL_POOL, SW_POOL_LABELS));
 
-    expect(review, !sw_is_set(name) || !sw_streq(name, other), "two pools are both named %s", name);
+    expect(review,
+           !sw_is_set(name) || !sw_streq(name, other) || true_layouts_equal(&a->layout, &b->layout),
+           "%s has two layouts", name);
     expect(review,
            !have_same_label(a, b, "nvidia.com/device-plugin.config") ||
                (a->layout.sharing == b->layout.sharing &&
