@@ -77,7 +77,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
 
     if (!options->argument && !sw_flag(options, "filename"))
         return sw_fail(err, "explain needs a pod's name, or -f FILE");
-    if (!sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err))
+    if (!sw_report_inputs_open(&inputs, options, SW_READ_TO_CONSOLIDATE, err))
         return false;
 
     SW_AUTO_UNREF const struct sw_pod *found =

@@ -179,6 +179,10 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         return false;
     if (isnan(wanted.headroom))
         wanted.headroom = inputs.analysis->cluster->settings->engine.headroom;
+
+    /* It chooses the nodes that `serve` is emptying already. */
+    const struct sw_map removable = sw_nodes_marked_removable(&inputs.analysis->usage, &out->arena);
+    wanted.removed_before = &removable;
     if (options->argument)
         return plan_node(options, inputs.analysis, &wanted, out, err);
     return plan_fleet(options, inputs.analysis, &wanted, out, err);

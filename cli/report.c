@@ -61,8 +61,9 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     const struct sw_command *report = options->command;
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
     struct sw_table table = {.arena = &out->arena};
+    enum sw_reading reading = report == &sw_report_nodes ? SW_READ_TO_CONSOLIDATE : SW_READ_CLUSTER;
 
-    if (!sw_report_inputs_open(&inputs, options, SW_READ_CLUSTER, err) ||
+    if (!sw_report_inputs_open(&inputs, options, reading, err) ||
         !sw_report_inputs_analyze(&inputs, err) || !choose_workloads(&inputs, &out->arena, err) ||
         !report->report(&inputs, &table, out, err))
         return false;

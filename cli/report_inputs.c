@@ -47,6 +47,7 @@ bool sw_report_inputs_open(struct sw_report_inputs *inputs, const struct sw_opti
     const char *window = sw_flag(options, "window");
 
     inputs->options = options;
+    inputs->reading = reading;
     if (window && !sw_window_parse(window, &inputs->window_seconds, err))
         return sw_error_prefix(err, "--window");
     if (!sw_source_read(&inputs->source, options, reading, err))
@@ -145,6 +146,16 @@ const struct sw_cluster_state *sw_report_inputs_to_judge(struct sw_report_inputs
 bool sw_report_inputs_analyze(struct sw_report_inputs *inputs, struct sw_error *err)
 {
     inputs->join = sw_report_inputs_join(inputs, "at", err);
-    inputs->analysis = inputs->join ? sw_analyze_join(inputs->join) : NULL;
-    return inputs->analysis != NULL;
+    if (!inputs->join)
+        return false;
+
+    struct sw_analysis *analysis = sw_analyze_join(inputs->join);
+    if (inputs->reading == SW_READ_TO_CONSOLIDATE) {
+        SW_AUTO_UNREF const struct sw_consolidation *consolidation =
+            sw_consolidation_new(&analysis->advice, &(struct sw_consolidation_inputs){0});
+
+        sw_analysis_set_consolidation(analysis, consolidation);
+    }
+    inputs->analysis = analysis;
+    return true;
 }

@@ -9,6 +9,7 @@
 struct sw_report_inputs {
     const struct sw_options *options;
     struct sw_source source;
+    enum sw_reading reading;
     /* Its client is NULL without --prometheus-url. Its selector lacks the history's `cluster`. */
     struct sw_prometheus prometheus;
     int64_t window_seconds;
@@ -40,7 +41,8 @@ sw_report_inputs_to_judge(struct sw_report_inputs *inputs, const struct sw_optio
             "The Prometheus whose series tell a node with two GPU models from a shared one." \
     }
 
-/* Sets `join` and `analysis`, for the window that ends at --at. */
+/* Sets `join` and `analysis`, for the window that ends at --at. After SW_READ_TO_CONSOLIDATE, the
+ * analysis also says which nodes can go, as that of `serve` does. */
 SW_MUST_USE bool sw_report_inputs_analyze(struct sw_report_inputs *inputs, struct sw_error *err);
 
 /* Reads the window that ends at the time in the flag `end_flag`, or now if that was not given.

@@ -193,7 +193,7 @@ static bool is_wanted(const struct sw_source *source, enum sw_kind_use use, enum
     case SW_USE_TO_CHECK:
         return reading == SW_READ_TO_CHECK;
     case SW_USE_TO_PLAN:
-        return (reading == SW_READ_WITH_VOLUMES || reading == SW_READ_TO_PLAN) &&
+        return (reading == SW_READ_TO_CONSOLIDATE || reading == SW_READ_TO_PLAN) &&
                has_volume_claims(source->cache);
     case SW_USE_TO_DRAIN:
         return reading == SW_READ_TO_PLAN;

@@ -31,9 +31,9 @@ SW_MUST_USE bool sw_source_open(struct sw_source *source, const struct sw_option
 enum sw_reading {
     SW_READ_TO_CHECK, /* this adds webhook configurations, and can do without pods */
     SW_READ_CLUSTER,
-    SW_READ_WITH_VOLUMES, /* this adds volumes and their claims, if a pod has any */
-    SW_READ_TO_PLAN,      /* this adds those, PodDisruptionBudgets and every pod's labels */
-    SW_READ_TO_DIAGNOSE,  /* this adds ResourceQuotas, and may add more ConfigMaps */
+    SW_READ_TO_CONSOLIDATE, /* this adds volumes and their claims, if a pod has any */
+    SW_READ_TO_PLAN,        /* this adds those, PodDisruptionBudgets and every pod's labels */
+    SW_READ_TO_DIAGNOSE,    /* this adds ResourceQuotas, and may add more ConfigMaps */
 };
 
 /* Opens a zeroed source, reads the manifests, and lists a live cluster once. If we may not list a

@@ -11,36 +11,13 @@ enum {
     PAUSE_FACTOR = 19,        /* the engine runs for a twentieth of the time, */
     LONGEST_PAUSE_MS = 20000, /* unless that would leave the analysis older than this */
     MAX_AGE_SECONDS = 30,     /* time is an input too: for example, telemetry goes stale */
+    LONGEST_PLAN_PAUSE_MS = 300000,
 };
 
-/* Maps are copied on write, so one that has not changed keeps its address. */
-static bool is_current(const struct sw_analysis *analysis, const struct sw_cluster_state *cluster,
-                       const struct sw_history *history)
-{
-    const struct sw_cluster_state *used = analysis->cluster;
-
-    return analysis->history == history && sw_now() - analysis->now < MAX_AGE_SECONDS &&
-           used->settings == cluster->settings && used->gpu_pods == cluster->gpu_pods &&
-           used->objects[SW_KIND_NODE] == cluster->objects[SW_KIND_NODE] &&
-           used->objects[SW_KIND_NAMESPACE] == cluster->objects[SW_KIND_NAMESPACE];
-}
-
-static void update(struct sw_instance *instance)
-{
-    if (!sw_cache_is_synced(instance->cache))
-        return;
-
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
-    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&instance->history);
-    SW_AUTO_UNREF const struct sw_analysis *last = sw_shared_ref_get(&instance->analysis);
-    if (!history || (last && is_current(last, cluster, history)))
-        return;
-
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
-    if (analysis->cluster != cluster) /* Admission must judge the same hardware. */
-        sw_cache_observe(instance->cache, analysis->cluster);
-    sw_shared_ref_set(&instance->analysis, analysis);
-}
+struct advisor {
+    struct sw_instance *instance;
+    int64_t next_plan_ms;
+};
 
 /* With wall-clock time, a busy machine would lengthen the pauses too. */
 static int64_t thread_cpu_ms(void)
@@ -51,15 +28,94 @@ static int64_t thread_cpu_ms(void)
     return spent.tv_sec * 1000 + spent.tv_nsec / 1000000;
 }
 
+/* Maps are copied on write, so one that has not changed keeps its address. */
+static bool is_current(const struct sw_analysis *analysis, const struct sw_cluster_state *cluster,
+                       const struct sw_history *history)
+{
+    const struct sw_cluster_state *used = analysis->cluster;
+
+    return analysis->history == history && sw_now() - analysis->now < MAX_AGE_SECONDS &&
+           used->settings == cluster->settings && used->gpu_pods == cluster->gpu_pods &&
+           used->objects[SW_KIND_NODE] == cluster->objects[SW_KIND_NODE] &&
+           used->objects[SW_KIND_NAMESPACE] == cluster->objects[SW_KIND_NAMESPACE] &&
+           used->objects[SW_KIND_VOLUME] == cluster->objects[SW_KIND_VOLUME] &&
+           used->objects[SW_KIND_VOLUME_CLAIM] == cluster->objects[SW_KIND_VOLUME_CLAIM];
+}
+
+static bool has_pending_lists(const struct sw_cluster_state *cluster)
+{
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (cluster->access[kind] == SW_ACCESS_PENDING)
+            return true;
+    return false;
+}
+
+static enum sw_history_state history_state(const struct sw_instance *instance,
+                                           const struct sw_analysis *analysis)
+{
+    const struct sw_history *history = analysis->history;
+    bool has_gap = history->gap.first_step > 0 && history->gap.tried_at == 0;
+
+    if (analysis->now < history->awaited_until)
+        return SW_HISTORY_AWAITED;
+    return instance->prometheus_url && (history->read_at == 0 || has_gap) ? SW_HISTORY_INCOMPLETE
+                                                                          : SW_HISTORY_SETTLED;
+}
+
+/* A plan that takes seconds serves several analyses, so that it too runs for a twentieth of the
+ * time. */
+static const struct sw_consolidation *consolidate(struct advisor *advisor,
+                                                  const struct sw_analysis *analysis,
+                                                  const struct sw_consolidation *last)
+{
+    struct sw_instance *instance = advisor->instance;
+    if (last && sw_monotonic_ms() < advisor->next_plan_ms)
+        return sw_ref(last);
+
+    int64_t started_ms = thread_cpu_ms();
+    const struct sw_consolidation_inputs inputs = {last, sw_lease_is_held(&instance->lease),
+                                                   history_state(instance, analysis)};
+    const struct sw_consolidation *result = sw_consolidation_new(&analysis->advice, &inputs);
+    int64_t spent_ms = thread_cpu_ms() - started_ms;
+
+    advisor->next_plan_ms =
+        sw_monotonic_ms() + SW_MIN(PAUSE_FACTOR * spent_ms, LONGEST_PLAN_PAUSE_MS);
+    return result;
+}
+
+static void update(struct advisor *advisor)
+{
+    struct sw_instance *instance = advisor->instance;
+    if (!sw_cache_is_synced(instance->cache))
+        return;
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
+    SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&instance->history);
+    SW_AUTO_UNREF const struct sw_analysis *last = sw_shared_ref_get(&instance->analysis);
+    /* A restart must not change the advice only because some kind has not been listed yet. */
+    if (!history || has_pending_lists(cluster) || (last && is_current(last, cluster, history)))
+        return;
+
+    SW_AUTO_UNREF struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
+    if (analysis->cluster != cluster) /* Admission must judge the same hardware. */
+        sw_cache_observe(instance->cache, analysis->cluster);
+
+    SW_AUTO_UNREF const struct sw_consolidation *consolidation =
+        consolidate(advisor, analysis, last ? last->consolidation : NULL);
+    sw_analysis_set_consolidation(analysis, consolidation);
+    sw_shared_ref_set(&instance->analysis, analysis);
+}
+
 void sw_advisor_run(const struct sw_task *task, void *context)
 {
+    struct advisor advisor = {.instance = context};
     int64_t spent_ms;
 
     sw_task_yield_to_requests();
     do {
         int64_t started_ms = thread_cpu_ms();
 
-        update(context);
+        update(&advisor);
         spent_ms = thread_cpu_ms() - started_ms;
         if (spent_ms > POLL_MS) /* Only a large cluster leaves much memory to give back. */
             malloc_trim(0);

@@ -32,6 +32,11 @@ static void add_columns(struct sw_table *table, const struct sw_analysis *analys
     COLUMN("idleGPUHours", "IDLE-HOURS",
            SW_NUMBER_CELL(analysis->costs.idle_gpu_hours[row->profile->index]));
     COLUMN(NULL, "STATE", SW_TEXT_CELL(sw_status_advice_reason(row)));
+#define PLAN sw_find_node_decision(analysis->consolidation, row->info->meta.name)
+#define PLAN_COLUMN(key, title, cell) COLUMN(key, title, SW_CELL_IF(PLAN, cell))
+    PLAN_COLUMN("planAction", "PLAN", SW_TEXT_CELL(sw_node_action_names[PLAN->action]));
+    PLAN_COLUMN("planReason", NULL, SW_TEXT_CELL(PLAN->reason));
+    PLAN_COLUMN("planMonthlySavingsUSD", NULL, SW_USD_CELL(PLAN->monthly_savings));
 }
 
 static bool report(const struct sw_report_inputs *inputs, struct sw_table *table,

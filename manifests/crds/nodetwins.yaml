@@ -27,6 +27,7 @@ spec:
         - {name: State, type: string, jsonPath: '.status.conditions[?(@.type=="AdviceAvailable")].reason'}
         - {name: Confidence, type: number, jsonPath: .status.gpuSlicingRecommendation.confidence}
         - {name: Telemetry, type: string, jsonPath: '.status.conditions[?(@.type=="TelemetryCurrent")].reason'}
+        - {name: Plan, type: string, jsonPath: .status.plan.action}
         - {name: Gain, type: number, priority: 1, jsonPath: .status.gpuSlicingRecommendation.estimatedUtilizationGain}
         - {name: Reason, type: string, priority: 1, jsonPath: .status.gpuSlicingRecommendation.reason}
       schema:
@@ -178,6 +179,23 @@ spec:
                           kind: {type: string, description: "Its kind, such as Deployment."}
                           name: {type: string, description: Its name.}
                           reason: {type: string, description: Why no slice can hold it.}
+                plan:
+                  type: object
+                  description: >-
+                    Whether the cluster needs this node, if its pods are packed and no manifest changes.
+                    sliceward never evicts a pod or removes a node.
+                  required: [action, reason]
+                  properties:
+                    action:
+                      type: string
+                      enum: [keep, remove]
+                      description: With remove, the scheduler extender prefers other nodes.
+                    reason:
+                      type: string
+                      description: Why, in plain words.
+                    monthlySavingsUSD:
+                      type: number
+                      description: What the node costs if it can go, and otherwise 0. Absent if it has no price.
                 conditions:
                   type: array
                   description: >-

@@ -1,6 +1,7 @@
 #include "server/controller/annotations.h"
 
 #include "shared/base/time_text.h"
+#include "shared/report/table.h"
 #include <inttypes.h>
 
 #define MAX_NAMED_WORKLOADS ((size_t)5)
@@ -104,7 +105,19 @@ static void add_node_advice(struct sw_message_builder *out, const struct sw_node
     }
 }
 
-struct sw_annotations sw_node_annotations(const struct sw_node_advice *node, struct sw_arena *arena)
+static void add_removal(struct sw_buf *out, const struct sw_node_decision *decision,
+                        struct sw_arena *arena)
+{
+    sw_buf_add(out, "This node can be removed");
+    if (!isnan(decision->monthly_savings))
+        sw_buf_printf(out, ", which would save %s a month",
+                      sw_cell_text(SW_USD_CELL(decision->monthly_savings), arena));
+    sw_buf_printf(out, ".\n%s\n", decision->reason);
+}
+
+struct sw_annotations sw_node_annotations(const struct sw_node_advice *node,
+                                          const struct sw_node_decision *decision,
+                                          struct sw_arena *arena)
 {
     const struct sw_node_profile *profile = node->profile;
     struct sw_message_builder usage = {0}, advice = {0};
@@ -116,10 +129,15 @@ struct sw_annotations sw_node_annotations(const struct sw_node_advice *node, str
     if (profile->telemetry == SW_TELEMETRY_STALE)
         sw_buf_printf(&usage.text, "\nThis is stale: %s.", profile->telemetry_message);
 
+    if (sw_node_can_go(decision))
+        add_removal(&advice.text, decision, arena);
+    if (sw_node_can_go(decision) && !node->unsliceable)
+        sw_buf_add(&advice.text, "If it stays:\n");
     if (!node->unsliceable)
         add_node_advice(&advice, node, arena);
     return (struct sw_annotations){.usage = sw_message_finish(&usage, "", arena),
-                                   .advice = sw_message_finish(&advice, "", arena)};
+                                   .advice = sw_message_finish(&advice, "", arena),
+                                   .removable.text = sw_node_can_go(decision) ? "true" : NULL};
 }
 
 static void add_own_use(struct sw_message_builder *out, const struct sw_own_use *own)

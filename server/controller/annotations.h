@@ -14,9 +14,12 @@
 struct sw_annotations {
     struct sw_message usage, advice;
     struct sw_message placement; /* only on pods */
+    struct sw_message removable; /* only on nodes */
 };
 
+/* `decision` may be NULL. */
 struct sw_annotations sw_node_annotations(const struct sw_node_advice *node,
+                                          const struct sw_node_decision *decision,
                                           struct sw_arena *arena);
 
 /* These are the same for every placed pod of the workload, and lack `placement`. */

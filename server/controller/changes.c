@@ -117,6 +117,7 @@ static void annotate(struct finder *finder, const struct sw_meta *target,
     patch_annotation(annotations, published, SW_ANNOTATION_USAGE, &wanted.usage);
     patch_annotation(annotations, published, SW_ANNOTATION_ADVICE, &wanted.advice);
     patch_annotation(annotations, published, SW_ANNOTATION_PLACEMENT, &wanted.placement);
+    patch_annotation(annotations, published, SW_ANNOTATION_REMOVABLE, &wanted.removable);
     if (json_object_object_length(annotations) > 0)
         add_change(finder, SW_CHANGE_PATCH, target)->body = text_of(finder, patch);
 }
@@ -137,11 +138,14 @@ static void annotate_nodes(struct finder *finder)
     SW_COW_EACH (info, finder->cluster->objects[SW_KIND_NODE]) {
         const struct sw_node_advice *node =
             sw_find_node_advice(&finder->analysis->advice, info->meta.name);
+        const struct sw_node_decision *decision =
+            sw_find_node_decision(finder->analysis->consolidation, info->meta.name);
         SW_AUTO_ARENA struct sw_arena scratch = {0};
 
         if (!has_enough(finder) && was_considered(finder, &info->meta))
             annotate(finder, &info->meta, &info->object->annotations,
-                     node ? sw_node_annotations(node, &scratch) : (struct sw_annotations){0});
+                     node ? sw_node_annotations(node, decision, &scratch)
+                          : (struct sw_annotations){0});
     }
 }
 

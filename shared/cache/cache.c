@@ -71,10 +71,17 @@ static const struct sw_cluster_state *begin_write(struct sw_cache *cache)
     return sw_cache_state(cache);
 }
 
+/* These kinds may be absent or forbidden, but a verdict that did not wait for them could deny a pod
+ * whose whole GPUs are in a pool or on a DRA node. */
+static bool is_awaited(enum sw_kind kind)
+{
+    return sw_kinds[kind].use == SW_USE_FOR_POOLS || sw_kinds[kind].use == SW_USE_IF_SERVED;
+}
+
 static bool awaits_lists(const struct sw_cluster_state *cluster)
 {
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        if (cluster->access[kind] == SW_ACCESS_PENDING)
+        if (is_awaited(kind) && cluster->access[kind] == SW_ACCESS_PENDING)
             return true;
     return false;
 }
@@ -119,16 +126,15 @@ void sw_cache_replace(struct sw_cache *cache, enum sw_kind kind, const sw_object
     atomic_store(&cache->listed[kind], true);
 }
 
-/* These kinds may be absent or forbidden, but a verdict that did not wait for them could deny a pod
- * whose whole GPUs are in a pool or on a DRA node. */
-static bool is_awaited(enum sw_kind kind)
+/* Only the advisor waits for the kinds that plans read. */
+static bool is_tracked(enum sw_kind kind)
 {
-    return sw_kinds[kind].use == SW_USE_FOR_POOLS || sw_kinds[kind].use == SW_USE_IF_SERVED;
+    return is_awaited(kind) || sw_kinds[kind].use == SW_USE_TO_PLAN;
 }
 
 void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_access access)
 {
-    if (!is_awaited(kind))
+    if (!is_tracked(kind))
         return;
 
     const struct sw_cluster_state *next = begin_write(cache);
@@ -141,7 +147,7 @@ void sw_cache_expect_lists(struct sw_cache *cache)
     const struct sw_cluster_state *next = begin_write(cache);
 
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        if (is_awaited(kind))
+        if (is_tracked(kind))
             sw_cluster_set_access(&next, kind, SW_ACCESS_PENDING);
     cache->logs_problems = true;
     end_write(cache, next);

@@ -59,11 +59,12 @@ void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *ana
 
 void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key);
 
-/* Records how listing a kind has gone, if it describes pools or belongs to DRA. */
+/* Records how listing a kind has gone, if it describes pools or volumes, or belongs to DRA. */
 void sw_cache_set_access(struct sw_cache *cache, enum sw_kind kind, enum sw_access access);
 
 /* For a server, before its reflectors start. It marks those kinds as pending, each until its first
- * list has succeeded or failed. Once none is, each pool that cannot be understood is logged. */
+ * list has succeeded or failed. Once none is, each pool that cannot be understood is logged.
+ * Neither that nor the second function waits for volumes. */
 void sw_cache_expect_lists(struct sw_cache *cache);
 bool sw_cache_awaits_lists(struct sw_cache *cache);
 

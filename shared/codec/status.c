@@ -131,6 +131,13 @@ const char *sw_status_advice_reason(const struct sw_node_advice *node)
     return sw_change_is_advised(&node->recommendation) ? "ChangeAdvised" : "NothingToGain";
 }
 
+static void encode_plan(struct json_object *out, const struct sw_node_decision *decision)
+{
+    sw_json_set_text(out, "action", sw_node_action_names[decision->action]);
+    sw_json_set_text(out, "reason", decision->reason);
+    sw_json_set_number(out, "monthlySavingsUSD", decision->monthly_savings);
+}
+
 void sw_node_status_fill(struct json_object *status, const struct sw_analysis *analysis,
                          const struct sw_node_advice *node)
 {
@@ -142,6 +149,11 @@ void sw_node_status_fill(struct json_object *status, const struct sw_analysis *a
     if (!node->unsliceable)
         encode_recommendation(sw_json_set_object(status, "gpuSlicingRecommendation"),
                               recommendation);
+
+    const struct sw_node_decision *decision =
+        sw_find_node_decision(analysis->consolidation, node->info->meta.name);
+    if (decision)
+        encode_plan(sw_json_set_object(status, "plan"), decision);
 
     struct json_object *conditions = sw_json_set_array(status, "conditions");
     add_condition(conditions, "TelemetryCurrent", node->profile->telemetry == SW_TELEMETRY_FRESH,

@@ -6,6 +6,7 @@ static void analysis_done(void *object)
 
     sw_unref(analysis->cluster);
     sw_unref(analysis->history);
+    sw_unref(analysis->consolidation);
 }
 
 /* Only the first two stages read the join. */
@@ -43,4 +44,13 @@ struct sw_analysis *sw_analyze(const struct sw_cluster_state *cluster,
 
     sw_unref(join); /* The later stages reuse its memory, which lowers the peak. */
     return run_later_stages(analysis);
+}
+
+void sw_analysis_set_consolidation(struct sw_analysis *analysis,
+                                   const struct sw_consolidation *consolidation)
+{
+    SW_AUTO_UNREF const struct sw_consolidation *old = analysis->consolidation;
+
+    analysis->consolidation = sw_ref(consolidation);
+    sw_placement_note_removals(&analysis->placement, consolidation);
 }

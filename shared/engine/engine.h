@@ -1,8 +1,8 @@
 /* engine.h: runs the engine's stages on one cluster state and one history.
  *
  * Scores, NodeTwins, WorkloadProfiles, annotations and reports all read the same analysis, so they
- * cannot disagree. Each stage reads only those before it. The planner runs only when a command asks
- * for a plan. An analysis is reference-counted (refcount.h). */
+ * cannot disagree. Each stage reads only those before it. The planner runs only for a caller that
+ * asks for it. An analysis is reference-counted (refcount.h). */
 #pragma once
 
 #include "shared/engine/placement/placement.h"
@@ -16,6 +16,7 @@ struct sw_analysis {
     struct sw_costs costs;
     struct sw_advice advice;
     struct sw_placement placement;
+    const struct sw_consolidation *consolidation; /* NULL until the function below is called */
 };
 
 /* Both take their own references to the cluster state and the history, and keep none to a join. The
@@ -23,3 +24,8 @@ struct sw_analysis {
 struct sw_analysis *sw_analyze(const struct sw_cluster_state *cluster,
                                const struct sw_history *history, int64_t now);
 struct sw_analysis *sw_analyze_join(const struct sw_join *join);
+
+/* Gives an analysis that is not shared yet the nodes that can go, and takes a reference. They may
+ * come from an earlier analysis. */
+void sw_analysis_set_consolidation(struct sw_analysis *analysis,
+                                   const struct sw_consolidation *consolidation);

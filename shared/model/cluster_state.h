@@ -24,7 +24,7 @@ struct sw_cluster_state {
     const struct sw_node_equivalence *equivalence;
     struct sw_gpu_operator gpu_operator; /* as the nodes were derived with it */
     const struct sw_pool_discovery *discovery;
-    enum sw_access access[SW_KIND_COUNT]; /* kept for DRA, and the kinds that describe pools */
+    enum sw_access access[SW_KIND_COUNT]; /* kept for DRA, volumes and the pools' kinds */
 
     /* By key. Nodes go in as `struct sw_node` and are kept as `struct sw_node_info`. Pods are kept
      * tied to their claims (pod_claims.h). */

@@ -110,6 +110,13 @@ static candidate_list rank_nodes(const struct sw_analysis *analysis,
         }
     }
     sw_score_all(context, scored, count);
+    SW_EACH (candidate, candidates) {
+        double removal = candidate->scored ? candidate->scored->removal_cost : 0;
+
+        candidate->cost += removal;
+        if (removal > 0)
+            *SW_PUSH(arena, candidate->terms) = (struct sw_named_number){"removal", round(removal)};
+    }
     SW_SORT(candidates, compare_candidates);
     return candidates;
 }

@@ -118,6 +118,52 @@ prefers() {
     wait_for "the pods" prints "used used used used" nodes_of_burst
 }
 
+plan_of() { kubectl get nts "$1" -o json | jq -cSr ".status.plan | $2"; }
+removable() { kubectl get node "$1" -o 'jsonpath={.metadata.annotations.sliceward\.io/removable}'; }
+
+@test "a node that can go says so and gets no new pod, until a local volume ties a pod to it" {
+    local on_t4='.spec.nodeSelector["nvidia.com/gpu.product"] = "Tesla-T4"' node
+    install_crds
+    {
+        for node in spare pinned; do gpu_node "$node" whole Tesla-T4 8 15360; done
+        gpu_pod dev bare 1 "$on_t4"' | .spec.nodeName = "pinned"'
+        gpu_pod dev store-0 3 "$on_t4"' | .spec += {nodeName: "spare", volumes: [{name: "v", persistentVolumeClaim: {claimName: "data"}}]}
+            | .metadata.ownerReferences = [{apiVersion: "apps/v1", kind: "StatefulSet", name: "store", uid: "s", controller: true}]'
+    } | create
+    wait_for "the NodeTwin" prints remove plan_of spare .action
+    wait_for "the annotation" mentions "first: This node can be removed." kubectl get node spare \
+        -o 'jsonpath=first: {.metadata.annotations.sliceward\.io/gpu-advice}'
+    same "$(plan_of spare .)" "$("$SLICEWARD" report nodes --kubeconfig "$CLUSTER/sliceward.kubeconfig" \
+        --prometheus-url "$(prometheus_url)" -o json | jq -cS '.items[] | select(.name == "spare").plan')"
+
+    # Packing alone would choose the fuller node.
+    gpu_pod dev next 1 "$on_t4" | explain -f - -o json | satisfies '.items[1] | .name == "spare" and .terms.removal > 25'
+    start_shipped_scheduler
+    gpu_pod dev next 1 "$on_t4" | create
+    wait_for "the pod" prints pinned node_of dev next
+
+    jq -n '{accessModes: ["ReadWriteOnce"]} as $modes
+        | {apiVersion: "v1", kind: "PersistentVolume", metadata: {name: "disk"}, spec: ($modes + {capacity: {storage: "1Gi"}, hostPath: {path: "/data"}})},
+          {apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: {namespace: "dev", name: "data"},
+           spec: ($modes + {volumeName: "disk", resources: {requests: {storage: "1Gi"}}})}' | create
+    wait_for "the volume to count" prints keep plan_of spare .action
+    wait_for "the annotation to go" prints "" removable spare
+}
+
+@test "under an older role and CRD, a node that can go still says so" {
+    kubectl get clusterrole sliceward -o json | jq 'del(.rules[] | select(.resources | index("persistentvolumes")))' | kubectl replace -f -
+    wait_for "the role" mentions Forbidden kubectl get pv --as sliceward
+    stop_sliceward
+    kubectl patch crd nodetwins.sliceward.io --type json \
+        -p '[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/plan"}]'
+    wait_for "the older CRD" prints null plan_of spare .
+    start_sliceward --prometheus-url "$(prometheus_url)" --client-ca "$CLUSTER/ca.crt"
+    wait_for "the annotation" prints true removable spare
+    wait_for "the log" grep -q 'older than this release, and drops status.plan' "$CLUSTER/sliceward.log"
+    run -0 explain next -n dev
+    contains "$output" "warning: continuing without persistentvolumes"
+}
+
 @test "doctor names the GPU nodes that have no taint" {
     kubectl taint node --all nvidia.com/gpu=present:NoSchedule
     kubectl taint node hot nvidia.com/gpu-

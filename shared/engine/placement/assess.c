@@ -200,7 +200,7 @@ bool sw_assess(const struct sw_score_context *context, const struct sw_node_info
                                       devices};
     double *terms = assessment->terms;
 
-    *assessment = (struct sw_assessment){0};
+    *assessment = (struct sw_assessment){.can_go = known && known->can_go};
     memcpy(devices, capacity->free.devices, capacity->device_count * sizeof *devices);
     sw_available_take_cpu_and_memory(&after, pod);
     /* This goes backwards, so that the forecast that is left is that of the first request. */

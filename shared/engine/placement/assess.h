@@ -19,6 +19,7 @@ enum sw_cost_term {
     SW_COST_PACKING,
     SW_COST_COUNT,
     SW_LAST_RISK = SW_COST_OVERLOAD,
+    SW_LAST_ABOVE_REMOVAL = SW_COST_PREFERENCE, /* these count for more than emptying a node */
 };
 
 /* "memory", "fragmentation" and so on. */
@@ -43,6 +44,7 @@ struct sw_score_context sw_score_context_of(const struct sw_cluster_state *clust
 struct sw_assessment {
     double terms[SW_COST_COUNT];
     struct sw_forecast forecast; /* for the pod's first GPU request */
+    bool can_go;                 /* the plan removes the node; score.c works out what that costs */
 };
 
 /* Returns false if the node is NULL, has no GPUs, or lacks an NVIDIA resource that the pod asks

@@ -23,6 +23,14 @@ struct sw_placement sw_placement_of(const struct sw_advice *advice, struct sw_ar
     return placement;
 }
 
+void sw_placement_note_removals(struct sw_placement *placement,
+                                const struct sw_consolidation *consolidation)
+{
+    SW_EACH (node, placement->usage->nodes)
+        placement->nodes[node->index].can_go =
+            sw_node_can_go(sw_find_node_decision(consolidation, node->info->meta.name));
+}
+
 const struct sw_node_placement *sw_find_node_placement(const struct sw_placement *placement,
                                                        const char *name)
 {

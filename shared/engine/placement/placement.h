@@ -4,6 +4,7 @@
 
 #include "shared/engine/advice/advice.h"
 #include "shared/engine/placement/fragmentation.h"
+#include "shared/engine/planner/consolidation.h"
 #include "shared/engine/usage/node_load.h"
 
 struct sw_node_placement {
@@ -12,6 +13,7 @@ struct sw_node_placement {
     struct sw_node_load load;
     const struct sw_eligible_classes *eligible;
     double fragmentation;
+    bool can_go;
 };
 
 struct sw_placement {
@@ -22,6 +24,10 @@ struct sw_placement {
 
 /* The result lives in `arena`, and borrows the advice and its usage. */
 struct sw_placement sw_placement_of(const struct sw_advice *advice, struct sw_arena *arena);
+
+/* Sets each node's `can_go`. */
+void sw_placement_note_removals(struct sw_placement *placement,
+                                const struct sw_consolidation *consolidation);
 
 /* NULL for a node without GPUs, for one that is newer than `placement`, and if that is NULL. */
 const struct sw_node_placement *sw_find_node_placement(const struct sw_placement *placement,

@@ -17,10 +17,13 @@ enum {
 
 #define NOTABLE_RISK 1000.0
 #define RISK_PER_POINT 40000.0
+#define REMOVAL_MARGIN 25.0
 
 struct node_score {
     struct sw_scored_node *node; /* NULL if the node could not be assessed */
     double risk, cost;
+    double above_removal; /* the part of the cost that counts for more than emptying a node */
+    bool can_go;
 };
 
 static struct node_score score_node(const struct sw_score_context *context,
@@ -32,10 +35,13 @@ static struct node_score score_node(const struct sw_score_context *context,
     if (!sw_assess(context, node->info, &assessment))
         return node_score;
     node_score.node = node;
+    node_score.can_go = assessment.can_go;
     for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
         node_score.cost += assessment.terms[term];
         if (term <= SW_LAST_RISK)
             node_score.risk = node_score.cost;
+        if (term <= SW_LAST_ABOVE_REMOVAL)
+            node_score.above_removal = node_score.cost;
     }
     return node_score;
 }
@@ -45,6 +51,62 @@ static bool is_ahead(const struct node_score *a, const struct node_score *b)
 {
     return a->cost != b->cost ? a->cost < b->cost
                               : strcmp(a->node->info->meta.name, b->node->info->meta.name) < 0;
+}
+
+/* Would a production workload be left on this node alone, once the nodes that can go are gone? */
+static bool is_only_node_of_production(const struct sw_score_context *context, const char *name)
+{
+    const struct sw_workload_profile *profile =
+        context->pod->gpu ? sw_find_workload_profile(context->placement->usage, context->pod)
+                          : NULL;
+    bool is_there = false;
+
+    if (!profile || !profile->is_production)
+        return false;
+    SW_EACH (placed, profile->placed) {
+        const struct sw_node_placement *node =
+            sw_find_node_placement(context->placement, placed->pod->node_name);
+
+        if (sw_streq(placed->pod->node_name, name))
+            is_there = true;
+        else if (node && !node->can_go)
+            return false;
+    }
+    return is_there;
+}
+
+/* The nodes that can go fall just behind the best node that stays, if that is no worse in the terms
+ * that count for more. No fixed cost could do that: it would have to be above any fragmentation,
+ * and below the least overload. */
+static void spare_nodes_that_can_go(const struct sw_score_context *context,
+                                    struct node_score *scores, size_t count)
+{
+    const struct node_score *going = NULL, *staying = NULL;
+    double safest = INFINITY;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!scores[i].node || !scores[i].can_go)
+            continue;
+        safest = fmin(safest, scores[i].above_removal);
+        if (!going || is_ahead(&scores[i], going))
+            going = &scores[i];
+    }
+    if (!going)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (scores[i].node && !scores[i].can_go && scores[i].above_removal <= safest + 1 &&
+            (!staying || is_ahead(&scores[i], staying)))
+            staying = &scores[i];
+    if (!staying || is_only_node_of_production(context, staying->node->info->meta.name))
+        return;
+
+    double cost = fmax(0, staying->cost - going->cost) + REMOVAL_MARGIN;
+    for (size_t i = 0; i < count; i++) {
+        if (scores[i].node && scores[i].can_go) {
+            scores[i].node->removal_cost = cost;
+            scores[i].cost += cost;
+        }
+    }
 }
 
 struct top_nodes {
@@ -97,11 +159,12 @@ static const struct sw_scored_node *rank_by_cost(const struct sw_score_context *
     SW_AUTO_FREE struct node_score *scores = sw_calloc(count, sizeof *scores);
     struct top_nodes top_nodes = {0};
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         scores[i] = score_node(context, &nodes[i]);
+    spare_nodes_that_can_go(context, scores, count);
+    for (size_t i = 0; i < count; i++)
         if (scores[i].node)
             insert_by_rank(&top_nodes, &scores[i]);
-    }
     if (top_nodes.count == 0)
         return NULL;
     /* Only its own preferences can send a pod to a node that is not among the best. */
@@ -121,6 +184,7 @@ const struct sw_scored_node *sw_score_all(const struct sw_score_context *context
 
     for (size_t i = 0; i < count; i++) {
         nodes[i].score = 0;
+        nodes[i].removal_cost = 0;
         has_other_nodes |= lacks_gpus(&nodes[i]);
         has_gpu_nodes |= !lacks_gpus(&nodes[i]);
     }

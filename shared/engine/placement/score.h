@@ -11,6 +11,7 @@
 struct sw_scored_node {
     const struct sw_node_info *info; /* NULL for a node that we do not know */
     int score;                       /* set by sw_score_all(), from 0 to SW_SCORE_MAX */
+    double removal_cost; /* likewise: what it adds to the assessment of a node that can go */
 };
 
 /* Scores are relative to the best node. Returns the one node with the top score, where the

@@ -60,7 +60,7 @@ static const struct row {
                    "memoryUsedP95Bytes,memoryUsedPeakBytes,memoryTotalBytes,priced,monthlyCostUSD,perPodMonthlyCostUSD,unusedMonthlyCostUSD,suggestion,"
                    "gpuHours,idleGPUHours,windowCostUSD,unusedWindowCostUSD,ownUtilizationAvg,ownUtilizationP95,ownMemoryUsedPeakBytes,ownMethod"},
     {.name = "the header of nodes", .report = "nodes",
-     .csv_header = "name,pool,model,count,sharing,mode,sliceType,slicesPerGPU,totalSlices,estimatedUtilizationGain,cardsFreed,monthlySavingsUSD,confidence,reason,idleGPUHours"},
+     .csv_header = "name,pool,model,count,sharing,mode,sliceType,slicesPerGPU,totalSlices,estimatedUtilizationGain,cardsFreed,monthlySavingsUSD,confidence,reason,idleGPUHours,planAction,planReason,planMonthlySavingsUSD"},
     {.name = "the header of the scorecard", .report = "scorecard", .csv_header = "GROUP,FIGURE,UNIT,VALUE,BASELINE"},
     {.name = "the header of chargeback", .report = "chargeback", .csv_header = "OWNER,GPU-HOURS,WHOLE,MIG,REPLICAS,UNPRICED,USD,IDLE,ESTIMATED"},
 };

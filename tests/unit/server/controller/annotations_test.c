@@ -45,7 +45,8 @@ static void no_line_is_too_long_for_kubectl_describe(void **state)
         A100("node"),
         .uses = {{"a", 0, 60, 100}, {"b", 1, 60, 100}, {FIFTY FIFTY FIFTY, 2, 99, 100}}});
     const char *text = sw_annotation_wrap(
-        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), NULL, &arena)
+            .advice.text,
         &arena);
 
     assert_contains(text, "Keep whole GPUs for");
@@ -117,7 +118,8 @@ static void an_annotation_counts_no_slices_on_gpus_that_stay_whole(void **state)
         A100("node"), .uses = {{"a", 0, 30, 100}, {"b", 1, 30, 100}, {"c", 2, 99, 100}}});
 
     assert_contains(
-        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), NULL, &arena)
+            .advice.text,
         "2 x 3g.40gb on all but 1 of the GPUs, 14 slices in all");
 }
 
@@ -132,7 +134,8 @@ static void a_layout_that_is_kept_is_described_as_the_node_has_it(void **state)
                                  {"d", 7, 99, 100}}});
 
     assert_contains(
-        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), NULL, &arena)
+            .advice.text,
         "Keep MIG: 2 x 3g.40gb on all but 3 of the GPUs, 10 slices in all");
 }
 
@@ -149,7 +152,8 @@ static void a_workload_that_has_left_gets_the_same_advice_under_any_name(void **
                                               {"d", 5, 9, 100},
                                               {"e", 6, 9, 100}}});
     const char *text =
-        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text;
+        sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), NULL, &arena)
+            .advice.text;
 
     assert_contains(text, "Keep whole GPUs for dev/a:");
     assert_contains(text, "Keep whole GPUs for dev/z:");
@@ -175,7 +179,8 @@ static void a_node_is_told_what_a_change_gains(void **state)
         SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&rows[i].scene);
 
         assert_contains(
-            sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), &arena).advice.text,
+            sw_node_annotations(sw_find_node_advice(&analysis->advice, "node"), NULL, &arena)
+                .advice.text,
             rows[i].text);
     }
 }

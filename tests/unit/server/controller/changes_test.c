@@ -27,7 +27,7 @@ static const struct change_row {
 static const char *published_for(const struct sw_analysis *analysis, struct sw_arena *arena)
 {
     const struct sw_node_advice *node = sw_find_node_advice(&analysis->advice, "node");
-    const struct sw_annotations of_node = sw_node_annotations(node, arena),
+    const struct sw_annotations of_node = sw_node_annotations(node, NULL, arena),
                                 of_pod = sw_pod_annotations(
                                     analysis, &analysis->advice.workloads.items[0], arena);
     SW_AUTO_JSON struct json_object *twin = sw_json_new_object();
@@ -133,6 +133,42 @@ static void only_our_own_annotations_are_removed(void **state)
                         "\":null},\"uid\":\"u\"}}");
 }
 
+static void a_node_that_can_go_says_so_first(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
+        cluster_of("{engine: {headroom: 0}, prices: {instanceTypes: {big: {onDemand: 27}}}}",
+                   NODE("a", A100_LABELS ", " SW_LABEL_INSTANCE_TYPE ": big", "nvidia.com/gpu: 8")
+                       NODE("b", A100_LABELS ", " SW_LABEL_INSTANCE_TYPE ": big",
+                            "nvidia.com/gpu: 8") POD_WITH("dev", "p", "", GPUS(1) ", nodeName: b"));
+    SW_AUTO_UNREF const struct sw_history *history = sw_history_after_failure(NULL, "none", NOW);
+    SW_AUTO_UNREF struct sw_analysis *analysis = sw_analyze(cluster, history, NOW);
+    SW_AUTO_UNREF const struct sw_consolidation *consolidation =
+        sw_consolidation_new(&analysis->advice, &(struct sw_consolidation_inputs){0});
+    const struct sw_pruned_fields none = {0};
+
+    sw_analysis_set_consolidation(analysis, consolidation);
+
+    const sw_changes patches = sw_changes_find(analysis, cluster, SW_KIND_NODE, &none, 9, &arena);
+    assert_int_equal(patches.count, 2);
+    SW_EACH (patch, patches) {
+        if (sw_streq(patch->key, "b")) {
+            assert_lacks(patch->body, "remov");
+            continue;
+        }
+        assert_contains(
+            patch->body,
+            "gpu-advice\":\"This node can be removed, which would save $19,710 a month.");
+        assert_contains(patch->body, SW_ANNOTATION_REMOVABLE "\":\"true\"");
+    }
+
+    const sw_changes twins =
+        sw_changes_find(analysis, cluster, SW_KIND_NODE_TWIN, &none, 9, &arena);
+    assert_contains(twins.items[0].status, "\"plan\":{\"action\":\"remove\"");
+    assert_contains(twins.items[0].status, "\"monthlySavingsUSD\":19710}");
+    assert_contains(twins.items[1].status, "\"plan\":{\"action\":\"keep\"");
+}
+
 #define FIFTY "a-name-that-goes-on-and-on-and-on-and-on-and-on-00"
 
 static void object_names_are_valid_and_distinct(void **state)
@@ -157,5 +193,6 @@ int main(void)
     ADD_TEST(a_search_that_stops_early_deletes_nothing);
     ADD_TEST(only_our_own_annotations_are_removed);
     ADD_TEST(object_names_are_valid_and_distinct);
+    ADD_TEST(a_node_that_can_go_says_so_first);
     return run_added();
 }

@@ -154,6 +154,20 @@ static void a_server_waits_for_the_first_list_of_slices(void **state)
     assert_false(sw_cache_awaits_lists(cache));
 }
 
+static void readiness_does_not_wait_for_volumes(void **state)
+{
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, "");
+
+    sw_cache_expect_lists(cache);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        if (kind != SW_KIND_VOLUME)
+            sw_cache_set_access(cache, kind, SW_ACCESS_ABSENT);
+
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
+    assert_int_equal(cluster->access[SW_KIND_VOLUME], SW_ACCESS_PENDING);
+    assert_false(sw_cache_awaits_lists(cache));
+}
+
 #define CACHED(name) NODE_WITH(name, "uid: u, resourceVersion: '1'", "", "nvidia.com/gpu: 1")
 #define LISTED(name, uid, version) \
     "{\"metadata\":{\"name\":\"" name "\",\"uid\":\"" uid "\",\"resourceVersion\":\"" version "\"" \
@@ -191,5 +205,6 @@ int main(void)
     ADD_TEST(an_older_api_version_is_tried);
     ADD_TEST(a_server_waits_for_the_first_list_of_slices);
     ADD_TEST(a_relist_reuses_only_what_has_not_changed);
+    ADD_TEST(readiness_does_not_wait_for_volumes);
     return run_added();
 }

@@ -39,8 +39,23 @@ static void test_explanation(void **state)
     assert_string_equal(text_at(out.json, row->pointer), row->expected);
 }
 
+static void a_node_that_can_go_has_a_term(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis =
+        scene_advice(&(struct scene){A100("a") A100("b")});
+    SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, POD("dev", GPUS(1)));
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    analysis->placement.nodes[0].can_go = true;
+    sw_explain(analysis, pod, "", &out);
+    assert_string_equal(text_at(out.json, "/items/0/name"), "b");
+    assert_string_equal(text_at(out.json, "/items/0/terms/removal"), "");
+    assert_string_equal(text_at(out.json, "/items/1/terms/removal"), "25");
+}
+
 int main(void)
 {
     ADD_ROWS(explanations, test_explanation);
+    ADD_TEST(a_node_that_can_go_has_a_term);
     return run_added();
 }

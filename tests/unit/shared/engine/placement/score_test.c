@@ -15,6 +15,7 @@
 #define MEMORY(value) "sliceward.io/expected-gpu-memory: '" #value "'"
 #define PERCENT(amount) LIMITS("nvidia.com/gpu: 1, nvidia.com/gpumem-percentage: " #amount)
 #define OF_API(name, spec) POD_WITH("dev", name, "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", spec)
+#define IN_PROD(name, spec) POD_WITH("prod", name, REVISION("api", "7d9c6b5f44"), spec)
 #define PREFERS(node) \
     ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " TERM("kubernetes.io/hostname", "In", node) "}]}}"
 #define AT(name) .node = name
@@ -24,6 +25,7 @@ static const struct row {
     const char *name;
     struct scene scene;
     const char *pod, *scores; /* of the nodes a, b and c, as far as they exist */
+    const char *can_go;
 } rows[] = {
     {"the quiet GPU wins, and an overloaded one is far behind",
      .scene = {L4("a") L4("b") L4("c"), .uses = {{"x", 0, 80, 100, AT("a")}, {"yy", 0, 36, 100, AT("b")}, {"z", 0, 10, 100, AT("c")}}}, .pod = ONE, .scores = "4 7 10"},
@@ -90,6 +92,22 @@ static const struct row {
     {"preferred affinity beats packing", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "9 10"},
     {"but not a risk", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 90, 0, AT("b")}}}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "10 3"},
 
+    {"a node that can go loses to an empty one", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))}, .can_go = "a", .pod = ONE, .scores = "7 10"},
+    {"to any fragmentation",
+     .scene = {A100("a") A100("b") ON("a", "x", GPUS(4)) ON("b", "yy", GPUS(3)) WAITING("z", GPUS(4))}, .can_go = "b", .pod = ONE, .scores = "10 7"},
+    {"and to a busier GPU", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 40, 100, AT("b")}}}, .can_go = "a", .pod = ONE, .scores = "7 10"},
+    {"but not to the least overload", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 52, 100, AT("b")}}}, .can_go = "a", .pod = ONE, .scores = "10 4"},
+    {"nor to a lack of memory", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 1, 22000, AT("b")}}}, .can_go = "a", .pod = HINTED(MEMORY(8Gi)), .scores = "10 0"},
+    {"nor to a node that the pod does not prefer", .scene = {A100("a") A100("b")}, .can_go = "a", .pod = POD("dev", GPUS(1) PREFERS("a")), .scores = "10 9"},
+    {"a pod's own spreading can still win",
+     .scene = {A100("a") A100("b")}, .can_go = "a", .pod = POD("dev", GPUS(1) ", topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]"), .scores = "9 10"},
+    {"production is not sent to its only other node",
+     .scene = {A100("a") A100("b") ON("a", "x", GPUS(5)) IN_PROD("old", GPUS(1) ", nodeName: b")}, .can_go = "a", .pod = IN_PROD("new", GPUS(1)), .scores = "10 7"},
+    {"unless it has a second one",
+     .scene = {A100("a") A100("b") A100("d") ON("a", "x", GPUS(5)) IN_PROD("old", GPUS(1) ", nodeName: b") IN_PROD("other", GPUS(1) ", nodeName: d")},
+     .can_go = "a", .pod = IN_PROD("new", GPUS(1)), .scores = "7 10"},
+    {"a pod without GPUs avoids it too", .scene = {EIGHT("a", 96) EIGHT("b", 96)}, .can_go = "a", .pod = POD("dev", LIMITS("cpu: 1")), .scores = "7 10"},
+
     {"a pod without GPUs goes where its CPU strands none",
      .scene = {EIGHT("a", 40) EIGHT("b", 96) ON("a", "x", LIMITS("nvidia.com/gpu: 1, cpu: 8"))}, .pod = POD("dev", LIMITS("cpu: 30")), .scores = "7 10"},
     {"to any plain node, if there is one", .scene = {PLAIN("a") PLAIN("b") EIGHT("c", 96)}, .pod = POD("dev", LIMITS("cpu: 1")), .scores = "10 10 6"},
@@ -109,6 +127,9 @@ static void test_row(void **state)
     struct sw_scored_node nodes[3];
     size_t count = 0;
 
+    if (row->can_go)
+        analysis->placement.nodes[sw_find_node_profile(&analysis->usage, row->can_go)->index]
+            .can_go = true;
     for (const char *const *name = SW_TEXTS("a", "b", "c"); *name; name++)
         if (sw_cluster_node(analysis->cluster, *name))
             nodes[count++].info = sw_cluster_node(analysis->cluster, *name);
