@@ -29,7 +29,8 @@ struct writer {
     struct sw_arena *arena;
     struct sw_step_writer steps;
     sw_texts patch_files;
-    size_t additions; /* the groups of temporary nodes so far */
+    SW_LIST(struct sw_added_nodes) added; /* the number in a label counts these from 1 */
+    size_t removed;                       /* how many of them are gone again */
 };
 
 static sw_texts names_of(const struct writer *w, const sw_planned_nodes *nodes)
@@ -490,24 +491,24 @@ static void wait_for_nodes(struct writer *w, const char *selector, const struct 
             WORD(w, like->resources.items[0].name), like->resources.items[0].count, count);
 }
 
-static void add_nodes(struct writer *w, const struct sw_wave *wave)
+static size_t count_nodes(const struct sw_wave *wave)
 {
     size_t count = 0;
 
     SW_EACH (added, wave->added)
         count += added->count;
-    begin_counted(w, "Add", count, "node", " for the while");
-    NOTE(w, "The fleet is too full for the next step. A later step removes these again.");
-    SW_EACH (added, wave->added) {
-        const char *label = TEXT(w, LABEL_TEMPORARY "=%zu", ++w->additions);
-        const char *zone = sw_labels_get(&added->like->labels, SW_LABEL_ZONE);
+    return count;
+}
 
-        NOTE(w, "Add %zu node%s to pool %s%s%s, and label each one: kubectl label node NAME %s",
-             added->count, sw_plural(added->count), added->pool->name, zone ? " in zone " : "",
-             zone ? zone : "", label);
-        wait_for_nodes(w, label, added->like, added->count);
-    }
-    sw_steps_begin_undo(&w->steps);
+static const char *temporary_label(const struct writer *w, size_t index)
+{
+    return TEXT(w, LABEL_TEMPORARY "=%zu", index + 1);
+}
+
+static void wait_for_temporary_nodes(struct writer *w, size_t first)
+{
+    for (size_t i = first; i < w->added.count; i++)
+        wait_for_nodes(w, temporary_label(w, i), w->added.items[i].like, w->added.items[i].count);
 }
 
 /* The label finds the nodes, because they have no names until somebody adds them. */
@@ -520,26 +521,36 @@ static void drain_temporary_nodes(struct writer *w, const char *selector)
     RUN(w, "wait_for_removal $TEMPORARY");
 }
 
-static void undo_additions(struct writer *w, size_t count)
+static void add_nodes(struct writer *w, const struct sw_wave *wave)
 {
-    for (size_t i = w->additions - count; i < w->additions; i++)
-        drain_temporary_nodes(w, TEXT(w, LABEL_TEMPORARY "=%zu", i + 1));
+    size_t first = w->added.count;
+
+    begin_counted(w, "Add", count_nodes(wave), "node", " for the while");
+    NOTE(w, "The fleet is too full for the next step. A later step removes these again.");
+    SW_EACH (added, wave->added) {
+        const char *zone = sw_labels_get(&added->like->labels, SW_LABEL_ZONE);
+
+        NOTE(w, "Add %zu node%s to pool %s%s%s, and label each one: kubectl label node NAME %s",
+             added->count, sw_plural(added->count), added->pool->name, zone ? " in zone " : "",
+             zone ? zone : "", temporary_label(w, w->added.count));
+        *SW_PUSH(w->arena, w->added) = *added;
+    }
+    wait_for_temporary_nodes(w, first);
+    sw_steps_begin_undo(&w->steps);
+    for (size_t i = first; i < w->added.count; i++)
+        drain_temporary_nodes(w, temporary_label(w, i));
 }
 
-static void remove_added(struct writer *w, const struct sw_wave *wave, const struct sw_waves *waves)
+static void remove_added(struct writer *w, const struct sw_wave *wave)
 {
-    size_t number = 0;
-
-    begin_counted(w, "Remove the", waves->added_nodes, "temporary node", "");
+    begin_counted(w, "Remove the", count_nodes(wave), "temporary node", "");
     NOTE(w, "Remove them from their pools once they are drained. To undo this, add them again with "
             "the same labels.");
     open_wave(w, wave);
     drain_temporary_nodes(w, LABEL_TEMPORARY);
     sw_steps_begin_undo(&w->steps);
-    SW_EACH (earlier, waves->all)
-        for (size_t i = 0; earlier->kind == SW_WAVE_ADD && i < earlier->added.count; i++)
-            wait_for_nodes(w, TEXT(w, LABEL_TEMPORARY "=%zu", ++number),
-                           earlier->added.items[i].like, earlier->added.items[i].count);
+    wait_for_temporary_nodes(w, w->removed);
+    w->removed = w->added.count;
 }
 
 /* `counts` has each pool's nodes before this step, and gets those after it. */
@@ -617,8 +628,7 @@ static void add_kustomization(struct writer *w)
     }
 }
 
-static void write_wave(struct writer *w, const struct sw_wave *wave, const struct sw_waves *waves,
-                       size_t *counts)
+static void write_wave(struct writer *w, const struct sw_wave *wave, size_t *counts)
 {
     switch (wave->kind) {
     case SW_WAVE_SCALE_TO_ZERO:
@@ -643,10 +653,9 @@ static void write_wave(struct writer *w, const struct sw_wave *wave, const struc
         break;
     case SW_WAVE_ADD:
         add_nodes(w, wave);
-        undo_additions(w, wave->added.count);
         break;
     case SW_WAVE_REMOVE_ADDED:
-        remove_added(w, wave, waves);
+        remove_added(w, wave);
         break;
     }
 }
@@ -667,7 +676,7 @@ struct sw_runbook sw_fleet_runbook_of(const struct sw_fleet_plan *plan,
     sw_steps_configure_operator(&w.steps, plan);
     cordon(&w, waves);
     SW_EACH (wave, waves->all)
-        write_wave(&w, wave, waves, counts);
+        write_wave(&w, wave, counts);
     finish(&w, waves);
     add_kustomization(&w);
     return w.steps.runbook;

@@ -94,6 +94,7 @@ struct simulation {
 struct method {
     void (*try)(struct simulation *sim);
     enum reach reach;
+    bool strays; /* pods may go to nodes that stay, though the plan has them on others */
     bool parks;  /* pods that will be resized may first move as they are */
     bool waits;  /* for batch work and sessions to end */
     bool forces; /* it goes on even if a pod has no place */
@@ -208,8 +209,12 @@ static bool fits(struct simulation *sim, const struct sw_pod *pod, struct host *
 }
 
 static struct host *search_pool(struct simulation *sim, const struct sw_pod *pod, struct pool *pool,
-                                enum reach reach, bool skips_staying)
+                                bool skips_staying)
 {
+    enum reach reach = sim->method->reach;
+
+    if (skips_staying && reach == REACH_PLANNED)
+        return NULL;
     if (pool->turn != sim->turn) {
         pool->turn = sim->turn;
         pool->failed_searches = 0;
@@ -228,7 +233,8 @@ static struct host *search_pool(struct simulation *sim, const struct sw_pod *pod
     return NULL;
 }
 
-/* A pod goes where the plan has it if it can, and otherwise to another node of those pools. */
+/* A pod goes where the plan has it if it can, and otherwise to another node of those pools that
+ * the method allows. */
 static struct host *search_planned(struct simulation *sim, const struct sw_pod *pod,
                                    struct workload *workload)
 {
@@ -243,7 +249,7 @@ static struct host *search_planned(struct simulation *sim, const struct sw_pod *
             return destination->host;
     }
     for (size_t i = 0; !host && i < workload->pools.count; i++)
-        host = search_pool(sim, pod, workload->pools.items[i], sim->method->reach, false);
+        host = search_pool(sim, pod, workload->pools.items[i], !sim->method->strays);
     return host;
 }
 
@@ -271,7 +277,7 @@ static struct host *find_host(struct simulation *sim, const struct sw_pod *pod,
 
     /* What stays of its own pool may be planned for others, unless this pod will leave again. */
     if (!host && from)
-        host = search_pool(sim, pod, from->pool, sim->method->reach, follows_plan);
+        host = search_pool(sim, pod, from->pool, follows_plan);
     if (host || sim->method->reach < REACH_ADDED)
         return host;
     if (from)
@@ -433,14 +439,14 @@ static void try_evictions(struct simulation *sim)
     SW_EACH (each, chosen) {
         struct resident *resident = *each;
         struct host *host = resident->host;
-        size_t emptied_before = host->emptied_in;
+        size_t emptied_before = host->emptied_in, added_before = sim->added.count;
 
-        if (SW_MAX(units_of(resident), 1) < units)
+        if (SW_MAX(units_of(resident), 1) < units || sim->changes_left == 0)
             break;
         if (host->filled_in == sim->turn || !may_disrupt(sim, resident))
             continue;
         host->emptied_in = sim->turn;
-        if (!conclude(sim, evict(sim, resident), sim->added.count, false)) {
+        if (!conclude(sim, evict(sim, resident), added_before, false)) {
             host->emptied_in = emptied_before;
             continue;
         }
@@ -452,41 +458,48 @@ static void try_evictions(struct simulation *sim)
 }
 
 /* A Deployment starts new pods before it stops old ones, and a session runs until it ends. So only
- * a StatefulSet's new pods may use what its old ones hold. */
-static bool resize(struct simulation *sim, struct workload *workload)
+ * a StatefulSet's new pods may use what its old ones hold. The old ones are added to `old`. */
+static bool resize(struct simulation *sim, struct workload *workload, residents *old)
 {
     const struct sw_planned_workload *planned = workload->planned;
     bool surges = !sw_streq(planned->workload.kind, "StatefulSet");
-    size_t old_count = workload->residents.count, added_before = sim->added.count;
+    size_t old_before = old->count, added_before = sim->added.count;
     bool succeeded = true;
 
-    for (size_t i = 0; !surges && i < old_count; i++)
-        if (!workload->residents.items[i]->is_gone)
-            release(sim, workload->residents.items[i]);
+    SW_EACH (resident, workload->residents)
+        if (!(*resident)->is_gone)
+            *SW_PUSH(sim->scratch, *old) = *resident;
+    for (size_t i = old_before; !surges && i < old->count; i++)
+        set_gone(old->items[i], true);
     for (size_t i = 0; succeeded && planned->planned_pod && i < planned->pods.count; i++) {
         struct sw_pod pod = *planned->planned_pod;
 
         pod.eviction = planned->pods.items[i]->eviction;
         succeeded = place(sim, &pod, workload, NULL);
     }
-    for (size_t i = 0; succeeded && i < old_count; i++) {
-        struct resident *old = workload->residents.items[i];
-
-        old->ends = true;
-        if (!old->is_gone && !planned->is_sessions)
-            release(sim, old);
-    }
+    for (size_t i = old_before; !surges && i < old->count; i++)
+        set_gone(old->items[i], false);
+    if (!succeeded)
+        old->count = old_before;
     return conclude(sim, succeeded, added_before, true);
 }
 
+/* A wave's rollouts run side by side, so none may count on the room that another frees. */
 static void try_resizing(struct simulation *sim)
 {
+    residents old = {0};
+
     sim->wave.kind = SW_WAVE_RESIZE;
     SW_EACH (workload, sim->workloads) {
-        if (!workload->awaits_change || sim->changes_left == 0 || !resize(sim, workload))
+        if (!workload->awaits_change || sim->changes_left == 0 || !resize(sim, workload, &old))
             continue;
         workload->awaits_change = false;
         *SW_PUSH(sim->arena, sim->wave.workloads) = workload->planned;
+    }
+    SW_EACH (resident, old) {
+        (*resident)->ends = true;
+        if (!(*resident)->workload->planned->is_sessions || !(*resident)->is_original)
+            set_gone(*resident, true);
     }
 }
 
@@ -556,6 +569,32 @@ static void count_added(struct sw_wave *wave, const struct host *host, struct sw
     *SW_PUSH(arena, wave->added) = (struct sw_added_nodes){host->pool->planned, host->info, 1};
 }
 
+/* The added nodes go together, as soon as no node or workload can need them. */
+static void try_removing_added(struct simulation *sim)
+{
+    bool succeeded = true;
+
+    sim->wave.kind = SW_WAVE_REMOVE_ADDED;
+    SW_EACH (host, sim->hosts)
+        if (host->needs_drain && has_action(host, SW_NODE_RESLICE))
+            return;
+    SW_EACH (workload, sim->workloads)
+        if (workload->awaits_change)
+            return;
+    SW_EACH (host, sim->added)
+        SW_EACH (resident, (*host)->residents)
+            if (succeeded && !(*resident)->is_gone)
+                succeeded = evict(sim, *resident);
+    if (!conclude(sim, succeeded, sim->added.count, false))
+        return;
+    SW_EACH (host, sim->added) {
+        count_added(&sim->wave, *host, sim->arena);
+        (*host)->pool = NULL;
+    }
+    sim->waves.added_nodes += sim->added.count;
+    sim->added.count = 0;
+}
+
 static void reslice_drained(struct simulation *sim)
 {
     SW_EACH (node, sim->wave.nodes) {
@@ -572,7 +611,7 @@ static void reslice_drained(struct simulation *sim)
 
 static size_t count_remaining(const struct simulation *sim)
 {
-    size_t count = 0;
+    size_t count = sim->added.count;
 
     SW_EACH (host, sim->hosts)
         count += host->needs_drain;
@@ -597,7 +636,7 @@ static bool try_method(struct simulation *sim, const struct method *method)
 
     begin_turn(sim, method);
     method->try(sim);
-    if (sim->wave.nodes.count + sim->wave.workloads.count == 0)
+    if (sim->wave.nodes.count + sim->wave.workloads.count + sim->wave.added.count == 0)
         return false;
 
     /* A job may run for days, so the nodes that are no longer needed go before the first wait. */
@@ -621,25 +660,32 @@ static const struct method without_waiting[] = {
     {.try = try_reslicing},
     {try_reslicing, .parks = true},
     {try_reslicing, REACH_REMOVED, .parks = true},
-    {try_reslicing, REACH_UNRESLICED, .parks = true},
     {.try = try_removing},
+    {.try = try_removing_added},
     {0},
 };
 
 /* These are tried only while a node or a workload has yet to change. */
 static const struct method when_stuck[] = {
-    {try_resizing, .reach = REACH_REMOVED},
     {try_evictions, .reach = REACH_REMOVED},
+    {try_resizing, .reach = REACH_REMOVED},
+    {try_reslicing, REACH_UNRESLICED, .strays = true, .parks = true},
+    {try_resizing, REACH_REMOVED, .strays = true},
     {try_reslicing, .waits = true},
-    {try_reslicing, REACH_UNRESLICED, .parks = true, .waits = true},
+    {try_reslicing, REACH_UNRESLICED, .strays = true, .parks = true, .waits = true},
     {try_removing, .waits = true},
     {try_evictions, .waits = true},
-    {try_reslicing, REACH_ADDED, .parks = true},
-    {try_reslicing, REACH_ADDED, .parks = true, .waits = true},
+    {try_reslicing, REACH_ADDED, .strays = true, .parks = true},
+    {try_reslicing, REACH_ADDED, .strays = true, .parks = true, .waits = true},
     {try_resizing, .reach = REACH_ADDED},
-    {try_reslicing, .parks = true, .waits = true, .forces = true},
-    {try_resizing, .forces = true},
-    {try_removing, .waits = true, .forces = true},
+    {try_removing, .strays = true},
+    {try_removing, .strays = true, .waits = true},
+    {try_removing_added, .strays = true},
+    {try_evictions, .reach = REACH_ADDED},
+    {try_reslicing, .strays = true, .parks = true, .waits = true, .forces = true},
+    {try_resizing, .strays = true, .forces = true},
+    {try_removing, .strays = true, .waits = true, .forces = true},
+    {try_removing_added, .strays = true, .forces = true},
     {0},
 };
 
@@ -667,21 +713,6 @@ static void scale_to_zero(struct simulation *sim)
     }
     if (wave.workloads.count > 0)
         *SW_PUSH(sim->arena, sim->waves.all) = wave;
-}
-
-static void remove_added(struct simulation *sim)
-{
-    begin_turn(sim, &(const struct method){.waits = true, .forces = true});
-    sim->wave.kind = SW_WAVE_REMOVE_ADDED;
-    SW_EACH (host, sim->added) {
-        count_added(&sim->wave, *host, sim->arena);
-        SW_EACH (resident, (*host)->residents)
-            if (!(*resident)->is_gone)
-                conclude(sim, evict(sim, *resident), sim->added.count, false);
-    }
-    sim->waves.added_nodes = sim->added.count;
-    if (sim->added.count > 0)
-        *SW_PUSH(sim->arena, sim->waves.all) = sim->wave;
 }
 
 static void remove_nodes(struct simulation *sim)
@@ -810,7 +841,6 @@ struct sw_waves sw_waves_of(const struct sw_fleet_plan *plan, int64_t now, struc
     while (try_methods(&sim, without_waiting) ||
            (count_remaining(&sim) > 0 && try_methods(&sim, when_stuck)))
         continue;
-    remove_added(&sim);
     remove_nodes(&sim);
     find_kept_free(&sim);
     return sim.waves;

@@ -24,7 +24,7 @@ struct sw_wave {
         SW_WAVE_RESLICE,       /* `nodes`, which are empty */
         SW_WAVE_REMOVE,        /* likewise */
         SW_WAVE_ADD,           /* `added` */
-        SW_WAVE_REMOVE_ADDED,  /* `added`: all that earlier waves have added */
+        SW_WAVE_REMOVE_ADDED,  /* `added`: all that are there */
     } kind;
     SW_LIST(const struct sw_planned_workload *) workloads;
     sw_planned_nodes nodes;
