@@ -49,7 +49,8 @@ const char *sw_pool_layout_text(const struct sw_planned_pool *pool, struct sw_ar
                       pool->layout.sharing == SW_SHARING_MPS ? "mps" : "time-slicing",
                       pool->layout.replicas);
     }
-    return text.length > 0 ? sw_arena_text(arena, text.data) : "whole";
+    return sw_arena_printf(arena, "%s%s", text.length > 0 ? text.data : "whole",
+                           sw_node_is_dra(node) ? " (DRA)" : "");
 }
 
 static void describe_could_take(const struct sw_fleet_plan *plan, sw_texts *lines,

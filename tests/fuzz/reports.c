@@ -5,6 +5,8 @@
 #include "shared/report/audit.h"
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/page.h"
+#include "shared/report/plan.h"
+#include "shared/report/runbook/fleet_runbook.h"
 #include "shared/report/runbook/runbook.h"
 #include "shared/report/waste.h"
 #include "tests/fuzz/fuzz.h"
@@ -85,6 +87,21 @@ static void require_sound_runbook(const struct sw_analysis *analysis,
     require_sound_output(&out);
 }
 
+static void require_sound_fleet_plan(const struct sw_analysis *analysis)
+{
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    SW_AUTO_UNREF const struct sw_fleet_plan *plan =
+        sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){.stage = SW_PLAN_IDLE});
+    const struct sw_waves waves = sw_waves_of(plan, analysis->now, &out.arena);
+    const struct sw_plan_summary summary = sw_plan_summary_of(plan, &waves, &out.arena);
+    const struct sw_runbook runbook = sw_fleet_runbook_of(plan, &waves, &out.arena);
+
+    sw_plan_write_text(plan, &summary, NULL, &out);
+    sw_plan_encode(plan, &summary, sw_output_json(&out));
+    sw_runbook_write(&runbook, &out);
+    require_sound_output(&out);
+}
+
 static void require_accounts_add_up(const struct sw_join *join)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -132,4 +149,5 @@ void require_sound_reports(const struct sw_cluster_state *cluster, const struct 
     SW_EACH (node, analysis->advice.nodes)
         if (node->recommendation.mode != SW_SLICING_NO_ADVICE)
             require_sound_runbook(analysis, node);
+    require_sound_fleet_plan(analysis);
 }

@@ -164,7 +164,8 @@ static struct json_object *encode_tolerations(const struct sw_gpu_spec *spec)
 static bool is_steering(const struct sw_requirement *requirement, const sw_selector_term *added)
 {
     SW_EACH (other, *added)
-        if (other->key == requirement->key)
+        if (sw_streq(other->key, requirement->key) && other->op == requirement->op &&
+            other->values.items == requirement->values.items)
             return true;
     return sw_is_steering_label(requirement->key);
 }

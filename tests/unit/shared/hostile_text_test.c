@@ -8,6 +8,8 @@
 #include "shared/os/file.h"
 #include "shared/os/log.h"
 #include "shared/report/output.h"
+#include "shared/report/plan.h"
+#include "shared/report/runbook/fleet_runbook.h"
 #include "shared/report/runbook/runbook.h"
 #include "shared/telemetry/prometheus.h"
 #include "tests/support/scene.h"
@@ -161,6 +163,95 @@ static void test_plan(void **state)
                                         row->text));
 }
 
+/* Three full nodes, whose pods fit one. Each name of a pool, node, workload and
+ * container ends with the text. */
+static const struct sw_analysis *hostile_fleet(const char *text, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf escaped = {0};
+    SW_AUTO_BUF struct sw_buf objects = {0};
+    struct scene scene = {.lists_pods = true};
+
+    sw_buf_add_json_text(&escaped, text);
+    const char *end = sw_arena_text(arena, escaped.data + 1); /* with its closing quote */
+    for (int i = 0; i < 3; i++) {
+        sw_buf_printf(
+            &objects,
+            "{\"kind\": \"Node\", \"metadata\": {\"name\": \"n%d%s, \"labels\": {"
+            "\"karpenter.sh/nodepool\": \"<p%s, \"nvidia.com/gpu.product\": \"NVIDIA-L4\", "
+            "\"nvidia.com/gpu.count\": \"1\", \"node.kubernetes.io/instance-type\": \"t%s}}, "
+            "\"status\": {\"allocatable\": {\"nvidia.com/gpu\": 1}}}\n"
+            "{\"kind\": \"Pod\", \"metadata\": {\"namespace\": \"dev\", \"name\": \"w%d-0\", "
+            "\"ownerReferences\": [{\"kind\": \"StatefulSet\", \"name\": \"w%d%s}]}, "
+            "\"spec\": {\"nodeName\": \"n%d%s, \"containers\": [{\"name\": \"c%s, "
+            "\"resources\": {\"limits\": {\"nvidia.com/gpu\": 1}}}]}}\n",
+            i, end, end, end, i, i, end, i, end, end);
+        scene.uses[i] = (struct use){sw_arena_printf(arena, "w%d-0", i), 0, 6, 3000,
+                                     .node = sw_arena_printf(arena, "n%d%s", i, text)};
+    }
+    scene.objects = objects.data;
+    return scene_advice(&scene);
+}
+
+/* A real shell runs every command of a fleet's runbook. It finds no program, and only prints. */
+static void test_fleet_plan(void **state)
+{
+    const struct row *row = *state;
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    SW_AUTO_BUF struct sw_buf script = {0};
+    SW_AUTO_BUF struct sw_buf printed = {0};
+    SW_AUTO_UNREF const struct sw_analysis *analysis = hostile_fleet(row->text, &out.arena);
+    SW_AUTO_UNREF const struct sw_fleet_plan *plan =
+        sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){SW_PLAN_RIGHTSIZE});
+    const struct sw_waves waves = sw_waves_of(plan, NOW, &out.arena);
+    const struct sw_plan_summary summary = sw_plan_summary_of(plan, &waves, &out.arena);
+    const struct sw_runbook runbook = sw_fleet_runbook_of(plan, &waves, &out.arena);
+    size_t patches = 0;
+
+    sw_buf_add(&script, "set -e; PATH=/nonexistent; source() { :; }; xargs() { :; }\n"
+                        "command_not_found_handle() { printf '<%s>' \"$@\"; }\n");
+    SW_EACH (step, runbook.steps) {
+        SW_EACH (command, step->commands)
+            sw_buf_printf(&script, "%s\n", *command);
+        SW_EACH (command, step->undo)
+            sw_buf_printf(&script, "%s\n", *command);
+    }
+
+    const char *args[] = {"-c", script.data};
+    assert_true(sw_exec_run(
+        &(struct sw_exec_plugin){
+            .command = "bash", .args = {args, 2}, .info = "", .install_hint = ""},
+        &printed, &(struct sw_error){0}));
+    assert_contains(printed.data,
+                    sw_arena_printf(&out.arena, "<cordon><n0%s><n1%s>", row->text, row->text));
+    assert_contains(
+        printed.data,
+        sw_arena_printf(&out.arena, "<patch><-n><dev><statefulsets.apps/w0%s>", row->text));
+    assert_contains(printed.data,
+                    sw_arena_printf(&out.arena, "<karpenter.sh/nodepool=<p%s>", row->text));
+
+    SW_EACH (file, runbook.files) {
+        assert_true(sw_has_only(file->name, SW_LETTERS_AND_DIGITS "._/-"));
+        assert_lacks(file->name, "..");
+        if (!sw_startswith(file->name, "workloads/"))
+            continue;
+
+        SW_AUTO_JSON struct json_object *patch = json_of(file->content);
+        assert_string_equal(text_at(patch, "/spec/template/spec/containers/0/name") + 1, row->text);
+        patches++;
+    }
+    assert_int_equal(patches, 3);
+
+    sw_plan_write_text(plan, &summary, NULL, &out);
+    sw_runbook_write_markdown(&runbook, "", &summary.result, &out.text);
+    assert_null(strpbrk(out.text.data, "\x1b\x7f\t\x9b"));
+    assert_lacks(out.text.data, "\n=b");
+    assert_contains(out.text.data, "Add 1 node to pool \\<p");
+    sw_buf_set(&printed, "");
+    sw_plan_write_page(plan, &summary, &printed);
+    assert_contains(printed.data, "<td>&#60;p");
+    assert_lacks(printed.data, "<td><p");
+}
+
 int main(void)
 {
     ADD_ROWS(rows, test_promql);
@@ -168,5 +259,6 @@ int main(void)
     ADD_ROWS(rows, test_metric);
     ADD_ROWS(rows, test_log);
     ADD_ROWS(rows, test_plan);
+    ADD_ROWS(rows, test_fleet_plan);
     return run_added();
 }
