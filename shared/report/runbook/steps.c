@@ -121,7 +121,7 @@ const char *sw_yaml_file_name(const char *const *parts, struct sw_arena *arena)
             bool is_safe = islower((unsigned char)*at) || isdigit((unsigned char)*at) ||
                            (at != *parts && (*at == '-' || *at == '.'));
 
-            sw_buf_add_char(&stem, is_safe ? *at : '_');
+            sw_buf_append(&stem, is_safe ? at : "_", 1);
             is_exact &= is_safe;
         }
     }

@@ -334,7 +334,7 @@ static void describe_resize(const struct sw_planned_workload *workload, sw_texts
 {
     const struct sw_label *label = &workload->pool->label;
 
-    if (!workload->planned_pod) {
+    if (!workload->pod || !workload->planned_pod) {
         *SW_PUSH(arena, *changes) = sw_arena_printf(arena, "ask for %s", workload->resource);
         if (label->key)
             *SW_PUSH(arena, *changes) =

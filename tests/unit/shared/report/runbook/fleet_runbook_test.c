@@ -1,56 +1,30 @@
 #include "shared/report/runbook/fleet_runbook.h"
 #include "tests/support/scene.h"
 
+/* clang-format off */
 #define GPU_NODE(name, product, gpus, labels) \
-    NODE(name, GFD(product, gpus, 1, "none") ", node.kubernetes.io/instance-type: type" labels, \
-         "nvidia.com/gpu: " #gpus)
-#define BIG(name, labels) \
-    GPU_NODE(name, "NVIDIA-A100-SXM4-80GB", 2, ", eks.amazonaws.com/nodegroup: a100" labels)
-#define SMALL(name) GPU_NODE(name, "NVIDIA-L4", 1, ", karpenter.sh/nodepool: l4")
+    NODE(name, GFD(product, gpus, 1, "none") ", node.kubernetes.io/instance-type: type, " labels, "nvidia.com/gpu: " #gpus)
+#define BIG(name) GPU_NODE(name, "NVIDIA-A100-SXM4-80GB", 2, "eks.amazonaws.com/nodegroup: a100")
+#define SMALL(name) GPU_NODE(name, "NVIDIA-L4", 1, "karpenter.sh/nodepool: l4")
 #define RUNS_WITH(namespace, kind, name, node, spec) \
-    POD_WITH(namespace, name "-0", "labels: {app: " name "}, " OWNER(kind, name), \
-             "nodeName: " node ", " spec)
+    POD_WITH(namespace, name "-0", "labels: {app: " name "}, " OWNER(kind, name), "nodeName: " node ", " spec)
 #define RUNS(namespace, name, node) RUNS_WITH(namespace, "StatefulSet", name, node, GPUS(1))
-#define LIGHT(pod, node_name, gpu) \
-    { \
-        pod "-0", gpu, 6, 3000, .node = node_name \
-    }
+#define LIGHT(pod, node_name, gpu) {pod "-0", gpu, 6, 3000, .node = node_name}
 
 /* Each node has one pod, and one node could hold both. */
 #define HALF_FULL(kind, spec) \
-    BIG("one", "") \
-    BIG("two", "") RUNS_WITH("dev", kind, "a", "one", spec) \
-        RUNS_WITH("dev", kind, "b", "two", spec)
+    BIG("one") BIG("two") RUNS_WITH("dev", kind, "a", "one", spec) RUNS_WITH("dev", kind, "b", "two", spec)
 /* Three full nodes, whose pods fit one time-sliced GPU. */
 #define SMALL_AND_FULL(more) \
-    { \
-        SMALL("one") \
-        SMALL("two") SMALL("six") RUNS("dev", "a", "one") RUNS("dev", "b", "two") \
-            RUNS("dev", "c", "six") more, \
-            .lists_pods = true, .uses = { \
-                LIGHT("a", "one", 0), \
-                LIGHT("b", "two", 0), \
-                LIGHT("c", "six", 0) \
-            } \
-    }
+    {SMALL("one") SMALL("two") SMALL("six") RUNS("dev", "a", "one") RUNS("dev", "b", "two") RUNS("dev", "c", "six") more, \
+     .lists_pods = true, .uses = {LIGHT("a", "one", 0), LIGHT("b", "two", 0), LIGHT("c", "six", 0)}}
 /* Two nodes with three production pods, which fit one node's slices. */
 #define SLICEABLE(more) \
-    { \
-        BIG("one", "") \
-        BIG("two", "") RUNS("prod", "a", "one") RUNS("prod", "b", "one") RUNS("prod", "c", "two") \
-            more, \
-            .lists_pods = true, .uses = { \
-                LIGHT("prod/a", "one", 0), \
-                LIGHT("prod/b", "one", 1), \
-                LIGHT("prod/c", "two", 0) \
-            } \
-    }
-#define OWN_LAYOUTS \
-    CLUSTER_POLICY("migManager: {config: {name: own}}") \
-    OPERATOR_MAP("own", "config.yaml: '{version: v1, mig-configs: {mine: [{devices: [0], " \
-                        "device-filter: \"0x20B010DE\", mig-enabled: false}]}}'")
+    {BIG("one") BIG("two") RUNS("prod", "a", "one") RUNS("prod", "b", "one") RUNS("prod", "c", "two") more, \
+     .lists_pods = true, .uses = {LIGHT("prod/a", "one", 0), LIGHT("prod/b", "one", 1), LIGHT("prod/c", "two", 0)}}
+#define OWN_LAYOUTS CLUSTER_POLICY("migManager: {config: {name: own}}") \
+    OPERATOR_MAP("own", "config.yaml: '{version: v1, mig-configs: {mine: [{devices: [0], device-filter: \"0x20B010DE\", mig-enabled: false}]}}'")
 
-/* clang-format off */
 static const struct row {
     const char *name;
     struct scene scene;
