@@ -101,12 +101,25 @@ static void count_pools(struct decider *decider, int64_t now)
 
 static struct sw_node_decision kept(const struct sw_planned_node *node, const char *reason)
 {
-    return (struct sw_node_decision){SW_NODE_KEEP, reason, isnan(node->monthly_cost) ? NAN : 0};
+    return (struct sw_node_decision){SW_NODE_KEEP, reason,
+                                     .monthly_savings = isnan(node->monthly_cost) ? NAN : 0};
+}
+
+static struct sw_node_decision held(const struct decider *decider,
+                                    const struct sw_planned_node *node)
+{
+    struct sw_node_decision decision =
+        kept(node, sw_arena_printf(decider->scratch,
+                                   "Its pool has needed this many nodes in the last %d minutes.",
+                                   SW_POOL_HOLD_MINUTES));
+
+    decision.is_held = true;
+    return decision;
 }
 
 static struct sw_node_decision removed(const struct sw_planned_node *node, const char *reason)
 {
-    return (struct sw_node_decision){SW_NODE_REMOVE, reason, node->monthly_cost};
+    return (struct sw_node_decision){SW_NODE_REMOVE, reason, .monthly_savings = node->monthly_cost};
 }
 
 static struct sw_node_decision decide(const struct decider *decider,
@@ -114,19 +127,22 @@ static struct sw_node_decision decide(const struct decider *decider,
 {
     bool went = sw_map_get(&decider->before, node->info->meta.name) != NULL;
     struct pool *pool = sw_map_get(&decider->pools, node->pool_today->name);
+    const struct sw_node_decision *last =
+        sw_find_node_decision(decider->inputs->last, node->info->meta.name);
 
     if (went && decider->inputs->history == SW_HISTORY_AWAITED)
         return removed(node, "An earlier plan removed it, and the history has not been read yet.");
+    /* The reason stays too, or each pod that comes and goes would cause a write. */
+    if (node->action != SW_NODE_REMOVE && last && last->is_held &&
+        sw_map_get(&decider->result->holds, pool->name))
+        return held(decider, node);
     if (node->action != SW_NODE_REMOVE)
         return kept(node, node->reason);
     if (!went && decider->inputs->history != SW_HISTORY_SETTLED)
         return kept(node, "Its pool's peaks are unknown until the history has been read.");
     if (!went && pool->extra_nodes > 0) {
         pool->extra_nodes--;
-        return kept(node, sw_arena_printf(decider->scratch,
-                                          "Its pool has needed this many nodes in the last %d "
-                                          "minutes.",
-                                          SW_POOL_HOLD_MINUTES));
+        return held(decider, node);
     }
     if (!went && decider->follows_leader)
         return kept(node, "The leader has not marked it as removable.");

@@ -17,6 +17,7 @@ struct sw_node_decision {
     enum sw_node_action action; /* keep or remove */
     const char *reason;
     double monthly_savings; /* NaN if the node has no price */
+    bool is_held;           /* its pool has needed it lately */
 };
 
 struct sw_consolidation {

@@ -26,8 +26,8 @@ static const struct row {
     {"the choice stays while pods come and go", {{"651", "c"}, {"615", "c"}, {"156", "c"}}},
     {"a first drop counts at once", {{"886", ""}, {"651", "c"}}},
     {"a pod that comes and goes changes it once",
-     {{"880", "c"}, {"881", ""}, {"880", "", .minute = 1, .reason = "in the last 15 minutes"}, {"881", "", .minute = HOLD - 1},
-      {"880", "", .minute = HOLD + 1}, {"880", "c", .minute = 2 * HOLD}}},
+     {{"880", "c"}, {"881", ""}, {"880", "", .minute = 1, .reason = "in the last 15 minutes"}, {"881", "", .minute = HOLD - 1, .reason = "in the last 15"},
+      {"880", "", .minute = HOLD + 1}, {"880", "c", .minute = HOLD + HOLD}}},
     {"a hold leaves the other nodes free to go", {{"800", "bc"}, {"810", "c"}, {"800", "c"}}},
     {"a node that is gone starts no hold", {{"810", "c"}, {"81-", ""}, {"80-", "b"}}},
 
