@@ -11,15 +11,6 @@ void sw_arrangement_done(struct sw_arrangement *arrangement)
     *arrangement = (struct sw_arrangement){0};
 }
 
-static void add_up(struct sw_arrangement *arrangement)
-{
-    arrangement->is_complete = true;
-    SW_EACH (pool, arrangement->pools) {
-        arrangement->weight += pool->choice.weight;
-        arrangement->is_complete &= pool->choice.is_complete || pool->is_short;
-    }
-}
-
 typedef SW_LIST(struct sw_pod_demand *) own_demands;
 
 static struct sw_packer packer_of(const struct sw_fleet *fleet, struct sw_fleet_pool *pool,
@@ -133,102 +124,5 @@ struct sw_arrangement sw_consolidate(const struct sw_fleet *fleet, const struct 
 
         *SW_PUSH(&result.arena, result.pools) = arranged;
     }
-    add_up(&result);
-    return result;
-}
-
-struct pool_change {
-    sw_demand_list demands;
-    bool has_changed;
-};
-
-static void add_demands(struct pool_change *pools, const struct sw_pod_demand *demands,
-                        size_t count, struct sw_arena *arena)
-{
-    for (size_t i = 0; i < count; i++)
-        *SW_PUSH(arena, pools[demands[i].pool->index].demands) = &demands[i];
-}
-
-/* The movables are in the order of the demand, so `next` is the first that has not been added. */
-static void add_pods(const struct sw_rearrangement *from, struct sw_arrangement *result,
-                     struct pool_change *pools, const sw_pod_demands *pods, size_t *next)
-{
-    const struct sw_movables *movables = from->movables;
-    const struct sw_movable *movable =
-        *next < movables->list.count ? &movables->list.items[*next] : NULL;
-    bool is_movable = movable && movable->demands == pods->items;
-    size_t target = is_movable ? result->targets[(*next)++] : 0;
-
-    if (!is_movable || target == movable->home) {
-        add_demands(pools, pods->items, pods->count, &result->arena);
-        return;
-    }
-    pools[movable->demands->pool->index].has_changed = true;
-    if (target == SW_SCALED_TO_ZERO)
-        return;
-    pools[movables->targets.items[target].pool->index].has_changed = true;
-    add_demands(
-        pools,
-        sw_move_demands(from->fleet, movable, &movables->targets.items[target], &result->arena),
-        movable->pods, &result->arena);
-}
-
-static sw_fleet_nodes spare_nodes(const struct sw_fleet *fleet, const struct sw_fleet_pool *pool,
-                                  const bool *is_spare, struct sw_arena *arena)
-{
-    sw_fleet_nodes spare = {0};
-
-    SW_EACH (node, fleet->nodes)
-        if (is_spare[node->index] && node->pool->family == pool->family && pool->can_reslice)
-            *SW_PUSH(arena, spare) = node;
-    return spare;
-}
-
-struct sw_arrangement sw_rearrange(const struct sw_rearrangement *from, const size_t *targets,
-                                   const int64_t *node_counts)
-{
-    const struct sw_fleet *fleet = from->fleet;
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct pool_change *changes = SW_NEW(&scratch, struct pool_change, fleet->pools.count);
-    bool *is_spare = SW_NEW(&scratch, bool, fleet->nodes.count);
-    struct sw_arrangement result = {0};
-    size_t next = 0;
-
-    result.targets =
-        sw_arena_copy(&result.arena, targets, from->movables->list.count, sizeof *targets);
-    result.pools.items = SW_NEW(&result.arena, struct sw_pool_arrangement, fleet->pools.count);
-    result.pools.count = fleet->pools.count;
-    SW_EACH (workload, from->demand->workloads)
-        add_pods(from, &result, changes, &(*workload)->demands, &next);
-    SW_EACH (pod, from->demand->without_gpus)
-        add_pods(from, &result, changes, &(sw_pod_demands){pod, 1}, &next);
-
-    /* The pools that grow come last, when it is known what the others give up. */
-    for (size_t i = 0; i < 2 * fleet->pools.count; i++) {
-        struct sw_fleet_pool *pool = fleet->pools.items[i % fleet->pools.count];
-        struct sw_pool_arrangement *arranged = &result.pools.items[pool->index];
-        const struct pool_change *change = &changes[pool->index];
-        bool grows = change->has_changed && node_counts[pool->index] > (int64_t)pool->nodes.count;
-        if (grows != (i >= fleet->pools.count))
-            continue;
-
-        if (change->has_changed) {
-            const sw_fleet_nodes spare =
-                grows ? spare_nodes(fleet, pool, is_spare, &scratch) : (sw_fleet_nodes){0};
-
-            arranged->packer = sw_packer_of(fleet, pool, change->demands, &result.arena);
-            arranged->choice =
-                sw_choose_nodes(&arranged->packer, &spare, SW_EFFORT_FULL, &result.arena);
-        } else if (pool->base) {
-            arranged->choice.is_complete = true;
-        } else {
-            *arranged = from->consolidated->pools.items[pool->index];
-        }
-        SW_EACH (node, pool->nodes)
-            is_spare[(*node)->index] = true;
-        SW_EACH (node, arranged->choice.packing.nodes)
-            is_spare[(*node)->index] = false;
-    }
-    add_up(&result);
     return result;
 }

@@ -24,21 +24,27 @@ struct pool_model {
     double scale[DIMENSION_COUNT]; /* above 1 where a real packing holds more than the sums say */
     int64_t least_nodes, filled_nodes; /* that those pods need, and that one of them fills */
 
-    int64_t corrected_at; /* a count of nodes */
-    double waste_up_to, waste_above;
+    int64_t holds_own_from; /* so many nodes are known to hold all the pods that it has today */
+    double waste;           /* what corrections have shown to be of no use */
 
     int64_t nodes;
-    double usable, free[DIMENSION_COUNT];
+    double free[DIMENSION_COUNT];
 };
 
 struct target_model {
     struct pool_model *pool;     /* NULL if it is not open */
     double unit_gpus, node_gpus; /* physical */
     double fixed, scale;
+    double all_natives; /* what the classes have here today */
 
     double free;
-    double natives;    /* what the classes that are still to come have here today */
-    double contenders; /* how many of their pods could come */
+    double natives; /* what the classes that are still to come have here today */
+};
+
+/* A target that has nodes. */
+struct active_target {
+    size_t index;
+    double contenders; /* how many pods could come */
 };
 
 /* What one member of a class takes. */
@@ -52,10 +58,11 @@ struct class
 {
     member_list members; /* the lightest first */
     const struct sw_movable *example;
+    struct sw_target_set targets; /* its members', less those that have been ruled out */
     int64_t least_nodes;
     struct charge at_home;
     float (*elsewhere)[DIMENSION_COUNT]; /* by pool; without DIMENSION_GPUS */
-    size_t choices;                      /* in this estimate */
+    size_t choices;                      /* among the active targets */
 };
 
 struct flow {
@@ -72,10 +79,12 @@ struct sw_estimator {
     struct pool_model **by_index;
     struct target_model *targets;
     SW_LIST(struct class) classes;
+    size_t *class_of; /* by movable */
     int64_t work;
 
-    SW_LIST(size_t) active; /* the targets that have nodes */
-    struct class **order;
+    /* These change only when a pool gets its first node, or loses its last. */
+    SW_LIST(struct active_target) active; /* the least wanted first */
+    struct class **order;                 /* those with the fewest choices first */
     struct flow *flows;
     size_t flow_count, flow_capacity;
 };
@@ -293,7 +302,9 @@ static void add_classes(struct sw_estimator *e)
         if (!class || compare_classes(entry, entry - 1) != 0) {
             class = SW_PUSH(e->arena, e->classes);
             class->example = entry->movable;
+            class->targets = *entry->movable->targets;
         }
+        e->class_of[entry->movable - e->from->movables->list.items] = e->classes.count - 1;
         *SW_PUSH(e->arena, class->members) = entry->movable;
     }
     SW_EACH (each, e->classes)
@@ -307,12 +318,11 @@ static void calibrate(struct sw_estimator *e)
 
     SW_EACH (pool, e->pools)
         memcpy(pool->scale, pool->fixed, sizeof pool->scale);
-    for (size_t i = 0; i < from->movables->targets.count; i++)
-        e->targets[i].scale = e->targets[i].fixed;
+
     SW_EACH (class, e->classes) {
         struct target_model *home = &e->targets[class->example->home];
 
-        home->scale += class->at_home.of_target * (double)class->members.count;
+        home->all_natives += class->at_home.of_target * (double)class->members.count;
         for (size_t d = 0; d < DIMENSION_COUNT; d++)
             home->pool->scale[d] += class->at_home.of_pool[d] * (double)class->members.count;
     }
@@ -326,11 +336,57 @@ static void calibrate(struct sw_estimator *e)
         double nodes = today && !today->is_short && today->choice.packing.nodes.count > 0
                            ? (double)today->choice.packing.nodes.count
                            : INFINITY;
-        e->targets[i].scale = fmax(1, e->targets[i].scale / nodes);
+        pool->holds_own_from = isinf(nodes) ? INT64_MAX : (int64_t)nodes;
+        e->targets[i].scale = fmax(1, (e->targets[i].fixed + e->targets[i].all_natives) / nodes);
         for (size_t d = 0;
              d < DIMENSION_COUNT && i == from->movables->first_targets[pool->pool->index]; d++)
             pool->scale[d] = fmax(1, pool->scale[d] / nodes);
     }
+}
+
+static bool may_have(const struct class *class, size_t target)
+{
+    return sw_target_set_has(&class->targets, target);
+}
+
+static int by_contenders(const void *left, const void *right)
+{
+    const struct active_target *a = left, *b = right;
+
+    if (a->contenders != b->contenders)
+        return a->contenders < b->contenders ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+static void put_in_order(struct sw_estimator *e)
+{
+    size_t starts[SW_MAX_TARGETS + 2] = {0};
+
+    e->active.count = 0;
+    for (size_t at = 0; at < e->from->movables->targets.count; at++)
+        if (e->targets[at].pool && e->targets[at].pool->nodes > 0)
+            e->active.items[e->active.count++] = (struct active_target){.index = at};
+    SW_EACH (class, e->classes) {
+        const struct sw_movable *example = class->example;
+        double pods = example->workload ? (double)(class->members.count * example->pods) : 0;
+
+        class->choices = 0;
+        SW_EACH (target, e->active) {
+            if (target->index == example->home || may_have(class, target->index)) {
+                target->contenders += pods;
+                class->choices++;
+            }
+        }
+        if (example->is_idle && e->may_scale)
+            class->choices = e->active.count;
+        starts[class->choices + 1]++;
+    }
+    for (size_t i = 1; i <= e->active.count; i++)
+        starts[i] += starts[i - 1];
+    SW_EACH (class, e->classes)
+        e->order[starts[class->choices]++] = class;
+    SW_SORT(e->active, by_contenders);
+    e->work += (int64_t)(e->classes.count * e->active.count) / 4;
 }
 
 struct sw_estimator *sw_estimator_new(const struct sw_rearrangement *from, const bool *is_open,
@@ -343,9 +399,10 @@ struct sw_estimator *sw_estimator_new(const struct sw_rearrangement *from, const
         from,
         arena,
         may_scale,
+        .class_of = SW_NEW(arena, size_t, movables->list.count),
         .by_index = SW_NEW(arena, struct pool_model *, from->fleet->pools.count),
         .targets = SW_NEW(arena, struct target_model, movables->targets.count),
-        .active.items = SW_NEW(arena, size_t, movables->targets.count),
+        .active.items = SW_NEW(arena, struct active_target, movables->targets.count),
     };
     SW_EACH (pool, from->fleet->pools)
         if (is_open[(*pool)->index])
@@ -362,6 +419,7 @@ struct sw_estimator *sw_estimator_new(const struct sw_rearrangement *from, const
     add_classes(e);
     calibrate(e);
     e->order = SW_NEW(arena, struct class *, e->classes.count);
+    put_in_order(e);
     return e;
 }
 
@@ -394,9 +452,11 @@ static int64_t room_for(const struct sw_estimator *e, const struct class *class,
         return 0;
 
     const struct charge charge = charge_of(e, class, at);
-    int64_t room = times_within(charge.of_target, target->free - reserved, wanted);
+    double waste =
+        at == class->example->home && pool->nodes >= pool->holds_own_from ? 0 : pool->waste;
+    int64_t room = times_within(charge.of_target, target->free - waste - reserved, wanted);
     for (size_t d = 0; d < DIMENSION_COUNT && room > 0; d++)
-        room = times_within(charge.of_pool[d], pool->free[d], room);
+        room = times_within(charge.of_pool[d], pool->free[d] - waste, room);
     return room;
 }
 
@@ -429,52 +489,21 @@ static int64_t send(struct sw_estimator *e, const struct class *class, size_t at
     return members;
 }
 
-static bool may_have(const struct class *class, size_t target)
-{
-    return sw_target_set_has(class->example->targets, target);
-}
-
-/* `sign` is 1 for a class that is still to come, and -1 once it is its turn. */
-static void count_claims(struct sw_estimator *e, struct class *class, double sign)
-{
-    double members = sign * (double)class->members.count;
-    double pods = class->example->workload ? members * (double)class->example->pods : 0;
-
-    class->choices = class->example->is_idle && e->may_scale ? e->active.count : 0;
-    SW_EACH (at, e->active) {
-        if (*at == class->example->home || may_have(class, *at)) {
-            e->targets[*at].contenders += pods;
-            class->choices += class->choices < e->active.count;
-        }
-    }
-    e->targets[class->example->home].natives += members * class->at_home.of_target;
-    e->work += (int64_t)e->active.count;
-}
-
-/* Fills the targets that the fewest other pods could use. Returns how many members are left. */
+/* Fills the targets that the fewest pods could use. Returns how many members are left. */
 static int64_t send_to_least_wanted(struct sw_estimator *e, const struct class *class, int64_t left,
                                     bool spares_natives, bool includes_home)
 {
-    while (left > 0) {
-        size_t best = SIZE_MAX;
-        int64_t best_room = 0;
+    for (size_t i = 0; i < e->active.count && left > 0; i++) {
+        size_t at = e->active.items[i].index;
+        const struct target_model *target = &e->targets[at];
+        double reserved = spares_natives ? target->natives : 0;
 
-        SW_EACH (at, e->active) {
-            const struct target_model *target = &e->targets[*at];
-            if (!(*at == class->example->home ? includes_home : may_have(class, *at)) ||
-                (best != SIZE_MAX && target->contenders >= e->targets[best].contenders))
-                continue;
-
-            int64_t room = room_for(e, class, *at, left, spares_natives ? target->natives : 0);
-            if (room > 0) {
-                best = *at;
-                best_room = room;
-            }
+        if ((at == class->example->home ? includes_home : may_have(class, at)) &&
+            (target->free > reserved + ROUNDING || !class->example->workload)) {
+            left -= send(e, class, at, room_for(e, class, at, left, reserved));
+            e->work += 2;
         }
-        e->work += (int64_t)e->active.count;
-        if (best == SIZE_MAX)
-            break;
-        left -= send(e, class, best, best_room);
+        e->work += i % 4 == 0;
     }
     return left;
 }
@@ -499,56 +528,41 @@ static bool place_class(struct sw_estimator *e, const struct class *class, bool 
 /* Returns false if the pods that cannot change do not fit. */
 static bool start(struct sw_estimator *e, const int64_t *node_counts)
 {
-    const struct sw_movables *movables = e->from->movables;
+    bool fits = true, has_other_pools = false;
 
-    e->active.count = e->flow_count = 0;
+    e->flow_count = 0;
     e->work += (int64_t)e->pools.count;
     SW_EACH (pool, e->pools) {
-        size_t first = movables->first_targets[pool->pool->index];
+        size_t first = e->from->movables->first_targets[pool->pool->index];
+        int64_t nodes = node_counts[pool->pool->index];
+        double headroom = nodes > (int64_t)pool->pool->nodes.count ? pool->pool->headroom : 0;
 
-        pool->nodes = node_counts[pool->pool->index];
-        pool->usable =
-            fmax(0, (double)pool->nodes - (pool->nodes <= pool->corrected_at ? pool->waste_up_to
-                                                                             : pool->waste_above));
-        if (pool->nodes < pool->least_nodes)
-            return false;
-        for (size_t d = 0; d < DIMENSION_COUNT; d++) {
-            bool is_waived = d == DIMENSION_GPUS && pool->nodes > (int64_t)pool->pool->nodes.count;
-            double room = is_waived ? pool->usable / (1 - pool->pool->headroom) : pool->usable;
-
-            pool->free[d] = room * pool->scale[d] - pool->fixed[d];
-            if (d == DIMENSION_GPUS && pool->free[d] < -ROUNDING)
-                return false;
-        }
+        has_other_pools |= (nodes > 0) != (pool->nodes > 0);
+        pool->nodes = nodes;
+        for (size_t d = 0; d < DIMENSION_COUNT; d++)
+            pool->free[d] =
+                (double)nodes * pool->scale[d] / (d == DIMENSION_GPUS ? 1 - headroom : 1) -
+                pool->fixed[d];
+        fits &= nodes >= pool->least_nodes && pool->free[DIMENSION_GPUS] > -ROUNDING;
         for (size_t at = first; at < first + pool->pool->about.example->resources.count; at++) {
-            struct target_model *target = &e->targets[at];
-
-            target->free = pool->usable * target->scale - target->fixed;
-            target->natives = target->contenders = 0;
-            if (pool->nodes > 0)
-                e->active.items[e->active.count++] = at;
+            e->targets[at].free = (double)nodes * e->targets[at].scale - e->targets[at].fixed;
+            e->targets[at].natives = e->targets[at].all_natives;
         }
     }
-    return true;
+    if (has_other_pools)
+        put_in_order(e);
+    return fits;
 }
 
-/* The classes with the fewest choices go first. */
 static bool place_all(struct sw_estimator *e, bool stays_first)
 {
-    size_t starts[SW_MAX_TARGETS + 2];
-
-    memset(starts, 0, (e->active.count + 2) * sizeof *starts);
-    SW_EACH (class, e->classes) {
-        count_claims(e, class, 1);
-        starts[class->choices + 1]++;
-    }
-    for (size_t i = 1; i <= e->active.count; i++)
-        starts[i] += starts[i - 1];
-    SW_EACH (class, e->classes)
-        e->order[starts[class->choices]++] = class;
     for (size_t i = 0; i < e->classes.count; i++) {
-        count_claims(e, e->order[i], -1);
-        if (!place_class(e, e->order[i], stays_first))
+        const struct class *class = e->order[i];
+
+        e->targets[class->example->home].natives -=
+            (double)class->members.count * class->at_home.of_target;
+        e->work += 4;
+        if (!place_class(e, class, stays_first))
             return false;
     }
     return true;
@@ -649,16 +663,12 @@ void sw_estimator_correct(struct sw_estimator *e, const struct sw_fleet_pool *po
     for (size_t at = first; at < first + pool->about.example->resources.count; at++)
         unused = fmin(unused, e->targets[at].free / e->targets[at].scale);
 
-    double wasted = (double)model->nodes - model->usable;
-    model->corrected_at = model->nodes;
-    model->waste_up_to = wasted + fmax(0, unused) + more;
-    model->waste_above = fmax(model->waste_above, more >= 1 ? model->waste_up_to : 0);
+    model->waste = fmax(model->waste, unused) + more;
 }
 
-void sw_estimator_drop_corrections(struct sw_estimator *e)
+void sw_estimator_rule_out(struct sw_estimator *e, size_t movable, size_t target)
 {
-    SW_EACH (pool, e->pools)
-        pool->waste_up_to = pool->waste_above = 0;
+    sw_target_set_put(&e->classes.items[e->class_of[movable]].targets, target, false);
 }
 
 int64_t sw_estimator_work(const struct sw_estimator *e)

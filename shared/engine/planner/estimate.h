@@ -1,10 +1,10 @@
 /* estimate.h: would the workloads fit so many nodes in each pool, and with how many changes?
  *
  * The search asks this many thousand times, so it only adds up amounts, and treats similar
- * workloads as one class. It can be wrong either way. arrangement.h has the last word. */
+ * workloads as one class. It can be wrong either way. rearrangement.h has the last word. */
 #pragma once
 
-#include "shared/engine/planner/arrangement.h"
+#include "shared/engine/planner/rearrangement.h"
 
 struct sw_estimator;
 
@@ -30,10 +30,12 @@ int64_t sw_nodes_for_all_comers(const struct sw_estimator *estimator,
                                 const struct sw_fleet_pool *pool);
 
 /* The last estimate was wrong: what it put into the pool needs `more` nodes than it had there.
- * Later estimates put in less, until the corrections are dropped. */
+ * Later estimates put in less. */
 void sw_estimator_correct(struct sw_estimator *estimator, const struct sw_fleet_pool *pool,
                           double more);
-void sw_estimator_drop_corrections(struct sw_estimator *estimator);
+
+/* Later estimates do not send the movable, or others like it, to this target. */
+void sw_estimator_rule_out(struct sw_estimator *estimator, size_t movable, size_t target);
 
 /* A measure of the time that the estimates have taken, which is the same on every machine. */
 int64_t sw_estimator_work(const struct sw_estimator *estimator);

@@ -2,7 +2,7 @@
  * what their plan is worth. */
 #pragma once
 
-#include "shared/engine/planner/arrangement.h"
+#include "shared/engine/planner/rearrangement.h"
 
 /* Sets `could_take` in a plan that is otherwise complete. */
 void sw_find_use_for_freed_gpus(const struct sw_rearrangement *from,

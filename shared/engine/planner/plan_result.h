@@ -1,7 +1,7 @@
 /* plan_result.h: writes an arrangement out as a plan's pools, nodes, workloads and notes. */
 #pragma once
 
-#include "shared/engine/planner/arrangement.h"
+#include "shared/engine/planner/rearrangement.h"
 
 struct sw_fleet_totals {
     double bill;

@@ -19,6 +19,7 @@ struct sw_pod_demand {
     SW_LIST(sw_node_terms) bounds; /* from its volumes and its topology constraints */
 
     bool is_moved;              /* to another device or pool, so it cannot stay as it is */
+    size_t movable;             /* then its index among the movables (resize.h) */
     const char *pinned_because; /* to follow "it"; NULL if it may leave its node */
     bool may_change_pool;       /* it is pinned only because its pool has no other place for it */
     bool breaks_a_rule;         /* on its node */

@@ -299,7 +299,7 @@ static const struct sw_target_set *targets_of(struct finder *f, const struct sw_
             could_run = can_run_on(f, movable, target);
             asked = target;
         }
-        set->words[i / 64] |= (uint64_t)could_run << (i % 64);
+        sw_target_set_put(set, i, could_run);
         shares |= could_run && is_shared;
     }
 
@@ -367,7 +367,7 @@ static void add_pods_without_gpus(struct finder *f)
 
                 if (i != SIZE_MAX && *pool != home && (*pool)->family == home->family &&
                     tolerates_taints(demand->pod, (*pool)->about.example))
-                    sets[home->index]->words[i / 64] |= UINT64_C(1) << (i % 64);
+                    sw_target_set_put(sets[home->index], i, true);
             }
         }
         *SW_PUSH(fleet->arena, f->result.list) = (struct sw_movable){

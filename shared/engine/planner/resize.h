@@ -26,6 +26,13 @@ static inline bool sw_target_set_has(const struct sw_target_set *set, size_t tar
     return set->words[target / 64] >> (target % 64) & 1;
 }
 
+static inline void sw_target_set_put(struct sw_target_set *set, size_t target, bool is_member)
+{
+    uint64_t bit = UINT64_C(1) << (target % 64), *word = &set->words[target / 64];
+
+    *word = is_member ? *word | bit : *word & ~bit;
+}
+
 /* A workload that may change, or a pod without GPUs that may go to another pool. */
 struct sw_movable {
     const struct sw_fleet_workload *workload; /* NULL for such a pod */

@@ -2,8 +2,8 @@
 
 #include "shared/engine/planner/estimate.h"
 
-/* A changed workload must save this part of the cost of the cheapest GPU. The rest are in such
- * changes. */
+/* A changed workload must save this part of the cost of the cheapest GPU. The next three are in
+ * such changes. */
 #define CHANGE_IN_GPUS 0.05
 #define RESLICED_NODE 2
 #define NEW_POOL 5
@@ -13,27 +13,29 @@
  * cost with more changes. */
 #define LEAST_GAIN 0.01
 
-/* The work that a search may take, in the estimator's units: about a second, and about 0.1 ms more
- * for each movable workload. */
-#define BASE_WORK INT64_C(300000000)
-#define WORK_PER_WORKLOAD INT64_C(40000)
+/* The work that a search may take, in the estimator's units. Its first round gets half. */
+#define BASE_WORK INT64_C(40000000)
+#define WORK_PER_WORKLOAD INT64_C(100000)
 
 /* Each change that is tried back takes a packing of all pods, so large fleets try few. */
-#define PODS_TO_REPACK_FOR_UNDOING ((size_t)200000)
+#define PODS_TO_REPACK_FOR_UNDOING ((size_t)50000)
 
 enum {
-    MAX_FAILED_PACKINGS = 16, /* in one step */
-    MAX_SHORT_POOLS = 4,      /* that are tried, each in a search of its own */
+    MAX_ROUNDS = 6,      /* of searching, packing and correcting */
+    MAX_SHORT_POOLS = 4, /* that are tried, each in a search of its own */
 };
 
-/* Where a step starts, before it takes nodes away. */
 struct step {
     const struct sw_fleet_pool *grown; /* may be NULL */
     int64_t added;
     bool restores;    /* the other families get back the nodes that they have given up */
     bool keeps_grown; /* even the cheaper pools give up nodes before that one does */
-    double score;     /* by the estimate; the lower, the better */
-    size_t index;
+};
+
+/* How many nodes each pool has, by its index. A lower score is better. */
+struct state {
+    int64_t *counts;
+    double score;
 };
 
 struct search {
@@ -44,15 +46,31 @@ struct search {
     int64_t work_limit;
 
     SW_LIST(const struct sw_fleet_pool *) pools; /* the open ones, the most expensive node first */
-    double *node_weights;                        /* by pool */
-    int64_t *family_nodes;                       /* by family: all that its open pools may have */
+    double *node_weights;                        /* by pool; 0 unless it is open */
+    int64_t *family_nodes, *family_use;          /* what its open pools may have; and scratch */
     double change_weight, violation_weight;
 
-    struct sw_arrangement *best;
-    int64_t *best_counts;
-    double best_score;
-    int64_t *counts; /* of the step in hand */
+    struct state current, trial; /* by the estimate */
+    struct state packed;         /* of `best` */
+    struct sw_arrangement best;
 };
+
+static struct state state_new(struct search *s)
+{
+    return (struct state){SW_NEW(&s->arena, int64_t, s->fleet->pools.count), INFINITY};
+}
+
+static void copy_state(const struct search *s, struct state *to, const struct state *from)
+{
+    SW_EACH (pool, s->pools)
+        to->counts[(*pool)->index] = from->counts[(*pool)->index];
+    to->score = from->score;
+}
+
+static bool is_better(const struct search *s, double score, const struct state *than)
+{
+    return score < than->score - s->change_weight / 2;
+}
 
 static double weight_of_changes(const struct search *s, const int64_t *counts,
                                 struct sw_estimate estimate)
@@ -70,31 +88,48 @@ static double weight_of_changes(const struct search *s, const int64_t *counts,
     return s->change_weight * (double)changes + s->violation_weight * (double)estimate.violations;
 }
 
-static double estimated_score(const struct search *s)
+static void count_families(const struct search *s, const int64_t *counts)
 {
-    const struct sw_estimate estimate = sw_estimate(s->estimator, s->counts);
-    double score = estimate.fits ? weight_of_changes(s, s->counts, estimate) : INFINITY;
+    SW_EACH (pool, s->pools)
+        s->family_use[(*pool)->family] = 0;
+    SW_EACH (pool, s->pools)
+        s->family_use[(*pool)->family] += counts[(*pool)->index];
+}
+
+/* A step starts with more nodes than a family has, and must end without them. */
+static bool has_the_nodes(const struct search *s, const int64_t *counts)
+{
+    count_families(s, counts);
+    SW_EACH (pool, s->pools)
+        if (s->family_use[(*pool)->family] > s->family_nodes[(*pool)->family])
+            return false;
+    return true;
+}
+
+static double estimated_score(const struct search *s, const int64_t *counts)
+{
+    const struct sw_estimate estimate = sw_estimate(s->estimator, counts);
+    double score = estimate.fits ? weight_of_changes(s, counts, estimate) : INFINITY;
 
     SW_EACH (pool, s->pools)
-        score += s->node_weights[(*pool)->index] * (double)s->counts[(*pool)->index];
+        score += s->node_weights[(*pool)->index] * (double)counts[(*pool)->index];
     return score;
 }
 
-/* Fills `counts` too. */
-static double real_score(const struct search *s, const struct sw_arrangement *arrangement,
-                         int64_t *counts)
+static void read_state(const struct search *s, const struct sw_arrangement *arrangement,
+                       struct state *state)
 {
     const struct sw_movables *movables = s->from->movables;
     struct sw_estimate changed = {0};
-    double weight = 0;
 
+    state->score = 0;
     SW_EACH (entry, s->pools) {
         size_t index = (*entry)->index;
         const struct sw_node_choice *choice =
             index < arrangement->pools.count ? &arrangement->pools.items[index].choice : NULL;
 
-        counts[index] = choice ? (int64_t)choice->packing.nodes.count : 0;
-        weight += choice ? choice->weight : 0;
+        state->counts[index] = choice ? (int64_t)choice->packing.nodes.count : 0;
+        state->score += choice ? choice->weight : 0;
     }
     for (size_t i = 0; i < movables->list.count; i++) {
         const struct sw_movable *movable = &movables->list.items[i];
@@ -104,93 +139,45 @@ static double real_score(const struct search *s, const struct sw_arrangement *ar
         changed.violations +=
             stays && movable->breaks_a_rule && s->node_weights[movable->demands->pool->index] > 0;
     }
-    return weight + weight_of_changes(s, counts, changed);
+    state->score += weight_of_changes(s, state->counts, changed);
 }
 
 /* Takes nodes from the pool while that helps, in strides that double and then halve. */
-static double shrink_pool(const struct search *s, size_t index, double score)
+static void shrink_pool(const struct search *s, struct state *state, size_t index)
 {
     bool has_failed = false;
 
-    for (int64_t stride = 1; stride > 0 && s->counts[index] > 0;) {
-        int64_t taken = SW_MIN(stride, s->counts[index]);
+    for (int64_t stride = 1; stride > 0 && state->counts[index] > 0;) {
+        int64_t taken = SW_MIN(stride, state->counts[index]);
 
-        s->counts[index] -= taken;
+        state->counts[index] -= taken;
 
-        double smaller = estimated_score(s);
-        if (smaller < score) {
-            score = smaller;
+        double smaller = estimated_score(s, state->counts);
+        if (smaller < state->score) {
+            state->score = smaller;
             stride = has_failed ? taken / 2 : 2 * taken;
         } else {
-            s->counts[index] += taken;
+            state->counts[index] += taken;
             has_failed = true;
             stride = taken / 2;
         }
     }
-    return score;
 }
 
-static int64_t nodes_in_family(const struct search *s, size_t family)
+static void restore_nodes(const struct search *s, int64_t *counts,
+                          const struct sw_fleet_pool *grown)
 {
-    int64_t nodes = 0;
-
-    SW_EACH (pool, s->pools)
-        nodes += (*pool)->family == family ? s->counts[(*pool)->index] : 0;
-    return nodes;
-}
-
-static void restore_nodes(const struct search *s, const struct sw_fleet_pool *grown)
-{
+    count_families(s, counts);
     SW_EACH (entry, s->pools) {
         const struct sw_fleet_pool *pool = *entry;
-        if (pool->base || (grown && pool->family == grown->family))
-            continue;
+        int64_t spare = s->family_nodes[pool->family] - s->family_use[pool->family];
+        int64_t lost = (int64_t)pool->nodes.count - counts[pool->index];
 
-        int64_t spare = s->family_nodes[pool->family] - nodes_in_family(s, pool->family);
-        int64_t lost = (int64_t)pool->nodes.count - s->counts[pool->index];
-        s->counts[pool->index] += SW_MAX(SW_MIN(spare, lost), 0);
-    }
-}
-
-/* Leaves the step's result in `counts`, and returns its score. */
-static double try_step(const struct search *s, const struct step *step)
-{
-    const struct sw_fleet_pool *grown = step->grown;
-
-    SW_EACH (pool, s->pools)
-        s->counts[(*pool)->index] = s->best_counts[(*pool)->index];
-    if (step->restores)
-        restore_nodes(s, grown);
-    if (grown)
-        s->counts[grown->index] += step->added;
-
-    double score = estimated_score(s);
-    if (isinf(score))
-        return score;
-
-    bool is_grown_done = !grown;
-    SW_EACH (entry, s->pools) {
-        size_t index = (*entry)->index;
-
-        if (!is_grown_done && !step->keeps_grown &&
-            s->node_weights[index] < s->node_weights[grown->index]) {
-            score = shrink_pool(s, grown->index, score);
-            is_grown_done = true;
+        if (spare > 0 && lost > 0 && !(grown && pool->family == grown->family)) {
+            counts[pool->index] += SW_MIN(spare, lost);
+            s->family_use[pool->family] += SW_MIN(spare, lost);
         }
-        if (*entry != grown)
-            score = shrink_pool(s, index, score);
     }
-    if (!is_grown_done)
-        score = shrink_pool(s, grown->index, score);
-    return grown && nodes_in_family(s, grown->family) > s->family_nodes[grown->family] ? INFINITY
-                                                                                       : score;
-}
-
-typedef SW_LIST(struct step) step_list;
-
-static bool is_better(const struct search *s, double score)
-{
-    return score < s->best_score - s->change_weight / 2;
 }
 
 static bool has_time(const struct search *s)
@@ -198,113 +185,139 @@ static bool has_time(const struct search *s)
     return sw_estimator_work(s->estimator) < s->work_limit;
 }
 
-static void add_steps(const struct search *s, const struct sw_fleet_pool *grown, int64_t added,
-                      step_list *steps, struct sw_arena *arena)
+/* Returns whether it has improved the current state. */
+static bool try_step(struct search *s, struct step step)
 {
-    for (int variant = 0; variant < (grown ? 4 : 2) && has_time(s); variant++) {
-        struct step step = {grown, added, variant & 1, variant & 2, .index = steps->count};
+    const struct sw_fleet_pool *grown = step.grown;
+    struct state *trial = &s->trial;
 
-        step.score = try_step(s, &step);
-        if (is_better(s, step.score))
-            *SW_PUSH(arena, *steps) = step;
+    copy_state(s, trial, &s->current);
+    if (step.restores)
+        restore_nodes(s, trial->counts, grown);
+    if (grown)
+        trial->counts[grown->index] += step.added;
+    trial->score = estimated_score(s, trial->counts);
+    if (isinf(trial->score))
+        return false;
+
+    bool is_grown_done = !grown;
+    SW_EACH (pool, s->pools) {
+        if (!is_grown_done && !step.keeps_grown &&
+            s->node_weights[(*pool)->index] < s->node_weights[grown->index]) {
+            shrink_pool(s, trial, grown->index);
+            is_grown_done = true;
+        }
+        if (*pool != grown)
+            shrink_pool(s, trial, (*pool)->index);
     }
+    if (!is_grown_done)
+        shrink_pool(s, trial, grown->index);
+    if (!is_better(s, trial->score, &s->current) || !has_the_nodes(s, trial->counts))
+        return false;
+    copy_state(s, &s->current, trial);
+    return true;
 }
 
-static step_list promising_steps(const struct search *s, struct sw_arena *arena)
+/* The first sweep tries one step for each pool, so that a large fleet gets through it. */
+static bool sweep(struct search *s, bool is_thorough)
 {
-    step_list steps = {0};
+    bool has_improved = try_step(s, (struct step){0});
 
-    add_steps(s, NULL, 0, &steps, arena);
-    SW_EACH (entry, s->pools) {
-        const struct sw_fleet_pool *pool = *entry;
+    if (is_thorough || isinf(s->current.score))
+        has_improved |= try_step(s, (struct step){.restores = true});
+    for (size_t i = 0; i < s->pools.count && has_time(s); i++) {
+        const struct sw_fleet_pool *pool = s->pools.items[i];
         int64_t useful = sw_nodes_for_all_comers(s->estimator, pool);
-        int64_t most = SW_MIN(useful, s->family_nodes[pool->family] - s->best_counts[pool->index]);
+        int64_t most =
+            SW_MIN(useful, s->family_nodes[pool->family] - s->current.counts[pool->index]);
 
-        for (int64_t added = most; added > 0; added = added > 8 ? added / 4 : added / 2)
-            add_steps(s, pool, added, &steps, arena);
+        if (most > 0 && !is_thorough)
+            has_improved |= try_step(s, (struct step){pool, .added = most});
+        for (int64_t added = most; added > 0 && is_thorough; added /= added > 8 ? 4 : 2)
+            for (int variant = 0; variant < 4 && has_time(s); variant++)
+                has_improved |= try_step(s, (struct step){pool, added, variant & 1, variant & 2});
     }
-    return steps;
+    return has_improved;
 }
 
-/* A correction can only make a step worse, so only the one that looks best is estimated again. It
- * is left as the estimator's last. Returns false if no step is better than what we have. */
-static bool find_best_step(const struct search *s, const step_list *steps)
+/* If it is taken, `tried` is left with the arrangement that it replaces. */
+static void take_if_better(struct search *s, struct sw_arrangement *tried)
 {
-    for (;;) {
-        struct step *best = NULL;
+    const struct sw_arrangement replaced = s->best;
 
-        SW_EACH (step, *steps)
-            if (is_better(s, step->score) && (!best || step->score < best->score))
-                best = step;
-        if (!best)
-            return false;
-
-        double score = try_step(s, best);
-        bool holds = score <= best->score;
-        best->score = score;
-        if (holds)
-            return estimated_score(s) == score;
-    }
+    read_state(s, tried, &s->trial);
+    if (!is_better(s, s->trial.score, &s->packed))
+        return;
+    copy_state(s, &s->packed, &s->trial);
+    s->best = *tried;
+    *tried = replaced;
 }
 
-/* Returns false if the estimate was right about each pool's number of nodes. */
-static bool correct_estimator(const struct search *s, const struct sw_arrangement *tried)
+/* The estimator's last estimate must be of the current state. Returns false if that was right. */
+static bool correct(struct search *s, const struct sw_pool_outcome *outcomes)
 {
     bool has_corrected = false;
 
     SW_EACH (entry, s->pools) {
-        const struct sw_fleet_pool *pool = *entry;
-        const struct sw_pool_arrangement *real = &tried->pools.items[pool->index];
-        double nodes = (double)s->counts[pool->index], pods = (double)real->packer.demands.count;
-        double more = (double)real->choice.packing.nodes.count - nodes;
-        if (more <= 0 && (real->choice.is_complete || real->is_short))
+        const struct sw_pool_outcome *real = &outcomes[(*entry)->index];
+        int64_t *count = &s->current.counts[(*entry)->index];
+        double more = (double)real->nodes - (double)*count;
+        if (more <= 0 && real->is_complete)
             continue;
 
         /* The last node may hold a single pod. */
         more = fmax(more - 1, 0) +
-               nodes * (double)SW_MAX(real->choice.packing.unplaced, 1) / fmax(pods, 1);
-        sw_estimator_correct(s->estimator, pool, more);
+               (double)*count * fmax((double)real->unplaced, 1) / fmax((double)real->pods, 1);
+        sw_estimator_correct(s->estimator, *entry, more);
+        *count = SW_MAX(*count, (int64_t)real->nodes);
         has_corrected = true;
     }
     return has_corrected;
 }
 
-/* If it is taken, `tried` is left with the arrangement that it replaces. */
-static bool take_if_better(struct search *s, struct sw_arrangement *tried)
+/* After a correction the current state may not fit any more. Then we go on from one that does. */
+static void resume(struct search *s, const struct state *first)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_arrangement replaced = *s->best;
+    const struct state *const states[] = {&s->current, &s->packed, first};
 
-    if (!tried->is_complete ||
-        !is_better(s, real_score(s, tried, SW_NEW(&scratch, int64_t, s->fleet->pools.count))))
-        return false;
-    *s->best = *tried;
-    *tried = replaced;
-    s->best_score = real_score(s, s->best, s->best_counts);
-    return true;
+    for (size_t i = 0; i < SW_COUNT(states); i++) {
+        copy_state(s, &s->trial, states[i]);
+        restore_nodes(s, s->trial.counts, NULL);
+        if (has_the_nodes(s, s->trial.counts) && !isinf(estimated_score(s, s->trial.counts)))
+            break;
+    }
+    copy_state(s, &s->current, &s->trial);
+    s->current.score = estimated_score(s, s->current.counts);
 }
 
-static bool take_best_step(struct search *s)
+static void run_rounds(struct search *s, const struct state *first, int64_t work)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    size_t *targets = SW_NEW(&scratch, size_t, s->from->movables->list.count);
+    size_t *targets = SW_NEW(&s->arena, size_t, s->from->movables->list.count);
+    struct sw_pool_outcome *outcomes =
+        SW_NEW(&s->arena, struct sw_pool_outcome, s->fleet->pools.count);
 
-    sw_estimator_drop_corrections(s->estimator);
-
-    const step_list steps = promising_steps(s, &scratch);
-    for (int failures = 0; failures < MAX_FAILED_PACKINGS && find_best_step(s, &steps);
-         failures++) {
+    copy_state(s, &s->current, first);
+    s->current.score = estimated_score(s, s->current.counts);
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        s->work_limit += (work - s->work_limit) / 2;
+        sweep(s, false);
+        while (has_time(s) && sweep(s, true)) {
+        }
+        if (!is_better(s, estimated_score(s, s->current.counts), &s->packed))
+            return;
         sw_estimated_targets(s->estimator, targets);
 
-        SW_AUTO_ARRANGEMENT struct sw_arrangement tried = sw_rearrange(s->from, targets, s->counts);
-        if (take_if_better(s, &tried))
-            return true;
-        if (!correct_estimator(s, &tried))
-            SW_EACH (step, steps)
-                if (step->score <= estimated_score(s))
-                    step->score = INFINITY;
+        SW_AUTO_ARRANGEMENT struct sw_arrangement tried =
+            sw_rearrange(s->from, targets, s->current.counts, SW_EFFORT_COUNT, outcomes);
+        for (size_t i = 0; i < s->from->movables->list.count; i++)
+            if (tried.targets[i] != targets[i] && targets[i] != SW_SCALED_TO_ZERO &&
+                s->from->movables->list.items[i].workload)
+                sw_estimator_rule_out(s->estimator, i, targets[i]);
+        take_if_better(s, &tried);
+        if (!correct(s, outcomes))
+            return;
+        resume(s, first);
     }
-    return false;
 }
 
 /* The estimate may have moved a workload for which a real packing has room where it is. */
@@ -313,21 +326,20 @@ static void undo_needless_changes(struct search *s)
     const struct sw_movables *movables = s->from->movables;
     size_t pods = s->from->demand->without_gpus.count + s->from->demand->workloads.count;
     size_t tries = PODS_TO_REPACK_FOR_UNDOING / SW_MAX(pods, 1);
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    size_t *targets = SW_NEW(&scratch, size_t, movables->list.count);
+    size_t *targets = SW_NEW(&s->arena, size_t, movables->list.count);
 
-    for (size_t i = 0; s->best->targets && i < movables->list.count && tries > 0; i++) {
+    for (size_t i = 0; i < movables->list.count && tries > 0; i++) {
         const struct sw_movable *movable = &movables->list.items[i];
-        if (!movable->workload || s->best->targets[i] == movable->home ||
-            s->best_counts[movable->demands->pool->index] == 0)
+        if (!movable->workload || s->best.targets[i] == movable->home ||
+            s->packed.counts[movable->demands->pool->index] == 0)
             continue;
 
-        memcpy(targets, s->best->targets, movables->list.count * sizeof *targets);
+        memcpy(targets, s->best.targets, movables->list.count * sizeof *targets);
         targets[i] = movable->home;
         tries--;
 
         SW_AUTO_ARRANGEMENT struct sw_arrangement tried =
-            sw_rearrange(s->from, targets, s->best_counts);
+            sw_rearrange(s->from, targets, s->packed.counts, SW_EFFORT_COUNT, NULL);
         take_if_better(s, &tried);
     }
 }
@@ -350,6 +362,9 @@ static void add_pools(struct search *s, const bool *is_open)
 {
     SW_LIST(struct weighed_pool) sorted = {0};
 
+    s->node_weights = SW_NEW(&s->arena, double, s->fleet->pools.count);
+    s->family_nodes = SW_NEW(&s->arena, int64_t, s->fleet->pools.count);
+    s->family_use = SW_NEW(&s->arena, int64_t, s->fleet->pools.count);
     SW_EACH (entry, s->fleet->pools) {
         const struct sw_fleet_pool *pool = *entry;
         double weight = pool->example_node->weight;
@@ -369,34 +384,34 @@ static void add_pools(struct search *s, const bool *is_open)
 }
 
 static void search_among(const struct sw_rearrangement *from, const bool *is_open, bool may_scale,
-                         struct sw_arrangement *best)
+                         int64_t work, struct sw_arrangement *best)
 {
-    const struct sw_fleet *fleet = from->fleet;
-    struct search s = {from, fleet, .best = best,
-                       .work_limit =
-                           BASE_WORK + WORK_PER_WORKLOAD * (int64_t)from->demand->workloads.count,
-                       .change_weight = CHANGE_IN_GPUS * fleet->least_gpu_weight};
+    struct search s = {from, from->fleet,
+                       .change_weight = CHANGE_IN_GPUS * from->fleet->least_gpu_weight};
+    struct state first = state_new(&s);
 
-    s.node_weights = SW_NEW(&s.arena, double, fleet->pools.count);
-    s.family_nodes = SW_NEW(&s.arena, int64_t, fleet->pools.count);
-    s.best_counts = SW_NEW(&s.arena, int64_t, fleet->pools.count);
-    s.counts = SW_NEW(&s.arena, int64_t, fleet->pools.count);
     add_pools(&s, is_open);
     s.estimator = sw_estimator_new(from, is_open, may_scale, &s.arena);
-    s.best_score = real_score(&s, best, s.best_counts);
+    s.current = state_new(&s);
+    s.trial = state_new(&s);
+    s.packed = state_new(&s);
+    read_state(&s, best, &first);
+    copy_state(&s, &s.packed, &first);
+    run_rounds(&s, &first, work);
+    if (s.best.targets) {
+        undo_needless_changes(&s);
 
-    const double first_score = s.best_score;
-    struct sw_arrangement first = *best;
-    best->arena = (struct sw_arena){0}; /* It borrows from `first`, until it is replaced. */
-    while (has_time(&s) && take_best_step(&s)) {
+        struct sw_arrangement full =
+            sw_rearrange(from, s.best.targets, s.packed.counts, SW_EFFORT_FULL, NULL);
+        read_state(&s, &full, &s.packed);
+        if (s.packed.score < first.score * (1 - LEAST_GAIN)) {
+            sw_arrangement_done(best);
+            *best = full;
+        } else {
+            sw_arrangement_done(&full);
+        }
     }
-    undo_needless_changes(&s);
-    if (s.best_score < first_score * (1 - LEAST_GAIN)) {
-        sw_arrangement_done(&first);
-    } else {
-        sw_arrangement_done(best);
-        *best = first;
-    }
+    sw_arrangement_done(&s.best);
     sw_arena_done(&s.arena);
 }
 
@@ -407,18 +422,19 @@ void sw_search(const struct sw_rearrangement *from, bool may_scale, struct sw_ar
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     size_t count = from->fleet->pools.count;
     bool *is_open = SW_NEW(&scratch, bool, count);
+    int64_t work = BASE_WORK + WORK_PER_WORKLOAD * (int64_t)from->demand->workloads.count;
     int short_pools = 0;
 
     for (size_t i = 0; i < count; i++)
         is_open[i] = from->movables->first_targets[i] != SIZE_MAX &&
                      !(i < best->pools.count && best->pools.items[i].is_short);
-    search_among(from, is_open, may_scale, best);
+    search_among(from, is_open, may_scale, work, best);
     for (size_t i = 0; i < count && short_pools < MAX_SHORT_POOLS; i++) {
         if (is_open[i] || from->movables->first_targets[i] == SIZE_MAX)
             continue;
         short_pools++;
         is_open[i] = true;
-        search_among(from, is_open, may_scale, best);
+        search_among(from, is_open, may_scale, work / MAX_SHORT_POOLS / 2, best);
         is_open[i] = !best->pools.items[i].is_short;
     }
 }
