@@ -158,7 +158,7 @@ static size_t find_outermost(struct sw_span text, const char *token)
         char c = text.text[i];
 
         if (quote != '\0')
-            quote = c == quote ? (char)'\0' : quote;
+            quote = (char)(c == quote ? '\0' : quote);
         else if (depth == 0 && memcmp(text.text + i, token, length) == 0)
             return i;
         else if (c == '\'' || c == '"')

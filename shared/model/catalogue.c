@@ -1,6 +1,7 @@
 #include "shared/model/catalogue.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "shared/base/text.h"
@@ -169,4 +170,15 @@ double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name)
     long slices = strtol(name, NULL, 10); /* every name starts with its compute slices */
 
     return slices > 0 && slices < per_gpu ? (double)slices / per_gpu : 1;
+}
+
+double sw_load_on_model(double load, const struct sw_gpu_model *from, const struct sw_gpu_model *to)
+{
+    if (from == to)
+        return load;
+    if (!from || !to || SW_MIN(from->tflops, to->tflops) <= 0 ||
+        SW_MIN(from->bandwidth_gbs, to->bandwidth_gbs) <= 0)
+        return NAN;
+    return load *
+           fmax((double)from->tflops / to->tflops, (double)from->bandwidth_gbs / to->bandwidth_gbs);
 }

@@ -45,6 +45,11 @@ const struct sw_mig_profile *sw_mig_profile_find(const struct sw_gpu_model *mode
 /* The share of a GPU's compute that a slice of this profile holds, from 0 to 1. */
 double sw_mig_profile_share(const struct sw_gpu_model *model, const char *name);
 
+/* A load grows as compute or bandwidth shrinks, whichever is worse. It is NaN between two models
+ * whose speeds are not both known. Two NULL models count as the same one. */
+double sw_load_on_model(double load, const struct sw_gpu_model *from,
+                        const struct sw_gpu_model *to);
+
 /* Drivers and vendors state one GPU's memory differently, by up to this much. */
 static inline int64_t sw_gpu_model_slack_mib(const struct sw_gpu_model *model)
 {

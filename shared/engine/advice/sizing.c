@@ -25,19 +25,12 @@ struct sw_device_need sw_device_need_of(const struct sw_engine_settings *setting
         need.load = fmax(need.load, profile->busiest_utilization.peak * need.gpu_share);
         if (isnan(profile->hinted_memory_mib))
             need.memory_mib = profile->memory_mib.peak * settings->memory_margin;
+    } else if (profile->own.method == SW_OWN_FIT && profile->placed.count > 1) {
+        /* The fit gives the mean of a workload's pods, and one of them may do all the work. */
+        need.load = fmax(need.load, fmin(need.load * (double)profile->placed.count,
+                                         profile->busiest_utilization.peak * need.gpu_share));
     }
     return need;
-}
-
-double sw_load_on_model(double load, const struct sw_gpu_model *from, const struct sw_gpu_model *to)
-{
-    if (from == to)
-        return load;
-    if (!from || !to || SW_MIN(from->tflops, to->tflops) <= 0 ||
-        SW_MIN(from->bandwidth_gbs, to->bandwidth_gbs) <= 0)
-        return NAN;
-    return load *
-           fmax((double)from->tflops / to->tflops, (double)from->bandwidth_gbs / to->bandwidth_gbs);
 }
 
 static double compute_share(const struct sw_device_size *device)

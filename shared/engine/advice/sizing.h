@@ -28,11 +28,6 @@ struct sw_device_need {
 struct sw_device_need sw_device_need_of(const struct sw_engine_settings *settings,
                                         const struct sw_workload_profile *profile);
 
-/* A load grows as compute or bandwidth shrinks, whichever is worse. It is NaN between two models
- * whose speeds are not both known. Two NULL models count as the same one. */
-double sw_load_on_model(double load, const struct sw_gpu_model *from,
-                        const struct sw_gpu_model *to);
-
 bool sw_fits_device(const struct sw_engine_settings *settings, const struct sw_device_need *need,
                     const struct sw_device_size *device);
 

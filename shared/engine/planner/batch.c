@@ -5,7 +5,7 @@
 /* A pod's time in a pool, on one of the pool's resources. */
 struct run {
     struct sw_fleet_pool *pool;
-    const struct sw_fleet_node *node; /* NULL unless it is still in that pool */
+    struct sw_fleet_node *node; /* NULL unless it is still in that pool */
     size_t resource;
     const struct sw_pod_period *period;
     struct sw_fleet_workload *workload;
@@ -31,7 +31,7 @@ static bool find_resource(struct sw_fleet_pool *pool, struct run *run)
 static bool find_own_node(const struct sw_fleet *fleet, struct run *run)
 {
     const struct sw_node_info *info = run->period->node;
-    const struct sw_fleet_node *node = info ? sw_fleet_find_node(fleet, info->meta.name) : NULL;
+    struct sw_fleet_node *node = info ? sw_fleet_find_node(fleet, info->meta.name) : NULL;
 
     if (node && find_resource(node->pool, run))
         run->node = node;
@@ -94,6 +94,11 @@ static void add_pod(const struct sw_fleet *fleet, const struct run *run)
         demand = sw_demand_of_gpus(fleet, workload->namespace, run->pool,
                                    &example->resources.items[run->resource], run->period->units);
     demand.ran_on = run->node;
+    if (run->node) {
+        run->node->has_had_batch = true;
+        if (!demand.input.pod) /* It may select that zone. */
+            sw_demand_keep_label(&demand, SW_LABEL_ZONE, fleet->arena);
+    }
     sw_workload_add_demand(fleet, workload, demand, run->pool);
 }
 

@@ -109,11 +109,12 @@ static candidate_list candidates_of(struct chooser *c, const sw_fleet_nodes *spa
         bool must_stay = is_own && (is_pinned[i] || node->kept_because);
 
         if (must_stay || !node->is_cordoned)
-            *SW_PUSH(&c->scratch, candidates) =
-                (struct candidate){node, must_stay, !is_own,
-                                   sw_offered_gpus(is_own ? node->info : pool->about.example),
-                                   .instance_type = sw_labels_first(
-                                       &node->info->labels, SW_TEXTS(SW_LABEL_INSTANCE_TYPE))};
+            *SW_PUSH(&c->scratch, candidates) = (struct candidate){
+                node, must_stay, !is_own,
+                sw_offered_gpus(is_own ? node->info : pool->about.example),
+                sw_labels_first(&node->info->labels, SW_TEXTS(SW_LABEL_INSTANCE_TYPE)),
+                /* A node of another pool must be drained, so the emptiest is the best. */
+                .fullness = is_own ? fullness[i] : -node->fullness};
     }
     put_in_order(&candidates);
     return candidates;

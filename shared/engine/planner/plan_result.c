@@ -123,8 +123,17 @@ static const char *why_kept(struct describer *d, const struct sw_fleet_node *nod
         return sw_arena_printf(d->arena, "Its pod %s %s.", pin->existing->meta.key,
                                pin->pinned_because);
     }
-    return pool->headroom_nodes > 0 ? "Its pool needs it for the peak and the headroom."
-                                    : "Its pool needs it for the peak.";
+    return d->plan->options.headroom > 0 ? "Its pool needs it for the peak and the headroom."
+                                         : "Its pool needs it for the peak.";
+}
+
+/* A cause in the pod itself is worth more to the reader than one in its pool. */
+static void note_pin(const struct describer *d, const struct sw_pod_demand *demand)
+{
+    const struct sw_pod_demand **pin = &d->pins[demand->node->index];
+
+    if (!*pin || (*pin)->may_change_pool > demand->may_change_pool)
+        *pin = demand;
 }
 
 static void describe_nodes(struct describer *d)
@@ -150,8 +159,8 @@ static void describe_nodes(struct describer *d)
     }
     SW_EACH (arranged, d->arrangement->pools) {
         SW_EACH (demand, arranged->packer.demands)
-            if ((*demand)->pinned_because && !d->pins[(*demand)->node->index])
-                d->pins[(*demand)->node->index] = *demand;
+            if ((*demand)->pinned_because)
+                note_pin(d, *demand);
         SW_EACH (entry, arranged->choice.packing.nodes) {
             struct sw_planned_node *node = &plan->nodes.items[(*entry)->index];
             bool is_own = (*entry)->pool == arranged->packer.pool;

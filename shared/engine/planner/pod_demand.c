@@ -38,7 +38,8 @@ void sw_demand_set_pod(const struct sw_fleet *fleet, struct sw_pod_demand *deman
 
 void sw_demand_keep_label(struct sw_pod_demand *demand, const char *key, struct sw_arena *arena)
 {
-    const char *value = demand->node ? sw_labels_get(&demand->node->info->labels, key) : NULL;
+    const struct sw_fleet_node *node = sw_node_to_stay_on(demand);
+    const char *value = node ? sw_labels_get(&node->info->labels, key) : NULL;
     if (!value)
         return;
 

@@ -60,7 +60,7 @@ struct sw_pod_demand sw_demand_of_gpus(const struct sw_fleet *fleet, const char 
                                        const struct sw_fleet_pool *pool,
                                        const struct sw_gpu_resource *resource, int64_t units);
 
-/* Bounds a running pod to the nodes that have its own node's value of this label. */
+/* Bounds a pod that has a node to stay on to the nodes with the same value of this label. */
 void sw_demand_keep_label(struct sw_pod_demand *demand, const char *key, struct sw_arena *arena);
 
 /* Replaces its pod, which the fleet's arena or cluster state must keep. */

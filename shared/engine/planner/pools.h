@@ -24,11 +24,12 @@ struct sw_fleet_node {
     bool is_cordoned;         /* by a person, or by an autoscaler that is removing it */
     bool was_removed_before;
 
-    /* demand.h sets these. */
+    /* demand.h and batch.h set these. */
     struct sw_occupancy daemons; /* its DaemonSets' pods that hold no GPU */
     sw_pod_list gpu_daemons;
 
-    double fullness; /* the sum of its pods' sw_disruption_of() */
+    bool has_had_batch; /* so it is not resliced: see sw_node_to_stay_on() */
+    double fullness;    /* the sum of its pods' sw_disruption_of() */
 };
 
 typedef SW_LIST(const struct sw_fleet_node *) sw_fleet_nodes;

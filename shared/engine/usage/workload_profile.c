@@ -137,17 +137,25 @@ static int compare_starts(const void *left, const void *right)
     return (a->from > b->from) - (a->from < b->from);
 }
 
+static const struct sw_gpu_model *model_of(const struct sw_join *join,
+                                           const struct sw_pod_usage *usage)
+{
+    const struct sw_device *device = latest_device(usage);
+
+    if (usage->node->info)
+        return usage->node->info->hardware.model;
+    return device ? sw_gpu_model_find(&join->cluster->settings->models, device->model_name, 0)
+                  : NULL;
+}
+
 static void add_periods(const struct sw_join *join, const struct sw_pod_usage *usage,
                         struct sw_workload_profile *profile, struct sw_arena *scratch)
 {
     const struct sw_node_info *node = usage->node->info;
-    const struct sw_device *device = latest_device(usage);
-    const struct sw_gpu_model *model = node ? node->hardware.model : NULL;
+    const struct sw_gpu_model *model = model_of(join, usage);
     SW_LIST(struct sw_steps) spans = {0};
     struct sw_pod_period *last = NULL;
 
-    if (!node && device)
-        model = sw_gpu_model_find(&join->cluster->settings->models, device->model_name, 0);
     SW_EACH (allocation, usage->allocations)
         *SW_PUSH(scratch, spans) = allocation->steps;
     if (usage->start_step <= usage->steps.to)
@@ -241,20 +249,28 @@ static float busiest_to_mean(const struct sw_pod_usage *usage, const struct sw_p
 
 /* Utilisation from before a move between GPUs and slices is scaled to `present`, the device that
  * the workload has now, which may be NULL. That is a device of the exporter's and not a resource of
- * the node's, since the two can spell one MIG profile differently. */
-static void add_pod_steps(struct timeline *timeline, int64_t first_step,
+ * the node's, since the two can spell one MIG profile differently. The load by which devices are
+ * sized is also scaled to the present GPU model. */
+static void add_pod_steps(struct timeline *timeline, const struct sw_join *join,
                           const struct sw_pod_usage *usage, const struct sw_device *present,
                           struct sw_workload_profile *profile)
 {
     float *const *columns = timeline->columns;
+    double on_model =
+        profile->typical_node
+            ? sw_load_on_model(1, model_of(join, usage), profile->typical_node->hardware.model)
+            : NAN;
+    float model_scale = isnan(on_model) ? 1 : (float)on_model;
     bool is_as_now = usage->held.shares == profile->shares &&
                      sw_streq(usage->held.mig_profile, profile->mig_profile);
 
     for (int64_t step = usage->steps.from; step <= usage->steps.to; step++) {
         const struct sw_pod_sample sample = sw_pod_sample_at(usage, step);
-        size_t i = (size_t)(step - first_step);
-        float skew = busiest_to_mean(usage, &sample, step),
-              load = sample.at_most.utilization * skew;
+        size_t i = (size_t)(step - join->history->first_step);
+        float skew = busiest_to_mean(usage, &sample, step);
+        float load = sample.at_most.utilization * skew * model_scale;
+
+        load = load > 100 ? 100 : load;
 
         keep_larger(&columns[MEMORY][i], sample.measured.memory_mib);
         keep_larger(&columns[OWN_MEMORY][i], sample.at_most.memory_mib);
@@ -362,7 +378,7 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
             timeline.columns[column][i] = NAN;
     }
     SW_EACH (usage, workload->pod_usages)
-        add_pod_steps(&timeline, join->history->first_step, *usage, present, profile);
+        add_pod_steps(&timeline, join, *usage, present, profile);
     if (timeline.pod_steps[SW_OWN_UNKNOWN] > 0 && own_method_of(&timeline, false) == SW_OWN_FIT)
         bound_unknown_steps(&timeline, join->step_count);
     set_trend(profile, timeline.columns[UTILIZATION], join->step_count, arena);
