@@ -200,6 +200,21 @@ static void check_other_stage(struct true_trial *trial, const struct true_fleet 
                        sw_plan_stage_names[common]);
 }
 
+static void check_headroom_cost(struct true_trial *trial, const struct sw_advice *advice,
+                                const struct sw_fleet_plan *plan)
+{
+    struct sw_plan_options options = plan->options;
+
+    if (options.headroom == 0 || isnan(plan->bill))
+        return;
+    options.headroom = 0;
+
+    SW_AUTO_UNREF const struct sw_fleet_plan *tight = sw_plan_fleet(advice, &options);
+    double cost = fmax(plan->planned_bill - tight->planned_bill, 0);
+    if (!is_near(plan->headroom_cost, cost))
+        true_fault(&trial->faults, "the headroom costs %.2f, not %.2f", cost, plan->headroom_cost);
+}
+
 static void check_repeats(struct true_trial *trial, const struct true_fleet *fleet,
                           const struct sw_analysis *analysis, const struct sw_fleet_plan *plan)
 {
@@ -280,6 +295,7 @@ struct true_trial true_trial_run(struct true_fleet *fleet, struct sw_plan_option
     for (enum sw_plan_stage stage = 0; stage < SW_PLAN_STAGE_COUNT; stage++)
         if (stage != options.stage)
             check_other_stage(&trial, fleet, &analysis->advice, plan, stage);
+    check_headroom_cost(&trial, &analysis->advice, plan);
     check_repeats(&trial, fleet, analysis, plan);
     count_changes(&trial, plan);
 

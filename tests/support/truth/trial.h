@@ -29,6 +29,7 @@ void true_trial_done(struct true_trial *trial);
 
 /* Verifies the plan of every stage. The plan of `options` must also:
  *
+ * - cost as much more than the plan with no headroom as it says;
  * - come out the same again, from objects in another order;
  * - keep nodes of the same cost once the pods are shuffled;
  * - leave nothing for a second plan: an hour after it is applied, once the whole history shows it

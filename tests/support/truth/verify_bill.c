@@ -91,9 +91,11 @@ static void check_headroom(const struct review *review)
         expect(review, pool->headroom_nodes == 0 || pool->planned_nodes <= pool->nodes,
                "%s grows for headroom's sake", pool->name);
     }
+    /* In later stages it also costs the moves that it rules out, which trial.c checks. */
     expect(review,
-           or_zero(plan->headroom_cost) > least - CENT &&
-               or_zero(plan->headroom_cost) < most + CENT,
+           (plan->options.stage > SW_PLAN_CONSOLIDATE && plan->options.headroom > 0) ||
+               (or_zero(plan->headroom_cost) > least - CENT &&
+                or_zero(plan->headroom_cost) < most + CENT),
            "the headroom's cost of %.2f is not that of its %zu nodes", plan->headroom_cost, nodes);
     expect(review, plan->options.headroom > 0 || nodes == 0, "nodes stay for a headroom of 0");
 }

@@ -139,7 +139,8 @@ static void check_moves_pay(const struct review *review, const struct true_pool 
     }
 }
 
-/* What the node holds now, or -1 if something on it would have to be waited for. */
+/* What the node holds now, or -1 if it is worth keeping for a session, or because batch work runs
+ * there. */
 static double running_gpus(const struct true_node *node, int *pods)
 {
     double gpus = 0;
@@ -148,10 +149,10 @@ static double running_gpus(const struct true_node *node, int *pods)
     SW_EACH (pod, node->pods) {
         const struct true_workload *workload = (*pod)->workload;
 
+        if (true_is_batch(workload) || (workload->kind == TRUE_SESSIONS && true_runs(*pod, 0)))
+            return -1;
         if (!true_runs(*pod, 0))
             continue;
-        if (true_is_batch(workload) || workload->kind == TRUE_SESSIONS)
-            return -1;
         gpus += workload->gpus > 0 ? workload->gpus * true_device_compute(workload->device) : 0;
         ++*pods;
     }
