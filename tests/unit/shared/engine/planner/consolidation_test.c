@@ -23,6 +23,7 @@ static const struct row {
     struct step steps[6];
 } rows[] = {
     {"the emptiest go", {{"431", "bc"}, {"441", "c"}}},
+    {"whatever their names", {{"134", "ab"}}},
     {"the choice stays while pods come and go", {{"651", "c"}, {"615", "c"}, {"156", "c"}}},
     {"a first drop counts at once", {{"886", ""}, {"651", "c"}}},
     {"a pod that comes and goes changes it once",
