@@ -350,7 +350,6 @@ static void wait_for_peak(const struct sw_fleet *fleet, const struct sw_fleet_wo
     if (!pool->frozen_because)
         pool->frozen_because = "Its pool has had some of its notebook sessions for under a day, so "
                                "their peak is not known.";
-    pool->can_reslice = false;
 }
 
 static void add_running_pods(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)

@@ -53,7 +53,7 @@ static int64_t more_sessions(const struct sw_fleet *fleet, const struct sw_pod_d
 
     SW_EACH (entry, *freed) {
         const struct sw_fleet_node *node = *entry;
-        const struct sw_node_info *info = node->pool->family == session->pool->family
+        const struct sw_node_info *info = node->family == session->pool->family
                                               ? sw_node_in_pool(fleet, node, session->pool)
                                               : node->info;
         SW_AUTO_ARENA struct sw_arena scratch = {0};

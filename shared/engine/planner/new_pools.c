@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "shared/model/prices.h"
+
 #define LABEL_MIG_STRATEGY "nvidia.com/mig.strategy"
 
 enum {
@@ -13,8 +15,8 @@ enum {
 
 struct maker {
     struct sw_fleet *fleet;
-    const struct sw_fleet_pool *base;
-    bool has_single_strategy; /* some node offers slices as nvidia.com/gpu */
+    const struct sw_fleet_node *base; /* of the family that gets the pools */
+    bool has_single_strategy;         /* some node offers slices as nvidia.com/gpu */
 };
 
 static const struct sw_node_info *info_of(const struct sw_fleet *fleet, struct sw_node *node,
@@ -115,7 +117,7 @@ static void describe_resource(struct sw_node *node, const char *resource, const 
 static void set_gpus(const struct maker *maker, const struct sw_pool_layout *layout,
                      struct sw_node *node)
 {
-    const struct sw_hardware *hardware = &maker->base->about.example->hardware;
+    const struct sw_hardware *hardware = &maker->base->info->hardware;
     struct sw_arena *arena = sw_refcount_arena(node);
 
     node->allocatable = (sw_amounts){0};
@@ -142,7 +144,7 @@ static void set_gpus(const struct maker *maker, const struct sw_pool_layout *lay
 static const struct sw_node_info *example_of(const struct maker *maker,
                                              const struct sw_planned_pool *pool)
 {
-    const struct sw_node_info *base = maker->base->about.example;
+    const struct sw_node_info *base = maker->base->info;
     SW_AUTO_UNREF struct sw_node *node = copy_of(base);
     struct sw_arena *arena = sw_refcount_arena(node);
 
@@ -177,7 +179,7 @@ static bool is_taken(const struct sw_fleet *fleet, const char *name)
 /* The name is valid as a label's value, and as a NodePool's name. */
 static const char *name_for(const struct maker *maker, const char *suffix)
 {
-    const char *base = maker->base->about.name;
+    const char *base = maker->base->pool->about.name;
     struct sw_arena *arena = maker->fleet->plan_arena;
     SW_AUTO_BUF struct sw_buf stem = {0};
 
@@ -218,7 +220,7 @@ static const char *pool_key_of(const struct sw_node_info *node)
 static void add_pool(const struct maker *maker, const char *suffix, struct sw_pool_layout layout)
 {
     struct sw_fleet *fleet = maker->fleet;
-    const struct sw_fleet_pool *base = maker->base;
+    const struct sw_fleet_node *base = maker->base;
 
     SW_EACH (other, fleet->pools)
         if ((*other)->family == base->family && (*other)->about.label.key &&
@@ -227,12 +229,12 @@ static void add_pool(const struct maker *maker, const char *suffix, struct sw_po
 
     /* Without these, the node would keep its slices, or get the operator's default sharing. */
     const struct sw_cluster_policy *policy = fleet->cluster->gpu_operator.policy;
-    if (!layout.mig_config && sw_node_has_mig(base->about.example))
+    if (!layout.mig_config && sw_node_has_mig(base->info))
         layout =
             (struct sw_pool_layout){layout.sharing, layout.replicas, .mig_config = "all-disabled",
                                     .plugin_config = layout.plugin_config, .is_stock = true};
     if (!layout.plugin_config &&
-        (base->about.layout.replicas > 1 || (policy && sw_is_set(policy->plugin_config_map))))
+        (base->pool->about.layout.replicas > 1 || (policy && sw_is_set(policy->plugin_config_map))))
         layout.plugin_config = "sliceward-whole";
 
     struct sw_fleet_pool *pool = SW_NEW(fleet->arena, struct sw_fleet_pool, 1);
@@ -240,13 +242,12 @@ static void add_pool(const struct maker *maker, const char *suffix, struct sw_po
     *pool = (struct sw_fleet_pool){
         .index = fleet->pools.count,
         .about = {name,
-                  {pool_key_of(base->about.example), name},
-                  base->about.instance_type,
+                  {pool_key_of(base->info), name},
+                  sw_labels_first(&base->info->labels, SW_TEXTS(SW_INSTANCE_TYPE_LABELS)),
                   .layout = layout},
-        .base = base,
-        .example_node = base->example_node,
+        .base = base->pool,
+        .example_node = base,
         .family = base->family,
-        .can_reslice = true,
 
     };
     pool->about.example = example_of(maker, &pool->about);
@@ -268,7 +269,7 @@ static bool is_balanced(const struct sw_gpu_model *model, const int *counts)
 
 static void add_mig_pool(const struct maker *maker, const int *counts)
 {
-    const struct sw_gpu_model *model = maker->base->about.example->hardware.model;
+    const struct sw_gpu_model *model = maker->base->info->hardware.model;
     struct sw_arena *arena = maker->fleet->plan_arena;
     struct sw_pool_layout layout = {.replicas = 1, .is_stock = true};
     SW_AUTO_BUF struct sw_buf spelled = {0};
@@ -319,7 +320,7 @@ static bool is_full(const struct sw_gpu_model *model, const int *counts)
 
 static void add_mig_pools(const struct maker *maker)
 {
-    const struct sw_gpu_model *model = maker->base->about.example->hardware.model;
+    const struct sw_gpu_model *model = maker->base->info->hardware.model;
     int counts[MAX_PROFILES] = {0};
 
     if (model->profiles.count > MAX_PROFILES)
@@ -350,12 +351,12 @@ static void add_family_pools(const struct maker *maker)
                      .plugin_config =
                          sw_arena_printf(arena, "sliceward-time-slicing-%d-renamed", replicas)});
     }
-    if (sw_supports_mig(&maker->base->about.example->hardware))
+    if (sw_supports_mig(&maker->base->info->hardware))
         add_mig_pools(maker);
 }
 
 struct family {
-    const struct sw_fleet_pool *base; /* a pool of whole GPUs, if it has one */
+    const struct sw_fleet_node *base; /* one with whole GPUs, if it has any */
     double weight;
 };
 
@@ -368,30 +369,29 @@ static int compare_families(const void *left, const void *right)
     return a->base ? (a->base->index > b->base->index) - (a->base->index < b->base->index) : 0;
 }
 
-static bool is_whole(const struct sw_fleet_pool *pool)
+static bool is_whole(const struct sw_fleet_node *node)
 {
-    return pool->about.layout.replicas == 1 && !sw_node_has_mig(pool->about.example);
+    return node->pool->about.layout.replicas == 1 && !sw_node_has_mig(node->info);
 }
 
 void sw_fleet_add_new_pools(struct sw_fleet *fleet)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    SW_LIST(struct family) families = {SW_NEW(&scratch, struct family, fleet->pools.count),
-                                       fleet->pools.count};
+    SW_LIST(struct family) families = {SW_NEW(&scratch, struct family, fleet->family_count),
+                                       fleet->family_count};
     struct maker maker = {.fleet = fleet};
 
-    SW_EACH (entry, fleet->pools) {
-        const struct sw_fleet_pool *pool = *entry;
-        struct family *family = &families.items[pool->family];
-
-        SW_EACH (resource, pool->about.example->resources)
+    SW_EACH (node, fleet->nodes) {
+        SW_EACH (resource, node->info->resources)
             maker.has_single_strategy |= sw_is_set(resource->mig_profile) && !resource->from_dra &&
                                          !sw_resource_mig_profile(resource->name);
-        if (!pool->can_reslice)
+        if (node->family == SIZE_MAX || node->pool->frozen_because)
             continue;
-        if (!family->base || (is_whole(pool) && !is_whole(family->base)))
-            family->base = pool;
-        family->weight += pool->example_node->weight * (double)pool->nodes.count;
+
+        struct family *family = &families.items[node->family];
+        if (!family->base || (is_whole(node) && !is_whole(family->base)))
+            family->base = node;
+        family->weight += node->weight;
     }
     SW_SORT(families, compare_families);
     for (size_t i = 0; i < SW_MIN(families.count, MAX_FAMILIES) && families.items[i].base; i++) {

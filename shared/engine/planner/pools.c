@@ -148,7 +148,7 @@ static struct sw_fleet_pool *add_pool(struct sw_fleet *fleet, const struct sw_fl
                   .example = info,
                   .layout = layout},
         .example_node = first,
-        .family = fleet->pools.count,
+
     };
     if (fleet->options->pool && !sw_streq(fleet->options->pool, pool->about.name))
         pool->frozen_because = "The plan is for another pool.";
@@ -300,27 +300,29 @@ static const char *family_key(const struct sw_fleet_node *node, struct sw_arena 
     return sw_arena_text(arena, key.data);
 }
 
-static void find_families(const struct sw_fleet *fleet)
+static void find_families(struct sw_fleet *fleet)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct sw_map firsts = {0};
 
-    SW_EACH (entry, fleet->pools) {
-        struct sw_fleet_pool *pool = *entry;
-        const char *key = family_key(pool->example_node, &scratch);
-
-        pool->can_reslice = !pool->frozen_because;
-        SW_EACH (node, pool->nodes)
-            pool->can_reslice = pool->can_reslice && can_reslice(fleet, *node) &&
-                                sw_streq(key, family_key(*node, &scratch));
-        if (!pool->can_reslice)
+    SW_EACH (node, fleet->nodes) {
+        node->family = SIZE_MAX;
+        if (!can_reslice(fleet, node))
             continue;
 
-        const struct sw_fleet_pool *first = sw_map_get(&firsts, key);
-        if (first)
-            pool->family = first->index;
-        else
-            sw_map_set(&firsts, &scratch, key, pool);
+        const char *key = family_key(node, &scratch);
+        const struct sw_fleet_node *first = sw_map_get(&firsts, key);
+        node->family = first ? first->family : fleet->family_count++;
+        if (!first)
+            sw_map_set(&firsts, &scratch, key, node);
+    }
+    SW_EACH (entry, fleet->pools) {
+        struct sw_fleet_pool *pool = *entry;
+        bool has_one = pool->example_node->family != SIZE_MAX;
+
+        SW_EACH (node, pool->nodes)
+            has_one &= (*node)->family == pool->example_node->family;
+        pool->family = has_one ? pool->example_node->family : fleet->family_count++;
     }
 }
 

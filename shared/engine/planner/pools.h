@@ -12,6 +12,8 @@ struct sw_fleet_node {
     const struct sw_node_info *info;
     struct sw_fleet_pool *pool; /* today */
     size_t index_in_pool;
+    size_t family; /* nodes of one kind, which can take each other's place; SIZE_MAX if it cannot be
+                      resliced */
     const char *zone;
     double monthly_cost;
 
@@ -41,9 +43,8 @@ struct sw_fleet_pool {
     const struct sw_fleet_node *example_node; /* the one that `about.example` is made from */
     sw_fleet_nodes nodes;                     /* today */
 
-    /* Pools with the same `family` can exchange nodes. It is the index of the first of them. */
+    /* It can take the nodes of this family. If its own are of several, no node has this one. */
     size_t family;
-    bool can_reslice;
     const char *frozen_because; /* a sentence; NULL unless none of its nodes and pods may change */
     double offered_gpus;        /* physical, of the nodes that take pods */
     double held_gpus;           /* at the peak; demand.h sets it */
@@ -65,7 +66,8 @@ struct sw_fleet {
     bool has_history, has_day_of_history;
     SW_LIST(struct sw_fleet_node) nodes;
     SW_LIST(struct sw_fleet_pool *) pools; /* today's by name, and then those that could be made */
-    double least_gpu_weight;               /* of one GPU that has a price, if any has */
+    size_t family_count;
+    double least_gpu_weight; /* of one GPU that has a price, if any has */
 };
 
 static inline double sw_free_gpus_of(const struct sw_fleet_pool *pool)

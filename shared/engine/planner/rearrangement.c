@@ -97,9 +97,9 @@ static void pack_pool(struct rearranger *r, struct sw_fleet_pool *pool, const bo
                                : r->from->consolidated->pools.items[pool->index];
         return;
     }
-    if (grows(r, pool) && pool->can_reslice)
+    if (grows(r, pool))
         SW_EACH (node, fleet->nodes)
-            if (is_spare[node->index] && node->pool->family == pool->family && !node->has_had_batch)
+            if (is_spare[node->index] && node->family == pool->family && !node->has_had_batch)
                 *SW_PUSH(&r->scratch, spare) = node;
     *arranged = (struct sw_pool_arrangement){
         .packer = sw_packer_of(fleet, pool, state->demands, &r->result.arena)};

@@ -82,19 +82,26 @@ static void add_targets(struct finder *f)
     }
 }
 
+static void add_zone(struct finder *f, size_t family, const struct sw_fleet_node *node)
+{
+    sw_fleet_nodes *known = &f->in_each_zone[family];
+
+    SW_EACH (other, *known)
+        if (sw_streq((*other)->zone, node->zone))
+            return;
+    if (known->count < MAX_ZONES)
+        *SW_PUSH(&f->scratch, *known) = node;
+}
+
 static void find_zones(struct finder *f)
 {
     const struct sw_fleet *fleet = f->fleet;
 
-    f->in_each_zone = SW_NEW(&f->scratch, sw_fleet_nodes, fleet->pools.count);
+    f->in_each_zone = SW_NEW(&f->scratch, sw_fleet_nodes, fleet->family_count);
     SW_EACH (node, fleet->nodes) {
-        sw_fleet_nodes *known = &f->in_each_zone[node->pool->family];
-        bool is_new = known->count < MAX_ZONES;
-
-        SW_EACH (other, *known)
-            is_new &= !sw_streq((*other)->zone, node->zone);
-        if (is_new)
-            *SW_PUSH(&f->scratch, *known) = node;
+        add_zone(f, node->pool->family, node);
+        if (node->family != SIZE_MAX)
+            add_zone(f, node->family, node);
     }
 }
 
@@ -294,7 +301,8 @@ static const struct sw_target_set *targets_of(struct finder *f, const struct sw_
             !sw_fits_device(settings, &movable->need, &target->device))
             continue;
         /* The new pools of a family differ only in their layouts, so one answers for the next. */
-        if (!asked || !target->pool->base || asked->pool->base != target->pool->base ||
+        if (!asked || !target->pool->base || !asked->pool->base ||
+            asked->pool->family != target->pool->family ||
             (asked->device.replicas > 1) != is_shared) {
             could_run = can_run_on(f, movable, target);
             asked = target;
@@ -357,7 +365,7 @@ static void add_pods_without_gpus(struct finder *f)
     SW_EACH (demand, f->demand->without_gpus) {
         const struct sw_fleet_pool *home = demand->pool;
         if (demand->pinned_because || demand->existing->eviction.selects_nodes ||
-            !home->can_reslice || f->result.first_targets[home->index] == SIZE_MAX)
+            f->result.first_targets[home->index] == SIZE_MAX)
             continue;
 
         if (!sets[home->index]) {

@@ -36,6 +36,7 @@ struct step {
 struct state {
     int64_t *counts;
     double score;
+    double cost; /* of a real packing: the score less its changes */
 };
 
 struct search {
@@ -57,7 +58,7 @@ struct search {
 
 static struct state state_new(struct search *s)
 {
-    return (struct state){SW_NEW(&s->arena, int64_t, s->fleet->pools.count), INFINITY};
+    return (struct state){SW_NEW(&s->arena, int64_t, s->fleet->pools.count), .score = INFINITY};
 }
 
 static void copy_state(const struct search *s, struct state *to, const struct state *from)
@@ -139,6 +140,7 @@ static void read_state(const struct search *s, const struct sw_arrangement *arra
         changed.violations +=
             stays && movable->breaks_a_rule && s->node_weights[movable->demands->pool->index] > 0;
     }
+    state->cost = state->score + s->violation_weight * (double)changed.violations;
     state->score += weight_of_changes(s, state->counts, changed);
 }
 
@@ -363,16 +365,20 @@ static void add_pools(struct search *s, const bool *is_open)
     SW_LIST(struct weighed_pool) sorted = {0};
 
     s->node_weights = SW_NEW(&s->arena, double, s->fleet->pools.count);
-    s->family_nodes = SW_NEW(&s->arena, int64_t, s->fleet->pools.count);
-    s->family_use = SW_NEW(&s->arena, int64_t, s->fleet->pools.count);
+    s->family_nodes = SW_NEW(&s->arena, int64_t, s->fleet->family_count);
+    s->family_use = SW_NEW(&s->arena, int64_t, s->fleet->family_count);
     SW_EACH (entry, s->fleet->pools) {
         const struct sw_fleet_pool *pool = *entry;
         double weight = pool->example_node->weight;
         if (!is_open[pool->index])
             continue;
 
-        SW_EACH (node, pool->nodes)
+        /* In a pool of several families a node counts for both, though only one can have it. */
+        SW_EACH (node, pool->nodes) {
             weight += ((*node)->weight - pool->example_node->weight) / (double)pool->nodes.count;
+            if ((*node)->family != pool->family && (*node)->family != SIZE_MAX)
+                s->family_nodes[(*node)->family]++;
+        }
         s->node_weights[pool->index] = weight;
         s->family_nodes[pool->family] += (int64_t)pool->nodes.count;
         s->violation_weight = fmax(s->violation_weight, 2 * weight);
@@ -404,7 +410,7 @@ static void search_among(const struct sw_rearrangement *from, const bool *is_ope
         struct sw_arrangement full =
             sw_rearrange(from, s.best.targets, s.packed.counts, SW_EFFORT_FULL, NULL);
         read_state(&s, &full, &s.packed);
-        if (s.packed.score < first.score * (1 - LEAST_GAIN)) {
+        if (s.packed.score < first.score * (1 - LEAST_GAIN) && s.packed.cost < first.cost) {
             sw_arrangement_done(best);
             *best = full;
         } else {
