@@ -16,6 +16,8 @@
 
 enum {
     MAX_FAILURES = 12, /* to place a workload, after which a pool counts as full */
+    MAX_POOL_UNITS =
+        64, /* of GPU resources in a small fleet, which keeps the property test short */
     LARGE_PODS_PER_NODE = 30,
 };
 
@@ -520,7 +522,13 @@ static void add_any_pool(struct generator *generator, int node_count)
         layout = shared_layout(generator);
     else if (has_mig && type->model->profiles)
         layout = mig_layout(generator);
-    add_pool(generator, type, layout, node_count);
+
+    int slices = 0;
+    for (int i = 0; i < MIG_PROFILES; i++)
+        slices += layout.slices[i];
+
+    int most_nodes = MAX_POOL_UNITS / (type->gpus * layout.replicas * SW_MAX(slices, 1));
+    add_pool(generator, type, layout, SW_MIN(node_count, SW_MAX(most_nodes, 2)));
 }
 
 /* They all ask for the same and select nothing, so a greedy search finds room if there is any. */

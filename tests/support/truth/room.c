@@ -354,7 +354,8 @@ void true_hand_out_devices(const struct true_fleet *fleet)
 
 static bool may_shuffle(const struct true_pod *pod)
 {
-    return pod->node && !true_pins_node(pod->workload) && pod->node->pool->layout.replicas == 1;
+    return pod->node && !true_pins_node(pod->workload) && pod->workload->kind != TRUE_CRON_JOB &&
+           pod->node->pool->layout.replicas == 1;
 }
 
 static bool keeps_spread(const struct true_workload *workload, struct true_spread before)

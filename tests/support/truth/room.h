@@ -54,5 +54,6 @@ int true_replicas_held(const struct true_fleet *fleet, const struct true_namespa
 void true_hand_out_devices(const struct true_fleet *fleet);
 
 /* Moves and swaps pods at random within their pools, so that the same plan should follow. Pods that
- * are pinned or on shared GPUs stay, and production stays as widely spread as it is. */
+ * are pinned or on shared GPUs stay, as do a CronJob's, whose node a plan keeps. Production stays
+ * as widely spread as it is. */
 void true_shuffle(struct true_fleet *fleet, struct true_random *random);

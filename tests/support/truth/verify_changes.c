@@ -106,7 +106,8 @@ static void check_changes_pay(const struct review *review)
     }
 }
 
-/* Does it lose a node, or take in a pod from elsewhere? */
+/* Does it lose a node, or take in a pod from elsewhere? Where loads are not known, the room that
+ * there is for its own peak may not show either. */
 static bool must_make_room(const struct review *review, const struct true_pool *pool)
 {
     SW_EACH (node, review->before->nodes)
@@ -117,7 +118,10 @@ static bool must_make_room(const struct review *review, const struct true_pool *
             const struct true_pod *earlier =
                 &(*pod)->workload->earlier->pods.items[(*pod)->ordinal];
 
-            if ((*node)->pool == pool && (!earlier->node || earlier->node->pool != pool))
+            if ((*node)->pool != pool)
+                continue;
+            if (!earlier->node || earlier->node->pool != pool ||
+                (!true_runs(earlier, 0) && true_hides_own_use(review->before, pool)))
                 return true;
         }
     }
