@@ -5,6 +5,10 @@
 /* True figures may exceed a limit by this factor, which covers rounding in the series. */
 #define ROUNDING 1.005
 
+/* Our own placements stay this far under a limit, so that no rounding makes them look overloaded.
+ */
+#define CLEARLY_WITHIN 0.97
+
 enum {
     MAX_NODE_DEVICES = 64,
     MAX_NODE_REPLICAS = 128,
@@ -152,7 +156,8 @@ static double sum_of_largest(double *values, int count, int how_many)
     return sum;
 }
 
-const char *true_overload(const struct true_pod *pod, const struct true_node *node)
+/* `slack` scales what the GPU has. */
+static const char *overload(const struct true_pod *pod, const struct true_node *node, double slack)
 {
     const struct true_offer *offer = true_offer_of(node, pod->workload->request.resource);
     double loads[MAX_NODE_REPLICAS] = {0}, needs[MAX_NODE_REPLICAS] = {0};
@@ -173,11 +178,16 @@ const char *true_overload(const struct true_pod *pod, const struct true_node *no
     int meeting = (count + offer->devices - 1) / offer->devices;
     if (meeting == 1)
         return NULL;
-    if (sum_of_largest(loads, count, meeting) > 100 * true_device_compute(offer->device) * ROUNDING)
+    if (sum_of_largest(loads, count, meeting) > 100 * true_device_compute(offer->device) * slack)
         return "the pods that could meet on a shared GPU overload it";
-    if (sum_of_largest(needs, count, meeting) > true_device_mib(offer->device) * ROUNDING)
+    if (sum_of_largest(needs, count, meeting) > true_device_mib(offer->device) * slack)
         return "the pods that could meet on a shared GPU need more memory than it has";
     return NULL;
+}
+
+const char *true_overload(const struct true_pod *pod, const struct true_node *node)
+{
+    return overload(pod, node, ROUNDING);
 }
 
 const char *true_misfit(const struct true_workload *workload, struct true_device device)
@@ -216,7 +226,7 @@ bool true_has_room(const struct true_fleet *fleet, const struct true_pod *pod,
 
     return (!offer || true_devices_equal(offer->device, pod->workload->device)) &&
            !true_obstacle(fleet, pod, node) &&
-           (node->pool->is_overloaded || !true_overload(pod, node));
+           (node->pool->is_overloaded || !overload(pod, node, CLEARLY_WITHIN));
 }
 
 static double held_during(const struct true_node *node, uint32_t hours)
