@@ -31,6 +31,6 @@ struct sw_device_need sw_device_need_of(const struct sw_engine_settings *setting
 bool sw_fits_device(const struct sw_engine_settings *settings, const struct sw_device_need *need,
                     const struct sw_device_size *device);
 
-/* The share of today's speed that the workload should keep at worst, up to 1. docs/plan.md has the
- * formula. The device need not fit. */
+/* The share of today's speed that the workload should keep at worst, up to 1. docs/advice.md has
+ * the formula. The device need not fit. */
 double sw_speed_on_device(const struct sw_device_need *need, const struct sw_device_size *device);

@@ -1,5 +1,6 @@
 /* consolidation.h: which nodes can go with no manifest changed, kept steady from one plan to the
- * next. NodeTwins, annotations, scores and `report nodes` read this. docs/plan.md has the rules.
+ * next. NodeTwins, annotations, scores and `report nodes` read this. docs/removable-nodes.md has
+ * the rules.
  *
  * It is reference-counted (refcount.h), and borrows nothing, so it can outlive its analysis. */
 #pragma once

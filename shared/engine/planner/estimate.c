@@ -207,11 +207,13 @@ static void add_all_fixed(struct sw_estimator *e)
         const struct sw_node_choice choice =
             sw_choose_nodes(&packer, &(sw_fleet_nodes){0}, SW_EFFORT_COUNT, &scratch);
 
-        model->least_nodes = (int64_t)(choice.packing.nodes.count - choice.for_headroom.count);
+        model->least_nodes =
+            sw_count_like(pool, &choice.packing.nodes) - (int64_t)choice.for_headroom.count;
         if (!pool->base)
             model->least_nodes = SW_MIN(
                 model->least_nodes,
-                (int64_t)from->consolidated->pools.items[pool->index].choice.packing.nodes.count);
+                sw_count_like(pool,
+                              &from->consolidated->pools.items[pool->index].choice.packing.nodes));
     }
 }
 
@@ -311,6 +313,13 @@ static void add_classes(struct sw_estimator *e)
         describe_class(e, each);
 }
 
+/* In a pool with nodes of several sizes, this is how many mean ones its first `count` amount to. */
+static double mean_nodes(const struct pool_model *model, int64_t count)
+{
+    return sw_sum_of_nodes(model->pool, count).gpus * (1 - model->pool->headroom) /
+           model->per_node[DIMENSION_GPUS];
+}
+
 /* What has really been packed must count as fitting. */
 static void calibrate(struct sw_estimator *e)
 {
@@ -333,10 +342,11 @@ static void calibrate(struct sw_estimator *e)
 
         const struct sw_pool_arrangement *today =
             pool->pool->base ? NULL : &from->consolidated->pools.items[pool->pool->index];
-        double nodes = today && !today->is_short && today->choice.packing.nodes.count > 0
-                           ? (double)today->choice.packing.nodes.count
-                           : INFINITY;
-        pool->holds_own_from = isinf(nodes) ? INT64_MAX : (int64_t)nodes;
+        int64_t count =
+            today && !today->is_short ? sw_count_like(pool->pool, &today->choice.packing.nodes) : 0;
+        double nodes = count > 0 ? mean_nodes(pool, count) : INFINITY;
+
+        pool->holds_own_from = count > 0 ? count : INT64_MAX;
         e->targets[i].scale = fmax(1, (e->targets[i].fixed + e->targets[i].all_natives) / nodes);
         for (size_t d = 0;
              d < DIMENSION_COUNT && i == from->movables->first_targets[pool->pool->index]; d++)
@@ -536,16 +546,16 @@ static bool start(struct sw_estimator *e, const int64_t *node_counts)
         size_t first = e->from->movables->first_targets[pool->pool->index];
         int64_t nodes = node_counts[pool->pool->index];
         double headroom = nodes > (int64_t)pool->pool->nodes.count ? pool->pool->headroom : 0;
+        double size = mean_nodes(pool, nodes);
 
         has_other_pools |= (nodes > 0) != (pool->nodes > 0);
         pool->nodes = nodes;
         for (size_t d = 0; d < DIMENSION_COUNT; d++)
             pool->free[d] =
-                (double)nodes * pool->scale[d] / (d == DIMENSION_GPUS ? 1 - headroom : 1) -
-                pool->fixed[d];
+                size * pool->scale[d] / (d == DIMENSION_GPUS ? 1 - headroom : 1) - pool->fixed[d];
         fits &= nodes >= pool->least_nodes && pool->free[DIMENSION_GPUS] > -ROUNDING;
         for (size_t at = first; at < first + pool->pool->about.example->resources.count; at++) {
-            e->targets[at].free = (double)nodes * e->targets[at].scale - e->targets[at].fixed;
+            e->targets[at].free = size * e->targets[at].scale - e->targets[at].fixed;
             e->targets[at].natives = e->targets[at].all_natives;
         }
     }

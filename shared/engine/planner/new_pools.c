@@ -251,6 +251,7 @@ static void add_pool(const struct maker *maker, const char *suffix, struct sw_po
 
     };
     pool->about.example = example_of(maker, &pool->about);
+    pool->per_node = (struct sw_node_sum){base->weight, sw_offered_gpus(pool->about.example)};
     *SW_PUSH(fleet->arena, fleet->pools) = pool;
 }
 

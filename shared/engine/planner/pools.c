@@ -166,7 +166,12 @@ static int compare_keyed_nodes(const void *left, const void *right)
     const struct keyed_node *a = left, *b = right;
     int order = strcmp(a->key, b->key);
 
-    return order != 0 ? order : (a->node > b->node) - (a->node < b->node);
+    double first = a->node->weight / gpus_of(a->node), second = b->node->weight / gpus_of(b->node);
+
+    order = order ? order : (first > second) - (first < second);
+    order = order ? order
+                  : (gpus_of(a->node) < gpus_of(b->node)) - (gpus_of(a->node) > gpus_of(b->node));
+    return order ? order : (a->node > b->node) - (a->node < b->node);
 }
 
 static void group_nodes(struct sw_fleet *fleet)
@@ -190,6 +195,38 @@ static void group_nodes(struct sw_fleet *fleet)
             pool->offered_gpus += sw_offered_gpus(entry->node->info);
         *SW_PUSH(fleet->arena, pool->nodes) = entry->node;
     }
+}
+
+static void add_up_nodes(const struct sw_fleet *fleet, struct sw_fleet_pool *pool)
+{
+    pool->sums = SW_NEW(fleet->arena, struct sw_node_sum, pool->nodes.count + 1);
+    for (size_t i = 0; i < pool->nodes.count; i++)
+        pool->sums[i + 1] =
+            (struct sw_node_sum){pool->sums[i].weight + pool->nodes.items[i]->weight,
+                                 pool->sums[i].gpus + sw_offered_gpus(pool->nodes.items[i]->info)};
+    pool->per_node = pool->sums[1];
+}
+
+struct sw_node_sum sw_sum_of_nodes(const struct sw_fleet_pool *pool, int64_t count)
+{
+    size_t own = SW_MIN((size_t)count, pool->nodes.count);
+    const struct sw_node_sum sum = own > 0 ? pool->sums[own] : (struct sw_node_sum){0};
+    double more = (double)((size_t)count - own);
+
+    return (struct sw_node_sum){sum.weight + more * pool->per_node.weight,
+                                sum.gpus + more * pool->per_node.gpus};
+}
+
+int64_t sw_count_like(const struct sw_fleet_pool *pool, const sw_fleet_nodes *nodes)
+{
+    double gpus = 0;
+    int64_t count = 0;
+
+    SW_EACH (node, *nodes)
+        gpus += (*node)->pool == pool ? sw_offered_gpus((*node)->info) : pool->per_node.gpus;
+    while (sw_sum_of_nodes(pool, count).gpus < gpus * (1 - 1e-9))
+        count++;
+    return count;
 }
 
 /* The labels by which a workload could select a pool, the best first. */
@@ -346,6 +383,8 @@ void sw_fleet_find_pools(struct sw_fleet *fleet)
     }
     set_weights(fleet);
     group_nodes(fleet);
+    SW_EACH (pool, fleet->pools)
+        add_up_nodes(fleet, *pool);
     find_selecting_labels(fleet);
     find_families(fleet);
 }

@@ -36,19 +36,25 @@ struct sw_fleet_node {
 
 typedef SW_LIST(const struct sw_fleet_node *) sw_fleet_nodes;
 
+struct sw_node_sum {
+    double weight, gpus;
+};
+
 struct sw_fleet_pool {
     size_t index;
     struct sw_planned_pool about;     /* without its counts and `copied_from` */
     const struct sw_fleet_pool *base; /* the pool that a new one is copied from; else NULL */
     const struct sw_fleet_node *example_node; /* the one that `about.example` is made from */
-    sw_fleet_nodes nodes;                     /* today */
+    sw_fleet_nodes nodes;     /* today; those with the cheapest GPUs first, and then the largest */
+    struct sw_node_sum *sums; /* of its first N nodes, for N from 0 to all */
 
     /* It can take the nodes of this family. If its own are of several, no node has this one. */
     size_t family;
-    const char *frozen_because; /* a sentence; NULL unless none of its nodes and pods may change */
-    double offered_gpus;        /* physical, of the nodes that take pods */
-    double held_gpus;           /* at the peak; demand.h sets it */
-    double headroom;            /* the share of its GPUs that stays free */
+    const char *frozen_because;  /* a sentence; NULL unless none of its nodes and pods may change */
+    struct sw_node_sum per_node; /* of its example */
+    double offered_gpus;         /* physical, of the nodes that take pods */
+    double held_gpus;            /* at the peak; demand.h sets it */
+    double headroom;             /* the share of its GPUs that stays free */
 
     const struct sw_node_info **joined; /* by node index; see sw_node_in_pool() */
 };
@@ -74,6 +80,12 @@ static inline double sw_free_gpus_of(const struct sw_fleet_pool *pool)
 {
     return pool->offered_gpus - pool->held_gpus;
 }
+
+/* What the pool would have with so many nodes. Those beyond its own are like its example. */
+struct sw_node_sum sw_sum_of_nodes(const struct sw_fleet_pool *pool, int64_t count);
+
+/* The least count for which that has as many GPUs as `nodes` would have in the pool. */
+int64_t sw_count_like(const struct sw_fleet_pool *pool, const sw_fleet_nodes *nodes);
 
 /* Sets the nodes and today's pools. */
 void sw_fleet_find_pools(struct sw_fleet *fleet);

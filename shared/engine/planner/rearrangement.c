@@ -203,7 +203,8 @@ struct sw_arrangement sw_rearrange(const struct sw_rearrangement *from, const si
 
             if (outcomes)
                 outcomes[i] = (struct sw_pool_outcome){
-                    packing->nodes.count, arranged->packer.demands.count, packing->unplaced, holds};
+                    (size_t)sw_count_like(from->fleet->pools.items[i], &packing->nodes),
+                    arranged->packer.demands.count, packing->unplaced, holds};
             if (!holds)
                 relieve(&r, arranged);
             is_complete &= holds;

@@ -12,7 +12,8 @@ struct sw_rearrangement {
 
 /* How a pool fared with all that was meant for it. */
 struct sw_pool_outcome {
-    size_t nodes, pods, unplaced;
+    size_t nodes; /* as sw_count_like() counts them */
+    size_t pods, unplaced;
     bool is_complete;
 };
 

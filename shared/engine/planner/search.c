@@ -89,20 +89,28 @@ static double weight_of_changes(const struct search *s, const int64_t *counts,
     return s->change_weight * (double)changes + s->violation_weight * (double)estimate.violations;
 }
 
+/* The family of the node that the pool gets after `count` others. */
+static size_t family_at(const struct sw_fleet_pool *pool, int64_t count)
+{
+    size_t family = (size_t)count < pool->nodes.count ? pool->nodes.items[count]->family : SIZE_MAX;
+
+    return family == SIZE_MAX ? pool->family : family;
+}
+
 static void count_families(const struct search *s, const int64_t *counts)
 {
+    memset(s->family_use, 0, s->fleet->family_count * sizeof *s->family_use);
     SW_EACH (pool, s->pools)
-        s->family_use[(*pool)->family] = 0;
-    SW_EACH (pool, s->pools)
-        s->family_use[(*pool)->family] += counts[(*pool)->index];
+        for (int64_t i = 0; i < counts[(*pool)->index]; i++)
+            s->family_use[family_at(*pool, i)]++;
 }
 
 /* A step starts with more nodes than a family has, and must end without them. */
 static bool has_the_nodes(const struct search *s, const int64_t *counts)
 {
     count_families(s, counts);
-    SW_EACH (pool, s->pools)
-        if (s->family_use[(*pool)->family] > s->family_nodes[(*pool)->family])
+    for (size_t family = 0; family < s->fleet->family_count; family++)
+        if (s->family_use[family] > s->family_nodes[family])
             return false;
     return true;
 }
@@ -113,7 +121,7 @@ static double estimated_score(const struct search *s, const int64_t *counts)
     double score = estimate.fits ? weight_of_changes(s, counts, estimate) : INFINITY;
 
     SW_EACH (pool, s->pools)
-        score += s->node_weights[(*pool)->index] * (double)counts[(*pool)->index];
+        score += sw_sum_of_nodes(*pool, counts[(*pool)->index]).weight;
     return score;
 }
 
@@ -129,7 +137,7 @@ static void read_state(const struct search *s, const struct sw_arrangement *arra
         const struct sw_node_choice *choice =
             index < arrangement->pools.count ? &arrangement->pools.items[index].choice : NULL;
 
-        state->counts[index] = choice ? (int64_t)choice->packing.nodes.count : 0;
+        state->counts[index] = choice ? sw_count_like(*entry, &choice->packing.nodes) : 0;
         state->score += choice ? choice->weight : 0;
     }
     for (size_t i = 0; i < movables->list.count; i++) {
@@ -172,12 +180,13 @@ static void restore_nodes(const struct search *s, int64_t *counts,
     count_families(s, counts);
     SW_EACH (entry, s->pools) {
         const struct sw_fleet_pool *pool = *entry;
-        int64_t spare = s->family_nodes[pool->family] - s->family_use[pool->family];
-        int64_t lost = (int64_t)pool->nodes.count - counts[pool->index];
+        for (int64_t *count = &counts[pool->index]; *count < (int64_t)pool->nodes.count; ++*count) {
+            size_t family = family_at(pool, *count);
+            if (s->family_use[family] >= s->family_nodes[family] ||
+                (grown && family == grown->family))
+                break;
 
-        if (spare > 0 && lost > 0 && !(grown && pool->family == grown->family)) {
-            counts[pool->index] += SW_MIN(spare, lost);
-            s->family_use[pool->family] += SW_MIN(spare, lost);
+            s->family_use[family]++;
         }
     }
 }
@@ -231,7 +240,8 @@ static bool sweep(struct search *s, bool is_thorough)
         const struct sw_fleet_pool *pool = s->pools.items[i];
         int64_t useful = sw_nodes_for_all_comers(s->estimator, pool);
         int64_t most =
-            SW_MIN(useful, s->family_nodes[pool->family] - s->current.counts[pool->index]);
+            SW_MIN(useful, SW_MAX(s->family_nodes[pool->family], (int64_t)pool->nodes.count) -
+                               s->current.counts[pool->index]);
 
         if (most > 0 && !is_thorough)
             has_improved |= try_step(s, (struct step){pool, .added = most});
@@ -369,18 +379,14 @@ static void add_pools(struct search *s, const bool *is_open)
     s->family_use = SW_NEW(&s->arena, int64_t, s->fleet->family_count);
     SW_EACH (entry, s->fleet->pools) {
         const struct sw_fleet_pool *pool = *entry;
-        double weight = pool->example_node->weight;
+        double weight = pool->per_node.weight;
         if (!is_open[pool->index])
             continue;
 
-        /* In a pool of several families a node counts for both, though only one can have it. */
-        SW_EACH (node, pool->nodes) {
-            weight += ((*node)->weight - pool->example_node->weight) / (double)pool->nodes.count;
-            if ((*node)->family != pool->family && (*node)->family != SIZE_MAX)
-                s->family_nodes[(*node)->family]++;
-        }
+        for (size_t i = 0; i < pool->nodes.count; i++)
+            s->family_nodes[family_at(pool, (int64_t)i)]++;
         s->node_weights[pool->index] = weight;
-        s->family_nodes[pool->family] += (int64_t)pool->nodes.count;
+
         s->violation_weight = fmax(s->violation_weight, 2 * weight);
         *SW_PUSH(&s->arena, sorted) = (struct weighed_pool){pool, weight};
     }
