@@ -647,7 +647,7 @@ int64_t sw_nodes_for_all_comers(const struct sw_estimator *e, const struct sw_fl
         double nodes = 0;
 
         SW_EACH (class, e->classes) {
-            if (!class->example->workload || !may_have(class, at))
+            if (!class->example->workload || (at != class->example->home && !may_have(class, at)))
                 continue;
 
             const struct charge charge = charge_of(e, class, at);

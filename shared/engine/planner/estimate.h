@@ -25,7 +25,7 @@ struct sw_estimate sw_estimate(struct sw_estimator *estimator, const int64_t *no
 /* Writes each movable's target in the last estimate, which must have fitted. */
 void sw_estimated_targets(const struct sw_estimator *estimator, size_t *targets);
 
-/* The nodes that the pool would need for every workload that may move there. */
+/* The nodes that the pool would need for every workload that is there or may move there. */
 int64_t sw_nodes_for_all_comers(const struct sw_estimator *estimator,
                                 const struct sw_fleet_pool *pool);
 

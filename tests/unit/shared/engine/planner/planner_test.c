@@ -1,0 +1,139 @@
+/* Each rule of docs/plan.md on a small fleet. plan_property_test.c has the generated ones. */
+#include "shared/engine/planner/fleet_plan.h"
+
+#include "tests/support/scene.h"
+
+/* clang-format off */
+#define PRICES "prices: {instanceTypes: {big: {onDemand: 10}, small: {onDemand: 1}}}"
+#define IN(pool, type) "karpenter.sh/nodepool: " pool ", node.kubernetes.io/instance-type: " type ", "
+#define ZONE(zone) "topology.kubernetes.io/zone: " zone ", "
+#define BIG_WITH(name, labels, allocatable) \
+    NODE(name, IN("a100", "big") labels GFD("NVIDIA-A100-SXM4-80GB", 2, 1, "none"), allocatable "nvidia.com/gpu: 2")
+#define BIG(name) BIG_WITH(name, "", "")
+#define SMALL_WITH(name, labels) NODE(name, IN("l4", "small") labels GFD("NVIDIA-L4", 1, 1, "none"), "nvidia.com/gpu: 1")
+#define SMALL(name) SMALL_WITH(name, "")
+#define SHARED(name) NODE(name, IN("shared", "small") L4_LABELS, "nvidia.com/gpu: 4")
+
+#define SINCE "creationTimestamp: '2027-01-01T00:00:00Z', "
+#define SET_POD(namespace, set, ordinal, node, metadata, spec) \
+    POD_WITH(namespace, set "-" #ordinal, SINCE metadata OWNER("StatefulSet", set), "nodeName: " node ", " spec)
+#define APP(set, node) SET_POD("dev", set, 0, node, "", GPUS(1))
+#define WITH_CPU(cpu) "containers: [{name: server, resources: {limits: {nvidia.com/gpu: 1}, requests: {cpu: " #cpu "}}}]"
+#define AVOIDS_X GPUS(1) ", affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " \
+    "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: x}}}]}}"
+#define MOUNTS GPUS(1) ", volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"
+#define DAEMON(node, cpu) POD_WITH("kube-system", "agent-" node, OWNER("DaemonSet", "agent"), \
+    "nodeName: " node ", containers: [{name: agent, resources: {requests: {cpu: " #cpu "}}}]")
+
+#define USE(pod, node_, load, mib, ...) {pod, .utilization = load, .memory_mib = mib, .node = node_, __VA_ARGS__}
+#define TWO_LIGHT {USE("x-0", "a", 10, 2000), USE("v-0", "b", 10, 2000)}
+
+static const struct row {
+    const char *name, *objects;
+    const char *actions; /* for each node by name: k to keep, s to reslice, or r to remove */
+    enum sw_plan_stage stage;
+    struct use uses[10];
+    double headroom;
+    const char *config;  /* PRICES if NULL */
+    const char *changes; /* "NAME=RESOURCE " for each changed workload; none if NULL */
+    const char *says;    /* is part of a note, or of why a workload is left alone */
+} rows[] = {
+    {"two pods need one node", BIG("a") BIG("b") BIG("c") APP("x", "b") APP("v", "c"), "rkr"},
+    {"the emptiest node goes", BIG("a") BIG("b") BIG("c") APP("x", "a") APP("v", "b") APP("z", "b") APP("w", "c"), "kkr"},
+    {"CPU counts", BIG_WITH("a", "", "cpu: 8, ") BIG_WITH("b", "", "cpu: 8, ")
+     SET_POD("dev", "x", 0, "a", "", WITH_CPU(5)) SET_POD("dev", "v", 0, "b", "", WITH_CPU(5)), "kk"},
+    {"DaemonSets take their part, and keep no node", BIG_WITH("a", "", "cpu: 8, ") BIG_WITH("b", "", "cpu: 8, ") BIG_WITH("c", "", "cpu: 8, ")
+     DAEMON("a", 1) DAEMON("b", 1) DAEMON("c", 1) SET_POD("dev", "x", 0, "a", "", WITH_CPU(4)) SET_POD("dev", "v", 0, "b", "", WITH_CPU(4)), "kkr"},
+    {"the pod limit counts", BIG_WITH("a", "", "pods: 1, ") BIG_WITH("b", "", "pods: 1, ") APP("x", "a") APP("v", "b"), "kk"},
+    {"anti-affinity counts in both directions", BIG("a") BIG("b")
+     SET_POD("dev", "x", 0, "a", "labels: {app: x}, ", GPUS(1)) SET_POD("dev", "v", 0, "b", "", AVOIDS_X), "kk"},
+    {"a volume that cannot be seen keeps its pod's zone", BIG_WITH("a", ZONE("east"), "") BIG_WITH("b", ZONE("west"), "")
+     APP("x", "a") SET_POD("dev", "v", 0, "b", "", MOUNTS), "rk"},
+    {"production stays on two nodes", BIG("a") BIG("b") SET_POD("prod", "x", 0, "a", "", GPUS(1)) SET_POD("prod", "x", 1, "b", "", GPUS(1)), "kk"},
+    {"other services do not", BIG("a") BIG("b") APP("x", "a") SET_POD("dev", "x", 1, "b", "", GPUS(1)), "kr"},
+    {"a pod with no controller pins its node", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "bare", "", "nodeName: b, " GPUS(1)), "rk",
+     .says = "dev/bare has no controller"},
+    {"a pending pod gets room", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(2)), "kk"},
+    {"one that fits nowhere is named", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(3)), "kr",
+     .says = "dev/v-0 fits no node"},
+    {"headroom keeps a node", BIG("a") BIG("b") BIG("c") APP("x", "a") APP("v", "a"), "kkr", .headroom = 10},
+    {"a full pool is not short of headroom", BIG("a") APP("x", "a") APP("v", "a"), "k", .headroom = 10},
+
+    {"a service counts at its peak", BIG("a") BIG("b") BIG("c") APP("x", "a"), "kkr",
+     .uses = {USE("x-0", "a", 90, 60000), USE("x-1", "b", 90, 60000, .from = 10, .to = 50), USE("x-2", "c", 90, 60000, .from = 10, .to = 50)}},
+    {"jobs that ran at different times share their room", SMALL("a") SMALL("b") SMALL("c"), "rkr",
+     .uses = {USE("first-x7k2p", "a", 90, 9000, .from = 10, .to = 50), USE("second-b4n8q", "b", 90, 9000, .from = 60, .to = 90)}},
+    {"jobs that ran together do not", SMALL("a") SMALL("b") SMALL("c"), "kkr",
+     .uses = {USE("first-x7k2p", "a", 90, 9000, .from = 10, .to = 70), USE("second-b4n8q", "b", 90, 9000, .from = 60, .to = 90)}},
+    {"light pods share a GPU", SHARED("a") SHARED("b") APP("x", "a") APP("v", "b"), "kr", .uses = TWO_LIGHT},
+    {"busy ones do not", SHARED("a") SHARED("b") APP("x", "a") APP("v", "b"), "kk", .uses = {USE("x-0", "a", 60, 2000), USE("v-0", "b", 60, 2000)}},
+    {"nor do those without history", SHARED("a") SHARED("b") SHARED("c") APP("x", "a") APP("v", "b"), "kkr"},
+
+    {"light workloads move to replicas", SMALL("a") SMALL("b") APP("x", "a") APP("v", "b"), "sr", SW_PLAN_RIGHTSIZE, TWO_LIGHT,
+     .changes = "v=nvidia.com/gpu.shared x=nvidia.com/gpu.shared "},
+    {"also without prices", SMALL("a") SMALL("b") APP("x", "a") APP("v", "b"), "sr", SW_PLAN_RIGHTSIZE, TWO_LIGHT, .config = "{}",
+     .changes = "v=nvidia.com/gpu.shared x=nvidia.com/gpu.shared "},
+    {"but not past a cap", SMALL("a") SMALL("b") APP("x", "a") APP("v", "b"), "kk", SW_PLAN_RIGHTSIZE, TWO_LIGHT, .config = "replicaCap: 1"},
+    {"production gets no replica", SMALL("a") SMALL("b") SET_POD("prod", "x", 0, "a", "", GPUS(1)) SET_POD("prod", "v", 0, "b", "", GPUS(1)), "kk",
+     SW_PLAN_RIGHTSIZE, {USE("prod/x-0", "a", 10, 2000), USE("prod/v-0", "b", 10, 2000)}},
+    {"a workload moves to a cheaper GPU", BIG("a") SMALL("b") APP("x", "a"), "rk", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)},
+     .changes = "x=nvidia.com/gpu "},
+    {"unless its load would not fit there", BIG("a") SMALL("b") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 20, 2000)}},
+    {"or that is a spot node", BIG("a") SMALL_WITH("b", "karpenter.sh/capacity-type: spot, ") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
+    {"or it selects something else that the node lacks", BIG_WITH("a", "team: ads, ", "") SMALL("b")
+     SET_POD("dev", "x", 0, "a", "", GPUS(1) ", nodeSelector: {team: ads}"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
+    {"or it asks to be kept", BIG("a") SMALL("b") SET_POD("dev", "x", 0, "a", "annotations: {sliceward.io/plan: keep}, ", GPUS(1)), "kr",
+     SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}, .says = "is annotated"},
+    {"or it has under a day of history", BIG("a") SMALL("b") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000, .from = 400)},
+     .says = "under a day"},
+    {"its load on an earlier model is scaled", SMALL("b") SMALL("c") APP("x", "b") APP("v", "c"), "kk", SW_PLAN_RIGHTSIZE,
+     {USE("x-0", "a", 10, 2000, .to = 570, .model = "NVIDIA A100-SXM4-80GB"), USE("x-0", "b", 10, 2000, .from = 571), USE("v-0", "c", 10, 2000)}},
+    {"nothing changes if no node goes", BIG("a") APP("x", "a"), "k", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
+    {"a pool's name may hold a node's", BIG("a100-1") BIG("b") SET_POD("prod", "x", 0, "a100-1", "", GPUS(1)) SET_POD("prod", "v", 0, "a100-1", "", GPUS(1))
+     SET_POD("prod", "z", 0, "b", "", GPUS(1)), "rs", SW_PLAN_RIGHTSIZE,
+     {USE("prod/x-0", "a100-1", 5, 2000), USE("prod/v-0", "a100-1", 5, 2000, .gpu = 1), USE("prod/z-0", "b", 5, 2000)},
+     .changes = "v=nvidia.com/mig-1g.10gb x=nvidia.com/mig-1g.10gb z=nvidia.com/mig-1g.10gb "},
+    {"production leaves a shared GPU, though that takes a node", SHARED("a") SMALL("b") APP("v", "a") SET_POD("prod", "x", 0, "a", "", GPUS(1)), "kk",
+     SW_PLAN_RIGHTSIZE, {USE("prod/x-0", "a", 10, 2000)}, .changes = "x=nvidia.com/gpu "},
+
+    {"an idle workload is scaled to zero", BIG("a") APP("x", "a"), "r", SW_PLAN_IDLE, {USE("x-0", "a", 0, 2000)}, .changes = "x=0 "},
+    {"but not in production", BIG("a") SET_POD("prod", "x", 0, "a", "", GPUS(1)), "k", SW_PLAN_IDLE, {USE("prod/x-0", "a", 0, 2000)}},
+    {"nor if its node stays anyway", BIG("a") APP("x", "a") APP("v", "a"), "k", SW_PLAN_IDLE, {USE("x-0", "a", 0, 2000), USE("v-0", "a", 90, 60000, .gpu = 1)}},
+};
+/* clang-format on */
+
+static void test_row(void **state)
+{
+    const struct row *row = *state;
+    struct scene scene = {row->objects, row->config ? row->config : PRICES, .lists_pods = true};
+    SW_AUTO_BUF struct sw_buf actions = {0};
+    SW_AUTO_BUF struct sw_buf changes = {0};
+    SW_AUTO_BUF struct sw_buf said = {0};
+
+    memcpy(scene.uses, row->uses, sizeof scene.uses);
+
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&scene);
+    SW_AUTO_UNREF const struct sw_fleet_plan *plan =
+        sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){row->stage, row->headroom});
+    SW_EACH (node, plan->nodes)
+        sw_buf_add_char(&actions, "ksr"[node->action]);
+    SW_EACH (workload, plan->workloads) {
+        if (workload->change != SW_WORKLOAD_UNCHANGED)
+            sw_buf_printf(&changes, "%s=%s ", workload->workload.name,
+                          workload->change == SW_WORKLOAD_RESIZED ? workload->resource : "0");
+        sw_buf_add(&said, workload->left_alone ? workload->left_alone : "");
+    }
+    SW_EACH (note, plan->notes)
+        sw_buf_add(&said, note->text);
+
+    assert_string_equal(sw_buf_text(&actions), row->actions);
+    assert_string_equal(sw_buf_text(&changes), row->changes ? row->changes : "");
+    if (row->says)
+        assert_contains(sw_buf_text(&said), row->says);
+}
+
+int main(void)
+{
+    ADD_ROWS(rows, test_row);
+    return run_added();
+}
