@@ -7,14 +7,6 @@
 #include "shared/policy/steering.h"
 #include "shared/policy/verdict.h"
 
-/* The pods of one workload that break one rule. */
-struct violation {
-    const char *namespace;
-    struct sw_workload workload;
-    struct sw_finding finding; /* that of its first pod */
-    sw_texts pods, nodes;
-};
-
 struct exemption_use {
     const struct sw_exemption *exemption;
     bool has_expired;
@@ -27,7 +19,7 @@ struct audit {
     int64_t now;
     struct sw_arena *arena;
 
-    SW_LIST(struct violation *) violations;
+    sw_violations violations;
     struct sw_map violations_by_key;
     SW_LIST(struct exemption_use) exemptions; /* one for each of the config's */
     sw_texts opted_out_namespaces, unmarked_nodes, unmarked_pools, missing_objects;
@@ -50,11 +42,11 @@ static void add_violation(struct audit *audit, const struct sw_pod *pod,
     const struct sw_workload workload = pod->gpu->workload;
     const char *key = sw_arena_printf(audit->arena, "%s/%s/%s/%s", pod->meta.namespace,
                                       workload.kind, workload.name, finding->rule);
-    struct violation *violation = sw_map_get(&audit->violations_by_key, key);
+    struct sw_violation *violation = sw_map_get(&audit->violations_by_key, key);
 
     if (!violation) {
-        violation = SW_NEW(audit->arena, struct violation, 1);
-        *violation = (struct violation){pod->meta.namespace, workload, .finding = *finding};
+        violation = SW_NEW(audit->arena, struct sw_violation, 1);
+        *violation = (struct sw_violation){pod->meta.namespace, workload, .finding = *finding};
         violation->finding.message = sw_arena_text(audit->arena, finding->message);
         violation->finding.fix = sw_arena_text(audit->arena, finding->fix);
         sw_map_set(&audit->violations_by_key, audit->arena, key, violation);
@@ -119,6 +111,15 @@ static void audit_pods(struct audit *audit)
         audit_pod(audit, sw_cluster_get(audit->cluster, SW_KIND_POD, *key));
 }
 
+sw_violations sw_violations_of(const struct sw_cluster_state *cluster, int64_t now,
+                               struct sw_arena *arena)
+{
+    struct audit audit = {cluster, NULL, now, .arena = arena};
+
+    audit_pods(&audit);
+    return audit.violations;
+}
+
 static void find_uncovered(struct audit *audit)
 {
     const struct sw_cluster_state *cluster = audit->cluster;
@@ -162,7 +163,7 @@ static void write_violations(const struct audit *audit, struct sw_output *out)
     if (audit->violations.count == 0)
         sw_output_line(out, "No running pod breaks a rule.");
     SW_EACH (item, audit->violations) {
-        const struct violation *violation = *item;
+        const struct sw_violation *violation = *item;
 
         sw_output_gap(out);
         sw_output_line(out, "%s %s/%s", violation->workload.kind, violation->namespace,
