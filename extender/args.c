@@ -139,7 +139,7 @@ bool sw_args_read(struct sw_args *args, enum sw_verb verb, const struct sw_reque
 
     if (has_repeats)
         sw_json_fail(&root, "a key is given twice");
-    args->pod = sw_decode_stored(SW_KIND_POD, &pod, "default");
+    args->pod = sw_decode_pod_in_request(&pod, "default", true);
     if (verb == SW_VERB_PREEMPT)
         read_victims(args, &root);
     else

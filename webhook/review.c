@@ -84,8 +84,7 @@ void sw_review_annotate(struct sw_review *review, const char *key, const char *v
 const struct sw_pod *sw_review_pod(const struct sw_review *review, const struct sw_json *at)
 {
     SW_AUTO_UNREF const struct sw_pod *pod =
-        review->operation == SW_UPDATE ? sw_decode_stored(SW_KIND_POD, at, review->namespace)
-                                       : sw_decode(SW_KIND_POD, at, review->namespace);
+        sw_decode_pod_in_request(at, review->namespace, review->operation == SW_UPDATE);
 
     if (pod && !sw_streq(pod->meta.namespace, review->namespace))
         sw_json_fail(at, "the pod is in namespace \"%s\", but the request is for \"%s\"",

@@ -28,14 +28,20 @@ static const struct sw_field_mask container_mask[] = {
     {.key = "env", .members = variable_mask, .members_if_any_holds = any_variable_mask},
     {.key = "envFrom", .only_if_any_holds = server_words},
     {.key = "volumeMounts",
-     .members = SW_MASK({.key = "mountPath"}, {.key = "name"}, {.key = "readOnly"})},
-    {.key = "ports", .members = SW_MASK({.key = "hostPort"})},
+     .members = SW_MASK({.key = "mountPath", .only_if_holding = SW_TEXTS(DEVICE_MOUNT_ROOT)})},
     {.key = "securityContext", .members = SW_MASK({.key = "privileged"})},
     {.key = "restartPolicy"},
-    {.key = "image", .only_if_any_holds = server_words, .is_always_kept = true},
+    {.key = "image", .only_if_any_holds = server_words},
     {.key = "command", .only_if_any_holds = server_words},
     {.key = "args", .only_if_any_holds = server_words},
     {0},
+};
+const struct sw_field_mask sw_stored_container_mask[] = {
+    {.key = "volumeMounts",
+     .members = SW_MASK({.key = "mountPath"}, {.key = "name"}, {.key = "readOnly"})},
+    {.key = "ports", .members = SW_MASK({.key = "hostPort"})},
+    {.key = "image", .only_if_any_holds = server_words, .is_always_kept = true},
+    {.members = container_mask},
 };
 const struct sw_field_mask sw_containers_mask[] = {
     {.key = "containers", .members = container_mask},

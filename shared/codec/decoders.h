@@ -32,5 +32,8 @@ void *sw_plugin_config_decode(const struct sw_json *object, const char *namespac
  * containers, their demand, fractions, bypasses and the DeviceClasses that they name. The mask has
  * what it reads of a pod's spec. */
 extern const struct sw_field_mask sw_containers_mask[];
+
+/* One container, with what eviction.h reads of it too. */
+extern const struct sw_field_mask sw_stored_container_mask[];
 void sw_containers_decode(const struct sw_json *spec, const struct sw_json *annotations,
                           struct sw_gpu_spec *gpu, struct sw_arena *arena);

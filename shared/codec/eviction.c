@@ -8,7 +8,7 @@
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
 static const struct sw_field_mask no_members[] = {{0}};
-static const struct sw_field_mask volume_mask[] = {
+const struct sw_field_mask sw_pod_volume_mask[] = {
     {.key = "name"},
     {.key = "hostPath"},
     {.key = "emptyDir"},
@@ -16,12 +16,6 @@ static const struct sw_field_mask volume_mask[] = {
     {.key = "persistentVolumeClaim"},
     {0},
 };
-const struct sw_field_mask sw_eviction_mask[] = {
-    {.key = "restartPolicy"},
-    {.key = "volumes", .members = volume_mask},
-    {.members = sw_containers_mask},
-};
-
 static const char *const container_lists[] = {"containers", "initContainers", NULL};
 
 /* Ray starts a lost pod again, but not the tasks that it ran. Only a RayService's workers hold no

@@ -6,8 +6,8 @@
 #include "shared/json/field_mask.h"
 #include "shared/model/pod.h"
 
-/* What these read of a pod's spec, beside its containers. It continues with sw_containers_mask. */
-extern const struct sw_field_mask sw_eviction_mask[];
+/* What these read of each of a pod's volumes. */
+extern const struct sw_field_mask sw_pod_volume_mask[];
 
 struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const struct sw_json *spec,
                                       const char *namespace, struct sw_arena *arena);

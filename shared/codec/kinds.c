@@ -72,8 +72,8 @@ const struct sw_kind_info sw_kinds[SW_KIND_COUNT] = {
                       sw_node_mask},
     [SW_KIND_NAMESPACE] = {"Namespace", "namespaces", SW_TEXTS("v1"), false, SW_USE_ALWAYS,
                            decode_namespace, namespace_mask},
-    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, SW_USE_ALWAYS, sw_pod_decode,
-                     sw_pod_mask},
+    [SW_KIND_POD] = {"Pod", "pods", SW_TEXTS("v1"), true, SW_USE_ALWAYS, sw_stored_pod_decode,
+                     sw_stored_pod_mask},
     [SW_KIND_CLAIM] = {"ResourceClaim", "resourceclaims", DRA_VERSIONS, true, SW_USE_IF_SERVED,
                        sw_claim_decode, body_mask},
     [SW_KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_VERSIONS,
@@ -135,20 +135,21 @@ enum sw_kind sw_kind_find(const char *api_version, const char *name)
     return SW_KIND_COUNT;
 }
 
-const void *sw_decode(enum sw_kind kind, const struct sw_json *object, const char *namespace)
+static const void *decode_as(const struct sw_kind_info *kind, const struct sw_json *object,
+                             const char *namespace)
 {
     if (!object->value)
-        sw_json_fail(object, "expected a %s, found nothing", sw_kinds[kind].name);
+        sw_json_fail(object, "expected a %s, found nothing", kind->name);
 
-    SW_AUTO_UNREF const void *decoded =
-        sw_kinds[kind].decode(object, sw_kinds[kind].namespaced ? namespace : NULL);
+    SW_AUTO_UNREF const void *decoded = kind->decode(object, kind->namespaced ? namespace : NULL);
     return sw_failed(object->err) ? NULL : SW_TAKE(decoded);
 }
 
-const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object, const char *namespace)
+static const void *decode_stored_as(const struct sw_kind_info *kind, const struct sw_json *object,
+                                    const char *namespace)
 {
     bool had_failed = sw_failed(object->err);
-    const void *decoded = sw_decode(kind, object, namespace);
+    const void *decoded = decode_as(kind, object, namespace);
     if (decoded || had_failed)
         return decoded;
 
@@ -158,8 +159,27 @@ const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object, co
     sw_json_replace_nuls(sw_json_get(&metadata, "ownerReferences").value);
     sw_json_replace_nuls(sw_json_get(again, "spec").value);
     sw_json_replace_nuls(sw_json_get(again, "status").value);
-    decoded = sw_decode(kind, again, namespace);
+    decoded = decode_as(kind, again, namespace);
     if (decoded)
         *object->err = (struct sw_error){0};
     return decoded;
+}
+
+const void *sw_decode(enum sw_kind kind, const struct sw_json *object, const char *namespace)
+{
+    return decode_as(&sw_kinds[kind], object, namespace);
+}
+
+const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object, const char *namespace)
+{
+    return decode_stored_as(&sw_kinds[kind], object, namespace);
+}
+
+const struct sw_pod *sw_decode_pod_in_request(const struct sw_json *object, const char *namespace,
+                                              bool is_stored)
+{
+    static const struct sw_kind_info kind = {"Pod", .namespaced = true, .decode = sw_pod_decode};
+
+    return is_stored ? decode_stored_as(&kind, object, namespace)
+                     : decode_as(&kind, object, namespace);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shared/json/field_mask.h"
-#include "shared/model/objects.h"
+#include "shared/model/pod.h"
 
 #define SW_API_VERSION "sliceward.io/v1alpha1"
 
@@ -45,3 +45,7 @@ SW_MUST_USE const void *sw_decode(enum sw_kind kind, const struct sw_json *objec
  * `object` becomes a '?', except in its name and labels, where the API server refuses one. */
 SW_MUST_USE const void *sw_decode_stored(enum sw_kind kind, const struct sw_json *object,
                                          const char *namespace);
+
+/* One of those two for a pod, less what only a plan needs. It reads only `sw_pod_mask`. */
+SW_MUST_USE const struct sw_pod *sw_decode_pod_in_request(const struct sw_json *object,
+                                                          const char *namespace, bool is_stored);

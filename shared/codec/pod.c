@@ -35,7 +35,14 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "resourceClaims"},
     {.key = "resources"},
     {.key = "overhead"},
-    {.members = sw_eviction_mask},
+    {.members = sw_containers_mask},
+};
+static const struct sw_field_mask stored_spec_mask[] = {
+    {.key = "restartPolicy"},
+    {.key = "volumes", .members = sw_pod_volume_mask},
+    {.key = "containers", .members = sw_stored_container_mask},
+    {.key = "initContainers", .members = sw_stored_container_mask},
+    {.members = sw_pod_spec_mask},
 };
 static const struct sw_field_mask container_status_mask[] = {
     {.key = "state",
@@ -57,6 +64,11 @@ const struct sw_field_mask sw_pod_mask[] = {
     {.key = "spec", .members = sw_pod_spec_mask},
     {.key = "status", .members = sw_pod_status_mask},
     {0},
+};
+
+const struct sw_field_mask sw_stored_pod_mask[] = {
+    {.key = "spec", .members = stored_spec_mask},
+    {.members = sw_pod_mask},
 };
 
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
@@ -212,8 +224,6 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
 
     pod->node_name = sw_decode_word(spec, "nodeName", sw_refcount_arena(pod));
     pod->has_preferences = has_preferences(spec);
-    pod->eviction =
-        sw_eviction_decode(&metadata, spec, pod->meta.namespace, sw_refcount_arena(pod));
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
@@ -227,8 +237,6 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     decode_workload(&metadata, &pod->meta, gpu, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
     decode_placement(spec, gpu, &parts);
-    sw_pod_constraints_decode(spec, pod->meta.namespace, gpu, &parts);
-    gpu->session_profile = sw_session_profile_decode(&metadata, spec, &parts);
     separate_placed_term(gpu, pod->meta.namespace);
     sw_arena_take(sw_refcount_arena(pod), &parts);
     pod->gpu = gpu;
@@ -266,8 +274,24 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
         gpu->finished_at = pod->finished ? finish_time(&status) : 0;
         gpu->has_started = started > 0 || sw_streq(sw_json_text(&status, "phase"), "Running");
         gpu->nominated_node = sw_decode_word(&status, "nominatedNodeName", sw_refcount_arena(pod));
+    }
+    return pod;
+}
+
+void *sw_stored_pod_decode(const struct sw_json *object, const char *namespace)
+{
+    struct sw_pod *pod = sw_pod_decode(object, namespace);
+    struct sw_gpu_spec *gpu = (struct sw_gpu_spec *)pod->gpu; /* not shared yet */
+    const struct sw_json *lenient = SW_JSON_LENIENT(object->value);
+    const struct sw_json metadata = sw_json_get(lenient, "metadata"),
+                         spec = sw_json_get(lenient, "spec");
+
+    pod->eviction =
+        sw_eviction_decode(&metadata, &spec, pod->meta.namespace, sw_refcount_arena(pod));
+    if (gpu) {
+        sw_pod_constraints_decode(&spec, pod->meta.namespace, gpu, sw_refcount_arena(pod));
+        gpu->session_profile = sw_session_profile_decode(&metadata, &spec, sw_refcount_arena(pod));
     } else if (atomic_load(&keeps_all_labels) && pod->eviction.controller != SW_CONTROLLER_NODE) {
-        const struct sw_json metadata = sw_json_get(SW_JSON_LENIENT(object->value), "metadata");
         sw_labels *labels = SW_NEW(sw_refcount_arena(pod), sw_labels, 1);
 
         *labels = sw_decode_labels(SW_JSON_AT(&metadata, "labels"), "", sw_refcount_arena(pod));

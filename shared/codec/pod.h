@@ -6,6 +6,9 @@
 
 extern const struct sw_field_mask sw_pod_mask[];
 
+/* That, and the volumes, ports and images that only a plan needs. Requests do without them. */
+extern const struct sw_field_mask sw_stored_pod_mask[];
+
 /* Its parts, for a mask that adds to them. */
 extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[], sw_pod_status_mask[];
 
@@ -13,8 +16,9 @@ extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[], sw
  * so `serve` saves that memory. A DaemonSet's pods never keep them. */
 void sw_pod_keep_all_labels(bool keep);
 
-/* Call it through sw_decode(). */
+/* Call them through kinds.h. The second adds what eviction.h reads, under its own mask. */
 void *sw_pod_decode(const struct sw_json *object, const char *namespace);
+void *sw_stored_pod_decode(const struct sw_json *object, const char *namespace);
 
 /* `template` holds the pod's `metadata`, and `spec` is its spec. Returns a new pod that is named
  * after `owner`, or NULL with the error recorded at the place. */
