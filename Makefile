@@ -62,10 +62,11 @@ test-e2e: sanitized ## Run the end-to-end tests (E2E=FILE picks one)
 deps: ## Install the compiler and the libraries
 	@scripts/setup.sh build
 
-lint: ## Run clang-format, clang-tidy, shellcheck and the check of includes
+lint: ## Run clang-format, clang-tidy, shellcheck, tsc and the check of includes
 	@scripts/setup.sh lint
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck --external-sources $(SCRIPTS)
+	@tsc --project tests
 	@scripts/check-includes.sh
 	+@$(SUBMAKE) -k $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
@@ -99,7 +100,7 @@ $(BUILD)/%.o: %.c Makefile | libraries
 	$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,@echo "cc $<")
 	$(QUIET)$(CC) $(SW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -pthread -MMD -MP -c $< -o $@
 
-$(BUILD)/shared/report/page.o: shared/report/page.html
+$(BUILD)/shared/report/page/page.o: shared/report/page/page.css shared/report/page/page.js
 $(BUILD)/shared/report/runbook/fleet_runbook.o: shared/report/runbook/functions.sh
 
 $(BUILD)/libsliceward.a: $(OBJECTS)

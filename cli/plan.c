@@ -7,6 +7,7 @@
 
 #include "cli/report_inputs.h"
 #include "shared/os/file.h"
+#include "shared/report/page/page.h"
 #include "shared/report/runbook/fleet_runbook.h"
 #include "shared/report/runbook/runbook.h"
 
@@ -130,7 +131,7 @@ static bool plan_fleet(const struct sw_options *options, const struct sw_analysi
         sw_plan_encode(plan, &summary, sw_output_json(out));
         sw_runbook_encode(&runbook, sw_output_json(out));
     } else if (options->format == SW_FORMAT_HTML) {
-        sw_plan_write_page(plan, &summary, &out->text);
+        sw_page_write_plan(analysis, plan, &out->text);
     } else {
         sw_plan_write_text(plan, &summary, folder, out);
     }

@@ -1,6 +1,6 @@
 #include "cli/report_inputs.h"
 #include "shared/report/doctor/doctor.h"
-#include "shared/report/page.h"
+#include "shared/report/page/page.h"
 #include "shared/report/waste.h"
 
 /* Each report is a file in reports/. CONTRIBUTING.md shows how to add one. */
@@ -56,6 +56,41 @@ static void add_telemetry_problems(const struct sw_report_inputs *inputs, struct
     }
 }
 
+/* Returns words that follow "the workloads", or NULL if no flag narrows them. */
+static const char *selection_text(const struct sw_options *options, struct sw_arena *arena)
+{
+    const char *namespace = sw_flag(options, "namespace");
+    const sw_texts statuses = sw_flag_values(options, "status");
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    if (namespace)
+        sw_buf_printf(&text, "in namespace %s%s", namespace, statuses.count > 0 ? " " : "");
+    SW_EACH (status, statuses)
+        sw_buf_printf(&text, "%s %s", status == statuses.items ? "with the status" : " or",
+                      *status);
+    return text.length > 0 ? sw_arena_text(arena, text.data) : NULL;
+}
+
+/* `table` is the report's own, or NULL. */
+static void write_page(const struct sw_report_inputs *inputs, const struct sw_table *table,
+                       struct sw_output *out)
+{
+    SW_AUTO_OVERVIEW struct sw_overview overview =
+        sw_overview_of(&(struct sw_overview_inputs){.analysis = inputs->analysis});
+    const struct sw_page page = {
+        .analysis = inputs->analysis,
+        .overview = &overview,
+        .workloads = inputs->workloads,
+        .selection = selection_text(inputs->options, &out->arena),
+        .team_label = sw_flag(inputs->options, "by-label"),
+        .table = table,
+        .table_title = inputs->options->command->name,
+    };
+
+    sw_buf_set(&out->text, "");
+    sw_page_write(&page, &out->text);
+}
+
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     const struct sw_command *report = options->command;
@@ -63,6 +98,8 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     struct sw_table table = {.arena = &out->arena};
     enum sw_reading reading = report == &sw_report_nodes ? SW_READ_TO_CONSOLIDATE : SW_READ_CLUSTER;
 
+    if (options->format == SW_FORMAT_HTML)
+        reading = SW_READ_TO_PLAN;
     if (!sw_report_inputs_open(&inputs, options, reading, err) ||
         !sw_report_inputs_analyze(&inputs, err) || !choose_workloads(&inputs, &out->arena, err) ||
         !report->report(&inputs, &table, out, err))
@@ -82,9 +119,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         sw_buf_set(&out->text, "");
         sw_table_write_csv(&table, &out->text);
     } else if (options->format == SW_FORMAT_HTML) {
-        sw_buf_set(&out->text, "");
-        sw_page_write(&out->text, inputs.analysis, &inputs.workloads, &waste, report->name,
-                      report->is_on_every_page ? NULL : &table);
+        write_page(&inputs, report->is_on_every_page ? NULL : &table, out);
     }
     return true;
 }

@@ -237,6 +237,7 @@ lint)
     need_command clang-format clang-format
     need_command clang-tidy clang-tidy
     need_command shellcheck shellcheck
+    need_command tsc node-typescript
     install_missing
     ;;
 kubernetes) install_kubernetes ;;

@@ -32,6 +32,10 @@ static void add_columns(struct sw_table *table, const struct sw_analysis *analys
     COLUMN("idleGPUHours", "IDLE-HOURS",
            SW_NUMBER_CELL(analysis->costs.idle_gpu_hours[row->profile->index]));
     COLUMN(NULL, "STATE", SW_TEXT_CELL(sw_status_advice_reason(row)));
+}
+
+static void add_plan_columns(struct sw_table *table, const struct sw_analysis *analysis)
+{
 #define PLAN sw_find_node_decision(analysis->consolidation, row->info->meta.name)
 #define PLAN_COLUMN(key, title, cell) COLUMN(key, title, SW_CELL_IF(PLAN, cell))
     PLAN_COLUMN("planAction", "PLAN", SW_TEXT_CELL(sw_node_action_names[PLAN->action]));
@@ -47,6 +51,8 @@ static bool report(const struct sw_report_inputs *inputs, struct sw_table *table
     (void)err;
     out->json = sw_nodes_encode(inputs->analysis);
     add_columns(table, inputs->analysis);
+    if (inputs->options->format != SW_FORMAT_HTML) /* the page draws the fleet's plan instead */
+        add_plan_columns(table, inputs->analysis);
     sw_table_write_text(table, &out->text);
     sw_output_gap(out);
     sw_table_write_text(&pools, &out->text);
@@ -67,5 +73,4 @@ const struct sw_command sw_report_nodes = {
         "sums the nodes by pool.\n",
     .examples = "  sliceward report nodes --prometheus-url http://localhost:9090 --window 3d\n",
     .report = report,
-    .is_on_every_page = true,
 };

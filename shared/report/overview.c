@@ -241,7 +241,8 @@ struct sw_overview sw_overview_of(const struct sw_overview_inputs *inputs)
     const struct sw_analysis *analysis = inputs->analysis;
     struct sw_overview overview = {.prometheus = inputs->prometheus};
     struct sw_arena *arena = &overview.arena;
-    const struct sw_fleet_plan *plan = plan_up_to(analysis, SW_PLAN_RIGHTSIZE, arena);
+    const struct sw_fleet_plan *plan =
+        inputs->plan ? sw_ref(inputs->plan) : plan_up_to(analysis, SW_PLAN_RIGHTSIZE, arena);
     const struct sw_waves waves = sw_waves_of(plan, analysis->now, arena);
 
     overview.plan = plan;
@@ -257,8 +258,10 @@ struct sw_overview sw_overview_of(const struct sw_overview_inputs *inputs)
     overview.commands.rules = command("audit", inputs, false, arena);
 
     add_up_nodes(&overview, &analysis->usage);
-    add_stages(&overview, inputs);
-    add_obstacles(&overview, inputs);
+    if (!inputs->plan) {
+        add_stages(&overview, inputs);
+        add_obstacles(&overview, inputs);
+    }
     find_broken_rules(&overview, analysis);
     return overview;
 }

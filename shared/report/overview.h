@@ -22,6 +22,9 @@ struct sw_overview_inputs {
     const char *window_flags;  /* which only the commands that read a window take */
 
     const char *prometheus; /* where the history is from; NULL if there is none */
+
+    /* A plan to describe in place of the default one, or NULL. The overview then has no actions. */
+    const struct sw_fleet_plan *plan;
 };
 
 struct sw_overview_action {

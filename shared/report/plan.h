@@ -1,4 +1,4 @@
-/* plan.h: a fleet's plan as one screen of text, as JSON, and as a web page. */
+/* plan.h: a fleet's plan as one screen of text, and as JSON. */
 #pragma once
 
 #include "shared/report/output.h"
@@ -11,7 +11,3 @@ void sw_plan_write_text(const struct sw_fleet_plan *plan, const struct sw_plan_s
 /* This leaves out `items` and `files`, which are the runbook's. */
 void sw_plan_encode(const struct sw_fleet_plan *plan, const struct sw_plan_summary *summary,
                     struct json_object *object);
-
-/* The page needs no script and no other file. It lists every pool, node and workload. */
-void sw_plan_write_page(const struct sw_fleet_plan *plan, const struct sw_plan_summary *summary,
-                        struct sw_buf *out);

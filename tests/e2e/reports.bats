@@ -128,31 +128,45 @@ YAML
     stop guarded
 }
 
-@test "the page works in a browser, and names stay text" {
-    local page=$BATS_TEST_TMPDIR/page.html flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update)
+@test "the page agrees with the JSON in a browser, and names stay text" {
+    local hostile="</script><img src=x>\" onfocus='&amp;%s" i
+    local flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update)
     ((EUID != 0)) || flags+=(--no-sandbox)
-    gpu_pod research '</script><img src=x>' 1 >"$BATS_TEST_TMPDIR/odd.json"
-    kubectl get nodes,namespaces,pods -A -o json >"$BATS_TEST_TMPDIR/cluster.json"
-    "$SLICEWARD" report scorecard -o html --snapshot "$BATS_TEST_TMPDIR/cluster.json" --snapshot "$BATS_TEST_TMPDIR/odd.json" \
-        --config "$CLUSTER/config.yaml" --prometheus-url "$(prometheus_url)" >"$page"
-    cat >>"$page" <<'HTML'
-<script>
-const all = selector => [...document.querySelectorAll(selector)];
-const names = () => all("#workloads td:first-child").map(cell => cell.textContent);
-const seen = [all(".gpu").length, all("img").length, all("#extra tbody tr").length, names()[0], names().some(name => name.includes("<img"))];
-seen.push(all("#workloads path")[0].getTotalLength() > 0);
-all("#workloads th button").find(button => button.textContent === "GPUs").click();
-seen.push(names()[0]);
-search.value = "RANK";
-search.dispatchEvent(new Event("input"));
-seen.push(names().length);
-wanted.value = "ok";
-wanted.dispatchEvent(new Event("change"));
-document.title = [...seen, names()].join(" ");
-</script>
-HTML
-    mentions "<title>20 0 18 research/notebook true true research/pretrain 2 checkout/ranker</title>" \
-        timeout 120 "$(find_browser)" "${flags[@]}" --user-data-dir="$BATS_TEST_TMPDIR/browser" --dump-dom "file://$page"
+    cd "$BATS_TEST_TMPDIR"
+
+    # A node, its pool, a team and enough workloads for a second page of rows get that name.
+    kubectl get nodes,namespaces,pods -A -o json | jq --arg name "$hostile" '
+        (.items[] | select(.metadata.name == "checkout") | .metadata.labels.team) = $name |
+        .items += [.items[] | select(.metadata.name == "a100-1") |
+            .metadata.name = $name | .metadata.labels["karpenter.sh/nodepool"] = $name]' >cluster.json
+    for i in {1..10}; do gpu_pod research "$i" 1; done |
+        jq -s --arg name "$hostile" '{apiVersion: "v1", kind: "List", items: map(.metadata.name += $name | .status.phase = "Succeeded")}' >pods.json
+    saved() { "$SLICEWARD" "$@" --snapshot cluster.json --snapshot pods.json --config "$CLUSTER/config.yaml" --prometheus-url "$(prometheus_url)"; }
+
+    {
+        saved report workloads -o html
+        echo '<script id="expected" type="application/json">'
+        { saved plan -o json && saved report workloads -o json; } |
+            jq -s --arg name "$hostile" '{hostile: $name, plan: .[0], workloads: .[1].items}' | sed 's/</\\u003c/g'
+        echo '</script><script type="module">'
+        cat "$ROOT/tests/e2e/page_checks.js"
+        echo '</script>'
+    } >page.html
+    mentions '>passed</html>' timeout 120 "$(find_browser)" "${flags[@]}" --user-data-dir="$PWD/browser" \
+        --log-level=3 --window-size=500,800 --dump-dom "file://$PWD/page.html"
+}
+
+@test "each report's page has its own table, and a narrowed page has no bill" {
+    local page
+    page=$(sliceward report scorecard -o html)
+    contains "$page" '<td>Latency</td>'
+    contains "$page" 'Monthly GPU bill'
+    mentions '<button>SUITS</button>' sliceward report nodes -o html
+    mentions 'Remove 1 node' sliceward plan -o html
+
+    page=$(sliceward report workloads -n checkout --status ok --status idle -o html)
+    contains "$page" 'in namespace checkout with the status ok or idle.'
+    [[ $page != *research* && $page != *'Monthly GPU bill'* ]]
 }
 
 @test "the read API needs a token that may get the path" {

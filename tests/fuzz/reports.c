@@ -4,11 +4,10 @@
 #include "shared/json/yaml.h"
 #include "shared/report/audit.h"
 #include "shared/report/doctor/doctor.h"
-#include "shared/report/page.h"
+#include "shared/report/page/page.h"
 #include "shared/report/plan.h"
 #include "shared/report/runbook/fleet_runbook.h"
 #include "shared/report/runbook/runbook.h"
-#include "shared/report/waste.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A spreadsheet runs a cell that starts like a formula, unless it is a number. */
@@ -45,19 +44,35 @@ void require_sound_output(const struct sw_output *out)
     }
 }
 
-static size_t count_tags(const char *page)
+/* No name may open a tag or an attribute, so each tag is one of ours, and has its quotes in pairs.
+ */
+static void require_sound_page(const char *page)
 {
-    size_t count = 0;
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *end = strstr(page, "</main>");
 
-    for (; (page = strchr(page, '<')); page++)
-        count++;
-    return count;
+    REQUIRE(is_printable(page, "\n"), page);
+    for (const char *at = strstr(page, "<main>"); (at = strchr(at + 1, '<')) < end;) {
+        const char *name = at + 1 + (at[1] == '/');
+        size_t length = strcspn(name, "<>"), quotes = 0;
+
+        for (size_t i = 0; i < length; i++)
+            quotes += name[i] == '"';
+        REQUIRE(name[length] == '>' && quotes % 2 == 0, at);
+        REQUIRE(sw_is_one_of(sw_arena_slice(&arena, name, strcspn(name, " >")),
+                             SW_TEXTS("article", "b", "button", "code", "dd", "details", "div",
+                                      "dl", "dt", "h2", "h3", "header", "i", "input", "li", "ol",
+                                      "option", "p", "path", "section", "select", "small", "span",
+                                      "strong", "summary", "svg", "table", "tbody", "td", "tfoot",
+                                      "th", "thead", "tr", "ul")),
+                at);
+    }
 }
 
 static void require_sound_report(const struct sw_command *report,
-                                 const struct sw_report_inputs *inputs)
+                                 const struct sw_report_inputs *inputs,
+                                 const struct sw_overview *overview)
 {
-    extern const char sw_page_template[];
     SW_AUTO_OUTPUT struct sw_output out = {0};
     SW_AUTO_BUF struct sw_buf csv = {0};
     SW_AUTO_BUF struct sw_buf page = {0};
@@ -71,9 +86,10 @@ static void require_sound_report(const struct sw_command *report,
     require_no_formula(csv.data);
     if (report->is_on_every_page)
         return;
-    const struct sw_table waste = sw_waste_table(inputs->analysis, NULL, table.arena);
-    sw_page_write(&page, inputs->analysis, &inputs->workloads, &waste, report->name, &table);
-    REQUIRE(count_tags(page.data) == count_tags(sw_page_template), "the data holds markup");
+    sw_page_write(&(struct sw_page){inputs->analysis, overview, inputs->workloads, .table = &table,
+                                    .table_title = report->name},
+                  &page);
+    require_sound_page(page.data);
 }
 
 static void require_sound_runbook(const struct sw_analysis *analysis,
@@ -124,6 +140,8 @@ void require_sound_reports(const struct sw_cluster_state *cluster, const struct 
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_analyze_join(join);
     SW_AUTO_OUTPUT struct sw_output audit = {0};
     SW_AUTO_OUTPUT struct sw_output doctor = {0};
+    SW_AUTO_OVERVIEW struct sw_overview overview =
+        sw_overview_of(&(struct sw_overview_inputs){.analysis = analysis});
     char *arguments[] = {"sliceward", "report", "chargeback", "--by-label=team"};
     struct sw_options options = {0};
     struct sw_error err = {0};
@@ -137,7 +155,7 @@ void require_sound_reports(const struct sw_cluster_state *cluster, const struct 
     require_accounts_add_up(join);
     REQUIRE(sw_options_parse(SW_COUNT(arguments), arguments, &options, &arena, &err), err.message);
     for (size_t i = 0; sw_command_report.subcommands[i]; i++)
-        require_sound_report(sw_command_report.subcommands[i], &inputs);
+        require_sound_report(sw_command_report.subcommands[i], &inputs, &overview);
 
     sw_audit(cluster, NULL, NOW, &audit);
     require_sound_output(&audit);

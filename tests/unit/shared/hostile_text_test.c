@@ -8,6 +8,7 @@
 #include "shared/os/file.h"
 #include "shared/os/log.h"
 #include "shared/report/output.h"
+#include "shared/report/page/page.h"
 #include "shared/report/plan.h"
 #include "shared/report/runbook/fleet_runbook.h"
 #include "shared/report/runbook/runbook.h"
@@ -247,9 +248,9 @@ static void test_fleet_plan(void **state)
     assert_lacks(out.text.data, "\n=b");
     assert_contains(out.text.data, "Add 1 node to pool \\<p");
     sw_buf_set(&printed, "");
-    sw_plan_write_page(plan, &summary, &printed);
-    assert_contains(printed.data, "<td>&#60;p");
-    assert_lacks(printed.data, "<td><p");
+    sw_page_write_plan(analysis, plan, &printed);
+    assert_contains(printed.data, "<h3>&#60;p");
+    assert_lacks(printed.data, "<h3><p");
 }
 
 int main(void)
