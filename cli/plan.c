@@ -8,6 +8,7 @@
 #include "cli/report_inputs.h"
 #include "shared/os/file.h"
 #include "shared/report/page/page.h"
+#include "shared/report/price_note.h"
 #include "shared/report/runbook/fleet_runbook.h"
 #include "shared/report/runbook/runbook.h"
 
@@ -88,6 +89,7 @@ static bool plan_node(const struct sw_options *options, const struct sw_analysis
     const struct sw_node_plan plan = sw_plan_node(&analysis->advice, node, fleet, &out->arena);
     const struct sw_runbook runbook = sw_runbook_of(&plan, analysis->cluster, &out->arena);
     sw_runbook_write(&runbook, out);
+    sw_output_price_note(out, options->format, &analysis->costs.price_sources);
     return !folder || write_files(folder, &runbook, "runbook.txt", sw_buf_text(&out->text), err);
 }
 
@@ -135,6 +137,7 @@ static bool plan_fleet(const struct sw_options *options, const struct sw_analysi
     } else {
         sw_plan_write_text(plan, &summary, folder, out);
     }
+    sw_output_price_note(out, options->format, &analysis->costs.price_sources);
     if (!folder)
         return true;
 
@@ -144,6 +147,9 @@ static bool plan_fleet(const struct sw_options *options, const struct sw_analysi
         *SW_PUSH(&out->arena, introduction) = *line;
     SW_EACH (line, summary.caveats)
         *SW_PUSH(&out->arena, introduction) = *line;
+    const char *prices = sw_price_sources_sentence(&analysis->costs.price_sources, &out->arena);
+    if (prices)
+        *SW_PUSH(&out->arena, introduction) = prices;
     sw_runbook_write_markdown(&runbook, "Runbook for the GPU fleet plan", &introduction, &markdown);
     return write_files(folder, &runbook, "runbook.md", markdown.data, err);
 }

@@ -1,6 +1,7 @@
 #include "cli/report_inputs.h"
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/page/page.h"
+#include "shared/report/price_note.h"
 #include "shared/report/waste.h"
 
 /* Each report is a file in reports/. CONTRIBUTING.md shows how to add one. */
@@ -104,6 +105,8 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
         !sw_report_inputs_analyze(&inputs, err) || !choose_workloads(&inputs, &out->arena, err) ||
         !report->report(&inputs, &table, out, err))
         return false;
+
+    sw_output_price_note(out, options->format, &inputs.analysis->costs.price_sources);
 
     bool is_narrowed = sw_flag(options, "namespace") || sw_flag(options, "status");
     const struct sw_table waste =

@@ -103,10 +103,16 @@ static enum sw_handled node_metrics(struct sw_instance *instance, struct sw_repl
     if (!sw_cache_is_synced(instance->cache))
         return sw_reply_not_synced(reply);
 
+    /* After a restart, a list price must not be recorded for a node that OpenCost prices. The
+     * advisor gives OpenCost's prices to the cache before it publishes an analysis. */
+    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&instance->analysis);
+    bool awaits_opencost =
+        instance->prometheus_url && (!analysis || analysis->now < analysis->history->awaited_until);
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
+
     reply->status = SW_HTTP_OK;
     reply->content_type = SW_METRICS_CONTENT_TYPE;
-    sw_node_metrics_write(&reply->body, cluster, sw_now());
+    sw_node_metrics_write(&reply->body, cluster, awaits_opencost, sw_now());
     return SW_REPLIED;
 }
 

@@ -40,7 +40,8 @@ static void write_replicas(struct sw_buf *out, const struct sw_node_info *node, 
     }
 }
 
-void sw_node_metrics_write(struct sw_buf *out, const struct sw_cluster_state *cluster, int64_t now)
+void sw_node_metrics_write(struct sw_buf *out, const struct sw_cluster_state *cluster,
+                           bool awaits_opencost, int64_t now)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     SW_LIST(const struct sw_node_info *) nodes = {0};
@@ -57,9 +58,12 @@ void sw_node_metrics_write(struct sw_buf *out, const struct sw_cluster_state *cl
             SW_TEXTS((*node)->meta.name, (*node)->hardware.product, sw_node_pool_name(*node)),
             (double)(*node)->hardware.gpus);
     sw_metric_write_header(out, &price);
-    SW_EACH (node, nodes)
-        sw_metric_write(out, &price, SW_TEXTS((*node)->meta.name),
-                        sw_node_hourly_price(cluster->settings, *node));
+    SW_EACH (node, nodes) {
+        const struct sw_node_price found = sw_price_of_node(cluster->settings, *node);
+
+        if (!awaits_opencost || found.origin.source == SW_PRICE_CONFIG)
+            sw_metric_write(out, &price, SW_TEXTS((*node)->meta.name), found.hourly);
+    }
     sw_metric_write_header(out, &replicas);
     SW_EACH (node, nodes)
         write_replicas(out, *node, now);

@@ -5,5 +5,7 @@
 #include "shared/base/buf.h"
 #include "shared/model/cluster_state.h"
 
-/* Writes Prometheus's text format. Every instance writes the same series. */
-void sw_node_metrics_write(struct sw_buf *out, const struct sw_cluster_state *cluster, int64_t now);
+/* Writes Prometheus's text format. Every instance writes the same series. While
+ * `awaits_opencost` is set, only the config's prices are written. */
+void sw_node_metrics_write(struct sw_buf *out, const struct sw_cluster_state *cluster,
+                           bool awaits_opencost, int64_t now);

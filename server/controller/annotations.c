@@ -105,13 +105,18 @@ static void add_node_advice(struct sw_message_builder *out, const struct sw_node
     }
 }
 
-static void add_removal(struct sw_buf *out, const struct sw_node_decision *decision,
-                        struct sw_arena *arena)
+static void add_removal(struct sw_buf *out, const struct sw_node_info *node,
+                        const struct sw_node_decision *decision, struct sw_arena *arena)
 {
+    static const char *const at_prices[SW_PRICE_SOURCE_COUNT] = {
+        [SW_PRICE_OPENCOST] = " at OpenCost's prices", [SW_PRICE_LIST] = " at list prices"};
+    const char *source = at_prices[sw_price_of_node(node->settings, node).origin.source];
+
     sw_buf_add(out, "This node can be removed");
     if (!isnan(decision->monthly_savings))
-        sw_buf_printf(out, ", which would save %s a month",
-                      sw_cell_text(SW_USD_CELL(decision->monthly_savings), arena));
+        sw_buf_printf(out, ", which would save %s a month%s",
+                      sw_cell_text(SW_USD_CELL(decision->monthly_savings), arena),
+                      source ? source : "");
     sw_buf_printf(out, ".\n%s\n", decision->reason);
 }
 
@@ -130,7 +135,7 @@ struct sw_annotations sw_node_annotations(const struct sw_node_advice *node,
         sw_buf_printf(&usage.text, "\nThis is stale: %s.", profile->telemetry_message);
 
     if (sw_node_can_go(decision))
-        add_removal(&advice.text, decision, arena);
+        add_removal(&advice.text, node->info, decision, arena);
     if (sw_node_can_go(decision) && !node->unsliceable)
         sw_buf_add(&advice.text, "If it stays:\n");
     if (!node->unsliceable)

@@ -20,6 +20,15 @@ static void set_known_count(struct json_object *object, const char *key, int64_t
         sw_json_set_int(object, key, count);
 }
 
+static void set_price_sources(struct json_object *object, const struct sw_price_sources *sources)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_texts names = sw_price_sources_names(sources, &scratch);
+
+    if (names.count > 0)
+        sw_json_set_texts(object, "priceSources", names);
+}
+
 const char *sw_status_sharing(const struct sw_node_info *node, int64_t now)
 {
     enum sw_sharing sharing = sw_node_sharing(node, now);
@@ -155,6 +164,11 @@ void sw_node_status_fill(struct json_object *status, const struct sw_analysis *a
     if (decision)
         encode_plan(sw_json_set_object(status, "plan"), decision);
 
+    struct sw_price_sources sources = {0};
+    sw_price_sources_add(&sources,
+                         sw_price_of_node(analysis->cluster->settings, node->info).origin);
+    set_price_sources(status, &sources);
+
     struct json_object *conditions = sw_json_set_array(status, "conditions");
     add_condition(conditions, "TelemetryCurrent", node->profile->telemetry == SW_TELEMETRY_FRESH,
                   telemetry_reasons[node->profile->telemetry], node->profile->telemetry_message,
@@ -226,6 +240,7 @@ void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice
     sw_json_set_number(gpu, "unusedWindowCostUSD", advice->cost->unused_window);
     sw_json_set_number(gpu, "gpuHours", advice->cost->gpu_hours);
     sw_json_set_number(gpu, "idleGPUHours", advice->cost->idle_gpu_hours);
+    set_price_sources(gpu, &advice->cost->price_sources);
     encode_activity(gpu, profile);
     encode_suggestions(sw_json_set_array(gpu, "suggestions"), advice);
 }

@@ -23,7 +23,8 @@ bool sw_observed_gpus_equal(const struct sw_observed_gpus *a, const struct sw_ob
             a->present.items[i].gpus != b->present.items[i].gpus)
             return false;
     return sw_streq(a->product, b->product) && is_same_memory(a->gpu_mib, b->gpu_mib) &&
-           a->gpus == b->gpus && a->has_slices == b->has_slices;
+           a->gpus == b->gpus && a->has_slices == b->has_slices &&
+           a->opencost_hourly == b->opencost_hourly;
 }
 
 int64_t sw_observed_present_gpus(const struct sw_observed_gpus *observed)

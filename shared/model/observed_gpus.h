@@ -22,9 +22,11 @@ struct sw_observed_gpus {
     /* The GPUs that surely are in the node now, sorted by name. Empty if the series are stale. */
     SW_LIST(struct sw_observed_model) present;
     bool has_slices; /* on any of them */
+
+    double opencost_hourly; /* the newest price that OpenCost gave the node; 0 for none */
 };
 
-/* Would both give the same inventory? NULL is the same as one that shows nothing. */
+/* Would both give the same inventory and price? NULL is the same as one that shows nothing. */
 bool sw_observed_gpus_equal(const struct sw_observed_gpus *a, const struct sw_observed_gpus *b);
 
 /* How many GPUs surely are in the node now. Accepts NULL. */

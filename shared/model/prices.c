@@ -1,6 +1,8 @@
 #include "shared/model/prices.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <strings.h>
 
 const struct sw_label sw_spot_labels[] = {
     {"karpenter.sh/capacity-type", "spot"},
@@ -56,7 +58,7 @@ static double flat_price(const struct sw_flat_price *price, int64_t gpus)
     return gpus > 0 ? price->per_gpu * (double)gpus : NAN;
 }
 
-static double list_price(const struct sw_settings *settings, const struct sw_priced_node *node)
+static double config_price(const struct sw_settings *settings, const struct sw_priced_node *node)
 {
     SW_EACH (price, settings->pool_prices)
         if (sw_streq(price->name, node->pool))
@@ -70,14 +72,81 @@ static double list_price(const struct sw_settings *settings, const struct sw_pri
     return model ? flat_price(model, node->gpus) : NAN;
 }
 
-double sw_hourly_price(const struct sw_settings *settings, const struct sw_priced_node *node)
+/* Azure's type names come in more than one case. */
+static int compare_with_name(const void *name, const void *price)
 {
-    return list_price(settings, node) * (1 - settings->discount);
+    return strcasecmp(name, ((const struct sw_list_price *)price)->name);
+}
+
+static double type_price(const sw_list_prices *prices, const char *type)
+{
+    const struct sw_list_price *found =
+        prices->count > 0
+            ? bsearch(type, prices->items, prices->count, sizeof *found, compare_with_name)
+            : NULL;
+
+    return found ? found->hourly : NAN;
+}
+
+/* A virtual workstation's GPU comes with a licence, whose price we do not have. */
+static double attached_gpus_price(const sw_list_prices *prices, const struct sw_priced_node *node)
+{
+    const char *accelerator = sw_labels_first(&node->labels, SW_TEXTS(SW_LABEL_GKE_ACCELERATOR));
+    const char *product = sw_is_set(accelerator) ? accelerator : node->product;
+
+    if (node->gpus == 0 || sw_endswith(accelerator, "-vws"))
+        return NAN;
+    SW_EACH (price, *prices)
+        if (sw_product_has_words(product, price->name))
+            return price->hourly * (double)node->gpus;
+    return NAN;
+}
+
+static struct sw_node_price list_price(const struct sw_priced_node *node)
+{
+    const char *type = sw_labels_first(&node->labels, SW_TEXTS(SW_INSTANCE_TYPE_LABELS));
+    const char *region = sw_labels_first(&node->labels, SW_TEXTS(SW_REGION_LABELS));
+
+    if (!sw_is_set(type) || sw_labels_mark_spot(&node->labels))
+        return (struct sw_node_price){.hourly = NAN};
+    for (size_t i = 0; i < SW_PRICE_LIST_COUNT; i++) {
+        const struct sw_price_list *list = &sw_price_lists[i];
+        double without_gpus = type_price(&list->types_without_gpus, type);
+        double hourly = isnan(without_gpus)
+                            ? type_price(&list->types, type)
+                            : without_gpus + attached_gpus_price(&list->attached_gpus, node);
+        bool is_of_other_region = sw_is_set(region) && strcasecmp(region, list->region) != 0;
+
+        if (!isnan(hourly))
+            return (struct sw_node_price){hourly, {SW_PRICE_LIST, list, is_of_other_region}};
+    }
+    return (struct sw_node_price){.hourly = NAN};
+}
+
+struct sw_node_price sw_price_of(const struct sw_settings *settings,
+                                 const struct sw_priced_node *node)
+{
+    struct sw_node_price price = {config_price(settings, node), {.source = SW_PRICE_CONFIG}};
+
+    if (isnan(price.hourly) && node->opencost_hourly > 0)
+        price = (struct sw_node_price){node->opencost_hourly, {.source = SW_PRICE_OPENCOST}};
+    else if (isnan(price.hourly))
+        price = list_price(node);
+    price.hourly *= 1 - settings->discount;
+    return price;
+}
+
+struct sw_node_price sw_price_of_node(const struct sw_settings *settings,
+                                      const struct sw_node_info *node)
+{
+    const struct sw_priced_node priced = {node->labels, sw_node_pool_name(node),
+                                          node->hardware.product, node->hardware.gpus,
+                                          node->observed ? node->observed->opencost_hourly : 0};
+
+    return sw_price_of(settings, &priced);
 }
 
 double sw_node_hourly_price(const struct sw_settings *settings, const struct sw_node_info *node)
 {
-    return sw_hourly_price(settings,
-                           &(struct sw_priced_node){node->labels, sw_node_pool_name(node),
-                                                    node->hardware.product, node->hardware.gpus});
+    return sw_price_of_node(settings, node).hourly;
 }

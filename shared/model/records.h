@@ -18,6 +18,7 @@ enum sw_node_fact {
     SW_FACT_REPLICAS, /* from sliceward, with "resource", "mig_profile" and "sharing" */
     SW_FACT_CAPACITY, /* from kube-state-metrics, with "resource" as it spells that */
     SW_FACT_LABELS,   /* from kube-state-metrics, with the node's labels under their own keys */
+    SW_FACT_OPENCOST_PRICE, /* which a node without GPUs may have too */
 };
 
 /* One fact about one node, for as long as it did not change. */

@@ -249,6 +249,7 @@ struct sw_overview sw_overview_of(const struct sw_overview_inputs *inputs)
     overview.summary = sw_plan_summary_of(plan, &waves, arena);
     overview.nodes = plan->nodes.count;
     overview.unpriced_nodes = plan->unpriced_nodes;
+    overview.price_sources = sw_price_sources_names(&analysis->costs.price_sources, arena);
     overview.gpus = plan->gpus;
     overview.bill = plan->bill;
     overview.monthly_savings = plan->bill - plan->planned_bill;

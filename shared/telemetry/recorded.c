@@ -7,6 +7,7 @@
 
 #include "shared/base/buf.h"
 #include "shared/model/prices.h"
+#include "shared/telemetry/opencost.h"
 
 /* Prometheus renames a label to exported_* where it clashes with one of the target's own. */
 #define NODE "node, exported_node"
@@ -174,6 +175,16 @@ static const char *const *node_label_keys(struct sw_arena *arena)
     return keys.items;
 }
 
+static bool read_opencost_prices(struct reader *r)
+{
+    const char *text = sw_opencost_query(&r->prometheus->selector, &r->scratch);
+    const struct sw_query query = {text, r->first_step, r->last_step, 1, on_node, r, NULL};
+
+    r->node_fact = SW_FACT_OPENCOST_PRICE;
+    r->node_labels = (sw_labels){0};
+    return sw_prometheus_query(r->prometheus, &query, r->err) == SW_QUERY_OK;
+}
+
 static bool read_nodes(struct reader *r)
 {
     static const char *const none[] = {NULL};
@@ -187,7 +198,8 @@ static bool read_nodes(struct reader *r)
                           metric(r, "kube_node_status_capacity", GPU_RESOURCES),
                           SW_TEXTS("resource")) &&
            read_node_fact(r, SW_FACT_LABELS, metric(r, "kube_node_labels", ""),
-                          node_label_keys(&r->scratch));
+                          node_label_keys(&r->scratch)) &&
+           read_opencost_prices(r);
 }
 
 static struct sw_pod_record *add_pod(struct reader *r, const struct sw_pod_record *from)

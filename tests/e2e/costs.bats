@@ -35,6 +35,16 @@ history() {
     done
     span 'kube_node_status_capacity{node="spot",resource="nvidia_com_gpu"}' 2 7200 3600
     span 'kube_node_labels{node="spot",label_node_kubernetes_io_instance_type="small",label_eks_amazonaws_com_capacity_type="SPOT"}' 1 7200 3600
+    # Earlier, OpenCost priced three nodes for an hour. It knew no real price for "owned", and saw no GPU on "blind".
+    for node in priced owned blind; do
+        span "kube_node_status_capacity{node=\"$node\",resource=\"nvidia_com_gpu\"}" 1 36000 32400
+        span "node_total_hourly_cost{node=\"$node\"}" 7 36000 32400
+    done
+    span 'node_gpu_hourly_cost{node="priced"}' 6 36000 32400
+    span 'node_gpu_hourly_cost{node="owned"}' 0.95 36000 32400
+    span 'node_gpu_count{node="blind"}' 0 36000 32400
+    span 'kube_node_labels{node="priced",label_node_kubernetes_io_instance_type="p3.2xlarge"}' 1 36000 32400
+    span 'kube_node_labels{node="blind",label_node_kubernetes_io_instance_type="g4dn.2xlarge"}' 1 36000 32400
     ran whole recorded nvidia_com_gpu 14400 12600 12000
     ran replica recorded nvidia_com_gpu 10800 7200 7000
     ran short spot nvidia_com_gpu 7000 6964 6900
@@ -87,6 +97,11 @@ scrape() { curl -sS --cacert "$CLUSTER/ca.crt" "${@:2}" "$(sliceward_url)$1"; }
     equals "$(ask_past '.items | map({("\(.kind)/\(.name)"): .gpu.windowCostUSD}) | add' workloads)" \
         '{"Job/deleted":0.99,"Job/replica":1,"Job/short":0.1,"Job/whole":1}'
     equals "$(ask_past '.idleByModel | map([.model, .idleGPUHours])' nodes)" '[["unknown",1.89],["L4",1.25]]'
+}
+
+@test "OpenCost's real prices come before list prices, and the output names both" {
+    equals "$(ask '[.billUSD, .priceSources[-2:]]' chargeback --window 2h --at "$(date -u -d "@$((END - 30000))" +%FT%TZ)")" \
+        '[7.75,["OpenCost","AWS list prices (us-east-1, on demand, 2026-07-20)"]]'
 }
 
 @test "the chart's token reads the nodes' metrics and nothing else, and the open port names no node" {

@@ -180,6 +180,10 @@ spec:
                           kind: {type: string, description: "Its kind, such as Deployment."}
                           name: {type: string, description: Its name.}
                           reason: {type: string, description: Why no slice can hold it.}
+                priceSources:
+                  type: array
+                  description: Where the node's price comes from, such as the config, OpenCost or a cloud's list prices.
+                  items: {type: string}
                 plan:
                   type: object
                   description: >-

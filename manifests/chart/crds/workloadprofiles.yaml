@@ -129,7 +129,11 @@ spec:
                       description: The memory of one of its GPUs or slices.
                     priced:
                       type: boolean
-                      description: False if the config has no price for one of its nodes. Costs are then absent.
+                      description: False if one of its nodes has no price. Costs are then absent.
+                    priceSources:
+                      type: array
+                      description: Where the prices come from, such as the config, OpenCost or a cloud's list prices.
+                      items: {type: string}
                     monthlyCostUSD:
                       type: number
                       description: What the GPUs that it holds now cost in 730 hours.

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "shared/engine/cost/charges.h"
-#include "shared/model/prices.h"
 
 double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_node_info *node)
 {
@@ -72,6 +71,7 @@ static void add_period(struct sw_costs *costs, struct sw_model_hours *of_node,
         period, (struct sw_model_hours){.unallocated = charges->unallocated_hours,
                                         .unallocated_idle = charges->unallocated_idle_hours});
 
+    sw_price_sources_add(&costs->price_sources, period->price_origin);
     add_hours(of_node, &hours);
     sw_hours_by_model_add(&costs->by_model, &hours, arena);
     SW_EACH (charge, charges->pods) {
@@ -87,6 +87,7 @@ static void add_period(struct sw_costs *costs, struct sw_model_hours *of_node,
 
         struct sw_workload_cost *cost = &costs->workloads[charge->workload->index];
         sw_hours_by_model_add(&cost->by_model, &hours, arena);
+        sw_price_sources_add(&cost->price_sources, period->price_origin);
         cost->gpu_hours += held;
         accumulate(&cost->idle_gpu_hours, idle);
         accumulate(&cost->window, held * period->gpu_hourly);
@@ -126,11 +127,20 @@ static double known_hours(const struct sw_join *join, const struct sw_workload_p
         (struct sw_steps){SW_MAX(first, join->history->first_step), join->history->last_step});
 }
 
+/* `node` may be NULL. */
+static void add_price_source(struct sw_price_sources *sources, const struct sw_settings *settings,
+                             const struct sw_node_info *node)
+{
+    if (node)
+        sw_price_sources_add(sources, sw_price_of_node(settings, node).origin);
+}
+
 struct sw_costs sw_costs_of(const struct sw_join *join, const struct sw_usage *usage,
                             struct sw_arena *arena)
 {
     struct sw_costs costs = {usage, SW_NEW(arena, struct sw_workload_cost, usage->workloads.count),
                              .idle_gpu_hours = SW_NEW(arena, double, usage->nodes.count)};
+    const struct sw_settings *settings = usage->cluster->settings;
     int64_t first_with_data = join->history->last_step;
 
     SW_EACH (series, join->history->series)
@@ -139,15 +149,18 @@ struct sw_costs sw_costs_of(const struct sw_join *join, const struct sw_usage *u
         costs.workloads[i] =
             (struct sw_workload_cost){.idle_gpu_hours = NAN, .window = NAN, .unused_window = NAN};
     add_window(&costs, join, arena);
+    SW_EACH (node, usage->nodes)
+        add_price_source(&costs.price_sources, settings, node->info);
 
     SW_EACH (profile, usage->workloads) {
         struct sw_workload_cost *cost = &costs.workloads[profile->index];
         double paid_hourly = fmax(cost->window, 0) / known_hours(join, profile, first_with_data);
 
         cost->monthly = profile->units > 0 ? 0 : NAN;
-        SW_EACH (pod, profile->placed)
-            cost->monthly +=
-                pod->physical_gpus * sw_gpu_monthly_cost(usage->cluster->settings, pod->node);
+        SW_EACH (pod, profile->placed) {
+            cost->monthly += pod->physical_gpus * sw_gpu_monthly_cost(settings, pod->node);
+            add_price_source(&cost->price_sources, settings, pod->node);
+        }
         cost->unused_monthly = cost->monthly * (1 - profile->utilization.mean / 100);
         cost->paid_share = fmin(1, paid_hourly * SW_HOURS_A_MONTH / cost->monthly);
     }

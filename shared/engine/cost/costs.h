@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shared/engine/usage/usage.h"
+#include "shared/model/price_sources.h"
 
 #define SW_HOURS_A_MONTH 730.0
 
@@ -45,6 +46,8 @@ struct sw_workload_cost {
 
     /* The share of `monthly` that it pays at its real hours, from 0 to 1. Savings scale with it. */
     double paid_share;
+
+    struct sw_price_sources price_sources; /* of all of these figures */
 };
 
 struct sw_costs {
@@ -52,6 +55,7 @@ struct sw_costs {
     struct sw_workload_cost *workloads; /* one for each of the usage's */
     double *idle_gpu_hours;             /* for each of its nodes, as sw_idle_hours() gives them */
     sw_hours_by_model by_model;         /* of all nodes, also those that are gone */
+    struct sw_price_sources price_sources; /* of all nodes, now and during the window */
 };
 
 /* `usage` is that of `join`. The result lives in `arena`, and borrows `usage` but not the join. */

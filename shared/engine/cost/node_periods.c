@@ -1,12 +1,14 @@
 #include "shared/engine/cost/node_periods.h"
 
 #include "shared/model/instance_types.h"
-#include "shared/model/prices.h"
 
 enum {
     /* A node that nothing reports for longer than this was away, and not just unobserved. */
     LONGEST_GAP_STEPS = SW_STEPS_PER_HOUR,
 };
+
+/* A price loses some digits on its way through Prometheus. */
+#define SAME_PRICE_TOLERANCE 1e-5
 
 struct describer {
     const struct sw_join *join;
@@ -138,14 +140,14 @@ static struct sw_priced_node identify(const struct describer *d, struct sw_node_
 
     if (info && (step >= d->created_step || !labelled)) {
         node = (struct sw_priced_node){info->labels, sw_node_pool_name(info),
-                                       info->hardware.product, info->hardware.gpus};
+                                       info->hardware.product, .gpus = info->hardware.gpus};
         period->is_estimated = !own && step < d->created_step;
     } else if (labelled) {
         const sw_labels *labels = &labelled->labels;
 
         node = (struct sw_priced_node){
             *labels, sw_labels_first(labels, SW_TEXTS(SW_POOL_LABELS, SW_LABEL_INSTANCE_TYPE)),
-            label_of(labelled, SW_LABEL_PRODUCT), gpus_by_labels(labels)};
+            label_of(labelled, SW_LABEL_PRODUCT), .gpus = gpus_by_labels(labels)};
     }
     if (!own && node.gpus == 0) {
         own = record_at(d, SW_FACT_GPUS, nearest_step(d, SW_FACT_GPUS, step));
@@ -165,19 +167,35 @@ static struct sw_priced_node identify(const struct describer *d, struct sw_node_
     return node;
 }
 
-/* The config has today's prices. So a price that was recorded nearer in time comes before it. */
-static double node_hourly(const struct describer *d, const struct sw_priced_node *node,
-                          struct sw_node_period *period)
+/* The config and the lists have today's prices. So a price that `serve` recorded nearer in time
+ * comes before them, and before one that OpenCost gave at another time. */
+static struct sw_node_price price_during(const struct describer *d, struct sw_priced_node node,
+                                         struct sw_node_period *period)
 {
-    int64_t step = period->steps.from, nearest = nearest_step(d, SW_FACT_PRICE, step);
-    double by_config = sw_hourly_price(d->join->cluster->settings, node);
-    bool is_after_the_records =
-        d->node->info && nearest < step && period->steps.to == d->join->history->last_step;
+    int64_t step = period->steps.from, recorded_step = nearest_step(d, SW_FACT_PRICE, step);
+    int64_t opencost_step = nearest_step(d, SW_FACT_OPENCOST_PRICE, step);
 
-    if (nearest == INT64_MAX || (is_after_the_records && !isnan(by_config)))
-        return by_config;
-    period->is_estimated |= nearest != step;
-    return record_at(d, SW_FACT_PRICE, nearest)->value;
+    if (opencost_step != INT64_MAX)
+        node.opencost_hourly = record_at(d, SW_FACT_OPENCOST_PRICE, opencost_step)->value;
+
+    const struct sw_node_price unrecorded = sw_price_of(d->join->cluster->settings, &node);
+    bool is_opencosts = unrecorded.origin.source == SW_PRICE_OPENCOST;
+    bool is_opencosts_of_the_time = is_opencosts && opencost_step == step && recorded_step != step;
+    bool is_after_the_records =
+        d->node->info && recorded_step < step && period->steps.to == d->join->history->last_step;
+
+    if (recorded_step == INT64_MAX || is_opencosts_of_the_time ||
+        (is_after_the_records && !isnan(unrecorded.hourly))) {
+        period->is_estimated |= is_opencosts && opencost_step != step;
+        return unrecorded;
+    }
+    period->is_estimated |= recorded_step != step;
+
+    /* A record that equals the unrecorded price is named by that source, which says more. */
+    double recorded = record_at(d, SW_FACT_PRICE, recorded_step)->value;
+    if (fabs(recorded - unrecorded.hourly) <= recorded * SAME_PRICE_TOLERANCE)
+        return (struct sw_node_price){recorded, unrecorded.origin};
+    return (struct sw_node_price){recorded, {.source = SW_PRICE_RECORDED}};
 }
 
 static void set_resource(const struct describer *d, struct sw_node_period *period,
@@ -280,7 +298,13 @@ static struct sw_node_period describe(const struct describer *d, struct sw_steps
     period.model = info && sw_streq(node.product, info->hardware.product)
                        ? info->hardware.model
                        : sw_gpu_model_find(&d->join->cluster->settings->models, node.product, 0);
-    period.gpu_hourly = node.gpus > 0 ? node_hourly(d, &node, &period) / (double)node.gpus : NAN;
+    period.gpu_hourly = NAN;
+    if (node.gpus > 0) {
+        const struct sw_node_price price = price_during(d, node, &period);
+
+        period.gpu_hourly = price.hourly / (double)node.gpus;
+        period.price_origin = price.origin;
+    }
     add_resources(d, &period);
     return period;
 }
@@ -385,7 +409,7 @@ static void add_price(struct sw_map *prices, const char *key, const struct sw_no
 }
 
 /* A node whose labels are lost gets the mean price of the nodes that have its GPU model. One whose
- * labels are known, and have no price in the config, stays without. */
+ * labels are known, and have no price, stays without. */
 static void price_by_similar_nodes(const struct sw_join *join, const sw_node_periods *all)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};

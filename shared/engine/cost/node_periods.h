@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shared/engine/usage/join.h"
+#include "shared/model/prices.h"
 
 /* The best evidence that there is of a period. */
 enum sw_period_source {
@@ -27,6 +28,7 @@ struct sw_node_period {
     const struct sw_gpu_model *model; /* NULL if it is not in the catalogue */
     int64_t gpus;                     /* 0 if unknown */
     double gpu_hourly;                /* USD for one GPU; NaN if it has no price */
+    struct sw_price_origin price_origin;
     bool is_estimated; /* its price or its number of GPUs is taken from another time or node */
     SW_LIST(struct sw_period_resource) resources;
 };

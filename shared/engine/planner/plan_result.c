@@ -83,7 +83,9 @@ static void describe_pool(struct describer *d, const struct sw_fleet_pool *pool,
         ADD_NOTE(d, SW_NOTE_SHORT_POOL,
                  "Pool %s keeps all its nodes: at its peak, they have no room for %zu of its pods.",
                  planned->name, arranged->choice.packing.unplaced);
-    if (pool->base && !isnan(pool->example_node->monthly_cost) &&
+    if (pool->base &&
+        sw_price_of_node(plan->cluster->settings, pool->example_node->info).origin.source ==
+            SW_PRICE_CONFIG &&
         sw_node_hourly_price(plan->cluster->settings, planned->example) !=
             sw_node_hourly_price(plan->cluster->settings, pool->example_node->info))
         ADD_NOTE(d, SW_NOTE_UNPRICED_POOL,

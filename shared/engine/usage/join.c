@@ -262,13 +262,14 @@ static void add_pod_record(struct joiner *joiner, const struct sw_pod_record *re
     add_run(joiner, record->node, &run);
 }
 
-/* A node of which only the labels were recorded has no GPUs, unless something else says so. */
+/* A node of which only the labels or OpenCost's price were recorded has no GPUs, unless something
+ * else says so. */
 static void add_records(struct joiner *joiner, const struct sw_records *records)
 {
     SW_EACH (record, records->pods)
         add_pod_record(joiner, record);
     SW_EACH (record, records->nodes)
-        if (record->fact != SW_FACT_LABELS)
+        if (record->fact != SW_FACT_LABELS && record->fact != SW_FACT_OPENCOST_PRICE)
             ensure_node(joiner, record->node);
     SW_EACH (record, records->nodes) {
         struct sw_node_usage *node = sw_map_get(&joiner->nodes, record->node);

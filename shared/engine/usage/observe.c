@@ -17,8 +17,9 @@ struct node_series {
 
 struct observer {
     struct sw_arena arena;
-    struct sw_map nodes; /* a node's name to its struct node_series */
-    struct sw_map gpus;  /* "NODE/ID" to a struct gpu */
+    struct sw_map nodes;  /* a node's name to its struct node_series */
+    struct sw_map gpus;   /* "NODE/ID" to a struct gpu */
+    struct sw_map prices; /* a node's name to its newest record of OpenCost's price */
 };
 
 static void note_newest_step(struct observer *observer, const char *name,
@@ -134,6 +135,21 @@ static struct sw_observed_gpus *observe_node(const struct sw_node_info *info,
     return observed;
 }
 
+static void note_prices(struct observer *observer, const struct sw_records *records)
+{
+    SW_EACH (record, records->nodes)
+        if (record->fact == SW_FACT_OPENCOST_PRICE)
+            sw_map_set(&observer->prices, &observer->arena, record->node, record);
+}
+
+/* An earlier node of the same name may have been of another type. */
+static double opencost_price(const struct observer *observer, const struct sw_node_info *info)
+{
+    const struct sw_node_record *record = sw_map_get(&observer->prices, info->meta.name);
+
+    return record && record->last_step >= sw_step_of(info->meta.created) ? record->value : 0;
+}
+
 const struct sw_cluster_state *sw_observe_gpus(const struct sw_cluster_state *cluster,
                                                const struct sw_history *history,
                                                const char *const *node_names, int64_t now)
@@ -146,11 +162,17 @@ const struct sw_cluster_state *sw_observe_gpus(const struct sw_cluster_state *cl
         note_newest_step(&observer, node_names[i], &history->series.items[i]);
     for (size_t i = 0; i < history->series.count; i++)
         add_series(&observer, node_names[i], &history->series.items[i]);
+    if (history->records)
+        note_prices(&observer, history->records);
     SW_COW_EACH (info, cluster->objects[SW_KIND_NODE]) {
         const struct node_series *node = sw_map_get(&observer.nodes, info->meta.name);
+        double price = info->resources.count > 0 ? opencost_price(&observer, info) : 0;
+        if (!node && !info->observed && price == 0)
+            continue;
 
-        if (node || info->observed)
-            *SW_PUSH(&observer.arena, all) = observe_node(info, node, now);
+        struct sw_observed_gpus *observed = observe_node(info, node, now);
+        observed->opencost_hourly = price;
+        *SW_PUSH(&observer.arena, all) = observed;
     }
 
     const struct sw_cluster_state *result = sw_ref(cluster);

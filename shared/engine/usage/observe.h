@@ -1,4 +1,5 @@
-/* observe.h: reads each node's hardware from DCGM's series, into the cluster state. */
+/* observe.h: reads each node's hardware from DCGM's series, and its price from OpenCost's, into the
+ * cluster state. */
 #pragma once
 
 #include "shared/model/cluster_state.h"

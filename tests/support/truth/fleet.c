@@ -72,7 +72,10 @@ struct true_node *true_add_node(struct true_fleet *fleet, const struct true_node
         sw_labels_set(&node->labels, arena, label->key, label->value);
     sw_labels_set(&node->labels, arena, SW_LABEL_HOSTNAME, node->name);
     sw_labels_set(&node->labels, arena, SW_LABEL_ZONE, node->zone);
-    if (!fleet->is_owned)
+    if (node->type == fleet->unpriced && !fleet->is_owned) /* Its real name has a list price. */
+        sw_labels_set(&node->labels, arena, SW_LABEL_INSTANCE_TYPE,
+                      sw_arena_printf(arena, "unlisted-%s", node->type->name));
+    else if (!fleet->is_owned)
         sw_labels_set(&node->labels, arena, SW_LABEL_INSTANCE_TYPE, node->type->name);
     set_label(arena, node, "nvidia.com/mig", "capable", pool->model->profiles ? "true" : "false");
     set_label(arena, node, "nvidia.com/mig", "strategy",

@@ -14,7 +14,7 @@
     NOTHING, \
         MATRIX("{\"metric\":{\"node\":\"exporter\",\"exported_node\":\"n\"},\"values\":[" points \
                "]}"), \
-        NOTHING, NOTHING, NOTHING, NOTHING
+        NOTHING, NOTHING, NOTHING, NOTHING, NOTHING
 
 /* Reads the four steps that end `later` steps after NOW. */
 static const struct sw_history *read_from(const char *const *replies,
@@ -81,7 +81,7 @@ static void a_failed_first_read_waits_for_the_next_step(void **state)
     assert_null(same_step->records);
 }
 
-#define NO_NODES NOTHING, NOTHING, NOTHING, NOTHING, NOTHING
+#define NO_NODES NOTHING, NOTHING, NOTHING, NOTHING, NOTHING, NOTHING
 #define OF_POD(name, value) \
     "{\"metric\":{\"pod\":\"" name "\",\"node\":\"n\"},\"values\":[[1800000000,\"" value "\"]]}"
 #define OF_EACH_POD(value) \
@@ -104,9 +104,9 @@ static void a_large_fleet_is_read_in_small_queries(void **state)
     sw_client_free(prometheus.client);
     assert_true(is_read);
     assert_contains(peer_request(peer, 0), "start=1799982300&end=1799992800&");
-    assert_contains(peer_request(peer, 14), "%5B900s%3A1m%5D");
-    assert_contains(peer_request(peer, 15), "%2Cpod%3D~%22deleted%22");
-    assert_contains(peer_request(peer, 16), "%2Cexported_pod%3D~%22deleted%22");
+    assert_contains(peer_request(peer, 16), "%5B900s%3A1m%5D");
+    assert_contains(peer_request(peer, 17), "%2Cpod%3D~%22deleted%22");
+    assert_contains(peer_request(peer, 18), "%2Cexported_pod%3D~%22deleted%22");
     assert_int_equal(records->pods.items[0].last_seen, 1799999990);
     assert_int_equal(records->pods.items[1].last_seen, 1799990000);
     assert_int_equal(records->pods.items[2].last_seen, 1799995000);

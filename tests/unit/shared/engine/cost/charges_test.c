@@ -88,6 +88,8 @@ static const struct sw_analysis *analyze(const struct past *past)
     "startTime: '2027-01-15T" start "Z', containerStatuses: [{state: {terminated: {finishedAt: '2027-01-15T" end "Z'}}}]}}\n"
 #define ONE_L4(from, to) {SW_FACT_GPUS, 1, from, to, .labels = {{"model", "NVIDIA-L4"}}}
 #define PRICE(usd, first, last) {SW_FACT_PRICE, usd, first, .to = last}
+#define OPENCOST(usd, first, last) {SW_FACT_OPENCOST_PRICE, usd, first, .to = last}
+#define LISTED NODE("node", GFD("NVIDIA-L4", 1, 1, "none") ", node.kubernetes.io/instance-type: g6.xlarge", "nvidia.com/gpu: 1")
 #define REPLICAS(count, from, to) {SW_FACT_REPLICAS, count, from, to, .labels = {{"resource", SW_GPU}}}
 #define CAPACITY(name, count, from, to) {SW_FACT_CAPACITY, count, from, to, .labels = {{"resource", "nvidia_com_" name}}}
 #define NODE_LABELS(...) {SW_FACT_LABELS, 1, .labels = {{SW_LABEL_INSTANCE_TYPE, "g6"}, __VA_ARGS__}}
@@ -99,7 +101,25 @@ static const struct row {
     struct past past;
     const char *label, *owner;
     double bill, estimated_bill, hours, cost, estimated_hours;
+    const char *sources; /* not checked if NULL */
+    double hourly_now;   /* not checked if 0 */
 } rows[] = {
+    {.name = "OpenCost's price of each hour wins over a list price",
+     .past = {{LISTED, .config = ""}, .facts = {OPENCOST(5, 1, 288), OPENCOST(2, 289, 0)}}, .bill = 168, .hourly_now = 2, .sources = "OpenCost"},
+    {.name = "the config wins over OpenCost",
+     .past = {{WHOLE("node"), .config = PRICES}, .facts = {OPENCOST(5, 0, 0)}}, .bill = 96, .hourly_now = 2, .sources = "the config"},
+    {.name = "the time before OpenCost has its first price, as an estimate",
+     .past = {{LISTED, .config = ""}, .facts = {OPENCOST(5, 289, 0)}}, .bill = 240, .estimated_bill = 120},
+    {.name = "a recorded price wins over OpenCost's, but only in its own time",
+     .past = {{LISTED, .config = ""}, .facts = {ONE_L4(289, 0), PRICE(2, 289, 0), OPENCOST(5, 0, 0)}}, .bill = 168, .hourly_now = 5,
+     .sources = "OpenCost and sliceward's records of past hours"},
+    {.name = "a recorded list price is still called one",
+     .past = {{LISTED, .config = ""}, .facts = {ONE_L4(0, 0), PRICE(0.8048, 0, 0)}}, .bill = 48 * 0.8048,
+     .sources = "AWS list prices (us-east-1, on demand, 2026-07-20)"},
+    {.name = "OpenCost prices a spot node that is gone",
+     .past = {{NO_NODE, .config = ""}, .facts = {ONE_L4(1, 120), OPENCOST(0.3, 1, 120)}}, .bill = 3},
+    {.name = "OpenCost's price does not make a node a GPU node",
+     .past = {{WHOLE("other"), .config = PRICES}, .facts = {OPENCOST(5, 0, 0)}}, .bill = 96, .sources = "the config"},
     {.name = "a recorded price wins over today's",
      .past = {{WHOLE("node") RUNNING, .config = PRICES}, .facts = {ONE_L4(0, 0), PRICE(5, 1, 288), PRICE(2, 289, 0)}},
      .bill = 168, .hours = 48, .cost = 168},
@@ -178,6 +198,13 @@ static void test_row(void **state)
     assert_near(first->estimated_hours, row->estimated_hours);
     if (row->owner)
         assert_string_equal(first->name, row->owner);
+    if (row->sources)
+        assert_string_equal(sw_price_sources_sentence(&analysis->costs.price_sources, &arena),
+                            sw_arena_printf(&arena, "Prices are from %s.", row->sources));
+    if (row->hourly_now > 0)
+        assert_near(sw_node_hourly_price(analysis->cluster->settings,
+                                         sw_cluster_node(analysis->cluster, "node")),
+                    row->hourly_now);
 }
 
 static void a_rollouts_pod_that_no_series_names_stays_with_the_rollout(void **state)
