@@ -9,6 +9,7 @@ struct loader {
     struct sw_scan scan;
     const char *counted; /* `line` includes the line breaks before this */
     unsigned line;
+    bool refuses_repeats;
 };
 
 static bool is_at_container(struct sw_scan *scan)
@@ -68,7 +69,7 @@ static struct json_object *load_value(struct loader *loader)
         SW_AUTO_JSON struct json_object *name = is_mapping ? load_scalar(sw_scan_key(scan)) : NULL;
         const char *key = json_object_get_string(name);
 
-        if (key && !sw_lines_check_key(container, key, line, scan->err))
+        if (key && loader->refuses_repeats && !sw_lines_check_key(container, key, line, scan->err))
             scan->failed = true;
         else
             sw_lines_add(container, key, load_value(loader), line);
@@ -76,10 +77,13 @@ static struct json_object *load_value(struct loader *loader)
     return container;
 }
 
-struct json_object *sw_json_file_load(const struct sw_buf *text, struct sw_error *err)
+struct json_object *sw_json_file_load(const struct sw_buf *text, bool refuses_repeats,
+                                      struct sw_error *err)
 {
-    struct loader loader = {
-        .scan = sw_scan_start(text->data, text->length, err), .counted = text->data, .line = 1};
+    struct loader loader = {.scan = sw_scan_start(text->data, text->length, err),
+                            .counted = text->data,
+                            .line = 1,
+                            .refuses_repeats = refuses_repeats};
     SW_AUTO_JSON struct json_object *documents = sw_lines_start(sw_json_new_array(), 1);
 
     while (!loader.scan.failed && is_at_container(&loader.scan)) {

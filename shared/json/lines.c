@@ -10,6 +10,7 @@ struct lines {
     unsigned start;
     unsigned *children; /* in the container's order */
     size_t count;
+    struct json_object *replaced; /* the last line of each key that was given again; may be NULL */
 };
 
 static void lines_free(struct json_object *container, void *data)
@@ -17,6 +18,7 @@ static void lines_free(struct json_object *container, void *data)
     struct lines *lines = data;
 
     (void)container;
+    json_object_put(lines->replaced);
     free(lines->children);
     free(lines);
 }
@@ -43,6 +45,14 @@ void sw_lines_add(struct json_object *container, const char *key, struct json_ob
 {
     struct lines *lines = json_object_get_userdata(container);
 
+    if (key && json_object_object_get_ex(container, key, NULL)) {
+        if (!lines->replaced)
+            lines->replaced = sw_json_new_object();
+        sw_json_set_int(lines->replaced, key, line);
+        sw_json_set(container, key, value);
+        return;
+    }
+
     /* The capacity is the count, rounded up to a power of two. */
     if (!lines->children || (lines->count & (lines->count - 1)) == 0)
         lines->children =
@@ -64,16 +74,30 @@ bool sw_lines_check_key(struct json_object *mapping, const char *key, unsigned l
                    sw_line_of_child(mapping, key, 0));
 }
 
-void sw_lines_merge(struct json_object *mapping, struct json_object *source)
+/* `index` is the child's position, and `key` is NULL in a list. */
+static unsigned line_at(const struct lines *lines, const char *key, size_t index)
 {
-    const struct lines *lines = json_object_get_userdata(source);
+    struct json_object *replaced = key ? json_object_object_get(lines->replaced, key) : NULL;
+
+    if (replaced)
+        return (unsigned)json_object_get_int64(replaced);
+    return index < lines->count ? lines->children[index] : 0;
+}
+
+void sw_lines_merge(struct json_object *mapping, struct json_object *source,
+                    enum sw_merge_rule rule)
+{
+    const struct lines *lines = lines_of(source);
     size_t index = 0;
 
     for (const struct lh_entry *entry = json_object_get_object(source)->head; entry;
-         entry = entry->next, index++)
-        if (!json_object_object_get_ex(mapping, lh_entry_k(entry), NULL))
-            sw_lines_add(mapping, lh_entry_k(entry), json_object_get(lh_entry_v(entry)),
-                         lines->children[index]);
+         entry = entry->next, index++) {
+        const char *key = lh_entry_k(entry);
+
+        if (rule == SW_MERGE_REPLACE || !json_object_object_get_ex(mapping, key, NULL))
+            sw_lines_add(mapping, key, json_object_get(lh_entry_v(entry)),
+                         lines ? line_at(lines, key, index) : 0);
+    }
 }
 
 unsigned sw_count_line_breaks(const char *from, const char *to)
@@ -111,5 +135,5 @@ unsigned sw_line_of_child(struct json_object *container, const char *key, size_t
         for (index = 0; entry && !sw_streq(lh_entry_k(entry), key); entry = entry->next)
             index++;
     }
-    return index < lines->count ? lines->children[index] : 0;
+    return line_at(lines, key, index);
 }

@@ -7,7 +7,8 @@
 /* Makes an empty mapping or list remember lines, and returns it. */
 struct json_object *sw_lines_start(struct json_object *container, unsigned line);
 
-/* Takes over `value`. `key` must be new to the container, or NULL for a list. */
+/* Takes over `value`. `key` is NULL for a list. A key that the mapping has already gets the new
+ * value and line. */
 void sw_lines_add(struct json_object *container, const char *key, struct json_object *value,
                   unsigned line);
 
@@ -15,8 +16,15 @@ void sw_lines_add(struct json_object *container, const char *key, struct json_ob
 SW_MUST_USE bool sw_lines_check_key(struct json_object *mapping, const char *key, unsigned line,
                                     struct sw_error *err);
 
-/* Adds the members of `source` that `mapping` lacks, with their lines. */
-void sw_lines_merge(struct json_object *mapping, struct json_object *source);
+/* What happens to a key that the mapping has already. */
+enum sw_merge_rule {
+    SW_MERGE_KEEP,
+    SW_MERGE_REPLACE,
+};
+
+/* Adds the members of `source` to `mapping`, with their lines. */
+void sw_lines_merge(struct json_object *mapping, struct json_object *source,
+                    enum sw_merge_rule rule);
 
 /* Is this a mapping or list from a file? */
 bool sw_lines_known(struct json_object *container);

@@ -12,9 +12,13 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 /* What aliases may expand to. Whoever reads the tree copies it, so this stops "billion laughs". */
 #define MAX_ALIASED_BYTES (32 * SW_MIB)
+
+/* A repair can triple the size, and json-c counts bytes in an int. */
+#define MAX_REPAIRED_BYTES (512 * SW_MIB)
 
 enum {
     MAX_DEPTH = 100,
@@ -141,7 +145,7 @@ static bool load_list(struct loader *loader, size_t depth, struct node *node)
     return false;
 }
 
-/* A mapping's own keys win over merged ones, and earlier merged ones over later. */
+/* Adds the keys that the mapping lacks, so in a list the earlier sources win. */
 static bool merge(struct json_object *mapping, struct json_object *source)
 {
     if (json_object_is_type(source, json_type_array)) {
@@ -152,77 +156,116 @@ static bool merge(struct json_object *mapping, struct json_object *source)
     }
     if (!json_object_is_type(source, json_type_object))
         return false;
-    sw_lines_merge(mapping, source);
+    sw_lines_merge(mapping, source, SW_MERGE_KEEP);
     return true;
 }
 
-/* In YAML a mapping's own keys always win over merged ones. In kubectl, which is what would send a
- * manifest, only those after the "<<" do. So this overrides the first `count`, which come before
- * it. */
-static void override_first(struct json_object *mapping, size_t count, struct json_object *sources)
+/* Only a finished value can be aliased, so there are no cycles. `name` is in the arena. */
+static void add_anchor(struct loader *loader, const char *name, const struct node *node)
 {
-    SW_AUTO_JSON struct json_object *merged = sw_lines_start(sw_json_new_object(), 0);
-    struct json_object *value;
+    struct node *anchored = SW_NEW(&loader->arena, struct node, 1);
 
-    merge(merged, sources);
-    for (const struct lh_entry *entry = json_object_get_object(mapping)->head; count > 0;
-         entry = entry->next, count--)
-        if (json_object_object_get_ex(merged, lh_entry_k(entry), &value))
-            sw_json_set(mapping, lh_entry_k(entry), json_object_get(value));
+    *anchored = *node;
+    sw_json_append(loader->anchored, json_object_get(node->value));
+    sw_map_set(&loader->anchors, &loader->arena, name, anchored);
 }
 
-/* Returns a copy of the key at the current event, or NULL on failure. */
-static char *load_key(struct loader *loader, struct json_object *mapping)
+/* Returns the text of the scalar that the current alias names, or NULL on failure. */
+static const char *load_aliased_key(struct loader *loader, size_t depth)
+{
+    struct node node = {0};
+
+    if (!load_node(loader, depth, &node))
+        return NULL;
+
+    SW_AUTO_JSON struct json_object *value = node.value; /* its anchor keeps it alive */
+    const char *text =
+        json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+    if (text && strlen(text) == node.bytes)
+        return text;
+    if (!text && value && !sw_lines_known(value))
+        return sw_scalar_text(value);
+    fail_at(loader, event_line(loader), "a key must be plain text");
+    return NULL;
+}
+
+/* Returns the text of the current event, or NULL on failure. */
+static const char *load_written_key(struct loader *loader)
 {
     const yaml_event_t *event = &loader->event;
     const char *key =
         event->type == YAML_SCALAR_EVENT ? (const char *)event->data.scalar.value : NULL;
+    bool is_plain = key && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     unsigned line = event_line(loader);
 
     /* Pasted text may be indented with no-break spaces. YAML takes them for part of a top-level
      * key, so the field would be passed over in silence. */
-    if (!key || strlen(key) != event->data.scalar.length)
+    if (!key || strlen(key) != event->data.scalar.length) {
         sw_fail(loader->err, "a key must be plain text%s", hint_for_line(loader, line));
-    else if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-             sw_startswith(key, NO_BREAK_SPACE))
+    } else if (is_plain && sw_startswith(key, NO_BREAK_SPACE)) {
         sw_fail(loader->err, "this key starts with a no-break space; indent with ordinary spaces");
-    else if (sw_lines_check_key(mapping, key, line, loader->err))
-        return sw_strdup(key);
+    } else if (is_plain && sw_startswith(key, REPLACEMENT_CHARACTER)) {
+        sw_fail(loader->err,
+                "this key starts with a byte that is not UTF-8 (save the file as UTF-8 text)");
+    } else {
+        if (event->data.scalar.anchor) {
+            struct node node = {.size = 1};
+
+            load_scalar(loader, &node);
+            add_anchor(loader,
+                       sw_arena_text(&loader->arena, (const char *)event->data.scalar.anchor),
+                       &node);
+            json_object_put(node.value);
+        }
+        return key;
+    }
     loader->err->line = line;
     return NULL;
 }
 
+/* Returns a copy of the key at the current event, or NULL on failure. */
+static char *load_key(struct loader *loader, size_t depth, struct json_object *mapping)
+{
+    const char *key = loader->event.type == YAML_ALIAS_EVENT ? load_aliased_key(loader, depth)
+                                                             : load_written_key(loader);
+
+    if (!key ||
+        (loader->is_settings && !sw_lines_check_key(mapping, key, event_line(loader), loader->err)))
+        return NULL;
+    return sw_strdup(key);
+}
+
+/* In YAML a mapping's own keys always win over merged ones, so settings take theirs at the end. In
+ * kubectl, which is what would send a manifest, a "<<" overrides the keys before it. */
 static bool load_mapping(struct loader *loader, size_t depth, struct node *node)
 {
     SW_AUTO_JSON struct json_object *merged = NULL;
-    unsigned merge_line = 0;
-    size_t before_merge = 0;
 
     node->value = sw_lines_start(sw_json_new_object(), event_line(loader));
     while (advance(loader)) {
-        if (loader->event.type == YAML_MAPPING_END_EVENT) {
-            if (merged && !loader->is_settings)
-                override_first(node->value, before_merge, merged);
-            return !merged || merge(node->value, merged) ||
-                   fail_at(loader, merge_line, "\"<<\" takes a mapping or a list of mappings");
-        }
+        if (loader->event.type == YAML_MAPPING_END_EVENT)
+            return !merged || merge(node->value, merged);
 
         unsigned line = event_line(loader);
-        SW_AUTO_FREE char *key = load_key(loader, node->value);
+        SW_AUTO_FREE char *key = load_key(loader, depth, node->value);
         SW_AUTO_JSON struct json_object *value = NULL;
-        bool merges = key && sw_streq(key, "<<") &&
+        bool merges = key && sw_streq(key, "<<") && loader->event.type == YAML_SCALAR_EVENT &&
                       loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
         if (!key || !advance(loader) || !load_child(loader, depth, node, &value))
             return false;
 
         node->bytes += strlen(key);
-        if (merges) {
-            merged = merged ? merged : sw_json_new_array();
-            sw_json_append(merged, SW_TAKE(value));
-            merge_line = line;
-            before_merge = (size_t)json_object_object_length(node->value);
-        } else {
+        if (!merges) {
             sw_lines_add(node->value, key, SW_TAKE(value), line);
+            continue;
+        }
+
+        merged = merged ? merged : sw_lines_start(sw_json_new_object(), line);
+        if (!merge(merged, value))
+            return fail_at(loader, line, "\"<<\" takes a mapping or a list of mappings");
+        if (!loader->is_settings) {
+            sw_lines_merge(node->value, merged, SW_MERGE_REPLACE);
+            json_object_put(SW_TAKE(merged));
         }
     }
     return false;
@@ -276,14 +319,8 @@ static bool load_node(struct loader *loader, size_t depth, struct node *node)
     else
         loaded = load_mapping(loader, depth, node);
 
-    /* Only a finished value can be aliased, so there are no cycles. */
-    if (loaded && name) {
-        struct node *anchored = SW_NEW(&loader->arena, struct node, 1);
-
-        *anchored = *node;
-        sw_json_append(loader->anchored, json_object_get(node->value));
-        sw_map_set(&loader->anchors, &loader->arena, name, anchored);
-    }
+    if (loaded && name)
+        add_anchor(loader, name, node);
     return loaded;
 }
 
@@ -362,14 +399,27 @@ static void add_without_marks(struct sw_buf *out, const char *text, size_t lengt
     sw_buf_append(out, from, (size_t)(end - from));
 }
 
+/* Text in UTF-16 is left to libyaml, and so is text with a NUL, which it refuses. */
+static void repair_utf8(struct sw_buf *text)
+{
+    if (strlen(text->data) != text->length ||
+        sw_startswith_one_of(text->data, SW_TEXTS("\xFF\xFE", "\xFE\xFF")))
+        return;
+
+    SW_AUTO_JSON struct json_object *repaired = sw_json_new_text(text->data);
+    sw_buf_set(text, json_object_get_string(repaired));
+}
+
 struct json_object *sw_yaml_parse(const char *file, size_t length, enum sw_yaml_limit max_values,
                                   struct sw_error *err)
 {
     SW_AUTO_BUF struct sw_buf text = {0};
 
     add_without_marks(&text, file, length);
+    if (max_values == SW_MAX_MANIFEST_VALUES && text.length < MAX_REPAIRED_BYTES)
+        repair_utf8(&text);
     if (sw_json_file_is_valid(&text, max_values))
-        return sw_json_file_load(&text, err);
+        return sw_json_file_load(&text, max_values == SW_MAX_SETTINGS_VALUES, err);
     return load_documents(&text, max_values, err);
 }
 

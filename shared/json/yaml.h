@@ -1,7 +1,9 @@
 /* yaml.h: reads a file of YAML or JSON into trees that remember their lines (lines.h).
  *
  * Scalars are typed as Kubernetes types them (scalar.h), and anchors and merge keys are resolved. A
- * key that is given twice is an error. The text is UTF-8, or UTF-16 with a byte order mark. */
+ * key that is given twice has its last value, as in kubectl, but in settings it is an error. The
+ * text is UTF-8, or UTF-16 with a byte order mark. In a manifest, bytes that are not UTF-8 become
+ * U+FFFD, as they do in kubectl. */
 #pragma once
 
 #include "shared/json/json.h"

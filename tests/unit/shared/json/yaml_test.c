@@ -1,3 +1,4 @@
+#include "shared/json/lines.h"
 #include "shared/json/yaml.h"
 #include "tests/support/testing.h"
 
@@ -36,14 +37,37 @@ static const struct text_row yaml_rows[] = {
      .json = "[[{\"a\":1,\"b\":1},{\"a\":2,\"b\":1}]]"},
     {"JSON that is not YAML", .text = "{\"a\": \"\\ud83d\\ude00\"}",
      .json = "[{\"a\":\"\xF0\x9F\x98\x80\"}]"},
-    {"a repeated key", .text = "a: 1\nb: 2\na: 3", .error = "key \"a\" was already given on line 1",
-     .line = 3},
+    /* kubectl 1.32 gives the same for these. */
+    {"a repeated key is replaced whole", .text = "a: {x: 1}\nb: 2\na: {z: 3}",
+     .json = "[{\"a\":{\"z\":3},\"b\":2}]"},
+    {"also by nothing", .text = "a: 1\na:", .json = "[{\"a\":null}]"},
+    {"a key on both sides of a merge", .text = "{a: 1, <<: {a: 2}, a: 3}", .json = "[{\"a\":3}]"},
+    {"a later merge wins", .text = "{<<: {a: 1}, <<: {a: 2}}", .json = "[{\"a\":2}]"},
+    {"a key between two merges", .text = "{<<: {a: 1}, a: 3, <<: {b: 2}}",
+     .json = "[{\"a\":3,\"b\":2}]"},
+    {"the first in a merged list wins", .text = "{a: 1, <<: [{a: 2}, {a: 3}]}",
+     .json = "[{\"a\":2}]"},
+    {"a key with an anchor", .text = "{&k a: 1, b: *k}", .json = "[{\"a\":1,\"b\":\"a\"}]"},
+    {"aliases as keys", .text = "{a: &k b, c: &n 010, *k : 1, *n : 2}",
+     .json = "[{\"a\":\"b\",\"c\":8,\"b\":1,\"8\":2}]"},
+    {"an alias of << merges nothing", .text = "{a: &m <<, *m : {b: 1}}",
+     .json = "[{\"a\":\"<<\",\"<<\":{\"b\":1}}]"},
+    {"an alias of a mapping as a key", .text = "a: &m {x: 1}\n*m : 2",
+     .error = "a key must be plain text", .line = 2},
+    {"an alias of null as a key", .text = "a: &m ~\n*m : 2", .error = "a key must be plain text",
+     .line = 2},
+    {"Latin-1", .text = "a: caf\xe9 # \xe9", .json = "[{\"a\":\"caf\xEF\xBF\xBD\"}]"},
+
+    {"an alias with a NUL as a key", .text = "a: &m \"a\\0b\"\n*m : 2",
+     .error = "a key must be plain text", .line = 2},
+    {"a merge of text", .text = "a: 1\n<<: b", .error = "takes a mapping", .line = 2},
     {"tabs", .text = "a:\n\tb: 1", .error = "spaces, not tabs", .line = 2},
     {"a Helm template", .text = "a: 1\nb: {{ .Values.b }}", .error = "unrendered template",
      .line = 2},
     {"a Helm condition", .text = "a: 1\n{{- if .Values.b }}\n",
      .error = "on line 2 (this looks like an unrendered template", .line = 3},
-    {"bad UTF-8", .text = "a: 1\nb: \xff\n", .error = "save the file as UTF-8", .line = 2},
+    {"no-break spaces in Latin-1 for an indent", .text = "a:\n\xa0\xa0x: 1\n",
+     .error = "save the file as UTF-8", .line = 2},
     {"a key with no colon", .text = "a: 1\nb\nc: 2\n",
      .error = "could not find expected ':', while scanning a simple key on line 2", .line = 3},
     {"JSON is typed as YAML is", .text = "[true, null, 1.10, -7, 99999999999999999999]",
@@ -56,11 +80,10 @@ static const struct text_row yaml_rows[] = {
      .json = "[{\"a\":\"x\xEF\xBB\xBFy\"}]"},
     {"text after JSON", .text = "{\"a\": 1}\n{\"a\": 2}\nb", .error = "not valid YAML", .line = 2},
     {"a key twice in the second JSON object", .text = "{}\n{\"a\": 1,\n\"\\u0061\": 2}",
-     .error = "key \"a\" was already given on line 2", .line = 3},
+     .json = "[{},{\"a\":2}]"},
     {"a NUL in a JSON key", .text = "{\"a\": 1,\n\"a\\u0000b\": 2}",
      .error = "a key must be plain text", .line = 2},
-    {"JSON in Latin-1", .text = "{\n\"a\": \"caf\xe9\"}", .error = "save the file as UTF-8",
-     .line = 2},
+    {"JSON in Latin-1", .text = "{\n\"a\": \"caf\xe9\"}", .json = "[{\"a\":\"caf\xEF\xBF\xBD\"}]"},
     {"an alias of itself", .text = "&a [*a]", .error = "no earlier anchor", .line = 1},
     {"a billion laughs",
      .text = "a: &a [x]\n" LAUGH("b", "a") LAUGH("c", "b") LAUGH("d", "c") LAUGH("e", "d")
@@ -77,6 +100,21 @@ static void test_yaml(void **state)
         sw_yaml_parse(row->text, strlen(row->text), SW_MAX_MANIFEST_VALUES, &err);
 
     check_result(row, value, &err);
+}
+
+static void a_repeated_key_has_its_last_line(void **state)
+{
+    for (const char *const *text =
+             SW_TEXTS("a: 1\nb: 2\na: 3\nc: 4", "{\"a\": 1,\n\"b\": 2,\n\"a\": 3,\n\"c\": 4}");
+         *text; text++) {
+        SW_AUTO_JSON struct json_object *documents =
+            sw_yaml_parse(*text, strlen(*text), SW_MAX_MANIFEST_VALUES, &(struct sw_error){0});
+        struct json_object *mapping = json_object_array_get_idx(documents, 0);
+
+        assert_int_equal(sw_line_of_child(mapping, "a", 0), 3);
+        assert_int_equal(sw_line_of_child(mapping, "b", 0), 2);
+        assert_int_equal(sw_line_of_child(mapping, "c", 0), 4);
+    }
 }
 
 #define BYTES(text) .bytes = (text), .length = sizeof(text) - 1
@@ -103,7 +141,7 @@ static void test_encoding(void **state)
     const struct encoding_row *row = *state;
     struct sw_error err = {0};
 
-    assert_null(sw_yaml_parse(row->bytes, row->length, SW_MAX_MANIFEST_VALUES, &err));
+    assert_null(sw_yaml_parse(row->bytes, row->length, SW_MAX_SNAPSHOT_VALUES, &err));
     assert_contains(err.message, row->cause);
     assert_int_equal(err.line, row->line);
 }
@@ -147,6 +185,7 @@ static void test_limit(void **state)
 int main(void)
 {
     ADD_ROWS(yaml_rows, test_yaml);
+    ADD_TEST(a_repeated_key_has_its_last_line);
     ADD_ROWS(encodings, test_encoding);
     ADD_ROWS(limits, test_limit);
     return run_added();
