@@ -3,6 +3,15 @@
 #include "cli/report_inputs.h"
 #include "shared/os/clock.h"
 
+static bool has_pods(const struct sw_cluster_state *cluster)
+{
+    const struct sw_pod *pod;
+
+    SW_COW_EACH (pod, cluster->objects[SW_KIND_POD])
+        return true;
+    return false;
+}
+
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
@@ -12,6 +21,9 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
 
     if (!cluster || !sw_source_check_namespace(&inputs.source, namespace, err))
         return false;
+    if (!inputs.source.kube && !has_pods(cluster))
+        return sw_fail(err, "the snapshot has no pods, so there is nothing to audit; make it with "
+                            "`kubectl get nodes,namespaces,pods -A -o yaml`");
     sw_audit(cluster, namespace, sw_now(), out);
     return true;
 }
@@ -25,7 +37,7 @@ const struct sw_command sw_command_audit = {
     .flags = SW_FLAGS(
         {"namespace", "NAME", "Audit only this namespace. The default is all of them."},
         {"config", "FILE", "sliceward's config file, for the rules, exemptions and pools."},
-        SW_FLAG_PROMETHEUS_TO_JUDGE, SW_FLAG_OUTPUT),
+        SW_FLAG_PROMETHEUS_TO_JUDGE, SW_FLAG_OUTPUT_FOR_CI),
     .examples = "  sliceward audit\n"
                 "  sliceward audit --context staging --config sliceward.yaml -o json\n",
     .run = run,

@@ -62,6 +62,10 @@ int main(int argc, char **argv)
 
     bool succeeded = run(argc, argv, &out, &err);
     curl_global_cleanup();
+    SW_EACH (problem, out.problems)
+        sw_print_problem(*problem);
+    if (succeeded && out.problems.count > 0)
+        return EXIT_COULD_NOT_RUN;
     if (succeeded)
         return out.found_fault ? EXIT_FOUND_FAULT : EXIT_CLEAN;
     if (sw_log_format() == SW_LOG_JSON)

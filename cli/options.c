@@ -36,7 +36,8 @@ static const struct sw_command program = {
 static const char *const short_flags[] = {"filename", "namespace", "output", "help", NULL};
 #define SHORT_OPTIONS "f:n:o:h"
 
-static const char *const format_names[] = {"table", "json", "yaml", "csv", "html"};
+static const char *const format_names[] = {"table", "json",  "yaml",  "csv",
+                                           "html",  "sarif", "junit", "github"};
 
 typedef SW_LIST(struct option) option_list;
 

@@ -16,6 +16,11 @@ struct sw_flag {
     { \
         "output", "table|json|yaml", "The output format. The default is table." \
     }
+#define SW_FLAG_OUTPUT_FOR_CI \
+    { \
+        "output", "table|json|yaml|sarif|junit|github", \
+            "The output format. The default is table. The last three are for CI systems." \
+    }
 
 struct sw_options {
     SW_LIST(const struct sw_command *) path; /* such as sliceward, report, nodes */

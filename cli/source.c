@@ -36,10 +36,10 @@ bool sw_source_check_namespace(const struct sw_source *source, const char *names
 
 static const char *name_of(const char *path)
 {
-    return sw_streq(path, "-") ? "stdin" : path;
+    return sw_streq(path, "-") ? SW_STDIN_NAME : path;
 }
 
-/* Returns NULL on failure, with `err` naming the file and the line. */
+/* Returns NULL on failure. An error in the text has its line, and any other names the file. */
 static struct json_object *read_documents(const char *path, enum sw_yaml_limit max_values,
                                           struct sw_error *err)
 {
@@ -48,24 +48,34 @@ static struct json_object *read_documents(const char *path, enum sw_yaml_limit m
                         ? sw_buf_read_fd(&text, STDIN_FILENO, "stdin", SW_MANIFEST_MAX_BYTES, err)
                         : sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err);
 
-    if (!was_read)
-        return NULL;
-
-    struct json_object *documents = sw_yaml_parse(text.data, text.length, max_values, err);
-    if (!documents)
-        sw_error_in_file(err, name_of(path));
-    return documents;
+    return was_read ? sw_yaml_parse(text.data, text.length, max_values, err) : NULL;
 }
 
-static bool add_file(struct sw_source *source, const char *path, struct sw_error *err)
+static void add_broken_file(struct sw_source *source, const char *path, const struct sw_error *err)
 {
-    struct json_object *documents = read_documents(path, SW_MAX_MANIFEST_VALUES, err);
-
-    if (!documents)
-        return false;
     *SW_PUSH(&source->arena, source->files) =
-        (struct sw_manifest_file){sw_arena_text(&source->arena, name_of(path)), documents};
-    return true;
+        (struct sw_manifest_file){sw_arena_text(&source->arena, name_of(path)), sw_json_new_array(),
+                                  sw_arena_copy(&source->arena, err, 1, sizeof *err)};
+}
+
+static void add_unreadable_path(struct sw_source *source, const char *path, int cause)
+{
+    struct sw_error err = {0};
+
+    sw_fail(&err, "cannot read %s: %s", path, strerror(cause));
+    add_broken_file(source, path, &err);
+}
+
+static void add_file(struct sw_source *source, const char *path)
+{
+    struct sw_error err = {0};
+    struct json_object *documents = read_documents(path, SW_MAX_MANIFEST_VALUES, &err);
+
+    if (documents)
+        *SW_PUSH(&source->arena, source->files) = (struct sw_manifest_file){
+            .name = sw_arena_text(&source->arena, name_of(path)), .documents = documents};
+    else
+        add_broken_file(source, path, &err);
 }
 
 static int compare_names(const FTSENT **a, const FTSENT **b)
@@ -82,17 +92,16 @@ static bool is_manifest_name(const char *name)
 }
 
 /* Reads a folder to any depth, in order of name, and skips whatever is hidden. */
-static bool add_path(struct sw_source *source, const char *path, struct sw_error *err)
+static void add_path(struct sw_source *source, const char *path)
 {
-    if (sw_streq(path, "-"))
-        return add_file(source, path, err);
-
     SW_CLEANUP(fts_closep)
     FTS *walk =
         fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
     size_t before = source->files.count;
-    if (!walk)
-        return sw_fail(err, "cannot read %s: %s", path, strerror(errno));
+    if (!walk) {
+        add_unreadable_path(source, path, errno);
+        return;
+    }
 
     for (FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
         bool named = entry->fts_level == FTS_ROOTLEVEL;
@@ -100,25 +109,30 @@ static bool add_path(struct sw_source *source, const char *path, struct sw_error
         if (!named && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-            return sw_fail(err, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
+            add_unreadable_path(source, entry->fts_path, entry->fts_errno);
         else if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
             continue;
-        else if ((named || is_manifest_name(entry->fts_name)) &&
-                 !add_file(source, entry->fts_path, err))
-            return false;
+        else if (named || is_manifest_name(entry->fts_name))
+            add_file(source, entry->fts_path);
     }
-    if (source->files.count == before)
-        return sw_fail(err, "%s has no .yaml, .yml or .json file", path);
-    return true;
+    if (source->files.count == before) {
+        struct sw_error err = {0};
+
+        sw_fail(&err, "%s has no .yaml, .yml or .json file", path);
+        add_broken_file(source, path, &err);
+    }
 }
 
 static bool read_manifests(struct sw_source *source, sw_texts paths, struct sw_error *err)
 {
-    SW_EACH (path, paths)
-        if (!add_path(source, *path, err))
-            return false;
+    SW_EACH (path, paths) {
+        if (sw_streq(*path, "-"))
+            add_file(source, *path);
+        else
+            add_path(source, *path);
+    }
     SW_EACH (file, source->files)
-        if (json_object_array_length(file->documents) > 0)
+        if (file->error || json_object_array_length(file->documents) > 0)
             return true;
     /* A `helm template` that failed prints nothing, which must not look like a clean chart. */
     return sw_fail(err, "the input is empty");
@@ -133,7 +147,7 @@ static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_err
             read_documents(*path, SW_MAX_SNAPSHOT_VALUES, err);
 
         if (!documents)
-            return false;
+            return err->line > 0 ? sw_error_in_file(err, name_of(*path)) : false;
         if (!sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))
             return sw_error_in_file(err, name_of(*path));
     }

@@ -61,6 +61,7 @@ need_harness_tools() {
     need_command curl curl
     need_command openssl openssl
     need_command jq jq
+    need_command xmllint libxml2-utils
     need_command awk mawk
     [[ -e /etc/ssl/certs/ca-certificates.crt ]] || missing+=(ca-certificates)
 }

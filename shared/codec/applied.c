@@ -1,7 +1,7 @@
 #include "shared/codec/applied.h"
 
 #include "shared/codec/fields.h"
-#include "shared/codec/mechanisms.h"
+#include "shared/codec/kserve.h"
 #include "shared/codec/pod.h"
 #include "shared/policy/manifest_pod.h"
 
@@ -11,10 +11,13 @@ struct walk {
     int64_t now;
     const char *default_namespace;
     size_t nameless; /* how many objects so far had no name */
+    struct sw_error *first_error;
 
     /* The object being read. */
     struct sw_origin origin;
     const char *unique_name;
+    bool is_built_in;
+    struct sw_templates_read templates;
 };
 
 static void add_referenced_object(const struct sw_json *object, const char *api_version,
@@ -67,62 +70,50 @@ static bool is_pod_spec(const struct sw_json *mapping)
            json_object_is_type(json_object_array_get_idx(containers.value, 0), json_type_object);
 }
 
-/* Returns the GPU resource that a member asks for, as in some operators' shorthands, or NULL. */
-static const char *requested_resource(const struct sw_json *member)
+/* The API server validates the templates of its own kinds, so an error there is the object's. In
+ * another kind, what does not read as a pod may be a pattern, or have placeholders in it. */
+static void read_template(struct walk *walk, const struct sw_json *at)
 {
-    bool is_text = sw_json_is(member, json_type_string);
-    bool is_scalar =
-        is_text || sw_json_is(member, json_type_int) || sw_json_is(member, json_type_double);
+    /* The template holds the pod's metadata, or is the spec itself if that is inline. */
+    const struct sw_json *template = at->key && sw_streq(at->key, "spec") ? at->parent : at;
+    SW_AUTO_UNREF const struct sw_pod *pod =
+        sw_pod_template_decode(template, at, walk->origin.namespace,
+                               (struct sw_workload){walk->origin.kind, walk->unique_name});
 
-    if (is_scalar &&
-        (sw_resource_is_nvidia(member->key) || sw_resource_looks_like_gpu_part(member->key) ||
-         sw_mechanism_key_find(sw_renamed_keys_get(), member->key, false)) &&
-        !sw_streq(sw_quantity_text(member), "0"))
-        return member->key;
-    /* As in Spark's `gpu: {name: nvidia.com/gpu, quantity: 2}`. */
-    if (is_text &&
-        sw_resource_is_advertised(sw_renamed_keys_get(), json_object_get_string(member->value)) &&
-        sw_json_get(member->parent, "quantity").value)
-        return sw_json_as_text(member);
-    return NULL;
+    if (!pod) {
+        if (!walk->is_built_in)
+            *at->err = (struct sw_error){0};
+        return;
+    }
+    sw_templates_read_add(&walk->templates, at, pod);
+    visit_pod(walk, pod, at);
+    if (!pod->gpu && walk->visitor->other_template)
+        walk->visitor->other_template(walk->visitor->context, &walk->origin);
 }
 
 /* Finds the pods that any kind of object would make, by their structure. */
-static void find_templates(const struct walk *walk, const struct sw_json *at)
+static void find_templates(struct walk *walk, const struct sw_json *at)
 {
     if (sw_json_is(at, json_type_array))
         SW_JSON_ITEMS (item, at)
             find_templates(walk, &item);
-    if (!sw_json_is(at, json_type_object))
+    if (!sw_json_is(at, json_type_object) || sw_failed(at->err))
         return;
 
     bool is_spec = is_pod_spec(at);
-    if (is_spec) {
-        /* The template holds the pod's metadata, or is the spec itself if that is inline. */
-        const struct sw_json *template = at->key && sw_streq(at->key, "spec") ? at->parent : at;
-        SW_AUTO_UNREF const struct sw_pod *pod =
-            sw_pod_template_decode(template, at, walk->origin.namespace,
-                                   (struct sw_workload){walk->origin.kind, walk->unique_name});
-
-        visit_pod(walk, pod, at);
-        if (pod && !pod->gpu && walk->visitor->other_template)
-            walk->visitor->other_template(walk->visitor->context, &walk->origin);
-    }
+    if (is_spec)
+        read_template(walk, at);
     SW_JSON_MEMBERS (member, at) {
-        if (is_spec && sw_is_one_of(member.key, SW_TEXTS("containers", "initContainers",
-                                                         "ephemeralContainers", "affinity")))
-            continue;
+        bool is_part_of_pod =
+            is_spec && sw_is_one_of(member.key, SW_TEXTS("containers", "initContainers",
+                                                         "ephemeralContainers", "affinity"));
 
-        const char *resource = requested_resource(&member);
-        if (resource && walk->visitor->stray_request)
-            walk->visitor->stray_request(walk->visitor->context, &walk->origin, &member, resource);
-        else if (!sw_is_one_of(member.key, SW_TEXTS("status", "metadata", "nodeSelector",
-                                                    "matchLabels", "tolerations")))
+        if (!is_part_of_pod && !sw_is_one_of(member.key, SW_TEXTS("status", "metadata")))
             find_templates(walk, &member);
     }
 }
 
-static void on_pod(const struct walk *walk, const struct sw_json *object)
+static void on_pod(struct walk *walk, const struct sw_json *object)
 {
     SW_AUTO_UNREF struct sw_pod *pod = /* not shared yet */
         (struct sw_pod *)sw_decode(SW_KIND_POD, object, walk->origin.namespace);
@@ -133,17 +124,72 @@ static void on_pod(const struct walk *walk, const struct sw_json *object)
         pod->meta.name = sw_arena_text(arena, walk->unique_name);
         pod->meta.key = sw_arena_printf(arena, "%s/%s", pod->meta.namespace, pod->meta.name);
     }
+    if (pod)
+        sw_templates_read_add(&walk->templates, SW_JSON_AT(object, "spec"), pod);
     visit_pod(walk, pod, SW_JSON_AT(object, "spec"));
+}
+
+static bool is_built_in_workload(const char *api_version, const char *kind)
+{
+    return (sw_is_one_of(api_version, SW_TEXTS("", "v1")) ||
+            sw_startswith_one_of(api_version, SW_TEXTS("apps/", "batch/"))) &&
+           sw_is_one_of(kind, SW_TEXTS("Pod", "PodTemplate", "ReplicationController", "ReplicaSet",
+                                       "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"));
+}
+
+/* Policies and schemas describe other objects, so what looks like a pod in them is never created.
+ */
+static bool describes_objects(const char *api_version, const char *kind)
+{
+    return sw_endswith(kind, "Policy") || sw_streq(kind, "CustomResourceDefinition") ||
+           strstr(api_version, "kyverno.io/") || strstr(api_version, "gatekeeper.sh/");
+}
+
+static void on_stray_request(const struct sw_stray_request *request, const void *context)
+{
+    const struct walk *walk = context;
+
+    walk->visitor->stray_request(walk->visitor->context, &walk->origin, request);
+}
+
+static void report_stray_requests(const struct walk *walk, const struct sw_json *object,
+                                  const char *api_version)
+{
+    const struct sw_applied_visitor *visitor = walk->visitor;
+
+    if (visitor->stray_request && !sw_failed(object->err))
+        sw_stray_requests_find(object, api_version, walk->origin.kind, &walk->templates,
+                               on_stray_request, walk);
+}
+
+static void on_error(const struct sw_error *cause, void *context)
+{
+    const struct walk *walk = context;
+    struct sw_error err = *cause;
+
+    if (walk->visitor->error)
+        walk->visitor->error(walk->visitor->context, walk->origin.file, &err);
+    if (err.line > 0)
+        sw_error_in_file(&err, walk->origin.file);
+    if (!sw_failed(walk->first_error))
+        *walk->first_error = err;
+}
+
+/* The second pass over the objects meets the same errors, and reports them in order. */
+static void pass_over_error(const struct sw_error *err, void *context)
+{
+    (void)err;
+    (void)context;
 }
 
 static void on_object(const struct sw_json *object, const char *api_version, const char *kind,
                       void *context)
 {
     struct walk *walk = context;
+    SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects unused = {0};
 
-    /* These name GPU resources without asking for any. */
-    if (sw_is_one_of(kind, SW_TEXTS("Node", "ResourceQuota", "LimitRange", "ConfigMap",
-                                    "CustomResourceDefinition", "NodePool", "Queue", "PodGroup")))
+    add_referenced_object(object, api_version, kind, &unused); /* for its errors */
+    if (sw_failed(object->err) || describes_objects(api_version, kind))
         return;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -162,10 +208,20 @@ static void on_object(const struct sw_json *object, const char *api_version, con
         walk->unique_name = sw_arena_printf(&scratch, "%s#%zu", walk->origin.name, walk->nameless);
     }
 
+    if (sw_failed(object->err))
+        return;
+
+    SW_AUTO_JSON struct json_object *expanded = sw_kserve_expand(object->value, api_version, kind);
+    const struct sw_json root = sw_json_root(expanded ? expanded : object->value, object->err);
+
+    walk->is_built_in = is_built_in_workload(api_version, kind);
+    walk->templates = (struct sw_templates_read){.arena = &scratch};
     if (sw_kind_find(api_version, kind) == SW_KIND_POD)
-        on_pod(walk, object);
+        on_pod(walk, &root);
     else
-        find_templates(walk, object);
+        find_templates(walk, &root);
+    report_stray_requests(walk, &root, api_version);
+    walk->templates = (struct sw_templates_read){0};
 }
 
 bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,
@@ -174,20 +230,23 @@ bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manife
 {
     SW_CLEANUP(sw_manifest_objects_done)
     struct sw_manifest_objects found = {.namespace = namespace};
-    struct walk walk = {
-        .visitor = visitor, .cluster = cluster, .now = now, .default_namespace = namespace};
+    struct walk walk = {.visitor = visitor,
+                        .cluster = cluster,
+                        .now = now,
+                        .default_namespace = namespace,
+                        .first_error = err};
 
     SW_EACH (file, *files)
-        if (!sw_manifest_visit(file->documents, add_referenced_object, &found, err))
-            return sw_error_in_file(err, file->name);
+        sw_manifest_visit_all(file->documents, add_referenced_object, pass_over_error, &found);
     keep_existing_labels(*cluster, &found.objects[SW_KIND_NAMESPACE]);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_cluster_put_all(cluster, kind, &found.objects[kind], now);
 
     SW_EACH (file, *files) {
         walk.origin.file = file->name;
-        if (!sw_manifest_visit(file->documents, on_object, &walk, err))
-            return sw_error_in_file(err, file->name);
+        if (file->error)
+            on_error(file->error, &walk);
+        sw_manifest_visit_all(file->documents, on_object, on_error, &walk);
     }
-    return true;
+    return !sw_failed(err);
 }

@@ -2,10 +2,17 @@
 #pragma once
 
 #include "shared/codec/manifest.h"
+#include "shared/codec/stray_requests.h"
+
+#define SW_STDIN_NAME "stdin"
 
 struct sw_manifest_file {
     const char *name;
     struct json_object *documents; /* from sw_yaml_parse() */
+
+    /* If this is set, the file could not be read, and has no documents. An error with no line names
+     * the file itself. */
+    const struct sw_error *error;
 };
 typedef SW_LIST(struct sw_manifest_file) sw_manifest_files;
 
@@ -21,18 +28,22 @@ struct sw_applied_visitor {
     void (*pod)(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
                 const struct sw_json *spec);
 
-    /* It is called for a GPU request outside any pod spec. May be NULL. */
+    /* It is called for a GPU request outside any pod spec that can be read. May be NULL. */
     void (*stray_request)(void *context, const struct sw_origin *origin,
-                          const struct sw_json *request, const char *resource);
+                          const struct sw_stray_request *request);
     void *context;
 
     /* It is called for each template that has nothing to do with GPUs. May be NULL. */
     void (*other_template)(void *context, const struct sw_origin *origin);
+
+    /* It is called for each file or object that cannot be read. The error is as a file's. May be
+     * NULL. */
+    void (*error)(void *context, const char *file, const struct sw_error *err);
 };
 
 /* Adds the files' namespaces, claims and classes to `*cluster`, and then visits their pods in
- * order. `namespace` stands in for a missing one. An error names the file and the line. */
-SW_MUST_USE bool sw_manifests_apply(const struct sw_cluster_state **cluster,
-                                    const sw_manifest_files *files, const char *namespace,
-                                    int64_t now, const struct sw_applied_visitor *visitor,
-                                    struct sw_error *err);
+ * order. `namespace` stands in for a missing one. It continues after an error, and then returns
+ * false, with the file and the line of the first in `err`. */
+bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,
+                        const char *namespace, int64_t now,
+                        const struct sw_applied_visitor *visitor, struct sw_error *err);

@@ -4,6 +4,7 @@
 
 struct walk {
     sw_manifest_visitor *visit;
+    sw_manifest_error_handler *on_error; /* may be NULL */
     void *context;
 };
 
@@ -39,11 +40,14 @@ static void refuse_placeholders(const struct sw_json *object, const char *kind)
 }
 
 static void visit_value(const struct walk *walk, const struct sw_json *place,
-                        const char *list_version, const char *list_kind)
+                        const char *list_version, const char *list_kind);
+
+static void visit_objects(const struct walk *walk, const struct sw_json *place,
+                          const char *list_version, const char *list_kind)
 {
     const struct sw_json object = sw_json_root(place->value, place->err);
 
-    if (!place->value || sw_failed(place->err))
+    if (!place->value)
         return;
     if (sw_json_is(place, json_type_array)) {
         SW_JSON_ITEMS (item, &object)
@@ -75,12 +79,30 @@ static void visit_value(const struct walk *walk, const struct sw_json *place,
     }
 }
 
+static void visit_value(const struct walk *walk, const struct sw_json *place,
+                        const char *list_version, const char *list_kind)
+{
+    if (sw_failed(place->err))
+        return;
+    visit_objects(walk, place, list_version, list_kind);
+    if (walk->on_error && sw_failed(place->err)) {
+        walk->on_error(place->err, walk->context);
+        *place->err = (struct sw_error){0};
+    }
+}
+
+void sw_manifest_visit_all(struct json_object *documents, sw_manifest_visitor *visit,
+                           sw_manifest_error_handler *on_error, void *context)
+{
+    visit_value(&(struct walk){visit, on_error, context}, SW_JSON_LENIENT(documents), "", "");
+}
+
 bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit, void *context,
                        struct sw_error *err)
 {
     const struct sw_json root = sw_json_root(documents, err);
 
-    visit_value(&(struct walk){visit, context}, &root, "", "");
+    visit_value(&(struct walk){.visit = visit, .context = context}, &root, "", "");
     return !sw_failed(err);
 }
 

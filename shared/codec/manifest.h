@@ -14,6 +14,12 @@ typedef void sw_manifest_visitor(const struct sw_json *object, const char *api_v
 SW_MUST_USE bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit,
                                    void *context, struct sw_error *err);
 
+typedef void sw_manifest_error_handler(const struct sw_error *err, void *context);
+
+/* The same, but it hands each object's error to `on_error`, and continues with the next object. */
+void sw_manifest_visit_all(struct json_object *documents, sw_manifest_visitor *visit,
+                           sw_manifest_error_handler *on_error, void *context);
+
 /* The objects of the kinds that we read. A zeroed one is empty. */
 struct sw_manifest_objects {
     struct sw_arena arena;

@@ -345,6 +345,13 @@ struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const ch
     if (!template->parent)
         return (struct sw_pod_count){.wanted = 1};
 
+    /* A component of KServe's holds its own count. One that scales to zero still needs a pod. */
+    if (sw_streq(kind, "InferenceService")) {
+        int64_t least = sw_json_count_or(SW_JSON_LENIENT(template->value), "minReplicas", 1);
+
+        return (struct sw_pod_count){.wanted = (int32_t)SW_MAX(least, 1)};
+    }
+
     /* A custom kind may give these fields any type, so a value that we cannot read is no error. The
      * place of the template tells Kubernetes' Job from Volcano's. */
     struct sw_error ignored = {0};

@@ -28,7 +28,7 @@ SW_MUST_USE const struct sw_pod *sw_pod_template_decode(const struct sw_json *te
                                                         struct sw_workload owner);
 
 /* Reads how many pods a workload of this kind makes from `template`, in the mappings above it. The
- * count is `replicas`, or the smaller of a Job's `parallelism` and `completions`, or else 1. A
- * CronJob counts as one of its Jobs. A DaemonSet counts as one pod until sw_pod_as_created() has
- * counted its nodes. */
+ * count is `replicas`, or the smaller of a Job's `parallelism` and `completions`, or else 1. An
+ * InferenceService's component counts its `minReplicas`. A CronJob counts as one of its Jobs. A
+ * DaemonSet counts as one pod until sw_pod_as_created() has counted its nodes. */
 struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const char *kind);

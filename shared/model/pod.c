@@ -145,11 +145,16 @@ bool sw_pod_has_resource_tolerations(const struct sw_pod *pod)
     return true;
 }
 
+static bool is_same_workload(struct sw_workload a, struct sw_workload b)
+{
+    return sw_streq(a.kind, b.kind) && sw_streq(a.name, b.name);
+}
+
 bool sw_pods_coexist(const struct sw_pod *other, const struct sw_pod *pod)
 {
     bool replaced = pod->gpu->is_template && !other->gpu->is_template &&
-                    sw_streq(other->gpu->workload.kind, pod->gpu->workload.kind) &&
-                    sw_streq(other->gpu->workload.name, pod->gpu->workload.name);
+                    (is_same_workload(other->gpu->workload, pod->gpu->workload) ||
+                     is_same_workload(other->gpu->top_owner, pod->gpu->workload));
 
     return !other->finished && !replaced && !sw_streq(other->meta.key, pod->meta.key);
 }

@@ -225,5 +225,5 @@ struct sw_toleration sw_resource_toleration(const char *resource);
 bool sw_pod_has_resource_tolerations(const struct sw_pod *pod);
 
 /* Will `other` hold its GPUs while `pod` holds its own? A template's pods replace its workload's
- * present ones. Both must have a GPU part. */
+ * present ones, and those of the workloads that it owns. Both must have a GPU part. */
 bool sw_pods_coexist(const struct sw_pod *other, const struct sw_pod *pod);

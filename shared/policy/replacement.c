@@ -97,6 +97,10 @@ void sw_replacements_release(struct sw_replacements *replacements,
             sw_map_get(&replacements->needs,
                        workload_key(pod->meta.namespace, pod->gpu->workload, &replacements->arena));
         if (!need)
+            need = sw_map_get(
+                &replacements->needs,
+                workload_key(pod->meta.namespace, pod->gpu->top_owner, &replacements->arena));
+        if (!need)
             continue;
 
         int64_t held = replicas_of(before, pod, now).most;

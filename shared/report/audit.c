@@ -203,6 +203,34 @@ static void write_names(struct sw_output *out, const char *key, sw_texts names, 
         sw_output_line(out, "    %s", *name);
 }
 
+/* A violation fails the audit in every mode. A running pod has no file. */
+static void write_for_ci(const struct audit *audit, struct sw_ci_report *report)
+{
+    struct sw_arena *arena = audit->arena;
+
+    report->command = "audit";
+    SW_EACH (item, audit->violations) {
+        const struct sw_violation *violation = *item;
+        struct sw_ci_subject *subject = SW_PUSH(arena, report->subjects);
+
+        subject->name = sw_arena_printf(arena, "%s %s/%s", violation->workload.kind,
+                                        violation->namespace, violation->workload.name);
+        subject->path = violation->finding.rule;
+        *SW_PUSH(arena, subject->messages) = (struct sw_ci_message){
+            SW_CI_FAILURE, violation->finding.rule, violation->finding.message};
+    }
+    if (audit->violations.count == 0)
+        SW_PUSH(arena, report->subjects)->name = "No running pod breaks a rule";
+    SW_EACH (name, audit->missing_objects) {
+        struct sw_ci_subject *subject = SW_PUSH(arena, report->subjects);
+
+        subject->name = *name;
+        *SW_PUSH(arena, subject->messages) = (struct sw_ci_message){
+            SW_CI_SKIPPED, "missing-object",
+            "pods refer to it, but it was not found, so a violation may have been missed"};
+    }
+}
+
 void sw_audit(const struct sw_cluster_state *cluster, const char *namespace, int64_t now,
               struct sw_output *out)
 {
@@ -213,6 +241,7 @@ void sw_audit(const struct sw_cluster_state *cluster, const char *namespace, int
 
     out->found_fault = audit.violations.count > 0;
     write_violations(&audit, out);
+    write_for_ci(&audit, &out->ci);
     write_exemptions(&audit, out);
     write_names(out, "optedOutNamespaces", audit.opted_out_namespaces,
                 "These namespaces opted out of production with " SW_LABEL_PRODUCTION "=false:");

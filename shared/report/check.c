@@ -3,46 +3,15 @@
 #include "shared/policy/exempt_namespaces.h"
 #include "shared/policy/manifest_pod.h"
 #include "shared/policy/replacement.h"
-
-#define NOT_JUDGED "not-judged"
-
-/* A pod or a pod template in the input, or a GPU request that is outside any. */
-struct item {
-    struct sw_origin origin;
-    unsigned line;
-    const char *path;
-    bool is_judged;
-    enum sw_outcome outcome;
-    SW_LIST(struct sw_finding) findings;
-};
+#include "shared/report/check_result.h"
 
 struct check {
     const struct sw_cluster_state *cluster;
     int64_t now;
     struct sw_arena *arena;
     struct sw_replacements replacements;
-
-    SW_LIST(struct item) items;
-    size_t judged[SW_OUTCOME_DENIED + 1]; /* how many items had each outcome */
-    size_t not_judged;
-    sw_texts missing_namespaces, exempt_namespaces;
+    struct sw_check_result result;
 };
-
-static struct item *add_item(struct check *check, const struct sw_origin *origin,
-                             const struct sw_json *at, unsigned line)
-{
-    struct item *item = SW_PUSH(check->arena, check->items);
-    SW_AUTO_BUF struct sw_buf path = {0};
-
-    sw_json_add_path(&path, at);
-    item->origin.file = sw_arena_text(check->arena, origin->file);
-    item->origin.namespace = sw_arena_text(check->arena, origin->namespace);
-    item->origin.kind = sw_arena_text(check->arena, origin->kind);
-    item->origin.name = sw_arena_text(check->arena, origin->name);
-    item->line = SW_MAX(line, 1);
-    item->path = sw_arena_text(check->arena, sw_buf_text(&path));
-    return item;
-}
 
 /* Returns the line of the container that caused the verdict, or else that of the pod's spec. */
 static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdict *verdict)
@@ -111,7 +80,8 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     if (is_exempt)
         exempt(&verdict);
 
-    struct item *item = add_item(check, origin, spec, line_at_fault(spec, &verdict));
+    struct sw_check_item *item = sw_check_result_add(&check->result, origin, spec,
+                                                     line_at_fault(spec, &verdict), check->arena);
     const char *namespace = item->origin.namespace;
 
     item->is_judged = true;
@@ -122,11 +92,10 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
                                 .outcome = finding->outcome,
                                 .message = sw_arena_text(check->arena, finding->message),
                                 .fix = sw_arena_text(check->arena, finding->fix)};
-    check->judged[verdict.outcome]++;
     if (is_exempt)
-        add_once(&check->exempt_namespaces, namespace, check->arena);
+        add_once(&check->result.exempt_namespaces, namespace, check->arena);
     if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace))
-        add_once(&check->missing_namespaces, namespace, check->arena);
+        add_once(&check->result.missing_namespaces, namespace, check->arena);
     if (verdict.outcome != SW_OUTCOME_DENIED) {
         SW_AUTO_UNREF const struct sw_pod *admitted = sw_pod_within_cap(&input);
 
@@ -135,122 +104,45 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     }
 }
 
-static bool repeats_a_limit(const struct sw_json *request)
-{
-    const struct sw_json *list = request->parent;
-
-    return list->key && sw_streq(list->key, "requests") &&
-           json_object_object_get(json_object_object_get(list->parent->value, "limits"),
-                                  request->key);
-}
-
 static void on_stray_request(void *context, const struct sw_origin *origin,
-                             const struct sw_json *request, const char *resource)
+                             const struct sw_stray_request *request)
 {
     static const char fix[] = "Check the pod that its controller creates: kubectl get pod NAME -o "
                               "yaml | sliceward check -f -";
     struct check *check = context;
+    struct sw_check_item *item = sw_check_result_add(&check->result, origin, request->at,
+                                                     sw_json_line(request->at), check->arena);
+    const char *message =
+        sw_arena_printf(check->arena, "%s %.100s %s, so it cannot be judged. %s",
+                        request->names_resource ? "this request for" : "the setting", request->what,
+                        request->names_resource ? "is not in a pod template that can be read"
+                                                : "looks like a GPU request outside a pod template",
+                        fix);
 
-    if (repeats_a_limit(request))
-        return;
-
-    struct item *item = add_item(check, origin, request, sw_json_line(request));
-    const char *message = sw_arena_printf(
-        check->arena, "this request for %s is not in a pod template, so it cannot be judged. %s",
-        resource, fix);
     *SW_PUSH(check->arena, item->findings) =
-        (struct sw_finding){.rule = NOT_JUDGED, .message = message, .fix = fix};
-    check->not_judged++;
+        (struct sw_finding){.rule = SW_NOT_JUDGED, .message = message, .fix = fix};
 }
 
-static const char *outcome_name(const struct item *item, enum sw_outcome outcome)
+static void on_error(void *context, const char *file, const struct sw_error *err)
 {
-    return item->is_judged ? sw_outcome_names[outcome] : NOT_JUDGED;
+    struct check *check = context;
+
+    sw_check_result_add_error(&check->result, file, err, check->arena);
 }
 
-static void encode(const struct check *check, struct json_object *result)
-{
-    struct json_object *items = sw_json_set_array(result, "items");
-
-    SW_EACH (item, check->items) {
-        struct json_object *object = sw_json_append(items, sw_json_new_object());
-
-        sw_json_set_text(object, "file", item->origin.file);
-        sw_json_set_int(object, "line", item->line);
-        sw_json_set_text(object, "namespace", item->origin.namespace);
-        sw_json_set_text(object, "kind", item->origin.kind);
-        sw_json_set_text(object, "name", item->origin.name);
-        sw_json_set_text(object, "path", item->path);
-        sw_json_set_text(object, "verdict", outcome_name(item, item->outcome));
-
-        struct json_object *findings = sw_json_set_array(object, "findings");
-        SW_EACH (finding, item->findings) {
-            struct json_object *encoded = sw_json_append(findings, sw_json_new_object());
-
-            sw_json_set_text(encoded, "rule", finding->rule);
-            sw_json_set_text(encoded, "outcome", outcome_name(item, finding->outcome));
-            sw_json_set_text(encoded, "message", finding->message);
-            sw_json_set_text(encoded, "fix", finding->fix);
-        }
-    }
-    sw_json_set_texts(result, "missingNamespaces", check->missing_namespaces);
-    sw_json_set_texts(result, "exemptNamespaces", check->exempt_namespaces);
-}
-
-static void write_text(const struct check *check, struct sw_output *out)
-{
-    size_t total = check->items.count, audited = check->judged[SW_OUTCOME_AUDITED];
-
-    SW_EACH (item, check->items) {
-        const struct sw_origin *origin = &item->origin;
-
-        sw_output_line(out, "%s:%u: %s: %s%s%s/%s", origin->file, item->line,
-                       outcome_name(item, item->outcome), origin->kind,
-                       sw_is_set(origin->kind) ? " " : "", origin->namespace, origin->name);
-        SW_EACH (finding, item->findings)
-            sw_output_line(out, "    %s", finding->message);
-    }
-    SW_EACH (name, check->missing_namespaces)
-        sw_output_line(out,
-                       "Namespace \"%s\" is not in the cluster or the input, so only its name was "
-                       "used to decide whether it is production.",
-                       *name);
-    SW_EACH (name, check->exempt_namespaces)
-        sw_output_line(out,
-                       "Namespace \"%s\" is exempt from sliceward's webhooks, so its pods are "
-                       "admitted without a review.",
-                       *name);
-    if (total == 0)
-        sw_output_line(out, "Nothing in the input requests a GPU.");
-    else
-        sw_output_line(out,
-                       "Checked %zu GPU workload%s: %zu denied, %zu with warnings, %zu not judged.",
-                       total, sw_plural(total), check->judged[SW_OUTCOME_DENIED],
-                       check->judged[SW_OUTCOME_WARNED], check->not_judged);
-    if (audited > 0)
-        sw_output_line(out, "%zu of them would break a rule that is in audit mode.", audited);
-}
-
-bool sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
-              const char *namespace, int64_t now, struct sw_output *out, struct sw_error *err)
+void sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
+              const char *namespace, int64_t now, struct sw_output *out)
 {
     struct check check = {.cluster = sw_ref(cluster), .now = now, .arena = &out->arena};
     const struct sw_applied_visitor noting = {
         .pod = note_template, .other_template = note_other_template, .context = &check};
     const struct sw_applied_visitor judging = {
-        .pod = judge, .stray_request = on_stray_request, .context = &check};
-    bool succeeded = sw_manifests_apply(&check.cluster, files, namespace, now, &noting, err);
+        .pod = judge, .stray_request = on_stray_request, .error = on_error, .context = &check};
 
-    if (succeeded) {
-        sw_replacements_release(&check.replacements, &check.cluster, now);
-        succeeded = sw_manifests_apply(&check.cluster, files, namespace, now, &judging, err);
-    }
-    if (succeeded) {
-        out->found_fault = check.judged[SW_OUTCOME_DENIED] > 0;
-        encode(&check, sw_output_json(out));
-        write_text(&check, out);
-    }
+    sw_manifests_apply(&check.cluster, files, namespace, now, &noting, &(struct sw_error){0});
+    sw_replacements_release(&check.replacements, &check.cluster, now);
+    sw_manifests_apply(&check.cluster, files, namespace, now, &judging, &(struct sw_error){0});
+    sw_check_result_write(&check.result, out);
     sw_replacements_done(&check.replacements);
     sw_unref(check.cluster);
-    return succeeded;
 }

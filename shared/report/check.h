@@ -7,7 +7,6 @@
 /* Judges the files' pods in order, each as if those admitted before it were running. The files'
  * namespaces, claims and classes are added to the cluster's, and their workloads replace the pods
  * that they have now. `namespace` is for objects that name none. A denial sets `out->found_fault`.
- * An error names the file and the line. */
-SW_MUST_USE bool sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
-                          const char *namespace, int64_t now, struct sw_output *out,
-                          struct sw_error *err);
+ * A file or an object that cannot be read goes into `out->problems`, and the rest are judged. */
+void sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
+              const char *namespace, int64_t now, struct sw_output *out);

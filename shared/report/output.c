@@ -146,12 +146,25 @@ static void add_json(struct json_object *json, struct sw_buf *out)
     sw_buf_add(out, "\n");
 }
 
+static void add_sarif(const struct sw_ci_report *report, struct sw_buf *out)
+{
+    SW_AUTO_JSON struct json_object *log = sw_ci_encode_sarif(report);
+
+    add_json(log, out);
+}
+
 void sw_output_format(const struct sw_output *out, enum sw_format format, struct sw_buf *printed)
 {
     if (format == SW_FORMAT_JSON)
         add_json(out->json, printed);
     else if (format == SW_FORMAT_YAML)
         sw_buf_add_yaml(printed, out->json);
+    else if (format == SW_FORMAT_SARIF)
+        add_sarif(&out->ci, printed);
+    else if (format == SW_FORMAT_JUNIT)
+        sw_ci_write_junit(&out->ci, printed);
+    else if (format == SW_FORMAT_GITHUB)
+        sw_ci_write_github(&out->ci, printed);
     else
         sw_buf_add(printed, sw_buf_text(&out->text));
 }

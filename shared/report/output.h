@@ -2,6 +2,7 @@
  * JSON and its text from that. The format that the user chose then picks one of them. */
 #pragma once
 
+#include "shared/report/ci_formats.h"
 #include "shared/report/table.h"
 
 enum sw_format {
@@ -10,14 +11,19 @@ enum sw_format {
     SW_FORMAT_YAML,
     SW_FORMAT_CSV, /* only reports have this and the next; they replace their text with it */
     SW_FORMAT_HTML,
+    SW_FORMAT_SARIF, /* only check and audit have this and the rest */
+    SW_FORMAT_JUNIT,
+    SW_FORMAT_GITHUB,
 };
 
 /* A zeroed one is empty. */
 struct sw_output {
     struct sw_arena arena;    /* for the command's result */
     struct json_object *json; /* is printed for `-o json` and `-o yaml` */
+    struct sw_ci_report ci;   /* is printed for `-o sarif`, `-o junit` and `-o github` */
     struct sw_buf text;       /* is printed for every other format */
     bool found_fault;         /* a denial, a violation or an error, which gives exit status 1 */
+    sw_texts problems; /* inputs that were left out, which go to standard error and give status 2 */
 };
 
 void sw_output_done(struct sw_output *out);

@@ -153,6 +153,63 @@ YAML
     contains "$output" 'for\x1b[2J now'
 }
 
+@test "audit of a snapshot with no pods is an error" {
+    run -2 "$SLICEWARD" audit --snapshot cluster.json
+    contains "$output" "the snapshot has no pods"
+    run -0 "$SLICEWARD" audit --snapshot cluster.json --snapshot <(gpu_pod dev a 1 'del(.spec.containers[0].resources)')
+}
+
+xpath() { xmllint --xpath "$1" -; }
+
+@test "a broken file gives 2 and its place, and the others get their verdicts, in every format" {
+    mkdir in
+    printf 'a: 1\nimage: {owner}/app\n' >in/a.yaml
+    cp app.yaml in/b.yaml
+
+    run -2 --separate-stderr check -f ./in -f missing.yaml -n dev
+    equals "${lines[0]}" "./in/b.yaml:16: deny: Deployment dev/api"
+    # shellcheck disable=SC2154 # run sets it
+    contains "$stderr" "sliceward: ./in/a.yaml:2: not valid YAML"
+    contains "$stderr" "missing.yaml"
+    run -2 --separate-stderr check -f in -o json
+    equals "$(jq -c '[.items[].verdict, (.errors[] | .file, .line)]' <<<"$output")" '["deny","in/a.yaml",2]'
+    run -2 --separate-stderr check -f ./in -o sarif
+    equals "$(jq -c '.runs[0] | [.invocations[0].executionSuccessful, (.results[] | .ruleId, (.locations[0].physicalLocation | .artifactLocation.uri, .region.startLine))]' <<<"$output")" \
+        '[false,"multi-replica","in/b.yaml",16,"invalid-input","in/a.yaml",2]'
+    run -2 --separate-stderr check -f in -o junit
+    equals "$(xpath 'concat(//*[failure]/@file, ":", //*[failure]/@line, " ", //*[error]/@file, ":", //*[error]/@line)' <<<"$output")" "in/b.yaml:16 in/a.yaml:2"
+    run -2 --separate-stderr check -f in -o github
+    equals "$(cut -d: -f3 <<<"$output")" $'error file=in/b.yaml,line=16,title=sliceward multi-replica\nerror file=in/a.yaml,line=2,title=sliceward invalid-input'
+}
+
+@test "JUnit stays well-formed with hostile names, for check and for audit" {
+    local file=$'a"<b>&\e\xff.json' name='"]]></failure>&\"\u0001\n\uffff"'
+    gpu_pod dev a 2 ".metadata.name = $name | .spec.nodeName = \"l4\"" >"$file"
+
+    equals "$(check -f "$file" -o junit | xpath 'string(//testcase[failure]/@file)')" 'a"<b>&\x1b\xff.json'
+    run -1 "$SLICEWARD" audit --snapshot cluster.json --snapshot "$file" -o junit
+    contains "$(xpath 'string(//testcase[failure]/@name)' <<<"$output")" 'Pod dev/]]></failure>&"\x01\x0a'
+}
+
+@test "the commands that the page on CI shows work" {
+    local commands command
+    mkdir deploy bin
+    ln -s "$SLICEWARD" bin/sliceward
+    cp cluster.json cluster.yaml
+    echo '{}' >sliceward.yaml
+    mapfile -t commands < <(sed -En 's/^ *(- )?(run: |entry: )?(sliceward check .*)/\3/p' "$ROOT/docs/ci.md")
+    equals "${#commands[@]}" 4
+
+    for command in "${commands[@]}"; do
+        sed 's/gpu: 2/gpu: 1/' app.yaml >deploy/api.yaml
+        PATH=$PWD/bin:$PATH run -0 bash -ec "$command"
+        cp app.yaml deploy/api.yaml
+        PATH=$PWD/bin:$PATH run -1 bash -ec "$command"
+    done
+    equals "$(jq -r '.runs[0].results[0].ruleId' sliceward.sarif)" multi-replica
+    equals "$(xpath 'string(//failure/@type)' <sliceward.xml)" multi-replica
+}
+
 @test "flags go anywhere, and mistakes are named" {
     run -1 "$SLICEWARD" -f app.yaml --snapshot=cluster.json check
     run -0 "$SLICEWARD" check --help
@@ -165,7 +222,7 @@ YAML
 }
 
 @test "the example config is valid" {
-    run -0 "$SLICEWARD" audit --snapshot cluster.json --config "$ROOT/manifests/examples/sliceward.yaml"
+    run -0 "$SLICEWARD" audit --snapshot cluster.json --snapshot <(gpu_pod dev a 1) --config "$ROOT/manifests/examples/sliceward.yaml"
 }
 
 @test "CSV holds no formulas, and there is no plan without data" {

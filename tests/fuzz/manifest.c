@@ -16,15 +16,18 @@ static bool check(const char *text, size_t length, struct sw_output *out, struct
         return sw_error_in_file(err, NAME);
     }
 
-    const sw_manifest_files files = {&(struct sw_manifest_file){NAME, documents}, 1};
-    bool accepted = sw_check(sample_cluster(), &files, "dev", NOW, out, err);
-    REQUIRE(accepted ? !sw_failed(err) : sw_startswith(err->message, NAME) != NULL, err->message);
+    const sw_manifest_files files = {
+        &(struct sw_manifest_file){.name = NAME, .documents = documents}, 1};
+    sw_check(sample_cluster(), &files, "dev", NOW, out);
+    SW_EACH (problem, out->problems)
+        REQUIRE(sw_startswith(*problem, NAME ":") != NULL, *problem);
+    require_sound_output(out);
 
     const struct sw_json root = sw_json_root(out->json, err), items = sw_json_get(&root, "items");
     SW_JSON_ITEMS (item, &items)
         shows_denial |= sw_streq(sw_json_text(&item, "verdict"), "deny");
     REQUIRE(out->found_fault == shows_denial, sw_json_dump(out->json));
-    return accepted;
+    return out->problems.count == 0 || sw_fail(err, "%s", out->problems.items[0]);
 }
 
 static void describe(const char *text, size_t length, struct sw_buf *out)
@@ -62,8 +65,6 @@ bool fuzz_manifest(const char *input, size_t length)
     SW_AUTO_OUTPUT struct sw_output out = {0};
     bool accepted = check(input, length, &out, &(struct sw_error){0});
 
-    if (accepted)
-        require_sound_output(&out);
     require_same_however_saved(input, length, describe);
     use_as_snapshot(input, length);
     return accepted;

@@ -42,6 +42,13 @@ void require_sound_output(const struct sw_output *out)
                                      : sw_yaml_parse_one(text, printed.length, &err);
         REQUIRE(again && sw_streq(sw_json_dump(again), sw_json_dump(out->json)), text);
     }
+    for (enum sw_format format = SW_FORMAT_SARIF; out->ci.command && format <= SW_FORMAT_GITHUB;
+         format++) {
+        SW_AUTO_BUF struct sw_buf printed = {0};
+
+        sw_output_format(out, format, &printed);
+        REQUIRE(is_printable(sw_buf_text(&printed), "\n"), sw_buf_text(&printed));
+    }
 }
 
 /* No name may open a tag or an attribute, so each tag is one of ours, and has its quotes in pairs.

@@ -40,6 +40,8 @@ static const char *count_field_of(const struct sw_pod *pod)
 
     if (pod->gpu->pod_count.wanted <= 1 || sw_streq(kind, "DaemonSet"))
         return NULL;
+    if (sw_streq(kind, "InferenceService"))
+        return "minReplicas";
     return sw_is_one_of(kind, SW_TEXTS("Job", "CronJob")) ? "spec.parallelism" : "spec.replicas";
 }
 

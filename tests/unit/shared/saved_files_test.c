@@ -19,13 +19,15 @@ static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, str
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
     SW_AUTO_JSON struct json_object *documents =
         sw_yaml_parse(sw_buf_text(file), file->length, SW_MAX_MANIFEST_VALUES, err);
-    const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
+    const sw_manifest_files files = {
+        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
     SW_AUTO_OUTPUT struct sw_output out = {0};
 
     if (!documents)
         return sw_error_in_file(err, "file");
-    if (!sw_check(cluster, &files, "dev", NOW, &out, err))
-        return false;
+    sw_check(cluster, &files, "dev", NOW, &out);
+    if (out.problems.count > 0)
+        return sw_fail(err, "%s", out.problems.items[0]);
     for (const char *const *part =
              SW_TEXTS("/items/0/name", "/items/0/findings/0/rule", "/items/0/findings/1/rule",
                       "/items/0/findings/2/rule", "/items/1");
@@ -223,8 +225,9 @@ static const struct refusal {
     {"a wrong type in a JSON snapshot", .read = read_snapshot, .text = "\n{\"kind\": \"NodeList\", \"items\": [{\"metadata\": {\"name\": \"a\"}},\n"
      "{\"metadata\": {\"name\": \"b\"},\n\"spec\": {\"taints\": [{},\n\n7]}}]}\n", .place = "file:6: ", .cause = "spec.taints[1]: expected a mapping"},
     {"in JSON that is not YAML", .read = read_config, .text = "{\"scorecard\": [{\"name\": \"\\ud83d\\ude00\", \"query\": \"a\"}],\n\"replicaCap\": []}\n", .place = "file:2: ", .cause = "found a list", .needs_lf = true},
-    {"a key twice in JSON", .text = "{\"a\": {\"b\": 1},\n\"c\": [{\"d\": 1,\n\"d\": 2}]}\n", .place = "file:3: ", .cause = "already given on line 2"},
-    {"with another type", .text = "{\"a\": [{\"b\": 1}, [2]],\n\"a\": [{}]}\n", .place = "file:2: ", .cause = "already given on line 1"},
+    {"a key twice in the config", .read = read_config, .text = "a: 1\nb: 2\na: 3\n", .place = "file:3: ", .cause = "already given on line 1"},
+    {"in JSON", .read = read_config, .text = "{\"a\": {\"b\": 1},\n\"c\": [{\"d\": 1,\n\"d\": 2}]}\n", .place = "file:3: ", .cause = "already given on line 2"},
+    {"with another type", .read = read_config, .text = "{\"a\": [{\"b\": 1}, [2]],\n\"a\": [{}]}\n", .place = "file:2: ", .cause = "already given on line 1"},
     {"a decimal comma in braces", .read = read_config, .text = "prices:\n  instanceTypes:\n    a: {onDemand: 1,805}\n", .place = "file:3: ",
      .cause = "onDemand: expected a number with a decimal point, not a comma, found 1,805"},
 };

@@ -85,7 +85,8 @@ static const struct sw_pod *template_in(const char *yaml, struct search search,
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
     SW_AUTO_JSON struct json_object *object = json_of(yaml);
-    const sw_manifest_files files = {&(struct sw_manifest_file){"file", object}, 1};
+    const sw_manifest_files files = {
+        &(struct sw_manifest_file){.name = "file", .documents = object}, 1};
     const struct sw_applied_visitor visitor = {.pod = keep_pod, .context = &search};
 
     sw_json_set_text(object, "kind", search.workload.kind);

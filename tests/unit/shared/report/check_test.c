@@ -12,9 +12,11 @@ static void check(const char *config, const char *manifests, struct sw_output *o
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(config, L4("node"));
     SW_AUTO_JSON struct json_object *documents =
         sw_yaml_parse(manifests, strlen(manifests), SW_MAX_MANIFEST_VALUES, &err);
-    const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
+    const sw_manifest_files files = {
+        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
 
-    assert_true(sw_check(cluster, &files, "dev", NOW, out, &err));
+    assert_string_equal(err.message, "");
+    sw_check(cluster, &files, "dev", NOW, out);
 }
 
 static void objects_with_generated_names_each_count_against_a_cap(void **state)
@@ -59,9 +61,38 @@ static void test_summary(void **state)
     assert_int_equal(out.found_fault, row->found_fault);
 }
 
+static void a_broken_object_leaves_the_others_their_verdicts(void **state)
+{
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    check(NULL,
+          "kind: namespace\n---\nwords\n---\nkind: List\nitems:\n- {kind: Pod, spec: {" GPUS(
+              two) "}}\n"
+                   "- {kind: Pod, spec: {" GPUS(2) "}}\n- {kind: Namespace}\n" GENERATED_POD,
+          &out);
+    assert_string_equal(text_at(out.json, "/items/0/verdict"), "deny");
+    assert_string_equal(text_at(out.json, "/items/1/verdict"), "allow");
+    assert_int_equal(out.problems.count, 4);
+    assert_contains(out.problems.items[0], "file:1: kind: unknown value");
+    assert_contains(out.problems.items[1], "file:3: expected a Kubernetes object");
+    assert_contains(out.problems.items[2], "file:7: spec.containers[0]");
+    assert_contains(out.problems.items[3], "file:9: Namespace");
+    assert_string_equal(text_at(out.json, "/errors/2/line"), "7");
+}
+
+static void a_broken_input_is_not_said_to_request_nothing(void **state)
+{
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    check(NULL, "words", &out);
+    assert_string_equal(sw_buf_text(&out.text), "");
+}
+
 int main(void)
 {
     ADD_TEST(objects_with_generated_names_each_count_against_a_cap);
+    ADD_TEST(a_broken_object_leaves_the_others_their_verdicts);
+    ADD_TEST(a_broken_input_is_not_said_to_request_nothing);
     ADD_ROWS(summaries, test_summary);
     return run_added();
 }

@@ -46,6 +46,14 @@
 #define EXCEPT(names) "matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [" names "]}]"
 #define OURS(selector) WEBHOOKS("any-release", WEBHOOK("gpu-pods.sliceward.io", "pods", selector))
 
+#define SERVICE(namespace, annotations, spec) \
+    "---\n{apiVersion: serving.kserve.io/v1beta1, kind: InferenceService, metadata: {namespace: " namespace ", name: m, " \
+    "annotations: {" annotations "}}, spec: {" spec "}}\n"
+#define SERVER(key, count) key ": {resources: {limits: {nvidia.com/gpu: " #count "}}}"
+#define SERVING(suffix) \
+    POD_WITH("dev", "m-predictor" suffix, "labels: {serving.kserve.io/inferenceservice: m}, " \
+             "ownerReferences: [{kind: ReplicaSet, name: m-predictor-5d9c7b6f4}]", GPUS(1) ", nodeName: l4")
+
 static const struct row {
     const char *name, *cluster, *config, *manifests;
     const char *verdicts; /* of the items, in order */
@@ -172,6 +180,32 @@ static const struct row {
     {.name = "suspending another Job frees them", .cluster = L4("l4") OWNED("Job", "j", "-x", "l4"), .config = "replicaCap: 1",
      .manifests = SET("c", 1, GPUS(1)) WORKLOAD_WITH("Job", "dev", "j", "", "suspend: true", GPUS(1)), .verdicts = "allow allow"},
 
+    /* KServe */
+    {.name = "a model in production", .cluster = L4("l4"), .manifests = SERVICE("prod", "", "predictor: {" SERVER("model", 1) "}"),
+     .verdicts = "deny", .says = "container \"kserve-container\" asks for 1"},
+    {.name = "each component, under any framework's name", .cluster = L4("l4"), .verdicts = "deny allow deny",
+     .manifests = SERVICE("dev", "", "predictor: {" SERVER("triton", 2) "}, transformer: {" GPUS(1) "}, explainer: {" SERVER("art", 2) "}")},
+    {.name = "the component's selector", .cluster = L4("l4") A100("big"), .verdicts = "allow deny",
+     .manifests = SERVICE("prod", "", "predictor: {" SERVER("model", 1) ON_A100 "}") SERVICE("prod", "", "predictor: {" SERVER("model", 1) ON_L4 "}")},
+    {.name = "a container beside the model", .cluster = L4("l4"), .verdicts = "deny deny",
+     .manifests = SERVICE("dev", "", "predictor: {" SERVER("model", 2) ", containers: [{name: b}]}") SERVICE("dev", "", "predictor: {model: {}, " GPUS(2) "}")},
+    {.name = "the service's annotations reach the pod", .cluster = A100("big"), .verdicts = "deny",
+     .manifests = SERVICE("prod", "gpu-fraction: '0.5'", "predictor: {model: {}}")},
+    {.name = "the annotation that selects an accelerator", .verdicts = "deny",
+     .cluster = A100("big") NODE("l4", L4_LABELS ", cloud.google.com/gke-accelerator: nvidia-l4", "nvidia.com/gpu: 4"),
+     .manifests = SERVICE("prod", "serving.kserve.io/gke-accelerator: nvidia-l4", "predictor: {" SERVER("model", 1) "}")},
+    {.name = "minReplicas counts against a cap", .cluster = L4("l4"), .config = "replicaCap: 2", .verdicts = "deny",
+     .manifests = SERVICE("dev", "", "predictor: {minReplicas: 3, " SERVER("model", 1) "}"), .says = "Lower minReplicas"},
+    {.name = "one that scales to zero needs a pod", .cluster = L4("l4"), .config = "replicaCap: 0", .verdicts = "deny",
+     .manifests = SERVICE("dev", "", "predictor: {minReplicas: 0, " SERVER("model", 1) "}")},
+    {.name = "an unchanged service at a full cap", .cluster = L4("l4") SERVING("-a") SERVING("-b"), .config = "replicaCap: 2", .verdicts = "allow deny",
+     .manifests = SERVICE("dev", "", "predictor: {minReplicas: 2, " SERVER("model", 1) "}") SET("c", 1, GPUS(1))},
+    {.name = "a service that shrinks later in the input", .cluster = L4("l4") SERVING("-a") SERVING("-b"), .config = "replicaCap: 2", .verdicts = "allow allow",
+     .manifests = SET("c", 1, GPUS(1)) SERVICE("dev", "", "predictor: {" SERVER("model", 1) "}")},
+    {.name = "a model with no GPU", .cluster = L4("l4"), .manifests = SERVICE("prod", "", "predictor: {sklearn: {storageUri: a}}"), .verdicts = ""},
+    {.name = "a framework that we do not know", .cluster = L4("l4"), .manifests = SERVICE("prod", "", "predictor: {" SERVER("new", 1) "}"),
+     .verdicts = "not-judged"},
+
     /* Rolling updates */
     {.name = "a rolling update shares a claim", .cluster = CLAIM("prod", "c", ""), .manifests = PROD("Deployment", "", USES_CLAIM("c")),
      .verdicts = "warn", .says = "the old pod and the new pod share claim \"c\", so the new pod will be denied"},
@@ -199,10 +233,13 @@ static void test_row(void **state)
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->cluster);
     SW_AUTO_JSON struct json_object *documents =
         sw_yaml_parse(row->manifests, strlen(row->manifests), SW_MAX_MANIFEST_VALUES, &err);
-    const sw_manifest_files files = {&(struct sw_manifest_file){"file", documents}, 1};
+    const sw_manifest_files files = {
+        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
 
-    if (!documents || !sw_check(cluster, &files, "dev", NOW, &out, &err))
-        fail_msg("%s", err.message);
+    assert_string_equal(err.message, "");
+    sw_check(cluster, &files, "dev", NOW, &out);
+    SW_EACH (problem, out.problems)
+        fail_msg("%s", *problem);
 
     const struct sw_json result = sw_json_root(out.json, &err);
     SW_JSON_ITEMS (item, SW_JSON_AT(&result, "items")) {
