@@ -18,15 +18,17 @@ struct sw_device_need sw_device_need_of(const struct sw_engine_settings *setting
     const struct sw_node_info *node = profile->typical_node;
     struct sw_device_need need = {node ? node->hardware.model : NULL, profile->busy_load,
                                   profile->own.gpu_share, profile->memory_need_mib,
-                                  profile->is_production};
+                                  .is_production = profile->is_production};
 
     /* Its busy spells may be too rare to show in the GPU's p95. */
-    if (sw_profile_is_only_a_bound(profile)) {
+    if (profile->upper_bound && profile->own.method == SW_OWN_UNKNOWN) {
+        need.is_bound = true;
         need.load = fmax(need.load, profile->busiest_utilization.peak * need.gpu_share);
         if (isnan(profile->hinted_memory_mib))
             need.memory_mib = profile->memory_mib.peak * settings->memory_margin;
     } else if (profile->own.method == SW_OWN_FIT && profile->placed.count > 1) {
         /* The fit gives the mean of a workload's pods, and one of them may do all the work. */
+        need.is_bound = true;
         need.load = fmax(need.load, fmin(need.load * (double)profile->placed.count,
                                          profile->busiest_utilization.peak * need.gpu_share));
     }

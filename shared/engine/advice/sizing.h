@@ -22,6 +22,7 @@ struct sw_device_need {
     double gpu_share;                 /* that it can use today: 1 unless it has a slice */
     double memory_mib;
     bool is_production;
+    bool is_bound; /* it shares GPUs, and its busiest pod may need much less than this */
 };
 
 /* Where its own part of a shared GPU is not known, this is all that the GPU did. */

@@ -219,16 +219,15 @@ static void find_use(const struct sw_fleet *fleet, struct sw_fleet_workload *wor
     workload->is_own_use_known = true;
     SW_EACH (entry, workload->profiles) {
         const struct sw_workload_profile *profile = *entry;
-        bool is_bound = sw_profile_is_only_a_bound(profile);
+        const struct sw_device_need need =
+            sw_device_need_of(&fleet->cluster->settings->engine, profile);
+        double of_gpus = profile->busiest_utilization.p95 * profile->own.gpu_share;
 
         workload->measured_steps += profile->utilization.samples;
-        workload->is_own_use_known &= !is_bound;
-        workload->load = fmax(workload->load,
-                              is_bound ? profile->busiest_utilization.p95 * profile->own.gpu_share
-                                       : profile->load.p95);
-        workload->memory_mib =
-            fmax(workload->memory_mib,
-                 sw_device_need_of(&fleet->cluster->settings->engine, profile).memory_mib);
+        workload->is_own_use_known &= !need.is_bound;
+        workload->load =
+            fmax(workload->load, need.is_bound ? fmin(need.load, of_gpus) : profile->load.p95);
+        workload->memory_mib = fmax(workload->memory_mib, need.memory_mib);
     }
     if (workload->measured_steps < SW_STEPS_PER_HOUR)
         workload->load = workload->memory_mib = NAN;

@@ -1,6 +1,7 @@
 #include "shared/engine/planner/resize.h"
 
 #include "shared/engine/planner/new_pools.h"
+#include "shared/engine/planner/peaks.h"
 #include "shared/engine/planner/resized_pod.h"
 #include "shared/model/prices.h"
 #include "shared/model/selection.h"
@@ -119,16 +120,33 @@ static int64_t *replicas_left(struct finder *f, const char *namespace)
     return left;
 }
 
+static void count_present_replicas(const struct sw_fleet_workload *workload, int64_t *left)
+{
+    SW_EACH (demand, workload->demands)
+        if (demand->existing || workload->class != SW_CLASS_BATCH)
+            *left -= sw_share_on_node(&demand->input, demand->pool->about.example).replicas;
+}
+
+/* A namespace's batch work may peak at another time than its pool's does, so that peak is added. */
 static void count_replicas(struct finder *f)
 {
-    SW_EACH (workload, f->demand->workloads) {
-        int64_t *left = replicas_left(f, (*workload)->namespace);
+    const struct sw_demand *demand = f->demand;
+    sw_period_list batch = {0};
 
-        SW_EACH (demand, (*workload)->demands) {
-            if (left && demand->input.pod)
-                *left -= sw_share_on_node(&demand->input, demand->pool->about.example).replicas;
-            else if (left && demand->shares)
-                *left -= demand->units;
+    for (size_t i = 0; i < demand->workloads.count; i++) {
+        const struct sw_fleet_workload *workload = demand->workloads.items[i];
+        int64_t *left = replicas_left(f, workload->namespace);
+        if (!left)
+            continue;
+
+        count_present_replicas(workload, left);
+        SW_EACH (period, workload->profiles.items[0]->periods)
+            if (workload->class == SW_CLASS_BATCH && period->shares)
+                *SW_PUSH(&f->scratch, batch) = period;
+        if (i + 1 == demand->workloads.count ||
+            !sw_streq(workload->namespace, demand->workloads.items[i + 1]->namespace)) {
+            *left -= sw_peak_units(&batch).amount;
+            batch = (sw_period_list){0};
         }
     }
 }
@@ -190,7 +208,7 @@ static struct sw_device_need need_of(const struct sw_fleet *fleet,
         home->hardware.model, NAN,
         sw_mig_profile_share(home->hardware.model,
                              home->resources.items[demand->resource].mig_profile),
-        NAN, workload->profiles.items[0]->is_production};
+        NAN, .is_production = workload->profiles.items[0]->is_production};
 
     SW_EACH (profile, workload->profiles) {
         const struct sw_device_need own =

@@ -131,12 +131,6 @@ static inline bool sw_profile_has_too_little_data(const struct sw_workload_profi
     return profile->utilization.samples < SW_STEPS_PER_HOUR;
 }
 
-/* Has it shared GPUs in a way that leaves its own use unknown? */
-static inline bool sw_profile_is_only_a_bound(const struct sw_workload_profile *profile)
-{
-    return profile->upper_bound && profile->own.method == SW_OWN_UNKNOWN;
-}
-
 /* Nothing can be sized without figures for both utilisation and memory. */
 static inline bool sw_profile_is_measured(const struct sw_workload_profile *profile)
 {
