@@ -3,7 +3,11 @@
 #include "shared/base/map.h"
 #include "shared/codec/decoders.h"
 #include "shared/codec/fields.h"
+#include "shared/codec/mechanisms.h"
+#include "shared/model/quantity.h"
 #include "shared/model/workload.h"
+
+#define MAX_OTHER_RESOURCES 64
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -192,6 +196,61 @@ static void keep_distinct(sw_texts *texts)
     texts->count = kept;
 }
 
+static bool is_other_resource(const char *name)
+{
+    const sw_renamed_keys *renamed = sw_renamed_keys_get();
+
+    if (!strchr(name, '/'))
+        return sw_streq(name, "ephemeral-storage") || sw_startswith(name, "hugepages-");
+    return !sw_resource_is_advertised(renamed, name) &&
+           !sw_mechanism_key_find(renamed, name, false) &&
+           !sw_startswith(name, SW_DEVICE_CLASS_RESOURCE);
+}
+
+static void add_amount(sw_amounts *amounts, struct sw_amount added, struct sw_arena *arena)
+{
+    SW_EACH (amount, *amounts) {
+        if (sw_streq(amount->resource, added.resource)) {
+            amount->count = sw_quantity_add(amount->count, added.count);
+            return;
+        }
+    }
+    if (amounts->count < MAX_OTHER_RESOURCES)
+        *SW_PUSH(arena, *amounts) =
+            (struct sw_amount){sw_arena_text(arena, added.resource), added.count};
+}
+
+void sw_add_other_resources(const struct sw_json *resources, sw_amounts *amounts,
+                            struct sw_arena *arena)
+{
+    SW_JSON_MEMBERS (member, SW_JSON_LENIENT(resources->value)) {
+        int64_t count = is_other_resource(member.key) ? sw_decode_quantity(&member, 1) : 0;
+
+        if (count > 0)
+            add_amount(amounts, (struct sw_amount){member.key, count}, arena);
+    }
+}
+
+/* The API server copies a limit to the request where that is missing. An init container's is added
+ * too, which can only be too much. */
+static void decode_other_requests(const struct sw_json *spec, struct sw_gpu_spec *gpu,
+                                  struct sw_arena *arena)
+{
+    for (const char *const *list = container_lists; *list; list++) {
+        SW_JSON_ITEMS (container, SW_JSON_AT(spec, *list)) {
+            const struct sw_json resources = sw_json_get(&container, "resources");
+            const struct sw_json requests = sw_json_get(&resources, "requests");
+            sw_amounts limits = {0};
+
+            sw_add_other_resources(&requests, &gpu->other_requests, arena);
+            sw_add_other_resources(SW_JSON_AT(&resources, "limits"), &limits, arena);
+            SW_EACH (limit, limits)
+                if (!sw_json_get(&requests, limit->resource).value)
+                    add_amount(&gpu->other_requests, *limit, arena);
+        }
+    }
+}
+
 void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace,
                                struct sw_gpu_spec *gpu, struct sw_arena *arena)
 {
@@ -216,6 +275,7 @@ void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace
     if (has_host_port(spec))
         *SW_PUSH(arena, gpu->topology_keys) = SW_LABEL_HOSTNAME;
     keep_distinct(&gpu->topology_keys);
+    decode_other_requests(spec, gpu, arena);
 }
 
 /* KubeSpawner labels its pods with the first two, and Kubeflow's controller with the third. */

@@ -12,7 +12,11 @@ extern const struct sw_field_mask sw_pod_volume_mask[];
 struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const struct sw_json *spec,
                                       const char *namespace, struct sw_arena *arena);
 
-/* Sets `anti_affinity` and `topology_keys`. */
+/* Adds those of `resources` that are not CPU, memory, pods or GPUs to `amounts`. */
+void sw_add_other_resources(const struct sw_json *resources, sw_amounts *amounts,
+                            struct sw_arena *arena);
+
+/* Sets `anti_affinity`, `topology_keys` and `other_requests`. */
 void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace,
                                struct sw_gpu_spec *gpu, struct sw_arena *arena);
 

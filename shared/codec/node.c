@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "shared/codec/eviction.h"
 #include "shared/codec/fields.h"
 #include "shared/codec/mechanisms.h"
 #include "shared/model/inventory.h"
@@ -166,6 +167,8 @@ void *sw_node_decode(const struct sw_json *object, const char *namespace)
     node->cpu_milli = sw_decode_quantity(SW_JSON_AT(&allocatable, "cpu"), 1000);
     node->memory_bytes = sw_decode_quantity(SW_JSON_AT(&allocatable, "memory"), 1);
     node->max_pods = sw_decode_quantity(SW_JSON_AT(&allocatable, "pods"), 1);
+
+    sw_add_other_resources(&allocatable, &node->other_resources, arena);
 
     decode_cluster_api(node, &annotations);
     node->hami.product = "";

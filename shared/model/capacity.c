@@ -40,6 +40,8 @@ struct sw_node_capacity sw_capacity_empty(const struct sw_node_info *node, struc
         capacity.device_count += group.count;
     }
     capacity.free.devices = SW_NEW(arena, int32_t, capacity.device_count);
+    capacity.used_others =
+        SW_NEW(arena, int64_t, node->object ? node->object->other_resources.count : 0);
     capacity.used_counters = SW_NEW(arena, int64_t, node->dra.counters.count);
     SW_EACH (group, capacity.groups)
         for (size_t i = 0; i < group->count; i++)
@@ -192,6 +194,30 @@ static struct sw_node_capacity copy_of(const struct sw_node_capacity *capacity,
     return copy;
 }
 
+/* Returns how much of the resource is in use, or NULL if the node has none. */
+static int64_t *used_of_other(const struct sw_node_capacity *capacity, const char *resource)
+{
+    const struct sw_node *node = capacity->node->object;
+
+    for (size_t i = 0; node && i < node->other_resources.count; i++)
+        if (sw_streq(node->other_resources.items[i].resource, resource))
+            return &capacity->used_others[i];
+    return NULL;
+}
+
+static bool holds_others(const struct sw_node_capacity *capacity, const struct sw_pod *pod)
+{
+    SW_EACH (request, pod->gpu->other_requests) {
+        const int64_t *used = used_of_other(capacity, request->resource);
+
+        if (!used ||
+            request->count >
+                sw_amounts_get(&capacity->node->object->other_resources, request->resource) - *used)
+            return false;
+    }
+    return true;
+}
+
 bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_pod *pod)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -209,7 +235,8 @@ bool sw_capacity_holds(const struct sw_node_capacity *capacity, const struct sw_
         if (may_compete)
             sw_capacity_take_request(&left, request, SW_ANY_DEVICE);
     }
-    return capacity->free_pods > 0 && pod->cpu_milli <= capacity->free.cpu_milli &&
+    return capacity->free_pods > 0 && (!pod->gpu || holds_others(capacity, pod)) &&
+           pod->cpu_milli <= capacity->free.cpu_milli &&
            pod->memory_bytes <= capacity->free.memory_bytes;
 }
 
@@ -278,6 +305,13 @@ void sw_capacity_take_pod(struct sw_node_capacity *capacity, const struct sw_pod
         sw_capacity_take_request(capacity, sw_gpu_request_of(capacity, pod, i), SW_ANY_DEVICE);
     sw_available_take_cpu_and_memory(&capacity->free, pod);
     capacity->free_pods -= capacity->free_pods != INT64_MAX;
+    for (size_t i = 0; pod->gpu && i < pod->gpu->other_requests.count; i++) {
+        const struct sw_amount *request = &pod->gpu->other_requests.items[i];
+        int64_t *used = used_of_other(capacity, request->resource);
+
+        if (used)
+            *used = sw_quantity_add(*used, request->count);
+    }
 }
 
 /* Several of the device plugin's replicas may come from one device. */

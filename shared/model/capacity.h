@@ -35,6 +35,7 @@ struct sw_node_capacity {
     size_t device_count;
     struct sw_free_resources free;
     int64_t free_pods;      /* under the node's pod limit; INT64_MAX if it states none */
+    int64_t *used_others;   /* of each of its other resources, by sw_capacity_take_pod() */
     int64_t *used_counters; /* one for each of the node's DRA counters */
     bool has_fractions;     /* a pod holds part of a device, which `free_units` cannot show */
 };

@@ -84,6 +84,7 @@ struct sw_node {
     sw_amounts allocatable, capacity; /* GPU resources above zero */
     int64_t cpu_milli, memory_bytes;  /* allocatable; 0 if not given */
     int64_t max_pods;                 /* likewise */
+    sw_amounts other_resources; /* allocatable huge pages, ephemeral storage and other devices */
     bool cordoned;
     bool forbids_removal; /* by an autoscaler's annotation, or as part of the control plane */
     bool autoscaled;      /* Karpenter or the cluster autoscaler has marked it */

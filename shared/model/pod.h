@@ -154,6 +154,7 @@ struct sw_gpu_spec {
     /* The node labels over which it has a hard constraint that fit.h does not check: topology
      * spread, pod affinity, anti-affinity between zones, or a host port. */
     sw_texts topology_keys;
+    sw_amounts other_requests; /* as a node's `other_resources` */
     sw_tolerations tolerations;
     size_t tolerations_in_doubt; /* the last ones, which the cluster may or may not add */
     bool gated;

@@ -43,7 +43,7 @@ static void pin_pods(const struct sw_pool_arrangement *failed, const own_demands
     }
 }
 
-/* Where it is not known how much each pod uses, a node's pods may be getting on well although their
+/* Where it is not known how much each pod uses, a node's pods may fit together although their
  * upper bounds do not fit. Any other mix of pods could do worse, so they stay together. */
 static void pin_unknown_sharers(const struct sw_fleet_pool *pool, const own_demands *demands)
 {

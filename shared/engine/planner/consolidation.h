@@ -11,7 +11,8 @@
  * the commands start from it, and so choose the same nodes. */
 #define SW_ANNOTATION_REMOVABLE SW_PREFIX "removable"
 
-/* Once a pool has needed a node again, it gives up no more nodes until it has not for this long. */
+/* After a pool has needed one of its removable nodes again, it gives up no more nodes for this
+ * long. Each further need starts the time afresh. */
 #define SW_POOL_HOLD_MINUTES 15
 
 struct sw_node_decision {

@@ -99,9 +99,8 @@ static void add_profile(const struct collector *c, struct sw_fleet_workload *wor
     }
 }
 
-/* Of a session that has ended, only its name and its GPUs are known, and a spawner starts all its
- * names alike. So it goes to the profile of one of the present sessions that are like it, in turn.
- */
+/* We know only the name and the GPUs of a session that has ended. A spawner gives all its pods the
+ * same prefix, so ended sessions are dealt out among the present ones with that prefix. */
 struct namesakes {
     SW_LIST(struct sw_fleet_workload *) workloads; /* once for each present session */
     size_t turn;
@@ -198,7 +197,8 @@ static void add_present(struct collector *c, const struct sw_workload_profile *p
             profile);
 }
 
-/* A service with no pod has been deleted, unless it has come back before. */
+/* A service with no pod may have been deleted, or be scaled to zero for now. It keeps its room like
+ * batch work, unless it was idle. */
 static void add_absent(struct collector *c, const struct sw_workload_profile *profile)
 {
     const char *kind = profile->workload.kind;
@@ -208,7 +208,8 @@ static void add_absent(struct collector *c, const struct sw_workload_profile *pr
 
     if (sessions)
         *SW_PUSH(c->fleet->arena, sessions->profiles) = profile;
-    else if (!sw_streq(kind, "DaemonSet") && (!is_service || profile->returns))
+    else if (!sw_streq(kind, "DaemonSet") &&
+             (!is_service || profile->returns || profile->status != SW_STATUS_IDLE))
         add_profile(c, add_workload(c, profile->key, profile, SW_CLASS_BATCH), profile);
 }
 
@@ -363,14 +364,31 @@ static void add_running_pods(const struct sw_fleet *fleet, struct sw_fleet_workl
     }
 }
 
+/* A Deployment's pods share their volumes, so further pods have the bounds of the present ones. */
+static void add_peak_pods(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
+{
+    size_t present = workload->demands.count;
+    bool has_own_volumes =
+        workload->class == SW_CLASS_SESSIONS || sw_streq(workload->workload.kind, "StatefulSet");
+
+    for (int64_t more = peak_pods(workload) - (int64_t)workload->pods.count; more > 0; more--) {
+        struct sw_pod_demand demand = sw_demand_like_pod(fleet, workload->newest);
+        const struct sw_pod_demand *like =
+            present > 0 ? &workload->demands.items[(size_t)more % present] : NULL;
+
+        if (like && !has_own_volumes && !like->pinned_because)
+            demand.bounds = like->bounds;
+        add_unplaced(fleet, workload, demand);
+    }
+}
+
 static void add_other_pods(const struct sw_fleet *fleet, struct sw_fleet_workload *workload)
 {
     SW_EACH (pod, workload->pods)
         if (!sw_fleet_find_node(fleet, (*pod)->node_name))
             add_unplaced(fleet, workload, sw_demand_of_pod(fleet, *pod, NULL));
     if (workload->class != SW_CLASS_BATCH)
-        for (int64_t more = peak_pods(workload) - (int64_t)workload->pods.count; more > 0; more--)
-            add_unplaced(fleet, workload, sw_demand_like_pod(fleet, workload->newest));
+        add_peak_pods(fleet, workload);
     find_spread(fleet, workload);
     wait_for_peak(fleet, workload);
 }

@@ -35,16 +35,16 @@ struct target_model {
     struct pool_model *pool;     /* NULL if it is not open */
     double unit_gpus, node_gpus; /* physical */
     double fixed, scale;
-    double all_natives; /* what the classes have here today */
+    double own_demand; /* what the classes have here today */
 
     double free;
-    double natives; /* what the classes that are still to come have here today */
+    double own_to_come; /* what the classes that are still to come have here today */
 };
 
 /* A target that has nodes. */
 struct active_target {
     size_t index;
-    double contenders; /* how many pods could come */
+    double eligible_pods; /* how many pods could come */
 };
 
 /* What one member of a class takes. */
@@ -331,7 +331,7 @@ static void calibrate(struct sw_estimator *e)
     SW_EACH (class, e->classes) {
         struct target_model *home = &e->targets[class->example->home];
 
-        home->all_natives += class->at_home.of_target * (double)class->members.count;
+        home->own_demand += class->at_home.of_target * (double)class->members.count;
         for (size_t d = 0; d < DIMENSION_COUNT; d++)
             home->pool->scale[d] += class->at_home.of_pool[d] * (double)class->members.count;
     }
@@ -347,7 +347,7 @@ static void calibrate(struct sw_estimator *e)
         double nodes = count > 0 ? mean_nodes(pool, count) : INFINITY;
 
         pool->holds_own_from = count > 0 ? count : INT64_MAX;
-        e->targets[i].scale = fmax(1, (e->targets[i].fixed + e->targets[i].all_natives) / nodes);
+        e->targets[i].scale = fmax(1, (e->targets[i].fixed + e->targets[i].own_demand) / nodes);
         for (size_t d = 0;
              d < DIMENSION_COUNT && i == from->movables->first_targets[pool->pool->index]; d++)
             pool->scale[d] = fmax(1, pool->scale[d] / nodes);
@@ -359,12 +359,12 @@ static bool may_have(const struct class *class, size_t target)
     return sw_target_set_has(&class->targets, target);
 }
 
-static int by_contenders(const void *left, const void *right)
+static int by_eligible_pods(const void *left, const void *right)
 {
     const struct active_target *a = left, *b = right;
 
-    if (a->contenders != b->contenders)
-        return a->contenders < b->contenders ? -1 : 1;
+    if (a->eligible_pods != b->eligible_pods)
+        return a->eligible_pods < b->eligible_pods ? -1 : 1;
     return (a->index > b->index) - (a->index < b->index);
 }
 
@@ -383,7 +383,7 @@ static void put_in_order(struct sw_estimator *e)
         class->choices = 0;
         SW_EACH (target, e->active) {
             if (target->index == example->home || may_have(class, target->index)) {
-                target->contenders += pods;
+                target->eligible_pods += pods;
                 class->choices++;
             }
         }
@@ -395,7 +395,7 @@ static void put_in_order(struct sw_estimator *e)
         starts[i] += starts[i - 1];
     SW_EACH (class, e->classes)
         e->order[starts[class->choices]++] = class;
-    SW_SORT(e->active, by_contenders);
+    SW_SORT(e->active, by_eligible_pods);
     e->work += (int64_t)(e->classes.count * e->active.count) / 4;
 }
 
@@ -501,12 +501,12 @@ static int64_t send(struct sw_estimator *e, const struct class *class, size_t at
 
 /* Fills the targets that the fewest pods could use. Returns how many members are left. */
 static int64_t send_to_least_wanted(struct sw_estimator *e, const struct class *class, int64_t left,
-                                    bool spares_natives, bool includes_home)
+                                    bool spares_own, bool includes_home)
 {
     for (size_t i = 0; i < e->active.count && left > 0; i++) {
         size_t at = e->active.items[i].index;
         const struct target_model *target = &e->targets[at];
-        double reserved = spares_natives ? target->natives : 0;
+        double reserved = spares_own ? target->own_to_come : 0;
 
         if ((at == class->example->home ? includes_home : may_have(class, at)) &&
             (target->free > reserved + ROUNDING || !class->example->workload)) {
@@ -556,7 +556,7 @@ static bool start(struct sw_estimator *e, const int64_t *node_counts)
         fits &= nodes >= pool->least_nodes && pool->free[DIMENSION_GPUS] > -ROUNDING;
         for (size_t at = first; at < first + pool->pool->about.example->resources.count; at++) {
             e->targets[at].free = size * e->targets[at].scale - e->targets[at].fixed;
-            e->targets[at].natives = e->targets[at].all_natives;
+            e->targets[at].own_to_come = e->targets[at].own_demand;
         }
     }
     if (has_other_pools)
@@ -569,7 +569,7 @@ static bool place_all(struct sw_estimator *e, bool stays_first)
     for (size_t i = 0; i < e->classes.count; i++) {
         const struct class *class = e->order[i];
 
-        e->targets[class->example->home].natives -=
+        e->targets[class->example->home].own_to_come -=
             (double)class->members.count * class->at_home.of_target;
         e->work += 4;
         if (!place_class(e, class, stays_first))
@@ -638,7 +638,7 @@ void sw_estimated_targets(const struct sw_estimator *e, size_t *targets)
     }
 }
 
-int64_t sw_nodes_for_all_comers(const struct sw_estimator *e, const struct sw_fleet_pool *pool)
+int64_t sw_nodes_for_all_eligible(const struct sw_estimator *e, const struct sw_fleet_pool *pool)
 {
     size_t first = e->from->movables->first_targets[pool->index];
     double most = 0;

@@ -1,7 +1,8 @@
 /* estimate.h: would the workloads fit so many nodes in each pool, and with how many changes?
  *
  * The search asks this many thousand times, so it only adds up amounts, and treats similar
- * workloads as one class. It can be wrong either way. rearrangement.h has the last word. */
+ * workloads as one class. It can be wrong either way. Only a real packing (rearrangement.h)
+ * decides. */
 #pragma once
 
 #include "shared/engine/planner/rearrangement.h"
@@ -26,8 +27,8 @@ struct sw_estimate sw_estimate(struct sw_estimator *estimator, const int64_t *no
 void sw_estimated_targets(const struct sw_estimator *estimator, size_t *targets);
 
 /* The nodes that the pool would need for every workload that is there or may move there. */
-int64_t sw_nodes_for_all_comers(const struct sw_estimator *estimator,
-                                const struct sw_fleet_pool *pool);
+int64_t sw_nodes_for_all_eligible(const struct sw_estimator *estimator,
+                                  const struct sw_fleet_pool *pool);
 
 /* The last estimate was wrong: what it put into the pool needs `more` nodes than it had there.
  * Later estimates put in less. */

@@ -266,7 +266,7 @@ static struct candidate *next_for_headroom(const candidate_list *order, double m
     return best;
 }
 
-/* A pool that grows has none, since it would grow for it. */
+/* No pool grows for the sake of headroom, so a pool that gains nodes gets none. */
 static void add_headroom(struct chooser *c, const candidate_list *order,
                          struct sw_node_choice *choice)
 {
@@ -294,6 +294,35 @@ static void add_headroom(struct chooser *c, const candidate_list *order,
     choice->is_complete = choice->packing.unplaced == 0 && gpus >= needed;
 }
 
+/* A large node that was added for headroom may be able to do the work of a smaller one as well. */
+static bool try_without_smaller(struct chooser *c, const candidate_list *order,
+                                struct sw_node_choice *choice)
+{
+    const candidate_list chosen = chosen_of(c, order);
+    double gpus = 0;
+
+    SW_EACH (candidate, chosen)
+        gpus += takes_pods(candidate) ? candidate->gpus : 0;
+    for (size_t at = chosen.count; at-- > 0;) {
+        candidate_list others = {0};
+        struct sw_node_choice smaller = {.packing.unplaced = 1};
+        if (chosen.items[at].must_stay ||
+            (gpus - chosen.items[at].gpus) * (1 - c->packer->pool->headroom) < c->gpus - ROUNDING)
+            continue;
+
+        SW_EACH (other, chosen)
+            if (other != &chosen.items[at])
+                *SW_PUSH(&c->scratch, others) = *other;
+        if (!try_nodes(c, &others, SW_PACK_FIRST_FIT, &smaller.packing))
+            continue;
+        add_headroom(c, &others, &smaller);
+        *choice = smaller;
+        mark(c, order, &choice->packing.nodes);
+        return true;
+    }
+    return false;
+}
+
 /* Marks the chosen ones in `order`. */
 static struct sw_node_choice choose_among(struct chooser *c, const candidate_list *order)
 {
@@ -306,6 +335,10 @@ static struct sw_node_choice choose_among(struct chooser *c, const candidate_lis
            try_without_one(c, order, &choice.packing)) {
     }
     add_headroom(c, order, &choice);
+    while (choice.is_complete && choice.for_headroom.count > 0 &&
+           choice.packing.nodes.count <= MAX_NODES_TO_TRY_EACH &&
+           try_without_smaller(c, order, &choice)) {
+    }
     return choice;
 }
 
@@ -343,12 +376,14 @@ static double disruption_of(const struct sw_packer *packer, const struct sw_pack
     return disruption;
 }
 
-/* The chosen nodes are the fullest of each zone. The fullest of all may do too. */
+/* So far each zone keeps its own fullest nodes. Fewer pods may have to move if the pool keeps its
+ * fullest nodes whatever their zones, so both sets are tried. */
 static void move_fewest_pods(struct chooser *c, const candidate_list *all,
                              struct sw_node_choice *choice)
 {
     const sw_fleet_nodes sets[] = {fullest_like(c, all, &choice->packing.nodes),
                                    choice->packing.nodes};
+    const struct sw_map *removed_before = c->packer->fleet->options->removed_before;
     double least = INFINITY;
 
     for (size_t i = 0; i < SW_COUNT(sets); i++) {
@@ -357,7 +392,7 @@ static void move_fewest_pods(struct chooser *c, const candidate_list *all,
         if (packing.unplaced == 0 && disruption_of(c->packer, &packing) < least - ROUNDING) {
             least = disruption_of(c->packer, &packing);
             choice->packing = (struct sw_packing){packing.places, 0, sets[i]};
-            if (c->packer->fleet->options->removed_before)
+            if (removed_before && removed_before->count > 0)
                 return; /* The first set holds to the earlier plan. */
         }
     }

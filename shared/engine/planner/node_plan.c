@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "shared/engine/planner/pod_demand.h"
 #include "shared/model/fit.h"
 #include "shared/policy/verdict.h"
 
@@ -16,22 +17,6 @@ struct planner {
     SW_LIST(struct sw_node_capacity) destinations;
     size_t *pods_changed; /* for each workload, on the plan's nodes */
 };
-
-static void claim_whole_gpus(struct sw_gpu_spec *spec, int64_t count, struct sw_arena *arena)
-{
-    struct sw_claim *claim = SW_NEW(arena, struct sw_claim, 1);
-    struct sw_claim_use *use = SW_NEW(arena, struct sw_claim_use, 1);
-    struct sw_claim_request *request = SW_PUSH(arena, claim->requests);
-
-    *SW_PUSH(arena, request->options) =
-        (struct sw_request_option){.name = "",
-                                   .class_name = SW_DRA_DRIVER,
-                                   .selector.driver = SW_DRIVER_NVIDIA,
-                                   .count = count};
-    *use = (struct sw_claim_use){SW_KIND_CLAIM_TEMPLATE, "", "", .claim = claim,
-                                 .driver = SW_DRIVER_NVIDIA};
-    *SW_PUSH(arena, spec->claimed) = (struct sw_claimed_gpus){use, request};
-}
 
 /* Makes one pod that stands for all that the workload has on the node, and asks for whole GPUs. If
  * the workload is gone, it is taken to select any node, and to tolerate only the GPU taint. */
@@ -55,7 +40,7 @@ static const struct sw_pod *as_one_pod(const struct sw_node_workload *workload,
     spec->claimed.items = NULL;
     spec->claimed.count = 0;
     if (example && example->gpu->claimed.count > 0)
-        claim_whole_gpus(spec, workload->units, arena);
+        sw_claim_whole_gpus(spec, workload->units, arena);
     else
         *SW_PUSH(arena, spec->demand) = (struct sw_amount){SW_GPU, workload->units};
     *SW_PUSH(arena, spec->containers) = (struct sw_container){.name = "", .gpus = spec->demand};

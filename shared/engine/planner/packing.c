@@ -7,6 +7,11 @@
 /* How often SW_PACK_STAY starts again, with more pods that go before those that stay. */
 #define MAX_RESTARTS 8
 
+/* Among more open nodes than this, a pod's search starts where that of a similar pod ended. Pods
+ * whose shares of a GPU are in the same one of so many classes are similar. */
+#define MAX_NODES_TO_SEARCH_AGAIN 64
+#define SHARE_CLASSES 32
+
 struct bin {
     const struct sw_fleet_node *node;
     struct sw_node_capacity capacity;
@@ -36,6 +41,7 @@ struct pass {
      * `first_with_units` for its resource, or at `first_with_room` after a pod of the same size. */
     size_t *first_with_units, first_with_room;
     const struct sw_pod_demand *previous;
+    size_t last_found; /* where the search for that pod ended */
 };
 
 static bool is_pinned(const struct sw_pod_demand *demand)
@@ -80,7 +86,8 @@ struct sw_packer sw_packer_of(const struct sw_fleet *fleet, struct sw_fleet_pool
 
     for (size_t i = 0; i < demands.count; i++) {
         const struct sw_pod_demand *demand = demands.items[i];
-        bool spreads = demand->workload && demand->workload->prefers_two_nodes;
+        /* The pods of a peak are not always there, so they spread nothing. */
+        bool spreads = demand->workload && demand->workload->prefers_two_nodes && demand->existing;
 
         if (spreads && (i == 0 || demands.items[i - 1]->workload != demand->workload))
             *SW_PUSH(arena, packer.spread_pods) = 0;
@@ -136,7 +143,7 @@ static bool has_room(const struct bin *bin, const struct sw_pod_demand *demand)
 
 static bool accepts(const struct bin *bin, const struct sw_pod_demand *demand)
 {
-    if (!has_room(bin, demand) ||
+    if (bin->node->is_down || bin->node->is_cordoned || !has_room(bin, demand) ||
         (demand->shares && !sw_can_share(demand, &bin->pods, bin->capacity.node)))
         return false;
     if (bin->has_anti_affinity || demand->pod->gpu->anti_affinity.count > 0)
@@ -207,10 +214,23 @@ static bool is_same_size(const struct sw_pod_demand *a, const struct sw_pod_dema
            a->pod->cpu_milli == b->pod->cpu_milli && a->pod->memory_bytes == b->pod->memory_bytes;
 }
 
+/* Would the nodes that refused the first pod most likely refuse the second too? */
+static bool is_refused_alike(const struct sw_pod_demand *a, const struct sw_pod_demand *b)
+{
+    if (!a || a->resource != b->resource || a->units != b->units ||
+        a->bounds.count + b->bounds.count > 0)
+        return false;
+    if (a->workload && a->workload == b->workload)
+        return true;
+    return a->shares && b->shares && !is_constrained(a) &&
+           floor(share_of(a) * SHARE_CLASSES) == floor(share_of(b) * SHARE_CLASSES);
+}
+
 static struct bin *first_open(struct pass *pass, const struct sw_pod_demand *demand,
                               struct apart apart)
 {
     size_t *with_units = &pass->first_with_units[demand->resource];
+    bool resumes = is_refused_alike(pass->previous, demand);
 
     while (demand->units > 0 && *with_units < pass->open.count &&
            !has_units(pass->open.items[*with_units], demand, 1))
@@ -221,10 +241,17 @@ static struct bin *first_open(struct pass *pass, const struct sw_pod_demand *dem
     while (pass->first_with_room < pass->open.count &&
            !has_room(pass->open.items[pass->first_with_room], demand))
         pass->first_with_room++;
-    for (size_t i = pass->first_with_room; i < pass->open.count; i++)
-        if (is_apart(pass->open.items[i], apart) && accepts(pass->open.items[i], demand))
-            return pass->open.items[i];
-    return NULL;
+    size_t i = resumes && pass->open.count > MAX_NODES_TO_SEARCH_AGAIN
+                   ? SW_MAX(pass->first_with_room, pass->last_found)
+                   : pass->first_with_room;
+    while (i < pass->open.count &&
+           !(is_apart(pass->open.items[i], apart) && accepts(pass->open.items[i], demand)))
+        i++;
+    if (!apart.node) /* Otherwise it may have passed over nodes that have room. */
+        pass->last_found = i;
+    else if (!resumes)
+        pass->last_found = 0;
+    return i < pass->open.count ? pass->open.items[i] : NULL;
 }
 
 static struct bin *first_closed(struct pass *pass, const struct sw_pod_demand *demand,

@@ -74,7 +74,8 @@ static void describe_pool(struct describer *d, const struct sw_fleet_pool *pool,
     plan->headroom_cost += headroom.bill;
     plan->headroom_gpus += headroom.gpus;
     plan->needs_mixed_strategy |= sw_pool_needs_mixed_strategy(pool);
-    if (pool->frozen_because && !plan->options.pool)
+    if (pool->frozen_because &&
+        (!plan->options.pool || sw_streq(plan->options.pool, planned->name)))
         ADD_NOTE(d, SW_NOTE_SHORT_POOL,
                  "Pool %s keeps all its nodes: it has had some of its notebook sessions for under "
                  "a day.",

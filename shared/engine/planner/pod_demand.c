@@ -83,8 +83,12 @@ static const char *why_pinned(const struct sw_fleet *fleet, const struct sw_pod 
         return "shares a claim with another pod";
     if (pod->gpu && sw_texts_contain(&pod->gpu->topology_keys, SW_LABEL_HOSTNAME))
         return "has a host port, pod affinity or a spread constraint between hosts";
+    if (pod->gpu && !sw_pod_requests_gpu(pod))
+        return "reaches GPUs without asking for them";
     if (sw_pod_is_waited_for(pod))
         return NULL;
+    if (!pod->gpu && pod->eviction.selects_nodes)
+        return "has no GPU, and selects particular nodes";
     if (pod->eviction.is_forbidden)
         return "has a do-not-disrupt annotation";
     return pod->eviction.controller == SW_CONTROLLER_NONE ? "has no controller" : NULL;
@@ -104,8 +108,7 @@ struct sw_pod_demand sw_demand_of_pod(const struct sw_fleet *fleet, const struct
         copy->gpu = spec_for_node(node->info, fleet->arena);
     }
     if (node)
-        demand.pinned_because =
-            node->is_down ? "is on a node that is not ready" : why_pinned(fleet, pod);
+        demand.pinned_because = why_pinned(fleet, pod);
     add_volumes(fleet, &demand);
     return demand;
 }
@@ -118,7 +121,7 @@ struct sw_pod_demand sw_demand_like_pod(const struct sw_fleet *fleet, const stru
     return demand;
 }
 
-static void claim_devices(struct sw_gpu_spec *spec, int64_t count, struct sw_arena *arena)
+void sw_claim_whole_gpus(struct sw_gpu_spec *spec, int64_t count, struct sw_arena *arena)
 {
     struct sw_claim *claim = SW_NEW(arena, struct sw_claim, 1);
     struct sw_claim_use *use = SW_NEW(arena, struct sw_claim_use, 1);
@@ -165,7 +168,7 @@ struct sw_pod_demand sw_demand_of_gpus(const struct sw_fleet *fleet, const char 
     }
     *SW_PUSH(arena, spec->tolerations) = (struct sw_toleration){"", "Exists", "", .effect = ""};
     if (resource->from_dra)
-        claim_devices(spec, units, arena);
+        sw_claim_whole_gpus(spec, units, arena);
     else
         *SW_PUSH(arena, spec->demand) = (struct sw_amount){resource->name, units};
     return (struct sw_pod_demand){.pod = pod};

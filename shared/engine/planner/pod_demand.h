@@ -54,6 +54,9 @@ struct sw_pod_demand sw_demand_of_pod(const struct sw_fleet *fleet, const struct
 /* One more pod like `pod`, which has no volumes of its own yet. */
 struct sw_pod_demand sw_demand_like_pod(const struct sw_fleet *fleet, const struct sw_pod *pod);
 
+/* Gives a made-up pod a claim for so many of a DRA node's devices. */
+void sw_claim_whole_gpus(struct sw_gpu_spec *spec, int64_t count, struct sw_arena *arena);
+
 /* A pod of which only its GPUs are known. It gets those GPUs' part of the CPU and memory of a node
  * of the pool. */
 struct sw_pod_demand sw_demand_of_gpus(const struct sw_fleet *fleet, const char *namespace,

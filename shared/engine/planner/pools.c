@@ -11,6 +11,9 @@
 /* The power of a GPU that is not in the catalogue. It is about that of a T4. */
 #define UNKNOWN_GPU_POWER 150.0
 
+/* A node stays if this many of its GPUs, on average, did work that the plan makes no room for. */
+#define UNEXPLAINED_GPUS 0.1
+
 static bool has_any(const char *text, const char *const *words)
 {
     for (; *words; words++)
@@ -103,6 +106,8 @@ static void read_condition(const struct sw_fleet *fleet, struct sw_fleet_node *n
         node->kept_because = "is marked as a node that must not be removed";
     else if (node->is_down)
         node->kept_because = "is not ready";
+    else if (fleet->advice->usage->nodes.items[node->index].unexplained_gpus >= UNEXPLAINED_GPUS)
+        node->kept_because = "has had GPUs busy for no pod that is known";
     else if (sw_node_sharing(node->info, fleet->now) == SW_SHARING_UNKNOWN)
         node->kept_because = "has no labels yet that say what its GPUs are";
 }
@@ -115,6 +120,7 @@ static const char *layout_key(const struct sw_fleet *fleet, const struct sw_node
 
     sw_buf_printf(&key, "%s\n%s\n%s", sw_node_pool_name(node), node->hardware.product,
                   sw_labels_first(&node->labels, SW_TEXTS("kubernetes.io/arch")));
+    sw_buf_add(&key, sw_labels_mark_spot(&node->labels) ? "\nspot" : "");
     SW_EACH (resource, node->resources)
         sw_buf_printf(&key, "\n%s %s %d %" PRId64 " %d", resource->name, resource->mig_profile,
                       (int)sw_resource_sharing(node, resource, fleet->now), resource->replicas,

@@ -142,20 +142,20 @@ static bool send_back(struct rearranger *r, size_t index)
     return true;
 }
 
-/* The newcomers without a place go back. If there are none, the smallest others make room, more of
- * them each time. If it has no newcomers at all, its own come back, and it is as it was. */
+/* Moved pods without a place go back. If there are none, the smallest moved pods make room, more of
+ * them each time. If none was moved there, its own come back, and it is as it was. */
 static void relieve(struct rearranger *r, const struct sw_pool_arrangement *arranged)
 {
     const struct sw_movables *movables = r->from->movables;
     const sw_demand_list *demands = &arranged->packer.demands;
     struct pool_state *state = &r->pools[arranged->packer.pool->index];
-    const struct sw_pod_demand *homeless = NULL;
+    const struct sw_pod_demand *unplaced = NULL;
     size_t sent = 0;
 
     for (size_t i = 0; i < demands->count; i++) {
         if (arranged->choice.packing.places[i])
             continue;
-        homeless = homeless ? homeless : demands->items[i];
+        unplaced = unplaced ? unplaced : demands->items[i];
         sent += demands->items[i]->is_moved && send_back(r, demands->items[i]->movable);
     }
     if (sent > 0 || state->is_stale)
@@ -165,8 +165,8 @@ static void relieve(struct rearranger *r, const struct sw_pool_arrangement *arra
     for (int pass = 0; pass < 2 && sent == 0; pass++) {
         for (size_t i = demands->count; i-- > 0 && sent < state->batch;) {
             const struct sw_pod_demand *demand = demands->items[i];
-            bool competes = homeless ? !demand->workload == !homeless->workload &&
-                                           demand->resource == homeless->resource
+            bool competes = unplaced ? !demand->workload == !unplaced->workload &&
+                                           demand->resource == unplaced->resource
                                      : demand->workload != NULL;
 
             sent += demand->is_moved && (competes || pass == 1) && send_back(r, demand->movable);

@@ -156,7 +156,9 @@ static const char *why_unchangeable(const struct finder *f,
                                     const struct sw_fleet_workload *workload)
 {
     if (workload->class == SW_CLASS_BATCH)
-        return "is batch work";
+        return workload->pods.count > 0 || sw_endswith(workload->workload.kind, "Job")
+                   ? "is batch work"
+                   : "has no pod now";
     if (workload->without_pool.count > 0 || workload->demands.count == 0)
         return "has a pod that fits no node";
     SW_EACH (pod, workload->pods)

@@ -8,6 +8,11 @@ static bool picks_hardware(const char *key, const struct sw_fleet_pool *home)
 {
     const struct sw_declared_pool *declared = home->about.example->declared;
 
+    /* NVIDIA's other labels, such as the driver or the compute capability, say what the code needs.
+     */
+    if (sw_startswith(key, "nvidia.com/"))
+        return sw_label_describes_gpus(key) ||
+               sw_is_one_of(key, SW_TEXTS(SW_LABEL_MIG_CONFIG, SW_LABEL_PLUGIN_CONFIG));
     return !sw_is_steering_label(key) && (sw_label_names_hardware(key) ||
                                           (declared && sw_labels_get(&declared->node_labels, key)));
 }
@@ -33,7 +38,7 @@ static bool drop_hardware_affinity(struct sw_gpu_spec *spec, const struct sw_fle
         sw_selector_term kept = {0};
 
         SW_EACH (requirement, *term)
-            if (requirement->op == SW_OP_NOT_IN || requirement->op == SW_OP_DOES_NOT_EXIST ||
+            if ((requirement->op != SW_OP_IN && requirement->op != SW_OP_EXISTS) ||
                 !picks_hardware(requirement->key, home))
                 *SW_PUSH(arena, kept) = *requirement;
         changes |= kept.count < term->count;

@@ -36,7 +36,8 @@ struct step {
 struct state {
     int64_t *counts;
     double score;
-    double cost; /* of a real packing: the score less its changes */
+    double cost;        /* of a real packing: its nodes' weight */
+    int64_t violations; /* likewise */
 };
 
 struct search {
@@ -148,7 +149,8 @@ static void read_state(const struct search *s, const struct sw_arrangement *arra
         changed.violations +=
             stays && movable->breaks_a_rule && s->node_weights[movable->demands->pool->index] > 0;
     }
-    state->cost = state->score + s->violation_weight * (double)changed.violations;
+    state->cost = state->score;
+    state->violations = changed.violations;
     state->score += weight_of_changes(s, state->counts, changed);
 }
 
@@ -238,7 +240,7 @@ static bool sweep(struct search *s, bool is_thorough)
         has_improved |= try_step(s, (struct step){.restores = true});
     for (size_t i = 0; i < s->pools.count && has_time(s); i++) {
         const struct sw_fleet_pool *pool = s->pools.items[i];
-        int64_t useful = sw_nodes_for_all_comers(s->estimator, pool);
+        int64_t useful = sw_nodes_for_all_eligible(s->estimator, pool);
         int64_t most =
             SW_MIN(useful, SW_MAX(s->family_nodes[pool->family], (int64_t)pool->nodes.count) -
                                s->current.counts[pool->index]);
@@ -416,7 +418,8 @@ static void search_among(const struct sw_rearrangement *from, const bool *is_ope
         struct sw_arrangement full =
             sw_rearrange(from, s.best.targets, s.packed.counts, SW_EFFORT_FULL, NULL);
         read_state(&s, &full, &s.packed);
-        if (s.packed.score < first.score * (1 - LEAST_GAIN) && s.packed.cost < first.cost) {
+        if (s.packed.violations < first.violations ||
+            (s.packed.score < first.score * (1 - LEAST_GAIN) && s.packed.cost < first.cost)) {
             sw_arrangement_done(best);
             *best = full;
         } else {

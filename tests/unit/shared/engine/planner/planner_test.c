@@ -14,6 +14,9 @@
 #define SMALL(name) SMALL_WITH(name, "")
 #define SHARED(name) NODE(name, IN("shared", "small") L4_LABELS, "nvidia.com/gpu: 4")
 
+#define DOWN(name) NODE_WITH(name, LABELS(name, IN("a100", "big") GFD("NVIDIA-A100-SXM4-80GB", 2, 1, "none")), \
+    "taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]", "nvidia.com/gpu: 2")
+#define WITH_NIC LIMITS("nvidia.com/gpu: 1, example.com/nic: 1")
 #define SINCE "creationTimestamp: '2027-01-01T00:00:00Z', "
 #define SET_POD(namespace, set, ordinal, node, metadata, spec) \
     POD_WITH(namespace, set "-" #ordinal, SINCE metadata OWNER("StatefulSet", set), "nodeName: " node ", " spec)
@@ -53,6 +56,15 @@ static const struct row {
     {"other services do not", BIG("a") BIG("b") APP("x", "a") SET_POD("dev", "x", 1, "b", "", GPUS(1)), "kr"},
     {"a pod with no controller pins its node", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "bare", "", "nodeName: b, " GPUS(1)), "rk",
      .says = "dev/bare has no controller"},
+    {"other resources count", BIG_WITH("a", "", "example.com/nic: 1, ") BIG_WITH("b", "", "example.com/nic: 1, ")
+     SET_POD("dev", "x", 0, "a", "", WITH_NIC) SET_POD("dev", "v", 0, "b", "", WITH_NIC), "kk"},
+    {"no pod moves to a spot node", BIG("a") BIG_WITH("b", "karpenter.sh/capacity-type: spot, ", "") APP("x", "a") APP("v", "b"), "kk"},
+    {"a pod on a node that is down gets room elsewhere", DOWN("a") BIG("b") BIG("c") APP("x", "a"), "kkr", .says = "is not ready"},
+    {"no pod moves to a node that is down", DOWN("a") BIG("b") SET_POD("dev", "x", 0, "b", "", GPUS(1) ", tolerations: [{operator: Exists}]"), "kk"},
+    {"a pod without GPUs that selects nodes pins its node", BIG("a") BIG("b") APP("x", "a")
+     SET_POD("dev", "v", 0, "b", "", "containers: [{name: c}], nodeSelector: {kubernetes.io/hostname: b}"), "rk", .says = "selects particular nodes"},
+    {"so does one that takes GPUs without asking", BIG("a") BIG("b") APP("x", "a")
+     SET_POD("dev", "v", 0, "b", "", "containers: [{name: c, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]"), "rk", .says = "without asking"},
     {"a pending pod gets room", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(2)), "kk"},
     {"one that fits nowhere is named", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(3)), "kr",
      .says = "dev/v-0 fits no node"},
@@ -61,6 +73,9 @@ static const struct row {
 
     {"a service counts at its peak", BIG("a") BIG("b") BIG("c") APP("x", "a"), "kkr",
      .uses = {USE("x-0", "a", 90, 60000), USE("x-1", "b", 90, 60000, .from = 10, .to = 50), USE("x-2", "c", 90, 60000, .from = 10, .to = 50)}},
+    {"a service that is scaled to zero keeps its room", SMALL("a") SMALL("b"), "kr",
+     .uses = {USE("api-7d9c6b5f44-x2k4p", "a", 90, 9000, .from = 10, .to = 200)}},
+    {"work that no pod explains keeps its node", SMALL("a") SMALL("b"), "kr", .uses = {USE("", "a", 90, 9000)}, .says = "busy for no pod"},
     {"jobs that ran at different times share their room", SMALL("a") SMALL("b") SMALL("c"), "rkr",
      .uses = {USE("first-x7k2p", "a", 90, 9000, .from = 10, .to = 50), USE("second-b4n8q", "b", 90, 9000, .from = 60, .to = 90)}},
     {"jobs that ran together do not", SMALL("a") SMALL("b") SMALL("c"), "kkr",
@@ -82,6 +97,8 @@ static const struct row {
     {"or that is a spot node", BIG("a") SMALL_WITH("b", "karpenter.sh/capacity-type: spot, ") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
     {"or it selects something else that the node lacks", BIG_WITH("a", "team: ads, ", "") SMALL("b")
      SET_POD("dev", "x", 0, "a", "", GPUS(1) ", nodeSelector: {team: ads}"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
+    {"such as a compute capability", BIG_WITH("a", "nvidia.com/gpu.family: ampere, ", "") SMALL("b")
+     SET_POD("dev", "x", 0, "a", "", GPUS(1) ", nodeSelector: {nvidia.com/gpu.family: ampere}"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
     {"or it asks to be kept", BIG("a") SMALL("b") SET_POD("dev", "x", 0, "a", "annotations: {sliceward.io/plan: keep}, ", GPUS(1)), "kr",
      SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}, .says = "is annotated"},
     {"or it has under a day of history", BIG("a") SMALL("b") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000, .from = 400)},
