@@ -35,7 +35,7 @@ const struct sw_command sw_command_doctor = {
         "The exit status is 1 if it finds an error. Warnings do not change the status.\n",
     .flags = SW_FLAGS(
         {"prometheus-url", "URL",
-         "The Prometheus whose DCGM metrics of the last hour are checked."},
+         "The Prometheus whose last hour is checked. The default is the one found in the cluster."},
         {"config", "FILE", "sliceward's config file, for the policy and Prometheus's credentials."},
         SW_FLAG_OUTPUT),
     .examples =

@@ -110,7 +110,7 @@ const struct sw_command sw_command_explain = {
         {"namespace", "NAME",
          "The pod's namespace, unless its manifest names one. The default is the context's."},
         {"prometheus-url", "URL",
-         "The Prometheus that has the DCGM metrics. Without it, load is guessed from pod counts."},
+         "The Prometheus that has the DCGM metrics. The default is the one found in the cluster."},
         {"config", "FILE", "sliceward's config file, for the rules and Prometheus's credentials."},
         SW_FLAG_OUTPUT),
     .examples = "  sliceward explain trainer-0 -n research --prometheus-url http://localhost:9090\n"

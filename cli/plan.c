@@ -212,7 +212,7 @@ const struct sw_command sw_command_plan = {
          "How much of each pool's GPUs stays free. The default is engine.headroom, or 10."},
         {"out", "DIR", "Also write the runbook and its files here, overwriting nothing."},
         {"prometheus-url", "URL",
-         "The Prometheus that has the DCGM metrics. Without it, a plan only consolidates."},
+         "The Prometheus that has the DCGM metrics. The default is the one found in the cluster."},
         {"window", "DURATION",
          "How much history to plan from. The default is engine.window, or 7d."},
         {"at", "TIME", "The date or RFC 3339 time when the window ends. The default is now."},

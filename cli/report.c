@@ -1,5 +1,7 @@
-#include "cli/report_inputs.h"
+#include "cli/overview.h"
+#include "shared/report/discovery_note.h"
 #include "shared/report/doctor/doctor.h"
+#include "shared/report/overview_output.h"
 #include "shared/report/page/page.h"
 #include "shared/report/price_note.h"
 #include "shared/report/waste.h"
@@ -76,8 +78,7 @@ static const char *selection_text(const struct sw_options *options, struct sw_ar
 static void write_page(const struct sw_report_inputs *inputs, const struct sw_table *table,
                        struct sw_output *out)
 {
-    SW_AUTO_OVERVIEW struct sw_overview overview =
-        sw_overview_of(&(struct sw_overview_inputs){.analysis = inputs->analysis});
+    SW_AUTO_OVERVIEW struct sw_overview overview = sw_overview_of_inputs(inputs, &out->arena);
     const struct sw_page page = {
         .analysis = inputs->analysis,
         .overview = &overview,
@@ -92,7 +93,56 @@ static void write_page(const struct sw_report_inputs *inputs, const struct sw_ta
     sw_page_write(&page, &out->text);
 }
 
-static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
+static void add_prometheus(const struct sw_report_inputs *inputs, struct sw_output *out)
+{
+    struct json_object *object = sw_json_set_object(sw_output_json(out), "prometheus");
+    const sw_texts notes = sw_report_inputs_notes(inputs, &out->arena);
+
+    if (inputs->prometheus_title)
+        sw_json_set_text(object, "source", inputs->prometheus_title);
+    if (inputs->discovery)
+        sw_discovery_encode(inputs->discovery, object);
+    if (inputs->prometheus_title)
+        sw_output_line(out, "Usage is from %s.", inputs->prometheus_title);
+    SW_EACH (note, notes)
+        sw_output_line(out, "%s", *note);
+}
+
+static bool run_overview(const struct sw_options *options, struct sw_output *out,
+                         struct sw_error *err)
+{
+    SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {.names_prometheus =
+                                                                options->format == SW_FORMAT_TABLE};
+
+    if (!sw_report_inputs_open(&inputs, options, SW_READ_TO_PLAN, err) ||
+        !sw_report_inputs_analyze(&inputs, err))
+        return false;
+
+    if (options->format == SW_FORMAT_HTML) {
+        inputs.workloads =
+            sw_choose_workloads(inputs.analysis, &(struct sw_workload_filter){0}, &out->arena);
+        add_telemetry_problems(&inputs, out);
+        write_page(&inputs, NULL, out);
+        return true;
+    }
+
+    SW_AUTO_OVERVIEW struct sw_overview overview = sw_overview_of_inputs(&inputs, &out->arena);
+    sw_overview_write(&overview, out);
+    sw_output_gap(out);
+    sw_output_price_note(out, options->format, &inputs.analysis->costs.price_sources);
+    add_prometheus(&inputs, out);
+    add_telemetry_problems(&inputs, out);
+    if (options->format == SW_FORMAT_CSV) {
+        const struct sw_table figures = sw_overview_figures(&overview, &out->arena);
+
+        sw_buf_set(&out->text, "");
+        sw_table_write_csv(&figures, &out->text);
+    }
+    return true;
+}
+
+static bool run_report(const struct sw_options *options, struct sw_output *out,
+                       struct sw_error *err)
 {
     const struct sw_command *report = options->command;
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
@@ -127,17 +177,25 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     return true;
 }
 
+static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
+{
+    return options->command->report ? run_report(options, out, err)
+                                    : run_overview(options, out, err);
+}
+
 const struct sw_command sw_command_report = {
     .name = "report",
-    .argument = "REPORT",
-    .summary = "Show which GPUs are wasted, what that costs, and how to slice each node.",
+    .argument = "[REPORT]",
+    .summary = "Show the GPU bill, how much of it is idle, and what to do about it.",
     .description =
+        "With no REPORT it prints one screen: the monthly bill, its idle part, what the fleet\n"
+        "plan saves, the best things to do, and any broken rules. It needs only a kubeconfig.\n"
         "Run `sliceward report REPORT --help` for what a report shows, and for its own flags.\n",
     .subcommands = reports,
     .subcommands_title = "Reports",
     .flags = SW_FLAGS(
         {"prometheus-url", "URL",
-         "The Prometheus that has the DCGM metrics. Without it, usage is unknown."},
+         "The Prometheus that has the DCGM metrics. The default is the one found in the cluster."},
         {"window", "DURATION",
          "How much history to report on. The default is engine.window, or 7d."},
         {"at", "TIME", "The date or RFC 3339 time when the window ends. The default is now."},
@@ -146,6 +204,7 @@ const struct sw_command sw_command_report = {
         {"output", "table|json|yaml|csv|html",
          "The output format. The default is table. html is one self-contained page."}),
     .examples =
+        "  sliceward report\n"
         "  sliceward report workloads --prometheus-url http://localhost:9090\n"
         "  sliceward report nodes --prometheus-url http://localhost:9090 -o html > gpus.html\n",
     .run = run,

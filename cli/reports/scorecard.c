@@ -17,9 +17,8 @@ static bool read_figures(const struct sw_report_inputs *inputs, const struct sw_
     const struct sw_settings *settings = join->cluster->settings;
     struct sw_scorecard_queries queries = {NAN, NAN, NULL};
 
-    if (inputs->prometheus.client &&
-        !sw_scorecard_queries_read(&inputs->prometheus, settings, join->history, &queries, arena,
-                                   err))
+    if (inputs->prometheus_title && !sw_scorecard_queries_read(&inputs->prometheus, settings,
+                                                               join->history, &queries, arena, err))
         return false;
 
     const struct sw_accounts a = sw_accounts_of(join, NULL, arena);

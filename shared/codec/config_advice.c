@@ -204,6 +204,34 @@ static const char *optional_text(const struct sw_json *object, const char *key,
     return sw_is_set(text) ? text : NULL;
 }
 
+/* No shell reads a command, so it has to come as separate words. */
+static sw_texts decode_command(const struct sw_json *object, const char *key,
+                               struct sw_arena *arena)
+{
+    const struct sw_json command = sw_json_get(object, key);
+    sw_texts words = {0};
+
+    if (sw_json_is(&command, json_type_array))
+        SW_JSON_ITEMS (word, &command)
+            *SW_PUSH(arena, words) = sw_arena_text(arena, sw_json_as_text(&word));
+    if (command.value && (words.count == 0 || !sw_is_set(words.items[0])))
+        sw_json_fail(&command, "expected a list of a program and its arguments, such as [gcloud, "
+                               "auth, print-access-token]");
+    return words;
+}
+
+static struct sw_sigv4_settings decode_sigv4(const struct sw_json *sigv4, struct sw_arena *arena)
+{
+    if (!sigv4->value)
+        return (struct sw_sigv4_settings){0};
+    sw_json_allow_keys(sigv4, SW_TEXTS("region", "credentialsCommand"));
+
+    const char *region = sw_arena_text(arena, sw_json_required_text(sigv4, "region"));
+    if (!sw_has_only(region, SW_LETTERS_AND_DIGITS "-"))
+        sw_json_fail(sigv4, "\"%.60s\" is not the name of a region", region);
+    return (struct sw_sigv4_settings){region, decode_command(sigv4, "credentialsCommand", arena)};
+}
+
 static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_settings *out,
                               struct sw_arena *arena)
 {
@@ -211,9 +239,12 @@ static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_s
     const struct sw_json selector = sw_json_get(&prometheus, "selector");
     const char *header = optional_text(&prometheus, "tenantHeader", arena);
 
-    sw_json_allow_keys(&prometheus, SW_TEXTS("bearerTokenFile", "username", "passwordFile",
-                                             "caFile", "tenant", "tenantHeader", "selector"));
+    sw_json_allow_keys(&prometheus,
+                       SW_TEXTS("bearerTokenFile", "username", "passwordFile", "tokenCommand",
+                                "sigv4", "caFile", "tenant", "tenantHeader", "selector"));
     *out = (struct sw_prometheus_settings){
+        .token_command = decode_command(&prometheus, "tokenCommand", arena),
+        .sigv4 = decode_sigv4(SW_JSON_AT(&prometheus, "sigv4"), arena),
         .bearer_token_file = optional_text(&prometheus, "bearerTokenFile", arena),
         .username = optional_text(&prometheus, "username", arena),
         .password_file = optional_text(&prometheus, "passwordFile", arena),
@@ -226,6 +257,11 @@ static void decode_prometheus(const struct sw_json *root, struct sw_prometheus_s
         sw_json_fail(&prometheus, "\"username\" and \"passwordFile\" go together");
     if (out->username && out->bearer_token_file)
         sw_json_fail(&prometheus, "give a token or a password, not both");
+    if ((out->username || out->bearer_token_file) + (out->token_command.count > 0) +
+            (out->sigv4.region != NULL) >
+        1)
+        sw_json_fail(&prometheus, "give only one of \"bearerTokenFile\", \"username\", "
+                                  "\"tokenCommand\" and \"sigv4\"");
     if (header && !sw_has_only(header, SW_LETTERS_AND_DIGITS "-_"))
         sw_json_fail(&prometheus, "\"%.60s\" is not the name of a header", header);
     SW_JSON_MEMBERS (label, &selector)

@@ -140,6 +140,51 @@ bool sw_url_is_private(const char *text, const char *proxy)
            (!sw_is_set(proxy) && sw_is_loopback(url_part(url, CURLUPART_HOST, &scratch)));
 }
 
+const char *sw_url_without_login(const char *text, struct sw_arena *arena)
+{
+    SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
+
+    curl_url_set(url, CURLUPART_URL, text, 0);
+    if (!sw_is_set(url_part(url, CURLUPART_USER, arena)) &&
+        !sw_is_set(url_part(url, CURLUPART_PASSWORD, arena)))
+        return text;
+    curl_url_set(url, CURLUPART_USER, NULL, 0);
+    curl_url_set(url, CURLUPART_PASSWORD, NULL, 0);
+    return url_part(url, CURLUPART_URL, arena);
+}
+
+static void redact(struct sw_buf *text, const char *secret)
+{
+    struct sw_buf redacted = {0};
+    const char *rest = sw_buf_text(text);
+
+    if (!sw_is_set(secret))
+        return;
+    for (const char *found = strstr(rest, secret); found; found = strstr(rest, secret)) {
+        sw_buf_append(&redacted, rest, (size_t)(found - rest));
+        sw_buf_add(&redacted, "[redacted]");
+        rest = found + strlen(secret);
+    }
+    sw_buf_add(&redacted, rest);
+    sw_buf_done(text);
+    *text = redacted;
+}
+
+void sw_endpoint_redact(const struct sw_endpoint *endpoint, struct sw_buf *text)
+{
+    if (sw_is_set(endpoint->username) && endpoint->password) {
+        SW_AUTO_BUF struct sw_buf login = {0};
+        SW_AUTO_BUF struct sw_buf header = {0};
+
+        sw_buf_printf(&login, "%s:%s", endpoint->username, endpoint->password);
+        sw_buf_add_base64(&header, login.data);
+        redact(text, header.data);
+    }
+    redact(text, endpoint->password);
+    redact(text, endpoint->token);
+    redact(text, endpoint->aws.session_token);
+}
+
 static void add_header(struct transfer *transfer, const char *name, const char *value)
 {
     transfer->headers = sw_must(curl_slist_append(
@@ -184,6 +229,16 @@ static void set_pem(CURL *easy, CURLoption option, const char *pem)
                          &((struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
 }
 
+static void set_signing(struct transfer *transfer, const struct sw_aws_signing *aws)
+{
+    curl_easy_setopt(transfer->easy, CURLOPT_AWS_SIGV4,
+                     sw_arena_printf(&transfer->arena, "aws:amz:%s:%s", aws->region, aws->service));
+    curl_easy_setopt(transfer->easy, CURLOPT_USERNAME, aws->access_key_id);
+    curl_easy_setopt(transfer->easy, CURLOPT_PASSWORD, aws->secret_access_key);
+    if (sw_is_set(aws->session_token))
+        add_header(transfer, "X-Amz-Security-Token", aws->session_token);
+}
+
 static void set_credentials(struct transfer *transfer, const struct sw_endpoint *endpoint)
 {
     CURL *easy = transfer->easy;
@@ -202,6 +257,8 @@ static void set_credentials(struct transfer *transfer, const struct sw_endpoint 
         curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->username);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->password);
     }
+    if (sw_is_set(endpoint->aws.access_key_id))
+        set_signing(transfer, &endpoint->aws);
     if (sw_is_set(endpoint->header_value))
         add_header(transfer, endpoint->header_name, endpoint->header_value);
     if (sw_is_set(endpoint->token))

@@ -8,6 +8,12 @@
 /* The API server also takes this as the name of our field manager. */
 #define SW_USER_AGENT "sliceward"
 
+/* AWS's Signature Version 4. A call is signed if the key's id is set. */
+struct sw_aws_signing {
+    const char *region, *service;
+    const char *access_key_id, *secret_access_key, *session_token;
+};
+
 /* Text that is NULL or empty is not set. */
 struct sw_endpoint {
     const char *url;    /* may have a path, which every call's path follows */
@@ -15,6 +21,7 @@ struct sw_endpoint {
     const char *cert_pem, *key_pem;
     const char *token;
     const char *username, *password;
+    struct sw_aws_signing aws;
     const char *header_name, *header_value;
     const char *server_name; /* the name to verify, if it is not the URL's */
     const char *proxy;       /* if not set, the environment's proxy is used, except for loopback */
@@ -66,6 +73,12 @@ void sw_buf_add_url_encoded(struct sw_buf *buf, const char *text);
 
 /* Is the URL's traffic encrypted, or else sure to stay on this machine? `proxy` may be NULL. */
 bool sw_url_is_private(const char *url, const char *proxy);
+
+/* Returns the URL without a user name and password. If it has none, that is `url` itself. */
+const char *sw_url_without_login(const char *url, struct sw_arena *arena);
+
+/* Replaces each of the endpoint's secrets in a text that a server sent, since some repeat them. */
+void sw_endpoint_redact(const struct sw_endpoint *endpoint, struct sw_buf *text);
 
 /* Is this an http or https URL? The error does not repeat it, as it may hold a password. */
 SW_MUST_USE bool sw_url_check(const char *url, struct sw_error *err);

@@ -25,7 +25,8 @@ static char **environment_for(const struct sw_exec_plugin *plugin, struct sw_are
     sw_must_succeed(argz_create(environ, &envz, &length) == 0);
     SW_EACH (variable, plugin->env)
         sw_must_succeed(envz_add(&envz, &length, variable->key, variable->value) == 0);
-    sw_must_succeed(envz_add(&envz, &length, "KUBERNETES_EXEC_INFO", plugin->info) == 0);
+    if (plugin->info)
+        sw_must_succeed(envz_add(&envz, &length, "KUBERNETES_EXEC_INFO", plugin->info) == 0);
 
     char **variables = SW_NEW(arena, char *, argz_count(envz, length) + 1);
     argz_extract(sw_arena_copy(arena, envz, length, 1), length, variables);
@@ -65,17 +66,19 @@ static int spawn(const struct sw_exec_plugin *plugin, int output_fd, pid_t *pid)
     return error;
 }
 
-/* Reads the plugin's output. Returns false if it takes too long or prints too much. */
-static bool collect(int fd, struct sw_buf *output)
+/* Reads the plugin's output. Returns false if it takes too long, prints too much or is stopped. */
+static bool collect(int fd, const struct sw_task *task, struct sw_buf *output)
 {
     int64_t deadline_ms = sw_monotonic_ms() + TIMEOUT_MS;
-    struct pollfd readable = {.fd = fd, .events = POLLIN};
+    struct pollfd waits[] = {{.fd = fd, .events = POLLIN},
+                             {.fd = task ? sw_task_fd(task) : -1, .events = POLLIN}};
     char block[4096];
 
     while (output->length <= SW_MIB) {
         int64_t left_ms = deadline_ms - sw_monotonic_ms();
 
-        if (left_ms <= 0 || TEMP_FAILURE_RETRY(poll(&readable, 1, (int)left_ms)) <= 0)
+        if (left_ms <= 0 || TEMP_FAILURE_RETRY(poll(waits, SW_COUNT(waits), (int)left_ms)) <= 0 ||
+            waits[1].revents)
             break;
 
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
@@ -88,6 +91,7 @@ static bool collect(int fd, struct sw_buf *output)
 
 bool sw_exec_run(const struct sw_exec_plugin *plugin, struct sw_buf *output, struct sw_error *err)
 {
+    const char *role = plugin->info ? "the credential plugin " : "";
     int fds[2], status = 0;
     pid_t pid;
 
@@ -96,21 +100,22 @@ bool sw_exec_run(const struct sw_exec_plugin *plugin, struct sw_buf *output, str
 
     int error = spawn(plugin, fds[1], &pid);
     close(fds[1]);
-    bool complete = error == 0 && collect(fds[0], output);
+    bool complete = error == 0 && collect(fds[0], plugin->task, output);
     close(fds[0]);
     if (error != 0)
-        return sw_fail(err, "cannot run the kubeconfig's credential plugin %s: %s%s%s",
-                       plugin->command, strerror(error),
-                       sw_is_set(plugin->install_hint) ? ". " : "", plugin->install_hint);
+        return sw_fail(err, "cannot run %s%s: %s%s%s",
+                       plugin->info ? "the kubeconfig's credential plugin " : "", plugin->command,
+                       strerror(error), sw_is_set(plugin->install_hint) ? ". " : "",
+                       plugin->install_hint ? plugin->install_hint : "");
 
     if (!complete)
         kill(pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     if (!complete)
-        return sw_fail(err, "the credential plugin %s took over two minutes, or printed over 1 MiB",
+        return sw_fail(err, "%s%s took over two minutes, or printed over 1 MiB", role,
                        plugin->command);
     if (!WIFEXITED(status) || WEXITSTATUS(status) != 0)
-        return sw_fail(err, "the credential plugin %s failed with status %d", plugin->command,
+        return sw_fail(err, "%s%s failed with status %d", role, plugin->command,
                        WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
     return true;
 }

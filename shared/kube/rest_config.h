@@ -10,7 +10,8 @@ struct sw_exec_plugin {
     const char *command, *install_hint;
     sw_texts args;
     SW_LIST(struct sw_label) env;
-    const char *info; /* KUBERNETES_EXEC_INFO */
+    const char *info; /* KUBERNETES_EXEC_INFO; NULL for a program that is not a kubeconfig's */
+    const struct sw_task *task; /* the program is killed when it is told to stop; may be NULL */
 };
 
 struct sw_rest_config {

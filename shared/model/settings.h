@@ -79,8 +79,15 @@ struct sw_engine_settings {
     double headroom;              /* per cent of each pool's GPUs */
 };
 
-/* Text that is not set is NULL. */
+struct sw_sigv4_settings {
+    const char *region;           /* NULL if requests are not signed */
+    sw_texts credentials_command; /* empty if the keys are in the environment */
+};
+
+/* Text that is not set is NULL. A command is a program and its arguments. */
 struct sw_prometheus_settings {
+    sw_texts token_command;
+    struct sw_sigv4_settings sigv4;
     const char *bearer_token_file, *username, *password_file, *ca_file;
     const char *tenant_header, *tenant;
     sw_labels selector;

@@ -28,9 +28,11 @@ static double clamped(double value, double most)
 
 static double idle_gpus_of(const struct sw_node_profile *node)
 {
-    double measured = fmin((double)node->gpus.count, (double)node->info->hardware.gpus);
+    double gpus = (double)node->info->hardware.gpus;
 
-    return measured > 0 ? clamped(measured * (1 - node->utilization.mean / 100), measured) : NAN;
+    if (gpus == 0 || node->utilization.samples == 0)
+        return NAN;
+    return clamped(gpus * (1 - node->utilization.mean / 100), gpus);
 }
 
 static double unallocated_gpus_of(const struct sw_cluster_state *cluster,

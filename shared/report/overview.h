@@ -55,7 +55,7 @@ struct sw_overview {
     double bill; /* of today's nodes that have a price */
 
     /* The GPU time that did no work during the window, held or not, on today's nodes. It counts
-     * only GPUs that were measured, so it is at most the bill. */
+     * only nodes that were measured, so it is at most the bill. */
     double idle_cost, idle_gpus;
 
     /* The GPUs that no pod holds now. This needs no history. */

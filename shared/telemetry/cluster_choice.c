@@ -29,23 +29,6 @@ static void on_past(void *survey, const struct sw_json *labels, const sw_points 
     sw_store_survey_add(survey, labels, false);
 }
 
-/* Returns a query for every GPU and slice, with each selector between `before` and `after`. */
-static const char *all_devices(const struct sw_prometheus *prometheus, const char *before,
-                               const char *after, struct sw_arena *arena)
-{
-    SW_AUTO_BUF struct sw_buf text = {0};
-
-    for (int measure = SW_MEASURE_GPU_UTILIZATION; measure <= SW_MEASURE_SLICE_UTILIZATION;
-         measure++) {
-        SW_DCGM_METRICS (metric, measure) {
-            sw_buf_separate(&text, " or ");
-            sw_buf_printf(&text, "%s%s%s", before,
-                          sw_dcgm_selector(arena, metric, &prometheus->selector), after);
-        }
-    }
-    return sw_arena_text(arena, sw_buf_text(&text));
-}
-
 /* The series are read at this very second, since those of a node that has just been deleted would
  * look like another cluster's. kube_node_info also shows the clusters that have no GPUs. */
 static bool read_present(const struct sw_prometheus *prometheus, struct sw_store_survey *survey,
@@ -58,7 +41,8 @@ static bool read_present(const struct sw_prometheus *prometheus, struct sw_store
         sw_arena_printf(arena, " offset %" PRId64 "s", step * SW_STEP_SECONDS - now);
     SW_AUTO_BUF struct sw_buf text = {0};
 
-    sw_buf_printf(&text, "%s or count by (node", all_devices(prometheus, "", offset, arena));
+    sw_buf_printf(&text, "%s or count by (node",
+                  sw_dcgm_all_devices(arena, &prometheus->selector, "", offset));
     for (size_t i = 0; i < SW_COUNT(usual_labels); i++)
         sw_buf_printf(&text, ", %s", usual_labels[i]);
     sw_buf_printf(&text, ") (%s%s)",
@@ -78,7 +62,7 @@ static bool read_window(const struct sw_prometheus *prometheus, struct sw_store_
             arena,
             "count without (pod, namespace, container, pod_uid, vgpu, exported_pod, "
             "exported_namespace, exported_container, pod_name, pod_namespace, container_name) (%s)",
-            all_devices(prometheus, "last_over_time(", "[$window])", arena)),
+            sw_dcgm_all_devices(arena, &prometheus->selector, "last_over_time(", "[$window])")),
         .first_step = sw_step_of(end) - window_seconds / SW_STEP_SECONDS + 1,
         .last_step = sw_step_of(end),
         .visit = on_past,

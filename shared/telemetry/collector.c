@@ -61,12 +61,13 @@ static const struct sw_history *read_history(const struct sw_prometheus *prometh
 
 /* Returns false if it is worth trying again soon: the read failed, was empty, or left a gap. */
 static bool refresh(const struct sw_collector *collector, struct sw_client *client,
-                    struct sw_cluster_choice *choice, const struct sw_task *task)
+                    struct sw_store_credentials *credentials, struct sw_cluster_choice *choice,
+                    const struct sw_task *task)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(collector->cache);
     SW_AUTO_UNREF const struct sw_history *last = sw_shared_ref_get(collector->history);
     SW_CLEANUP(sw_prometheus_close)
-    struct sw_prometheus prometheus = {.client = client, .task = task};
+    struct sw_prometheus prometheus = {.client = client, .credentials = credentials, .task = task};
     struct sw_error err = {0};
     int64_t window_seconds = cluster->settings->engine.window_seconds;
     bool was_ambiguous = choice->is_ambiguous;
@@ -118,12 +119,13 @@ void sw_collector_run(const struct sw_task *task, void *context)
             return;
 
     SW_CLEANUP(sw_cluster_choice_done) struct sw_cluster_choice choice = {0};
+    SW_CLEANUP(sw_store_credentials_done) struct sw_store_credentials credentials = {0};
     struct sw_client *client = sw_client_new();
     int64_t wait_ms = 0;
     do {
         int64_t backoff_ms = SW_MIN(SW_MAX(wait_ms * 2, FIRST_RETRY_MS), REFRESH_MS);
 
-        wait_ms = refresh(collector, client, &choice, task) ? REFRESH_MS : backoff_ms;
+        wait_ms = refresh(collector, client, &credentials, &choice, task) ? REFRESH_MS : backoff_ms;
     } while (sw_task_wait(task, wait_ms));
     sw_client_free(client);
 }

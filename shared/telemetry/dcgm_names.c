@@ -298,3 +298,19 @@ struct sw_series sw_dcgm_identify(const struct sw_json *labels, bool with_pod,
                                  series.namespace, series.pod);
     return series;
 }
+
+const char *sw_dcgm_all_devices(struct sw_arena *arena, const struct sw_series_selector *selector,
+                                const char *before, const char *after)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+
+    for (int measure = SW_MEASURE_GPU_UTILIZATION; measure <= SW_MEASURE_SLICE_UTILIZATION;
+         measure++) {
+        SW_DCGM_METRICS (metric, measure) {
+            sw_buf_separate(&text, " or ");
+            sw_buf_printf(&text, "%s%s%s", before, sw_dcgm_selector(arena, metric, selector),
+                          after);
+        }
+    }
+    return sw_arena_text(arena, sw_buf_text(&text));
+}

@@ -36,6 +36,10 @@ const struct sw_dcgm_metric *sw_dcgm_metric_next(int measure, const struct sw_dc
 const char *sw_dcgm_selector(struct sw_arena *arena, const struct sw_dcgm_metric *metric,
                              const struct sw_series_selector *selector);
 
+/* Returns a query for every GPU and slice, with each selector between `before` and `after`. */
+const char *sw_dcgm_all_devices(struct sw_arena *arena, const struct sw_series_selector *selector,
+                                const char *before, const char *after);
+
 /* Returns a query for `FUNCTION(METRIC[RANGE])` of every metric of the measure, in its unit. */
 const char *sw_dcgm_query(struct sw_arena *arena, int measure, const char *function,
                           const char *range, const struct sw_series_selector *selector);

@@ -5,6 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/json/field_mask.h"
 #include "shared/model/history.h"
+#include "shared/os/clock.h"
 #include "shared/os/file.h"
 #include "shared/os/log.h"
 
@@ -22,6 +23,7 @@ static const struct sw_field_mask reply_mask[] = {
     {.key = "status"},
     {.key = "error"},
     {.key = "errorType"},
+    {.key = "message"},
     {.key = "warnings"},
     {.key = "data", .members = SW_MASK({.key = "resultType"}, {.key = "result", .walked = true})},
     {0},
@@ -44,12 +46,50 @@ bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
                                      .header_name = settings->tenant_header,
                                      .header_value = settings->tenant};
     prometheus->selector = (struct sw_series_selector){.labels = settings->selector};
+    if (sw_store_needs_credentials(settings)) {
+        /* They are good for a whole cloud account, and not only for this store. */
+        if (!sw_url_is_private(url, NULL))
+            return sw_fail(err, "prometheus.%s needs an https URL",
+                           settings->sigv4.region ? "sigv4" : "tokenCommand");
+        prometheus->renewed_by = settings;
+    }
     if (!sw_secret_file_read(settings->bearer_token_file, arena, &endpoint->token, err) ||
         !sw_secret_file_read(settings->password_file, arena, &endpoint->password, err) ||
         !sw_secret_file_read(settings->ca_file, arena, &endpoint->ca_pem, err))
         return false;
     return !endpoint->token || !strpbrk(endpoint->token, "\r\n") ||
            sw_fail(err, "%s holds more than one line", settings->bearer_token_file);
+}
+
+void sw_prometheus_open_by_proxy(struct sw_prometheus *prometheus, struct sw_kube *kube,
+                                 const char *proxy_path, const sw_labels *selector)
+{
+    prometheus->kube = kube;
+    prometheus->proxy_path = proxy_path;
+    prometheus->selector = (struct sw_series_selector){.labels = *selector};
+}
+
+/* The result borrows from the credentials, until they are next updated. */
+static struct sw_endpoint current_endpoint(const struct sw_prometheus *prometheus)
+{
+    struct sw_endpoint endpoint = prometheus->endpoint;
+
+    if (prometheus->renewed_by) {
+        endpoint.token = prometheus->credentials->token;
+        endpoint.aws = prometheus->credentials->aws;
+    }
+    return endpoint;
+}
+
+/* Returns the first line of a text that the store sent, with none of our secrets in it. */
+static const char *quoted(const struct sw_prometheus *prometheus, const char *text,
+                          struct sw_buf *line)
+{
+    const struct sw_endpoint endpoint = current_endpoint(prometheus);
+
+    sw_buf_append(line, text, strcspn(text, "\r\n"));
+    sw_endpoint_redact(&endpoint, line);
+    return sw_buf_text(line);
 }
 
 void sw_prometheus_close(struct sw_prometheus *prometheus)
@@ -95,26 +135,35 @@ static sw_points read_points(const struct sw_json *array, struct sw_span reply,
 
 /* Stores answer 400, 413 or 422 to a query over one of their limits, and nothing but the message
  * tells that from another failure to run it. A proxy's 504 has no errorType. */
-static enum sw_query_result read_failure(const struct sw_response *response,
+static enum sw_query_result read_failure(const struct sw_prometheus *prometheus,
+                                         const struct sw_response *response,
                                          const struct sw_json *reply, struct sw_error *err)
 {
     const char *body = sw_buf_text(&response->body);
     const char *message = sw_json_text(reply, "error");
+    SW_AUTO_BUF struct sw_buf line = {0};
     bool timed_out = response->status == SW_HTTP_GATEWAY_TIMEOUT ||
                      sw_streq(sw_json_text(reply, "errorType"), "timeout");
+
+    /* The API server and AWS have a "message", and Google has one inside its "error". */
+    if (!sw_is_set(message))
+        message = sw_json_text(reply, "message");
+    if (!sw_is_set(message))
+        message = sw_json_text(SW_JSON_AT(reply, "error"), "message");
 
     /* Mimir and proxies say what is wrong in plain text, such as "no org id". HTML is left out. */
     if (!reply->value && !strchr(body, '<'))
         message = body;
-    sw_fail(err, "it answered %ld%s%.*s", response->status, sw_is_set(message) ? ": " : "",
-            (int)strcspn(message, "\r\n"), message);
+    sw_fail(err, "it answered %ld%s%s", response->status, sw_is_set(message) ? ": " : "",
+            quoted(prometheus, message, &line));
     bool is_over_limit = response->status == SW_HTTP_BAD_REQUEST ||
                          response->status == SW_HTTP_TOO_LARGE ||
                          response->status == SW_HTTP_UNPROCESSABLE;
     return timed_out || is_over_limit ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
 }
 
-static enum sw_query_result read_reply(const struct sw_response *response,
+static enum sw_query_result read_reply(const struct sw_prometheus *prometheus,
+                                       const struct sw_response *response,
                                        const struct sw_query *query, struct sw_error *err)
 {
     const char *body = sw_buf_text(&response->body);
@@ -125,14 +174,16 @@ static enum sw_query_result read_reply(const struct sw_response *response,
     const struct sw_json result = sw_json_get(&data, "result");
 
     if (response->status != SW_HTTP_OK)
-        return read_failure(response, &root, err);
+        return read_failure(prometheus, response, &root, err);
     if (!sw_streq(sw_json_text(&root, "status"), "success") ||
         !sw_streq(sw_json_text(&data, "resultType"), "matrix"))
         sw_json_fail(&root, "this is not the answer to a range query");
 
     SW_JSON_ITEMS (warning, SW_JSON_AT(&root, "warnings")) {
+        SW_AUTO_BUF struct sw_buf line = {0};
+
         sw_log_limited(SW_LOG_WARNING, "prometheus warning", "Prometheus warns: %s",
-                       sw_json_as_text(&warning));
+                       quoted(prometheus, sw_json_as_text(&warning), &line));
         if (query->warned)
             *query->warned = true;
     }
@@ -155,15 +206,92 @@ static bool is_throttled(const struct sw_response *response)
            (response->status == SW_HTTP_UNAVAILABLE && response->retry_after_seconds > 0);
 }
 
+static struct sw_call query_call(const struct sw_prometheus *prometheus, const char *form)
+{
+    int64_t deadline_ms = prometheus->deadline_ms;
+
+    return (struct sw_call){
+        .method = "POST",
+        .path = "/api/v1/query_range",
+        .content_type = "application/x-www-form-urlencoded",
+        .body = form,
+        .timeout_ms = deadline_ms != 0 ? SW_MAX(deadline_ms - sw_monotonic_ms(), 1) : TIMEOUT_MS,
+        .task = prometheus->task,
+    };
+}
+
+/* Returns true if there is an answer, whatever its status. */
+static bool call_api_server(struct sw_kube *kube, const struct sw_call *call,
+                            struct sw_response *response, struct sw_error *err)
+{
+    struct sw_error cause = {0};
+
+    if (sw_kube_call(kube, call, response, &cause) || response->status > SW_HTTP_OK)
+        return true;
+    *err = cause;
+    return false;
+}
+
+/* A GET needs only the permission to `get` services/proxy, which more users have than `create`. */
+static bool call_by_proxy(const struct sw_prometheus *prometheus, const char *form,
+                          struct sw_response *response, struct sw_error *err)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_call post = query_call(prometheus, form);
+
+    post.path = sw_arena_printf(&scratch, "%s%s", prometheus->proxy_path, post.path);
+    post.deadline_ms = prometheus->deadline_ms;
+
+    const struct sw_call get = {.path = sw_arena_printf(&scratch, "%s?%s", post.path, form),
+                                .timeout_ms = post.timeout_ms,
+                                .deadline_ms = post.deadline_ms,
+                                .task = post.task};
+    if (!call_api_server(prometheus->kube, &get, response, err))
+        return false;
+    if (response->status != SW_HTTP_URI_TOO_LONG && response->status != SW_HTTP_HEADERS_TOO_LARGE)
+        return true;
+    return call_api_server(prometheus->kube, &post, response, err);
+}
+
+static bool call_directly(const struct sw_prometheus *prometheus, const char *form,
+                          struct sw_response *response, struct sw_error *err)
+{
+    if (prometheus->renewed_by &&
+        !sw_store_credentials_update(prometheus->credentials, prometheus->renewed_by, sw_now(),
+                                     prometheus->task, err))
+        return false;
+
+    const struct sw_endpoint endpoint = current_endpoint(prometheus);
+    const struct sw_call call = query_call(prometheus, form);
+    return sw_client_call(prometheus->client, &endpoint, &call, response, err);
+}
+
+/* Expired credentials get a 401, or from AWS and OpenShift a 403. They are renewed once. */
+static bool call_store(const struct sw_prometheus *prometheus, const char *form,
+                       struct sw_response *response, struct sw_error *err)
+{
+    if (prometheus->kube)
+        return call_by_proxy(prometheus, form, response, err);
+    if (!call_directly(prometheus, form, response, err))
+        return false;
+    if (!prometheus->renewed_by ||
+        (response->status != SW_HTTP_UNAUTHORIZED && response->status != SW_HTTP_FORBIDDEN))
+        return true;
+    prometheus->credentials->expires = 0;
+    return call_directly(prometheus, form, response, err);
+}
+
 /* Calls again while the store throttles us. The last response stands if that takes too long. */
-static bool call_patiently(const struct sw_prometheus *prometheus, const struct sw_call *call,
+static bool call_patiently(const struct sw_prometheus *prometheus, const char *form,
                            struct sw_response *response, struct sw_error *err)
 {
     int64_t left_ms = MAX_WAIT_SECONDS * INT64_C(1000);
 
     for (int retries = 0;; retries++) {
-        if (!sw_client_call(prometheus->client, &prometheus->endpoint, call, response, err))
+        if (!call_store(prometheus, form, response, err))
             return false;
+        if (prometheus->deadline_ms != 0)
+            left_ms = SW_MIN(left_ms, prometheus->deadline_ms - sw_monotonic_ms());
 
         int64_t asked_ms = SW_MIN(response->retry_after_seconds, MAX_WAIT_SECONDS + 1) * 1000;
         int64_t wait_ms = SW_MAX(asked_ms, (int64_t)FIRST_BACKOFF_MS << retries);
@@ -186,18 +314,10 @@ enum sw_query_result sw_prometheus_query_once(const struct sw_prometheus *promet
                   query->stride * SW_STEP_SECONDS);
     sw_buf_add_url_encoded(&form, query->text);
 
-    const struct sw_call call = {
-        .method = "POST",
-        .path = "/api/v1/query_range",
-        .content_type = "application/x-www-form-urlencoded",
-        .body = form.data,
-        .timeout_ms = TIMEOUT_MS,
-        .task = prometheus->task,
-    };
     *err = (struct sw_error){0};
-    if (!call_patiently(prometheus, &call, &response, err))
+    if (!call_patiently(prometheus, form.data, &response, err))
         return response.too_large ? SW_QUERY_TOO_LARGE : SW_QUERY_FAILED;
-    return read_reply(&response, query, err);
+    return read_reply(prometheus, &response, query, err);
 }
 
 /* Halves the parts until the store takes one, and keeps that length for the rest. */

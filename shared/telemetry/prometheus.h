@@ -1,9 +1,9 @@
 /* prometheus.h: range queries against Prometheus's HTTP API, or Thanos's or Mimir's. */
 #pragma once
 
-#include "shared/http/client.h"
 #include "shared/json/reader.h"
-#include "shared/model/settings.h"
+#include "shared/kube/api.h"
+#include "shared/telemetry/store_credentials.h"
 
 enum {
     SW_REREAD_STEPS = 2,           /* the newest steps were incomplete when they were last read */
@@ -16,10 +16,12 @@ struct sw_series_selector {
     const char *cluster; /* PromQL matchers that leave out other clusters; may be NULL */
 };
 
-/* Zero it, and set `client`; then open it. */
+/* Zero it, and set `client` and `credentials`; then open it. */
 struct sw_prometheus {
     struct sw_client *client;
-    const struct sw_task *task; /* may be NULL */
+    struct sw_store_credentials *credentials; /* may be NULL if the settings call for none */
+    const struct sw_task *task;               /* may be NULL */
+    int64_t deadline_ms; /* no query goes on past this time on the monotonic clock; 0 for none */
 
     /* It is called with the share of a long read that is done, from 0 to 1. May be NULL. */
     void (*progress)(double done);
@@ -27,6 +29,11 @@ struct sw_prometheus {
     struct sw_arena arena;
     struct sw_endpoint endpoint;
     struct sw_series_selector selector;
+    const struct sw_prometheus_settings *renewed_by; /* set if `credentials` is in use */
+
+    /* These take the place of the client and the endpoint, for a store behind the API server. */
+    struct sw_kube *kube;
+    const char *proxy_path;
 };
 
 /* Reads the files that the settings name, so open it afresh for each read: they may rotate. It
@@ -35,7 +42,12 @@ SW_MUST_USE bool sw_prometheus_open(struct sw_prometheus *prometheus, const char
                                     const struct sw_prometheus_settings *settings,
                                     struct sw_error *err);
 
-/* It does not free the client. */
+/* Opens a Service through the API server's proxy, which passes no credentials on. It borrows its
+ * arguments. */
+void sw_prometheus_open_by_proxy(struct sw_prometheus *prometheus, struct sw_kube *kube,
+                                 const char *proxy_path, const sw_labels *selector);
+
+/* It frees neither the client nor the credentials. */
 void sw_prometheus_close(struct sw_prometheus *prometheus);
 
 enum sw_query_result {

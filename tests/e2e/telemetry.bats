@@ -31,7 +31,7 @@ setup_file() {
         gpu_pod dev c 1 "$(on_node_now shared)"
         gpu_pod dev d 1 "$(on_node_now shared)"
         RESOURCE=nvidia.com/mig-1g.10gb gpu_pod dev e 1 "$(on_node_now sliced)"
-    } | jq -s '{kind: "List", items: .}' >"$CLUSTER/snapshot.json"
+    } | jq -s '{apiVersion: "v1", kind: "List", items: .}' >"$CLUSTER/snapshot.json"
 }
 
 on_node_now() { echo ".spec.nodeName = \"$1\" | .status = {phase: \"Running\", startTime: \"2020-01-01T00:00:00Z\"}"; }
@@ -194,4 +194,157 @@ has_imported() {
     done
     STORE=$(victoria_metrics_url) run -2 sliceward twins report nodes
     contains "$output" k8s_cluster
+}
+
+# managed PROMETHEUS-SETTING ARGUMENT...: asks the gateway.
+managed() {
+    echo "prometheus: {selector: {stored: plain}, $1}" >"$BATS_TEST_TMPDIR/managed.yaml"
+    "$SLICEWARD" "${@:2}" --snapshot "$CLUSTER/snapshot.json" --config "$BATS_TEST_TMPDIR/managed.yaml" \
+        --prometheus-url "http://127.0.0.1:$(port gateway)/workspaces/ws-1"
+}
+
+# start_gateway KIND ARGUMENT...
+start_gateway() {
+    stop gateway
+    : >"$CLUSTER/gateway.log"
+    ln -sf "$BUILD/tests/tools/gateway" "$CLUSTER/bin/gateway"
+    start gateway "$CLUSTER/bin/gateway" "$(port gateway)" "$(prometheus_url)" "$@"
+    wait_for "the gateway" curl -s "http://127.0.0.1:$(port gateway)"
+}
+
+MEASURED='[.items[] | select(.gpu.utilizationAvg > 0)] | length == 6'
+
+@test "a token from a command is renewed in the middle of a read, and is never shown" {
+    start_gateway bearer "$CLUSTER/token"
+    managed "tokenCommand: [sh, -c, 'openssl rand -hex 16 | tee $CLUSTER/token']" report workloads -o json | satisfies "$MEASURED"
+    (($(grep -c 401 "$CLUSTER/gateway.log") > 2))
+
+    run -2 managed 'tokenCommand: [echo, hunter2]' report
+    contains "$output" "it answered 401: Bearer [redacted] is not valid"
+    launch_sliceward --snapshot "$CLUSTER/snapshot.json" --config "$BATS_TEST_TMPDIR/managed.yaml" --prometheus-url "http://127.0.0.1:$(port gateway)"
+    wait_for "the refusal" mentions "Bearer [redacted] is not valid" cat "$CLUSTER/sliceward.log"
+    stop_sliceward
+    lacks "$(<"$CLUSTER/sliceward.log")" hunter2
+}
+
+@test "requests are signed as Amazon's store wants" {
+    start_gateway sigv4 eu-west-1 AKID 'se/cr+et' 'ses/sion=='
+    export AWS_ACCESS_KEY_ID=AKID AWS_SECRET_ACCESS_KEY='se/cr+et' AWS_SESSION_TOKEN='ses/sion=='
+    managed 'sigv4: {region: eu-west-1}, tenant: a' report workloads -o json | satisfies "$MEASURED"
+    run -2 managed 'sigv4: {region: us-east-1}' report
+    AWS_SECRET_ACCESS_KEY=wrong run -2 managed 'sigv4: {region: eu-west-1}' report
+    contains "$output" "it answered 403: wrong signature with [redacted]"
+
+    echo '{"Version": 1, "AccessKeyId": "AKID", "SecretAccessKey": "se/cr+et", "SessionToken": "ses/sion=="}' >"$CLUSTER/keys.json"
+    AWS_SECRET_ACCESS_KEY=wrong managed "sigv4: {region: eu-west-1, credentialsCommand: [cat, $CLUSTER/keys.json]}" report workloads -o json |
+        satisfies "$MEASURED"
+}
+
+@test "every command that the overview suggests runs as it is printed" {
+    local config="$BATS_TEST_TMPDIR/it's a \$config.yaml" command commands
+    { cat "$ROOT/manifests/examples/prices.yaml" && echo "prometheus: {selector: {stored: plain}}"; } >"$config"
+    PROMETHEUS_URL=http://user:hunter2@127.0.0.1:$(port prometheus)
+    export PROMETHEUS_URL
+    run -0 "$SLICEWARD" report --snapshot "$CLUSTER/snapshot.json" --config "$config" --prometheus-url "$PROMETHEUS_URL" --window 3h
+    lacks "$output" hunter2
+    mapfile -t commands < <(sed -n 's/^ *\$ //p' <<<"$output")
+    ((${#commands[@]} >= 3))
+    for command in "${commands[@]}"; do
+        PATH=$BUILD:$PATH run bash -c "$command"
+        ((status < 2))
+        lacks "$output" "sliceward: "
+    done
+}
+
+@test "a read shows its progress on a terminal, and nothing in a pipe" {
+    local command
+    echo "prometheus: {selector: {stored: plain}}" >"$CLUSTER/plain.yaml"
+    command="$SLICEWARD report --snapshot $CLUSTER/snapshot.json --config $CLUSTER/plain.yaml --prometheus-url $(prometheus_url)"
+    TERM=xterm run -0 script -qec "$command" /dev/null
+    contains "$output" $'Reading Prometheus [####################] 100%\e[K\r\e[K'
+    contains "$output" $'\e[KThe bill'
+    TERM=dumb run -0 script -qec "$command" /dev/null
+    lacks "$output" $'\e'
+    TERM=xterm prints "" sh -c "$command >/dev/null"
+}
+
+# The API server reaches every pod's address through the relay, which knows only loopback.
+start_control_plane_with_proxy() {
+    start relay "$BUILD/tests/tools/relay" "$CLUSTER/relay.sock"
+    cat >"$CLUSTER/egress.yaml" <<YAML
+apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - name: cluster
+    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: "$CLUSTER/relay.sock"}}}
+YAML
+    start_control_plane --egress-selector-config-file "$CLUSTER/egress.yaml"
+    kubectl create -f "$CLUSTER/snapshot.json" >/dev/null
+}
+
+# expose NAMESPACE NAME LABELS PORT: a Service whose one pod is the server on that port of loopback.
+expose() {
+    kubectl -n "$1" create -f - >/dev/null <<YAML
+{apiVersion: v1, kind: Pod, metadata: {name: $2}, spec: {containers: [{name: a, image: a}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: $2, labels: {$3}}, spec: {clusterIP: None, ports: [{name: http, port: 9090, targetPort: $4}]}}
+---
+apiVersion: v1
+kind: Endpoints
+metadata: {name: $2}
+subsets: [{addresses: [{ip: 192.0.2.1, targetRef: {kind: Pod, namespace: $1, name: $2}}], ports: [{name: http, port: $4}]}]
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: $2, labels: {kubernetes.io/service-name: $2}}
+addressType: IPv4
+endpoints: [{addresses: [192.0.2.1], conditions: {ready: true}, targetRef: {kind: Pod, namespace: $1, name: $2}}]
+ports: [{name: http, port: $4}]
+YAML
+    kubectl -n "$1" patch pod "$2" --subresource status --type merge -p '{"status": {"podIP": "192.0.2.1", "podIPs": [{"ip": "192.0.2.1"}]}}' >/dev/null
+}
+
+# found USER ARGUMENT...: has only a kubeconfig, and a config whose credentials must stay unused.
+found() {
+    echo "prometheus: {selector: {stored: ${STORED:-mixed}}, tokenCommand: [touch, $CLUSTER/ran]}" >"$CLUSTER/found.yaml"
+    "$SLICEWARD" --kubeconfig "$CLUSTER/$1.kubeconfig" --config "$CLUSTER/found.yaml" "${@:2}"
+}
+
+@test "commands find Prometheus and VictoriaMetrics through the API server's proxy" {
+    local figures='[.items[] | {name, use: .gpu.utilizationP95}] | sort_by(.name)' window=(--window 3h --at "$(date -u -d "@$((NOW - 300))" +%FT%TZ)")
+    start_control_plane_with_proxy
+    run -0 found admin report
+    contains "$output" "The idle part is unknown"
+    contains "$output" "No Service has the labels of Prometheus"
+
+    # Nothing listens behind the first.
+    expose default thanos 'app.kubernetes.io/name: thanos-query' "$(port nothing)"
+    expose default prometheus-operated 'operated-prometheus: "true"' "$(port prometheus)"
+    wait_for "the Service" mentions "Usage is from Prometheus at default/prometheus-operated:9090." found admin report
+    found admin report workloads -o json "${window[@]}" >"$CLUSTER/found.json"
+    satisfies "$MEASURED" <"$CLUSTER/found.json"
+    same "$(jq -c "$figures" "$CLUSTER/found.json")" \
+        "$(found admin report workloads -o json "${window[@]}" --prometheus-url "$(prometheus_url)" --config <(echo 'prometheus: {selector: {stored: plain}}') | jq -c "$figures")"
+    mentions "reading Prometheus at default/prometheus-operated:9090" found admin plan
+    STORED=absent run -0 found admin report
+    contains "$output" "Tried Prometheus at default/prometheus-operated:9090, but it has no DCGM series"
+    contains "$output" "Tried Thanos at default/thanos:9090, but it answered 50"
+
+    # The permission to get is enough.
+    mentions "cannot list Services: the API server answered 403" found sliceward report
+    kubectl create clusterrole finder --verb get,list --resource services,services/proxy
+    kubectl create clusterrolebinding finder --clusterrole finder --user sliceward
+    wait_for "the permission" mentions "Usage is from Prometheus" found sliceward report
+
+    launch_sliceward --kubeconfig "$CLUSTER/admin.kubeconfig"
+    wait_for "serve to look for none" prints 3 metric 'sliceward_node_telemetry{state="unavailable"}'
+    stop_sliceward
+
+    is_running victoria-metrics || { start_victoria_metrics && wait_for "the import" has_imported; }
+    expose dev vmsingle 'app.kubernetes.io/name: vmsingle' "$(port victoria-metrics)"
+    wait_for "both stores" mentions "has this cluster's DCGM series too" found admin report "${window[@]}"
+    kubectl delete service prometheus-operated
+    found admin report -o json "${window[@]}" | satisfies '.prometheus.source == "VictoriaMetrics at dev/vmsingle:9090" and .idleGPUs > 0'
+    same "$(jq -c "$figures" "$CLUSTER/found.json")" "$(found admin report workloads -o json "${window[@]}" | jq -c "$figures")"
+    [[ ! -e $CLUSTER/ran ]]
 }

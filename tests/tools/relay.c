@@ -7,6 +7,11 @@
  *
  *   SIGUSR1  holds back what the server sends until the client sends, which a watch never does
  *   SIGUSR2  closes them
+ *
+ * Usage: relay SOCKET
+ *
+ * This is the API server's way to the pods, as a Konnectivity server is. It takes HTTP CONNECT on a
+ * Unix socket, and passes each connection to that port on loopback, whatever the address.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -17,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "shared/base/buf.h"
@@ -106,16 +112,52 @@ static void serve(int client, const char *file)
     }
 }
 
-int main(int argc, char **argv)
+static void tunnel(int client)
 {
-    if (argc != 3)
-        errx(2, "usage: relay PORT FILE");
+    static const char reply[] = "HTTP/1.1 200 OK\r\n\r\n";
+    SW_AUTO_BUF struct sw_buf request = {0};
+    char byte;
 
-    const struct sockaddr_in address = loopback(argv[1]);
+    while (!sw_endswith(sw_buf_text(&request), "\r\n\r\n")) {
+        if (TEMP_FAILURE_RETRY(read(client, &byte, 1)) != 1)
+            return;
+        sw_buf_add_char(&request, byte);
+    }
+
+    const char *colon = strchr(request.data, ':');
+    if (colon && send_all(client, reply, strlen(reply)))
+        pass_on(client, colon + 1);
+}
+
+static int listen_on_port(const char *port)
+{
+    const struct sockaddr_in address = loopback(port);
     int listener = new_socket();
+
     if (bind(listener, (const struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, SOMAXCONN) < 0)
-        err(1, "cannot listen on port %s", argv[1]);
+        err(1, "cannot listen on port %s", port);
+    return listener;
+}
+
+static int listen_on_file(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    if (listener < 0 || bind(listener, (const struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, SOMAXCONN) < 0)
+        err(1, "cannot listen on %s", path);
+    return listener;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 && argc != 3)
+        errx(2, "usage: relay PORT FILE, or relay SOCKET");
+
+    int listener = argc == 2 ? listen_on_file(argv[1]) : listen_on_port(argv[1]);
     signal(SIGCHLD, SIG_IGN);
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
@@ -128,7 +170,10 @@ int main(int argc, char **argv)
         sigaction(SIGUSR1, &(struct sigaction){.sa_handler = hold}, NULL);
         signal(SIGUSR2, SIG_DFL);
         dprintf(STDOUT_FILENO, "connection\n");
-        serve(client, argv[2]);
+        if (argc == 2)
+            tunnel(client);
+        else
+            serve(client, argv[2]);
         _exit(0);
     }
     err(1, "cannot accept");

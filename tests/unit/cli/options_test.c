@@ -24,7 +24,7 @@ static const struct row {
     {.name = "a switch", .line = "sliceward serve --require-client-cert", .flag = "require-client-cert", .value = "true"},
     {.name = "a common flag", .line = "sliceward audit --prometheus-url http://a", .flag = "prometheus-url", .value = "http://a"},
     {.name = "no command", .line = "sliceward", .error = "give a COMMAND; see sliceward --help"},
-    {.name = "no report", .line = "sliceward report", .error = "give a REPORT; see sliceward report --help"},
+    {.name = "the overview takes no report's flag", .line = "sliceward report -n a", .error = "report takes no --namespace; see sliceward report --help"},
     {.name = "an unknown stage", .line = "sliceward plan --stage all", .error = "--stage takes consolidate|rightsize|idle, not \"all\""},
     {.name = "a mistyped report", .line = "sliceward report ndoes", .error = "unknown report \"ndoes\"; did you mean \"nodes\"?"},
     {.name = "a second argument", .line = "sliceward plan a -- -b", .error = "unexpected argument \"-b\"; see sliceward plan --help"},
