@@ -5,6 +5,11 @@
 #include "shared/codec/pod.h"
 #include "shared/policy/manifest_pod.h"
 
+/* A file of other data, such as a long list of numbers, would have an error for each value. */
+enum {
+    MAX_ERRORS_IN_FILE = 20
+};
+
 struct walk {
     const struct sw_applied_visitor *visitor;
     const struct sw_cluster_state *const *cluster; /* the visitor may change it */
@@ -12,6 +17,7 @@ struct walk {
     const char *default_namespace;
     size_t nameless; /* how many objects so far had no name */
     struct sw_error *first_error;
+    size_t errors_in_file;
 
     /* The object being read. */
     struct sw_origin origin;
@@ -164,9 +170,11 @@ static void report_stray_requests(const struct walk *walk, const struct sw_json 
 
 static void on_error(const struct sw_error *cause, void *context)
 {
-    const struct walk *walk = context;
+    struct walk *walk = context;
     struct sw_error err = *cause;
 
+    if (++walk->errors_in_file > MAX_ERRORS_IN_FILE)
+        return;
     if (walk->visitor->error)
         walk->visitor->error(walk->visitor->context, walk->origin.file, &err);
     if (err.line > 0)
@@ -244,6 +252,7 @@ bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manife
 
     SW_EACH (file, *files) {
         walk.origin.file = file->name;
+        walk.errors_in_file = 0;
         if (file->error)
             on_error(file->error, &walk);
         sw_manifest_visit_all(file->documents, on_object, on_error, &walk);

@@ -36,8 +36,8 @@ struct sw_applied_visitor {
     /* It is called for each template that has nothing to do with GPUs. May be NULL. */
     void (*other_template)(void *context, const struct sw_origin *origin);
 
-    /* It is called for each file or object that cannot be read. The error is as a file's. May be
-     * NULL. */
+    /* It is called for each file that cannot be read, and for the first 20 such objects in one. The
+     * error is as a file's. May be NULL. */
     void (*error)(void *context, const char *file, const struct sw_error *err);
 };
 

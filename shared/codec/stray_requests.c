@@ -154,8 +154,13 @@ static bool requests_resource(const struct sw_json *at, const char *value)
         return false;
     if (sw_is_one_of(list, SW_TEXTS("annotations", "podAnnotations")))
         return sw_is_amount(value) && sw_mechanism_key_find(sw_renamed_keys_get(), at->key, true);
-    return sw_is_gpu_resource(at->key) ||
-           (sw_resource_looks_like_gpu_part(at->key) && sw_is_amount(value));
+    if (sw_is_gpu_resource(at->key))
+        return true;
+
+    /* Elsewhere such a name is more likely a node's label, as "nvidia.com/gpu.memory" is. */
+    bool lists_resources =
+        strcasestr(list, "limit") || strcasestr(list, "request") || strcasestr(list, "resource");
+    return lists_resources && sw_resource_looks_like_gpu_part(at->key) && sw_is_amount(value);
 }
 
 /* Returns whether the scalar is a request, as the value of its own field or of an enclosing list.
@@ -243,6 +248,8 @@ static void search_mapping(struct search *search, const struct sw_json *at, enum
     bool is_group = scope == ANY_SETTING && name && sw_name_stands_for_gpus(name);
     size_t before = search->found;
 
+    if (json_object_object_get(at->value, "nodeLabels")) /* it describes nodes, as a pool does */
+        return;
     if (is_group && (sw_streq(member_text(at, "enabled"), "false") || sw_streq(amount_in(at), "0")))
         return;
     search_members(search, at, scope);

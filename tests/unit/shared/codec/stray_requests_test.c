@@ -15,6 +15,7 @@ static const struct row {
 } rows[] = {
     /* Fields */
     {"a resource", CUSTOM("resources: {limits: {nvidia.com/gpu: 1}, requests: {nvidia.com/gpu: 1}}"), "nvidia.com/gpu"},
+    {"a mechanism that we do not know", CUSTOM("extraLimits: {a.io/gpu-mem: 4}"), "a.io/gpu-mem"},
     {"a MIG device", CUSTOM("limits: {nvidia.com/mig-1g.10gb: '1'}"), "nvidia.com/mig-1g.10gb"},
     {"Spark's name and quantity", CUSTOM("executor: {gpu: {name: nvidia.com/gpu, quantity: 2}}"), "nvidia.com/gpu"},
     {"Spark's properties", CUSTOM("sparkConf: {spark.executor.resource.gpu.amount: '1'}"), "\"spark.executor.resource.gpu.amount: 1\""},
@@ -63,6 +64,8 @@ static const struct row {
     {"quotas", KIND("ElasticQuota", "max: {nvidia.com/gpu: 8}") "\n---\n" KIND("Profile", "resourceQuotaSpec: {hard: {requests.nvidia.com/gpu: 2}}"), ""},
     {"Kueue's queue", KIND("ClusterQueue", "resources: [{name: nvidia.com/gpu, nominalQuota: 8}]"), ""},
     {"what makes nodes", KIND("AWSMachineTemplate", "instanceType: g5.xlarge") "\n---\n" KIND("NodePool", "limits: {nvidia.com/gpu: 8}"), ""},
+    {"a pool in sliceward's config", "pools: [{nodeLabels: {a: b}, resources: {nvidia.com/gpu: 4}}]", ""},
+    {"a node's labels", "{nvidia.com/gpu.count: '8', nvidia.com/gpu.memory: '81920'}", ""},
     {"a schema", KIND("CustomResourceDefinition", "default: {nvidia.com/gpu: 1}"), ""},
     {"a dashboard", FILE_OF("{\"expr\": \"sum(requests{resource=\\\"nvidia.com/gpu\\\", gpu=\\\"1\\\"}) > 0\"}"), ""},
     {"the device plugin's config", FILE_OF("resources: [{name: nvidia.com/gpu, replicas: 4}]"), ""},

@@ -88,11 +88,21 @@ static void a_broken_input_is_not_said_to_request_nothing(void **state)
     assert_string_equal(sw_buf_text(&out.text), "");
 }
 
+static void a_file_of_other_data_gives_few_errors(void **state)
+{
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    check(NULL, "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22]",
+          &out);
+    assert_int_equal(out.problems.count, 20);
+}
+
 int main(void)
 {
     ADD_TEST(objects_with_generated_names_each_count_against_a_cap);
     ADD_TEST(a_broken_object_leaves_the_others_their_verdicts);
     ADD_TEST(a_broken_input_is_not_said_to_request_nothing);
+    ADD_TEST(a_file_of_other_data_gives_few_errors);
     ADD_ROWS(summaries, test_summary);
     return run_added();
 }
