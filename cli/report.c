@@ -1,4 +1,5 @@
 #include "cli/overview.h"
+#include "cli/tenant_report.h"
 #include "shared/report/discovery_note.h"
 #include "shared/report/doctor/doctor.h"
 #include "shared/report/overview_output.h"
@@ -151,8 +152,10 @@ static bool run_report(const struct sw_options *options, struct sw_output *out,
 
     if (options->format == SW_FORMAT_HTML)
         reading = SW_READ_TO_PLAN;
-    if (!sw_report_inputs_open(&inputs, options, reading, err) ||
-        !sw_report_inputs_analyze(&inputs, err) || !choose_workloads(&inputs, &out->arena, err) ||
+    if (!sw_report_inputs_open(&inputs, options, reading, err))
+        return inputs.source.is_forbidden && report == &sw_report_workloads &&
+               sw_tenant_report(&inputs.source, options, out, err);
+    if (!sw_report_inputs_analyze(&inputs, err) || !choose_workloads(&inputs, &out->arena, err) ||
         !report->report(&inputs, &table, out, err))
         return false;
 

@@ -4,6 +4,7 @@
 #include <fts.h>
 #include <unistd.h>
 
+#include "cli/installed_config.h"
 #include "shared/cache/list.h"
 #include "shared/codec/config.h"
 #include "shared/codec/pod.h"
@@ -161,28 +162,48 @@ static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_err
     return true;
 }
 
-bool sw_source_open(struct sw_source *source, const struct sw_options *options,
-                    struct sw_error *err)
+static const struct sw_settings *read_config(struct sw_source *source, const char *path,
+                                             struct sw_error *err)
 {
-    const char *config_path = sw_flag(options, "config");
     const struct sw_buf *text = &source->config.settled.text;
 
-    if (config_path && !sw_file_watch_open(&source->config, config_path, SW_CONFIG_MAX_BYTES, err))
-        return false;
+    if (path && !sw_file_watch_open(&source->config, path, SW_CONFIG_MAX_BYTES, err))
+        return NULL;
 
-    SW_AUTO_UNREF const struct sw_settings *settings =
-        sw_config_parse(sw_buf_text(text), text->length, err);
+    const struct sw_settings *settings = sw_config_parse(sw_buf_text(text), text->length, err);
     if (!settings)
-        return sw_error_in_file(err, config_path);
+        sw_error_in_file(err, path);
+    return settings;
+}
 
-    source->cache = sw_cache_new(settings);
-    if (sw_flag(options, "snapshot"))
+static bool open_source(struct sw_source *source, const struct sw_options *options,
+                        bool may_use_installed_config, struct sw_error *err)
+{
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        read_config(source, sw_flag(options, "config"), err);
+    SW_AUTO_UNREF const struct sw_settings *installed = NULL;
+
+    if (!settings)
+        return false;
+    if (sw_flag(options, "snapshot")) {
+        source->cache = sw_cache_new(settings);
         return read_snapshots(source->cache, sw_flag_values(options, "snapshot"), err);
+    }
 
     source->rest_config =
         sw_rest_config_find(sw_flag(options, "kubeconfig"), sw_flag(options, "context"), err);
     source->kube = source->rest_config ? sw_kube_new(source->rest_config, err) : NULL;
-    return source->kube != NULL;
+    if (!source->kube ||
+        (may_use_installed_config && !sw_installed_config_read(source->kube, &installed, err)))
+        return false;
+    source->cache = sw_cache_new(installed ? installed : settings);
+    return true;
+}
+
+bool sw_source_open(struct sw_source *source, const struct sw_options *options,
+                    struct sw_error *err)
+{
+    return open_source(source, options, false, err);
 }
 
 static bool has_volume_claims(struct sw_cache *cache)
@@ -252,8 +273,14 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
     if (paths.count > 0 && !read_manifests(source, paths, err))
         return false;
     sw_pod_keep_all_labels(reading == SW_READ_TO_PLAN);
-    if (!sw_source_open(source, options, err))
+    if (!open_source(source, options, !sw_flag(options, "config"), err))
         return false;
+    source->namespace = "default";
+    if (sw_flag(options, "namespace"))
+        source->namespace = sw_flag(options, "namespace");
+    else if (source->rest_config && sw_is_set(source->rest_config->namespace))
+        source->namespace = source->rest_config->namespace;
+
     for (enum sw_kind kind = 0; source->kube && kind < SW_KIND_COUNT; kind++) {
         enum sw_kind_use use = sw_kinds[kind].use;
         if (use == SW_USE_FOR_POOLS)
@@ -277,15 +304,11 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
             if (use != SW_USE_TO_CHECK)
                 sw_print_problem(cause.message);
         } else if (use == SW_USE_ALWAYS || listing.response.status != SW_HTTP_NOT_FOUND) {
+            source->is_forbidden = listing.response.status == SW_HTTP_FORBIDDEN;
             *err = cause;
             return false;
         }
     }
     source->cluster = sw_cache_state(source->cache);
-    source->namespace = "default";
-    if (sw_flag(options, "namespace"))
-        source->namespace = sw_flag(options, "namespace");
-    else if (source->rest_config && sw_is_set(source->rest_config->namespace))
-        source->namespace = source->rest_config->namespace;
     return true;
 }

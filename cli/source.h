@@ -18,6 +18,9 @@ struct sw_source {
     sw_manifest_files files; /* those that -f names */
     sw_texts left_out;       /* the DRA objects that could not be read, each with the cause */
     struct sw_arena arena;
+
+    /* It failed because the user may not read the whole cluster. All but `cluster` is set. */
+    bool is_forbidden;
 };
 
 void sw_source_done(struct sw_source *source);
@@ -37,7 +40,8 @@ enum sw_reading {
 };
 
 /* Opens a zeroed source, reads the manifests, and lists a live cluster once. If we may not list a
- * kind of object that the command can do without, it prints a warning and continues. */
+ * kind of object that the command can do without, it prints a warning and continues. Without
+ * --config, it takes the installed config (installed_config.h). */
 SW_MUST_USE bool sw_source_read(struct sw_source *source, const struct sw_options *options,
                                 enum sw_reading reading, struct sw_error *err);
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "shared/codec/dry_run_verdict.h"
 #include "shared/http/metrics.h"
 #include "shared/os/log.h"
 
@@ -60,12 +61,18 @@ void sw_record_verdict(struct sw_review *review, const char *subject,
 
         if (finding->outcome == SW_OUTCOME_DENIED)
             sw_review_deny(review, finding->message);
-        else if (finding->outcome == SW_OUTCOME_WARNED)
+        else if (finding->outcome == SW_OUTCOME_WARNED && !review->is_check)
             sw_review_warn(review, finding->message);
         sw_buf_printf(&note, "%s: %s", sw_outcome_names[finding->outcome], finding->message);
         sw_review_annotate(review, finding->rule, note.data);
         if (!review->dry_run)
             log_finding(review, subject, finding);
+    }
+    if (review->is_check) {
+        const sw_texts warnings = sw_dry_run_verdict_encode(verdict, &review->arena);
+
+        SW_EACH (warning, warnings)
+            sw_review_warn(review, *warning);
     }
     if (!review->dry_run)
         sw_metric_add(&verdicts_total, SW_TEXTS(subject, sw_outcome_names[verdict->outcome]), 1);

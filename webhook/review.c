@@ -1,5 +1,6 @@
 #include "webhook/review.h"
 
+#include "shared/codec/dry_run_verdict.h"
 #include "shared/codec/kinds.h"
 #include "shared/codec/pod.h"
 #include "shared/http/metrics.h"
@@ -46,6 +47,7 @@ static const struct sw_field_mask request_mask[] = {
     {.key = "operation"},
     {.key = "subResource"},
     {.key = "dryRun"},
+    {.key = "options", .members = SW_MASK({.key = "fieldManager"})},
     {.key = "object", .members = object_mask},
     {.key = "oldObject", .members = object_mask},
     {0},
@@ -118,6 +120,9 @@ static void read_request(const struct sw_json *request, struct sw_review *review
     review->old_object = sw_json_get(request, "oldObject");
     review->subresource = sw_json_text(request, "subResource");
     review->dry_run = sw_json_bool(request, "dryRun");
+    review->is_check =
+        review->dry_run && sw_streq(sw_json_text(SW_JSON_AT(request, "options"), "fieldManager"),
+                                    SW_CHECK_FIELD_MANAGER);
     if (operation.value)
         review->operation = (enum sw_operation)sw_json_as_choice(
             &operation, SW_TEXTS("CREATE", "UPDATE", "DELETE", "CONNECT"));

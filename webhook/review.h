@@ -31,6 +31,7 @@ struct sw_review {
     const char *kind, *namespace, *name, *subresource;
     enum sw_operation operation;
     bool dry_run;
+    bool is_check; /* a dry run by `check`, which wants the whole verdict (dry_run_verdict.h) */
     struct sw_json object, old_object; /* an error recorded at either becomes a denial */
 
     /* The reviewer fills these in. If it sets none of them, the request is allowed. */

@@ -61,6 +61,10 @@ void sw_review_workload(struct sw_review *review)
     SW_AUTO_VERDICT struct sw_verdict pod_verdict = sw_verdict_manifest(&input);
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};
 
+    if (review->is_check) { /* It asks what will happen to the pods. */
+        sw_record_verdict(review, "workload", &pod_verdict);
+        return;
+    }
     SW_EACH (original, pod_verdict.findings) {
         struct sw_finding finding = *original;
 

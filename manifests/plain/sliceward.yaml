@@ -314,6 +314,11 @@ rules:
   - apiGroups: [sliceward.io]
     resources: [nodetwins, workloadprofiles]
     verbs: [get, list, watch]
+  # Whoever may view the whole cluster may learn where the config is.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    resourceNames: [sliceward]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -322,6 +327,9 @@ metadata:
   labels:
     app.kubernetes.io/name: sliceward
     app.kubernetes.io/instance: "sliceward"
+  annotations:
+    # The commands trust this ConfigMap, because no tenant can write a ClusterRoleBinding.
+    sliceward.io/config: sliceward/sliceward
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sliceward}
 subjects:
   - kind: ServiceAccount

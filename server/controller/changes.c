@@ -301,6 +301,7 @@ static void want_workload_profile(struct finder *finder, const struct sw_workloa
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     sw_messages messages = {0};
 
+    sw_profile_status_add_violations(status, finder->analysis, profile);
     SW_EACH (suggestion, workload->suggestions)
         *SW_PUSH(&scratch, messages) = &suggestion->message;
     want(finder, profile->namespace, sw_profile_object_name(profile->workload, finder->arena), NULL,

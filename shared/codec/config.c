@@ -205,12 +205,8 @@ static const char *decode_scheduler_name(const struct sw_json *root, struct sw_a
     return NULL;
 }
 
-const struct sw_settings *sw_config_parse(const char *text, size_t length, struct sw_error *err)
+static const struct sw_settings *decode_config(struct json_object *document, struct sw_error *err)
 {
-    SW_AUTO_JSON struct json_object *document = sw_yaml_parse_one(text, length, err);
-    if (!document)
-        return NULL;
-
     SW_AUTO_UNREF struct sw_settings *settings = sw_settings_new();
     struct sw_arena *arena = sw_refcount_arena(settings);
     const struct sw_json root = sw_json_root(document, err);
@@ -233,4 +229,34 @@ const struct sw_settings *sw_config_parse(const char *text, size_t length, struc
     if (workloads.value)
         settings->deny_workloads = sw_json_as_choice(&workloads, SW_TEXTS("warn", "deny")) == 1;
     return sw_failed(err) ? NULL : SW_TAKE(settings);
+}
+
+const struct sw_settings *sw_config_parse(const char *text, size_t length, struct sw_error *err)
+{
+    SW_AUTO_JSON struct json_object *document = sw_yaml_parse_one(text, length, err);
+
+    return document ? decode_config(document, err) : NULL;
+}
+
+/* Nothing under these keys may name a command, a file, a URL, a query or a credential. */
+static const char *const installed_keys[] = {
+    "production", "pools",     "autoscaled", "rules",  "replicaCap", "namespaces",
+    "exemptions", "workloads", "engine",     "prices", "gpuModels",  "sharingMechanisms",
+    NULL};
+
+const struct sw_settings *sw_config_parse_installed(const char *text, size_t length,
+                                                    struct sw_error *err)
+{
+    SW_AUTO_JSON struct json_object *document = sw_yaml_parse_one(text, length, err);
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_texts others = {0};
+    if (!document)
+        return NULL;
+
+    SW_JSON_MEMBERS (member, SW_JSON_LENIENT(document))
+        if (!sw_is_one_of(member.key, installed_keys))
+            *SW_PUSH(&scratch, others) = sw_arena_text(&scratch, member.key);
+    SW_EACH (key, others)
+        json_object_object_del(document, *key);
+    return decode_config(document, err);
 }

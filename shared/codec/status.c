@@ -1,6 +1,7 @@
 #include "shared/codec/status.h"
 
 #include "shared/base/time_text.h"
+#include "shared/policy/verdict.h"
 
 static void set_bytes(struct json_object *object, const char *key, double mib)
 {
@@ -254,4 +255,33 @@ struct json_object *sw_profile_status_encode(const struct sw_workload_advice *ad
     sw_json_set_text(workload, "name", advice->profile->workload.name);
     sw_gpu_status_fill(sw_json_set_object(status, "gpu"), advice);
     return status;
+}
+
+void sw_profile_status_add_violations(struct json_object *status,
+                                      const struct sw_analysis *analysis,
+                                      const struct sw_workload_profile *profile)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct json_object *list = NULL;
+    sw_texts rules = {0};
+
+    SW_EACH (placed, profile->placed) {
+        const struct sw_policy_input input =
+            sw_policy_input_of(analysis->cluster, placed->pod, SW_STAGE_EXISTING, analysis->now);
+        SW_AUTO_VERDICT struct sw_verdict verdict =
+            sw_verdict_place(&input, placed->node ? placed->node : &sw_node_unseen);
+
+        SW_EACH (finding, verdict.findings) {
+            if (finding->outcome == SW_OUTCOME_EXEMPT || sw_texts_contain(&rules, finding->rule))
+                continue;
+            if (!list)
+                list = sw_json_set_array(status, "violations");
+
+            struct json_object *item = sw_json_append(list, sw_json_new_object());
+            sw_json_set_text(item, "rule", finding->rule);
+            sw_json_set_text(item, "mode", sw_mode_names[finding->mode]);
+            sw_json_set_text(item, "message", finding->message);
+            *SW_PUSH(&scratch, rules) = finding->rule;
+        }
+    }
 }

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "shared/base/alloc.h"
 #include "shared/base/arena.h"
@@ -11,6 +12,7 @@
 #include "shared/os/clock.h"
 
 #define MAX_BODY_BYTES (256 * SW_MIB)
+#define MAX_WARNING_BYTES SW_MIB
 
 enum {
     CONNECT_TIMEOUT_MS = 10000,
@@ -48,6 +50,7 @@ SW_DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
 void sw_response_done(struct sw_response *response)
 {
     sw_buf_done(&response->body);
+    sw_buf_done(&response->warnings);
     *response = (struct sw_response){0};
 }
 
@@ -266,6 +269,26 @@ static void set_credentials(struct transfer *transfer, const struct sw_endpoint 
                    sw_arena_printf(&transfer->arena, "Bearer %s", endpoint->token));
 }
 
+/* A warning reads `Warning: 299 - "text"`. */
+static size_t on_header(char *line, size_t size, size_t count, void *context)
+{
+    static const char name[] = "Warning:";
+    struct sw_buf *warnings = &((struct transfer *)context)->response->warnings;
+    size_t length = size * count;
+    bool is_warning = length > strlen(name) && strncasecmp(line, name, strlen(name)) == 0;
+    const char *quote = is_warning ? memchr(line, '"', length) : NULL, *end = line + length;
+
+    if (!quote || warnings->length > MAX_WARNING_BYTES)
+        return length;
+    for (const char *next = quote + 1; next < end && *next != '"'; next++) {
+        if (*next == '\\' && next + 1 < end)
+            next++;
+        sw_buf_add_char(warnings, *next);
+    }
+    sw_buf_add_char(warnings, '\n');
+    return length;
+}
+
 static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
@@ -305,6 +328,8 @@ static void set_request(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_INTERVAL_SECONDS);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->problem);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);

@@ -50,6 +50,7 @@ struct sw_call {
 struct sw_response {
     long status; /* 0 if there was no answer */
     struct sw_buf body;
+    struct sw_buf warnings; /* the text of each Warning header, with a newline after it */
     int64_t retry_after_seconds;
     bool went_silent, too_large;
 };

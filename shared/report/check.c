@@ -13,23 +13,6 @@ struct check {
     struct sw_check_result result;
 };
 
-/* Returns the line of the container that caused the verdict, or else that of the pod's spec. */
-static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdict *verdict)
-{
-    static const char *const keys[] = {"containers", "initContainers", "ephemeralContainers"};
-
-    SW_EACH (finding, verdict->findings) {
-        if (finding->outcome != verdict->outcome || !sw_is_set(finding->container))
-            continue;
-        for (size_t i = 0; i < SW_COUNT(keys); i++) {
-            SW_JSON_ITEMS (container, SW_JSON_AT(spec, keys[i]))
-                if (sw_streq(sw_json_text(&container, "name"), finding->container))
-                    return sw_json_line(&container);
-        }
-    }
-    return sw_json_line(spec);
-}
-
 /* The API server sends us no pod of such a namespace, so no rule can deny it or warn about it. */
 static void exempt(struct sw_verdict *verdict)
 {
@@ -80,18 +63,9 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     if (is_exempt)
         exempt(&verdict);
 
-    struct sw_check_item *item = sw_check_result_add(&check->result, origin, spec,
-                                                     line_at_fault(spec, &verdict), check->arena);
-    const char *namespace = item->origin.namespace;
-
-    item->is_judged = true;
-    item->outcome = verdict.outcome;
-    SW_EACH (finding, verdict.findings)
-        *SW_PUSH(check->arena, item->findings) =
-            (struct sw_finding){.rule = finding->rule,
-                                .outcome = finding->outcome,
-                                .message = sw_arena_text(check->arena, finding->message),
-                                .fix = sw_arena_text(check->arena, finding->fix)};
+    const char *namespace =
+        sw_check_result_add_verdict(&check->result, origin, spec, &verdict, check->arena)
+            ->origin.namespace;
     if (is_exempt)
         add_once(&check->result.exempt_namespaces, namespace, check->arena);
     if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace))
@@ -107,20 +81,9 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
 static void on_stray_request(void *context, const struct sw_origin *origin,
                              const struct sw_stray_request *request)
 {
-    static const char fix[] = "Check the pod that its controller creates: kubectl get pod NAME -o "
-                              "yaml | sliceward check -f -";
     struct check *check = context;
-    struct sw_check_item *item = sw_check_result_add(&check->result, origin, request->at,
-                                                     sw_json_line(request->at), check->arena);
-    const char *message =
-        sw_arena_printf(check->arena, "%s %.100s %s, so it cannot be judged. %s",
-                        request->names_resource ? "this request for" : "the setting", request->what,
-                        request->names_resource ? "is not in a pod template that can be read"
-                                                : "looks like a GPU request outside a pod template",
-                        fix);
 
-    *SW_PUSH(check->arena, item->findings) =
-        (struct sw_finding){.rule = SW_NOT_JUDGED, .message = message, .fix = fix};
+    sw_check_result_add_stray(&check->result, origin, request, check->arena);
 }
 
 static void on_error(void *context, const char *file, const struct sw_error *err)

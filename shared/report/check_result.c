@@ -1,7 +1,5 @@
 #include "shared/report/check_result.h"
 
-#include "shared/policy/verdict.h"
-
 #define INVALID_INPUT "invalid-input"
 
 struct sw_check_item *sw_check_result_add(struct sw_check_result *result,
@@ -19,6 +17,61 @@ struct sw_check_item *sw_check_result_add(struct sw_check_result *result,
     item->line = SW_MAX(line, 1);
     item->path = sw_arena_text(arena, sw_buf_text(&path));
     return item;
+}
+
+/* Returns the line of the container that caused the verdict, or else that of the pod's spec. */
+static unsigned line_at_fault(const struct sw_json *spec, const struct sw_verdict *verdict)
+{
+    static const char *const keys[] = {"containers", "initContainers", "ephemeralContainers"};
+
+    SW_EACH (finding, verdict->findings) {
+        if (finding->outcome != verdict->outcome || !sw_is_set(finding->container))
+            continue;
+        for (size_t i = 0; i < SW_COUNT(keys); i++) {
+            SW_JSON_ITEMS (container, SW_JSON_AT(spec, keys[i]))
+                if (sw_streq(sw_json_text(&container, "name"), finding->container))
+                    return sw_json_line(&container);
+        }
+    }
+    return sw_json_line(spec);
+}
+
+const struct sw_check_item *sw_check_result_add_verdict(struct sw_check_result *result,
+                                                        const struct sw_origin *origin,
+                                                        const struct sw_json *spec,
+                                                        const struct sw_verdict *verdict,
+                                                        struct sw_arena *arena)
+{
+    struct sw_check_item *item =
+        sw_check_result_add(result, origin, spec, line_at_fault(spec, verdict), arena);
+
+    item->is_judged = true;
+    item->outcome = verdict->outcome;
+    SW_EACH (finding, verdict->findings)
+        *SW_PUSH(arena, item->findings) =
+            (struct sw_finding){.rule = sw_arena_text(arena, finding->rule),
+                                .outcome = finding->outcome,
+                                .message = sw_arena_text(arena, finding->message),
+                                .fix = sw_arena_text(arena, finding->fix)};
+    return item;
+}
+
+void sw_check_result_add_stray(struct sw_check_result *result, const struct sw_origin *origin,
+                               const struct sw_stray_request *request, struct sw_arena *arena)
+{
+    static const char fix[] = "Check the pod that its controller creates: kubectl get pod NAME -o "
+                              "yaml | sliceward check -f -";
+    struct sw_check_item *item =
+        sw_check_result_add(result, origin, request->at, sw_json_line(request->at), arena);
+    const char *message =
+        sw_arena_printf(arena, "%s %.100s %s, so it cannot be judged. %s",
+                        request->names_resource ? "this request for" : "the setting", request->what,
+                        request->names_resource ? "is not in a pod template that can be read"
+                                                : "looks like a GPU request outside a pod template",
+                        fix);
+
+    *SW_PUSH(arena, item->findings) =
+        (struct sw_finding){.rule = SW_NOT_JUDGED, .message = message, .fix = fix};
 }
 
 void sw_check_result_add_error(struct sw_check_result *result, const char *file,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shared/codec/applied.h"
-#include "shared/policy/finding.h"
+#include "shared/policy/verdict.h"
 #include "shared/report/output.h"
 
 #define SW_NOT_JUDGED "not-judged"
@@ -35,6 +35,16 @@ struct sw_check_result {
 struct sw_check_item *sw_check_result_add(struct sw_check_result *result,
                                           const struct sw_origin *origin, const struct sw_json *at,
                                           unsigned line, struct sw_arena *arena);
+
+/* These add an item for a pod's spec that has this verdict, and for a request outside any. */
+const struct sw_check_item *sw_check_result_add_verdict(struct sw_check_result *result,
+                                                        const struct sw_origin *origin,
+                                                        const struct sw_json *spec,
+                                                        const struct sw_verdict *verdict,
+                                                        struct sw_arena *arena);
+void sw_check_result_add_stray(struct sw_check_result *result, const struct sw_origin *origin,
+                               const struct sw_stray_request *request, struct sw_arena *arena);
+
 void sw_check_result_add_error(struct sw_check_result *result, const char *file,
                                const struct sw_error *err, struct sw_arena *arena);
 

@@ -21,19 +21,23 @@ static double or_last(double value)
     return isnan(value) ? -1 : value;
 }
 
+int sw_compare_waste(struct sw_waste_rank a, struct sw_waste_rank b)
+{
+    double difference = or_last(b.unused_cost) - or_last(a.unused_cost);
+
+    if (difference == 0)
+        difference = or_last(b.idle_gpu_hours) - or_last(a.idle_gpu_hours);
+    return (difference > 0) - (difference < 0);
+}
+
 static int compare_by_waste(const void *left, const void *right)
 {
     const struct sw_workload_advice *const *first = left, *const *second = right;
-    const struct sw_workload_profile *a = (*first)->profile, *b = (*second)->profile;
-    double difference =
-        or_last((*second)->cost->unused_window) - or_last((*first)->cost->unused_window);
+    const struct sw_workload_cost *a = (*first)->cost, *b = (*second)->cost;
+    int order = sw_compare_waste((struct sw_waste_rank){a->unused_window, a->idle_gpu_hours},
+                                 (struct sw_waste_rank){b->unused_window, b->idle_gpu_hours});
 
-    if (difference == 0)
-        difference =
-            or_last((*second)->cost->idle_gpu_hours) - or_last((*first)->cost->idle_gpu_hours);
-    if (difference == 0)
-        return strcmp(a->key, b->key);
-    return difference > 0 ? 1 : -1;
+    return order != 0 ? order : strcmp((*first)->profile->key, (*second)->profile->key);
 }
 
 sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
@@ -53,23 +57,27 @@ sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
     return chosen;
 }
 
+void sw_workload_totals_add(struct sw_workload_totals *totals, double monthly_cost,
+                            double unused_monthly_cost, bool is_running)
+{
+    if (isnan(monthly_cost)) {
+        totals->unpriced += is_running ? 1 : 0;
+        return;
+    }
+    totals->priced++;
+    totals->monthly_cost += monthly_cost;
+    if (!isnan(unused_monthly_cost))
+        totals->unused_monthly_cost = fmax(totals->unused_monthly_cost, 0) + unused_monthly_cost;
+}
+
 struct sw_workload_totals sw_workload_totals_of(const sw_workload_list *workloads)
 {
     struct sw_workload_totals totals = {.unused_monthly_cost = NAN};
 
-    SW_EACH (workload, *workloads) {
-        const struct sw_workload_cost *cost = (*workload)->cost;
-
-        if (!isnan(cost->monthly)) {
-            totals.priced++;
-            totals.monthly_cost += cost->monthly;
-            if (!isnan(cost->unused_monthly))
-                totals.unused_monthly_cost =
-                    fmax(totals.unused_monthly_cost, 0) + cost->unused_monthly;
-        } else if ((*workload)->profile->placed.count > 0) {
-            totals.unpriced++;
-        }
-    }
+    SW_EACH (workload, *workloads)
+        sw_workload_totals_add(&totals, (*workload)->cost->monthly,
+                               (*workload)->cost->unused_monthly,
+                               (*workload)->profile->placed.count > 0);
     return totals;
 }
 

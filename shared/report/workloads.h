@@ -14,6 +14,14 @@ SW_MUST_USE bool sw_workload_filter_add_status(struct sw_workload_filter *filter
 
 typedef SW_LIST(const struct sw_workload_advice *) sw_workload_list;
 
+/* What a workload wasted during the window, by which the report is ordered. */
+struct sw_waste_rank {
+    double unused_cost, idle_gpu_hours;
+};
+
+/* Is negative if `a` comes first, and 0 if neither does. */
+int sw_compare_waste(struct sw_waste_rank a, struct sw_waste_rank b);
+
 /* Puts first those that wasted the most money during the window. Workloads with no price follow, by
  * their idle GPU-hours. */
 sw_workload_list sw_choose_workloads(const struct sw_analysis *analysis,
@@ -26,6 +34,10 @@ struct sw_workload_totals {
     double monthly_cost;        /* of the priced ones */
     double unused_monthly_cost; /* of those that are measured too; NaN if there are none */
 };
+
+/* Adds one workload to totals that began with an unknown `unused_monthly_cost`. */
+void sw_workload_totals_add(struct sw_workload_totals *totals, double monthly_cost,
+                            double unused_monthly_cost, bool is_running);
 struct sw_workload_totals sw_workload_totals_of(const sw_workload_list *workloads);
 
 /* Returns a new object, which is one of the report's `items`. */

@@ -129,6 +129,62 @@ ROWS
     kubectl -n prod delete pods --all
 }
 
+# as USER ARGUMENT...: runs sliceward as one of the users below.
+as() { "$SLICEWARD" "${@:2}" --kubeconfig "$CLUSTER/$1.kubeconfig"; }
+
+# The real controller adds the chart's role to the stock ones. A viewer and an editor get those in prod.
+add_tenants() {
+    local user
+    start aggregator "$CLUSTER/bin/kube-controller-manager" --kubeconfig "$CLUSTER/admin.kubeconfig" \
+        --controllers clusterrole-aggregation --leader-elect=false --secure-port 0
+    for user in viewer editor auditor; do
+        issue_certificate "$user" "/CN=$user" extendedKeyUsage=clientAuth
+        write_kubeconfig "$user" "{client-certificate: $user.crt, client-key: $user.key}"
+    done
+    kubectl -n prod create rolebinding viewer --clusterrole view --user viewer
+    kubectl -n prod create rolebinding editor --clusterrole edit --user editor
+    kubectl create clusterrole node-reader --verb list --resource nodes
+    kubectl create clusterrolebinding auditor-nodes --clusterrole node-reader --user auditor
+    kubectl create clusterrolebinding auditor --clusterrole view --user auditor
+    wait_for "the roles" kubectl -n prod --as editor get wp
+    stop aggregator
+}
+
+@test "in audit mode, a tenant's profile, report and check show what would be denied" {
+    add_tenants
+    gpu_pod prod wide 2 '.spec.nodeName = "shared"' | create
+    wait_for "the profile" mentions multi-replica kubectl -n prod --as viewer get wp pod-wide -o 'jsonpath={.status.violations}'
+    run -0 as viewer report workloads -n prod
+    contains "$output" "Pod prod/wide breaks a rule that is in audit mode"
+    contains "$output" "You may not read the whole cluster"
+    run -0 as editor check -f - < <(gpu_pod prod probe 2 "$ON_SHARED")
+    contains "$output" "audit: Pod prod/probe"
+
+    # The row is the one that an administrator gets.
+    wide() { as "$1" report workloads -n prod -o csv 2>/dev/null | grep '^namespace\|,wide,' | cut -d , -f 1-22; }
+    same "$(wide viewer)" "$(wide admin)"
+    equals "$(as viewer report workloads -n prod --status idle -o json | jq -c .items)" '[]'
+    run -2 as viewer report workloads -n dev
+    contains "$output" 'cannot read the WorkloadProfiles of namespace "dev"'
+    run -2 as viewer report workloads -n prod --window 1d
+    contains "$output" "--window needs permission"
+    kubectl -n prod delete pod wide
+}
+
+@test "the commands take the installed config, and not a ConfigMap that a tenant made" {
+    local user pod=$BATS_TEST_TMPDIR/pod.json
+    gpu_pod dev probe 2 "$ON_SHARED" >"$pod"
+    kubectl -n sliceward get configmap sliceward -o json |
+        jq '.metadata |= {name, labels, namespace: "prod"} | .data["config.yaml"] = "rules: {multi-replica: warn}"' | kubectl --as editor create -f -
+    for user in admin auditor; do
+        run -0 as "$user" check -f "$pod"
+        contains "$output" "using the installed config, from ConfigMap sliceward/sliceward"
+        contains "$output" "audit: Pod dev/probe"
+    done
+    run -1 as admin check -f "$pod" --config /dev/null
+    lacks "$output" installed
+}
+
 @test "an upgrade to enforcing keeps the certificates and the caBundle" {
     local before bundle
     before=$(secret)
@@ -144,6 +200,33 @@ ROWS
     gpu_pod prod unbound 1 | create
     run -1 bind prod unbound shared
     contains "$output" shared-in-production
+}
+
+@test "with the role edit, check gives an administrator's verdicts by a dry run, and stores nothing" {
+    local input=$BATS_TEST_TMPDIR/input.json
+    verdicts() { { as "$1" check -f "$input" -o json 2>/dev/null || (($? == 1)); } | jq -c .items; }
+    gpu_pod prod exists 1 | as_deployment | create
+    {
+        gpu_pod prod exists 1 "$ON_SHARED" | as_deployment
+        gpu_pod prod nightly 1 | as_cronjob
+        gpu_pod prod bare 2 "$ON_SHARED"
+        gpu_pod prod model 1 "$ON_SHARED" | jq '{apiVersion: "serving.kserve.io/v1beta1", kind: "InferenceService", metadata,
+            spec: {predictor: {nodeSelector: .spec.nodeSelector, model: {resources: .spec.containers[0].resources}}}}'
+    } >"$input"
+    same "$(verdicts editor)" "$(verdicts admin)"
+    run -1 as editor check -f "$input"
+    contains "$output" "4 GPU workloads: 3 denied, 1 with warnings"
+    contains "$output" "judged each workload in a dry run"
+    prints deployment.apps/exists kubectl -n prod get deployments,cronjobs,jobs -o name
+    kubectl -n prod delete deployment exists
+
+    run -2 as viewer check -f "$input"
+    contains "$output" 'Ask for the role "edit"'
+    # No answer from the webhook is not an all-clear.
+    kubectl -n gpu-operator create rolebinding editor --clusterrole edit --user editor
+    wait_for "the role" kubectl -n gpu-operator --as editor auth can-i create pods
+    run -2 as editor check -f - < <(gpu_pod gpu-operator exempt 1)
+    contains "$output" "sliceward did not review it"
 }
 
 @test "one instance leads, and publishes under the chart's account" {

@@ -28,6 +28,7 @@ spec:
         - {name: Model, type: string, jsonPath: .status.gpu.model}
         - {name: Monthly-USD, type: number, priority: 1, jsonPath: .status.gpu.monthlyCostUSD}
         - {name: Unused-USD, type: number, priority: 1, jsonPath: .status.gpu.unusedMonthlyCostUSD}
+        - {name: Violation, type: string, priority: 1, jsonPath: ".status.violations[0].rule"}
       schema:
         openAPIV3Schema:
           type: object
@@ -48,6 +49,18 @@ spec:
                   properties:
                     kind: {type: string, description: "Such as Deployment, CronJob or Pod."}
                     name: {type: string, description: The workload's own name.}
+                violations:
+                  type: array
+                  description: >-
+                    The rules that its running pods break. For a rule in audit or warn mode, this is
+                    what enforcing the rule would refuse.
+                  items:
+                    type: object
+                    required: [rule, mode, message]
+                    properties:
+                      rule: {type: string, description: "The rule's name, such as multi-replica."}
+                      mode: {type: string, description: "The rule's mode in this namespace: audit, warn or enforce."}
+                      message: {type: string, description: "What is wrong with one of its pods, and the fix."}
                 gpu:
                   type: object
                   description: Figures over the window, which is 7 days unless configured.

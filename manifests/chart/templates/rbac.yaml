@@ -6,6 +6,9 @@ kind: ServiceAccount
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 {{ include "sliceward.clusterMetadata" (list . "") }}
+  annotations:
+    # The commands trust this ConfigMap, because no tenant can write a ClusterRoleBinding.
+    sliceward.io/config: {{ .Release.Namespace }}/{{ $name }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 {{ include "sliceward.subjects" (list . "") }}
 ---
@@ -47,3 +50,8 @@ rules:
   - apiGroups: [sliceward.io]
     resources: [nodetwins, workloadprofiles]
     verbs: [get, list, watch]
+  # Whoever may view the whole cluster may learn where the config is.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    resourceNames: [{{ $name }}]
+    verbs: [get]

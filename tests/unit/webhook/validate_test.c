@@ -32,6 +32,8 @@ static const struct row {
     const char *error; /* part of the denial of a malformed review */
 } rows[] = {
     {.name = "a pod without GPUs", .review = CREATE("prod", LIMITS("cpu: 1, amd.com/gpu: 2"))},
+    {.name = "check's field manager admits nothing", .denied_by = "multi-replica",
+     .review = REVIEW("Pod", "dev", "options: {fieldManager: sliceward-check}, object: " NAMED_POD("p", GPUS(2) ON_L4))},
     {.name = "a denied pod", .review = CREATE("dev", GPUS(2) ON_L4), .denied_by = "multi-replica"},
     {.name = "two rules at once", .review = CREATE("prod", GPUS(2) ON_L4), .denied_by = "multi-replica shared-in-production",
      .says = "SXM4-80GB\nshared-in-production: "},

@@ -165,10 +165,44 @@ static void test_name(void **state)
         assert_contains(err.message, "schedulerName: ");
 }
 
+static void an_installed_config_gives_no_file_command_or_query(void **state)
+{
+    static const char text[] =
+        "rules: {multi-replica: audit}\nengine: {window: 1d}\nprices: {discount: 0.5}\n"
+        "pools: [{name: a, nodeLabels: {pool: a}}]\nschedulerName: other\n"
+        "prometheus: {bearerTokenFile: token, caFile: ca, tokenCommand: [date], selector: {a: b}}\n"
+        "scorecard: [{name: a, query: up}]\naKeyOfALaterVersion: 1\n";
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_settings *settings =
+        sw_config_parse_installed(text, strlen(text), &err);
+
+    assert_string_equal(err.message, "");
+    assert_int_equal(sw_scope_rule(&settings->everywhere, "multi-replica")->mode, SW_MODE_AUDIT);
+    assert_int_equal(settings->engine.window_seconds, 86400);
+    assert_near(settings->discount, 0.5);
+    assert_int_equal(settings->pools.count, 1);
+    assert_null(settings->scheduler_name);
+    assert_int_equal(settings->scorecard.count, 0);
+    assert_null(settings->prometheus.bearer_token_file);
+    assert_null(settings->prometheus.ca_file);
+    assert_int_equal(settings->prometheus.selector.count, 0);
+}
+
+static void a_bad_installed_config_names_its_line(void **state)
+{
+    static const char text[] = "prometheus: {}\nrules: {multi-replica: maybe}\n";
+    struct sw_error err = {0};
+
+    assert_null(sw_config_parse_installed(text, strlen(text), &err));
+    assert_int_equal(err.line, 2);
+}
+
 int main(void)
 {
     ADD_ROWS(errors, test_error);
     ADD_TEST(caps_and_engine_settings_are_read);
+    ADD_TEST(an_installed_config_gives_no_file_command_or_query);
+    ADD_TEST(a_bad_installed_config_names_its_line);
     ADD_ROWS(names, test_name);
     return run_added();
 }
