@@ -27,6 +27,12 @@ static const char *repeated(const struct sw_options *options, const char *const 
     return sw_arena_text(arena, sw_buf_text(&words));
 }
 
+const char *sw_cluster_flags(const struct sw_options *options, struct sw_arena *arena)
+{
+    return repeated(
+        options, SW_TEXTS("kubeconfig", "context", "snapshot", "config", "prometheus-url"), arena);
+}
+
 struct sw_overview sw_overview_of_inputs(const struct sw_report_inputs *inputs,
                                          struct sw_arena *arena)
 {
@@ -36,9 +42,7 @@ struct sw_overview sw_overview_of_inputs(const struct sw_report_inputs *inputs,
 
     const struct sw_overview overview = sw_overview_of(&(struct sw_overview_inputs){
         .analysis = inputs->analysis,
-        .cluster_flags = repeated(
-            options, SW_TEXTS("kubeconfig", "context", "snapshot", "config", "prometheus-url"),
-            arena),
+        .cluster_flags = sw_cluster_flags(options, arena),
         .window_flags = repeated(options, SW_TEXTS("window", "at"), arena),
         .prometheus = inputs->prometheus_title,
     });

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/report_inputs.h"
+#include "cli/overview.h"
 #include "shared/os/file.h"
 #include "shared/report/page/page.h"
 #include "shared/report/price_note.h"
@@ -133,7 +133,7 @@ static bool plan_fleet(const struct sw_options *options, const struct sw_analysi
         sw_plan_encode(plan, &summary, sw_output_json(out));
         sw_runbook_encode(&runbook, sw_output_json(out));
     } else if (options->format == SW_FORMAT_HTML) {
-        sw_page_write_plan(analysis, plan, &out->text);
+        sw_page_write_plan(analysis, plan, sw_cluster_flags(options, &out->arena), &out->text);
     } else {
         sw_plan_write_text(plan, &summary, folder, out);
     }

@@ -131,14 +131,18 @@ static void add_stage(struct sw_overview *overview, const struct sw_overview_inp
         return;
     if (plan->options.stage == SW_PLAN_CONSOLIDATE) {
         action.kind = SW_DO_CONSOLIDATE;
-        action.text = sw_arena_printf(arena, "Remove %zu node%s, with no change to any workload.",
-                                      changes.removed_nodes, sw_plural(changes.removed_nodes));
+        action.text =
+            sw_arena_printf(arena, "Drain and remove %zu node%s, with no change to any workload.",
+                            changes.removed_nodes, sw_plural(changes.removed_nodes));
         action.command = command("plan --stage consolidate", inputs, true, arena);
     } else if (plan->options.stage == SW_PLAN_RIGHTSIZE) {
         action.kind = SW_DO_RIGHTSIZE;
         action.text =
-            sw_arena_printf(arena, "Resize %zu workload%s, and remove the nodes that this empties.",
-                            changes.resized_workloads, sw_plural(changes.resized_workloads));
+            changes.resized_workloads == 0
+                ? "Rearrange the pools, and remove the nodes that this empties."
+                : sw_arena_printf(arena,
+                                  "Resize %zu workload%s, and remove the nodes that this empties.",
+                                  changes.resized_workloads, sw_plural(changes.resized_workloads));
         action.command = overview->commands.plan;
     } else {
         action.kind = SW_DO_SCALE_TO_ZERO;

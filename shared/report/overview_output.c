@@ -84,7 +84,7 @@ static void write_saving(const struct sw_overview *overview, struct sw_output *o
     else if (plan->planned_gpus < plan->gpus)
         sw_output_line(out, "The fleet plan frees %s.%s", freed, caveat);
     else
-        sw_output_line(out, "The fleet plan finds no node that can go.");
+        sw_output_line(out, "The fleet plan saves nothing, because it keeps every node.");
     write_command(overview->commands.plan, out);
 }
 

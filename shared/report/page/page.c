@@ -168,10 +168,10 @@ void sw_page_write(const struct sw_page *page, struct sw_buf *out)
 }
 
 void sw_page_write_plan(const struct sw_analysis *analysis, const struct sw_fleet_plan *plan,
-                        struct sw_buf *out)
+                        const char *cluster_flags, struct sw_buf *out)
 {
     SW_AUTO_OVERVIEW struct sw_overview overview =
-        sw_overview_of(&(struct sw_overview_inputs){.analysis = analysis, .plan = plan});
+        sw_overview_of(&(struct sw_overview_inputs){analysis, cluster_flags, .plan = plan});
     const sw_workload_list workloads =
         sw_choose_workloads(analysis, &(struct sw_workload_filter){0}, &overview.arena);
 

@@ -8,6 +8,7 @@
 
 void sw_page_write(const struct sw_page *page, struct sw_buf *out);
 
-/* Writes the page for a fleet's plan that was made from `analysis`. */
+/* Writes the page for a fleet's plan that was made from `analysis`. The flags are for the commands
+ * that it suggests, and may be NULL. */
 void sw_page_write_plan(const struct sw_analysis *analysis, const struct sw_fleet_plan *plan,
-                        struct sw_buf *out);
+                        const char *cluster_flags, struct sw_buf *out);

@@ -248,7 +248,7 @@ static void test_fleet_plan(void **state)
     assert_lacks(out.text.data, "\n=b");
     assert_contains(out.text.data, "Add 1 node to pool \\<p");
     sw_buf_set(&printed, "");
-    sw_page_write_plan(analysis, plan, &printed);
+    sw_page_write_plan(analysis, plan, NULL, &printed);
     assert_contains(printed.data, "<h3>&#60;p");
     assert_lacks(printed.data, "<h3><p");
 }

@@ -37,7 +37,7 @@ static const struct row {
     {"with no series the idle part is unknown", &unmeasured, .fields = "{billUSD: 11680, idleUSD: null, idleGPUs: null, unallocatedUSD: 10220}",
      .text = "The idle part is unknown"},
     {"an empty node goes first", &unmeasured, .fields = "{monthlySavingsUSD: 5840, plannedGPUs: 8}",
-     .text = "  1. Remove 1 node, with no change to any workload. That saves $5,840 a month.\n"
+     .text = "  1. Drain and remove 1 node, with no change to any workload. That saves $5,840 a month.\n"
              "     $ sliceward plan --stage consolidate --context a --window 2d\n"
              "  2. Get DCGM's metrics for 2 nodes, so that workloads there can be resized.\n     $ sliceward doctor --context a\n"},
     {"with no price the money is unknown", &unpriced, .fields = "{billUSD: null, idleUSD: null, monthlySavingsUSD: null, unallocatedUSD: null, idleGPUs: 6}",

@@ -61,6 +61,21 @@ static const struct search_row {
     {"the list is forbidden", {REPLY(403, "{\"message\":\"no\"}")}, .search_problem = "cannot list Services: the API server answered 403: no"},
     {"the list never ends", {HANG}, .limit_ms = 200, .search_problem = "cannot list Services"},
 };
+
+#define SERIES(node, pod, values) "{\"metric\":{\"Hostname\":\"" node "\",\"UUID\":\"GPU-1\",\"namespace\":\"dev\",\"pod\":\"" pod "\"},\"values\":[" values "]}"
+#define AT_THE_END "[1800000000,\"1\"]"
+#define ALL_DAY "[1799935200,\"1\"],[1799956800,\"1\"],[1799978400,\"1\"]," AT_THE_END
+
+/* The stores are asked at once, so the number of nodes tells which one was chosen. */
+static const struct choice_row {
+    const char *name, *one_node, *two_nodes;
+    size_t chosen_nodes;
+} choices[] = {
+    {"more nodes win", MATRIX(GPU_OF("node")), MATRIX(GPU_OF("node") "," GPU_OF("other")), .chosen_nodes = 2},
+    {"more history wins", MATRIX(SERIES("node", "ours", ALL_DAY)), MATRIX(SERIES("node", "ours", AT_THE_END) "," GPU_OF("other")), .chosen_nodes = 1},
+    {"a cluster with the same node names loses", MATRIX(SERIES("node", "ours", AT_THE_END)),
+     MATRIX(SERIES("node", "theirs", ALL_DAY) "," SERIES("other", "theirs", ALL_DAY)), .chosen_nodes = 1},
+};
 /* clang-format on */
 
 static void test_service(void **state)
@@ -87,7 +102,7 @@ static struct sw_store_discovery discover(const struct peer *peer, int64_t limit
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
         "prometheus: {bearerTokenFile: /nonexistent, tenant: team-a, selector: {stored: here}}",
-        A100("node"));
+        A100("node") A100("other") POD_WITH("dev", "ours", "", GPUS(1) ", nodeName: node"));
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
 
     return sw_discover_store(
@@ -118,6 +133,23 @@ static void test_search(void **state)
     }
 }
 
+static void test_choice(void **state)
+{
+    const struct choice_row *row = *state;
+    const char *const orders[][4] = {
+        {LIST("", FOUND "," FOUND), row->one_node, row->two_nodes, NULL},
+        {LIST("", FOUND "," FOUND), row->two_nodes, row->one_node, NULL},
+    };
+
+    for (size_t i = 0; i < SW_COUNT(orders); i++) {
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        AUTO_PEER struct peer *peer = peer_start(orders[i]);
+        const struct sw_store_discovery discovery = discover(peer, 60000, &arena);
+
+        assert_int_equal(discovery.chosen ? discovery.chosen->nodes : 0, row->chosen_nodes);
+    }
+}
+
 static void many_services_that_never_answer_are_given_up(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -143,6 +175,7 @@ int main(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(services, test_service);
     ADD_ROWS(searches, test_search);
+    ADD_ROWS(choices, test_choice);
     ADD_TEST(many_services_that_never_answer_are_given_up);
     return run_added();
 }
