@@ -101,7 +101,7 @@ is_documented() {
     equals "$(completes --v)" --version
     equals "$(completes report n)" nodes
     equals "$(completes report nodes -o "")" "table json yaml csv html"
-    equals "$(completes check -o "")" "table json yaml"
+    equals "$(completes check -o "")" "table json yaml sarif junit github"
     equals "$(completes -o j)" json
     equals "$(completes report workloads --status i)" idle
     equals "$(completes check -f "$CLUSTER/pod")" "$CLUSTER/pod.json"
