@@ -222,6 +222,7 @@ speed)
     ;;
 plan)
     need_test_runners
+    need_browser
     [[ -x /usr/bin/time ]] || missing+=(time)
     /usr/bin/python3 -c 'import scipy' 2>/dev/null || missing+=(python3-scipy)
     install_control_plane

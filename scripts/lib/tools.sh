@@ -43,3 +43,10 @@ find_tool() {
 }
 
 find_browser() { type -P chromium || type -P google-chrome || type -P chromium-browser; }
+
+# browse PROFILE-FOLDER ARGUMENT...: runs the browser with no window and no calls of its own.
+browse() {
+    local flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update --log-level=3)
+    ((EUID != 0)) || flags+=(--no-sandbox)
+    timeout 120 "$(find_browser)" "${flags[@]}" --user-data-dir="$1" "${@:2}"
+}

@@ -130,8 +130,6 @@ YAML
 
 @test "the page agrees with the JSON in a browser, and names stay text" {
     local hostile="</script><img src=x>\" onfocus='&amp;%s" i
-    local flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update)
-    ((EUID != 0)) || flags+=(--no-sandbox)
     cd "$BATS_TEST_TMPDIR"
 
     # A node, its pool, a team and enough workloads for a second page of rows get that name.
@@ -152,8 +150,7 @@ YAML
         cat "$ROOT/tests/e2e/page_checks.js"
         echo '</script>'
     } >page.html
-    mentions '>passed</html>' timeout 120 "$(find_browser)" "${flags[@]}" --user-data-dir="$PWD/browser" \
-        --log-level=3 --window-size=500,800 --dump-dom "file://$PWD/page.html"
+    mentions '>passed</html>' browse "$PWD/browser" --window-size=500,800 --dump-dom "file://$PWD/page.html"
 }
 
 @test "each report's page has its own table, and a narrowed page has no bill" {

@@ -7,15 +7,6 @@ heading "scale: $small and $large nodes with 30 hours of history, from a stand-i
 
 now=$(($(date +%s) / 300 * 300))
 
-# start_fleet NAME NODES
-start_fleet() {
-    ln -sf "$PLAN" "$CLUSTER/bin/plan" # `stop` knows a server by $CLUSTER in its command line
-    "$PLAN" config "$2" "$FIRST_SEED" >"$CLUSTER/$1.yaml"
-    start "$1-stand-in" "$CLUSTER/bin/plan" stand-in "$2" "$FIRST_SEED" "$now" "$(port "$1-stand-in")"
-    write_stand_in_kubeconfig "$1"
-    wait_until_up "$1-stand-in" "$(stand_in_url "$1")/api/v1/namespaces"
-}
-
 # measure FLEET NAME ARGUMENT...
 measure() {
     local user system kib
@@ -27,8 +18,8 @@ measure() {
     record "$1-$2-mb" "$(calculate "$kib * 1024 / 1e6")"
 }
 
-start_fleet small "$small"
-start_fleet large "$large"
+start_fleet small "$small" "$now"
+start_fleet large "$large" "$now"
 for _ in $(rounds); do
     for size in small large; do
         measure "$size" report report nodes
