@@ -44,7 +44,7 @@ function checkFigures() {
   check("the bill", near(bill ?? NaN, plan.billUSD), true);
   check("the saving", near(saving ?? NaN, plan.billUSD - plan.plannedBillUSD), true);
 
-  const teams = find(".teams td:nth-child(3)").map(cell => number(cell.textContent ?? "") || 0);
+  const teams = find("#teams > table td:nth-child(3)").map(cell => number(cell.textContent ?? "") || 0);
   check("the teams add up to the bill", near(teams.reduce((a, b) => a + b), plan.billUSD, teams.length), true);
 
   const drawn = [".today .node", ".today .node i", ".after .keep, .after .join", ".after .keep i, .after .join i"];

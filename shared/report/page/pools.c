@@ -6,7 +6,7 @@ enum {
     MAX_GPUS_DRAWN = 16, /* on one node */
     SHADES = 5,
 
-    /* A pool with more GPUs than these is drawn smaller, and then smaller again. */
+    /* If a pool has more GPUs than these, all pools are drawn smaller, and then smaller again. */
     MANY_GPUS = 160,
     VERY_MANY_GPUS = 1200,
 };
@@ -166,10 +166,8 @@ static void add_pool(const struct sw_html *html, const struct pool *pool)
     static const char *const kinds[] = {
         [SW_NODE_KEEP] = "keep", [SW_NODE_RESLICE] = "leave", [SW_NODE_REMOVE] = "remove"};
     const struct sw_planned_pool *planned = pool->planned;
-    int64_t gpus = SW_MAX(planned->gpus, planned->planned_gpus);
 
-    sw_html_add(html, "<article class=\"pool%s%s\">", gpus > MANY_GPUS ? " many" : "",
-                gpus > VERY_MANY_GPUS ? " very-many" : "");
+    sw_html_add(html, "<article class=\"pool\">");
     add_heading(html, pool);
 
     start_side(html, "today", "Today", planned->nodes, planned->gpus, pool->cost);
@@ -219,6 +217,17 @@ static void add_legend(const struct sw_html *html, const struct sw_page *page)
     sw_html_add(html, "</p>\n");
 }
 
+static const char *scale_of(const pool_list *pools)
+{
+    int64_t most = 0;
+
+    SW_EACH (pool, *pools)
+        most = SW_MAX(most, SW_MAX(pool->planned->gpus, pool->planned->planned_gpus));
+    if (most > VERY_MANY_GPUS)
+        return "tiny";
+    return most > MANY_GPUS ? "small" : "large";
+}
+
 void sw_page_add_pools(const struct sw_html *html, const struct sw_page *page)
 {
     const pool_list pools = pools_of(page, html->arena);
@@ -226,9 +235,11 @@ void sw_page_add_pools(const struct sw_html *html, const struct sw_page *page)
 
     if (pools.count == 0)
         return;
-    sw_html_add(html, "<section id=\"pools\"><h2>Node pools, today and after the plan</h2>"
-                      "<p class=\"quiet\">Each box is a node, and each square in it is a GPU. "
-                      "Costs are for a month.</p>");
+    sw_html_add(html,
+                "<section id=\"pools\" class=\"%s\"><h2>Node pools, today and after the plan</h2>"
+                "<p class=\"quiet\">Each box is a node, and each square in it is a GPU. "
+                "Costs are for a month.</p>",
+                scale_of(&pools));
     add_legend(html, page);
     for (size_t i = 0; i < shown; i++)
         add_pool(html, &pools.items[i]);

@@ -33,6 +33,13 @@ const char *sw_page_team_of(const struct sw_page *page, const struct sw_workload
     return sw_is_set(team) ? team : profile->namespace;
 }
 
+/* Adds to a sum that is NaN until it has a first term. */
+static void accumulate(double *sum, double term)
+{
+    if (!isnan(term))
+        *sum = fmax(*sum, 0) + term;
+}
+
 static void add_to_team(struct team *team, const struct sw_workload_advice *workload, bool in_usd)
 {
     const struct sw_workload_profile *profile = workload->profile;
@@ -44,11 +51,10 @@ static void add_to_team(struct team *team, const struct sw_workload_advice *work
         team->unpriced++;
         return;
     }
-    team->amount = fmax(team->amount, 0) + amount;
+    accumulate(&team->amount, amount);
+    accumulate(&team->idle, idle);
     if (isnan(idle))
         team->unmeasured += amount;
-    else
-        team->idle = fmax(team->idle, 0) + idle;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -102,7 +108,16 @@ static void start_table(const struct chart *chart)
                 chart->in_usd ? "Cost a month" : "GPUs held");
 }
 
-static void add_row(const struct chart *chart, const struct team *team, const char *idle_kind)
+static void add_amounts(const struct chart *chart, const struct team *team)
+{
+    const struct sw_html *html = chart->html;
+
+    sw_html_add(html, "<td class=\"number\">%s</td><td class=\"number\">%s%s</td></tr>\n",
+                amount_text(chart, team->amount),
+                team->unmeasured > 0 && team->idle > 0 ? "≥ " : "", amount_text(chart, team->idle));
+}
+
+static void add_row(const struct chart *chart, const struct team *team)
 {
     const struct sw_html *html = chart->html;
 
@@ -113,56 +128,80 @@ static void add_row(const struct chart *chart, const struct team *team, const ch
     sw_html_add(html, "</th><td><div class=\"bar\">");
     sw_html_bar_part(html, "used", team->amount - team->unmeasured - fmax(team->idle, 0),
                      chart->longest);
-    sw_html_bar_part(html, idle_kind, team->idle, chart->longest);
+    sw_html_bar_part(html, "idle", team->idle, chart->longest);
     sw_html_bar_part(html, "unknown", team->unmeasured, chart->longest);
     sw_html_add(html, "</div></td>");
-    sw_html_start_number_cell(html, team->amount);
-    sw_html_add(html, ">%s</td>", amount_text(chart, team->amount));
-    sw_html_start_number_cell(html, team->idle);
-    sw_html_add(html, ">%s%s</td></tr>\n", team->unmeasured > 0 && team->idle > 0 ? "≥ " : "",
-                amount_text(chart, team->idle));
+    add_amounts(chart, team);
+}
+
+/* Such a row has no bar, since it could dwarf those of the teams. */
+static void add_sum(const struct chart *chart, const struct team *sum, const char *remark)
+{
+    sw_html_add(chart->html, "<tr><th scope=\"row\">%s</th><td class=\"quiet\">%s</td>", sum->name,
+                remark);
+    add_amounts(chart, sum);
+}
+
+static struct team sum_from(const team_list *teams, size_t first)
+{
+    struct team sum = {.amount = NAN, .idle = NAN};
+
+    for (size_t i = first; i < teams->count; i++) {
+        accumulate(&sum.amount, teams->items[i]->amount);
+        accumulate(&sum.idle, teams->items[i]->idle);
+        sum.unmeasured += teams->items[i]->unmeasured;
+    }
+    return sum;
+}
+
+static void add_introduction(const struct chart *chart, const char *label, const struct team *all)
+{
+    const struct sw_html *html = chart->html;
+
+    sw_html_add(html,
+                "<h2>%s by team</h2><p class=\"quiet\">This is what each team holds now. A team is "
+                "the <code>%s</code> label of a pod or its namespace, or else the namespace.</p>"
+                "<p class=\"legend\">",
+                chart->in_usd ? "Cost" : "GPUs", label);
+    if (!isnan(all->idle))
+        sw_html_add(html, "<span><i class=\"used\"></i> Used</span>"
+                          "<span><i class=\"idle\"></i> Held, but idle</span>");
+    if (all->unmeasured > 0)
+        sw_html_add(html, "<span><i class=\"unknown\"></i> Use not measured</span>");
+    sw_html_add(html, "</p>");
 }
 
 void sw_page_add_teams(const struct sw_html *html, const struct sw_page *page)
 {
-    struct chart chart = {html, .in_usd = !isnan(page->overview->plan->bill)};
-    const team_list teams = teams_of(page, chart.in_usd, html->arena);
-    size_t shown = teams.count > TEAMS_SHOWN + 1 ? TEAMS_SHOWN : teams.count;
-    double rest = chart.in_usd ? page->overview->plan->bill : (double)page->overview->plan->gpus;
-    bool has_unmeasured = false;
-
+    const struct sw_overview *overview = page->overview;
+    bool in_usd = !isnan(overview->bill);
+    const team_list teams = teams_of(page, in_usd, html->arena);
     if (teams.count == 0)
         return;
-    SW_EACH (team, teams) {
-        rest -= fmax((*team)->amount, 0);
-        has_unmeasured |= (*team)->unmeasured > 0;
-    }
-    rest = fmax(round(rest * 100) / 100, 0);
-    chart.longest = fmax(teams.items[0]->amount, rest);
 
-    sw_html_add(
-        html,
-        "<section id=\"teams\"><h2>%s by team</h2><p class=\"quiet\">This is what each team "
-        "holds now. A team is the <code>%s</code> label of a pod or its namespace, or else "
-        "the namespace.</p><p class=\"legend\"><span><i class=\"used\"></i> Used</span>"
-        "<span><i class=\"idle\"></i> Held, but idle</span>"
-        "<span><i class=\"unallocated\"></i> Held by nobody</span>",
-        chart.in_usd ? "Cost" : "GPUs", team_label(page));
-    if (has_unmeasured)
-        sw_html_add(html, "<span><i class=\"unknown\"></i> Use not measured</span>");
-    sw_html_add(html, "</p>");
+    const struct chart chart = {html, in_usd, .longest = teams.items[0]->amount};
+    const struct team all = sum_from(&teams, 0);
+    size_t shown = teams.count > TEAMS_SHOWN + 1 ? TEAMS_SHOWN : teams.count;
+    struct team others = sum_from(&teams, shown);
+    double rest = in_usd ? overview->unallocated_cost : overview->unallocated_gpus;
 
+    others.name = sw_html_count(html, (double)(teams.count - shown), "other team");
+    sw_html_add(html, "<section id=\"teams\">");
+    add_introduction(&chart, team_label(page), &all);
     start_table(&chart);
     for (size_t i = 0; i < shown; i++)
-        add_row(&chart, teams.items[i], "idle");
+        add_row(&chart, teams.items[i]);
     sw_html_add(html, "</tbody><tfoot>");
-    add_row(&chart, &(struct team){"Unallocated", .amount = rest, .idle = rest}, "unallocated");
+    if (shown < teams.count)
+        add_sum(&chart, &others, "");
+    add_sum(&chart, &(struct team){"Unallocated", .amount = rest, .idle = rest},
+            "No pod holds these GPUs.");
     sw_html_add(html, "</tfoot></table>");
     if (shown < teams.count) {
-        sw_html_add(html, "<details><summary>%zu more teams</summary>", teams.count - shown);
+        sw_html_add(html, "<details><summary>The %s</summary>", others.name);
         start_table(&chart);
         for (size_t i = shown; i < teams.count; i++)
-            add_row(&chart, teams.items[i], "idle");
+            add_row(&chart, teams.items[i]);
         sw_html_add(html, "</tbody></table></details>");
     }
     sw_html_add(html, "</section>\n");

@@ -98,13 +98,25 @@ static const char *device_text(const struct sw_planned_workload *planned, struct
     return planned->pool->layout.replicas > 1 ? "a shared GPU" : "a whole GPU";
 }
 
+/* A reader will ask why a workload that wastes its GPUs stays as it is. */
+static const char *unchanged_remark(const struct row *row, struct sw_arena *arena)
+{
+    SW_EACH (suggestion, row->advice->suggestions)
+        if (suggestion->kind == SW_SUGGEST_SCALE_TO_ZERO)
+            return "It could be scaled to zero.";
+    if (row->advice->profile->status != SW_STATUS_OK && row->planned && row->planned->left_alone)
+        return sw_arena_printf(arena, "It %s.", row->planned->left_alone);
+    return "";
+}
+
 static void add_change(const struct sw_html *html, const struct row *row)
 {
     const struct sw_planned_workload *planned = row->planned;
 
     if (!is_changed(row))
-        sw_html_add(html, "<td class=\"change quiet\" data-value=\"\">%s</td>",
-                    row->advice->profile->pods.count > 0 ? "No change" : "Not running");
+        sw_html_add(html, "<td class=\"change quiet\" data-value=\"\">%s <small>%s</small></td>",
+                    row->advice->profile->pods.count > 0 ? "No change" : "Not running",
+                    unchanged_remark(row, html->arena));
     else if (planned->change == SW_WORKLOAD_SCALED_TO_ZERO)
         sw_html_add(html, "<td class=\"change\">Scale to zero</td>");
     else
@@ -151,12 +163,12 @@ static void add_use(const struct sw_html *html, const struct sw_workload_advice 
     if (profile->memory_mib.peak >= 0)
         sw_html_add(html, " Memory peaked at %s GiB.",
                     sw_html_number(html, profile->memory_mib.peak / SW_MIB_PER_GIB));
-    sw_html_add(html, "</dd><dt>In this period</dt><dd>It held %s, and left %s idle.",
-                sw_html_count(html, advice->cost->gpu_hours, "GPU-hour"),
-                sw_html_number(html, advice->cost->idle_gpu_hours));
+    sw_html_add(html, "</dd><dt>In this period</dt><dd>It held %s",
+                sw_html_count(html, advice->cost->gpu_hours, "GPU-hour"));
     if (!isnan(advice->cost->window))
-        sw_html_add(html, " That cost %s.", sw_html_usd(html, advice->cost->window));
-    sw_html_add(html, "</dd>");
+        sw_html_add(html, ", which cost %s", sw_html_usd(html, advice->cost->window));
+    sw_html_add(html, ". Of those hours, %s were idle.</dd>",
+                sw_html_number(html, advice->cost->idle_gpu_hours));
 }
 
 static const char *plan_text(const struct sw_planned_workload *planned, struct sw_arena *arena)
@@ -172,6 +184,15 @@ static const char *plan_text(const struct sw_planned_workload *planned, struct s
     return "It keeps its size.";
 }
 
+static const char *nodes_text(const struct sw_planned_workload *planned, struct sw_arena *arena)
+{
+    sw_texts names = {0};
+
+    SW_EACH (on, planned->nodes)
+        *SW_PUSH(arena, names) = on->node->info->meta.name;
+    return names.count > 0 ? sw_cell_text(SW_LIST_CELL(names), arena) : NULL;
+}
+
 static void add_detail(const struct sw_html *html, const struct row *row)
 {
     const struct sw_workload_advice *advice = row->advice;
@@ -180,7 +201,10 @@ static void add_detail(const struct sw_html *html, const struct row *row)
     add_fact(html, "Team", row->team);
     add_fact(html, "Holds", holding_text(html, advice->profile));
     add_use(html, advice);
-    add_fact(html, "In the plan", row->planned ? plan_text(row->planned, html->arena) : NULL);
+    if (row->planned) {
+        add_fact(html, "In the plan", plan_text(row->planned, html->arena));
+        add_fact(html, "Planned nodes", nodes_text(row->planned, html->arena));
+    }
     add_fact(html, "Note", advice->note.text);
     if (advice->suggestions.count > 0)
         sw_html_add(html, "<dt>Apart from the plan</dt>");
