@@ -57,7 +57,7 @@ function checkRows() {
   while (visible("#more").length > 0) find("#more")[0]?.click();
   check("all the rows", listed(), namesOf(workloads));
   find("#workloads tbody").forEach((row, i) => {
-    const [use = NaN, cost = NaN] = texts(".number", row).map(number), gpu = workloads[i]?.gpu;
+    const [use = NaN, , cost = NaN] = texts(".number", row).map(number), gpu = workloads[i]?.gpu;
     check(`use, cost and chart of row ${i}`, [near(use, gpu?.utilizationAvg), near(cost, gpu?.monthlyCostUSD), find("svg", row).length > 0],
       [true, true, gpu?.utilizationAvg !== undefined]);
   });

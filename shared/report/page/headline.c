@@ -45,10 +45,25 @@ static struct figure bill_figure(const struct sw_html *html, const struct sw_ove
     return figure;
 }
 
-static struct figure idle_figure(const struct sw_html *html, const struct sw_overview *overview)
+double sw_page_unmeasured_gpus(const struct sw_page *page)
 {
+    int64_t count = 0;
+
+    SW_EACH (node, page->analysis->usage.nodes) {
+        int64_t left = SW_MAX(node->info->hardware.gpus, 1);
+
+        SW_EACH (gpu, node->gpus)
+            left -= !isnan(gpu->utilization);
+        count += SW_MAX(left, 0);
+    }
+    return (double)count;
+}
+
+static struct figure idle_figure(const struct sw_html *html, const struct sw_page *page)
+{
+    const struct sw_overview *overview = page->overview;
     bool in_usd = !isnan(overview->idle_cost);
-    struct figure figure = {"idle", in_usd || !isnan(overview->bill) ? "Of that, idle" : "Idle",
+    struct figure figure = {"idle", in_usd ? "Of that, idle" : "Idle",
                             .part = in_usd ? overview->idle_cost : overview->idle_gpus,
                             .whole = in_usd ? overview->bill : (double)overview->gpus};
 
@@ -62,7 +77,7 @@ static struct figure idle_figure(const struct sw_html *html, const struct sw_ove
     figure.value =
         in_usd ? sw_html_usd(html, figure.part) : sw_html_count(html, figure.part, "GPU");
     figure.caption =
-        TEXT("%s%s of %s.", overview->unmeasured_nodes > 0 ? "At least " : "",
+        TEXT("%s%s of %s.", sw_page_unmeasured_gpus(page) > 0 ? "At least " : "",
              sw_html_percent(html, figure.whole > 0 ? 100 * figure.part / figure.whole : 0),
              in_usd ? "the bill pays for idle GPU time" : "the GPUs' time is idle");
     return figure;
@@ -125,7 +140,7 @@ void sw_page_add_headline(const struct sw_html *html, const struct sw_page *page
         add_selection_figures(html, page);
     } else {
         add_figure(html, bill_figure(html, page->overview));
-        add_figure(html, idle_figure(html, page->overview));
+        add_figure(html, idle_figure(html, page));
         add_figure(html, saving_figure(html, page->overview));
     }
     sw_html_add(html, "</section>\n");
@@ -134,6 +149,7 @@ void sw_page_add_headline(const struct sw_html *html, const struct sw_page *page
 static void describe_history(const struct sw_html *html, const struct sw_page *page, sw_texts *gaps)
 {
     const struct sw_history *history = page->analysis->history;
+    double unmeasured = sw_page_unmeasured_gpus(page);
 
     if (history->series.count == 0) {
         *SW_PUSH(html->arena, *gaps) =
@@ -147,10 +163,10 @@ static void describe_history(const struct sw_html *html, const struct sw_page *p
         *SW_PUSH(html->arena, *gaps) =
             "There is less than a day of history. That is too little to resize a workload, and it "
             "may not show a usual day's use.";
-    if (page->overview->unmeasured_nodes > 0)
+    if (unmeasured > 0)
         *SW_PUSH(html->arena, *gaps) =
-            TEXT("GPU use was not measured on %s, so nothing there counts as idle.",
-                 sw_html_count(html, (double)page->overview->unmeasured_nodes, "node"));
+            TEXT("The use of %s was not measured, so the idle figure leaves that out.",
+                 sw_html_count(html, unmeasured, "GPU"));
 }
 
 void sw_page_add_gaps(const struct sw_html *html, const struct sw_page *page)

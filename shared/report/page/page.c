@@ -42,6 +42,8 @@ static void add_period(const struct sw_html *html, const struct sw_analysis *ana
 static void add_head(const struct sw_html *html, const struct sw_page *page)
 {
     const char *title = page->is_plan ? "GPU fleet plan" : "GPU cost report";
+    const char *prices =
+        sw_price_sources_sentence(&page->analysis->costs.price_sources, html->arena);
 
     sw_html_add(html,
                 "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -58,7 +60,9 @@ static void add_head(const struct sw_html *html, const struct sw_page *page)
                 "</head>\n<body>\n<header><h1>%s</h1><p class=\"quiet\">",
                 title);
     add_period(html, page->analysis);
-    sw_html_add(html, " Amounts are in US dollars.</p></header>\n<main>\n");
+    if (prices)
+        sw_html_add(html, " %s Amounts are in US dollars.", prices);
+    sw_html_add(html, "</p></header>\n<main>\n");
 }
 
 static void add_folded_list(const struct sw_html *html, const char *title, sw_texts lines)
@@ -128,8 +132,6 @@ static void add_notes(const struct sw_html *html, const struct sw_page *page)
     if (!page->selection && !isnan(overview->idle_gpus))
         sw_html_add(html, "<li>The idle figure at the top is measured on the nodes. Those of teams "
                           "go by what each holds now, so their sum may differ.</li>");
-    SW_EACH (source, overview->price_sources)
-        sw_html_add(html, "<li>Prices: %s.</li>", *source);
     if (overview->prometheus)
         sw_html_add(html, "<li>GPU use is from %s.</li>", overview->prometheus);
     sw_html_add(html, "</ul>\n");

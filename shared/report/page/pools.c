@@ -190,24 +190,17 @@ static void add_pool(const struct sw_html *html, const struct pool *pool)
 
 static void add_legend(const struct sw_html *html, const struct sw_page *page)
 {
-    bool has_known = false, has_unknown = false, reslices = false;
+    bool reslices = false;
 
-    SW_EACH (node, page->analysis->usage.nodes) {
-        has_unknown |= (int64_t)node->gpus.count < SW_MAX(node->info->hardware.gpus, 1);
-        SW_EACH (gpu, node->gpus) {
-            has_known |= !isnan(gpu->utilization);
-            has_unknown |= isnan(gpu->utilization);
-        }
-    }
     SW_EACH (node, page->overview->plan->nodes)
         reslices |= node->action == SW_NODE_RESLICE;
 
     sw_html_add(html, "<p class=\"legend\">");
-    if (has_known)
+    if (page->analysis->history->series.count > 0)
         sw_html_add(html, "<span>Mean use: 0%% <i class=\"use0\"></i><i class=\"use1\"></i>"
                           "<i class=\"use2\"></i><i class=\"use3\"></i><i class=\"use4\"></i> "
                           "100%%</span>");
-    if (has_unknown)
+    if (sw_page_unmeasured_gpus(page) > 0)
         sw_html_add(html, "<span><i class=\"unknown\"></i> Use not measured</span>");
     sw_html_add(html, "<span><i class=\"keep\"></i> Stays</span>"
                       "<span><i class=\"remove\"></i> Removed</span>");

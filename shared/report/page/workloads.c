@@ -17,6 +17,7 @@ struct row {
     const struct sw_planned_workload *planned; /* NULL if the plan does not have it */
     const char *team;
     size_t first_point; /* of its chart */
+    bool in_usd;        /* else no node has a price, and the table has GPU-hours */
 };
 
 /* The plan has notebook sessions by their profile, so a workload is found by its pods too. */
@@ -197,7 +198,7 @@ static void add_detail(const struct sw_html *html, const struct row *row)
 {
     const struct sw_workload_advice *advice = row->advice;
 
-    sw_html_add(html, "<tr class=\"detail\"><td colspan=\"7\"><dl>");
+    sw_html_add(html, "<tr class=\"detail\"><td colspan=\"8\"><dl>");
     add_fact(html, "Team", row->team);
     add_fact(html, "Holds", holding_text(html, advice->profile));
     add_use(html, advice);
@@ -220,13 +221,30 @@ static void add_number(const struct sw_html *html, double value, const char *lab
     sw_html_add(html, " data-label=\"%s\">%s</td>", label, text);
 }
 
+static const char *amount_title(bool in_usd)
+{
+    return in_usd ? "Cost a month" : "GPU-hours";
+}
+
+static void add_amounts(const struct sw_html *html, const struct row *row)
+{
+    const struct sw_workload_cost *cost = row->advice->cost;
+    const char *(*text)(const struct sw_html *, double) =
+        row->in_usd ? sw_html_usd : sw_html_number;
+    double amount = row->in_usd ? cost->monthly : cost->gpu_hours;
+    double idle = row->in_usd ? cost->unused_monthly : cost->idle_gpu_hours;
+    bool lacks_price = row->in_usd && isnan(amount) && row->advice->profile->placed.count > 0;
+
+    add_number(html, amount, amount_title(row->in_usd),
+               lacks_price ? "No price" : text(html, amount));
+    add_number(html, idle, "Of that, idle", text(html, idle));
+}
+
 static void add_row(const struct sw_html *html, const struct row *row, bool is_shown)
 {
     const struct sw_workload_profile *profile = row->advice->profile;
-    const struct sw_workload_cost *cost = row->advice->cost;
     const char *status = sw_status_names[profile->status];
     bool is_bound = profile->upper_bound && !isnan(profile->utilization.mean);
-    bool lacks_price = isnan(cost->monthly) && profile->placed.count > 0;
 
     sw_html_add(html,
                 "<tbody class=\"%s\" data-status=\"%s\" data-team=\"%s\" data-change=\"%s\"><tr>"
@@ -240,10 +258,8 @@ static void add_row(const struct sw_html *html, const struct row *row, bool is_s
     add_number(html, profile->utilization.mean, "Mean use",
                sw_arena_printf(html->arena, "%s%s", is_bound ? "≤ " : "",
                                sw_html_percent(html, profile->utilization.mean)));
-    add_number(html, cost->monthly, "Cost a month",
-               lacks_price ? "No price" : sw_html_usd(html, cost->monthly));
-    add_number(html, cost->unused_monthly, "Of that, idle",
-               sw_html_usd(html, cost->unused_monthly));
+    add_number(html, profile->physical_gpus, "GPUs", sw_html_number(html, profile->physical_gpus));
+    add_amounts(html, row);
     add_change(html, row);
     sw_html_add(html, "</tr>");
     add_detail(html, row);
@@ -272,29 +288,33 @@ void sw_page_add_workloads(const struct sw_html *html, const struct sw_page *pag
 {
     const struct sw_map planned = index_plan(page->overview->plan, html->arena);
     size_t first_point = first_point_of(&page->analysis->usage);
+    bool in_usd = !isnan(page->overview->bill);
 
     sw_html_add(html, "<section id=\"workloads\"><h2>Workloads</h2>");
     if (page->workloads.count == 0) {
         sw_html_add(html, "<p>No GPU workloads were found.</p></section>\n");
         return;
     }
-    sw_html_add(html, "<p class=\"quiet\">Those that wasted the most in this period come first. A "
-                      "chart runs from 0 to 100%%, and is blank where there is no data. ≤ marks a "
-                      "shared GPU, whose use includes other pods. A dash is not known.</p>");
+    if (first_point != SIZE_MAX)
+        sw_html_add(html,
+                    "<p class=\"quiet\">Those that wasted the most in this period come first. A "
+                    "chart runs from 0 to 100%%, and is blank where there is no data. ≤ marks a "
+                    "shared GPU, whose use includes other pods. A dash means not known.</p>");
     add_filters(html);
     sw_html_add(html,
                 "<table data-rows=\"%zu\"><thead><tr><th><button>Workload</button></th>"
                 "<th><button>Status</button></th><th class=\"trend\">Use over time</th>"
                 "<th class=\"number\"><button>Mean use</button></th>"
-                "<th class=\"number\"><button>Cost a month</button></th>"
+                "<th class=\"number\"><button>GPUs</button></th>"
+                "<th class=\"number\"><button>%s</button></th>"
                 "<th class=\"number\"><button>Of that, idle</button></th>"
                 "<th class=\"change\"><button>Proposed change</button></th></tr></thead>\n",
-                (size_t)ROWS_SHOWN);
+                (size_t)ROWS_SHOWN, amount_title(in_usd));
     SW_EACH (workload, page->workloads) {
         SW_AUTO_ARENA struct sw_arena scratch = {0};
         const struct sw_workload_profile *profile = (*workload)->profile;
         const struct row row = {*workload, find_planned(&planned, profile),
-                                sw_page_team_of(page, profile), first_point};
+                                sw_page_team_of(page, profile), first_point, in_usd};
 
         add_row(&(struct sw_html){html->out, &scratch}, &row,
                 workload - page->workloads.items < ROWS_SHOWN);
