@@ -6,10 +6,11 @@ export {};
  * @typedef {{namespace: string, kind: string, name: string}} Named
  * @typedef {Named & {gpu: {status: string, monthlyCostUSD?: number, utilizationAvg?: number}}} Workload
  * @typedef {{name: string, nodes: number, plannedNodes: number, gpus: number, plannedGPUs: number}} Pool
- * @typedef {{billUSD: number, plannedBillUSD: number, pools: Pool[], workloads: (Named & {changed: boolean})[]}} Plan
- * @type {{hostile: string, plan: Plan, workloads: Workload[]}}
+ * @typedef {{billUSD: number, idleUSD: number, monthlySavingsUSD: number, actions: {message: string}[]}} Overview
+ * @typedef {{pools: Pool[], workloads: (Named & {changed: boolean})[]}} Plan
+ * @type {{hostile: string, overview: Overview, plan: Plan, workloads: Workload[]}}
  */
-const {hostile, plan, workloads} = JSON.parse(document.querySelector("#expected")?.textContent ?? "");
+const {hostile, overview, plan, workloads} = JSON.parse(document.querySelector("#expected")?.textContent ?? "");
 
 /** @type {string[]} */
 const failures = [];
@@ -40,12 +41,16 @@ const choose = (selector, value) => {
 };
 
 function checkFigures() {
-  const [bill, , saving] = texts("#headline strong").map(number);
-  check("the bill", near(bill ?? NaN, plan.billUSD), true);
-  check("the saving", near(saving ?? NaN, plan.billUSD - plan.plannedBillUSD), true);
+  const [bill = NaN, idle = NaN, saving = NaN] = texts("#headline strong").map(number);
+  check("the bill", near(bill, overview.billUSD), true);
+  check("its idle part", near(idle, overview.idleUSD), true);
+  check("the saving", near(saving, overview.monthlySavingsUSD), true);
+
+  const actions = texts("#actions li"), messages = overview.actions.map(action => action.message);
+  check("what to do first", actions.map((text, i) => text.slice(0, messages[i]?.length)), messages);
 
   const teams = find("#teams > table td:nth-child(3)").map(cell => number(cell.textContent ?? "") || 0);
-  check("the teams add up to the bill", near(teams.reduce((a, b) => a + b), plan.billUSD, teams.length), true);
+  check("the teams add up to the bill", near(teams.reduce((a, b) => a + b), overview.billUSD, teams.length), true);
 
   const drawn = [".today .node", ".today .node i", ".after .keep, .after .join", ".after .keep i, .after .join i"];
   check("the pools", find(".pool").map(pool => [find("h3", pool)[0]?.textContent, ...drawn.map(part => find(part, pool).length)]).sort(),

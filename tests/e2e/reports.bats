@@ -142,10 +142,10 @@ YAML
     saved() { "$SLICEWARD" "$@" --snapshot cluster.json --snapshot pods.json --config "$CLUSTER/config.yaml" --prometheus-url "$(prometheus_url)"; }
 
     {
-        saved report workloads -o html
+        saved report -o html
         echo '<script id="expected" type="application/json">'
-        { saved plan -o json && saved report workloads -o json; } |
-            jq -s --arg name "$hostile" '{hostile: $name, plan: .[0], workloads: .[1].items}' | sed 's/</\\u003c/g'
+        { saved plan -o json && saved report workloads -o json && saved report -o json; } |
+            jq -s --arg name "$hostile" '{hostile: $name, plan: .[0], workloads: .[1].items, overview: .[2]}' | sed 's/</\\u003c/g'
         echo '</script><script type="module">'
         cat "$ROOT/tests/e2e/page_checks.js"
         echo '</script>'

@@ -45,23 +45,8 @@ static struct figure bill_figure(const struct sw_html *html, const struct sw_ove
     return figure;
 }
 
-double sw_page_unmeasured_gpus(const struct sw_page *page)
+static struct figure idle_figure(const struct sw_html *html, const struct sw_overview *overview)
 {
-    int64_t count = 0;
-
-    SW_EACH (node, page->analysis->usage.nodes) {
-        int64_t left = SW_MAX(node->info->hardware.gpus, 1);
-
-        SW_EACH (gpu, node->gpus)
-            left -= !isnan(gpu->utilization);
-        count += SW_MAX(left, 0);
-    }
-    return (double)count;
-}
-
-static struct figure idle_figure(const struct sw_html *html, const struct sw_page *page)
-{
-    const struct sw_overview *overview = page->overview;
     bool in_usd = !isnan(overview->idle_cost);
     struct figure figure = {"idle", in_usd ? "Of that, idle" : "Idle",
                             .part = in_usd ? overview->idle_cost : overview->idle_gpus,
@@ -77,7 +62,7 @@ static struct figure idle_figure(const struct sw_html *html, const struct sw_pag
     figure.value =
         in_usd ? sw_html_usd(html, figure.part) : sw_html_count(html, figure.part, "GPU");
     figure.caption =
-        TEXT("%s%s of %s.", sw_page_unmeasured_gpus(page) > 0 ? "At least " : "",
+        TEXT("%s%s of %s.", overview->unmeasured_nodes > 0 ? "At least " : "",
              sw_html_percent(html, figure.whole > 0 ? 100 * figure.part / figure.whole : 0),
              in_usd ? "the bill pays for idle GPU time" : "the GPUs' time is idle");
     return figure;
@@ -140,7 +125,7 @@ void sw_page_add_headline(const struct sw_html *html, const struct sw_page *page
         add_selection_figures(html, page);
     } else {
         add_figure(html, bill_figure(html, page->overview));
-        add_figure(html, idle_figure(html, page));
+        add_figure(html, idle_figure(html, page->overview));
         add_figure(html, saving_figure(html, page->overview));
     }
     sw_html_add(html, "</section>\n");
@@ -149,7 +134,7 @@ void sw_page_add_headline(const struct sw_html *html, const struct sw_page *page
 static void describe_history(const struct sw_html *html, const struct sw_page *page, sw_texts *gaps)
 {
     const struct sw_history *history = page->analysis->history;
-    double unmeasured = sw_page_unmeasured_gpus(page);
+    size_t unmeasured = page->overview->unmeasured_nodes;
 
     if (history->series.count == 0) {
         *SW_PUSH(html->arena, *gaps) =
@@ -165,8 +150,8 @@ static void describe_history(const struct sw_html *html, const struct sw_page *p
             "may not show a usual day's use.";
     if (unmeasured > 0)
         *SW_PUSH(html->arena, *gaps) =
-            TEXT("The use of %s was not measured, so the idle figure leaves that out.",
-                 sw_html_count(html, unmeasured, "GPU"));
+            TEXT("GPU use was not measured on %s, so nothing there counts as idle.",
+                 sw_html_count(html, (double)unmeasured, "node"));
 }
 
 void sw_page_add_gaps(const struct sw_html *html, const struct sw_page *page)
@@ -186,12 +171,26 @@ void sw_page_add_gaps(const struct sw_html *html, const struct sw_page *page)
     sw_html_add(html, "</section>\n");
 }
 
+static const char *speed_text(const struct sw_html *html, const struct sw_plan_summary *summary)
+{
+    double speed = NAN;
+
+    SW_EACH (action, summary->actions)
+        speed = fmin(speed, action->speed);
+    return isnan(speed)
+               ? ""
+               : TEXT(" At worst, one should keep %.0f%% of its speed.", floor(100 * speed + 1e-6));
+}
+
 /* Only the plan's own stages are in the saving that the page opens with. */
-static void add_action(const struct sw_html *html, const struct sw_overview_action *action)
+static void add_action(const struct sw_html *html, const struct sw_overview *overview,
+                       const struct sw_overview_action *action)
 {
     bool is_extra = action->kind == SW_DO_SCALE_TO_ZERO;
 
-    sw_html_add(html, "<li><p>%s<small><code>%s</code></small></p>", action->text, action->command);
+    sw_html_add(html, "<li><p>%s%s<small><code>%s</code></small></p>", action->text,
+                action->kind == SW_DO_RIGHTSIZE ? speed_text(html, &overview->summary) : "",
+                action->command);
     if (action->monthly_savings > 0)
         sw_html_add(html, "<p class=\"saves\">%s a month",
                     sw_html_usd(html, action->monthly_savings));
@@ -245,7 +244,7 @@ void sw_page_add_actions(const struct sw_html *html, const struct sw_page *page)
     } else if (!page->is_plan && overview->actions.count > 0) {
         sw_html_add(html, "<ol>");
         SW_EACH (action, overview->actions)
-            add_action(html, action);
+            add_action(html, overview, action);
         sw_html_add(html, "</ol>");
     } else {
         sw_html_add(html, "<p>There is nothing to change.</p>");

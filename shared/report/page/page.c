@@ -7,10 +7,10 @@
 
 /* This embeds a file as a C string. */
 #define EMBED(name, path) \
-    extern const char name[]; \
     __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
             ".incbin \"" path "\"\n.byte 0\n.popsection\n")
 
+extern const char sw_page_style[], sw_page_script[];
 EMBED(sw_page_style, "shared/report/page/page.css");
 EMBED(sw_page_script, "shared/report/page/page.js");
 
@@ -55,7 +55,8 @@ static void add_head(const struct sw_html *html, const struct sw_page *page)
     sw_buf_add(html->out, sw_page_style);
     sw_html_add(html,
                 "</style>\n<noscript><style>.filters, .paging, th button::before, "
-                "th button::after { display: none } #workloads .unlisted { display: revert } "
+                "th button::after, #workloads thead tr::before { display: none } #workloads "
+                ".unlisted { display: revert } "
                 "#workloads tbody:not(.open) .detail { display: revert }</style></noscript>\n"
                 "</head>\n<body>\n<header><h1>%s</h1><p class=\"quiet\">",
                 title);

@@ -52,10 +52,10 @@ typedef SW_LIST(struct pool) pool_list;
 static pool_list pools_of(const struct sw_page *page, struct sw_arena *arena)
 {
     const struct sw_fleet_plan *plan = page->overview->plan;
-    pool_list pools = {0};
+    pool_list pools = {.items = SW_NEW(arena, struct pool, plan->pools.count)};
 
     SW_EACH (pool, plan->pools)
-        SW_PUSH(arena, pools)->planned = pool;
+        pools.items[pools.count++].planned = pool;
     SW_EACH (planned, plan->nodes) {
         const struct node node = {
             planned, sw_find_node_profile(&page->analysis->usage, planned->info->meta.name)};
@@ -78,18 +78,21 @@ static pool_list pools_of(const struct sw_page *page, struct sw_arena *arena)
 }
 
 /* A node whose GPUs nothing counts is drawn with one. */
-static size_t gpus_drawn(const struct node *node)
+static size_t gpus_drawn(const struct sw_node_info *node)
 {
-    return (size_t)SW_MIN(SW_MAX(node->planned->info->hardware.gpus, 1), MAX_GPUS_DRAWN);
+    return (size_t)SW_MIN(SW_MAX(node->hardware.gpus, 1), MAX_GPUS_DRAWN);
+}
+
+static double use_of(const struct sw_node_profile *node, size_t gpu)
+{
+    return gpu < node->gpus.count ? node->gpus.items[gpu].utilization : NAN;
 }
 
 static void draw_today(const struct sw_html *html, const struct node *node)
 {
-    const struct sw_node_profile *profile = node->profile;
-
     sw_html_add(html, "<span class=\"node\" title=\"%s\">", node->planned->info->meta.name);
-    for (size_t i = 0; i < gpus_drawn(node); i++) {
-        double use = i < profile->gpus.count ? profile->gpus.items[i].utilization : NAN;
+    for (size_t i = 0; i < gpus_drawn(node->planned->info); i++) {
+        double use = use_of(node->profile, i);
 
         if (isnan(use))
             sw_html_add(html, "<i class=\"unknown\"></i>");
@@ -104,7 +107,7 @@ static void draw_after(const struct sw_html *html, const struct node *node, cons
 {
     sw_html_add(html, "<span class=\"node %s\" title=\"%s\">", kind,
                 node->planned->info->meta.name);
-    for (size_t i = 0; i < gpus_drawn(node); i++)
+    for (size_t i = 0; i < gpus_drawn(node->planned->info); i++)
         sw_html_add(html, "<i></i>");
     sw_html_add(html, "</span>");
 }
@@ -147,6 +150,8 @@ static void add_heading(const struct sw_html *html, const struct pool *pool)
 {
     const struct sw_planned_pool *planned = pool->planned;
     const char *product = planned->example->hardware.product;
+    const char *type =
+        sw_streq(planned->instance_type, planned->name) ? "" : planned->instance_type;
 
     sw_html_add(html, "<header><h3>%s</h3>", planned->name);
     if (pool->savings > 0)
@@ -155,8 +160,7 @@ static void add_heading(const struct sw_html *html, const struct pool *pool)
     if (planned->copied_from)
         sw_html_add(html, "<p class=\"new\">New pool</p>");
     sw_html_add(html, "<p class=\"quiet\">%s%s%s</p>", product,
-                sw_is_set(product) && sw_is_set(planned->instance_type) ? " · " : "",
-                planned->instance_type);
+                sw_is_set(product) && sw_is_set(type) ? " · " : "", type);
     sw_html_add(html, "<p class=\"quiet\">Each GPU: %s</p></header>",
                 sw_pool_layout_text(planned, html->arena));
 }
@@ -188,6 +192,15 @@ static void add_pool(const struct sw_html *html, const struct pool *pool)
     sw_html_add(html, "</article>\n");
 }
 
+static bool has_unmeasured_gpu(const struct sw_usage *usage)
+{
+    SW_EACH (node, usage->nodes)
+        for (size_t i = 0; i < gpus_drawn(node->info); i++)
+            if (isnan(use_of(node, i)))
+                return true;
+    return false;
+}
+
 static void add_legend(const struct sw_html *html, const struct sw_page *page)
 {
     bool reslices = false;
@@ -200,7 +213,7 @@ static void add_legend(const struct sw_html *html, const struct sw_page *page)
         sw_html_add(html, "<span>Mean use: 0%% <i class=\"use0\"></i><i class=\"use1\"></i>"
                           "<i class=\"use2\"></i><i class=\"use3\"></i><i class=\"use4\"></i> "
                           "100%%</span>");
-    if (sw_page_unmeasured_gpus(page) > 0)
+    if (has_unmeasured_gpu(&page->analysis->usage))
         sw_html_add(html, "<span><i class=\"unknown\"></i> Use not measured</span>");
     sw_html_add(html, "<span><i class=\"keep\"></i> Stays</span>"
                       "<span><i class=\"remove\"></i> Removed</span>");

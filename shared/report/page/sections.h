@@ -13,6 +13,3 @@ void sw_page_add_workloads(const struct sw_html *html, const struct sw_page *pag
 
 /* Returns the team label of the workload's pods, else of its namespace, else that namespace. */
 const char *sw_page_team_of(const struct sw_page *page, const struct sw_workload_profile *profile);
-
-/* Counts the GPUs that have no utilisation. A node whose GPUs nothing counts has one. */
-double sw_page_unmeasured_gpus(const struct sw_page *page);

@@ -208,7 +208,7 @@ static void add_detail(const struct sw_html *html, const struct row *row)
     }
     add_fact(html, "Note", advice->note.text);
     if (advice->suggestions.count > 0)
-        sw_html_add(html, "<dt>Apart from the plan</dt>");
+        sw_html_add(html, "<dt>Options on its own</dt>");
     SW_EACH (suggestion, advice->suggestions)
         sw_html_add(html, "<dd>%s</dd>", suggestion->message.text);
     sw_html_add(html, "</dl></td></tr>");

@@ -7,7 +7,7 @@ heading "page: $nodes nodes with 30 hours of history, from a stand-in" \
 
 now=$(($(date +%s) / 300 * 300))
 start_fleet page "$nodes" "$now"
-"$SLICEWARD" report workloads -o html --at "$(date -u -d "@$now" +%FT%TZ)" --kubeconfig "$CLUSTER/page.kubeconfig" \
+"$SLICEWARD" report -o html --at "$(date -u -d "@$now" +%FT%TZ)" --kubeconfig "$CLUSTER/page.kubeconfig" \
     --config "$CLUSTER/page.yaml" --prometheus-url "$(stand_in_url page)" >"$CLUSTER/page.html"
 record page-mb "$(calculate "$(wc -c <"$CLUSTER/page.html") / 1e6")"
 echo "  $(head -n 1 "$CLUSTER/page-stand-in.log"): the page lists $(grep -c '<tbody class=' "$CLUSTER/page.html") workloads."

@@ -50,8 +50,8 @@ static const struct row {
     {"some prices: a workload", &partly_priced, .has = "data-value=\"\" data-label=\"Cost a month\">No price<"},
     {"some prices: the bill", &partly_priced, .has = "This leaves out 1 node with no price."},
     {"some prices: a team", &partly_priced, .has = "lab<small>1 workload with no price</small></th><td><div class=\"bar\"></div></td><td class=\"number\">–<"},
-    {"GPUs with no series make idle a lower bound", &two_hours, .has = "At least 6% of the bill"},
-    {"and are counted", &two_hours, .has = "The use of 7 GPUs was not measured"},
+    {"a node with no series makes idle a lower bound", &partly_priced, .has = "<p>At least "},
+    {"and is counted", &partly_priced, .has = "GPU use was not measured on 1 node,"},
 
     {"no history: idle", &no_history, .has = "Idle</h2><strong>Not known<", .lacks = "was measured from"},
     {"no history: why", &no_history, .has = "There is no history of GPU use"},
