@@ -10,6 +10,7 @@
 #include "shared/report/page/page.h"
 #include "shared/report/price_note.h"
 #include "shared/report/runbook/fleet_runbook.h"
+#include "shared/report/runbook/formats.h"
 #include "shared/report/runbook/runbook.h"
 
 enum {

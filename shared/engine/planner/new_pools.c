@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "shared/model/plugin_keys.h"
 #include "shared/model/prices.h"
 
 #define LABEL_MIG_STRATEGY "nvidia.com/mig.strategy"
@@ -235,7 +236,7 @@ static void add_pool(const struct maker *maker, const char *suffix, struct sw_po
                                     .plugin_config = layout.plugin_config, .is_stock = true};
     if (!layout.plugin_config &&
         (base->pool->about.layout.replicas > 1 || (policy && sw_is_set(policy->plugin_config_map))))
-        layout.plugin_config = "sliceward-whole";
+        layout.plugin_config = SW_PLUGIN_KEY_WHOLE;
 
     struct sw_fleet_pool *pool = SW_NEW(fleet->arena, struct sw_fleet_pool, 1);
     const char *name = name_for(maker, suffix);
@@ -349,8 +350,8 @@ static void add_family_pools(const struct maker *maker)
         add_pool(maker, sw_arena_printf(arena, "shared-%d", replicas),
                  (struct sw_pool_layout){
                      SW_SHARING_TIME_SLICING, replicas,
-                     .plugin_config =
-                         sw_arena_printf(arena, "sliceward-time-slicing-%d-renamed", replicas)});
+                     .plugin_config = sw_plugin_key_name(
+                         (struct sw_plugin_sharing){replicas, .renamed = true}, arena)});
     }
     if (sw_supports_mig(&maker->base->info->hardware))
         add_mig_pools(maker);

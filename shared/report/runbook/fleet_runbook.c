@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "shared/report/runbook/kubectl_steps.h"
 #include "shared/report/runbook/operator_values.h"
 #include "shared/report/runbook/pool_files.h"
 #include "shared/report/runbook/workload_patch.h"

@@ -2,22 +2,41 @@
 
 #include <inttypes.h>
 
-static void add_header(struct sw_buf *out, const char *name)
+#include "shared/json/reader.h"
+#include "shared/report/runbook/steps.h"
+
+struct json_object *sw_mig_file_new(void)
 {
-    sw_buf_printf(out, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n", name);
+    struct json_object *file = sw_json_new_object();
+
+    sw_json_set_text(file, "version", "v1");
+    sw_json_set_object(file, "mig-configs");
+    return file;
 }
 
-/* Adds GPUs `first` up to `end`, or all of them if `end` is 0. With no profile they stay whole. */
-static void add_entry(struct sw_buf *out, int64_t first, int64_t end,
-                      const struct sw_mig_profile *profile)
+void sw_mig_entry_add(struct json_object *layout, int64_t first, int64_t end, sw_amounts slices)
 {
-    sw_buf_add(out, end == 0 ? "        - devices: all" : "        - devices: [");
-    for (int64_t gpu = first; gpu < end; gpu++)
-        sw_buf_printf(out, "%" PRId64 "%s", gpu, gpu + 1 < end ? ", " : "]");
-    sw_buf_printf(out, "\n          mig-enabled: %s\n", profile ? "true" : "false");
-    if (profile)
-        sw_buf_printf(out, "          mig-devices:\n            \"%s\": %d\n", profile->name,
-                      profile->per_gpu);
+    struct json_object *entry = sw_json_append(layout, sw_json_new_object());
+
+    if (end == 0) {
+        sw_json_set_text(entry, "devices", "all");
+    } else {
+        struct json_object *devices = sw_json_set_array(entry, "devices");
+
+        for (int64_t gpu = first; gpu < end; gpu++)
+            sw_json_append(devices, json_object_new_int64(gpu));
+    }
+    sw_json_set_bool(entry, "mig-enabled", slices.count > 0);
+    SW_EACH (slice, slices)
+        sw_json_set_int(sw_json_ensure_object(entry, "mig-devices"), slice->resource, slice->count);
+}
+
+struct json_object *sw_mig_configmap_new(struct json_object *file, struct sw_arena *arena)
+{
+    struct json_object *map = sw_json_new_resource("v1", "ConfigMap", SW_MIG_CONFIGMAP);
+
+    sw_json_set_text(sw_json_set_object(map, "data"), SW_MIG_FILE_KEY, sw_yaml_text(file, arena));
+    return map;
 }
 
 /* Returns the profile of a stock layout such as "all-1g.10gb", or NULL unless it means the same on
@@ -46,17 +65,24 @@ static const struct sw_mig_profile *stock_profile(const struct sw_cluster_state 
 const char *sw_mig_layout_name(const struct sw_mig_layout *layout, struct sw_arena *arena)
 {
     if (!layout->profile)
-        return "all-disabled";
+        return SW_NO_MIG;
     return sw_arena_printf(arena, "sliceward-%" PRId64 "-of-%" PRId64 "-%dx%s", layout->sliced,
                            layout->gpus, layout->profile->per_gpu, layout->profile->name);
 }
 
-static void add_layout(struct sw_buf *out, const char *name, const struct sw_mig_layout *layout)
+static void add_layout(struct json_object *file, const char *name,
+                       const struct sw_mig_layout *layout)
 {
-    sw_buf_printf(out, "      %s:\n", name);
-    add_entry(out, 0, layout->sliced < layout->gpus ? layout->sliced : 0, layout->profile);
+    struct json_object *entries =
+        sw_json_set_array(sw_json_ensure_object(file, "mig-configs"), name);
+    struct sw_amount slice = {0};
+
+    if (layout->profile)
+        slice = (struct sw_amount){layout->profile->name, layout->profile->per_gpu};
+    sw_mig_entry_add(entries, 0, layout->sliced < layout->gpus ? layout->sliced : 0,
+                     (sw_amounts){&slice, layout->profile ? 1 : 0});
     if (layout->sliced < layout->gpus)
-        add_entry(out, layout->sliced, layout->gpus, NULL);
+        sw_mig_entry_add(entries, layout->sliced, layout->gpus, (sw_amounts){0});
 }
 
 /* Finds the layout behind a name that an earlier runbook gave a node, by trying each one that the
@@ -80,9 +106,9 @@ static bool find_earlier_layout(const struct sw_cluster_state *cluster, const ch
     return false;
 }
 
-void sw_mig_configmap_write(struct sw_buf *out, const sw_mig_layouts *layouts,
-                            const struct sw_cluster_state *cluster, sw_texts *unknown,
-                            struct sw_arena *arena)
+struct json_object *sw_mig_file_for(const sw_mig_layouts *layouts,
+                                    const struct sw_cluster_state *cluster, sw_texts *unknown,
+                                    struct sw_arena *arena)
 {
     const struct sw_node_info *node;
     sw_texts in_use = {0}, planned = {0};
@@ -92,68 +118,66 @@ void sw_mig_configmap_write(struct sw_buf *out, const sw_mig_layouts *layouts,
     SW_COW_EACH (node, cluster->objects[SW_KIND_NODE]) {
         const char *label = sw_labels_first(&node->labels, SW_TEXTS(SW_LABEL_MIG_CONFIG));
 
-        if (!sw_is_one_of(label, SW_TEXTS("", "all-disabled")) &&
-            !sw_texts_contain(&planned, label) && !sw_texts_contain(&in_use, label))
+        if (!sw_is_one_of(label, SW_TEXTS("", SW_NO_MIG)) && !sw_texts_contain(&planned, label) &&
+            !sw_texts_contain(&in_use, label))
             *SW_PUSH(arena, in_use) = label;
     }
     sw_texts_sort(&in_use);
 
-    add_header(out, SW_MIG_CONFIGMAP);
-    sw_buf_add(out,
-               "data:\n  config.yaml: |\n    version: v1\n    mig-configs:\n      all-disabled:\n");
-    add_entry(out, 0, 0, NULL);
+    struct json_object *file = sw_mig_file_new();
+    add_layout(file, SW_NO_MIG, &(struct sw_mig_layout){0});
     SW_EACH (label, in_use) {
         const struct sw_mig_profile *profile = stock_profile(cluster, *label);
         struct sw_mig_layout earlier = {.profile = profile};
 
         if (profile || find_earlier_layout(cluster, *label, &earlier, arena))
-            add_layout(out, *label, &earlier);
+            add_layout(file, *label, &earlier);
         else
             *SW_PUSH(arena, *unknown) = *label;
     }
     /* Two GPU models can have a profile of the same name. */
     for (size_t i = 0; i < planned.count; i++)
         if (!sw_texts_contain(&(sw_texts){planned.items, i}, planned.items[i]))
-            add_layout(out, planned.items[i], &layouts->items[i]);
-}
-
-const char *sw_plugin_key_name(struct sw_plugin_sharing sharing, struct sw_arena *arena)
-{
-    if (sharing.replicas <= 1)
-        return "sliceward-whole";
-    return sw_arena_printf(arena, "sliceward-%s-%" PRId64 "%s",
-                           sharing.uses_mps ? "mps" : "time-slicing", sharing.replicas,
-                           sharing.renamed ? "-renamed" : "");
+            add_layout(file, planned.items[i], &layouts->items[i]);
+    return file;
 }
 
 /* The plugin refuses `replicas: 1`, so the config for whole GPUs has no `sharing`. */
-static void add_plugin_key(struct sw_buf *out, const char *key, struct sw_plugin_sharing sharing)
+const char *sw_plugin_config_text(struct sw_plugin_sharing sharing, struct sw_arena *arena)
 {
-    sw_buf_printf(out, "  %s: |\n    version: v1\n", key);
-    if (sharing.replicas > 1)
-        sw_buf_printf(out,
-                      "    sharing:\n"
-                      "      %s:\n"
-                      "        renameByDefault: %s\n"
-                      "        failRequestsGreaterThanOne: true\n"
-                      "        resources:\n"
-                      "          - name: " SW_GPU "\n"
-                      "            replicas: %" PRId64 "\n",
-                      sharing.uses_mps ? "mps" : "timeSlicing", sharing.renamed ? "true" : "false",
-                      sharing.replicas);
+    SW_AUTO_JSON struct json_object *config = sw_json_new_object();
+
+    sw_json_set_text(config, "version", "v1");
+    if (sharing.replicas > 1) {
+        struct json_object *method = sw_json_set_object(sw_json_set_object(config, "sharing"),
+                                                        sharing.uses_mps ? "mps" : "timeSlicing");
+
+        sw_json_set_bool(method, "renameByDefault", sharing.renamed);
+        sw_json_set_bool(method, "failRequestsGreaterThanOne", true);
+
+        struct json_object *resource =
+            sw_json_append(sw_json_set_array(method, "resources"), sw_json_new_object());
+        sw_json_set_text(resource, "name", SW_GPU);
+        sw_json_set_int(resource, "replicas", sharing.replicas);
+    }
+    return sw_yaml_text(config, arena);
 }
 
-void sw_plugin_patch_write(struct sw_buf *out, struct sw_plugin_sharing sharing,
-                           struct sw_arena *arena)
+struct json_object *sw_plugin_patch_new(struct json_object *keys)
 {
-    sw_buf_add(out, "data:\n");
-    add_plugin_key(out, sw_plugin_key_name(sharing, arena), sharing);
+    struct json_object *patch = sw_json_new_object();
+
+    sw_json_set(patch, "data", json_object_get(keys));
+    return patch;
 }
 
-void sw_plugin_configmap_write(struct sw_buf *out, struct sw_plugin_sharing sharing,
-                               struct sw_arena *arena)
+struct json_object *sw_plugin_configmap_new(struct json_object *keys, struct sw_arena *arena)
 {
-    add_header(out, SW_PLUGIN_CONFIGMAP);
-    sw_plugin_patch_write(out, sharing, arena);
-    add_plugin_key(out, "default", (struct sw_plugin_sharing){.replicas = 1});
+    struct json_object *map = sw_json_new_resource("v1", "ConfigMap", SW_PLUGIN_CONFIGMAP);
+    struct json_object *data = sw_json_set_object(map, "data");
+
+    SW_JSON_MEMBERS (key, SW_JSON_LENIENT(keys))
+        sw_json_set(data, key.key, json_object_get(key.value));
+    sw_json_set_text(data, "default", sw_plugin_config_text(SW_WHOLE_GPUS, arena));
+    return map;
 }

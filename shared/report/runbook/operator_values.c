@@ -2,12 +2,10 @@
 
 #include "shared/json/reader.h"
 #include "shared/json/yaml.h"
+#include "shared/report/runbook/kubectl_steps.h"
 #include "shared/report/runbook/operator_config.h"
 
-#define NO_MIG "all-disabled"
-#define NO_SHARING "sliceward-whole"
 #define STOCK_MIG_CONFIGMAP "default-mig-parted-config"
-#define LAYOUTS_KEY "config.yaml"
 
 #define VALUES_FILE "gpu-operator-values.yaml"
 #define KEYS_FILE "operator/device-plugin-keys.yaml"
@@ -41,33 +39,18 @@ struct sw_config_labels sw_config_labels_for(const struct sw_planned_node *node)
 
     if (!labels.mig && (from->mig_config || sw_node_has_mig(node->info)) &&
         !sw_node_has_mig(node->planned))
-        labels.mig = NO_MIG;
+        labels.mig = SW_NO_MIG;
     if (!labels.plugin && from->replicas > 1 && to->replicas == 1)
-        labels.plugin = NO_SHARING;
+        labels.plugin = SW_PLUGIN_KEY_WHOLE;
     return labels;
 }
 
-static const char *plugin_config_text(const struct sw_planned_node *node, struct sw_arena *arena)
+static struct sw_plugin_sharing sharing_of(const struct sw_planned_node *node)
 {
-    const struct sw_pool_layout *layout = &node->pool->layout;
-    SW_AUTO_JSON struct json_object *config = sw_json_new_object();
-
-    sw_json_set_text(config, "version", "v1");
-    if (layout->replicas > 1) {
-        struct json_object *sharing =
-            sw_json_set_object(sw_json_set_object(config, "sharing"),
-                               layout->sharing == SW_SHARING_MPS ? "mps" : "timeSlicing");
-
-        sw_json_set_bool(sharing, "renameByDefault",
-                         sw_node_resource(node->planned, SW_GPU SW_SHARED_SUFFIX) != NULL);
-        sw_json_set_bool(sharing, "failRequestsGreaterThanOne", true);
-
-        struct json_object *resource =
-            sw_json_append(sw_json_set_array(sharing, "resources"), sw_json_new_object());
-        sw_json_set_text(resource, "name", SW_GPU);
-        sw_json_set_int(resource, "replicas", layout->replicas);
-    }
-    return sw_yaml_text(config, arena);
+    return (struct sw_plugin_sharing){node->pool->layout.replicas,
+                                      sw_node_resource(node->planned, SW_GPU SW_SHARED_SUFFIX) !=
+                                          NULL,
+                                      node->pool->layout.sharing == SW_SHARING_MPS};
 }
 
 /* A key that a pool has today exists, even if we cannot read its ConfigMap. */
@@ -78,31 +61,34 @@ static void add_plugin_key(struct settings *settings, const struct sw_planned_no
 
     if (key && !is_in_use && !sw_plugin_key_find(settings->today->plugin_configs, key) &&
         !json_object_object_get(settings->new_keys, key))
-        sw_json_set_text(settings->new_keys, key, plugin_config_text(node, settings->steps->arena));
+        sw_json_set_text(settings->new_keys, key,
+                         sw_plugin_config_text(sharing_of(node), settings->steps->arena));
 }
 
 /* Returns the node's layout as a new array, or NULL unless all of its GPUs can be cut alike. */
 static struct json_object *layout_of(const struct sw_node_info *node, const char *name)
 {
-    SW_AUTO_JSON struct json_object *entries = sw_json_new_array();
-    struct json_object *entry = sw_json_append(entries, sw_json_new_object());
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
     int64_t gpus = node->hardware.gpus;
+    bool is_sliced = !sw_streq(name, SW_NO_MIG);
+    sw_amounts slices = {0};
 
-    sw_json_set_text(entry, "devices", "all");
-    sw_json_set_bool(entry, "mig-enabled", !sw_streq(name, NO_MIG));
-    if (sw_streq(name, NO_MIG))
-        return SW_TAKE(entries);
-    SW_EACH (resource, node->resources) {
+    for (size_t i = 0; is_sliced && i < node->resources.count; i++) {
+        const struct sw_gpu_resource *resource = &node->resources.items[i];
         const struct sw_mig_profile *profile =
             sw_mig_profile_find(node->hardware.model, resource->mig_profile);
 
         if (!profile || !sw_streq(profile->name, resource->mig_profile) || gpus == 0 ||
             resource->devices == 0 || resource->devices % gpus != 0)
             return NULL;
-        sw_json_set_int(sw_json_ensure_object(entry, "mig-devices"), profile->name,
-                        resource->devices / gpus);
+        *SW_PUSH(&scratch, slices) = (struct sw_amount){profile->name, resource->devices / gpus};
     }
-    return node->resources.count > 0 ? SW_TAKE(entries) : NULL;
+    if (is_sliced && slices.count == 0)
+        return NULL;
+
+    struct json_object *entries = sw_json_new_array();
+    sw_mig_entry_add(entries, 0, 0, slices);
+    return entries;
 }
 
 /* A name such as "all-balanced" can mean one thing on each GPU model, which we cannot write. */
@@ -133,15 +119,13 @@ static bool has_custom_layouts(const struct sw_gpu_operator *today)
 static void read_layouts(struct settings *settings)
 {
     const struct sw_plugin_key *file =
-        sw_plugin_key_find(settings->today->mig_configs, LAYOUTS_KEY);
+        sw_plugin_key_find(settings->today->mig_configs, SW_MIG_FILE_KEY);
 
     settings->knows_layouts = file && settings->today->mig_configs->layouts.count > 0;
     if (settings->knows_layouts)
         settings->mig = sw_yaml_parse_one(file->text, strlen(file->text), &(struct sw_error){0});
-    if (!settings->mig) {
-        settings->mig = sw_json_new_object();
-        sw_json_set_text(settings->mig, "version", "v1");
-    }
+    if (!settings->mig)
+        settings->mig = sw_mig_file_new();
 }
 
 /* A custom file replaces the stock one, so it must also have every layout that is in use. */
@@ -161,7 +145,7 @@ static void merge_layouts(struct settings *settings)
         if (name && !json_object_object_get(layouts, name))
             settings->needs_layouts |= is_custom || is_whole_list;
         add_layout(settings, added, node->planned, name);
-        add_layout(settings, added, node->info, NO_MIG);
+        add_layout(settings, added, node->info, SW_NO_MIG);
         add_layout(settings, added, node->info,
                    sw_labels_get(&node->info->labels, SW_LABEL_MIG_CONFIG));
     }
@@ -235,14 +219,15 @@ static void add_values(const struct settings *settings)
 
         copy_keys(data, plugin);
         if (!plugin)
-            sw_json_set_text(data, "default", "version: v1\n");
+            sw_json_set_text(data, "default",
+                             sw_plugin_config_text(SW_WHOLE_GPUS, settings->steps->arena));
         copy_members(data, settings->new_keys);
     }
 
     if (settings->needs_layouts)
         sw_json_set_text(set_config(values, "migManager", SW_MIG_CONFIGMAP,
                                     policy ? policy->default_layout : NULL),
-                         LAYOUTS_KEY, sw_yaml_text(settings->mig, settings->steps->arena));
+                         SW_MIG_FILE_KEY, sw_yaml_text(settings->mig, settings->steps->arena));
     else if (settings->knows_layouts && has_custom_layouts(settings->today))
         copy_keys(set_config(values, "migManager", policy->mig_config_map, policy->default_layout),
                   settings->today->mig_configs);
@@ -279,14 +264,11 @@ static void patch_plugin_keys(struct sw_step_writer *steps, const char *file)
 static void add_plugin_keys(const struct settings *settings)
 {
     struct sw_step_writer *steps = settings->steps;
-    SW_AUTO_JSON struct json_object *patch = sw_json_new_object();
+    SW_AUTO_JSON struct json_object *patch = sw_plugin_patch_new(settings->new_keys);
     SW_AUTO_JSON struct json_object *undo = sw_json_new_object();
     SW_AUTO_JSON struct json_object *map =
-        sw_json_new_resource("v1", "ConfigMap", SW_PLUGIN_CONFIGMAP);
+        sw_plugin_configmap_new(settings->new_keys, steps->arena);
 
-    copy_members(sw_json_set_object(patch, "data"), settings->new_keys);
-    copy_members(sw_json_set_object(map, "data"), settings->new_keys);
-    sw_json_set_text(sw_json_ensure_object(map, "data"), "default", "version: v1\n");
     SW_JSON_MEMBERS (key, SW_JSON_LENIENT(settings->new_keys)) {
         sw_json_set(sw_json_ensure_object(undo, "data"), key.key, NULL);
         sw_steps_note(steps, "The device plugin gets the config %s.", key.key);
@@ -306,12 +288,9 @@ static void add_plugin_keys(const struct settings *settings)
 static void add_layouts(const struct settings *settings)
 {
     struct sw_step_writer *steps = settings->steps;
-    SW_AUTO_JSON struct json_object *map =
-        sw_json_new_resource("v1", "ConfigMap", SW_MIG_CONFIGMAP);
+    SW_AUTO_JSON struct json_object *map = sw_mig_configmap_new(settings->mig, steps->arena);
     bool may_lose = !settings->knows_layouts && has_custom_layouts(settings->today);
 
-    sw_json_set_text(sw_json_set_object(map, "data"), LAYOUTS_KEY,
-                     sw_yaml_text(settings->mig, steps->arena));
     sw_steps_add_yaml(steps, LAYOUTS_FILE, map);
     sw_steps_note(steps,
                   "The ConfigMap " SW_MIG_CONFIGMAP " takes the place of today's MIG layouts. It "

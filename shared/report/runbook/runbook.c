@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/engine/advice/pool_advice.h"
+#include "shared/report/runbook/kubectl_steps.h"
 #include "shared/report/runbook/operator_config.h"
 
 #define PATCH_POLICY "kubectl patch %s --type merge -p "
@@ -299,11 +300,12 @@ static const char *nvidia_smi_commands(const struct writer *w)
 
 static void apply_mig_config(struct writer *w)
 {
-    SW_AUTO_BUF struct sw_buf file = {0};
     sw_texts unknown = {0};
+    SW_AUTO_JSON struct json_object *file =
+        sw_mig_file_for(&w->plan->mig_layouts, w->steps.cluster, &unknown, w->arena);
+    SW_AUTO_JSON struct json_object *map = sw_mig_configmap_new(file, w->arena);
 
-    sw_mig_configmap_write(&file, &w->plan->mig_layouts, w->steps.cluster, &unknown, w->arena);
-    sw_steps_add_file(&w->steps, "mig-layouts.yaml", &file);
+    sw_steps_add_yaml(&w->steps, "mig-layouts.yaml", map);
     SW_EACH (layout, unknown)
         NOTE(w,
              "Warning: some nodes use the layout \"%s\". The new ConfigMap replaces the "
@@ -353,12 +355,15 @@ static struct sw_plugin_sharing plugin_sharing(const struct writer *w)
 
 static void apply_plugin_config(struct writer *w)
 {
-    SW_AUTO_BUF struct sw_buf file = {0};
+    SW_AUTO_JSON struct json_object *keys = sw_json_new_object();
 
-    sw_plugin_patch_write(&file, plugin_sharing(w), w->arena);
-    sw_steps_add_file(&w->steps, "device-plugin-key.yaml", &file);
-    sw_plugin_configmap_write(&file, plugin_sharing(w), w->arena);
-    sw_steps_add_file(&w->steps, "device-plugin.yaml", &file);
+    sw_json_set_text(keys, sw_plugin_key_name(plugin_sharing(w), w->arena),
+                     sw_plugin_config_text(plugin_sharing(w), w->arena));
+
+    SW_AUTO_JSON struct json_object *patch = sw_plugin_patch_new(keys);
+    SW_AUTO_JSON struct json_object *map = sw_plugin_configmap_new(keys, w->arena);
+    sw_steps_add_yaml(&w->steps, "device-plugin-key.yaml", patch);
+    sw_steps_add_yaml(&w->steps, "device-plugin.yaml", map);
 
     NOTE(w, "These commands add a key to the device plugin's ConfigMap. If there is no ConfigMap, "
             "they create one, with a default key for the other nodes.");
@@ -443,7 +448,7 @@ static void undo_node(struct writer *w)
         sw_steps_label(&w->steps, w->node, SW_LABEL_PLUGIN_CONFIG,
                        sw_labels_get(&w->info->labels, SW_LABEL_PLUGIN_CONFIG));
     if (w->change->changes_mig)
-        sw_steps_set_mig_layout(&w->steps, w->node, layout ? layout : "all-disabled");
+        sw_steps_set_mig_layout(&w->steps, w->node, layout ? layout : SW_NO_MIG);
     else
         SW_EACH (resource, w->info->resources)
             sw_steps_wait_for_resource(&w->steps, w->node, resource->name, resource->count);

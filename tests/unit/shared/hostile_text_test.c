@@ -11,6 +11,7 @@
 #include "shared/report/page/page.h"
 #include "shared/report/plan.h"
 #include "shared/report/runbook/fleet_runbook.h"
+#include "shared/report/runbook/formats.h"
 #include "shared/report/runbook/runbook.h"
 #include "shared/telemetry/prometheus.h"
 #include "tests/support/scene.h"

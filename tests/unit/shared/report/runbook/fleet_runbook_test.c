@@ -1,4 +1,6 @@
 #include "shared/report/runbook/fleet_runbook.h"
+
+#include "shared/report/runbook/formats.h"
 #include "tests/support/scene.h"
 
 /* clang-format off */

@@ -1,4 +1,6 @@
 #include "shared/report/runbook/runbook.h"
+
+#include "shared/report/runbook/formats.h"
 #include "tests/support/dra.h"
 #include "tests/support/scene.h"
 
