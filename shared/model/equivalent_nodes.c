@@ -54,7 +54,7 @@ static int64_t least_stated(int64_t least, int64_t amount)
     return amount > 0 ? SW_MIN(least, amount) : least;
 }
 
-static bool is_up(const struct sw_node_info *node)
+bool sw_node_is_up(const struct sw_node_info *node)
 {
     if (!node->object)
         return true;
@@ -149,7 +149,7 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
             least_stated(equivalent->least_cpu_milli, (*member)->cpu_milli);
         equivalent->least_memory_bytes =
             least_stated(equivalent->least_memory_bytes, (*member)->memory_bytes);
-        if (is_up(*member))
+        if (sw_node_is_up(*member))
             add_if_largest(equivalent, *member, arena);
     }
     SW_SORT(equivalence->all, compare_first_names);
@@ -163,7 +163,7 @@ bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct s
                !after->object->cluster_api.cluster;
     if (!before->object->cluster_api.cluster != !after->object->cluster_api.cluster)
         return false;
-    if (after->resources.count > 0 && is_up(before) != is_up(after))
+    if (after->resources.count > 0 && sw_node_is_up(before) != sw_node_is_up(after))
         return false;
     SW_EACH (key, before->per_node_keys)
         if (!sw_labels_has(&after->labels, *key, sw_labels_get(&before->labels, *key)))

@@ -35,3 +35,6 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
 
 /* Can `after` take the place of `before`, which may be NULL, with no need to group again? */
 bool sw_node_equivalence_holds(const struct sw_node_info *before, const struct sw_node_info *after);
+
+/* Is the node ready, uncordoned, and offering its GPUs? A pool without nodes counts as up. */
+bool sw_node_is_up(const struct sw_node_info *node);

@@ -1,5 +1,7 @@
 #include "shared/report/plan.h"
 
+#include "shared/engine/advice/sizing.h"
+
 /* The most lines of each kind on the screen. */
 enum {
     MAX_POOLS = 9,
@@ -127,9 +129,9 @@ static struct sw_table workload_table(const struct sw_fleet_plan *plan, struct s
     SW_COLUMN(&table, plan->workloads, "resource", "WILL-ASK-FOR", SW_TEXT_CELL(row->resource));
     SW_COLUMN(&table, plan->workloads, "pool", NULL,
               SW_TEXT_CELL(row->change == SW_WORKLOAD_RESIZED ? row->pool->name : NULL));
-    SW_COLUMN(&table, plan->workloads, "worstSpeedPercent", "WORST-SPEED%",
+    SW_COLUMN(&table, plan->workloads, "worstSpeedPercent", "SPEED-AT-P95%",
               SW_CELL_IF(row->change == SW_WORKLOAD_RESIZED,
-                         SW_NUMBER_CELL(floor(100 * row->speed + 1e-6))));
+                         SW_NUMBER_CELL(sw_speed_percent(row->speed))));
     SW_COLUMN(&table, plan->workloads, "peakPods", NULL, SW_NUMBER_CELL(row->peak_pods));
     SW_COLUMN(&table, plan->workloads, "nodes", "NODES", SW_MAP_CELL(nodes_of(row, arena)));
     SW_COLUMN(&table, plan->workloads, "leftAlone", "NOT-RESIZED-BECAUSE-IT",

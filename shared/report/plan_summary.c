@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "shared/engine/advice/sizing.h"
+#include "shared/report/plan_obstacles.h"
 #include "shared/report/table.h"
 
 #define ADD(arena, list, ...) (*SW_PUSH(arena, list) = sw_arena_printf(arena, __VA_ARGS__))
@@ -147,12 +149,12 @@ static const char *action_text(const struct sw_plan_action *action, struct sw_ar
         return sw_arena_printf(arena, "Reslice %s for pool %s (%s).", counted(count, "node", arena),
                                action->pool->name, names);
     if (action->kind == SW_ACTION_RESIZE)
-        return sw_arena_printf(arena, "Move %s to pool %s (%s)%s.",
-                               counted(count, "workload", arena), action->pool->name, names,
-                               isnan(action->speed)
-                                   ? ""
-                                   : sw_arena_printf(arena, ", at %.0f%% speed or better",
-                                                     floor(100 * action->speed + 1e-6)));
+        return sw_arena_printf(
+            arena, "Move %s to pool %s (%s)%s.", counted(count, "workload", arena),
+            action->pool->name, names,
+            isnan(action->speed) ? ""
+                                 : sw_arena_printf(arena, ", at %.0f%% speed or better at p95 load",
+                                                   sw_speed_percent(action->speed)));
     return sw_arena_printf(
         arena, "Remove %s from pool %s (%s), which %s.", counted(count, "node", arena),
         action->pool->name, names,
@@ -232,12 +234,22 @@ static void find_actions(const struct sw_fleet_plan *plan, const struct sw_waves
         table[i].text = action_text(&table[i], arena);
         *SW_PUSH(arena, summary->actions) = table[i];
     }
+
+    sw_texts to_stop = {0};
+    SW_EACH (wave, waves->all)
+        SW_EACH (workload, wave->to_stop)
+            *SW_PUSH(arena, to_stop) = name_of(*workload, arena);
     if (waves->added_nodes > 0)
         *SW_PUSH(arena, summary->actions) = (struct sw_plan_action){
             SW_ACTION_ADD_NODES, .monthly_savings = NAN, .speed = NAN,
-            .text = sw_arena_printf(
-                arena, "Add %s for the while, because the fleet is too full to change as it is.",
-                counted((int64_t)waves->added_nodes, "node", arena))};
+            .text = sw_arena_printf(arena,
+                                    "Add %s temporarily, because the fleet is too full to change "
+                                    "as it is. Or stop %s briefly%s.",
+                                    counted((int64_t)waves->added_nodes, "node", arena),
+                                    counted((int64_t)to_stop.count, "workload", arena),
+                                    to_stop.count > 0
+                                        ? sw_arena_printf(arena, " (%s)", examples(&to_stop, arena))
+                                        : "")};
     SW_SORT(summary->actions, compare_actions);
 }
 
@@ -280,6 +292,7 @@ struct sw_plan_summary sw_plan_summary_of(const struct sw_fleet_plan *plan,
     struct sw_plan_summary summary = {0};
 
     describe_result(plan, &summary.result, arena);
+    summary.caveats = sw_plan_obstacles(plan, waves, arena);
     if (plan->nodes.count > 0)
         describe_caveats(plan, &summary.caveats, arena);
     find_actions(plan, waves, &summary, arena);

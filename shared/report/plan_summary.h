@@ -22,7 +22,7 @@ struct sw_plan_action {
 
 struct sw_plan_summary {
     sw_texts result;  /* the bill or the GPUs, now and after, and what changes */
-    sw_texts caveats; /* what headroom costs, and what the plan does not know */
+    sw_texts caveats; /* what is in its way, what headroom costs, and what the plan does not know */
 
     /* By kind, which is the order to do them in, and then with the largest first. */
     SW_LIST(struct sw_plan_action) actions;

@@ -41,6 +41,7 @@ workloads() {
         | if $nodes | startswith("big") then .spec.template.spec.nodeSelector = {"eks.amazonaws.com/nodegroup": "a100", "topology.kubernetes.io/zone": "a"}
           else .spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms = [{matchExpressions: [
               {key: "karpenter.sh/nodepool", operator: "In", values: ["l4"]}, {key: "topology.kubernetes.io/zone", operator: "In", values: ["b"]}]}] end
+        | if $kind == "StatefulSet" then .spec.updateStrategy.type = "OnDelete" else . end
         | if $kind == "Job" then .apiVersion = "batch/v1" | del(.spec.replicas, .spec.selector) | .spec.template.spec.restartPolicy = "Never" else . end' <<<"$WORKLOADS"
 }
 
@@ -130,6 +131,7 @@ planned() { jq -r "$@" "$CLUSTER/plan.json"; }
 state() {
     kubectl get deployments,statefulsets,nodes,configmaps,clusterpolicies.nvidia.com,nodepools,nodeoverlays -A -o json |
         jq -S '[.items[] | select(.metadata.namespace != "kube-system") | {kind, name: .metadata.name, spec, data, offers: .status.allocatable,
+            annotations: (if .kind == "Node" then .metadata.annotations // {} | with_entries(select(.key | test("karpenter|autoscaler"))) else null end),
             labels: (.metadata.labels // {} | with_entries(select(.key != "nvidia.com/mig.strategy")))}]'
 }
 
@@ -141,11 +143,12 @@ yaml_in() {
 }
 
 # configure NODE: does what the operator would do for the node's labels, by the cluster's ConfigMaps.
-# It refuses a node that has pods, and one that a wait could take for done already.
+# It refuses a node that has pods, one that Karpenter could delete, and one that a wait could take for done already.
 configure() {
     local node policy layouts key
     node=$(kubectl get node "$1" -o json) policy=$(kubectl get clusterpolicies.nvidia.com gpu-policy -o json | jq .spec)
     prints "" kubectl get pods -A --field-selector "spec.nodeName=$1" -o name || return
+    satisfies '.metadata.annotations["karpenter.sh/do-not-disrupt"] == "true"' <<<"$node" || return
     layouts=$(yaml_in "$(jq -r .migManager.config.name <<<"$policy")" config.yaml) || return
     key=$(yaml_in "$(jq -r .devicePlugin.config.name <<<"$policy")" "$(jq -r '.metadata.labels["nvidia.com/device-plugin.config"] // "whole"' <<<"$node")") || return
     jq --argjson layouts "$layouts" --argjson key "$key" --argjson policy "$policy" '
@@ -214,7 +217,7 @@ follow_and_agree() {
 
 run_block() {
     (cd "$CLUSTER/plan" && PATH=$CLUSTER/bin:$PATH KUBECONFIG=$CLUSTER/admin.kubeconfig HOME=$CLUSTER POLL_SECONDS=0.2 WAIT_SECONDS=30 \
-        timeout 60 bash -eu -c "$(block 1 1 && cat "$CLUSTER/block.sh")" </dev/null) && : >"$CLUSTER/block.sh"
+        timeout 60 bash -eu -c "$(block 1 1 && cat "$CLUSTER/block.sh")" <<<yes) && : >"$CLUSTER/block.sh"
 }
 
 first_pod() { awk -v name="$1-" 'index($2, name) == 1 { print $2 }' "$CLUSTER/placements.txt"; }
@@ -284,4 +287,19 @@ no_pod_lacked_a_place() { prints "" kubectl get events -A --field-selector reaso
     wait_for "the pods to run" every_pod_runs
     no_pod_lacked_a_place
     diff "$CLUSTER/before.json" <(state)
+}
+
+@test "workloads can be stopped in place of adding nodes, and start again" {
+    local file replicas='jsonpath={.items[*].spec.replicas}' before
+    before=$(kubectl get deployments,statefulsets -A -o "$replicas")
+    for file in "$CLUSTER"/plan/stop-workloads-*.sh; do
+        echo "source $file && source $file" >"$CLUSTER/block.sh"
+        run_block
+    done
+    contains "$(kubectl get deployments,statefulsets -A -o "$replicas")" 0
+
+    block "$(step_numbers 'temporary node')" 1 >"$CLUSTER/block.sh"
+    run_block
+    equals "$(kubectl get deployments,statefulsets -A -o "$replicas")" "$before"
+    wait_for "the pods to run" every_pod_runs
 }

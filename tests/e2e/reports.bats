@@ -288,6 +288,6 @@ state() { kubectl get clusterpolicy,nodes -o json | jq -cS '[.items[] | .spec, (
     done
 
     contains "$(<"$BATS_TEST_TMPDIR/a100-1/runbook.txt")" "nvidia-smi mig -cgi 9,9 -C"
-    contains "$(kubectl -n gpu-operator get configmap sliceward-mig-layouts -o 'jsonpath={.data.config\.yaml}')" "- devices: [6, 7]"
+    contains "$(kubectl -n gpu-operator get configmap sliceward-mig-layouts -o 'jsonpath={.data.config\.yaml}')" $'- devices:\n    - 6\n    - 7\n'
     equals "$(kubectl -n gpu-operator get configmap plugin -o json | jq -c '.data | keys')" '["any","sliceward-whole"]'
 }

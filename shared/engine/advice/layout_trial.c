@@ -216,9 +216,9 @@ void sw_trial_state_speed(struct sw_layout_trial *trial)
 {
     if (trial->result.mode == SW_SLICING_NONE || trial->result.suits_any_layout)
         return;
-    sw_message_percent(&trial->reason, ". At worst, a workload should keep ",
-                       100 * (1 - sw_trial_largest(trial, slowdown_if_suited)));
-    sw_buf_add(&trial->reason.text, " of its speed");
+    sw_message_percent(&trial->reason, ". The slowest workload should keep ",
+                       sw_speed_percent(1 - sw_trial_largest(trial, slowdown_if_suited)));
+    sw_buf_add(&trial->reason.text, SW_OF_ITS_SPEED);
 }
 
 static bool rests_on_even_split(const struct sw_layout_trial *trial)

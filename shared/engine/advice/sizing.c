@@ -64,3 +64,8 @@ double sw_speed_on_device(const struct sw_device_need *need, const struct sw_dev
 
     return power >= 1 ? 1 : 1 / (1 - busy + busy / power);
 }
+
+double sw_speed_percent(double speed)
+{
+    return floor(100 * speed + 1e-6); /* 0.29 is a little less than that as a double */
+}

@@ -32,6 +32,10 @@ struct sw_device_need sw_device_need_of(const struct sw_engine_settings *setting
 bool sw_fits_device(const struct sw_engine_settings *settings, const struct sw_device_need *need,
                     const struct sw_device_size *device);
 
-/* The share of today's speed that the workload should keep at worst, up to 1. docs/advice.md has
- * the formula. The device need not fit. */
+/* The share of today's speed that the workload should keep at its p95 load, up to 1. docs/advice.md
+ * has the formula. The device need not fit. */
 double sw_speed_on_device(const struct sw_device_need *need, const struct sw_device_size *device);
+
+/* A speed is stated in whole per cent, rounded down, and followed by these words. */
+double sw_speed_percent(double speed);
+#define SW_OF_ITS_SPEED " of its speed at its p95 load, and may keep less at rarer peaks"

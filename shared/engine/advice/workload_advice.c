@@ -82,9 +82,9 @@ static struct sw_message finish_for_device(const struct advisor *a,
     sw_message_percent(message, " and ", a->need.load);
     sw_buf_add(&message->text,
                device->model == a->need.model ? " of a GPU" : " of its present GPU");
-    sw_message_percent(message, ". At worst, it should keep ",
-                       100 * sw_speed_on_device(&a->need, device));
-    sw_buf_add(&message->text, " of its speed");
+    sw_message_percent(message, ". It should keep ",
+                       sw_speed_percent(sw_speed_on_device(&a->need, device)));
+    sw_buf_add(&message->text, SW_OF_ITS_SPEED);
     if (server && isnan(fraction))
         sw_buf_printf(&message->text, ". Leave %s at %g", server->setting, server->fraction);
     else if (server)

@@ -103,6 +103,8 @@ struct sw_planned_workload {
     int64_t peak_pods;                     /* that the plan makes room for */
     const char *resource;                  /* that it will ask for; empty if it uses claims */
     SW_LIST(struct sw_pods_on_node) nodes; /* by name */
+    /* What it has used. Sessions have several, and with under a day of history there is none. */
+    SW_LIST(const struct sw_workload_profile *) profiles;
 
     enum sw_workload_change change;
     const char *left_alone; /* why it may not be resized, to follow "it"; NULL if it may */
@@ -111,7 +113,7 @@ struct sw_planned_workload {
     const struct sw_planned_pool *pool;
     const struct sw_pod *planned_pod; /* `pod` with its new request, selectors and tolerations */
     bool changes_affinity;            /* its required node affinity loses a requirement */
-    double speed;                     /* the share of today's that it should keep at worst */
+    double speed;                     /* the share of today's that it should keep at its p95 load */
     const struct sw_reserved_memory *server; /* one whose setting must change, or NULL */
     double server_fraction;                  /* the new value of that setting */
 };

@@ -18,8 +18,8 @@ struct sw_workload_move {
     const struct sw_node_info *destination; /* if it must leave; NULL if no node can take it */
     /* A node that has room, but that the workload's selectors or tolerations exclude; or NULL. */
     const struct sw_node_info *excluded;
-    double speed; /* the share of today's that it should keep at worst; NaN without a slice or
-                     replica */
+    double speed; /* the share of today's that it should keep at its p95 load; NaN without a slice
+                     or replica */
     size_t pods_elsewhere; /* on nodes that this plan does not change */
 };
 

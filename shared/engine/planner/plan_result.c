@@ -230,6 +230,9 @@ static void describe_workloads(struct describer *d)
             .resource = pod && pod->gpu->demand.count > 0 ? pod->gpu->demand.items[0].resource : "",
             .left_alone = movables ? movables->left_alone[workload->index] : NULL};
         SW_MOVE(d->arena, planned->pods);
+        if (workload->measured_steps >= SW_STEPS_TO_RESIZE)
+            SW_EACH (profile, workload->profiles)
+                *SW_PUSH(d->arena, planned->profiles) = *profile;
         if (workload->without_pool.count > 0)
             ADD_NOTE(d, SW_NOTE_FITS_NOWHERE,
                      "Pod %s fits no node, even an empty one, so the plan makes no room for it.",

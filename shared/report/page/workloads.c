@@ -1,4 +1,5 @@
 /* workloads.c: the table of workloads, with each one's use over time and its proposed change. */
+#include "shared/engine/advice/sizing.h"
 #include "shared/report/page/sections.h"
 
 enum {
@@ -176,8 +177,8 @@ static const char *plan_text(const struct sw_planned_workload *planned, struct s
 {
     if (planned->change == SW_WORKLOAD_RESIZED)
         return sw_arena_printf(
-            arena, "Request %s in pool %s. At worst it should keep %.0f%% of its speed.",
-            planned->resource, planned->pool->name, floor(100 * planned->speed + 1e-6));
+            arena, "Request %s in pool %s. It should keep %.0f%%" SW_OF_ITS_SPEED ".",
+            planned->resource, planned->pool->name, sw_speed_percent(planned->speed));
     if (planned->change == SW_WORKLOAD_SCALED_TO_ZERO)
         return "It is idle, so it is scaled to zero.";
     if (planned->left_alone)

@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#include "shared/engine/advice/sizing.h"
+#include "shared/model/selection.h"
 #include "shared/report/runbook/kubectl_steps.h"
 #include "shared/report/runbook/operator_values.h"
 #include "shared/report/runbook/pool_files.h"
+#include "shared/report/runbook/temporary_nodes.h"
 #include "shared/report/runbook/workload_patch.h"
 
 #define LABEL_TEMPORARY SW_PREFIX "temporary"
@@ -30,6 +33,8 @@ struct writer {
     struct sw_arena *arena;
     struct sw_step_writer steps;
     sw_texts patch_files;
+    sw_planned_nodes protected_nodes;     /* from the autoscalers */
+    bool *is_protected;                   /* for each of the plan's nodes */
     SW_LIST(struct sw_added_nodes) added; /* the number in a label counts these from 1 */
     size_t removed;                       /* how many of them are gone again */
 };
@@ -93,28 +98,65 @@ static void untaint(struct writer *w, sw_texts nodes, const char *text)
         WORD(w, TEXT(w, "%s-", text)));
 }
 
-static void cordon(struct writer *w, const struct sw_waves *waves)
+/* The order counts on these nodes at a time when they are empty, or nearly so. A node that has such
+ * an annotation already keeps its own. */
+static void find_protected(struct writer *w, const struct sw_waves *waves)
 {
-    sw_planned_nodes nodes = {0};
+    const struct sw_planned_node *first = w->plan->nodes.items;
 
-    SW_EACH (node, w->plan->nodes)
-        if (node->action != SW_NODE_KEEP)
-            *SW_PUSH(w->arena, nodes) = node;
-    if (nodes.count == 0)
+    w->is_protected = SW_NEW(w->arena, bool, w->plan->nodes.count);
+    SW_EACH (node, waves->kept_free)
+        w->is_protected[*node - first] = true;
+    SW_EACH (wave, waves->all)
+        SW_EACH (node, wave->borrowed)
+            w->is_protected[*node - first] = true;
+    SW_EACH (node, w->plan->nodes) {
+        bool *is_protected = &w->is_protected[node - first];
+
+        *is_protected = (*is_protected || node->action == SW_NODE_RESLICE) &&
+                        !node->info->object->forbids_removal;
+        if (*is_protected)
+            *SW_PUSH(w->arena, w->protected_nodes) = node;
+    }
+}
+
+/* This passes over the nodes that need no protection. */
+static void set_protection(struct writer *w, const sw_planned_nodes *nodes, bool is_on)
+{
+    sw_planned_nodes ours = {0};
+
+    SW_EACH (node, *nodes)
+        if (w->is_protected[*node - w->plan->nodes.items])
+            *SW_PUSH(w->arena, ours) = *node;
+    if (ours.count > 0 && is_on)
+        sw_steps_protect(&w->steps, words_of(w, &ours));
+    else if (ours.count > 0)
+        sw_steps_unprotect(&w->steps, words_of(w, &ours));
+}
+
+static void reserve(struct writer *w, const sw_planned_nodes *kept_free, bool is_on)
+{
+    set_protection(w, &w->protected_nodes, is_on);
+    if (kept_free->count > 0 && is_on)
+        taint(w, names_of(w, kept_free), TAINT_KEEP_FREE ":PreferNoSchedule");
+    else if (kept_free->count > 0)
+        untaint(w, names_of(w, kept_free), TAINT_KEEP_FREE ":PreferNoSchedule");
+}
+
+static void reserve_nodes(struct writer *w, const struct sw_waves *waves)
+{
+    if (w->protected_nodes.count + waves->kept_free.count == 0)
         return;
-
-    begin_counted(w, "Cordon the", nodes.count, "node", " that will go or change");
-    NOTE(w, "Their pods keep running, and no pod that moves will land on them.");
-    set_cordon(w, "kubectl cordon", &nodes);
-    if (waves->kept_free.count > 0) {
+    sw_steps_begin(&w->steps, "Reserve the nodes that later steps need");
+    if (w->protected_nodes.count > 0)
+        NOTE(w, "The annotations keep Karpenter and the cluster autoscaler from deleting a node "
+                "while it is empty. The last step removes them.");
+    if (waves->kept_free.count > 0)
         NOTE(w, "The taint asks the scheduler to keep moving pods off the empty nodes that the "
                 "plan keeps for its peak. A pod that needs such a node still gets it.");
-        taint(w, names_of(w, &waves->kept_free), TAINT_KEEP_FREE ":PreferNoSchedule");
-    }
+    reserve(w, &waves->kept_free, true);
     sw_steps_begin_undo(&w->steps);
-    set_cordon(w, "uncordon_remaining", &nodes);
-    if (waves->kept_free.count > 0)
-        untaint(w, names_of(w, &waves->kept_free), TAINT_KEEP_FREE ":PreferNoSchedule");
+    reserve(w, &waves->kept_free, false);
 }
 
 static void open_wave(struct writer *w, const struct sw_wave *wave)
@@ -124,15 +166,65 @@ static void open_wave(struct writer *w, const struct sw_wave *wave)
                 "a node to their pool first, or some of them may stay Pending until a later step.");
     if (wave->borrowed.count > 0)
         NOTE(w,
-             "The nodes that stay are too full for now, so %zu cordoned node%s will take pods "
-             "for the while.",
+             "The nodes that stay are too full for now, so %zu other node%s will take pods "
+             "temporarily.",
              wave->borrowed.count, sw_plural(wave->borrowed.count));
     set_cordon(w, "kubectl uncordon", &wave->borrowed);
 }
 
-static void close_wave(struct writer *w, const struct sw_wave *wave)
+static const char *temporary_label(const struct writer *w, size_t index)
 {
-    set_cordon(w, "kubectl cordon", &wave->borrowed);
+    return TEXT(w, LABEL_TEMPORARY "=%zu", index + 1);
+}
+
+static void set_temporary_cordon(struct writer *w, const char *verb, const struct sw_wave *wave)
+{
+    for (size_t i = w->removed; i < w->added.count; i++) {
+        bool is_fenced = false;
+
+        SW_EACH (like, wave->fenced_added)
+            is_fenced |= sw_nodes_are_equivalent(*like, w->added.items[i].like);
+        if (is_fenced)
+            RUN(w, "kubectl %s -l %s", verb, temporary_label(w, i));
+    }
+}
+
+static void name_stray(struct writer *w, const struct sw_stray *stray)
+{
+    static const struct sw_taint cordon = {"node.kubernetes.io/unschedulable", "", "NoSchedule"};
+    const struct sw_planned_workload *workload = stray->workload;
+    const struct sw_label *label = &stray->home->label;
+
+    NOTE(w,
+         "%s %s/%s could land in pool %s, %s. This step cordons such nodes, but that can happen "
+         "whenever a pod restarts, so the workload should select its pool%s.",
+         workload->workload.kind, workload->namespace, workload->workload.name, stray->unfit->name,
+         stray->cause == SW_UNFIT_SPOT  ? "which has spot nodes"
+         : workload->profiles.count > 0 ? "whose devices are too small for it"
+                                        : "whose devices may be too small for it",
+         label->key ? TEXT(w, " with the nodeSelector %s: %s", label->key, label->value) : "");
+    if (sw_pod_tolerates(stray->pod, &cordon))
+        RUN(w, "confirm %s",
+            WORD(w, TEXT(w, "%s/%s tolerates a cordon. Does it select its pool now?",
+                         workload->namespace, workload->workload.name)));
+}
+
+/* The fences go up after a step's long waits, and come down as soon as its pods have moved. */
+static void put_up_fences(struct writer *w, const struct sw_wave *wave)
+{
+    if (wave->fenced.count > 0)
+        NOTE(w, "While its pods move, this step cordons %zu node%s that they should not land on.",
+             wave->fenced.count, sw_plural(wave->fenced.count));
+    SW_EACH (stray, wave->strays)
+        name_stray(w, stray);
+    set_cordon(w, "kubectl cordon", &wave->fenced);
+    set_temporary_cordon(w, "cordon", wave);
+}
+
+static void take_down_fences(struct writer *w, const struct sw_wave *wave)
+{
+    set_cordon(w, "uncordon_remaining", &wave->fenced);
+    set_temporary_cordon(w, "uncordon", wave);
 }
 
 static const char *joined(const struct writer *w, const sw_texts *texts)
@@ -152,8 +244,8 @@ static void describe_change(struct writer *w, const struct sw_planned_workload *
     const char *speed = "";
 
     if (workload->change == SW_WORKLOAD_RESIZED && !isnan(workload->speed))
-        speed = TEXT(w, " It should keep at least %.0f%% of its speed.",
-                     floor(100 * workload->speed + 1e-6));
+        speed = TEXT(w, " It should keep %.0f%%" SW_OF_ITS_SPEED ".",
+                     sw_speed_percent(workload->speed));
     NOTE(w, "%s%s %s/%s: %s.%s%s%s", patch->why_by_hand ? "Change by hand: " : "",
          patch->owner.kind, workload->namespace, patch->owner.name, joined(w, &patch->changes),
          speed, patch->why_by_hand ? " " : "", patch->why_by_hand ? patch->why_by_hand : "");
@@ -188,7 +280,8 @@ static void wait_for_change(struct writer *w, const struct sw_planned_workload *
     const char *selector = workload->is_sessions ? NULL : revision_selector(w, workload->pod);
 
     if (patch->rolls_out)
-        RUN(w, "kubectl rollout status %s --timeout=30m", owner_words(w, workload, patch));
+        RUN(w, "wait_for_rollout %s %s %s", WORD(w, workload->namespace), patch->resource,
+            WORD(w, patch->owner.name));
     else if (patch->resource && is_undo)
         RUN(w, "kubectl wait %s --for=condition=Ready --timeout=30m",
             owner_words(w, workload, patch));
@@ -262,9 +355,11 @@ static void change_workloads(struct writer *w, const struct sw_wave *wave)
     }
     ask_about_empty_dirs(w, pods);
     open_wave(w, wave);
+    put_up_fences(w, wave);
     apply_patches(w, wave, patches, false);
-    close_wave(w, wave);
+    take_down_fences(w, wave);
     sw_steps_begin_undo(&w->steps);
+    take_down_fences(w, wave);
     apply_patches(w, wave, patches, true);
 }
 
@@ -293,48 +388,49 @@ static sw_pod_list wait_for_named_pods(struct writer *w, const sw_pod_list *pods
 
 static void evict(struct writer *w, const struct sw_wave *wave)
 {
-    sw_planned_nodes staying = {0};
-
-    SW_EACH (node, wave->nodes)
-        if ((*node)->action == SW_NODE_KEEP)
-            *SW_PUSH(w->arena, staying) = *node;
     begin_counted(w, "Move", wave->pods.count, "pod", "");
-    NOTE(w, "Pods with several GPUs move before smaller ones take their room. A pod on a node that "
-            "stays moves to make room there.");
+    NOTE(w, "A pod moves by itself if it has several GPUs, must be kept off nodes that others "
+            "need, or must make room on a node that stays.");
     ask_about_empty_dirs(w, wave->pods);
-    set_cordon(w, "kubectl cordon", &staying);
     open_wave(w, wave);
+    set_cordon(w, "kubectl cordon", &wave->nodes);
 
     const sw_pod_list evicted = wait_for_named_pods(w, &wave->pods);
     sw_steps_name_budgets(&w->steps, &evicted);
+    put_up_fences(w, wave);
     RUN(w, "remember_ready_pods");
     SW_EACH (pod, evicted)
         RUN(w, "evict %s", pod_words(w, *pod));
     RUN(w, "wait_for_ready_pods");
-    close_wave(w, wave);
-    set_cordon(w, "kubectl uncordon", &staying);
+    take_down_fences(w, wave);
+    set_cordon(w, "uncordon_remaining", &wave->nodes);
     sw_steps_begin_undo(&w->steps);
+    take_down_fences(w, wave);
     set_cordon(w, "uncordon_remaining", &wave->nodes);
 }
 
 /* `nodes` are words for the shell, and they are cordoned. */
-static void empty_nodes(struct writer *w, const char *nodes, const sw_pod_list *pods)
+static void empty_nodes(struct writer *w, const struct sw_wave *wave, const char *nodes,
+                        const sw_pod_list *pods)
 {
     RUN(w, "wait_for_jobs %s", nodes);
+    put_up_fences(w, wave);
     RUN(w, "remember_ready_pods");
     sw_steps_drain_pods(&w->steps, nodes, pods);
     RUN(w, "wait_for_ready_pods");
+    take_down_fences(w, wave);
 }
 
 static void drain(struct writer *w, const struct sw_wave *wave)
 {
     begin_counted(w, "Drain", wave->nodes.count, "node", "");
+    open_wave(w, wave);
+    set_cordon(w, "kubectl cordon", &wave->nodes);
 
     const sw_pod_list evicted = wait_for_named_pods(w, &wave->pods);
-    open_wave(w, wave);
-    empty_nodes(w, words_of(w, &wave->nodes), &evicted);
-    close_wave(w, wave);
+    empty_nodes(w, wave, words_of(w, &wave->nodes), &evicted);
     sw_steps_begin_undo(&w->steps);
+    take_down_fences(w, wave);
     set_cordon(w, "uncordon_remaining", &wave->nodes);
 }
 
@@ -459,7 +555,7 @@ static void reslice_alike(struct writer *w, const sw_planned_nodes *nodes)
 
     sw_steps_begin_undo(&w->steps);
     set_cordon(w, "kubectl cordon", nodes);
-    empty_nodes(w, words_of(w, nodes), &(sw_pod_list){0});
+    empty_nodes(w, &(struct sw_wave){0}, words_of(w, nodes), &(sw_pod_list){0});
     reconfigure(w, names, first, true);
     set_cordon(w, "kubectl uncordon", nodes);
 }
@@ -501,32 +597,52 @@ static size_t count_nodes(const struct sw_wave *wave)
     return count;
 }
 
-static const char *temporary_label(const struct writer *w, size_t index)
-{
-    return TEXT(w, LABEL_TEMPORARY "=%zu", index + 1);
-}
-
 static void wait_for_temporary_nodes(struct writer *w, size_t first)
 {
     for (size_t i = first; i < w->added.count; i++)
         wait_for_nodes(w, temporary_label(w, i), w->added.items[i].like, w->added.items[i].count);
+    sw_steps_protect(&w->steps, "-l " LABEL_TEMPORARY);
 }
 
-/* The label finds the nodes, because they have no names until somebody adds them. */
-static void drain_temporary_nodes(struct writer *w, const char *selector)
+/* The label finds the nodes, because they have no names until somebody adds them. There are none if
+ * workloads were stopped instead. */
+static void drain_temporary_nodes(struct writer *w, const struct sw_wave *wave,
+                                  const char *selector)
 {
     RUN(w, "TEMPORARY=$(kubectl get nodes -l %s -o 'jsonpath={.items[*].metadata.name}')",
         selector);
-    RUN(w, "kubectl cordon $TEMPORARY");
-    empty_nodes(w, "$TEMPORARY", &(sw_pod_list){0});
+    RUN(w, "[ -z \"$TEMPORARY\" ] || kubectl cordon $TEMPORARY");
+    RUN(w, "wait_for_jobs $TEMPORARY");
+    put_up_fences(w, wave);
+    RUN(w, "remember_ready_pods");
+    sw_steps_drain_pods(&w->steps, "$TEMPORARY", &(sw_pod_list){0});
+
+    const char **drain = &w->steps.commands->items[w->steps.commands->count - 1];
+    *drain = TEXT(w, "[ -z \"$TEMPORARY\" ] || %s", *drain);
+    RUN(w, "wait_for_ready_pods");
+    if (wave->kind == SW_WAVE_REMOVE_ADDED)
+        RUN(w, "start_workloads");
+    take_down_fences(w, wave);
+    sw_steps_unprotect(&w->steps, TEXT(w, "-l %s", selector));
     RUN(w, "wait_for_removal $TEMPORARY");
+}
+
+/* The temporary nodes of earlier steps count too. */
+static void check_limits(struct writer *w, const struct sw_added_nodes *added)
+{
+    size_t count = 0;
+
+    for (size_t i = w->removed; i < w->added.count; i++)
+        if (sw_streq(w->added.items[i].pool->name, added->pool->name))
+            count += w->added.items[i].count;
+    sw_steps_check_limits(&w->steps, w->plan, added->like, count);
 }
 
 static void add_nodes(struct writer *w, const struct sw_wave *wave)
 {
     size_t first = w->added.count;
 
-    begin_counted(w, "Add", count_nodes(wave), "node", " for the while");
+    begin_counted(w, "Add", count_nodes(wave), "node", " temporarily");
     NOTE(w, "The fleet is too full for the next step. A later step removes these again.");
     SW_EACH (added, wave->added) {
         const char *zone = sw_labels_get(&added->like->labels, SW_LABEL_ZONE);
@@ -535,21 +651,27 @@ static void add_nodes(struct writer *w, const struct sw_wave *wave)
              added->count, sw_plural(added->count), added->pool->name, zone ? " in zone " : "",
              zone ? zone : "", temporary_label(w, w->added.count));
         *SW_PUSH(w->arena, w->added) = *added;
+        check_limits(w, added);
     }
+    sw_steps_offer_stopping(&w->steps, wave);
     wait_for_temporary_nodes(w, first);
     sw_steps_begin_undo(&w->steps);
     for (size_t i = first; i < w->added.count; i++)
-        drain_temporary_nodes(w, temporary_label(w, i));
+        drain_temporary_nodes(w, wave, temporary_label(w, i));
+    if (first == w->removed)
+        RUN(w, "start_workloads");
 }
 
 static void remove_added(struct writer *w, const struct sw_wave *wave)
 {
     begin_counted(w, "Remove the", count_nodes(wave), "temporary node", "");
-    NOTE(w, "Remove them from their pools once they are drained. To undo this, add them again with "
-            "the same labels.");
+    NOTE(w, "Remove them from their pools once they are drained. If you stopped workloads instead, "
+            "this step starts them again. To undo it, add the nodes again with the same labels, or "
+            "stop those workloads again.");
     open_wave(w, wave);
-    drain_temporary_nodes(w, LABEL_TEMPORARY);
+    drain_temporary_nodes(w, wave, LABEL_TEMPORARY);
     sw_steps_begin_undo(&w->steps);
+    take_down_fences(w, wave);
     wait_for_temporary_nodes(w, w->removed);
     w->removed = w->added.count;
 }
@@ -577,6 +699,7 @@ static void remove_nodes(struct writer *w, const struct sw_wave *wave, size_t *c
              "do it. If you own them, you may uncordon them for new work and stop here.",
              is_priced ? " or its bill" : "");
     RUN(w, "wait_until_empty %s", words_of(w, &wave->nodes));
+    set_protection(w, &wave->nodes, false);
     if (karpenters.count > 0)
         RUN(w, "kubectl delete node %s --ignore-not-found", words_of(w, &karpenters));
     RUN(w, "wait_for_removal %s", words_of(w, &wave->nodes));
@@ -608,9 +731,10 @@ static void finish(struct writer *w, const struct sw_waves *waves)
     NOTE(w,
          "\"sliceward audit\" should find no new violation, and \"sliceward plan\", with the same "
          "flags, nothing to change.");
-    if (waves->kept_free.count > 0)
-        untaint(w, names_of(w, &waves->kept_free), TAINT_KEEP_FREE ":PreferNoSchedule");
+    reserve(w, &waves->kept_free, false);
     RUN(w, "kubectl get pods -A --field-selector status.phase=Pending");
+    sw_steps_begin_undo(&w->steps);
+    set_protection(w, &w->protected_nodes, true);
 }
 
 static void add_kustomization(struct writer *w)
@@ -675,7 +799,8 @@ struct sw_runbook sw_fleet_runbook_of(const struct sw_fleet_plan *plan,
     prepare_shell(&w);
     sw_steps_declare_pools(&w.steps, plan);
     sw_steps_configure_operator(&w.steps, plan);
-    cordon(&w, waves);
+    find_protected(&w, waves);
+    reserve_nodes(&w, waves);
     SW_EACH (wave, waves->all)
         write_wave(&w, wave, counts);
     finish(&w, waves);

@@ -83,6 +83,79 @@ wait_for_ready_pods() {
     wait_until_none "${WAIT_SECONDS:-900}" "pods to be ready again" controllers_short_of_pods && rm ready-pods.txt
 }
 
+# outdated_pods NAMESPACE STATEFULSET: prints those of an earlier revision, from the last ordinal down.
+outdated_pods() {
+    local revision pods
+    revision=$(kubectl -n "$1" get statefulsets.apps "$2" -o 'jsonpath={.status.updateRevision}') || return
+    pods=$(kubectl -n "$1" get pods -l "controller-revision-hash,controller-revision-hash!=$revision" -o \
+        'jsonpath={range .items[*]}{.metadata.name} {.metadata.ownerReferences[?(@.kind=="StatefulSet")].name}{"\n"}{end}') || return
+    awk -v owner="$2" '$2 "" == owner { print $1 }' <<<"$pods" | sort -rV
+}
+
+# unless_ready NAMESPACE POD: prints its name unless it exists and is ready.
+unless_ready() {
+    local ready
+    ready=$(kubectl -n "$1" get pod "$2" --ignore-not-found -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}') || return
+    [ "$ready" = True ] || echo "$2"
+}
+
+# replace_pods NAMESPACE STATEFULSET GENERATION: does what a rolling update would.
+replace_pods() {
+    local pods pod
+    kubectl -n "$1" wait "statefulsets.apps/$2" --for="jsonpath={.status.observedGeneration}=$3" --timeout="${WAIT_SECONDS:-900}s" || return
+    pods=$(outdated_pods "$1" "$2") || return
+    [ -z "$pods" ] || confirm "StatefulSet $1/$2 updates a pod only when it is deleted. Delete its pods, one at a time?" || return
+    for pod in $pods; do
+        kubectl -n "$1" delete pod "$pod" --ignore-not-found &&
+            wait_until_none "${WAIT_SECONDS:-900}" "a new pod to be ready" unless_ready "$1" "$pod" || return
+    done
+}
+
+# wait_for_rollout NAMESPACE RESOURCE NAME: until a Deployment or a StatefulSet has its new pods.
+wait_for_rollout() {
+    local spec generation replicas strategy partition paused
+    spec=$(kubectl -n "$1" get "$2" "$3" -o \
+        'jsonpath={.metadata.generation},{.spec.replicas},{.spec.updateStrategy.type},{.spec.updateStrategy.rollingUpdate.partition},{.spec.paused}') || return
+    IFS=, read -r generation replicas strategy partition paused <<<"$spec"
+    if [ "$replicas" = 0 ]; then
+        return 0
+    elif [ "$strategy" = OnDelete ]; then
+        replace_pods "$1" "$3" "$generation"
+    elif [ "${partition:-0}" != 0 ] || [ "$paused" = true ]; then
+        echo "Stop: $1/$3 is paused or has a partition, so it keeps old pods. Change that, and repeat this." >&2
+        return 1
+    else
+        kubectl -n "$1" rollout status "$2/$3" --timeout=30m
+    fi
+}
+
+# stop_workload NAMESPACE KIND/NAME: scales it to zero, and notes its replicas for start_workloads.
+stop_workload() {
+    local replicas
+    replicas=$(kubectl -n "$1" get "$2" -o 'jsonpath={.spec.replicas}') || return
+    [ "$replicas" = 0 ] || echo "$1 $2 $replicas" >>stopped.txt
+    kubectl -n "$1" scale "$2" --replicas 0
+}
+
+# stop_by_hand WORKLOAD: for one that kubectl cannot scale.
+stop_by_hand() { confirm "Have you stopped $1, or told its users that it has no room for now?" && echo "$1" >>stopped-by-hand.txt; }
+
+# Starts what the two above have stopped, if anything.
+start_workloads() {
+    local namespace workload replicas
+    if [ -e stopped-by-hand.txt ]; then
+        cat stopped-by-hand.txt && confirm "Have you started these again?" && rm stopped-by-hand.txt || return
+    fi
+    [ -e stopped.txt ] || return 0
+    while read -r namespace workload replicas; do
+        kubectl -n "$namespace" scale "$workload" --replicas "$replicas" || return
+    done <stopped.txt
+    while read -r namespace workload replicas; do
+        kubectl -n "$namespace" wait "$workload" --for="jsonpath={.status.readyReplicas}=$replicas" --timeout="${WAIT_SECONDS:-900}s" || return
+    done <stopped.txt
+    rm stopped.txt
+}
+
 # wait_for_replacement NAMESPACE SELECTOR: until the pods of an old revision have gone.
 wait_for_replacement() {
     wait_until_none "${WAIT_SECONDS:-900}" "old pods to be replaced" live_pods "metadata.namespace=$1" -l "$2"
@@ -100,6 +173,7 @@ wait_for_nodes() { wait_until_none "${WAIT_SECONDS:-900}" "nodes" missing_nodes 
 
 # wait_for_removal NODE...
 wait_for_removal() {
+    [ $# -gt 0 ] || return 0
     wait_until_none "${WAIT_SECONDS:-900}" "you or the autoscaler to remove nodes" kubectl get node "$@" --ignore-not-found -o name
 }
 
@@ -135,5 +209,12 @@ save_operator_settings() {
         "${values[@]}" >"$1"
 }
 
-# wait_for_operator NAMESPACE: until its DaemonSets have rolled out.
-wait_for_operator() { kubectl -n "$1" rollout status daemonset --timeout="${WAIT_SECONDS:-900}s"; }
+# wait_for_operator NAMESPACE: until its DaemonSets have rolled out. The driver's is OnDelete, and has
+# no rollout to wait for.
+wait_for_operator() {
+    local names name
+    names=$(kubectl -n "$1" get daemonsets.apps -o 'jsonpath={.items[?(@.spec.updateStrategy.type=="RollingUpdate")].metadata.name}') || return
+    for name in $names; do
+        kubectl -n "$1" rollout status "daemonsets.apps/$name" --timeout="${WAIT_SECONDS:-900}s" || return
+    done
+}

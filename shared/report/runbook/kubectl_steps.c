@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "shared/model/disruption_budgets.h"
+#define DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
+#define NO_SCALE_DOWN "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 /* Prints the pods that have an ephemeral volume or an emptyDir on disk, and that a drain would
  * evict. An emptyDir with no settings is an empty map, which a template takes for false, so this
@@ -57,6 +58,22 @@ void sw_steps_label(struct sw_step_writer *steps, sw_texts nodes, const char *ke
                  value ? "--overwrite " : "", label_word(key, value, steps->arena));
 }
 
+static void annotate(struct sw_step_writer *steps, const char *nodes, const char *changes)
+{
+    sw_steps_run(steps, "FOUND=$(kubectl get node %s --ignore-not-found -o name)", nodes);
+    sw_steps_run(steps, "[ -z \"$FOUND\" ] || kubectl annotate $FOUND %s", changes);
+}
+
+void sw_steps_protect(struct sw_step_writer *steps, const char *nodes)
+{
+    annotate(steps, nodes, "--overwrite " DO_NOT_DISRUPT "=true " NO_SCALE_DOWN "=true");
+}
+
+void sw_steps_unprotect(struct sw_step_writer *steps, const char *nodes)
+{
+    annotate(steps, nodes, DO_NOT_DISRUPT "- " NO_SCALE_DOWN "-");
+}
+
 static void name_empty_dirs(struct sw_step_writer *steps, const sw_pod_list *pods)
 {
     bool has_any = false;
@@ -73,21 +90,26 @@ static void name_empty_dirs(struct sw_step_writer *steps, const sw_pod_list *pod
                              "you need, run DISCARD=$EMPTYDIR, and repeat the drain.");
 }
 
-void sw_steps_name_budgets(struct sw_step_writer *steps, const sw_pod_list *pods)
+const char *sw_blocking_budget_text(const struct sw_blocking_budget *blocking,
+                                    struct sw_arena *arena)
 {
     static const char *const causes[] = {
         [SW_BLOCKS_ALWAYS] = "it allows no eviction. Relax it, or add a pod, first",
         [SW_BLOCKS_FOR_NOW] = "it allows no eviction until more of its pods are healthy",
         [SW_BLOCKS_OVERLAP] = "another budget selects the same pod. Remove one of them first",
     };
+
+    return sw_arena_printf(
+        arena, "PodDisruptionBudget %s would block the eviction of pod %s, because %s.",
+        blocking->budget->meta.key, blocking->pods.items[0]->meta.name, causes[blocking->cause]);
+}
+
+void sw_steps_name_budgets(struct sw_step_writer *steps, const sw_pod_list *pods)
+{
     const sw_blocking_budgets budgets = sw_budgets_blocking(steps->cluster, pods, steps->arena);
 
     SW_EACH (blocking, budgets)
-        sw_steps_note(
-            steps,
-            "Warning: PodDisruptionBudget %s would block the eviction of pod %s, because %s.",
-            blocking->budget->meta.key, blocking->pods.items[0]->meta.name,
-            causes[blocking->cause]);
+        sw_steps_note(steps, "Warning: %s", sw_blocking_budget_text(blocking, steps->arena));
 }
 
 void sw_steps_drain(struct sw_step_writer *steps, sw_texts nodes)

@@ -1,6 +1,7 @@
 /* kubectl_steps.h: the commands that a node's and a fleet's runbook share. */
 #pragma once
 
+#include "shared/model/disruption_budgets.h"
 #include "shared/report/runbook/steps.h"
 
 /* Every kind of pod that is placed on the node, by namespace and name. */
@@ -12,12 +13,21 @@ sw_pod_list sw_steps_pods_on(struct sw_step_writer *steps, const char *node);
 void sw_steps_label(struct sw_step_writer *steps, sw_texts nodes, const char *key,
                     const char *value);
 
+/* These set and remove the annotations that keep Karpenter and the cluster autoscaler from deleting
+ * a node. `nodes` are words for the shell: names, or a selector. Some may be gone. */
+void sw_steps_protect(struct sw_step_writer *steps, const char *nodes);
+void sw_steps_unprotect(struct sw_step_writer *steps, const char *nodes);
+
 /* The notes name each pod that would lose emptyDir data. Pods move, so the commands look again, and
  * fail before the drain until someone has agreed to lose the data of exactly those pods. */
 void sw_steps_drain(struct sw_step_writer *steps, sw_texts nodes);
 
 /* The same, where `names` are words for the shell, and the notes are about `pods`. */
 void sw_steps_drain_pods(struct sw_step_writer *steps, const char *names, const sw_pod_list *pods);
+
+/* A sentence on why the budget would refuse. */
+const char *sw_blocking_budget_text(const struct sw_blocking_budget *blocking,
+                                    struct sw_arena *arena);
 
 /* Notes each PodDisruptionBudget that would refuse to evict one of the pods. A drain does this. */
 void sw_steps_name_budgets(struct sw_step_writer *steps, const sw_pod_list *pods);

@@ -7,7 +7,6 @@
 #include "shared/json/yaml.h"
 #include "shared/model/pool_sources.h"
 
-#define LABEL_NODE_POOL "karpenter.sh/nodepool"
 #define POOLS_FILE "pools.yaml"
 #define UNKNOWN_NODE_CLASS "REPLACE-ME"
 
@@ -19,7 +18,7 @@ typedef SW_LIST(struct karpenter_file) karpenter_files;
 
 bool sw_node_is_karpenters(const struct sw_node_info *node)
 {
-    return sw_labels_get(&node->labels, LABEL_NODE_POOL) != NULL;
+    return sw_labels_get(&node->labels, SW_LABEL_NODE_POOL) != NULL;
 }
 
 bool sw_label_is_given(const char *key)
@@ -31,7 +30,7 @@ bool sw_label_is_given(const char *key)
 static void set_labels(struct json_object *labels, const struct sw_planned_pool *pool,
                        bool for_karpenter)
 {
-    if (pool->label.key && !(for_karpenter && sw_streq(pool->label.key, LABEL_NODE_POOL)))
+    if (pool->label.key && !(for_karpenter && sw_streq(pool->label.key, SW_LABEL_NODE_POOL)))
         sw_json_set_text(labels, pool->label.key, pool->label.value);
     if (pool->layout.mig_config)
         sw_json_set_text(labels, SW_LABEL_MIG_CONFIG, pool->layout.mig_config);
@@ -88,7 +87,7 @@ static struct json_object *copied_spec(const struct sw_cluster_state *cluster,
                                        const struct sw_planned_pool *pool)
 {
     const char *name =
-        sw_labels_first(&pool->copied_from->example->labels, SW_TEXTS(LABEL_NODE_POOL));
+        sw_labels_first(&pool->copied_from->example->labels, SW_TEXTS(SW_LABEL_NODE_POOL));
     const struct sw_pool_source *source = sw_cluster_get(cluster, SW_KIND_NODE_POOL, name);
     const char *spec = source && !source->problem ? source->karpenter.spec : NULL;
 
@@ -186,7 +185,7 @@ static const char *add_node_pool(struct sw_step_writer *steps, const struct sw_p
 static const char *add_overlay(struct sw_step_writer *steps, const struct sw_planned_pool *pool)
 {
     const char *node_pool =
-        pool->copied_from ? pool->name : sw_labels_get(&pool->example->labels, LABEL_NODE_POOL);
+        pool->copied_from ? pool->name : sw_labels_get(&pool->example->labels, SW_LABEL_NODE_POOL);
     const char *name =
         sw_arena_printf(steps->arena, "sliceward-%s%s%s", node_pool,
                         sw_is_set(pool->instance_type) ? "-" : "", pool->instance_type);
@@ -200,7 +199,7 @@ static const char *add_overlay(struct sw_step_writer *steps, const struct sw_pla
         sw_json_new_resource("karpenter.sh/v1alpha1", "NodeOverlay", lower.data);
     struct json_object *spec = sw_json_set_object(object, "spec");
     struct json_object *requirements = sw_json_set_array(spec, "requirements");
-    add_requirement(requirements, LABEL_NODE_POOL, node_pool);
+    add_requirement(requirements, SW_LABEL_NODE_POOL, node_pool);
     if (sw_is_set(pool->instance_type))
         add_requirement(requirements, SW_LABEL_INSTANCE_TYPE, pool->instance_type);
     SW_EACH (resource, pool->example->resources)

@@ -4,6 +4,8 @@
 #include "shared/engine/planner/fleet_plan.h"
 #include "shared/report/runbook/steps.h"
 
+#define SW_LABEL_NODE_POOL "karpenter.sh/nodepool"
+
 bool sw_node_is_karpenters(const struct sw_node_info *node);
 
 /* Does whoever makes the node set this label? The GPU Operator's own pods set others. */

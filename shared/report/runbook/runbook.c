@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/engine/advice/pool_advice.h"
+#include "shared/engine/advice/sizing.h"
 #include "shared/report/runbook/kubectl_steps.h"
 #include "shared/report/runbook/operator_config.h"
 
@@ -201,7 +202,8 @@ static const char *describe_move(const struct writer *w, const struct sw_workloa
             sw_buf_printf(&line, "; set %s to %g", profile->reserved_memory->setting, fraction);
     }
     if (!isnan(move->speed))
-        sw_buf_printf(&line, "; at worst it should keep %.0f%% of its speed", 100 * move->speed);
+        sw_buf_printf(&line, "; it should keep %.0f%%" SW_OF_ITS_SPEED,
+                      sw_speed_percent(move->speed));
     if (changes_request && move->pods_elsewhere > 0)
         sw_buf_printf(&line, "; the new request also applies to its %zu pod%s on other nodes",
                       move->pods_elsewhere, sw_plural(move->pods_elsewhere));
@@ -261,6 +263,14 @@ static void save_settings(struct writer *w)
             w->policy);
 }
 
+/* An autoscaler would delete the node while it is empty. Annotations of the user's own stay. */
+static void cordon(struct writer *w)
+{
+    if (!w->info->object->forbids_removal)
+        sw_steps_protect(&w->steps, w->name);
+    RUN(w, "kubectl cordon %s", w->name);
+}
+
 static void prepare(struct writer *w)
 {
     bool is_first = w->change == w->plan->changes.items;
@@ -271,7 +281,7 @@ static void prepare(struct writer *w)
         save_settings(w);
         note_drain(w);
     }
-    RUN(w, "kubectl cordon %s", w->name);
+    cordon(w);
     sw_steps_drain(&w->steps, w->node);
 }
 
@@ -282,6 +292,8 @@ static void uncordon(struct writer *w)
              w->info->meta.name);
     else
         RUN(w, "kubectl uncordon %s", w->name);
+    if (!w->info->object->forbids_removal)
+        sw_steps_unprotect(&w->steps, w->name);
 }
 
 /* The steps for creating the plan's slices on the node itself. */
@@ -443,6 +455,7 @@ static void undo_node(struct writer *w)
              "can "
              "restore them. Write them down before you start.",
              w->info->meta.name);
+    cordon(w);
     sw_steps_drain(&w->steps, w->node);
     if (w->change->changes_device_plugin)
         sw_steps_label(&w->steps, w->node, SW_LABEL_PLUGIN_CONFIG,
@@ -499,7 +512,7 @@ static void change_dra_driver(struct writer *w)
 static void change_dra_slices(struct writer *w)
 {
     begin_node_step(w, w->target->mig_profile ? "Create the MIG slices" : "Turn MIG off");
-    RUN(w, "kubectl cordon %s", w->name);
+    cordon(w);
     note_drain(w);
     sw_steps_drain(&w->steps, w->node);
     if (sw_node_has_mig(w->info))

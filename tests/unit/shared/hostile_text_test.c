@@ -223,8 +223,7 @@ static void test_fleet_plan(void **state)
         &(struct sw_exec_plugin){
             .command = "bash", .args = {args, 2}, .info = "", .install_hint = ""},
         &printed, &(struct sw_error){0}));
-    assert_contains(printed.data,
-                    sw_arena_printf(&out.arena, "<cordon><n0%s><n1%s>", row->text, row->text));
+    assert_contains(printed.data, sw_arena_printf(&out.arena, "<cordon><n0%s>", row->text));
     assert_contains(
         printed.data,
         sw_arena_printf(&out.arena, "<patch><-n><dev><statefulsets.apps/w0%s>", row->text));

@@ -7,6 +7,12 @@
          "nvidia.com/gpu: 2")
 #define RUNS(name, node) \
     POD_WITH("dev", name "-0", OWNER("StatefulSet", name), GPUS(1) ", nodeName: " node)
+#define APART(name, node) \
+    POD_WITH( \
+        "dev", name "-0", OWNER("StatefulSet", name), \
+        GPUS(1) ", nodeName: " node \
+                ", affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " \
+                "[{topologyKey: kubernetes.io/hostname, labelSelector: {}}]}}")
 #define HALF_FULL BIG("one") BIG("two") RUNS("a", "one") RUNS("b", "two")
 #define PRICES "prices: {instanceTypes: {big: {onDemand: 10}}}"
 
@@ -36,6 +42,19 @@ static const struct row {
     {.name = "a pinned node is named",
      .scene = {BIG("one") BIG("two") POD_WITH("dev", "a", "", GPUS(1) ", nodeName: one") POD_WITH("dev", "b", "", GPUS(1) ", nodeName: two")},
      .says = "Left alone:\n", .json = "{actions: []}"},
+    {.name = "a budget that would block a drain",
+     .scene = {HALF_FULL "---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: dev, name: strict}, spec: {maxUnavailable: 0, selector: {}}}\n"},
+     .says = "PodDisruptionBudget dev/strict would block the eviction of pod ", .json = "{plannedGPUs: 2}"},
+    {.name = "nothing changes, because the GPUs are taken",
+     .scene = {HALF_FULL RUNS("c", "two")},
+     .says = "Node one stays, like 1 more. Its pool needs it for the peak. The pods of pool big ask for 75% of its GPUs.\n", .json = "{actions: []}"},
+    {.name = "or because the pods avoid each other",
+     .scene = {BIG("one") BIG("two") APART("a", "one") APART("b", "two")},
+     .says = "ask for 50% of its GPUs. Their sizes, their loads or where they may run", .json = "{actions: []}"},
+    {.name = "or because they need their memory",
+     .scene = {HALF_FULL RUNS("c", "two"), .lists_pods = true,
+               .uses = {{"a-0", 0, 8, 60000, .node = "one"}, {"b-0", 0, 8, 50000, .node = "two"}, {"c-0", 1, 8, 50000, .node = "two"}}},
+     .says = "Resizing 3 workloads would free no node. The largest, dev/a, needs ", .json = "{actions: []}"},
     {.name = "no GPU nodes",
      .scene = {NODE("cpu", "", "cpu: 4")}, .says = "nothing to plan", .json = "{nodes: [], gpus: 0}"},
 };

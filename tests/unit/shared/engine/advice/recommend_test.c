@@ -103,7 +103,7 @@ static const struct advice_row {
     {"which is a setting", .scene = {BIG, "engine: {productionLoadLimit: 100}", {{"prod/a", 0, 24, 3000}}}, .recommendation = "{sliceType: 2g.20gb}"},
     {"and its busy spells", .scene = {BIG, .uses = {{"prod/a", 0, 0, 3000}, {"prod/a", 0, 28, 3000, .to = 12}}}, .recommendation = "{sliceType: 3g.40gb}"},
     {"the slowdown is that of the busiest", .scene = {BIG, .uses = {{"a", 0, 5, 900}, {"b", 1, 20, 900}}}, .recommendation = "{sliceType: 1g.10gb}",
-     .reason = "At worst, a workload should keep 45% of its speed."},
+     .reason = "The slowest workload should keep 45% of its speed at its p95 load, and may keep less at rarer peaks."},
     {"MPS is kept as it is", .scene = {NODE("node", GFD("NVIDIA-L4-SHARED", 1, 8, "mps"), "nvidia.com/gpu: 8"), .uses = {{"a", 0, 30, 900}}},
      .recommendation = "{mode: time-slicing, slicesPerGPU: 8, cardsFreed: 0, estimatedUtilizationGain: 0}", .reason = "MPS shares its GPUs"},
     {"it also covers the load of a workload that has a slice", .scene = {NODE("node", A100_LABELS, "nvidia.com/mig-3g.40gb: 16"), .uses = {{"a", 0, 50, 3000, "3g.40gb"}}}, .recommendation = "{sliceType: 2g.20gb}"},

@@ -1,6 +1,6 @@
 /* Replays the waves of generated fleets' plans by counting alone, with none of waves.c's fit. */
 #include "shared/report/runbook/waves.h"
-#include "tests/support/fixtures.h"
+#include "tests/support/scene.h"
 #include "tests/support/truth/generate.h"
 #include "tests/support/truth/trial.h"
 
@@ -136,8 +136,61 @@ static void test_row(void **state)
     assert_true(waves > 0);
 }
 
+#define ONE_GPU(name, spec) \
+    NODE_WITH(name, LABELS(name, GFD("NVIDIA-L4", 1, 1, "none")), spec, "nvidia.com/gpu: 1")
+#define TOLERANT(name, node) \
+    POD_WITH("dev", name "-0", OWNER("StatefulSet", name), \
+             GPUS(1) ", tolerations: [{operator: Exists}], nodeName: " node)
+
+/* clang-format off */
+static const struct move {
+    const char *name;
+    const char *objects;
+    enum sw_node_action action; /* of the first node, whose pod the plan has on the second */
+    bool has_room;
+} moves[] = {
+    {"a pod leaves a node that stays", ONE_GPU("a", "") ONE_GPU("b", "") TOLERANT("p", "a"), SW_NODE_KEEP, .has_room = true},
+    {"it is not forgotten if its place is taken", ONE_GPU("a", "") ONE_GPU("b", "") TOLERANT("p", "a") TOLERANT("q", "b"), SW_NODE_KEEP},
+    {"a node that is not ready is no place", ONE_GPU("a", "") ONE_GPU("b", "taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]") TOLERANT("p", "a"), SW_NODE_REMOVE},
+    {"nor is one that was cordoned", ONE_GPU("a", "") ONE_GPU("b", "unschedulable: true") TOLERANT("p", "a"), SW_NODE_REMOVE},
+};
+/* clang-format on */
+
+/* The planner would not make most of these plans, so they are written out. */
+static void test_move(void **state)
+{
+    const struct move *move = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){move->objects});
+    SW_AUTO_UNREF const struct sw_fleet_plan *made =
+        sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){SW_PLAN_CONSOLIDATE});
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    struct sw_fleet_plan plan = *made;
+    struct sw_planned_node nodes[] = {plan.nodes.items[0], plan.nodes.items[1]};
+    struct sw_planned_workload workload = plan.workloads.items[0];
+    struct sw_pods_on_node place = {&nodes[1], 1};
+    bool leaves = false, lacks_room = false;
+
+    nodes[0].action = move->action;
+    nodes[0].leaving = workload.pods;
+    nodes[1].action = SW_NODE_KEEP;
+    nodes[1].leaving.count = 0;
+    workload.nodes.items = &place;
+    plan.nodes.items = nodes;
+    plan.workloads.items = &workload;
+    plan.workloads.count = 1;
+
+    const struct sw_waves waves = sw_waves_of(&plan, NOW, &arena);
+    SW_EACH (wave, waves.all) {
+        leaves |= wave->pods.count == 1 && wave->pods.items[0] == workload.pods.items[0];
+        lacks_room |= wave->lacks_room;
+    }
+    assert_true(leaves);
+    assert_int_equal(lacks_room || waves.added_nodes > 0, !move->has_room);
+}
+
 int main(void)
 {
+    ADD_ROWS(moves, test_move);
     ADD_ROWS(rows, test_row);
     return run_added();
 }
