@@ -326,6 +326,11 @@ found() {
     same "$(jq -c "$figures" "$CLUSTER/found.json")" \
         "$(found admin report workloads -o json "${window[@]}" --prometheus-url "$(prometheus_url)" --config <(echo 'prometheus: {selector: {stored: plain}}') | jq -c "$figures")"
     mentions "reading Prometheus at default/prometheus-operated:9090" found admin plan
+
+    # The gateway's refusal repeats any Authorization header that reaches it.
+    start_gateway bearer "$CLUSTER/token"
+    expose default prometheus '' "$(port gateway)"
+    STORED=absent wait_for "the gateway's Service" mentions "default/prometheus:9090, but it answered 401:  is not valid" found admin report
     STORED=absent run -0 found admin report
     contains "$output" "Tried Prometheus at default/prometheus-operated:9090, but it has no DCGM series"
     contains "$output" "Tried Thanos at default/thanos:9090, but it answered 50"
