@@ -115,8 +115,13 @@ static bool run_overview(const struct sw_options *options, struct sw_output *out
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {.names_prometheus =
                                                                 options->format == SW_FORMAT_TABLE};
 
-    if (!sw_report_inputs_open(&inputs, options, SW_READ_TO_PLAN, err) ||
-        !sw_report_inputs_analyze(&inputs, err))
+    if (!sw_report_inputs_open(&inputs, options, SW_READ_TO_PLAN, err)) {
+        if (inputs.source.is_forbidden)
+            sw_error_prefix(err, "you may not read the whole cluster; for one namespace, run "
+                                 "`sliceward report workloads -n NAME`");
+        return false;
+    }
+    if (!sw_report_inputs_analyze(&inputs, err))
         return false;
 
     if (options->format == SW_FORMAT_HTML) {

@@ -164,6 +164,7 @@ add_tenants() {
     wide() { as "$1" report workloads -n prod -o csv 2>/dev/null | grep '^namespace\|,wide,' | cut -d , -f 1-22; }
     same "$(wide viewer)" "$(wide admin)"
     equals "$(as viewer report workloads -n prod --status idle -o json | jq -c .items)" '[]'
+    mentions "report workloads -n NAME" as viewer report
     run -2 as viewer report workloads -n dev
     contains "$output" 'cannot read the WorkloadProfiles of namespace "dev"'
     run -2 as viewer report workloads -n prod --window 1d

@@ -2,14 +2,18 @@
 # What a user gets from the source archive, from a clone, and in the image.
 
 load helper
+load proxy
 
 # build FOLDER MAKE-ARGUMENT...: as a user would, but unoptimised, which is quicker.
 build() { env -u MAKEFLAGS -u MAKELEVEL -u BUILD make -s -j"$(nproc)" -C "$1" CFLAGS=-O0 "${@:2}"; }
 
 setup_file() {
     cluster_create
-    start_control_plane
-    { namespace prod && gpu_node shared time-slicing; } | create
+    start_control_plane_with_proxy
+    { namespace prod && gpu_node shared time-slicing NVIDIA-L4 1 23034 g6.xlarge; } | create
+    HOURS_AHEAD=1 workload_telemetry <<<'- - shared 0 - 0 0 23034' | load_telemetry
+    start_prometheus
+    expose default prometheus-operated 'operated-prometheus: "true"' "$(port prometheus)"
     gpu_pod prod api 1 >"$CLUSTER/pod.json"
 
     build "$ROOT" dist BUILD="$CLUSTER/dist"
@@ -26,9 +30,15 @@ teardown() { stop_sliceward; }
 
 denies() { mentions shared-in-production post /validate < <(jq '{request: {uid: "u", namespace: "prod", object: .}}' "$CLUSTER/pod.json"); }
 
+# first_report PREFIX [FLAG...]: it gets nothing of ours but the prefix and a kubeconfig.
+first_report() { env -i PATH="$1/bin" KUBECONFIG="$CLUSTER/admin.kubeconfig" sliceward report "${@:2}"; }
+
 # works PREFIX
 works() {
     cd "$BATS_TEST_TMPDIR" || return
+    wait_for "the Service" mentions "Usage is from Prometheus at default/prometheus-operated" first_report "$1"
+    # One g6.xlarge costs $0.8048 an hour, and its GPU did nothing.
+    first_report "$1" -o json | satisfies '.billUSD == 587.5 and .idleUSD == .billUSD and (.priceSources[0] | startswith("AWS list prices"))'
     run -1 "$1/bin/sliceward" check -f "$CLUSTER/pod.json" --kubeconfig "$CLUSTER/admin.kubeconfig"
     contains "$output" shared-in-production
     PATH=$1/bin:$PATH run -0 "$CLUSTER/bin/kubectl" sliceward report nodes -o html --kubeconfig "$CLUSTER/admin.kubeconfig"
