@@ -15,7 +15,7 @@
 
 /* The work that a search may take, in the estimator's units. Its first round gets half. */
 #define BASE_WORK INT64_C(40000000)
-#define WORK_PER_WORKLOAD INT64_C(100000)
+#define WORK_PER_WORKLOAD INT64_C(30000)
 
 /* Each change that is tried back takes a packing of all pods, so large fleets try few. */
 #define PODS_TO_REPACK_FOR_UNDOING ((size_t)50000)
