@@ -17,7 +17,7 @@
 #define SW_LABEL_HOSTNAME "kubernetes.io/hostname"
 #define SW_LABEL_ZONE "topology.kubernetes.io/zone"
 /* A plan gives this label to the nodes of a new pool, where no cloud's label names pools. */
-#define SW_LABEL_POOL SW_PREFIX "pool"
+#define SW_LABEL_POOL "sliceward.io/pool"
 #define SW_POOL_LABELS \
     "cloud.google.com/gke-nodepool", "karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", \
         "kubernetes.azure.com/agentpool"

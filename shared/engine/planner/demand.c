@@ -274,7 +274,7 @@ static void add_unplaced(const struct sw_fleet *fleet, struct sw_fleet_workload 
                          struct sw_pod_demand demand)
 {
     const sw_pod_demands *others = &workload->demands;
-    struct sw_fleet_pool *pool = others->count > 0 ? others->items[others->count - 1].pool : NULL;
+    struct sw_fleet_pool *pool = others->items ? others->items[others->count - 1].pool : NULL;
 
     if (!pool || !fits_pool(&demand, pool)) {
         pool = NULL;

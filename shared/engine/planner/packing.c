@@ -89,7 +89,8 @@ struct sw_packer sw_packer_of(const struct sw_fleet *fleet, struct sw_fleet_pool
         /* The pods of a peak are not always there, so they spread nothing. */
         bool spreads = demand->workload && demand->workload->prefers_two_nodes && demand->existing;
 
-        if (spreads && (i == 0 || demands.items[i - 1]->workload != demand->workload))
+        if (spreads &&
+            (!packer.spread_pods.items || demands.items[i - 1]->workload != demand->workload))
             *SW_PUSH(arena, packer.spread_pods) = 0;
         if (spreads)
             packer.spread_pods.items[packer.spread_pods.count - 1]++;

@@ -238,7 +238,7 @@ static void describe_workloads(struct describer *d)
                      "Pod %s fits no node, even an empty one, so the plan makes no room for it.",
                      workload->without_pool.items[0]->meta.key);
     }
-    for (size_t i = 0; d->arrangement->targets && i < movables->list.count; i++)
+    for (size_t i = 0; movables && d->arrangement->targets && i < movables->list.count; i++)
         if (movables->list.items[i].workload &&
             d->arrangement->targets[i] != movables->list.items[i].home)
             describe_change(d, &movables->list.items[i], d->arrangement->targets[i]);

@@ -106,6 +106,18 @@ static void pack_pool(struct rearranger *r, struct sw_fleet_pool *pool, const bo
     arranged->choice = sw_choose_nodes(&arranged->packer, &spare, effort, &r->result.arena);
 }
 
+static void take_turn(struct rearranger *r, struct sw_fleet_pool *pool, bool *is_spare,
+                      enum sw_effort effort)
+{
+    if (r->pools[pool->index].is_stale)
+        pack_pool(r, pool, is_spare, effort);
+    r->pools[pool->index].is_stale = false;
+    SW_EACH (node, pool->nodes)
+        is_spare[(*node)->index] = true;
+    SW_EACH (node, r->result.pools.items[pool->index].choice.packing.nodes)
+        is_spare[(*node)->index] = false;
+}
+
 /* The pools that grow come last, when it is known what the others give up. */
 static void pack_pools(struct rearranger *r, enum sw_effort effort)
 {
@@ -113,19 +125,12 @@ static void pack_pools(struct rearranger *r, enum sw_effort effort)
     bool *is_spare = SW_NEW(&r->scratch, bool, fleet->nodes.count);
 
     list_pods(r);
-    for (size_t i = 0; i < 2 * fleet->pools.count; i++) {
-        struct sw_fleet_pool *pool = fleet->pools.items[i % fleet->pools.count];
-        if (grows(r, pool) != (i >= fleet->pools.count))
-            continue;
-
-        if (r->pools[pool->index].is_stale)
-            pack_pool(r, pool, is_spare, effort);
-        r->pools[pool->index].is_stale = false;
-        SW_EACH (node, pool->nodes)
-            is_spare[(*node)->index] = true;
-        SW_EACH (node, r->result.pools.items[pool->index].choice.packing.nodes)
-            is_spare[(*node)->index] = false;
-    }
+    SW_EACH (pool, fleet->pools)
+        if (!grows(r, *pool))
+            take_turn(r, *pool, is_spare, effort);
+    SW_EACH (pool, fleet->pools)
+        if (grows(r, *pool))
+            take_turn(r, *pool, is_spare, effort);
 }
 
 /* Returns false if it is there already. */
