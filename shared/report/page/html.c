@@ -53,6 +53,8 @@ const char *sw_html_number(const struct sw_html *html, double number)
 {
     if (isnan(number))
         return UNKNOWN;
+    if (number < 0.005) /* %g would write what a subtraction left over with an exponent */
+        return "0";
     if (number < 10)
         return sw_arena_printf(html->arena, "%.2g", number);
     if (number < 999.5 || isinf(number))

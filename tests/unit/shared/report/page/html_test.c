@@ -11,6 +11,7 @@ static const struct row {
 } rows[] = {
     {"unknown", NAN, "–"},
     {"zero", 0, "0"},
+    {"a rounding error", -1e-14, "0"},
     {"a share of a GPU", 0.142857, "0.14"},
     {"just under ten", 9.99, "10"},
     {"just under a thousand", 999.6, "1,000"},
