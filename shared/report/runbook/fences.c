@@ -72,15 +72,6 @@ static bool could_land_in(const struct sw_pod *pod, const struct sw_sim_group *g
     return false;
 }
 
-bool sw_sim_could_stray(const struct sw_simulation *sim, const struct sw_sim_resident *mover)
-{
-    SW_EACH (group, sim->groups)
-        if (could_land_in(mover->pod, *group) &&
-            sw_sim_unfitness(sim, mover, (*group)->pool) != SW_UNFIT_NOT)
-            return true;
-    return false;
-}
-
 /* No step moves a session. Its owner starts the next one. */
 static bool is_moved_by_step(const struct sw_sim_resident *resident)
 {

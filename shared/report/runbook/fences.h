@@ -11,9 +11,6 @@ enum sw_unfitness sw_sim_unfitness(const struct sw_simulation *sim,
                                    const struct sw_sim_resident *mover,
                                    const struct sw_planned_pool *pool);
 
-/* Could the scheduler put the pod on a node that is unfit for it? */
-bool sw_sim_could_stray(const struct sw_simulation *sim, const struct sw_sim_resident *mover);
-
 /* Fences for the change on trial. If one pod of the wave needs a node that another must be kept
  * off, this does nothing and returns false, unless the method forces. */
 bool sw_sim_put_up_fences(struct sw_simulation *sim);

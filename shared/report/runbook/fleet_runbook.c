@@ -389,8 +389,8 @@ static sw_pod_list wait_for_named_pods(struct writer *w, const sw_pod_list *pods
 static void evict(struct writer *w, const struct sw_wave *wave)
 {
     begin_counted(w, "Move", wave->pods.count, "pod", "");
-    NOTE(w, "A pod moves by itself if it has several GPUs, must be kept off nodes that others "
-            "need, or must make room on a node that stays.");
+    NOTE(w, "Pods with several GPUs move before smaller ones take their room. A pod on a node that "
+            "stays moves to make room there.");
     ask_about_empty_dirs(w, wave->pods);
     open_wave(w, wave);
     set_cordon(w, "kubectl cordon", &wave->nodes);

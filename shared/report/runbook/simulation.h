@@ -106,7 +106,6 @@ struct sw_sim_method {
     bool strays; /* pods may go to nodes that stay, though the plan has them on others */
     bool parks;  /* pods that will be resized may first move as they are */
     bool waits;  /* for batch work and sessions to end */
-    bool splits; /* a node's pods may leave it in separate waves */
     bool forces; /* it goes on even if a pod has no place */
 };
 

@@ -49,8 +49,6 @@ static bool is_evicted_alone(const struct sw_simulation *sim,
                sw_pod_is_waited_for(resident->pod) == sim->method->waits;
     if (sim->method->waits || resident->pod->eviction.controller != SW_CONTROLLER_SERVICE)
         return false;
-    if (sim->method->splits)
-        return sw_sim_needs_place(resident) && sw_sim_could_stray(sim, resident);
     return sim->method->reach == SW_REACH_PLANNED && units_of(resident) > 1;
 }
 
@@ -336,7 +334,6 @@ static const struct sw_sim_method without_waiting[] = {
 static const struct sw_sim_method when_stuck[] = {
     {try_evictions, .reach = SW_REACH_REMOVED},
     {try_resizing, .reach = SW_REACH_REMOVED},
-    {try_evictions, .splits = true},
     {try_reslicing, SW_REACH_UNRESLICED, .strays = true, .parks = true},
     {try_resizing, SW_REACH_REMOVED, .strays = true},
     {try_reslicing, .waits = true},
