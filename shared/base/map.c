@@ -39,3 +39,14 @@ void sw_map_set(struct sw_map *map, struct sw_arena *arena, const char *key, con
         map->count++;
     *entry = (struct sw_map_entry){key, value};
 }
+
+const char *sw_map_next_key(const struct sw_map *map, size_t *cursor)
+{
+    while (*cursor < map->capacity) {
+        const char *key = map->entries[(*cursor)++].key;
+
+        if (key)
+            return key;
+    }
+    return NULL;
+}

@@ -30,7 +30,7 @@ static bool is_ray_server(const struct sw_json *labels)
            !sw_streq(sw_json_text(labels, "ray.io/node-type"), "head");
 }
 
-static enum sw_controller controller_of(const struct sw_json *metadata, const struct sw_json *spec)
+enum sw_controller sw_controller_decode(const struct sw_json *metadata, const struct sw_json *spec)
 {
     const char *kind = "";
     bool is_controller = false;
@@ -153,7 +153,7 @@ struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const stru
     spec = SW_JSON_LENIENT(spec->value);
 
     struct sw_eviction eviction = {
-        .controller = controller_of(metadata, spec),
+        .controller = sw_controller_decode(metadata, spec),
         .is_forbidden = forbids_eviction(SW_JSON_AT(metadata, "annotations")),
         .selects_nodes = selects_nodes(spec),
     };

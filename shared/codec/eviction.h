@@ -23,3 +23,6 @@ void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace
 /* Returns a pod's `session_profile`. */
 const char *sw_session_profile_decode(const struct sw_json *metadata, const struct sw_json *spec,
                                       struct sw_arena *arena);
+
+/* Only the controller, which scores need of a pod that is not stored. */
+enum sw_controller sw_controller_decode(const struct sw_json *metadata, const struct sw_json *spec);

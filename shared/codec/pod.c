@@ -26,6 +26,7 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "nodeName"},
     {.key = "nodeSelector"},
     {.key = "runtimeClassName"},
+    {.key = "restartPolicy"},
     {.key = "affinity",
      .members =
          SW_MASK({.key = "nodeAffinity"}, {.key = "podAffinity"}, {.key = "podAntiAffinity"})},
@@ -38,7 +39,6 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.members = sw_containers_mask},
 };
 static const struct sw_field_mask stored_spec_mask[] = {
-    {.key = "restartPolicy"},
     {.key = "volumes", .members = sw_pod_volume_mask},
     {.key = "containers", .members = sw_stored_container_mask},
     {.key = "initContainers", .members = sw_stored_container_mask},
@@ -80,18 +80,21 @@ void sw_pod_keep_all_labels(bool keep)
     atomic_store(&keeps_all_labels, keep);
 }
 
-static bool has_preferences(const struct sw_json *spec)
+static bool prefers(const struct sw_json *spec, const char *kind_of_affinity)
 {
     const struct sw_json affinity = sw_json_get(spec, "affinity");
 
-    for (const char *const *key = SW_TEXTS("nodeAffinity", "podAffinity", "podAntiAffinity"); *key;
-         key++)
-        SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, *key), PREFERRED))
-            return true;
+    SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, kind_of_affinity), PREFERRED))
+        return true;
+    return false;
+}
+
+static bool spreads_itself(const struct sw_json *spec)
+{
     SW_JSON_ITEMS (constraint, SW_JSON_AT(spec, "topologySpreadConstraints"))
         if (sw_streq(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
             return true;
-    return false;
+    return prefers(spec, "podAntiAffinity");
 }
 
 /* That term chooses no node for a pod that waits. If another webhook has added terms after it, it
@@ -223,7 +226,9 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     struct sw_gpu_spec *gpu = SW_NEW(&parts, struct sw_gpu_spec, 1);
 
     pod->node_name = sw_decode_word(spec, "nodeName", sw_refcount_arena(pod));
-    pod->has_preferences = has_preferences(spec);
+    pod->spreads_itself = spreads_itself(spec);
+    pod->has_preferences =
+        pod->spreads_itself || prefers(spec, "nodeAffinity") || prefers(spec, "podAffinity");
     sw_containers_decode(spec, &annotations, gpu, &parts);
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
@@ -264,10 +269,13 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
 {
     struct sw_pod *pod = sw_decode_new(sizeof *pod, object, namespace);
     const struct sw_json status = sw_json_get(object, "status");
+    const struct sw_json *lenient = SW_JSON_LENIENT(object->value);
     int64_t started = sw_json_time(&status, "startTime");
 
     pod->started = started > 0 ? started : pod->meta.created;
     pod->finished = sw_is_one_of(sw_json_text(&status, "phase"), SW_TEXTS("Succeeded", "Failed"));
+    pod->eviction.controller =
+        sw_controller_decode(SW_JSON_AT(lenient, "metadata"), SW_JSON_AT(lenient, "spec"));
     struct sw_gpu_spec *gpu = decode_spec(pod, object, SW_JSON_AT(object, "spec"));
     if (gpu) {
         gpu->grace_ends = sw_json_time(SW_JSON_AT(object, "metadata"), "deletionTimestamp");

@@ -173,6 +173,7 @@ struct sw_pod {
     int64_t started;
     bool finished;        /* Succeeded or Failed: it holds nothing any more */
     bool has_preferences; /* soft affinity, anti-affinity or spread constraints of its own */
+    bool spreads_itself;  /* those include anti-affinity or a spread constraint */
     bool planned;         /* it comes from a manifest, and stands for pods that will be placed */
     int64_t cpu_milli, memory_bytes;
     struct sw_eviction eviction;

@@ -40,6 +40,14 @@ static const char *why_unfit(const struct sw_pod *pod, const struct sw_node_capa
     return fit.taint ? sw_arena_printf(arena, "%s %s", reason, fit.taint->key) : reason;
 }
 
+static void add_term(struct candidate *candidate, const char *name, double cost,
+                     struct sw_arena *arena)
+{
+    candidate->cost += cost;
+    if (round(cost) != 0)
+        *SW_PUSH(arena, candidate->terms) = (struct sw_named_number){name, round(cost)};
+}
+
 /* Fills in all but the score, and returns whether the node would get one. */
 static bool judge(const struct sw_score_context *context, const struct sw_policy_input *input,
                   struct candidate *candidate, struct sw_arena *arena)
@@ -66,14 +74,8 @@ static bool judge(const struct sw_score_context *context, const struct sw_policy
         return false;
 
     candidate->forecast = assessment.forecast;
-    for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
-        const struct sw_named_number entry = {sw_cost_term_names[term],
-                                              round(assessment.terms[term])};
-
-        candidate->cost += assessment.terms[term];
-        if (entry.value != 0)
-            *SW_PUSH(arena, candidate->terms) = entry;
-    }
+    for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++)
+        add_term(candidate, sw_cost_term_names[term], assessment.terms[term], arena);
     return true;
 }
 
@@ -111,11 +113,10 @@ static candidate_list rank_nodes(const struct sw_analysis *analysis,
     }
     sw_score_all(context, scored, count);
     SW_EACH (candidate, candidates) {
-        double removal = candidate->scored ? candidate->scored->removal_cost : 0;
-
-        candidate->cost += removal;
-        if (removal > 0)
-            *SW_PUSH(arena, candidate->terms) = (struct sw_named_number){"removal", round(removal)};
+        if (!candidate->scored)
+            continue;
+        add_term(candidate, "spread", candidate->scored->spread_cost, arena);
+        add_term(candidate, "removal", candidate->scored->removal_cost, arena);
     }
     SW_SORT(candidates, compare_candidates);
     return candidates;

@@ -106,7 +106,7 @@ prefers() {
     wait_for "the risk" mentions quiet- node_of dev rash
 }
 
-@test "a Deployment's pods are packed, though the scheduler would spread them" {
+@test "a service outside production is packed onto two nodes, though the scheduler would spread it further" {
     local i
     gpu_pod dev serving 1 '{apiVersion: "apps/v1", kind: "ReplicaSet", metadata,
         spec: {selector: {matchLabels: {burst: "yes"}}, template: {metadata: {labels: {burst: "yes"}}, spec}}}' | create
@@ -115,7 +115,7 @@ prefers() {
             ownerReferences: [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "serving", uid: "s", controller: true}]}'
     done | create
     start_shipped_scheduler
-    wait_for "the pods" prints "used used used used" nodes_of_burst
+    wait_for "the pods" prints "empty used used used" nodes_of_burst
 }
 
 plan_of() { kubectl get nts "$1" -o json | jq -cSr ".status.plan | $2"; }

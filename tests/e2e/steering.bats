@@ -315,3 +315,36 @@ autoscale() {
     kubectl patch clusterrole leases --type json -p '[{"op": "remove", "path": "/rules/0/resourceNames"}]'
     wait_for "the pod" node_of "$NS" waiting
 }
+
+# spread NAMESPACE [JQ-FILTER]: the number of pods on each node that has some, or on each group of
+# nodes whose names the filter makes equal. It prints "waiting" while a pod has no node.
+spread() {
+    api_get "/api/v1/namespaces/$1/pods" | jq -r '[.items[].spec.nodeName]
+        | if all then map('"${2:-.}"') | group_by(.) | map(length) | sort | join(" ") else "waiting" end'
+}
+
+@test "with the extender, services stay spread through a burst and a rolling update, and a Job is packed" {
+    local node
+    for node in east-1 east-2 west-1 west-2; do
+        gpu_node "$node" whole NVIDIA-A100-SXM4-80GB 16 81920 |
+            jq '.metadata.labels["topology.kubernetes.io/zone"] = (.metadata.name | split("-")[0])'
+    done | create
+    stop scheduler
+    # shellcheck disable=SC2317 # start_scheduler calls it
+    sliceward_url() { instance_url a; }
+    start_scheduler names
+
+    workload Deployment prod api '.spec.replicas = 2' | create
+    wait_for "a pod in each zone" prints "1 1" spread prod 'split("-")[0]'
+    kubectl -n prod scale deployment api --replicas 8
+    wait_for "the burst" prints "2 2 2 2" spread prod
+    kubectl -n prod rollout restart deployment api
+    kubectl -n prod rollout status deployment api --timeout 60s
+    wait_for "the old pods to go" prints "2 2 2 2" spread prod
+
+    workload Deployment other api '.spec.replicas = 4' | create
+    wait_for "two nodes" prints "1 3" spread other
+    workload Job "$NS" train '.apiVersion = "batch/v1" | .spec |= {parallelism: 4, template: (.template | .spec.restartPolicy = "Never")}' | create
+    wait_for "the Job's pods" prints 4 spread "$NS"
+    kubectl -n "$NS" delete job train --wait=false
+}

@@ -3,10 +3,12 @@
  * At the shipped weight, one of our points is worth 100 of the default plugins'. Those give up to
  * 100 for an emptier node and up to 200 for spreading a Deployment's pods, so our best node leads
  * by three points. A pod's own preferences are worth 200 and should win, so for a pod that has some
- * it leads by one. A risk to the pod outweighs both. */
+ * it leads by one. A pod's own spreading can be worth any amount, however small, so for such a pod
+ * it does not lead at all. A risk to the pod outweighs all of these. */
 #include "shared/engine/placement/score.h"
 
 #include "shared/base/alloc.h"
+#include "shared/engine/placement/spread.h"
 
 enum {
     SCORE_WITH_PREFERENCES = 9,
@@ -17,11 +19,11 @@ enum {
 
 #define NOTABLE_RISK 1000.0
 #define RISK_PER_POINT 40000.0
-#define REMOVAL_MARGIN 25.0
+#define MARGIN 25.0 /* by which spreading and removal put a node behind another */
 
 struct node_score {
     struct sw_scored_node *node; /* NULL if the node could not be assessed */
-    double risk, cost;
+    double risk, preference, cost;
     double above_removal; /* the part of the cost that counts for more than emptying a node */
     bool can_go;
 };
@@ -36,6 +38,7 @@ static struct node_score score_node(const struct sw_score_context *context,
         return node_score;
     node_score.node = node;
     node_score.can_go = assessment.can_go;
+    node_score.preference = assessment.terms[SW_COST_PREFERENCE];
     for (enum sw_cost_term term = 0; term < SW_COST_COUNT; term++) {
         node_score.cost += assessment.terms[term];
         if (term <= SW_LAST_RISK)
@@ -53,33 +56,66 @@ static bool is_ahead(const struct node_score *a, const struct node_score *b)
                               : strcmp(a->node->info->meta.name, b->node->info->meta.name) < 0;
 }
 
-/* Would a production workload be left on this node alone, once the nodes that can go are gone? */
-static bool is_only_node_of_production(const struct sw_score_context *context, const char *name)
+/* The node that spreads the pod's service best, among those that are no worse for the pod itself
+ * than `cheapest` is. */
+static const struct node_score *best_for_spread(const struct sw_spread *spread,
+                                                const struct node_score *cheapest,
+                                                const struct node_score *scores, size_t count)
 {
-    const struct sw_workload_profile *profile =
-        context->pod->gpu ? sw_find_workload_profile(context->placement->usage, context->pod)
-                          : NULL;
-    bool is_there = false;
+    const struct node_score *best = cheapest;
+    double least = sw_concentration(spread, best->node->info);
 
-    if (!profile || !profile->is_production)
-        return false;
-    SW_EACH (placed, profile->placed) {
-        const struct sw_node_placement *node =
-            sw_find_node_placement(context->placement, placed->pod->node_name);
+    for (size_t i = 0; i < count; i++) {
+        if (!scores[i].node || scores[i].risk >= cheapest->risk + NOTABLE_RISK ||
+            scores[i].preference > cheapest->preference)
+            continue;
 
-        if (sw_streq(placed->pod->node_name, name))
-            is_there = true;
-        else if (node && !node->can_go)
-            return false;
+        double concentration = sw_concentration(spread, scores[i].node->info);
+        if (concentration < least || (concentration == least && is_ahead(&scores[i], best))) {
+            best = &scores[i];
+            least = concentration;
+        }
     }
-    return is_there;
+    return best;
+}
+
+/* The nodes that would concentrate the pod's service more fall just behind the best for its spread.
+ */
+static void keep_service_spread(const struct sw_score_context *context, struct node_score *scores,
+                                size_t count)
+{
+    SW_CLEANUP(sw_spread_done)
+    struct sw_spread spread = sw_spread_of(context->cluster, context->assumed, context->pod);
+    const struct node_score *cheapest = NULL;
+
+    if (spread.need == SW_SPREAD_NONE)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (!scores[i].node)
+            continue;
+        sw_spread_add_offered(&spread, scores[i].node->info);
+        if (!cheapest || is_ahead(&scores[i], cheapest))
+            cheapest = &scores[i];
+    }
+    if (!cheapest)
+        return;
+
+    const struct node_score *best = best_for_spread(&spread, cheapest, scores, count);
+    double least = sw_concentration(&spread, best->node->info);
+    double cost = best->cost - cheapest->cost + MARGIN;
+
+    for (size_t i = 0; i < count; i++) {
+        if (scores[i].node && sw_concentration(&spread, scores[i].node->info) > least) {
+            scores[i].node->spread_cost = cost;
+            scores[i].cost += cost;
+        }
+    }
 }
 
 /* The nodes that can go fall just behind the best node that stays, if that is no worse in the terms
- * that count for more. No fixed cost could do that: it would have to be above any fragmentation,
- * and below the least overload. */
-static void spare_nodes_that_can_go(const struct sw_score_context *context,
-                                    struct node_score *scores, size_t count)
+ * that count for more, or for spreading. No fixed cost could do that: it would have to be above any
+ * fragmentation, and below the least overload. */
+static void spare_nodes_that_can_go(struct node_score *scores, size_t count)
 {
     const struct node_score *going = NULL, *staying = NULL;
     double safest = INFINITY;
@@ -95,15 +131,21 @@ static void spare_nodes_that_can_go(const struct sw_score_context *context,
         return;
     for (size_t i = 0; i < count; i++)
         if (scores[i].node && !scores[i].can_go && scores[i].above_removal <= safest + 1 &&
+            scores[i].node->spread_cost <= going->node->spread_cost &&
             (!staying || is_ahead(&scores[i], staying)))
             staying = &scores[i];
-    if (!staying || is_only_node_of_production(context, staying->node->info->meta.name))
+    if (!staying)
         return;
 
-    double cost = fmax(0, staying->cost - going->cost) + REMOVAL_MARGIN;
+    double cost = fmax(0, staying->cost - going->cost) + MARGIN;
     for (size_t i = 0; i < count; i++) {
-        if (scores[i].node && scores[i].can_go) {
-            scores[i].node->removal_cost = cost;
+        struct sw_scored_node *node = scores[i].node;
+
+        if (node && scores[i].can_go) {
+            node->removal_cost = cost;
+            scores[i].cost += cost;
+        } else if (node && node->spread_cost > going->node->spread_cost) {
+            node->spread_cost += cost; /* so that it stays behind them */
             scores[i].cost += cost;
         }
     }
@@ -134,6 +176,8 @@ static int score_behind(const struct sw_pod *pod, const struct node_score *node_
 
     if (risk >= NOTABLE_RISK)
         return (int)fmax(0, SCORE_RISKY - floor(risk / RISK_PER_POINT));
+    if (pod->spreads_itself)
+        return SW_SCORE_MAX;
     return pod->has_preferences ? SCORE_WITH_PREFERENCES : SCORE_RUNNER_UP;
 }
 
@@ -161,7 +205,8 @@ static const struct sw_scored_node *rank_by_cost(const struct sw_score_context *
 
     for (size_t i = 0; i < count; i++)
         scores[i] = score_node(context, &nodes[i]);
-    spare_nodes_that_can_go(context, scores, count);
+    keep_service_spread(context, scores, count);
+    spare_nodes_that_can_go(scores, count);
     for (size_t i = 0; i < count; i++)
         if (scores[i].node)
             insert_by_rank(&top_nodes, &scores[i]);
@@ -176,23 +221,36 @@ static const struct sw_scored_node *rank_by_cost(const struct sw_score_context *
     return top_nodes.ranked[0]->node;
 }
 
+/* We do not know the workload of a pod without GPUs, so only the scheduler can spread it. Would
+ * keeping it to the nodes without GPUs, or packing it if there are none, prevent that? */
+static bool needs_every_node(const struct sw_score_context *context, size_t nodes_without_gpus)
+{
+    const enum sw_spread_need need = sw_spread_need_of(context->cluster, context->pod);
+
+    return context->pod->spreads_itself || need == SW_SPREAD_FULL ||
+           (need == SW_SPREAD_TWO_NODES && nodes_without_gpus < 2);
+}
+
 const struct sw_scored_node *sw_score_all(const struct sw_score_context *context,
                                           struct sw_scored_node *nodes, size_t count)
 {
     const struct sw_pod *pod = context->pod;
-    bool needs_gpus = sw_allocation_count(pod) > 0, has_other_nodes = false, has_gpu_nodes = false;
+    size_t nodes_without_gpus = 0;
 
     for (size_t i = 0; i < count; i++) {
-        nodes[i].score = 0;
-        nodes[i].removal_cost = 0;
-        has_other_nodes |= lacks_gpus(&nodes[i]);
-        has_gpu_nodes |= !lacks_gpus(&nodes[i]);
+        nodes[i] = (struct sw_scored_node){.info = nodes[i].info};
+        nodes_without_gpus += lacks_gpus(&nodes[i]);
     }
+    if (nodes_without_gpus == count)
+        return NULL;
+    if (sw_allocation_count(pod) > 0)
+        return rank_by_cost(context, nodes, count);
     /* A pod with another claim may need a GPU node, and one with no requests cannot strand a GPU.
      */
-    if (!has_gpu_nodes || (!needs_gpus && (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0)))
+    if (pod->gpu || pod->cpu_milli + pod->memory_bytes == 0 ||
+        needs_every_node(context, nodes_without_gpus))
         return NULL;
-    if (needs_gpus || !has_other_nodes)
+    if (nodes_without_gpus == 0)
         return rank_by_cost(context, nodes, count);
     prefer_nodes_without_gpus(pod, nodes, count);
     return NULL;

@@ -11,10 +11,12 @@
 struct sw_scored_node {
     const struct sw_node_info *info; /* NULL for a node that we do not know */
     int score;                       /* set by sw_score_all(), from 0 to SW_SCORE_MAX */
-    double removal_cost; /* likewise: what it adds to the assessment of a node that can go */
+
+    /* So are these. They depend on the other nodes, and add to the cost of its assessment. */
+    double spread_cost, removal_cost;
 };
 
-/* Scores are relative to the best node. Returns the one node with the top score, where the
- * scheduler will most likely put the pod, or NULL if no single node has it. */
+/* Scores are relative to the best node. Returns the node with the lowest cost, where the
+ * scheduler will most likely put the pod, or NULL if the nodes were not ranked by cost. */
 const struct sw_scored_node *sw_score_all(const struct sw_score_context *context,
                                           struct sw_scored_node *nodes, size_t count);

@@ -16,6 +16,11 @@
 #define PERCENT(amount) LIMITS("nvidia.com/gpu: 1, nvidia.com/gpumem-percentage: " #amount)
 #define OF_API(name, spec) POD_WITH("dev", name, "ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", spec)
 #define IN_PROD(name, spec) POD_WITH("prod", name, REVISION("api", "7d9c6b5f44"), spec)
+#define IN_DEV(name, spec) POD_WITH("dev", name, REVISION("api", "7d9c6b5f44"), spec)
+#define OWNED_BY(kind, name, spec) POD_WITH("prod", name, "ownerReferences: [{kind: " kind ", name: db}]", spec)
+#define ZONED(name, zone) NODE(name, A100_LABELS ", topology.kubernetes.io/zone: " zone, "nvidia.com/gpu: 8")
+#define AT_NODE(node) GPUS(1) ", nodeName: " node
+#define SPREADS ", topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]"
 #define PREFERS(node) \
     ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " TERM("kubernetes.io/hostname", "In", node) "}]}}"
 #define AT(name) .node = name
@@ -36,7 +41,7 @@ static const struct row {
     {"history beats a hint",
      .scene = {L4("a") L4("b") WHOLE_L4("c") OF_API("api-7d9c6b5f44-bbbbb", GPUS(1) ", nodeName: c"),
       .uses = {{"", 0, 30, 0, AT("a")}, {"", 0, 0, 0, AT("b")}, {"api-7d9c6b5f44-bbbbb", 0, 90, 100, AT("c")}}, .lists_pods = true},
-     .pod = POD_WITH("dev", "new", "annotations: {" LOAD(1) "}, ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", GPUS(1)), .scores = "4 7 10"},
+     .pod = POD_WITH("dev", "new", "annotations: {" LOAD(1) "}, ownerReferences: [{kind: ReplicaSet, name: api-7d9c6b5f44}]", GPUS(1)), .scores = "4 10 7"},
     {"a resident that is quiet now counts for its history",
      .scene = {L4("a") L4("b"), .uses = {{"x", 0, 0, 0, AT("a")}, {"x", 0, 90, 0, .to = 500, AT("a")}, {"yy", 0, 20, 0, AT("b")}}}, .pod = ONE, .scores = "3 10"},
     {"a pod that has just finished does not count",
@@ -92,6 +97,35 @@ static const struct row {
     {"preferred affinity beats packing", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "9 10"},
     {"but not a risk", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 90, 0, AT("b")}}}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "10 3"},
 
+    {"production goes to the node with the fewest of its pods",
+     .scene = {A100("a") A100("b") A100("c") IN_PROD("p", AT_NODE("a")) IN_PROD("q", AT_NODE("b"))}, .pod = IN_PROD("new", GPUS(1)), .scores = "7 7 10"},
+    {"and is packed among those",
+     .scene = {A100("a") A100("b") A100("c") IN_PROD("p", AT_NODE("a")) ON("c", "x", GPUS(3))}, .pod = IN_PROD("new", GPUS(1)), .scores = "7 7 10"},
+    {"it goes to another zone",
+     .scene = {ZONED("a", "east") ZONED("b", "east") ZONED("c", "west") IN_PROD("p", AT_NODE("a")) ON("b", "x", GPUS(3))}, .pod = IN_PROD("new", GPUS(1)), .scores = "7 7 10"},
+    {"a pod on a node that is not offered counts for its zone",
+     .scene = {ZONED("a", "east") ZONED("b", "west") ZONED("d", "east") IN_PROD("p", AT_NODE("d"))}, .pod = IN_PROD("new", GPUS(1)), .scores = "7 10"},
+    {"a node that is alone in its zone does not get half of the pods",
+     .scene = {ZONED("a", "east") ZONED("b", "west") ZONED("c", "west") ZONED("d", "west") IN_PROD("p", AT_NODE("a")) IN_PROD("q", AT_NODE("d")) IN_PROD("r", AT_NODE("d"))}, .pod = IN_PROD("new", GPUS(1)), .scores = "7 10 7"},
+    {"a StatefulSet is spread", .scene = {A100("a") A100("b") OWNED_BY("StatefulSet", "db-0", AT_NODE("a"))}, .pod = OWNED_BY("StatefulSet", "db-1", GPUS(1)), .scores = "7 10"},
+    {"a Job is packed", .scene = {A100("a") A100("b") OWNED_BY("Job", "db-0", AT_NODE("a"))}, .pod = OWNED_BY("Job", "db-1", GPUS(1)), .scores = "10 7"},
+    {"an earlier revision's pods do not count",
+     .scene = {A100("a") A100("b") POD_WITH("prod", "p", REVISION("api", "5f6d8c7b99"), AT_NODE("a"))}, .pod = IN_PROD("new", GPUS(1)), .scores = "10 7"},
+    {"nor does a deleted pod",
+     .scene = {A100("a") A100("b") POD_WITH("prod", "p", REVISION("api", "7d9c6b5f44") ", deletionTimestamp: '2027-01-15T08:00:20Z'", AT_NODE("a"))}, .pod = IN_PROD("new", GPUS(1)), .scores = "10 7"},
+    {"another service gets a second node", .scene = {A100("a") A100("b") IN_DEV("p", AT_NODE("a"))}, .pod = IN_DEV("new", GPUS(1)), .scores = "7 10"},
+    {"and is then packed",
+     .scene = {A100("a") A100("b") A100("c") IN_DEV("p", AT_NODE("a")) IN_DEV("q", AT_NODE("b"))}, .pod = IN_DEV("new", GPUS(1)), .scores = "10 7 7"},
+    {"a risk counts for more than spreading",
+     .scene = {A100("a") A100("b") IN_PROD("p", AT_NODE("a")), .uses = {{"x", 0, 10, 0, AT("b"), .xid_step = 570}}}, .pod = IN_PROD("new", GPUS(1)), .scores = "10 2"},
+    {"and so does preferred node affinity", .scene = {A100("a") A100("b") IN_PROD("p", AT_NODE("a"))}, .pod = IN_PROD("new", GPUS(1) PREFERS("a")), .scores = "10 9"},
+    {"packing has no say against a pod's own anti-affinity", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))},
+     .pod = POD("dev", GPUS(1) ", affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}}"), .scores = "10 10"},
+    {"but a risk has", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 90, 0, AT("b")}}}, .pod = POD("dev", GPUS(1) SPREADS), .scores = "10 3"},
+    {"the scheduler spreads production without GPUs", .scene = {PLAIN("a") PLAIN("b") EIGHT("c", 96)}, .pod = IN_PROD("new", LIMITS("cpu: 1")), .scores = "0 0 0"},
+    {"another service is not kept to one plain node", .scene = {PLAIN("a") EIGHT("b", 96)}, .pod = IN_DEV("new", LIMITS("cpu: 1")), .scores = "0 0"},
+    {"but it is kept to two", .scene = {PLAIN("a") PLAIN("b") EIGHT("c", 96)}, .pod = IN_DEV("new", LIMITS("cpu: 1")), .scores = "10 10 6"},
+
     {"a node that can go loses to an empty one", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))}, .can_go = "a", .pod = ONE, .scores = "7 10"},
     {"to any fragmentation",
      .scene = {A100("a") A100("b") ON("a", "x", GPUS(4)) ON("b", "yy", GPUS(3)) WAITING("z", GPUS(4))}, .can_go = "b", .pod = ONE, .scores = "10 7"},
@@ -100,12 +134,11 @@ static const struct row {
     {"nor to a lack of memory", .scene = {L4("a") L4("b"), .uses = {{"x", 0, 1, 22000, AT("b")}}}, .can_go = "a", .pod = HINTED(MEMORY(8Gi)), .scores = "10 0"},
     {"nor to a node that the pod does not prefer", .scene = {A100("a") A100("b")}, .can_go = "a", .pod = POD("dev", GPUS(1) PREFERS("a")), .scores = "10 9"},
     {"a pod's own spreading can still win",
-     .scene = {A100("a") A100("b")}, .can_go = "a", .pod = POD("dev", GPUS(1) ", topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]"), .scores = "9 10"},
+     .scene = {A100("a") A100("b")}, .can_go = "a", .pod = POD("dev", GPUS(1) SPREADS), .scores = "10 10"},
     {"production is not sent to its only other node",
      .scene = {A100("a") A100("b") ON("a", "x", GPUS(5)) IN_PROD("old", GPUS(1) ", nodeName: b")}, .can_go = "a", .pod = IN_PROD("new", GPUS(1)), .scores = "10 7"},
-    {"unless it has a second one",
-     .scene = {A100("a") A100("b") A100("d") ON("a", "x", GPUS(5)) IN_PROD("old", GPUS(1) ", nodeName: b") IN_PROD("other", GPUS(1) ", nodeName: d")},
-     .can_go = "a", .pod = IN_PROD("new", GPUS(1)), .scores = "7 10"},
+    {"but among nodes that spread it equally, one that stays wins",
+     .scene = {A100("a") A100("b") A100("c") ON("a", "x", GPUS(5)) IN_PROD("old", AT_NODE("b"))}, .can_go = "a", .pod = IN_PROD("new", GPUS(1)), .scores = "7 7 10"},
     {"a pod without GPUs avoids it too", .scene = {EIGHT("a", 96) EIGHT("b", 96)}, .can_go = "a", .pod = POD("dev", LIMITS("cpu: 1")), .scores = "7 10"},
 
     {"a pod without GPUs goes where its CPU strands none",
