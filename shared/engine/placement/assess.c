@@ -11,6 +11,10 @@
 #define COST_OF_OVERLOAD 10000.0
 #define COST_PER_POINT_OF_OVERLOAD 800.0
 
+/* A device that may be too small outweighs packing, and costs less than a certain overload. */
+#define COST_OF_SMALL_DEVICE 8000.0
+#define COST_PER_GPU_THAT_IT_LACKS 2000.0
+
 /* The scheduler offers only nodes that it knows to have room, so our count may be behind. */
 #define COST_OF_SEEMING_FULL 8000.0
 
@@ -31,8 +35,8 @@
 #define COST_PER_GPU_OF_AN_EMPTY_NODE 15.0
 
 const char *const sw_cost_term_names[SW_COST_COUNT] = {
-    "memory",     "xid",      "rule",          "overload", "full",
-    "preference", "crowding", "fragmentation", "advice",   "packing"};
+    "memory",     "xid",      "rule",          "size",   "overload", "full",
+    "preference", "crowding", "fragmentation", "advice", "packing"};
 
 struct sw_score_context sw_score_context_of(const struct sw_cluster_state *cluster,
                                             const struct sw_placement *placement,
@@ -100,6 +104,23 @@ static double crowding_cost(const struct sw_score_context *context,
            (intensity_of(context) == SW_INTENSITY_HIGH ? COST_OF_HEAVY_SHARING : 0);
 }
 
+/* The name of a whole GPU also stands for a slice under MIG's single strategy, and for a fixed
+ * share under MPS. One process cannot combine several of those, and one is enough only for a pod
+ * whose memory is known. The term for memory then says whether it fits. */
+static double size_cost(const struct sw_score_context *context,
+                        const struct sw_gpu_request *request)
+{
+    const struct sw_gpu_resource *resource = request->group->resource;
+    bool is_part_of_gpu = sw_is_set(resource->mig_profile) || resource->sharing == SW_SHARING_MPS;
+    double lacking = 1 - (double)request->each / SW_WHOLE_GPU;
+
+    if (!is_part_of_gpu || !sw_streq(resource->name, SW_GPU) ||
+        (request->count == 1 && (lacking <= 0 || context->estimate.memory_from != SW_FROM_DEFAULT)))
+        return 0;
+    return (COST_OF_SMALL_DEVICE + COST_PER_GPU_THAT_IT_LACKS * lacking) *
+           (double)SW_MIN(request->count, SW_MAX_DEVICES);
+}
+
 static void assess_request(const struct sw_score_context *context, const struct sw_node_load *load,
                            const struct sw_gpu_request *request, struct sw_assessment *assessment)
 {
@@ -114,6 +135,7 @@ static void assess_request(const struct sw_score_context *context, const struct 
         fmax(terms[SW_COST_OVERLOAD],
              COST_OF_OVERLOAD * forecast.overload_chance +
                  COST_PER_POINT_OF_OVERLOAD * fmin(forecast.added_overload, 100));
+    terms[SW_COST_SIZE] += size_cost(context, request);
     terms[SW_COST_CROWDING] += crowding_cost(context, request, &forecast);
     if (sw_allocation_shares(&request->allocation) &&
         sw_violates_any_rule(&context->input, load->capacity.node))

@@ -10,6 +10,7 @@ enum sw_cost_term {
     SW_COST_MEMORY,
     SW_COST_XID,
     SW_COST_RULE,
+    SW_COST_SIZE,
     SW_COST_OVERLOAD,
     SW_COST_FULL,
     SW_COST_PREFERENCE,

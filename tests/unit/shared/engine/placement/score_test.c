@@ -7,6 +7,7 @@
 #define TWO_L4(name) NODE(name, GFD("NVIDIA-L4-SHARED", 2, 4, "time-slicing"), "nvidia.com/gpu: 8")
 #define MPS(name) NODE(name, GFD("NVIDIA-L4-SHARED", 1, 4, "mps"), "nvidia.com/gpu: 4")
 #define MIG(name) NODE(name, GFD("NVIDIA-A100-SXM4-80GB", 1, 0, "none") ", nvidia.com/mig-1g.10gb.count: 7", "nvidia.com/mig-1g.10gb: 7")
+#define SINGLE(name, profile, slices) NODE(name, GFD("NVIDIA-A100-SXM4-80GB-MIG-" profile, slices, 1, "none") ", nvidia.com/mig.strategy: single", "nvidia.com/gpu: " #slices)
 #define PLAIN(name) NODE(name, "", "cpu: 8")
 #define ON(node, name, spec) POD_WITH("dev", name, "", "nodeName: " node ", " spec)
 #define WAITING(name, spec) POD_WITH("dev", name, "", spec)
@@ -72,6 +73,16 @@ static const struct row {
      .scene = {MPS("a") L4("b"), .uses = {{"x", 0, 95, 20000, AT("a")}, {"yy", 0, 95, 0, AT("b")}}}, .pod = HINTED(LOAD(20)), .scores = "10 4"},
     {"but holds a pod to its share", .scene = {MPS("a") L4("b")}, .pod = HINTED(LOAD(20) ", " MEMORY(8Gi)), .scores = "0 10"},
     {"a GPU of its own can be too small", .scene = {WHOLE_L4("a") A100("b")}, .pod = HINTED(MEMORY(40Gi)), .scores = "0 10"},
+    {"a pod of unknown size takes a GPU before a slice", .scene = {SINGLE("a", "1g.10gb", 56) A100("b")}, .pod = ONE, .scores = "4 10"},
+    {"and before a share under MPS", .scene = {MPS("a") A100("b")}, .pod = ONE, .scores = "4 10"},
+    {"even the last whole node", .scene = {SINGLE("a", "4g.40gb", 8) A100("b") WAITING("z", GPUS(8))}, .pod = ONE, .scores = "4 10"},
+    {"and else the largest slice", .scene = {SINGLE("a", "1g.10gb", 56) SINGLE("b", "3g.40gb", 16)}, .pod = ONE, .scores = "7 10"},
+    {"a low load does not show that it fits", .scene = {SINGLE("a", "1g.10gb", 56) A100("b")}, .pod = HINTED(LOAD(5)), .scores = "4 10"},
+    {"a pod that is known to fit takes the slice", .scene = {SINGLE("a", "1g.10gb", 56) A100("b")}, .pod = HINTED(LOAD(5) ", " MEMORY(4Gi)), .scores = "10 7"},
+    {"several GPUs are not slices, whatever each needs",
+     .scene = {SINGLE("a", "1g.10gb", 56) A100("b")}, .pod = POD_WITH("dev", "new", "annotations: {" LOAD(5) ", " MEMORY(4Gi) "}", GPUS(2)), .scores = "4 10"},
+    {"production is not spread onto a slice that may be too small",
+     .scene = {SINGLE("a", "1g.10gb", 56) A100("b") IN_PROD("p", AT_NODE("b"))}, .pod = IN_PROD("new", GPUS(1)), .scores = "4 10"},
     {"a light pod takes a replica before a GPU", .scene = {A100("a") L4("b")}, .pod = HINTED(LOAD(10)), .scores = "7 10"},
     {"a heavy pod takes a GPU before a replica", .scene = {A100("a") L4("b")}, .pod = HINTED(LOAD(90)), .scores = "10 7"},
     {"a rule that only warns still counts", .scene = {A100("a") L4("b"), "rules: {shared-in-production: warn}"}, .pod = POD("prod", GPUS(1)), .scores = "10 2"},
