@@ -87,12 +87,16 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     if (!found)
         return false;
 
-    /* A running pod is taken off its node, so that it does not compete with itself. */
-    SW_AUTO_UNREF const struct sw_pod *pod = sw_pod_unbound(found);
-    sw_cluster_put(&source->cluster, SW_KIND_POD, pod, sw_now());
+    /* A running pod stays for the analysis, so that its GPU's use is divided among the right pods.
+     */
+    if (sw_flag(options, "filename") || !sw_pod_is_placed(found)) {
+        SW_AUTO_UNREF const struct sw_pod *waiting = sw_pod_unbound(found);
+
+        sw_cluster_put(&source->cluster, SW_KIND_POD, waiting, sw_now());
+    }
     if (!sw_report_inputs_analyze(&inputs, err))
         return false;
-    sw_explain(inputs.analysis, pod, found->node_name, out);
+    sw_explain(inputs.analysis, found, out);
     return true;
 }
 

@@ -59,8 +59,10 @@ static bool judge(const struct sw_score_context *context, const struct sw_policy
     candidate->reason = NO_RESOURCE;
     if (!sw_assess(context, node->info, &assessment))
         return false;
-    candidate->reason =
-        why_unfit(input->pod, &context->placement->nodes[node->index].load.capacity, arena);
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_node_capacity capacity = sw_capacity_of(context->cluster, node->info, &scratch);
+    candidate->reason = why_unfit(input->pod, &capacity, arena);
     if (candidate->reason)
         return false;
 
@@ -96,7 +98,7 @@ static candidate_list rank_nodes(const struct sw_analysis *analysis,
                                  const struct sw_score_context *context, struct sw_arena *arena)
 {
     const struct sw_policy_input input =
-        sw_policy_input_of(analysis->cluster, context->pod, SW_STAGE_PLACEMENT, analysis->now);
+        sw_policy_input_of(context->cluster, context->pod, SW_STAGE_PLACEMENT, analysis->now);
     struct sw_scored_node *scored =
         SW_NEW(arena, struct sw_scored_node, analysis->usage.nodes.count);
     candidate_list candidates = {0};
@@ -187,14 +189,20 @@ static void write_candidates(const candidate_list *candidates, struct sw_output 
     }
 }
 
-void sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod, const char *runs_on,
-                struct sw_output *out)
+void sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod, struct sw_output *out)
 {
-    const struct sw_score_context context =
-        sw_score_context_of(analysis->cluster, &analysis->placement, NULL, pod, analysis->now);
-    const candidate_list candidates = rank_nodes(analysis, &context, &out->arena);
+    /* A running pod is taken off its node, so that it does not compete with itself. */
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(analysis->cluster);
+    SW_AUTO_UNREF const struct sw_pod *unbound = sw_pod_unbound(pod);
+    sw_cluster_put(&cluster, SW_KIND_POD, unbound, analysis->now);
 
-    write_pod(&context, runs_on, out);
+    struct sw_score_context context =
+        sw_score_context_of(cluster, &analysis->placement, NULL, unbound, analysis->now);
+    if (sw_pod_is_placed(pod))
+        context.running = sw_cluster_get(analysis->cluster, SW_KIND_POD, pod->meta.key);
+
+    const candidate_list candidates = rank_nodes(analysis, &context, &out->arena);
+    write_pod(&context, pod->node_name, out);
     sw_output_gap(out);
     write_candidates(&candidates, out);
 }

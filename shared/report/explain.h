@@ -4,7 +4,6 @@
 #include "shared/engine/engine.h"
 #include "shared/report/output.h"
 
-/* `pod` requests GPUs and is not bound. `runs_on` names the node that it really runs on, or is
- * empty. */
-void sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod, const char *runs_on,
+/* `pod` requests GPUs. If it is bound, it is scored as if it were placed again. */
+void sw_explain(const struct sw_analysis *analysis, const struct sw_pod *pod,
                 struct sw_output *out);

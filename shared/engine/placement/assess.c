@@ -153,10 +153,15 @@ static struct sw_node_load current_load(const struct sw_score_context *context,
         context->assumed ? sw_map_get(context->assumed, node->meta.name) : NULL;
 
     if (assumed || !known || known->gpu_pods != (occupancy ? occupancy->gpu_pods : 0) ||
-        !sw_nodes_are_equivalent(node, known->advice->info))
-        return sw_node_load_of(context->cluster,
-                               context->placement ? context->placement->usage : NULL, node, assumed,
-                               arena);
+        !sw_nodes_are_equivalent(node, known->advice->info)) {
+        struct sw_node_load load =
+            sw_node_load_of(context->cluster, context->placement ? context->placement->usage : NULL,
+                            node, assumed, arena);
+
+        if (known && context->running && sw_streq(context->running->node_name, node->meta.name))
+            sw_node_load_take_out(&load, &known->load, context->running, &context->estimate);
+        return load;
+    }
 
     struct sw_node_load load = known->load;
     load.capacity.node = node; /* Equivalent nodes list their devices in the same order. */

@@ -32,6 +32,8 @@ struct sw_score_context {
     const struct sw_placement *placement; /* may be older than `cluster`, or NULL */
     const struct sw_map *assumed;         /* an sw_pod_list by node name; may be NULL */
     const struct sw_pod *pod;
+    /* The same pod as `placement` has it on a node, if it runs already; else NULL. */
+    const struct sw_pod *running;
     /* These two are set only for a pod that asks for GPUs. */
     struct sw_policy_input input;
     struct sw_usage_estimate estimate;

@@ -26,9 +26,10 @@ enum pass {
     PASS_NEW,
 };
 
-static double load_on(const struct sw_device_group *group, const struct sw_usage_estimate *estimate)
+static double load_on(const struct sw_node_load *node, const struct sw_device_group *group,
+                      const struct sw_usage_estimate *estimate)
 {
-    return estimate->load * SW_WHOLE_GPU / group->size;
+    return sw_estimated_load_on(estimate, node->capacity.node) * SW_WHOLE_GPU / group->size;
 }
 
 static double memory_on(const struct sw_gpu_request *request, const struct sw_device_load *device,
@@ -137,7 +138,7 @@ static void add_estimate(struct builder *builder, const struct sw_assignment *as
         sw_estimate_usage(sw_find_workload_profile(builder->usage, pod), pod);
     struct sw_device_load *device = &builder->result.devices[assignment->device];
     struct measurement *measurement = &builder->measurements[assignment->device];
-    double load = fmin(100, load_on(assignment->group, &estimate));
+    double load = fmin(100, load_on(&builder->result, assignment->group, &estimate));
     double memory_mib = fmax(0, memory_on(request, device, &estimate));
 
     if (pass == PASS_NEW || !device->measured) {
@@ -243,6 +244,38 @@ struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
     return builder.result;
 }
 
+void sw_node_load_take_out(struct sw_node_load *load, const struct sw_node_load *with,
+                           const struct sw_pod *pod, const struct sw_usage_estimate *estimate)
+{
+    SW_EACH (assignment, with->assignments) {
+        if (assignment->pod != pod || !with->devices[assignment->device].measured)
+            continue;
+
+        const struct sw_device_group *group = assignment->group;
+        struct sw_device_load *device = &load->devices[assignment->device];
+        int32_t *free = load->capacity.free.devices;
+
+        memcpy(&load->devices[group->first], &with->devices[group->first],
+               group->count * sizeof *device);
+        if (!group->resource->from_dra) {
+            /* Without the pod, the guesses at the other pods' devices may have differed. */
+            memcpy(&free[group->first], &with->capacity.free.devices[group->first],
+                   group->count * sizeof *free);
+            free[assignment->device] += group->unit;
+        }
+        for (size_t i = 0; i < sw_allocation_count(pod); i++) {
+            const struct sw_gpu_request request = sw_gpu_request_of(&with->capacity, pod, i);
+
+            if (request.group != group)
+                continue;
+            device->load = fmax(0, device->load - load_on(with, group, estimate));
+            device->memory_mib =
+                fmax(0, device->memory_mib - memory_on(&request, device, estimate));
+            break;
+        }
+    }
+}
+
 /* Only time-sliced pods compete for a device. MPS holds each replica to its share. */
 static bool is_contended(const struct sw_gpu_request *request)
 {
@@ -252,13 +285,13 @@ static bool is_contended(const struct sw_gpu_request *request)
 }
 
 /* Adds to `sum` what the pod would meet on one device. */
-static void add_outcome(struct sw_forecast *sum, const struct sw_gpu_request *request,
-                        const struct sw_device_load *device,
+static void add_outcome(struct sw_forecast *sum, const struct sw_node_load *node,
+                        const struct sw_gpu_request *request, const struct sw_device_load *device,
                         const struct sw_usage_estimate *estimate)
 {
     const struct sw_device_group *group = request->group;
     int32_t held = request->allocation.device ? request->each : group->unit;
-    double load = load_on(group, estimate), memory_mib = memory_on(request, device, estimate);
+    double load = load_on(node, group, estimate), memory_mib = memory_on(request, device, estimate);
     double before = 0, total_mib = device->total_mib;
 
     if (is_contended(request)) {
@@ -306,7 +339,7 @@ struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
         most_free = SW_MAX(most_free, free[i]);
     for (size_t i = first; i < first + choices; i++) {
         if (free[i] == most_free) {
-            add_outcome(&sum, request, &load->devices[i], estimate);
+            add_outcome(&sum, load, request, &load->devices[i], estimate);
             devices++;
         }
     }

@@ -36,6 +36,12 @@ struct sw_node_load sw_node_load_of(const struct sw_cluster_state *cluster,
                                     const struct sw_usage *usage, const struct sw_node_info *node,
                                     const sw_pod_list *assumed, struct sw_arena *arena);
 
+/* A shared device's measurement still includes a running pod after the pod is taken out of the
+ * cluster state. This takes its use out of `load`, which is of such a state. `with` is the same
+ * node's load with the pod on it. */
+void sw_node_load_take_out(struct sw_node_load *load, const struct sw_node_load *with,
+                           const struct sw_pod *pod, const struct sw_usage_estimate *estimate);
+
 /* What one more pod would meet, as a mean over the devices that it may be given. NaN stands for
  * unknown. */
 struct sw_forecast {

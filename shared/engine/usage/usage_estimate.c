@@ -11,13 +11,14 @@ const char *const sw_estimate_source_names[] = {"default", "hint", "history"};
 struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *profile,
                                            const struct sw_pod *pod)
 {
-    struct sw_usage_estimate estimate = {DEFAULT_LOAD, NAN, SW_FROM_DEFAULT, SW_FROM_DEFAULT};
+    struct sw_usage_estimate estimate = {DEFAULT_LOAD, NAN, SW_FROM_DEFAULT, SW_FROM_DEFAULT, NULL};
     double load = pod ? sw_hinted_load(pod) : NAN,
            memory_mib = pod ? sw_hinted_memory_mib(pod) : NAN;
 
     if (profile && profile->expected_load.samples >= MIN_STEPS) {
         estimate.load = profile->expected_load.p95;
         estimate.load_from = SW_FROM_HISTORY;
+        estimate.model = profile->typical_node ? profile->typical_node->hardware.model : NULL;
     } else if (!isnan(load)) {
         estimate.load = load;
         estimate.load_from = SW_FROM_HINT;
@@ -30,4 +31,12 @@ struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *pro
         estimate.memory_from = SW_FROM_HINT;
     }
     return estimate;
+}
+
+double sw_estimated_load_on(const struct sw_usage_estimate *estimate,
+                            const struct sw_node_info *node)
+{
+    double load = sw_load_on_model(estimate->load, estimate->model, node->hardware.model);
+
+    return isnan(load) ? estimate->load : load;
 }

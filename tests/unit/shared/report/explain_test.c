@@ -35,7 +35,7 @@ static void test_explanation(void **state)
         object_of(SW_KIND_POD, HINTED(LOAD(60) ", " MEMORY(8000)));
     SW_AUTO_OUTPUT struct sw_output out = {0};
 
-    sw_explain(analysis, pod, "", &out);
+    sw_explain(analysis, pod, &out);
     assert_string_equal(text_at(out.json, row->pointer), row->expected);
 }
 
@@ -47,15 +47,62 @@ static void a_node_that_can_go_has_a_term(void **state)
     SW_AUTO_OUTPUT struct sw_output out = {0};
 
     analysis->placement.nodes[0].can_go = true;
-    sw_explain(analysis, pod, "", &out);
+    sw_explain(analysis, pod, &out);
     assert_string_equal(text_at(out.json, "/items/0/name"), "b");
     assert_string_equal(text_at(out.json, "/items/0/terms/removal"), "");
     assert_string_equal(text_at(out.json, "/items/1/terms/removal"), "25");
+}
+
+/* clang-format off */
+static const struct running_row {
+    const char *name;
+    struct scene scene;
+    const char *load;
+} running[] = {
+    {"a running pod that the exporter names counts once",
+     .scene = {L4("a") ON("a", "p", GPUS(1)) ON("a", "q", GPUS(1)), .uses = {{"p", 0, 88, 9000, AT("a")}, {"q", 0, 88, 9000, AT("a")}}, .lists_pods = true}, .load = "88"},
+    {"and so does one that it does not name",
+     .scene = {L4("a") ON("a", "p", GPUS(1)) ON("a", "q", GPUS(1)), .uses = {{"q", 0, 88, 9000, AT("a")}}, .lists_pods = true}, .load = "88"},
+    {"one on a node with two GPUs",
+     .scene = {NODE("a", GFD("NVIDIA-L4-SHARED", 2, 4, "time-slicing"), "nvidia.com/gpu: 8") ON("a", "p", GPUS(1)) ON("a", "q", GPUS(1)),
+      .uses = {{"q", 0, 20, 900, AT("a")}, {"p", 1, 70, 9000, AT("a")}}, .lists_pods = true}, .load = "70"},
+    {"one without telemetry", .scene = {L4("a") ON("a", "p", GPUS(1)) ON("a", "q", GPUS(1))}, .load = "100"},
+    {"and one that fills its node", .scene = {A100("a") ON("a", "p", GPUS(8))}, .load = "50"},
+};
+/* clang-format on */
+
+static void test_running(void **state)
+{
+    const struct running_row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    sw_explain(analysis, sw_cluster_get(analysis->cluster, SW_KIND_POD, "dev/p"), &out);
+    assert_string_equal(text_at(out.json, "/pod/node"), "a");
+    assert_string_equal(text_at(out.json, "/items/0/forecast/utilization"), row->load);
+}
+
+/* An A100 has 6.8 times an L4's bandwidth. */
+static void load_is_scaled_to_the_gpu_model(void **state)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){
+        A100("a") WHOLE_L4("b") NODE("c", GFD("Unlisted", 8, 1, "none"), "nvidia.com/gpu: 8")
+            ON("a", "p", GPUS(1)),
+        .uses = {{"p", 0, 20, 900, AT("a")}}, .lists_pods = true});
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+
+    sw_explain(analysis, sw_cluster_get(analysis->cluster, SW_KIND_POD, "dev/p"), &out);
+    assert_string_equal(text_at(out.json, "/items/0/forecast/utilization"), "20");
+    assert_string_equal(text_at(out.json, "/items/1/forecast/utilization"), "20");
+    assert_string_equal(text_at(out.json, "/items/2/name"), "b");
+    assert_string_equal(text_at(out.json, "/items/2/forecast/utilization"), "136");
 }
 
 int main(void)
 {
     ADD_ROWS(explanations, test_explanation);
     ADD_TEST(a_node_that_can_go_has_a_term);
+    ADD_ROWS(running, test_running);
+    ADD_TEST(load_is_scaled_to_the_gpu_model);
     return run_added();
 }
