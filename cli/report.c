@@ -41,7 +41,7 @@ static void add_telemetry_problems(const struct sw_report_inputs *inputs, struct
         return;
 
     const struct sw_diagnosis diagnosis =
-        sw_doctor(inputs->analysis, SW_CHECK_METRICS_ONLY, (sw_texts){0}, &out->arena);
+        sw_doctor(inputs->analysis, SW_CHECK_METRICS_ONLY, (sw_texts){0}, NULL, &out->arena);
     SW_AUTO_JSON struct json_object *encoded = sw_diagnosis_encode(&diagnosis);
     if (diagnosis.problems.items[0].severity == SW_SEVERITY_OK)
         return;

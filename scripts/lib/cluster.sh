@@ -79,7 +79,7 @@ issue_certificate() {
     for extension in basicConstraints=critical,CA:FALSE "$@"; do
         options+=(-addext "$extension")
     done
-    openssl req -x509 -days 30 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj "$subject" \
+    openssl req -x509 -days "${CERTIFICATE_DAYS:-30}" -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj "$subject" \
         -CA "$CLUSTER/ca.crt" -CAkey "$CLUSTER/ca.key" "${options[@]}" \
         -keyout "$CLUSTER/$name.key" -out "$CLUSTER/$name.crt" 2>/dev/null
 }

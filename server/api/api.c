@@ -90,7 +90,7 @@ static struct json_object *readiness(const struct sw_analysis *analysis)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_diagnosis diagnosis =
-        sw_doctor(analysis, SW_CHECK_METRICS_ONLY, (sw_texts){0}, &scratch);
+        sw_doctor(analysis, SW_CHECK_METRICS_ONLY, (sw_texts){0}, NULL, &scratch);
     struct json_object *result = sw_diagnosis_encode(&diagnosis);
 
     sw_json_set_bool(result, "ready", !diagnosis.has_error);

@@ -12,9 +12,17 @@
 
 #include "shared/base/alloc.h"
 #include "shared/base/text.h"
+#include "shared/http/metrics.h"
 #include "shared/os/shared_ref.h"
 
 #define MAX_HANDSHAKE_BYTES ((size_t)32 * 1024)
+
+static const struct sw_metric client_expiry_timestamp = {
+    "sliceward_client_certificate_expiry_timestamp_seconds",
+    SW_GAUGE,
+    "When the last client certificate that was accepted expires.",
+    NULL,
+};
 
 /* An object (refcount.h) that holds either a certificate and its key, or CAs. */
 struct sw_tls_credentials {
@@ -160,15 +168,28 @@ static const char *describe(unsigned faults)
     return "is not from a trusted CA";
 }
 
+static void record_expiry(const gnutls_datum_t *der)
+{
+    gnutls_x509_crt_t certificate;
+
+    if (gnutls_x509_crt_init(&certificate) < 0)
+        return;
+    if (gnutls_x509_crt_import(certificate, der, GNUTLS_X509_FMT_DER) >= 0)
+        sw_metric_set(&client_expiry_timestamp, NULL,
+                      (double)gnutls_x509_crt_get_expiration_time(certificate));
+    gnutls_x509_crt_deinit(certificate);
+}
+
 bool sw_tls_peer_check(struct sw_tls_peer *peer, struct sw_error *err)
 {
     if (!peer->tls->checks_clients || (peer->trusted && !sw_tls_peer_is_outdated(peer)))
         return true;
 
+    const gnutls_datum_t *chain = gnutls_certificate_get_peers(peer->session, &(unsigned){0});
     unsigned all_faults = 0;
 
     peer->trusted = false;
-    if (!gnutls_certificate_get_peers(peer->session, &(unsigned){0}))
+    if (!chain)
         return sw_fail(err, "none was sent");
     for (enum sw_client_ca which = 0; which < SW_CLIENT_CA_COUNT && !peer->trusted; which++) {
         unsigned faults = verify(peer, which);
@@ -176,5 +197,8 @@ bool sw_tls_peer_check(struct sw_tls_peer *peer, struct sw_error *err)
         peer->trusted = faults == 0;
         all_faults |= faults;
     }
-    return peer->trusted || sw_fail(err, "the one sent %s", describe(all_faults));
+    if (!peer->trusted)
+        return sw_fail(err, "the one sent %s", describe(all_faults));
+    record_expiry(&chain[0]);
+    return true;
 }

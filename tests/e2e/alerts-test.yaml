@@ -80,6 +80,45 @@ tests:
           - exp_labels: {severity: warning, rule: shared-in-production}
             exp_annotations: {summary: "A pod stays Pending, as its scheduler keeps picking a node that breaks shared-in-production."}
 
+  - name: the scheduler stops calling after 20 minutes, and the last pod is placed after 70
+    interval: 1m
+    input_series:
+      - {series: 'sliceward_verdicts_total{subject="binding",outcome="allow"}', values: 0+1x70 70x50}
+      - {series: 'sliceward_requests_total{route="/filter",code="200",pod="a"}', values: 0+1x20 20x100}
+      - {series: 'sliceward_requests_total{route="/filter",code="200",pod="b"}', values: 0x120}
+      - {series: 'sliceward_requests_total{route="/filter",code="403",pod="a"}', values: 0x20 0+1x100}
+    alert_rule_test:
+      - {alertname: SlicewardExtenderNotCalled, eval_time: 50m}
+      - alertname: SlicewardExtenderNotCalled
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "GPU pods are being placed, but the scheduler has stopped calling sliceward."}
+      - {alertname: SlicewardExtenderNotCalled, eval_time: 110m}
+
+  - name: an extender that was never wired in is not missed
+    interval: 1m
+    input_series:
+      - {series: 'sliceward_verdicts_total{subject="binding",outcome="allow"}', values: 0+1x70}
+      - {series: 'sliceward_requests_total{route="/filter",code="200"}', values: 0x70}
+    alert_rule_test:
+      - {alertname: SlicewardExtenderNotCalled, eval_time: 65m}
+
+  - name: the scheduler shows a renewed certificate to another instance after an hour
+    interval: 1m
+    input_series:
+      # Two weeks and half an hour, and a year.
+      - {series: 'sliceward_client_certificate_expiry_timestamp_seconds{pod="a"}', values: 1211400x70}
+      - {series: 'sliceward_client_certificate_expiry_timestamp_seconds{pod="b"}', values: _x60 31536000x10}
+    alert_rule_test:
+      - {alertname: SlicewardSchedulerCertificateNearExpiry, eval_time: 29m}
+      - alertname: SlicewardSchedulerCertificateNearExpiry
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The scheduler's client certificate has under two weeks left. After that, it goes on without sliceward."}
+      - {alertname: SlicewardSchedulerCertificateNearExpiry, eval_time: 65m}
+
   - name: only a shared GPU can be overloaded
     interval: 1m
     input_series:

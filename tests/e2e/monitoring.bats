@@ -31,7 +31,11 @@ YAML
         workload_pods <"$ROOT/manifests/demo/workloads.txt"
         gpu_pod checkout waiting 1
     } | create
-    start_sliceward --config "$ROOT/manifests/examples/prices.yaml" --prometheus-url "$(prometheus_url)"
+    start_sliceward --config "$ROOT/manifests/examples/prices.yaml" --prometheus-url "$(prometheus_url)" \
+        --client-ca "$CLUSTER/ca.crt"
+    CERTIFICATE_DAYS=10 issue_certificate client /CN=kube-scheduler extendedKeyUsage=clientAuth
+    gpu_pod research new 1 | jq '{Pod: ., NodeNames: ["l4-1"]}' |
+        post /filter --fail --cert "$CLUSTER/client.crt" --key "$CLUSTER/client.key"
 }
 
 # Sends one review of each kind that the metrics count.
@@ -83,6 +87,15 @@ rule_health() { curl -fsS "$(prometheus_url)/api/v1/rules" | jq -c '[.data.group
     done
     wait_for "the records" has_data 'gpu:sliceward_memory_used:mib{node="a100-mig"} and gpu:sliceward_memory_free:mib'
     wait_for "every rule to be evaluated" prints '["ok"]' rule_health
+}
+
+@test "doctor tells when the certificate that the scheduler showed expires" {
+    local expiry
+    expiry=$(date +%s -d "$(openssl x509 -in "$CLUSTER/client.crt" -noout -enddate | cut -d= -f2)")
+    wait_for "the metric" has_data "sliceward_client_certificate_expiry_timestamp_seconds == $expiry"
+    run "$SLICEWARD" doctor --kubeconfig "$CLUSTER/admin.kubeconfig" --prometheus-url "$(prometheus_url)"
+    contains "$output" "The scheduler's client certificate expires in"
+    lacks "$output" "has stopped calling"
 }
 
 @test "the ServiceMonitor selects the Service, and its port of metrics" {

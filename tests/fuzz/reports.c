@@ -168,7 +168,8 @@ void require_sound_reports(const struct sw_cluster_state *cluster, const struct 
     sw_audit(cluster, NULL, NOW, &audit);
     require_sound_output(&audit);
 
-    const struct sw_diagnosis diagnosis = sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, &arena);
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, NULL, &arena);
     sw_diagnosis_write(&diagnosis, &doctor);
     require_sound_output(&doctor);
 

@@ -38,6 +38,26 @@ groups:
         annotations:
           summary: The {{ $labels.certificate }} certificate has under a week left, and has not been renewed.
 
+      # An instance that the scheduler has left still shows the certificate before a renewal.
+      - alert: SlicewardSchedulerCertificateNearExpiry
+        expr: max(sliceward_client_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The scheduler's client certificate has under two weeks left. After that, it goes on without sliceward.
+
+      # A pod is filtered before it is bound, so the calls are looked for a little further back. The
+      # last line keeps this quiet where the extender is not wired in.
+      - alert: SlicewardExtenderNotCalled
+        expr: |-
+          sum(increase(sliceward_verdicts_total{subject="binding", outcome!="deny"}[30m])) > 0
+          and sum(increase(sliceward_requests_total{route="/filter", code="200"}[35m])) == 0
+          and sum(increase(sliceward_requests_total{route="/filter", code="200"}[7d])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: GPU pods are being placed, but the scheduler has stopped calling sliceward.
+
       - alert: SlicewardBindingsRefused
         expr: sum by (rule) (increase(sliceward_repeated_binding_refusals_total[10m])) > 0
         for: 15m

@@ -63,12 +63,14 @@ static int compare_problems(const void *left, const void *right)
 }
 
 struct sw_diagnosis sw_doctor(const struct sw_analysis *analysis, enum sw_check_scope scope,
-                              sw_texts left_out, struct sw_arena *arena)
+                              sw_texts left_out, const struct sw_extender_calls *calls,
+                              struct sw_arena *arena)
 {
     struct sw_diagnosis diagnosis = {0};
 
     for (size_t i = 0; i < SW_COUNT(checks); i++) {
-        struct sw_doctor_check check = {analysis, analysis->cluster, left_out, .arena = arena};
+        struct sw_doctor_check check = {analysis, analysis->cluster, left_out, calls,
+                                        .arena = arena};
 
         if (scope == SW_CHECK_METRICS_ONLY && checks[i].run != sw_check_metrics)
             continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/engine/engine.h"
+#include "shared/model/extender_calls.h"
 #include "shared/report/output.h"
 
 enum sw_severity {
@@ -29,10 +30,11 @@ enum sw_check_scope {
     SW_CHECK_METRICS_ONLY,
 };
 
-/* `left_out` names the DRA objects that could not be read. The diagnosis lives in `arena`, and
- * borrows from the analysis. */
+/* `left_out` names the DRA objects that could not be read. `calls` is NULL if they were not. The
+ * diagnosis lives in `arena`, and borrows from the analysis. */
 struct sw_diagnosis sw_doctor(const struct sw_analysis *analysis, enum sw_check_scope scope,
-                              sw_texts left_out, struct sw_arena *arena);
+                              sw_texts left_out, const struct sw_extender_calls *calls,
+                              struct sw_arena *arena);
 
 /* Returns a new object. */
 struct json_object *sw_diagnosis_encode(const struct sw_diagnosis *diagnosis);
@@ -46,6 +48,7 @@ struct sw_doctor_check {
     const struct sw_analysis *analysis;
     const struct sw_cluster_state *cluster;
     sw_texts left_out;
+    const struct sw_extender_calls *calls; /* may be NULL */
     struct sw_arena *arena;
     SW_LIST(struct sw_problem) problems;
 };

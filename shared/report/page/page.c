@@ -92,7 +92,7 @@ static sw_texts telemetry_problems(const struct sw_analysis *analysis, struct sw
         return lines;
 
     const struct sw_diagnosis diagnosis =
-        sw_doctor(analysis, SW_CHECK_METRICS_ONLY, (sw_texts){0}, arena);
+        sw_doctor(analysis, SW_CHECK_METRICS_ONLY, (sw_texts){0}, NULL, arena);
     SW_EACH (problem, diagnosis.problems)
         if (problem->severity != SW_SEVERITY_OK)
             *SW_PUSH(arena, lines) = sw_problem_summary(problem, arena);

@@ -1,3 +1,4 @@
+#include "shared/base/time_text.h"
 #include "shared/model/records.h"
 #include "shared/report/doctor/doctor.h"
 #include "tests/support/dra.h"
@@ -114,7 +115,7 @@ static void test_row(void **state)
     SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&row->scene);
     SW_AUTO_OUTPUT struct sw_output out = {0};
     const struct sw_diagnosis diagnosis =
-        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, &out.arena);
+        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, NULL, &out.arena);
 
     sw_diagnosis_write(&diagnosis, &out);
     assert_contains(out.text.data, row->says);
@@ -129,7 +130,7 @@ static void subjects_are_grouped_and_sorted_and_errors_come_first(void **state)
                                          FAILED("gpu-1") NODE("node", "", "nvidia.com/gpu: 4")});
     SW_AUTO_OUTPUT struct sw_output out = {0};
     const struct sw_diagnosis diagnosis =
-        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, &out.arena);
+        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, NULL, &out.arena);
 
     sw_diagnosis_write(&diagnosis, &out);
     assert_true(out.found_fault);
@@ -158,10 +159,39 @@ static void nodes_that_prometheus_does_not_record_now_are_named(void **state)
     history.records = &records;
     recorded.history = &history;
     const struct sw_diagnosis diagnosis =
-        sw_doctor(&recorded, SW_CHECK_ALL, (sw_texts){0}, &out.arena);
+        sw_doctor(&recorded, SW_CHECK_ALL, (sw_texts){0}, NULL, &out.arena);
 
     sw_diagnosis_write(&diagnosis, &out);
     assert_contains(out.text.data, "may change when they do.\n    - ksm\n    - stale\n    Fix");
+}
+
+/* clang-format off */
+static const struct calls_row {
+    const char *name;
+    struct sw_extender_calls calls;
+    const char *says;
+} calls_rows[] = {
+    {"calls that have stopped", {.recent_bindings = 2, .earlier_calls = 50}, "has stopped calling"},
+    {"calls that go on", {.recent_bindings = 2, .recent_calls = 2, .earlier_calls = 50}, "ok: placement"},
+    {"no pods to place", {.earlier_calls = 50}, "ok: placement"},
+    {"an extender that was never wired in", {.recent_bindings = 2}, "ok: placement"},
+    {"sliceward is not scraped", {.recent_bindings = NAN, .recent_calls = NAN, .earlier_calls = NAN}, "ok: placement"},
+    {"a client certificate with time left", {.certificate_expiry = NOW + 14 * SW_DAY}, "ok: placement"},
+    {"one near its end", {.certificate_expiry = NOW + 13 * SW_DAY}, "expires in 13.0 days"},
+    {"one that has expired", {.certificate_expiry = NOW - 1}, "error: placement: The scheduler's client certificate has expired"},
+};
+/* clang-format on */
+
+static void test_calls(void **state)
+{
+    const struct calls_row *row = *state;
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&(struct scene){""});
+    SW_AUTO_OUTPUT struct sw_output out = {0};
+    const struct sw_diagnosis diagnosis =
+        sw_doctor(analysis, SW_CHECK_ALL, (sw_texts){0}, &row->calls, &out.arena);
+
+    sw_diagnosis_write(&diagnosis, &out);
+    assert_contains(out.text.data, row->says);
 }
 
 int main(void)
@@ -169,5 +199,6 @@ int main(void)
     ADD_TEST(nodes_that_prometheus_does_not_record_now_are_named);
     ADD_ROWS(rows, test_row);
     ADD_TEST(subjects_are_grouped_and_sorted_and_errors_come_first);
+    ADD_ROWS(calls_rows, test_calls);
     return run_added();
 }
