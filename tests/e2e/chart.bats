@@ -464,7 +464,7 @@ is_placed_by_the_extender() {
     gpu_pod dev bypass 1 "$NAMES_DEVICES"' | .spec.nodeName = "whole"' | create
     bind prod unbound shared
 
-    run -1 "$SLICEWARD" audit --kubeconfig "$CLUSTER/admin.kubeconfig" -o json
+    run -1 --separate-stderr "$SLICEWARD" audit --kubeconfig "$CLUSTER/admin.kubeconfig" -o json
     equals "$(jq -c '[.items[] | [.name, .rule]] | sort' <<<"$output")" '[["bypass","device-bypass"],["unbound","shared-in-production"]]'
 }
 
