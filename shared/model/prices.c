@@ -9,7 +9,10 @@ const struct sw_label sw_spot_labels[] = {
     {"eks.amazonaws.com/capacityType", "SPOT"},
     {"cloud.google.com/gke-spot", "true"},
     {"cloud.google.com/gke-preemptible", "true"},
+    {"cloud.google.com/gke-provisioning", "spot"},
     {"kubernetes.azure.com/scalesetpriority", "spot"},
+    {"kubernetes.azure.com/priority", "spot"},
+    {"node.kubernetes.io/lifecycle", "spot"},
     {0},
 };
 

@@ -47,6 +47,12 @@ static double unallocated_gpus_of(const struct sw_cluster_state *cluster,
     return gpus > 0 ? clamped(gpus - held, gpus) : NAN;
 }
 
+/* GPUs that add up to no cost are on the nodes that have no price. */
+static double cost_if_known(double cost, double gpus, const struct sw_fleet_plan *plan)
+{
+    return cost == 0 && gpus > 0 && plan->unpriced_nodes > 0 ? NAN : cost;
+}
+
 static void add_up_nodes(struct sw_overview *overview, const struct sw_usage *usage)
 {
     overview->idle_cost = overview->idle_gpus = NAN;
@@ -64,8 +70,10 @@ static void add_up_nodes(struct sw_overview *overview, const struct sw_usage *us
     }
 
     /* The bill was added up in another order, so it may differ in its last digit. */
-    overview->idle_cost = clamped(overview->idle_cost, overview->bill);
-    overview->unallocated_cost = clamped(overview->unallocated_cost, overview->bill);
+    overview->idle_cost = cost_if_known(clamped(overview->idle_cost, overview->bill),
+                                        overview->idle_gpus, overview->plan);
+    overview->unallocated_cost = cost_if_known(clamped(overview->unallocated_cost, overview->bill),
+                                               overview->unallocated_gpus, overview->plan);
 }
 
 static const char *command(const char *words, const struct sw_overview_inputs *inputs,
@@ -200,13 +208,13 @@ static void add_obstacles(struct sw_overview *overview, const struct sw_overview
                                        unmeasured, sw_plural(unmeasured)),
                        NAN, .command = command("doctor", inputs, false, arena)});
     if (unpriced > 0)
-        add_action(
-            overview,
-            (struct sw_overview_action){
-                SW_DO_ADD_PRICES,
-                sw_arena_printf(arena, "Give %zu node%s a price, under \"prices\" in the config.",
-                                unpriced, sw_plural(unpriced)),
-                NAN, .command = overview->commands.bill});
+        add_action(overview, (struct sw_overview_action){
+                                 SW_DO_ADD_PRICES,
+                                 sw_arena_printf(arena,
+                                                 "Give %zu node%s a price, under \"prices\" in the "
+                                                 "config. A spot node needs \"spot\".",
+                                                 unpriced, sw_plural(unpriced)),
+                                 NAN, .command = overview->commands.bill});
     if (pinned > 0)
         add_action(overview,
                    (struct sw_overview_action){
@@ -258,7 +266,8 @@ struct sw_overview sw_overview_of(const struct sw_overview_inputs *inputs)
     overview.price_sources = sw_price_sources_names(&analysis->costs.price_sources, arena);
     overview.gpus = plan->gpus;
     overview.bill = plan->bill;
-    overview.monthly_savings = plan->bill - plan->planned_bill;
+    overview.monthly_savings = cost_if_known(plan->bill - plan->planned_bill,
+                                             (double)(plan->gpus - plan->planned_gpus), plan);
     overview.commands.bill = command("report nodes", inputs, true, arena);
     overview.commands.idle = command("report workloads", inputs, true, arena);
     overview.commands.plan = command("plan", inputs, true, arena);

@@ -95,6 +95,15 @@ static void describe_result(const struct sw_fleet_plan *plan, sw_texts *lines,
         ADD(arena, *lines, "The bill is %s a month, and would be %s. That saves %s (%.0f%%).",
             dollars(plan->bill, arena), dollars(plan->planned_bill, arena), dollars(saving, arena),
             100 * saving / plan->bill);
+    else if (saving < 0)
+        ADD(arena, *lines,
+            "The bill is %s a month, and would rise to %s, so that no rule is broken.",
+            dollars(plan->bill, arena), dollars(plan->planned_bill, arena));
+    else if (!isnan(plan->bill) && removed > 0 && plan->unpriced_nodes > 0)
+        ADD(arena, *lines,
+            "The bill is at least %s a month. The saving is unknown, since the nodes that go have "
+            "no price.",
+            dollars(plan->bill, arena));
     else if (!isnan(plan->bill))
         ADD(arena, *lines, "The bill is %s a month, and stays so.", dollars(plan->bill, arena));
     if (removed + resliced + changed == 0) {

@@ -145,6 +145,7 @@ static void describe_nodes(struct describer *d)
 
     plan->nodes.items = SW_NEW(d->arena, struct sw_planned_node, d->fleet->nodes.count);
     plan->nodes.count = d->fleet->nodes.count;
+    plan->unpriced_nodes = d->fleet->unpriced_nodes;
     SW_EACH (node, d->fleet->nodes) {
         const struct sw_planned_pool *pool = d->pools[node->pool->index];
 
@@ -158,7 +159,6 @@ static void describe_nodes(struct describer *d)
                               : "The other nodes have room for the pods that exist now. Without "
                                 "history, peaks are unknown.",
             .monthly_cost = node->monthly_cost};
-        plan->unpriced_nodes += isnan(node->monthly_cost) != 0;
     }
     SW_EACH (arranged, d->arrangement->pools) {
         SW_EACH (demand, arranged->packer.demands)

@@ -29,6 +29,9 @@ static void finish_stage(const struct sw_fleet *fleet, const struct sw_arrangeme
 
     plan->stages[stage] = (struct sw_stage_result){plan->planned_bill - totals.bill,
                                                    plan->planned_gpus - totals.gpus};
+    if (plan->stages[stage].gpus_freed > 0 && plan->stages[stage].monthly_savings == 0 &&
+        fleet->unpriced_nodes > 0)
+        plan->stages[stage].monthly_savings = NAN; /* What goes has no price. */
     plan->planned_bill = totals.bill;
     plan->planned_gpus = totals.gpus;
 }

@@ -5,7 +5,7 @@
 #include "shared/model/prices.h"
 
 /* Beside nodes with prices, the most powerful GPU without one weighs this much of the cheapest
- * priced GPU. So such nodes are filled first, and still freed where that costs nothing. */
+ * priced GPU. So a pool that has both kinds gives up those with a price first. */
 #define UNPRICED_GPU_WEIGHT 0.25
 
 /* The power of a GPU that is not in the catalogue. It is about that of a T4. */
@@ -77,6 +77,7 @@ static void set_weights(struct sw_fleet *fleet)
     double cheapest = NAN, least_power = NAN, most_power = NAN;
 
     SW_EACH (node, fleet->nodes) {
+        fleet->unpriced_nodes += isnan(node->monthly_cost) != 0;
         if (node->monthly_cost > 0)
             cheapest = fmin(cheapest, node->monthly_cost / gpus_of(node));
         least_power = fmin(least_power, gpu_power(node->info));

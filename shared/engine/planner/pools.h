@@ -72,7 +72,7 @@ struct sw_fleet {
     bool has_history, has_day_of_history;
     SW_LIST(struct sw_fleet_node) nodes;
     SW_LIST(struct sw_fleet_pool *) pools; /* today's by name, and then those that could be made */
-    size_t family_count;
+    size_t family_count, unpriced_nodes;
     double least_gpu_weight; /* of one GPU that has a price, if any has */
 };
 

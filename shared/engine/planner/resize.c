@@ -263,10 +263,12 @@ static const char *label_of(const struct sw_fleet_pool *pool, const char *key)
     return sw_labels_first(&pool->about.example->labels, SW_TEXTS(key));
 }
 
-/* An image may run on one architecture only, and a spot node can be taken away. */
+/* An image may run on one architecture only, and a spot node can be taken away. Between a node with
+ * a price and one without, nobody can say whether a move pays. */
 static bool is_as_good(const struct sw_fleet_pool *pool, const struct sw_fleet_pool *home)
 {
-    return sw_streq(label_of(pool, "kubernetes.io/arch"), label_of(home, "kubernetes.io/arch")) &&
+    return !isnan(pool->example_node->monthly_cost) == !isnan(home->example_node->monthly_cost) &&
+           sw_streq(label_of(pool, "kubernetes.io/arch"), label_of(home, "kubernetes.io/arch")) &&
            sw_streq(label_of(pool, "topology.kubernetes.io/region"),
                     label_of(home, "topology.kubernetes.io/region")) &&
            sw_labels_mark_spot(&pool->about.example->labels) <=

@@ -160,7 +160,8 @@ void sw_page_add_gaps(const struct sw_html *html, const struct sw_page *page)
 
     if (page->overview->unpriced_nodes > 0)
         *SW_PUSH(html->arena, gaps) =
-            TEXT("There is no price for %s. Add the instance types under \"prices\" in the config.",
+            TEXT("There is no price for %s. Add the instance types under \"prices\" in the config, "
+                 "with \"spot\" for spot nodes.",
                  sw_html_count(html, (double)page->overview->unpriced_nodes, "node"));
     if (page->overview->nodes > 0)
         describe_history(html, page, &gaps);

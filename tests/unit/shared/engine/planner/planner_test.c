@@ -4,7 +4,7 @@
 #include "tests/support/scene.h"
 
 /* clang-format off */
-#define PRICES "prices: {instanceTypes: {big: {onDemand: 10}, small: {onDemand: 1}}}"
+#define PRICES "prices: {instanceTypes: {big: {onDemand: 10, spot: 4}, small: {onDemand: 1, spot: 0.4}}}"
 #define IN(pool, type) "karpenter.sh/nodepool: " pool ", node.kubernetes.io/instance-type: " type ", "
 #define ZONE(zone) "topology.kubernetes.io/zone: " zone ", "
 #define BIG_WITH(name, labels, allocatable) \
@@ -94,6 +94,8 @@ static const struct row {
     {"a workload moves to a cheaper GPU", BIG("a") SMALL("b") APP("x", "a"), "rk", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)},
      .changes = "x=nvidia.com/gpu "},
     {"unless its load would not fit there", BIG("a") SMALL("b") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 20, 2000)}},
+    {"or that has no price", BIG("a") SMALL("b") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)},
+     .config = "prices: {instanceTypes: {big: {onDemand: 10}}}"},
     {"or that is a spot node", BIG("a") SMALL_WITH("b", "karpenter.sh/capacity-type: spot, ") APP("x", "a"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
     {"or it selects something else that the node lacks", BIG_WITH("a", "team: ads, ", "") SMALL("b")
      SET_POD("dev", "x", 0, "a", "", GPUS(1) ", nodeSelector: {team: ads}"), "kr", SW_PLAN_RIGHTSIZE, {USE("x-0", "a", 10, 2000)}},
