@@ -60,9 +60,12 @@ prefers() {
     gpu_pod dev new 1 "$TRAINER" >"$CLUSTER/pod.json"
     run -0 explain -f "$CLUSTER/pod.json" -o json
     equals "$(jq -c '.pod | [.utilizationFrom, .memoryBytes / 1048576]' <<<"$output")" '["history",8000]'
-    equals "$(jq -c '.items[0] | [.name, .verdict, .score]' <<<"$output")" '["used","allow",10]'
+    equals "$(jq -c '.items[0] | [.name, .verdict, .score]' <<<"$output")" '["empty","allow",10]'
+    satisfies '.items[] | select(.name == "used") | .score == 7 and .terms.spread > 0' <<<"$output"
     equals "$(jq -c '[.items[] | select(.terms.xid) | [.name, .recentXid]]' <<<"$output")" '[["fallen",79]]'
-    equals "$(jq -c '[.items[] | select(.terms.memory).name], [.items[] | select(.terms.overload).name]' <<<"$output" | xargs)" "[full] [hot]"
+    equals "$(jq -c '[.items[] | select(.terms.memory).name]' <<<"$output")" '["full"]'
+    # 80% of an A100 is too much for each of the ten L4s.
+    equals "$(jq '[.items[] | select(.terms.overload)] | length' <<<"$output")" 10
 
     run -0 explain -f - < <(gpu_pod dev two 2)
     contains "$output" "hot: multi-replica: "
