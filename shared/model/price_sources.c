@@ -7,6 +7,7 @@ void sw_price_sources_add(struct sw_price_sources *sources, struct sw_price_orig
     sources->has_source[origin.source] = true;
     if (origin.source == SW_PRICE_LIST)
         sources->has_list[origin.list - sw_price_lists] = true;
+    sources->has_discount |= origin.is_discounted;
     sources->has_other_region |= origin.is_of_other_region;
 }
 
@@ -25,6 +26,8 @@ sw_texts sw_price_sources_names(const struct sw_price_sources *sources, struct s
             *SW_PUSH(arena, names) = sw_arena_printf(arena, "%s list prices (%s, on demand, %s)",
                                                      list->cloud, list->region, list->date);
     }
+    if (sources->has_discount && names.count > 0)
+        *SW_PUSH(arena, names) = "the config's discount";
     if (sources->has_source[SW_PRICE_RECORDED])
         *SW_PUSH(arena, names) = "sliceward's records of past hours";
     return names;

@@ -8,6 +8,7 @@
 struct sw_price_sources {
     bool has_source[SW_PRICE_SOURCE_COUNT];
     bool has_list[SW_PRICE_LIST_COUNT];
+    bool has_discount;
     bool has_other_region; /* a list was used for a node outside its region */
 };
 

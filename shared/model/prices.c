@@ -121,7 +121,8 @@ static struct sw_node_price list_price(const struct sw_priced_node *node)
         bool is_of_other_region = sw_is_set(region) && strcasecmp(region, list->region) != 0;
 
         if (!isnan(hourly))
-            return (struct sw_node_price){hourly, {SW_PRICE_LIST, list, is_of_other_region}};
+            return (struct sw_node_price){
+                hourly, {SW_PRICE_LIST, list, .is_of_other_region = is_of_other_region}};
     }
     return (struct sw_node_price){.hourly = NAN};
 }
@@ -136,6 +137,7 @@ struct sw_node_price sw_price_of(const struct sw_settings *settings,
     else if (isnan(price.hourly))
         price = list_price(node);
     price.hourly *= 1 - settings->discount;
+    price.origin.is_discounted = settings->discount > 0;
     return price;
 }
 

@@ -33,6 +33,7 @@ struct sw_price_origin {
     enum sw_price_source source;
     const struct sw_price_list *list; /* NULL except for SW_PRICE_LIST */
     bool is_of_other_region;          /* the node's label names another region than the list's */
+    bool is_discounted;
 };
 
 struct sw_node_price {

@@ -11,6 +11,15 @@ void sw_arrangement_done(struct sw_arrangement *arrangement)
     *arrangement = (struct sw_arrangement){0};
 }
 
+int64_t sw_pending_without_place(const struct sw_pool_arrangement *pool)
+{
+    int64_t count = 0;
+
+    for (size_t i = 0; i < pool->packer.demands.count; i++)
+        count += !pool->choice.packing.places[i] && pool->packer.demands.items[i]->existing;
+    return count;
+}
+
 typedef SW_LIST(struct sw_pod_demand *) own_demands;
 
 static struct sw_packer packer_of(const struct sw_fleet *fleet, struct sw_fleet_pool *pool,

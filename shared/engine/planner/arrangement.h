@@ -13,6 +13,9 @@ struct sw_pool_arrangement {
     bool is_short; /* its pods do not all fit, as they do not today */
 };
 
+/* How many pods that are pending now have no place. */
+int64_t sw_pending_without_place(const struct sw_pool_arrangement *pool);
+
 struct sw_arrangement {
     struct sw_arena arena;
     SW_LIST(struct sw_pool_arrangement) pools; /* by the pool's index; new ones may be missing */

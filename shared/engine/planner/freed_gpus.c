@@ -81,6 +81,10 @@ void sw_find_use_for_freed_gpus(const struct sw_rearrangement *from,
         if (plan->nodes.items[node->index].action == SW_NODE_REMOVE)
             *SW_PUSH(&scratch, freed) = node;
     plan->could_take.pending_pods = pending_pods(from, arrangement, &freed);
+    for (size_t i = 0; i < from->consolidated->pools.count; i++)
+        plan->could_take.pending_pods +=
+            sw_pending_without_place(&from->consolidated->pools.items[i]) -
+            sw_pending_without_place(&arrangement->pools.items[i]);
 
     SW_EACH (workload, plan->workloads)
         if (workload->is_sessions && workload->peak_pods > (commonest ? commonest->peak_pods : 0))

@@ -140,6 +140,10 @@ static void read_state(const struct search *s, const struct sw_arrangement *arra
 
         state->counts[index] = choice ? sw_count_like(*entry, &choice->packing.nodes) : 0;
         state->score += choice ? choice->weight : 0;
+        /* Owned nodes cannot be added to, so making room for waiting pods is a gain by itself. */
+        changed.violations += choice && arrangement->pools.items[index].is_short &&
+                              isnan((*entry)->example_node->monthly_cost) &&
+                              sw_pending_without_place(&arrangement->pools.items[index]) > 0;
     }
     for (size_t i = 0; i < movables->list.count; i++) {
         const struct sw_movable *movable = &movables->list.items[i];

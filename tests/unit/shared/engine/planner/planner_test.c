@@ -88,6 +88,8 @@ static const struct row {
      .changes = "v=nvidia.com/gpu.shared x=nvidia.com/gpu.shared "},
     {"also without prices", SMALL("a") SMALL("b") APP("x", "a") APP("v", "b"), "sr", SW_PLAN_RIGHTSIZE, TWO_LIGHT, .config = "{}",
      .changes = "v=nvidia.com/gpu.shared x=nvidia.com/gpu.shared "},
+    {"where it also makes room for a pending pod", SMALL("a") SMALL("b") APP("x", "a") APP("v", "b") POD_WITH("dev", "w-0", OWNER("StatefulSet", "w"), GPUS(1)),
+     "ks", SW_PLAN_RIGHTSIZE, TWO_LIGHT, .config = "{}", .changes = "v=nvidia.com/gpu.shared x=nvidia.com/gpu.shared "},
     {"but not past a cap", SMALL("a") SMALL("b") APP("x", "a") APP("v", "b"), "kk", SW_PLAN_RIGHTSIZE, TWO_LIGHT, .config = "replicaCap: 1"},
     {"production gets no replica", SMALL("a") SMALL("b") SET_POD("prod", "x", 0, "a", "", GPUS(1)) SET_POD("prod", "v", 0, "b", "", GPUS(1)), "kk",
      SW_PLAN_RIGHTSIZE, {USE("prod/x-0", "a", 10, 2000), USE("prod/v-0", "b", 10, 2000)}},
