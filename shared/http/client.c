@@ -156,6 +156,33 @@ const char *sw_url_without_login(const char *text, struct sw_arena *arena)
     return url_part(url, CURLUPART_URL, arena);
 }
 
+static const char *decoded_url_part(CURLU *url, CURLUPart part, struct sw_arena *arena)
+{
+    char *decoded = sw_must(curl_easy_unescape(NULL, url_part(url, part, arena), 0, NULL));
+    const char *copy = sw_arena_text(arena, decoded);
+
+    curl_free(decoded);
+    return copy;
+}
+
+static bool has_login(const struct sw_endpoint *endpoint)
+{
+    return sw_is_set(endpoint->username) || (endpoint->username && sw_is_set(endpoint->password));
+}
+
+void sw_endpoint_take_login(struct sw_endpoint *endpoint, struct sw_arena *arena)
+{
+    SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
+    const char *without_login = sw_url_without_login(endpoint->url, arena);
+
+    if (without_login != endpoint->url && !sw_is_set(endpoint->username)) {
+        curl_url_set(url, CURLUPART_URL, endpoint->url, 0);
+        endpoint->username = decoded_url_part(url, CURLUPART_USER, arena);
+        endpoint->password = decoded_url_part(url, CURLUPART_PASSWORD, arena);
+    }
+    endpoint->url = without_login;
+}
+
 static void redact(struct sw_buf *text, const char *secret)
 {
     struct sw_buf redacted = {0};
@@ -175,11 +202,12 @@ static void redact(struct sw_buf *text, const char *secret)
 
 void sw_endpoint_redact(const struct sw_endpoint *endpoint, struct sw_buf *text)
 {
-    if (sw_is_set(endpoint->username) && endpoint->password) {
+    if (has_login(endpoint)) {
         SW_AUTO_BUF struct sw_buf login = {0};
         SW_AUTO_BUF struct sw_buf header = {0};
 
-        sw_buf_printf(&login, "%s:%s", endpoint->username, endpoint->password);
+        sw_buf_printf(&login, "%s:%s", endpoint->username,
+                      endpoint->password ? endpoint->password : "");
         sw_buf_add_base64(&header, login.data);
         redact(text, header.data);
     }
@@ -256,7 +284,7 @@ static void set_credentials(struct transfer *transfer, const struct sw_endpoint 
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint->insecure ? 0L : 2L);
-    if (sw_is_set(endpoint->username)) {
+    if (has_login(endpoint)) {
         curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->username);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->password);
     }
@@ -289,6 +317,11 @@ static size_t on_header(char *line, size_t size, size_t count, void *context)
     return length;
 }
 
+static size_t max_body_bytes(const struct sw_call *call)
+{
+    return call->max_body_bytes > 0 ? call->max_body_bytes : MAX_BODY_BYTES;
+}
+
 static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
@@ -301,7 +334,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context)
         transfer->ended_by_caller = !transfer->call->stream(transfer->call->context, bytes, length);
         return transfer->ended_by_caller ? 0 : length;
     }
-    response->too_large = response->body.length + length > MAX_BODY_BYTES;
+    response->too_large = response->body.length + length > max_body_bytes(transfer->call);
     if (response->too_large)
         return 0;
     sw_buf_append(&response->body, bytes, length);
@@ -366,7 +399,7 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
     const CURLMsg *message = curl_multi_info_read(multi, &queued);
     CURLcode code = message ? message->data.result : CURLE_FAILED_INIT;
     if (transfer->response->too_large)
-        return sw_fail(err, "the answer is larger than %zu MiB", MAX_BODY_BYTES / SW_MIB);
+        return sw_fail(err, "the answer is larger than %zu MiB", max_body_bytes(call) / SW_MIB);
     if (code != CURLE_OK && !transfer->ended_by_caller)
         return sw_fail(err, "%s",
                        sw_is_set(transfer->problem) ? transfer->problem : curl_easy_strerror(code));

@@ -2,6 +2,7 @@
  * its connections open between calls. */
 #pragma once
 
+#include "shared/base/arena.h"
 #include "shared/http/route.h"
 #include "shared/os/task.h"
 
@@ -34,6 +35,7 @@ struct sw_call {
     const char *path;
     const char *content_type, *body;
     int64_t timeout_ms;
+    size_t max_body_bytes;      /* of the answer; 256 MiB if 0 */
     int64_t silence_ms;         /* gives up when nothing arrives for this long; 0 for never */
     const struct sw_task *task; /* gives up when it is told to stop; may be NULL */
 
@@ -77,6 +79,10 @@ bool sw_url_is_private(const char *url, const char *proxy);
 
 /* Returns the URL without a user name and password. If it has none, that is `url` itself. */
 const char *sw_url_without_login(const char *url, struct sw_arena *arena);
+
+/* Moves a user name and password from the endpoint's URL to its own fields, so that they are
+ * redacted. A user name that is already set stays, with its password. */
+void sw_endpoint_take_login(struct sw_endpoint *endpoint, struct sw_arena *arena);
 
 /* Replaces each of the endpoint's secrets in a text that a server sent, since some repeat them. */
 void sw_endpoint_redact(const struct sw_endpoint *endpoint, struct sw_buf *text);

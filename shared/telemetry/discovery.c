@@ -12,6 +12,10 @@ enum {
     PROBE_TIMES = 4
 };
 
+/* Anyone's Service may answer a probe, so a reply gets only the room that a real one needs. */
+#define PROBE_BASE_BYTES (8 * SW_MIB)
+#define PROBE_BYTES_PER_NODE ((size_t)8192)
+
 /* What one store holds. Only the probe's thread touches it until that has ended. */
 struct probe {
     const struct sw_store_discovery_inputs *inputs;
@@ -57,15 +61,26 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
     }
 }
 
+static size_t max_reply_bytes(const struct sw_cluster_state *cluster)
+{
+    const struct sw_node_info *node;
+    size_t bytes = PROBE_BASE_BYTES;
+
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
+        bytes += PROBE_BYTES_PER_NODE;
+    return bytes;
+}
+
 static void run_probe(const struct sw_task *task, void *context)
 {
     struct probe *probe = context;
     const struct sw_store_discovery_inputs *inputs = probe->inputs;
-    struct sw_prometheus prometheus = {.deadline_ms = probe->deadline_ms};
+    struct sw_prometheus prometheus = {.deadline_ms = probe->deadline_ms,
+                                       .max_reply_bytes = max_reply_bytes(inputs->cluster)};
     int64_t last = sw_step_of(inputs->end);
     int64_t stride = SW_MAX(inputs->window_seconds / SW_STEP_SECONDS / PROBE_TIMES, 1);
 
-    (void)task; /* it is told to stop at once, and ends by the deadline */
+    (void)task; /* The deadline ends a probe. Its caller stops the task only to wait for it. */
     sw_prometheus_open_by_proxy(&prometheus, inputs->kube, probe->proxy_path,
                                 &inputs->cluster->settings->prometheus.selector);
     probe->finder = (struct sw_node_finder){.cluster = inputs->cluster, .arena = &probe->arena};
@@ -101,6 +116,34 @@ static bool is_better(const struct probe *a, const struct probe *b)
     return a->node_times.count > b->node_times.count;
 }
 
+/* The namespaces take turns, so that one namespace's Services cannot push out another's. The chosen
+ * ones keep their order. */
+static sw_store_services choose_services(const sw_store_services *services, struct sw_arena *arena)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    bool *is_chosen = SW_NEW(&scratch, bool, services->count);
+    size_t left = SW_MIN(services->count, (size_t)SW_DISCOVERY_MAX_SERVICES);
+    sw_store_services chosen = {0};
+
+    while (left > 0) {
+        struct sw_map had_turn = {0};
+
+        for (size_t i = 0; i < services->count && left > 0; i++) {
+            const struct sw_store_service *service = &services->items[i];
+
+            if (is_chosen[i] || sw_map_get(&had_turn, service->namespace))
+                continue;
+            sw_map_set(&had_turn, &scratch, service->namespace, service);
+            is_chosen[i] = true;
+            left--;
+        }
+    }
+    for (size_t i = 0; i < services->count; i++)
+        if (is_chosen[i])
+            *SW_PUSH(arena, chosen) = services->items[i];
+    return chosen;
+}
+
 static sw_store_services find_services(const struct sw_store_discovery_inputs *inputs,
                                        struct sw_store_discovery *discovery, struct sw_arena *arena)
 {
@@ -113,8 +156,7 @@ static sw_store_services find_services(const struct sw_store_discovery_inputs *i
     else if (services.count > SW_DISCOVERY_MAX_SERVICES)
         discovery->problem = sw_arena_printf(arena, "only %d of %zu likely Services were tried",
                                              SW_DISCOVERY_MAX_SERVICES, services.count);
-    services.count = SW_MIN(services.count, (size_t)SW_DISCOVERY_MAX_SERVICES);
-    return services;
+    return choose_services(&services, arena);
 }
 
 struct sw_store_discovery sw_discover_store(const struct sw_store_discovery_inputs *inputs,

@@ -57,6 +57,7 @@ bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
         !sw_secret_file_read(settings->password_file, arena, &endpoint->password, err) ||
         !sw_secret_file_read(settings->ca_file, arena, &endpoint->ca_pem, err))
         return false;
+    sw_endpoint_take_login(endpoint, arena);
     return !endpoint->token || !strpbrk(endpoint->token, "\r\n") ||
            sw_fail(err, "%s holds more than one line", settings->bearer_token_file);
 }
@@ -215,6 +216,7 @@ static struct sw_call query_call(const struct sw_prometheus *prometheus, const c
         .path = "/api/v1/query_range",
         .content_type = "application/x-www-form-urlencoded",
         .body = form,
+        .max_body_bytes = prometheus->max_reply_bytes,
         .timeout_ms = deadline_ms != 0 ? SW_MAX(deadline_ms - sw_monotonic_ms(), 1) : TIMEOUT_MS,
         .task = prometheus->task,
     };
@@ -244,6 +246,7 @@ static bool call_by_proxy(const struct sw_prometheus *prometheus, const char *fo
 
     const struct sw_call get = {.path = sw_arena_printf(&scratch, "%s?%s", post.path, form),
                                 .timeout_ms = post.timeout_ms,
+                                .max_body_bytes = post.max_body_bytes,
                                 .deadline_ms = post.deadline_ms,
                                 .task = post.task};
     if (!call_api_server(prometheus->kube, &get, response, err))

@@ -21,7 +21,8 @@ struct sw_prometheus {
     struct sw_client *client;
     struct sw_store_credentials *credentials; /* may be NULL if the settings call for none */
     const struct sw_task *task;               /* may be NULL */
-    int64_t deadline_ms; /* no query goes on past this time on the monotonic clock; 0 for none */
+    int64_t deadline_ms;    /* no query goes on past this time on the monotonic clock; 0 for none */
+    size_t max_reply_bytes; /* 0 for the client's own limit */
 
     /* It is called with the share of a long read that is done, from 0 to 1. May be NULL. */
     void (*progress)(double done);

@@ -170,6 +170,37 @@ static void many_services_that_never_answer_are_given_up(void **state)
         assert_true(sw_is_set(store->problem));
 }
 
+static void one_namespace_does_not_push_out_another(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_BUF struct sw_buf items = {0};
+
+    for (int i = 0; i < SW_DISCOVERY_MAX_SERVICES; i++)
+        sw_buf_printf(
+            &items,
+            "{\"metadata\":{\"namespace\":\"a\",\"name\":\"s%d\",\"labels\":{\"app."
+            "kubernetes.io/name\":\"thanos-query\"}},\"spec\":{\"ports\":[{\"port\":9090}]}},",
+            i);
+
+    AUTO_PEER struct peer *peer =
+        peer_start(SW_TEXTS(sw_arena_printf(&arena, LIST("", "%s" FOUND), items.data)));
+    const struct sw_store_discovery discovery = discover(peer, 2000, &arena);
+    assert_int_equal(discovery.tried.count, SW_DISCOVERY_MAX_SERVICES);
+    assert_string_equal(discovery.tried.items[SW_DISCOVERY_MAX_SERVICES - 1].service.namespace,
+                        "m");
+}
+
+/* The probe asks for four times, then for two, and then for one. */
+static void a_probe_reads_no_huge_reply(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *huge = sw_arena_printf(&arena, REPLY(200, "%*s"), (int)(9 * SW_MIB), "");
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(LIST("", FOUND), huge, huge, huge));
+    const struct sw_store_discovery discovery = discover(peer, 60000, &arena);
+
+    assert_contains(discovery.tried.items[0].problem, "larger than 8 MiB");
+}
+
 int main(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -177,5 +208,7 @@ int main(void)
     ADD_ROWS(searches, test_search);
     ADD_ROWS(choices, test_choice);
     ADD_TEST(many_services_that_never_answer_are_given_up);
+    ADD_TEST(one_namespace_does_not_push_out_another);
+    ADD_TEST(a_probe_reads_no_huge_reply);
     return run_added();
 }

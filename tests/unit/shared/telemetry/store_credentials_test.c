@@ -127,6 +127,38 @@ static void a_command_does_not_hold_up_a_stop(void **state)
     assert_true(has_failed);
 }
 
+static void a_login_in_the_url_is_sent_and_redacted(void **state)
+{
+    static const struct {
+        const char *login, *header, *echoed;
+    } logins[] = {
+        {"u:sekret", "Basic dTpzZWtyZXQ=", "sekret"},
+        {"u:p%40ss", "Basic dTpwQHNz", "p@ss"},
+        {":sekret", "Basic OnNla3JldA==", "sekret"},
+        {"sekret", "Basic c2VrcmV0Og==", "c2VrcmV0Og=="},
+    };
+    SW_AUTO_UNREF const struct sw_settings *settings = settings_with("");
+
+    for (size_t i = 0; i < SW_COUNT(logins); i++) {
+        SW_AUTO_ARENA struct sw_arena arena = {0};
+        AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(
+            sw_arena_printf(&arena, REPLY(401, "%s %s"), logins[i].header, logins[i].echoed)));
+        SW_CLEANUP(sw_prometheus_close)
+        struct sw_prometheus prometheus = {.client = sw_client_new()};
+        const char *url = sw_arena_printf(&arena, "http://%s@%s", logins[i].login,
+                                          sw_startswith(peer_url(peer), "http://"));
+        struct sw_error err = {0};
+
+        assert_true(sw_prometheus_open(&prometheus, url, &settings->prometheus, &err));
+        assert_int_equal(sw_prometheus_query_once(
+                             &prometheus, &(struct sw_query){"up", 1, 1, .stride = 1}, &err),
+                         SW_QUERY_FAILED);
+        assert_contains(peer_request(peer, 0), logins[i].header);
+        assert_string_equal(err.message, "it answered 401: Basic [redacted] [redacted]");
+        sw_client_free(prometheus.client);
+    }
+}
+
 int main(void)
 {
     unsetenv("AWS_ACCESS_KEY_ID");
@@ -135,5 +167,6 @@ int main(void)
     ADD_TEST(a_token_is_kept_for_five_minutes_or_until_the_config_changes);
     ADD_TEST(keys_are_renewed_before_they_expire);
     ADD_TEST(a_command_does_not_hold_up_a_stop);
+    ADD_TEST(a_login_in_the_url_is_sent_and_redacted);
     return run_added();
 }
