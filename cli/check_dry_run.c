@@ -2,6 +2,7 @@
 
 #include "shared/base/names.h"
 #include "shared/codec/dry_run_verdict.h"
+#include "shared/codec/pod.h"
 #include "shared/os/clock.h"
 #include "shared/report/check_result.h"
 
@@ -9,7 +10,9 @@
 
 #define LIMITS \
     "You may not read the whole cluster, so the installed webhook judged each workload in a dry " \
-    "run. It saw each by itself, and not the namespaces, claims or other workloads in the input."
+    "run. It saw each by itself, and not the namespaces, claims or other workloads in the input. " \
+    "A GPU request under a name that only the installed config knows is found only among a pod " \
+    "template's resources."
 
 enum {
     TIMEOUT_MS = 30000,
@@ -85,8 +88,7 @@ static void add_containers(struct json_object *pod_spec, const struct sw_json *s
     }
 }
 
-static void fill_stand_in(struct json_object *body, const struct sw_pod *pod,
-                          const struct sw_json *spec)
+static void fill_stand_in(struct json_object *body, const char *kind, const struct sw_json *spec)
 {
     const struct sw_json *original = spec->key && sw_streq(spec->key, "spec") ? spec->parent : spec;
     const struct sw_json metadata = sw_json_get(original, "metadata");
@@ -96,7 +98,7 @@ static void fill_stand_in(struct json_object *body, const struct sw_pod *pod,
 
     sw_json_set_text(sw_json_set_object(body, "metadata"), "generateName",
                      SW_CHECK_FIELD_MANAGER "-");
-    sw_json_set_int(job_spec, "parallelism", pod->gpu->pod_count.wanted);
+    sw_json_set_int(job_spec, "parallelism", sw_pod_count_decode(original, kind).wanted);
     copy_members(sw_json_set_object(template, "metadata"), metadata.value ? &metadata : original,
                  SW_TEXTS("labels", "annotations"));
     sw_json_set_text(pod_spec, "restartPolicy", "Never");
@@ -118,12 +120,13 @@ static sw_texts warnings_of(const struct sw_response *response, struct sw_arena 
 
 enum answer {
     REVIEWED,
+    ACCEPTED_UNREVIEWED,
     INVALID, /* the API server refused the object before any webhook could validate it */
     FAILED,
 };
 
-/* Admission comes before the API server looks for an object of the same name, or at a quota. So the
- * verdict counts whatever the status is. */
+/* Admission comes before the API server looks for an object of the same name, so a conflict counts
+ * as acceptance. After any other refusal, only a verdict that denies counts. */
 static enum answer ask(struct dry_run *run, const struct reviewed_kind *kind, const char *namespace,
                        struct json_object *body, struct sw_verdict *verdict, struct sw_error *err)
 {
@@ -149,14 +152,17 @@ static enum answer ask(struct dry_run *run, const struct reviewed_kind *kind, co
         sw_kube_call(run->kube, &call, &response, err) || response.status == SW_HTTP_CONFLICT;
     const sw_texts warnings = warnings_of(&response, &scratch);
 
-    if (sw_dry_run_verdict_decode(&warnings, verdict))
+    if (sw_dry_run_verdict_decode(&warnings, verdict) &&
+        (is_accepted || verdict->outcome == SW_OUTCOME_DENIED))
         return REVIEWED;
     if (response.status == 0)
         run->unreachable = *err;
-    if (is_accepted)
+    if (is_accepted) {
         sw_fail(err, "sliceward did not review it. It may be down, not installed or older than "
                      "this command, or the namespace may be exempt");
-    else if (sw_kube_refusal(&call, &response) == SW_REFUSAL_NO_PERMISSION)
+        return ACCEPTED_UNREVIEWED;
+    }
+    if (sw_kube_refusal(&call, &response) == SW_REFUSAL_NO_PERMISSION)
         sw_fail(err,
                 "you may neither read the whole cluster nor create %s in namespace \"%s\". Ask for "
                 "the role \"edit\" there, or use --snapshot",
@@ -167,24 +173,21 @@ static enum answer ask(struct dry_run *run, const struct reviewed_kind *kind, co
 }
 
 static void add_not_judged(struct dry_run *run, const struct sw_origin *origin,
-                           const struct sw_json *spec, const char *cause)
+                           const struct sw_json *spec, const char *why, const char *cause)
 {
     struct sw_check_item *item =
         sw_check_result_add(&run->result, origin, spec, sw_json_line(spec), run->arena);
 
-    *SW_PUSH(run->arena, item->findings) = (struct sw_finding){
-        .rule = SW_NOT_JUDGED,
-        .message = sw_arena_printf(run->arena,
-                                   "this template is not a valid pod until its operator completes "
-                                   "it, so a dry run cannot judge it: %s",
-                                   cause),
-        .fix = ""};
+    *SW_PUSH(run->arena, item->findings) =
+        (struct sw_finding){.rule = SW_NOT_JUDGED,
+                            .message = sw_arena_printf(run->arena, "%s: %s", why, cause),
+                            .fix = ""};
 }
 
-static void judge(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
-                  const struct sw_json *spec)
+/* The webhook passes over a pod without GPUs, so its silence is an error only if `has_gpus`. */
+static void judge(struct dry_run *run, const struct sw_origin *origin, const struct sw_json *spec,
+                  bool has_gpus)
 {
-    struct dry_run *run = context;
     const struct sw_json *object = spec;
 
     if (sw_failed(&run->unreachable))
@@ -197,7 +200,7 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     if (kind)
         fill_from_object(body, object);
     else
-        fill_stand_in(body, pod, spec);
+        fill_stand_in(body, origin->kind, spec);
 
     SW_AUTO_VERDICT struct sw_verdict verdict = {0};
     struct sw_error err = {0};
@@ -206,13 +209,33 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     if (answer == REVIEWED) {
         sw_check_result_add_verdict(&run->result, origin, spec, &verdict, run->arena);
     } else if (answer == INVALID && !kind) {
-        add_not_judged(run, origin, spec, err.message);
+        add_not_judged(run, origin, spec,
+                       "this template is not a valid pod until its operator completes "
+                       "it, so a dry run cannot judge it",
+                       err.message);
+    } else if (answer == ACCEPTED_UNREVIEWED && !has_gpus) {
+        add_not_judged(run, origin, spec,
+                       "this pod asks for an extended resource, which may not be a GPU",
+                       err.message);
     } else {
         sw_error_prefix(&err, "cannot check %s %s/%s by a dry run", origin->kind, origin->namespace,
                         origin->name);
         err.line = SW_MAX(sw_json_line(spec), 1);
         sw_check_result_add_error(&run->result, origin->file, &err, run->arena);
     }
+}
+
+static void on_gpu_pod(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
+                       const struct sw_json *spec)
+{
+    (void)pod;
+    judge(context, origin, spec, true);
+}
+
+static void on_extended_pod(void *context, const struct sw_origin *origin,
+                            const struct sw_json *spec)
+{
+    judge(context, origin, spec, false);
 }
 
 static void on_stray_request(void *context, const struct sw_origin *origin,
@@ -238,8 +261,11 @@ bool sw_check_by_dry_run(const struct sw_source *source, const struct sw_options
                                     "without it, check asks the installed webhook");
 
     struct dry_run run = {.kube = source->kube, .arena = &out->arena};
-    const struct sw_applied_visitor visitor = {
-        .pod = judge, .stray_request = on_stray_request, .error = on_error, .context = &run};
+    const struct sw_applied_visitor visitor = {.pod = on_gpu_pod,
+                                               .extended_pod = on_extended_pod,
+                                               .stray_request = on_stray_request,
+                                               .error = on_error,
+                                               .context = &run};
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(source->cache);
 
     sw_manifests_apply(&cluster, &source->files, source->namespace, sw_now(), &visitor,
@@ -250,8 +276,6 @@ bool sw_check_by_dry_run(const struct sw_source *source, const struct sw_options
 
     sw_check_result_write(&run.result, out);
     sw_json_set_text(sw_output_json(out), "limits", LIMITS);
-    if (run.result.items.count == 0)
-        return true;
     if (options->format == SW_FORMAT_TABLE)
         sw_output_line(out, LIMITS);
     else if (options->format != SW_FORMAT_JSON && options->format != SW_FORMAT_YAML)

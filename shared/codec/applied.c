@@ -58,8 +58,34 @@ static void keep_existing_labels(const struct sw_cluster_state *cluster,
     }
 }
 
+static bool lists_extended_resource(const struct sw_json *resources)
+{
+    SW_JSON_MEMBERS (resource, resources)
+        if (strchr(resource.key, '/'))
+            return true;
+    return false;
+}
+
+static bool asks_for_extended_resource(const struct sw_json *spec)
+{
+    const struct sw_json *lenient = SW_JSON_LENIENT(spec->value);
+
+    for (const char *const *key = SW_TEXTS("containers", "initContainers"); *key; key++) {
+        SW_JSON_ITEMS (container, SW_JSON_AT(lenient, *key)) {
+            const struct sw_json resources = sw_json_get(&container, "resources");
+
+            if (lists_extended_resource(SW_JSON_AT(&resources, "limits")) ||
+                lists_extended_resource(SW_JSON_AT(&resources, "requests")))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void visit_pod(const struct walk *walk, const struct sw_pod *pod, const struct sw_json *spec)
 {
+    if (pod && !pod->gpu && walk->visitor->extended_pod && asks_for_extended_resource(spec))
+        walk->visitor->extended_pod(walk->visitor->context, &walk->origin, spec);
     if (!pod || !pod->gpu)
         return;
 
@@ -143,12 +169,22 @@ static bool is_built_in_workload(const char *api_version, const char *kind)
                                        "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"));
 }
 
-/* Policies and schemas describe other objects, so what looks like a pod in them is never created.
- */
+/* Schemas and these policies describe other objects, so what looks like a pod in them is never
+ * created. NVIDIA's ClusterPolicy configures the GPU Operator. */
 static bool describes_objects(const char *api_version, const char *kind)
 {
-    return sw_endswith(kind, "Policy") || sw_streq(kind, "CustomResourceDefinition") ||
-           strstr(api_version, "kyverno.io/") || strstr(api_version, "gatekeeper.sh/");
+    static const char *const policy_groups[] = {"admissionregistration.k8s.io/", "kyverno.io/",
+                                                "gatekeeper.sh/", "kubewarden.io/",
+                                                "jspolicy.com/"};
+
+    for (size_t i = 0; i < SW_COUNT(policy_groups); i++) {
+        const char *found = strstr(api_version, policy_groups[i]);
+
+        if (found && (found == api_version || found[-1] == '.'))
+            return true;
+    }
+    return sw_streq(kind, "CustomResourceDefinition") ||
+           (sw_streq(kind, "ClusterPolicy") && sw_startswith(api_version, "nvidia.com/"));
 }
 
 static void on_stray_request(const struct sw_stray_request *request, const void *context)
@@ -226,7 +262,7 @@ static void on_object(const struct sw_json *object, const char *api_version, con
     walk->templates = (struct sw_templates_read){.arena = &scratch};
     if (sw_kind_find(api_version, kind) == SW_KIND_POD)
         on_pod(walk, &root);
-    else
+    else if (!sw_endswith(kind, "Policy")) /* it may hold a mere pattern, which is only reported */
         find_templates(walk, &root);
     report_stray_requests(walk, &root, api_version);
     walk->templates = (struct sw_templates_read){0};

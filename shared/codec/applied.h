@@ -36,6 +36,10 @@ struct sw_applied_visitor {
     /* It is called for each template that has nothing to do with GPUs. May be NULL. */
     void (*other_template)(void *context, const struct sw_origin *origin);
 
+    /* It is called for each pod or template with no GPU that we know of, but with an extended
+     * resource, which a config that we lack may name as one. May be NULL. */
+    void (*extended_pod)(void *context, const struct sw_origin *origin, const struct sw_json *spec);
+
     /* It is called for each file that cannot be read, and for the first 20 such objects in one. The
      * error is as a file's. May be NULL. */
     void (*error)(void *context, const char *file, const struct sw_error *err);

@@ -4,11 +4,12 @@
  * `check` creates the object as a dry run, under the field manager below. The webhook then answers
  * with these warnings, which the API server passes on whether or not it accepts the object:
  *
- *     sliceward-check reviewed
+ *     sliceward-check reviewed OUTCOME
  *     sliceward-check finding OUTCOME MODE RULE container=NAME MESSAGE
  *     sliceward-check fix RULE TEXT
  *
- * The API server may cut a warning short, so free text comes last. */
+ * The API server may cut a warning short, so free text comes last. It also drops the warnings after
+ * the first 4,096 characters, so the first one has the outcome of the whole verdict. */
 #pragma once
 
 #include "shared/policy/verdict.h"

@@ -220,17 +220,39 @@ static const char *resource_in_path(const char *path)
     return NULL;
 }
 
+/* The quotation mark that opened the current string. It is zeroed outside a string. */
+struct quote {
+    char mark;
+    bool is_escaped;
+};
+
+/* A string ends with its line at the latest, and an apostrophe in a word does not start one. */
+static void follow_quotes(struct quote *open, const char *text, const char *at)
+{
+    bool is_escaped = false, is_in_word = at > text && isalnum((unsigned char)at[-1]);
+
+    for (const char *before = at; before > text && before[-1] == '\\'; before--)
+        is_escaped = !is_escaped;
+    if (*at == '\n' || (*at == open->mark && is_escaped == open->is_escaped))
+        *open = (struct quote){0};
+    else if (open->mark == '\0' && (*at == '"' || (*at == '\'' && !is_in_word)))
+        *open = (struct quote){*at, is_escaped};
+}
+
 enum sw_gpu_setting sw_gpu_setting_in_text(const char *text, struct sw_buf *what)
 {
     enum sw_gpu_setting surest = SW_SETTING_OTHER;
+    struct quote open = {0};
 
     for (const char *at = text; *at != '\0';) {
         size_t length = strspn(at, NAME_CHARACTERS);
         char name[MAX_NAME], value[MAX_NAME];
 
         if (length == 0) {
-            bool is_comment = *at == '#' && (at == text || isspace((unsigned char)at[-1]));
+            bool is_comment =
+                *at == '#' && open.mark == '\0' && (at == text || isspace((unsigned char)at[-1]));
 
+            follow_quotes(&open, text, at);
             at += is_comment ? strcspn(at, "\n") : 1;
             continue;
         }

@@ -6,7 +6,7 @@
 #include "shared/codec/kinds.h"
 #include "shared/codec/mechanisms.h"
 
-/* Finding a line takes a pass over its mapping, and more reports would tell nobody more. */
+/* Only the first requests in an object are reported, to keep the output short. */
 enum {
     MAX_REQUESTS_IN_OBJECT = 20
 };
@@ -40,16 +40,31 @@ static const char *const other_kind_endings[] = {
     NULL,
 };
 
-/* Fields with these names choose nodes, or say what there is. Ray's repeat what its pod asks for.
- */
+/* These fields are not searched. They select or describe nodes, set quotas, or hold status or
+ * prose. Ray's rayStartParams only repeats the requests of its pod template. */
 static const char *const other_fields[] = {
-    "status",        "labels",         "nodeSelector",
-    "matchLabels",   "selector",       "affinity",
-    "tolerations",   "taints",         "capacity",
-    "allocatable",   "hard",           "quota",
-    "resourceQuota", "resourceQuotas", "resourceQuotaSpec",
-    "nodePools",     "nodeGroups",     "managedNodeGroups",
-    "description",   "rayStartParams", NULL,
+    "status",
+    "labels",
+    "nodeSelector",
+    "matchLabels",
+    "selector",
+    "affinity",
+    "tolerations",
+    "taints",
+    "capacity",
+    "allocatable",
+    "hard",
+    "quota",
+    "resourceQuota",
+    "resourceQuotas",
+    "resourceQuotaSpec",
+    "nodePools",
+    "nodeGroups",
+    "managedNodeGroups",
+    "description",
+    "rayStartParams",
+    "nodeLabels",
+    NULL,
 };
 
 struct search {
@@ -241,6 +256,17 @@ static void search_members(struct search *search, const struct sw_json *mapping,
     }
 }
 
+/* In sliceward's own config, `pools[].resources` is what each node of the pool offers. */
+static bool is_pool_capacity(const struct sw_json *at)
+{
+    const struct sw_json *pool = at->parent, *pools = pool ? pool->parent : NULL;
+
+    return pools && pools->key && sw_streq(pools->key, "pools") && at->key &&
+           sw_streq(at->key, "resources") && json_object_object_get(pool->value, "nodeLabels") &&
+           !json_object_object_get(at->value, "limits") &&
+           !json_object_object_get(at->value, "requests");
+}
+
 /* A group such as `gpu: {count: 2, type: A100}` is one request. */
 static void search_mapping(struct search *search, const struct sw_json *at, enum scope scope)
 {
@@ -248,7 +274,7 @@ static void search_mapping(struct search *search, const struct sw_json *at, enum
     bool is_group = scope == ANY_SETTING && name && sw_name_stands_for_gpus(name);
     size_t before = search->found;
 
-    if (json_object_object_get(at->value, "nodeLabels")) /* it describes nodes, as a pool does */
+    if (is_pool_capacity(at))
         return;
     if (is_group && (sw_streq(member_text(at, "enabled"), "false") || sw_streq(amount_in(at), "0")))
         return;

@@ -29,6 +29,13 @@ static const struct row {
     {"a claim", CUSTOM("resourceClaims: [{resourceClaimTemplateName: a}]"), "\"resourceClaimTemplateName: a\""},
     {"a virtual machine", KIND("VirtualMachine", "devices: {gpus: [{deviceName: nvidia.com/GA102GL_A10}]}"), "\"gpus: nvidia.com/GA102GL_A10\""},
     {"beside a pod that was judged", CUSTOM("head: {" TEMPLATE(GPUS(1)) "}, workers: {gpus: 2}"), "pod \"gpus: 2\""},
+    {"beside nodeLabels", CUSTOM("values: {nodeLabels: {}, worker: {resources: {limits: {nvidia.com/gpu: 2}}}}"), "nvidia.com/gpu"},
+    {"a pool of workers", CUSTOM("pools: [{nodeLabels: {gpu: 'true'}, resources: {limits: {nvidia.com/gpu: 2}}}]"), "nvidia.com/gpu"},
+
+    /* Resources that a config may have renamed */
+    {"in a template", CUSTOM(TEMPLATE(LIMITS("a.io/card: 1"))), "extended"},
+    {"in a pod's init container", "{apiVersion: v1, kind: Pod, spec: {containers: [{}], initContainers: [{resources: {requests: {a.io/card: 1}}}]}}", "extended"},
+    {"not the built-in ones", CUSTOM(TEMPLATE(LIMITS("cpu: 1, hugepages-2Mi: 2Mi"))), ""},
 
     /* Instance types */
     {"Azure's", "{kind: Workspace, resource: {instanceType: Standard_NC24ads_A100_v4}}", "\"instanceType: Standard_NC24ads_A100_v4\""},
@@ -46,6 +53,9 @@ static const struct row {
     {"a flag", CUSTOM("entrypoint: submit --num-gpus 2"), "\"num-gpus: 2\""},
     {"an instance type", CUSTOM("values: 'instanceType: p5.48xlarge'"), "\"instanceType: p5.48xlarge\""},
     {"a file in a ConfigMap", FILE_OF("limits = {\"nvidia.com/gpu\": \"1\"}"), "nvidia.com/gpu"},
+    {"after a # in a string", FILE_OF("{\"d\": \"job #1\", \"limits\": {\"nvidia.com/gpu\": 2}}"), "nvidia.com/gpu"},
+    {"after a # and an escaped quote", FILE_OF("{\"d\": \"5\\\" #1\", \"nvidia.com/gpu\": 2}"), "nvidia.com/gpu"},
+    {"after a # in single quotes", FILE_OF("{d: ''job #1'', nvidia.com/gpu: 2}"), "nvidia.com/gpu"},
     {"a launcher's arguments", KIND("Job", TEMPLATE("containers: [{args: ['run --limits=nvidia.com/gpu=1']}]")), "nvidia.com/gpu"},
 
     /* What only looks like a pod */
@@ -53,7 +63,10 @@ static const struct row {
     {"a placeholder for memory", CUSTOM(TEMPLATE(LIMITS("memory: '{{a}}'"))), ""},
     {"a template after one that cannot be read", CUSTOM("a: {" LIMITS("memory: '?*'") "}, b: {" GPUS(1) "}"), "pod"},
     {"a list of other containers", CUSTOM("containers: [{name: a, resources: [b], env: {c: d}}]"), ""},
-    {"a policy's pattern", KIND("ClusterPolicy", "pattern: {spec: {" GPUS(2) "}}"), ""},
+    {"a policy's pattern", "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, spec: {pattern: {spec: {" GPUS(2) "}}}}", ""},
+    {"the GPU Operator's policy", "{apiVersion: nvidia.com/v1, kind: ClusterPolicy, spec: {gpus: all}}", ""},
+    {"a policy that we do not know", "{apiVersion: a.io/v1, kind: TrainingPolicy, spec: {" TEMPLATE(GPUS(2)) "}}", "nvidia.com/gpu"},
+    {"a group that only ends like a policy's", "{apiVersion: notkyverno.io/v1, kind: App, spec: {" TEMPLATE(GPUS(2)) "}}", "pod"},
     {"a Gatekeeper mutation", "{apiVersion: mutations.gatekeeper.sh/v1, kind: Assign, spec: {value: {" GPUS(2) "}}}", ""},
 
     /* No request */
@@ -71,6 +84,7 @@ static const struct row {
     {"the device plugin's config", FILE_OF("resources: [{name: nvidia.com/gpu, replicas: 4}]"), ""},
     {"a program's config", FILE_OF("num_gpus: 2"), ""},
     {"a comment", FILE_OF("limits: {} # nvidia.com/gpu: 1"), ""},
+    {"a comment after a string", FILE_OF("it''s: \"a\\\\\" # nvidia.com/gpu: 1"), ""},
     {"tolerations and taints", CUSTOM("tolerations: [{key: nvidia.com/gpu, value: '1'}], a: {key: nvidia.com/gpu, value: '1'}, b: 'nvidia.com/gpu=1:NoSchedule'"), ""},
     {"a selector", KIND("DaemonSet", TEMPLATE("containers: [{args: [--gpus=2]}], nodeSelector: {gpu: 'true', instance-type: g5.xlarge}")), ""},
     {"a copy of the object", "{kind: App, metadata: {annotations: {last: '{\"nvidia.com/gpu\":1}'}}}", ""},
@@ -84,6 +98,12 @@ static void on_pod(void *found, const struct sw_origin *origin, const struct sw_
 {
     sw_buf_separate(found, " ");
     sw_buf_add(found, "pod");
+}
+
+static void on_extended_pod(void *found, const struct sw_origin *origin, const struct sw_json *spec)
+{
+    sw_buf_separate(found, " ");
+    sw_buf_add(found, "extended");
 }
 
 static void on_request(void *found, const struct sw_origin *origin,
@@ -103,8 +123,10 @@ static void test_row(void **state)
         sw_yaml_parse(row->object, strlen(row->object), SW_MAX_MANIFEST_VALUES, &err);
     const sw_manifest_files files = {
         &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
-    const struct sw_applied_visitor visitor = {
-        .pod = on_pod, .stray_request = on_request, .context = &found};
+    const struct sw_applied_visitor visitor = {.pod = on_pod,
+                                               .extended_pod = on_extended_pod,
+                                               .stray_request = on_request,
+                                               .context = &found};
 
     sw_manifests_apply(&cluster, &files, "dev", NOW, &visitor, &err);
     assert_string_equal(err.message, "");
