@@ -1,5 +1,6 @@
 #include "shared/report/overview.h"
 
+#include "shared/base/sum.h"
 #include "shared/engine/planner/consolidation.h"
 #include "shared/model/allocation.h"
 
@@ -12,13 +13,6 @@ void sw_overview_done(struct sw_overview *overview)
 {
     sw_unref(overview->plan);
     sw_arena_done(&overview->arena);
-}
-
-/* Adds to a sum that is NaN until it has a first term. */
-static void accumulate(double *sum, double term)
-{
-    if (!isnan(term))
-        *sum = isnan(*sum) ? term : *sum + term;
 }
 
 static double clamped(double value, double most)
@@ -63,10 +57,10 @@ static void add_up_nodes(struct sw_overview *overview, const struct sw_usage *us
         double unallocated = unallocated_gpus_of(usage->cluster, node->info);
 
         overview->unmeasured_nodes += isnan(idle) != 0;
-        accumulate(&overview->idle_gpus, idle);
-        accumulate(&overview->idle_cost, idle * gpu_cost);
-        accumulate(&overview->unallocated_gpus, unallocated);
-        accumulate(&overview->unallocated_cost, unallocated * gpu_cost);
+        sw_accumulate(&overview->idle_gpus, idle);
+        sw_accumulate(&overview->idle_cost, idle * gpu_cost);
+        sw_accumulate(&overview->unallocated_gpus, unallocated);
+        sw_accumulate(&overview->unallocated_cost, unallocated * gpu_cost);
     }
 
     /* The bill was added up in another order, so it may differ in its last digit. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "shared/base/sum.h"
 #include "shared/engine/cost/charges.h"
 
 double sw_gpu_monthly_cost(const struct sw_settings *settings, const struct sw_node_info *node)
@@ -45,13 +46,6 @@ void sw_hours_by_model_add(sw_hours_by_model *list, const struct sw_model_hours 
     *SW_PUSH(arena, *list) = *hours;
 }
 
-/* Adds to a sum that is NaN until it has a first term. */
-static void accumulate(double *sum, double term)
-{
-    if (!isnan(term))
-        *sum = isnan(*sum) ? term : *sum + term;
-}
-
 /* Completes `hours` with the period's model and price. */
 static struct sw_model_hours hours_in(const struct sw_node_period *period,
                                       struct sw_model_hours hours)
@@ -89,9 +83,9 @@ static void add_period(struct sw_costs *costs, struct sw_model_hours *of_node,
         sw_hours_by_model_add(&cost->by_model, &hours, arena);
         sw_price_sources_add(&cost->price_sources, period->price_origin);
         cost->gpu_hours += held;
-        accumulate(&cost->idle_gpu_hours, idle);
-        accumulate(&cost->window, held * period->gpu_hourly);
-        accumulate(&cost->unused_window, idle * period->gpu_hourly);
+        sw_accumulate(&cost->idle_gpu_hours, idle);
+        sw_accumulate(&cost->window, held * period->gpu_hourly);
+        sw_accumulate(&cost->unused_window, idle * period->gpu_hourly);
     }
 }
 

@@ -191,7 +191,7 @@ static struct sw_node_price price_during(const struct describer *d, struct sw_pr
     }
     period->is_estimated |= recorded_step != step;
 
-    /* A record that equals the unrecorded price is named by that source, which says more. */
+    /* If the config, OpenCost or a list gives the recorded price too, name that as its source. */
     double recorded = record_at(d, SW_FACT_PRICE, recorded_step)->value;
     if (fabs(recorded - unrecorded.hourly) <= recorded * SAME_PRICE_TOLERANCE)
         return (struct sw_node_price){recorded, unrecorded.origin};

@@ -1,6 +1,8 @@
 /* teams.c: splits the monthly bill among teams, by what their workloads hold now. */
 #include "shared/report/page/sections.h"
 
+#include "shared/base/sum.h"
+
 enum {
     TEAMS_SHOWN = 15
 };
@@ -33,13 +35,6 @@ const char *sw_page_team_of(const struct sw_page *page, const struct sw_workload
     return sw_is_set(team) ? team : profile->namespace;
 }
 
-/* Adds to a sum that is NaN until it has a first term. */
-static void accumulate(double *sum, double term)
-{
-    if (!isnan(term))
-        *sum = fmax(*sum, 0) + term;
-}
-
 static void add_to_team(struct team *team, const struct sw_workload_advice *workload, bool in_usd)
 {
     const struct sw_workload_profile *profile = workload->profile;
@@ -51,8 +46,8 @@ static void add_to_team(struct team *team, const struct sw_workload_advice *work
         team->unpriced++;
         return;
     }
-    accumulate(&team->amount, amount);
-    accumulate(&team->idle, idle);
+    sw_accumulate(&team->amount, amount);
+    sw_accumulate(&team->idle, idle);
     if (isnan(idle))
         team->unmeasured += amount;
 }
@@ -147,8 +142,8 @@ static struct team sum_from(const team_list *teams, size_t first)
     struct team sum = {.amount = NAN, .idle = NAN};
 
     for (size_t i = first; i < teams->count; i++) {
-        accumulate(&sum.amount, teams->items[i]->amount);
-        accumulate(&sum.idle, teams->items[i]->idle);
+        sw_accumulate(&sum.amount, teams->items[i]->amount);
+        sw_accumulate(&sum.idle, teams->items[i]->idle);
         sum.unmeasured += teams->items[i]->unmeasured;
     }
     return sum;
