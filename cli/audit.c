@@ -3,15 +3,6 @@
 #include "cli/report_inputs.h"
 #include "shared/os/clock.h"
 
-static bool has_pods(const struct sw_cluster_state *cluster)
-{
-    const struct sw_pod *pod;
-
-    SW_COW_EACH (pod, cluster->objects[SW_KIND_POD])
-        return true;
-    return false;
-}
-
 static bool run(const struct sw_options *options, struct sw_output *out, struct sw_error *err)
 {
     SW_AUTO_REPORT_INPUTS struct sw_report_inputs inputs = {0};
@@ -19,11 +10,9 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
     const struct sw_cluster_state *cluster =
         sw_report_inputs_to_judge(&inputs, options, SW_READ_CLUSTER, err);
 
-    if (!cluster || !sw_source_check_namespace(&inputs.source, namespace, err))
+    if (!cluster || !sw_source_check_namespace(&inputs.source, namespace, err) ||
+        !sw_source_check_pods(&inputs.source, err))
         return false;
-    if (!inputs.source.kube && !has_pods(cluster))
-        return sw_fail(err, "the snapshot has no pods, so there is nothing to audit; make it with "
-                            "`kubectl get nodes,namespaces,pods -A -o yaml`");
     sw_audit(cluster, namespace, sw_now(), out);
     return true;
 }

@@ -112,7 +112,7 @@ bool sw_report_inputs_open(struct sw_report_inputs *inputs, const struct sw_opti
     sw_progress_show("Reading the cluster", NAN);
     bool is_read = sw_source_read(&inputs->source, options, reading, err);
     sw_progress_end();
-    if (!is_read)
+    if (!is_read || (reading == SW_READ_TO_PLAN && !sw_source_check_pods(&inputs->source, err)))
         return false;
     if (!window)
         inputs->window_seconds = inputs->source.cluster->settings->engine.window_seconds;
@@ -236,7 +236,7 @@ bool sw_report_inputs_analyze(struct sw_report_inputs *inputs, struct sw_error *
         return false;
 
     struct sw_analysis *analysis = sw_analyze_join(inputs->join);
-    if (inputs->reading == SW_READ_TO_CONSOLIDATE) {
+    if (inputs->reading == SW_READ_TO_CONSOLIDATE && !sw_source_lacks_pods(&inputs->source)) {
         SW_AUTO_UNREF const struct sw_consolidation *consolidation =
             sw_consolidation_new(&analysis->advice, &(struct sw_consolidation_inputs){0});
 

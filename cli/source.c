@@ -26,6 +26,22 @@ void sw_source_done(struct sw_source *source)
     sw_file_watch_done(&source->config);
 }
 
+bool sw_source_lacks_pods(const struct sw_source *source)
+{
+    const struct sw_pod *pod;
+
+    SW_COW_EACH (pod, source->cluster->objects[SW_KIND_POD])
+        return false;
+    return !source->kube;
+}
+
+bool sw_source_check_pods(const struct sw_source *source, struct sw_error *err)
+{
+    return !sw_source_lacks_pods(source) ||
+           sw_fail(err, "the snapshot has no pods, so it does not show what runs; make it with "
+                        "`kubectl get nodes,namespaces,pods -A -o yaml`");
+}
+
 bool sw_source_check_namespace(const struct sw_source *source, const char *namespace,
                                struct sw_error *err)
 {

@@ -45,6 +45,13 @@ enum sw_reading {
 SW_MUST_USE bool sw_source_read(struct sw_source *source, const struct sw_options *options,
                                 enum sw_reading reading, struct sw_error *err);
 
+/* A snapshot with no pods at all was made without them, so it does not say that the GPUs are free.
+ */
+bool sw_source_lacks_pods(const struct sw_source *source);
+
+/* Fails for such a snapshot. */
+SW_MUST_USE bool sw_source_check_pods(const struct sw_source *source, struct sw_error *err);
+
 /* Fails if the namespace does not exist, so that a mistyped -n does not look like a clean result.
  * `namespace` may be NULL. */
 SW_MUST_USE bool sw_source_check_namespace(const struct sw_source *source, const char *namespace,

@@ -153,9 +153,12 @@ YAML
     contains "$output" 'for\x1b[2J now'
 }
 
-@test "audit of a snapshot with no pods is an error" {
-    run -2 "$SLICEWARD" audit --snapshot cluster.json
-    contains "$output" "the snapshot has no pods"
+@test "a snapshot with no pods gives no audit, summary or plan" {
+    local command
+    for command in audit report plan; do
+        run -2 "$SLICEWARD" "$command" --snapshot cluster.json
+        contains "$output" "the snapshot has no pods"
+    done
     run -0 "$SLICEWARD" audit --snapshot cluster.json --snapshot <(gpu_pod dev a 1 'del(.spec.containers[0].resources)')
 }
 
