@@ -8,6 +8,10 @@
     "sliceward last published them. It leaves out workloads that have no pod now, other " \
     "namespaces, and the nodes."
 
+#define NONE_PUBLISHED \
+    "No WorkloadProfile is published in this namespace. Either no GPU pod runs here, or " \
+    "sliceward has not published its profile."
+
 struct profile {
     const char *key;
     struct json_object *status; /* owned; the rest borrows from it */
@@ -17,6 +21,7 @@ struct profile {
 struct profiles {
     struct sw_listing listing;
     SW_LIST(struct profile) all;
+    bool has_published; /* one has a status, whether or not --status selects it */
 };
 
 static void profiles_done(struct profiles *profiles)
@@ -74,6 +79,7 @@ static bool read_profiles(const struct sw_source *source, const sw_texts *status
 
         if (sw_failed(err))
             return sw_error_prefix(err, "WorkloadProfile %s", published->meta.key);
+        profiles->has_published |= sw_is_set(row.status);
         /* A profile has no status for a moment after it is made. */
         if (sw_is_set(row.status) &&
             (statuses->count == 0 || sw_texts_contain(statuses, row.status)))
@@ -140,16 +146,22 @@ bool sw_tenant_report(const struct sw_source *source, const struct sw_options *o
         *SW_PUSH(&out->arena, rows) = profile->row;
     }
     sw_json_set_texts(sw_output_json(out), "priceSources", price_sources);
-    sw_json_set_text(sw_output_json(out), "limits", LIMITS);
+
+    const char *limits = profiles.has_published ? LIMITS : NONE_PUBLISHED " " LIMITS;
+    sw_json_set_text(sw_output_json(out), "limits", limits);
 
     const char *prices = sw_price_names_sentence(price_sources, &out->arena);
     sw_workload_rows_write(&rows, &table, out);
+    if (!profiles.has_published) {
+        sw_buf_set(&out->text, "");
+        sw_output_line(out, NONE_PUBLISHED);
+    }
     if (options->format == SW_FORMAT_CSV) {
         sw_buf_set(&out->text, "");
         sw_table_write_csv(&table, &out->text);
         if (prices)
             sw_print_problem(prices);
-        sw_print_problem(LIMITS);
+        sw_print_problem(limits);
         return true;
     }
     if (prices)

@@ -152,6 +152,7 @@ add_tenants() {
 
 @test "in audit mode, a tenant's profile, report and check show what would be denied" {
     add_tenants
+    wait_for "no profile" mentions "No WorkloadProfile is published" as viewer report workloads -n prod
     gpu_pod prod wide 2 '.spec.nodeName = "shared"' | create
     wait_for "the profile" mentions multi-replica kubectl -n prod --as viewer get wp pod-wide -o 'jsonpath={.status.violations}'
     run -0 as viewer report workloads -n prod
@@ -228,6 +229,11 @@ add_tenants() {
     wait_for "the role" kubectl -n gpu-operator --as editor auth can-i create pods
     run -2 as editor check -f - < <(gpu_pod gpu-operator exempt 1)
     contains "$output" "sliceward did not review it"
+    # Only the installed config knows whether another extended resource is a GPU.
+    run -0 as editor check -f - < <(gpu_pod prod other 1 '.spec.containers[0].resources = {limits: {"a.io/card": "1"}}')
+    contains "$output" "not-judged: Pod prod/other"
+    run -0 as editor check -f - < <(gpu_pod prod none 1 'del(.spec.containers[0].resources)')
+    contains "$output" "only the installed config knows"
 }
 
 @test "one instance leads, and publishes under the chart's account" {
