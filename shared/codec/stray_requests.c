@@ -11,34 +11,18 @@ enum {
     MAX_REQUESTS_IN_OBJECT = 20
 };
 
-/* Kinds with these endings make nodes, or limit or watch their use. */
+/* Kinds with these endings make nodes, or limit their use. */
 static const char *const other_kind_endings[] = {
-    "Quota",
-    "Queue",
-    "LimitRange",
-    "PodGroup",
-    "Flavor",
-    "Provisioner",
-    "NodePool",
-    "NodeGroup",
-    "Nodegroup",
-    "NodeClaim",
-    "NodeClass",
-    "NodeTemplate",
-    "NodeFeature",
-    "InstanceGroup",
-    "Machine",
-    "MachineSet",
-    "MachinePool",
-    "MachineTemplate",
-    "MachineDeployment",
-    "Autoscaler",
-    "SchedulerConfiguration",
-    "Rule",
-    "Dashboard",
-    "Monitor",
+    "Quota",       "Queue",        "LimitRange",      "PodGroup",          "Flavor",
+    "Provisioner", "NodePool",     "NodeGroup",       "Nodegroup",         "NodeClaim",
+    "NodeClass",   "NodeTemplate", "NodeFeature",     "InstanceGroup",     "Machine",
+    "MachineSet",  "MachinePool",  "MachineTemplate", "MachineDeployment", "SchedulerConfiguration",
     NULL,
 };
+
+/* Kinds with these endings watch GPU use, but may also run a container of their own. */
+static const char *const watcher_kind_endings[] = {"Autoscaler", "Rule", "Dashboard", "Monitor",
+                                                   NULL};
 
 /* These fields are not searched. They select or describe nodes, set quotas, or hold status or
  * prose. Ray's rayStartParams only repeats the requests of its pod template. */
@@ -308,16 +292,37 @@ static void search_value(struct search *search, const struct sw_json *at, enum s
     }
 }
 
+/* Searches only what has the form of a container's `resources.limits` or `resources.requests`. */
+static void search_container_resources(struct search *search, const struct sw_json *at)
+{
+    if (sw_json_is(at, json_type_array))
+        SW_JSON_ITEMS (item, at)
+            search_container_resources(search, &item);
+    if (!sw_json_is(at, json_type_object) || find_read_spec(search, at->value))
+        return;
+    SW_JSON_MEMBERS (member, at) {
+        if (at->key && sw_streq(at->key, "resources") &&
+            sw_is_one_of(member.key, SW_TEXTS("limits", "requests")))
+            search_value(search, &member, ANY_SETTING);
+        else if (!sw_is_one_of(member.key, other_fields))
+            search_container_resources(search, &member);
+    }
+}
+
+static bool ends_with_one_of(const char *kind, const char *const *endings)
+{
+    while (*endings && !sw_endswith(kind, *endings))
+        endings++;
+    return *endings != NULL;
+}
+
 static bool may_request_gpus(const char *api_version, const char *kind)
 {
     enum sw_kind known = sw_kind_find(api_version, kind);
 
     if (known != SW_KIND_COUNT)
         return known == SW_KIND_CONFIG_MAP;
-    for (const char *const *ending = other_kind_endings; *ending; ending++)
-        if (sw_endswith(kind, *ending))
-            return sw_streq(kind, "VirtualMachine");
-    return true;
+    return !ends_with_one_of(kind, other_kind_endings) || sw_streq(kind, "VirtualMachine");
 }
 
 void sw_stray_requests_find(const struct sw_json *object, const char *api_version, const char *kind,
@@ -329,6 +334,8 @@ void sw_stray_requests_find(const struct sw_json *object, const char *api_versio
 
     if (sw_kind_find(api_version, kind) == SW_KIND_POD) /* other fields can only hold anchors */
         search_value(&search, SW_JSON_AT(object, "spec"), ANY_SETTING);
+    else if (ends_with_one_of(kind, watcher_kind_endings))
+        search_container_resources(&search, object);
     else if (may_request_gpus(api_version, kind))
         search_value(&search, object, holds_files ? RESOURCES_IN_TEXT : ANY_SETTING);
 }

@@ -29,6 +29,7 @@ static const struct row {
     {"a claim", CUSTOM("resourceClaims: [{resourceClaimTemplateName: a}]"), "\"resourceClaimTemplateName: a\""},
     {"a virtual machine", KIND("VirtualMachine", "devices: {gpus: [{deviceName: nvidia.com/GA102GL_A10}]}"), "\"gpus: nvidia.com/GA102GL_A10\""},
     {"beside a pod that was judged", CUSTOM("head: {" TEMPLATE(GPUS(1)) "}, workers: {gpus: 2}"), "pod \"gpus: 2\""},
+    {"a monitor's own container", KIND("ModelMonitor", "gpus: all, resources: {limits: {nvidia.com/gpu: 2}}"), "nvidia.com/gpu"},
     {"beside nodeLabels", CUSTOM("values: {nodeLabels: {}, worker: {resources: {limits: {nvidia.com/gpu: 2}}}}"), "nvidia.com/gpu"},
     {"a pool of workers", CUSTOM("pools: [{nodeLabels: {gpu: 'true'}, resources: {limits: {nvidia.com/gpu: 2}}}]"), "nvidia.com/gpu"},
 
