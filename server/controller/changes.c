@@ -23,6 +23,7 @@ struct finder {
     const struct sw_pruned_fields *pruned;
     struct sw_arena *arena;
     struct sw_map wanted; /* by key */
+    struct sw_cap_tally tally;
     sw_changes changes;
     size_t limit;
 };
@@ -301,7 +302,7 @@ static void want_workload_profile(struct finder *finder, const struct sw_workloa
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     sw_messages messages = {0};
 
-    sw_profile_status_add_violations(status, finder->analysis, profile);
+    sw_profile_status_add_violations(status, &finder->tally, profile);
     SW_EACH (suggestion, workload->suggestions)
         *SW_PUSH(&scratch, messages) = &suggestion->message;
     want(finder, profile->namespace, sw_profile_object_name(profile->workload, finder->arena), NULL,
@@ -328,12 +329,14 @@ sw_changes sw_changes_find(const struct sw_analysis *analysis,
                            const struct sw_pruned_fields *pruned, size_t limit,
                            struct sw_arena *arena)
 {
-    struct finder finder = {.analysis = analysis,
-                            .cluster = cluster,
-                            .kind = kind,
-                            .pruned = pruned,
-                            .limit = limit,
-                            .arena = arena};
+    struct finder finder = {
+        .analysis = analysis,
+        .cluster = cluster,
+        .kind = kind,
+        .pruned = pruned,
+        .tally = {.cluster = analysis->cluster, .now = analysis->now, .arena = arena},
+        .limit = limit,
+        .arena = arena};
 
     if (kind == SW_KIND_NODE) {
         annotate_nodes(&finder);

@@ -257,8 +257,7 @@ struct json_object *sw_profile_status_encode(const struct sw_workload_advice *ad
     return status;
 }
 
-void sw_profile_status_add_violations(struct json_object *status,
-                                      const struct sw_analysis *analysis,
+void sw_profile_status_add_violations(struct json_object *status, struct sw_cap_tally *tally,
                                       const struct sw_workload_profile *profile)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -266,8 +265,7 @@ void sw_profile_status_add_violations(struct json_object *status,
     sw_texts rules = {0};
 
     SW_EACH (placed, profile->placed) {
-        const struct sw_policy_input input =
-            sw_policy_input_of(analysis->cluster, placed->pod, SW_STAGE_EXISTING, analysis->now);
+        const struct sw_policy_input input = sw_policy_input_existing(tally, placed->pod);
         SW_AUTO_VERDICT struct sw_verdict verdict =
             sw_verdict_place(&input, placed->node ? placed->node : &sw_node_unseen);
 

@@ -3,6 +3,7 @@
 
 #include "shared/engine/engine.h"
 #include "shared/json/json.h"
+#include "shared/policy/policy_input.h"
 
 /* These add the members of a NodeTwin's `status`, or of a WorkloadProfile's `status.gpu`, to an
  * object. Each condition's lastTransitionTime is the time of the analysis. */
@@ -15,8 +16,7 @@ struct json_object *sw_profile_status_encode(const struct sw_workload_advice *ad
 
 /* Adds `violations` to such a status, if the workload's pods break a rule where they run. As for
  * `audit`, the rule's mode does not matter, and an exemption does. */
-void sw_profile_status_add_violations(struct json_object *status,
-                                      const struct sw_analysis *analysis,
+void sw_profile_status_add_violations(struct json_object *status, struct sw_cap_tally *tally,
                                       const struct sw_workload_profile *profile);
 
 /* The value of `hardware.sharing`, and the reason of the condition AdviceAvailable. */

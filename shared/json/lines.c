@@ -123,6 +123,13 @@ unsigned sw_line_of(struct json_object *container)
     return lines ? lines->start : 0;
 }
 
+unsigned sw_line_of_member(struct json_object *mapping, const char *key, size_t index)
+{
+    const struct lines *lines = lines_of(mapping);
+
+    return lines ? line_at(lines, key, index) : 0;
+}
+
 unsigned sw_line_of_child(struct json_object *container, const char *key, size_t index)
 {
     const struct lines *lines = lines_of(container);

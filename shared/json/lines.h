@@ -36,3 +36,6 @@ unsigned sw_count_line_breaks(const char *from, const char *to);
  * NULL. */
 unsigned sw_line_of(struct json_object *container);
 unsigned sw_line_of_child(struct json_object *container, const char *key, size_t index);
+
+/* The same without a search, for a mapping's member whose position is known. */
+unsigned sw_line_of_member(struct json_object *mapping, const char *key, size_t index);

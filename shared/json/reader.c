@@ -34,7 +34,8 @@ unsigned sw_json_line(const struct sw_json *at)
     if (!at->parent)
         return sw_line_of(at->value);
 
-    unsigned line = sw_line_of_child(at->parent->value, at->key, at->index);
+    unsigned line = at->member ? sw_line_of_member(at->parent->value, at->key, at->index)
+                               : sw_line_of_child(at->parent->value, at->key, at->index);
     return line > 0 ? line : sw_json_line(at->parent);
 }
 
@@ -115,6 +116,7 @@ bool sw_json_next_member(struct sw_json *member)
         .value = lh_entry_v(entry),
         .parent = object,
         .key = lh_entry_k(entry),
+        .index = member->member ? member->index + 1 : 0,
         .member = entry,
         .err = object->err,
     };

@@ -88,12 +88,17 @@ static int64_t replicas_held(const struct sw_policy_input *judged, const struct 
     return sw_quantity_multiply(most, sw_active_pods(pod->gpu->pod_count));
 }
 
+static bool is_past_grace(const struct sw_pod *pod, int64_t now)
+{
+    return pod->gpu->grace_ends > 0 && now > pod->gpu->grace_ends;
+}
+
 /* A deleted pod on a lost node is never removed, so it counts only for its grace period, as it does
  * for a ResourceQuota. In an audit only older pods count, so that the newest ones are reported as
  * over the cap. */
 static bool counts_against(const struct sw_policy_input *input, const struct sw_pod *other)
 {
-    if (other->gpu->grace_ends > 0 && input->now > other->gpu->grace_ends)
+    if (is_past_grace(other, input->now))
         return false;
     return sw_pods_coexist(other, input->pod) &&
            (input->stage != SW_STAGE_EXISTING || sw_pod_is_older(other, input->pod));
@@ -125,7 +130,7 @@ const struct sw_pod *sw_rollout_pod_over_cap(const struct sw_policy_input *input
     const struct sw_cow_map *holders = input->cluster->gpu_holders;
     const struct sw_pod *pod, *newest = NULL;
 
-    if (input->replica_cap == SW_NO_CAP ||
+    if (input->replica_cap == SW_NO_CAP || input->stage == SW_STAGE_EXISTING ||
         sw_quantity_add(input->replicas_in_use, input->replicas_left_out) <= input->replica_cap)
         return NULL;
     SW_COW_MATCHES (pod, holders, input->pod->meta.namespace)
@@ -162,6 +167,66 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
         if (is_replaced_by(other, pod))
             input.replicas_replaced = SW_MAX(input.replicas_replaced, held);
     }
+    return input;
+}
+
+struct holder {
+    const struct sw_pod *pod;
+    int64_t held_before;
+};
+
+static int oldest_first(const void *left, const void *right)
+{
+    const struct holder *a = left, *b = right;
+
+    return sw_pod_is_older(b->pod, a->pod) - sw_pod_is_older(a->pod, b->pod);
+}
+
+static void count_namespace(struct sw_cap_tally *tally, const struct sw_policy_input *input)
+{
+    const char *namespace = sw_arena_text(tally->arena, input->pod->meta.namespace);
+    SW_LIST(struct holder) holders = {0};
+    const struct sw_pod *pod;
+    int64_t held = 0;
+
+    sw_map_set(&tally->namespaces, tally->arena, namespace, namespace);
+    SW_COW_MATCHES (pod, tally->cluster->gpu_holders, namespace)
+        *SW_PUSH(tally->arena, holders) = (struct holder){.pod = pod};
+    SW_SORT(holders, oldest_first);
+    SW_EACH (holder, holders) {
+        holder->held_before = held;
+        sw_map_set(&tally->held_before, tally->arena, holder->pod->meta.key, &holder->held_before);
+        if (!holder->pod->finished && !is_past_grace(holder->pod, tally->now))
+            held = sw_quantity_add(held, replicas_held(input, holder->pod));
+    }
+}
+
+/* Only for the pod that takes its namespace over the cap does it matter which pod it replaces. */
+static bool crosses_cap(const struct sw_policy_input *input, int64_t held_before)
+{
+    const struct sw_node_info *node = sw_cluster_node(input->cluster, input->pod->node_name);
+
+    return held_before <= input->replica_cap &&
+           sw_share_on_node(input, node ? node : &sw_node_unseen).replicas >
+               input->replica_cap - held_before;
+}
+
+struct sw_policy_input sw_policy_input_existing(struct sw_cap_tally *tally,
+                                                const struct sw_pod *pod)
+{
+    struct sw_policy_input input =
+        sw_policy_input_uncapped(tally->cluster, pod, SW_STAGE_EXISTING, tally->now);
+
+    input.replica_cap = sw_settings_replica_cap(tally->cluster->settings, pod->meta.namespace);
+    if (input.replica_cap == SW_NO_CAP)
+        return input;
+    if (!sw_map_get(&tally->namespaces, pod->meta.namespace))
+        count_namespace(tally, &input);
+
+    const int64_t *held_before = sw_map_get(&tally->held_before, pod->meta.key);
+    if (!held_before || crosses_cap(&input, *held_before))
+        return sw_policy_input_of(tally->cluster, pod, SW_STAGE_EXISTING, tally->now);
+    input.replicas_in_use = *held_before;
     return input;
 }
 

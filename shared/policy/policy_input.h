@@ -2,6 +2,7 @@
  * share a GPU on a given node. */
 #pragma once
 
+#include "shared/base/map.h"
 #include "shared/model/cluster_state.h"
 #include "shared/policy/share.h"
 
@@ -41,7 +42,20 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
                                           const struct sw_pod *pod, enum sw_stage stage,
                                           int64_t now);
 
-/* The same as if there were no cap. This saves the cost of counting the namespace's pods. */
+/* What the older pods of its namespace hold, for each placed pod under a cap. Start with the first
+ * three fields. Each namespace is counted once, when it is first needed. */
+struct sw_cap_tally {
+    const struct sw_cluster_state *cluster;
+    int64_t now;
+    struct sw_arena *arena;
+    struct sw_map namespaces, held_before;
+};
+
+/* Gives the same verdict as sw_policy_input_of() at SW_STAGE_EXISTING, for judging many pods. */
+struct sw_policy_input sw_policy_input_existing(struct sw_cap_tally *tally,
+                                                const struct sw_pod *pod);
+
+/* The input as if there were no cap. This saves the cost of counting the namespace's pods. */
 struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *cluster,
                                                 const struct sw_pod *pod, enum sw_stage stage,
                                                 int64_t now);
@@ -50,7 +64,8 @@ struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *c
 void sw_policy_input_add_neighbour(struct sw_policy_input *input, const struct sw_claim_use *use,
                                    const struct sw_pod *neighbour);
 
-/* Another rollout's pod that has taken the namespace over its cap, or NULL. It is borrowed. */
+/* Another rollout's pod that has taken the namespace over its cap, or NULL. It is borrowed. A pod
+ * that runs already waits for no rollout, so it gets NULL. */
 const struct sw_pod *sw_rollout_pod_over_cap(const struct sw_policy_input *input);
 
 /* Is the pod getting its node now, from a scheduler or by being created with nodeName? */

@@ -65,6 +65,34 @@ static void add_need(struct sw_replacements *replacements, const char *namespace
     *need = sw_quantity_add(*need, replicas);
 }
 
+static sw_texts *pods_of(struct sw_replacements *replacements, const char *namespace,
+                         struct sw_workload workload)
+{
+    const char *key = workload_key(namespace, workload, &replacements->arena);
+    sw_texts *keys = sw_map_get(&replacements->pods, key);
+
+    if (!keys) {
+        keys = SW_NEW(&replacements->arena, sw_texts, 1);
+        sw_map_set(&replacements->pods, &replacements->arena, key, keys);
+    }
+    return keys;
+}
+
+/* A template of either its workload or its top owner replaces a pod. */
+static void index_pod(struct sw_replacements *replacements, const struct sw_pod *pod)
+{
+    if (pod->gpu->is_template)
+        return;
+
+    const char *key = sw_arena_text(&replacements->arena, pod->meta.key);
+    sw_texts *of_workload = pods_of(replacements, pod->meta.namespace, pod->gpu->workload);
+    sw_texts *of_owner = pods_of(replacements, pod->meta.namespace, pod->gpu->top_owner);
+
+    *SW_PUSH(&replacements->arena, *of_workload) = key;
+    if (of_owner != of_workload)
+        *SW_PUSH(&replacements->arena, *of_owner) = key;
+}
+
 void sw_replacements_done(struct sw_replacements *replacements)
 {
     sw_arena_done(&replacements->arena);
@@ -92,6 +120,8 @@ void sw_replacements_release(struct sw_replacements *replacements,
     SW_AUTO_UNREF const struct sw_cluster_state *before = sw_ref(*cluster);
     const struct sw_pod *pod;
 
+    SW_COW_EACH (pod, before->gpu_pods)
+        index_pod(replacements, pod);
     SW_COW_EACH (pod, before->placed_pods) {
         int64_t *need =
             sw_map_get(&replacements->needs,
@@ -132,16 +162,19 @@ const struct sw_pod *sw_pod_within_cap(const struct sw_policy_input *input)
     return sw_pod_planned(input->pod, count_within_cap(input));
 }
 
-void sw_remove_replaced_pods(const struct sw_cluster_state **cluster, const struct sw_pod *pod)
+void sw_remove_replaced_pods(struct sw_replacements *replacements,
+                             const struct sw_cluster_state **cluster, const struct sw_pod *pod)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_pod *other;
-    sw_texts replaced = {0};
+    index_pod(replacements, pod);
+    if (!replaces_pods(pod))
+        return;
 
-    if (replaces_pods(pod))
-        SW_COW_MATCHES (other, (*cluster)->gpu_pods, pod->meta.namespace)
-            if (!sw_pods_coexist(other, pod))
-                *SW_PUSH(&scratch, replaced) = sw_arena_text(&scratch, other->meta.key);
-    SW_EACH (key, replaced)
-        sw_cluster_remove(cluster, SW_KIND_POD, *key);
+    sw_texts *keys = pods_of(replacements, pod->meta.namespace, pod->gpu->workload);
+    SW_EACH (key, *keys) {
+        const struct sw_pod *other = sw_cluster_get(*cluster, SW_KIND_POD, *key);
+
+        if (other && other->gpu && !sw_pods_coexist(other, pod))
+            sw_cluster_remove(cluster, SW_KIND_POD, *key);
+    }
+    *keys = (sw_texts){0};
 }

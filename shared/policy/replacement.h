@@ -13,6 +13,7 @@
 struct sw_replacements {
     struct sw_arena arena;
     struct sw_map needs; /* by workload, the GPU replicas that its new pods could hold */
+    struct sw_map pods;  /* by workload, an sw_texts of the keys of the pods that it has now */
 };
 
 void sw_replacements_done(struct sw_replacements *replacements);
@@ -30,7 +31,8 @@ void sw_replacements_release(struct sw_replacements *replacements,
                              const struct sw_cluster_state **cluster, int64_t now);
 
 /* Removes from the state the pods that an admitted template replaces. */
-void sw_remove_replaced_pods(const struct sw_cluster_state **cluster, const struct sw_pod *pod);
+void sw_remove_replaced_pods(struct sw_replacements *replacements,
+                             const struct sw_cluster_state **cluster, const struct sw_pod *pod);
 
 /* Returns a new pod that stands for the admitted one while later items are judged. If its pods can
  * run on whole GPUs too, those for which the cap has no room will, and so they do not count. */

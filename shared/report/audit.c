@@ -18,6 +18,7 @@ struct audit {
     const char *namespace;
     int64_t now;
     struct sw_arena *arena;
+    struct sw_cap_tally tally;
 
     sw_violations violations;
     struct sw_map violations_by_key;
@@ -78,8 +79,7 @@ static void note_if_missing(struct audit *audit, enum sw_kind kind, const char *
 static void audit_pod(struct audit *audit, const struct sw_pod *pod)
 {
     const struct sw_node_info *node = sw_cluster_node(audit->cluster, pod->node_name);
-    const struct sw_policy_input input =
-        sw_policy_input_of(audit->cluster, pod, SW_STAGE_EXISTING, audit->now);
+    const struct sw_policy_input input = sw_policy_input_existing(&audit->tally, pod);
     SW_AUTO_VERDICT struct sw_verdict verdict =
         sw_verdict_place(&input, node ? node : &sw_node_unseen);
 
@@ -100,6 +100,8 @@ static void audit_pods(struct audit *audit)
     const struct sw_pod *pod;
     sw_texts keys = {0};
 
+    audit->tally =
+        (struct sw_cap_tally){.cluster = audit->cluster, .now = audit->now, .arena = audit->arena};
     SW_EACH (exemption, audit->cluster->settings->exemptions)
         *SW_PUSH(audit->arena, audit->exemptions) = (struct exemption_use){
             exemption, .has_expired = sw_exemption_has_expired(exemption, audit->now)};

@@ -73,7 +73,7 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     if (verdict.outcome != SW_OUTCOME_DENIED) {
         SW_AUTO_UNREF const struct sw_pod *admitted = sw_pod_within_cap(&input);
 
-        sw_remove_replaced_pods(&check->cluster, admitted);
+        sw_remove_replaced_pods(&check->replacements, &check->cluster, admitted);
         sw_cluster_put(&check->cluster, SW_KIND_POD, admitted, check->now);
     }
 }
