@@ -44,6 +44,7 @@ struct sw_overview sw_overview_of_inputs(const struct sw_report_inputs *inputs,
         .analysis = inputs->analysis,
         .cluster_flags = sw_cluster_flags(options, arena),
         .window_flags = repeated(options, SW_TEXTS("window", "at"), arena),
+        .lacks_pods = sw_source_lacks_pods(&inputs->source),
         .prometheus = inputs->prometheus_title,
     });
     sw_progress_end();

@@ -183,7 +183,7 @@ static bool run(const struct sw_options *options, struct sw_output *out, struct 
 
     if (!read_flags(options, &wanted, err) ||
         !sw_report_inputs_open(&inputs, options, SW_READ_TO_PLAN, err) ||
-        !sw_report_inputs_analyze(&inputs, err))
+        !sw_source_check_pods(&inputs.source, err) || !sw_report_inputs_analyze(&inputs, err))
         return false;
     if (isnan(wanted.headroom))
         wanted.headroom = inputs.analysis->cluster->settings->engine.headroom;

@@ -75,6 +75,12 @@ static const char *selection_text(const struct sw_options *options, struct sw_ar
     return text.length > 0 ? sw_arena_text(arena, text.data) : NULL;
 }
 
+/* Every page shows the fleet plan. */
+static bool check_page(const struct sw_report_inputs *inputs, struct sw_error *err)
+{
+    return inputs->options->format != SW_FORMAT_HTML || sw_source_check_pods(&inputs->source, err);
+}
+
 /* `table` is the report's own, or NULL. */
 static void write_page(const struct sw_report_inputs *inputs, const struct sw_table *table,
                        struct sw_output *out)
@@ -121,7 +127,7 @@ static bool run_overview(const struct sw_options *options, struct sw_output *out
                                  "`sliceward report workloads -n NAME`");
         return false;
     }
-    if (!sw_report_inputs_analyze(&inputs, err))
+    if (!check_page(&inputs, err) || !sw_report_inputs_analyze(&inputs, err))
         return false;
 
     if (options->format == SW_FORMAT_HTML) {
@@ -160,8 +166,8 @@ static bool run_report(const struct sw_options *options, struct sw_output *out,
     if (!sw_report_inputs_open(&inputs, options, reading, err))
         return inputs.source.is_forbidden && report == &sw_report_workloads &&
                sw_tenant_report(&inputs.source, options, out, err);
-    if (!sw_report_inputs_analyze(&inputs, err) || !choose_workloads(&inputs, &out->arena, err) ||
-        !report->report(&inputs, &table, out, err))
+    if (!check_page(&inputs, err) || !sw_report_inputs_analyze(&inputs, err) ||
+        !choose_workloads(&inputs, &out->arena, err) || !report->report(&inputs, &table, out, err))
         return false;
 
     sw_output_price_note(out, options->format, &inputs.analysis->costs.price_sources);

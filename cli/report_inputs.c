@@ -112,7 +112,7 @@ bool sw_report_inputs_open(struct sw_report_inputs *inputs, const struct sw_opti
     sw_progress_show("Reading the cluster", NAN);
     bool is_read = sw_source_read(&inputs->source, options, reading, err);
     sw_progress_end();
-    if (!is_read || (reading == SW_READ_TO_PLAN && !sw_source_check_pods(&inputs->source, err)))
+    if (!is_read)
         return false;
     if (!window)
         inputs->window_seconds = inputs->source.cluster->settings->engine.window_seconds;

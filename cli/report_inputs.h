@@ -30,7 +30,7 @@ struct sw_report_inputs {
 void sw_report_inputs_done(struct sw_report_inputs *inputs);
 #define SW_AUTO_REPORT_INPUTS SW_CLEANUP(sw_report_inputs_done)
 
-/* Reads the cluster. It does not call Prometheus yet. A plan needs a snapshot that has pods. */
+/* Reads the cluster. It does not call Prometheus yet. */
 SW_MUST_USE bool sw_report_inputs_open(struct sw_report_inputs *inputs,
                                        const struct sw_options *options, enum sw_reading reading,
                                        struct sw_error *err);

@@ -247,7 +247,8 @@ static void find_broken_rules(struct sw_overview *overview, const struct sw_anal
 struct sw_overview sw_overview_of(const struct sw_overview_inputs *inputs)
 {
     const struct sw_analysis *analysis = inputs->analysis;
-    struct sw_overview overview = {.prometheus = inputs->prometheus};
+    struct sw_overview overview = {.prometheus = inputs->prometheus,
+                                   .lacks_pods = inputs->lacks_pods};
     struct sw_arena *arena = &overview.arena;
     const struct sw_fleet_plan *plan =
         inputs->plan ? sw_ref(inputs->plan) : plan_up_to(analysis, SW_PLAN_RIGHTSIZE, arena);
@@ -268,7 +269,10 @@ struct sw_overview sw_overview_of(const struct sw_overview_inputs *inputs)
     overview.commands.rules = command("audit", inputs, false, arena);
 
     add_up_nodes(&overview, &analysis->usage);
-    if (!inputs->plan) {
+    if (inputs->lacks_pods) {
+        overview.idle_cost = overview.idle_gpus = overview.monthly_savings = NAN;
+        overview.unallocated_cost = overview.unallocated_gpus = NAN;
+    } else if (!inputs->plan) {
         add_stages(&overview, inputs);
         add_obstacles(&overview, inputs);
     }

@@ -23,6 +23,8 @@ struct sw_overview_inputs {
 
     const char *prometheus; /* where the history is from; NULL if there is none */
 
+    bool lacks_pods; /* the snapshot was made without them */
+
     /* A plan to describe in place of the default one, or NULL. The overview then has no actions. */
     const struct sw_fleet_plan *plan;
 };
@@ -60,6 +62,10 @@ struct sw_overview {
 
     /* The GPUs that no pod holds now. This needs no history. */
     double unallocated_cost, unallocated_gpus;
+
+    /* If this is set, only the bill is known. The plan would remove every node, so never show it.
+     */
+    bool lacks_pods;
 
     /* What `sliceward plan` gives with no flag of its own. */
     const struct sw_fleet_plan *plan;

@@ -1,5 +1,8 @@
 #include "shared/report/overview_output.h"
 
+#define NO_PODS \
+    "The snapshot has no pods, so the idle part, the fleet plan and broken rules are unknown."
+
 static const char *dollars(double amount, struct sw_output *out)
 {
     return sw_cell_text(SW_USD_CELL(amount), &out->arena);
@@ -138,12 +141,12 @@ struct sw_table sw_overview_figures(const struct sw_overview *overview, struct s
     COLUMN("billUSD", SW_USD_CELL(row->bill));
     COLUMN("idleUSD", SW_USD_CELL(row->idle_cost));
     COLUMN("unallocatedUSD", SW_USD_CELL(row->unallocated_cost));
-    COLUMN("plannedBillUSD", SW_USD_CELL(row->plan->planned_bill));
+    COLUMN("plannedBillUSD", SW_USD_CELL(row->lacks_pods ? NAN : row->plan->planned_bill));
     COLUMN("monthlySavingsUSD", SW_USD_CELL(row->monthly_savings));
     COLUMN("gpus", SW_NUMBER_CELL(row->gpus));
     COLUMN("idleGPUs", SW_NUMBER_CELL(row->idle_gpus));
     COLUMN("unallocatedGPUs", SW_NUMBER_CELL(row->unallocated_gpus));
-    COLUMN("plannedGPUs", SW_NUMBER_CELL(row->plan->planned_gpus));
+    COLUMN("plannedGPUs", SW_NUMBER_CELL(row->lacks_pods ? NAN : (double)row->plan->planned_gpus));
     COLUMN("nodes", SW_NUMBER_CELL(row->nodes));
     COLUMN("unpricedNodes", SW_NUMBER_CELL(row->unpriced_nodes));
     COLUMN("unmeasuredNodes", SW_NUMBER_CELL(row->unmeasured_nodes));
@@ -165,6 +168,10 @@ static void encode(const struct sw_overview *overview, struct json_object *objec
 
     SW_EACH (column, figures.columns)
         sw_cell_encode(column->cells.items[0], object, column->key);
+    if (overview->lacks_pods) {
+        sw_json_set_text(object, "limits", NO_PODS);
+        return;
+    }
 
     SW_COLUMN(&actions, overview->actions, "kind", NULL, SW_TEXT_CELL(kinds[row->kind]));
     SW_COLUMN(&actions, overview->actions, "message", NULL, SW_TEXT_CELL(row->text));
@@ -195,6 +202,10 @@ void sw_overview_write(const struct sw_overview *overview, struct sw_output *out
         return;
     }
     write_bill(overview, out);
+    if (overview->lacks_pods) {
+        sw_output_line(out, NO_PODS);
+        return;
+    }
     write_idle(overview, out);
     write_saving(overview, out);
     write_actions(overview, out);

@@ -153,12 +153,19 @@ YAML
     contains "$output" 'for\x1b[2J now'
 }
 
-@test "a snapshot with no pods gives no audit, summary or plan" {
+@test "a snapshot with no pods gives no audit and no plan" {
     local command
-    for command in audit report plan; do
-        run -2 "$SLICEWARD" "$command" --snapshot cluster.json
+    for command in audit plan "plan l4" "report -o html" "report nodes -o html"; do
+        # shellcheck disable=SC2086
+        run -2 "$SLICEWARD" $command --snapshot cluster.json
         contains "$output" "the snapshot has no pods"
     done
+    run -0 "$SLICEWARD" report --snapshot cluster.json
+    contains "$output" "The snapshot has no pods"
+    lacks "$output" "No running pod"
+    lacks "$output" "The fleet plan"
+    run -0 --separate-stderr "$SLICEWARD" report --snapshot cluster.json -o json
+    equals "$(jq -c '[.plannedGPUs, .monthlySavingsUSD, .brokenRules]' <<<"$output")" '[null,null,null]'
     run -0 "$SLICEWARD" audit --snapshot cluster.json --snapshot <(gpu_pod dev a 1 'del(.spec.containers[0].resources)')
 }
 
@@ -232,6 +239,6 @@ xpath() { xmllint --xpath "$1" -; }
     gpu_pod dev '=HYPERLINK("a","b")' 1 >pod.json
     run -0 --separate-stderr "$SLICEWARD" report workloads --snapshot cluster.json --snapshot pod.json -o csv
     contains "$output" "dev,Pod,\"'=HYPERLINK(\"\"a\"\",\"\"b\"\")\",no-data"
-    run -2 "$SLICEWARD" plan l4 --snapshot cluster.json
+    run -2 "$SLICEWARD" plan l4 --snapshot cluster.json --snapshot pod.json
     contains "$output" 'cannot plan for node "l4". No data: '
 }
