@@ -108,7 +108,8 @@ ROWS
 
 @test "an audit-only install refuses nothing and changes nothing, whatever the config says" {
     deploy install --set auditOnly=true --set-json \
-        'config={"workloads": "deny", "rules": {"multi-replica": "enforce"}, "namespaces": {"prod": {"rules": {"shared-in-production": "enforce"}}}}'
+        'config={"workloads": "deny", "sharingMechanisms": {"renamed": {"a.io/slice": "nvidia.com/gpu.shared"}},
+            "rules": {"multi-replica": "enforce"}, "namespaces": {"prod": {"rules": {"shared-in-production": "enforce"}}}}'
     equals "$(webhooks .failurePolicy | jq -c unique)" '["Ignore"]'
     is_clean prod early 2 "$ON_SHARED"
 
@@ -160,6 +161,16 @@ add_tenants() {
     contains "$output" "You may not read the whole cluster"
     run -0 as editor check -f - < <(gpu_pod prod probe 2 "$ON_SHARED")
     contains "$output" "audit: Pod prod/probe"
+    run -0 as editor check -f - < <(RESOURCE=a.io/slice gpu_pod prod renamed 2)
+    contains "$output" 'multi-replica: container "server" asks for 2 a.io/slice'
+
+    # A quota refuses the pod after the webhook has allowed it.
+    kubectl -n prod create quota full --hard pods=0
+    kubectl -n prod patch quota full --subresource status --type merge -p '{"status": {"hard": {"pods": "0"}, "used": {"pods": "0"}}}'
+    gpu_pod prod probe 1 >"$BATS_TEST_TMPDIR/probe.json"
+    wait_for "the quota" mentions "exceeded quota" as editor check -f "$BATS_TEST_TMPDIR/probe.json"
+    run -2 as editor check -f "$BATS_TEST_TMPDIR/probe.json"
+    kubectl -n prod delete quota full
 
     # The row is the one that an administrator gets.
     wide() { as "$1" report workloads -n prod -o csv 2>/dev/null | grep '^namespace\|,wide,' | cut -d , -f 1-22; }
