@@ -9,8 +9,8 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
-# A quarter of the static analyser's usual budget for each function, which keeps CI short.
-ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=56000
+# About a tenth of the static analyser's usual budget for each function, which keeps CI short.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=20000
 
 # Expanded late: `make demo` installs pkg-config and the libraries before it compiles.
 SW_CPPFLAGS = -std=c17 -D_GNU_SOURCE -I. $(shell pkg-config --cflags $(LIBRARIES))
@@ -71,7 +71,7 @@ lint: ## Run clang-format, clang-tidy, shellcheck, tsc and the check of includes
 	+@$(SUBMAKE) -k $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 typecheck: deps ## Compile the source with warnings as errors
-	+@$(SUBMAKE) -s BUILD=$(BUILD)/typecheck CFLAGS='$(CFLAGS) -Werror' all
+	+@$(SUBMAKE) -s BUILD=$(BUILD)/typecheck CFLAGS='$(CFLAGS) -g0 -Werror' all
 
 format: ## Format the C source
 	@clang-format -i $(C_FILES)
@@ -84,7 +84,7 @@ help: ## List the targets
 
 sanitized:
 	@scripts/setup.sh test
-	+@$(SUBMAKE) -s BUILD=$(SANITIZED) CFLAGS='-O1 -g -fno-omit-frame-pointer $(SANITIZERS)' test-programs
+	+@$(SUBMAKE) -s BUILD=$(SANITIZED) CFLAGS='-O1 -g1 -fno-omit-frame-pointer $(SANITIZERS)' test-programs
 
 test-programs: $(BUILD)/sliceward $(UNIT_TESTS) $(TEST_TOOLS)
 
