@@ -112,7 +112,7 @@ is_documented() {
     equals "$(completes report n)" nodes
     equals "$(completes report nodes -o "")" "table json yaml csv html"
     equals "$(completes check -o "")" "table json yaml sarif junit github"
-    equals "$(completes -o j)" json
+    equals "$(completes -o j)" "json junit"
     equals "$(completes report workloads --status i)" idle
     equals "$(completes check -f "$CLUSTER/pod")" "$CLUSTER/pod.json"
     equals "$(completes serve --listen "")" ""

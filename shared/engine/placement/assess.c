@@ -121,6 +121,13 @@ static double size_cost(const struct sw_score_context *context,
            (double)SW_MIN(request->count, SW_MAX_DEVICES);
 }
 
+/* Points past 100 count a tenth. So overload stays below the other risks, and a pod that is too
+ * much for every GPU still gets the one with the least load. */
+static double overload_points(double added)
+{
+    return added <= 100 ? added : 100 + (added - 100) / 10;
+}
+
 static void assess_request(const struct sw_score_context *context, const struct sw_node_load *load,
                            const struct sw_gpu_request *request, struct sw_assessment *assessment)
 {
@@ -134,7 +141,7 @@ static void assess_request(const struct sw_score_context *context, const struct 
     terms[SW_COST_OVERLOAD] =
         fmax(terms[SW_COST_OVERLOAD],
              COST_OF_OVERLOAD * forecast.overload_chance +
-                 COST_PER_POINT_OF_OVERLOAD * fmin(forecast.added_overload, 100));
+                 COST_PER_POINT_OF_OVERLOAD * overload_points(forecast.added_overload));
     terms[SW_COST_SIZE] += size_cost(context, request);
     terms[SW_COST_CROWDING] += crowding_cost(context, request, &forecast);
     if (sw_allocation_shares(&request->allocation) &&

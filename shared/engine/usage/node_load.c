@@ -312,7 +312,8 @@ static void add_outcome(struct sw_forecast *sum, const struct sw_node_load *node
         sum->overflow += memory_mib / total_mib - 1;
     }
     sum->overload_chance += before + load > 100;
-    sum->added_overload += fmax(0, before + load - fmax(before, 100));
+    sum->added_overload +=
+        fmax(0, before + fmin(load, 100) - fmax(before, 100)) + fmin(fmax(0, load - 100), 100);
     sum->measured &= device->measured;
 }
 

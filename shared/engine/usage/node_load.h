@@ -49,7 +49,8 @@ struct sw_forecast {
     double overflow_chance;             /* that memory runs out, from 0 to 1 */
     double overflow;        /* the memory that would be lacking, as a share of the total */
     double overload_chance; /* that the load passes 100 % */
-    double added_overload;  /* the points above 100 % that the pod adds */
+    double added_overload; /* the points above 100 % that the pod adds: up to 100 alone, and as many
+                              by sharing */
     int guessed_neighbours; /* the pods on such a device, if the node has several */
     bool measured;
 };
