@@ -39,13 +39,14 @@ static void pin_pods(const struct sw_pool_arrangement *failed, const own_demands
     struct sw_map unplaced = {0};
 
     for (size_t i = 0; i < failed->packer.demands.count; i++)
-        if (!failed->choice.packing.places[i])
-            sw_map_set(&unplaced, &scratch, failed->packer.demands.items[i]->pod->meta.key, failed);
+        if (!failed->choice.packing.places[i] && failed->packer.demands.items[i]->existing)
+            sw_map_set(&unplaced, &scratch, failed->packer.demands.items[i]->existing->meta.key,
+                       failed);
     SW_EACH (entry, *demands) {
         struct sw_pod_demand *demand = *entry;
 
         if (demand->node && !demand->pinned_because &&
-            (pins_all || sw_map_get(&unplaced, demand->pod->meta.key))) {
+            (pins_all || sw_map_get(&unplaced, demand->existing->meta.key))) {
             demand->pinned_because = "finds no room on the pool's other nodes";
             demand->may_change_pool = true;
         }

@@ -96,7 +96,7 @@ static void add_pod(const struct sw_fleet *fleet, const struct run *run)
     demand.ran_on = run->node;
     if (run->node) {
         run->node->has_had_batch = true;
-        if (!demand.input.pod) /* It may select that zone. */
+        if (!demand.input) /* It may select that zone. */
             sw_demand_keep_label(&demand, SW_LABEL_ZONE, fleet->arena);
     }
     sw_workload_add_demand(fleet, workload, demand, run->pool);

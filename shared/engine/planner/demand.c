@@ -44,6 +44,13 @@ static int compare_pods(const void *left, const void *right)
     return strcmp((*a)->meta.key, (*b)->meta.key);
 }
 
+/* Does it need room, and belong to no GPU workload? */
+static bool is_plain(const struct sw_pod *pod)
+{
+    return pod->eviction.controller != SW_CONTROLLER_NODE &&
+           !(pod->gpu && sw_pod_requests_gpu(pod));
+}
+
 /* The pods are sorted, so that sums do not depend on the order of a hash table. */
 static void read_nodes(struct collector *c)
 {
@@ -56,18 +63,23 @@ static void read_nodes(struct collector *c)
             !(found->gpu && sw_pod_reserves_gpu(fleet->cluster, found)))
             *SW_PUSH(&c->scratch, pods) = found;
     SW_SORT(pods, compare_pods);
+
+    /* A list that grew would leave its earlier copies in the arena. */
+    size_t without_gpus = 0;
+    SW_EACH (pod, pods)
+        without_gpus += is_plain(*pod);
+    c->demand.without_gpus.items = SW_NEW(fleet->arena, struct sw_pod_demand, without_gpus);
     SW_EACH (entry, pods) {
         const struct sw_pod *pod = *entry;
         struct sw_fleet_node *node = sw_fleet_find_node(fleet, pod->node_name);
 
         add_if_daemon(fleet, node, pod);
-        if (pod->eviction.controller == SW_CONTROLLER_NODE ||
-            (pod->gpu && sw_pod_requests_gpu(pod)))
+        if (!is_plain(pod))
             continue;
 
         struct sw_pod_demand demand = sw_demand_of_pod(fleet, pod, node);
         sw_demand_set_pool(&demand, node->pool, NAN, NAN);
-        *SW_PUSH(fleet->arena, c->demand.without_gpus) = demand;
+        c->demand.without_gpus.items[c->demand.without_gpus.count++] = demand;
         node->fullness += sw_disruption_of(&demand);
     }
 }
@@ -260,7 +272,7 @@ static void add_running(const struct sw_fleet *fleet, struct sw_fleet_workload *
     if (!demand.pinned_because && !sw_demand_fits(&demand, node->info, NULL) &&
         !fits_pool(&demand, node->pool)) {
         demand.may_change_pool = true;
-        demand.breaks_a_rule = sw_verdict_filter(&demand.input, node->info).rule != NULL;
+        demand.breaks_a_rule = sw_verdict_filter(demand.input, node->info).rule != NULL;
         demand.pinned_because = demand.breaks_a_rule
                                     ? "breaks a rule there, and so would not get a node again"
                                     : "would fit no node of its pool if it were evicted";

@@ -48,7 +48,8 @@ static struct sw_fleet_plan *plan_of(const struct sw_advice *advice,
                              advice->usage->now,
                              &arena,
                              sw_refcount_arena(owned),
-                             .references = &owned->references};
+                             &owned->references,
+                             .stand_ins = SW_NEW(&arena, struct sw_map, 1)};
 
     sw_fleet_find_pools(&fleet);
 

@@ -1,5 +1,7 @@
 #include "shared/engine/planner/pod_demand.h"
 
+#include <inttypes.h>
+
 #include "shared/model/fit.h"
 #include "shared/model/volumes.h"
 #include "shared/policy/verdict.h"
@@ -17,23 +19,40 @@ static struct sw_pod *unbound_copy(const struct sw_pod *pod, struct sw_arena *ar
     return copy;
 }
 
-/* We do not keep the tolerations of a pod without GPUs, but it has those for its node. */
-static const struct sw_gpu_spec *spec_for_node(const struct sw_node_info *node,
-                                               struct sw_arena *arena)
+/* We do not keep the tolerations of a pod without GPUs, but it has those for its node. Most pods
+ * are such, so those that are alike share one stand-in. */
+static const struct sw_pod *stand_in_for(const struct sw_fleet *fleet, const struct sw_pod *pod,
+                                         const struct sw_node_info *node)
 {
-    struct sw_gpu_spec *spec = SW_NEW(arena, struct sw_gpu_spec, 1);
+    SW_AUTO_BUF struct sw_buf key = {0};
 
+    sw_buf_printf(&key, "%" PRId64 " %" PRId64 " %d", pod->cpu_milli, pod->memory_bytes,
+                  (int)pod->eviction.controller);
     SW_EACH (taint, node->taints)
-        *SW_PUSH(arena, spec->tolerations) =
+        sw_buf_printf(&key, "\n%s=%s:%s", taint->key, taint->value, taint->effect);
+
+    struct sw_pod *stand_in = sw_map_get(fleet->stand_ins, key.data);
+    if (stand_in)
+        return stand_in;
+
+    struct sw_gpu_spec *spec = SW_NEW(fleet->arena, struct sw_gpu_spec, 1);
+    SW_EACH (taint, node->taints)
+        *SW_PUSH(fleet->arena, spec->tolerations) =
             (struct sw_toleration){taint->key, "Equal", taint->value, .effect = taint->effect};
-    return spec;
+    stand_in = unbound_copy(pod, fleet->arena);
+    stand_in->gpu = spec;
+    sw_map_set(fleet->stand_ins, fleet->arena, sw_arena_text(fleet->arena, key.data), stand_in);
+    return stand_in;
 }
 
 void sw_demand_set_pod(const struct sw_fleet *fleet, struct sw_pod_demand *demand,
-                       const struct sw_pod *pod)
+                       const struct sw_pod *pod, struct sw_arena *arena)
 {
+    struct sw_policy_input *input = SW_NEW(arena, struct sw_policy_input, 1);
+
+    *input = sw_policy_input_uncapped(fleet->cluster, pod, SW_STAGE_PLACEMENT, fleet->now);
     demand->pod = pod;
-    demand->input = sw_policy_input_uncapped(fleet->cluster, pod, SW_STAGE_PLACEMENT, fleet->now);
+    demand->input = input;
 }
 
 void sw_demand_keep_label(struct sw_pod_demand *demand, const char *key, struct sw_arena *arena)
@@ -97,15 +116,14 @@ static const char *why_pinned(const struct sw_fleet *fleet, const struct sw_pod 
 struct sw_pod_demand sw_demand_of_pod(const struct sw_fleet *fleet, const struct sw_pod *pod,
                                       const struct sw_fleet_node *node)
 {
-    struct sw_pod *copy = unbound_copy(pod, fleet->arena);
-    struct sw_pod_demand demand = {.pod = copy, .existing = pod, .node = node};
+    struct sw_pod_demand demand = {.existing = pod, .node = node};
 
     if (pod->gpu) {
-        sw_demand_set_pod(fleet, &demand, copy);
+        sw_demand_set_pod(fleet, &demand, unbound_copy(pod, fleet->arena), fleet->arena);
         SW_EACH (key, pod->gpu->topology_keys)
             sw_demand_keep_label(&demand, *key, fleet->arena);
     } else {
-        copy->gpu = spec_for_node(node->info, fleet->arena);
+        demand.pod = stand_in_for(fleet, pod, node->info);
     }
     if (node)
         demand.pinned_because = why_pinned(fleet, pod);
@@ -117,7 +135,7 @@ struct sw_pod_demand sw_demand_like_pod(const struct sw_fleet *fleet, const stru
 {
     struct sw_pod_demand demand = {0};
 
-    sw_demand_set_pod(fleet, &demand, unbound_copy(pod, fleet->arena));
+    sw_demand_set_pod(fleet, &demand, unbound_copy(pod, fleet->arena), fleet->arena);
     return demand;
 }
 
@@ -228,5 +246,5 @@ bool sw_demand_fits(const struct sw_pod_demand *demand, const struct sw_node_inf
         if (!meets_one_of(terms, node))
             return false;
     return sw_pod_fit(demand->pod, node, capacity).obstacle == SW_OBSTACLE_NONE &&
-           (!demand->input.pod || !sw_verdict_filter(&demand->input, node).rule);
+           (!demand->input || !sw_verdict_filter(demand->input, node).rule);
 }

@@ -10,13 +10,13 @@
 typedef SW_LIST(sw_selector_term) sw_node_terms;
 
 struct sw_pod_demand {
-    const struct sw_pod *pod;           /* has no node, and always has a GPU part */
+    const struct sw_pod *pod; /* has no node, and always has a GPU part; may stand for several */
     const struct sw_pod *existing;      /* in the cluster state; NULL if it only stands for a pod */
     const struct sw_fleet_node *node;   /* that it runs on; else NULL */
     const struct sw_fleet_node *ran_on; /* for batch work that has ended; else NULL */
     const struct sw_fleet_workload *workload; /* NULL for a pod without GPUs */
-    struct sw_policy_input input;  /* zero if its spec is not known, or if it has no GPUs */
-    SW_LIST(sw_node_terms) bounds; /* from its volumes and its topology constraints */
+    const struct sw_policy_input *input; /* NULL if its spec is not known, or if it has no GPUs */
+    SW_LIST(sw_node_terms) bounds;       /* from its volumes and its topology constraints */
 
     bool is_moved;              /* to another device or pool, so it cannot stay as it is */
     size_t movable;             /* then its index among the movables (resize.h) */
@@ -66,9 +66,9 @@ struct sw_pod_demand sw_demand_of_gpus(const struct sw_fleet *fleet, const char 
 /* Bounds a pod that has a node to stay on to the nodes with the same value of this label. */
 void sw_demand_keep_label(struct sw_pod_demand *demand, const char *key, struct sw_arena *arena);
 
-/* Replaces its pod, which the fleet's arena or cluster state must keep. */
+/* Replaces its pod, which must last as long as `arena`. */
 void sw_demand_set_pod(const struct sw_fleet *fleet, struct sw_pod_demand *demand,
-                       const struct sw_pod *pod);
+                       const struct sw_pod *pod, struct sw_arena *arena);
 
 /* The load is in per cent of one of the pool's whole GPUs. A running pod whose load or memory is
  * NaN may be using all of its device. Any other such pod is taken to need its replica's part. */

@@ -68,6 +68,7 @@ struct sw_fleet {
     int64_t now;
     struct sw_arena *arena, *plan_arena;
     sw_objects *references;
+    struct sw_map *stand_ins; /* for pods without GPUs, by their size and their node's taints */
 
     bool has_history, has_day_of_history;
     SW_LIST(struct sw_fleet_node) nodes;

@@ -124,7 +124,7 @@ static void count_present_replicas(const struct sw_fleet_workload *workload, int
 {
     SW_EACH (demand, workload->demands)
         if (demand->existing || workload->class != SW_CLASS_BATCH)
-            *left -= sw_share_on_node(&demand->input, demand->pool->about.example).replicas;
+            *left -= sw_share_on_node(demand->input, demand->pool->about.example).replicas;
 }
 
 /* A namespace's batch work may peak at another time than its pool's does, so that peak is added. */
@@ -247,7 +247,7 @@ struct sw_pod_demand *sw_move_demands(const struct sw_fleet *fleet,
                   .pod;
     for (size_t i = 0; i < movable->pods; i++) {
         if (pod)
-            sw_demand_set_pod(fleet, &moved[i], pod);
+            sw_demand_set_pod(fleet, &moved[i], pod, arena);
         moved[i].is_moved = true;
         moved[i].pinned_because = NULL;
         sw_demand_set_pool(
@@ -293,7 +293,7 @@ static bool can_run_on(const struct finder *f, const struct sw_movable *movable,
     bool fits = false;
     SW_EACH (node, f->in_each_zone[pool->family])
         fits = fits || sw_demand_fits(moved, sw_node_in_pool(f->fleet, *node, target->pool), NULL);
-    return fits && !sw_violates_any_rule(&moved->input, pool->about.example);
+    return fits && !sw_violates_any_rule(moved->input, pool->about.example);
 }
 
 static bool may_get_replicas(struct finder *f, const struct sw_movable *movable)
