@@ -57,6 +57,7 @@ static const struct settling_row {
     /* clang-format off */
     {"a nightly job keeps its room", "nightly-batch", 12, {SW_PLAN_RIGHTSIZE, 0}},
     {"a nightly job keeps its room and the headroom", "nightly-batch", 1, {SW_PLAN_RIGHTSIZE, 10}},
+    {"each nightly job keeps its room on shared GPUs", "shared-batch", 68, {SW_PLAN_RIGHTSIZE, 0}},
     {"a service has moved to another model", "autoscaled", 12, {SW_PLAN_RIGHTSIZE, 0}},
     {"sessions have moved", "owned-notebooks", 1, {SW_PLAN_RIGHTSIZE, 10}},
     {"slices are short of CPU", "cpu-bound", 1, {SW_PLAN_RIGHTSIZE, 0}},

@@ -143,6 +143,46 @@ static void add_peaks(const struct sw_fleet *fleet, const run_list *runs, const 
     }
 }
 
+/* The units that the workload of `run` has room for already, on that resource of that pool. */
+static int64_t own_room(const struct run *run)
+{
+    int64_t units = 0;
+
+    SW_EACH (demand, run->workload->demands)
+        if (demand->pool == run->pool && demand->resource == run->resource)
+            units += units_of(demand);
+    return units;
+}
+
+/* Room on a shared GPU is a load and an amount of memory, so the room of one job may not hold
+ * another. Each job that returns keeps room there for its own peak. */
+static void add_own_peaks(const struct sw_fleet *fleet, const run_list *runs)
+{
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    for (size_t first = 0, end = 0; first < runs->count; first = end) {
+        const struct run *run = &runs->items[first];
+        const struct sw_node_info *example = run->pool->about.example;
+        sw_period_list own = {0};
+
+        for (; end < runs->count && runs->items[end].workload == run->workload; end++)
+            *SW_PUSH(&scratch, own) = runs->items[end].period;
+        if (!run->workload->profiles.items[0]->returns ||
+            !sw_is_surely_shared(example->resources.items[run->resource].sharing))
+            continue;
+
+        const struct sw_peak peak = sw_peak_units(&own);
+        int64_t room = own_room(run);
+
+        for (; run < runs->items + end && room < peak.amount; run++) {
+            if (sw_period_covers(run->period, peak.step)) {
+                add_pod(fleet, run);
+                room += run->period->units;
+            }
+        }
+    }
+}
+
 struct present_pod {
     size_t resource;
     int64_t units;
@@ -192,7 +232,11 @@ void sw_add_batch_peaks(const struct sw_fleet *fleet, const struct sw_demand *de
             SW_EACH (pod, pools[i].present)
                 for (int64_t size = SW_MIN(pod->units, SW_MAX_DEVICES); size > 0; size--)
                     present[size] += pod->resource == resource ? pod->units : 0;
-            add_peaks(fleet, &(run_list){runs->items + first, end - first}, present);
+
+            const run_list on_resource = {runs->items + first, end - first};
+
+            add_peaks(fleet, &on_resource, present);
+            add_own_peaks(fleet, &on_resource);
         }
     }
 }

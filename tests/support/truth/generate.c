@@ -51,6 +51,7 @@ const struct true_shape true_shapes[] = {
     {"fits-nowhere", WITH_MISFIT},
     {"overfull", WITH_OVERFULL_POOL},
     {"everything", WITH_RANDOM_TRAITS, .most_pools = 4},
+    {"shared-batch", WITH_BATCH | WITH_TIME_SLICING, .most_pools = 1, .most_nodes = 12},
 };
 const size_t true_shape_count = SW_COUNT(true_shapes);
 
