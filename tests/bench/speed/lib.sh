@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What the rows share: servers, measuring, and printing a ratio beside its target. Each row runs in
-# a $CLUSTER of its own. $SPEED is the tool built from this folder.
+# a $CLUSTER of its own. $SPEED is the tool built from this folder, and $RELEASED the last release.
 
 # shellcheck source=scripts/lib/cluster.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../../scripts/lib/cluster.sh"
@@ -83,6 +83,9 @@ serve() {
     start "$1" "$SLICEWARD" serve --listen "127.0.0.1:$(port "$1")" --ops-listen "127.0.0.1:$(port "$1-ops")" \
         --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key" "${@:2}"
 }
+
+# as_release COMMAND...: any sliceward that the command starts is the last release.
+as_release() { SLICEWARD=$RELEASED "$@"; }
 
 # await SERVER WHAT COMMAND...: as wait_for, but gives up if the server dies.
 await() {
