@@ -11,12 +11,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 source ../speed/lib.sh
 
 ALL_ROWS=(optimum shapes scale page)
-(($# > 0)) || set -- "${ALL_ROWS[@]}"
-for row; do
-    [[ " ${ALL_ROWS[*]} " == *" $row "* ]] || die "there is no row \"$row\"; choose from: ${ALL_ROWS[*]}"
-    [[ $row != optimum || (-r $FLEETS/make-fleet && -r $FLEETS/optimum) ]] ||
-        die "set FLEETS to the folder that holds make-fleet and optimum, or choose ONLY='shapes scale page'"
-done
+[[ " ${*:-optimum} " != *" optimum "* || (-r $FLEETS/make-fleet && -r $FLEETS/optimum) ]] ||
+    die "set FLEETS to the folder that holds make-fleet and optimum, or choose ONLY='shapes scale page'"
 
 # total LABEL NAME [TARGET]: the sum of what was recorded.
 total() {
@@ -34,16 +30,4 @@ start_fleet() {
     wait_until_up "$1-stand-in" "$(stand_in_url "$1")/api/v1/namespaces"
 }
 
-CLUSTER=
-trap 'trap "" INT TERM HUP; [[ -z $CLUSTER ]] || cluster_destroy' EXIT
-
-echo "$(nproc) cores,$(grep -m1 'model name' /proc/cpuinfo | cut -d: -f2); load average $(cut -d' ' -f1 /proc/loadavg)."
-for row; do
-    started=$SECONDS
-    cluster_create
-    # shellcheck source=/dev/null
-    source "rows/$row.sh"
-    cluster_destroy
-    CLUSTER=
-    echo "  ($((SECONDS - started)) s)"
-done
+run_rows "$@"

@@ -7,6 +7,30 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../../scripts/lib/cluster.sh"
 
 : "${ROUNDS:=5}" "${SCALE:=100}" "${ROUND_SECONDS:=2}" "${WAIT_SECONDS:=300}"
 
+# run_rows [ROW...]: runs each from rows/ in the working directory. The default is all of $ALL_ROWS.
+run_rows() {
+    local row row_started
+    (($# > 0)) || set -- "${ALL_ROWS[@]}"
+    for row; do
+        [[ " ${ALL_ROWS[*]} " == *" $row "* ]] || die "there is no row \"$row\"; choose from: ${ALL_ROWS[*]}"
+    done
+
+    CLUSTER=
+    trap 'trap "" INT TERM HUP; [[ -z $CLUSTER ]] || cluster_destroy' EXIT
+
+    echo "$(nproc) cores,$(grep -m1 'model name' /proc/cpuinfo | cut -d: -f2); load average $(cut -d' ' -f1 /proc/loadavg)."
+    echo "Each figure is the median of its rounds, and each ratio the median of the rounds' ratios."
+    for row; do
+        row_started=$SECONDS
+        cluster_create
+        # shellcheck source=/dev/null
+        source "rows/$row.sh"
+        cluster_destroy
+        CLUSTER=
+        echo "  ($((SECONDS - row_started)) s)"
+    done
+}
+
 # scaled COUNT: SCALE per cent of it.
 scaled() { echo $((($1 * SCALE + 99) / 100)); }
 

@@ -1,10 +1,26 @@
 #include "tests/bench/speed/speed.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "shared/base/text.h"
 #include "shared/os/file.h"
+
+int run_command(const char *tool, const struct command *commands, size_t count, int argc,
+                char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < count; i++) {
+        if (argc == commands[i].arguments + 2 && sw_streq(argv[1], commands[i].name)) {
+            commands[i].run(argv + 2);
+            return 0;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        fprintf(stderr, "usage: %s %s %s\n", tool, commands[i].name, commands[i].usage);
+    return 2;
+}
 
 void die(const char *format, ...)
 {
