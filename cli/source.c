@@ -1,23 +1,16 @@
 #include "cli/source.h"
 
-#include <errno.h>
-#include <fts.h>
-#include <unistd.h>
-
+#include "cli/input_files.h"
 #include "cli/installed_config.h"
 #include "shared/cache/list.h"
 #include "shared/codec/config.h"
 #include "shared/codec/pod.h"
-#include "shared/json/yaml.h"
 #include "shared/kube/rest_config.h"
-#include "shared/os/file.h"
-
-SW_DEFINE_CLEANUP(FTS *, fts_close)
 
 void sw_source_done(struct sw_source *source)
 {
     SW_EACH (file, source->files)
-        json_object_put(file->documents);
+        sw_object_file_done(&file->contents);
     sw_arena_done(&source->arena);
     sw_unref(source->cluster);
     sw_cache_free(source->cache);
@@ -51,123 +44,13 @@ bool sw_source_check_namespace(const struct sw_source *source, const char *names
     return true;
 }
 
-static const char *name_of(const char *path)
-{
-    return sw_streq(path, "-") ? SW_STDIN_NAME : path;
-}
-
-/* Returns NULL on failure. An error in the text has its line, and any other names the file. */
-static struct json_object *read_documents(const char *path, enum sw_yaml_limit max_values,
-                                          struct sw_error *err)
-{
-    SW_AUTO_BUF struct sw_buf text = {0};
-    bool was_read = sw_streq(path, "-")
-                        ? sw_buf_read_fd(&text, STDIN_FILENO, "stdin", SW_MANIFEST_MAX_BYTES, err)
-                        : sw_buf_read_file(&text, path, SW_MANIFEST_MAX_BYTES, err);
-
-    return was_read ? sw_yaml_parse(text.data, text.length, max_values, err) : NULL;
-}
-
-static void add_broken_file(struct sw_source *source, const char *path, const struct sw_error *err)
-{
-    *SW_PUSH(&source->arena, source->files) =
-        (struct sw_manifest_file){sw_arena_text(&source->arena, name_of(path)), sw_json_new_array(),
-                                  sw_arena_copy(&source->arena, err, 1, sizeof *err)};
-}
-
-static void add_unreadable_path(struct sw_source *source, const char *path, int cause)
-{
-    struct sw_error err = {0};
-
-    sw_fail(&err, "cannot read %s: %s", path, strerror(cause));
-    add_broken_file(source, path, &err);
-}
-
-static void add_file(struct sw_source *source, const char *path)
-{
-    struct sw_error err = {0};
-    struct json_object *documents = read_documents(path, SW_MAX_MANIFEST_VALUES, &err);
-
-    if (documents)
-        *SW_PUSH(&source->arena, source->files) = (struct sw_manifest_file){
-            .name = sw_arena_text(&source->arena, name_of(path)), .documents = documents};
-    else
-        add_broken_file(source, path, &err);
-}
-
-static int compare_names(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bool is_manifest_name(const char *name)
-{
-    const char *extension = strrchr(name, '.');
-
-    return extension && (strcasecmp(extension, ".yaml") == 0 ||
-                         strcasecmp(extension, ".yml") == 0 || strcasecmp(extension, ".json") == 0);
-}
-
-/* Reads a folder to any depth, in order of name, and skips whatever is hidden. */
-static void add_path(struct sw_source *source, const char *path)
-{
-    SW_CLEANUP(fts_closep)
-    FTS *walk =
-        fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-    size_t before = source->files.count;
-    if (!walk) {
-        add_unreadable_path(source, path, errno);
-        return;
-    }
-
-    for (FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
-        bool named = entry->fts_level == FTS_ROOTLEVEL;
-
-        if (!named && entry->fts_name[0] == '.')
-            fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-            add_unreadable_path(source, entry->fts_path, entry->fts_errno);
-        else if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
-            continue;
-        else if (named || is_manifest_name(entry->fts_name))
-            add_file(source, entry->fts_path);
-    }
-    if (source->files.count == before) {
-        struct sw_error err = {0};
-
-        sw_fail(&err, "%s has no .yaml, .yml or .json file", path);
-        add_broken_file(source, path, &err);
-    }
-}
-
-static bool read_manifests(struct sw_source *source, sw_texts paths, struct sw_error *err)
-{
-    SW_EACH (path, paths) {
-        if (sw_streq(*path, "-"))
-            add_file(source, *path);
-        else
-            add_path(source, *path);
-    }
-    SW_EACH (file, source->files)
-        if (file->error || json_object_array_length(file->documents) > 0)
-            return true;
-    /* A `helm template` that failed prints nothing, which must not look like a clean chart. */
-    return sw_fail(err, "the input is empty");
-}
-
 static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_error *err)
 {
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
-    SW_EACH (path, paths) {
-        SW_AUTO_JSON struct json_object *documents =
-            read_documents(*path, SW_MAX_SNAPSHOT_VALUES, err);
-
-        if (!documents)
-            return err->line > 0 ? sw_error_in_file(err, name_of(*path)) : false;
-        if (!sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))
-            return sw_error_in_file(err, name_of(*path));
-    }
+    SW_EACH (path, paths)
+        if (!sw_read_snapshot(*path, &found, err))
+            return false;
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_cache_replace(cache, kind, &found.objects[kind]);
 
@@ -286,7 +169,7 @@ bool sw_source_read(struct sw_source *source, const struct sw_options *options,
 {
     const sw_texts paths = sw_flag_values(options, "filename");
 
-    if (paths.count > 0 && !read_manifests(source, paths, err))
+    if (paths.count > 0 && !sw_read_manifests(paths, &source->files, &source->arena, err))
         return false;
     sw_pod_keep_all_labels(reading == SW_READ_TO_PLAN);
     if (!open_source(source, options, !sw_flag(options, "config"), err))

@@ -268,30 +268,37 @@ static void on_object(const struct sw_json *object, const char *api_version, con
     walk->templates = (struct sw_templates_read){0};
 }
 
-bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,
-                        const char *namespace, int64_t now,
-                        const struct sw_applied_visitor *visitor, struct sw_error *err)
+bool sw_manifests_visit_pods(const struct sw_cluster_state *const *cluster,
+                             const sw_manifest_files *files, const char *namespace, int64_t now,
+                             const struct sw_applied_visitor *visitor, struct sw_error *err)
 {
-    SW_CLEANUP(sw_manifest_objects_done)
-    struct sw_manifest_objects found = {.namespace = namespace};
     struct walk walk = {.visitor = visitor,
                         .cluster = cluster,
                         .now = now,
                         .default_namespace = namespace,
                         .first_error = err};
 
-    SW_EACH (file, *files)
-        sw_manifest_visit_all(file->documents, add_referenced_object, pass_over_error, &found);
-    keep_existing_labels(*cluster, &found.objects[SW_KIND_NAMESPACE]);
-    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cluster_put_all(cluster, kind, &found.objects[kind], now);
-
     SW_EACH (file, *files) {
         walk.origin.file = file->name;
         walk.errors_in_file = 0;
         if (file->error)
             on_error(file->error, &walk);
-        sw_manifest_visit_all(file->documents, on_object, on_error, &walk);
+        sw_manifest_visit_all(&file->contents, on_object, on_error, &walk);
     }
     return !sw_failed(err);
+}
+
+bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,
+                        const char *namespace, int64_t now,
+                        const struct sw_applied_visitor *visitor, struct sw_error *err)
+{
+    SW_CLEANUP(sw_manifest_objects_done)
+    struct sw_manifest_objects found = {.namespace = namespace};
+
+    SW_EACH (file, *files)
+        sw_manifest_visit_all(&file->contents, add_referenced_object, pass_over_error, &found);
+    keep_existing_labels(*cluster, &found.objects[SW_KIND_NAMESPACE]);
+    for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
+        sw_cluster_put_all(cluster, kind, &found.objects[kind], now);
+    return sw_manifests_visit_pods(cluster, files, namespace, now, visitor, err);
 }

@@ -8,9 +8,9 @@
 
 struct sw_manifest_file {
     const char *name;
-    struct json_object *documents; /* from sw_yaml_parse() */
+    struct sw_object_file contents;
 
-    /* If this is set, the file could not be read, and has no documents. An error with no line names
+    /* If this is set, the file could not be read, and is empty. An error with no line names
      * the file itself. */
     const struct sw_error *error;
 };
@@ -51,3 +51,8 @@ struct sw_applied_visitor {
 bool sw_manifests_apply(const struct sw_cluster_state **cluster, const sw_manifest_files *files,
                         const char *namespace, int64_t now,
                         const struct sw_applied_visitor *visitor, struct sw_error *err);
+
+/* Only visits the pods, for files that have been applied already. */
+bool sw_manifests_visit_pods(const struct sw_cluster_state *const *cluster,
+                             const sw_manifest_files *files, const char *namespace, int64_t now,
+                             const struct sw_applied_visitor *visitor, struct sw_error *err);

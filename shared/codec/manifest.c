@@ -6,6 +6,7 @@ struct walk {
     sw_manifest_visitor *visit;
     sw_manifest_error_handler *on_error; /* may be NULL */
     void *context;
+    struct sw_error *err;
 };
 
 /* Passing over a `kind: namespace` would let production go unseen. */
@@ -39,70 +40,90 @@ static void refuse_placeholders(const struct sw_json *object, const char *kind)
                 refuse_if_placeholder(label, object->err);
 }
 
-static void visit_value(const struct walk *walk, const struct sw_json *place,
-                        const char *list_version, const char *list_kind);
+/* What an object is if it does not say so itself. */
+struct type {
+    const char *version, *kind;
+};
 
-static void visit_objects(const struct walk *walk, const struct sw_json *place,
-                          const char *list_version, const char *list_kind)
+static struct type type_of_items(const char *list_version, const char *list_kind,
+                                 struct sw_arena *arena)
 {
-    const struct sw_json object = sw_json_root(place->value, place->err);
+    const char *kind = sw_arena_slice(arena, list_kind, strlen(list_kind) - strlen("List"));
 
-    if (!place->value)
-        return;
-    if (sw_json_is(place, json_type_array)) {
-        SW_JSON_ITEMS (item, &object)
-            visit_value(walk, &item, list_version, list_kind);
-        return;
-    }
-    if (!sw_json_is(place, json_type_object)) {
-        sw_fail(place->err, "expected a Kubernetes object, found %.60s",
-                sw_json_dump(place->value));
-        place->err->line = sw_json_line(place);
-        return;
-    }
+    return (struct type){sw_is_set(kind) ? list_version : "", kind};
+}
 
+static void visit_value(const struct walk *walk, struct json_object *value, unsigned line,
+                        struct type implied);
+
+static void visit_items(const struct walk *walk, const struct sw_json *items, struct type implied)
+{
+    SW_JSON_ITEMS (item, items)
+        visit_value(walk, item.value, sw_json_line(&item), implied);
+}
+
+static void visit_mapping(const struct walk *walk, const struct sw_json *object,
+                          struct type implied)
+{
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_json items = sw_json_get(&object, "items");
-    const char *kind = sw_json_text(&object, "kind");
-    const char *version = sw_json_text(&object, "apiVersion");
+    const struct sw_json items = sw_json_get(object, "items");
+    const char *kind = sw_json_text(object, "kind");
+    const char *version = sw_json_text(object, "apiVersion");
 
-    refuse_wrong_case(&object, version, kind);
-    refuse_placeholders(&object, kind);
-    if (sw_endswith(kind, "List") && (items.value || sw_streq(kind, "List"))) {
-        const char *item_kind = sw_arena_slice(&scratch, kind, strlen(kind) - strlen("List"));
-
-        SW_JSON_ITEMS (item, &items)
-            visit_value(walk, &item, sw_is_set(item_kind) ? version : "", item_kind);
-    } else if (!sw_failed(place->err)) {
-        walk->visit(&object, sw_is_set(version) ? version : list_version,
-                    sw_is_set(kind) ? kind : list_kind, walk->context);
-    }
+    refuse_wrong_case(object, version, kind);
+    refuse_placeholders(object, kind);
+    if (sw_endswith(kind, "List") && (items.value || sw_streq(kind, "List")))
+        visit_items(walk, &items, type_of_items(version, kind, &scratch));
+    else if (!sw_failed(walk->err))
+        walk->visit(object, sw_is_set(version) ? version : implied.version,
+                    sw_is_set(kind) ? kind : implied.kind, walk->context);
 }
 
-static void visit_value(const struct walk *walk, const struct sw_json *place,
-                        const char *list_version, const char *list_kind)
+static void visit_value(const struct walk *walk, struct json_object *value, unsigned line,
+                        struct type implied)
 {
-    if (sw_failed(place->err))
+    const struct sw_json root = sw_json_root(value, walk->err);
+
+    if (!value || sw_failed(walk->err))
         return;
-    visit_objects(walk, place, list_version, list_kind);
-    if (walk->on_error && sw_failed(place->err)) {
-        walk->on_error(place->err, walk->context);
-        *place->err = (struct sw_error){0};
+    if (sw_json_is(&root, json_type_array)) {
+        visit_items(walk, &root, implied);
+    } else if (sw_json_is(&root, json_type_object)) {
+        visit_mapping(walk, &root, implied);
+    } else {
+        sw_fail(walk->err, "expected a Kubernetes object, found %.60s", sw_json_dump(value));
+        walk->err->line = line;
+    }
+    if (walk->on_error && sw_failed(walk->err)) {
+        walk->on_error(walk->err, walk->context);
+        *walk->err = (struct sw_error){0};
     }
 }
 
-void sw_manifest_visit_all(struct json_object *documents, sw_manifest_visitor *visit,
+static bool visit_part(struct json_object *value, unsigned line, const struct sw_file_list *list,
+                       void *context)
+{
+    const struct walk *walk = context;
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+
+    visit_value(walk, value, line,
+                list ? type_of_items(list->api_version, list->kind, &scratch)
+                     : (struct type){"", ""});
+    return !sw_failed(walk->err);
+}
+
+void sw_manifest_visit_all(const struct sw_object_file *file, sw_manifest_visitor *visit,
                            sw_manifest_error_handler *on_error, void *context)
 {
-    visit_value(&(struct walk){visit, on_error, context}, SW_JSON_LENIENT(documents), "", "");
+    struct sw_error err = {0};
+
+    sw_object_file_visit(file, visit_part, &(struct walk){visit, on_error, context, &err});
 }
 
-bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit, void *context,
+bool sw_manifest_visit(const struct sw_object_file *file, sw_manifest_visitor *visit, void *context,
                        struct sw_error *err)
 {
-    const struct sw_json root = sw_json_root(documents, err);
-
-    visit_value(&(struct walk){.visit = visit, .context = context}, &root, "", "");
+    sw_object_file_visit(file, visit_part, &(struct walk){visit, NULL, context, err});
     return !sw_failed(err);
 }
 

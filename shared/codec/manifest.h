@@ -2,22 +2,21 @@
 #pragma once
 
 #include "shared/codec/kinds.h"
+#include "shared/json/object_file.h"
 #include "shared/model/cluster_state.h"
-
-#define SW_MANIFEST_MAX_BYTES (2000 * SW_MIB)
 
 /* `object` is a root of its own. `kind` comes from its List if it states none, and may be empty. */
 typedef void sw_manifest_visitor(const struct sw_json *object, const char *api_version,
                                  const char *kind, void *context);
 
 /* Visits each object, those in Lists too, until one records an error. Returns false then. */
-SW_MUST_USE bool sw_manifest_visit(struct json_object *documents, sw_manifest_visitor *visit,
+SW_MUST_USE bool sw_manifest_visit(const struct sw_object_file *file, sw_manifest_visitor *visit,
                                    void *context, struct sw_error *err);
 
 typedef void sw_manifest_error_handler(const struct sw_error *err, void *context);
 
 /* The same, but it hands each object's error to `on_error`, and continues with the next object. */
-void sw_manifest_visit_all(struct json_object *documents, sw_manifest_visitor *visit,
+void sw_manifest_visit_all(const struct sw_object_file *file, sw_manifest_visitor *visit,
                            sw_manifest_error_handler *on_error, void *context);
 
 /* The objects of the kinds that we read. A zeroed one is empty. */

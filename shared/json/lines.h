@@ -4,6 +4,9 @@
 
 #include "shared/json/json.h"
 
+#define SW_YAML_TEMPLATE_HINT \
+    " (this looks like an unrendered template: use the output of `helm template`)"
+
 /* Makes an empty mapping or list remember lines, and returns it. */
 struct json_object *sw_lines_start(struct json_object *container, unsigned line);
 

@@ -4,7 +4,6 @@
 #include "shared/base/time_text.h"
 #include "shared/json/lines.h"
 #include "shared/json/scalar.h"
-#include "shared/json/yaml.h"
 
 #define DECIMAL_POINT "a number with a decimal point, not a comma"
 

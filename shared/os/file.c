@@ -2,27 +2,67 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shared/base/text.h"
 
+/* Only reading a pipe shows its size, so refusing one takes this much memory. */
+#define MAX_PIPE_BYTES (512 * SW_MIB)
+
+enum {
+    FIRST_BLOCK_BYTES = 4096
+};
+
+static bool fail_as_too_large(const char *name, size_t limit, struct sw_error *err)
+{
+    return sw_fail(err, "%s is larger than %zu MiB%s", name, limit / SW_MIB,
+                   limit == MAX_PIPE_BYTES ? ", the limit for a pipe; save it to a file" : "");
+}
+
+/* A file can be within its limit and still too large for this machine. */
+static bool resize(struct sw_buf *buf, size_t capacity)
+{
+    char *data = realloc(buf->data, capacity);
+
+    if (!data)
+        return false;
+    data[buf->length] = '\0';
+    buf->data = data;
+    buf->capacity = capacity;
+    return true;
+}
+
 bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, size_t limit,
                     struct sw_error *err)
 {
-    char block[16384];
+    struct stat about;
+    bool is_regular = fstat(fd, &about) == 0 && S_ISREG(about.st_mode);
+    size_t expected = is_regular ? (size_t)about.st_size : FIRST_BLOCK_BYTES;
 
-    sw_buf_truncate(buf, 0);
-    for (;;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
+    sw_buf_done(buf);
+    if (!is_regular)
+        limit = SW_MIN(limit, MAX_PIPE_BYTES);
+    else if (expected > limit)
+        return fail_as_too_large(name, limit, err);
 
-        sw_buf_append(buf, block, got > 0 ? (size_t)got : 0);
+    while (buf->length <= limit) {
+        /* There must be room for the NUL, and for one byte more than is expected. */
+        if (buf->length + 2 > buf->capacity &&
+            !resize(buf, SW_MIN(SW_MAX(expected, 2 * buf->length), limit) + 2))
+            return sw_fail(err, "cannot read %s: %s", name, strerror(ENOMEM));
+
+        ssize_t got =
+            TEMP_FAILURE_RETRY(read(fd, buf->data + buf->length, buf->capacity - buf->length - 1));
         if (got < 0)
             return sw_fail(err, "cannot read %s: %s", name, strerror(errno));
-        if (buf->length > limit)
-            return sw_fail(err, "%s is larger than %zu MiB", name, limit / SW_MIB);
         if (got == 0)
             return true;
+        buf->length += (size_t)got;
+        buf->data[buf->length] = '\0';
     }
+    return fail_as_too_large(name, limit, err);
 }
 
 bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit, struct sw_error *err)

@@ -4,7 +4,8 @@
 #include "shared/base/arena.h"
 #include "shared/base/buf.h"
 
-/* Both replace the contents, and fail past `limit` bytes. `name` is for the error. */
+/* Both replace the contents, and fail past `limit` bytes: a regular file before it is read, and
+ * anything else after 512 MiB at most. `name` is for the error. */
 SW_MUST_USE bool sw_buf_read_fd(struct sw_buf *buf, int fd, const char *name, size_t limit,
                                 struct sw_error *err);
 SW_MUST_USE bool sw_buf_read_file(struct sw_buf *buf, const char *path, size_t limit,

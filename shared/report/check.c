@@ -104,7 +104,7 @@ void sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *f
 
     sw_manifests_apply(&check.cluster, files, namespace, now, &noting, &(struct sw_error){0});
     sw_replacements_release(&check.replacements, &check.cluster, now);
-    sw_manifests_apply(&check.cluster, files, namespace, now, &judging, &(struct sw_error){0});
+    sw_manifests_visit_pods(&check.cluster, files, namespace, now, &judging, &(struct sw_error){0});
     sw_check_result_write(&check.result, out);
     sw_replacements_done(&check.replacements);
     sw_unref(check.cluster);

@@ -83,7 +83,7 @@ static void learn(struct json_object *tree)
 void mutator_learn(const struct sw_buf *seed)
 {
     struct json_object *tree =
-        sw_yaml_parse(seed->data, seed->length, SW_MAX_MANIFEST_VALUES, &(struct sw_error){0});
+        sw_yaml_parse(seed->data, seed->length, SW_FILE_MANIFEST, &(struct sw_error){0});
 
     if (tree)
         learn(tree);

@@ -1,6 +1,5 @@
 /* sample.c: the cluster that fuzzed requests, configs and histories meet. */
 #include "shared/codec/manifest.h"
-#include "shared/json/yaml.h"
 #include "shared/telemetry/history_builder.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -40,11 +39,10 @@ struct sw_cache *sample_cache(const struct sw_settings *settings)
 
     if (!own) {
         struct sw_error err = {0};
-        SW_AUTO_JSON struct json_object *documents =
-            sw_yaml_parse(objects, strlen(objects), SW_MAX_SNAPSHOT_VALUES, &err);
+        SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+            file_of(objects, strlen(objects), SW_FILE_SNAPSHOT, &err);
 
-        REQUIRE(documents && sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err),
-                err.message);
+        REQUIRE(sw_manifest_visit(&contents, sw_manifest_objects_add, &found, &err), err.message);
         own = settings_of(config);
     }
 

@@ -19,16 +19,26 @@ const struct sw_settings *settings_of(const char *config)
     return settings;
 }
 
+struct sw_object_file file_of(const char *text, size_t length, enum sw_file_role role,
+                              struct sw_error *err)
+{
+    struct sw_object_file file = {0};
+    struct sw_buf bytes = {0};
+
+    sw_buf_append(&bytes, text, length);
+    return sw_object_file_open(&file, &bytes, role, err) ? file : (struct sw_object_file){0};
+}
+
 struct sw_cache *cache_of(const char *config, const char *objects)
 {
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_settings *settings = settings_of(config);
-    SW_AUTO_JSON struct json_object *documents =
-        sw_yaml_parse(objects, strlen(objects), SW_MAX_MANIFEST_VALUES, &err);
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(objects, strlen(objects), SW_FILE_MANIFEST, &err);
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
     struct sw_cache *cache = sw_cache_new(settings);
 
-    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, &err))
+    if (!sw_manifest_visit(&contents, sw_manifest_objects_add, &found, &err))
         fail_msg("bad fixture, line %u: %s", err.line, err.message);
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_cache_replace(cache, kind, &found.objects[kind]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/cache/cache.h"
+#include "shared/codec/applied.h"
 #include "shared/http/route.h"
 #include "tests/support/testing.h"
 
@@ -69,6 +70,14 @@ struct sw_cache *cache_of(const char *config, const char *objects);
 const struct sw_cluster_state *cluster_of(const char *config, const char *objects);
 const void *object_of(enum sw_kind kind, const char *yaml);
 struct json_object *json_of(const char *yaml);
+
+/* Opens a copy of the text. The file is empty if that fails. */
+struct sw_object_file file_of(const char *text, size_t length, enum sw_file_role role,
+                              struct sw_error *err);
+
+/* The input of `check`, as one file that is named "file". It borrows `contents`. */
+#define ONE_MANIFEST(contents_) \
+    (&(const sw_manifest_files){&(struct sw_manifest_file){"file", .contents = (contents_)}, 1})
 
 /* The value at a JSON pointer: a string without its quotes, anything else as JSON, "" if absent. */
 const char *text_at(struct json_object *root, const char *pointer);

@@ -4,7 +4,6 @@
 
 #include "shared/base/alloc.h"
 #include "shared/codec/config.h"
-#include "shared/json/yaml.h"
 #include "shared/kube/rest_config.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
@@ -17,15 +16,13 @@ typedef bool reader(const struct sw_buf *file, struct sw_buf *meaning, struct sw
 static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
-    SW_AUTO_JSON struct json_object *documents =
-        sw_yaml_parse(sw_buf_text(file), file->length, SW_MAX_MANIFEST_VALUES, err);
-    const sw_manifest_files files = {
-        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(sw_buf_text(file), file->length, SW_FILE_MANIFEST, err);
     SW_AUTO_OUTPUT struct sw_output out = {0};
 
-    if (!documents)
+    if (sw_failed(err))
         return sw_error_in_file(err, "file");
-    sw_check(cluster, &files, "dev", NOW, &out);
+    sw_check(cluster, ONE_MANIFEST(contents), "dev", NOW, &out);
     if (out.problems.count > 0)
         return sw_fail(err, "%s", out.problems.items[0]);
     for (const char *const *part =
@@ -38,11 +35,11 @@ static bool read_manifest(const struct sw_buf *file, struct sw_buf *meaning, str
 
 static bool read_snapshot(const struct sw_buf *file, struct sw_buf *meaning, struct sw_error *err)
 {
-    SW_AUTO_JSON struct json_object *documents =
-        sw_yaml_parse(sw_buf_text(file), file->length, SW_MAX_SNAPSHOT_VALUES, err);
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(sw_buf_text(file), file->length, SW_FILE_SNAPSHOT, err);
     SW_CLEANUP(sw_manifest_objects_done) struct sw_manifest_objects found = {0};
 
-    if (!documents || !sw_manifest_visit(documents, sw_manifest_objects_add, &found, err))
+    if (!sw_manifest_visit(&contents, sw_manifest_objects_add, &found, err))
         return sw_error_in_file(err, "file");
     SW_EACH (object, found.objects[SW_KIND_NODE]) {
         const struct sw_node *node = *object;

@@ -85,14 +85,16 @@ static const struct sw_pod *template_in(const char *yaml, struct search search,
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
     SW_AUTO_JSON struct json_object *object = json_of(yaml);
-    const sw_manifest_files files = {
-        &(struct sw_manifest_file){.name = "file", .documents = object}, 1};
     const struct sw_applied_visitor visitor = {.pod = keep_pod, .context = &search};
 
     sw_json_set_text(object, "kind", search.workload.kind);
     sw_json_set_text(sw_json_ensure_object(object, "metadata"), "name", search.workload.name);
 
-    bool applied = sw_manifests_apply(&cluster, &files, search.namespace, NOW, &visitor, err);
+    const char *text = sw_json_dump(object);
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(text, strlen(text), SW_FILE_MANIFEST, err);
+    bool applied =
+        sw_manifests_apply(&cluster, ONE_MANIFEST(contents), search.namespace, NOW, &visitor, err);
     assert_int_equal(applied, !sw_failed(err));
     return search.pod;
 }

@@ -1,6 +1,5 @@
 /* What `check` reports as not judged, and what it passes over. */
 #include "shared/codec/applied.h"
-#include "shared/json/yaml.h"
 #include "tests/support/fixtures.h"
 
 /* clang-format off */
@@ -120,16 +119,14 @@ static void test_row(void **state)
     struct sw_error err = {0};
     SW_AUTO_BUF struct sw_buf found = {0};
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(NULL, L4("l4"));
-    SW_AUTO_JSON struct json_object *documents =
-        sw_yaml_parse(row->object, strlen(row->object), SW_MAX_MANIFEST_VALUES, &err);
-    const sw_manifest_files files = {
-        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(row->object, strlen(row->object), SW_FILE_MANIFEST, &err);
     const struct sw_applied_visitor visitor = {.pod = on_pod,
                                                .extended_pod = on_extended_pod,
                                                .stray_request = on_request,
                                                .context = &found};
 
-    sw_manifests_apply(&cluster, &files, "dev", NOW, &visitor, &err);
+    sw_manifests_apply(&cluster, ONE_MANIFEST(contents), "dev", NOW, &visitor, &err);
     assert_string_equal(err.message, "");
     assert_string_equal(sw_buf_text(&found), row->found);
 }

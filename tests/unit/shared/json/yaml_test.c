@@ -97,7 +97,7 @@ static void test_yaml(void **state)
     const struct text_row *row = *state;
     struct sw_error err = {0};
     SW_AUTO_JSON struct json_object *value =
-        sw_yaml_parse(row->text, strlen(row->text), SW_MAX_MANIFEST_VALUES, &err);
+        sw_yaml_parse(row->text, strlen(row->text), SW_FILE_MANIFEST, &err);
 
     check_result(row, value, &err);
 }
@@ -108,7 +108,7 @@ static void a_repeated_key_has_its_last_line(void **state)
              SW_TEXTS("a: 1\nb: 2\na: 3\nc: 4", "{\"a\": 1,\n\"b\": 2,\n\"a\": 3,\n\"c\": 4}");
          *text; text++) {
         SW_AUTO_JSON struct json_object *documents =
-            sw_yaml_parse(*text, strlen(*text), SW_MAX_MANIFEST_VALUES, &(struct sw_error){0});
+            sw_yaml_parse(*text, strlen(*text), SW_FILE_MANIFEST, &(struct sw_error){0});
         struct json_object *mapping = json_object_array_get_idx(documents, 0);
 
         assert_int_equal(sw_line_of_child(mapping, "a", 0), 3);
@@ -141,7 +141,7 @@ static void test_encoding(void **state)
     const struct encoding_row *row = *state;
     struct sw_error err = {0};
 
-    assert_null(sw_yaml_parse(row->bytes, row->length, SW_MAX_SNAPSHOT_VALUES, &err));
+    assert_null(sw_yaml_parse(row->bytes, row->length, SW_FILE_SNAPSHOT, &err));
     assert_contains(err.message, row->cause);
     assert_int_equal(err.line, row->line);
 }

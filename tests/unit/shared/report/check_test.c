@@ -1,4 +1,3 @@
-#include "shared/json/yaml.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
 
@@ -10,13 +9,11 @@ static void check(const char *config, const char *manifests, struct sw_output *o
 {
     struct sw_error err = {0};
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(config, L4("node"));
-    SW_AUTO_JSON struct json_object *documents =
-        sw_yaml_parse(manifests, strlen(manifests), SW_MAX_MANIFEST_VALUES, &err);
-    const sw_manifest_files files = {
-        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(manifests, strlen(manifests), SW_FILE_MANIFEST, &err);
 
     assert_string_equal(err.message, "");
-    sw_check(cluster, &files, "dev", NOW, out);
+    sw_check(cluster, ONE_MANIFEST(contents), "dev", NOW, out);
 }
 
 static void objects_with_generated_names_each_count_against_a_cap(void **state)

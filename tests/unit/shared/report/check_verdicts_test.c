@@ -1,6 +1,5 @@
 /* `check` must give what the cluster would, with all that the API server and the controllers add to
  * a manifest. */
-#include "shared/json/yaml.h"
 #include "shared/report/check.h"
 #include "tests/support/fixtures.h"
 
@@ -231,13 +230,11 @@ static void test_row(void **state)
     SW_AUTO_OUTPUT struct sw_output out = {0};
     SW_AUTO_BUF struct sw_buf verdicts = {0};
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(row->config, row->cluster);
-    SW_AUTO_JSON struct json_object *documents =
-        sw_yaml_parse(row->manifests, strlen(row->manifests), SW_MAX_MANIFEST_VALUES, &err);
-    const sw_manifest_files files = {
-        &(struct sw_manifest_file){.name = "file", .documents = documents}, 1};
+    SW_AUTO_OBJECT_FILE struct sw_object_file contents =
+        file_of(row->manifests, strlen(row->manifests), SW_FILE_MANIFEST, &err);
 
     assert_string_equal(err.message, "");
-    sw_check(cluster, &files, "dev", NOW, &out);
+    sw_check(cluster, ONE_MANIFEST(contents), "dev", NOW, &out);
     SW_EACH (problem, out.problems)
         fail_msg("%s", *problem);
 
