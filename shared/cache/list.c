@@ -2,10 +2,10 @@
 
 #include <poll.h>
 
+#include "shared/kube/pager.h"
 #include "shared/os/log.h"
 
 enum {
-    PAGE_SIZE = 500,
     PAGE_TIMEOUT_MS = 70000, /* the API server gives up after 60 s */
     MAX_RETRIES = 10,
     MAX_RETRY_AFTER_SECONDS = 30,
@@ -57,8 +57,7 @@ static const void *prefer_known(const struct sw_cluster_state *cluster, enum sw_
                                 : sw_ref(known);
 }
 
-/* Stores the token for the next page, which is empty after the last. */
-static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char **token,
+static bool read_page(enum sw_kind kind, struct sw_listing *listing, struct sw_pager *pager,
                       struct sw_error *err)
 {
     const struct sw_buf *body = &listing->response.body;
@@ -67,10 +66,11 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
     const struct sw_json root = sw_json_root(page, err);
     const struct sw_json metadata = sw_json_get(&root, "metadata");
     const struct sw_json items = sw_json_get(&root, "items");
+    const char *version = sw_json_required_text(&metadata, "resourceVersion");
+    const char *token = sw_json_text(&metadata, "continue");
 
-    listing->version =
-        sw_arena_text(&listing->arena, sw_json_required_text(&metadata, "resourceVersion"));
-    *token = sw_arena_text(&listing->arena, sw_json_text(&metadata, "continue"));
+    if (!sw_is_set(token))
+        listing->version = sw_arena_text(&listing->arena, version);
 
     SW_AUTO_UNREF const struct sw_cluster_state *cluster =
         listing->cache ? sw_cache_state(listing->cache) : NULL;
@@ -78,7 +78,7 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
     struct sw_error item_err = {0};
     walk.item.err = &item_err;
     while (sw_json_walk_next(&walk, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES)) {
-        const void *object = NULL;
+        const struct sw_meta *object = NULL;
 
         if (sw_failed(&item_err)) {
             sw_error_prefix(&item_err, "a %s", sw_kinds[kind].name);
@@ -87,6 +87,10 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
         } else {
             object = sw_kube_decode(kind, walk.item.value, &item_err);
         }
+        if (!sw_pager_note_object(pager, object ? object->key : NULL, err)) {
+            sw_unref(object);
+            return false;
+        }
         if (object)
             *SW_PUSH(&listing->arena, listing->objects) = prefer_known(cluster, kind, object);
         else
@@ -94,7 +98,7 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, const char 
                 sw_arena_text(&listing->arena, item_err.message);
         item_err = (struct sw_error){0};
     }
-    return !sw_failed(err);
+    return !sw_failed(err) && sw_pager_end_page(pager, token, err);
 }
 
 /* Waits for as long as Retry-After says. Returns false if it is absent or the task stops. */
@@ -164,22 +168,21 @@ bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task 
     bool is_optional = sw_kinds[kind].use == SW_USE_FOR_POOLS &&
                        (kind != SW_KIND_CONFIG_MAP || sw_is_set(listing->namespace));
     int64_t timeout_ms = is_optional ? POOL_PAGE_TIMEOUT_MS : PAGE_TIMEOUT_MS;
-    const char *token = "";
+    SW_AUTO_PAGER struct sw_pager pager = {0};
 
     for (int retries = 0; retries <= MAX_RETRIES;) {
         SW_AUTO_BUF struct sw_buf path = {0};
 
         *err = (struct sw_error){0};
         sw_kube_add_collection(kube, &path, kind, listing->namespace);
-        sw_buf_printf(&path, "?limit=%d%s", PAGE_SIZE, sw_is_set(token) ? "&continue=" : "");
-        sw_buf_add_url_encoded(&path, token);
+        sw_pager_add_query(&pager, &path);
 
         if (sw_kube_call(
                 kube, &(struct sw_call){.path = path.data, .timeout_ms = timeout_ms, .task = task},
                 &listing->response, err)) {
-            if (!read_page(kind, listing, &token, err))
+            if (!read_page(kind, listing, &pager, err))
                 break;
-            if (!sw_is_set(token))
+            if (!pager.token)
                 return true;
             continue;
         }
@@ -189,11 +192,11 @@ bool sw_kube_list(struct sw_kube *kube, enum sw_kind kind, const struct sw_task 
             listing->response.status = SW_HTTP_NOT_FOUND;
 
         long status = listing->response.status;
-        if ((status == SW_HTTP_GONE && sw_is_set(token)) ||
+        if ((status == SW_HTTP_GONE && pager.token) ||
             (status == SW_HTTP_NOT_FOUND && sw_kube_try_next_version(kube, kind))) {
             sw_objects_unref(&listing->objects);
             listing->left_out = (sw_texts){0};
-            token = "";
+            sw_pager_done(&pager);
         } else if ((is_optional &&
                     (retries >= POOL_MAX_WAITS || listing->response.retry_after_seconds > 1)) ||
                    !wait_to_retry(&listing->response, task)) {

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 
 #include "shared/json/field_mask.h"
+#include "shared/kube/pager.h"
 #include "shared/os/clock.h"
 
 #define NAME "app.kubernetes.io/name"
 #define COMPONENT "app.kubernetes.io/component"
 
 enum {
-    PAGE_SIZE = 500,
     HTTPS_PORT = 443,
     MAX_PORT = 65535,
 };
@@ -138,8 +138,7 @@ static void add_store(const struct sw_json *service, const struct signature *sig
     *SW_PUSH(arena, *found) = store;
 }
 
-/* Stores the token for the next page, which is empty after the last. */
-static bool read_page(const struct sw_buf *body, struct sw_buf *token, sw_store_services *found,
+static bool read_page(const struct sw_buf *body, struct sw_pager *pager, sw_store_services *found,
                       struct sw_arena *arena, struct sw_error *err)
 {
     SW_AUTO_JSON struct json_object *page =
@@ -148,10 +147,14 @@ static bool read_page(const struct sw_buf *body, struct sw_buf *token, sw_store_
     const struct sw_json items = sw_json_get(&root, "items");
     SW_AUTO_WALK struct sw_json_walk walk = sw_json_walk(&items, sw_buf_text(body), body->length);
 
-    sw_buf_set(token, sw_json_text(SW_JSON_AT(&root, "metadata"), "continue"));
     while (!sw_failed(err) && sw_json_walk_next(&walk, service_mask, SW_KUBE_MAX_VALUES)) {
         const struct sw_json metadata = sw_json_get(&walk.item, "metadata");
+        SW_AUTO_BUF struct sw_buf key = {0};
 
+        sw_buf_printf(&key, "%s/%s", sw_json_text(&metadata, "namespace"),
+                      sw_json_text(&metadata, "name"));
+        if (!sw_pager_note_object(pager, key.data, err))
+            return false;
         for (size_t i = 0; i < SW_COUNT(signatures); i++) {
             if (matches(&signatures[i], &metadata)) {
                 add_store(&walk.item, &signatures[i], found, arena);
@@ -159,7 +162,9 @@ static bool read_page(const struct sw_buf *body, struct sw_buf *token, sw_store_
             }
         }
     }
-    return !sw_failed(err);
+
+    const char *token = sw_json_text(SW_JSON_AT(&root, "metadata"), "continue");
+    return !sw_failed(err) && sw_pager_end_page(pager, token, err);
 }
 
 static int likeliest_first(const void *left, const void *right)
@@ -174,22 +179,22 @@ static int likeliest_first(const void *left, const void *right)
 bool sw_store_services_list(struct sw_kube *kube, int64_t deadline_ms, sw_store_services *found,
                             struct sw_arena *arena, struct sw_error *err)
 {
-    SW_AUTO_BUF struct sw_buf token = {0};
+    SW_AUTO_PAGER struct sw_pager pager = {0};
     bool is_read;
 
     do {
         SW_AUTO_RESPONSE struct sw_response response = {0};
         SW_AUTO_BUF struct sw_buf path = {0};
 
-        sw_buf_printf(&path, "/api/v1/services?limit=%d&continue=", PAGE_SIZE);
-        sw_buf_add_url_encoded(&path, sw_buf_text(&token));
+        sw_buf_add(&path, "/api/v1/services");
+        sw_pager_add_query(&pager, &path);
 
         const struct sw_call call = {.path = path.data,
                                      .timeout_ms = SW_MAX(deadline_ms - sw_monotonic_ms(), 1),
                                      .deadline_ms = deadline_ms};
         is_read = sw_kube_call(kube, &call, &response, err) &&
-                  read_page(&response.body, &token, found, arena, err);
-    } while (is_read && token.length > 0);
+                  read_page(&response.body, &pager, found, arena, err);
+    } while (is_read && pager.token);
 
     SW_SORT(*found, likeliest_first);
     return is_read || sw_error_prefix(err, "cannot list Services");

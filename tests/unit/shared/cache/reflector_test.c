@@ -31,6 +31,10 @@ static const struct script_row {
     {"an expired page starts the list again",
      .replies = {PAGE(5, "x", OBJECT("a", 1)), REPLY(410, ""), SECOND_LIST},
      .next_request = "resourceVersion=9 ", .names = "b"},
+    {"and its pages may then come again",
+     .replies = {PAGE(5, "x", OBJECT("a", 1)), REPLY(410, ""), PAGE(9, "x", OBJECT("a", 1)),
+                 SECOND_LIST},
+     .next_request = "resourceVersion=9 ", .names = "ab"},
     {"a failed page gives no half list", .replies = {PAGE(5, "x", OBJECT("a", 1)), REPLY(500, "")},
      .next_request = "?limit=500 "},
     {"429 is tried again",
@@ -123,6 +127,33 @@ static void watches_that_each_end_early_with_nothing_add_up_to_silence(void **st
     assert_contains(request, "resourceVersion=9 ");
 }
 
+/* clang-format off */
+static const struct endless_row {
+    const char *name;
+    const char *replies[4];
+    const char *error;
+} endless_lists[] = {
+    {"the same token", .replies = {PAGE(5, "x", ""), PAGE(5, "x", "")},
+     .error = "cannot list namespaces: page 2 repeats the continue token of an earlier page"},
+    {"a cycle of tokens", .replies = {PAGE(5, "x", ""), PAGE(5, "y", ""), PAGE(5, "x", "")},
+     .error = "page 3 repeats the continue token"},
+    {"the same page with a new token", .replies = {PAGE(5, "x", OBJECT("a", 1)), PAGE(6, "y", OBJECT("a", 6))},
+     .error = "page 2 starts with \"a\", as an earlier page did"},
+};
+/* clang-format on */
+
+static void test_endless_list(void **state)
+{
+    const struct endless_row *row = *state;
+    AUTO_PEER struct peer *peer = peer_start(row->replies);
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_CLEANUP(sw_listing_done) struct sw_listing listing = {0};
+    struct sw_error err = {0};
+
+    assert_false(sw_kube_list(kube, SW_KIND_NAMESPACE, NULL, &listing, &err));
+    assert_contains(err.message, row->error);
+}
+
 static void an_older_api_version_is_tried(void **state)
 {
     AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(404, ""), FIRST_LIST));
@@ -202,6 +233,7 @@ int main(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_ROWS(scripts, test_script);
     ADD_TEST(watches_that_each_end_early_with_nothing_add_up_to_silence);
+    ADD_ROWS(endless_lists, test_endless_list);
     ADD_TEST(an_older_api_version_is_tried);
     ADD_TEST(a_server_waits_for_the_first_list_of_slices);
     ADD_TEST(a_relist_reuses_only_what_has_not_changed);
