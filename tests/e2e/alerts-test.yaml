@@ -27,11 +27,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "No sliceward instance holds the Lease, so the advice is going out of date."}
+      - {alertname: SlicewardCacheStale, eval_time: 5m}
       - alertname: SlicewardCacheStale
-        eval_time: 20m
+        eval_time: 7m
         exp_alerts:
           - exp_labels: {severity: warning, kind: pods}
-            exp_annotations: {summary: A sliceward instance has had no update on pods for 20m 0s.}
+            exp_annotations: {summary: A sliceward instance has had no update on pods for 7m 0s.}
       - {alertname: SlicewardConfigRejected, eval_time: 20m}
       - alertname: SlicewardConfigRejected
         eval_time: 30m

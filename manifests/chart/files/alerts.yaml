@@ -17,9 +17,10 @@ groups:
         annotations:
           summary: No sliceward instance holds the Lease, so the advice is going out of date.
 
+      # A healthy instance lists a kind again after 300 s of silence at the latest.
       - alert: SlicewardCacheStale
-        expr: max by (kind) (sliceward_cache_age_seconds) > 600
-        for: 5m
+        expr: max by (kind) (sliceward_cache_age_seconds) > 300
+        for: 1m
         labels: {severity: warning}
         annotations:
           summary: A sliceward instance has had no update on {{ $labels.kind }} for {{ $value | humanizeDuration }}.
