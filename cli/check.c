@@ -35,7 +35,7 @@ const struct sw_command sw_command_check = {
         {"filename", "FILE|DIR|-",
          "The manifests to check, or - for standard input. May be repeated."},
         {"namespace", "NAME",
-         "The namespace for objects that name none. The default is the context's."},
+         "The namespace for objects that name none. The default is kubectl's."},
         {"config", "FILE", "sliceward's config file, for the rules, exemptions and pools."},
         SW_FLAG_PROMETHEUS_TO_JUDGE, SW_FLAG_OUTPUT_FOR_CI),
     .examples = "  sliceward check -f deploy/ -n checkout\n"

@@ -112,7 +112,7 @@ const struct sw_command sw_command_explain = {
         {"filename", "FILE|DIR|-",
          "Explain a pod in these manifests, not one in the cluster. May be repeated."},
         {"namespace", "NAME",
-         "The pod's namespace, unless its manifest names one. The default is the context's."},
+         "The pod's namespace, unless its manifest names one. The default is kubectl's."},
         {"prometheus-url", "URL",
          "The Prometheus that has the DCGM metrics. The default is the one found in the cluster."},
         {"config", "FILE", "sliceward's config file, for the rules and Prometheus's credentials."},

@@ -14,7 +14,7 @@ struct sw_source {
 
     /* sw_source_read() sets these. */
     const struct sw_cluster_state *cluster;
-    const char *namespace;   /* for objects that name none: -n, or the context's, or "default" */
+    const char *namespace;   /* for objects that name none: -n, or kubectl's, or "default" */
     sw_manifest_files files; /* those that -f names */
     sw_texts left_out;       /* the DRA objects that could not be read, each with the cause */
     struct sw_arena arena;

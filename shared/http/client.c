@@ -9,6 +9,7 @@
 #include "shared/base/arena.h"
 #include "shared/base/names.h"
 #include "shared/base/text.h"
+#include "shared/http/proxy.h"
 #include "shared/os/clock.h"
 
 #define MAX_BODY_BYTES (256 * SW_MIB)
@@ -19,6 +20,9 @@ enum {
     KEEPALIVE_IDLE_SECONDS = 15, /* with Linux's 9 probes, a dead peer is found in a minute */
     KEEPALIVE_INTERVAL_SECONDS = 5,
     POLL_MS = 250,
+    MAX_RETRIES = 10, /* as in client-go */
+    FIRST_RETRY_MS = 50,
+    MAX_RETRY_MS = 1000,
 };
 
 /* A handle serves one call at a time. `multi` owns the connection, and lets a wait end as soon as
@@ -41,7 +45,7 @@ struct transfer {
     struct sw_arena arena;
     struct curl_slist *headers, *connect_to;
     int64_t last_byte_ms;
-    bool ended_by_caller;
+    bool ended_by_caller, lost_connection;
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -183,6 +187,18 @@ void sw_endpoint_take_login(struct sw_endpoint *endpoint, struct sw_arena *arena
     endpoint->url = without_login;
 }
 
+bool sw_endpoint_trim_token(struct sw_endpoint *endpoint, struct sw_arena *arena)
+{
+    SW_AUTO_BUF struct sw_buf token = {0};
+
+    if (!endpoint->token)
+        return true;
+    sw_buf_add(&token, endpoint->token + strspn(endpoint->token, " \t\r\n"));
+    sw_buf_trim_end(&token);
+    endpoint->token = sw_arena_text(arena, sw_buf_text(&token));
+    return !strpbrk(endpoint->token, "\r\n");
+}
+
 static void redact(struct sw_buf *text, const char *secret)
 {
     struct sw_buf redacted = {0};
@@ -222,6 +238,24 @@ static void add_header(struct transfer *transfer, const char *name, const char *
         transfer->headers, sw_arena_printf(&transfer->arena, "%s: %s", name, value)));
 }
 
+/* NOPROXY and PROXY are always set, or libcurl would read the environment by its own rules. */
+static void set_proxy(struct transfer *transfer, const struct sw_endpoint *endpoint,
+                      const struct sw_origin *server)
+{
+    const char *chosen = "";
+
+    if (sw_is_set(endpoint->proxy))
+        chosen = endpoint->proxy;
+    else if (!endpoint->direct)
+        chosen = sw_proxy_from_environment(server);
+
+    const struct sw_proxy proxy = sw_proxy_parse(chosen, &transfer->arena);
+    curl_easy_setopt(transfer->easy, CURLOPT_PROXY, proxy.url);
+    curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(transfer->easy, CURLOPT_PROXYPORT, proxy.default_port);
+    curl_easy_setopt(transfer->easy, CURLOPT_PROXYUSERPWD, proxy.login);
+}
+
 static void set_address(struct transfer *transfer, const struct sw_endpoint *endpoint)
 {
     SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
@@ -230,6 +264,9 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     curl_url_set(url, CURLUPART_URL, endpoint->url, 0);
     const char *host = url_part(url, CURLUPART_HOST, arena);
     const char *port = url_part(url, CURLUPART_PORT, arena);
+
+    set_proxy(transfer, endpoint,
+              &(struct sw_origin){url_part(url, CURLUPART_SCHEME, arena), host, port});
 
     /* libcurl verifies the URL's host, so the name goes there and the address in CONNECT_TO. */
     if (sw_is_set(endpoint->server_name)) {
@@ -244,13 +281,6 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     int length = (int)strlen(base) - (sw_endswith(base, "/") ? 1 : 0);
     curl_easy_setopt(transfer->easy, CURLOPT_URL,
                      sw_arena_printf(arena, "%.*s%s", length, base, transfer->call->path));
-
-    if (sw_is_set(endpoint->proxy)) {
-        curl_easy_setopt(transfer->easy, CURLOPT_PROXY, endpoint->proxy);
-        curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
-    } else if (endpoint->direct || sw_is_loopback(host)) {
-        curl_easy_setopt(transfer->easy, CURLOPT_PROXY, "");
-    }
 }
 
 static void set_pem(CURL *easy, CURLoption option, const char *pem)
@@ -270,20 +300,48 @@ static void set_signing(struct transfer *transfer, const struct sw_aws_signing *
         add_header(transfer, "X-Amz-Security-Token", aws->session_token);
 }
 
+/* Go's client has one set of TLS settings, for the server and for an https proxy alike. */
+static const struct tls_options {
+    CURLoption ca_file, ca_pem, cert_pem, key_pem, version, verify_peer, verify_host;
+} tls_options[] = {
+    {CURLOPT_CAINFO, CURLOPT_CAINFO_BLOB, CURLOPT_SSLCERT_BLOB, CURLOPT_SSLKEY_BLOB,
+     CURLOPT_SSLVERSION, CURLOPT_SSL_VERIFYPEER, CURLOPT_SSL_VERIFYHOST},
+    {CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAINFO_BLOB, CURLOPT_PROXY_SSLCERT_BLOB,
+     CURLOPT_PROXY_SSLKEY_BLOB, CURLOPT_PROXY_SSLVERSION, CURLOPT_PROXY_SSL_VERIFYPEER,
+     CURLOPT_PROXY_SSL_VERIFYHOST},
+};
+
+static void set_tls(CURL *easy, const struct sw_endpoint *endpoint)
+{
+    for (size_t i = 0; i < SW_COUNT(tls_options); i++) {
+        const struct tls_options *option = &tls_options[i];
+
+        if (sw_is_set(endpoint->ca_pem))
+            curl_easy_setopt(easy, option->ca_file,
+                             sw_is_set(endpoint->ca_file) ? endpoint->ca_file : NULL);
+        if (!sw_is_set(endpoint->ca_file))
+            set_pem(easy, option->ca_pem, endpoint->ca_pem);
+        set_pem(easy, option->cert_pem, endpoint->cert_pem);
+        set_pem(easy, option->key_pem, endpoint->key_pem);
+        curl_easy_setopt(easy, option->version, (long)CURL_SSLVERSION_TLSv1_2);
+        curl_easy_setopt(easy, option->verify_peer, endpoint->insecure ? 0L : 1L);
+        curl_easy_setopt(easy, option->verify_host, endpoint->insecure ? 0L : 2L);
+    }
+
+    /* The system's folder of authorities stays trusted for a proxy, which only sees a tunnel. */
+    if (sw_is_set(endpoint->ca_pem))
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    /* From 7.87 on, libcurl would keep a file's authorities for a day. */
+    if (sw_is_set(endpoint->ca_file))
+        curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
+}
+
 static void set_credentials(struct transfer *transfer, const struct sw_endpoint *endpoint)
 {
     CURL *easy = transfer->easy;
 
-    set_pem(easy, CURLOPT_CAINFO_BLOB, endpoint->ca_pem);
-    set_pem(easy, CURLOPT_SSLCERT_BLOB, endpoint->cert_pem);
-    set_pem(easy, CURLOPT_SSLKEY_BLOB, endpoint->key_pem);
-    if (sw_is_set(endpoint->ca_pem)) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    }
-    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint->insecure ? 0L : 1L);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint->insecure ? 0L : 2L);
     if (has_login(endpoint)) {
         curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->username);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->password);
@@ -375,6 +433,19 @@ static void set_request(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
 }
 
+/* libcurl reports a proxy's refusal of a tunnel as a failure to receive. It has one code for any
+ * handshake that breaks off, by a reset or otherwise. */
+static bool is_lost_connection(CURL *easy, CURLcode code)
+{
+    long tunnel_status = 0;
+
+    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+    if (tunnel_status > SW_HTTP_OK)
+        return false;
+    return code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
+           code == CURLE_PARTIAL_FILE || code == CURLE_SSL_CONNECT_ERROR;
+}
+
 static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *err)
 {
     const struct sw_call *call = transfer->call;
@@ -398,6 +469,7 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
 
     const CURLMsg *message = curl_multi_info_read(multi, &queued);
     CURLcode code = message ? message->data.result : CURLE_FAILED_INIT;
+    transfer->lost_connection = is_lost_connection(transfer->easy, code);
     if (transfer->response->too_large)
         return sw_fail(err, "the answer is larger than %zu MiB", max_body_bytes(call) / SW_MIB);
     if (code != CURLE_OK && !transfer->ended_by_caller)
@@ -406,8 +478,15 @@ static bool perform(CURLM *multi, struct transfer *transfer, struct sw_error *er
     return true;
 }
 
-bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
-                    const struct sw_call *call, struct sw_response *response, struct sw_error *err)
+enum outcome {
+    ANSWERED,
+    LOST_CONNECTION,
+    FAILED,
+};
+
+static enum outcome call_once(struct sw_client *client, const struct sw_endpoint *endpoint,
+                              const struct sw_call *call, struct sw_response *response,
+                              struct sw_error *err)
 {
     struct handle *handle = borrow_handle(client);
     struct transfer transfer = {.easy = handle->easy,
@@ -418,6 +497,7 @@ bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint
 
     sw_response_done(response);
     set_address(&transfer, endpoint);
+    set_tls(handle->easy, endpoint);
     set_credentials(&transfer, endpoint);
     set_request(&transfer);
 
@@ -432,5 +512,36 @@ bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint
     curl_slist_free_all(transfer.headers);
     curl_slist_free_all(transfer.connect_to);
     sw_arena_done(&transfer.arena);
-    return ok;
+    if (ok)
+        return ANSWERED;
+    return transfer.lost_connection ? LOST_CONNECTION : FAILED;
+}
+
+/* A stream's caller has had part of the answer, and knows better where to resume. */
+static bool is_repeatable(const struct sw_call *call)
+{
+    return !call->stream && (call->only_reads || !call->method || sw_streq(call->method, "GET"));
+}
+
+bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
+                    const struct sw_call *call, struct sw_response *response, struct sw_error *err)
+{
+    int64_t end_ms = call->timeout_ms > 0 ? sw_monotonic_ms() + call->timeout_ms : INT64_MAX;
+    struct sw_call attempt = *call;
+
+    if (call->deadline_ms != 0)
+        end_ms = SW_MIN(end_ms, call->deadline_ms);
+    for (int retries = 0;; retries++) {
+        struct sw_error cause = {0};
+        enum outcome outcome = call_once(client, endpoint, &attempt, response, &cause);
+        int64_t wait_ms = SW_MIN(FIRST_RETRY_MS << retries, MAX_RETRY_MS);
+        int64_t left_ms = end_ms - sw_monotonic_ms() - wait_ms;
+
+        if (outcome == ANSWERED)
+            return true;
+        if (outcome == FAILED || !is_repeatable(call) || retries == MAX_RETRIES || left_ms <= 0 ||
+            !sw_task_wait(call->task, wait_ms))
+            return sw_fail(err, "%s", cause.message);
+        attempt.timeout_ms = SW_MIN(attempt.timeout_ms, left_ms);
+    }
 }

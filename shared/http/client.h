@@ -17,15 +17,16 @@ struct sw_aws_signing {
 
 /* Text that is NULL or empty is not set. */
 struct sw_endpoint {
-    const char *url;    /* may have a path, which every call's path follows */
-    const char *ca_pem; /* if set, the only authorities that are trusted */
+    const char *url;     /* may have a path, which every call's path follows */
+    const char *ca_pem;  /* if set, the only authorities that are trusted */
+    const char *ca_file; /* where `ca_pem` came from; if set, each new connection reads it again */
     const char *cert_pem, *key_pem;
     const char *token;
     const char *username, *password;
     struct sw_aws_signing aws;
     const char *header_name, *header_value;
     const char *server_name; /* the name to verify, if it is not the URL's */
-    const char *proxy;       /* if not set, the environment's proxy is used, except for loopback */
+    const char *proxy;       /* if not set, the environment chooses one (proxy.h) */
     bool insecure;
     bool direct; /* the environment's proxy is not used */
 };
@@ -34,7 +35,7 @@ struct sw_call {
     const char *method; /* GET if NULL */
     const char *path;
     const char *content_type, *body;
-    int64_t timeout_ms;
+    int64_t timeout_ms;         /* for all of its tries together */
     size_t max_body_bytes;      /* of the answer; 256 MiB if 0 */
     int64_t silence_ms;         /* gives up when nothing arrives for this long; 0 for never */
     const struct sw_task *task; /* gives up when it is told to stop; may be NULL */
@@ -47,6 +48,8 @@ struct sw_call {
 
     /* Nothing is sent after this time on the monotonic clock; 0 for no such time. */
     int64_t deadline_ms;
+
+    bool only_reads; /* so it is as safe to repeat as a GET, whatever its method */
 };
 
 struct sw_response {
@@ -66,7 +69,8 @@ struct sw_client;
 struct sw_client *sw_client_new(void);
 void sw_client_free(struct sw_client *client);
 
-/* Returns true if the server answered in full, whatever its status. */
+/* Returns true if the server answered in full, whatever its status. A call that only reads, and is
+ * not a stream, is tried up to 10 more times if its connection is reset or closed. */
 SW_MUST_USE bool sw_client_call(struct sw_client *client, const struct sw_endpoint *endpoint,
                                 const struct sw_call *call, struct sw_response *response,
                                 struct sw_error *err);
@@ -83,6 +87,10 @@ const char *sw_url_without_login(const char *url, struct sw_arena *arena);
 /* Moves a user name and password from the endpoint's URL to its own fields, so that they are
  * redacted. A user name that is already set stays, with its password. */
 void sw_endpoint_take_login(struct sw_endpoint *endpoint, struct sw_arena *arena);
+
+/* Drops the white space around the token. Returns false if a line break is left in it, which would
+ * end the header that it is sent in. */
+SW_MUST_USE bool sw_endpoint_trim_token(struct sw_endpoint *endpoint, struct sw_arena *arena);
 
 /* Replaces each of the endpoint's secrets in a text that a server sent, since some repeat them. */
 void sw_endpoint_redact(const struct sw_endpoint *endpoint, struct sw_buf *text);

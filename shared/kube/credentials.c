@@ -51,15 +51,22 @@ const struct sw_credentials *sw_credentials_read(const struct sw_rest_config *co
     struct sw_endpoint *endpoint = &credentials->endpoint;
 
     *credentials = (struct sw_credentials){config->endpoint, now + REREAD_SECONDS, sw_ref(config)};
-    if (!sw_secret_file_read(config->token_file, arena, &endpoint->token, err) ||
-        !sw_secret_file_read(config->cert_file, arena, &endpoint->cert_pem, err) ||
+
+    /* As in client-go, the file comes first, and an inline token serves while it is unreadable. */
+    struct sw_error unreadable = {0};
+    if (!sw_secret_file_read(config->token_file, arena, &endpoint->token, &unreadable) &&
+        !sw_is_set(endpoint->token)) {
+        sw_fail(err, "%s", unreadable.message);
+        return NULL;
+    }
+    if (!sw_secret_file_read(config->cert_file, arena, &endpoint->cert_pem, err) ||
         !sw_secret_file_read(config->key_file, arena, &endpoint->key_pem, err))
         return NULL;
 
     if (sw_is_set(config->exec.command) && !sw_is_set(endpoint->token) &&
         !run_plugin(credentials, &config->exec, err))
         return NULL;
-    if (endpoint->token && strpbrk(endpoint->token, "\r\n")) {
+    if (!sw_endpoint_trim_token(endpoint, arena)) {
         sw_fail(err, "the token holds a line break");
         return NULL;
     }

@@ -3,14 +3,17 @@
 #include <unistd.h>
 
 #include "shared/codec/fields.h"
+#include "shared/http/proxy.h"
 #include "shared/json/yaml.h"
 #include "shared/os/file.h"
 
 #define MAX_FILE_BYTES (16 * SW_MIB)
 #define SERVICE_ACCOUNT_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
+#define KUBECTL_DEFAULT_SERVER "http://localhost:8080"
 
 struct reader {
     const sw_texts *files;
+    const char *account;           /* the service account's folder; NULL outside a pod */
     struct json_object *documents; /* one for each file */
     struct sw_rest_config *config;
     struct sw_arena *arena;
@@ -45,9 +48,10 @@ static struct sw_json document_at(const struct reader *reader, size_t index)
     return sw_json_root(json_object_array_get_idx(reader->documents, index), reader->err);
 }
 
-/* `what` is "context", "cluster" or "user". */
-static bool find_entry(const struct reader *reader, const char *what, const char *name,
-                       struct entry *entry)
+/* `what` is "context", "cluster" or "user". If there is none of that name, `entry` stays as it is.
+ */
+static bool look_up_entry(const struct reader *reader, const char *what, const char *name,
+                          struct entry *entry)
 {
     for (size_t i = 0; i < reader->files->count; i++) {
         const struct sw_json root = document_at(reader, i);
@@ -67,11 +71,25 @@ static bool find_entry(const struct reader *reader, const char *what, const char
             return false;
         }
         if (found)
-            return true;
+            break;
     }
+    return true;
+}
+
+static bool require_entry(const struct reader *reader, const char *what, const char *name,
+                          const struct entry *entry)
+{
+    if (entry->file)
+        return true;
     sw_fail(reader->err, "%s%s: there is no %s named \"%s\"", reader->files->items[0],
             reader->files->count > 1 ? " and the other kubeconfig files" : "", what, name);
     return false;
+}
+
+static bool find_entry(const struct reader *reader, const char *what, const char *name,
+                       struct entry *entry)
+{
+    return look_up_entry(reader, what, name, entry) && require_entry(reader, what, name, entry);
 }
 
 /* A relative path starts at the folder of the file that holds it. */
@@ -100,23 +118,21 @@ static const char *decode_base64(const struct reader *reader, const struct entry
     return sw_arena_text(reader->arena, sw_buf_text(&pem));
 }
 
-/* Go lets a SOCKS proxy look up the server's name, which libcurl does only under socks5h. */
 static const char *read_proxy(const struct reader *reader, const struct entry *cluster)
 {
     const struct sw_json proxy = sw_json_get(&cluster->body, "proxy-url");
     const char *url = sw_json_as_text(&proxy);
-    const char *socks = sw_startswith(url, "socks5://");
 
-    if (sw_is_set(url) && !socks &&
-        !sw_startswith_one_of(url, SW_TEXTS("http://", "https://", "socks5h://")))
+    if (sw_is_set(url) && (!strstr(url, "://") ||
+                           !sw_startswith_one_of(sw_proxy_parse(url, reader->arena).url,
+                                                 SW_TEXTS("http://", "https://", "socks5h://"))))
         sw_json_fail(&proxy, "expected a URL that starts with http://, https:// or socks5://");
-    return sw_arena_printf(reader->arena, "%s%s", socks ? "socks5h://" : "", socks ? socks : url);
+    return sw_arena_text(reader->arena, url);
 }
 
 static bool read_cluster(const struct reader *reader, const struct entry *cluster)
 {
     const char *url = sw_json_required_text(&cluster->body, "server");
-    const char *ca_file = path_of(reader, cluster, "certificate-authority");
     struct sw_endpoint *endpoint = &reader->config->endpoint;
     struct sw_error cause = {0};
 
@@ -126,15 +142,16 @@ static bool read_cluster(const struct reader *reader, const struct entry *cluste
     endpoint->proxy = read_proxy(reader, cluster);
     endpoint->insecure = sw_json_bool(&cluster->body, "insecure-skip-tls-verify");
     endpoint->ca_pem = decode_base64(reader, cluster, "certificate-authority-data");
+    if (!sw_is_set(endpoint->ca_pem))
+        endpoint->ca_file = path_of(reader, cluster, "certificate-authority");
 
     if (!sw_url_check(endpoint->url, &cause))
         sw_json_fail(SW_JSON_AT(&cluster->body, "server"), "%s", cause.message);
-    if (endpoint->insecure && (sw_is_set(endpoint->ca_pem) || sw_is_set(ca_file)))
+    if (endpoint->insecure && (sw_is_set(endpoint->ca_pem) || sw_is_set(endpoint->ca_file)))
         sw_json_fail(&cluster->body,
                      "give a certificate authority or insecure-skip-tls-verify, not both");
     /* An empty file is an error, or the system's authorities would be trusted instead. */
-    if (!sw_is_set(endpoint->ca_pem) &&
-        !sw_secret_file_read(ca_file, reader->arena, &endpoint->ca_pem, &cause))
+    if (!sw_secret_file_read(endpoint->ca_file, reader->arena, &endpoint->ca_pem, &cause))
         sw_json_fail(&cluster->body, "%s", cause.message);
     return !sw_failed(reader->err) || sw_error_in_file(reader->err, cluster->file);
 }
@@ -220,6 +237,7 @@ static bool read_user(const struct reader *reader, const struct entry *user,
     return !sw_failed(reader->err) || sw_error_in_file(reader->err, user->file);
 }
 
+/* Returns "" if no file sets one, and NULL after an error. */
 static const char *current_context(const struct reader *reader)
 {
     for (size_t i = 0; i < reader->files->count; i++) {
@@ -233,58 +251,92 @@ static const char *current_context(const struct reader *reader)
         if (sw_is_set(name))
             return name;
     }
-    sw_fail(reader->err, "%s sets no current-context: choose one with --context",
-            reader->files->items[0]);
-    return NULL;
+    return "";
 }
 
-/* If several files define a name, the first definition wins. They are not merged. */
-static bool read_files(const sw_texts *files, const char *context_name,
-                       struct sw_rest_config *config, struct sw_error *err)
+/* Is this a pod with a service account, by client-go's test? */
+static bool has_service_account(const char *account, struct sw_arena *arena)
 {
-    SW_AUTO_JSON struct json_object *documents = sw_json_new_array();
-    struct reader reader = {files, documents, config, sw_refcount_arena(config), err};
+    return sw_is_set(getenv("KUBERNETES_SERVICE_HOST")) &&
+           sw_is_set(getenv("KUBERNETES_SERVICE_PORT")) &&
+           access(sw_arena_printf(arena, "%s/token", account), F_OK) == 0;
+}
+
+static bool read_service_account(const struct reader *reader)
+{
+    const char *host = getenv("KUBERNETES_SERVICE_HOST");
+    const char *port = getenv("KUBERNETES_SERVICE_PORT");
+    struct sw_endpoint *endpoint = &reader->config->endpoint;
+    struct sw_arena *arena = reader->arena;
+
+    endpoint->url = sw_arena_printf(
+        arena, host && strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host, port);
+    endpoint->ca_file = sw_arena_printf(arena, "%s/ca.crt", reader->account);
+    reader->config->token_file = sw_arena_printf(arena, "%s/token", reader->account);
+    return sw_secret_file_read(endpoint->ca_file, arena, &endpoint->ca_pem, reader->err);
+}
+
+/* A file that is missing or empty means the default namespace. One that cannot be read does too,
+ * as it does for kubectl. */
+static const char *pod_namespace(const struct reader *reader)
+{
+    const char *namespace = getenv("POD_NAMESPACE");
+
+    if (sw_is_set(namespace))
+        return sw_arena_text(reader->arena, namespace);
+    if (!sw_secret_file_read(sw_arena_printf(reader->arena, "%s/namespace", reader->account),
+                             reader->arena, &namespace, &(struct sw_error){0}))
+        return "";
+    return namespace + strspn(namespace, " \t\r\n");
+}
+
+static bool read_no_context(const struct reader *reader)
+{
+    if (reader->account)
+        return read_service_account(reader);
+    if (reader->files->count > 0)
+        return sw_fail(reader->err, "%s sets no current-context: choose one with --context",
+                       reader->files->items[0]);
+    return sw_fail(reader->err, "found no kubeconfig, and this is not a pod with a service "
+                                "account's token: give --kubeconfig FILE or --snapshot FILE");
+}
+
+/* client-go cannot tell its default server from none at all. */
+static bool names_a_server(const struct entry *cluster)
+{
+    const char *server = cluster->file ? sw_json_text(&cluster->body, "server") : "";
+
+    return sw_is_set(server) && !sw_streq(server, KUBECTL_DEFAULT_SERVER);
+}
+
+static bool read_context(const struct reader *reader, const char *name)
+{
+    struct sw_rest_config *config = reader->config;
     struct entry context = {0}, cluster = {0}, user = {0};
 
-    if (!load_files(&reader))
-        return false;
-    context_name = context_name ? context_name : current_context(&reader);
-    if (!context_name || !find_entry(&reader, "context", context_name, &context))
+    if (!find_entry(reader, "context", name, &context))
         return false;
 
-    const char *cluster_name = sw_json_required_text(&context.body, "cluster");
+    const char *cluster_name = reader->account ? sw_json_text(&context.body, "cluster")
+                                               : sw_json_required_text(&context.body, "cluster");
     const char *user_name = sw_json_text(&context.body, "user");
-    config->namespace = sw_decode_text(&context.body, "namespace", reader.arena);
-    if (sw_failed(err))
-        return sw_error_in_file(err, context.file);
-    if (!find_entry(&reader, "cluster", cluster_name, &cluster) || !read_cluster(&reader, &cluster))
+    config->namespace = sw_decode_text(&context.body, "namespace", reader->arena);
+    if (sw_failed(reader->err))
+        return sw_error_in_file(reader->err, context.file);
+
+    if (!look_up_entry(reader, "cluster", cluster_name, &cluster))
+        return false;
+
+    /* `kubectl config set-context --namespace` in a pod writes a context that has no cluster. */
+    if (reader->account && !names_a_server(&cluster) && !sw_failed(reader->err))
+        return read_service_account(reader);
+    if (!require_entry(reader, "cluster", cluster_name, &cluster) ||
+        !read_cluster(reader, &cluster))
         return false;
     /* kubectl sends no credentials in the clear. We do only where they stay on this machine. */
     if (!sw_is_set(user_name) || !sw_url_is_private(config->endpoint.url, config->endpoint.proxy))
         return true;
-    return find_entry(&reader, "user", user_name, &user) && read_user(&reader, &user, &cluster);
-}
-
-const struct sw_rest_config *sw_rest_config_in_cluster(const char *directory, struct sw_error *err)
-{
-    const char *host = getenv("KUBERNETES_SERVICE_HOST");
-    const char *port = getenv("KUBERNETES_SERVICE_PORT");
-    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
-    struct sw_arena *arena = sw_refcount_arena(config);
-
-    if (!sw_is_set(host) || !sw_is_set(port)) {
-        sw_fail(err, "found no kubeconfig, and this is not a pod: give --kubeconfig FILE or "
-                     "--snapshot FILE");
-        return NULL;
-    }
-    config->endpoint.url =
-        sw_arena_printf(arena, strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host, port);
-    config->token_file = sw_arena_printf(arena, "%s/token", directory);
-    config->namespace = "";
-    if (!sw_secret_file_read(sw_arena_printf(arena, "%s/ca.crt", directory), arena,
-                             &config->endpoint.ca_pem, err))
-        return NULL;
-    return SW_TAKE(config);
+    return find_entry(reader, "user", user_name, &user) && read_user(reader, &user, &cluster);
 }
 
 /* Files that do not exist are passed over, as kubectl does. */
@@ -305,19 +357,43 @@ static sw_texts default_files(struct sw_arena *arena)
     return files;
 }
 
-const struct sw_rest_config *sw_rest_config_find(const char *kubeconfig, const char *context,
-                                                 struct sw_error *err)
+/* If several files define a name, the first definition wins. They are not merged. */
+const struct sw_rest_config *sw_rest_config_find_with_account(const char *kubeconfig,
+                                                              const char *context,
+                                                              const char *account,
+                                                              struct sw_error *err)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
+    SW_AUTO_JSON struct json_object *documents = sw_json_new_array();
+    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
     const sw_texts files = kubeconfig ? (sw_texts){&kubeconfig, 1} : default_files(&scratch);
+    struct reader reader = {.files = &files,
+                            .account = has_service_account(account, &scratch) ? account : NULL,
+                            .documents = documents,
+                            .config = config,
+                            .arena = sw_refcount_arena(config),
+                            .err = err};
 
-    if (files.count == 0 && context) {
+    if (files.count == 0 && sw_is_set(context)) {
         sw_fail(err, "found no kubeconfig, so there is no context \"%s\"", context);
         return NULL;
     }
-    if (files.count == 0)
-        return sw_rest_config_in_cluster(SERVICE_ACCOUNT_DIRECTORY, err);
+    if (!load_files(&reader))
+        return NULL;
 
-    SW_AUTO_UNREF struct sw_rest_config *config = sw_refcount_new(sizeof *config, NULL);
-    return read_files(&files, context, config, err) ? SW_TAKE(config) : NULL;
+    const char *name = sw_is_set(context) ? context : current_context(&reader);
+    if (!name)
+        return NULL;
+    bool is_read = sw_is_set(name) ? read_context(&reader, name) : read_no_context(&reader);
+    if (!is_read)
+        return NULL;
+    if (reader.account && !sw_is_set(config->namespace))
+        config->namespace = pod_namespace(&reader);
+    return SW_TAKE(config);
+}
+
+const struct sw_rest_config *sw_rest_config_find(const char *kubeconfig, const char *context,
+                                                 struct sw_error *err)
+{
+    return sw_rest_config_find_with_account(kubeconfig, context, SERVICE_ACCOUNT_DIRECTORY, err);
 }

@@ -36,8 +36,12 @@ static bool call(struct sw_object_editor *editor, const char *method, const char
         editor->deadline_ms != 0 ? editor->deadline_ms - sw_monotonic_ms() : TIMEOUT_MS;
 
     add_path(&path, editor, !sw_streq(method, "POST"));
-    const struct sw_call request = {method, path.data,  "application/json",
-                                    body,   timeout_ms, .task = editor->task};
+    const struct sw_call request = {.method = method,
+                                    .path = path.data,
+                                    .content_type = "application/json",
+                                    .body = body,
+                                    .timeout_ms = timeout_ms,
+                                    .task = editor->task};
     bool ok = timeout_ms > 0 ? sw_kube_call(editor->kube, &request, &response, err)
                              : sw_fail(err, "the request's time is up");
 

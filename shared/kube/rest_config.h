@@ -18,14 +18,18 @@ struct sw_rest_config {
     struct sw_endpoint endpoint; /* with the credentials that were given inline */
     const char *token_file, *cert_file, *key_file;
     struct sw_exec_plugin exec;
-    const char *namespace; /* the context's */
+    const char *namespace; /* the context's, or else the pod's */
 };
 
 /* Looks where kubectl does: in `kubeconfig` if it is given, else in $KUBECONFIG's files or
- * ~/.kube/config; failing those, in the pod. `context` may be NULL. Returns NULL with `err` set. */
+ * ~/.kube/config. If they name no server, it uses the pod's service account. `context` may be NULL.
+ * Returns NULL with `err` set. */
 SW_MUST_USE const struct sw_rest_config *
 sw_rest_config_find(const char *kubeconfig, const char *context, struct sw_error *err);
 
-/* `directory` holds the service account's `token` and `ca.crt`. */
-SW_MUST_USE const struct sw_rest_config *sw_rest_config_in_cluster(const char *directory,
-                                                                   struct sw_error *err);
+/* The same, with the service account's `token`, `ca.crt` and `namespace` in the folder `account`.
+ */
+SW_MUST_USE const struct sw_rest_config *sw_rest_config_find_with_account(const char *kubeconfig,
+                                                                          const char *context,
+                                                                          const char *account,
+                                                                          struct sw_error *err);

@@ -58,7 +58,7 @@ bool sw_prometheus_open(struct sw_prometheus *prometheus, const char *url,
         !sw_secret_file_read(settings->ca_file, arena, &endpoint->ca_pem, err))
         return false;
     sw_endpoint_take_login(endpoint, arena);
-    return !endpoint->token || !strpbrk(endpoint->token, "\r\n") ||
+    return sw_endpoint_trim_token(endpoint, arena) ||
            sw_fail(err, "%s holds more than one line", settings->bearer_token_file);
 }
 
@@ -216,6 +216,7 @@ static struct sw_call query_call(const struct sw_prometheus *prometheus, const c
         .path = "/api/v1/query_range",
         .content_type = "application/x-www-form-urlencoded",
         .body = form,
+        .only_reads = true,
         .max_body_bytes = prometheus->max_reply_bytes,
         .timeout_ms = deadline_ms != 0 ? SW_MAX(deadline_ms - sw_monotonic_ms(), 1) : TIMEOUT_MS,
         .task = prometheus->task,

@@ -52,9 +52,11 @@ static bool read_token(struct sw_store_credentials *credentials, sw_texts comman
     sw_buf_trim_end(&output);
     if (output.length == 0)
         return sw_fail(err, "%s printed nothing", command.items[0]);
-    if (strlen(output.data) != output.length || !is_one_word(output.data))
+
+    const char *token = output.data + strspn(output.data, " \t\r\n");
+    if (strlen(output.data) != output.length || !is_one_word(token))
         return sw_fail(err, "%s must print one token and nothing else", command.items[0]);
-    credentials->token = sw_arena_text(&credentials->arena, output.data);
+    credentials->token = sw_arena_text(&credentials->arena, token);
     return true;
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Kubeconfigs and paging, against a real kube-apiserver.
+# Kubeconfigs, proxies and paging, against a real kube-apiserver.
 
 load helper
 
@@ -13,6 +13,7 @@ setup_file() {
         gpu_pod default a 0 | jq -c 'range(520) as $i | .metadata.name = "filler-\($i)"'
         gpu_pod prod slipped-in 1 '.spec.nodeName = "l4"'
     } | create >/dev/null
+    start proxy "$BUILD/tests/tools/relay" "$(port proxy)" "$CLUSTER"/server.{crt,key}
 }
 
 # finds_the_violation FLAG...
@@ -59,6 +60,56 @@ finds_the_violation() {
     sed 's/, certificate-authority: ca.crt//' "$CLUSTER/sliceward.kubeconfig" >"$CLUSTER/untrusting"
     run -2 "$SLICEWARD" audit --kubeconfig "$CLUSTER/untrusting"
     contains "$output" "certificate"
+}
+
+# reaches ROUTE CLUSTER-FIELDS [VARIABLE=VALUE...]: kubectl and sliceward both read the cluster, and the proxy's log shows that
+# both went by the route CONNECT, SOCKS or direct.
+reaches() {
+    local config=$CLUSTER/proxied.kubeconfig program route
+    sed "s|{server: .*|{$2}|" "$CLUSTER/sliceward.kubeconfig" >"$config"
+    for program in "$CLUSTER/bin/kubectl get --raw /api/v1/nodes" "$SLICEWARD audit -n default"; do
+        : >"$CLUSTER/proxy.log"
+        # shellcheck disable=SC2086 # the words are a command
+        env {https,no,all}_proxy= {HTTPS,NO,ALL}_PROXY= "${@:3}" $program --kubeconfig "$config" >/dev/null
+        route=$(grep -oE -m 1 '^(CONNECT|SOCKS)' "$CLUSTER/proxy.log") || route=direct
+        equals "$program: $route" "$program: $1"
+    done
+}
+
+@test "a proxy is used as kubectl uses it, whatever its scheme" {
+    local proxy url server
+    proxy=127.0.0.1:$(port proxy) url=https://api.local.test:$(port apiserver)
+    server="server: '$url', certificate-authority: ca.crt"
+    reaches CONNECT "$server" HTTPS_PROXY="$proxy"
+    reaches CONNECT "$server" HTTPS_PROXY="https://$proxy"
+    reaches CONNECT "server: '$url', certificate-authority-data: $(base64 -w 0 "$CLUSTER/ca.crt")" HTTPS_PROXY="https://$proxy"
+    reaches CONNECT "server: '$url', insecure-skip-tls-verify: true, proxy-url: 'https://$proxy'"
+    reaches SOCKS "$server" HTTPS_PROXY="socks5://$proxy"
+    reaches SOCKS "$server, proxy-url: 'socks5://$proxy'" HTTPS_PROXY="$proxy" NO_PROXY='*'
+}
+
+@test "NO_PROXY is about the server's address, not its tls-server-name, and ALL_PROXY is not read" {
+    local proxy server
+    # 0.0.0.0 is this machine, but not a loopback address, which would never get a proxy.
+    proxy=http://127.0.0.1:$(port proxy)
+    server="server: 'https://0.0.0.0:$(port apiserver)', tls-server-name: api.local.test, certificate-authority: ca.crt"
+    reaches direct "$server" ALL_PROXY="$proxy"
+    reaches direct "$server" HTTPS_PROXY="$proxy" NO_PROXY="other, 0.0.0.0:$(port apiserver)"
+    reaches CONNECT "$server" HTTPS_PROXY="$proxy" NO_PROXY=api.local.test,0.0.0.0:1
+    contains "$(<"$CLUSTER/proxy.log")" "CONNECT 0.0.0.0:$(port apiserver) "
+}
+
+@test "a running instance trusts the authorities that its CA file holds now" {
+    openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=former-ca -keyout /dev/null \
+        -out "$CLUSTER/rotating.crt" 2>/dev/null
+    sed 's/ca.crt/rotating.crt/' "$CLUSTER/sliceward.kubeconfig" >"$CLUSTER/rotating.kubeconfig"
+    start sliceward "$SLICEWARD" serve --kubeconfig "$CLUSTER/rotating.kubeconfig" --listen "127.0.0.1:$(port sliceward)" \
+        --ops-listen "127.0.0.1:$(port sliceward-ops)" --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key"
+    wait_for "the refusal" grep "cannot list nodes: SSL certificate problem" "$CLUSTER/sliceward.log"
+
+    cat "$CLUSTER/ca.crt" >>"$CLUSTER/rotating.crt"
+    wait_until_up sliceward "$(ops_url)/readyz"
+    stop_sliceward
 }
 
 @test "a snapshot from kubectl gives the same, as YAML and as JSON" {

@@ -144,7 +144,7 @@ in_image() {
     install -D -m 644 -t "$image$CLUSTER" "$CLUSTER"/server.{crt,key}
 
     in_image
-    KUBERNETES_SERVICE_HOST=api.local.test KUBERNETES_SERVICE_PORT=$(port apiserver) no_proxy='*' \
+    KUBERNETES_SERVICE_HOST=api.local.test KUBERNETES_SERVICE_PORT=$(port apiserver) NO_PROXY='*' \
         start sliceward "${IN_IMAGE[@]}" serve --listen "127.0.0.1:$(port sliceward)" --ops-listen "127.0.0.1:$(port sliceward-ops)" \
         --tls-cert "$CLUSTER/server.crt" --tls-key "$CLUSTER/server.key"
     wait_until_up sliceward "$(ops_url)/readyz"
@@ -154,8 +154,8 @@ in_image() {
     # With no CA named, as for a hosted Prometheus, the image's own bundle decides.
     sed -e 's/127.0.0.1/api.local.test/; s/, certificate-authority: ca.crt//' \
         -e "s/tokenFile: [a-z.]*/token: \"$(<"$CLUSTER/sliceward.token")\"/" "$CLUSTER/sliceward.kubeconfig" >"$image/kubeconfig"
-    no_proxy='*' run -2 "${IN_IMAGE[@]}" audit --kubeconfig /kubeconfig
+    NO_PROXY='*' run -2 "${IN_IMAGE[@]}" audit --kubeconfig /kubeconfig
     contains "$output" certificate
     cat "$CLUSTER/ca.crt" >>"$image/etc/ssl/certs/ca-certificates.crt"
-    no_proxy='*' run -0 "${IN_IMAGE[@]}" audit --kubeconfig /kubeconfig
+    NO_PROXY='*' run -0 "${IN_IMAGE[@]}" audit --kubeconfig /kubeconfig
 }

@@ -47,8 +47,8 @@ static bool is_whole(const struct sw_buf *request)
 
 static void answer(const struct sw_task *task, int fd, const char *reply)
 {
-    while (reply[0] != '\0' && reply[0] != HANG[0]) {
-        size_t length = strcspn(reply, PAUSE HANG);
+    while (reply[0] != '\0' && reply[0] != HANG[0] && reply[0] != RESET[0]) {
+        size_t length = strcspn(reply, PAUSE HANG RESET);
 
         send(fd, reply, length, MSG_NOSIGNAL);
         reply += length;
@@ -59,6 +59,9 @@ static void answer(const struct sw_task *task, int fd, const char *reply)
     }
     if (reply[0] == '\0')
         shutdown(fd, SHUT_WR);
+    /* On Linux this resets a TCP connection, and leaves the descriptor for peer_stop() to close. */
+    if (reply[0] == RESET[0])
+        (void)connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
 }
 
 static void serve(const struct sw_task *task, void *context)

@@ -8,9 +8,11 @@
 #define REPLY(status, body) "HTTP/1.1 " #status " X\r\nConnection: close\r\n\r\n" body
 /* clang-format on */
 
-/* Inside a reply, PAUSE ends one write. At the end of a reply, HANG keeps the connection open. */
+/* Inside a reply, PAUSE ends one write. At the end of a reply, HANG keeps the connection open, and
+ * RESET resets it. */
 #define PAUSE "\x01"
 #define HANG "\x02"
+#define RESET "\x03"
 
 struct peer;
 

@@ -12,10 +12,16 @@
  *
  * This is the API server's way to the pods, as a Konnectivity server is. It takes HTTP CONNECT on a
  * Unix socket, and passes each connection to that port on loopback, whatever the address.
+ *
+ * Usage: relay PORT CERTIFICATE KEY
+ *
+ * This is the same on a port, as a client's proxy. It takes CONNECT in the clear or over TLS, and
+ * SOCKS5 with a host's name. Each address that it is asked for is a line on standard output.
  */
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
+#include <gnutls/gnutls.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
@@ -125,8 +131,91 @@ static void tunnel(int client)
     }
 
     const char *colon = strchr(request.data, ':');
+    dprintf(STDOUT_FILENO, "%.*s\n", (int)strcspn(request.data, "\r"), request.data);
     if (colon && send_all(client, reply, strlen(reply)))
         pass_on(client, colon + 1);
+}
+
+static bool receive(int from, unsigned char *bytes, size_t length)
+{
+    return recv(from, bytes, length, MSG_WAITALL) == (ssize_t)length;
+}
+
+/* RFC 1928. The greeting's second byte, and the request's fifth, give the length of what follows.
+ */
+static void socks_tunnel(int client)
+{
+    static const char needs_no_login[] = {5, 0}, granted[10] = {5, 0, 0, 1};
+    unsigned char head[5], rest[UINT8_MAX + 2];
+    char port[8];
+
+    if (!receive(client, head, 2) || !receive(client, rest, head[1]) ||
+        !send_all(client, needs_no_login, sizeof needs_no_login) || !receive(client, head, 5) ||
+        !receive(client, rest, head[4] + 2U))
+        return;
+    snprintf(port, sizeof port, "%d", rest[head[4]] << 8 | rest[head[4] + 1]);
+    dprintf(STDOUT_FILENO, "SOCKS %.*s:%s\n", head[4], (const char *)rest, port);
+    if (send_all(client, granted, sizeof granted))
+        pass_on(client, port);
+}
+
+static void decrypt(gnutls_session_t session, int client, int plain)
+{
+    char bytes[16384]; /* a whole record, so that none of it waits inside GnuTLS */
+
+    for (ssize_t length = 1; length > 0;) {
+        struct pollfd ends[] = {{client, POLLIN}, {plain, POLLIN}};
+
+        poll(ends, SW_COUNT(ends), -1);
+        if (ends[0].revents) {
+            length = gnutls_record_recv(session, bytes, sizeof bytes);
+            if (length > 0 && !send_all(plain, bytes, (size_t)length))
+                return;
+        } else {
+            length = read(plain, bytes, sizeof bytes);
+            if (length > 0)
+                length = gnutls_record_send(session, bytes, (size_t)length);
+        }
+    }
+}
+
+/* Returns a socket with the client's plain text. Another process does the TLS. */
+static int accept_tls(int client, const char *certificate, const char *key)
+{
+    gnutls_certificate_credentials_t credentials;
+    gnutls_session_t session;
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) < 0)
+        err(1, "cannot make a socket");
+    if (fork() != 0) {
+        close(pair[1]);
+        return pair[0];
+    }
+    close(pair[0]);
+    gnutls_certificate_allocate_credentials(&credentials);
+    gnutls_certificate_set_x509_key_file(credentials, certificate, key, GNUTLS_X509_FMT_PEM);
+    gnutls_init(&session, GNUTLS_SERVER);
+    gnutls_set_default_priority(session);
+    gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials);
+    gnutls_transport_set_int(session, client);
+    if (gnutls_handshake(session) == GNUTLS_E_SUCCESS)
+        decrypt(session, client, pair[1]);
+    _exit(0);
+}
+
+static void proxy(int client, const char *certificate, const char *key)
+{
+    char first;
+
+    if (recv(client, &first, 1, MSG_PEEK) != 1)
+        return;
+    if (first == 'C')
+        tunnel(client);
+    else if (first == 5)
+        socks_tunnel(client);
+    else
+        tunnel(accept_tls(client, certificate, key));
 }
 
 static int listen_on_port(const char *port)
@@ -154,8 +243,8 @@ static int listen_on_file(const char *path)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2 && argc != 3)
-        errx(2, "usage: relay PORT FILE, or relay SOCKET");
+    if (argc < 2 || argc > 4)
+        errx(2, "usage: relay PORT FILE, relay SOCKET, or relay PORT CERTIFICATE KEY");
 
     int listener = argc == 2 ? listen_on_file(argv[1]) : listen_on_port(argv[1]);
     signal(SIGCHLD, SIG_IGN);
@@ -172,6 +261,8 @@ int main(int argc, char **argv)
         dprintf(STDOUT_FILENO, "connection\n");
         if (argc == 2)
             tunnel(client);
+        else if (argc == 4)
+            proxy(client, argv[2], argv[3]);
         else
             serve(client, argv[2]);
         _exit(0);

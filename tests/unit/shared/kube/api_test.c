@@ -87,18 +87,54 @@ static void an_object_is_fetched_whatever_its_unread_parts_hold(void **state)
     assert_non_null(object);
 }
 
-static void proxy_url_is_used(void **state)
+static void a_proxy_gets_its_login_and_its_refusal_is_final(void **state)
 {
-    AUTO_PEER struct peer *proxy = peer_start(SW_TEXTS(REPLY(403, "")));
+    AUTO_PEER struct peer *proxy = peer_start(SW_TEXTS(REPLY(407, "")));
     SW_AUTO_RESPONSE struct sw_response response = {0};
     SW_AUTO_BUF struct sw_buf text = {0};
     struct sw_error err = {0};
+    const char *address = sw_startswith(peer_url(proxy), "http://");
 
-    sw_buf_printf(&text, KUBECONFIG("server: 'https://%s', proxy-url: '%s'", ""),
-                  sw_startswith(peer_url(proxy), "http://"), peer_url(proxy));
+    sw_buf_printf(&text, KUBECONFIG("server: 'https://%s', proxy-url: 'http://a@b:c%%20d@%s'", ""),
+                  address, address);
     SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = kube_for(text.data);
     assert_false(sw_kube_call(kube, &(struct sw_call){.path = "/"}, &response, &err));
     assert_contains(peer_request(proxy, 0), "CONNECT 127.0.0.1:");
+    assert_contains(peer_request(proxy, 0), "Proxy-Authorization: Basic YUBiOmMgZA==\r\n");
+    assert_contains(err.message, "407");
+}
+
+/* clang-format off */
+#define HALF_A_REPLY "HTTP/1.1 200 X\r\nContent-Length: 9\r\n\r\nhalf"
+
+static const struct retry_row {
+    const char *name, *first_reply;
+    struct sw_call call;
+    bool is_repeated;
+} retries[] = {
+    {"a GET after a reset", .first_reply = RESET, .is_repeated = true},
+    {"a GET after a close", .first_reply = "", .is_repeated = true},
+    {"a GET after half a reply", .first_reply = HALF_A_REPLY, .is_repeated = true},
+    {"a GET after a reset in the reply", .first_reply = HALF_A_REPLY RESET, .is_repeated = true},
+    {"a query by POST", .first_reply = RESET, .call = {.method = "POST", .only_reads = true}, .is_repeated = true},
+    {"no write", .first_reply = RESET, .call = {.method = "PATCH"}},
+    {"no GET that has no time left", .first_reply = RESET, .call = {.timeout_ms = 50}},
+};
+/* clang-format on */
+
+static void test_retry(void **state)
+{
+    const struct retry_row *row = *state;
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(row->first_reply, REPLY(200, "whole")));
+    SW_CLEANUP(sw_kube_freep) struct sw_kube *kube = peer_kube(peer);
+    SW_AUTO_RESPONSE struct sw_response response = {0};
+    struct sw_call call = row->call;
+    struct sw_error err = {0};
+
+    call.path = "/";
+    assert_int_equal(sw_kube_call(kube, &call, &response, &err), row->is_repeated);
+    assert_int_equal(sw_failed(&err), !row->is_repeated);
+    assert_string_equal(sw_buf_text(&response.body), row->is_repeated ? "whole" : "");
 }
 
 /* As kube-apiserver 1.34 gives them, less their messages. */
@@ -144,7 +180,8 @@ int main(void)
     ADD_TEST(a_refused_token_is_read_again);
     ADD_TEST(names_stay_inside_their_path_segment);
     ADD_TEST(an_object_is_fetched_whatever_its_unread_parts_hold);
-    ADD_TEST(proxy_url_is_used);
+    ADD_TEST(a_proxy_gets_its_login_and_its_refusal_is_final);
+    ADD_ROWS(retries, test_retry);
     ADD_ROWS(refusals, test_refusal);
     return run_added();
 }

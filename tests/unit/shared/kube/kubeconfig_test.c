@@ -2,6 +2,7 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "shared/kube/credentials.h"
 #include "shared/kube/rest_config.h"
@@ -23,7 +24,12 @@ static const struct row {
     {"not to a name that looks like it", .cluster = "server: 'http://127.0.0.1.api'", .user = "token: t", .token = ""},
     {"nor behind a user name", .cluster = "server: 'http://localhost:a@api'", .user = "token: t", .token = ""},
     {"nor through a proxy", .cluster = "server: 'http://localhost', proxy-url: 'http://p'", .user = "token: t", .token = "", .proxy = "http://p"},
-    {"a SOCKS proxy resolves the name", .cluster = "server: k, proxy-url: 'socks5://p:1080'", .user = "", .token = "", .proxy = "socks5h://p:1080"},
+    {"a SOCKS proxy", .cluster = "server: k, proxy-url: 'SOCKS5://p:1080'", .user = "", .token = "", .proxy = "SOCKS5://p:1080"},
+    {"no other kind of proxy", .cluster = "server: k, proxy-url: 'socks4://p'", .user = "", .error = "config:3: proxy-url: expected a URL"},
+    {"white space around a token", .cluster = "server: k", .user = "token: \" t\\n\"", .token = "t"},
+    {"a token's file comes first, without its white space", .cluster = "server: k", .user = "token: t, tokenFile: spaced", .token = "s"},
+    {"a token beside a missing file", .cluster = "server: k", .user = "token: t, tokenFile: gone", .token = "t"},
+    {"a token beside an empty file", .cluster = "server: k", .user = "token: t, tokenFile: /dev/null", .token = "t"},
     {"a proxy needs a scheme", .cluster = "server: k, proxy-url: 'p:3128'", .user = "", .error = "config:3: proxy-url: expected a URL"},
     {"a CA that would go unused", .cluster = "server: k, certificate-authority-data: UEVN, insecure-skip-tls-verify: true", .user = "", .error = "not both"},
     {"a certificate with no key", .cluster = "server: k", .user = "client-certificate-data: UEVN", .error = "needs client-key"},
@@ -41,6 +47,7 @@ static void test_row(void **state)
     SW_AUTO_BUF struct sw_buf text = {0};
     struct sw_error err = {0};
 
+    write_file("spaced", "\n\t s \r\n");
     sw_buf_printf(&text,
                   "current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
                   "clusters: [{name: k, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n",
@@ -60,22 +67,67 @@ static void test_row(void **state)
     assert_string_equal(credentials->endpoint.proxy, row->proxy ? row->proxy : "");
 }
 
-static void a_pod_uses_its_service_account(void **state)
+/* clang-format off */
+#define CONTEXT(fields) "current-context: c\ncontexts: [{name: c, context: {" fields "}}]\n"
+#define CLUSTER(fields) "clusters: [{name: k, cluster: {" fields "}}]\n"
+
+/* With no `url` or `error`, the service account must be used. Its namespace is "mounted". */
+static const struct pod_row {
+    const char *name, *kubeconfig, *pod_namespace, *missing_file;
+    const char *url, *namespace, *error;
+} pod_rows[] = {
+    {"no kubeconfig", .namespace = "mounted"},
+    {"POD_NAMESPACE comes first", .pod_namespace = "set", .namespace = "set"},
+    {"no namespace at all", .missing_file = "namespace", .namespace = ""},
+    {"no token", .missing_file = "token", .error = "not a pod with a service account's token"},
+    {"an empty kubeconfig", .kubeconfig = "", .namespace = "mounted"},
+    {"no current context", .kubeconfig = CLUSTER("server: k"), .namespace = "mounted"},
+    {"a context that only has a namespace", .kubeconfig = CONTEXT("namespace: own"), .pod_namespace = "set", .namespace = "own"},
+    {"a context whose cluster is not defined", .kubeconfig = CONTEXT("cluster: k, user: u"), .namespace = "mounted"},
+    {"a cluster with no server", .kubeconfig = CONTEXT("cluster: k") CLUSTER(""), .namespace = "mounted"},
+    {"kubectl's default server", .kubeconfig = CONTEXT("cluster: k") CLUSTER("server: 'http://localhost:8080'"), .namespace = "mounted"},
+    {"another server still gets the pod's namespace", .kubeconfig = CONTEXT("cluster: k") CLUSTER("server: k"), .url = "https://k", .namespace = "mounted"},
+    {"unless its context names the default one", .kubeconfig = CONTEXT("cluster: k, namespace: default") CLUSTER("server: k"), .url = "https://k", .namespace = "default"},
+    {"or the pod has no token", .kubeconfig = CONTEXT("cluster: k") CLUSTER("server: k"), .pod_namespace = "set", .missing_file = "token", .url = "https://k", .namespace = ""},
+    {"a context that is not defined", .kubeconfig = "current-context: x", .error = "there is no context named \"x\""},
+    {"a server that is not text", .kubeconfig = CONTEXT("cluster: k") CLUSTER("server: [k]"), .error = "config:3: server:"},
+};
+/* clang-format on */
+
+static void test_pod(void **state)
 {
+    const struct pod_row *row = *state;
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const char *ca = write_file("ca.crt", "PEM");
+    const char *ca = sw_arena_text(&arena, write_file("ca.crt", "PEM"));
+    const char *account = sw_arena_slice(&arena, ca, strlen(ca) - strlen("/ca.crt"));
     struct sw_error err = {0};
 
     write_file("token", "rotating");
+    write_file("namespace", "mounted\n");
+    if (row->missing_file)
+        unlink(write_file(row->missing_file, ""));
+    setenv("KUBECONFIG", "/nonexistent", 1);
     setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
     setenv("KUBERNETES_SERVICE_PORT", "443", 1);
-    SW_AUTO_UNREF const struct sw_rest_config *config =
-        sw_rest_config_in_cluster(sw_arena_slice(&arena, ca, strlen(ca) - strlen("/ca.crt")), &err);
-    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_credentials_read(config, NOW, &err);
+    setenv("POD_NAMESPACE", row->pod_namespace ? row->pod_namespace : "", 1);
+    SW_AUTO_UNREF const struct sw_rest_config *config = sw_rest_config_find_with_account(
+        row->kubeconfig ? write_file("config", row->kubeconfig) : NULL, NULL, account, &err);
     unsetenv("KUBERNETES_SERVICE_HOST");
+    if (row->error) {
+        assert_null(config);
+        assert_contains(err.message, row->error);
+        return;
+    }
+    assert_string_equal(err.message, "");
+    assert_string_equal(config->namespace, row->namespace);
+    assert_string_equal(config->endpoint.url, row->url ? row->url : "https://[::1]:443");
 
-    assert_string_equal(credentials->endpoint.url, "https://[::1]:443");
-    assert_string_equal(credentials->endpoint.ca_pem, "PEM");
+    SW_AUTO_UNREF const struct sw_credentials *credentials = sw_credentials_read(config, NOW, &err);
+    if (row->url) {
+        assert_null(credentials->endpoint.token);
+        return;
+    }
+    assert_string_equal(credentials->endpoint.ca_file, ca);
     assert_string_equal(credentials->endpoint.token, "rotating");
     assert_int_equal(credentials->expires, NOW + 60);
 }
@@ -112,6 +164,8 @@ static const struct error_row {
      .message = "expected a URL"},
     {"a missing CA", .kubeconfig = KUBECONFIG("server: k, certificate-authority: gone.crt", ""),
      .message = "gone.crt: No such file"},
+    {"a missing token", .kubeconfig = KUBECONFIG("server: k", "tokenFile: gone"),
+     .message = "gone: No such file"},
     {"bad base64", .kubeconfig = KUBECONFIG("server: k", "client-key-data: '!'"),
      .message = "config:4: client-key-data: not valid base64"},
     {"impersonation", .kubeconfig = KUBECONFIG("server: k", "as: admin"),
@@ -144,8 +198,9 @@ static void test_error(void **state)
 int main(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    unsetenv("KUBERNETES_SERVICE_HOST");
     ADD_ROWS(rows, test_row);
-    ADD_TEST(a_pod_uses_its_service_account);
+    ADD_ROWS(pod_rows, test_pod);
     ADD_TEST(a_plugin_gets_its_arguments_and_environment);
     ADD_ROWS(errors, test_error);
     return run_added();

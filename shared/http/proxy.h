@@ -1,0 +1,27 @@
+/* proxy.h: chooses a proxy as Go's programs do, so that the settings that work for kubectl work for
+ * us. libcurl's own choice differs: it reads ALL_PROXY, prefers the variables in lower case, and
+ * knows no port or "*." in NO_PROXY. */
+#pragma once
+
+#include "shared/base/arena.h"
+
+/* A server's address, in the parts of its URL. An IPv6 host is in brackets. */
+struct sw_origin {
+    const char *scheme, *host, *port;
+};
+
+/* Returns the proxy that the environment sets for the server, or "". Loopback never has one. */
+const char *sw_proxy_from_environment(const struct sw_origin *server);
+
+/* Does an entry of this value of NO_PROXY match the server? A malformed entry matches nothing. */
+bool sw_no_proxy_matches(const char *list, const struct sw_origin *server);
+
+/* A proxy's address in the form that libcurl needs. */
+struct sw_proxy {
+    const char *url;   /* without the login, because libcurl's errors repeat it; "" for no proxy */
+    const char *login; /* "user:password", percent-encoded; NULL if there is none */
+    long default_port; /* for a URL that has none */
+};
+
+/* Reads "[scheme://][user:password@]host[:port]", or "". */
+struct sw_proxy sw_proxy_parse(const char *text, struct sw_arena *arena);
