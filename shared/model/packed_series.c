@@ -1,203 +1,186 @@
 #include "shared/model/packed_series.h"
 
-#include <endian.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/refcount.h"
+#include "shared/model/packed_column.h"
 
-enum {
-    BLOCK_ROWS = 256
-};
-
-/* A value is held in hundredths, plus one, so that 0 can stand for no data. */
-typedef uint32_t cells[SW_PACKED_MAX_COLUMNS][BLOCK_ROWS];
-
-/* A code of `bits` bits for each row: 0 for no data, else the cell is least + (code - 1) * unit. */
-struct column {
-    uint32_t least, unit;
-    uint16_t offset; /* of its codes, from the start of the block */
-    uint8_t bits;
-};
-
+/* A cell is a value in hundredths, plus one, so that 0 can stand for no data. Blocks are small and
+ * many, so they do without the larger header of refcount.h. */
 struct sw_packed_block {
-    uint16_t first, end;     /* the rows that it holds */
-    struct column columns[]; /* and then the codes */
+    atomic_uint references;
+    struct sw_packed_column columns[]; /* and then each one's bytes in turn */
 };
+
+static struct sw_packed_block *share(struct sw_packed_block *block)
+{
+    if (block)
+        atomic_fetch_add_explicit(&block->references, 1, memory_order_relaxed);
+    return block;
+}
+
+static void release(struct sw_packed_block *block)
+{
+    if (block && atomic_fetch_sub_explicit(&block->references, 1, memory_order_acq_rel) == 1)
+        free(block);
+}
+
+static int64_t block_rows(const struct sw_packed_series *packed)
+{
+    return INT64_C(1) << packed->block_bits;
+}
+
+/* The first row of the block that `row` falls in. */
+static int64_t start_of(const struct sw_packed_series *packed, int64_t row)
+{
+    return row >> packed->block_bits << packed->block_bits;
+}
+
+static size_t index_of(const struct sw_packed_series *packed, int64_t row)
+{
+    return (size_t)((row >> packed->block_bits) - (packed->first >> packed->block_bits));
+}
 
 static size_t block_count(const struct sw_packed_series *packed)
 {
-    return packed->end > packed->first
-               ? (size_t)((packed->end - 1) / BLOCK_ROWS - packed->first / BLOCK_ROWS + 1)
-               : 0;
+    return packed->end > packed->first ? index_of(packed, packed->end - 1) + 1 : 0;
 }
 
-static const struct sw_packed_block **block_at(const struct sw_packed_series *packed, int64_t row)
+static const unsigned char *bytes_of(const struct sw_packed_block *block, size_t columns)
 {
-    return &packed->blocks[row / BLOCK_ROWS - packed->first / BLOCK_ROWS];
+    return (const unsigned char *)&block->columns[columns];
 }
 
 void sw_packed_series_done(struct sw_packed_series *packed)
 {
     for (size_t i = 0; i < block_count(packed); i++)
-        sw_unref(packed->blocks[i]);
+        release(packed->blocks[i]);
     free(packed->blocks);
-}
-
-static uint32_t cell_of(const struct sw_packed_block *block, size_t index, size_t row)
-{
-    const struct column *column = &block->columns[index];
-    size_t bit = (row - block->first) * column->bits;
-    uint64_t word;
-
-    memcpy(&word, (const char *)block + column->offset + bit / 8, sizeof word);
-
-    uint32_t code = (uint32_t)(le64toh(word) >> bit % 8 & ((UINT64_C(1) << column->bits) - 1));
-    return code > 0 ? column->least + (code - 1) * column->unit : 0;
-}
-
-/* Returns NULL if no block holds the row. */
-static const struct sw_packed_block *block_holding(const struct sw_packed_series *packed,
-                                                   int64_t row)
-{
-    const struct sw_packed_block *block =
-        row >= packed->first && row < packed->end ? *block_at(packed, row) : NULL;
-
-    return block && row % BLOCK_ROWS >= block->first && row % BLOCK_ROWS < block->end ? block
-                                                                                      : NULL;
 }
 
 void sw_packed_series_read(const struct sw_packed_series *packed, int64_t row, float *values)
 {
-    const struct sw_packed_block *block = block_holding(packed, row);
+    const struct sw_packed_block *block =
+        row >= packed->first && row < packed->end ? packed->blocks[index_of(packed, row)] : NULL;
 
-    for (size_t column = 0; column < packed->columns; column++) {
-        uint32_t cell = block ? cell_of(block, column, (size_t)row % BLOCK_ROWS) : 0;
+    if (!block) {
+        for (size_t i = 0; i < packed->columns; i++)
+            values[i] = NAN;
+        return;
+    }
 
-        values[column] = cell > 0 ? (float)((cell - 1) / 100.0) : NAN;
+    const unsigned char *bytes = bytes_of(block, packed->columns);
+    size_t row_in_block = (size_t)(row - start_of(packed, row));
+    for (size_t i = 0; i < packed->columns; i++) {
+        uint32_t cell = sw_column_cell(&block->columns[i], bytes, row_in_block);
+
+        values[i] = cell > 0 ? (float)((cell - 1) / 100.0) : NAN;
+        bytes += block->columns[i].size;
     }
 }
 
-static uint32_t common_divisor(uint32_t a, uint32_t b)
+/* One block while values are added to it. */
+struct repacking {
+    int64_t start, end;           /* the block's rows */
+    int64_t kept_first, kept_end; /* the series' old rows; sw_packed_series_part() cut off others */
+    const struct sw_packed_value *values;
+    size_t count;
+};
+
+/* Writes the bytes of one column, with the new values in it, to `out`. */
+static struct sw_packed_column repack_column(const struct repacking *block, size_t index,
+                                             struct sw_packed_column old,
+                                             const unsigned char *old_bytes, unsigned char *out)
 {
-    return b == 0 ? a : common_divisor(b, a % b);
-}
+    uint32_t cells[SW_COLUMN_ROWS] = {0};
+    int64_t old_first = block->start + old.first, old_end = old_first + old.rows;
+    int64_t kept_first = SW_MAX(old_first, block->kept_first);
+    int64_t kept_end = SW_MIN(old_end, block->kept_end);
+    bool has_changed = old.rows > 0 && kept_end - kept_first != old.rows;
 
-/* Chooses the smallest code for a column. The unit is the greatest common divisor of the values'
- * differences, since memory comes in whole MiB, and a mean of ten whole percentages in tenths. */
-static struct column plan_column(const uint32_t *column, size_t first, size_t end)
-{
-    uint32_t least = UINT32_MAX, most = 0, unit = 0;
-
-    for (size_t row = first; row < end; row++) {
-        least = column[row] > 0 ? SW_MIN(least, column[row]) : least;
-        most = SW_MAX(most, column[row]);
-    }
-    if (most == 0)
-        return (struct column){0};
-    for (size_t row = first; row < end && unit != 1; row++)
-        if (column[row] > 0)
-            unit = common_divisor(column[row] - least, unit);
-    unit = SW_MAX(unit, 1);
-    return (struct column){least, unit, 0,
-                           (uint8_t)(32 - __builtin_clz((most - least) / unit + 1))};
-}
-
-static void write_codes(struct sw_packed_block *block, const struct column *plan,
-                        const uint32_t *column)
-{
-    unsigned char *out = (unsigned char *)block + plan->offset;
-    uint64_t waiting = 0;
-    unsigned bits = 0;
-
-    for (size_t row = block->first; row < block->end; row++) {
-        if (column[row] > 0)
-            waiting |= (uint64_t)((column[row] - plan->least) / plan->unit + 1) << bits;
-        for (bits += plan->bits; bits >= 8; bits -= 8, waiting >>= 8)
-            *out++ = (unsigned char)waiting;
-    }
-    *out = (unsigned char)waiting;
-}
-
-static bool is_blank(cells values, size_t columns, size_t row)
-{
-    for (size_t column = 0; column < columns; column++)
-        if (values[column][row] > 0)
-            return false;
-    return true;
-}
-
-/* Returns NULL if there are no values. */
-static const struct sw_packed_block *pack(cells values, size_t columns)
-{
-    struct column plans[SW_PACKED_MAX_COLUMNS];
-    size_t first = 0;
-    size_t end = BLOCK_ROWS;
-    size_t size = sizeof(struct sw_packed_block) + columns * sizeof *plans;
-
-    while (first < end && is_blank(values, columns, first))
-        first++;
-    while (first < end && is_blank(values, columns, end - 1))
-        end--;
-    if (first == end)
-        return NULL;
-    for (size_t i = 0; i < columns; i++) {
-        plans[i] = plan_column(values[i], first, end);
-        plans[i].offset = (uint16_t)size;
-        size += (end - first) * plans[i].bits / 8 + 1;
-    }
-
-    /* cell_of() reads a whole word. */
-    struct sw_packed_block *block = sw_refcount_new(size + sizeof(uint64_t), NULL);
-    *block = (struct sw_packed_block){(uint16_t)first, (uint16_t)end};
-    for (size_t i = 0; i < columns; i++) {
-        block->columns[i] = plans[i];
-        write_codes(block, &plans[i], values[i]);
-    }
-    return block;
-}
-
-static const struct sw_packed_block *repack(const struct sw_packed_series *packed, int64_t start,
-                                            const struct sw_packed_value *values, size_t count)
-{
-    cells merged = {{0}};
-
-    for (size_t row = 0; row < BLOCK_ROWS; row++) {
-        const struct sw_packed_block *old = block_holding(packed, start + (int64_t)row);
-
-        for (size_t column = 0; old && column < packed->columns; column++)
-            merged[column][row] = cell_of(old, column, row);
-    }
-    for (const struct sw_packed_value *added = values; added < values + count; added++) {
-        if (added->row < start || added->row >= start + BLOCK_ROWS)
+    for (size_t i = 0; i < block->count; i++) {
+        const struct sw_packed_value *added = &block->values[i];
+        if (added->column != index || added->row < block->start || added->row >= block->end)
             continue;
 
-        uint32_t *cell = &merged[added->column][added->row - start];
-        uint32_t rounded = (uint32_t)(added->value * 100.0 + 1.5);
-        *cell = SW_MAX(*cell, rounded);
+        uint32_t *cell = &cells[added->row - block->start];
+        *cell = SW_MAX(*cell, (uint32_t)(added->value * 100.0 + 1.5));
+        has_changed = true;
     }
-    return pack(merged, packed->columns);
+    if (!has_changed) {
+        if (old.size > 0)
+            memcpy(out, old_bytes, old.size);
+        return old;
+    }
+    for (int64_t row = kept_first - block->start; row < kept_end - block->start; row++) {
+        uint32_t kept = sw_column_cell(&old, old_bytes, (size_t)row);
+
+        cells[row] = SW_MAX(cells[row], kept);
+    }
+    return sw_column_pack(cells, (size_t)(block->end - block->start), out);
+}
+
+/* Returns NULL if there are no values. `old` may be NULL. */
+static struct sw_packed_block *repack(const struct repacking *repacking,
+                                      const struct sw_packed_block *old, size_t count)
+{
+    struct sw_packed_column columns[SW_PACKED_MAX_COLUMNS];
+    unsigned char bytes[SW_PACKED_MAX_COLUMNS * SW_COLUMN_MAX_BYTES + SW_COLUMN_SLACK];
+    size_t size = 0, old_size = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct sw_packed_column was = old ? old->columns[i] : (struct sw_packed_column){0};
+
+        columns[i] = repack_column(repacking, i, was, old ? bytes_of(old, count) + old_size : NULL,
+                                   bytes + size);
+        size += columns[i].size;
+        old_size += was.size;
+    }
+    if (size == 0)
+        return NULL;
+
+    struct sw_packed_block *block =
+        sw_calloc(1, sizeof *block + count * sizeof *columns + size + SW_COLUMN_SLACK);
+    atomic_init(&block->references, 1);
+    memcpy(block->columns, columns, count * sizeof *columns);
+    memcpy(&block->columns[count], bytes, size);
+    return block;
 }
 
 /* Returns a series of these rows, which shares the blocks of `packed` that they fall in. */
 static struct sw_packed_series resized(const struct sw_packed_series *packed, int64_t first,
                                        int64_t end)
 {
-    struct sw_packed_series copy = {packed->columns, first, end, NULL};
+    struct sw_packed_series copy = {packed->columns, packed->block_bits, first, end, NULL};
 
     if (first < end)
-        copy.blocks = sw_calloc(block_count(&copy), sizeof *copy.blocks);
+        copy.blocks = sw_calloc(block_count(&copy), sizeof(struct sw_packed_block *));
     for (int64_t row = SW_MAX(first, packed->first); row < SW_MIN(end, packed->end);
-         row += BLOCK_ROWS - row % BLOCK_ROWS)
-        *block_at(&copy, row) = sw_ref(*block_at(packed, row));
+         row = start_of(packed, row) + block_rows(packed))
+        copy.blocks[index_of(&copy, row)] = share(packed->blocks[index_of(packed, row)]);
     return copy;
+}
+
+/* The rows must include the series' present ones. */
+static void grow(struct sw_packed_series *packed, int64_t first, int64_t end)
+{
+    struct sw_packed_series grown = {packed->columns, packed->block_bits, first, end,
+                                     packed->blocks};
+
+    if (block_count(&grown) > block_count(packed)) {
+        grown = resized(packed, first, end);
+        sw_packed_series_done(packed);
+    }
+    *packed = grown;
 }
 
 void sw_packed_series_add(struct sw_packed_series *packed, const struct sw_packed_value *values,
                           size_t count)
 {
+    struct repacking repacking = {
+        .kept_first = packed->first, .kept_end = packed->end, .values = values, .count = count};
     int64_t first = INT64_MAX, end = 0;
 
     if (count == 0)
@@ -206,31 +189,32 @@ void sw_packed_series_add(struct sw_packed_series *packed, const struct sw_packe
         first = SW_MIN(first, values[i].row);
         end = SW_MAX(end, (int64_t)values[i].row + 1);
     }
+    if (packed->first >= packed->end) {
+        grow(packed, first, end);
+    } else {
+        grow(packed, SW_MIN(first, packed->first), SW_MAX(end, packed->end));
 
-    bool was_empty = packed->first >= packed->end;
-    struct sw_packed_series grown =
-        resized(packed, was_empty ? first : SW_MIN(first, packed->first),
-                was_empty ? end : SW_MAX(end, packed->end));
-
-    /* A block at the old edge may still hold rows that sw_packed_series_part() cut off. */
-    first = was_empty ? first : SW_MIN(first, packed->end);
-    end = was_empty ? end : SW_MAX(end, packed->first);
-    for (int64_t start = first - first % BLOCK_ROWS; start < end; start += BLOCK_ROWS) {
-        const struct sw_packed_block **place = block_at(&grown, start);
-
-        sw_unref(*place);
-        *place = repack(packed, start, values, count);
+        /* A block at the old edge may still hold rows that were cut off. */
+        first = SW_MIN(first, repacking.kept_end);
+        end = SW_MAX(end, repacking.kept_first);
     }
-    sw_packed_series_done(packed);
-    *packed = grown;
+    for (int64_t start = start_of(packed, first); start < end; start += block_rows(packed)) {
+        struct sw_packed_block **place = &packed->blocks[index_of(packed, start)], *old = *place;
+
+        repacking.start = start;
+        repacking.end = start + block_rows(packed);
+        *place = repack(&repacking, old, packed->columns);
+        release(old);
+    }
 }
 
 static bool has_row(const struct sw_packed_series *packed, int64_t row)
 {
-    const struct sw_packed_block *block = block_holding(packed, row);
+    float values[SW_PACKED_MAX_COLUMNS];
 
-    for (size_t column = 0; block && column < packed->columns; column++)
-        if (cell_of(block, column, (size_t)row % BLOCK_ROWS) > 0)
+    sw_packed_series_read(packed, row, values);
+    for (size_t column = 0; column < packed->columns; column++)
+        if (!isnan(values[column]))
             return true;
     return false;
 }

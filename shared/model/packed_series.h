@@ -2,19 +2,21 @@
  *
  * A week of a large cluster is a hundred million values, read again in part twice a minute. So they
  * are bit-packed, in immutable blocks that one history shares with the next. A value takes the bits
- * that tell it from the others in its block: one if it is steady, and ten for a noisy utilisation.
- */
+ * that tell it from the others in its block: one if it is steady, two for memory that has had three
+ * sizes, and ten for a noisy utilisation. */
 #pragma once
 
 #include "shared/base/macros.h"
 
 #define SW_PACKED_MAX_COLUMNS 4
 
-/* Zero it, and set `columns`. */
+/* Zero it, and set the first two. Each refresh makes its own copy of the newest block, so a series
+ * of few rows should have short blocks. */
 struct sw_packed_series {
-    size_t columns;
+    uint8_t columns;
+    uint8_t block_bits; /* a block has 2 to this power of rows; at most 8 */
     int64_t first, end; /* the first row that has a value, and the one after the last */
-    const struct sw_packed_block **blocks; /* starting with that of `first`; NULL if empty */
+    struct sw_packed_block **blocks; /* starting with that of `first`; NULL if empty */
 };
 
 void sw_packed_series_done(struct sw_packed_series *packed);
@@ -28,7 +30,8 @@ struct sw_packed_value {
     float value; /* from 0 to 40 million */
 };
 
-/* Where there is a value already, the larger stays. */
+/* Where there is a value already, the larger stays. Each call packs whole columns of blocks again,
+ * so add many values at once. */
 void sw_packed_series_add(struct sw_packed_series *packed, const struct sw_packed_value *values,
                           size_t count);
 

@@ -1,24 +1,25 @@
 #include "shared/telemetry/history_builder.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "shared/base/alloc.h"
 #include "shared/base/text.h"
 
-/* Each addition to a packed series packs a block again, so values are added in batches. */
 enum {
-    BATCH = 40
+    BATCH_VALUES = 1024,
+    STEP_BLOCK_BITS = 8,
+    HOUR_BLOCK_BITS = 6,
 };
 
-struct batch {
-    struct sw_packed_value *values;
+/* Each addition to a packed series packs a block again. So the values wait here until one comes for
+ * another series. */
+struct sw_history_batch {
+    struct sw_packed_series *packed;
+    struct sw_packed_value values[BATCH_VALUES];
     size_t count;
 };
 
 struct entry {
     struct sw_series series; /* first, so that a series leads to its entry */
-    struct batch steps, hours;
     const void *first_names; /* which hold its key in `by_key` */
 };
 
@@ -32,8 +33,6 @@ static void series_done(struct sw_series *series)
 void sw_history_builder_done(struct sw_history_builder *builder)
 {
     SW_EACH (series, builder->all) {
-        free(((struct entry *)*series)->steps.values);
-        free(((struct entry *)*series)->hours.values);
         sw_unref(((struct entry *)*series)->first_names);
         series_done(*series);
     }
@@ -71,8 +70,10 @@ static struct sw_series copy_identity(const struct sw_series *series, struct sw_
         copy_names(&copy);
     copy.owner_kind = sw_arena_text(arena, series->owner_kind);
     copy.owner_name = sw_arena_text(arena, series->owner_name);
-    copy.steps = (struct sw_packed_series){.columns = SW_STEP_COLUMNS};
-    copy.hours = (struct sw_packed_series){.columns = SW_ACTIVITY_COUNT};
+    copy.steps =
+        (struct sw_packed_series){.columns = SW_STEP_COLUMNS, .block_bits = STEP_BLOCK_BITS};
+    copy.hours =
+        (struct sw_packed_series){.columns = SW_ACTIVITY_COUNT, .block_bits = HOUR_BLOCK_BITS};
     return copy;
 }
 
@@ -101,8 +102,10 @@ struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
 {
     struct sw_series *series = sw_map_get(&builder->by_key, identity->key);
 
-    if (!builder->columns)
+    if (!builder->columns) {
         builder->columns = SW_NEW(&builder->arena, uint8_t, step_count(builder));
+        builder->batch = SW_NEW(&builder->arena, struct sw_history_batch, 1);
+    }
     if (series) {
         complete_names(series, identity);
     } else {
@@ -115,31 +118,27 @@ struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
     return series;
 }
 
-static void flush(struct sw_packed_series *packed, struct batch *batch)
+static void flush(struct sw_history_batch *batch)
 {
-    sw_packed_series_add(packed, batch->values, batch->count);
-    free(batch->values);
-    *batch = (struct batch){0};
+    if (batch->count > 0)
+        sw_packed_series_add(batch->packed, batch->values, batch->count);
+    batch->count = 0;
 }
 
-static void add(struct sw_packed_series *packed, struct batch *batch, int64_t row, int column,
-                float value)
+static void add(struct sw_history_batch *batch, struct sw_packed_series *packed, int64_t row,
+                int column, float value)
 {
     if (!(value >= 0))
         return;
-    if (batch->count % 8 == 0)
-        batch->values =
-            sw_must(reallocarray(batch->values, batch->count + 8, sizeof *batch->values));
+    if (batch->packed != packed || batch->count == BATCH_VALUES)
+        flush(batch);
+    batch->packed = packed;
     batch->values[batch->count++] = (struct sw_packed_value){(int32_t)row, (uint8_t)column, value};
-    if (batch->count == BATCH)
-        flush(packed, batch);
 }
 
 void sw_history_builder_record(const struct sw_history_builder *builder, struct sw_series *series,
                                int64_t step, struct sw_sample sample)
 {
-    struct batch *batch = &((struct entry *)series)->steps;
-
     if (step < SW_MAX(builder->first_step, 0) || step > builder->last_step)
         return;
     series->has_utilization |= sample.utilization >= 0;
@@ -149,8 +148,8 @@ void sw_history_builder_record(const struct sw_history_builder *builder, struct 
     builder->columns[step - builder->first_step] |=
         (uint8_t)((sample.utilization >= 0) << SW_STEP_UTILIZATION | (sample.memory_mib >= 0)
                                                                          << SW_STEP_MEMORY);
-    add(&series->steps, batch, step, SW_STEP_UTILIZATION, sample.utilization);
-    add(&series->steps, batch, step, SW_STEP_MEMORY, sample.memory_mib);
+    add(builder->batch, &series->steps, step, SW_STEP_UTILIZATION, sample.utilization);
+    add(builder->batch, &series->steps, step, SW_STEP_MEMORY, sample.memory_mib);
 }
 
 void sw_history_builder_record_hour(const struct sw_history_builder *builder,
@@ -159,7 +158,7 @@ void sw_history_builder_record_hour(const struct sw_history_builder *builder,
 {
     if (hour >= sw_hour_of(SW_MAX(builder->first_step, 0)) &&
         hour <= sw_hour_of(builder->last_step))
-        add(&series->hours, &((struct entry *)series)->hours, hour, (int)activity, mean);
+        add(builder->batch, &series->hours, hour, (int)activity, mean);
 }
 
 void sw_history_builder_carry_over(struct sw_history_builder *builder,
@@ -184,10 +183,8 @@ void sw_history_builder_carry_over(struct sw_history_builder *builder,
 
 void sw_history_builder_flush(struct sw_history_builder *builder)
 {
-    SW_EACH (series, builder->all) {
-        flush(&(*series)->steps, &((struct entry *)*series)->steps);
-        flush(&(*series)->hours, &((struct entry *)*series)->hours);
-    }
+    if (builder->batch)
+        flush(builder->batch);
 }
 
 static void history_done(void *object)

@@ -11,6 +11,7 @@ struct sw_history_builder {
     SW_LIST(struct sw_series *) all;
     struct sw_map by_key;
     uint8_t *columns; /* as in the history */
+    struct sw_history_batch *batch;
 };
 
 void sw_history_builder_done(struct sw_history_builder *builder);
@@ -19,7 +20,8 @@ void sw_history_builder_done(struct sw_history_builder *builder);
 struct sw_series *sw_history_builder_series(struct sw_history_builder *builder,
                                             const struct sw_series *identity);
 
-/* Of two values for one step, as from duplicate scrapes, the larger is kept. NaN is ignored. */
+/* Of two values for one step, as from duplicate scrapes, the larger is kept. NaN is ignored. It
+ * is fastest to record one series' values together. */
 void sw_history_builder_record(const struct sw_history_builder *builder, struct sw_series *series,
                                int64_t step, struct sw_sample sample);
 

@@ -1,12 +1,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "shared/model/packed_column.h"
 #include "shared/model/packed_series.h"
 #include "tests/support/testing.h"
 
 enum {
     ROWS = 1200,
-    COLUMNS = 3,
+    COLUMNS = 4,
 };
 
 static unsigned short seed[3] = {1, 2, 3};
@@ -16,10 +17,14 @@ static int below(int bound)
     return (int)(nrand48(seed) % bound);
 }
 
-/* Steady, whole and large, or in hundredths. */
+/* Steady, whole and large, in hundredths, or at one of a few levels that are far apart. */
 static float value_for(int column)
 {
-    return column == 0 ? 7 : column == 1 ? (float)below(2000000) : (float)(below(10001) / 100.0);
+    int level = below(1 + below(90));
+    const float values[COLUMNS] = {7, (float)below(2000000), (float)(below(10001) / 100.0),
+                                   (float)(level * level * 4001)};
+
+    return values[column];
 }
 
 static void assert_holds(const struct sw_packed_series *packed, float expected[ROWS][COLUMNS])
@@ -42,10 +47,10 @@ static void blank(float expected[ROWS][COLUMNS], int first, int end)
             expected[row][column] = NAN;
 }
 
-static void a_packed_series_reads_as_a_plain_array_would(void **state)
+static void compare_with_a_plain_array(uint8_t block_bits)
 {
     static float expected[ROWS][COLUMNS];
-    struct sw_packed_series packed = {.columns = COLUMNS};
+    struct sw_packed_series packed = {.columns = COLUMNS, .block_bits = block_bits};
 
     blank(expected, 0, ROWS);
     for (int round = 0; round < 400; round++) {
@@ -74,8 +79,30 @@ static void a_packed_series_reads_as_a_plain_array_would(void **state)
     sw_packed_series_done(&packed);
 }
 
+static void a_packed_series_reads_as_a_plain_array_would(void **state)
+{
+    compare_with_a_plain_array(8);
+    compare_with_a_plain_array(5);
+}
+
+static void a_few_levels_take_a_few_bits_however_far_apart(void **state)
+{
+    static const uint32_t levels[] = {1, 2, UINT32_MAX};
+    uint32_t cells[SW_COLUMN_ROWS];
+    unsigned char bytes[SW_COLUMN_MAX_BYTES + SW_COLUMN_SLACK] = {0};
+
+    for (size_t row = 0; row < SW_COLUMN_ROWS; row++)
+        cells[row] = levels[row % 3];
+
+    const struct sw_packed_column column = sw_column_pack(cells, SW_COLUMN_ROWS, bytes);
+    assert_int_equal(column.size, SW_COLUMN_ROWS * 2 / 8 + sizeof levels);
+    for (size_t row = 0; row < SW_COLUMN_ROWS; row++)
+        assert_int_equal(sw_column_cell(&column, bytes, row), levels[row % 3]);
+}
+
 int main(void)
 {
     ADD_TEST(a_packed_series_reads_as_a_plain_array_would);
+    ADD_TEST(a_few_levels_take_a_few_bits_however_far_apart);
     return run_added();
 }
