@@ -110,6 +110,20 @@ const char *sw_arena_printf(struct sw_arena *arena, const char *format, ...)
     return sw_arena_text(arena, text.data);
 }
 
+const char *sw_arena_concat(struct sw_arena *arena, const char *const *texts)
+{
+    size_t length = 0;
+
+    for (const char *const *text = texts; *text; text++)
+        length += strlen(*text);
+
+    char *joined = place(arena, length + 1, 1), *end = joined;
+    *end = '\0';
+    for (const char *const *text = texts; *text; text++)
+        end = stpcpy(end, *text);
+    return joined;
+}
+
 /* A list's capacity is its count rounded up to a power of two, so it need not be stored. */
 void *sw_arena_grow(struct sw_arena *arena, void *items, size_t count, size_t size)
 {

@@ -22,6 +22,9 @@ const char *sw_arena_text(struct sw_arena *arena, const char *text);
 const char *sw_arena_slice(struct sw_arena *arena, const char *text, size_t length);
 SW_PRINTF(2, 3) const char *sw_arena_printf(struct sw_arena *arena, const char *format, ...);
 
+/* Joins the texts, up to a NULL. It is several times as fast as sw_arena_printf(). */
+const char *sw_arena_concat(struct sw_arena *arena, const char *const *texts);
+
 /* Appends a zeroed element to an SW_LIST that only SW_PUSH has filled, and yields its address.
  * Earlier elements may move. */
 #define SW_PUSH(arena, list) \

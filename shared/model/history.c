@@ -7,8 +7,9 @@ const char *sw_series_device_key(const struct sw_series *series, struct sw_arena
 {
     bool is_unique = sw_is_set(series->hostname) && sw_startswith(series->device, "GPU-");
 
-    return sw_arena_printf(arena, "%s %s %s", series->hostname, is_unique ? "" : series->node_label,
-                           series->device);
+    return sw_arena_concat(
+        arena,
+        SW_TEXTS(series->hostname, " ", is_unique ? "" : series->node_label, " ", series->device));
 }
 
 bool sw_series_names_pod(const struct sw_series *series)

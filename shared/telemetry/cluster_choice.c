@@ -17,13 +17,13 @@ void sw_cluster_choice_done(struct sw_cluster_choice *choice)
     sw_buf_done(&choice->matchers);
 }
 
-static void on_current(void *survey, const struct sw_json *labels, const sw_points *points)
+static void on_current(void *survey, const sw_labels *labels, const sw_points *points)
 {
     (void)points;
     sw_store_survey_add(survey, labels, true);
 }
 
-static void on_past(void *survey, const struct sw_json *labels, const sw_points *points)
+static void on_past(void *survey, const sw_labels *labels, const sw_points *points)
 {
     (void)points;
     sw_store_survey_add(survey, labels, false);

@@ -61,15 +61,14 @@ static bool may_tell_clusters_apart(const char *name)
 }
 
 /* Most series have the same such labels, so they share one copy. */
-static const sw_labels *label_set_of(struct sw_store_survey *survey, const struct sw_json *labels)
+static const sw_labels *label_set_of(struct sw_store_survey *survey, const sw_labels *labels)
 {
     struct sw_arena *arena = survey->finder.arena;
     SW_AUTO_BUF struct sw_buf key = {0};
 
-    SW_JSON_MEMBERS (label, labels)
-        if (may_tell_clusters_apart(label.key))
-            sw_buf_printf(&key, "%s=%zu:%s", label.key, strlen(sw_json_as_text(&label)),
-                          sw_json_as_text(&label));
+    SW_EACH (label, *labels)
+        if (may_tell_clusters_apart(label->key))
+            sw_buf_printf(&key, "%s=%zu:%s", label->key, strlen(label->value), label->value);
 
     sw_labels *set = sw_map_get(&survey->label_sets, sw_buf_text(&key));
     if (set)
@@ -77,12 +76,12 @@ static const sw_labels *label_set_of(struct sw_store_survey *survey, const struc
 
     set = SW_NEW(arena, sw_labels, 1);
     sw_map_set(&survey->label_sets, arena, sw_arena_text(arena, sw_buf_text(&key)), set);
-    SW_JSON_MEMBERS (label, labels) {
-        if (!may_tell_clusters_apart(label.key))
+    SW_EACH (label, *labels) {
+        if (!may_tell_clusters_apart(label->key))
             continue;
 
-        const char *name = sw_arena_text(arena, label.key);
-        sw_labels_set(set, arena, name, sw_arena_text(arena, sw_json_as_text(&label)));
+        const char *name = sw_arena_text(arena, label->key);
+        sw_labels_set(set, arena, name, sw_arena_text(arena, label->value));
         if (!sw_texts_contain(&survey->label_names, name) &&
             (survey->label_names.count < MAX_LABEL_NAMES || is_usual(name)))
             *SW_PUSH(arena, survey->label_names) = name;
@@ -90,8 +89,7 @@ static const sw_labels *label_set_of(struct sw_store_survey *survey, const struc
     return set;
 }
 
-void sw_store_survey_add(struct sw_store_survey *survey, const struct sw_json *labels,
-                         bool is_current)
+void sw_store_survey_add(struct sw_store_survey *survey, const sw_labels *labels, bool is_current)
 {
     const struct sw_cluster_state *cluster = survey->finder.cluster;
     struct sw_arena *arena = survey->finder.arena;

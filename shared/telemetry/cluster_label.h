@@ -2,8 +2,8 @@
  * and this cluster's value of it. It judges by what the series show, and sends no query. */
 #pragma once
 
+#include "shared/base/error.h"
 #include "shared/engine/usage/node_names.h"
-#include "shared/json/reader.h"
 
 /* The usual names of such a label. Several values of one of these mean several clusters. */
 #define SW_CLUSTER_LABELS \
@@ -19,8 +19,7 @@ struct sw_store_survey {
 };
 
 /* Takes the labels of a DCGM series, or of kube_node_info. `is_current` says that it runs now. */
-void sw_store_survey_add(struct sw_store_survey *survey, const struct sw_json *labels,
-                         bool is_current);
+void sw_store_survey_add(struct sw_store_survey *survey, const sw_labels *labels, bool is_current);
 
 /* Returns the PromQL matchers that leave out other clusters, or "" if there are none. The labels in
  * `given` have been chosen by the user. If the series do not tell which value is this cluster's, it

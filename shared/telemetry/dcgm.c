@@ -97,7 +97,7 @@ static double extra_scale(struct sw_series *series, const struct sw_dcgm_metric 
     return series->ratio_is_percent ? 100 : 1;
 }
 
-static void on_series(void *context, const struct sw_json *labels, const sw_points *points)
+static void on_series(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct reading *reading = context;
     struct sw_history_builder *builder = reading->chunk->builder;
@@ -111,6 +111,8 @@ static void on_series(void *context, const struct sw_json *labels, const sw_poin
     const struct sw_series identity = sw_dcgm_identify(labels, measure != SW_MEASURE_XID, &scratch);
     reading->series_seen++;
     if (measure == SW_MEASURE_GPU_UTILIZATION && sw_is_set(identity.mig_profile))
+        return;
+    if (builder->all.count > sw_prometheus_max_series(reading->chunk->prometheus))
         return;
 
     struct sw_series *series = sw_history_builder_series(builder, &identity);
@@ -160,6 +162,8 @@ static bool run_query(struct chunk *chunk, int measure, const char *text)
         query.last_step += (query.stride - query.last_step % query.stride) % query.stride;
     }
     chunk->result = sw_prometheus_query_once(chunk->prometheus, &query, chunk->err);
+    if (!sw_prometheus_check_series(chunk->prometheus, chunk->builder->all.count, chunk->err))
+        chunk->result = SW_QUERY_FAILED;
     chunk->most_series = SW_MAX(chunk->most_series, reading.series_seen);
     return reading.saw_blank;
 }

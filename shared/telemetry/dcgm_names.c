@@ -150,9 +150,9 @@ const char *sw_dcgm_query(struct sw_arena *arena, int measure, const char *funct
     return sw_arena_text(arena, sw_buf_text(&query));
 }
 
-const struct sw_dcgm_metric *sw_dcgm_metric_of(const struct sw_json *labels, int measure)
+const struct sw_dcgm_metric *sw_dcgm_metric_of(const sw_labels *labels, int measure)
 {
-    const char *name = sw_json_text(labels, METRIC_LABEL);
+    const char *name = sw_series_label(labels, METRIC_LABEL);
 
     /* Azure may give a label's value in another case. */
     for (size_t i = 0; sw_is_set(name) && i < SW_COUNT(metrics); i++)
@@ -202,26 +202,26 @@ struct fields {
     const char *of[FIELD_COUNT];
 };
 
-static struct fields read_fields(const struct sw_json *labels)
+static struct fields read_fields(const sw_labels *labels)
 {
     const struct label_name *sources[FIELD_COUNT] = {0};
     struct fields fields;
 
     for (size_t i = 0; i < FIELD_COUNT; i++)
         fields.of[i] = "";
-    SW_JSON_MEMBERS (label, labels) {
-        const struct label_name *name = find_label_name(label.key);
+    SW_EACH (label, *labels) {
+        const struct label_name *name = find_label_name(label->key);
 
-        if (name && sw_is_set(sw_json_as_text(&label)) &&
+        if (name && sw_is_set(label->value) &&
             (!sources[name->field] || name < sources[name->field])) {
             sources[name->field] = name;
-            fields.of[name->field] = sw_json_as_text(&label);
+            fields.of[name->field] = label->value;
         }
     }
     return fields;
 }
 
-const char *sw_dcgm_gpu_index(const struct sw_json *labels)
+const char *sw_dcgm_gpu_index(const sw_labels *labels)
 {
     return read_fields(labels).of[INDEX];
 }
@@ -259,24 +259,24 @@ static void identify_pods(const struct fields *fields, struct sw_series *series,
     }
 
     if (old_is_exporter)
-        series->exporter = sw_arena_printf(arena, "%s/%s", old_namespace, of[OLD_POD]);
+        series->exporter = sw_arena_concat(arena, SW_TEXTS(old_namespace, "/", of[OLD_POD]));
     else if (!sw_streq(series->pod, of[POD]) || has_exporters_name(fields, POD) ||
              sw_is_one_of(of[CONTAINER],
                           SW_TEXTS("exporter", "dcgm-exporter", "nvidia-dcgm-exporter")))
-        series->exporter = sw_arena_printf(arena, "%s/%s", of[NAMESPACE], of[POD]);
+        series->exporter = sw_arena_concat(arena, SW_TEXTS(of[NAMESPACE], "/", of[POD]));
 }
 
-struct sw_series sw_dcgm_identify(const struct sw_json *labels, bool with_pod,
-                                  struct sw_arena *arena)
+struct sw_series sw_dcgm_identify(const sw_labels *labels, bool with_pod, struct sw_arena *arena)
 {
     const struct fields fields = read_fields(labels);
     const char *const *of = fields.of;
     const char *lower_case_uuid = sw_startswith(of[UUID], "gpu-");
     struct sw_series series = {
         /* New MIG slices reuse old ones' numbers, so the profile is part of the name. */
-        .device = sw_arena_printf(arena, "%s%s/%s%s", lower_case_uuid ? "GPU-" : "",
-                                  either(lower_case_uuid, either(of[UUID], of[INDEX])),
-                                  of[SLICE_ID], of[PROFILE]),
+        .device =
+            sw_arena_concat(arena, SW_TEXTS(lower_case_uuid ? "GPU-" : "",
+                                            either(lower_case_uuid, either(of[UUID], of[INDEX])),
+                                            "/", of[SLICE_ID], of[PROFILE])),
         .mig_profile = of[PROFILE],
         .hostname = of[HOSTNAME],
         .node_label = of[NODE],
@@ -294,8 +294,8 @@ struct sw_series sw_dcgm_identify(const struct sw_json *labels, bool with_pod,
         series.pod = "";
         series.namespace = "";
     }
-    series.key = sw_arena_printf(arena, "%s %s/%s", sw_series_device_key(&series, arena),
-                                 series.namespace, series.pod);
+    series.key = sw_arena_concat(arena, SW_TEXTS(sw_series_device_key(&series, arena), " ",
+                                                 series.namespace, "/", series.pod));
     return series;
 }
 

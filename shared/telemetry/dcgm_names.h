@@ -46,14 +46,13 @@ const char *sw_dcgm_query(struct sw_arena *arena, int measure, const char *funct
 
 /* Says which metric a series is from, in the result of such queries joined by `or`. `measure` is
  * the first query's. */
-const struct sw_dcgm_metric *sw_dcgm_metric_of(const struct sw_json *labels, int measure);
+const struct sw_dcgm_metric *sw_dcgm_metric_of(const sw_labels *labels, int measure);
 
 /* Returns a series with the labels' names and no measurements. It borrows from the labels. */
-struct sw_series sw_dcgm_identify(const struct sw_json *labels, bool with_pod,
-                                  struct sw_arena *arena);
+struct sw_series sw_dcgm_identify(const sw_labels *labels, bool with_pod, struct sw_arena *arena);
 
 /* Returns the GPU's index on its node, or "". */
-const char *sw_dcgm_gpu_index(const struct sw_json *labels);
+const char *sw_dcgm_gpu_index(const sw_labels *labels);
 
 /* Does sw_dcgm_identify() read this label? */
 bool sw_dcgm_is_identity_label(const char *name);

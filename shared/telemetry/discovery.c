@@ -31,7 +31,7 @@ struct probe {
     struct sw_error err;
 };
 
-static void on_series(void *context, const struct sw_json *labels, const sw_points *points)
+static void on_series(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct probe *probe = context;
     const struct sw_cluster_state *cluster = probe->inputs->cluster;

@@ -4,7 +4,7 @@
 
 #include "shared/model/history.h"
 
-static void keep_value(void *context, const struct sw_json *labels, const sw_points *points)
+static void keep_value(void *context, const sw_labels *labels, const sw_points *points)
 {
     (void)labels;
     SW_EACH (point, *points)

@@ -23,17 +23,17 @@ struct lookup {
 
 typedef SW_LIST(struct sw_series *) series_list;
 
-static void on_owner(void *context, const struct sw_json *labels, const sw_points *points)
+static void on_owner(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct lookup *lookup = context;
-    const char *name = sw_json_text(labels, lookup->hop->label);
-    const char *kind = sw_json_text(labels, "owner_kind");
+    const char *name = sw_series_label(labels, lookup->hop->label);
+    const char *kind = sw_series_label(labels, "owner_kind");
     const char *key =
-        sw_arena_printf(lookup->arena, "%s/%s", sw_json_text(labels, "namespace"), name);
+        sw_arena_printf(lookup->arena, "%s/%s", sw_series_label(labels, "namespace"), name);
     struct sw_workload *owner = SW_NEW(lookup->arena, struct sw_workload, 1);
 
     (void)points;
-    if (sw_streq(sw_json_text(labels, "owner_is_controller"), "false") &&
+    if (sw_streq(sw_series_label(labels, "owner_is_controller"), "false") &&
         sw_map_get(&lookup->owners, key))
         return;
 
@@ -42,7 +42,8 @@ static void on_owner(void *context, const struct sw_json *labels, const sw_point
                      ? !sw_is_one_of(kind, SW_TEXTS("", "<none>", "Node"))
                      : sw_is_one_of(kind, SW_TEXTS("Deployment", "Rollout", "CronJob"));
     owner->kind = sw_arena_text(lookup->arena, owned ? kind : lookup->hop->kind);
-    owner->name = sw_arena_text(lookup->arena, owned ? sw_json_text(labels, "owner_name") : name);
+    owner->name =
+        sw_arena_text(lookup->arena, owned ? sw_series_label(labels, "owner_name") : name);
     sw_map_set(&lookup->owners, lookup->arena, key, owner);
 }
 

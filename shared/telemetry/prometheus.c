@@ -12,26 +12,19 @@
 enum {
     TIMEOUT_MS = 125000, /* Prometheus gives up after two minutes */
     MAX_POINTS = 11000,  /* that Prometheus gives for one series */
-    MAX_VALUES = 100000, /* in one series, whose points take three each */
+    MAX_VALUES = 100000, /* in a reply, apart from its series */
     MAX_RETRIES = 6,
     FIRST_BACKOFF_MS = 250,
     MAX_WAIT_SECONDS = 120, /* for one query, in all */
 };
 
-/* The series are read one at a time, so memory follows the reply's text and not its tree. */
 static const struct sw_field_mask reply_mask[] = {
     {.key = "status"},
     {.key = "error"},
     {.key = "errorType"},
     {.key = "message"},
     {.key = "warnings"},
-    {.key = "data", .members = SW_MASK({.key = "resultType"}, {.key = "result", .walked = true})},
-    {0},
-};
-
-static const struct sw_field_mask series_mask[] = {
-    {.key = "metric"},
-    {.key = "values", .walked = true},
+    {.key = "data", .members = SW_MASK({.key = "resultType"}, {.key = "result"})},
     {0},
 };
 
@@ -98,40 +91,14 @@ void sw_prometheus_close(struct sw_prometheus *prometheus)
     sw_arena_done(&prometheus->arena);
 }
 
-static double number_in(struct sw_span span)
+bool sw_prometheus_check_series(const struct sw_prometheus *prometheus, size_t count,
+                                struct sw_error *err)
 {
-    size_t quotes = span.length >= 2 && span.text[0] == '"' ? 1 : 0;
-    size_t length = span.length - 2 * quotes;
-    char text[64];
-    double value;
-
-    if (length >= sizeof text)
-        return NAN;
-    memcpy(text, span.text + quotes, length);
-    text[length] = '\0';
-    return sw_parse_double(text, &value) ? value : NAN;
-}
-
-/* Points are nearly all of a reply, so they get no tree. */
-static sw_points read_points(const struct sw_json *array, struct sw_span reply,
-                             struct sw_arena *arena)
-{
-    struct sw_scan scan = sw_json_walk(array, reply.text, reply.length).scan;
-    sw_points points = {0};
-
-    while (scan.at < scan.end && sw_scan_next(&scan, points.count, ']')) {
-        double pair[2] = {NAN, NAN};
-        bool is_array = sw_scan_peek(&scan) == '[';
-
-        for (size_t i = 0; is_array && sw_scan_next(&scan, i, ']'); i++)
-            pair[SW_MIN(i, 1)] = number_in(sw_scan_value(&scan));
-        if (!(pair[0] >= 0 && pair[0] <= 1e11)) {
-            sw_json_fail(array, "expected a time and a value");
-            break;
-        }
-        *SW_PUSH(arena, points) = (struct sw_point){llround(pair[0] / SW_STEP_SECONDS), pair[1]};
-    }
-    return points;
+    return count <= sw_prometheus_max_series(prometheus) ||
+           sw_fail(err,
+                   "the window may hold at most %zu series; shorten engine.window, or set "
+                   "prometheus.selector",
+                   sw_prometheus_max_series(prometheus));
 }
 
 /* Stores answer 400, 413 or 422 to a query over one of their limits, and nothing but the message
@@ -167,18 +134,27 @@ static enum sw_query_result read_reply(const struct sw_prometheus *prometheus,
                                        const struct sw_response *response,
                                        const struct sw_query *query, struct sw_error *err)
 {
-    const char *body = sw_buf_text(&response->body);
+    struct sw_span text = {sw_buf_text(&response->body), response->body.length};
+    SW_AUTO_BUF struct sw_buf rest = {0};
+
+    if (response->status == SW_HTTP_OK) {
+        if (!sw_reply_read_series(text, query->visit, query->context, &rest, err))
+            return SW_QUERY_FAILED;
+        text = (struct sw_span){sw_buf_text(&rest), rest.length};
+    }
+
     SW_AUTO_JSON struct json_object *reply =
-        sw_json_pick(body, response->body.length, reply_mask, MAX_VALUES, err);
+        sw_json_pick(text.text, text.length, reply_mask, MAX_VALUES, err);
     const struct sw_json root = sw_json_root(reply, err);
     const struct sw_json data = sw_json_get(&root, "data");
-    const struct sw_json result = sw_json_get(&data, "result");
 
     if (response->status != SW_HTTP_OK)
         return read_failure(prometheus, response, &root, err);
     if (!sw_streq(sw_json_text(&root, "status"), "success") ||
         !sw_streq(sw_json_text(&data, "resultType"), "matrix"))
         sw_json_fail(&root, "this is not the answer to a range query");
+    SW_JSON_ITEMS (series, SW_JSON_AT(&data, "result"))
+        sw_json_fail(&data, "its result is given twice, or with escapes in a key");
 
     SW_JSON_ITEMS (warning, SW_JSON_AT(&root, "warnings")) {
         SW_AUTO_BUF struct sw_buf line = {0};
@@ -187,16 +163,6 @@ static enum sw_query_result read_reply(const struct sw_prometheus *prometheus,
                        quoted(prometheus, sw_json_as_text(&warning), &line));
         if (query->warned)
             *query->warned = true;
-    }
-
-    SW_AUTO_WALK struct sw_json_walk series = sw_json_walk(&result, body, response->body.length);
-    while (!sw_failed(err) && sw_json_walk_next(&series, series_mask, MAX_VALUES)) {
-        SW_AUTO_ARENA struct sw_arena scratch = {0};
-        const struct sw_json values = sw_json_get(&series.item, "values");
-        const sw_points points =
-            read_points(&values, (struct sw_span){body, response->body.length}, &scratch);
-
-        query->visit(query->context, SW_JSON_AT(&series.item, "metric"), &points);
     }
     return sw_failed(err) ? SW_QUERY_FAILED : SW_QUERY_OK;
 }

@@ -1,13 +1,14 @@
 /* prometheus.h: range queries against Prometheus's HTTP API, or Thanos's or Mimir's. */
 #pragma once
 
-#include "shared/json/reader.h"
 #include "shared/kube/api.h"
+#include "shared/telemetry/reply.h"
 #include "shared/telemetry/store_credentials.h"
 
 enum {
     SW_REREAD_STEPS = 2,           /* the newest steps were incomplete when they were last read */
     SW_POINTS_PER_REPLY = 1500000, /* what a long read aims for: about 30 MB of JSON */
+    SW_MAX_HISTORY_SERIES = 4000000,
 };
 
 /* What every query is narrowed to. */
@@ -23,6 +24,7 @@ struct sw_prometheus {
     const struct sw_task *task;               /* may be NULL */
     int64_t deadline_ms;    /* no query goes on past this time on the monotonic clock; 0 for none */
     size_t max_reply_bytes; /* 0 for the client's own limit */
+    size_t max_series;      /* in a history; 0 for SW_MAX_HISTORY_SERIES */
 
     /* It is called with the share of a long read that is done, from 0 to 1. May be NULL. */
     void (*progress)(double done);
@@ -51,22 +53,20 @@ void sw_prometheus_open_by_proxy(struct sw_prometheus *prometheus, struct sw_kub
 /* It frees neither the client nor the credentials. */
 void sw_prometheus_close(struct sw_prometheus *prometheus);
 
+static inline size_t sw_prometheus_max_series(const struct sw_prometheus *prometheus)
+{
+    return prometheus->max_series > 0 ? prometheus->max_series : SW_MAX_HISTORY_SERIES;
+}
+
+/* A window takes many replies, and each may bring new series. Fails if `count` is too many. */
+SW_MUST_USE bool sw_prometheus_check_series(const struct sw_prometheus *prometheus, size_t count,
+                                            struct sw_error *err);
+
 enum sw_query_result {
     SW_QUERY_OK,
     SW_QUERY_TOO_LARGE, /* a shorter range may work */
     SW_QUERY_FAILED,
 };
-
-struct sw_point {
-    int64_t step;
-    double value; /* NaN for "NaN" and the infinities */
-};
-
-typedef SW_LIST(struct sw_point) sw_points;
-
-/* It is called for each series in the result, and once for each part if the query was split. */
-typedef void sw_series_visitor(void *context, const struct sw_json *labels,
-                               const sw_points *points);
 
 /* A query is evaluated at the end of every `stride` steps from `first_step` to `last_step`. */
 struct sw_query {

@@ -68,11 +68,11 @@ static const char *kept(struct reader *r, const char *text)
     return copy;
 }
 
-static const char *own_label(const struct sw_json *labels, const char *exported_name)
+static const char *own_label(const sw_labels *labels, const char *exported_name)
 {
-    const char *value = sw_json_text(labels, exported_name);
+    const char *value = sw_series_label(labels, exported_name);
 
-    return sw_is_set(value) ? value : sw_json_text(labels, exported_name + strlen("exported_"));
+    return sw_is_set(value) ? value : sw_series_label(labels, exported_name + strlen("exported_"));
 }
 
 /* Copies the record, or lengthens the last one of its series if that says the same. */
@@ -105,15 +105,16 @@ static void add_node_record(struct reader *r, const struct sw_node_record *recor
     *SW_PUSH(&r->scratch, r->nodes) = copy;
 }
 
-static void on_node(void *context, const struct sw_json *labels, const sw_points *points)
+static void on_node(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct reader *r = context;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct sw_node_record record = {own_label(labels, "exported_node"), .fact = r->node_fact};
 
     SW_EACH (label, r->node_labels)
-        if (sw_is_set(sw_json_text(labels, label->value)))
-            sw_labels_set(&record.labels, &scratch, label->key, sw_json_text(labels, label->value));
+        if (sw_is_set(sw_series_label(labels, label->value)))
+            sw_labels_set(&record.labels, &scratch, label->key,
+                          sw_series_label(labels, label->value));
     for (size_t from = 0, end = 1; from < points->count; from = end++) {
         const struct sw_point *items = points->items;
 
@@ -238,13 +239,13 @@ static void set_label(struct reader *r, const char *key, const char *value)
         sw_map_set(&r->records->label_values, r->arena, kept(r, key), kept(r, value));
 }
 
-static void on_pod(void *context, const struct sw_json *labels, const sw_points *points)
+static void on_pod(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct reader *r = context;
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const struct sw_pod_record identity = {own_label(labels, "exported_namespace"),
                                            own_label(labels, "exported_pod"),
-                                           sw_json_text(labels, "uid"),
+                                           sw_series_label(labels, "uid"),
                                            own_label(labels, "exported_node"),
                                            "",
                                            .owner_name = ""};
@@ -256,8 +257,8 @@ static void on_pod(void *context, const struct sw_json *labels, const sw_points 
     if (!(value >= 1 && value < 1e11))
         return;
     if (r->pod_fact == LABEL && sw_map_get(&r->gpu_pods, name)) {
-        set_label(r, id, sw_json_text(labels, r->label));
-        set_label(r, name, sw_json_text(labels, r->label));
+        set_label(r, id, sw_series_label(labels, r->label));
+        set_label(r, name, sw_series_label(labels, r->label));
     }
     if (r->pod_fact == REQUEST && !pod && sw_is_set(identity.node))
         pod = add_pod(r, &identity);
@@ -265,7 +266,7 @@ static void on_pod(void *context, const struct sw_json *labels, const sw_points 
         return;
 
     if (r->pod_fact == REQUEST) {
-        set_request(r, pod, sw_json_text(labels, "resource"), (int64_t)value);
+        set_request(r, pod, sw_series_label(labels, "resource"), (int64_t)value);
         pod->last_seen = SW_MAX(pod->last_seen, (r->first_step - 1) * SW_STEP_SECONDS);
     } else if (r->pod_fact == LAST_SEEN) {
         pod->last_seen = SW_MAX(pod->last_seen, (int64_t)value);
@@ -275,9 +276,9 @@ static void on_pod(void *context, const struct sw_json *labels, const sw_points 
         pod->completed = (int64_t)value;
         pod->last_seen = SW_MAX(pod->last_seen, pod->completed);
     } else if (r->pod_fact == OWNER &&
-               !sw_is_one_of(sw_json_text(labels, "owner_kind"), SW_TEXTS("<none>", "Node"))) {
-        pod->owner_kind = kept(r, sw_json_text(labels, "owner_kind"));
-        pod->owner_name = kept(r, sw_json_text(labels, "owner_name"));
+               !sw_is_one_of(sw_series_label(labels, "owner_kind"), SW_TEXTS("<none>", "Node"))) {
+        pod->owner_kind = kept(r, sw_series_label(labels, "owner_kind"));
+        pod->owner_name = kept(r, sw_series_label(labels, "owner_name"));
     }
 }
 
@@ -367,12 +368,12 @@ static bool read_pods(struct reader *r)
            read_last_seen(r);
 }
 
-static void on_namespace(void *context, const struct sw_json *labels, const sw_points *points)
+static void on_namespace(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct reader *r = context;
 
     (void)points;
-    set_label(r, own_label(labels, "exported_namespace"), sw_json_text(labels, r->label));
+    set_label(r, own_label(labels, "exported_namespace"), sw_series_label(labels, r->label));
 }
 
 static void want_label_of(struct reader *r, const char *namespace, const char *name)
@@ -399,7 +400,8 @@ static bool read_chunks(struct reader *r, int64_t from, int64_t steps,
 {
     for (r->first_step = from; r->first_step <= r->records->last_step; r->first_step += steps) {
         r->last_step = SW_MIN(r->first_step + steps - 1, r->records->last_step);
-        if (!read(r))
+        if (!read(r) ||
+            !sw_prometheus_check_series(r->prometheus, r->nodes.count + r->pods.count, r->err))
             return false;
     }
     return true;

@@ -8,7 +8,7 @@ struct answer {
     size_t series;
 };
 
-static void add_points(void *context, const struct sw_json *labels, const sw_points *points)
+static void add_points(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct answer *answer = context;
 
@@ -77,7 +77,7 @@ struct xid_count {
     bool is_exported;
 };
 
-static void note_gpu(void *context, const struct sw_json *labels, const sw_points *points)
+static void note_gpu(void *context, const sw_labels *labels, const sw_points *points)
 {
     struct xid_count *count = context;
     const struct sw_series series = sw_dcgm_identify(labels, false, &count->arena);

@@ -1,3 +1,4 @@
+#include "shared/codec/fields.h"
 #include "shared/telemetry/cluster_label.h"
 #include "tests/support/fixtures.h"
 
@@ -50,8 +51,11 @@ static void add_all(struct sw_store_survey *survey, const char *series, bool is_
     SW_AUTO_JSON struct json_object *json =
         json_of(sw_arena_printf(survey->finder.arena, "{all: [%s]}", series ? series : ""));
 
-    SW_JSON_ITEMS (labels, SW_JSON_AT(SW_JSON_LENIENT(json), "all"))
+    SW_JSON_ITEMS (item, SW_JSON_AT(SW_JSON_LENIENT(json), "all")) {
+        const sw_labels labels = sw_decode_labels(&item, "", survey->finder.arena);
+
         sw_store_survey_add(survey, &labels, is_current);
+    }
 }
 
 static void test_row(void **state)

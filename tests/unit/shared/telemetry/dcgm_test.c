@@ -168,6 +168,11 @@ static const struct failure_row {
      .message = "not the answer to a range query"},
     {"points of the wrong type", .reply = MATRIX("{\"metric\":{},\"values\":[[\"a\",1]]}"),
      .message = "values: expected a time and a value"},
+    {"series that would go unread",
+     .reply = REPLY(
+         200,
+         "{\"status\":\"success\",\"data\":{\"resultType\":\"matrix\",\"r\\u0065sult\":[{}]}}"),
+     .message = "data: its result is given twice, or with escapes in a key"},
     {"an error in plain text", .reply = REPLY(401, "no org id\n"),
      .message = "it answered 401: no org id"},
     {"an error", .reply = REPLY(503, "{\"error\":\"query timed out\"}"),
@@ -182,6 +187,21 @@ static void test_failure(void **state)
 
     assert_null(read_from(peer, NULL, 3, &err));
     assert_contains(err.message, row->message);
+}
+
+static void a_window_with_too_many_series_is_refused(void **state)
+{
+    AUTO_PEER struct peer *peer =
+        peer_start(SW_TEXTS(MATRIX(SERIES("\"pod\":\"a\"", "1") "," SERIES("\"pod\":\"b\"", "1")),
+                            NOTHING, MATRIX(SERIES("\"pod\":\"c\"", "1"))));
+    const struct sw_prometheus prometheus = {
+        .client = sw_client_new(), .max_series = 2, .endpoint.url = peer_url(peer)};
+    struct sw_error err = {0};
+
+    assert_null(sw_dcgm_read(&prometheus, NULL, 3 * SW_STEP_SECONDS, NOW, &err));
+    sw_client_free(prometheus.client);
+    assert_contains(err.message, "the window may hold at most 2 series");
+    assert_contains(peer_request(peer, 2), "FB_USED");
 }
 
 static void a_refresh_asks_only_for_the_newest_steps(void **state)
@@ -308,6 +328,7 @@ int main(void)
     ADD_ROWS(memories, test_memory);
     ADD_ROWS(failures, test_failure);
     ADD_TEST(empty_steps_are_asked_for_again_less_and_less_often);
+    ADD_TEST(a_window_with_too_many_series_is_refused);
     ADD_TEST(a_refresh_asks_only_for_the_newest_steps);
     ADD_TEST(a_query_that_times_out_is_split);
     ADD_ROWS(gaps, test_gap);

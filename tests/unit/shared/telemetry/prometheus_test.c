@@ -47,7 +47,7 @@ static const struct row {
 };
 /* clang-format on */
 
-static void count_part(void *parts, const struct sw_json *labels, const sw_points *points)
+static void count_part(void *parts, const sw_labels *labels, const sw_points *points)
 {
     *(size_t *)parts += points->count;
 }
