@@ -58,8 +58,9 @@ static enum sw_history_state history_state(const struct sw_instance *instance,
 
     if (analysis->now < history->awaited_until)
         return SW_HISTORY_AWAITED;
-    return instance->prometheus_url && (history->read_at == 0 || has_gap) ? SW_HISTORY_INCOMPLETE
-                                                                          : SW_HISTORY_SETTLED;
+    if (instance->prometheus_url && (history->read_at == 0 || has_gap || history->is_partial))
+        return SW_HISTORY_INCOMPLETE;
+    return SW_HISTORY_SETTLED;
 }
 
 /* A plan that takes seconds serves several analyses, so that it too runs for a twentieth of the

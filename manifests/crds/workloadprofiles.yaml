@@ -171,6 +171,9 @@ spec:
                     powerAvgWatts:
                       type: number
                       description: The mean power of one of its GPUs, including any other pods on it.
+                    partialHistory:
+                      type: boolean
+                      description: Set after a start while the figures cover only the last two hours. There are no suggestions meanwhile.
                     busyButDoesLittle:
                       type: boolean
                       description: Set when kernels run much of the time, but use little of the GPU.

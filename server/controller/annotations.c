@@ -171,6 +171,8 @@ static void add_pod_usage(struct sw_message_builder *out, const struct sw_worklo
                    "\nThese figures include its neighbours, so they are an upper bound.");
     if (profile->upper_bound && profile->own.method != SW_OWN_UNKNOWN)
         add_own_use(out, &profile->own);
+    if (profile->has_partial_history)
+        sw_buf_add(&out->text, "\nThis is provisional: " SW_PARTIAL_NOTICE ".");
 }
 
 static const char *advice_without_suggestions(const struct sw_workload_profile *profile)
@@ -184,10 +186,12 @@ static const char *advice_without_suggestions(const struct sw_workload_profile *
     if (profile->busy_but_does_little)
         return "It looks busy but does little: its kernels use a small part of the GPU. Try larger "
                "batches.";
+    if (profile->is_crowded)
+        return "Its shared GPU is crowded: if it runs slowly, move it to a GPU of its own.";
+    if (profile->has_partial_history)
+        return "Nothing smaller is advised until its whole history has been read.";
     if (profile->shares)
-        return profile->is_crowded
-                   ? "Its shared GPU is crowded: if it runs slowly, move it to a GPU of its own."
-                   : "It shares a GPU already. No change is needed.";
+        return "It shares a GPU already. No change is needed.";
     return profile->status == SW_STATUS_OK
                ? "It makes good use of its GPU. No change is needed."
                : "Under-used, but nothing smaller is known to hold it: give it more work.";

@@ -224,6 +224,8 @@ void sw_gpu_status_fill(struct json_object *gpu, const struct sw_workload_advice
     sw_json_set_int(gpu, "gpusPerPod", profile->units_per_pod);
     sw_json_set_int(gpu, "gpus", profile->units);
     sw_json_set_int(gpu, "samples", (int64_t)profile->utilization.samples);
+    if (profile->has_partial_history)
+        sw_json_set_bool(gpu, "partialHistory", true);
     sw_json_set_number(gpu, "utilizationP95", profile->utilization.p95);
     sw_json_set_number(gpu, "utilizationAvg", profile->utilization.mean);
     set_bytes(gpu, "memoryUsedP95Bytes", profile->memory_mib.p95);

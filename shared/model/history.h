@@ -115,9 +115,15 @@ struct sw_history {
     const uint8_t *columns;
     struct sw_retry empty_steps;
 
-    /* After a start without Prometheus, what an earlier process published stands until then. */
+    /* Until the window is read, or until then, what an earlier process published stands. */
     int64_t awaited_until;
+
+    /* It has only the newest SW_PARTIAL_HOURS of a longer window, so peaks may be missing. */
+    bool is_partial;
 };
+
+#define SW_PARTIAL_HOURS 2
+#define SW_PARTIAL_NOTICE "only the last two hours have been read from Prometheus so far"
 
 /* Returns a text that all the series of one device have in common. */
 const char *sw_series_device_key(const struct sw_series *series, struct sw_arena *arena);

@@ -37,19 +37,24 @@ static const struct sw_history *history_without_news(const struct sw_history *la
     history->gap = keep ? last->gap : (struct sw_gap){0};
     history->cluster = sw_arena_text(sw_refcount_arena(history), keep ? last->cluster : "");
     history->awaited_until = awaited_until;
+    history->is_partial = keep && last->is_partial;
     return history;
+}
+
+static int64_t awaited_until(const struct sw_history *last, int64_t now)
+{
+    return last ? last->awaited_until : now + SW_STALE_HISTORY_SECONDS;
 }
 
 const struct sw_history *sw_history_after_failure(const struct sw_history *last,
                                                   const char *problem, int64_t now)
 {
-    return history_without_news(last, problem, now,
-                                last ? last->awaited_until : now + SW_STALE_HISTORY_SECONDS);
+    return history_without_news(last, problem, now, awaited_until(last, now));
 }
 
-static const struct sw_history *read_history(const struct sw_prometheus *prometheus,
-                                             const struct sw_history *last, int64_t window_seconds,
-                                             struct sw_error *err)
+static struct sw_history *read_history(const struct sw_prometheus *prometheus,
+                                       const struct sw_history *last, int64_t window_seconds,
+                                       struct sw_error *err)
 {
     struct sw_history *history = sw_dcgm_read(prometheus, last, window_seconds, sw_now(), err);
     struct sw_error cause = {0};
@@ -57,6 +62,38 @@ static const struct sw_history *read_history(const struct sw_prometheus *prometh
     if (history && !sw_records_read(prometheus, history, last, NULL, &cause))
         sw_log_limited(SW_LOG_WARNING, "records", "%s; past costs are estimated", cause.message);
     return history;
+}
+
+static bool takes_several_replies(const struct sw_cluster_state *cluster, int64_t window_seconds)
+{
+    const struct sw_node_info *node;
+    double gpus = 0;
+
+    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
+        gpus += (double)node->hardware.gpus;
+    return gpus * (double)window_seconds / SW_STEP_SECONDS > SW_POINTS_PER_REPLY;
+}
+
+/* A large cluster's window takes minutes to read. Scores and usage figures need not wait for it. */
+static bool publish_newest_hours(const struct sw_collector *collector,
+                                 const struct sw_prometheus *prometheus,
+                                 const struct sw_cluster_state *cluster,
+                                 const struct sw_history *last, struct sw_error *err)
+{
+    int64_t window_seconds = cluster->settings->engine.window_seconds;
+    if ((last && last->series.count > 0) || window_seconds <= SW_PARTIAL_HOURS * SW_HOUR ||
+        !takes_several_replies(cluster, window_seconds))
+        return true;
+
+    SW_AUTO_UNREF struct sw_history *history =
+        read_history(prometheus, NULL, SW_PARTIAL_HOURS * SW_HOUR, err);
+    if (history && history->series.count > 0) {
+        history->is_partial = true;
+        history->awaited_until = awaited_until(last, sw_now());
+        sw_shared_ref_set(collector->history, history);
+        sw_log(SW_LOG_INFO, SW_PARTIAL_NOTICE "; reading the whole window");
+    }
+    return history != NULL;
 }
 
 /* Returns false if it is worth trying again soon: the read failed, was empty, or left a gap. */
@@ -71,9 +108,11 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
     struct sw_error err = {0};
     int64_t window_seconds = cluster->settings->engine.window_seconds;
     bool was_ambiguous = choice->is_ambiguous;
-    bool is_open = sw_prometheus_open(&prometheus, collector->prometheus_url,
-                                      &cluster->settings->prometheus, &err) &&
-                   sw_cluster_choose(choice, &prometheus, cluster, window_seconds, sw_now(), &err);
+    bool is_open =
+        sw_prometheus_open(&prometheus, collector->prometheus_url, &cluster->settings->prometheus,
+                           &err) &&
+        sw_cluster_choose(choice, &prometheus, cluster, window_seconds, sw_now(), &err) &&
+        publish_newest_hours(collector, &prometheus, cluster, last, &err);
     SW_AUTO_UNREF const struct sw_history *history =
         is_open ? read_history(&prometheus, last, window_seconds, &err) : NULL;
     bool was_failing = last && sw_is_set(last->problem);
@@ -88,7 +127,9 @@ static bool refresh(const struct sw_collector *collector, struct sw_client *clie
 
         if (!was_failing || choice->is_ambiguous != was_ambiguous)
             sw_log(SW_LOG_WARNING, "%s; admission and the filter do not need it", err.message);
-        history = sw_history_after_failure(last, problem, sw_now());
+
+        SW_AUTO_UNREF const struct sw_history *newest = sw_shared_ref_get(collector->history);
+        history = sw_history_after_failure(newest, problem, sw_now());
     } else if (!last || was_failing || !sw_streq(last->cluster, history->cluster)) {
         sw_log(SW_LOG_INFO, "read %zu DCGM series from Prometheus%s%s", history->series.count,
                sw_is_set(history->cluster) ? ", which holds other clusters too, with " : "",

@@ -51,6 +51,7 @@ const struct sw_history *scene_history(const struct scene *scene)
 
     struct sw_history *history = sw_history_builder_finish(&builder);
     history->read_at = NOW;
+    history->is_partial = scene->is_partial;
     return history;
 }
 

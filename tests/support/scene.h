@@ -24,6 +24,7 @@ struct scene {
     struct use uses[10]; /* up to the first with no `pod` */
     float total_mib;     /* of each device; 0 if not exported */
     bool virtual_gpus;
+    bool is_partial; /* the window is longer than what has been read */
     bool lists_pods; /* `objects` has the pods; else a bare one is made for each name in `uses` */
 };
 

@@ -501,7 +501,8 @@ struct sw_node_advice sw_advise_node(const struct sw_usage *usage,
 {
     struct sw_layout_trial trial = new_trial(usage, node, arena);
     const char *unsliceable = why_unsliceable(usage->cluster, node->info);
-    const char *no_data = why_no_data(node, trial.settings->idle_below);
+    const char *no_data =
+        usage->is_partial ? SW_PARTIAL_NOTICE : why_no_data(node, trial.settings->idle_below);
 
     if (unsliceable)
         sw_buf_printf(&trial.reason.text, "No advice: %s", unsliceable);

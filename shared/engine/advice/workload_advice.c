@@ -223,7 +223,8 @@ static void add_suggestions(const struct advisor *a)
 {
     const struct sw_workload_profile *profile = a->profile;
 
-    if (profile->placed.count == 0 || sw_profile_has_too_little_data(profile))
+    if (profile->placed.count == 0 || sw_profile_has_too_little_data(profile) ||
+        profile->has_partial_history)
         return;
     if (profile->status == SW_STATUS_IDLE && !profile->is_production)
         suggest_scale_to_zero(a);
@@ -258,7 +259,7 @@ static struct sw_message note_of(const struct advisor *a)
     double under_used_below = a->cluster->settings->engine.under_used_below;
     struct sw_message_builder note = {0};
 
-    if (sw_profile_has_too_little_data(profile))
+    if (sw_profile_has_too_little_data(profile) || profile->has_partial_history)
         return (struct sw_message){0};
     if (profile->status == SW_STATUS_IDLE && profile->is_production)
         sw_buf_add(&note.text, "Idle, but in production, where it may be a standby. Ask its owner "

@@ -157,6 +157,8 @@ static void judge_telemetry(const struct profiler *p)
         result->telemetry = SW_TELEMETRY_FRESH;
         result->telemetry_message = "DCGM data is current";
     }
+    if (history->is_partial && !sw_is_set(history->problem))
+        result->telemetry_message = SW_PARTIAL_NOTICE;
 
     SW_EACH (usage, p->node->pods) {
         const struct sw_pod *pod = (*usage)->pod;

@@ -4,7 +4,8 @@
 
 struct sw_usage sw_usage_of(const struct sw_join *join, struct sw_arena *arena)
 {
-    struct sw_usage usage = {.cluster = join->cluster, .now = join->now};
+    struct sw_usage usage = {
+        .cluster = join->cluster, .now = join->now, .is_partial = join->history->is_partial};
 
     usage.workloads.items = SW_NEW(arena, struct sw_workload_profile, join->workloads.count);
     SW_EACH (workload, join->workloads) {

@@ -8,6 +8,7 @@
 struct sw_usage {
     const struct sw_cluster_state *cluster;
     int64_t now;
+    bool is_partial;                               /* as the history is */
     SW_LIST(struct sw_workload_profile) workloads; /* sorted by key; includes deleted ones */
     SW_LIST(struct sw_node_profile) nodes;         /* the GPU nodes that exist, sorted by name */
     struct sw_map workloads_by_key, nodes_by_name;

@@ -411,6 +411,8 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
         /* The largest of its pods' even splits would show their busiest neighbour. */
         profile->expected_load = summaries[MEAN_LOAD];
     }
+    if (profile->has_partial_history) /* A score would choose a small device by it. */
+        profile->expected_memory_mib = (struct sw_summary){0, NAN, NAN, NAN};
     profile->saturates_slice =
         sw_is_set(profile->mig_profile) && !profile->shares && as_now.p95 >= SATURATED_PERCENT;
     profile->is_crowded = profile->shares && as_now.mean >= SATURATED_PERCENT;
@@ -487,6 +489,7 @@ struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
         .model = "",
         .mig_profile = "",
         .is_production = sw_is_production(join->cluster, workload->namespace),
+        .has_partial_history = join->history->is_partial,
         .memory_total_mib = NAN,
         .hinted_memory_mib = NAN,
     };

@@ -85,6 +85,7 @@ struct sw_workload_profile {
     bool returns;
 
     bool is_production;
+    bool has_partial_history; /* so it must not be told to shrink: see history.h */
     enum sw_status status;
     enum sw_intensity intensity; /* meaningless without data */
 

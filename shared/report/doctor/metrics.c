@@ -194,6 +194,8 @@ static void check_store(struct sw_doctor_check *check)
     if (sw_is_set(history->cluster))
         sw_doctor_note(check, history->cluster,
                        "Prometheus holds other clusters too, so only these series are read.");
+    if (history->is_partial)
+        sw_doctor_note(check, NULL, "The figures are provisional: " SW_PARTIAL_NOTICE ".");
     if (history->gap.first_step > 0)
         sw_doctor_warning(check, NULL,
                           "Prometheus answered with warnings, so some series may be missing.",

@@ -169,6 +169,40 @@ static void a_node_that_can_go_says_so_first(void **state)
     assert_contains(twins.items[1].status, "\"plan\":{\"action\":\"keep\"");
 }
 
+/* With the whole window, each of these would be told to shrink, to stop or to grow. */
+static void part_of_a_window_says_so_and_shrinks_nothing(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    struct scene scene = {
+        A100("node") NODE("sliced", A100_LABELS, "nvidia.com/mig-1g.10gb: 7"), .total_mib = 81920,
+        .uses = {
+            {"a", 0, 10, 4000}, {"b", 1, 0, 500}, {"c", 0, 99, 4000, "1g.10gb", .node = "sliced"}}};
+    SW_AUTO_UNREF const struct sw_analysis *whole = scene_advice(&scene);
+
+    scene.is_partial = true;
+
+    SW_AUTO_UNREF const struct sw_analysis *partial = scene_advice(&scene);
+    for (size_t i = 0; i < 3; i++) {
+        const struct sw_workload_advice *workload = &partial->advice.workloads.items[i];
+        const struct sw_annotations said = sw_pod_annotations(partial, workload, &arena);
+        SW_AUTO_JSON struct json_object *status = sw_profile_status_encode(workload);
+
+        assert_true(i == 2 || whole->advice.workloads.items[i].suggestions.count > 0);
+        assert_fields(json_object_object_get(status, "gpu"),
+                      "{partialHistory: true, suggestions: []}");
+        assert_contains(said.usage.text, "This is provisional: only the last two hours");
+        assert_contains(said.advice.text,
+                        i == 2 ? "needs a larger one" : "Nothing smaller is advised");
+        assert_int_equal(sw_estimate_usage(workload->profile, NULL).load_from, SW_FROM_HISTORY);
+        assert_int_equal(sw_estimate_usage(workload->profile, NULL).memory_from, SW_FROM_DEFAULT);
+    }
+    assert_int_equal(whole->advice.nodes.items[0].recommendation.mode, SW_SLICING_MIG);
+    SW_EACH (node, partial->advice.nodes) {
+        assert_int_equal(node->recommendation.mode, SW_SLICING_NO_ADVICE);
+        assert_contains(node->recommendation.reason.text, "only the last two hours");
+    }
+}
+
 #define FIFTY "a-name-that-goes-on-and-on-and-on-and-on-and-on-00"
 
 static void object_names_are_valid_and_distinct(void **state)
@@ -194,5 +228,6 @@ int main(void)
     ADD_TEST(only_our_own_annotations_are_removed);
     ADD_TEST(object_names_are_valid_and_distinct);
     ADD_TEST(a_node_that_can_go_says_so_first);
+    ADD_TEST(part_of_a_window_says_so_and_shrinks_nothing);
     return run_added();
 }
