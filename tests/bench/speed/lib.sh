@@ -159,38 +159,52 @@ start_stand_in() {
 
 is_watching() { [[ $(curl -fsS "$(stand_in_url "$1")/watching") == 1 ]]; }
 
-# serve_stand_in NAME [WINDOW]: starts a sliceward on the stand-in of that name, with that much
-# telemetry, and waits until it has read everything.
-serve_stand_in() {
+# start_on_stand_in NAME [WINDOW]: starts a sliceward on the stand-in of that name, with that much
+# telemetry.
+start_on_stand_in() {
     local flags=(--kubeconfig "$CLUSTER/$1.kubeconfig")
     if [[ -n ${2:-} ]]; then
         echo "engine: {window: $2}" >"$CLUSTER/$1.yaml"
         flags+=(--config "$CLUSTER/$1.yaml" --prometheus-url "$(stand_in_url "$1")")
     fi
     serve "$1" "${flags[@]}"
+}
+
+# serve_stand_in NAME [WINDOW]: also waits until it has read everything.
+serve_stand_in() {
+    start_on_stand_in "$@"
     await_ready "$1"
     [[ -z ${2:-} ]] || await_history "$1"
     await_idle "$1" advisor
 }
 
-# is_idle SERVER THREAD-NAME: it has worked, and has now stopped.
+# is_idle SERVER THREAD-NAME: it has stopped working, and is not just waiting for a core.
 is_idle() {
     local before
     before=$(cpu_seconds "$@")
     sleep 0.25
-    awk "BEGIN { exit !($(cpu_seconds "$@") - $before < 0.005) }"
+    ! grep -qs "($2) R" "/proc/$(pid_of "$1")"/task/*/stat && ! has_worked "$@" "$before" 0.005
 }
+
+# has_worked SERVER THREAD-NAME CPU-SECONDS-BEFORE CPU-SECONDS
+has_worked() { awk "BEGIN { exit !($(cpu_seconds "$1" "$2") - $3 >= $4) }"; }
 
 await_idle() {
     cpu_seconds "$@" >/dev/null # This ends the run at once if there is no such thread.
     await "$1" "the $2 of $1 to rest" is_idle "$@"
 }
 
+# await_new_advice NAME CPU-SECONDS: the engine pauses between runs, so this waits until it has
+# worked half as long as a whole run takes, and then until it rests.
+await_new_advice() {
+    await "$1" "new advice" has_worked "$1" advisor "$(cpu_seconds "$1" advisor)" "$(calculate "$2 / 2")"
+    await_idle "$1" advisor
+}
+
 # relist NAME N: one object in N has changed.
 relist() {
     curl -fsS "$(stand_in_url "$1")/relist/$2"
     await "$1" "$1 to list again" is_watching "$1"
-    await_idle "$1" advisor
 }
 
 # create_fleet NODES PODS: starts a real control plane, and fills it.

@@ -10,9 +10,11 @@ for _ in $(rounds); do
     start_stand_in tenth $((nodes / 10)) $((pods / 10))
     for size in full tenth; do
         serve_stand_in $size
+        engine_seconds=$(cpu_seconds $size advisor)
         record $size-synced "$(peak_mb $size)"
         for one_in in 10 1; do
             relist $size $one_in
+            await_new_advice $size "$engine_seconds"
             record $size-$one_in "$(peak_mb $size)"
         done
         stop $size
