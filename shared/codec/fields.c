@@ -147,11 +147,15 @@ sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena
     SW_JSON_ITEMS (item, list) {
         const struct sw_taint fields = sw_decode_taint(&item, arena);
         struct json_object *seconds = sw_json_get(&item, "tolerationSeconds").value;
+        struct sw_toleration *toleration = &tolerations.items[tolerations.count++];
 
-        tolerations.items[tolerations.count++] =
-            (struct sw_toleration){fields.key,      sw_decode_word(&item, "operator", arena),
-                                   fields.value,    fields.effect,
-                                   seconds != NULL, json_object_get_int64(seconds)};
+        /* Assigning the whole struct could leave anything in its padding: see intern.h. */
+        toleration->key = fields.key;
+        toleration->op = sw_decode_word(&item, "operator", arena);
+        toleration->value = fields.value;
+        toleration->effect = fields.effect;
+        toleration->has_seconds = seconds != NULL;
+        toleration->seconds = json_object_get_int64(seconds);
     }
     return tolerations;
 }

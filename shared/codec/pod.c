@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "shared/codec/common_parts.h"
 #include "shared/codec/decoders.h"
 #include "shared/codec/eviction.h"
 #include "shared/codec/fields.h"
@@ -119,7 +120,6 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
     const struct sw_json required =
         sw_json_get(&node_affinity, "requiredDuringSchedulingIgnoredDuringExecution");
 
-    gpu->node_selector = sw_decode_labels(SW_JSON_AT(spec, "nodeSelector"), "", arena);
     gpu->has_affinity = required.value != NULL;
     SW_JSON_ITEMS (item, SW_JSON_AT(&required, "nodeSelectorTerms"))
         *SW_PUSH(arena, gpu->affinity) = sw_decode_node_term(&item, arena);
@@ -127,7 +127,6 @@ static void decode_placement(const struct sw_json *spec, struct sw_gpu_spec *gpu
         *SW_PUSH(arena, gpu->preferences) =
             (struct sw_preference){sw_json_count_or(&item, "weight", 0),
                                    sw_decode_node_term(SW_JSON_AT(&item, "preference"), arena)};
-    gpu->tolerations = sw_decode_tolerations(SW_JSON_AT(spec, "tolerations"), arena);
     gpu->runtime_class = sw_decode_word(spec, "runtimeClassName", arena);
     SW_JSON_ITEMS (gate, SW_JSON_AT(spec, "schedulingGates"))
         gpu->gated = true;
@@ -214,9 +213,10 @@ static int64_t with_pod_level(const struct sw_json *spec, const char *resource, 
                            sw_decode_quantity(&overhead, scale));
 }
 
-/* Returns `pod->gpu` for the caller to finish, or NULL if the pod has nothing to do with GPUs. */
+/* Returns `pod->gpu` for the caller to finish, or NULL if the pod has nothing to do with GPUs.
+ * What common_parts.h may intern is left in `common`, for the caller to keep. */
 static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json *object,
-                                       const struct sw_json *spec)
+                                       const struct sw_json *spec, struct sw_arena *common)
 {
     const struct sw_json metadata = sw_json_get(object, "metadata");
     /* An operator that puts a pod's spec inline puts its annotations there too. */
@@ -229,7 +229,7 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     pod->spreads_itself = spreads_itself(spec);
     pod->has_preferences =
         pod->spreads_itself || prefers(spec, "nodeAffinity") || prefers(spec, "podAffinity");
-    sw_containers_decode(spec, &annotations, gpu, &parts);
+    sw_containers_decode(spec, &annotations, gpu, common);
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
     pod->memory_bytes = with_pod_level(spec, "memory", 1, sw_containers_total(gpu, "memory"));
@@ -241,7 +241,9 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
     gpu->labels = sw_decode_labels(SW_JSON_AT(&metadata, "labels"), "", &parts);
     decode_workload(&metadata, &pod->meta, gpu, &parts);
     gpu->annotations = sw_decode_labels(&annotations, SW_PREFIX, &parts);
+    gpu->node_selector = sw_decode_labels(SW_JSON_AT(spec, "nodeSelector"), "", common);
     decode_placement(spec, gpu, &parts);
+    gpu->tolerations = sw_decode_tolerations(SW_JSON_AT(spec, "tolerations"), common);
     separate_placed_term(gpu, pod->meta.namespace);
     sw_arena_take(sw_refcount_arena(pod), &parts);
     pod->gpu = gpu;
@@ -265,8 +267,10 @@ static int64_t finish_time(const struct sw_json *status)
     return latest;
 }
 
-void *sw_pod_decode(const struct sw_json *object, const char *namespace)
+static struct sw_pod *decode_pod(const struct sw_json *object, const char *namespace,
+                                 bool is_stored)
 {
+    SW_AUTO_ARENA struct sw_arena common = {0};
     struct sw_pod *pod = sw_decode_new(sizeof *pod, object, namespace);
     const struct sw_json status = sw_json_get(object, "status");
     const struct sw_json *lenient = SW_JSON_LENIENT(object->value);
@@ -276,8 +280,10 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
     pod->finished = sw_is_one_of(sw_json_text(&status, "phase"), SW_TEXTS("Succeeded", "Failed"));
     pod->eviction.controller =
         sw_controller_decode(SW_JSON_AT(lenient, "metadata"), SW_JSON_AT(lenient, "spec"));
-    struct sw_gpu_spec *gpu = decode_spec(pod, object, SW_JSON_AT(object, "spec"));
+    struct sw_gpu_spec *gpu = decode_spec(pod, object, SW_JSON_AT(object, "spec"), &common);
     if (gpu) {
+        if (!is_stored || !sw_intern_common_parts(gpu))
+            sw_arena_take(sw_refcount_arena(pod), &common);
         gpu->grace_ends = sw_json_time(SW_JSON_AT(object, "metadata"), "deletionTimestamp");
         gpu->finished_at = pod->finished ? finish_time(&status) : 0;
         gpu->has_started = started > 0 || sw_streq(sw_json_text(&status, "phase"), "Running");
@@ -286,9 +292,14 @@ void *sw_pod_decode(const struct sw_json *object, const char *namespace)
     return pod;
 }
 
+void *sw_pod_decode(const struct sw_json *object, const char *namespace)
+{
+    return decode_pod(object, namespace, false);
+}
+
 void *sw_stored_pod_decode(const struct sw_json *object, const char *namespace)
 {
-    struct sw_pod *pod = sw_pod_decode(object, namespace);
+    struct sw_pod *pod = decode_pod(object, namespace, true);
     struct sw_gpu_spec *gpu = (struct sw_gpu_spec *)pod->gpu; /* not shared yet */
     const struct sw_json *lenient = SW_JSON_LENIENT(object->value);
     const struct sw_json metadata = sw_json_get(lenient, "metadata"),
@@ -402,7 +413,7 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
                                  .uid = "",
                                  .version = ""};
 
-    struct sw_gpu_spec *gpu = decode_spec(pod, template, spec);
+    struct sw_gpu_spec *gpu = decode_spec(pod, template, spec, arena);
     if (gpu) {
         gpu->workload = (struct sw_workload){sw_arena_text(arena, owner.kind), pod->meta.name};
         gpu->top_owner = gpu->workload;

@@ -157,10 +157,37 @@ static void a_pod_holds_what_the_scheduler_reserves(void **state)
     assert_int_equal(sw_amounts_get(&pod->gpu->demand, SW_GPU), 4);
 }
 
+#define COMMON(container) \
+    "nodeSelector: {pool: a}, tolerations: [{key: k, value: v, tolerationSeconds: 5}], " container
+
+static void cached_pods_share_what_is_alike_and_keep_the_rest(void **state)
+{
+    SW_AUTO_UNREF const struct sw_cluster_state *cluster = cluster_of(
+        NULL, POD_WITH("dev", "a", "", COMMON(GPUS(1))) POD_WITH("dev", "b", "", COMMON(GPUS(1)))
+                  POD_WITH("dev", "c", "", COMMON(GPUS(2)))
+                      POD_WITH("dev", "d", "annotations: {gpu-fraction: '0.5'}", COMMON(GPUS(0))));
+    const struct sw_gpu_spec *specs[4];
+
+    for (size_t i = 0; i < SW_COUNT(specs); i++) {
+        const struct sw_pod *pod =
+            sw_cluster_get(cluster, SW_KIND_POD, SW_TEXTS("dev/a", "dev/b", "dev/c", "dev/d")[i]);
+
+        specs[i] = pod->gpu;
+        assert_string_equal(sw_labels_get(&specs[i]->node_selector, "pool"), "a");
+        assert_string_equal(specs[i]->tolerations.items[0].value, "v");
+    }
+    assert_ptr_equal(specs[0]->containers.items, specs[1]->containers.items);
+    assert_ptr_equal(specs[0]->tolerations.items, specs[2]->tolerations.items);
+    assert_int_equal(sw_amounts_get(&specs[1]->containers.items[0].gpus, SW_GPU), 1);
+    assert_int_equal(sw_amounts_get(&specs[2]->containers.items[0].gpus, SW_GPU), 2);
+    assert_string_equal(specs[3]->fractions.items[0].amount, "0.5");
+}
+
 int main(void)
 {
     ADD_ROWS(counts, test_count);
     ADD_ROWS(sequences, test_sequence);
     ADD_TEST(a_pod_holds_what_the_scheduler_reserves);
+    ADD_TEST(cached_pods_share_what_is_alike_and_keep_the_rest);
     return run_added();
 }
