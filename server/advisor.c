@@ -63,48 +63,56 @@ static enum sw_history_state history_state(const struct sw_instance *instance,
     return SW_HISTORY_SETTLED;
 }
 
-/* A plan that takes seconds serves several analyses, so that it too runs for a twentieth of the
- * time. */
-static const struct sw_consolidation *consolidate(struct advisor *advisor,
-                                                  const struct sw_analysis *analysis,
-                                                  const struct sw_consolidation *last)
+/* Returns a new analysis, or NULL if none is due. */
+static struct sw_analysis *analyze(struct sw_instance *instance)
 {
-    struct sw_instance *instance = advisor->instance;
-    if (last && sw_monotonic_ms() < advisor->next_plan_ms)
-        return sw_ref(last);
-
-    int64_t started_ms = thread_cpu_ms();
-    const struct sw_consolidation_inputs inputs = {last, sw_lease_is_held(&instance->lease),
-                                                   history_state(instance, analysis)};
-    const struct sw_consolidation *result = sw_consolidation_new(&analysis->advice, &inputs);
-    int64_t spent_ms = thread_cpu_ms() - started_ms;
-
-    advisor->next_plan_ms =
-        sw_monotonic_ms() + SW_MIN(PAUSE_FACTOR * spent_ms, LONGEST_PLAN_PAUSE_MS);
-    return result;
-}
-
-static void update(struct advisor *advisor)
-{
-    struct sw_instance *instance = advisor->instance;
     if (!sw_cache_is_synced(instance->cache))
-        return;
+        return NULL;
 
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
     SW_AUTO_UNREF const struct sw_history *history = sw_shared_ref_get(&instance->history);
     SW_AUTO_UNREF const struct sw_analysis *last = sw_shared_ref_get(&instance->analysis);
     /* A restart must not change the advice only because some kind has not been listed yet. */
     if (!history || has_pending_lists(cluster) || (last && is_current(last, cluster, history)))
-        return;
+        return NULL;
 
-    SW_AUTO_UNREF struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
+    struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
     if (analysis->cluster != cluster) /* Admission must judge the same hardware. */
         sw_cache_observe(instance->cache, analysis->cluster);
+    sw_analysis_set_consolidation(analysis, last ? last->consolidation : NULL);
+    return analysis;
+}
 
+/* A plan that takes seconds serves several analyses, so that it too runs for a twentieth of the
+ * time. */
+static void plan(struct advisor *advisor, const struct sw_analysis *analysis)
+{
+    struct sw_instance *instance = advisor->instance;
+    int64_t started_ms = thread_cpu_ms();
+    const struct sw_consolidation_inputs inputs = {analysis->consolidation,
+                                                   sw_lease_is_held(&instance->lease),
+                                                   history_state(instance, analysis)};
     SW_AUTO_UNREF const struct sw_consolidation *consolidation =
-        consolidate(advisor, analysis, last ? last->consolidation : NULL);
-    sw_analysis_set_consolidation(analysis, consolidation);
-    sw_shared_ref_set(&instance->analysis, analysis);
+        sw_consolidation_new(&analysis->advice, &inputs);
+    SW_AUTO_UNREF struct sw_analysis *planned = sw_analysis_copy(analysis);
+
+    sw_analysis_set_consolidation(planned, consolidation);
+    sw_shared_ref_set(&instance->analysis, planned);
+    advisor->next_plan_ms =
+        sw_monotonic_ms() +
+        SW_MIN(PAUSE_FACTOR * (thread_cpu_ms() - started_ms), LONGEST_PLAN_PAUSE_MS);
+}
+
+/* A new analysis is published with the last plan before the next is made. The old analysis and its
+ * cluster state and history are then gone when the planner needs memory. */
+static void update(struct advisor *advisor)
+{
+    SW_AUTO_UNREF const struct sw_analysis *analysis = analyze(advisor->instance);
+
+    if (analysis && analysis->consolidation)
+        sw_shared_ref_set(&advisor->instance->analysis, analysis);
+    if (analysis && sw_monotonic_ms() >= advisor->next_plan_ms)
+        plan(advisor, analysis);
 }
 
 void sw_advisor_run(const struct sw_task *task, void *context)

@@ -17,6 +17,7 @@ struct sw_analysis {
     struct sw_advice advice;
     struct sw_placement placement;
     const struct sw_consolidation *consolidation; /* NULL until the function below is called */
+    const struct sw_stages *stages;               /* holds all but the last two */
 };
 
 /* Both take their own references to the cluster state and the history, and keep none to a join. The
@@ -24,6 +25,10 @@ struct sw_analysis {
 struct sw_analysis *sw_analyze(const struct sw_cluster_state *cluster,
                                const struct sw_history *history, int64_t now);
 struct sw_analysis *sw_analyze_join(const struct sw_join *join);
+
+/* Returns the same analysis with no consolidation, and not shared yet. Only placement runs again.
+ */
+struct sw_analysis *sw_analysis_copy(const struct sw_analysis *analysis);
 
 /* Gives an analysis that is not shared yet the nodes that can go, and takes a reference. They may
  * come from an earlier analysis. */

@@ -25,10 +25,10 @@ typedef SW_LIST(struct sw_pod_demand *) own_demands;
 static struct sw_packer packer_of(const struct sw_fleet *fleet, struct sw_fleet_pool *pool,
                                   const own_demands *demands, struct sw_arena *arena)
 {
-    sw_demand_list list = {0};
+    sw_demand_list list = {SW_NEW(arena, const struct sw_pod_demand *, demands->count), 0};
 
     SW_EACH (demand, *demands)
-        *SW_PUSH(arena, list) = *demand;
+        list.items[list.count++] = *demand;
     return sw_packer_of(fleet, pool, list, arena);
 }
 
@@ -117,17 +117,39 @@ static struct sw_pool_arrangement consolidate_pool(const struct sw_fleet *fleet,
     return result.choice.is_complete ? result : as_today;
 }
 
+static void add_to_pools(own_demands *by_pool, const sw_pod_demands *demands)
+{
+    SW_EACH (demand, *demands) {
+        own_demands *own = &by_pool[demand->pool->index];
+
+        if (own->items)
+            own->items[own->count] = demand;
+        own->count++;
+    }
+}
+
+/* A list that grew would leave its earlier copies in the arena, so the first pass only counts. */
+static own_demands *demands_by_pool(const struct sw_fleet *fleet, const struct sw_demand *demand,
+                                    struct sw_arena *arena)
+{
+    own_demands *by_pool = SW_NEW(arena, own_demands, fleet->pools.count);
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; pass > 0 && i < fleet->pools.count; i++)
+            by_pool[i] = (own_demands){SW_NEW(arena, struct sw_pod_demand *, by_pool[i].count), 0};
+        SW_EACH (workload, demand->workloads)
+            add_to_pools(by_pool, &(*workload)->demands);
+        add_to_pools(by_pool, &demand->without_gpus);
+    }
+    return by_pool;
+}
+
 struct sw_arrangement sw_consolidate(const struct sw_fleet *fleet, const struct sw_demand *demand)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    own_demands *by_pool = SW_NEW(&scratch, own_demands, fleet->pools.count);
+    const own_demands *by_pool = demands_by_pool(fleet, demand, &scratch);
     struct sw_arrangement result = {0};
 
-    SW_EACH (workload, demand->workloads)
-        SW_EACH (pod, (*workload)->demands)
-            *SW_PUSH(&scratch, by_pool[pod->pool->index]) = pod;
-    SW_EACH (pod, demand->without_gpus)
-        *SW_PUSH(&scratch, by_pool[pod->pool->index]) = pod;
     SW_EACH (pool, fleet->pools) {
         const struct sw_pool_arrangement arranged =
             consolidate_pool(fleet, *pool, &by_pool[(*pool)->index], &result.arena);

@@ -247,12 +247,26 @@ static void find_use(const struct sw_fleet *fleet, struct sw_fleet_workload *wor
     workload->is_own_use_known &= !isnan(workload->load + workload->memory_mib);
 }
 
+/* Most workloads get one for each pod, so their lists leave no smaller copies in the arena. */
+static void make_room_for_a_demand(struct sw_fleet_workload *workload, struct sw_arena *arena)
+{
+    const sw_pod_demands old = workload->demands;
+    if (old.count < workload->room_for_demands)
+        return;
+
+    workload->room_for_demands = SW_MAX(SW_MAX(workload->pods.count, 1), 2 * old.count);
+    workload->demands.items = SW_NEW(arena, struct sw_pod_demand, workload->room_for_demands);
+    for (size_t i = 0; i < old.count; i++)
+        workload->demands.items[i] = old.items[i];
+}
+
 void sw_workload_add_demand(const struct sw_fleet *fleet, struct sw_fleet_workload *workload,
                             struct sw_pod_demand demand, struct sw_fleet_pool *pool)
 {
     demand.workload = workload;
     sw_demand_set_pool(&demand, pool, workload->load, workload->memory_mib);
-    *SW_PUSH(fleet->arena, workload->demands) = demand;
+    make_room_for_a_demand(workload, fleet->arena);
+    workload->demands.items[workload->demands.count++] = demand;
     pool->held_gpus += demand.gpus;
 }
 

@@ -20,6 +20,7 @@ struct sw_fleet_workload {
     sw_pod_list pods;                                     /* that run or wait */
     const struct sw_pod *newest; /* a finished one if there is no other; may be NULL */
     sw_pod_demands demands;
+    size_t room_for_demands;
     sw_pod_list without_pool; /* the pending pods that fit no node, and so are not among those */
 
     size_t measured_steps;

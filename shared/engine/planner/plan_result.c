@@ -215,11 +215,13 @@ static void describe_workloads(struct describer *d)
 {
     const struct sw_movables *movables = d->from->movables;
 
+    d->plan->workloads.items =
+        SW_NEW(d->arena, struct sw_planned_workload, d->from->demand->workloads.count);
     SW_EACH (entry, d->from->demand->workloads) {
         const struct sw_fleet_workload *workload = *entry;
         const struct sw_pod *pod =
             workload->demands.count > 0 ? workload->demands.items[0].pod : workload->newest;
-        struct sw_planned_workload *planned = SW_PUSH(d->arena, d->plan->workloads);
+        struct sw_planned_workload *planned = &d->plan->workloads.items[d->plan->workloads.count++];
 
         *planned = (struct sw_planned_workload){
             workload->namespace,

@@ -18,20 +18,20 @@ struct sw_pod_demand {
     const struct sw_policy_input *input; /* NULL if its spec is not known, or if it has no GPUs */
     SW_LIST(sw_node_terms) bounds;       /* from its volumes and its topology constraints */
 
-    bool is_moved;              /* to another device or pool, so it cannot stay as it is */
-    size_t movable;             /* then its index among the movables (resize.h) */
     const char *pinned_because; /* to follow "it"; NULL if it may leave its node */
+    uint32_t movable;           /* its index among the movables (resize.h), if `is_moved` */
+    bool is_moved;              /* to another device or pool, so it cannot stay as it is */
     bool may_change_pool;       /* it is pinned only because its pool has no other place for it */
     bool breaks_a_rule;         /* on its node */
 
     /* sw_demand_set_pool() sets the rest. */
+    bool shares;
     struct sw_fleet_pool *pool;
     size_t resource; /* the index of its first among the nodes' resources */
     int64_t units;   /* that it takes whole of that one; 0 for a fraction or a claim */
     double gpus;     /* physical */
 
     /* On a shared device, these are the parts of its compute and its memory that the pod needs. */
-    bool shares;
     double load_share, memory_share;
 };
 

@@ -56,7 +56,7 @@ static void add_pods(struct rearranger *r, const sw_pod_demands *pods, size_t *n
             r->from->fleet, movable, &movables->targets.items[target], &r->result.arena);
 
         for (size_t i = 0; i < movable->pods; i++)
-            moved[i].movable = index;
+            moved[i].movable = (uint32_t)index;
         r->moved[index] = moved;
     }
     add_demands(r, r->moved[index], movable->pods);
