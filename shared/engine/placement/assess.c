@@ -32,7 +32,6 @@
 
 #define COST_OF_UNSUITED_ADVICE 25.0
 #define COST_PER_FREE_GPU 5.0
-#define COST_PER_GPU_OF_AN_EMPTY_NODE 15.0
 
 const char *const sw_cost_term_names[SW_COST_COUNT] = {
     "memory",     "xid",      "rule",          "size",   "overload", "full",
@@ -191,18 +190,8 @@ static double fragmentation_growth(const struct sw_node_placement *known,
     return sw_fragmentation(known->eligible, capacity, after) - before;
 }
 
-static bool is_empty_and_unshared(const struct sw_node_capacity *capacity)
-{
-    SW_EACH (group, capacity->groups)
-        for (size_t i = group->first; i < group->first + group->count; i++)
-            if (sw_group_has_replicas(group) || capacity->free.devices[i] < group->size)
-                return false;
-    return true;
-}
-
 /* The cost of the GPUs and the CPU that would be left, with the CPU counted as the GPUs that it
- * usually serves. Jobs that need a whole node are too rare to weigh much in fragmentation, so the
- * first pod on an empty node costs extra. */
+ * usually serves. */
 static double packing_cost(const struct sw_score_context *context,
                            const struct sw_node_capacity *capacity,
                            const struct sw_free_resources *after)
@@ -213,8 +202,7 @@ static double packing_cost(const struct sw_score_context *context,
 
     if (cpu_per_gpu > 0 && after->cpu_milli != INT64_MAX)
         served = fmin((double)after->cpu_milli / cpu_per_gpu, 2 * (double)capacity->device_count);
-    return COST_PER_FREE_GPU * (gpus + served) / 2 +
-           (is_empty_and_unshared(capacity) ? COST_PER_GPU_OF_AN_EMPTY_NODE * floor(gpus) : 0);
+    return COST_PER_FREE_GPU * (gpus + served) / 2;
 }
 
 bool sw_assess(const struct sw_score_context *context, const struct sw_node_info *node,

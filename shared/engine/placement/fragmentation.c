@@ -13,6 +13,9 @@
  * as far as the node's free CPU and memory would serve it, so a shortage shows early. */
 #define CPU_AND_MEMORY_WEIGHT 0.25
 
+/* A class that has next to nowhere left to go must not take all of the weight. */
+#define MAX_SCARCITY 20.0
+
 /* Only the commonest classes count, which bounds the time that a score takes. */
 #define MAX_CLASSES ((size_t)128)
 
@@ -20,7 +23,7 @@
 struct variant {
     int64_t cpu_milli, memory_bytes;
     double gpu_per_cpu, gpu_per_byte;
-    double weight;
+    struct sw_pod_class *pod_class;
 };
 
 /* The pod classes that ask for the same GPUs. */
@@ -102,7 +105,7 @@ struct sw_pod_classes sw_pod_classes_of(const struct sw_cluster_state *cluster, 
     struct sw_map by_key = {0};
     struct sw_pod_classes classes = {.cluster = cluster, .now = now};
     const struct sw_pod *pod;
-    double gpus = 0, cpu_milli = 0, total = 0;
+    double gpus = 0, cpu_milli = 0;
 
     SW_COW_EACH (pod, cluster->gpu_pods) {
         if (sw_allocation_count(pod) == 0)
@@ -126,10 +129,6 @@ struct sw_pod_classes sw_pod_classes_of(const struct sw_cluster_state *cluster, 
     }
     SW_SORT(classes.all, compare_classes);
     classes.all.count = SW_MIN(classes.all.count, MAX_CLASSES);
-    SW_EACH (pod_class, classes.all)
-        total += (double)pod_class->pods;
-    SW_EACH (pod_class, classes.all)
-        pod_class->weight = (double)pod_class->pods / total;
     classes.cpu_milli_per_gpu = gpus > 0 ? cpu_milli / gpus : 0;
     return classes;
 }
@@ -149,7 +148,7 @@ static bool is_eligible(const struct sw_pod_classes *classes, const struct sw_po
 
 static void add_eligible(struct sw_eligible_classes *eligible,
                          const struct sw_node_capacity *capacity,
-                         const struct sw_gpu_request *request, const struct sw_pod_class *pod_class,
+                         const struct sw_gpu_request *request, struct sw_pod_class *pod_class,
                          struct sw_arena *arena)
 {
     const struct sw_pod *pod = pod_class->example;
@@ -167,12 +166,12 @@ static void add_eligible(struct sw_eligible_classes *eligible,
     }
     *SW_PUSH(arena, found->variants) = (struct variant){
         pod->cpu_milli, pod->memory_bytes, gpu / fmax((double)pod->cpu_milli, 1e-3),
-        gpu / fmax((double)pod->memory_bytes, 1e-3), pod_class->weight};
+        gpu / fmax((double)pod->memory_bytes, 1e-3), pod_class};
 }
 
-const struct sw_eligible_classes *sw_eligible_classes_of(struct sw_pod_classes *classes,
-                                                         const struct sw_node_capacity *capacity,
-                                                         struct sw_arena *arena)
+static const struct sw_eligible_classes *
+eligible_classes_of(struct sw_pod_classes *classes, const struct sw_node_capacity *capacity,
+                    struct sw_arena *arena)
 {
     const struct sw_node_info *node = capacity->node;
     char key[2 * sizeof node->fingerprint + 1] = {0};
@@ -202,6 +201,65 @@ const struct sw_eligible_classes *sw_eligible_classes_of(struct sw_pod_classes *
     return eligible;
 }
 
+/* The free amount on the devices that could hold the request. */
+static double amount_for(const struct request_class *wanted,
+                         const struct sw_node_capacity *capacity,
+                         const struct sw_free_resources *available)
+{
+    const struct sw_gpu_request request = {.group = &capacity->groups.items[wanted->group],
+                                           .count = wanted->count,
+                                           .each = wanted->each};
+
+    return (double)sw_available_for_request(available, &request);
+}
+
+/* How much of that amount the node's free CPU and memory leave usable. */
+static double usable_by(const struct variant *variant, double amount,
+                        const struct sw_free_resources *available)
+{
+    if (variant->cpu_milli > available->cpu_milli ||
+        variant->memory_bytes > available->memory_bytes)
+        return 0;
+
+    double by_cpu = (double)available->cpu_milli * variant->gpu_per_cpu;
+    double by_memory = (double)available->memory_bytes * variant->gpu_per_byte;
+    double served = SW_MIN(by_cpu, by_memory);
+
+    return (1 - CPU_AND_MEMORY_WEIGHT) * amount + CPU_AND_MEMORY_WEIGHT * SW_MIN(served, amount);
+}
+
+const struct sw_eligible_classes *sw_pod_classes_add_node(struct sw_pod_classes *classes,
+                                                          const struct sw_node_capacity *capacity,
+                                                          struct sw_arena *arena)
+{
+    const struct sw_eligible_classes *eligible = eligible_classes_of(classes, capacity, arena);
+
+    classes->free_gpu += (double)sw_available_sum(&capacity->free, 0, capacity->device_count);
+    SW_EACH (wanted, eligible->requests) {
+        double amount = amount_for(wanted, capacity, &capacity->free);
+
+        SW_EACH (variant, wanted->variants)
+            variant->pod_class->usable_gpu += usable_by(variant, amount, &capacity->free);
+    }
+    return eligible;
+}
+
+void sw_pod_classes_weigh(struct sw_pod_classes *classes)
+{
+    double total = 0;
+
+    SW_EACH (pod_class, classes->all) {
+        double scarcity = pod_class->usable_gpu * MAX_SCARCITY > classes->free_gpu
+                              ? classes->free_gpu / pod_class->usable_gpu
+                              : MAX_SCARCITY;
+
+        pod_class->weight = (double)pod_class->pods * scarcity;
+        total += pod_class->weight;
+    }
+    SW_EACH (pod_class, classes->all)
+        pod_class->weight /= total;
+}
+
 double sw_fragmentation(const struct sw_eligible_classes *eligible,
                         const struct sw_node_capacity *capacity,
                         const struct sw_free_resources *available)
@@ -209,24 +267,12 @@ double sw_fragmentation(const struct sw_eligible_classes *eligible,
     double usable = 0;
 
     SW_EACH (wanted, eligible->requests) {
-        const struct sw_gpu_request request = {.group = &capacity->groups.items[wanted->group],
-                                               .count = wanted->count,
-                                               .each = wanted->each};
-        double amount = (double)sw_available_for_request(available, &request);
+        double amount = amount_for(wanted, capacity, available);
 
         if (amount == 0)
             continue;
-        SW_EACH (variant, wanted->variants) {
-            if (variant->cpu_milli > available->cpu_milli ||
-                variant->memory_bytes > available->memory_bytes)
-                continue;
-            double by_cpu = (double)available->cpu_milli * variant->gpu_per_cpu;
-            double by_memory = (double)available->memory_bytes * variant->gpu_per_byte;
-            double served = SW_MIN(by_cpu, by_memory);
-
-            usable += variant->weight * ((1 - CPU_AND_MEMORY_WEIGHT) * amount +
-                                         CPU_AND_MEMORY_WEIGHT * SW_MIN(served, amount));
-        }
+        SW_EACH (variant, wanted->variants)
+            usable += variant->pod_class->weight * usable_by(variant, amount, available);
     }
     return eligible->has_classes
                ? (double)sw_available_sum(available, 0, capacity->device_count) - usable

@@ -12,12 +12,17 @@ struct sw_placement sw_placement_of(const struct sw_advice *advice, struct sw_ar
         const struct sw_occupancy *occupancy =
             sw_cluster_occupancy(usage->cluster, node->info->meta.name);
         struct sw_node_placement *result = &placement.nodes[node->profile->index];
-        const struct sw_node_capacity *capacity = &result->load.capacity;
 
         result->advice = node;
         result->gpu_pods = occupancy ? occupancy->gpu_pods : 0;
         result->load = sw_node_load_of(usage->cluster, usage, node->info, NULL, arena);
-        result->eligible = sw_eligible_classes_of(&classes, capacity, arena);
+        result->eligible = sw_pod_classes_add_node(&classes, &result->load.capacity, arena);
+    }
+    sw_pod_classes_weigh(&classes);
+    for (size_t i = 0; i < advice->nodes.count; i++) {
+        struct sw_node_placement *result = &placement.nodes[i];
+        const struct sw_node_capacity *capacity = &result->load.capacity;
+
         result->fragmentation = sw_fragmentation(result->eligible, capacity, &capacity->free);
     }
     return placement;

@@ -24,6 +24,7 @@
 #define SPREADS ", topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]"
 #define PREFERS(node) \
     ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " TERM("kubernetes.io/hostname", "In", node) "}]}}"
+#define NEEDS(model) GPUS(1) ", nodeSelector: {nvidia.com/gpu.product: " model "}"
 #define AT(name) .node = name
 #define ONE POD("dev", GPUS(1))
 
@@ -103,6 +104,10 @@ static const struct row {
      .scene = {HAMI("a") HAMI("b") ON("a", "w", GPUS(1)) ON("a", "x", PERCENT(50)) ON("b", "yy", GPUS(1)) ON("b", "z", PERCENT(10))}, .pod = POD("dev", PERCENT(40)), .scores = "7 10"},
     {"a model that others insist on is left to them",
      .scene = {A100("a") WHOLE_L4("b") ON("a", "x", GPUS(1) ", nodeSelector: {nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB}")}, .pod = ONE, .scores = "7 10"},
+    {"the scarcer model is left, although more pods insist on the other",
+     .scene = {CPU("a", GFD("NVIDIA-L4", 1, 1, "none"), 1, 8) A100("b") WAITING("x", NEEDS("NVIDIA-L4")) WAITING("yy", NEEDS("NVIDIA-A100-SXM4-80GB")) WAITING("z", NEEDS("NVIDIA-A100-SXM4-80GB"))}, .pod = ONE, .scores = "7 10"},
+    {"the last empty node is left for a job that needs one",
+     .scene = {A100("a") A100("b") ON("b", "x", GPUS(4)) WAITING("yy", GPUS(4)) WAITING("z", GPUS(8))}, .pod = ONE, .scores = "7 10"},
     {"a node that seems full comes last", .scene = {A100("a") A100("b") ON("a", "x", GPUS(8))}, .pod = ONE, .scores = "7 10"},
     {"a node without the resource scores nothing", .scene = {MIG("a") PLAIN("b") A100("c")}, .pod = ONE, .scores = "0 0 10"},
     {"preferred affinity beats packing", .scene = {A100("a") A100("b") ON("a", "x", GPUS(3))}, .pod = POD("dev", GPUS(1) PREFERS("b")), .scores = "9 10"},
