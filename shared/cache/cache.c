@@ -198,7 +198,7 @@ void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key)
     const struct sw_cluster_state *next = begin_write(cache);
     SW_AUTO_UNREF const struct sw_meta *removed = sw_ref(sw_cluster_get(next, kind, key));
 
-    sw_cluster_remove(&next, kind, key);
+    sw_cluster_delete(&next, kind, key, sw_now());
     if (removed && kind == SW_KIND_POD && ((const struct sw_pod *)removed)->gpu) {
         sw_reservations_note_deleted(cache->reservations, removed);
         sw_filter_history_drop(cache->filter_history, removed);

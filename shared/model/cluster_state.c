@@ -1,6 +1,7 @@
 #include "shared/model/cluster_state.h"
 
 #include "shared/base/buf.h"
+#include "shared/model/allocation.h"
 #include "shared/model/pod_claims.h"
 
 struct revision {
@@ -31,6 +32,7 @@ static void cluster_done(void *object)
     for (size_t kind = 0; kind < SW_KIND_COUNT; kind++)
         sw_unref(cluster->objects[kind]);
     sw_unref(cluster->slices);
+    sw_unref(cluster->deleted_pods.by_node);
     drop_pod_indexes(cluster);
 }
 
@@ -96,6 +98,8 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
     cluster->slices = sw_ref(old->slices);
     cluster->revisions = sw_ref(old->revisions);
     cluster->occupancies = sw_ref(old->occupancies);
+    cluster->deleted_pods =
+        (struct sw_deleted_pods){sw_ref(old->deleted_pods.by_node), old->deleted_pods.since};
     cluster->pods_with_tolerations = old->pods_with_tolerations;
     cluster->pods_without_tolerations = old->pods_without_tolerations;
     sw_unref(old);
@@ -468,6 +472,18 @@ void sw_cluster_remove(const struct sw_cluster_state **place, enum sw_kind kind,
     if (update_dependents(cluster, kind, old) || kind == SW_KIND_NODE)
         regroup(cluster);
     follow_pool_objects(cluster, kind);
+}
+
+void sw_cluster_delete(const struct sw_cluster_state **place, enum sw_kind kind, const char *key,
+                       int64_t now)
+{
+    const struct sw_pod *pod = kind == SW_KIND_POD ? sw_cluster_get(*place, kind, key) : NULL;
+    const struct sw_node_info *node =
+        pod && pod->gpu ? sw_cluster_node(*place, pod->node_name) : NULL;
+
+    if (node && sw_allocation_total(pod, node).shares)
+        sw_deleted_pods_add(&make_writable(place)->deleted_pods, pod, now);
+    sw_cluster_remove(place, kind, key);
 }
 
 void sw_cluster_configure(const struct sw_cluster_state **place, const struct sw_settings *settings)

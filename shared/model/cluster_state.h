@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "shared/model/deleted_pods.h"
 #include "shared/model/equivalent_nodes.h"
 #include "shared/model/gpu_operator.h"
 #include "shared/model/pod.h"
@@ -38,6 +39,8 @@ struct sw_cluster_state {
 
     struct sw_cow_map *template_users; /* the pods that name a claim template, by its key */
     struct sw_cow_map *slices;         /* NVIDIA's ResourceSlices, by node */
+
+    struct sw_deleted_pods deleted_pods;
 
     /* The stored pods that ask for a GPU resource, by sw_pod_has_resource_tolerations(). */
     int64_t pods_with_tolerations, pods_without_tolerations;
@@ -85,6 +88,11 @@ void sw_cluster_set_access(const struct sw_cluster_state **cluster, enum sw_kind
                            enum sw_access access);
 void sw_cluster_configure(const struct sw_cluster_state **cluster,
                           const struct sw_settings *settings);
+
+/* Removes an object that the API server has deleted. A pod that shared a GPU is remembered for a
+ * while (deleted_pods.h). */
+void sw_cluster_delete(const struct sw_cluster_state **cluster, enum sw_kind kind, const char *key,
+                       int64_t now);
 
 /* Gives each `struct sw_observed_gpus` to its node, if that still exists. Only the nodes for which
  * something has changed are worked out again. If there is none, the state stays the same one. */

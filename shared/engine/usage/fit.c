@@ -30,6 +30,9 @@ static const struct scale {
 /* Sizing allows for this many standard errors. */
 #define MARGIN 3
 
+/* A normal distribution's p95 is this many standard deviations above its mean. */
+#define P95_DEVIATIONS 1.645F
+
 /* For the weights, a pod is taken to differ by this share from its workload's usual use, both
  * permanently and from one sample to the next. */
 #define POD_DIFFERENCE 0.2F
@@ -43,7 +46,8 @@ static const struct scale {
 /* Memory that the known pods do not explain is a sign of an unseen pod, beyond this much. */
 #define UNEXPLAINED_MIB 150
 
-/* The fit is not tried if more than this share of the pods' time is likely to be missing. */
+/* The whole window is not fitted if more than this share of the pods' time is likely to be missing.
+ */
 #define MAX_UNSEEN_SHARE 0.2
 
 /* A standard error shrinks as equations are added, even if most of them are wrong. So the fit must
@@ -84,6 +88,7 @@ struct sw_fitted_period {
 
 struct fitter {
     const struct sw_history *history;
+    bool is_for_scores; /* It covers only the steps that the watch saw, and splits no totals. */
     struct sw_arena *arena, *scratch;
     struct sw_map workloads; /* by the workload's key and the GPU model */
     SW_LIST(struct unknown *) unknowns;
@@ -145,7 +150,12 @@ static const struct equation *add_equation(struct fitter *fitter, const struct s
 
 static void add_node(struct fitter *fitter, const struct sw_node_usage *node)
 {
-    const sw_periods periods = sw_periods_of(node, fitter->history, fitter->arena);
+    struct sw_span_filter filter = {fitter->history->first_step, false};
+
+    if (fitter->is_for_scores)
+        filter = (struct sw_span_filter){SW_MAX(filter.first_step, node->watched_step), true};
+
+    const sw_periods periods = sw_periods_of(node, fitter->history, &filter, fitter->arena);
 
     SW_EACH (period, periods) {
         struct sw_fitted_period *fitted = SW_NEW(fitter->arena, struct sw_fitted_period, 1);
@@ -158,6 +168,8 @@ static void add_node(struct fitter *fitter, const struct sw_node_usage *node)
             if (period->totals[part])
                 fitted->by_day_part[part] = add_equation(
                     fitter, period, part, sw_hash(node->name) * 31 + sw_hash(first->id));
+        if (fitter->is_for_scores)
+            continue;
         SW_EACH (device, period->devices)
             *SW_PUSH(fitter->arena, (*device)->periods) = fitted;
     }
@@ -384,10 +396,10 @@ void sw_fit_shared_use(const sw_node_usage_list *nodes, const struct sw_history 
                        struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct fitter fitter = {.history = history, .arena = arena, .scratch = &scratch};
-
-    if (misses_too_many_pods(nodes))
-        return;
+    struct fitter fitter = {.history = history,
+                            .arena = arena,
+                            .scratch = &scratch,
+                            .is_for_scores = misses_too_many_pods(nodes)};
     SW_EACH (node, *nodes)
         add_node(&fitter, *node);
     if (fitter.equations.count == 0)
@@ -404,6 +416,24 @@ void sw_fit_shared_use(const sw_node_usage_list *nodes, const struct sw_history 
     fit_figure(&fitter, LOAD, SW_NEW(&scratch, float, fitter.unknowns.count));
     fit_load_variances(&fitter);
     identify(&fitter);
+}
+
+struct sw_sample sw_fitted_use_of(const struct sw_pod_usage *pod)
+{
+    const struct unknown *best = NULL;
+
+    for (size_t i = 0; pod->fitted && i < SW_DAY_PARTS; i++) {
+        const struct unknown *part = &pod->fitted->by_day_part[i];
+
+        if (part->steps[LOAD] > 0 && (!best || part->error[LOAD] < best->error[LOAD]))
+            best = part;
+    }
+    if (!best || !(best->error[LOAD] <= scales[LOAD].typical))
+        return (struct sw_sample){NAN, NAN};
+
+    bool has_memory = best->steps[MEMORY] > 0 && best->error[MEMORY] <= scales[MEMORY].typical;
+    return (struct sw_sample){best->mean[LOAD] + P95_DEVIATIONS * sqrtf(best->load_variance),
+                              has_memory ? best->mean[MEMORY] : NAN};
 }
 
 static const struct equation *equation_at(const struct sw_device *device, int64_t step)

@@ -8,9 +8,17 @@
 #include "shared/engine/usage/periods.h"
 
 /* Call it once all the nodes' pods are located. It sets each shared device's `periods`, and the
- * `fitted` of the pods on them. */
+ * `fitted` of the pods on them.
+ *
+ * If too many of the window's pods have left no trace, it fits only the hours for which the watch
+ * knows them all (deleted_pods.h), and sets no `periods`. */
 void sw_fit_shared_use(const sw_node_usage_list *nodes, const struct sw_history *history,
                        struct sw_arena *arena);
+
+/* What a pod of this one's workload uses on its GPU model, in the part of the day that the fit
+ * knows best. The load is a p95. A figure is NaN if its error is as large as a typical pod's whole
+ * use. */
+struct sw_sample sw_fitted_use_of(const struct sw_pod_usage *pod);
 
 /* One pod on a shared device at one step. Utilisation is in per cent of a whole GPU. */
 struct sw_fitted_part {

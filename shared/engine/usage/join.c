@@ -307,6 +307,51 @@ static void add_ended_pods(struct joiner *joiner, struct sw_node_usage *node)
     }
 }
 
+/* What only the watch saw must not add a workload to the reports. */
+static struct sw_workload_usage *workload_of_deleted_pod(struct joiner *joiner,
+                                                         const struct sw_deleted_pod *pod)
+{
+    const char *key =
+        key_of(joiner, SW_TEXTS(pod->namespace, pod->workload.kind, pod->workload.name));
+    struct sw_workload_usage *usage = sw_map_get(&joiner->workloads, key);
+
+    if (!usage) {
+        usage = SW_NEW(joiner->arena, struct sw_workload_usage, 1);
+        *usage = (struct sw_workload_usage){.key = sw_arena_text(joiner->arena, key),
+                                            .index = SW_UNLISTED_WORKLOAD,
+                                            .namespace = pod->namespace,
+                                            .workload = pod->workload};
+        sw_map_set(&joiner->workloads, &joiner->scratch, usage->key, usage);
+    }
+    return usage;
+}
+
+static bool is_on_record(const struct sw_node_usage *node, const struct sw_deleted_pod *pod)
+{
+    SW_EACH (run, node->runs)
+        if (run->record && run->from < pod->ended && run->to > pod->started &&
+            sw_streq(run->name, pod->name) && sw_streq(run->record->namespace, pod->namespace))
+            return true;
+    return false;
+}
+
+static void add_deleted_runs(struct joiner *joiner, struct sw_node_usage *node)
+{
+    const struct sw_deleted_pods *deleted = &joiner->cluster->deleted_pods;
+    const struct sw_deleted_pod *pod;
+    int64_t since = SW_MAX(sw_deleted_pods_complete_since(deleted, node->name),
+                           joiner->join->now - SW_DELETED_PODS_SECONDS);
+
+    node->watched_step = since / SW_STEP_SECONDS + 1;
+    SW_COW_MATCHES (pod, deleted->by_node, node->name)
+        if (!is_on_record(node, pod))
+            *SW_PUSH(joiner->arena, node->deleted_runs) =
+                (struct sw_pod_run){.name = pod->name,
+                                    .workload = workload_of_deleted_pod(joiner, pod),
+                                    .from = pod->started,
+                                    .to = pod->ended};
+}
+
 static void join_done(void *object)
 {
     const struct sw_join *join = object;
@@ -347,6 +392,7 @@ struct sw_join *sw_join_new(const struct sw_cluster_state *cluster,
         sw_trim_to_presence(*node, joiner.arena);
         add_ended_pods(&joiner, *node);
         sw_locate_pods(*node, history, joiner.arena);
+        add_deleted_runs(&joiner, *node);
     }
 
     SW_SORT(join->nodes, sw_by_first_text_of_pointer);

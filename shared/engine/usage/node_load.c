@@ -22,6 +22,7 @@ struct builder {
 /* Pods are assigned in this order, so that guesses fill only the gaps that facts leave. */
 enum pass {
     PASS_NAMED,   /* the exporter names the pod on a device */
+    PASS_MATCHED, /* the measurements suggest one */
     PASS_SETTLED, /* the pod is in some device's measurement */
     PASS_NEW,
 };
@@ -90,14 +91,27 @@ static void add_measurements(struct builder *builder, const struct sw_node_profi
     }
 }
 
-static size_t named_device(const struct builder *builder, const struct sw_device_group *group,
-                           const struct sw_pod *pod)
+static bool is_settled(const struct builder *builder, const struct sw_pod *pod)
 {
-    for (size_t i = group->first; sw_is_set(pod->node_name) && i < group->first + group->count; i++)
-        if (builder->measurements[i].use &&
-            sw_texts_contain(&builder->measurements[i].use->pods, pod->meta.key))
-            return i;
-    return SW_ANY_DEVICE;
+    return sw_is_set(pod->node_name) && builder->usage &&
+           pod->started <= builder->usage->now - SETTLED_SECONDS;
+}
+
+/* Returns the pass for the pod, and sets `device` if the telemetry tells it. */
+static enum pass find_device(const struct builder *builder, const struct sw_device_group *group,
+                             const struct sw_pod *pod, size_t *device)
+{
+    for (size_t i = group->first; sw_is_set(pod->node_name) && i < group->first + group->count;
+         i++) {
+        const struct sw_recent_use *use = builder->measurements[i].use;
+        bool is_named = use && sw_texts_contain(&use->pods, pod->meta.key);
+
+        if (is_named || (use && sw_texts_contain(&use->likely_pods, pod->meta.key))) {
+            *device = i;
+            return is_named ? PASS_NAMED : PASS_MATCHED;
+        }
+    }
+    return is_settled(builder, pod) ? PASS_SETTLED : PASS_NEW;
 }
 
 /* The device plugin hands out a device with the fewest replicas in use. Among those, the likeliest
@@ -120,12 +134,6 @@ static size_t likeliest_device(const struct builder *builder, const struct sw_de
         }
     }
     return best;
-}
-
-static bool is_settled(const struct builder *builder, const struct sw_pod *pod)
-{
-    return sw_is_set(pod->node_name) && builder->usage &&
-           pod->started <= builder->usage->now - SETTLED_SECONDS;
 }
 
 /* A pod that no measurement includes yet adds its estimate to the device. For any other, the
@@ -162,16 +170,16 @@ static void add_estimate(struct builder *builder, const struct sw_assignment *as
 static void assign_replicas(struct builder *builder, const struct sw_pod *pod,
                             struct sw_gpu_request request, enum pass pass)
 {
-    size_t device = named_device(builder, request.group, pod);
-    bool is_named = device != SW_ANY_DEVICE;
-    enum pass unnamed_pass = is_settled(builder, pod) ? PASS_SETTLED : PASS_NEW;
-    if (pass != (is_named ? PASS_NAMED : unnamed_pass))
+    size_t device = SW_ANY_DEVICE;
+    if (pass != find_device(builder, request.group, pod, &device))
         return;
+    if (device == SW_ANY_DEVICE ||
+        (pass == PASS_MATCHED && builder->result.capacity.free.devices[device] < request.each))
+        device = likeliest_device(builder, request.group);
 
     struct sw_assignment *assignment = SW_PUSH(builder->scratch, builder->result.assignments);
-    *assignment = (struct sw_assignment){
-        pod, request.group, is_named ? device : likeliest_device(builder, request.group),
-        is_named || request.group->count == 1};
+    *assignment = (struct sw_assignment){pod, request.group, device,
+                                         pass == PASS_NAMED || request.group->count == 1};
     sw_capacity_take_request(&builder->result.capacity, request, assignment->device);
     add_estimate(builder, assignment, &request, pass);
 }
@@ -352,7 +360,6 @@ struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
         .overflow = sum.overflow / devices,
         .overload_chance = sum.overload_chance / devices,
         .added_overload = sum.added_overload / devices,
-        .guessed_neighbours = choices > 1 ? (group->size - most_free) / group->unit : 0,
         .measured = sum.measured,
     };
 }

@@ -2,8 +2,8 @@
  * device. Scores and the placement annotation read this.
  *
  * A GPU replica is counted on the device where its claim or location.h knows it to be. Any other
- * replica must still be counted on one device, so it goes where the device plugin would have put
- * it. */
+ * replica must still be counted on one device, so it goes where the measurements suggest
+ * (matching.h), or else where the device plugin would have put it. */
 #pragma once
 
 #include "shared/engine/usage/usage.h"
@@ -51,7 +51,6 @@ struct sw_forecast {
     double overload_chance; /* that the load passes 100 % */
     double added_overload; /* the points above 100 % that the pod adds: up to 100 alone, and as many
                               by sharing */
-    int guessed_neighbours; /* the pods on such a device, if the node has several */
     bool measured;
 };
 

@@ -2,12 +2,6 @@
 
 #include "shared/base/time_text.h"
 #include "shared/engine/usage/location.h"
-#include "shared/engine/usage/usage_estimate.h"
-
-enum {
-    LOAD_STEPS = 2, /* recent load is the mean of two, as the newest may hold only one sample */
-};
-
 struct profiler {
     const struct sw_join *join;
     const struct sw_node_usage *node;
@@ -76,63 +70,15 @@ static void measure(const struct profiler *p, struct sw_arena *arena)
     result->unexplained_gpus = unexplained / fmax(1, (double)result->utilization.samples);
 }
 
-/* A device's sample, less the usual use of the pods that were on it then and have left since. */
-static struct sw_sample without_departed_pods(const struct profiler *p,
-                                              const struct sw_device *device, int64_t step,
-                                              int64_t last_step)
+static int recent_xid_of(const struct sw_node_usage *node, int64_t now)
 {
-    struct sw_sample sample = sw_series_list_at(&device->series, step);
+    int xid = 0;
 
-    SW_EACH (entry, p->node->pods) {
-        const struct sw_pod_usage *usage = *entry;
-        /* If we know no pod of its workload and its series goes on, we may just have missed it. */
-        bool has_left = !usage->pod && (usage->workload->pods.count > 0 ||
-                                        !sw_pod_is_on(usage, device, last_step));
-        if (!has_left || !sw_pod_is_on(usage, device, step))
-            continue;
-
-        /* The estimate is the busiest pod's, and taking that away could hide the others' load. */
-        const struct sw_workload_profile *profile = &p->profiles[usage->workload->index];
-        const struct sw_usage_estimate gone = sw_estimate_usage(profile, NULL);
-        double load = usage->workload->pod_usages.count > 1
-                          ? fmin(gone.load, profile->mean_load.p95)
-                          : gone.load;
-        if (gone.load_from == SW_FROM_HISTORY)
-            sample.utilization -= fminf(sample.utilization, (float)(load / device->gpu_share));
-        if (gone.memory_from == SW_FROM_HISTORY)
-            sample.memory_mib -= fminf(sample.memory_mib, (float)gone.memory_mib);
-    }
-    return sample;
-}
-
-static void add_recent_use(const struct profiler *p, const struct sw_device *device,
-                           struct sw_arena *arena)
-{
-    struct sw_mean load = {0}, memory = {0};
-    int64_t newest = sw_step_of(p->join->now), last_step = 0;
-
-    SW_EACH (series, device->series) {
-        last_step = SW_MAX(last_step, (*series)->steps.end - 1);
-        if ((*series)->xid_step > newest - SW_RECENT_XID_STEPS)
-            p->result->recent_xid = (*series)->xid;
-    }
-    for (int64_t step = newest; step >= newest - SW_RECENT_STEPS && load.weight < LOAD_STEPS;
-         step--) {
-        const struct sw_sample sample = without_departed_pods(p, device, step, last_step);
-
-        sw_mean_add(&load, sample.utilization, 1);
-        sw_mean_add(&memory, sample.memory_mib, 1);
-    }
-    if (load.weight == 0)
-        return;
-
-    struct sw_recent_use *use = SW_PUSH(arena, p->result->recent);
-    *use = (struct sw_recent_use){device->id,          device->mig_profile, sw_mean_of(&load),
-                                  sw_mean_of(&memory), device->total_mib,   {0}};
-    SW_EACH (usage, p->node->pods)
-        if ((*usage)->pod && (*usage)->held.shares &&
-            sw_pod_is_on(*usage, device, p->join->history->last_step))
-            *SW_PUSH(arena, use->pods) = (*usage)->pod->meta.key;
+    SW_EACH (device, node->devices)
+        SW_EACH (series, (*device)->series)
+            if ((*series)->xid_step > sw_step_of(now) - SW_RECENT_XID_STEPS)
+                xid = (*series)->xid;
+    return xid;
 }
 
 static void judge_telemetry(const struct profiler *p)
@@ -259,15 +205,12 @@ struct sw_node_profile sw_node_profile_of(const struct sw_join *join,
     const struct profiler p = {join, node, profiles, &result};
 
     measure(&p, arena);
-    SW_EACH (device, node->devices)
-        add_recent_use(&p, *device, &scratch);
+    result.recent = sw_recent_uses_of(join, node, profiles, arena);
+    result.recent_xid = recent_xid_of(node, join->now);
     judge_telemetry(&p);
     collect_workloads(&p, &scratch);
 
-    /* The lists grew in the scratch arena, so that their earlier, smaller copies are not kept. */
+    /* The list grew in the scratch arena, so that its earlier, smaller copies are not kept. */
     SW_MOVE(arena, result.workloads);
-    SW_MOVE(arena, result.recent);
-    SW_EACH (use, result.recent)
-        SW_MOVE(arena, use->pods);
     return result;
 }

@@ -1,7 +1,7 @@
 /* node_profile.h: what was measured on one GPU node, and which workloads ran there. */
 #pragma once
 
-#include "shared/engine/usage/workload_profile.h"
+#include "shared/engine/usage/recent_use.h"
 
 enum sw_telemetry {
     SW_TELEMETRY_FRESH,
@@ -28,14 +28,6 @@ static inline bool sw_needs_room(const struct sw_node_workload *workload)
 
 typedef SW_LIST(struct sw_node_workload) sw_node_workloads;
 
-/* The last few minutes on one device, less what pods that have left since are known to use. */
-struct sw_recent_use {
-    const char *device; /* its id */
-    const char *mig_profile;
-    double load, memory_mib, total_mib;
-    sw_texts pods; /* the keys of the pods that are known to share it */
-};
-
 struct sw_gpu_mean {
     const char *id;
     double utilization; /* over the window; of its slices if it has some */
@@ -47,10 +39,10 @@ struct sw_node_profile {
 
     enum sw_telemetry telemetry;
     const char *telemetry_message;
-    struct sw_summary utilization;        /* the mean over its GPUs */
-    SW_LIST(struct sw_gpu_mean) gpus;     /* those that have series */
-    SW_LIST(struct sw_recent_use) recent; /* of the devices that have recent data */
-    int recent_xid;                       /* a hardware fault on one of its devices; else 0 */
+    struct sw_summary utilization;    /* the mean over its GPUs */
+    SW_LIST(struct sw_gpu_mean) gpus; /* those that have series */
+    sw_recent_uses recent;            /* of the devices that have recent data */
+    int recent_xid;                   /* a hardware fault on one of its devices; else 0 */
 
     sw_node_workloads workloads; /* by key */
     size_t workloads_with_data;

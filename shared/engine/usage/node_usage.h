@@ -82,9 +82,17 @@ struct sw_node_usage {
     SW_LIST(struct sw_pod_usage *) pods;
     SW_LIST(struct sw_pod_run) runs; /* also of pods that no series names */
     SW_LIST(const struct sw_node_record) records;
+
+    /* The runs that only the watch tells of (deleted_pods.h), with neither a pod nor a record. None
+     * is missing from `watched_step` on, which may be past the history's end. */
+    SW_LIST(struct sw_pod_run) deleted_runs;
+    int64_t watched_step;
 };
 
 typedef SW_LIST(struct sw_node_usage *) sw_node_usage_list;
+
+/* The index of a workload that only a deleted run tells of. The join does not list it. */
+#define SW_UNLISTED_WORKLOAD SIZE_MAX
 
 struct sw_workload_usage {
     const char *key; /* "NAMESPACE/KIND/NAME"; first, for sorting */

@@ -6,16 +6,6 @@
 /* A pod is there for only a part of its first step, and may load its model in the next. */
 #define STARTING_STEPS 2
 
-/* A pod's time on one device, or on any of several if `device` is NULL. */
-struct stay {
-    struct sw_pod_usage *pod;
-    const struct sw_device *device;
-    struct sw_steps steps;
-    bool is_timed; /* its start and end are known, and not only the steps that name it */
-};
-
-typedef SW_LIST(struct stay) stay_list;
-
 struct cutter {
     const struct sw_history *history;
     struct sw_arena *arena, *scratch;
@@ -73,16 +63,16 @@ struct sw_period_sample sw_period_sample_at(const struct sw_period *period, int6
 }
 
 /* Counts in `steps` each step of the period at which the pod's use is not yet, or no longer, its
- * usual one. A stay that the window cuts off began or ended outside it. */
-static void count_unsettled(const struct sw_history *history, const struct stay *stay,
+ * usual one. A span that the window cuts off began or ended outside it. */
+static void count_unsettled(const struct sw_history *history, const struct sw_pod_span *span,
                             struct sw_steps period, float *steps)
 {
     int64_t settled =
-        stay->steps.from + (stay->steps.from > history->first_step ? STARTING_STEPS : 0);
+        span->steps.from + (span->steps.from > history->first_step ? STARTING_STEPS : 0);
 
     for (int64_t step = period.from; step < settled && step <= period.to; step++)
         steps[sw_day_part_of(step)]++;
-    if (stay->steps.to == period.to && period.to < history->last_step && period.to >= settled)
+    if (span->steps.to == period.to && period.to < history->last_step && period.to >= settled)
         steps[sw_day_part_of(period.to)]++;
 }
 
@@ -111,12 +101,12 @@ static void add_up(struct sw_period *period, const float *unsettled, struct sw_a
     }
 }
 
-/* Adds the periods of these devices within `steps`. `stays` are those on these devices. */
-static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *stays,
+/* Adds the periods of these devices within `steps`. `spans` are those on these devices. */
+static void cut(struct cutter *cutter, sw_device_list devices, const sw_pod_spans *spans,
                 struct sw_steps steps)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
-    struct sw_pod_usage **pods = SW_NEW(&scratch, struct sw_pod_usage *, stays->count);
+    struct sw_pod_usage **pods = SW_NEW(&scratch, struct sw_pod_usage *, spans->count);
 
     SW_MOVE(cutter->arena, devices);
     for (int64_t from = steps.from; from <= steps.to;) {
@@ -124,19 +114,19 @@ static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *
             .steps = {from, steps.to}, .devices = devices, .pods = {pods, 0}};
         float unsettled[SW_DAY_PARTS] = {0};
 
-        SW_EACH (stay, *stays) {
-            if (stay->steps.to >= from)
+        SW_EACH (span, *spans) {
+            if (span->steps.to >= from)
                 period.steps.to =
                     SW_MIN(period.steps.to,
-                           stay->steps.from > from ? stay->steps.from - 1 : stay->steps.to);
+                           span->steps.from > from ? span->steps.from - 1 : span->steps.to);
         }
-        SW_EACH (stay, *stays) {
-            if (sw_steps_cover(stay->steps, from)) {
-                pods[period.pods.count++] = stay->pod;
-                count_unsettled(cutter->history, stay, period.steps, unsettled);
+        SW_EACH (span, *spans) {
+            if (sw_steps_cover(span->steps, from)) {
+                pods[period.pods.count++] = span->pod;
+                count_unsettled(cutter->history, span, period.steps, unsettled);
             }
-            period.borders_gone_pod |= !stay->is_timed && (stay->steps.to == from - 1 ||
-                                                           stay->steps.from == period.steps.to + 1);
+            period.borders_gone_pod |= !span->is_timed && (span->steps.to == from - 1 ||
+                                                           span->steps.from == period.steps.to + 1);
         }
         from = period.steps.to + 1;
         if (period.pods.count == 0)
@@ -147,81 +137,19 @@ static void cut(struct cutter *cutter, sw_device_list devices, const stay_list *
     }
 }
 
-/* A pod that has ended was there for all of its run, and not only while the exporter named it. One
- * that was never named has no usage, so it gets one that only the periods list. Its kind of device
- * is known only on a node without slices. */
-static void add_ended_run(struct cutter *cutter, const struct sw_node_usage *node,
-                          const struct sw_pod_run *run, stay_list *stays)
-{
-    const struct sw_steps steps = {sw_step_of(run->from), sw_step_of(run->to)};
-    bool is_named = false;
-
-    SW_EACH (pod, node->pods)
-        if ((*pod)->ended_run == run) /* The join has located it already. */
-            return;
-    SW_EACH (stay, *stays) {
-        if (!stay->device || stay->steps.from > steps.to || stay->steps.to < steps.from ||
-            stay->pod->workload != run->workload || !sw_streq(stay->pod->name, run->name))
-            continue;
-        stay->steps.from = SW_MIN(stay->steps.from, steps.from);
-        stay->steps.to = SW_MAX(stay->steps.to, steps.to);
-        stay->is_timed = true;
-        is_named = true;
-    }
-    if (is_named || node->has_slices)
-        return;
-
-    struct sw_pod_usage *pod = SW_NEW(cutter->arena, struct sw_pod_usage, 1);
-    *pod = (struct sw_pod_usage){.name = run->name, .workload = run->workload};
-    *SW_PUSH(cutter->scratch, *stays) = (struct stay){pod, NULL, steps, true};
-}
-
-static int by_start(const void *left, const void *right)
-{
-    const struct stay *a = left, *b = right;
-
-    if (a->steps.from != b->steps.from)
-        return a->steps.from < b->steps.from ? -1 : 1;
-    return strcmp(a->pod->name, b->pod->name);
-}
-
-/* Returns them in the order of their starts. */
-static stay_list stays_on(struct cutter *cutter, const struct sw_node_usage *node,
-                          const char *mig_profile)
-{
-    stay_list stays = {0};
-
-    SW_EACH (entry, node->pods) {
-        struct sw_pod_usage *pod = *entry;
-
-        SW_EACH (allocation, pod->allocations)
-            if (sw_streq(allocation->device->mig_profile, mig_profile))
-                *SW_PUSH(cutter->scratch, stays) = (struct stay){
-                    pod, allocation->device, allocation->steps, pod->pod || pod->ended_run};
-        if (pod->possible_devices.count > 0 && sw_streq(pod->held.mig_profile, mig_profile))
-            *SW_PUSH(cutter->scratch, stays) =
-                (struct stay){pod, NULL, {pod->start_step, pod->steps.to}, true};
-    }
-    SW_EACH (run, node->runs)
-        if (run->to != INT64_MAX && sw_step_of(run->to) >= cutter->history->first_step)
-            add_ended_run(cutter, node, run, &stays);
-    SW_SORT(stays, by_start);
-    return stays;
-}
-
 /* Adds each shared device's own periods within `steps`. */
-static void cut_apart(struct cutter *cutter, sw_device_list devices, const stay_list *stays,
+static void cut_apart(struct cutter *cutter, sw_device_list devices, const sw_pod_spans *spans,
                       struct sw_steps steps)
 {
     if (steps.from > steps.to)
         return;
     SW_EACH (device, devices) {
-        stay_list own = {0};
+        sw_pod_spans own = {0};
 
-        SW_EACH (stay, *stays)
-            if (stay->device == *device && stay->steps.to >= steps.from - 1 &&
-                stay->steps.from <= steps.to + 1)
-                *SW_PUSH(cutter->scratch, own) = *stay;
+        SW_EACH (span, *spans)
+            if (span->device == *device && span->steps.to >= steps.from - 1 &&
+                span->steps.from <= steps.to + 1)
+                *SW_PUSH(cutter->scratch, own) = *span;
         if ((*device)->intervals.count > 0)
             cut(cutter, (sw_device_list){device, 1}, &own, steps);
     }
@@ -229,46 +157,39 @@ static void cut_apart(struct cutter *cutter, sw_device_list devices, const stay_
 
 /* `devices` are all those of one MIG profile, or all the whole GPUs. */
 static void cut_kind(struct cutter *cutter, const struct sw_node_usage *node,
-                     const char *mig_profile, sw_device_list devices)
+                     const struct sw_span_filter *filter, sw_device_list devices)
 {
-    const stay_list stays = stays_on(cutter, node, mig_profile);
-    int64_t next = cutter->history->first_step, last = cutter->history->last_step;
+    const sw_pod_spans spans = sw_pod_spans_of(node, devices.items[0]->mig_profile, filter,
+                                               cutter->arena, cutter->scratch);
+    int64_t next = filter->first_step, last = cutter->history->last_step;
 
     if (devices.count == 1) {
-        cut(cutter, devices, &stays, (struct sw_steps){next, last});
+        cut(cutter, devices, &spans, (struct sw_steps){next, last});
         return;
     }
-    SW_EACH (stay, stays) {
-        const struct sw_steps together = {SW_MAX(stay->steps.from, next),
-                                          SW_MIN(stay->steps.to, last)};
-        if (stay->device || together.from > together.to)
+    SW_EACH (span, spans) {
+        const struct sw_steps together = {SW_MAX(span->steps.from, next),
+                                          SW_MIN(span->steps.to, last)};
+        if (span->device || together.from > together.to)
             continue;
 
-        cut_apart(cutter, devices, &stays, (struct sw_steps){next, together.from - 1});
-        cut(cutter, devices, &stays, together);
+        cut_apart(cutter, devices, &spans, (struct sw_steps){next, together.from - 1});
+        cut(cutter, devices, &spans, together);
         next = together.to + 1;
     }
-    cut_apart(cutter, devices, &stays, (struct sw_steps){next, last});
+    cut_apart(cutter, devices, &spans, (struct sw_steps){next, last});
 }
 
 sw_periods sw_periods_of(const struct sw_node_usage *node, const struct sw_history *history,
-                         struct sw_arena *arena)
+                         const struct sw_span_filter *filter, struct sw_arena *arena)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     struct cutter cutter = {.history = history, .arena = arena, .scratch = &scratch};
-    sw_texts seen = {0};
+    const sw_device_kinds kinds = sw_device_kinds_of(node, &scratch);
 
-    SW_EACH (shared, node->devices) {
-        sw_device_list devices = {0};
-
-        if ((*shared)->intervals.count == 0 || sw_texts_contain(&seen, (*shared)->mig_profile))
-            continue;
-        *SW_PUSH(&scratch, seen) = (*shared)->mig_profile;
-        SW_EACH (device, node->devices)
-            if (sw_streq((*device)->mig_profile, (*shared)->mig_profile))
-                *SW_PUSH(&scratch, devices) = *device;
-        cut_kind(&cutter, node, (*shared)->mig_profile, devices);
-    }
+    SW_EACH (devices, kinds)
+        if (sw_devices_were_shared(devices))
+            cut_kind(&cutter, node, filter, *devices);
     SW_MOVE(arena, cutter.periods);
     return cutter.periods;
 }

@@ -5,7 +5,7 @@
  * of several, those devices have their periods together. */
 #pragma once
 
-#include "shared/engine/usage/node_usage.h"
+#include "shared/engine/usage/pod_spans.h"
 
 /* Load follows the time of day, so each four hours of the day are added up apart. */
 enum {
@@ -45,9 +45,10 @@ struct sw_period {
 
 typedef SW_LIST(struct sw_period) sw_periods;
 
-/* Any one device's periods are in the order of time. Call it after sw_locate_pods(). */
+/* They begin at the filter's first step. Any one device's are in the order of time. Call it after
+ * sw_locate_pods(). */
 sw_periods sw_periods_of(const struct sw_node_usage *node, const struct sw_history *history,
-                         struct sw_arena *arena);
+                         const struct sw_span_filter *filter, struct sw_arena *arena);
 
 /* The sum over the period's devices. A figure is NaN if a device that may hold a pod lacks it. */
 struct sw_period_sample {

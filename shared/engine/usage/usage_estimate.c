@@ -8,6 +8,11 @@
 
 const char *const sw_estimate_source_names[] = {"default", "hint", "history"};
 
+static double or_else(double value, double fallback)
+{
+    return isnan(value) ? fallback : value;
+}
+
 struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *profile,
                                            const struct sw_pod *pod)
 {
@@ -16,7 +21,7 @@ struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *pro
            memory_mib = pod ? sw_hinted_memory_mib(pod) : NAN;
 
     if (profile && profile->expected_load.samples >= MIN_STEPS) {
-        estimate.load = profile->expected_load.p95;
+        estimate.load = or_else(profile->fitted_use.utilization, profile->expected_load.p95);
         estimate.load_from = SW_FROM_HISTORY;
         estimate.model = profile->typical_node ? profile->typical_node->hardware.model : NULL;
     } else if (!isnan(load)) {
@@ -24,7 +29,8 @@ struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *pro
         estimate.load_from = SW_FROM_HINT;
     }
     if (profile && profile->expected_memory_mib.samples >= MIN_STEPS) {
-        estimate.memory_mib = profile->expected_memory_mib.peak;
+        estimate.memory_mib =
+            or_else(profile->fitted_use.memory_mib, profile->expected_memory_mib.peak);
         estimate.memory_from = SW_FROM_HISTORY;
     } else if (!isnan(memory_mib)) {
         estimate.memory_mib = memory_mib;

@@ -1,5 +1,6 @@
 #include "shared/engine/usage/workload_profile.h"
 
+#include "shared/engine/usage/fit.h"
 #include "shared/engine/usage/hints.h"
 #include "shared/engine/usage/location.h"
 #include "shared/policy/production.h"
@@ -418,6 +419,19 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
     profile->is_crowded = profile->shares && as_now.mean >= SATURATED_PERCENT;
 }
 
+static struct sw_sample fitted_use_of(const struct sw_join *join,
+                                      const struct sw_workload_usage *workload,
+                                      const struct sw_workload_profile *profile)
+{
+    const struct sw_node_info *typical = profile->typical_node;
+
+    SW_EACH (usage, workload->pod_usages)
+        if (profile->own.method == SW_OWN_UNKNOWN && typical && (*usage)->fitted &&
+            model_of(join, *usage) == typical->hardware.model)
+            return sw_fitted_use_of(*usage);
+    return (struct sw_sample){NAN, NAN};
+}
+
 static void add_hours(struct sw_mean *means, const struct sw_packed_series *hours,
                       struct sw_steps steps)
 {
@@ -503,6 +517,7 @@ struct sw_workload_profile sw_workload_profile_of(const struct sw_join *join,
         add_periods(join, *usage, &profile, &scratch);
     SW_MOVE(arena, profile.periods);
     measure(join, workload, typical ? latest_device(typical) : NULL, &profile, arena);
+    profile.fitted_use = fitted_use_of(join, workload, &profile);
     measure_activity(workload, &profile);
     profile.status = status_of(settings, &profile);
     profile.intensity = sw_intensity_of_load(settings, profile.load.p95);

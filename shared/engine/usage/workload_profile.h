@@ -116,6 +116,10 @@ struct sw_workload_profile {
      * Else they are `own`, if that is known. */
     struct sw_summary expected_load, expected_memory_mib;
 
+    /* For a workload without `own`, what the fit tells of some hours. It is better than an even
+     * split for a score, and too little for advice. NaN if unknown. */
+    struct sw_sample fitted_use;
+
     /* These two are judged only by its time on the kind of device that it has now. */
     bool saturates_slice, is_crowded;
     bool busy_but_does_little; /* kernels run much of the time, but use little of the GPU */

@@ -301,8 +301,8 @@ void sim_remove(struct sim *sim, const struct pod *pod)
     pod->node->used_cpu_milli -= pod->cpu_milli;
     pod->node->used_memory_mib -= pod->memory_mib;
     if (sim->policy == POLICY_SLICEWARD)
-        sw_cluster_remove(&sim->cluster, SW_KIND_POD,
-                          sw_arena_printf(&sim->arena, "default/%s", pod->name));
+        sw_cluster_delete(&sim->cluster, SW_KIND_POD,
+                          sw_arena_printf(&sim->arena, "default/%s", pod->name), sim->now);
 }
 
 void sim_advise(struct sim *sim, const struct sw_history *history)
