@@ -1,9 +1,13 @@
 /* packing.c: fills an empty cluster from a pod list in the openb format, until as much GPU has been
  * asked for as there is. No pod leaves or tries again.
  *
- * Usage: packing NODES.csv PODS.csv stock|tainted|fractional POLICY|objects WEIGHT SEED
+ * Usage: packing NODES.csv PODS.csv stock|tainted|fractional POLICY|objects WEIGHT SEED [SERVICES]
  * Prints the per cent of GPUs allocated, and the 8-GPU pods placed and submitted. For "objects" it
- * prints the nodes and the pods instead, for a real scheduler. */
+ * prints the nodes and the pods instead, for a real scheduler.
+ *
+ * SERVICES is "none", "other" or "production". With the last two, the pods that ask for whole GPUs
+ * belong to Deployments, which sliceward spreads. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,7 +15,14 @@
 #include "tests/bench/placement/fgd.h"
 
 enum {
-    PODS_PER_ADVICE = 100
+    PODS_PER_ADVICE = 100,
+    PODS_PER_SERVICE = 6,
+};
+
+enum services {
+    SERVICES_NONE,
+    SERVICES_OTHER,
+    SERVICES_PRODUCTION,
 };
 
 enum setting {
@@ -128,6 +139,30 @@ static pod_list arrivals_of(struct sim *sim, pod_list *list)
     return arrivals;
 }
 
+/* Each Deployment takes the next pods that ask for the same. */
+static void group_into_services(struct sim *sim, const pod_list *arrivals, enum services services)
+{
+    struct sw_map counts = {0};
+
+    SW_EACH (pod, *arrivals) {
+        if (services == SERVICES_NONE || pod->each < SW_WHOLE_GPU)
+            continue;
+
+        const char *shape = sw_arena_printf(&sim->arena, "%d-%" PRId64 "-%" PRId64 "-%s", pod->gpus,
+                                            pod->cpu_milli, pod->memory_mib, pod->models);
+        size_t *count = sw_map_get(&counts, shape);
+
+        if (!count) {
+            count = SW_NEW(&sim->arena, size_t, 1);
+            sw_map_set(&counts, &sim->arena, shape, count);
+        }
+        pod->workload =
+            sw_arena_printf(&sim->arena, "%s-%zu", shape, (*count)++ / PODS_PER_SERVICE);
+        pod->is_service = true;
+        pod->is_production = services == SERVICES_PRODUCTION;
+    }
+}
+
 static void print_objects(const struct sim *sim, const pod_list *arrivals)
 {
     SW_AUTO_BUF struct sw_buf out = {0};
@@ -179,8 +214,8 @@ int main(int argc, char **argv)
 {
     int64_t weight, seed;
 
-    if (argc != 7 || !sw_parse_int(argv[5], &weight) || !sw_parse_int(argv[6], &seed))
-        die("usage: packing NODES.csv PODS.csv SETTING POLICY|objects WEIGHT SEED");
+    if (argc < 7 || argc > 8 || !sw_parse_int(argv[5], &weight) || !sw_parse_int(argv[6], &seed))
+        die("usage: packing NODES.csv PODS.csv SETTING POLICY|objects WEIGHT SEED [SERVICES]");
 
     bool objects = sw_streq(argv[4], "objects");
     enum setting setting =
@@ -195,6 +230,9 @@ int main(int argc, char **argv)
     slice_nodes(&sim, &list);
     const pod_list arrivals = arrivals_of(&sim, &list);
 
+    group_into_services(&sim, &arrivals,
+                        (enum services)index_of(argc > 7 ? argv[7] : "none",
+                                                SW_TEXTS("none", "other", "production"), 3));
     if (objects)
         print_objects(&sim, &arrivals);
     else

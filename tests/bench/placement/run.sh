@@ -4,7 +4,7 @@
 #   PODS   a pod list to use instead of the three published ones
 #   NODES  the same for the node list
 #   SEEDS  how many (10)
-#   ONLY   some of: packing contention real
+#   ONLY   some of: packing lists spreading contention real
 set -euo pipefail
 
 # shellcheck source=scripts/lib/cluster.sh
@@ -14,7 +14,7 @@ TOOLS=$BUILD/tests/bench/placement
 SLICEWARD=$BUILD/sliceward
 WEIGHT=$(awk '$1 == "weight:" { print $2 }' "$ROOT/manifests/examples/scheduler.yaml")
 SEEDS=${SEEDS:-10}
-REAL_SEEDS=$((SEEDS < 3 ? SEEDS : 3))
+FEW_SEEDS=$((SEEDS < 3 ? SEEDS : 3))
 WORK=$(mktemp -d)
 CLUSTER=
 trap 'trap "" INT TERM; [[ -z $CLUSTER ]] || cluster_destroy; rm -rf "$WORK"' EXIT
@@ -70,6 +70,60 @@ packing() {
         }' "$WORK/packing.txt"
     awk -f "$ROOT/tests/bench/placement/chart.awk" "$WORK/means.txt" >"$BUILD/placement.svg"
     printf '\nThe first row is drawn in %s\n' "$BUILD/placement.svg"
+}
+
+# Every published list that is in TRACES, in the paper's setting.
+lists() {
+    local file list policy seed
+    for file in "$TRACES"/openb_pod_list_*.csv*; do
+        list=${file##*/openb_pod_list_}
+        list=${list%%.*}
+        unpack "$file" "$list"
+        for policy in default FGD sliceward; do
+            for seed in $(seq "$FEW_SEEDS"); do
+                echo "nodes.csv $list.csv fractional $policy $WEIGHT $seed"
+            done
+        done
+    done >"$WORK/lists.runs"
+    sort -u "$WORK/lists.runs" | in_parallel "$TOOLS/packing" | sort -V >"$WORK/lists.txt"
+
+    printf '\nEvery list (simulated, fractional, %s seeds): %% of GPUs allocated\n\n' "$FEW_SEEDS"
+    awk -v seeds="$FEW_SEEDS" '
+        { sub(/\.csv/, "", $2); if ($2 != list[lists]) list[++lists] = $2; mean[$2, $4] += $7 / seeds }
+        END {
+            printf "%-14s%-10s%-10s%-11s%s\n", "list", "default", "FGD", "sliceward", "ahead of FGD"
+            for (i = 1; i <= lists; i++) {
+                name = list[i]; lead = mean[name, "sliceward"] - mean[name, "FGD"]
+                printf "%-14s%-10.2f%-10.2f%-11.2f%+.2f\n", name, mean[name, "default"], mean[name, "FGD"], mean[name, "sliceward"], lead
+                sum += lead
+                if (i == 1 || lead < least) least = lead
+            }
+            printf "\nAhead of FGD by %+.2f on average, and by %+.2f at the least.\n", sum / lists, least
+        }' "$WORK/lists.txt"
+}
+
+spreading() {
+    local run services seed runs=("$LIST:stock")
+    [[ -n ${PODS:-} ]] || runs+=(multigpu40:fractional)
+
+    for run in "${runs[@]}"; do
+        for services in none other production; do
+            for seed in $(seq "$FEW_SEEDS"); do
+                echo "nodes.csv ${run%:*}.csv ${run#*:} sliceward $WEIGHT $seed $services"
+            done
+        done
+    done | in_parallel "$TOOLS/packing" >"$WORK/spreading.txt"
+
+    printf '\nSpreading (simulated, %s seeds): %% of GPUs allocated / %% of 8-GPU pods placed\n\n' "$FEW_SEEDS"
+    awk -v runs="${runs[*]}" -v seeds="$FEW_SEEDS" '
+        { sub(/\.csv/, "", $2); key = $2 ":" $3 SUBSEP $7; sum[key] += $8; placed[key] += $9; large[key] += $10 }
+        function cell(key) { return sprintf("%.2f / %s", sum[key] / seeds, large[key] ? sprintf("%.0f", 100 * placed[key] / large[key]) : "-") }
+        END {
+            format = "%-24s%-15s%-16s%s\n"
+            printf format, "list:setting", "single pods", "other services", "production"
+            for (r = 1; r <= split(runs, run); r++)
+                printf format, run[r], cell(run[r] SUBSEP "none"), cell(run[r] SUBSEP "other"), cell(run[r] SUBSEP "production")
+        }' "$WORK/spreading.txt"
 }
 
 contention() {
@@ -133,7 +187,7 @@ real() {
     local policy seed simulated
     awk 'NR % 8 == 1' "$WORK/nodes.csv" >"$WORK/cut.csv"
     for policy in default sliceward; do
-        for seed in $(seq "$REAL_SEEDS"); do
+        for seed in $(seq "$FEW_SEEDS"); do
             simulated=$("$TOOLS/packing" "$WORK/cut.csv" "$WORK/$LIST.csv" stock "$policy" "$WEIGHT" "$seed")
             printf '%s %s ' "$policy" "$simulated"
             really_schedule "$policy" "$seed"
@@ -141,7 +195,7 @@ real() {
     done >"$WORK/real.txt"
 
     printf '\nEvery eighth node (%s), stock, %s seeds: %% of GPUs allocated / 8-GPU pods placed\n\n' \
-        "$(($(wc -l <"$WORK/cut.csv") - 1))" "$REAL_SEEDS"
+        "$(($(wc -l <"$WORK/cut.csv") - 1))" "$FEW_SEEDS"
     awk '{ n[$1]++; for (i = 2; i <= 7; i++) sum[$1, i] += $i }
         function cell(policy, i) { return sprintf("%.2f / %d of %d", sum[policy, i] / n[policy], sum[policy, i + 1], sum[policy, i + 2]) }
         END {
@@ -163,9 +217,9 @@ else
     done
 fi
 
-for part in ${ONLY:-packing contention real}; do
+for part in ${ONLY:-packing lists spreading contention real}; do
     case $part in
-    packing | contention | real) "$part" ;;
-    *) die "ONLY takes packing, contention or real, not \"$part\"" ;;
+    packing | lists | spreading | contention | real) "$part" ;;
+    *) die "ONLY takes packing, lists, spreading, contention or real, not \"$part\"" ;;
     esac
 done

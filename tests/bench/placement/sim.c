@@ -70,12 +70,13 @@ void pod_json(const struct pod *pod, struct sw_buf *out)
     bool fraction = pod->gpus > 0 && pod->each < SW_WHOLE_GPU && !pod->replica;
 
     sw_buf_printf(out,
-                  "{\"apiVersion\":\"v1\",\"kind\":\"Pod\",\"metadata\":{\"namespace\":\"default\","
+                  "{\"apiVersion\":\"v1\",\"kind\":\"Pod\",\"metadata\":{\"namespace\":\"%s\","
                   "\"name\":\"%s\",\"creationTimestamp\":\"%s\"",
-                  pod->name, sw_time_format(pod->created).text);
+                  pod->is_production ? "prod" : "default", pod->name,
+                  sw_time_format(pod->created).text);
     if (pod->workload)
-        sw_buf_printf(out, ",\"ownerReferences\":[{\"kind\":\"Deployment\",\"name\":\"%s\"}]",
-                      pod->workload);
+        sw_buf_printf(out, ",\"ownerReferences\":[{\"kind\":\"Deployment\",\"name\":\"%s\"%s}]",
+                      pod->workload, pod->is_service ? ",\"controller\":true" : "");
     sw_buf_add(out, "},\"spec\":{");
     if (pod->node)
         sw_buf_printf(out, "\"nodeName\":\"%s\",", pod->node->name);

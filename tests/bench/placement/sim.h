@@ -31,6 +31,8 @@ struct pod {
     int64_t cpu_milli, memory_mib, created;
     int gpus, each; /* thousandths of each GPU */
     bool replica;
+    bool is_service;    /* its Deployment controls it, so sliceward spreads it */
+    bool is_production; /* it is in the namespace "prod" */
 
     struct node *node; /* once placed */
     int gpu;           /* the last that it took */
