@@ -205,3 +205,16 @@ tests:
           - exp_labels: {severity: critical, node: "n", gpu: "1", UUID: b, xid: "48"}
             exp_annotations: {summary: "GPU 1 on n reported Xid 48, a sign of failing hardware."}
       - {alertname: GPUHardwareXid, eval_time: 90m}
+
+  - name: a hardware Xid fires again after a reset, but not after a gap in the series
+    interval: 1m
+    input_series:
+      - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n",gpu="0",UUID="a"}', values: 79x30 0x120 79x30}
+      - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n",gpu="1",UUID="b"}', values: 79x30 _x120 79x30}
+    alert_rule_test:
+      - {alertname: GPUHardwareXid, eval_time: 140m}
+      - alertname: GPUHardwareXid
+        eval_time: 170m
+        exp_alerts:
+          - exp_labels: {severity: critical, node: "n", gpu: "0", UUID: a, xid: "79"}
+            exp_annotations: {summary: "GPU 0 on n reported Xid 79, a sign of failing hardware."}

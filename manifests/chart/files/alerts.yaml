@@ -141,11 +141,15 @@ groups:
           summary: GPU {{ $labels.gpu }} on {{ $labels.node }} has {{ $value | humanizePercentage }} of its memory in use.
 
       # The exporter keeps the last code permanently, so this fires for an hour after a code appears.
+      # A code that only comes back after a gap in the series is not new.
       # Codes that an application causes (13, 31, 43, 45, 68, 109) are left out.
       - alert: GPUHardwareXid
         expr: |-
           max_over_time(gpu:sliceward_last_xid:count{xid=~"48|62|63|64|74|79|92|94|95|119|120|140"}[1h])
-          unless max_over_time(gpu:sliceward_last_xid:count[1d] offset 1h)
+          unless gpu:sliceward_last_xid:count offset 1h
+          unless (
+            max_over_time(gpu:sliceward_last_xid:count[1d] offset 1h)
+            unless on (UUID) (DCGM_FI_DEV_XID_ERRORS offset 1h or DCGM_FI_DEV_XID_ERROR offset 1h))
         labels: {severity: critical}
         annotations:
           summary: GPU {{ $labels.gpu }} on {{ $labels.node }} reported Xid {{ $labels.xid }}, a sign of failing hardware.
