@@ -146,6 +146,29 @@ static bool selects_nodes(const struct sw_json *spec)
     return false;
 }
 
+static bool has_host_port(const struct sw_json *spec)
+{
+    for (const char *const *list = container_lists; *list; list++)
+        SW_JSON_ITEMS (container, SW_JSON_AT(spec, *list))
+            SW_JSON_ITEMS (port, SW_JSON_AT(&container, "ports"))
+                if (sw_json_count_or(&port, "hostPort", 0) > 0)
+                    return true;
+    return false;
+}
+
+/* Does it matter to the scheduler which other pods are on a node, apart from their requests? */
+static bool selects_neighbours(const struct sw_json *spec)
+{
+    const struct sw_json affinity = sw_json_get(spec, "affinity");
+
+    SW_JSON_ITEMS (constraint, SW_JSON_AT(spec, "topologySpreadConstraints"))
+        if (!sw_streq(sw_json_text(&constraint, "whenUnsatisfiable"), "ScheduleAnyway"))
+            return true;
+    return sw_count_items(SW_JSON_AT(SW_JSON_AT(&affinity, "podAffinity"), REQUIRED)) > 0 ||
+           sw_count_items(SW_JSON_AT(SW_JSON_AT(&affinity, "podAntiAffinity"), REQUIRED)) > 0 ||
+           has_host_port(spec);
+}
+
 struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const struct sw_json *spec,
                                       const char *namespace, struct sw_arena *arena)
 {
@@ -155,20 +178,10 @@ struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const stru
     struct sw_eviction eviction = {
         .controller = sw_controller_decode(metadata, spec),
         .is_forbidden = forbids_eviction(SW_JSON_AT(metadata, "annotations")),
-        .selects_nodes = selects_nodes(spec),
+        .selects_nodes = selects_nodes(spec) || selects_neighbours(spec),
     };
     decode_volumes(spec, namespace, &eviction, arena);
     return eviction;
-}
-
-static bool has_host_port(const struct sw_json *spec)
-{
-    for (const char *const *list = container_lists; *list; list++)
-        SW_JSON_ITEMS (container, SW_JSON_AT(spec, *list))
-            SW_JSON_ITEMS (port, SW_JSON_AT(&container, "ports"))
-                if (sw_json_count_or(&port, "hostPort", 0) > 0)
-                    return true;
-    return false;
 }
 
 static struct sw_anti_affinity decode_anti_affinity(const struct sw_json *term,

@@ -104,7 +104,7 @@ struct sw_eviction {
     bool is_forbidden;      /* by an autoscaler's do-not-disrupt annotation */
     bool writes_host_path;  /* so its data is on the node */
     bool has_empty_dir;     /* on disk, or an ephemeral volume: an eviction discards it */
-    bool selects_nodes;     /* by more than zone, OS and architecture */
+    bool selects_nodes;     /* by their pods, or by more than zone, OS and architecture */
     sw_texts volume_claims; /* the keys of its PersistentVolumeClaims */
 };
 

@@ -107,7 +107,7 @@ static const char *why_pinned(const struct sw_fleet *fleet, const struct sw_pod 
     if (sw_pod_is_waited_for(pod))
         return NULL;
     if (!pod->gpu && pod->eviction.selects_nodes)
-        return "has no GPU, and selects particular nodes";
+        return "has no GPU, and selects particular nodes by their labels or their pods";
     if (pod->eviction.is_forbidden)
         return "has a do-not-disrupt annotation";
     return pod->eviction.controller == SW_CONTROLLER_NONE ? "has no controller" : NULL;

@@ -45,6 +45,11 @@ static const struct eviction_row {
 
     {"a zone and an OS", WITH("", PLAIN ", nodeSelector: {kubernetes.io/os: linux}" TERMS(TERM(SW_LABEL_ZONE, "In", "a")))},
     {"a selector", WITH("", PLAIN ", nodeSelector: {pool: a}"), {.selects_nodes = true}},
+    {"pod affinity", WITH("", PLAIN ", affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a}]}}"), {.selects_nodes = true}},
+    {"anti-affinity", WITH("", PLAIN ", affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a}]}}"), {.selects_nodes = true}},
+    {"a hard spread", WITH("", PLAIN ", topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]"), {.selects_nodes = true}},
+    {"a soft one", WITH("", PLAIN ", topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]")},
+    {"a host port", WITH("", "containers: [{name: a, ports: [{hostPort: 80}]}]"), {.selects_nodes = true}},
     {"node affinity", WITH("", PLAIN TERMS(TERM("pool", "In", "a"))), {.selects_nodes = true}},
 };
 

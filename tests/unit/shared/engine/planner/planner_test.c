@@ -63,6 +63,9 @@ static const struct row {
     {"no pod moves to a node that is down", DOWN("a") BIG("b") SET_POD("dev", "x", 0, "b", "", GPUS(1) ", tolerations: [{operator: Exists}]"), "kk"},
     {"a pod without GPUs that selects nodes pins its node", BIG("a") BIG("b") APP("x", "a")
      SET_POD("dev", "v", 0, "b", "", "containers: [{name: c}], nodeSelector: {kubernetes.io/hostname: b}"), "rk", .says = "selects particular nodes"},
+    {"so does one with anti-affinity", BIG("a") BIG("b") APP("x", "a")
+     SET_POD("dev", "v", 0, "b", "", "containers: [{name: c}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+             "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: v}}}]}}"), "rk", .says = "or their pods"},
     {"so does one that takes GPUs without asking", BIG("a") BIG("b") APP("x", "a")
      SET_POD("dev", "v", 0, "b", "", "containers: [{name: c, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]"), "rk", .says = "without asking"},
     {"a pending pod gets room", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(2)), "kk"},
