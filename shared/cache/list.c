@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "shared/json/stored.h"
 #include "shared/kube/pager.h"
 #include "shared/os/log.h"
 
@@ -80,6 +81,11 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, struct sw_p
     while (sw_json_walk_next(&walk, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES)) {
         const struct sw_meta *object = NULL;
 
+        if (sw_failed(&item_err)) {
+            item_err = (struct sw_error){0};
+            walk.item.value = sw_json_pick_stored(
+                walk.raw.text, walk.raw.length, sw_kinds[kind].mask, SW_KUBE_MAX_VALUES, &item_err);
+        }
         if (sw_failed(&item_err)) {
             sw_error_prefix(&item_err, "a %s", sw_kinds[kind].name);
             sw_log_limited(SW_LOG_WARNING, sw_kinds[kind].name, "passing over %s",

@@ -5,8 +5,8 @@
 #include <sys/random.h>
 
 #include "shared/cache/list.h"
-#include "shared/codec/fields.h"
 #include "shared/codec/mechanisms.h"
+#include "shared/json/stored.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
 
@@ -196,24 +196,14 @@ static struct json_object *pick_event(const struct sw_buf *line,
     const struct sw_field_mask *mask =
         SW_MASK({.key = "type"}, {.key = "object", .members = object});
 
-    return sw_json_pick(line->data, line->length, mask, SW_KUBE_MAX_VALUES, err);
+    return sw_json_pick_stored(line->data, line->length, mask, SW_KUBE_MAX_VALUES, err);
 }
 
 /* Returns false if the watch cannot go on. A new list then makes up for what was missed. */
 static bool handle_event(struct state *state)
 {
     const struct sw_kind_info *kind = &sw_kinds[state->reflector->kind];
-    struct sw_error object_err = {0};
-    SW_AUTO_JSON struct json_object *event = pick_event(&state->line, kind->mask, &object_err);
-
-    /* If the object cannot be parsed, its name is enough to drop it from the cache. */
-    if (!event)
-        event = pick_event(&state->line, SW_MASK({.key = "metadata", .members = sw_meta_mask}),
-                           &state->err);
-    if (event && sw_failed(&object_err))
-        sw_log_limited(SW_LOG_WARNING, kind->name, "passing over a %s: %s", kind->name,
-                       object_err.message);
-
+    SW_AUTO_JSON struct json_object *event = pick_event(&state->line, kind->mask, &state->err);
     const struct sw_json root = sw_json_root(event, &state->err);
     const struct sw_json object = sw_json_get(&root, "object");
     const char *type = sw_json_required_text(&root, "type");
@@ -228,7 +218,7 @@ static bool handle_event(struct state *state)
     if (sw_failed(&state->err))
         return false;
     if (!sw_streq(type, "BOOKMARK"))
-        apply(state, &object, sw_streq(type, "DELETED") || sw_failed(&object_err));
+        apply(state, &object, sw_streq(type, "DELETED"));
     sw_buf_set(&state->version, version);
     sw_cache_touch(state->reflector->cache, state->reflector->kind);
     state->events++;

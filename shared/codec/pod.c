@@ -231,6 +231,9 @@ static struct sw_gpu_spec *decode_spec(struct sw_pod *pod, const struct sw_json 
         pod->spreads_itself || prefers(spec, "nodeAffinity") || prefers(spec, "podAffinity");
     sw_containers_decode(spec, &annotations, gpu, common);
     decode_claims(spec, SW_JSON_AT(object, "status"), pod->meta.namespace, gpu, &parts);
+    /* No cap could count the rest. A pod that is stored already must still be read. */
+    if (gpu->claims.count > SW_MAX_CLAIMS && !sw_is_set(pod->meta.version))
+        sw_json_fail(spec, "a pod may have at most %d claims", SW_MAX_CLAIMS);
     pod->cpu_milli = with_pod_level(spec, "cpu", 1000, sw_containers_total(gpu, "cpu"));
     pod->memory_bytes = with_pod_level(spec, "memory", 1, sw_containers_total(gpu, "memory"));
     if (gpu->demand.count + gpu->fractions.count + gpu->claims.count + gpu->bypasses.count == 0 &&

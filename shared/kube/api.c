@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "shared/base/alloc.h"
+#include "shared/json/stored.h"
 #include "shared/kube/credentials.h"
 #include "shared/os/clock.h"
 #include "shared/os/log.h"
@@ -192,8 +193,8 @@ static enum sw_fetched fetch(void *context, enum sw_kind kind, const char *key, 
                                        .deadline_ms = sw_monotonic_ms() + timeout_ms},
                      &response, err)) {
         SW_AUTO_JSON struct json_object *json =
-            sw_json_pick(sw_buf_text(&response.body), response.body.length, sw_kinds[kind].mask,
-                         SW_KUBE_MAX_VALUES, err);
+            sw_json_pick_stored(sw_buf_text(&response.body), response.body.length,
+                                sw_kinds[kind].mask, SW_KUBE_MAX_VALUES, err);
         const struct sw_json root = sw_json_root(json, err);
 
         *object = sw_decode_stored(kind, &root, "");

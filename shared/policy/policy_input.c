@@ -53,8 +53,8 @@ bool sw_denial_stalls_controller(const struct sw_policy_input *input)
             sw_cluster_is_rolling_out(input->cluster, pod));
 }
 
-/* A node that is not labelled yet may turn out to be shared. Its pods count when another pod is
- * being placed, which keeps the cap exact, but they never make a pod a violation. */
+/* A node that is not labelled yet, or a claim that is not read, may be shared. Its pods count when
+ * another pod is being placed, which keeps the cap exact, but they never make a pod a violation. */
 static int64_t replicas_on(const struct sw_policy_input *judged,
                            const struct sw_policy_input *holder, const struct sw_node_info *node)
 {
@@ -66,11 +66,12 @@ static int64_t replicas_on(const struct sw_policy_input *judged,
 /* A planned pod has no node, so it counts for the most that it could come to hold. */
 static int64_t replicas_held(const struct sw_policy_input *judged, const struct sw_pod *pod)
 {
-    const struct sw_share claim_share = sw_claims_share(judged->cluster, pod, false);
-    struct sw_policy_input holder = {.cluster = judged->cluster, .pod = pod, .now = judged->now};
+    const struct sw_policy_input holder = {.cluster = judged->cluster,
+                                           .pod = pod,
+                                           .now = judged->now,
+                                           .claim_share =
+                                               sw_claims_share(judged->cluster, pod, false)};
 
-    if (claim_share.sharing != SW_SHARING_UNKNOWN)
-        holder.claim_share = claim_share;
     if (!pod->planned) {
         const struct sw_node_info *node = sw_cluster_node(judged->cluster, pod->node_name);
 

@@ -122,6 +122,19 @@ report() { "$SLICEWARD" "$@" --kubeconfig "$CLUSTER/admin.kubeconfig" --config "
     wait_for "the cap to fill" mentions replica-cap another
 }
 
+@test "a claim is read, whatever its driver's parameters hold" {
+    local deep
+    deep=$(printf '[%.0s' {1..200})$(printf ']%.0s' {1..200})
+    gpu_claim prod odd | jq -c '.spec.devices.config = [{opaque: {driver: "gpu.nvidia.com",
+        parameters: {"a\u0000": "DEEP", sharing: {strategy: "MPS"}}}}]' | sed "s/\"DEEP\"/$deep/" >"$CLUSTER/odd.json"
+    kubectl create --raw /apis/"$(sed -E 's/.*"apiVersion":"([^"]*)".*/\1/' "$CLUSTER/odd.json")"/namespaces/prod/resourceclaims -f "$CLUSTER/odd.json"
+    claimant prod p '.spec.resourceClaims = [{name: "gpu", resourceClaimName: "odd"}]' >"$CLUSTER/pod.json"
+    run -1 try <"$CLUSTER/pod.json"
+    contains "$output" "has the sharing strategy MPS"
+    run -1 report check -f "$CLUSTER/pod.json"
+    contains "$output" "has the sharing strategy MPS"
+}
+
 @test "without the extender, the guard refuses a share, and steering sends the next pod to a whole GPU" {
     stop scheduler
     SCHEDULER_GATES=$GATES start_scheduler

@@ -1,4 +1,5 @@
 /* json.c: the pre-pass against json-c alone, which parses all and is then pruned. */
+#include "shared/json/stored.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/prune.h"
 
@@ -65,6 +66,19 @@ static void require_text_survives(const char *input, size_t length)
     require_same(json_object_array_get_idx(read, 0), expected);
 }
 
+/* No valid JSON may hide a stored object. */
+static void require_stored_is_read(const char *input, size_t length)
+{
+    struct sw_error err = {0};
+    struct sw_scan scan = sw_scan_start(input, length, &(struct sw_error){0});
+    SW_AUTO_JSON struct json_object *stored =
+        sw_json_pick_stored(input, length, NULL, SIZE_MAX, &err);
+
+    sw_scan_value(&scan);
+    sw_scan_finish(&scan);
+    REQUIRE(stored || scan.failed, err.message);
+}
+
 bool fuzz_json(const char *input, size_t length)
 {
     struct sw_error err = {0}, whole_err = {0};
@@ -74,6 +88,7 @@ bool fuzz_json(const char *input, size_t length)
 
     REQUIRE(!picked == sw_failed(&err) && !whole == sw_failed(&whole_err), err.message);
     require_text_survives(input, length);
+    require_stored_is_read(input, length);
     if (full && !whole && strchr("{[", *input)) { /* json-c is lax, but not in what it writes */
         const char *tidy = sw_json_dump(full);
 

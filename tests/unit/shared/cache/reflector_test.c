@@ -12,7 +12,7 @@
     REPLY(200, "{\"metadata\":{\"resourceVersion\":\"" #version "\",\"continue\":\"" next \
                "\"},\"items\":[" items "]}")
 #define EVENT(type, object) "{\"type\":\"" type "\",\"object\":" object "}\n"
-#define UNREADABLE(name, version) \
+#define NUL_IN_KEY(name, version) \
     "{\"metadata\":{\"name\":\"" name "\",\"resourceVersion\":\"" #version \
     "\",\"labels\":{\"\\u0000\":\"\"}}}"
 #define FIRST_LIST PAGE(5, "", OBJECT("a", 1))
@@ -46,13 +46,20 @@ static const struct script_row {
     {"an object that cannot be decoded is passed over",
      .replies = {PAGE(5, "", "{\"metadata\":{\"name\":7}}," OBJECT("a", 1))},
      .next_request = "watch=1", .names = "a"},
-    {"so is one that json-c cannot hold",
-     .replies = {PAGE(5, "", UNREADABLE("b", 2) "," OBJECT("a", 1))}, .next_request = "watch=1",
-     .names = "a"},
-    {"in a watch it is dropped",
+    {"but not one that only json-c cannot hold",
+     .replies = {PAGE(5, "", NUL_IN_KEY("b", 2) "," OBJECT("a", 1))}, .next_request = "watch=1",
+     .names = "ab"},
+    {"nor in a watch",
      .replies = {FIRST_LIST,
-                 REPLY(200, EVENT("MODIFIED", UNREADABLE("a", 6)) EVENT("ADDED", OBJECT("b", 7)))},
-     .next_request = "resourceVersion=7 ", .names = "b"},
+                 REPLY(200, EVENT("MODIFIED", NUL_IN_KEY("a", 6)) EVENT("ADDED", OBJECT("b", 7)))},
+     .next_request = "resourceVersion=7 ", .names = "ab"},
+    {"an object that can no longer be decoded is dropped",
+     .replies =
+         {FIRST_LIST,
+          REPLY(200,
+                EVENT("MODIFIED",
+                      "{\"metadata\":{\"name\":\"a\",\"resourceVersion\":\"6\",\"labels\":7}}"))},
+     .next_request = "resourceVersion=6 ", .names = ""},
     {"as is one with no name",
      .replies = {FIRST_LIST,
                  REPLY(200, EVENT("ADDED", "{\"metadata\":{\"name\":7,\"resourceVersion\":\"6\"}}")

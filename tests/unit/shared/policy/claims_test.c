@@ -119,6 +119,9 @@ static const struct row {
 
     {"a share counts against the cap", SHARES HOLDER("a", "shares", A_GPU(""), "gpu-0") CLAIM_OF("dev", "c", A_GPU("")), IN_DEV, "replicaCap: 1", "replica-cap"},
     {"each GPU's share counts", SHARES CLAIM_OF("dev", "c", A_GPU("count: 2")), IN_DEV, "replicaCap: 1", "replica-cap"},
+    {"a claim that is not read counts when another pod is bound", SHARES POD_WITH("dev", "a", "", USES_CLAIM("unread") ", nodeName: shares")
+     ALLOCATED("dev", "c", A_GPU(""), A_SHARE_OF("shares")) WAITING("dev"), BIND("dev", "new", "shares"), "replicaCap: 1", "replica-cap"},
+    {"but denies no pod at creation", SHARES POD_WITH("dev", "a", "", USES_CLAIM("unread") ", nodeName: shares") CLAIM_OF("dev", "c", A_GPU("")), IN_DEV, "replicaCap: 1"},
     {"a whole GPU does not", WHOLE SHARES HOLDER("a", "whole", A_GPU(""), "gpu-0") CLAIM_OF("dev", "c", A_GPU("")), IN_DEV, "replicaCap: 1"},
     {"a privileged pod", SHARES CLAIM_OF("dev", "c", A_GPU("")),
      CREATE("dev", "containers: [{name: a, securityContext: {privileged: true}}], resourceClaims: [{name: gpu, resourceClaimName: c}]"), .warned_by = "privileged-on-shared"},
@@ -206,7 +209,9 @@ static void claims_beyond_the_limit_count_as_unreadable(void **state)
 
         for (size_t i = 0; i < count; i++)
             sw_buf_printf(&claims, "{name: c%zu, resourceClaimName: c},", i);
-        sw_buf_printf(&yaml, POD("prod", "containers: [{name: a}], resourceClaims: [%s]"),
+        sw_buf_printf(&yaml,
+                      POD_WITH("prod", "a", "resourceVersion: '1'",
+                               "containers: [{name: a}], resourceClaims: [%s]"),
                       claims.data);
 
         SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, yaml.data);
@@ -217,8 +222,24 @@ static void claims_beyond_the_limit_count_as_unreadable(void **state)
     }
 }
 
+static void a_new_pod_with_too_many_claims_is_denied(void **state)
+{
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_with_classes(NULL, WHOLE);
+    SW_AUTO_BUF struct sw_buf claims = {0}, review = {0};
+
+    for (size_t i = 0; i <= SW_MAX_CLAIMS; i++)
+        sw_buf_printf(&claims, "{name: c%zu, resourceClaimName: c},", i);
+    sw_buf_printf(&review, CREATE("dev", "containers: [{name: a}], resourceClaims: [%s]"),
+                  claims.data);
+
+    SW_AUTO_JSON struct json_object *reply = call(sw_validate_handle, cache, review.data);
+    assert_string_equal(text_at(reply, "/response/allowed"), "false");
+    assert_contains(text_at(reply, "/response/status/message"), "at most 128 claims");
+}
+
 int main(void)
 {
+    ADD_TEST(a_new_pod_with_too_many_claims_is_denied);
     ADD_TEST(claims_beyond_the_limit_count_as_unreadable);
     ADD_TEST(a_refused_reservation_is_noted_for_a_nomination);
     ADD_ROWS(rows, test_row);
