@@ -118,8 +118,9 @@ static void fill(struct sw_buf *out, const char *template, const char *const *va
 static void add_namespace(struct sw_buf *out, const struct fleet *fleet, int64_t index,
                           const char *version)
 {
-    sw_buf_printf(out, "{\"metadata\":{\"name\":\"%s\",\"resourceVersion\":\"%s\"}}",
-                  namespace_name(index).text, version);
+    sw_buf_printf(
+        out, "{\"kind\":\"Namespace\",\"metadata\":{\"name\":\"%s\",\"resourceVersion\":\"%s\"}}",
+        namespace_name(index).text, version);
 }
 
 static void add_node(struct sw_buf *out, const struct fleet *fleet, int64_t index,

@@ -5,6 +5,7 @@ static const struct command commands[] = {
     {"bare", "PORT CERT-FILE KEY-FILE", 3, run_bare},
     {"stand-in", "PORT NODES PODS WAITING-PODS", 4, run_stand_in},
     {"requests", "API-SERVER-URL NODES PODS namespaces|nodes|pods", 4, run_requests},
+    {"list", "NODES PODS json|yaml", 3, run_list},
     {"metrics", "NODES", 1, run_metrics},
 };
 

@@ -4,7 +4,7 @@
 #include "shared/base/buf.h"
 
 typedef void command_fn(char **args);
-command_fn run_load, run_bare, run_stand_in, run_requests, run_metrics;
+command_fn run_load, run_bare, run_stand_in, run_requests, run_list, run_metrics;
 
 struct command {
     const char *name, *usage;
