@@ -11,8 +11,8 @@
 #include "shared/json/json.h"
 
 enum {
-    SW_MAX_MANIFEST_OBJECTS = 200000,
-    SW_MAX_SNAPSHOT_OBJECTS = 1000000,
+    SW_MAX_MANIFEST_OBJECTS = 100000,
+    SW_MAX_SNAPSHOT_OBJECTS = 500000,
 };
 
 /* A mapping whose kind ends with "List", and whose `items` are read one at a time. */

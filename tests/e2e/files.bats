@@ -53,7 +53,7 @@ repeat() { head -n "$1" <(yes -- "$2"); }
 
     { echo '[' && repeat 3000000 '{},' && echo '{}]'; } >many.json
     run -2 within 256 audit --snapshot many.json
-    equals "$output" "sliceward: many.json:1000001: the file holds more than 1000000 objects"
+    equals "$output" "sliceward: many.json:500001: the file holds more than 500000 objects"
 
     { printf 'kind: Pod\nspec: ' && head -c 65M /dev/zero | tr '\0' x; } >long.yaml
     run -2 check -f long.yaml
@@ -78,9 +78,9 @@ repeat() { head -n "$1" <(yes -- "$2"); }
     run -2 within 256 check --snapshot cluster.json -f large
     equals "$output" "sliceward: large/b.yaml: the manifests are larger than 256 MiB in all"
 
-    { echo '[' && repeat 150000 '1,' && echo '1]'; } | tee many/a.json >many/b.json
+    { echo '[' && repeat 60000 '1,' && echo '1]'; } | tee many/a.json >many/b.json
     run -2 check -f many
-    equals "$output" "sliceward: many/b.json: the manifests hold more than 200000 objects in all"
+    equals "$output" "sliceward: many/b.json: the manifests hold more than 100000 objects in all"
 
     mkdir -p "deep/$(seq -s / 101)"
     run -2 check -f deep

@@ -78,7 +78,7 @@ static const struct limit_row {
      "{}], \"kind\": \"List\"}", .error = ""},
     {"those of another kind count together", "{\"items\": [\n", "{\"a\": " ZEROS "},", 4000,
      "{}], \"kind\": \"A\"}", .error = "this object holds more than 400000 values", .line = 1},
-    {"objects", "[", "1,", 199999, "\n1]", .error = "the file holds more than 200000 objects",
+    {"objects", "[", "1,", 99999, "\n1]", .error = "the file holds more than 100000 objects",
      .line = 2},
 };
 
