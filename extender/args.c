@@ -40,9 +40,9 @@ static const struct sw_field_mask preempt_mask[] = {
 
 void sw_args_done(struct sw_args *args)
 {
-    SW_EACH (offered, args->nodes) {
-        sw_unref(offered->node);
-        sw_unref(offered->info);
+    for (size_t i = 0; args->has_objects && i < args->nodes.count; i++) {
+        sw_unref(args->nodes.items[i].node);
+        sw_unref(args->nodes.items[i].info);
     }
     sw_unref(args->pod);
     sw_arena_done(&args->arena);

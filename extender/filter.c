@@ -1,7 +1,5 @@
 #include "extender/extender.h"
 
-#include <limits.h>
-
 #include "extender/args.h"
 #include "shared/cache/request_context.h"
 #include "shared/os/clock.h"
@@ -11,41 +9,73 @@ enum {
     MAX_REMEMBERED_NODES = 8
 };
 
+/* The offered nodes that are equivalent, and so get the same result. */
+struct node_set {
+    const struct sw_node_info *node; /* stands for them all; NULL for a node that is unknown */
+    const char *name;                /* of the first that was offered */
+    bool seems_stale;
+    const struct sw_rule *refused_by; /* NULL if they pass */
+};
+
+/* It borrows from the cluster state that the nodes were grouped in. */
+struct node_sets {
+    SW_LIST(struct node_set *) all; /* in the order in which they were first offered */
+    struct node_set **of_offered;   /* one for each offered node */
+};
+
+static struct node_set *add_set(struct node_sets *sets, struct sw_args *args,
+                                const struct sw_node_info *node, const char *name)
+{
+    struct node_set *set = SW_NEW(&args->arena, struct node_set, 1);
+
+    *set = (struct node_set){node, name, .seems_stale = sw_node_seems_stale(node, args->pod)};
+    *SW_PUSH(&args->arena, sets->all) = set;
+    return set;
+}
+
+/* A node is in a set of its own if it has no GPUs, is unknown, or was sent as an object. */
+static struct node_sets group_nodes(const struct sw_request_context *ctx, struct sw_args *args)
+{
+    const struct sw_node_equivalence *equivalence = ctx->cluster->equivalence;
+    struct node_set **of_equivalent =
+        SW_NEW(&args->arena, struct node_set *, equivalence->all.count);
+    struct node_sets sets = {.of_offered =
+                                 SW_NEW(&args->arena, struct node_set *, args->nodes.count)};
+
+    for (size_t i = 0; i < args->nodes.count; i++) {
+        struct sw_offered_node *offered = &args->nodes.items[i];
+        const struct sw_equivalent_nodes *equivalent =
+            offered->node ? NULL : sw_map_get(&equivalence->by_node, offered->name);
+
+        if (!equivalent) {
+            sets.of_offered[i] = add_set(
+                &sets, args, sw_args_node_info(offered, ctx->cluster, ctx->now), offered->name);
+            continue;
+        }
+
+        struct node_set **set = &of_equivalent[equivalent - equivalence->all.items];
+        if (!*set)
+            *set = add_set(&sets, args, equivalent->nodes.items[0], offered->name);
+        sets.of_offered[i] = *set;
+    }
+    return sets;
+}
+
 /* The scheduler can know a node before our cache does. A pod that we refuse for that may wait five
  * minutes for its next try, so we first fetch the nodes that the cache lacks. */
-static void fetch_unknown_nodes(struct sw_request_context *ctx, struct sw_args *args)
+static struct node_sets fetch_and_group_nodes(struct sw_request_context *ctx, struct sw_args *args)
 {
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(ctx->cluster);
     const struct sw_policy_input input =
         sw_policy_input_of(cluster, args->pod, SW_STAGE_PLACEMENT, ctx->now);
+    const struct node_sets sets = group_nodes(ctx, args);
 
     if (!sw_verdict_filter(&input, &sw_node_unseen).sharing_unknown)
-        return;
-    SW_EACH (offered, args->nodes)
-        if (!offered->node && !ctx->must_block)
-            sw_context_prepare_node(ctx, args->pod, offered->name);
-}
-
-/* Equivalent nodes get the same result, so we cache results by the first byte of the fingerprint.
- */
-struct recent_results {
-    const struct sw_node_info *nodes[UCHAR_MAX + 1];
-    const struct sw_rule *rules[UCHAR_MAX + 1];
-};
-
-static const struct sw_rule *refusing_rule(struct recent_results *recent,
-                                           const struct sw_policy_input *input,
-                                           const struct sw_node_info *node)
-{
-    size_t slot = node->fingerprint[0];
-
-    if (node->resources.count == 0) /* then it has no fingerprint */
-        return sw_verdict_filter(input, node).rule;
-    if (!recent->nodes[slot] || !sw_nodes_are_equivalent(recent->nodes[slot], node)) {
-        recent->nodes[slot] = node;
-        recent->rules[slot] = sw_verdict_filter(input, node).rule;
-    }
-    return recent->rules[slot];
+        return sets;
+    for (size_t i = 0; i < args->nodes.count; i++)
+        if (sets.of_offered[i]->seems_stale && !args->nodes.items[i].node && !ctx->must_block)
+            sw_context_prepare_node(ctx, args->pod, args->nodes.items[i].name);
+    return ctx->cluster == cluster ? sets : group_nodes(ctx, args);
 }
 
 /* Keeps a few of the refused nodes, no two of them equivalent. */
@@ -67,34 +97,32 @@ static void add_to_sample(struct refused_sample *sample, const struct sw_node_in
     sample->names[sample->count++] = name;
 }
 
-/* Stores in `refused_by` the rule that refuses each node, leaving NULL for those that pass. */
-static void filter_nodes(const struct sw_request_context *ctx, struct sw_args *args,
-                         const struct sw_rule **refused_by)
+/* Sets each set's `refused_by`. */
+static void judge_sets(const struct sw_request_context *ctx, const struct sw_pod *pod,
+                       const struct node_sets *sets)
 {
     struct sw_filter_history *history = ctx->cache->filter_history;
-    struct sw_policy_input input = sw_context_policy_input(ctx, args->pod, SW_STAGE_PLACEMENT);
-    struct recent_results recent = {0};
+    struct sw_policy_input input = sw_context_policy_input(ctx, pod, SW_STAGE_PLACEMENT);
     struct refused_sample refused = {0};
     bool any_passed = false;
     int64_t replicas = 0;
 
     sw_filter_history_count_passed(history, &input);
-    for (size_t i = 0; i < args->nodes.count; i++) {
-        const struct sw_node_info *node =
-            sw_args_node_info(&args->nodes.items[i], input.cluster, input.now);
+    for (size_t i = 0; i < sets->all.count; i++) {
+        struct node_set *set = sets->all.items[i];
+        const struct sw_node_info *node = set->node ? set->node : &sw_node_unseen;
 
-        node = node ? node : &sw_node_unseen;
-        refused_by[i] = refusing_rule(&recent, &input, node);
-        any_passed |= !refused_by[i];
+        set->refused_by = sw_verdict_filter(&input, node).rule;
+        any_passed |= !set->refused_by;
         if (!any_passed)
-            add_to_sample(&refused, node, args->nodes.items[i].name);
-        if (!refused_by[i] && input.replica_cap != SW_NO_CAP)
+            add_to_sample(&refused, node, set->name);
+        if (!set->refused_by && input.replica_cap != SW_NO_CAP)
             replicas = SW_MAX(replicas, sw_share_on_node(&input, node).replicas);
     }
     if (input.replica_cap != SW_NO_CAP)
         sw_filter_history_note_passed(history, &input, replicas);
     if (!any_passed && refused.count > 0)
-        sw_filter_history_note_refused(history, args->pod, SW_REFUSED_BY_FILTER,
+        sw_filter_history_note_refused(history, pod, SW_REFUSED_BY_FILTER,
                                        &(sw_texts){refused.names, refused.count}, input.now);
 }
 
@@ -121,10 +149,13 @@ static void add_comma(struct sw_buf *out)
         sw_buf_add_char(out, ',');
 }
 
-static void add_key(struct sw_buf *out, const char *key)
+static void add_name_as_key(struct sw_buf *out, const struct sw_offered_node *offered)
 {
     add_comma(out);
-    sw_buf_add_json_text(out, key);
+    if (offered->json.text[0] == '"') /* The request had only the name, which is quoted already. */
+        sw_buf_append(out, offered->json.text, offered->json.length);
+    else
+        sw_buf_add_json_text(out, offered->name);
     sw_buf_add_char(out, ':');
 }
 
@@ -157,7 +188,7 @@ static void encode_filter(struct sw_buf *out, const struct sw_args *args,
             sw_buf_truncate(&reason, 0);
             sw_buf_add_json_text(&reason, text.data);
         }
-        add_key(out, args->nodes.items[i].name);
+        add_name_as_key(out, &args->nodes.items[i]);
         sw_buf_append(out, reason.data, reason.length);
     }
     sw_buf_add(out, "},\"FailedNodes\":{},\"Error\":\"\"}");
@@ -169,7 +200,7 @@ static void encode_preempt(struct sw_buf *out, const struct sw_args *args,
     sw_buf_add(out, "{\"NodeNameToMetaVictims\":{");
     for (size_t i = 0; i < args->nodes.count; i++) {
         if (!refused_by[i]) {
-            add_key(out, args->nodes.items[i].name);
+            add_name_as_key(out, &args->nodes.items[i]);
             sw_buf_add(out, args->nodes.items[i].json.text);
         }
     }
@@ -192,10 +223,13 @@ static enum sw_handled serve(struct sw_cache *cache, enum sw_verb verb,
         if (!ctx.synced)
             return sw_reply_not_synced(reply);
         sw_context_prepare(&ctx, &args.pod);
-        fetch_unknown_nodes(&ctx, &args);
+
+        const struct node_sets sets = fetch_and_group_nodes(&ctx, &args);
         if (ctx.must_block)
             return SW_MUST_BLOCK;
-        filter_nodes(&ctx, &args, refused_by);
+        judge_sets(&ctx, args.pod, &sets);
+        for (size_t i = 0; i < args.nodes.count; i++)
+            refused_by[i] = sets.of_offered[i]->refused_by;
     }
 
     if (verb == SW_VERB_PREEMPT) {

@@ -14,5 +14,8 @@ void *sw_map_get(const struct sw_map *map, const char *key);
 /* Adds or replaces. `key` is not copied. */
 void sw_map_set(struct sw_map *map, struct sw_arena *arena, const char *key, const void *value);
 
+/* Makes room for `count` keys in all. A map that grows leaves its smaller tables in the arena. */
+void sw_map_reserve(struct sw_map *map, struct sw_arena *arena, size_t count);
+
 /* Visits the keys in no useful order. `*cursor` starts at 0. Returns NULL after the last. */
 const char *sw_map_next_key(const struct sw_map *map, size_t *cursor);

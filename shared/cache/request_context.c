@@ -64,15 +64,18 @@ static bool fetch_if_missing(struct sw_request_context *ctx, enum sw_kind kind, 
     return sw_cluster_get(ctx->cluster, kind, key) || sw_context_fetch(ctx, kind, key);
 }
 
+bool sw_node_seems_stale(const struct sw_node_info *node, const struct sw_pod *pod)
+{
+    SW_EACH (demand, pod->gpu->demand)
+        if (!node || !sw_node_resource(node, demand->resource))
+            return true;
+    return false;
+}
+
 void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,
                              const char *name)
 {
-    const struct sw_node_info *node = sw_cluster_node(ctx->cluster, name);
-    bool is_stale = !node;
-
-    SW_EACH (demand, pod->gpu->demand)
-        is_stale = is_stale || !sw_node_resource(node, demand->resource);
-    if (is_stale && pod->gpu->demand.count > 0)
+    if (sw_node_seems_stale(sw_cluster_node(ctx->cluster, name), pod))
         sw_context_fetch(ctx, SW_KIND_NODE, name);
 }
 

@@ -39,7 +39,10 @@ bool sw_context_fetch(struct sw_request_context *ctx, enum sw_kind kind, const c
  * replaces the caller's reference with one to the pod as tied to its claims. */
 void sw_context_prepare(struct sw_request_context *ctx, const struct sw_pod **pod);
 
-/* Fetches a node if the state lacks it, or does not show it with the pod's resources. */
+/* Does the pod ask for a GPU resource that the node lacks? `node` is NULL if it is unknown. */
+bool sw_node_seems_stale(const struct sw_node_info *node, const struct sw_pod *pod);
+
+/* Fetches a node if it seems stale in the state. */
 void sw_context_prepare_node(struct sw_request_context *ctx, const struct sw_pod *pod,
                              const char *name);
 

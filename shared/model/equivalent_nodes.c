@@ -114,6 +114,19 @@ static void add_pools(struct sw_node_equivalence *equivalence, const struct sw_s
             *SW_PUSH(arena, *members) = sw_node_info_for_pool(*pool, settings);
 }
 
+/* The names are copied so that they lie together, since the filter looks up thousands at a time. */
+static void index_by_node(struct sw_node_equivalence *equivalence, size_t count)
+{
+    struct sw_arena *arena = sw_refcount_arena(equivalence);
+
+    sw_map_reserve(&equivalence->by_node, arena, count);
+    SW_EACH (equivalent, equivalence->all)
+        SW_EACH (node, equivalent->nodes)
+            if ((*node)->object)
+                sw_map_set(&equivalence->by_node, arena, sw_arena_text(arena, (*node)->meta.key),
+                           equivalent);
+}
+
 struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nodes,
                                                     const struct sw_settings *settings,
                                                     const struct sw_pool_discovery *discovery)
@@ -153,6 +166,7 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
             add_if_largest(equivalent, *member, arena);
     }
     SW_SORT(equivalence->all, compare_first_names);
+    index_by_node(equivalence, members.count);
     return equivalence;
 }
 

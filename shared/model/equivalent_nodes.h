@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shared/base/cow_map.h"
+#include "shared/base/map.h"
 #include "shared/model/pool_status.h"
 
 /* Nodes with the same fingerprint. */
@@ -17,6 +18,7 @@ struct sw_equivalent_nodes {
 
 struct sw_node_equivalence {
     SW_LIST(struct sw_equivalent_nodes) all; /* by the name of the first node */
+    struct sw_map by_node;                   /* the item of `all` that has a node, by its name */
 
     SW_LIST(const struct sw_declared_pool *)
     pools; /* the config's, and those discovered that count */
