@@ -42,8 +42,13 @@ enum sw_handled sw_prioritize_handle(void *context, const struct sw_request *req
 
     struct sw_scored_node *nodes = SW_NEW(&args.arena, struct sw_scored_node, args.nodes.count);
 
-    for (size_t i = 0; i < args.nodes.count; i++)
-        nodes[i].info = sw_args_node_info(&args.nodes.items[i], ctx.cluster, ctx.now);
+    for (size_t i = 0; i < args.nodes.count; i++) {
+        struct sw_offered_node *offered = &args.nodes.items[i];
+
+        nodes[i].name = offered->name;
+        if (offered->node)
+            nodes[i].info = sw_args_node_info(offered, ctx.cluster, ctx.now);
+    }
     sw_place(prioritizer->cache->assumptions, ctx.cluster, analysis, args.pod, nodes,
              args.nodes.count, ctx.now);
 

@@ -119,10 +119,14 @@ void sw_buf_add_printable(struct sw_buf *buf, const char *text)
 
 void sw_buf_add_base64(struct sw_buf *buf, const char *text)
 {
-    size_t length = strlen(text);
+    sw_buf_add_bytes_as_base64(buf, text, strlen(text));
+}
+
+void sw_buf_add_bytes_as_base64(struct sw_buf *buf, const void *bytes, size_t length)
+{
     unsigned char *out = (unsigned char *)reserve(buf, (length + 2) / 3 * 4);
 
-    commit(buf, (size_t)EVP_EncodeBlock(out, (const unsigned char *)text, (int)length));
+    commit(buf, (size_t)EVP_EncodeBlock(out, bytes, (int)length));
 }
 
 SW_DEFINE_CLEANUP(EVP_ENCODE_CTX *, EVP_ENCODE_CTX_free)

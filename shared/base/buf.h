@@ -30,6 +30,7 @@ void sw_buf_separate(struct sw_buf *buf, const char *separator);
 void sw_buf_add_printable(struct sw_buf *buf, const char *text);
 
 void sw_buf_add_base64(struct sw_buf *buf, const char *text);
+void sw_buf_add_bytes_as_base64(struct sw_buf *buf, const void *bytes, size_t length);
 SW_MUST_USE bool sw_buf_add_from_base64(struct sw_buf *buf, const char *base64);
 
 /* Replaces the contents. `text` must not point into the buffer. */

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "shared/base/alloc.h"
-#include "shared/base/text.h"
 
 /* A change copies the root and one shard. This number balances the two for 150,000 pods. */
 enum {
@@ -134,6 +133,43 @@ const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key)
     struct sw_cow_map_cursor cursor = sw_cow_map_cursor(map, key);
 
     return sw_cow_map_next(&cursor);
+}
+
+static const struct shard *shard_at(const struct sw_cow_map *map, size_t index)
+{
+    static const struct shard empty;
+
+    return map && map->shards[index] ? map->shards[index] : &empty;
+}
+
+static void add_changed_keys(const struct shard *a, const struct shard *b, sw_texts *keys,
+                             struct sw_arena *arena)
+{
+    size_t i = 0, j = 0;
+
+    while (i < a->count && j < b->count) {
+        if (a->entries[i].object == b->entries[j].object &&
+            a->entries[i].key == b->entries[j].key) {
+            i++;
+            j++;
+        } else if (a->entries[i].hash <= b->entries[j].hash) {
+            *SW_PUSH(arena, *keys) = a->entries[i++].key;
+        } else {
+            *SW_PUSH(arena, *keys) = b->entries[j++].key;
+        }
+    }
+    while (i < a->count)
+        *SW_PUSH(arena, *keys) = a->entries[i++].key;
+    while (j < b->count)
+        *SW_PUSH(arena, *keys) = b->entries[j++].key;
+}
+
+void sw_cow_map_add_changed_keys(const struct sw_cow_map *a, const struct sw_cow_map *b,
+                                 sw_texts *keys, struct sw_arena *arena)
+{
+    for (size_t i = 0; a != b && i < SHARDS; i++)
+        if (shard_at(a, i) != shard_at(b, i))
+            add_changed_keys(shard_at(a, i), shard_at(b, i), keys, arena);
 }
 
 struct sw_cow_map_cursor sw_cow_map_cursor(const struct sw_cow_map *map, const char *key)

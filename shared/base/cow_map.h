@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shared/base/refcount.h"
+#include "shared/base/text.h"
 
 struct sw_cow_map;
 
@@ -14,6 +15,11 @@ void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *obj
 
 /* Returns a borrowed object that is stored under `key`, or NULL. */
 const void *sw_cow_map_get(const struct sw_cow_map *map, const char *key);
+
+/* Adds to `keys` every key whose objects differ between two versions of a map. It takes no time for
+ * the parts that they still share. The keys are borrowed, and may repeat. */
+void sw_cow_map_add_changed_keys(const struct sw_cow_map *a, const struct sw_cow_map *b,
+                                 sw_texts *keys, struct sw_arena *arena);
 
 struct sw_cow_map_cursor {
     const struct sw_cow_map *map;

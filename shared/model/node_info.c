@@ -302,6 +302,13 @@ enum sw_sharing sw_node_sharing(const struct sw_node_info *info, int64_t now)
     return strongest;
 }
 
+const char *sw_node_zone(const struct sw_node_info *info)
+{
+    const char *zone = sw_labels_get(&info->labels, SW_LABEL_ZONE);
+
+    return sw_is_set(zone) ? zone : NULL;
+}
+
 const char *sw_node_pool_name(const struct sw_node_info *info)
 {
     const char *name = info->declared

@@ -72,6 +72,9 @@ enum sw_sharing sw_node_sharing(const struct sw_node_info *node, int64_t now);
 /* Its declared pool, else its cloud's, else its instance type or GPU model. */
 const char *sw_node_pool_name(const struct sw_node_info *node);
 
+/* NULL if the node names none. */
+const char *sw_node_zone(const struct sw_node_info *node);
+
 /* May an autoscaler add more nodes like this one? */
 bool sw_node_is_autoscaled(const struct sw_node_info *node);
 

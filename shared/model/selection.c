@@ -99,17 +99,30 @@ bool sw_pod_tolerates(const struct sw_pod *pod, const struct sw_taint *taint)
     return false;
 }
 
+static bool tests_per_node_label(const sw_selector_term *term, const struct sw_node_info *node)
+{
+    SW_EACH (requirement, *term)
+        if (requirement->on_name || sw_texts_contain(&node->per_node_keys, requirement->key))
+            return true;
+    return false;
+}
+
 bool sw_pod_selects_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node)
 {
-    const sw_texts *per_node_keys = &node->per_node_keys;
-
     SW_EACH (label, pod->gpu->node_selector)
-        if (sw_texts_contain(per_node_keys, label->key))
+        if (sw_texts_contain(&node->per_node_keys, label->key))
             return true;
     SW_EACH (term, pod->gpu->affinity)
-        SW_EACH (requirement, *term)
-            if (requirement->on_name || sw_texts_contain(per_node_keys, requirement->key))
-                return true;
+        if (tests_per_node_label(term, node))
+            return true;
+    return false;
+}
+
+bool sw_pod_prefers_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node)
+{
+    SW_EACH (preference, pod->gpu->preferences)
+        if (tests_per_node_label(&preference->term, node))
+            return true;
     return false;
 }
 

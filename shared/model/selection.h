@@ -14,6 +14,9 @@ bool sw_term_selects(const sw_selector_term *term, const struct sw_node_info *no
 /* Do they test the node's name, or a label that differs between otherwise equivalent nodes? */
 bool sw_pod_selects_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node);
 
+/* Does its preferred node affinity? */
+bool sw_pod_prefers_by_per_node_label(const struct sw_pod *pod, const struct sw_node_info *node);
+
 /* The one node that every term of its required affinity names, as in a DaemonSet's pod, or NULL. */
 const char *sw_pod_only_node(const struct sw_pod *pod);
 

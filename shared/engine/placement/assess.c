@@ -124,8 +124,9 @@ static double overload_points(double added)
     return added <= 100 ? added : 100 + (added - 100) / 10;
 }
 
-static void assess_request(const struct sw_score_context *context, const struct sw_node_load *load,
-                           const struct sw_gpu_request *request, struct sw_assessment *assessment)
+/* Only these terms read what is running on the devices. */
+static void assess_load(const struct sw_score_context *context, const struct sw_node_load *load,
+                        const struct sw_gpu_request *request, struct sw_assessment *assessment)
 {
     const struct sw_forecast forecast = sw_forecast_of(load, request, &context->estimate);
     double *terms = assessment->terms;
@@ -138,8 +139,16 @@ static void assess_request(const struct sw_score_context *context, const struct 
         fmax(terms[SW_COST_OVERLOAD],
              COST_OF_OVERLOAD * forecast.overload_chance +
                  COST_PER_POINT_OF_OVERLOAD * overload_points(forecast.added_overload));
-    terms[SW_COST_SIZE] += size_cost(context, request);
     terms[SW_COST_CROWDING] += crowding_cost(context, request, &forecast);
+}
+
+static void assess_request(const struct sw_score_context *context, const struct sw_node_load *load,
+                           const struct sw_gpu_request *request, struct sw_assessment *assessment)
+{
+    double *terms = assessment->terms;
+
+    assess_load(context, load, request, assessment);
+    terms[SW_COST_SIZE] += size_cost(context, request);
     if (sw_allocation_shares(&request->allocation) &&
         sw_violates_any_rule(&context->input, load->capacity.node))
         terms[SW_COST_RULE] = COST_OF_VIOLATION;
@@ -156,7 +165,7 @@ static struct sw_node_load current_load(const struct sw_score_context *context,
         context->assumed ? sw_map_get(context->assumed, node->meta.name) : NULL;
 
     if (assumed || !known || known->gpu_pods != (occupancy ? occupancy->gpu_pods : 0) ||
-        !sw_nodes_are_equivalent(node, known->advice->info)) {
+        !sw_nodes_are_equivalent(node, known->load.capacity.node)) {
         struct sw_node_load load =
             sw_node_load_of(context->cluster, context->placement ? context->placement->usage : NULL,
                             node, assumed, arena);
@@ -176,7 +185,7 @@ static double fragmentation_growth(const struct sw_node_placement *known,
                                    const struct sw_node_capacity *capacity,
                                    const struct sw_free_resources *after)
 {
-    if (!known || !sw_nodes_are_equivalent(capacity->node, known->advice->info))
+    if (!known || !sw_nodes_are_equivalent(capacity->node, known->load.capacity.node))
         return 0;
 
     const struct sw_free_resources *then = &known->load.capacity.free, *now = &capacity->free;
@@ -202,18 +211,12 @@ static double packing_cost(const struct sw_score_context *context,
     return COST_PER_FREE_GPU * (gpus + served) / 2;
 }
 
-bool sw_assess(const struct sw_score_context *context, const struct sw_node_info *node,
-               struct sw_assessment *assessment)
+static bool assess(const struct sw_score_context *context, const struct sw_node_placement *known,
+                   const struct sw_node_load *load, struct sw_assessment *assessment)
 {
     const struct sw_pod *pod = context->pod;
-    if (!node || node->resources.count == 0)
-        return false;
-
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-    const struct sw_node_placement *known =
-        sw_find_node_placement(context->placement, node->meta.name);
-    const struct sw_node_load load = current_load(context, node, known, &scratch);
-    const struct sw_node_capacity *capacity = &load.capacity;
+    const struct sw_node_capacity *capacity = &load->capacity;
+    const struct sw_node_info *node = capacity->node;
     int32_t devices[SW_MAX_DEVICES];
     struct sw_free_resources after = {capacity->free.cpu_milli, capacity->free.memory_bytes,
                                       devices};
@@ -228,7 +231,7 @@ bool sw_assess(const struct sw_score_context *context, const struct sw_node_info
 
         if (!sw_request_has_devices(&request))
             return false;
-        assess_request(context, &load, &request, assessment);
+        assess_request(context, load, &request, assessment);
         sw_available_take_devices(&after, &request);
     }
     if (sw_pod_requests_gpu(pod)) {
@@ -240,4 +243,57 @@ bool sw_assess(const struct sw_score_context *context, const struct sw_node_info
     terms[SW_COST_FRAGMENTATION] = fragmentation_growth(known, capacity, &after);
     terms[SW_COST_PACKING] = packing_cost(context, capacity, &after);
     return true;
+}
+
+bool sw_assess(const struct sw_score_context *context, const struct sw_node_info *node,
+               struct sw_assessment *assessment)
+{
+    if (!node || node->resources.count == 0)
+        return false;
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const struct sw_node_placement *known =
+        sw_find_node_placement(context->placement, node->meta.name);
+    const struct sw_node_load load = current_load(context, node, known, &scratch);
+
+    return assess(context, known, &load, assessment);
+}
+
+struct sw_alike_assessment {
+    struct sw_assessment assessment;
+    const struct sw_node_capacity *capacity; /* the first node's */
+    SW_LIST(struct sw_gpu_request) requests; /* in its terms; filled in for the second node */
+};
+
+static void assess_load_again(const struct sw_score_context *context,
+                              const struct sw_node_placement *known,
+                              struct sw_alike_assessment *alike, struct sw_arena *arena)
+{
+    const struct sw_node_load load = {*alike->capacity, .devices = known->load.devices};
+    double *terms = alike->assessment.terms;
+
+    if (alike->requests.count == 0)
+        for (size_t i = sw_allocation_count(context->pod); i-- > 0;)
+            *SW_PUSH(arena, alike->requests) = sw_gpu_request_of(alike->capacity, context->pod, i);
+    terms[SW_COST_MEMORY] = terms[SW_COST_OVERLOAD] = terms[SW_COST_CROWDING] = 0;
+    SW_EACH (request, alike->requests)
+        assess_load(context, &load, request, &alike->assessment);
+    alike->assessment.can_go = known->can_go;
+}
+
+const struct sw_assessment *sw_assess_unchanged(const struct sw_score_context *context,
+                                                const struct sw_node_placement *known,
+                                                struct sw_alike_assessment **alike,
+                                                struct sw_arena *arena)
+{
+    if (*alike) {
+        assess_load_again(context, known, *alike, arena);
+        return &(*alike)->assessment;
+    }
+
+    struct sw_alike_assessment first = {.capacity = &known->load.capacity};
+    if (!assess(context, known, &known->load, &first.assessment))
+        return NULL;
+    *alike = sw_arena_copy(arena, &first, 1, sizeof first);
+    return &(*alike)->assessment;
 }

@@ -1,4 +1,5 @@
-/* assess.h: what it costs to put one pod on one node. docs/placement.md explains the terms. */
+/* assess.h: what it costs to put one pod on one node. docs/placement.md explains the terms.
+ * Whatever a term reads of a node must be in the key of alike_nodes.c, except its devices' load. */
 #pragma once
 
 #include "shared/engine/placement/placement.h"
@@ -54,3 +55,15 @@ struct sw_assessment {
  * for. */
 SW_MUST_USE bool sw_assess(const struct sw_score_context *context, const struct sw_node_info *node,
                            struct sw_assessment *assessment);
+
+/* What one pod's assessments of nodes that are alike have in common. */
+struct sw_alike_assessment;
+
+/* The same, for a node that sw_placement_changes() does not name, and a pod that does not prefer
+ * nodes by name or by labels such as the host name. `*alike` starts as NULL, and is shared by the
+ * nodes with the same number. The result is valid until the next call, and NULL stands for false.
+ */
+const struct sw_assessment *sw_assess_unchanged(const struct sw_score_context *context,
+                                                const struct sw_node_placement *known,
+                                                struct sw_alike_assessment **alike,
+                                                struct sw_arena *arena);

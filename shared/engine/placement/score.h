@@ -9,8 +9,11 @@
 #define SW_SCORED_NODES 64
 
 struct sw_scored_node {
-    const struct sw_node_info *info; /* NULL for a node that we do not know */
-    int score;                       /* set by sw_score_all(), from 0 to SW_SCORE_MAX */
+    /* Set one of these. For a name, sw_score_all() sets `info` if the cluster has the node. */
+    const struct sw_node_info *info;
+    const char *name;
+
+    int score; /* set by sw_score_all(), from 0 to SW_SCORE_MAX */
 
     /* So are these. They depend on the other nodes, and add to the cost of its assessment. */
     double spread_cost, removal_cost;

@@ -23,14 +23,6 @@ static bool stays_beside(const struct sw_pod *other, const struct sw_pod *pod)
            !sw_pods_differ_in_revision(other, pod);
 }
 
-/* NULL if the node is NULL or names none. */
-static const char *zone_of(const struct sw_node_info *node)
-{
-    const char *zone = node ? sw_labels_get(&node->labels, SW_LABEL_ZONE) : NULL;
-
-    return sw_is_set(zone) ? zone : NULL;
-}
-
 static void count_one(struct sw_map *counts, const char *key, struct sw_arena *arena)
 {
     if (!key)
@@ -54,8 +46,10 @@ static double count_of(const struct sw_map *counts, const char *key)
 static void count_pod_on(struct sw_spread *spread, const struct sw_cluster_state *cluster,
                          const char *node)
 {
+    const struct sw_node_info *info = sw_cluster_node(cluster, node);
+
     count_one(&spread->by_node, node, &spread->arena);
-    count_one(&spread->by_zone, zone_of(sw_cluster_node(cluster, node)), &spread->arena);
+    count_one(&spread->by_zone, info ? sw_node_zone(info) : NULL, &spread->arena);
 }
 
 struct sw_spread sw_spread_of(const struct sw_cluster_state *cluster, const struct sw_map *assumed,
@@ -88,21 +82,21 @@ void sw_spread_done(struct sw_spread *spread)
     sw_arena_done(&spread->arena);
 }
 
-void sw_spread_add_offered(struct sw_spread *spread, const struct sw_node_info *node)
+void sw_spread_add_offered(struct sw_spread *spread, const char *zone)
 {
     spread->offered_nodes++;
     if (spread->need == SW_SPREAD_FULL)
-        count_one(&spread->offered_zones, zone_of(node), &spread->arena);
+        count_one(&spread->offered_zones, zone, &spread->arena);
 }
 
 /* These are the weights of kube-scheduler's PodTopologySpread. Putting zones strictly first would
  * pile pods on a node that is alone in its zone. */
-double sw_concentration(const struct sw_spread *spread, const struct sw_node_info *node)
+double sw_concentration(const struct sw_spread *spread, const char *node, const char *zone)
 {
-    double on_node = count_of(&spread->by_node, node->meta.name);
+    double on_node = count_of(&spread->by_node, node);
 
     if (spread->need != SW_SPREAD_FULL)
         return on_node;
     return on_node * log((double)spread->offered_nodes + 2) +
-           count_of(&spread->by_zone, zone_of(node)) * log((double)spread->offered_zones.count + 2);
+           count_of(&spread->by_zone, zone) * log((double)spread->offered_zones.count + 2);
 }

@@ -28,9 +28,10 @@ struct sw_spread sw_spread_of(const struct sw_cluster_state *cluster, const stru
                               const struct sw_pod *pod);
 void sw_spread_done(struct sw_spread *spread);
 
-/* Call this for each node that the scheduler offers, before sw_concentration(). */
-void sw_spread_add_offered(struct sw_spread *spread, const struct sw_node_info *node);
+/* Call this for each node that the scheduler offers, before sw_concentration(). `zone` is NULL
+ * if the node names none. */
+void sw_spread_add_offered(struct sw_spread *spread, const char *zone);
 
 /* How much the pod would concentrate its service on the node. Only the order of the values counts.
  */
-double sw_concentration(const struct sw_spread *spread, const struct sw_node_info *node);
+double sw_concentration(const struct sw_spread *spread, const char *node, const char *zone);

@@ -33,13 +33,17 @@ static double load_on(const struct sw_node_load *node, const struct sw_device_gr
     return sw_estimated_load_on(estimate, node->capacity.node) * SW_WHOLE_GPU / group->size;
 }
 
+static int32_t amount_held(const struct sw_gpu_request *request)
+{
+    return request->allocation.device ? request->each : request->group->unit;
+}
+
 static double memory_on(const struct sw_gpu_request *request, const struct sw_device_load *device,
                         const struct sw_usage_estimate *estimate)
 {
-    int32_t held = request->allocation.device ? request->each : request->group->unit;
-
-    return isnan(estimate->memory_mib) ? device->total_mib * held / request->group->size
-                                       : estimate->memory_mib;
+    return isnan(estimate->memory_mib)
+               ? device->total_mib * amount_held(request) / request->group->size
+               : estimate->memory_mib;
 }
 
 /* A DRA device names its GPU. The device plugin's are told apart only by the order of the series.
@@ -292,25 +296,32 @@ static bool is_contended(const struct sw_gpu_request *request)
     return request->group->resource->sharing == SW_SHARING_TIME_SLICING;
 }
 
-/* Adds to `sum` what the pod would meet on one device. */
-static void add_outcome(struct sw_forecast *sum, const struct sw_node_load *node,
-                        const struct sw_gpu_request *request, const struct sw_device_load *device,
-                        const struct sw_usage_estimate *estimate)
+/* The load that the pod would put on what it is given, in per cent of that. */
+static double own_load(const struct sw_node_load *node, const struct sw_gpu_request *request,
+                       const struct sw_usage_estimate *estimate)
 {
-    const struct sw_device_group *group = request->group;
-    int32_t held = request->allocation.device ? request->each : group->unit;
-    double load = load_on(node, group, estimate), memory_mib = memory_on(request, device, estimate);
+    double load = load_on(node, request->group, estimate);
+    if (is_contended(request))
+        return load;
+
+    load *= (double)request->group->size / amount_held(request);
+    /* Without a hint or a history, nothing suggests that it needs more than it asked for. */
+    return estimate->load_from == SW_FROM_DEFAULT ? SW_MIN(load, 100) : load;
+}
+
+/* Adds to `sum` what the pod would meet on one device, where it brings `load` itself. */
+static void add_outcome(struct sw_forecast *sum, const struct sw_gpu_request *request,
+                        const struct sw_device_load *device,
+                        const struct sw_usage_estimate *estimate, double load)
+{
+    double memory_mib = memory_on(request, device, estimate);
     double before = 0, total_mib = device->total_mib;
 
     if (is_contended(request)) {
         before = device->load;
         memory_mib += device->memory_mib;
     } else {
-        load *= (double)group->size / held;
-        /* Without a hint or a history, nothing suggests that it needs more than it asked for. */
-        if (estimate->load_from == SW_FROM_DEFAULT)
-            load = fmin(load, 100);
-        total_mib *= (double)held / group->size;
+        total_mib *= (double)amount_held(request) / request->group->size;
     }
     sum->load += before + load;
     sum->memory_mib += memory_mib;
@@ -320,8 +331,10 @@ static void add_outcome(struct sw_forecast *sum, const struct sw_node_load *node
         sum->overflow += memory_mib / total_mib - 1;
     }
     sum->overload_chance += before + load > 100;
-    sum->added_overload +=
-        fmax(0, before + fmin(load, 100) - fmax(before, 100)) + fmin(fmax(0, load - 100), 100);
+
+    double by_sharing = before + SW_MIN(load, 100) - SW_MAX(before, 100);
+    double alone = load > 100 ? SW_MIN(load - 100, 100) : 0;
+    sum->added_overload += (by_sharing > 0 ? by_sharing : 0) + alone;
     sum->measured &= device->measured;
 }
 
@@ -333,6 +346,7 @@ struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
     const int32_t *free = load->capacity.free.devices;
     size_t choices = is_contended(request) ? group->count : 1, first = group->first;
     struct sw_forecast sum = {.measured = true};
+    const double own = own_load(load, request, estimate);
     int32_t most_free = 0;
     double devices = 0;
 
@@ -348,7 +362,7 @@ struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
         most_free = SW_MAX(most_free, free[i]);
     for (size_t i = first; i < first + choices; i++) {
         if (free[i] == most_free) {
-            add_outcome(&sum, load, request, &load->devices[i], estimate);
+            add_outcome(&sum, request, &load->devices[i], estimate, own);
             devices++;
         }
     }

@@ -58,6 +58,31 @@ static void a_cow_map_agrees_with_an_array_and_leaves_old_versions_alone(void **
     assert_int_equal(visited, expected);
 }
 
+static void two_versions_of_a_cow_map_differ_in_the_keys_that_changed(void **state)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    SW_AUTO_UNREF struct sw_cow_map *map = NULL;
+    SW_AUTO_UNREF const void *first = sw_refcount_new(1, NULL);
+    SW_AUTO_UNREF const void *second = sw_refcount_new(1, NULL);
+    sw_texts all = {0}, changed = {0};
+
+    for (size_t i = 0; i < KEYS; i++)
+        sw_cow_map_add(&map, sw_arena_printf(&arena, "%zu", i), first);
+    sw_cow_map_add_changed_keys(NULL, map, &all, &arena);
+    assert_int_equal(all.count, KEYS);
+
+    SW_AUTO_UNREF const struct sw_cow_map *earlier = sw_ref(map);
+    sw_cow_map_remove(&map, "7", first);
+    sw_cow_map_remove(&map, "8", first);
+    sw_cow_map_add(&map, "8", second);
+    sw_cow_map_add(&map, "new", first);
+    sw_cow_map_add_changed_keys(earlier, map, &changed, &arena);
+    for (const char *const *key = SW_TEXTS("7", "8", "new"); *key; key++)
+        assert_true(sw_texts_contain(&changed, *key));
+    SW_EACH (key, changed)
+        assert_true(sw_is_one_of(*key, SW_TEXTS("7", "8", "new")));
+}
+
 static void a_map_keeps_its_entries_as_it_grows(void **state)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
@@ -129,6 +154,7 @@ static void a_list_keeps_its_items_as_it_grows(void **state)
 int main(void)
 {
     ADD_TEST(a_cow_map_agrees_with_an_array_and_leaves_old_versions_alone);
+    ADD_TEST(two_versions_of_a_cow_map_differ_in_the_keys_that_changed);
     ADD_TEST(a_map_keeps_its_entries_as_it_grows);
     ADD_TEST(threads_share_one_copy_of_a_word);
     ADD_TEST(a_full_table_keeps_its_words_and_copies_new_ones);

@@ -8,6 +8,7 @@
 #define MPS(name) NODE(name, GFD("NVIDIA-L4-SHARED", 1, 4, "mps"), "nvidia.com/gpu: 4")
 #define MIG(name) NODE(name, GFD("NVIDIA-A100-SXM4-80GB", 1, 0, "none") ", nvidia.com/mig-1g.10gb.count: 7", "nvidia.com/mig-1g.10gb: 7")
 #define SINGLE(name, profile, slices) NODE(name, GFD("NVIDIA-A100-SXM4-80GB-MIG-" profile, slices, 1, "none") ", nvidia.com/mig.strategy: single", "nvidia.com/gpu: " #slices)
+#define TAINTED(name) NODE_WITH(name, LABELS(name, A100_LABELS), "taints: [{key: k, effect: PreferNoSchedule}]", "nvidia.com/gpu: 8")
 #define PLAIN(name) NODE(name, "", "cpu: 8")
 #define ON(node, name, spec) POD_WITH("dev", name, "", "nodeName: " node ", " spec)
 #define WAITING(name, spec) POD_WITH("dev", name, "", spec)
@@ -192,25 +193,46 @@ static void test_row(void **state)
     assert_string_equal(scores.data, row->scores);
 }
 
-static void a_cluster_state_that_is_newer_than_the_analysis_counts(void **state)
+/* The analysis saw two empty nodes, of which "a" wins by its name. */
+static const struct change {
+    const char *name;
+    enum sw_kind kind;
+    const char *object;  /* is put in the cluster state, if set */
+    const char *removed; /* the key of one that is taken out, if set */
+    const char *winner;
+} changes[] = {
+    {"nothing has changed since the analysis", .winner = "a"},
+    {"a pod came after the analysis", SW_KIND_POD, ON("b", "x", GPUS(1)), .winner = "b"},
+    {"a node changed after the analysis", SW_KIND_NODE, TAINTED("a"), .winner = "b"},
+    {"a node went after the analysis", SW_KIND_NODE, .removed = "a", .winner = "b"},
+    {"a node came after the analysis", SW_KIND_NODE, A100("c"), .winner = "a"},
+};
+
+static void test_change(void **state)
 {
+    const struct change *row = *state;
     SW_AUTO_UNREF const struct sw_analysis *analysis =
         scene_advice(&(struct scene){A100("a") A100("b")});
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_ref(analysis->cluster);
-    SW_AUTO_UNREF const void *placed = object_of(SW_KIND_POD, ON("b", "x", GPUS(1)));
+    SW_AUTO_UNREF const void *object = row->object ? object_of(row->kind, row->object) : NULL;
     SW_AUTO_UNREF const struct sw_pod *pod = object_of(SW_KIND_POD, ONE);
+    struct sw_scored_node nodes[] = {{.name = "a"}, {.name = "b"}, {.name = "c"}};
 
-    sw_cluster_put(&cluster, SW_KIND_POD, placed, NOW);
+    if (object)
+        sw_cluster_put(&cluster, row->kind, object, NOW);
+    if (row->removed)
+        sw_cluster_remove(&cluster, row->kind, row->removed);
+
     const struct sw_score_context context =
         sw_score_context_of(cluster, &analysis->placement, NULL, pod, NOW);
-    struct sw_scored_node nodes[] = {{sw_cluster_node(cluster, "a")},
-                                     {sw_cluster_node(cluster, "b")}};
-    assert_ptr_equal(sw_score_all(&context, nodes, 2), &nodes[1]);
+    assert_string_equal(sw_score_all(&context, nodes, SW_COUNT(nodes))->name, row->winner);
+    for (size_t i = 0; i < SW_COUNT(nodes); i++)
+        assert_ptr_equal(nodes[i].info, sw_cluster_node(cluster, nodes[i].name));
 }
 
 int main(void)
 {
     ADD_ROWS(rows, test_row);
-    ADD_TEST(a_cluster_state_that_is_newer_than_the_analysis_counts);
+    ADD_ROWS(changes, test_change);
     return run_added();
 }
