@@ -71,11 +71,13 @@ static void add_page(struct sw_buf *out, const struct exchange *exchange,
     sw_buf_add(out, "]}");
 }
 
+/* A bookmark needs an object to carry its version, even if the collection is empty. */
 static void add_event(struct watch *watch, const char *type)
 {
+    int64_t index = random() % SW_MAX(watch->collection.count, 1);
+
     sw_buf_printf(&watch->pending, "{\"type\":\"%s\",\"object\":", type);
-    watch->collection.add(&watch->pending, &fleet, random() % watch->collection.count,
-                          version_text().text);
+    watch->collection.add(&watch->pending, &fleet, index, version_text().text);
     sw_buf_add(&watch->pending, "}\n");
 }
 
