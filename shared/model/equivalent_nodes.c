@@ -1,5 +1,7 @@
 #include "shared/model/equivalent_nodes.h"
 
+#include "shared/model/prices.h"
+
 typedef SW_LIST(const struct sw_node_info *) node_list;
 
 static void equivalence_done(void *object)
@@ -156,6 +158,7 @@ struct sw_node_equivalence *sw_node_equivalence_new(const struct sw_cow_map *nod
             *equivalent = (struct sw_equivalent_nodes){.nodes.items = member,
                                                        .least_cpu_milli = INT64_MAX,
                                                        .least_memory_bytes = INT64_MAX};
+            equivalent->hourly_price = sw_node_hourly_price(settings, *member);
         }
         equivalent->nodes.count++;
         equivalent->least_cpu_milli =

@@ -10,6 +10,7 @@
 struct sw_equivalent_nodes {
     SW_LIST(const struct sw_node_info *) nodes;  /* by name; never empty */
     int64_t least_cpu_milli, least_memory_bytes; /* INT64_MAX if no node states one */
+    double hourly_price;                         /* of the first node; NaN if unknown */
 
     /* The nodes that take new pods now, less any that another of them equals or exceeds in both CPU
      * and memory. That usually leaves one. A declared pool without nodes is listed too. */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "shared/model/prices.h"
-
 struct search {
     const struct sw_policy_input *input;
     const struct sw_amount *request;
@@ -26,10 +24,10 @@ static double magnitude_of(const struct sw_gpu_model *model)
                : INFINITY;
 }
 
-static struct sw_alternative costed(const struct sw_settings *settings,
-                                    const struct sw_node_info *node,
+static struct sw_alternative costed(const struct sw_equivalent_nodes *equivalent,
                                     const struct sw_gpu_resource *resource)
 {
+    const struct sw_node_info *node = equivalent->nodes.items[0];
     double share = sw_resource_gpu_share(node, resource);
     double gpus = node->hardware.gpus > 0 ? (double)node->hardware.gpus : NAN;
 
@@ -37,7 +35,7 @@ static struct sw_alternative costed(const struct sw_settings *settings,
         .state = SW_ALTERNATIVE_FOUND,
         .node = node,
         .resource = resource,
-        .price = sw_node_hourly_price(settings, node) / gpus * share,
+        .price = equivalent->hourly_price / gpus * share,
         .magnitude = magnitude_of(node->hardware.model) * share,
     };
 }
@@ -59,7 +57,7 @@ bool sw_label_admits_dearer_gpus(const struct sw_policy_input *input,
         if (!resource || !sw_labels_has(&node->labels, label->key, label->value))
             continue;
 
-        const struct sw_alternative other = costed(input->cluster->settings, node, resource);
+        const struct sw_alternative other = costed(equivalent, resource);
         if (is_cheaper(alternative, &other))
             return true;
     }
@@ -177,7 +175,7 @@ static struct sw_alternative assess(const struct search *search,
     if (!first->object && first->declared->node_labels.count == 0)
         return (struct sw_alternative){.state = SW_ALTERNATIVE_NONE};
 
-    struct sw_alternative alternative = costed(search->input->cluster->settings, first, resource);
+    struct sw_alternative alternative = costed(equivalent, resource);
     alternative.state = SW_ALTERNATIVE_NONE;
     if (!keeps_selectors(pod, is_platform_label, &alternative))
         return alternative;
