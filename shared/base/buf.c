@@ -21,15 +21,19 @@ const char *sw_buf_text(const struct sw_buf *buf)
     return buf->data ? buf->data : "";
 }
 
+static void grow(struct sw_buf *buf, size_t needed)
+{
+    buf->capacity = SW_MAX(needed, buf->capacity * 2 + 248);
+    buf->data = sw_must(realloc(buf->data, buf->capacity));
+}
+
 /* Returns where `length` more bytes and a NUL may be written. */
-static char *reserve(struct sw_buf *buf, size_t length)
+static inline char *reserve(struct sw_buf *buf, size_t length)
 {
     size_t needed = buf->length + length + 1;
 
-    if (!buf->data || needed > buf->capacity) {
-        buf->capacity = SW_MAX(needed, buf->capacity * 2 + 248);
-        buf->data = sw_must(realloc(buf->data, buf->capacity));
-    }
+    if (!buf->data || needed > buf->capacity)
+        grow(buf, needed);
     return buf->data + buf->length;
 }
 
@@ -58,7 +62,7 @@ void sw_buf_add_char(struct sw_buf *buf, char c)
 
 void sw_buf_vprintf(struct sw_buf *buf, const char *format, va_list args)
 {
-    char small[256]; /* not the buffer itself, which an argument may point into */
+    char small[1024]; /* not the buffer itself, which an argument may point into */
     SW_AUTO_FREE char *large = NULL;
     va_list again;
 

@@ -8,9 +8,11 @@
 
 const char *sw_startswith(const char *text, const char *prefix)
 {
-    size_t length = strlen(prefix);
-
-    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+    /* Most texts differ at their first bytes, sooner than strlen() and strncmp() would return. */
+    for (; *prefix != '\0'; text++, prefix++)
+        if (*text != *prefix)
+            return NULL;
+    return text;
 }
 
 bool sw_endswith(const char *text, const char *suffix)

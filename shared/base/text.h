@@ -7,9 +7,10 @@
 
 typedef SW_LIST(const char *) sw_texts;
 
+/* Most texts differ in their first byte, which takes no call to find out. */
 static inline bool sw_streq(const char *a, const char *b)
 {
-    return strcmp(a, b) == 0;
+    return a[0] == b[0] && strcmp(a, b) == 0;
 }
 
 /* Is the text neither NULL nor empty? */
