@@ -1,209 +1,191 @@
+/* scan.c
+ *
+ * Each pass_ function takes the place where a token starts, and returns the place after it. Only
+ * the public functions store a place in the scan, so the inner loops keep it in a register.
+ */
 #include "shared/json/scan.h"
 
 #include <ctype.h>
 #include <endian.h>
 #include <string.h>
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 /* The API server takes objects that nest 10,000 deep, and wraps them in lists and reviews. */
 enum {
     MAX_DEPTH = 10100
 };
 
-/* Keeps the first error, and moves to the end so that every loop stops. */
-static void fail(struct sw_scan *scan, const char *problem)
+/* The compiler uses the processor's vector instructions for these. */
+typedef unsigned char byte_vector __attribute__((vector_size(16)));
+typedef uint64_t word_vector __attribute__((vector_size(16)));
+
+/* Keeps the first error, and returns the end so that every loop stops. */
+static const char *fail(struct sw_scan *scan, const char *at, const char *problem)
 {
     if (!scan->failed)
-        sw_fail(scan->err, "not JSON: %s at byte %td", problem, scan->at - scan->text);
+        sw_fail(scan->err, "not JSON: %s at byte %td", problem, at - scan->text);
     scan->failed = true;
-    scan->at = scan->end;
+    return scan->end;
 }
 
-static void fail_here(struct sw_scan *scan)
+static const char *fail_here(struct sw_scan *scan, const char *at)
 {
-    fail(scan, scan->at == scan->end ? "it ends too soon," : "unexpected character");
+    return fail(scan, at, at == scan->end ? "it ends too soon," : "unexpected character");
 }
 
-static inline char current(const struct sw_scan *scan)
+static inline char byte_at(const struct sw_scan *scan, const char *at)
 {
-    return (char)(scan->at < scan->end ? *scan->at : '\0');
+    return (char)(at < scan->end ? *at : '\0');
 }
 
-static inline bool accept(struct sw_scan *scan, char wanted)
+static inline const char *pass_space(const struct sw_scan *scan, const char *at)
 {
-    bool found = current(scan) == wanted;
-
-    scan->at += found;
-    return found;
+    while (at < scan->end && *at <= ' ' &&
+           (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    return at;
 }
 
-inline char sw_scan_peek(struct sw_scan *scan)
+static const char *pass_space_and_mark(struct sw_scan *scan, const char *at, char mark)
 {
-    char c = current(scan);
-
-    while (c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t')) {
-        scan->at++;
-        c = current(scan);
-    }
-    return c;
+    at = pass_space(scan, at);
+    return byte_at(scan, at) == mark ? at + 1 : fail_here(scan, at);
 }
 
-static inline void expect(struct sw_scan *scan, char wanted)
+/* The API server writes no white space, so that case is decided first. */
+static inline const char *pass_mark(struct sw_scan *scan, const char *at, char mark)
 {
-    if (current(scan) == wanted || sw_scan_peek(scan) == wanted)
-        scan->at++;
-    else
-        fail_here(scan);
-}
-
-/* Sets the top bit of the first byte of `word` that is below `limit`, and of none before it. */
-static inline uint64_t bytes_below(uint64_t word, uint8_t limit)
-{
-    const uint64_t ones = UINT64_MAX / 0xFF;
-
-    return (word - ones * limit) & ~word & ones * 0x80;
-}
-
-static inline uint64_t bytes_equal(uint64_t word, uint8_t byte)
-{
-    return bytes_below(word ^ UINT64_MAX / 0xFF * byte, 1);
+    return byte_at(scan, at) == mark ? at + 1 : pass_space_and_mark(scan, at, mark);
 }
 
 /* Finds the next quote, backslash or control character. Most of a document is the inside of
- * strings, so this reads eight bytes at a time. */
+ * strings, so this reads 16 bytes at a time. */
 static inline const char *plain_end(const char *at, const char *end)
 {
-    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word);
+    for (byte_vector bytes; end - at >= (ptrdiff_t)sizeof bytes; at += sizeof bytes) {
+        memcpy(&bytes, at, sizeof bytes);
 
-        uint64_t found = bytes_equal(word, '"') | bytes_equal(word, '\\') | bytes_below(word, ' ');
-        if (found)
-            return at + __builtin_ctzll(found) / 8;
+        const word_vector found = (word_vector)((bytes == '"') | (bytes == '\\') | (bytes < ' '));
+        if (found[0])
+            return at + __builtin_ctzll(le64toh(found[0])) / 8;
+        if (found[1])
+            return at + 8 + __builtin_ctzll(le64toh(found[1])) / 8;
     }
     while (at < end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
         at++;
     return at;
 }
 
-static void pass_escape(struct sw_scan *scan, bool in_key)
+static const char *pass_escape(struct sw_scan *scan, const char *at, bool in_key)
 {
-    if (!accept(scan, '\\') || !current(scan) || !strchr("\"\\/bfnrtu", current(scan))) {
-        fail_here(scan);
-        return;
-    }
-    if (*scan->at++ != 'u')
-        return;
+    if (byte_at(scan, at) != '\\')
+        return fail_here(scan, at);
 
-    const char *digits = scan->at;
-    while (scan->at < digits + 4 && isxdigit((unsigned char)current(scan)))
-        scan->at++;
-    if (scan->at < digits + 4)
-        fail_here(scan);
-    else if (in_key && memcmp(digits, "0000", 4) == 0) /* json-c would cut the key there */
+    char kind = byte_at(scan, ++at);
+    if (kind != 'u')
+        return kind && strchr("\"\\/bfnrt", kind) ? at + 1 : fail_here(scan, at);
+
+    const char *digits = ++at;
+    for (; at - digits < 4; at++)
+        if (!isxdigit((unsigned char)byte_at(scan, at)))
+            return fail_here(scan, at);
+    if (in_key && memcmp(digits, "0000", 4) == 0) /* json-c would cut the key there */
         scan->unsupported = "a key holds a NUL";
+    return at;
 }
 
-static void pass_any_string(struct sw_scan *scan, bool is_key)
+ALWAYS_INLINE const char *pass_string(struct sw_scan *scan, const char *at, bool is_key)
 {
-    expect(scan, '"');
-    while (!scan->failed) {
-        scan->at = plain_end(scan->at, scan->end);
-        if (accept(scan, '"'))
-            return;
-        pass_escape(scan, is_key);
+    at = plain_end(pass_mark(scan, at, '"'), scan->end);
+    while (byte_at(scan, at) != '"') {
+        if (scan->failed)
+            return at;
+        at = plain_end(pass_escape(scan, at, is_key), scan->end);
     }
+    return at + 1;
 }
 
-/* Nearly every string has no space before it and no escape in it. */
-__attribute__((always_inline)) static inline void pass_string(struct sw_scan *scan, bool is_key)
+/* Passes the next byte if it is one of these two. */
+static const char *pass_either(const struct sw_scan *scan, const char *at, char one, char other)
 {
-    const char *last = current(scan) == '"' ? plain_end(scan->at + 1, scan->end) : scan->end;
-
-    if (last < scan->end && *last == '"')
-        scan->at = last + 1;
-    else
-        pass_any_string(scan, is_key);
+    return byte_at(scan, at) == one || byte_at(scan, at) == other ? at + 1 : at;
 }
 
-static void pass_digits(struct sw_scan *scan)
+static const char *pass_digits(struct sw_scan *scan, const char *at)
 {
-    if (!isdigit((unsigned char)current(scan)))
-        fail_here(scan);
-    while (isdigit((unsigned char)current(scan)))
-        scan->at++;
+    if (!isdigit((unsigned char)byte_at(scan, at)))
+        return fail_here(scan, at);
+    while (isdigit((unsigned char)byte_at(scan, at)))
+        at++;
+    return at;
 }
 
-static void pass_number(struct sw_scan *scan)
+static const char *pass_number(struct sw_scan *scan, const char *at)
 {
-    accept(scan, '-');
-    if (!accept(scan, '0'))
-        pass_digits(scan);
-    if (accept(scan, '.'))
-        pass_digits(scan);
-    if (accept(scan, 'e') || accept(scan, 'E')) {
-        if (!accept(scan, '+'))
-            accept(scan, '-');
-        pass_digits(scan);
-    }
+    if (byte_at(scan, at) == '-')
+        at++;
+    at = byte_at(scan, at) == '0' ? at + 1 : pass_digits(scan, at);
+    if (byte_at(scan, at) == '.')
+        at = pass_digits(scan, at + 1);
+    if (byte_at(scan, at) == 'e' || byte_at(scan, at) == 'E')
+        at = pass_digits(scan, pass_either(scan, at + 1, '+', '-'));
+    return at;
 }
 
-static void pass_word(struct sw_scan *scan, const char *word)
+static const char *pass_word(struct sw_scan *scan, const char *at, const char *word)
 {
-    while (*word != '\0' && accept(scan, *word))
-        word++;
-    if (*word != '\0')
-        fail_here(scan);
+    for (; *word != '\0'; word++, at++)
+        if (byte_at(scan, at) != *word)
+            return fail_here(scan, at);
+    return at;
 }
 
-inline bool sw_scan_next(struct sw_scan *scan, size_t index, char close)
+/* As sw_scan_next(), from the place in `at`, which it moves. */
+ALWAYS_INLINE bool next(struct sw_scan *scan, const char **at, size_t index, char close)
 {
     if (index == 0) {
-        scan->at++;
+        ++*at;
         scan->depth++;
     }
-    if (sw_scan_peek(scan) == close) {
-        scan->at++;
+    *at = pass_space(scan, *at);
+    if (byte_at(scan, *at) == close) {
+        ++*at;
         scan->depth--;
         return false;
     }
     if (index > 0)
-        expect(scan, ',');
+        *at = pass_mark(scan, *at, ',');
     else if (scan->depth >= MAX_DEPTH)
-        fail(scan, "nesting too deep");
+        *at = fail(scan, *at, "nesting too deep");
     else if (scan->depth >= SW_JSON_MAX_DEPTH)
         scan->unsupported = "the JSON's nesting is too deep";
     return !scan->failed;
 }
 
-static void pass_value(struct sw_scan *scan)
+static const char *pass_value(struct sw_scan *scan, const char *at)
 {
     scan->values++;
-    switch (sw_scan_peek(scan)) {
+    at = pass_space(scan, at);
+    switch (byte_at(scan, at)) {
     case '"':
-        pass_string(scan, false);
-        break;
+        return pass_string(scan, at, false);
     case '{':
-        for (size_t i = 0; sw_scan_next(scan, i, '}'); i++) {
-            pass_string(scan, true);
-            expect(scan, ':');
-            pass_value(scan);
-        }
-        break;
+        for (size_t i = 0; next(scan, &at, i, '}'); i++)
+            at = pass_value(scan, pass_mark(scan, pass_string(scan, at, true), ':'));
+        return at;
     case '[':
-        for (size_t i = 0; sw_scan_next(scan, i, ']'); i++)
-            pass_value(scan);
-        break;
+        for (size_t i = 0; next(scan, &at, i, ']'); i++)
+            at = pass_value(scan, at);
+        return at;
     case 't':
-        pass_word(scan, "true");
-        break;
+        return pass_word(scan, at, "true");
     case 'f':
-        pass_word(scan, "false");
-        break;
+        return pass_word(scan, at, "false");
     case 'n':
-        pass_word(scan, "null");
-        break;
+        return pass_word(scan, at, "null");
     default:
-        pass_number(scan);
+        return pass_number(scan, at);
     }
 }
 
@@ -214,41 +196,47 @@ struct sw_scan sw_scan_start(const char *text, size_t length, struct sw_error *e
 
 void sw_scan_finish(struct sw_scan *scan)
 {
-    sw_scan_peek(scan);
+    scan->at = pass_space(scan, scan->at);
     if (scan->at != scan->end)
-        fail(scan, "more text follows the value,");
+        scan->at = fail(scan, scan->at, "more text follows the value,");
     if (scan->failed)
         return;
 
-    struct sw_scan again = {.at = scan->text, .end = scan->end};
-    char first = sw_scan_peek(&again);
+    char first = byte_at(scan, pass_space(scan, scan->text));
     scan->failed = first != '{' && first != '[';
     if (scan->failed)
         sw_fail(scan->err, "expected a JSON object or array");
 }
 
-bool sw_span_is_plain_string(struct sw_span value)
+char sw_scan_peek(struct sw_scan *scan)
 {
-    return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
+    scan->at = pass_space(scan, scan->at);
+    return byte_at(scan, scan->at);
+}
+
+bool sw_scan_next(struct sw_scan *scan, size_t index, char close)
+{
+    return next(scan, &scan->at, index, close);
 }
 
 struct sw_span sw_scan_value(struct sw_scan *scan)
 {
-    sw_scan_peek(scan);
+    const char *start = pass_space(scan, scan->at);
 
-    const char *start = scan->at;
-    pass_value(scan);
+    scan->at = pass_value(scan, start);
     return (struct sw_span){start, (size_t)(scan->at - start)};
 }
 
 struct sw_span sw_scan_key(struct sw_scan *scan)
 {
-    sw_scan_peek(scan);
+    const char *start = pass_space(scan, scan->at);
+    const char *after = pass_string(scan, start, true);
 
-    const char *start = scan->at;
-    pass_string(scan, true);
+    scan->at = pass_mark(scan, after, ':');
+    return (struct sw_span){start, (size_t)(after - start)};
+}
 
-    const struct sw_span key = {start, (size_t)(scan->at - start)};
-    expect(scan, ':');
-    return key;
+bool sw_span_is_plain_string(struct sw_span value)
+{
+    return value.text[0] == '"' && !memchr(value.text, '\\', value.length);
 }
