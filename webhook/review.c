@@ -24,10 +24,23 @@ static const struct sw_field_mask metadata_mask[] = {
     {.key = "generateName"},
     {.members = sw_pod_metadata_mask},
 };
+/* The API server gives every pod two tolerations for a node's conditions. Those taints are
+ * temporary, and verdicts and steering look only at lasting ones. */
+static const struct sw_field_mask toleration_mask[] = {
+    {.key = "key", .unless_starting_with = SW_CONDITION_TAINT_PREFIX},
+    {.members = sw_toleration_mask},
+};
 static const struct sw_field_mask spec_mask[] = {
-    {.key = "template"},    {.key = "jobTemplate"}, {.key = "replicas"},
-    {.key = "parallelism"}, {.key = "completions"}, {.key = "suspend"},
-    {.key = "strategy"},    {.key = "devices"},     {.members = sw_pod_spec_mask},
+    {.key = "tolerations", .members = toleration_mask},
+    {.key = "template"},
+    {.key = "jobTemplate"},
+    {.key = "replicas"},
+    {.key = "parallelism"},
+    {.key = "completions"},
+    {.key = "suspend"},
+    {.key = "strategy"},
+    {.key = "devices"},
+    {.members = sw_pod_spec_mask},
 };
 static const struct sw_field_mask object_mask[] = {
     {.key = "kind"},

@@ -145,6 +145,9 @@ sw_tolerations sw_decode_tolerations(const struct sw_json *list, struct sw_arena
     sw_tolerations tolerations = {SW_NEW(arena, struct sw_toleration, sw_count_items(list)), 0};
 
     SW_JSON_ITEMS (item, list) {
+        if (!item.value) /* a field mask has left it out */
+            continue;
+
         const struct sw_taint fields = sw_decode_taint(&item, arena);
         struct json_object *seconds = sw_json_get(&item, "tolerationSeconds").value;
         struct sw_toleration *toleration = &tolerations.items[tolerations.count++];

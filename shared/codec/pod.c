@@ -19,7 +19,7 @@ const struct sw_field_mask sw_pod_metadata_mask[] = {
      .members = SW_MASK({.key = "kind"}, {.key = "name"}, {.key = "controller"})},
     {.members = sw_meta_mask},
 };
-static const struct sw_field_mask toleration_mask[] = {
+const struct sw_field_mask sw_toleration_mask[] = {
     {.key = "key"},    {.key = "operator"},          {.key = "value"},
     {.key = "effect"}, {.key = "tolerationSeconds"}, {0},
 };
@@ -31,7 +31,7 @@ const struct sw_field_mask sw_pod_spec_mask[] = {
     {.key = "affinity",
      .members =
          SW_MASK({.key = "nodeAffinity"}, {.key = "podAffinity"}, {.key = "podAntiAffinity"})},
-    {.key = "tolerations", .members = toleration_mask},
+    {.key = "tolerations", .members = sw_toleration_mask},
     {.key = "schedulingGates"},
     {.key = "topologySpreadConstraints"},
     {.key = "resourceClaims"},

@@ -10,7 +10,8 @@ extern const struct sw_field_mask sw_pod_mask[];
 extern const struct sw_field_mask sw_stored_pod_mask[];
 
 /* Its parts, for a mask that adds to them. */
-extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[], sw_pod_status_mask[];
+extern const struct sw_field_mask sw_pod_metadata_mask[], sw_pod_spec_mask[], sw_pod_status_mask[],
+    sw_toleration_mask[];
 
 /* From now on, should pods without GPUs keep their labels too? Only PodDisruptionBudgets need them,
  * so `serve` saves that memory. A DaemonSet's pods never keep them. */

@@ -255,6 +255,8 @@ const struct sw_reserved_memory *sw_reserved_memory_decode(const struct sw_json 
     SW_CLEANUP(joined_done) struct joined joined = {0};
 
     join(lenient, &joined);
+    if (joined.line.length == 0 && !sw_json_get(lenient, "image").value)
+        return NULL; /* the field mask leaves nothing of most containers */
 
     const char *line = sw_buf_text(&joined.line), *variables = sw_buf_text(&joined.variables);
     for (size_t i = 0; i < SW_COUNT(servers); i++) {

@@ -14,7 +14,7 @@ struct picker {
     struct sw_scan *scan;
     struct sw_buf kept;
     size_t values;
-    bool has_repeats; /* in what was left out for `only_if_holding` */
+    bool has_repeats; /* in what was left out as unwanted */
 };
 
 const struct sw_field_mask *sw_field_mask_find(const struct sw_field_mask *mask, const char *key,
@@ -74,19 +74,40 @@ static void keep_offset(struct picker *picker)
     picker->values += 2;
 }
 
-static void pick_value(struct picker *picker, const struct sw_field_mask *mask);
+static bool pick_value(struct picker *picker, const struct sw_field_mask *mask);
+
+/* The values are short, and memmem() would spend longer on making its table than on searching. */
+static bool holds(struct sw_span value, const char *text)
+{
+    const char *end = value.text + value.length;
+
+    for (const char *at = value.text; (at = memchr(at, text[0], (size_t)(end - at))); at++) {
+        size_t same = 1;
+
+        while (text[same] != '\0' && at + same < end && at[same] == text[same])
+            same++;
+        if (text[same] == '\0')
+            return true;
+    }
+    return false;
+}
 
 static bool holds_any(struct sw_span value, const char *const *texts)
 {
     for (const char *const *text = texts; *text; text++)
-        if (memmem(value.text, value.length, *text, strlen(*text)))
+        if (holds(value, *text))
             return true;
     return false;
 }
 
-static bool surely_lacks(struct sw_span value, const char *const *texts)
+/* Does this value of the member show that the object that holds it is of no use? */
+static bool shows_unwanted(const struct sw_field_mask *member, struct sw_span value)
 {
-    return value.length > 0 && sw_span_is_plain_string(value) && !holds_any(value, texts);
+    if (value.length == 0 || !sw_span_is_plain_string(value))
+        return false;
+    if (member->unless_starting_with)
+        return sw_startswith(value.text + 1, member->unless_starting_with) != NULL;
+    return !holds_any(value, member->only_if_holding);
 }
 
 /* The members of one object that are marked `only_if_any_holds`, until its end decides on them. */
@@ -108,8 +129,7 @@ struct narrowed {
 static void weigh(struct sw_span value, const char *const *texts, struct deferred *deferred)
 {
     deferred->texts = texts;
-    deferred->is_wanted = deferred->is_wanted || holds_any(value, texts) ||
-                          memmem(value.text, value.length, "\\u", 2);
+    deferred->is_wanted = deferred->is_wanted || holds_any(value, texts) || holds(value, "\\u");
 }
 
 static void defer(struct sw_scan *scan, struct sw_span key, const char *const *texts,
@@ -178,7 +198,15 @@ static void widen(struct picker *picker, struct narrowed *narrowed)
     keep(picker, (struct sw_span){sw_buf_text(&rest), rest.length});
 }
 
-static void pick_members(struct picker *picker, const struct sw_field_mask *mask)
+/* Replaces what has been kept since `start`, when there were `values_before` values. */
+static void replace_with_null(struct picker *picker, size_t start, size_t values_before)
+{
+    sw_buf_truncate(&picker->kept, start);
+    sw_buf_add(&picker->kept, "null");
+    picker->values = values_before + 1;
+}
+
+static bool pick_members(struct picker *picker, const struct sw_field_mask *mask)
 {
     struct sw_scan *scan = picker->scan;
     struct sw_buf *kept = &picker->kept;
@@ -220,10 +248,10 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
         const struct sw_span value = {kept->data + value_at, kept->length - value_at};
         if (member->only_if_any_holds)
             weigh(value, member->only_if_any_holds, &deferred);
-        if (member->only_if_holding) {
+        if (member->only_if_holding || member->unless_starting_with) {
             picker->has_repeats |= is_decided;
             is_decided = true;
-            unwanted = surely_lacks(value, member->only_if_holding);
+            unwanted = shows_unwanted(member, value);
         }
     }
     if (deferred.is_wanted || narrowed_holds(picker, &narrowed, deferred.texts)) {
@@ -232,36 +260,53 @@ static void pick_members(struct picker *picker, const struct sw_field_mask *mask
         keep_deferred(picker, &deferred, start);
     }
     sw_buf_add_char(kept, '}');
-    if (unwanted) {
-        sw_buf_truncate(kept, start);
-        sw_buf_add(kept, "null");
-        picker->values = values_before + 1;
-    }
+    if (unwanted)
+        replace_with_null(picker, start, values_before);
+    return !unwanted;
 }
 
+/* An unwanted item stays as a null only so that an error can give the index of a later one. */
 static void pick_items(struct picker *picker, const struct sw_field_mask *mask)
 {
+    struct sw_buf *kept = &picker->kept;
+    size_t start = kept->length;
+    size_t values_before = picker->values;
+    size_t count = 0, wanted_count = 0, wanted_end = 0; /* up to the last item that is wanted */
+
     picker->values++;
-    sw_buf_add_char(&picker->kept, '[');
-    for (size_t i = 0; sw_scan_next(picker->scan, i, ']'); i++) {
-        if (i > 0)
-            sw_buf_add_char(&picker->kept, ',');
-        pick_value(picker, mask);
+    sw_buf_add_char(kept, '[');
+    for (; sw_scan_next(picker->scan, count, ']'); count++) {
+        if (count > 0)
+            sw_buf_add_char(kept, ',');
+        if (pick_value(picker, mask)) {
+            wanted_count = count + 1;
+            wanted_end = kept->length;
+        }
     }
-    sw_buf_add_char(&picker->kept, ']');
+    if (wanted_count == 0 && count > 0) {
+        replace_with_null(picker, start, values_before);
+        return;
+    }
+    if (wanted_count < count) {
+        sw_buf_truncate(kept, wanted_end);
+        picker->values -= count - wanted_count;
+    }
+    sw_buf_add_char(kept, ']');
 }
 
-/* A value of another type than the decoder expects is kept too, for it to refuse. */
-static void pick_value(struct picker *picker, const struct sw_field_mask *mask)
+/* Returns false for an object that is unwanted. A value of another type than the decoder expects is
+ * kept too, for it to refuse. */
+static bool pick_value(struct picker *picker, const struct sw_field_mask *mask)
 {
-    char first = sw_scan_peek(picker->scan);
+    char first = mask ? sw_scan_peek(picker->scan) : '\0';
 
-    if (mask && first == '{')
-        pick_members(picker, mask);
-    else if (mask && first == '[')
+    if (first == '{')
+        return pick_members(picker, mask);
+    if (first == '[')
         pick_items(picker, mask);
     else
         keep_whole(picker);
+    return true;
 }
 
 static size_t count_values(struct json_object *value)
@@ -373,7 +418,7 @@ const char *sw_json_walk_text(struct sw_json_walk *walk, struct sw_arena *arena)
     walk->raw = sw_scan_value(&walk->scan);
     /* The memory that was claimed for a copy of the body already covers short strings. */
     if (walk->raw.length > SHORT_TEXT &&
-        !sw_budget_claim_tree(walk->raw.text, walk->raw.length, walk->scan.err))
+        !sw_budget_claim_tree(walk->raw.text, walk->raw.length, 1, walk->scan.err))
         return NULL;
     if (sw_span_is_plain_string(walk->raw))
         return sw_arena_slice(arena, walk->raw.text + 1, walk->raw.length - 2);

@@ -22,9 +22,13 @@ struct sw_field_mask {
     const struct sw_field_mask *members;
 
     /* If this member is a string that surely lacks each of these texts, the object that holds it
-     * becomes null. The decoder must then have no use for any of it. At most one member of a mask
-     * may set this. The list ends with NULL. */
+     * becomes null. The decoder must then have no use for any of it. An array loses such objects at
+     * its end, and becomes null if it had no others. At most one member of a mask may set this or
+     * the next. The list ends with NULL. */
     const char *const *only_if_holding;
+
+    /* The same, for a string that is written with this text at its start. */
+    const char *unless_starting_with;
 
     /* The members that set this are kept whole if any of them may hold one of these texts, and are
      * dropped otherwise. The texts must have no character that JSON escapes other than by \u. */

@@ -10,6 +10,7 @@
 
 enum {
     MAX_BYTES = 1 << 30, /* json-c takes the length as an int */
+    FEW_MEMBERS = 10,
     HEAVY_BYTES = 256 * 1024,
     HEAVY_CONTAINERS = 4096,
 };
@@ -40,7 +41,7 @@ struct json_object *sw_json_build(const struct sw_scan *scan, struct sw_span jso
         sw_fail(scan->err, "the JSON is larger than 1 GiB");
     else if (values > max_values)
         sw_fail(scan->err, "the JSON holds more than %zu values", max_values);
-    else if (sw_budget_claim_tree(json.text, json.length, scan->err))
+    else if (sw_budget_claim_tree(json.text, json.length, values, scan->err))
         return parse_valid(json);
     return NULL;
 }
@@ -107,6 +108,19 @@ void sw_buf_add_json_text(struct sw_buf *buf, const char *text)
     }
     sw_buf_append(buf, plain_from, (size_t)(text - plain_from));
     sw_buf_add_char(buf, '"');
+}
+
+/* Most objects have so few members that comparing their keys is quicker than hashing one. */
+struct json_object *sw_json_member(const struct json_object *object, const char *key)
+{
+    const struct lh_table *table = json_object_get_object(object);
+
+    if (table->count > FEW_MEMBERS)
+        return json_object_object_get(object, key);
+    for (const struct lh_entry *entry = table->head; entry; entry = entry->next)
+        if (sw_streq(lh_entry_k(entry), key))
+            return lh_entry_v(entry);
+    return NULL;
 }
 
 void sw_json_replace_nuls(struct json_object *value)

@@ -32,6 +32,9 @@ bool sw_json_is_heavy(const char *text, size_t length);
  * this, so that they need no tree. */
 void sw_buf_add_json_text(struct sw_buf *buf, const char *text);
 
+/* Returns an object's member, borrowed, or NULL if it is absent or null. */
+struct json_object *sw_json_member(const struct json_object *object, const char *key);
+
 /* Turns each NUL into '?', in every string that `value` holds. Accepts NULL. */
 void sw_json_replace_nuls(struct json_object *value);
 

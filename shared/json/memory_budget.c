@@ -13,6 +13,7 @@
 /* These need no budget: connections bound how many bodies there are, and threads how many trees. */
 #define SMALL_BODY ((size_t)32 * 1024)
 #define SMALL_REQUEST SW_MIB
+#define SMALL_TREE ((size_t)400 * 1024) /* a small request has room for two, and for its body */
 
 /* What json-c 0.16 spends on 64 bits, with malloc's overhead. memory_budget_test.c checks these. */
 enum {
@@ -97,16 +98,25 @@ static struct parts count_parts(const char *text, size_t length)
     return parts;
 }
 
-bool sw_budget_claim_tree(const char *text, size_t length, struct sw_error *err)
+static size_t tree_bytes(struct parts parts, size_t length)
+{
+    return parts.objects * OBJECT_BYTES + parts.values * VALUE_BYTES +
+           length * TREE_BYTES_PER_BYTE + parts.escapes * BYTES_PER_ESCAPE;
+}
+
+bool sw_budget_claim_tree(const char *text, size_t length, size_t values, struct sw_error *err)
 {
     if (!current)
         return true;
     if (current->shortage != SW_SHORTAGE_NONE)
         return sw_budget_explain(current, err);
 
-    const struct parts parts = count_parts(text, length);
-    size_t tree = parts.objects * OBJECT_BYTES + parts.values * VALUE_BYTES +
-                  length * TREE_BYTES_PER_BYTE + parts.escapes * BYTES_PER_ESCAPE;
+    /* Counting reads the text again, so it is left out if even the worst case is small. */
+    struct parts parts = {.objects = values, .values = values, .escapes = length};
+    if (tree_bytes(parts, length) > SMALL_TREE)
+        parts = count_parts(text, length);
+
+    size_t tree = tree_bytes(parts, length);
     size_t smaller = current->trees[1] < current->trees[0] ? 1 : 0;
 
     current->trees[smaller] = SW_MAX(current->trees[smaller], tree);

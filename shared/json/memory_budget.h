@@ -28,9 +28,10 @@ SW_MUST_USE bool sw_budget_claim_body(struct sw_memory_budget *budget, size_t le
 /* Until it is called with NULL, the JSON that this thread parses is charged to `budget`. */
 void sw_budget_charge_to(struct sw_memory_budget *budget);
 
-/* Claims memory for json-c's tree of this text, and the structs decoded from it. Always succeeds on
- * a thread that serves no request. */
-SW_MUST_USE bool sw_budget_claim_tree(const char *text, size_t length, struct sw_error *err);
+/* Claims memory for json-c's tree of this text, which holds `values` values, and for the structs
+ * decoded from it. Always succeeds on a thread that serves no request. */
+SW_MUST_USE bool sw_budget_claim_tree(const char *text, size_t length, size_t values,
+                                      struct sw_error *err);
 
 /* Says why a claim was refused. Returns false. */
 bool sw_budget_explain(const struct sw_memory_budget *budget, struct sw_error *err);

@@ -68,11 +68,14 @@ static void fail_type(const struct sw_json *at, const char *expected)
 }
 
 /* Returns whether there is a value of this type. A value of another type is an error. */
-static bool expect(const struct sw_json *at, enum json_type type, const char *expected)
+static inline bool expect(const struct sw_json *at, enum json_type type, const char *expected)
 {
-    if (at->value && !sw_json_is(at, type))
-        fail_type(at, expected);
-    return sw_json_is(at, type);
+    if (!at->value)
+        return false;
+    if (sw_json_is(at, type))
+        return true;
+    fail_type(at, expected);
+    return false;
 }
 
 struct sw_json sw_json_get(const struct sw_json *object, const char *key)
@@ -80,7 +83,7 @@ struct sw_json sw_json_get(const struct sw_json *object, const char *key)
     struct sw_json member = {.parent = object, .key = key, .err = object->err};
 
     if (expect(object, json_type_object, "a mapping"))
-        member.value = json_object_object_get(object->value, key);
+        member.value = sw_json_member(object->value, key);
     return member;
 }
 
@@ -130,10 +133,14 @@ static bool is_yaml_scalar(const struct sw_json *at)
 
 const char *sw_json_as_text(const struct sw_json *at)
 {
-    if (!sw_json_is(at, json_type_string) && is_yaml_scalar(at))
-        return sw_scalar_text(at->value);
-    if (!expect(at, json_type_string, "text"))
+    if (!at->value)
         return "";
+    if (!sw_json_is(at, json_type_string)) {
+        if (is_yaml_scalar(at))
+            return sw_scalar_text(at->value);
+        fail_type(at, "text");
+        return "";
+    }
 
     const char *text = json_object_get_string(at->value);
     if (strlen(text) == (size_t)json_object_get_string_len(at->value))

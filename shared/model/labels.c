@@ -118,7 +118,7 @@ bool sw_toleration_covers(const struct sw_toleration *toleration, const struct s
 bool sw_taint_is_lasting(const struct sw_taint *taint)
 {
     static const char *const temporary[] = {
-        "node.kubernetes.io/",
+        SW_CONDITION_TAINT_PREFIX,
         "node.cloudprovider.kubernetes.io/",
         "node.cluster.x-k8s.io/uninitialized",
         "ToBeDeletedByClusterAutoscaler",

@@ -67,5 +67,8 @@ typedef SW_LIST(struct sw_toleration) sw_tolerations;
 
 bool sw_toleration_covers(const struct sw_toleration *toleration, const struct sw_taint *taint);
 
+/* Kubernetes taints a node under this prefix while it is cordoned, not ready or under pressure. */
+#define SW_CONDITION_TAINT_PREFIX "node.kubernetes.io/"
+
 /* Does the taint keep pods off permanently? PreferNoSchedule, cordons and health taints do not. */
 bool sw_taint_is_lasting(const struct sw_taint *taint);

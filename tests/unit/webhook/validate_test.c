@@ -143,6 +143,35 @@ static void test_row(void **state)
         assert_contains(denial, row->error);
 }
 
+/* clang-format off */
+#define TAINTED_L4 \
+    NODE_WITH("l4", LABELS("l4", L4_LABELS), \
+              "taints: [{key: reserved, effect: NoSchedule}, {key: node.kubernetes.io/not-ready, effect: NoExecute}]", \
+              "nvidia.com/gpu: 4")
+#define TOLERATING(list) CREATE("dev", GPUS(2) ", tolerations: [" list "]")
+#define TOLERATION(key) "{key: " key ", operator: Exists}"
+#define NOT_READY TOLERATION("node.kubernetes.io/not-ready")
+
+/* The review's field mask drops tolerations for a node's conditions, so they must decide nothing.
+ * Only a pod that can reach the shared node is denied. */
+static const struct toleration_row {
+    const char *name, *review, *denied_by;
+} toleration_rows[] = {
+    {"both taints are tolerated", .review = TOLERATING(NOT_READY "," TOLERATION("reserved")), .denied_by = "multi-replica"},
+    {"only the lasting taint is tolerated", .review = TOLERATING(TOLERATION("reserved")), .denied_by = "multi-replica"},
+    {"only the condition is tolerated", .review = TOLERATING(NOT_READY)},
+    {"a dropped toleration is not an empty one", .review = TOLERATING(NOT_READY "," TOLERATION("other"))},
+};
+/* clang-format on */
+
+static void test_toleration_row(void **state)
+{
+    const struct toleration_row *row = *state;
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, TAINTED_L4);
+
+    assert_denied(cache, row->review, row->denied_by);
+}
+
 static const char *const without_uid[] = {"",
                                           "[]",
                                           "null",
@@ -184,6 +213,7 @@ static void where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_p
 int main(void)
 {
     ADD_ROWS(rows, test_row);
+    ADD_ROWS(toleration_rows, test_toleration_row);
     ADD_ROWS(without_uid, test_without_uid);
     ADD_TEST(where_nothing_is_enforced_an_unreadable_pod_is_left_to_the_failure_policy);
     return run_added();

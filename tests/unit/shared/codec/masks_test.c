@@ -18,6 +18,7 @@ __typeof__(sw_json_pick) __wrap_sw_json_pick;
 __typeof__(sw_json_pick_checking_duplicates) __real_sw_json_pick_checking_duplicates,
     __wrap_sw_json_pick_checking_duplicates;
 __typeof__(json_object_object_get) __real_json_object_object_get, __wrap_json_object_object_get;
+__typeof__(sw_json_member) __wrap_sw_json_member;
 __typeof__(json_object_get_object) __real_json_object_get_object, __wrap_json_object_get_object;
 __typeof__(json_object_equal) __real_json_object_equal, __wrap_json_object_equal;
 
@@ -66,6 +67,11 @@ struct json_object *__wrap_json_object_object_get(const struct json_object *obje
 {
     check_read(object, key);
     return __real_json_object_object_get(object, key);
+}
+
+struct json_object *__wrap_sw_json_member(const struct json_object *object, const char *key)
+{
+    return __wrap_json_object_object_get(object, key);
 }
 
 struct lh_table *__wrap_json_object_get_object(const struct json_object *object)

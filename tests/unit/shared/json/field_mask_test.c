@@ -9,6 +9,8 @@ static const struct sw_field_mask inner[] = {{.key = "a"}, {.key = "ab", .member
 static const struct sw_field_mask every[] = {{.key = "*", .members = inner}, {0}};
 static const struct sw_field_mask named[] = {
     {.key = "a", .only_if_holding = SW_TEXTS("TPU", "GPU")}, {.key = "b"}, {0}};
+static const struct sw_field_mask prefixed[] = {
+    {.key = "a", .unless_starting_with = "no/"}, {.key = "b"}, {0}};
 static const struct sw_field_mask together[] = {
     {.key = "a", .only_if_any_holds = SW_TEXTS("GPU")},
     {.key = "b", .only_if_any_holds = SW_TEXTS("GPU")},
@@ -18,6 +20,7 @@ static const struct sw_field_mask together[] = {
 static const struct sw_field_mask outer[] = {
     {.key = "env", .members = named},
     {.key = "run", .members = together},
+    {.key = "list", .members = prefixed},
     {.key = "b", .members = outer},
     {.key = "Map", .members = every, .any_case = true},
     {.members = inner},
@@ -36,7 +39,7 @@ static const struct row {
     {"members that are kept together", .text = "{\"run\":{\"a\" : [\"x\"],\"c\":1,\"b\":\"GPU\"}}",
      .kept = "{\"run\":{\"c\":1,\"a\":[\"x\"],\"b\":\"GPU\"}}"},
     {"a member that stays narrow", .text = "{\"run\":{\"env\":[{\"a\":\"x\"}],\"a\":\"y\"}}",
-     .kept = "{\"run\":{\"env\":[null]}}"},
+     .kept = "{\"run\":{\"env\":null}}"},
     {"a member that is widened",
      .text = "{\"run\":{\"env\":[{\"a\":\"x\"}],\"c\":1,\"a\":\"GPU\"}}",
      .kept = "{\"run\":{\"env\":[{\"a\":\"x\"}],\"c\":1,\"a\":\"GPU\"}}"},
@@ -57,6 +60,16 @@ static const struct row {
     {"an unwanted item keeps its place",
      .text = "{\"env\":[{\"b\":[" TIMES_8("1,2,") "3],\"a\":\"x\"},{\"a\":\"a GPU\"}]}",
      .kept = "{\"env\":[null,{\"a\":\"a GPU\"}]}"},
+    {"unwanted items at the end are left out, and not counted",
+     .text = "{\"env\":[{\"a\":\"x\"},{\"a\":\"GPU\"},null" TIMES_8(",{\"a\":\"x\"}") "]}",
+     .kept = "{\"env\":[null,{\"a\":\"GPU\"},null]}"},
+    {"an empty array stays one", .text = "{\"env\":[]}", .kept = "{\"env\":[]}"},
+    {"a text at the very end of a value", .text = "{\"run\":{\"a\":[\"GGP\",\"GGPU\"]}}",
+     .kept = "{\"run\":{\"a\":[\"GGP\",\"GGPU\"]}}"},
+    {"only a part of a text", .text = "{\"run\":{\"a\":[\"GP\",\"PU\"]}}", .kept = "{\"run\":{}}"},
+    {"an item that its start rules out",
+     .text = "{\"list\":[{\"b\":1,\"a\":\"no/x\"},{\"a\":\"no\"},{\"a\":\"a no/\"},{\"b\":2}]}",
+     .kept = "{\"list\":[null,{\"a\":\"no\"},{\"a\":\"a no/\"},{\"b\":2}]}"},
     {"an item in doubt is kept", .text = "{\"env\":[{\"a\":\"\\u0047PU\"},{\"a\":7},{\"b\":1}]}",
      .kept = "{\"env\":[{\"a\":\"GPU\"},{\"a\":7},{\"b\":1}]}"},
     {"an item's last name counts", .text = "{\"env\":[{\"a\":\"x\",\"\\u0061\":\"GPU\"}]}",
@@ -88,6 +101,23 @@ static void test_row(void **state)
     assert_string_equal(sw_json_dump(tree), row->kept ? row->kept : "null");
     assert_int_equal(sw_failed(&err), row->error != NULL);
     assert_contains(err.message, row->error ? row->error : "");
+}
+
+/* Strings are read 16 bytes at a time, so each kind of byte is tried at each place in two steps. */
+static void a_string_is_checked_at_every_offset(void **state)
+{
+    for (int offset = 0; offset < 40; offset++) {
+        for (int byte = 1; byte <= 0xFF; byte++) {
+            SW_AUTO_BUF struct sw_buf text = {0};
+            struct sw_error err = {0};
+
+            sw_buf_printf(&text, "{\"x\":\"%*s%c%*s\"}", offset, "", byte, 40 - offset, "");
+
+            SW_AUTO_JSON struct json_object *tree =
+                sw_json_pick(text.data, text.length, outer, SIZE_MAX, &err);
+            assert_int_equal(tree != NULL, byte >= ' ' && byte != '"' && byte != '\\');
+        }
+    }
 }
 
 static void the_depth_limit_is_that_of_json_c(void **state)
@@ -247,6 +277,7 @@ static void test_text_row(void **state)
 int main(void)
 {
     ADD_ROWS(rows, test_row);
+    ADD_TEST(a_string_is_checked_at_every_offset);
     ADD_TEST(the_depth_limit_is_that_of_json_c);
     ADD_TEST(random_documents_read_as_in_full);
     ADD_TEST(a_walk_gives_each_item_and_its_text);

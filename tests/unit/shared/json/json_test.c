@@ -64,10 +64,24 @@ static void text_written_to_a_buffer_reads_as_from_a_tree(void **state)
     }
 }
 
+static void a_member_is_found_in_an_object_of_any_size(void **state)
+{
+    SW_AUTO_JSON struct json_object *object = sw_json_new_object();
+
+    for (char key[] = "ka"; key[1] <= 'z'; key[1]++) {
+        assert_null(sw_json_member(object, key));
+        sw_json_set_text(object, key, key);
+        assert_string_equal(json_object_get_string(sw_json_member(object, key)), key);
+        assert_string_equal(json_object_get_string(sw_json_member(object, "ka")), "ka");
+        assert_null(sw_json_member(object, "k"));
+    }
+}
+
 int main(void)
 {
     ADD_ROWS(json_rows, test_json);
     ADD_TEST(json_text_is_always_utf8);
     ADD_TEST(text_written_to_a_buffer_reads_as_from_a_tree);
+    ADD_TEST(a_member_is_found_in_an_object_of_any_size);
     return run_added();
 }

@@ -77,6 +77,14 @@ static const struct tree_row {
     {"brackets in strings", .open = "[", .item = "\"\\\"{[,\\\\\"", .close = "]", .is_heavy = true},
 };
 
+static size_t values_in(const struct sw_buf *text)
+{
+    struct sw_scan scan = sw_scan_start(text->data, text->length, &(struct sw_error){0});
+
+    sw_scan_value(&scan);
+    return scan.values;
+}
+
 static void test_a_claim_covers_its_tree(void **state)
 {
     const struct tree_row *row = *state;
@@ -94,7 +102,7 @@ static void test_a_claim_covers_its_tree(void **state)
     assert_int_equal(sw_json_is_heavy(text.data, text.length), row->is_heavy);
 
     sw_budget_charge_to(&budget);
-    assert_true(sw_budget_claim_tree(text.data, text.length, &err));
+    assert_true(sw_budget_claim_tree(text.data, text.length, values_in(&text), &err));
     sw_budget_charge_to(NULL);
 
     size_t before = heap_in_use();
@@ -105,6 +113,27 @@ static void test_a_claim_covers_its_tree(void **state)
     assert_true(spent <= claimed && claimed < 6 * spent);
 }
 
+/* A short text is charged for its worst case, which must not cost it its exemption. */
+static void test_an_ordinary_review_takes_nothing_from_the_budget(void **state)
+{
+    SW_AUTO_BUF struct sw_buf text = {0};
+    struct sw_error err = {0};
+
+    sw_buf_add(&text, "[0]");
+    while (text.length < 8 * KIB) {
+        struct sw_memory_budget budget = {0};
+
+        sw_buf_truncate(&text, text.length - 1);
+        sw_buf_add(&text, ",\"nvidia.com/gpu\"]");
+        assert_int_equal(claim_body(&budget, 32 * KIB), SW_SHORTAGE_NONE);
+        sw_budget_charge_to(&budget);
+        for (size_t i = 0; i < SW_COUNT(budget.trees); i++)
+            assert_true(sw_budget_claim_tree(text.data, text.length, values_in(&text), &err));
+        sw_budget_charge_to(NULL);
+        assert_int_equal(budget.taken, 0);
+    }
+}
+
 static void test_a_walk_adds_up_what_is_decoded(void **state)
 {
     struct sw_memory_budget budget = {0};
@@ -112,19 +141,20 @@ static void test_a_walk_adds_up_what_is_decoded(void **state)
     size_t items = 0;
 
     sw_budget_charge_to(&budget);
-    while (sw_budget_claim_tree("{}", 2, &err))
+    while (sw_budget_claim_tree("{}", 2, 1, &err))
         items++;
     sw_budget_charge_to(NULL);
     sw_budget_release(&budget, 0);
     assert_true(items > 100000 && items < 400000);
     assert_string_equal(err.message, "reading this request would take more than 160 MiB of memory");
-    assert_true(sw_budget_claim_tree("{}", 2, &err));
+    assert_true(sw_budget_claim_tree("{}", 2, 1, &err));
 }
 
 int main(void)
 {
     ADD_TEST(test_large_requests_leave_room_for_smaller_ones);
     ADD_ROWS(trees, test_a_claim_covers_its_tree);
+    ADD_TEST(test_an_ordinary_review_takes_nothing_from_the_budget);
     ADD_TEST(test_a_walk_adds_up_what_is_decoded);
     return run_added();
 }
