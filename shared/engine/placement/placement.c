@@ -41,7 +41,7 @@ struct sw_placement sw_placement_of(const struct sw_advice *advice, struct sw_ar
         const struct sw_node_capacity *capacity = &result->load.capacity;
 
         result->fragmentation = sw_fragmentation(result->eligible, capacity, &capacity->free);
-        result->alike = sw_alike_nodes_add(&alike, node, &result->load.capacity);
+        result->alike = sw_alike_nodes_add(&alike, result->advice, &result->load.capacity);
     }
     index_by_name(&placement, arena);
     return placement;
