@@ -259,11 +259,7 @@ static const struct sw_rule *exclude_forbidden(struct builder *builder)
  * that will be denied is left as it is, unless that denial would stop a DaemonSet's other pods. */
 static bool is_left_to_be_denied(const struct sw_policy_input *input)
 {
-    if (sw_streq(input->pod->gpu->workload.kind, "DaemonSet"))
-        return false;
-
-    SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_admit(input);
-    return verdict.outcome == SW_OUTCOME_DENIED;
+    return !sw_streq(input->pod->gpu->workload.kind, "DaemonSet") && sw_verdict_would_deny(input);
 }
 
 /* If the cap is full and a pool of whole GPUs can grow, steering the pod there makes the autoscaler

@@ -104,10 +104,16 @@ static bool may_find_other_nodes(const struct sw_policy_input *input, const stru
            (input->cluster->equivalence->may_have_empty_pools && sw_pod_is_unselective(input->pod));
 }
 
+enum detail {
+    OUTCOME_ONLY, /* a broken rule gets no finding, since its message is most of the cost */
+    WITH_FINDINGS,
+};
+
 /* Checks every rule on the candidates. `chosen` is the only one, or NULL if no node is chosen yet.
  */
 static void judge(struct sw_verdict *verdict, const struct sw_policy_input *input,
-                  const sw_candidates *candidates, const struct sw_node_info *chosen)
+                  const sw_candidates *candidates, const struct sw_node_info *chosen,
+                  enum detail detail)
 {
     bool reports_unknown = !chosen || input->stage != SW_STAGE_EXISTING;
 
@@ -123,22 +129,28 @@ static void judge(struct sw_verdict *verdict, const struct sw_policy_input *inpu
 
         bool unavoidable =
             chosen || (tally.broken == tally.nodes && !may_find_other_nodes(input, rule));
+        enum sw_outcome outcome = outcome_of(input, rule);
+        if (outcome == SW_OUTCOME_DENIED && !unavoidable)
+            outcome = SW_OUTCOME_WARNED;
+        if (detail == OUTCOME_ONLY) {
+            verdict->outcome = SW_MAX(verdict->outcome, outcome);
+            continue;
+        }
+
         struct sw_finding finding = sw_wording_finding(input, &tally, unavoidable, &verdict->arena);
         finding.mode = mode_of(input, rule);
-        finding.outcome = outcome_of(input, rule);
-        if (finding.outcome == SW_OUTCOME_DENIED && !unavoidable)
-            finding.outcome = SW_OUTCOME_WARNED;
+        finding.outcome = outcome;
         sw_verdict_add(verdict, finding);
     }
 }
 
 static void judge_on(struct sw_verdict *verdict, const struct sw_policy_input *input,
-                     const struct sw_node_info *node)
+                     const struct sw_node_info *node, enum detail detail)
 {
-    judge(verdict, input, &(sw_candidates){&(struct sw_candidate){&node, 1}, 1}, node);
+    judge(verdict, input, &(sw_candidates){&(struct sw_candidate){&node, 1}, 1}, node, detail);
 }
 
-struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
+static struct sw_verdict admit(const struct sw_policy_input *input, enum detail detail)
 {
     static const struct sw_node_info *const as_asked = &sw_node_as_asked;
     struct sw_verdict verdict = {0};
@@ -156,9 +168,9 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     if (sw_is_being_placed(input)) {
         const struct sw_node_info *node = sw_cluster_node(input->cluster, input->pod->node_name);
 
-        judge_on(&verdict, input, node ? node : &sw_node_unseen);
+        judge_on(&verdict, input, node ? node : &sw_node_unseen, detail);
     } else {
-        judge(&verdict, input, &candidates, NULL);
+        judge(&verdict, input, &candidates, NULL, detail);
     }
 
     /* Without any slices, we cannot tell whether a claim can be met. */
@@ -170,12 +182,24 @@ struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
     return verdict;
 }
 
+struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input)
+{
+    return admit(input, WITH_FINDINGS);
+}
+
+bool sw_verdict_would_deny(const struct sw_policy_input *input)
+{
+    SW_AUTO_VERDICT struct sw_verdict verdict = admit(input, OUTCOME_ONLY);
+
+    return verdict.outcome == SW_OUTCOME_DENIED;
+}
+
 struct sw_verdict sw_verdict_place(const struct sw_policy_input *input,
                                    const struct sw_node_info *node)
 {
     struct sw_verdict verdict = {0};
 
-    judge_on(&verdict, input, node);
+    judge_on(&verdict, input, node, WITH_FINDINGS);
     return verdict;
 }
 

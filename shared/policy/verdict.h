@@ -29,6 +29,9 @@ void sw_verdict_add(struct sw_verdict *verdict, struct sw_finding finding);
  * judged on that node, as at placement. */
 SW_MUST_USE struct sw_verdict sw_verdict_admit(const struct sw_policy_input *input);
 
+/* Would that deny the pod? This writes no message for a broken rule. */
+bool sw_verdict_would_deny(const struct sw_policy_input *input);
+
 /* Judges a pod on one node, which may be `&sw_node_unseen`. If the sharing is unknown, an enforced
  * rule denies at placement, but gives no finding in an audit. */
 SW_MUST_USE struct sw_verdict sw_verdict_place(const struct sw_policy_input *input,

@@ -434,6 +434,7 @@ static void test_row(void **state)
     assert_rules(&verdict, SW_OUTCOME_AUDITED, row->audited_by);
     assert_rules(&verdict, SW_OUTCOME_EXEMPT, row->exempt_from);
     assert_int_equal(verdict.outcome == SW_OUTCOME_DENIED, row->denied_by != NULL);
+    assert_int_equal(sw_verdict_would_deny(&input), row->denied_by != NULL);
 
     SW_EACH (finding, verdict.findings) {
         assert_non_null(sw_startswith(finding->message, finding->rule));
