@@ -31,7 +31,7 @@ done
 figure "CPU for a review: sliceward" ours-cpu us
 figure "CPU for a review: OPA" opa-cpu us
 figure "CPU for a review: bare TLS server" bare-cpu us
-ratio "CPU: OPA / sliceward" opa-cpu ours-cpu ">= 12"
+ratio "CPU: OPA / sliceward" opa-cpu ours-cpu ">= 13"
 ratio "CPU: sliceward / bare" ours-cpu bare-cpu
 figure "p99: sliceward" ours-p99 ms
 figure "p99: OPA" opa-p99 ms
