@@ -8,11 +8,12 @@
 
 const char *sw_startswith(const char *text, const char *prefix)
 {
+    size_t same = 0;
+
     /* Most texts differ at their first bytes, sooner than strlen() and strncmp() would return. */
-    for (; *prefix != '\0'; text++, prefix++)
-        if (*text != *prefix)
-            return NULL;
-    return text;
+    while (text[same] == prefix[same] && prefix[same] != '\0')
+        same++;
+    return prefix[same] == '\0' ? text + same : NULL;
 }
 
 bool sw_endswith(const char *text, const char *suffix)

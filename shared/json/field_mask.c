@@ -298,11 +298,11 @@ static void pick_items(struct picker *picker, const struct sw_field_mask *mask)
  * kept too, for it to refuse. */
 static bool pick_value(struct picker *picker, const struct sw_field_mask *mask)
 {
-    char first = mask ? sw_scan_peek(picker->scan) : '\0';
+    char first = sw_scan_peek(picker->scan);
 
-    if (first == '{')
+    if (mask && first == '{')
         return pick_members(picker, mask);
-    if (first == '[')
+    if (mask && first == '[')
         pick_items(picker, mask);
     else
         keep_whole(picker);
