@@ -108,23 +108,36 @@ void sw_cow_map_add(struct sw_cow_map **map, const char *key, const void *object
     shard->count++;
 }
 
+/* One key may have thousands of objects, so the keys' texts are compared last. */
+static const struct entry *find_entry(const struct shard *shard, uint64_t hash, const char *key,
+                                      const void *object)
+{
+    for (size_t i = lower_bound(shard, hash); shard && i < shard->count; i++) {
+        const struct entry *entry = &shard->entries[i];
+
+        if (entry->hash != hash)
+            break;
+        if (entry->object == object && sw_streq(entry->key, key))
+            return entry;
+    }
+    return NULL;
+}
+
 void sw_cow_map_remove(struct sw_cow_map **map, const char *key, const void *object)
 {
-    struct sw_cow_map_cursor cursor = sw_cow_map_cursor(*map, key);
-    const void *found;
-
-    do
-        found = sw_cow_map_next(&cursor);
-    while (found && found != object);
+    uint64_t hash = sw_hash(key);
+    const struct shard *old = *map ? (*map)->shards[hash % SHARDS] : NULL;
+    const struct entry *found = find_entry(old, hash, key, object);
     if (!found)
         return;
 
-    struct shard *shard = unshare_shard(&unshare_map(map)->shards[cursor.shard]);
-    memmove(&shard->entries[cursor.index - 1], &shard->entries[cursor.index],
-            (shard->count - cursor.index) * sizeof(struct entry));
+    size_t at = (size_t)(found - old->entries);
+    struct shard *shard = unshare_shard(&unshare_map(map)->shards[hash % SHARDS]);
+    memmove(&shard->entries[at], &shard->entries[at + 1],
+            (shard->count - at - 1) * sizeof(struct entry));
     shard->count--;
     if (shard->count == 0)
-        sw_unref(SW_TAKE((*map)->shards[cursor.shard]));
+        sw_unref(SW_TAKE((*map)->shards[hash % SHARDS]));
     sw_unref(object);
 }
 
