@@ -169,6 +169,7 @@ static void decode_scopes(const struct sw_json *root, struct sw_settings *settin
         scope->pattern = decode_pattern(&member, member.key, arena);
         decode_scope(&member, scope, arena);
     }
+    sw_settings_index_scopes(settings);
 }
 
 static void decode_exemptions(const struct sw_json *root, struct sw_settings *settings,

@@ -47,21 +47,34 @@ const struct sw_rule_mode *sw_scope_rule(const struct sw_scope *scope, const cha
     return NULL;
 }
 
+void sw_settings_index_scopes(struct sw_settings *settings)
+{
+    struct sw_arena *arena = sw_refcount_arena(settings);
+
+    SW_EACH (scope, settings->scopes) {
+        sw_map_set(&settings->scopes_by_pattern, arena, scope->pattern, scope);
+        if (strpbrk(scope->pattern, "*?["))
+            *SW_PUSH(arena, settings->wildcard_scopes) = scope;
+    }
+}
+
+static bool decides(const struct sw_scope *scope, const char *rule)
+{
+    return rule ? sw_scope_rule(scope, rule) != NULL : scope->sets_cap;
+}
+
 /* Returns the scope that sets `rule` for a namespace, or its cap if `rule` is NULL. */
 static const struct sw_scope *deciding_scope(const struct sw_settings *settings,
                                              const char *namespace, const char *rule)
 {
-    const struct sw_scope *first = NULL;
+    const struct sw_scope *own = sw_map_get(&settings->scopes_by_pattern, namespace);
 
-    SW_EACH (scope, settings->scopes) {
-        if (rule ? !sw_scope_rule(scope, rule) : !scope->sets_cap)
-            continue;
-        if (sw_streq(scope->pattern, namespace))
-            return scope;
-        if (!first && sw_pattern_matches(scope->pattern, namespace))
-            first = scope;
-    }
-    return first;
+    if (own && decides(own, rule))
+        return own;
+    SW_EACH (scope, settings->wildcard_scopes)
+        if (decides(*scope, rule) && sw_pattern_matches((*scope)->pattern, namespace))
+            return *scope;
+    return NULL;
 }
 
 const struct sw_rule_mode *sw_settings_override(const struct sw_settings *settings,

@@ -113,6 +113,8 @@ struct sw_settings {
 
     struct sw_scope everywhere;
     SW_LIST(struct sw_scope) scopes;
+    struct sw_map scopes_by_pattern;
+    SW_LIST(const struct sw_scope *) wildcard_scopes; /* those that may match another name */
     SW_LIST(struct sw_exemption) exemptions;
     bool deny_workloads;
     const char *scheduler_name; /* /mutate sets it on GPU pods; NULL for none */
@@ -128,6 +130,9 @@ struct sw_settings {
 
 /* Returns the defaults, for the caller to change before sharing them. */
 struct sw_settings *sw_settings_new(void);
+
+/* Call it once, when `scopes` is complete. */
+void sw_settings_index_scopes(struct sw_settings *settings);
 
 SW_MUST_USE bool sw_window_parse(const char *text, int64_t *seconds, struct sw_error *err);
 
