@@ -217,6 +217,7 @@ test | coverage)
     ;;
 speed)
     need_test_runners
+    [[ -x /usr/bin/time ]] || missing+=(time)
     install_control_plane
     install_opa
     ;;

@@ -7,10 +7,6 @@
 #include "shared/base/text.h"
 #include "shared/json/json.h"
 
-enum {
-    PODS_PER_WORKLOAD = 4
-};
-
 static const struct pool pools[] = {
     {"NVIDIA-L4-SHARED", "g6.48xlarge", "", 8, 4, 23034},
     {"NVIDIA-L4", "g6.48xlarge", "", 8, 1, 23034},
@@ -21,6 +17,7 @@ static const struct pool pools[] = {
 };
 
 static const char *node_template, *pod_template;
+static int64_t namespaces = 200;
 
 uint64_t noise(int64_t seed)
 {
@@ -70,12 +67,12 @@ struct name node_name(int64_t node)
     return name_of("gpu-%05" PRId64 ".region-1.internal", node);
 }
 
-static struct name workload_name(int64_t pod)
+struct name workload_name(int64_t pod)
 {
     return name_of("embedder-%" PRId64, pod / PODS_PER_WORKLOAD);
 }
 
-static struct name template_hash(int64_t pod)
+struct name template_hash(int64_t pod)
 {
     return suffix(noise(pod / PODS_PER_WORKLOAD), 10);
 }
@@ -87,14 +84,19 @@ struct name pod_name(int64_t pod)
 }
 
 /* The peers' review is for "research". */
-static struct name namespace_name(int64_t index)
+struct name namespace_name(int64_t index)
 {
     return index == 0 ? name_of("research") : name_of("team-%03" PRId64, index);
 }
 
+void fleet_use_namespaces(int64_t count)
+{
+    namespaces = count;
+}
+
 struct name pod_namespace(int64_t pod)
 {
-    return namespace_name(pod / PODS_PER_WORKLOAD % NAMESPACES);
+    return namespace_name(pod / PODS_PER_WORKLOAD % namespaces);
 }
 
 /* Replaces each @KEY@. `values` holds keys and their values in turn. */
@@ -185,7 +187,7 @@ struct fleet fleet_open(const char *nodes, const char *pods)
 struct collection fleet_collection(const struct fleet *fleet, const char *plural)
 {
     if (sw_streq(plural, "namespaces"))
-        return (struct collection){NAMESPACES, add_namespace};
+        return (struct collection){namespaces, add_namespace};
     if (sw_streq(plural, "nodes"))
         return (struct collection){fleet->nodes, add_node};
     return (struct collection){fleet->pods + fleet->waiting,

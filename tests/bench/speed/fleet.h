@@ -8,7 +8,7 @@
 #include "tests/bench/speed/speed.h"
 
 enum {
-    NAMESPACES = 200,
+    PODS_PER_WORKLOAD = 4,
     GPU_PODS_PER_NODE = 8,
 };
 
@@ -29,6 +29,12 @@ const struct pool *pool_of(int64_t node);
 struct name node_name(int64_t node);
 struct name pod_name(int64_t pod);
 struct name pod_namespace(int64_t pod);
+struct name workload_name(int64_t pod);
+struct name template_hash(int64_t pod);
+struct name namespace_name(int64_t index);
+
+/* Spreads the Deployments over this many namespaces, and not over 200. */
+void fleet_use_namespaces(int64_t count);
 
 /* Reads node.json and pod.json from the working directory. */
 struct fleet fleet_open(const char *nodes, const char *pods);

@@ -7,6 +7,9 @@ static const struct command commands[] = {
     {"requests", "API-SERVER-URL NODES PODS namespaces|nodes|pods", 4, run_requests},
     {"list", "NODES PODS json|yaml", 3, run_list},
     {"metrics", "NODES", 1, run_metrics},
+    {"snapshot", "NODES claims|plain POOLS", 3, run_snapshot},
+    {"manifests", "NODES claims|plain", 2, run_manifests},
+    {"snapshot-history", "PORT NODES", 2, run_snapshot_history},
 };
 
 int main(int argc, char **argv)

@@ -9,5 +9,5 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 # shellcheck source=tests/bench/speed/lib.sh
 source ./lib.sh
 
-ALL_ROWS=(review cap create scheduler extender memory telemetry snapshot sync busy history)
+ALL_ROWS=(review cap create scheduler extender memory telemetry snapshot sync busy history commands)
 run_rows "$@"

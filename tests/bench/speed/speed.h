@@ -5,6 +5,7 @@
 
 typedef void command_fn(char **args);
 command_fn run_load, run_bare, run_stand_in, run_requests, run_list, run_metrics;
+command_fn run_snapshot, run_manifests, run_snapshot_history;
 
 struct command {
     const char *name, *usage;
