@@ -69,6 +69,14 @@ void sw_map_set(struct sw_map *map, struct sw_arena *arena, const char *key, con
     *entry = (struct sw_map_entry){key, value};
 }
 
+bool sw_map_add_key(struct sw_map *map, struct sw_arena *arena, const char *key)
+{
+    if (sw_map_get(map, key))
+        return false;
+    sw_map_set(map, arena, key, key);
+    return true;
+}
+
 const char *sw_map_next_key(const struct sw_map *map, size_t *cursor)
 {
     while (*cursor < map->capacity) {

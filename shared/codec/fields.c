@@ -176,6 +176,7 @@ void sw_decode_requirements(const struct sw_json *term, const char *key, sw_sele
                 &op, SW_TEXTS("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")),
             .values = sw_decode_texts(SW_JSON_AT(&item, "values"), arena),
         };
+        sw_requirement_index(&out->items[out->count - 1], arena);
     }
 }
 

@@ -267,7 +267,8 @@ void sw_profile_status_add_violations(struct json_object *status, struct sw_cap_
     sw_texts rules = {0};
 
     SW_EACH (placed, profile->placed) {
-        const struct sw_policy_input input = sw_policy_input_existing(tally, placed->pod);
+        const struct sw_policy_input input =
+            sw_cap_tally_input(tally, placed->pod, SW_STAGE_EXISTING);
         SW_AUTO_VERDICT struct sw_verdict verdict =
             sw_verdict_place(&input, placed->node ? placed->node : &sw_node_unseen);
 

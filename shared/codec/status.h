@@ -3,7 +3,7 @@
 
 #include "shared/engine/engine.h"
 #include "shared/json/json.h"
-#include "shared/policy/policy_input.h"
+#include "shared/policy/cap_tally.h"
 
 /* These add the members of a NodeTwin's `status`, or of a WorkloadProfile's `status.gpu`, to an
  * object. Each condition's lastTransitionTime is the time of the analysis. */

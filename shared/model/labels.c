@@ -1,5 +1,9 @@
 #include "shared/model/labels.h"
 
+enum {
+    MAX_UNINDEXED_VALUES = 32
+};
+
 static size_t lower_bound(const sw_labels *labels, const char *key)
 {
     size_t low = 0, high = labels->count;
@@ -69,15 +73,33 @@ bool sw_labels_contain(const sw_labels *labels, const sw_labels *wanted)
     return true;
 }
 
+/* Steering lists every shared pool, and a verdict then tests every pool against that list. */
+void sw_requirement_index(struct sw_requirement *requirement, struct sw_arena *arena)
+{
+    if (requirement->values.count <= MAX_UNINDEXED_VALUES)
+        return;
+
+    struct sw_map *set = SW_NEW(arena, struct sw_map, 1);
+    SW_EACH (value, requirement->values)
+        sw_map_add_key(set, arena, *value);
+    requirement->value_set = set;
+}
+
+static bool lists(const struct sw_requirement *requirement, const char *value)
+{
+    return requirement->value_set ? sw_map_get(requirement->value_set, value) != NULL
+                                  : sw_texts_contain(&requirement->values, value);
+}
+
 bool sw_requirement_accepts(const struct sw_requirement *requirement, const char *value)
 {
     int64_t actual, bound;
 
     switch (requirement->op) {
     case SW_OP_IN:
-        return value && sw_texts_contain(&requirement->values, value);
+        return value && lists(requirement, value);
     case SW_OP_NOT_IN:
-        return !value || !sw_texts_contain(&requirement->values, value);
+        return !value || !lists(requirement, value);
     case SW_OP_EXISTS:
         return value != NULL;
     case SW_OP_DOES_NOT_EXIST:

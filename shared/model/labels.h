@@ -1,7 +1,7 @@
 /* labels.h: labels, selectors, taints and tolerations, which match as they do in kube-scheduler. */
 #pragma once
 
-#include "shared/base/arena.h"
+#include "shared/base/map.h"
 #include "shared/base/text.h"
 
 #define SW_PREFIX "sliceward.io/"
@@ -42,7 +42,11 @@ struct sw_requirement {
     bool on_name; /* from matchFields: it tests the node's name, not a label */
     enum sw_operator op;
     sw_texts values;
+    const struct sw_map *value_set; /* the same values, if they are many; may be NULL */
 };
+
+/* Makes a long list of values quick to search. The list must not change afterwards. */
+void sw_requirement_index(struct sw_requirement *requirement, struct sw_arena *arena);
 
 /* All of a term's requirements must hold. An empty term matches no node. */
 typedef SW_LIST(struct sw_requirement) sw_selector_term;

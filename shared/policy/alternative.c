@@ -2,10 +2,14 @@
 
 #include <math.h>
 
+#include "shared/model/label_set.h"
+
 struct search {
     const struct sw_policy_input *input;
     const struct sw_amount *request;
     double shared_mib; /* the GPU memory that one replica stands for where the pod was going */
+    struct sw_arena *arena;
+    struct sw_label_set shared_classes; /* the compute classes that share a resource, by its name */
 };
 
 /* Of two ranks, the higher is better. */
@@ -194,15 +198,31 @@ static struct sw_alternative assess(const struct search *search,
     return alternative;
 }
 
+static void find_shared_classes(struct search *search, const char *name)
+{
+    const struct sw_policy_input *input = search->input;
+
+    sw_label_set_add(&search->shared_classes, search->arena, name, NULL);
+    SW_EACH (equivalent, input->cluster->equivalence->all) {
+        const struct sw_node_info *node = equivalent->nodes.items[0];
+        const struct sw_gpu_resource *resource = sw_node_resource(node, name);
+
+        if (resource && sw_resource_sharing(node, resource, input->now) != SW_SHARING_NONE)
+            sw_label_set_add(&search->shared_classes, search->arena, name,
+                             sw_labels_get(&node->labels, SW_LABEL_COMPUTE_CLASS));
+    }
+}
+
 /* A pod that selects such a compute class is still warned, and has to be steered. */
-static bool is_in_class_that_also_shares(const struct search *search,
+static bool is_in_class_that_also_shares(struct search *search,
                                          const struct sw_alternative *alternative)
 {
-    struct sw_label class = {SW_LABEL_COMPUTE_CLASS,
-                             sw_labels_get(&alternative->node->labels, SW_LABEL_COMPUTE_CLASS)};
+    const char *class = sw_labels_get(&alternative->node->labels, SW_LABEL_COMPUTE_CLASS);
+    const char *resource = alternative->resource->name;
 
-    return class.value &&
-           !sw_selector_separates(search->input, alternative, &(sw_labels){&class, 1});
+    if (class && !sw_label_set_has_key(&search->shared_classes, resource))
+        find_shared_classes(search, resource);
+    return sw_label_set_has(&search->shared_classes, resource, class);
 }
 
 /* Each merit outweighs all those after it. */
@@ -215,7 +235,7 @@ static int rank_of(const bool *merits, size_t count)
     return rank;
 }
 
-static struct ranked rank(const struct search *search, const struct sw_alternative *alternative)
+static struct ranked rank(struct search *search, const struct sw_alternative *alternative)
 {
     const struct sw_pod *pod = search->input->pod;
     const struct sw_gpu_resource *resource = alternative->resource;
@@ -275,7 +295,9 @@ struct sw_alternative sw_alternative_find(const struct sw_policy_input *input,
                                           const struct sw_amount *request,
                                           const sw_candidates *shared)
 {
-    const struct search search = {input, request, least_replica_mib(shared, request->resource)};
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct search search = {input, request, least_replica_mib(shared, request->resource),
+                            .arena = &scratch};
 
     /* Prices and the catalogue may give different orders. So each orders its own pools, and the
      * catalogue decides between the two that come first. */

@@ -55,53 +55,57 @@ bool sw_denial_stalls_controller(const struct sw_policy_input *input)
 
 /* A node that is not labelled yet, or a claim that is not read, may be shared. Its pods count when
  * another pod is being placed, which keeps the cap exact, but they never make a pod a violation. */
-static int64_t replicas_on(const struct sw_policy_input *judged,
-                           const struct sw_policy_input *holder, const struct sw_node_info *node)
+static int64_t replicas_on(const struct sw_policy_input *holder, const struct sw_node_info *node,
+                           bool counts_unknown)
 {
     const struct sw_share share = sw_share_on_node(holder, node);
 
-    return share.sharing != SW_SHARING_UNKNOWN || sw_is_being_placed(judged) ? share.replicas : 0;
+    return share.sharing != SW_SHARING_UNKNOWN || counts_unknown ? share.replicas : 0;
 }
 
 /* A planned pod has no node, so it counts for the most that it could come to hold. */
-static int64_t replicas_held(const struct sw_policy_input *judged, const struct sw_pod *pod)
+int64_t sw_replicas_held(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                         int64_t now, bool counts_unknown)
 {
-    const struct sw_policy_input holder = {.cluster = judged->cluster,
+    const struct sw_policy_input holder = {.cluster = cluster,
                                            .pod = pod,
-                                           .now = judged->now,
-                                           .claim_share =
-                                               sw_claims_share(judged->cluster, pod, false)};
+                                           .now = now,
+                                           .claim_share = sw_claims_share(cluster, pod, false)};
 
     if (!pod->planned) {
-        const struct sw_node_info *node = sw_cluster_node(judged->cluster, pod->node_name);
+        const struct sw_node_info *node = sw_cluster_node(cluster, pod->node_name);
 
         if (!node && pod->gpu->has_started) /* Its node has been deleted. */
             return 0;
-        return replicas_on(judged, &holder, node ? node : &sw_node_unseen);
+        return replicas_on(&holder, node ? node : &sw_node_unseen, counts_unknown);
     }
 
     SW_AUTO_ARENA struct sw_arena arena = {0};
-    const sw_candidates candidates = sw_candidates_find(judged->cluster, pod, &arena);
-    int64_t most = candidates.count > 0 ? 0 : replicas_on(judged, &holder, &sw_node_as_asked);
+    const sw_candidates candidates = sw_candidates_find(cluster, pod, &arena);
+    int64_t most =
+        candidates.count > 0 ? 0 : replicas_on(&holder, &sw_node_as_asked, counts_unknown);
 
     SW_EACH (candidate, candidates)
-        most = SW_MAX(most, replicas_on(judged, &holder, candidate->nodes[0]));
+        most = SW_MAX(most, replicas_on(&holder, candidate->nodes[0], counts_unknown));
     return sw_quantity_multiply(most, sw_active_pods(pod->gpu->pod_count));
 }
 
-static bool is_past_grace(const struct sw_pod *pod, int64_t now)
+static int64_t replicas_held(const struct sw_policy_input *judged, const struct sw_pod *pod)
 {
-    return pod->gpu->grace_ends > 0 && now > pod->gpu->grace_ends;
+    return sw_replicas_held(judged->cluster, pod, judged->now, sw_is_being_placed(judged));
 }
 
 /* A deleted pod on a lost node is never removed, so it counts only for its grace period, as it does
- * for a ResourceQuota. In an audit only older pods count, so that the newest ones are reported as
- * over the cap. */
+ * for a ResourceQuota. */
+bool sw_pod_holds_replicas(const struct sw_pod *pod, int64_t now)
+{
+    return !pod->finished && (pod->gpu->grace_ends <= 0 || now <= pod->gpu->grace_ends);
+}
+
+/* In an audit only older pods count, so that the newest ones are reported as over the cap. */
 static bool counts_against(const struct sw_policy_input *input, const struct sw_pod *other)
 {
-    if (is_past_grace(other, input->now))
-        return false;
-    return sw_pods_coexist(other, input->pod) &&
+    return sw_pod_holds_replicas(other, input->now) && sw_pods_coexist(other, input->pod) &&
            (input->stage != SW_STAGE_EXISTING || sw_pod_is_older(other, input->pod));
 }
 
@@ -113,7 +117,12 @@ static bool is_replaced_by(const struct sw_pod *other, const struct sw_pod *pod)
            (pod->meta.created == 0 || other->meta.created <= pod->meta.created);
 }
 
-static bool is_cron_job_template(const struct sw_pod *pod)
+bool sw_pod_is_of_job(const struct sw_pod *pod)
+{
+    return sw_is_one_of(pod->gpu->workload.kind, SW_TEXTS("Job", "CronJob"));
+}
+
+bool sw_is_cron_job_template(const struct sw_pod *pod)
 {
     return pod->gpu->is_template && sw_streq(pod->gpu->workload.kind, "CronJob");
 }
@@ -121,29 +130,62 @@ static bool is_cron_job_template(const struct sw_pod *pod)
 /* A CronJob's pods run only at times, and a Job may have ended by then. */
 static bool may_run_at_another_time(const struct sw_pod *other, const struct sw_pod *pod)
 {
-    return is_cron_job_template(other) ||
-           (is_cron_job_template(pod) &&
-            sw_is_one_of(other->gpu->workload.kind, SW_TEXTS("Job", "CronJob")));
+    return sw_is_cron_job_template(pod) ? sw_pod_is_of_job(other) : sw_is_cron_job_template(other);
+}
+
+static sw_pod_list holders_in_rollouts(const struct sw_policy_input *input, struct sw_arena *arena)
+{
+    const struct sw_pod *pod;
+    sw_pod_list pods = {0};
+
+    if (!input->holders_in_rollouts) {
+        SW_COW_MATCHES (pod, input->cluster->gpu_holders, input->pod->meta.namespace)
+            *SW_PUSH(arena, pods) = pod;
+        return pods;
+    }
+    SW_EACH (key, *input->holders_in_rollouts) {
+        pod = sw_cluster_get(input->cluster, SW_KIND_POD, *key);
+        if (pod && pod->gpu && (sw_pod_is_placed(pod) || pod->planned))
+            *SW_PUSH(arena, pods) = pod;
+    }
+    return pods;
 }
 
 const struct sw_pod *sw_rollout_pod_over_cap(const struct sw_policy_input *input)
 {
-    const struct sw_cow_map *holders = input->cluster->gpu_holders;
-    const struct sw_pod *pod, *newest = NULL;
-
     if (input->replica_cap == SW_NO_CAP || input->stage == SW_STAGE_EXISTING ||
         sw_quantity_add(input->replicas_in_use, input->replicas_left_out) <= input->replica_cap)
         return NULL;
-    SW_COW_MATCHES (pod, holders, input->pod->meta.namespace)
-        if ((!newest || sw_pod_is_older(newest, pod)) &&
-            sw_cluster_is_rolling_out(input->cluster, pod) && counts_against(input, pod) &&
-            replicas_held(input, pod) > 0)
-            newest = pod;
-    if (newest)
-        SW_COW_MATCHES (pod, holders, input->pod->meta.namespace)
-            if (is_replaced_by(pod, newest))
-                return newest;
+
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    const sw_pod_list holders = holders_in_rollouts(input, &scratch);
+    const struct sw_pod *newest = NULL;
+
+    SW_EACH (pod, holders)
+        if ((!newest || sw_pod_is_older(newest, *pod)) &&
+            sw_cluster_is_rolling_out(input->cluster, *pod) && counts_against(input, *pod) &&
+            replicas_held(input, *pod) > 0)
+            newest = *pod;
+    SW_EACH (pod, holders)
+        if (newest && is_replaced_by(*pod, newest))
+            return newest;
     return NULL;
+}
+
+void sw_policy_input_add_holder(struct sw_policy_input *input, const struct sw_pod *holder,
+                                int64_t replicas)
+{
+    const struct sw_pod *pod = input->pod;
+
+    if (pod->gpu->is_template && !sw_pods_coexist(holder, pod) && !holder->planned)
+        input->replicas_left_out = sw_quantity_add(input->replicas_left_out, replicas);
+    if (!counts_against(input, holder))
+        return;
+    input->replicas_in_use = sw_quantity_add(input->replicas_in_use, replicas);
+    if (may_run_at_another_time(holder, pod))
+        input->replicas_in_doubt = sw_quantity_add(input->replicas_in_doubt, replicas);
+    if (is_replaced_by(holder, pod))
+        input->replicas_replaced = SW_MAX(input->replicas_replaced, replicas);
 }
 
 struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
@@ -151,83 +193,13 @@ struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster
                                           int64_t now)
 {
     struct sw_policy_input input = sw_policy_input_uncapped(cluster, pod, stage, now);
-    const struct sw_pod *other;
+    const struct sw_pod *holder;
 
     input.replica_cap = sw_settings_replica_cap(cluster->settings, pod->meta.namespace);
     if (input.replica_cap == SW_NO_CAP)
         return input;
-    SW_COW_MATCHES (other, cluster->gpu_holders, pod->meta.namespace) {
-        int64_t held = counts_against(&input, other) ? replicas_held(&input, other) : 0;
-
-        input.replicas_in_use = sw_quantity_add(input.replicas_in_use, held);
-        if (pod->gpu->is_template && !sw_pods_coexist(other, pod) && !other->planned)
-            input.replicas_left_out =
-                sw_quantity_add(input.replicas_left_out, replicas_held(&input, other));
-        if (may_run_at_another_time(other, pod))
-            input.replicas_in_doubt = sw_quantity_add(input.replicas_in_doubt, held);
-        if (is_replaced_by(other, pod))
-            input.replicas_replaced = SW_MAX(input.replicas_replaced, held);
-    }
-    return input;
-}
-
-struct holder {
-    const struct sw_pod *pod;
-    int64_t held_before;
-};
-
-static int oldest_first(const void *left, const void *right)
-{
-    const struct holder *a = left, *b = right;
-
-    return sw_pod_is_older(b->pod, a->pod) - sw_pod_is_older(a->pod, b->pod);
-}
-
-static void count_namespace(struct sw_cap_tally *tally, const struct sw_policy_input *input)
-{
-    const char *namespace = sw_arena_text(tally->arena, input->pod->meta.namespace);
-    SW_LIST(struct holder) holders = {0};
-    const struct sw_pod *pod;
-    int64_t held = 0;
-
-    sw_map_set(&tally->namespaces, tally->arena, namespace, namespace);
-    SW_COW_MATCHES (pod, tally->cluster->gpu_holders, namespace)
-        *SW_PUSH(tally->arena, holders) = (struct holder){.pod = pod};
-    SW_SORT(holders, oldest_first);
-    SW_EACH (holder, holders) {
-        holder->held_before = held;
-        sw_map_set(&tally->held_before, tally->arena, holder->pod->meta.key, &holder->held_before);
-        if (!holder->pod->finished && !is_past_grace(holder->pod, tally->now))
-            held = sw_quantity_add(held, replicas_held(input, holder->pod));
-    }
-}
-
-/* Only for the pod that takes its namespace over the cap does it matter which pod it replaces. */
-static bool crosses_cap(const struct sw_policy_input *input, int64_t held_before)
-{
-    const struct sw_node_info *node = sw_cluster_node(input->cluster, input->pod->node_name);
-
-    return held_before <= input->replica_cap &&
-           sw_share_on_node(input, node ? node : &sw_node_unseen).replicas >
-               input->replica_cap - held_before;
-}
-
-struct sw_policy_input sw_policy_input_existing(struct sw_cap_tally *tally,
-                                                const struct sw_pod *pod)
-{
-    struct sw_policy_input input =
-        sw_policy_input_uncapped(tally->cluster, pod, SW_STAGE_EXISTING, tally->now);
-
-    input.replica_cap = sw_settings_replica_cap(tally->cluster->settings, pod->meta.namespace);
-    if (input.replica_cap == SW_NO_CAP)
-        return input;
-    if (!sw_map_get(&tally->namespaces, pod->meta.namespace))
-        count_namespace(tally, &input);
-
-    const int64_t *held_before = sw_map_get(&tally->held_before, pod->meta.key);
-    if (!held_before || crosses_cap(&input, *held_before))
-        return sw_policy_input_of(tally->cluster, pod, SW_STAGE_EXISTING, tally->now);
-    input.replicas_in_use = *held_before;
+    SW_COW_MATCHES (holder, cluster->gpu_holders, pod->meta.namespace)
+        sw_policy_input_add_holder(&input, holder, replicas_held(&input, holder));
     return input;
 }
 

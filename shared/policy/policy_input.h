@@ -2,7 +2,6 @@
  * share a GPU on a given node. */
 #pragma once
 
-#include "shared/base/map.h"
 #include "shared/model/cluster_state.h"
 #include "shared/policy/share.h"
 
@@ -36,29 +35,36 @@ struct sw_policy_input {
     int64_t replicas_replaced; /* the most that one pod of an earlier revision holds of those */
     int64_t replicas_in_doubt; /* those of them whose pods may not run when this one does */
     int64_t replicas_left_out; /* held by the present pods of a template's workload */
+
+    /* The keys of the namespace's placed and planned pods, less some that are in no rollout. With
+     * NULL, all of its pods are searched. */
+    const sw_texts *holders_in_rollouts;
 };
 
+/* Under a cap, this counts the namespace's pods. cap_tally.h does that once for many pods. */
 struct sw_policy_input sw_policy_input_of(const struct sw_cluster_state *cluster,
                                           const struct sw_pod *pod, enum sw_stage stage,
                                           int64_t now);
-
-/* What the older pods of its namespace hold, for each placed pod under a cap. Start with the first
- * three fields. Each namespace is counted once, when it is first needed. */
-struct sw_cap_tally {
-    const struct sw_cluster_state *cluster;
-    int64_t now;
-    struct sw_arena *arena;
-    struct sw_map namespaces, held_before;
-};
-
-/* Gives the same verdict as sw_policy_input_of() at SW_STAGE_EXISTING, for judging many pods. */
-struct sw_policy_input sw_policy_input_existing(struct sw_cap_tally *tally,
-                                                const struct sw_pod *pod);
 
 /* The input as if there were no cap. This saves the cost of counting the namespace's pods. */
 struct sw_policy_input sw_policy_input_uncapped(const struct sw_cluster_state *cluster,
                                                 const struct sw_pod *pod, enum sw_stage stage,
                                                 int64_t now);
+
+/* The GPU replicas that a placed or planned pod holds. `counts_unknown` is sw_is_being_placed() for
+ * the pod that is judged. */
+int64_t sw_replicas_held(const struct sw_cluster_state *cluster, const struct sw_pod *pod,
+                         int64_t now, bool counts_unknown);
+
+/* Does a placed or planned pod still count against its namespace's cap? */
+bool sw_pod_holds_replicas(const struct sw_pod *pod, int64_t now);
+
+bool sw_pod_is_of_job(const struct sw_pod *pod);
+bool sw_is_cron_job_template(const struct sw_pod *pod);
+
+/* Adds a placed or planned pod of the namespace to the counts, with its sw_replicas_held(). */
+void sw_policy_input_add_holder(struct sw_policy_input *input, const struct sw_pod *holder,
+                                int64_t replicas);
 
 /* Notes that a pod which the cluster state lacks names one of the pod's claims. It is borrowed. */
 void sw_policy_input_add_neighbour(struct sw_policy_input *input, const struct sw_claim_use *use,

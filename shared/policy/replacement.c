@@ -143,9 +143,11 @@ void sw_replacements_release(struct sw_replacements *replacements,
 
 static struct sw_pod_count count_within_cap(const struct sw_policy_input *input)
 {
-    const struct range replicas = replicas_of(input->cluster, input->pod, input->now);
     struct sw_pod_count count = input->pod->gpu->pod_count;
+    if (input->replica_cap == SW_NO_CAP)
+        return count;
 
+    const struct range replicas = replicas_of(input->cluster, input->pod, input->now);
     if (replicas.least > 0 || replicas.most == 0)
         return count;
 
@@ -162,7 +164,7 @@ const struct sw_pod *sw_pod_within_cap(const struct sw_policy_input *input)
     return sw_pod_planned(input->pod, count_within_cap(input));
 }
 
-void sw_remove_replaced_pods(struct sw_replacements *replacements,
+void sw_remove_replaced_pods(struct sw_replacements *replacements, struct sw_cap_tally *tally,
                              const struct sw_cluster_state **cluster, const struct sw_pod *pod)
 {
     index_pod(replacements, pod);
@@ -174,7 +176,7 @@ void sw_remove_replaced_pods(struct sw_replacements *replacements,
         const struct sw_pod *other = sw_cluster_get(*cluster, SW_KIND_POD, *key);
 
         if (other && other->gpu && !sw_pods_coexist(other, pod))
-            sw_cluster_remove(cluster, SW_KIND_POD, *key);
+            sw_cap_tally_remove(tally, cluster, *key);
     }
     *keys = (sw_texts){0};
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "shared/base/map.h"
-#include "shared/policy/policy_input.h"
+#include "shared/policy/cap_tally.h"
 
 /* The workloads of one input. A zeroed one is empty. */
 struct sw_replacements {
@@ -30,8 +30,8 @@ void sw_replacements_add_without_gpus(struct sw_replacements *replacements, cons
 void sw_replacements_release(struct sw_replacements *replacements,
                              const struct sw_cluster_state **cluster, int64_t now);
 
-/* Removes from the state the pods that an admitted template replaces. */
-void sw_remove_replaced_pods(struct sw_replacements *replacements,
+/* Removes from the state the pods that an admitted template replaces. `tally` is that state's. */
+void sw_remove_replaced_pods(struct sw_replacements *replacements, struct sw_cap_tally *tally,
                              const struct sw_cluster_state **cluster, const struct sw_pod *pod);
 
 /* Returns a new pod that stands for the admitted one while later items are judged. If its pods can

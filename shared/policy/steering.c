@@ -2,13 +2,16 @@
 
 #include "shared/model/steering_labels.h"
 #include "shared/policy/candidates.h"
+#include "shared/policy/pool_labels.h"
 #include "shared/policy/verdict.h"
 
 struct builder {
     const struct sw_policy_input *input;
     struct sw_arena *arena;
     sw_candidates allowed, refused;
+    struct sw_label_set on_allowed; /* their labels, for the keys that were asked about */
     sw_selector_term exclusions;
+    struct sw_label_set excluded; /* the values of the exclusions */
 };
 
 static struct sw_requirement *exclusion_of(struct builder *builder, const char *key,
@@ -23,81 +26,50 @@ static struct sw_requirement *exclusion_of(struct builder *builder, const char *
     return exclusion;
 }
 
+static bool is_on_allowed_node(struct builder *builder, const char *key, const char *value)
+{
+    if (!sw_label_set_has_key(&builder->on_allowed, key)) {
+        sw_label_set_add(&builder->on_allowed, builder->arena, key, NULL);
+        SW_EACH (candidate, builder->allowed)
+            sw_label_set_add(&builder->on_allowed, builder->arena, key,
+                             sw_labels_get(&candidate->nodes[0]->labels, key));
+    }
+    return sw_label_set_has(&builder->on_allowed, key, value);
+}
+
 /* Does nothing if the label would exclude an allowed node, or contradict the pod's selectors. */
 static void exclude_label(struct builder *builder, const char *key, const char *value)
 {
-    if (sw_pod_requires_label(builder->input->pod, key, value))
+    if (sw_label_set_has(&builder->excluded, key, value) ||
+        sw_pod_requires_label(builder->input->pod, key, value) ||
+        is_on_allowed_node(builder, key, value))
         return;
-    SW_EACH (candidate, builder->allowed)
-        if (sw_labels_has(&candidate->nodes[0]->labels, key, value))
-            return;
 
     struct sw_requirement *exclusion = exclusion_of(builder, key, SW_OP_NOT_IN);
-    if (!sw_texts_contain(&exclusion->values, value))
-        *SW_PUSH(builder->arena, exclusion->values) = value;
+    *SW_PUSH(builder->arena, exclusion->values) = value;
+    sw_label_set_add(&builder->excluded, builder->arena, key, value);
 }
 
 /* Do the labels that others gave the node exclude it? */
 static bool is_excluded(const struct builder *builder, const struct sw_node_info *node)
 {
-    SW_EACH (exclusion, builder->exclusions)
-        if (!sw_requirement_accepts(exclusion, sw_labels_get(&node->labels, exclusion->key)))
+    SW_EACH (exclusion, builder->exclusions) {
+        const char *value = sw_labels_get(&node->labels, exclusion->key);
+
+        if (exclusion->op == SW_OP_NOT_IN
+                ? sw_label_set_has(&builder->excluded, exclusion->key, value)
+                : !sw_requirement_accepts(exclusion, value))
             return true;
-    return false;
-}
-
-static bool is_only_on_shared_nodes(const struct sw_cluster_state *cluster,
-                                    const struct sw_label *label, const char *resource)
-{
-    SW_EACH (equivalent, cluster->equivalence->all) {
-        const struct sw_node_info *node = equivalent->nodes.items[0];
-        const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
-
-        if (advertised && !sw_is_surely_shared(advertised->sharing) &&
-            sw_labels_has(&node->labels, label->key, label->value))
-            return false;
     }
-    return !sw_label_is_generic(label->key);
-}
-
-/* The higher this is, the less likely the label is to appear on nodes with whole GPUs later. */
-static int specificity(const struct sw_label *label)
-{
-    if (strstr(label->key, "pool") || strstr(label->key, "group"))
-        return 2;
-    return strstr(label->key, "kubernetes.io/") || strstr(label->key, "karpenter.") ? 0 : 1;
-}
-
-/* A term cannot express "not all of these labels", so one label must stand for the pool. */
-static const struct sw_label *pool_label(const struct sw_cluster_state *cluster,
-                                         const struct sw_declared_pool *pool, const char *resource)
-{
-    const struct sw_label *chosen = NULL;
-
-    if (pool->sharing == SW_SHARING_NONE)
-        return NULL;
-    SW_EACH (label, pool->node_labels)
-        if (is_only_on_shared_nodes(cluster, label, resource) &&
-            (!chosen || specificity(label) > specificity(chosen)))
-            chosen = label;
-    if (chosen || !pool->future)
-        return chosen;
-
-    /* A source that has whole GPUs too gives its shared nodes a label that the autoscaler knows. */
-    SW_EACH (label, pool->future->labels)
-        if ((sw_streq(label->key, SW_LABEL_PLUGIN_CONFIG) ||
-             sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE) &&
-            is_only_on_shared_nodes(cluster, label, resource))
-            return label;
-    return NULL;
+    return false;
 }
 
 /* An autoscaler knows a pool's own labels, but not those that a node gets after it has joined.
  * Unless the pool is excluded, it would add shared nodes for a pod that cannot use them. */
 static void exclude_autoscaled_pool(struct builder *builder, const struct sw_node_info *node,
-                                    const char *resource)
+                                    struct sw_pool_labels *labels)
 {
-    const struct sw_gpu_resource *advertised = sw_node_resource(node, resource);
+    const struct sw_gpu_resource *advertised = sw_node_resource(node, labels->resource);
 
     if (!advertised || !sw_is_surely_shared(advertised->sharing) || node->declared ||
         !sw_node_is_autoscaled(node))
@@ -105,7 +77,7 @@ static void exclude_autoscaled_pool(struct builder *builder, const struct sw_nod
     for (const char *const *key = SW_TEXTS(SW_POOL_LABELS); *key; key++) {
         const struct sw_label pool = {*key, sw_labels_get(&node->labels, *key)};
 
-        if (pool.value && is_only_on_shared_nodes(builder->input->cluster, &pool, resource))
+        if (pool.value && sw_label_is_only_on_shared_nodes(labels, &pool))
             exclude_label(builder, pool.key, pool.value);
     }
 }
@@ -127,6 +99,7 @@ static void exclude_sharing(struct builder *builder, const char *resource)
 {
     const struct sw_cluster_state *cluster = builder->input->cluster;
     const sw_selector_term strategies = sw_strategy_labels(resource, builder->arena);
+    struct sw_pool_labels labels = {cluster, resource, .arena = builder->arena};
 
     exclude_shared_label(builder, resource);
     SW_EACH (strategy, strategies)
@@ -134,7 +107,7 @@ static void exclude_sharing(struct builder *builder, const char *resource)
             exclude_label(builder, strategy->key, *value);
 
     SW_EACH (pool, cluster->equivalence->pools) {
-        const struct sw_label *chosen = pool_label(cluster, *pool, resource);
+        const struct sw_label *chosen = sw_pool_label(&labels, *pool);
 
         if (chosen)
             exclude_label(builder, chosen->key, chosen->value);
@@ -149,7 +122,7 @@ static void exclude_sharing(struct builder *builder, const char *resource)
             SW_EACH (label, node->labels)
                 if (sw_label_sharing(resource, label->key, label->value) != SW_SHARING_NONE)
                     exclude_label(builder, label->key, label->value);
-        exclude_autoscaled_pool(builder, node, resource);
+        exclude_autoscaled_pool(builder, node, &labels);
     }
 }
 
@@ -442,62 +415,28 @@ sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena
     return added;
 }
 
-/* `value` is NULL for any value. */
-static bool term_excludes(const sw_selector_term *term, const char *key, const char *value)
-{
-    SW_EACH (requirement, *term) {
-        if (requirement->on_name || !sw_streq(requirement->key, key))
-            continue;
-        if (requirement->op == SW_OP_DOES_NOT_EXIST ||
-            (requirement->op == SW_OP_NOT_IN && value &&
-             sw_texts_contain(&requirement->values, value)))
-            return true;
-    }
-    return false;
-}
-
 sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
                                      const sw_selector_term *term, struct sw_arena *arena)
 {
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_label_set excluded_labels = {0};
+    struct sw_map excluded_keys = {0};
     sw_selector_term missing = {0};
 
+    SW_EACH (requirement, *term) {
+        if (!requirement->on_name && requirement->op == SW_OP_DOES_NOT_EXIST)
+            sw_map_add_key(&excluded_keys, &scratch, requirement->key);
+        if (!requirement->on_name && requirement->op == SW_OP_NOT_IN)
+            SW_EACH (value, requirement->values)
+                sw_label_set_add(&excluded_labels, &scratch, requirement->key, *value);
+    }
     SW_EACH (exclusion, *exclusions) {
-        bool implied = exclusion->op == SW_OP_NOT_IN || term_excludes(term, exclusion->key, NULL);
+        bool has_all_values = exclusion->op == SW_OP_NOT_IN;
 
         SW_EACH (value, exclusion->values)
-            implied &= term_excludes(term, exclusion->key, *value);
-        if (!implied)
+            has_all_values &= sw_label_set_has(&excluded_labels, exclusion->key, *value);
+        if (!has_all_values && !sw_map_get(&excluded_keys, exclusion->key))
             *SW_PUSH(arena, missing) = *exclusion;
     }
     return missing;
-}
-
-bool sw_steering_misses_node(const struct sw_cluster_state *cluster,
-                             const struct sw_node_info *node,
-                             const struct sw_gpu_resource *advertised)
-{
-    if (!sw_is_surely_shared(advertised->sharing) || sw_resource_is_shared(advertised->name) ||
-        advertised->from_dra)
-        return false;
-    if (sw_labels_sharing(&node->object->labels, advertised->name) != SW_SHARING_NONE)
-        return false;
-    SW_EACH (pool, cluster->equivalence->pools) {
-        const struct sw_label *label = *pool == node->declared || (*pool)->future
-                                           ? pool_label(cluster, *pool, advertised->name)
-                                           : NULL;
-
-        if (label && sw_labels_has(&node->labels, label->key, label->value))
-            return false;
-    }
-    return true;
-}
-
-bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,
-                             const struct sw_declared_pool *pool)
-{
-    SW_EACH (amount, pool->resources)
-        if (pool->sharing != SW_SHARING_NONE && !sw_resource_is_shared(amount->resource) &&
-            !pool_label(cluster, pool, amount->resource))
-            return true;
-    return false;
 }

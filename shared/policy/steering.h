@@ -34,12 +34,3 @@ sw_selector_term sw_steering_added(const sw_selector_term *term, struct sw_arena
 /* Those of `exclusions` that `term` does not imply already. */
 sw_selector_term sw_steering_missing(const sw_selector_term *exclusions,
                                      const sw_selector_term *term, struct sw_arena *arena);
-
-/* Is `resource` shared, with no label to exclude it by until the leader has labelled the node? */
-bool sw_steering_misses_node(const struct sw_cluster_state *cluster,
-                             const struct sw_node_info *node,
-                             const struct sw_gpu_resource *resource);
-
-/* Is the pool shared, with no label that tells it from nodes with whole GPUs? */
-bool sw_steering_misses_pool(const struct sw_cluster_state *cluster,
-                             const struct sw_declared_pool *pool);

@@ -3,8 +3,9 @@
 #include "shared/base/map.h"
 #include "shared/base/time_text.h"
 #include "shared/codec/kinds.h"
+#include "shared/policy/cap_tally.h"
+#include "shared/policy/pool_labels.h"
 #include "shared/policy/production.h"
-#include "shared/policy/steering.h"
 #include "shared/policy/verdict.h"
 
 struct exemption_use {
@@ -22,19 +23,16 @@ struct audit {
 
     sw_violations violations;
     struct sw_map violations_by_key;
+    struct sw_label_set nodes_by_violation;
     SW_LIST(struct exemption_use) exemptions; /* one for each of the config's */
-    sw_texts opted_out_namespaces, unmarked_nodes, unmarked_pools, missing_objects;
+    sw_texts opted_out_namespaces, missing_objects;
+    struct sw_map missing_seen;
+    struct sw_unmarked unmarked;
 };
 
 static bool is_audited(const struct audit *audit, const char *namespace)
 {
     return !audit->namespace || sw_streq(namespace, audit->namespace);
-}
-
-static void add_once(const struct audit *audit, sw_texts *list, const char *text)
-{
-    if (!sw_texts_contain(list, text))
-        *SW_PUSH(audit->arena, *list) = text;
 }
 
 static void add_violation(struct audit *audit, const struct sw_pod *pod,
@@ -53,33 +51,41 @@ static void add_violation(struct audit *audit, const struct sw_pod *pod,
         sw_map_set(&audit->violations_by_key, audit->arena, key, violation);
         *SW_PUSH(audit->arena, audit->violations) = violation;
     }
-    add_once(audit, &violation->pods, pod->meta.name);
-    add_once(audit, &violation->nodes, pod->node_name);
+    *SW_PUSH(audit->arena, violation->pods) = pod->meta.name;
+    if (!sw_label_set_has(&audit->nodes_by_violation, key, pod->node_name)) {
+        sw_label_set_add(&audit->nodes_by_violation, audit->arena, key, pod->node_name);
+        *SW_PUSH(audit->arena, violation->nodes) = pod->node_name;
+    }
 }
 
 static void add_exempt_pod(const struct audit *audit, const struct sw_pod *pod, const char *rule)
 {
     const struct sw_exemption *exemption =
         sw_settings_exemption(audit->cluster->settings, pod->meta.namespace, rule, audit->now);
+    sw_texts *pods =
+        &audit->exemptions.items[exemption - audit->cluster->settings->exemptions.items].pods;
 
-    SW_EACH (use, audit->exemptions)
-        if (use->exemption == exemption)
-            add_once(audit, &use->pods, pod->meta.key);
+    /* One exemption may cover several of the pod's findings. */
+    if (pods->count == 0 || pods->items[pods->count - 1] != pod->meta.key)
+        *SW_PUSH(audit->arena, *pods) = pod->meta.key;
 }
 
 /* A snapshot may lack an object that a verdict depends on. Unless we say so, the result would look
  * clean. */
 static void note_if_missing(struct audit *audit, enum sw_kind kind, const char *key)
 {
-    if (!sw_cluster_get(audit->cluster, kind, key))
-        add_once(audit, &audit->missing_objects,
-                 sw_arena_printf(audit->arena, "%s %s", sw_kinds[kind].name, key));
+    if (sw_cluster_get(audit->cluster, kind, key))
+        return;
+
+    const char *name = sw_arena_printf(audit->arena, "%s %s", sw_kinds[kind].name, key);
+    if (sw_map_add_key(&audit->missing_seen, audit->arena, name))
+        *SW_PUSH(audit->arena, audit->missing_objects) = name;
 }
 
 static void audit_pod(struct audit *audit, const struct sw_pod *pod)
 {
     const struct sw_node_info *node = sw_cluster_node(audit->cluster, pod->node_name);
-    const struct sw_policy_input input = sw_policy_input_existing(&audit->tally, pod);
+    const struct sw_policy_input input = sw_cap_tally_input(&audit->tally, pod, SW_STAGE_EXISTING);
     SW_AUTO_VERDICT struct sw_verdict verdict =
         sw_verdict_place(&input, node ? node : &sw_node_unseen);
 
@@ -126,23 +132,13 @@ static void find_uncovered(struct audit *audit)
 {
     const struct sw_cluster_state *cluster = audit->cluster;
     const struct sw_meta *namespace;
-    const struct sw_node_info *node;
 
     SW_COW_EACH (namespace, cluster->objects[SW_KIND_NAMESPACE])
         if (is_audited(audit, namespace->name) &&
             sw_opted_out_of_production(cluster, namespace->name))
             *SW_PUSH(audit->arena, audit->opted_out_namespaces) = namespace->name;
     sw_texts_sort(&audit->opted_out_namespaces);
-
-    SW_COW_EACH (node, cluster->objects[SW_KIND_NODE])
-        SW_EACH (resource, node->resources)
-            if (sw_steering_misses_node(cluster, node, resource))
-                add_once(audit, &audit->unmarked_nodes, node->meta.name);
-    sw_texts_sort(&audit->unmarked_nodes);
-
-    SW_EACH (pool, cluster->equivalence->pools)
-        if (sw_steering_misses_pool(cluster, *pool))
-            add_once(audit, &audit->unmarked_pools, (*pool)->name);
+    audit->unmarked = sw_unmarked_of(cluster, audit->arena);
 }
 
 static void write_violations(const struct audit *audit, struct sw_output *out)
@@ -248,10 +244,10 @@ void sw_audit(const struct sw_cluster_state *cluster, const char *namespace, int
     write_names(out, "optedOutNamespaces", audit.opted_out_namespaces,
                 "These namespaces opted out of production with " SW_LABEL_PRODUCTION "=false:");
     write_names(
-        out, "unmarkedSharedNodes", audit.unmarked_nodes,
+        out, "unmarkedSharedNodes", audit.unmarked.nodes,
         "No label of these nodes tells an autoscaler that they are shared. Declare their pool:");
     write_names(
-        out, "unmarkedSharedPools", audit.unmarked_pools,
+        out, "unmarkedSharedPools", audit.unmarked.pools,
         "Steering cannot exclude these shared pools. Give each a label that no other pool has:");
     write_names(
         out, "missingObjects", audit.missing_objects,

@@ -10,6 +10,8 @@ struct check {
     int64_t now;
     struct sw_arena *arena;
     struct sw_replacements replacements;
+    struct sw_cap_tally tally;
+    struct sw_map namespaces_seen;
     struct sw_check_result result;
 };
 
@@ -25,12 +27,6 @@ static void exempt(struct sw_verdict *verdict)
     }
     verdict->findings.count = kept;
     verdict->outcome = kept > 0 ? SW_OUTCOME_EXEMPT : SW_OUTCOME_CLEAN;
-}
-
-static void add_once(sw_texts *texts, const char *text, struct sw_arena *arena)
-{
-    if (!sw_texts_contain(texts, text))
-        *SW_PUSH(arena, *texts) = text;
 }
 
 static void note_template(void *context, const struct sw_origin *origin, const struct sw_pod *pod,
@@ -55,8 +51,11 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
                   const struct sw_json *spec)
 {
     struct check *check = context;
-    const struct sw_policy_input input =
-        sw_policy_input_of(check->cluster, pod, SW_STAGE_ADMISSION, check->now);
+
+    check->tally.cluster =
+        check->cluster; /* Applying the input's other objects may have copied it. */
+
+    const struct sw_policy_input input = sw_cap_tally_input(&check->tally, pod, SW_STAGE_ADMISSION);
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_manifest(&input);
     bool is_exempt = sw_webhooks_exempt(check->cluster, pod->meta.namespace);
 
@@ -66,15 +65,17 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
     const char *namespace =
         sw_check_result_add_verdict(&check->result, origin, spec, &verdict, check->arena)
             ->origin.namespace;
-    if (is_exempt)
-        add_once(&check->result.exempt_namespaces, namespace, check->arena);
-    if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace))
-        add_once(&check->result.missing_namespaces, namespace, check->arena);
+    if (sw_map_add_key(&check->namespaces_seen, check->arena, namespace)) {
+        if (is_exempt)
+            *SW_PUSH(check->arena, check->result.exempt_namespaces) = namespace;
+        if (!sw_cluster_get(check->cluster, SW_KIND_NAMESPACE, namespace))
+            *SW_PUSH(check->arena, check->result.missing_namespaces) = namespace;
+    }
     if (verdict.outcome != SW_OUTCOME_DENIED) {
         SW_AUTO_UNREF const struct sw_pod *admitted = sw_pod_within_cap(&input);
 
-        sw_remove_replaced_pods(&check->replacements, &check->cluster, admitted);
-        sw_cluster_put(&check->cluster, SW_KIND_POD, admitted, check->now);
+        sw_remove_replaced_pods(&check->replacements, &check->tally, &check->cluster, admitted);
+        sw_cap_tally_put(&check->tally, &check->cluster, admitted);
     }
 }
 
@@ -96,7 +97,10 @@ static void on_error(void *context, const char *file, const struct sw_error *err
 void sw_check(const struct sw_cluster_state *cluster, const sw_manifest_files *files,
               const char *namespace, int64_t now, struct sw_output *out)
 {
-    struct check check = {.cluster = sw_ref(cluster), .now = now, .arena = &out->arena};
+    struct check check = {.cluster = sw_ref(cluster),
+                          .now = now,
+                          .arena = &out->arena,
+                          .tally = {.now = now, .arena = &out->arena}};
     const struct sw_applied_visitor noting = {
         .pod = note_template, .other_template = note_other_template, .context = &check};
     const struct sw_applied_visitor judging = {

@@ -31,12 +31,13 @@ struct sw_advice sw_advice_of(const struct sw_costs *costs, struct sw_arena *are
         .nodes = {SW_NEW(arena, struct sw_node_advice, usage->nodes.count), usage->nodes.count},
     };
     SW_AUTO_ARENA struct sw_arena scratch = {0};
+    struct sw_cap_tally tally = {usage->cluster, usage->now, .arena = &scratch};
     waiting_pods waiting = {0};
 
     SW_EACH (profile, usage->workloads) {
         struct sw_workload_advice *workload = &advice.workloads.items[profile->index];
 
-        *workload = sw_advise_workload(costs, profile, arena);
+        *workload = sw_advise_workload(costs, profile, &tally, arena);
         SW_EACH (pod, profile->pods)
             if (workload->must_not_share && sw_pod_is_pending(*pod) && !sw_pod_is_unselective(*pod))
                 *SW_PUSH(&scratch, waiting) = (struct waiting_pod){*pod, profile};

@@ -8,6 +8,7 @@
 struct advisor {
     const struct sw_cluster_state *cluster;
     int64_t now;
+    struct sw_cap_tally *tally;
     const struct sw_workload_profile *profile;
     struct sw_device_need need;
     double monthly_cost;
@@ -30,8 +31,7 @@ static void judge_replicas(const struct advisor *a)
         newest->gpu->demand.count + newest->gpu->claimed.count != 1)
         return;
 
-    struct sw_policy_input input =
-        sw_policy_input_of(a->cluster, newest, SW_STAGE_PLACEMENT, a->now);
+    struct sw_policy_input input = sw_cap_tally_input(a->tally, newest, SW_STAGE_PLACEMENT);
     a->result->replicas_left = sw_verdict_replicas_left(&input);
     if (!profile->shares)
         input.replicas_in_use += profile->units - 1;
@@ -48,7 +48,7 @@ static bool shares_against_a_rule(const struct advisor *a)
     SW_EACH (placed, a->profile->placed) {
         if (placed->shares && placed->node) {
             const struct sw_policy_input input =
-                sw_policy_input_of(a->cluster, placed->pod, SW_STAGE_PLACEMENT, a->now);
+                sw_cap_tally_input(a->tally, placed->pod, SW_STAGE_PLACEMENT);
 
             return sw_violates_any_rule(&input, placed->node);
         }
@@ -277,7 +277,7 @@ static struct sw_message note_of(const struct advisor *a)
 
 struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
                                              const struct sw_workload_profile *profile,
-                                             struct sw_arena *arena)
+                                             struct sw_cap_tally *tally, struct sw_arena *arena)
 {
     const struct sw_usage *usage = costs->usage;
     struct sw_workload_advice result = {
@@ -289,6 +289,7 @@ struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
     const struct advisor a = {
         .cluster = usage->cluster,
         .now = usage->now,
+        .tally = tally,
         .profile = profile,
         .need = sw_device_need_of(&usage->cluster->settings->engine, profile),
         .monthly_cost = result.cost->monthly,

@@ -4,6 +4,7 @@
 
 #include "shared/base/message.h"
 #include "shared/engine/cost/costs.h"
+#include "shared/policy/cap_tally.h"
 
 enum sw_suggestion_kind {
     SW_SUGGEST_SCALE_TO_ZERO,
@@ -33,7 +34,7 @@ struct sw_workload_advice {
     struct sw_message note; /* why its figures do not lead to the obvious advice; may be empty */
 };
 
-/* The result lives in `arena`, and borrows from `costs`. */
+/* The result lives in `arena`, and borrows from `costs`. `tally` is for their cluster state. */
 struct sw_workload_advice sw_advise_workload(const struct sw_costs *costs,
                                              const struct sw_workload_profile *profile,
-                                             struct sw_arena *arena);
+                                             struct sw_cap_tally *tally, struct sw_arena *arena);

@@ -36,16 +36,6 @@ static void check_namespace(struct sw_doctor_check *check, const struct sw_names
                           "them " SW_LABEL_PRODUCTION "=true (or false).");
 }
 
-static bool is_limited(const struct sw_cluster_state *cluster, const char *namespace)
-{
-    const struct sw_quota *quota;
-
-    SW_COW_EACH (quota, cluster->objects[SW_KIND_QUOTA])
-        if (quota->limits_gpus && sw_streq(quota->meta.namespace, namespace))
-            return true;
-    return sw_settings_replica_cap(cluster->settings, namespace) != SW_NO_CAP;
-}
-
 static void check_limits(struct sw_doctor_check *check)
 {
     static const char fix[] =
@@ -53,11 +43,16 @@ static void check_limits(struct sw_doctor_check *check)
     const struct sw_cluster_state *cluster = check->cluster;
     bool any_limit = cluster->settings->everywhere.replica_cap != SW_NO_CAP, any_sharing = false;
     const struct sw_quota *quota;
+    struct sw_map settled = {0}; /* the namespaces that have a quota, or have been looked at */
     sw_texts unlimited = {0};
 
+    SW_COW_EACH (quota, cluster->objects[SW_KIND_QUOTA])
+        if (quota->limits_gpus)
+            sw_map_add_key(&settled, check->arena, quota->meta.namespace);
+    any_limit |= settled.count > 0;
     SW_EACH (profile, check->analysis->usage.workloads)
-        if (profile->shares && !sw_texts_contain(&unlimited, profile->namespace) &&
-            !is_limited(cluster, profile->namespace))
+        if (profile->shares && sw_map_add_key(&settled, check->arena, profile->namespace) &&
+            sw_settings_replica_cap(cluster->settings, profile->namespace) == SW_NO_CAP)
             *SW_PUSH(check->arena, unlimited) = profile->namespace;
     SW_EACH (namespace, unlimited)
         sw_doctor_warning(check, *namespace,
@@ -70,8 +65,6 @@ static void check_limits(struct sw_doctor_check *check)
             sw_is_surely_shared(sw_node_sharing(group->nodes.items[0], check->analysis->now));
     SW_EACH (scope, cluster->settings->scopes)
         any_limit |= scope->replica_cap != SW_NO_CAP;
-    SW_COW_EACH (quota, cluster->objects[SW_KIND_QUOTA])
-        any_limit |= quota->limits_gpus;
     if (any_sharing && !any_limit && unlimited.count == 0)
         sw_doctor_warning(check, NULL,
                           "The cluster has shared GPUs, but no namespace has a cap or a quota.",

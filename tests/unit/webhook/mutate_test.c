@@ -2,7 +2,7 @@
 
 #include "shared/codec/kinds.h"
 #include "shared/model/steering_labels.h"
-#include "shared/policy/steering.h"
+#include "shared/policy/pool_labels.h"
 #include "tests/support/admission.h"
 
 #define CLUSTER L4("l4") A100("big")
@@ -272,9 +272,11 @@ static void a_pool_with_only_labels_that_whole_nodes_have_is_missed(void **state
         cluster_of("pools: [{nodeLabels: {team: a, kubernetes.io/os: linux}, sharing: mps}, "
                    "{nodeLabels: {team: b}, sharing: mps}]",
                    NODE("big", A100_LABELS ", team: a", "nvidia.com/gpu: 8"));
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const sw_texts pools = sw_unmarked_of(cluster, &arena).pools;
 
-    assert_true(sw_steering_misses_pool(cluster, &cluster->settings->pools.items[0]));
-    assert_false(sw_steering_misses_pool(cluster, &cluster->settings->pools.items[1]));
+    assert_int_equal(pools.count, 1);
+    assert_string_equal(pools.items[0], cluster->settings->pools.items[0].name);
 }
 
 int main(void)

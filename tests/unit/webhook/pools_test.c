@@ -1,7 +1,7 @@
 /* Verdicts, fixes and steering where the pools are discovered. */
 #include "tests/support/pools.h"
 
-#include "shared/policy/steering.h"
+#include "shared/policy/pool_labels.h"
 #include "tests/support/admission.h"
 #include "webhook/webhook.h"
 
@@ -100,15 +100,36 @@ static void a_discovered_pool_marks_its_shared_nodes(void **state)
         NULL, SHARED_POOL NODE("in", PLUGIN_KEY("four-way") ", karpenter.sh/nodepool: shared",
                                "nvidia.com/gpu: 4")
                   NODE("out", PLUGIN_KEY("four-way"), "nvidia.com/gpu: 4"));
-    const struct sw_node_info *in = sw_cluster_node(cluster, "in"),
-                              *out = sw_cluster_node(cluster, "out");
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const sw_texts nodes = sw_unmarked_of(cluster, &arena).nodes;
 
-    assert_false(sw_steering_misses_node(cluster, in, &in->resources.items[0]));
-    assert_true(sw_steering_misses_node(cluster, out, &out->resources.items[0]));
+    assert_int_equal(nodes.count, 1);
+    assert_string_equal(nodes.items[0], "out");
+}
+
+/* A long list of values is searched through an index. */
+static void a_pod_that_avoids_many_pools_can_reach_only_the_rest(void **state)
+{
+    SW_AUTO_BUF struct sw_buf objects = {0}, whole = {0}, review = {0};
+
+    sw_buf_add(&objects, SHARED_POOL);
+    for (int i = 0; i < 50; i++) {
+        sw_buf_printf(&objects, NODE_POOL("whole-%d", "", ""), i);
+        sw_buf_printf(&whole, "whole-%d, ", i);
+    }
+
+    SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, objects.data);
+#define AVOIDS CREATE("prod", GPUS(1) TERMS(TERM("karpenter.sh/nodepool", "NotIn", "%s")))
+    sw_buf_printf(&review, AVOIDS, whole.data);
+    assert_denied(cache, review.data, PRODUCTION);
+    sw_buf_truncate(&review, 0);
+    sw_buf_printf(&review, AVOIDS, strchr(whole.data, ' '));
+    assert_allowed(cache, review.data);
 }
 
 int main(void)
 {
+    ADD_TEST(a_pod_that_avoids_many_pools_can_reach_only_the_rest);
     ADD_ROWS(rows, test_row);
     ADD_TEST(a_discovered_pool_marks_its_shared_nodes);
     return run_added();

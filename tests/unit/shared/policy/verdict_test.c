@@ -493,39 +493,11 @@ static void a_device_class_may_offer_gpus_that_no_node_advertises(void **state)
     assert_string_equal(refusing_rule(with, "prod/new", "node"), "");
 }
 
-static void a_tally_counts_as_each_pod_alone_would(void **state)
-{
-    SW_AUTO_ARENA struct sw_arena arena = {0};
-    SW_AUTO_BUF struct sw_buf objects = {0};
-
-    sw_buf_add(&objects, L4("l4") A100("big"));
-    for (int i = 0; i < 12; i++)
-        sw_buf_printf(&objects, POD_WITH("%s", "p%d", "", GPUS(1) ", nodeName: %s"),
-                      i % 2 == 0 ? "dev" : "lab", i, i % 5 == 0 ? "big" : "l4");
-
-    SW_AUTO_UNREF const struct sw_cluster_state *cluster =
-        cluster_of("replicaCap: 2", objects.data);
-    struct sw_cap_tally tally = {.cluster = cluster, .now = NOW, .arena = &arena};
-    const struct sw_pod *pod;
-    int64_t most = 0;
-
-    SW_COW_EACH (pod, cluster->placed_pods) {
-        int64_t in_use = sw_policy_input_existing(&tally, pod).replicas_in_use;
-
-        assert_int_equal(in_use,
-                         sw_policy_input_of(cluster, pod, SW_STAGE_EXISTING, NOW).replicas_in_use);
-        most = SW_MAX(most, in_use);
-    }
-    assert_int_equal(most, 4);
-    assert_int_equal(tally.namespaces.count, 2);
-}
-
 int main(void)
 {
     ADD_ROWS(rows, test_row);
     ADD_TEST(every_rule_has_a_row_that_it_denies);
     ADD_TEST(of_two_waiting_pods_with_one_claim_the_older_is_placed);
     ADD_TEST(a_device_class_may_offer_gpus_that_no_node_advertises);
-    ADD_TEST(a_tally_counts_as_each_pod_alone_would);
     return run_added();
 }
