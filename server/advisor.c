@@ -28,6 +28,13 @@ static int64_t thread_cpu_ms(void)
     return spent.tv_sec * 1000 + spent.tv_nsec / 1000000;
 }
 
+/* Only a large cluster, which takes long, leaves much memory to give back. */
+static void trim_heap(int64_t started_ms)
+{
+    if (thread_cpu_ms() - started_ms > POLL_MS)
+        malloc_trim(0);
+}
+
 /* Maps are copied on write, so one that has not changed keeps its address. */
 static bool is_current(const struct sw_analysis *analysis, const struct sw_cluster_state *cluster,
                        const struct sw_history *history)
@@ -98,6 +105,7 @@ static void plan(struct advisor *advisor, const struct sw_analysis *analysis)
 
     sw_analysis_set_consolidation(planned, consolidation);
     sw_shared_ref_set(&instance->analysis, planned);
+    trim_heap(started_ms);
     advisor->next_plan_ms =
         sw_monotonic_ms() +
         SW_MIN(PAUSE_FACTOR * (thread_cpu_ms() - started_ms), LONGEST_PLAN_PAUSE_MS);
@@ -107,10 +115,12 @@ static void plan(struct advisor *advisor, const struct sw_analysis *analysis)
  * cluster state and history are then gone when the planner needs memory. */
 static void update(struct advisor *advisor)
 {
+    int64_t started_ms = thread_cpu_ms();
     SW_AUTO_UNREF const struct sw_analysis *analysis = analyze(advisor->instance);
 
     if (analysis && analysis->consolidation)
         sw_shared_ref_set(&advisor->instance->analysis, analysis);
+    trim_heap(started_ms);
     if (analysis && sw_monotonic_ms() >= advisor->next_plan_ms)
         plan(advisor, analysis);
 }
@@ -126,7 +136,5 @@ void sw_advisor_run(const struct sw_task *task, void *context)
 
         update(&advisor);
         spent_ms = thread_cpu_ms() - started_ms;
-        if (spent_ms > POLL_MS) /* Only a large cluster leaves much memory to give back. */
-            malloc_trim(0);
     } while (sw_task_wait(task, POLL_MS + SW_MIN(PAUSE_FACTOR * spent_ms, LONGEST_PAUSE_MS)));
 }

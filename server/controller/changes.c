@@ -72,9 +72,9 @@ static struct sw_change *add_change(struct finder *finder, enum sw_change_kind w
 
     *change = (struct sw_change){.what = what,
                                  .kind = finder->kind,
-                                 .namespace = target->namespace,
-                                 .key = target->key,
-                                 .seen_version = target->version,
+                                 .namespace = sw_arena_text(finder->arena, target->namespace),
+                                 .key = sw_arena_text(finder->arena, target->key),
+                                 .seen_version = sw_arena_text(finder->arena, target->version),
                                  .body = "",
                                  .status = "",
                                  .event = ""};

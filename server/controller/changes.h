@@ -26,7 +26,8 @@ typedef SW_LIST(struct sw_change) sw_changes;
 
 /* Compares the analysis with `cluster`, which may be newer than the analysis's own state, for one
  * kind: nodes, pods, NodeTwins or WorkloadProfiles. It stops once it has found `limit` changes.
- * The `pruned` fields are sent with a change, but are never the reason for one. */
+ * The `pruned` fields are sent with a change, but are never the reason for one. The result
+ * lives in `arena`, and borrows nothing. */
 sw_changes sw_changes_find(const struct sw_analysis *analysis,
                            const struct sw_cluster_state *cluster, enum sw_kind kind,
                            const struct sw_pruned_fields *pruned, size_t limit,

@@ -13,25 +13,14 @@ struct kind_state {
     struct sw_write_state writes;
 
     /* The inputs of the last pass. Another pass is needed only once one of them changes. */
-    const struct sw_analysis *analysis;
+    uint64_t analysis_version;
     const struct sw_cow_map *objects;
 };
 
 static void forget_inputs(struct kind_state *state)
 {
-    sw_unref(SW_TAKE(state->analysis));
+    state->analysis_version = 0;
     sw_unref(SW_TAKE(state->objects));
-}
-
-/* An analysis is large and keeps its cluster state and history alive, so we drop an old one. */
-static void drop_old_analysis(struct kind_state *states, size_t count,
-                              struct sw_shared_ref *current)
-{
-    SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(current);
-
-    for (size_t i = 0; i < count; i++)
-        if (states[i].analysis != analysis)
-            forget_inputs(&states[i]);
 }
 
 /* Returns the time spent comparing. */
@@ -53,12 +42,13 @@ static int64_t publish_kind(struct kind_state *state, struct sw_writer *writer,
     if (sw_pruned_fields_expire(&state->writes))
         forget_inputs(state);
 
+    uint64_t version = sw_shared_ref_version(&instance->analysis);
     SW_AUTO_UNREF const struct sw_analysis *analysis = sw_shared_ref_get(&instance->analysis);
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(instance->cache);
-    const struct sw_cow_map *objects = state->writes.kind == SW_KIND_POD
-                                           ? cluster->gpu_pods
-                                           : cluster->objects[state->writes.kind];
-    if (!analysis || (analysis == state->analysis && objects == state->objects))
+    SW_AUTO_UNREF const struct sw_cow_map *objects =
+        sw_ref(state->writes.kind == SW_KIND_POD ? cluster->gpu_pods
+                                                 : cluster->objects[state->writes.kind]);
+    if (!analysis || (version == state->analysis_version && objects == state->objects))
         return 0;
 
     SW_AUTO_ARENA struct sw_arena scratch = {0};
@@ -67,10 +57,13 @@ static int64_t publish_kind(struct kind_state *state, struct sw_writer *writer,
                         sw_changes_wanted(&state->writes), &scratch);
     int64_t spent_ms = sw_monotonic_ms() - started_ms;
 
+    /* Writing takes seconds, in which these large objects may be replaced. */
+    sw_unref(SW_TAKE(analysis));
+    sw_unref(SW_TAKE(cluster));
     forget_inputs(state);
     if (sw_write_changes(&state->writes, writer, &changes)) {
-        state->analysis = sw_ref(analysis);
-        state->objects = sw_ref(objects);
+        state->analysis_version = version;
+        state->objects = SW_TAKE(objects);
     }
     return spent_ms;
 }
@@ -97,10 +90,8 @@ void sw_publisher_run(const struct sw_task *task, void *context)
         sw_write_metrics_start(states[i].writes.kind);
     do {
         spent_ms = 0;
-        for (size_t i = 0; i < SW_COUNT(states); i++) {
-            drop_old_analysis(states, SW_COUNT(states), &instance->analysis);
+        for (size_t i = 0; i < SW_COUNT(states); i++)
             spent_ms += publish_kind(&states[i], &writer, instance);
-        }
     } while (sw_task_wait(task, POLL_MS + PAUSE_FACTOR * spent_ms));
 
     for (size_t i = 0; i < SW_COUNT(states); i++) {

@@ -19,6 +19,15 @@ void sw_shared_ref_set(struct sw_shared_ref *ref, const void *object)
     pthread_mutex_lock(&ref->lock);
     const void *old = ref->object;
     ref->object = sw_ref(object);
+    ref->sets++;
     pthread_mutex_unlock(&ref->lock);
     sw_unref(old);
+}
+
+uint64_t sw_shared_ref_version(struct sw_shared_ref *ref)
+{
+    pthread_mutex_lock(&ref->lock);
+    uint64_t version = ref->sets;
+    pthread_mutex_unlock(&ref->lock);
+    return version;
 }

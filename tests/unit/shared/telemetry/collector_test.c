@@ -46,7 +46,7 @@ static void test_row(void **state)
                             FOUR(NOTHING),                        /* the hour before it */
                             FOUR(refusal), FOUR(refusal)));
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, row->objects);
-    SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref ref = {PTHREAD_MUTEX_INITIALIZER, NULL};
+    SW_CLEANUP(sw_shared_ref_done) struct sw_shared_ref ref = {.lock = PTHREAD_MUTEX_INITIALIZER};
     struct sw_collector collector = {peer_url(peer), cache, &ref};
     struct sw_task *task = sw_task_start("collector", sw_collector_run, &collector);
     SW_AUTO_UNREF const struct sw_history *history = wait_for_failure(&ref);
