@@ -1,13 +1,13 @@
 #include "shared/json/stored.h"
 
-#define NUL_ESCAPE "\\u0000"
-
 /* Returns the position after the string that starts at `at`, or `end`. */
 static char *repair_string(char *at, char *end)
 {
     for (at++; at < end && *at != '"'; at++) {
-        if (sw_startswith(at, NUL_ESCAPE))
-            memcpy(at, "\\u003f", strlen(NUL_ESCAPE));
+        if (sw_startswith(at, "\\u0000")) { /* 3f is a question mark */
+            at[4] = '3';
+            at[5] = 'f';
+        }
         at += *at == '\\' && at + 1 < end;
     }
     return at < end ? at + 1 : end;
