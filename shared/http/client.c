@@ -240,7 +240,7 @@ static void add_header(struct transfer *transfer, const char *name, const char *
 
 /* NOPROXY and PROXY are always set, or libcurl would read the environment by its own rules. */
 static void set_proxy(struct transfer *transfer, const struct sw_endpoint *endpoint,
-                      const struct sw_origin *server)
+                      const struct sw_server_address *server)
 {
     const char *chosen = "";
 
@@ -266,7 +266,7 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     const char *port = url_part(url, CURLUPART_PORT, arena);
 
     set_proxy(transfer, endpoint,
-              &(struct sw_origin){url_part(url, CURLUPART_SCHEME, arena), host, port});
+              &(struct sw_server_address){url_part(url, CURLUPART_SCHEME, arena), host, port});
 
     /* libcurl verifies the URL's host, so the name goes there and the address in CONNECT_TO. */
     if (sw_is_set(endpoint->server_name)) {

@@ -110,7 +110,7 @@ static bool entry_matches(const char *entry, const struct host *server, struct s
     return host.address.bits == 0 && is_in_domain(server->name, host.name);
 }
 
-bool sw_no_proxy_matches(const char *list, const struct sw_origin *server)
+bool sw_no_proxy_matches(const char *list, const struct sw_server_address *server)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     const char *authority = sw_arena_printf(&scratch, "%s:%s", server->host, server->port);
@@ -138,7 +138,7 @@ static const char *first_variable(const char *preferred, const char *other)
     return value ? value : "";
 }
 
-const char *sw_proxy_from_environment(const struct sw_origin *server)
+const char *sw_proxy_from_environment(const struct sw_server_address *server)
 {
     const char *proxy = sw_streq(server->scheme, "https")
                             ? first_variable("HTTPS_PROXY", "https_proxy")

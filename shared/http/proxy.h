@@ -6,15 +6,15 @@
 #include "shared/base/arena.h"
 
 /* A server's address, in the parts of its URL. An IPv6 host is in brackets. */
-struct sw_origin {
+struct sw_server_address {
     const char *scheme, *host, *port;
 };
 
 /* Returns the proxy that the environment sets for the server, or "". Loopback never has one. */
-const char *sw_proxy_from_environment(const struct sw_origin *server);
+const char *sw_proxy_from_environment(const struct sw_server_address *server);
 
 /* Does an entry of this value of NO_PROXY match the server? A malformed entry matches nothing. */
-bool sw_no_proxy_matches(const char *list, const struct sw_origin *server);
+bool sw_no_proxy_matches(const char *list, const struct sw_server_address *server);
 
 /* A proxy's address in the form that libcurl needs. */
 struct sw_proxy {

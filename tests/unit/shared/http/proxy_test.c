@@ -75,15 +75,15 @@ static void test_match(void **state)
     const struct match_row *row = *state;
 
     assert_int_equal(
-        sw_no_proxy_matches(row->list, &(struct sw_origin){"https", row->host, "6443"}),
+        sw_no_proxy_matches(row->list, &(struct sw_server_address){"https", row->host, "6443"}),
         row->matches);
 }
 
 static void test_environment(void **state)
 {
     const struct environment_row *row = *state;
-    const struct sw_origin server = {row->scheme ? row->scheme : "https",
-                                     row->host ? row->host : "api.example", "6443"};
+    const struct sw_server_address server = {row->scheme ? row->scheme : "https",
+                                             row->host ? row->host : "api.example", "6443"};
 
     clearenv();
     for (const char *const *variable = row->variables; *variable; variable++)
