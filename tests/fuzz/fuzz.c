@@ -1,20 +1,62 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "shared/http/client.h"
 #include "shared/os/file.h"
 
 const struct fuzz_target fuzz_targets[] = {
     {"config", fuzz_config},     {"extender", fuzz_extender},
     {"json", fuzz_json},         {"kubeconfig", fuzz_kubeconfig},
     {"manifest", fuzz_manifest}, {"prometheus", fuzz_prometheus},
-    {"quantity", fuzz_quantity}, {"review", fuzz_review},
+    {"quantity", fuzz_quantity}, {"replies", fuzz_replies},
+    {"review", fuzz_review},     {"text", fuzz_text},
     {"watch", fuzz_watch},       {0},
 };
+
+bool fuzz_run_reader(const struct fuzz_reader *readers, const char *input, size_t length)
+{
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *whole = sw_arena_slice(&arena, input, length);
+
+    for (const struct fuzz_reader *reader = readers; reader->name; reader++) {
+        const char *rest = sw_startswith(whole, reader->name);
+
+        /* A copy ends where the text does, so that ASan sees a read past it. */
+        if (rest && rest[0] == '\n')
+            return reader->read(sw_arena_text(&arena, rest + 1), &arena);
+    }
+    return false;
+}
+
+void fuzz_answer_with(const char *text, size_t length, struct sw_response *response)
+{
+    size_t digits = length >= 3 && isdigit((unsigned char)text[0]) ? 3 : 0;
+
+    if (digits > 0)
+        response->status = strtol((char[]){text[0], text[1], text[2], 0}, NULL, 10);
+    sw_buf_append(&response->body, text + digits, length - digits);
+}
+
+bool fuzz_answer_by_key(const char *lines, const char *request, struct sw_response *response)
+{
+    for (const char *line = lines; *line != '\0'; line += strspn(line, "\n")) {
+        const char *end = line + strcspn(line, "\n"), *tab = line + strcspn(line, "\t\n");
+
+        if (line[0] == '@' && tab < end &&
+            memmem(request, strlen(request), line + 1, (size_t)(tab - line) - 1)) {
+            fuzz_answer_with(tab + 1, (size_t)(end - tab) - 1, response);
+            return true;
+        }
+        line = end;
+    }
+    return false;
+}
 
 sw_texts fuzz_seed_paths(const char *target, struct sw_arena *arena)
 {

@@ -8,7 +8,7 @@
  * returns whether that code accepted the input. */
 typedef bool fuzz_fn(const char *input, size_t length);
 fuzz_fn fuzz_config, fuzz_extender, fuzz_json, fuzz_kubeconfig, fuzz_manifest, fuzz_prometheus,
-    fuzz_quantity, fuzz_review, fuzz_watch;
+    fuzz_quantity, fuzz_replies, fuzz_review, fuzz_text, fuzz_watch;
 
 struct fuzz_target {
     const char *name; /* also of its folder in seeds/, and of its dictionary */
@@ -17,6 +17,25 @@ struct fuzz_target {
 
 /* Ends with a zeroed one. */
 extern const struct fuzz_target fuzz_targets[];
+
+/* One of several small decoders that share a target. It returns what a target does. */
+struct fuzz_reader {
+    const char *name;
+    bool (*read)(const char *text, struct sw_arena *arena);
+};
+
+/* Gives the rest of the input to the reader that its first line names. `readers` ends with a zeroed
+ * one. */
+bool fuzz_run_reader(const struct fuzz_reader *readers, const char *input, size_t length);
+
+struct sw_response;
+
+/* Answers from the first line "@KEY<tab>[STATUS]BODY" whose key is a part of `request`. Returns
+ * false if there is none. Unlike answers in turn, these outlast a change in the order of calls. */
+bool fuzz_answer_by_key(const char *lines, const char *request, struct sw_response *response);
+
+/* Answers with "[STATUS]BODY". */
+void fuzz_answer_with(const char *text, size_t length, struct sw_response *response);
 
 /* Returns the paths of a target's seeds, from the root of the repository. */
 sw_texts fuzz_seed_paths(const char *target, struct sw_arena *arena);

@@ -22,7 +22,8 @@ static void require_usable(const struct sw_rest_config *config)
     REQUIRE(!sw_startswith(url, "http://api.") || !config->endpoint.token, url);
 
     /* A relative path starts at the kubeconfig's folder, not at ours. */
-    const char *const paths[] = {config->token_file, config->cert_file, config->key_file};
+    const char *const paths[] = {config->token_file, config->cert_file, config->key_file,
+                                 config->endpoint.ca_file};
     for (size_t i = 0; i < SW_COUNT(paths); i++)
         REQUIRE(!sw_is_set(paths[i]) || paths[i][0] == '/', paths[i]);
     if (!sw_is_set(plugin->command))
@@ -40,7 +41,8 @@ static void describe(const char *text, size_t length, struct sw_buf *out)
     struct sw_error err = {0};
 
     sandbox = (struct sandbox){.files = {{PATH, text, length}, {"/sandbox/ca.crt", "PEM", 3}}};
-    SW_AUTO_UNREF const struct sw_rest_config *config = sw_rest_config_find(PATH, NULL, &err);
+    SW_AUTO_UNREF const struct sw_rest_config *config =
+        sw_rest_config_find_with_account(PATH, NULL, "/sandbox/no-account", &err);
     sandbox = (struct sandbox){0};
 
     REQUIRE(!config == sw_failed(&err), err.message);

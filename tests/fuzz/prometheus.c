@@ -1,9 +1,11 @@
-/* prometheus.c: each line of the input answers one query, and may start with a status. A line that
- * is empty, or missing, is an answer with no series. */
-#include <ctype.h>
-#include <stdlib.h>
-
+/* prometheus.c: each line of the input answers one query for DCGM's history, and may start with a
+ * status. A line that is empty, or missing, is an answer with no series. Lines from the first "@"
+ * on answer the other queries (fuzz_answer_by_key). */
+#include "shared/telemetry/cluster_choice.h"
 #include "shared/telemetry/dcgm.h"
+#include "shared/telemetry/extender_calls.h"
+#include "shared/telemetry/recorded.h"
+#include "shared/telemetry/scorecard_queries.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/sandbox.h"
 
@@ -13,7 +15,7 @@ enum {
     STEPS = 12
 };
 
-static const char *next_line, *input_end;
+static const char *next_line, *input_end, *keyed_lines;
 
 /* Pods' names come back in our queries, where they must not end the string that holds them. */
 static void require_quotes_are_ours(const char *form)
@@ -33,14 +35,42 @@ static void answer(const struct sw_call *call, struct sw_response *response)
 
     require_quotes_are_ours(call->body);
     next_line = newline ? newline + 1 : input_end;
-    if (end - line > 3 && isdigit((unsigned char)*line)) {
-        response->status = strtol((char[]){line[0], line[1], line[2], 0}, NULL, 10);
-        line += 3;
-    }
     if (line < end)
-        sw_buf_append(&response->body, line, (size_t)(end - line));
+        fuzz_answer_with(line, (size_t)(end - line), response);
     else
         sw_buf_add(&response->body, NO_SERIES);
+}
+
+static void answer_by_key(const struct sw_call *call, struct sw_response *response)
+{
+    REQUIRE(!strstr(call->body, "%0A"), call->body);
+    if (!fuzz_answer_by_key(keyed_lines, call->body, response))
+        sw_buf_add(&response->body, NO_SERIES);
+}
+
+/* Sets the history's records. */
+static void read_the_rest(struct sw_history *history, struct sw_arena *arena)
+{
+    SW_CLEANUP(sw_cluster_choice_done) struct sw_cluster_choice choice = {0};
+    struct sw_prometheus prometheus = {0};
+    struct sw_extender_calls calls = {0};
+    struct sw_scorecard_queries scorecard = {0};
+    struct sw_error err = {0};
+    bool is_read = sw_cluster_choose(&choice, &prometheus, sample_cluster(),
+                                     STEPS * SW_STEP_SECONDS, NOW, &err) &&
+                   sw_records_read(&prometheus, history, NULL, "team", &err) &&
+                   sw_extender_calls_read(&prometheus, NOW, &calls, &err) &&
+                   sw_scorecard_queries_read(&prometheus, sample_cluster()->settings, history,
+                                             &scorecard, arena, &err);
+
+    REQUIRE(is_read != sw_failed(&err), err.message);
+    if (!history->records)
+        return;
+    SW_EACH (record, history->records->nodes)
+        REQUIRE(record->value > 0 && record->first_step >= history->first_step &&
+                    record->first_step <= record->last_step &&
+                    record->last_step <= history->last_step,
+                record->node);
 }
 
 static void require_plausible(const struct sw_history *history)
@@ -63,17 +93,23 @@ static void require_plausible(const struct sw_history *history)
 bool fuzz_prometheus(const char *input, size_t length)
 {
     const struct sw_prometheus prometheus = {0};
+    SW_AUTO_ARENA struct sw_arena arena = {0};
+    const char *first_key = memmem(input, length, "\n@", 2);
     struct sw_error err = {0};
 
     next_line = input;
-    input_end = input + length;
+    input_end = first_key ? first_key + 1 : input + length;
+    keyed_lines = sw_arena_slice(&arena, input_end, (size_t)(input + length - input_end));
     sandbox = (struct sandbox){.answer = answer};
-    SW_AUTO_UNREF const struct sw_history *first =
+    SW_AUTO_UNREF struct sw_history *first =
         sw_dcgm_read(&prometheus, NULL, STEPS * SW_STEP_SECONDS, NOW, &err);
-    SW_AUTO_UNREF const struct sw_history *history =
+    SW_AUTO_UNREF struct sw_history *history =
         first && next_line < input_end
             ? sw_dcgm_read(&prometheus, first, STEPS * SW_STEP_SECONDS, NOW, &err)
             : sw_ref(first);
+    sandbox = (struct sandbox){.answer = answer_by_key};
+    if (history && first_key)
+        read_the_rest(history, &arena);
     sandbox = (struct sandbox){0};
 
     REQUIRE(!history == sw_failed(&err), err.message);

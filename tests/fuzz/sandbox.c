@@ -60,7 +60,9 @@ bool __wrap_sw_client_call(struct sw_client *client, const struct sw_endpoint *e
 bool __wrap_sw_exec_run(const struct sw_exec_plugin *plugin, struct sw_buf *output,
                         struct sw_error *err)
 {
-    fuzz_broken("no target runs a program", plugin->command, __FILE__, __LINE__);
+    REQUIRE(sandbox.program_output, "this target must run no program");
+    sw_buf_add(output, sandbox.program_output);
+    return true;
 }
 
 bool __wrap_sw_task_wait(const struct sw_task *task, int64_t ms)

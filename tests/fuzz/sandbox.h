@@ -14,6 +14,9 @@ extern struct sandbox {
     /* Fills in the response to a call. Without one, a call aborts. */
     void (*answer)(const struct sw_call *call, struct sw_response *response);
 
+    /* What any program prints. Without it, running one aborts. */
+    const char *program_output;
+
     /* Makes each wait of a task say that it should stop. No wait takes any time. */
     bool stopping;
 } sandbox;
