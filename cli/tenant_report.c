@@ -55,6 +55,18 @@ static int compare_by_waste(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->key, b->key);
 }
 
+/* Parts of a status go into the output as they are, which must be UTF-8 with no NUL. */
+static struct json_object *parse_status(const struct sw_published *published)
+{
+    SW_AUTO_JSON struct json_object *repaired = sw_json_new_text(published->status);
+    const char *text = json_object_get_string(repaired);
+    struct json_object *status =
+        sw_json_parse(text, strlen(text), SW_KUBE_MAX_VALUES, &(struct sw_error){0});
+
+    sw_json_replace_nuls(status);
+    return status;
+}
+
 static bool read_profiles(const struct sw_source *source, const sw_texts *statuses,
                           struct profiles *profiles, struct sw_error *err)
 {
@@ -71,9 +83,7 @@ static bool read_profiles(const struct sw_source *source, const sw_texts *status
     }
     SW_EACH (object, listing->objects) {
         const struct sw_published *published = *object;
-        SW_AUTO_JSON struct json_object *status =
-            sw_json_parse(published->status, strlen(published->status), SW_KUBE_MAX_VALUES,
-                          &(struct sw_error){0});
+        SW_AUTO_JSON struct json_object *status = parse_status(published);
         const struct sw_json root = sw_json_root(status, err);
         const struct sw_workload_row row = sw_workload_row_decode(source->namespace, &root);
 

@@ -38,9 +38,12 @@ struct census {
     size_t without_secret, without_path;
 };
 
+/* Returns NULL unless it is an object, to which a path can be added. */
 static struct json_object *service_of(const struct sw_json *webhook)
 {
-    return sw_json_get(SW_JSON_AT(webhook, "clientConfig"), "service").value;
+    struct json_object *service = sw_json_get(SW_JSON_AT(webhook, "clientConfig"), "service").value;
+
+    return json_object_is_type(service, json_type_object) ? service : NULL;
 }
 
 static struct census take_census(struct json_object *configuration)

@@ -212,7 +212,7 @@ struct json_object *sw_json_ensure_object(struct json_object *object, const char
 {
     struct json_object *member = json_object_object_get(object, key);
 
-    return member ? member : sw_json_set_object(object, key);
+    return json_object_is_type(member, json_type_object) ? member : sw_json_set_object(object, key);
 }
 
 struct json_object *sw_json_set_array(struct json_object *object, const char *key)

@@ -43,6 +43,15 @@ static void json_text_is_always_utf8(void **state)
     assert_string_equal(json_object_get_string(text), "a\xEF\xBF\xBD\xc3\xa9\xEF\xBF\xBD");
 }
 
+static void a_member_of_another_type_becomes_an_object(void **state)
+{
+    SW_AUTO_JSON struct json_object *secret = sw_json_new_object();
+
+    sw_json_set_text(secret, "data", "text");
+    sw_json_set_text(sw_json_ensure_object(secret, "data"), "a", "b");
+    assert_string_equal(sw_json_dump(secret), "{\"data\":{\"a\":\"b\"}}");
+}
+
 static void text_written_to_a_buffer_reads_as_from_a_tree(void **state)
 {
     srandom(3);
@@ -81,6 +90,7 @@ int main(void)
 {
     ADD_ROWS(json_rows, test_json);
     ADD_TEST(json_text_is_always_utf8);
+    ADD_TEST(a_member_of_another_type_becomes_an_object);
     ADD_TEST(text_written_to_a_buffer_reads_as_from_a_tree);
     ADD_TEST(a_member_is_found_in_an_object_of_any_size);
     return run_added();
