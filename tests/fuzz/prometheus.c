@@ -1,6 +1,6 @@
 /* prometheus.c: each line of the input answers one query for DCGM's history, and may start with a
  * status. A line that is empty, or missing, is an answer with no series. Lines from the first "@"
- * on answer the other queries (fuzz_answer_by_key). */
+ * on answer any query that they name (fuzz_answer_by_key). */
 #include "shared/telemetry/cluster_choice.h"
 #include "shared/telemetry/dcgm.h"
 #include "shared/telemetry/extender_calls.h"
@@ -34,6 +34,8 @@ static void answer(const struct sw_call *call, struct sw_response *response)
                *end = newline ? newline : input_end;
 
     require_quotes_are_ours(call->body);
+    if (fuzz_answer_by_key(keyed_lines, call->body, response))
+        return;
     next_line = newline ? newline + 1 : input_end;
     if (line < end)
         fuzz_answer_with(line, (size_t)(end - line), response);
@@ -102,11 +104,13 @@ bool fuzz_prometheus(const char *input, size_t length)
     keyed_lines = sw_arena_slice(&arena, input_end, (size_t)(input + length - input_end));
     sandbox = (struct sandbox){.answer = answer};
     SW_AUTO_UNREF struct sw_history *first =
-        sw_dcgm_read(&prometheus, NULL, STEPS * SW_STEP_SECONDS, NOW, &err);
+        sw_dcgm_read(&prometheus, NULL, STEPS * SW_STEP_SECONDS, NOW - SW_STEP_SECONDS, &err);
+
+    /* A refresh gets the lines that are left, or else the same ones again. */
+    if (next_line == input_end)
+        next_line = input;
     SW_AUTO_UNREF struct sw_history *history =
-        first && next_line < input_end
-            ? sw_dcgm_read(&prometheus, first, STEPS * SW_STEP_SECONDS, NOW, &err)
-            : sw_ref(first);
+        first ? sw_dcgm_read(&prometheus, first, STEPS * SW_STEP_SECONDS, NOW, &err) : NULL;
     sandbox = (struct sandbox){.answer = answer_by_key};
     if (history && first_key)
         read_the_rest(history, &arena);

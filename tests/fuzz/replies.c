@@ -5,7 +5,7 @@
 #include "server/callers/secret_paths.h"
 #include "server/controller/pruned_fields.h"
 #include "shared/cache/list.h"
-#include "shared/telemetry/services.h"
+#include "shared/telemetry/discovery.h"
 #include "shared/telemetry/store_credentials.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/sandbox.h"
@@ -22,7 +22,7 @@ static struct server {
     struct sw_buf last_write;
 } server;
 
-static void answer(const struct sw_call *call, struct sw_response *response)
+static void answer_alone(const struct sw_call *call, struct sw_response *response)
 {
     SW_AUTO_BUF struct sw_buf request = {0};
 
@@ -38,6 +38,16 @@ static void answer(const struct sw_call *call, struct sw_response *response)
         response->status = SW_HTTP_UNAVAILABLE;
     else if (!fuzz_answer_by_key(server.replies, request.data, response))
         response->status = SW_HTTP_NOT_FOUND;
+}
+
+/* Each Service is asked on a thread of its own. */
+static void answer(const struct sw_call *call, struct sw_response *response)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+    answer_alone(call, response);
+    pthread_mutex_unlock(&lock);
 }
 
 static void disconnect(struct sw_kube **kube)
@@ -71,13 +81,18 @@ static bool read_pages(const char *replies, struct sw_arena *arena)
 static bool read_services(const char *replies, struct sw_arena *arena)
 {
     AUTO_CONNECTION struct sw_kube *kube = connect_to(replies);
-    sw_store_services found = {0};
-    bool is_read = sw_store_services_list(kube, INT64_MAX, &found, arena, &(struct sw_error){0});
+    const struct sw_store_discovery_inputs inputs = {.kube = kube,
+                                                     .cluster = sample_cluster(),
+                                                     .window_seconds = SW_HOUR,
+                                                     .end = NOW,
+                                                     .limit_ms = SW_DISCOVERY_LIMIT_MS};
+    const struct sw_store_discovery discovery = sw_discover_store(&inputs, arena);
 
     /* Anyone may make a Service, and it must not lead our call to another path. */
-    SW_EACH (store, found)
-        REQUIRE(sw_has_only(store->proxy_path, SW_LETTERS_AND_DIGITS "-:/"), store->proxy_path);
-    return is_read && found.count > 0;
+    SW_EACH (store, discovery.tried)
+        REQUIRE(sw_has_only(store->service.proxy_path, SW_LETTERS_AND_DIGITS "-:/"),
+                store->service.proxy_path);
+    return discovery.chosen != NULL;
 }
 
 /* The namespace has room for this pod, but it may be allowed only once its share is written. */
