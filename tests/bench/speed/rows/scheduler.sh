@@ -48,6 +48,7 @@ for _ in $(rounds); do
             # Only now, so that the others do not pay for its watches.
             serve_follower --config "$CLUSTER/config.yaml" --prometheus-url "$(stand_in_url telemetry)"
             await_history sliceward
+            await_idle sliceward advisor
             start_bench_scheduler "$(url_of sliceward)"
             ;;
         esac
