@@ -52,6 +52,11 @@ static void count_pod_on(struct sw_spread *spread, const struct sw_cluster_state
     count_one(&spread->by_zone, info ? sw_node_zone(info) : NULL, &spread->arena);
 }
 
+static bool is_spread_enough(const struct sw_spread *spread)
+{
+    return spread->need == SW_SPREAD_TWO_NODES && spread->by_node.count >= 2;
+}
+
 struct sw_spread sw_spread_of(const struct sw_cluster_state *cluster, const struct sw_map *assumed,
                               const struct sw_pod *pod)
 {
@@ -61,9 +66,12 @@ struct sw_spread sw_spread_of(const struct sw_cluster_state *cluster, const stru
 
     if (spread.need == SW_SPREAD_NONE)
         return spread;
-    SW_COW_MATCHES (placed, cluster->gpu_holders, pod->meta.namespace)
+    SW_COW_MATCHES (placed, cluster->gpu_holders, pod->meta.namespace) {
+        if (is_spread_enough(&spread))
+            break;
         if (stays_beside(placed, pod) && sw_pod_is_placed(placed))
             count_pod_on(&spread, cluster, placed->node_name);
+    }
     for (size_t cursor = 0; assumed && (node = sw_map_next_key(assumed, &cursor));) {
         const sw_pod_list *pods = sw_map_get(assumed, node);
 
@@ -71,8 +79,7 @@ struct sw_spread sw_spread_of(const struct sw_cluster_state *cluster, const stru
             if (stays_beside(*other, pod))
                 count_pod_on(&spread, cluster, node);
     }
-    if (spread.by_node.count == 0 ||
-        (spread.need == SW_SPREAD_TWO_NODES && spread.by_node.count >= 2))
+    if (spread.by_node.count == 0 || is_spread_enough(&spread))
         spread.need = SW_SPREAD_NONE;
     return spread;
 }
