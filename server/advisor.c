@@ -85,7 +85,7 @@ static struct sw_analysis *analyze(struct sw_instance *instance)
 
     struct sw_analysis *analysis = sw_analyze(cluster, history, sw_now());
     if (analysis->cluster != cluster) /* Admission must judge the same hardware. */
-        sw_cache_observe(instance->cache, analysis->cluster);
+        sw_cache_observe(instance->cache, cluster, analysis->cluster);
     sw_analysis_set_consolidation(analysis, last ? last->consolidation : NULL);
     return analysis;
 }

@@ -178,7 +178,8 @@ void sw_cache_put(struct sw_cache *cache, enum sw_kind kind, const void *object)
     end_write(cache, next);
 }
 
-void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *analyzed)
+void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *read,
+                      const struct sw_cluster_state *analyzed)
 {
     SW_AUTO_ARENA struct sw_arena arena = {0};
     const struct sw_node_info *node;
@@ -189,6 +190,8 @@ void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *ana
             *SW_PUSH(&arena, observed) = node->observed;
 
     const struct sw_cluster_state *next = begin_write(cache);
+    /* With the same node infos as the analysis, a score need not work every node out again. */
+    sw_cluster_take_nodes(&next, read, analyzed);
     sw_cluster_observe(&next, &observed);
     end_write(cache, next);
 }

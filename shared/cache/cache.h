@@ -54,8 +54,10 @@ void sw_cache_replace(struct sw_cache *cache, enum sw_kind kind, const sw_object
 void sw_cache_put(struct sw_cache *cache, enum sw_kind kind, const void *object);
 void sw_cache_configure(struct sw_cache *cache, const struct sw_settings *settings);
 
-/* Takes over what the nodes of `analyzed`, an earlier state, know of their GPUs from the series. */
-void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *analyzed);
+/* Takes over what the nodes of `analyzed`, which the engine made from the earlier state `read`,
+ * know of their GPUs from the series. */
+void sw_cache_observe(struct sw_cache *cache, const struct sw_cluster_state *read,
+                      const struct sw_cluster_state *analyzed);
 
 void sw_cache_remove(struct sw_cache *cache, enum sw_kind kind, const char *key);
 

@@ -517,6 +517,27 @@ void sw_cluster_observe(const struct sw_cluster_state **place, const sw_objects 
         regroup(make_writable(place));
 }
 
+void sw_cluster_take_nodes(const struct sw_cluster_state **place,
+                           const struct sw_cluster_state *before,
+                           const struct sw_cluster_state *after)
+{
+    const struct sw_node_info *node;
+    bool groups_changed = false;
+
+    SW_COW_EACH (node, after->objects[SW_KIND_NODE]) {
+        const struct sw_node_info *old = sw_cluster_node(before, node->meta.key);
+        if (!old || old == node || old != sw_cluster_node(*place, node->meta.key))
+            continue;
+
+        struct sw_cluster_state *cluster = make_writable(place);
+        groups_changed |= !sw_node_equivalence_holds(old, node);
+        update_indexes(cluster, SW_KIND_NODE, &old->meta, REMOVE);
+        update_indexes(cluster, SW_KIND_NODE, &node->meta, ADD);
+    }
+    if (groups_changed)
+        regroup(make_writable(place));
+}
+
 void sw_objects_unref(sw_objects *objects)
 {
     SW_EACH (object, *objects)

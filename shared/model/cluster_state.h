@@ -98,5 +98,11 @@ void sw_cluster_delete(const struct sw_cluster_state **cluster, enum sw_kind kin
  * something has changed are worked out again. If there is none, the state stays the same one. */
 void sw_cluster_observe(const struct sw_cluster_state **cluster, const sw_objects *observations);
 
+/* `after` was made from `before`, which is an earlier version of the state. This takes its node
+ * infos for the nodes that are still as they were in `before`. */
+void sw_cluster_take_nodes(const struct sw_cluster_state **cluster,
+                           const struct sw_cluster_state *before,
+                           const struct sw_cluster_state *after);
+
 /* Drops the list's references. */
 void sw_objects_unref(sw_objects *objects);

@@ -134,9 +134,14 @@ static const struct sw_analysis *analyze(struct sw_cache *cache, const struct sc
 
 static void observe(struct sw_cache *cache, const struct scene *scene, int64_t now)
 {
+    SW_AUTO_UNREF const struct sw_cluster_state *read = sw_cache_state(cache);
     SW_AUTO_UNREF const struct sw_analysis *analysis = analyze(cache, scene, now);
 
-    sw_cache_observe(cache, analysis->cluster);
+    sw_cache_observe(cache, read, analysis->cluster);
+
+    SW_AUTO_UNREF const struct sw_cluster_state *observed = sw_cache_state(cache);
+    SW_EACH (node, analysis->usage.nodes)
+        assert_ptr_equal(sw_cluster_node(observed, node->info->meta.name), node->info);
 }
 
 static void put_node(struct sw_cache *cache, const char *yaml)
@@ -192,11 +197,12 @@ static void the_correction_lasts_only_while_it_is_true(void **state)
 static void a_new_node_of_the_same_name_inherits_nothing(void **state)
 {
     SW_CLEANUP(sw_cache_freep) struct sw_cache *cache = cache_of(NULL, WITH_UID("a", 3));
+    SW_AUTO_UNREF const struct sw_cluster_state *read = sw_cache_state(cache);
     SW_AUTO_UNREF const struct sw_analysis *late = analyze(cache, &two_models, NOW);
 
     observe(cache, &two_models, NOW);
     put_node(cache, WITH_UID("b", 3));
-    sw_cache_observe(cache, late->cluster);
+    sw_cache_observe(cache, read, late->cluster);
     assert_int_equal(sharing_in(cache), SW_SHARING_TIME_SLICING);
 }
 
