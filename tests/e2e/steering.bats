@@ -323,6 +323,9 @@ spread() {
         | if all then map('"${2:-.}"') | group_by(.) | map(length) | sort | join(" ") else "waiting" end'
 }
 
+# Which node is the fullest depends on when the old pods go, so any split will do.
+four_pods_are_apart() { [[ $(spread "$1") =~ ^(1\ 3|2\ 2|1\ 1\ 2|1\ 1\ 1\ 1)$ ]]; }
+
 @test "with the extender, services stay spread through a burst and a rolling update, and a Job is packed" {
     local node
     for node in east-1 east-2 west-1 west-2; do
@@ -344,6 +347,9 @@ spread() {
 
     workload Deployment other api '.spec.replicas = 4' | create
     wait_for "two nodes" prints "1 3" spread other
+    kubectl -n other rollout restart deployment api
+    kubectl -n other rollout status deployment api --timeout 60s
+    wait_for "the new pods alone, on two nodes or more" four_pods_are_apart other
     workload Job "$NS" train '.apiVersion = "batch/v1" | .spec |= {parallelism: 4, template: (.template | .spec.restartPolicy = "Never")}' | create
     wait_for "the Job's pods" prints 4 spread "$NS"
     kubectl -n "$NS" delete job train --wait=false
