@@ -39,6 +39,9 @@ for _ in $(rounds); do
         measure ours $verb $few
     done
 done
+for server in ours release; do
+    paste "$CLUSTER/$server"-{filter,prioritize}-"$nodes-cpu.figures" | awk '{ print $1 + $2 }' >"$CLUSTER/$server-both.figures"
+done
 
 for verb in filter prioritize; do
     figure "/$verb, $nodes names: CPU" "ours-$verb-$nodes-cpu" ms
@@ -49,3 +52,4 @@ for verb in filter prioritize; do
     figure "/$verb, $nodes names: p99" "ours-$verb-$nodes-p99" ms "<= 2"
     ratio "/$verb: $nodes names / $few" "ours-$verb-$nodes" "ours-$verb-$few" "<= 11"
 done
+ratio "both calls: CPU / the release's" ours-both release-both "<= 0.333"

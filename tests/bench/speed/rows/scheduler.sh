@@ -67,4 +67,4 @@ figure "no extender" none pods/s
 figure "an extender that does nothing" empty pods/s
 figure "sliceward" ours pods/s
 ratio "the empty extender / none" empty none
-ratio "sliceward / the empty extender" ours empty ">= 0.9"
+ratio "sliceward / the empty extender" ours empty ">= 0.93"
