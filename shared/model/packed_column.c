@@ -101,9 +101,10 @@ struct sw_packed_column sw_column_pack(uint32_t *cells, size_t count, unsigned c
         return (struct sw_packed_column){0};
 
     struct sw_packed_column column = encode(cells + first, end - first);
-    struct bit_writer writer = {.out = bytes};
+    struct bit_writer writer = {0};
     struct table table;
 
+    writer.out = bytes;
     column.first = (uint8_t)first;
     if (fill_table(&table, cells + first, column.rows, column.bits)) {
         column.table_bits = column.bits;

@@ -43,9 +43,10 @@ static inline uint32_t sw_column_cell(const struct sw_packed_column *column,
         return 0;
 
     uint32_t code = sw_code_at(bytes, (row - column->first) * column->bits, column->bits);
-    if (code > 0 && column->table_bits > 0)
-        code =
-            sw_code_at(bytes, (size_t)column->rows * column->bits + (code - 1) * column->table_bits,
-                       column->table_bits);
+    if (code > 0 && column->table_bits > 0) {
+        size_t table = (size_t)column->rows * column->bits, entry = code - 1;
+
+        code = sw_code_at(bytes, table + entry * column->table_bits, column->table_bits);
+    }
     return code > 0 ? column->least + (code - 1) * column->unit : 0;
 }

@@ -155,8 +155,9 @@ static struct sw_packed_series resized(const struct sw_packed_series *packed, in
 {
     struct sw_packed_series copy = {packed->columns, packed->block_bits, first, end, NULL};
 
-    if (first < end)
-        copy.blocks = sw_calloc(block_count(&copy), sizeof(struct sw_packed_block *));
+    if (first >= end)
+        return copy;
+    copy.blocks = sw_calloc(block_count(&copy), sizeof(struct sw_packed_block *));
     for (int64_t row = SW_MAX(first, packed->first); row < SW_MIN(end, packed->end);
          row = start_of(packed, row) + block_rows(packed))
         copy.blocks[index_of(&copy, row)] = share(packed->blocks[index_of(packed, row)]);
