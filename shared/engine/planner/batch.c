@@ -111,9 +111,21 @@ static bool is_present(const struct run *run)
     return false;
 }
 
+/* What is kept for pods already. */
+struct room {
+    int64_t units[SW_MAX_DEVICES + 1]; /* of the pods of each size or more */
+};
+
+static void add_room(struct room *room, int64_t pod_units)
+{
+    for (int64_t size = SW_MIN(pod_units, SW_MAX_DEVICES); size > 0; size--)
+        room->units[size] += pod_units;
+}
+
 /* Room for a large pod also holds smaller ones at other times. So for each size, from the largest
  * down, there must be room for the peak of the pods of that size or more. */
-static void add_peaks(const struct sw_fleet *fleet, const run_list *runs, const int64_t *present)
+static void add_peaks(const struct sw_fleet *fleet, const run_list *runs,
+                      const struct room *present)
 {
     SW_AUTO_ARENA struct sw_arena scratch = {0};
     sw_period_list at_least = {0};
@@ -126,7 +138,7 @@ static void add_peaks(const struct sw_fleet *fleet, const run_list *runs, const 
             *SW_PUSH(&scratch, at_least) = runs->items[end].period;
 
         const struct sw_peak peak = sw_peak_units(&at_least);
-        int64_t room = added + present[SW_MIN(size, SW_MAX_DEVICES)];
+        int64_t room = added + present->units[SW_MIN(size, SW_MAX_DEVICES)];
 
         /* Those that are gone come first, so that the plan names the workloads that return. */
         for (int pass = 0; pass < 2; pass++) {
@@ -143,43 +155,33 @@ static void add_peaks(const struct sw_fleet *fleet, const run_list *runs, const 
     }
 }
 
-/* The units that the workload of `run` has room for already, on that resource of that pool. */
-static int64_t own_room(const struct run *run)
+/* Orders one resource's runs by workload, and each workload's as compare_runs() does. */
+static int compare_workloads(const void *left, const void *right)
 {
-    int64_t units = 0;
+    const struct run *a = left, *b = right;
 
-    SW_EACH (demand, run->workload->demands)
-        if (demand->pool == run->pool && demand->resource == run->resource)
-            units += units_of(demand);
-    return units;
+    if (a->workload != b->workload)
+        return a->workload->index < b->workload->index ? -1 : 1;
+    return compare_runs(a, b);
 }
 
 /* Room on a shared GPU is a load and an amount of memory, so the room of one job may not hold
- * another. Each job that returns keeps room there for its own peak. */
-static void add_own_peaks(const struct sw_fleet *fleet, const run_list *runs)
+ * another. Each job that returns keeps room there for its own peak. It reorders the runs. */
+static void add_own_peaks(const struct sw_fleet *fleet, run_list *runs)
 {
-    SW_AUTO_ARENA struct sw_arena scratch = {0};
-
+    SW_SORT(*runs, compare_workloads);
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         const struct run *run = &runs->items[first];
-        const struct sw_node_info *example = run->pool->about.example;
-        sw_period_list own = {0};
+        struct room room = {0};
 
-        for (; end < runs->count && runs->items[end].workload == run->workload; end++)
-            *SW_PUSH(&scratch, own) = runs->items[end].period;
-        if (!run->workload->profiles.items[0]->returns ||
-            !sw_is_surely_shared(example->resources.items[run->resource].sharing))
+        while (end < runs->count && runs->items[end].workload == run->workload)
+            end++;
+        if (!run->workload->profiles.items[0]->returns)
             continue;
-
-        const struct sw_peak peak = sw_peak_units(&own);
-        int64_t room = own_room(run);
-
-        for (; run < runs->items + end && room < peak.amount; run++) {
-            if (sw_period_covers(run->period, peak.step)) {
-                add_pod(fleet, run);
-                room += run->period->units;
-            }
-        }
+        SW_EACH (demand, run->workload->demands)
+            if (demand->pool == run->pool && demand->resource == run->resource)
+                add_room(&room, units_of(demand));
+        add_peaks(fleet, &(run_list){runs->items + first, end - first}, &room);
     }
 }
 
@@ -225,18 +227,20 @@ void sw_add_batch_peaks(const struct sw_fleet *fleet, const struct sw_demand *de
         SW_SORT(*runs, compare_runs);
         for (size_t first = 0, end = 0; first < runs->count; first = end) {
             size_t resource = runs->items[first].resource;
-            int64_t present[SW_MAX_DEVICES + 1] = {0}; /* the units of pods of each size or more */
+            struct room present = {0};
 
             while (end < runs->count && runs->items[end].resource == resource)
                 end++;
             SW_EACH (pod, pools[i].present)
-                for (int64_t size = SW_MIN(pod->units, SW_MAX_DEVICES); size > 0; size--)
-                    present[size] += pod->resource == resource ? pod->units : 0;
+                if (pod->resource == resource)
+                    add_room(&present, pod->units);
 
-            const run_list on_resource = {runs->items + first, end - first};
+            run_list on_resource = {runs->items + first, end - first};
+            const struct sw_node_info *example = runs->items[first].pool->about.example;
 
-            add_peaks(fleet, &on_resource, present);
-            add_own_peaks(fleet, &on_resource);
+            add_peaks(fleet, &on_resource, &present);
+            if (sw_is_surely_shared(example->resources.items[resource].sharing))
+                add_own_peaks(fleet, &on_resource);
         }
     }
 }

@@ -156,8 +156,29 @@ static void test_row(void **state)
         assert_contains(sw_buf_text(&said), row->says);
 }
 
+/* The later job holds more replicas, so the pool's peak alone keeps no room for the first. */
+static void a_job_on_shared_gpus_keeps_room_for_its_pods_of_every_size(void **state)
+{
+#define FIRST(pod, gpu_) \
+    USE("first-29990000-" pod, "a", 30, 2000, .gpu = gpu_, .from = 10, .to = 50)
+#define LATER(pod, gpu_) USE("later-29990300-" pod, "a", 5, 2000, .gpu = gpu_, .from = 70, .to = 90)
+    const struct scene scene = {
+        NODE("a", GFD("NVIDIA-L4-SHARED", 8, 4, "time-slicing"), "nvidia.com/gpu: 32"),
+        .uses = {FIRST("x7k2p", 0), FIRST("x7k2p", 1), FIRST("b4n8q", 2), LATER("x7k2p", 0),
+                 LATER("x7k2p", 1), LATER("b4n8q", 2), LATER("b4n8q", 3)},
+        .lists_pods = true};
+    SW_AUTO_UNREF const struct sw_analysis *analysis = scene_advice(&scene);
+    SW_AUTO_UNREF const struct sw_fleet_plan *plan =
+        sw_plan_fleet(&analysis->advice, &(struct sw_plan_options){SW_PLAN_CONSOLIDATE});
+
+    assert_int_equal(plan->workloads.count, 2);
+    SW_EACH (workload, plan->workloads)
+        assert_int_equal(workload->peak_pods, 2);
+}
+
 int main(void)
 {
+    ADD_TEST(a_job_on_shared_gpus_keeps_room_for_its_pods_of_every_size);
     ADD_ROWS(rows, test_row);
     return run_added();
 }
