@@ -15,6 +15,7 @@ static void drop_pod_indexes(struct sw_cluster_state *cluster)
     sw_unref(SW_TAKE(cluster->placed_pods));
     sw_unref(SW_TAKE(cluster->gpu_holders));
     sw_unref(SW_TAKE(cluster->claim_users));
+    sw_unref(SW_TAKE(cluster->refusing_claim_users));
     sw_unref(SW_TAKE(cluster->template_users));
     sw_unref(SW_TAKE(cluster->revisions));
     sw_unref(SW_TAKE(cluster->occupancies));
@@ -94,6 +95,7 @@ static struct sw_cluster_state *make_writable(const struct sw_cluster_state **pl
     cluster->placed_pods = sw_ref(old->placed_pods);
     cluster->gpu_holders = sw_ref(old->gpu_holders);
     cluster->claim_users = sw_ref(old->claim_users);
+    cluster->refusing_claim_users = sw_ref(old->refusing_claim_users);
     cluster->template_users = sw_ref(old->template_users);
     cluster->slices = sw_ref(old->slices);
     cluster->revisions = sw_ref(old->revisions);
@@ -281,11 +283,14 @@ static void update_indexes(struct sw_cluster_state *cluster, enum sw_kind kind,
             update(&cluster->gpu_holders, object->namespace, object);
         if (pod->gpu->revision && !pod->finished)
             update_revision(cluster, pod, change);
-        SW_EACH (use, pod->gpu->claims)
+        SW_EACH (use, pod->gpu->claims) {
             if (use->kind != SW_KIND_DEVICE_CLASS)
                 update(use->kind == SW_KIND_CLAIM ? &cluster->claim_users
                                                   : &cluster->template_users,
                        use->key, object);
+            if (use->kind == SW_KIND_CLAIM && sw_pod_refuses_sharing(pod))
+                update(&cluster->refusing_claim_users, use->key, object);
+        }
     }
     if (kind == SW_KIND_RESOURCE_SLICE) {
         const struct sw_resource_slice *slice = (const struct sw_resource_slice *)object;

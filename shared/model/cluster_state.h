@@ -37,8 +37,9 @@ struct sw_cluster_state {
     struct sw_cow_map *revisions;   /* how many of them each revision has, by its workload */
     struct sw_cow_map *occupancies; /* by node, of every kind of pod */
 
-    struct sw_cow_map *template_users; /* the pods that name a claim template, by its key */
-    struct sw_cow_map *slices;         /* NVIDIA's ResourceSlices, by node */
+    struct sw_cow_map *refusing_claim_users; /* the claims' users that refuse to share */
+    struct sw_cow_map *template_users;       /* the pods that name a claim template, by its key */
+    struct sw_cow_map *slices;               /* NVIDIA's ResourceSlices, by node */
 
     struct sw_deleted_pods deleted_pods;
 

@@ -17,25 +17,33 @@ static enum sw_sharing strategy_of(const struct sw_pod *pod, const struct sw_cla
     return strategy;
 }
 
-/* Finds another pod that names the claim. At placement, a newer pod that is still waiting does not
- * count, or two such pods would keep each other waiting for ever. */
+/* At placement, a newer pod that is still waiting does not count, or two such pods would keep each
+ * other waiting for ever. */
+static bool is_neighbour(const struct sw_pod *other, const struct sw_pod *pod, bool at_admission)
+{
+    return other->gpu->pod_count.wanted != 0 && sw_pods_coexist(other, pod) &&
+           (at_admission || sw_pod_is_placed(other) || sw_pod_is_older(other, pod));
+}
+
+/* Finds another pod that names the claim, and prefers one that refuses to share. */
 static const struct sw_pod *find_neighbour(const struct sw_cluster_state *cluster,
                                            const struct sw_pod *pod, bool at_admission,
                                            const struct sw_claim_use *use)
 {
-    /* The pods of one template share its claim with each other, at the latest once resumed. */
-    const struct sw_pod *found = pod->gpu->pod_count.wanted > 1 ? pod : NULL;
-    const struct sw_pod *other;
+    const struct sw_pod *other, *refusing = NULL;
 
-    SW_COW_MATCHES (other, cluster->claim_users, use->key) {
-        if (other->gpu->pod_count.wanted == 0 || !sw_pods_coexist(other, pod))
-            continue;
-        if (!at_admission && !sw_pod_is_placed(other) && !sw_pod_is_older(other, pod))
-            continue;
-        if (!found || sw_pod_refuses_sharing(other))
-            found = other;
-    }
-    return found;
+    SW_COW_MATCHES (other, cluster->refusing_claim_users, use->key)
+        if (is_neighbour(other, pod, at_admission))
+            refusing = other;
+    if (refusing)
+        return refusing;
+    /* The pods of one template share its claim with each other, at the latest once resumed. */
+    if (pod->gpu->pod_count.wanted > 1)
+        return pod;
+    SW_COW_MATCHES (other, cluster->claim_users, use->key)
+        if (is_neighbour(other, pod, at_admission))
+            return other;
+    return NULL;
 }
 
 /* NVIDIA's driver names each pool after its node. */
