@@ -84,3 +84,13 @@ void sw_fit_key_write(const struct sw_pod *pod, struct sw_buf *key)
     sw_buf_add_char(key, '|');
     add_tolerations(key, &gpu->tolerations);
 }
+
+bool sw_fit_keys_equal(const struct sw_pod *a, const struct sw_pod *b)
+{
+    SW_AUTO_BUF struct sw_buf one = {0};
+    SW_AUTO_BUF struct sw_buf other = {0};
+
+    sw_fit_key_write(a, &one);
+    sw_fit_key_write(b, &other);
+    return sw_streq(one.data, other.data);
+}

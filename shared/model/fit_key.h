@@ -6,3 +6,5 @@
 
 /* Adds all that sw_pod_fit() reads of a GPU pod that has no node. */
 void sw_fit_key_write(const struct sw_pod *pod, struct sw_buf *key);
+
+bool sw_fit_keys_equal(const struct sw_pod *a, const struct sw_pod *b);

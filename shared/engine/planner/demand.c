@@ -8,6 +8,9 @@
 #include "shared/model/reservation_pods.h"
 #include "shared/policy/verdict.h"
 
+/* fits_pool() remembers no more, so that its list stays quicker than a verdict. */
+#define MAX_REFUSED_KINDS 32
+
 struct collector {
     const struct sw_fleet *fleet;
     struct sw_demand demand;
@@ -270,11 +273,31 @@ void sw_workload_add_demand(const struct sw_fleet *fleet, struct sw_fleet_worklo
     pool->held_gpus += demand.gpus;
 }
 
+static bool is_equivalent_to_any(const struct sw_node_info *node, const sw_objects *others)
+{
+    SW_EACH (other, *others)
+        if (sw_nodes_are_equivalent(node, *other))
+            return true;
+    return false;
+}
+
+/* A rule that refuses one node refuses all that are equivalent, and a pool has few kinds. */
 static bool fits_pool(const struct sw_pod_demand *demand, const struct sw_fleet_pool *pool)
 {
-    SW_EACH (node, pool->nodes)
-        if (sw_demand_fits(demand, (*node)->info, NULL))
+    SW_AUTO_ARENA struct sw_arena scratch = {0};
+    sw_objects refused = {0};
+
+    SW_EACH (entry, pool->nodes) {
+        const struct sw_node_info *node = (*entry)->info;
+
+        if (is_equivalent_to_any(node, &refused))
+            continue;
+        if (sw_demand_fits(demand, node, NULL))
             return true;
+        if (refused.count < MAX_REFUSED_KINDS && demand->input &&
+            sw_verdict_filter(demand->input, node).rule)
+            *SW_PUSH(&scratch, refused) = node;
+    }
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include "shared/engine/planner/new_pools.h"
 #include "shared/engine/planner/shared_load.h"
 #include "shared/model/fit.h"
+#include "shared/model/fit_key.h"
 
 /* How often SW_PACK_STAY starts again, with more pods that go before those that stay. */
 #define MAX_RESTARTS 8
@@ -209,10 +210,24 @@ static void put(struct pass *pass, size_t index, struct bin *bin)
     spread->has_two_zones |= !sw_streq(bin->node->zone, spread->first->zone);
 }
 
+/* Does it ask for GPUs that no number of units describes, as with a claim or a fraction? */
+static bool has_no_units(const struct sw_pod_demand *demand)
+{
+    return demand->units == 0 && sw_allocation_count(demand->pod) > 0;
+}
+
 static bool is_same_size(const struct sw_pod_demand *a, const struct sw_pod_demand *b)
 {
-    return a && a->resource == b->resource && a->units == b->units &&
-           a->pod->cpu_milli == b->pod->cpu_milli && a->pod->memory_bytes == b->pod->memory_bytes;
+    if (!a || a->resource != b->resource || a->units != b->units ||
+        a->pod->cpu_milli != b->pod->cpu_milli || a->pod->memory_bytes != b->pod->memory_bytes)
+        return false;
+    return (!has_no_units(a) && !has_no_units(b)) || sw_fit_keys_equal(a->pod, b->pod);
+}
+
+static bool is_too_full(const struct bin *bin, const struct sw_pod_demand *demand)
+{
+    return !has_room(bin, demand) ||
+           (has_no_units(demand) && !sw_capacity_holds(&bin->capacity, demand->pod));
 }
 
 /* Would the nodes that refused the first pod most likely refuse the second too? */
@@ -240,7 +255,7 @@ static struct bin *first_open(struct pass *pass, const struct sw_pod_demand *dem
         pass->first_with_room = demand->units > 0 ? *with_units : 0;
     pass->previous = demand;
     while (pass->first_with_room < pass->open.count &&
-           !has_room(pass->open.items[pass->first_with_room], demand))
+           is_too_full(pass->open.items[pass->first_with_room], demand))
         pass->first_with_room++;
     size_t i = resumes && pass->open.count > MAX_NODES_TO_SEARCH_AGAIN
                    ? SW_MAX(pass->first_with_room, pass->last_found)
