@@ -22,7 +22,9 @@
 #define COST_OF_NO_PREFERENCE 1000.0
 #define COST_OF_SOFT_TAINT 2000.0
 
-/* A GPU without telemetry counts as this much busier than its pods suggest. */
+/* A GPU without telemetry counts as this much busier than its pods suggest. On a node with several
+ * GPUs, so does each pod on it, because a wrong guess at the pods' GPUs hurts more on a fuller one.
+ */
 #define UNCERTAINTY_POINTS 25.0
 
 /* A heavy pod leaves little to share, so it is better off with a GPU of its own. */
@@ -95,7 +97,8 @@ static double crowding_cost(const struct sw_score_context *context,
     if (!sw_allocation_shares(&request->allocation))
         return (double)request->each * (double)SW_MIN(request->count, SW_MAX_DEVICES);
 
-    double load = forecast->load + (forecast->measured ? 0 : UNCERTAINTY_POINTS);
+    double load =
+        forecast->load + UNCERTAINTY_POINTS * (!forecast->measured + forecast->guessed_neighbours);
     return load / 100 * request->group->size +
            (intensity_of(context) == SW_INTENSITY_HIGH ? COST_OF_HEAVY_SHARING : 0);
 }

@@ -374,6 +374,7 @@ struct sw_forecast sw_forecast_of(const struct sw_node_load *load,
         .overflow = sum.overflow / devices,
         .overload_chance = sum.overload_chance / devices,
         .added_overload = sum.added_overload / devices,
+        .guessed_neighbours = choices > 1 ? (group->size - most_free) / group->unit : 0,
         .measured = sum.measured,
     };
 }

@@ -51,6 +51,7 @@ struct sw_forecast {
     double overload_chance; /* that the load passes 100 % */
     double added_overload; /* the points above 100 % that the pod adds: up to 100 alone, and as many
                               by sharing */
+    int guessed_neighbours; /* the pods on such a device, if the node has several */
     bool measured;
 };
 

@@ -127,7 +127,7 @@ spreading() {
 }
 
 contention() {
-    local run policy seed runs=({1,8}:{50,70,90}:all {1,8}:70:{one,all-new,one-new})
+    local run policy seed runs=({1,8}:{50,70,90}:all {1,8}:70:{one,all-new} {1,8}:{50,70,90}:one-new)
     unpack "$TRACES/lucid_single.csv" jobs
     for run in "${runs[@]}"; do
         for policy in default sliceward; do
