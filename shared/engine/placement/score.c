@@ -45,7 +45,8 @@ static struct node_score *find_nodes(const struct sw_score_context *context,
     for (size_t i = 0; i < count; i++) {
         const struct sw_node_info *info = nodes[i].info;
         const char *name = info ? info->meta.name : nodes[i].name;
-        const struct sw_node_placement *known = sw_find_node_placement(placement, name);
+        const struct sw_node_placement *known =
+            placement ? sw_find_node_placement(placement, name) : NULL;
 
         if (known && !has_changed[known - placement->nodes] && (!info || info == known->info)) {
             scores[i].unchanged = known;
