@@ -13,14 +13,19 @@ request() {
         '{Pod: ($pod | .metadata += {namespace: "research", name: "new", uid: "new"}), Nodes: null, NodeNames: [inputs]}'
 }
 
+# serving_seconds SERVER: its CPU time, less that of the threads whose work no request causes.
+serving_seconds() {
+    calculate "$(cpu_seconds "$1") - $(cpu_seconds "$1" collector) - $(cpu_seconds "$1" advisor) - $(cpu_seconds "$1" publisher)"
+}
+
 # measure SERVER VERB NAMES
 measure() {
     local name=$1-$2-$3 before result calls p50 p99
     request "$@" >"$CLUSTER/request"
-    before=$(cpu_seconds "$1")
+    before=$(serving_seconds "$1")
     result=$(load 1 "$ROUND_SECONDS" "${expected[$2]}" <"$CLUSTER/request")
     read -r _ calls p50 p99 <<<"$result"
-    record "$name-cpu" "$(calculate "($(cpu_seconds "$1") - $before) * 1000 / $calls")"
+    record "$name-cpu" "$(calculate "($(serving_seconds "$1") - $before) * 1000 / $calls")"
     record "$name" "$(calculate "$p50 / 1000")"
     record "$name-p99" "$(calculate "$p99 / 1000")"
 }
