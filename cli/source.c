@@ -51,8 +51,11 @@ static bool read_snapshots(struct sw_cache *cache, sw_texts paths, struct sw_err
     SW_EACH (path, paths)
         if (!sw_read_snapshot(*path, &found, err))
             return false;
+    /* Pods come last, or each of DRA's kinds would tie them to their claims again. */
     for (enum sw_kind kind = 0; kind < SW_KIND_COUNT; kind++)
-        sw_cache_replace(cache, kind, &found.objects[kind]);
+        if (kind != SW_KIND_POD)
+            sw_cache_replace(cache, kind, &found.objects[kind]);
+    sw_cache_replace(cache, SW_KIND_POD, &found.objects[SW_KIND_POD]);
 
     SW_AUTO_UNREF const struct sw_cluster_state *cluster = sw_cache_state(cache);
     if (found.objects[SW_KIND_NODE].count == 0 && cluster->discovery->all.count == 0)
