@@ -503,12 +503,14 @@ static const struct sw_records *read_records(const struct sw_prometheus *prometh
 bool sw_records_read(const struct sw_prometheus *prometheus, struct sw_history *history,
                      const struct sw_history *previous, const char *label, struct sw_error *err)
 {
-    bool has_previous = previous && previous->source == history->source;
+    /* The records of a shorter window, such as a partial history's, would pass for all there are.
+     * The fit would then trust hours in which it does not know every pod. */
+    bool has_previous = previous && previous->source == history->source &&
+                        previous->first_step <= history->first_step;
     const struct sw_records *known = has_previous ? previous->records : NULL;
 
     /* A read that failed waits for the next step too, since it may be one of the whole window. */
-    if (has_previous && previous->last_step == history->last_step &&
-        previous->first_step <= history->first_step && !label) {
+    if (has_previous && previous->last_step == history->last_step && !label) {
         history->records = sw_ref(known);
         return true;
     }

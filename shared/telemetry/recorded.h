@@ -6,7 +6,7 @@
 
 /* Sets the records of a history that is not shared yet. If `previous`, which may be NULL, has some,
  * only the steps since then are read. It tries at most once a step, and on failure the history gets
- * those of `previous`.
+ * those of `previous`, unless its window began later.
  *
  * `label` may be NULL. Otherwise its values on pods and namespaces are read too. */
 SW_MUST_USE bool sw_records_read(const struct sw_prometheus *prometheus, struct sw_history *history,

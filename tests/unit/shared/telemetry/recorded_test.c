@@ -81,6 +81,24 @@ static void a_failed_first_read_waits_for_the_next_step(void **state)
     assert_null(same_step->records);
 }
 
+static void records_of_a_shorter_window_are_not_kept(void **state)
+{
+    struct sw_error err = {0};
+    SW_AUTO_UNREF const struct sw_history *shorter =
+        read_from(SW_TEXTS(ONLY_PRICES(AT(1800000000, "2"))), NULL, 0, &err);
+    SW_AUTO_UNREF const struct sw_records *records = shorter->records;
+    AUTO_PEER struct peer *peer = peer_start(SW_TEXTS(REPLY(500, "")));
+    const struct sw_prometheus prometheus = {.client = sw_client_new(),
+                                             .endpoint.url = peer_url(peer)};
+    struct sw_history longer = {shorter->first_step - 1, .last_step = shorter->last_step};
+    bool is_read = sw_records_read(&prometheus, &longer, shorter, NULL, &err);
+
+    sw_client_free(prometheus.client);
+    assert_non_null(records);
+    assert_false(is_read);
+    assert_null(longer.records);
+}
+
 #define NO_NODES NOTHING, NOTHING, NOTHING, NOTHING, NOTHING, NOTHING
 #define OF_POD(name, value) \
     "{\"metric\":{\"pod\":\"" name "\",\"node\":\"n\"},\"values\":[[1800000000,\"" value "\"]]}"
@@ -117,6 +135,7 @@ int main(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
     ADD_TEST(a_later_read_goes_on_from_the_last);
     ADD_TEST(a_failed_first_read_waits_for_the_next_step);
+    ADD_TEST(records_of_a_shorter_window_are_not_kept);
     ADD_TEST(a_large_fleet_is_read_in_small_queries);
 
     int failures = run_added();
