@@ -52,8 +52,8 @@ static void judge(void *context, const struct sw_origin *origin, const struct sw
 {
     struct check *check = context;
 
-    check->tally.cluster =
-        check->cluster; /* Applying the input's other objects may have copied it. */
+    /* Applying the input's other objects may have copied the state. */
+    check->tally.cluster = check->cluster;
 
     const struct sw_policy_input input = sw_cap_tally_input(&check->tally, pod, SW_STAGE_ADMISSION);
     SW_AUTO_VERDICT struct sw_verdict verdict = sw_verdict_manifest(&input);

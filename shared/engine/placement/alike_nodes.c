@@ -16,7 +16,7 @@ static void add_node(struct sw_buf *key, const struct sw_node_info *node)
     ADD(key, node->fingerprint);
     ADD(key, node->cpu_milli);
     ADD(key, node->memory_bytes);
-    /* The fingerprint leaves out attributes such as the UUID, by which a claim can select. */
+    /* No two DRA nodes are alike, since the key lacks their devices' taints and counters. */
     add_text(key, node->dra.devices.count > 0 ? node->meta.name : "");
     ADD(key, node->object->temporary_taints.count);
     SW_EACH (taint, node->object->temporary_taints) {

@@ -250,7 +250,8 @@ static void find_use(const struct sw_fleet *fleet, struct sw_fleet_workload *wor
     workload->is_own_use_known &= !isnan(workload->load + workload->memory_mib);
 }
 
-/* Most workloads get one for each pod, so their lists leave no smaller copies in the arena. */
+/* Most workloads get one demand for each pod. Making room for those at once leaves no smaller
+ * copies of the list in the arena. */
 static void make_room_for_a_demand(struct sw_fleet_workload *workload, struct sw_arena *arena)
 {
     const sw_pod_demands old = workload->demands;

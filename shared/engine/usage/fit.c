@@ -400,6 +400,7 @@ void sw_fit_shared_use(const sw_node_usage_list *nodes, const struct sw_history 
                             .arena = arena,
                             .scratch = &scratch,
                             .is_for_scores = misses_too_many_pods(nodes)};
+
     SW_EACH (node, *nodes)
         add_node(&fitter, *node);
     if (fitter.equations.count == 0)

@@ -2,6 +2,7 @@
 
 #include "shared/base/time_text.h"
 #include "shared/engine/usage/location.h"
+
 struct profiler {
     const struct sw_join *join;
     const struct sw_node_usage *node;

@@ -412,7 +412,9 @@ static void measure(const struct sw_join *join, const struct sw_workload_usage *
         /* The largest of its pods' even splits would show their busiest neighbour. */
         profile->expected_load = summaries[MEAN_LOAD];
     }
-    if (profile->has_partial_history) /* A score would choose a small device by it. */
+    /* Two hours may miss the peak, and a score would choose a small device by it. With no samples
+     * here, sw_estimate_usage() does not take the memory of `fitted_use` either. */
+    if (profile->has_partial_history)
         profile->expected_memory_mib = (struct sw_summary){0, NAN, NAN, NAN};
     profile->saturates_slice =
         sw_is_set(profile->mig_profile) && !profile->shares && as_now.p95 >= SATURATED_PERCENT;
