@@ -114,7 +114,7 @@ static double size_cost(const struct sw_score_context *context,
     double lacking = 1 - (double)request->each / SW_WHOLE_GPU;
 
     if (!is_part_of_gpu || !sw_streq(resource->name, SW_GPU) ||
-        (request->count == 1 && (lacking <= 0 || context->estimate.memory_from != SW_FROM_DEFAULT)))
+        (request->count == 1 && (lacking <= 0 || context->estimate.memory_is_known)))
         return 0;
     return (COST_OF_SMALL_DEVICE + COST_PER_GPU_THAT_IT_LACKS * lacking) *
            (double)SW_MIN(request->count, SW_MAX_DEVICES);

@@ -16,7 +16,7 @@ static double or_else(double value, double fallback)
 struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *profile,
                                            const struct sw_pod *pod)
 {
-    struct sw_usage_estimate estimate = {DEFAULT_LOAD, NAN, SW_FROM_DEFAULT, SW_FROM_DEFAULT, NULL};
+    struct sw_usage_estimate estimate = {.load = DEFAULT_LOAD, .memory_mib = NAN};
     double load = pod ? sw_hinted_load(pod) : NAN,
            memory_mib = pod ? sw_hinted_memory_mib(pod) : NAN;
 
@@ -32,9 +32,11 @@ struct sw_usage_estimate sw_estimate_usage(const struct sw_workload_profile *pro
         estimate.memory_mib =
             or_else(profile->fitted_use.memory_mib, profile->expected_memory_mib.peak);
         estimate.memory_from = SW_FROM_HISTORY;
+        estimate.memory_is_known = profile->own.method != SW_OWN_UNKNOWN;
     } else if (!isnan(memory_mib)) {
         estimate.memory_mib = memory_mib;
         estimate.memory_from = SW_FROM_HINT;
+        estimate.memory_is_known = true;
     }
     return estimate;
 }

@@ -18,6 +18,7 @@ struct sw_usage_estimate {
     double memory_mib; /* NaN by default, which means the share of the device that the pod holds */
     enum sw_estimate_source load_from, memory_from;
     const struct sw_gpu_model *model; /* that the load was measured on; NULL if there is none */
+    bool memory_is_known; /* it is a hint or the workload's own peak, and not a rough split */
 };
 
 /* Each figure comes from the workload's history, else from the pod's hints, else from the default.
