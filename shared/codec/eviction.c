@@ -169,21 +169,6 @@ static bool selects_neighbours(const struct sw_json *spec)
            has_host_port(spec);
 }
 
-struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const struct sw_json *spec,
-                                      const char *namespace, struct sw_arena *arena)
-{
-    metadata = SW_JSON_LENIENT(metadata->value);
-    spec = SW_JSON_LENIENT(spec->value);
-
-    struct sw_eviction eviction = {
-        .controller = sw_controller_decode(metadata, spec),
-        .is_forbidden = forbids_eviction(SW_JSON_AT(metadata, "annotations")),
-        .selects_nodes = selects_nodes(spec) || selects_neighbours(spec),
-    };
-    decode_volumes(spec, namespace, &eviction, arena);
-    return eviction;
-}
-
 static struct sw_anti_affinity decode_anti_affinity(const struct sw_json *term,
                                                     const char *namespace, struct sw_arena *arena)
 {
@@ -196,6 +181,44 @@ static struct sw_anti_affinity decode_anti_affinity(const struct sw_json *term,
     if (anti.namespaces.count == 0)
         *SW_PUSH(arena, anti.namespaces) = namespace;
     return anti;
+}
+
+/* The topology key of a term of anti-affinity, or "" if the term matches no pod. */
+static const char *topology_of(const struct sw_json *term)
+{
+    return sw_json_get(term, "labelSelector").value ? sw_json_text(term, "topologyKey") : "";
+}
+
+static const sw_anti_affinities *
+decode_anti_affinities(const struct sw_json *spec, const char *namespace, struct sw_arena *arena)
+{
+    const struct sw_json affinity = sw_json_get(spec, "affinity");
+    sw_anti_affinities *terms = NULL;
+
+    SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, "podAntiAffinity"), REQUIRED)) {
+        if (!sw_streq(topology_of(&term), SW_LABEL_HOSTNAME))
+            continue;
+        if (!terms)
+            terms = SW_NEW(arena, sw_anti_affinities, 1);
+        *SW_PUSH(arena, *terms) = decode_anti_affinity(&term, namespace, arena);
+    }
+    return terms;
+}
+
+struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const struct sw_json *spec,
+                                      const char *namespace, struct sw_arena *arena)
+{
+    metadata = SW_JSON_LENIENT(metadata->value);
+    spec = SW_JSON_LENIENT(spec->value);
+
+    struct sw_eviction eviction = {
+        .controller = sw_controller_decode(metadata, spec),
+        .is_forbidden = forbids_eviction(SW_JSON_AT(metadata, "annotations")),
+        .selects_nodes = selects_nodes(spec) || selects_neighbours(spec),
+        .anti_affinity = decode_anti_affinities(spec, namespace, arena),
+    };
+    decode_volumes(spec, namespace, &eviction, arena);
+    return eviction;
 }
 
 static void keep_distinct(sw_texts *texts)
@@ -264,22 +287,15 @@ static void decode_other_requests(const struct sw_json *spec, struct sw_gpu_spec
     }
 }
 
-void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace,
-                               struct sw_gpu_spec *gpu, struct sw_arena *arena)
+void sw_pod_constraints_decode(const struct sw_json *spec, struct sw_gpu_spec *gpu,
+                               struct sw_arena *arena)
 {
     spec = SW_JSON_LENIENT(spec->value);
 
     const struct sw_json affinity = sw_json_get(spec, "affinity");
-    SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, "podAntiAffinity"), REQUIRED)) {
-        const char *key = sw_decode_word(&term, "topologyKey", arena);
-
-        if (!sw_json_get(&term, "labelSelector").value)
-            continue; /* it matches no pod */
-        if (sw_streq(key, SW_LABEL_HOSTNAME))
-            *SW_PUSH(arena, gpu->anti_affinity) = decode_anti_affinity(&term, namespace, arena);
-        else
-            *SW_PUSH(arena, gpu->topology_keys) = key;
-    }
+    SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, "podAntiAffinity"), REQUIRED))
+        if (!sw_streq(topology_of(&term), SW_LABEL_HOSTNAME))
+            *SW_PUSH(arena, gpu->topology_keys) = sw_arena_text(arena, topology_of(&term));
     SW_JSON_ITEMS (term, SW_JSON_AT(SW_JSON_AT(&affinity, "podAffinity"), REQUIRED))
         *SW_PUSH(arena, gpu->topology_keys) = sw_decode_word(&term, "topologyKey", arena);
     SW_JSON_ITEMS (constraint, SW_JSON_AT(spec, "topologySpreadConstraints"))

@@ -16,9 +16,9 @@ struct sw_eviction sw_eviction_decode(const struct sw_json *metadata, const stru
 void sw_add_other_resources(const struct sw_json *resources, sw_amounts *amounts,
                             struct sw_arena *arena);
 
-/* Sets `anti_affinity`, `topology_keys` and `other_requests`. */
-void sw_pod_constraints_decode(const struct sw_json *spec, const char *namespace,
-                               struct sw_gpu_spec *gpu, struct sw_arena *arena);
+/* Sets `topology_keys` and `other_requests`. */
+void sw_pod_constraints_decode(const struct sw_json *spec, struct sw_gpu_spec *gpu,
+                               struct sw_arena *arena);
 
 /* Returns a pod's `session_profile`. */
 const char *sw_session_profile_decode(const struct sw_json *metadata, const struct sw_json *spec,

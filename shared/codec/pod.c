@@ -311,7 +311,7 @@ void *sw_stored_pod_decode(const struct sw_json *object, const char *namespace)
     pod->eviction =
         sw_eviction_decode(&metadata, &spec, pod->meta.namespace, sw_refcount_arena(pod));
     if (gpu) {
-        sw_pod_constraints_decode(&spec, pod->meta.namespace, gpu, sw_refcount_arena(pod));
+        sw_pod_constraints_decode(&spec, gpu, sw_refcount_arena(pod));
         gpu->session_profile = sw_session_profile_decode(&metadata, &spec, sw_refcount_arena(pod));
     } else if (atomic_load(&keeps_all_labels) && pod->eviction.controller != SW_CONTROLLER_NODE) {
         sw_labels *labels = SW_NEW(sw_refcount_arena(pod), sw_labels, 1);

@@ -17,7 +17,9 @@ static bool term_selects(const struct sw_anti_affinity *term, const struct sw_po
 
 static bool avoids(const struct sw_pod *pod, const struct sw_pod *other)
 {
-    SW_EACH (term, pod->gpu->anti_affinity)
+    if (!pod->eviction.anti_affinity)
+        return false;
+    SW_EACH (term, *pod->eviction.anti_affinity)
         if (term_selects(term, other))
             return true;
     return false;
@@ -26,6 +28,31 @@ static bool avoids(const struct sw_pod *pod, const struct sw_pod *other)
 bool sw_pods_may_share_node(const struct sw_pod *a, const struct sw_pod *b)
 {
     return !avoids(a, b) && !avoids(b, a);
+}
+
+static bool selects_one_of(const struct sw_anti_affinity *term, const struct sw_cow_map *pods,
+                           const char *namespace)
+{
+    const struct sw_pod *pod;
+
+    SW_COW_MATCHES (pod, pods, namespace)
+        if (term_selects(term, pod))
+            return true;
+    return false;
+}
+
+bool sw_pod_avoids_pods_without_gpus(const struct sw_cluster_state *cluster,
+                                     const struct sw_pod *pod)
+{
+    if (!pod->eviction.anti_affinity)
+        return false;
+    SW_EACH (term, *pod->eviction.anti_affinity) {
+        const char *namespace = term->namespaces.count == 1 ? term->namespaces.items[0] : NULL;
+
+        if (!term_selects(term, pod) && !selects_one_of(term, cluster->gpu_pods, namespace))
+            return true;
+    }
+    return false;
 }
 
 static enum sw_obstacle claim_obstacle(const struct sw_pod *pod,

@@ -32,5 +32,10 @@ struct sw_fit sw_pod_fit(const struct sw_pod *pod, const struct sw_node_info *no
 /* Does the anti-affinity of each pod allow the other on its node? Both must have a GPU part. */
 bool sw_pods_may_share_node(const struct sw_pod *a, const struct sw_pod *b);
 
+/* Has the GPU pod a term of anti-affinity that selects no GPU pod? That is then meant for other
+ * pods, whose labels we do not keep. */
+bool sw_pod_avoids_pods_without_gpus(const struct sw_cluster_state *cluster,
+                                     const struct sw_pod *pod);
+
 /* The part of SW_OBSTACLE_TOO_SMALL that does not depend on the pod's GPU request. */
 bool sw_node_has_cpu_and_memory(const struct sw_node_info *node, const struct sw_pod *pod);

@@ -93,6 +93,8 @@ struct sw_anti_affinity {
     sw_texts namespaces;   /* empty for all */
 };
 
+typedef SW_LIST(struct sw_anti_affinity) sw_anti_affinities;
+
 /* What it takes to move a pod off its node. Every kind of pod has this. */
 struct sw_eviction {
     enum sw_controller {
@@ -106,6 +108,7 @@ struct sw_eviction {
     bool has_empty_dir;     /* on disk, or an ephemeral volume: an eviction discards it */
     bool selects_nodes;     /* by their pods, or by more than zone, OS and architecture */
     sw_texts volume_claims; /* the keys of its PersistentVolumeClaims */
+    const sw_anti_affinities *anti_affinity; /* NULL if it has none */
 };
 
 /* How many pods a template stands for. A pod stands for one. */
@@ -150,7 +153,6 @@ struct sw_gpu_spec {
     SW_LIST(sw_selector_term) affinity; /* required terms, of which one must match */
     const char *placed_label; /* see steering_labels.h; its term is left out above. May be NULL. */
     SW_LIST(struct sw_preference) preferences;
-    SW_LIST(struct sw_anti_affinity) anti_affinity;
     /* The node labels over which it has a hard constraint that fit.h does not check: topology
      * spread, pod affinity, anti-affinity between zones, or a host port. */
     sw_texts topology_keys;

@@ -52,7 +52,7 @@ static bool is_pinned(const struct sw_pod_demand *demand)
 
 static bool is_constrained(const struct sw_pod_demand *demand)
 {
-    return demand->bounds.count > 0 || demand->pod->gpu->anti_affinity.count > 0 ||
+    return demand->bounds.count > 0 || demand->pod->eviction.anti_affinity ||
            (demand->workload && demand->workload->prefers_two_nodes);
 }
 
@@ -148,7 +148,7 @@ static bool accepts(const struct bin *bin, const struct sw_pod_demand *demand)
     if (bin->node->is_down || bin->node->is_cordoned || !has_room(bin, demand) ||
         (demand->shares && !sw_can_share(demand, &bin->pods, bin->capacity.node)))
         return false;
-    if (bin->has_anti_affinity || demand->pod->gpu->anti_affinity.count > 0)
+    if (bin->has_anti_affinity || demand->pod->eviction.anti_affinity)
         SW_EACH (other, bin->pods)
             if (!sw_pods_may_share_node(demand->pod, (*other)->pod))
                 return false;
@@ -195,9 +195,9 @@ static void put(struct pass *pass, size_t index, struct bin *bin)
 
     open_bin(pass, bin);
     sw_capacity_take_pod(&bin->capacity, demand->pod);
-    if (demand->workload)
+    if (demand->workload || demand->pod->eviction.anti_affinity)
         *SW_PUSH(&pass->scratch, bin->pods) = demand;
-    bin->has_anti_affinity |= demand->pod->gpu->anti_affinity.count > 0;
+    bin->has_anti_affinity |= demand->pod->eviction.anti_affinity != NULL;
     pass->result.places[index] = bin->node;
     pass->result.unplaced--;
     if (pass->packer->spreads[index] == 0)

@@ -28,6 +28,8 @@ static const struct sw_pod *stand_in_for(const struct sw_fleet *fleet, const str
 
     sw_buf_printf(&key, "%" PRId64 " %" PRId64 " %d", pod->cpu_milli, pod->memory_bytes,
                   (int)pod->eviction.controller);
+    if (pod->eviction.anti_affinity)
+        sw_buf_printf(&key, " %s", pod->meta.key);
     SW_EACH (taint, node->taints)
         sw_buf_printf(&key, "\n%s=%s:%s", taint->key, taint->value, taint->effect);
 
@@ -102,6 +104,8 @@ static const char *why_pinned(const struct sw_fleet *fleet, const struct sw_pod 
         return "shares a claim with another pod";
     if (pod->gpu && sw_texts_contain(&pod->gpu->topology_keys, SW_LABEL_HOSTNAME))
         return "has a host port, pod affinity or a spread constraint between hosts";
+    if (pod->gpu && sw_pod_avoids_pods_without_gpus(fleet->cluster, pod))
+        return "has anti-affinity against pods without GPUs";
     if (pod->gpu && !sw_pod_requests_gpu(pod))
         return "reaches GPUs without asking for them";
     if (sw_pod_is_waited_for(pod))

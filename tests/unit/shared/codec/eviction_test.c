@@ -157,8 +157,10 @@ static void test_constraint(void **state)
     SW_AUTO_UNREF const struct sw_pod *pod = pod_of(row->pod);
 
     assert_texts(pod->gpu->topology_keys, row->key);
-    assert_int_equal(pod->gpu->anti_affinity.count, row->namespaces ? 1 : 0);
-    SW_EACH (term, pod->gpu->anti_affinity) {
+    const sw_anti_affinities terms =
+        pod->eviction.anti_affinity ? *pod->eviction.anti_affinity : (sw_anti_affinities){0};
+    assert_int_equal(terms.count, row->namespaces ? 1 : 0);
+    SW_EACH (term, terms) {
         assert_texts(term->namespaces, row->namespaces);
         assert_true(sw_label_selector_matches(&term->pods,
                                               &(sw_labels){&(struct sw_label){"app", "a"}, 1}));

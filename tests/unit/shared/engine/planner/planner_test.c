@@ -66,7 +66,12 @@ static const struct row {
     {"so does one with anti-affinity", BIG("a") BIG("b") APP("x", "a")
      SET_POD("dev", "v", 0, "b", "", "containers: [{name: c}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
              "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: v}}}]}}"), "rk", .says = "or their pods"},
-    {"so does one that takes GPUs without asking", BIG("a") BIG("b") APP("x", "a")
+    {"and it gets no neighbour that it avoids", BIG("a") BIG("b") SET_POD("dev", "x", 0, "a", "labels: {app: x}, ", GPUS(1))
+     SET_POD("dev", "v", 0, "b", "", "containers: [{name: c}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+             "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: x}}}]}}"), "kk"},
+    {"a GPU pod that avoids pods without GPUs stays", BIG("a") BIG("b") SET_POD("dev", "v", 0, "a", "", AVOIDS_X)
+     POD_WITH("dev", "x", "labels: {app: x}", "nodeName: b, containers: [{name: c}]"), "kk", .says = "against pods without GPUs"},
+    {"a pod that takes GPUs without asking pins its node", BIG("a") BIG("b") APP("x", "a")
      SET_POD("dev", "v", 0, "b", "", "containers: [{name: c, env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}]"), "rk", .says = "without asking"},
     {"a pending pod gets room", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(2)), "kk"},
     {"one that fits nowhere is named", BIG("a") BIG("b") APP("x", "a") POD_WITH("dev", "v-0", OWNER("StatefulSet", "v"), GPUS(3)), "kr",
