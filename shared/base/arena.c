@@ -1,5 +1,6 @@
 #include "shared/base/arena.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,15 @@ void sw_arena_take(struct sw_arena *arena, struct sw_arena *other)
     while (*end)
         end = &(*end)->next;
     *end = SW_TAKE(other->chunks);
+}
+
+size_t sw_arena_bytes(const struct sw_arena *arena)
+{
+    size_t bytes = 0;
+
+    for (struct sw_arena_chunk *chunk = arena->chunks; chunk; chunk = chunk->next)
+        bytes += malloc_usable_size(chunk);
+    return bytes;
 }
 
 static struct sw_arena_chunk *add_chunk(struct sw_arena_chunk **link, size_t size)

@@ -13,6 +13,9 @@ void sw_arena_done(struct sw_arena *arena);
 /* Moves all that `other` holds into `arena`, leaving it empty. */
 void sw_arena_take(struct sw_arena *arena, struct sw_arena *other);
 
+/* How much memory it holds, used or not. */
+size_t sw_arena_bytes(const struct sw_arena *arena);
+
 /* The memory is zeroed, and aligned for pointers, 64-bit integers and doubles. */
 __attribute__((returns_nonnull)) void *sw_arena_alloc(struct sw_arena *arena, size_t count,
                                                       size_t size);

@@ -1,5 +1,6 @@
 #include "shared/base/refcount.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,13 @@ void sw_refcount_set_done(void *object, void (*done)(void *object))
 struct sw_arena *sw_refcount_arena(void *object)
 {
     return &header_of(object)->arena;
+}
+
+size_t sw_refcount_bytes(const void *object)
+{
+    struct header *header = header_of(object);
+
+    return malloc_usable_size(header) + sw_arena_bytes(&header->arena);
 }
 
 bool sw_refcount_is_shared(const void *object)

@@ -15,6 +15,9 @@ void sw_refcount_set_done(void *object, void (*done)(void *object));
 
 struct sw_arena *sw_refcount_arena(void *object);
 
+/* How much memory the struct and its arena hold. */
+size_t sw_refcount_bytes(const void *object);
+
 /* Returns false when the caller holds the only reference, and so may change the object. */
 bool sw_refcount_is_shared(const void *object);
 

@@ -93,7 +93,10 @@ static bool read_page(enum sw_kind kind, struct sw_listing *listing, struct sw_p
         } else {
             object = sw_kube_decode(kind, walk.item.value, &item_err);
         }
-        if (!sw_pager_note_object(pager, object ? object->key : NULL, err)) {
+
+        size_t bytes = object ? sw_refcount_bytes(object) : strlen(item_err.message);
+        if (!sw_pager_note_object(pager, object ? object->key : NULL, err) ||
+            !sw_pager_note_kept(pager, bytes, err)) {
             sw_unref(object);
             return false;
         }

@@ -42,6 +42,14 @@ bool sw_pager_note_object(struct sw_pager *pager, const char *key, struct sw_err
     return true;
 }
 
+bool sw_pager_note_kept(struct sw_pager *pager, size_t bytes, struct sw_error *err)
+{
+    pager->kept_bytes += bytes;
+    return pager->kept_bytes <= SW_MAX_LIST_BYTES ||
+           sw_fail(err, "the list's objects need more than %zu MiB of memory",
+                   SW_MAX_LIST_BYTES / SW_MIB);
+}
+
 bool sw_pager_end_page(struct sw_pager *pager, const char *token, struct sw_error *err)
 {
     pager->pages++;

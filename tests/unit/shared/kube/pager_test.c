@@ -5,16 +5,18 @@
 
 static const struct row {
     const char *name;
-    size_t objects_per_page;
+    size_t objects_per_page, object_bytes;
     int token_length;
     size_t pages_read;
     const char *error;
 } rows[] = {
     {"empty pages without end", .pages_read = 3999, .error = "the list has more than 4000 pages"},
-    {"full pages without end", .objects_per_page = 500, .pages_read = 2000,
-     .error = "the list has more than 1000000 objects"},
-    {"pages that ignore the limit", .objects_per_page = 600000, .pages_read = 1,
-     .error = "the list has more than 1000000 objects"},
+    {"full pages without end", .objects_per_page = 500, .pages_read = 1000,
+     .error = "the list has more than 500000 objects"},
+    {"pages that ignore the limit", .objects_per_page = 300000, .pages_read = 1,
+     .error = "the list has more than 500000 objects"},
+    {"large objects", .objects_per_page = 128, .object_bytes = SW_MIB, .pages_read = 4,
+     .error = "the list's objects need more than 512 MiB of memory"},
     {"a token that is too long", .token_length = 16385,
      .error = "the continue token of page 1 is longer than 16384 bytes"},
 };
@@ -26,7 +28,8 @@ static bool read_page(struct sw_pager *pager, const struct row *row, size_t numb
 
     sw_buf_printf(&text, "%*zu", row->token_length, number);
     for (size_t i = 0; i < row->objects_per_page; i++)
-        if (!sw_pager_note_object(pager, text.data, err))
+        if (!sw_pager_note_object(pager, text.data, err) ||
+            !sw_pager_note_kept(pager, row->object_bytes, err))
             return false;
     return sw_pager_end_page(pager, text.data, err);
 }
