@@ -239,8 +239,8 @@ static void add_header(struct transfer *transfer, const char *name, const char *
 }
 
 /* NOPROXY and PROXY are always set, or libcurl would read the environment by its own rules. */
-static void set_proxy(struct transfer *transfer, const struct sw_endpoint *endpoint,
-                      const struct sw_server_address *server)
+static bool set_proxy(struct transfer *transfer, const struct sw_endpoint *endpoint,
+                      const struct sw_server_address *server, struct sw_error *err)
 {
     const char *chosen = "";
 
@@ -254,9 +254,11 @@ static void set_proxy(struct transfer *transfer, const struct sw_endpoint *endpo
     curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(transfer->easy, CURLOPT_PROXYPORT, proxy.default_port);
     curl_easy_setopt(transfer->easy, CURLOPT_PROXYUSERPWD, proxy.login);
+    return sw_proxy_check(&proxy, err);
 }
 
-static void set_address(struct transfer *transfer, const struct sw_endpoint *endpoint)
+static bool set_address(struct transfer *transfer, const struct sw_endpoint *endpoint,
+                        struct sw_error *err)
 {
     SW_CLEANUP(curl_url_cleanupp) CURLU *url = sw_must(curl_url());
     struct sw_arena *arena = &transfer->arena;
@@ -265,8 +267,10 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     const char *host = url_part(url, CURLUPART_HOST, arena);
     const char *port = url_part(url, CURLUPART_PORT, arena);
 
-    set_proxy(transfer, endpoint,
-              &(struct sw_server_address){url_part(url, CURLUPART_SCHEME, arena), host, port});
+    if (!set_proxy(transfer, endpoint,
+                   &(struct sw_server_address){url_part(url, CURLUPART_SCHEME, arena), host, port},
+                   err))
+        return false;
 
     /* libcurl verifies the URL's host, so the name goes there and the address in CONNECT_TO. */
     if (sw_is_set(endpoint->server_name)) {
@@ -281,6 +285,7 @@ static void set_address(struct transfer *transfer, const struct sw_endpoint *end
     int length = (int)strlen(base) - (sw_endswith(base, "/") ? 1 : 0);
     curl_easy_setopt(transfer->easy, CURLOPT_URL,
                      sw_arena_printf(arena, "%.*s%s", length, base, transfer->call->path));
+    return true;
 }
 
 static void set_pem(CURL *easy, CURLoption option, const char *pem)
@@ -496,13 +501,13 @@ static enum outcome call_once(struct sw_client *client, const struct sw_endpoint
     curl_off_t retry_after = 0;
 
     sw_response_done(response);
-    set_address(&transfer, endpoint);
+    bool has_address = set_address(&transfer, endpoint, err);
     set_tls(handle->easy, endpoint);
     set_credentials(&transfer, endpoint);
     set_request(&transfer);
 
     curl_multi_add_handle(handle->multi, handle->easy);
-    bool ok = perform(handle->multi, &transfer, err);
+    bool ok = has_address && perform(handle->multi, &transfer, err);
     curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &response->status);
     curl_easy_getinfo(handle->easy, CURLINFO_RETRY_AFTER, &retry_after);
     response->retry_after_seconds = retry_after;

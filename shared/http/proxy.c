@@ -14,6 +14,7 @@ enum {
     HTTP_PORT = 80,
     HTTPS_PORT = 443,
     SOCKS_PORT = 1080,
+    MAPPED_PREFIX_BITS = 96, /* the "::ffff:" before an IPv4 address that is written as IPv6 */
 };
 
 struct address {
@@ -44,6 +45,12 @@ static struct address parse_address(const char *text)
         address.bits = 32;
     else if (inet_pton(AF_INET6, text, address.bytes) == 1)
         address.bits = 128;
+
+    static const unsigned char mapped[MAPPED_PREFIX_BITS / CHAR_BIT] = {[10] = 0xff, [11] = 0xff};
+    if (memcmp(address.bytes, mapped, sizeof mapped) == 0) {
+        memcpy(address.bytes, address.bytes + sizeof mapped, sizeof(struct in_addr));
+        address.bits = 32;
+    }
     return address;
 }
 
@@ -97,9 +104,11 @@ static bool entry_matches(const char *entry, const struct host *server, struct s
         const struct address network =
             parse_address(sw_arena_slice(arena, entry, (size_t)(slash - entry)));
         int64_t bits = 0;
+        int64_t dropped = network.bits == 32 && strchr(entry, ':') ? MAPPED_PREFIX_BITS : 0;
 
         return isdigit((unsigned char)slash[1]) && sw_parse_int(slash + 1, &bits) &&
-               share_prefix(&network, &server->address, (size_t)bits);
+               bits >= dropped &&
+               share_prefix(&network, &server->address, (size_t)(bits - dropped));
     }
 
     const struct host host = parse_host(entry, arena);
@@ -174,4 +183,12 @@ struct sw_proxy sw_proxy_parse(const char *text, struct sw_arena *arena)
         scheme = "socks5h"; /* Go lets the proxy look up the server's name */
     proxy.url = sw_arena_printf(arena, "%s://%s", scheme, address);
     return proxy;
+}
+
+bool sw_proxy_check(const struct sw_proxy *proxy, struct sw_error *err)
+{
+    return !sw_is_set(proxy->url) ||
+           sw_startswith_one_of(proxy->url, SW_TEXTS("http://", "https://", "socks5h://")) ||
+           sw_fail(err, "the proxy %.200s has an unknown scheme; expected http, https or socks5",
+                   proxy->url);
 }

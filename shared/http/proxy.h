@@ -4,6 +4,7 @@
 #pragma once
 
 #include "shared/base/arena.h"
+#include "shared/base/error.h"
 
 /* A server's address, in the parts of its URL. An IPv6 host is in brackets. */
 struct sw_server_address {
@@ -25,3 +26,6 @@ struct sw_proxy {
 
 /* Reads "[scheme://][user:password@]host[:port]", or "". */
 struct sw_proxy sw_proxy_parse(const char *text, struct sw_arena *arena);
+
+/* Fails for a scheme that kubectl does not know. */
+SW_MUST_USE bool sw_proxy_check(const struct sw_proxy *proxy, struct sw_error *err);

@@ -122,10 +122,9 @@ static const char *read_proxy(const struct reader *reader, const struct entry *c
 {
     const struct sw_json proxy = sw_json_get(&cluster->body, "proxy-url");
     const char *url = sw_json_as_text(&proxy);
+    const struct sw_proxy parsed = sw_proxy_parse(url, reader->arena);
 
-    if (sw_is_set(url) && (!strstr(url, "://") ||
-                           !sw_startswith_one_of(sw_proxy_parse(url, reader->arena).url,
-                                                 SW_TEXTS("http://", "https://", "socks5h://"))))
+    if (sw_is_set(url) && (!strstr(url, "://") || !sw_proxy_check(&parsed, &(struct sw_error){0})))
         sw_json_fail(&proxy, "expected a URL that starts with http://, https:// or socks5://");
     return sw_arena_text(reader->arena, url);
 }

@@ -40,6 +40,10 @@ static const struct match_row {
     {"IPv6 and another port", .list = "[2001:db8::1]:443", .host = "[2001:db8::1]"},
     {"an IPv6 network", .list = "2001:db8::/33", .host = "[2001:db8:7fff::1]", .matches = true},
     {"outside an IPv6 network", .list = "2001:db8::/33", .host = "[2001:db8:8000::1]"},
+    {"IPv4 written as IPv6", .list = "::ffff:192.0.2.1", .host = "192.0.2.1", .matches = true},
+    {"a server written so", .list = "192.0.2.0/24", .host = "[::ffff:192.0.2.1]", .matches = true},
+    {"a network written so", .list = "::ffff:192.0.2.0/120", .host = "192.0.2.1", .matches = true},
+    {"and outside it", .list = "::ffff:192.0.3.0/120,::ffff:192.0.2.0/24", .host = "192.0.2.1"},
     {"IPv6 holds no IPv4 address", .list = "::/0", .host = "192.0.2.1"},
 };
 
@@ -61,10 +65,13 @@ static const struct environment_row {
 static const struct address_row {
     const char *name, *text;
     struct sw_proxy proxy;
+    const char *error;
 } address_rows[] = {
     {"no scheme", .text = "p:3128", .proxy = {.url = "http://p:3128", .default_port = 80}},
     {"https", .text = "HTTPS://p/", .proxy = {.url = "https://p/", .default_port = 443}},
     {"a SOCKS proxy resolves the name", .text = "socks5://p", .proxy = {.url = "socks5h://p", .default_port = 1080}},
+    {"an unknown scheme", .text = "htp://me:secret@p", .proxy = {.url = "htp://p", .login = "me:secret", .default_port = 1080},
+     .error = "the proxy htp://p has an unknown scheme; expected http, https or socks5"},
     {"a login", .text = "http://me@corp:a%20@b@p", .proxy = {.url = "http://p", .login = "me@corp:a%20@b", .default_port = 80}},
     {"a login and no scheme", .text = "me:a://b@p", .proxy = {.url = "http://p", .login = "me:a://b", .default_port = 80}},
 };
@@ -96,7 +103,10 @@ static void test_address(void **state)
     const struct address_row *row = *state;
     SW_AUTO_ARENA struct sw_arena arena = {0};
     const struct sw_proxy proxy = sw_proxy_parse(row->text, &arena);
+    struct sw_error err = {0};
 
+    assert_int_equal(sw_proxy_check(&proxy, &err), row->error == NULL);
+    assert_string_equal(err.message, row->error ? row->error : "");
     assert_string_equal(proxy.url, row->proxy.url);
     assert_string_equal(proxy.login ? proxy.login : "", row->proxy.login ? row->proxy.login : "");
     assert_int_equal(proxy.default_port, row->proxy.default_port);
