@@ -36,6 +36,9 @@ static const struct sw_command program = {
 static const char *const short_flags[] = {"filename", "namespace", "output", "help", NULL};
 #define SHORT_OPTIONS "f:n:o:h"
 
+/* As in kubectl, so that a script can pass a variable that is not set. */
+static const char *const unset_if_empty[] = {"namespace", "context", "kubeconfig", NULL};
+
 static const char *const format_names[] = {"table", "json",  "yaml",  "csv",
                                            "html",  "sarif", "junit", "github"};
 
@@ -97,11 +100,14 @@ static bool take_flag(struct sw_options *options, const option_list *known, int 
     SW_EACH (flag, *known) {
         if (flag->val != code)
             continue;
-        if (flag->has_arg && !sw_is_set(optarg))
-            return sw_fail(err, "--%s needs a value", flag->name);
 
         sw_texts *values = sw_map_get(&options->values, flag->name);
-        *SW_PUSH(arena, *values) = flag->has_arg ? optarg : "true";
+        if (!flag->has_arg || sw_is_set(optarg))
+            *SW_PUSH(arena, *values) = flag->has_arg ? optarg : "true";
+        else if (sw_is_one_of(flag->name, unset_if_empty))
+            *values = (sw_texts){0};
+        else
+            return sw_fail(err, "--%s needs a value", flag->name);
         return true;
     }
 

@@ -37,6 +37,8 @@ static const struct row {
     {.name = "an unknown letter", .line = "sliceward audit -x", .error = "unknown flag \"-x\"; see sliceward audit --help"},
     {.name = "no value", .line = "sliceward audit -n", .error = "-n needs a value"},
     {.name = "an empty value", .line = "sliceward audit --config=", .error = "--config needs a value"},
+    {.name = "kubectl's flags may be empty", .line = "sliceward audit --snapshot a --context= --kubeconfig=", .flag = "snapshot", .value = "a"},
+    {.name = "which unsets them", .line = "sliceward audit -n a --namespace=", .flag = "namespace"},
     {.name = "two sources", .line = "sliceward audit --snapshot a --context b", .error = "--snapshot cannot be used with --kubeconfig or --context"},
 };
 /* clang-format on */
@@ -50,8 +52,10 @@ static void test_row(void **state)
 
     assert_int_equal(parse(row->line, &options, &arena, &err), row->error == NULL);
     assert_string_equal(err.message, row->error ? row->error : "");
-    if (row->flag)
+    if (row->value)
         assert_string_equal(sw_flag(&options, row->flag), row->value);
+    else if (row->flag)
+        assert_null(sw_flag(&options, row->flag));
 }
 
 static const char *help_of(const char *command_line, struct sw_options *options,
