@@ -101,6 +101,8 @@ struct sw_workload_row sw_workload_row_decode(const char *namespace, const struc
         .own_memory_peak_bytes = number_of(&own, "memoryUsedPeakBytes"),
     };
 
+    if (sw_json_bool(&gpu, "partialHistory"))
+        row.note = "The figures are provisional: " SW_PARTIAL_NOTICE ".";
     SW_JSON_ITEMS (suggestion, SW_JSON_AT(&gpu, "suggestions")) {
         if (suggestion.index > 0)
             break;
