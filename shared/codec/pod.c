@@ -400,6 +400,21 @@ struct sw_pod_count sw_pod_count_decode(const struct sw_json *template, const ch
     return count;
 }
 
+/* The template's pods will have an owner of this kind, or one that it controls in the same way. */
+static enum sw_controller controller_of_template(const struct sw_json *template,
+                                                 const struct sw_json *spec, const char *kind)
+{
+    const struct sw_json written = sw_json_get(SW_JSON_LENIENT(template->value), "metadata");
+    SW_AUTO_JSON struct json_object *metadata = sw_json_new_object();
+    struct json_object *owner =
+        sw_json_append(sw_json_set_array(metadata, "ownerReferences"), sw_json_new_object());
+
+    sw_json_set_text(owner, "kind", kind);
+    sw_json_set_bool(owner, "controller", true);
+    sw_json_set(metadata, "labels", json_object_get(sw_json_get(&written, "labels").value));
+    return sw_controller_decode(SW_JSON_LENIENT(metadata), SW_JSON_LENIENT(spec->value));
+}
+
 const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
                                             const struct sw_json *spec, const char *namespace,
                                             struct sw_workload owner)
@@ -421,6 +436,7 @@ const struct sw_pod *sw_pod_template_decode(const struct sw_json *template,
         gpu->workload = (struct sw_workload){sw_arena_text(arena, owner.kind), pod->meta.name};
         gpu->top_owner = gpu->workload;
         gpu->is_template = true;
+        pod->eviction.controller = controller_of_template(template, spec, owner.kind);
         gpu->pod_count = sw_pod_count_decode(template, owner.kind);
         if (awaits_kueue(spec, owner.kind)) {
             gpu->gated = true;
