@@ -133,6 +133,9 @@ bool sw_read_snapshot(const char *path, struct sw_manifest_objects *found, struc
 
     if (!open_file(&file, path, SW_FILE_SNAPSHOT, err))
         return err->line > 0 ? sw_error_in_file(err, name_of(path)) : false;
+    if (file.objects == 0)
+        return sw_fail(err, "the snapshot %s is empty; did the command that wrote it fail?",
+                       name_of(path));
     return sw_manifest_visit(&file, sw_manifest_objects_add, found, err) ||
            sw_error_in_file(err, name_of(path));
 }

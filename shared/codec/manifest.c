@@ -140,7 +140,10 @@ void sw_manifest_objects_add(const struct sw_json *object, const char *api_versi
     struct sw_manifest_objects *found = context;
     enum sw_kind kind = sw_kind_find(api_version, kind_name);
 
-    if (!sw_is_set(kind_name))
+    /* kubectl prints a List's kind after its items, and the cut can be inside the word. */
+    if (sw_startswith("List", kind_name) && sw_json_get(object, "items").value)
+        sw_json_fail(object, SW_CUT_OFF_LIST);
+    else if (!sw_is_set(kind_name))
         sw_json_fail(object, "this is not a Kubernetes object: it has no \"kind\"");
     if (kind == SW_KIND_COUNT)
         return;

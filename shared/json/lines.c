@@ -64,16 +64,6 @@ void sw_lines_add(struct json_object *container, const char *key, struct json_ob
         sw_json_append(container, value);
 }
 
-bool sw_lines_check_key(struct json_object *mapping, const char *key, unsigned line,
-                        struct sw_error *err)
-{
-    if (!json_object_object_get_ex(mapping, key, NULL))
-        return true;
-    err->line = line;
-    return sw_fail(err, "key \"%.80s\" was already given on line %u", key,
-                   sw_line_of_child(mapping, key, 0));
-}
-
 /* `index` is the child's position, and `key` is NULL in a list. */
 static unsigned line_at(const struct lines *lines, const char *key, size_t index)
 {

@@ -15,10 +15,6 @@ struct json_object *sw_lines_start(struct json_object *container, unsigned line)
 void sw_lines_add(struct json_object *container, const char *key, struct json_object *value,
                   unsigned line);
 
-/* Fails, naming both lines, if the mapping already has the key that is given on `line`. */
-SW_MUST_USE bool sw_lines_check_key(struct json_object *mapping, const char *key, unsigned line,
-                                    struct sw_error *err);
-
 /* What happens to a key that the mapping has already. */
 enum sw_merge_rule {
     SW_MERGE_KEEP,

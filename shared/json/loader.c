@@ -250,6 +250,35 @@ static const char *load_written_key(struct sw_loader *loader)
 void sw_key_done(struct sw_key *key)
 {
     sw_buf_done(&key->text);
+    sw_arena_done(&key->arena);
+}
+
+/* One of these is repeated wherever two objects or two Lists have run together. */
+static bool marks_object(const char *key)
+{
+    return sw_is_one_of(key, SW_TEXTS("apiVersion", "kind", "items"));
+}
+
+static bool refuse_repeat(const struct sw_loader *loader, struct sw_key *key)
+{
+    const char *name = key->text.data;
+
+    if (loader->keys_are_checked || key->merges ||
+        (loader->text->role == SW_FILE_MANIFEST && !marks_object(name)))
+        return true;
+
+    const unsigned *first = sw_map_get(&key->first_lines, name);
+    if (!first) {
+        sw_map_set(&key->first_lines, &key->arena, sw_arena_text(&key->arena, name),
+                   sw_arena_copy(&key->arena, &key->line, 1, sizeof key->line));
+        return true;
+    }
+
+    bool lacks_separator =
+        !is_settings(loader) && !loader->text->is_json && loader->depth == 1 && marks_object(name);
+    return sw_fail(error_at(loader, key->line), "key \"%.80s\" was already given on line %u%s",
+                   name, *first,
+                   lacks_separator ? " (is a \"---\" missing between two documents?)" : "");
 }
 
 bool sw_load_key(struct sw_loader *loader, struct sw_key *key)
@@ -263,12 +292,14 @@ bool sw_load_key(struct sw_loader *loader, struct sw_key *key)
     sw_buf_add(&key->text, text);
     key->line = loader->event.line;
     key->merges = loader->event.is_plain && sw_streq(text, "<<");
-    return sw_loader_next(loader);
+    return refuse_repeat(loader, key) && sw_loader_next(loader);
 }
 
 /* In kubectl, which is what would send a manifest, a "<<" overrides the keys before it. */
-static bool load_merge(struct sw_loader *loader, unsigned line, struct json_object *mapping)
+static bool load_merge(struct sw_loader *loader, const struct sw_key *key,
+                       struct json_object *mapping)
 {
+    const unsigned line = key->line, *items_line = sw_map_get(&key->first_lines, "items");
     SW_AUTO_JSON struct json_object *value = NULL;
     SW_AUTO_JSON struct json_object *merged = sw_lines_start(sw_json_new_object(), line);
 
@@ -276,6 +307,9 @@ static bool load_merge(struct sw_loader *loader, unsigned line, struct json_obje
         return false;
     if (!merge(merged, value))
         return sw_fail(error_at(loader, line), "\"<<\" takes a mapping or a list of mappings");
+    if (items_line && !is_settings(loader) && json_object_object_get_ex(merged, "items", NULL))
+        return sw_fail(error_at(loader, line), "\"<<\" would replace the \"items\" of line %u",
+                       *items_line);
     if (mapping)
         sw_lines_merge(mapping, merged, is_settings(loader) ? SW_MERGE_KEEP : SW_MERGE_REPLACE);
     return true;
@@ -286,12 +320,10 @@ bool sw_load_member(struct sw_loader *loader, const struct sw_key *key, struct j
     SW_AUTO_JSON struct json_object *value = NULL;
 
     if (key->merges)
-        return load_merge(loader, key->line, mapping);
+        return load_merge(loader, key, mapping);
     if (!mapping)
         return sw_load_value(loader, NULL);
-    if ((is_settings(loader) &&
-         !sw_lines_check_key(mapping, key->text.data, key->line, loader->err)) ||
-        !sw_load_value(loader, &value))
+    if (!sw_load_value(loader, &value))
         return false;
     sw_lines_add(mapping, key->text.data, SW_TAKE(value), key->line);
     return true;

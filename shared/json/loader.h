@@ -1,7 +1,8 @@
 /* loader.h: builds trees that remember their lines (lines.h) from the events of a file.
  *
  * Scalars are typed as Kubernetes types them (scalar.h), and anchors and merge keys are resolved. A
- * key that is given twice has its last value, as in kubectl, but in settings it is an error.
+ * key that is given twice is an error. In a manifest it has its last value, as in kubectl, unless
+ * that could drop a whole object.
  *
  * A value can also be checked without being built, which finds the same errors. Each function that
  * returns false has set the error and its line, and the loader can then only be freed. */
@@ -26,6 +27,8 @@ struct sw_loader {
      * these where an object starts. */
     struct sw_extent object;
     unsigned object_line;
+
+    bool keys_are_checked; /* the caller may set it for a text that was read before */
 
     const struct sw_file_text *text;
     struct sw_json_events json;
@@ -58,10 +61,14 @@ void sw_loader_leave(struct sw_loader *loader);
 /* Adds to the current object, and fails if that becomes too large. */
 SW_MUST_USE bool sw_loader_grow_object(struct sw_loader *loader, struct sw_extent more);
 
+/* The current key of one mapping. */
 struct sw_key {
     struct sw_buf text;
     unsigned line;
     bool merges; /* it is "<<" */
+
+    struct sw_map first_lines; /* of the mapping's keys that may not be given again */
+    struct sw_arena arena;
 };
 
 void sw_key_done(struct sw_key *key);

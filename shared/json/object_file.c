@@ -90,9 +90,6 @@ static void add_list(struct sw_object_file *file, size_t position)
 /* Those items are part of their object after all. */
 static bool reject(struct pass *pass, struct candidate *candidate)
 {
-    if (!candidate->stand_in)
-        return true;
-    candidate_done(candidate);
     pass->opening->lists.count = candidate->index;
     return sw_loader_grow_object(&pass->loader, candidate->extent);
 }
@@ -103,8 +100,6 @@ static bool read_candidate(struct pass *pass, struct json_object *mapping, const
     struct sw_object_file *file = pass->opening;
     const struct sw_extent before = pass->loader.total, *after = &pass->loader.total;
 
-    if (!reject(pass, candidate))
-        return false;
     candidate->stand_in = json_object_get(add_stand_in(mapping, key));
     candidate->index = file->lists.count;
     add_list(file, before.values);
@@ -133,9 +128,11 @@ static bool decide(struct pass *pass, struct json_object *mapping, struct candid
     const char *kind = text_of(mapping, "kind");
     const char *api_version = text_of(mapping, "apiVersion");
 
-    if (!candidate->stand_in || json_object_object_get(mapping, "items") != candidate->stand_in ||
-        !api_version || !kind || !sw_endswith(kind, "List"))
-        return reject(pass, candidate);
+    if (!candidate->stand_in)
+        return true;
+    if (!api_version || !kind || !sw_endswith(kind, "List"))
+        return reject(pass, candidate) ||
+               (kind && !sw_is_set(kind) && sw_error_prefix(pass->loader.err, SW_CUT_OFF_LIST));
     file->lists.items[candidate->index].api_version = sw_arena_text(&file->arena, api_version);
     file->lists.items[candidate->index].kind = sw_arena_text(&file->arena, kind);
     return true;
@@ -254,6 +251,7 @@ void sw_object_file_visit(const struct sw_object_file *file, sw_object_visitor *
     struct sw_error none = {0}; /* the first pass met every error that this one could */
 
     sw_loader_start(&pass.loader, &file->text, &none);
+    pass.loader.keys_are_checked = true;
     read_objects(&pass, NULL);
     assert(!sw_failed(&none));
 }

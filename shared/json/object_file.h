@@ -15,6 +15,8 @@ enum {
     SW_MAX_SNAPSHOT_OBJECTS = 500000,
 };
 
+#define SW_CUT_OFF_LIST "this has \"items\" but no \"kind: List\", so the file may be cut off"
+
 /* A mapping whose kind ends with "List", and whose `items` are read one at a time. */
 struct sw_file_list {
     const char *api_version, *kind;

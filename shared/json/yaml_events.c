@@ -47,6 +47,13 @@ const char *sw_yaml_hint(const struct sw_buf *text, unsigned line)
     return memchr(start, '\t', length) ? " (YAML must be indented with spaces, not tabs)" : "";
 }
 
+/* libyaml ends its buffer with a NUL, and refuses one anywhere else. */
+static bool has_failed_at_end(const yaml_parser_t *parser)
+{
+    return parser->eof && parser->unread > 0 && *parser->buffer.pointer == '\0' &&
+           parser->problem_mark.index == parser->mark.index;
+}
+
 static bool fail_as_parser(const struct sw_yaml_events *events, unsigned last_line)
 {
     const yaml_parser_t *parser = &events->parser;
@@ -70,10 +77,14 @@ static bool fail_as_parser(const struct sw_yaml_events *events, unsigned last_li
     const char *hint = parser->encoding == YAML_UTF8_ENCODING
                            ? sw_yaml_hint(events->text, err->line)
                            : " (the file is UTF-16; try saving it as UTF-8)";
+    if (!sw_is_set(hint))
+        hint = sw_yaml_hint(events->text, context_line);
+    if (!sw_is_set(hint) && has_failed_at_end(parser))
+        hint = " (the file may be cut off)";
     if (context_line == err->line)
         return sw_fail(err, "not valid YAML: %s%s", parser->problem, hint);
     return sw_fail(err, "not valid YAML: %s, %s on line %u%s", parser->problem, parser->context,
-                   context_line, sw_is_set(hint) ? hint : sw_yaml_hint(events->text, context_line));
+                   context_line, hint);
 }
 
 static void translate_scalar(const yaml_event_t *from, struct sw_event *event)

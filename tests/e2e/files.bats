@@ -36,7 +36,7 @@ repeat() { head -n "$1" <(yes -- "$2"); }
 @test "a file that is within its limit but cannot fit in memory gets an error" {
     truncate -s 1000M big
     run -2 within 256 audit --snapshot big
-    equals "$output" "sliceward: cannot read big: Cannot allocate memory"
+    equals "$output" "sliceward: cannot read big: its whole text must fit in memory, and there is not enough"
 }
 
 @test "input without end is refused" {
@@ -101,4 +101,33 @@ repeat() { head -n "$1" <(yes -- "$2"); }
     contains "$output" "cannot read 0/pipe.yaml: it is not a regular file"
     equals "$(grep -c 'deny: Pod dev/a' <<<"$output")" 1
     run -1 check -f <(cat pod.json)
+}
+
+@test "a named pipe needs a writer, which may be slow" {
+    mkfifo unused.yaml used.yaml
+    # This writer is connected, and stays silent until the other command has given up.
+    { check -f unused.yaml >unused.log 2>&1 || echo "exit $?" >>unused.log; cat pod.json; } >used.yaml 3>&- &
+    run -1 check -f used.yaml
+    contains "$output" "deny: Pod dev/a"
+    contains "$(cat unused.log)" "cannot read unused.yaml: it is a pipe, and no writer opened it in 3 seconds"
+    contains "$(cat unused.log)" "exit 2"
+}
+
+@test "an empty snapshot is refused" {
+    : >empty.yaml
+    run -2 check -f pod.json --snapshot empty.yaml
+    equals "$output" "sliceward: the snapshot empty.yaml is empty; did the command that wrote it fail?"
+}
+
+@test "explain spreads a manifest's pods away from those that its workload runs" {
+    local kind owner
+    gpu_node other time-slicing >>cluster.json
+    for kind in StatefulSet Deployment Job; do
+        owner="{kind: \"$kind\", name: \"web\", controller: true}"
+        gpu_pod dev web-0 1 ".spec.nodeName = \"l4\" | .metadata.ownerReferences = [$owner]" >running.json
+        gpu_pod dev web 1 "{apiVersion: \"apps/v1\", kind: \"$kind\", metadata, spec: {template: {spec}}}" >web.json
+        run -0 --separate-stderr "$SLICEWARD" explain -f web.json --snapshot cluster.json --snapshot running.json -o json
+        echo "$kind $(jq -c '[.items[] | select(.terms.spread).name]' <<<"$output")" >>spread
+    done
+    equals "$(paste -sd ' ' spread)" 'StatefulSet ["l4"] Deployment ["l4"] Job []'
 }
