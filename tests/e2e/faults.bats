@@ -291,6 +291,7 @@ has_a_week() { (($(samples "$1") > 2000)); }
     cut_connections remote
     begin
     logs a "Prometheus warns"
+    logs a "DCGM series from Prometheus" # Advice from the newest hours alone is not published.
     wait_for "the part" has_telemetry_for a 1
 
     stop prometheus
