@@ -23,7 +23,10 @@ port() {
         candidate=$((10300 + SRANDOM % (lowest_ephemeral - 10300)))
         if ! grep -qs ":$(printf %04X "$candidate") " /proc/net/tcp /proc/net/tcp6 &&
             ! grep -qsx "$candidate" "${CLUSTER%/*}"/sliceward.*/*.port; then
-            echo "$candidate" >"$file"
+            # A background command may ask at the same time as its parent. The first link wins.
+            echo "$candidate" >"$file.$BASHPID"
+            ln "$file.$BASHPID" "$file" 2>/dev/null || [[ -e $file ]] || die "cannot write $file"
+            rm "$file.$BASHPID"
         fi
     done
     cat "$file"
