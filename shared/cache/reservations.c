@@ -6,6 +6,7 @@
 #include "shared/base/alloc.h"
 #include "shared/base/time_text.h"
 #include "shared/codec/fields.h"
+#include "shared/os/clock.h"
 
 #define ANNOTATION SW_PREFIX "reservations"
 
@@ -178,13 +179,20 @@ static enum sw_written write_to_memory(const struct sw_reservation_editor *edito
     return is_unchanged ? SW_WRITE_DONE : SW_WRITE_CONFLICT;
 }
 
+/* ThreadSanitizer does not follow pthread_mutex_clocklock(), so this waits by the wall clock. A
+ * step of that clock is harmless, since each holder has a deadline of its own. */
 static bool wait_for_turn(struct sw_reservation_editor *editor, struct sw_error *err)
 {
     pthread_mutex_t *turn = &editor->reservations->turns[sw_hash(editor->namespace) % TURNS];
-    const struct timespec deadline = {editor->deadline_ms / 1000,
-                                      editor->deadline_ms % 1000 * 1000000};
+    struct timespec now;
 
-    if (!editor->turn && pthread_mutex_clocklock(turn, CLOCK_MONOTONIC, &deadline) != 0)
+    clock_gettime(CLOCK_REALTIME, &now);
+
+    int64_t until_ms =
+        now.tv_sec * 1000 + now.tv_nsec / 1000000 + editor->deadline_ms - sw_monotonic_ms();
+    const struct timespec deadline = {until_ms / 1000, until_ms % 1000 * 1000000};
+
+    if (!editor->turn && pthread_mutex_timedlock(turn, &deadline) != 0)
         return sw_fail(err, "too many pods are being placed at once");
     editor->turn = turn;
     return true;
