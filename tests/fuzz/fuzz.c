@@ -135,8 +135,7 @@ static bool starts_like_json(const char *text, size_t length)
 /* The hints after an error depend on the encoding. */
 static void drop_hint(struct sw_buf *description)
 {
-    for (const char *const *hint =
-             SW_TEXTS(" (this looks like", " (YAML must be", " (the file is UTF-16");
+    for (const char *const *hint = SW_TEXTS(" (this looks like", " (YAML must be", " (the file ");
          *hint; hint++) {
         const char *found = strstr(sw_buf_text(description), *hint);
 

@@ -44,7 +44,12 @@ static const struct sw_pod *pod_in(struct json_object *review)
     const struct sw_json object =
         sw_json_root(at(review, "/request/object"), &(struct sw_error){0});
 
-    return sw_decode(SW_KIND_POD, &object, text_at(review, "/request/namespace"));
+    const struct sw_pod *pod =
+        sw_decode(SW_KIND_POD, &object, text_at(review, "/request/namespace"));
+
+    if (pod)
+        sw_cluster_tie_claims(sample_cluster(), &pod);
+    return pod;
 }
 
 /* Finds, with no code of ours, a production pod that names a time-sliced node and asks for a GPU.
