@@ -488,6 +488,8 @@ void sw_cluster_delete(const struct sw_cluster_state **place, enum sw_kind kind,
 
     if (node && sw_allocation_total(pod, node).shares)
         sw_deleted_pods_add(&make_writable(place)->deleted_pods, pod, now);
+    if (kind == SW_KIND_NODE)
+        sw_deleted_pods_forget_node(&make_writable(place)->deleted_pods, key);
     sw_cluster_remove(place, kind, key);
 }
 

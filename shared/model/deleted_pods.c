@@ -69,6 +69,14 @@ void sw_deleted_pods_add(struct sw_deleted_pods *deleted, const struct sw_pod *p
     sw_cow_map_add(&deleted->by_node, added->node, added);
 }
 
+void sw_deleted_pods_forget_node(struct sw_deleted_pods *deleted, const char *node)
+{
+    const struct sw_deleted_pod *pod;
+
+    while ((pod = sw_cow_map_get(deleted->by_node, node)))
+        sw_cow_map_remove(&deleted->by_node, node, pod);
+}
+
 int64_t sw_deleted_pods_complete_since(const struct sw_deleted_pods *deleted, const char *node)
 {
     const struct sw_deleted_pod *oldest = next_to_forget(deleted, node);

@@ -28,5 +28,8 @@ struct sw_deleted_pods {
 /* Adds a GPU pod that ran on a node, and forgets old ones. */
 void sw_deleted_pods_add(struct sw_deleted_pods *deleted, const struct sw_pod *pod, int64_t now);
 
+/* A node that is gone is not scored. */
+void sw_deleted_pods_forget_node(struct sw_deleted_pods *deleted, const char *node);
+
 /* The time from which none of the node's is missing, or INT64_MAX if there is no such time. */
 int64_t sw_deleted_pods_complete_since(const struct sw_deleted_pods *deleted, const char *node);

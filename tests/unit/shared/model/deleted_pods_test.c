@@ -28,6 +28,9 @@ static void only_pods_that_shared_a_gpu_are_remembered(void **state)
     assert_int_equal(count_on(&cluster->deleted_pods, "shared"), 1);
     assert_int_equal(sw_deleted_pods_complete_since(&cluster->deleted_pods, "shared"), NOW);
     assert_int_equal(sw_deleted_pods_complete_since(&before->deleted_pods, "shared"), INT64_MAX);
+
+    sw_cluster_delete(&cluster, SW_KIND_NODE, "shared", NOW);
+    assert_int_equal(count_on(&cluster->deleted_pods, NULL), 0);
 }
 
 static void a_node_keeps_only_its_latest(void **state)
